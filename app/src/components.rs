@@ -1,0 +1,57 @@
+//! Small parts that several pages use.
+
+use bursar_bank::alerts::{Health, Status};
+use bursar_domain::Share;
+use leptos::prelude::*;
+
+use crate::phrases::percent;
+
+/// The class that colours a status. Its words always stand beside it.
+pub fn tone(status: Status) -> &'static str {
+    match status {
+        Status::OnPace => "good",
+        Status::RunningOut => "caution",
+        Status::Ahead | Status::UsedUp => "bad",
+    }
+}
+
+#[component]
+pub fn Badge(tone: &'static str, label: &'static str) -> impl IntoView {
+    view! { <span class=format!("badge {tone}")>{label}</span> }
+}
+
+/// A share as a bar. It is drawn in SVG because the content policy allows no inline style.
+#[component]
+pub fn Bar(share: Share, class: &'static str) -> impl IntoView {
+    let width = format!("{:.1}%", share.approximate().clamp(0.0, 1.0) * 100.0);
+    view! {
+        <svg class=format!("bar {class}") aria-hidden="true"><rect width=width height="100%"></rect></svg>
+    }
+}
+
+/// Used against elapsed, one above the other.
+pub fn pace_bars(health: &Health) -> AnyView {
+    let gauge = |label: &'static str, share: Share, class: &'static str| {
+        view! {
+            <div class="gauge"><dt>{label}</dt><dd><Bar share class/><b>{percent(share)}</b></dd></div>
+        }
+    };
+    view! {
+        <dl class="gauges">
+            {gauge("Used", health.standing.used, tone(health.status()))}
+            {gauge("Time gone", health.standing.elapsed, "time")}
+        </dl>
+    }
+    .into_any()
+}
+
+/// Says what will appear here, and how to get it.
+#[component]
+pub fn Empty(#[prop(into)] heading: String, children: Children) -> impl IntoView {
+    view! { <div class="empty"><p class="empty-heading">{heading}</p>{children()}</div> }
+}
+
+#[component]
+pub fn Notice(children: Children) -> impl IntoView {
+    view! { <p class="notice" role="status">{children()}</p> }
+}

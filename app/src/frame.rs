@@ -1,0 +1,130 @@
+//! What surrounds every page.
+
+use axum::response::{Html, IntoResponse, Response};
+use bursar_style::Asset;
+use leptos::prelude::*;
+
+use crate::pages::{HomePath, MailListPath, SearchPath, SignInPath, SignOutPath};
+use crate::visit::Visit;
+
+pub struct Page {
+    title: String,
+    /// The pages between home and this one.
+    ancestors: Option<Vec<(String, String)>>,
+    has_charts: bool,
+}
+
+impl Page {
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), ancestors: None, has_charts: false }
+    }
+
+    /// Shows breadcrumbs: home, then each label with its address, then this page.
+    pub fn below(self, ancestors: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self { ancestors: Some(ancestors.into_iter().collect()), ..self }
+    }
+
+    pub fn with_charts(self) -> Self {
+        Self { has_charts: true, ..self }
+    }
+
+    pub fn render(self, visit: Option<&Visit>, body: AnyView) -> Response {
+        let trail = self.ancestors.iter().flatten().rev().map(|(label, _)| label.as_str());
+        let site = visit.map_or("Bursar", |visit| &visit.centre.name);
+        let title =
+            [self.title.as_str()].into_iter().chain(trail).chain([site]).collect::<Vec<_>>().join(" · ");
+        let zone =
+            visit.map(|visit| format!("Dates and times are in {}.", visit.centre.calendar.zone_name()));
+        let document = view! {
+            <html lang="en">
+                <head>
+                    <meta charset="utf-8"/>
+                    <meta name="viewport" content="width=device-width, initial-scale=1"/>
+                    <title>{title}</title>
+                    <link rel="stylesheet" href=Asset::Stylesheet.path()/>
+                    <link rel="icon" type="image/svg+xml" href=Asset::Mark.path()/>
+                    {self.has_charts.then(|| view! {
+                        <script defer src=Asset::Plotly.path()></script>
+                        <script defer src=Asset::Charts.path()></script>
+                    })}
+                </head>
+                <body>
+                    <header class="masthead">
+                        <a class="skip" href="#content">"Skip to the content"</a>
+                        {visit.and_then(demo_notice)}
+                        {masthead(visit)}
+                    </header>
+                    <main id="content" class="wrap">
+                        {visit.zip(self.ancestors).map(|(visit, ancestors)| breadcrumbs(visit, ancestors, self.title))}
+                        {body}
+                    </main>
+                    <footer class="wrap colophon">
+                        <p>"1 SU is one core for one hour. 1 kSU is 1,000 SU. " {zone}</p>
+                        <p>{format!("Bursar {}", env!("CARGO_PKG_VERSION"))}</p>
+                    </footer>
+                </body>
+            </html>
+        };
+        Html(format!("<!DOCTYPE html>{}", document.to_html())).into_response()
+    }
+}
+
+fn demo_notice(visit: &Visit) -> Option<AnyView> {
+    visit.portal.personas.as_ref()?;
+    let switch = SignInPath { centre: visit.slug() }.to_string();
+    let switch = visit.person.is_some().then(|| view! { <a href=switch>"Enter as someone else"</a> });
+    Some(view! { <p class="demo-notice">"This is a demo. Every person, project and job is sample data. " {switch}</p> }.into_any())
+}
+
+fn masthead(visit: Option<&Visit>) -> AnyView {
+    let home = visit.map_or("/".into(), |visit| HomePath { centre: visit.slug() }.to_string());
+    let name = visit.map_or("Bursar".into(), |visit| visit.centre.name.clone());
+    view! {
+        <div class="wrap masthead-row">
+            <a class="brand" href=home>
+                <img src=Asset::Mark.path() alt="" width="36" height="36"/>
+                <span><strong>{name}</strong><small>"Computing time"</small></span>
+            </a>
+            {visit.and_then(tools)}
+        </div>
+    }
+    .into_any()
+}
+
+fn tools(visit: &Visit) -> Option<AnyView> {
+    let name = visit.person.as_ref()?.display_name().to_owned();
+    let search = SearchPath { centre: visit.slug() }.to_string();
+    let sought = visit.address.get("q").unwrap_or_default().to_owned();
+    let link = |label: &'static str, path: String| {
+        let current = (visit.address.path() == path).then_some("page");
+        view! { <a href=path aria-current=current>{label}</a> }
+    };
+    let view = view! {
+        <form class="search" role="search" action=search>
+            <input type="search" name="q" value=sought aria-label="Search projects, people and job ids"
+                placeholder="Project, person or job id"/>
+            <button>"Search"</button>
+        </form>
+        <nav aria-label="Main">
+            {link("Home", HomePath { centre: visit.slug() }.to_string())}
+            {link("Mail", MailListPath { centre: visit.slug() }.to_string())}
+            <span class="who">{name}</span>
+            <form method="post" action=SignOutPath { centre: visit.slug() }.to_string()>
+                <button>"Sign out"</button>
+            </form>
+        </nav>
+    };
+    Some(view.into_any())
+}
+
+fn breadcrumbs(visit: &Visit, ancestors: Vec<(String, String)>, current: String) -> AnyView {
+    let home = ("Home".to_owned(), HomePath { centre: visit.slug() }.to_string());
+    let links =
+        [home].into_iter().chain(ancestors).map(|(label, path)| view! { <li><a href=path>{label}</a></li> });
+    view! {
+        <nav class="breadcrumbs" aria-label="Breadcrumbs">
+            <ol>{links.collect_view()}<li aria-current="page">{current}</li></ol>
+        </nav>
+    }
+    .into_any()
+}

@@ -1,0 +1,70 @@
+//! The page of a sign-in link. Only its button uses the link up, as mail scanners open links.
+
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum_extra::routing::TypedPath;
+use bursar_bank::credentials;
+use leptos::prelude::*;
+use serde::Deserialize;
+
+use super::SignInPath;
+use super::sign_in::destination;
+use crate::address::Address;
+use crate::frame::Page;
+use crate::problem::Answer;
+use crate::visit::Visit;
+
+#[derive(TypedPath, Deserialize)]
+#[typed_path("/{centre}/sign-in/{secret}")]
+pub struct LinkPath {
+    pub centre: String,
+    pub secret: String,
+}
+
+pub async fn show(path: LinkPath, visit: Visit) -> Answer {
+    let Some(owner) = credentials::link_owner(&visit.read().await?, &path.secret).await? else {
+        return Ok(spent(&visit));
+    };
+    let body = view! {
+        <section class="card narrow">
+            <h1>{format!("Welcome, {}", owner.display_name())}</h1>
+            <p>{format!("This link signs you in to {} as {}. It works once.", visit.centre.name, owner.username)}</p>
+            <form method="post" action=visit.address.to_string()><button class="button">"Sign in"</button></form>
+        </section>
+    };
+    // The frame of someone who is signed in already would add buttons of its own.
+    Ok(Page::new("Sign in").render(Some(&visit.as_visitor()), body.into_any()))
+}
+
+pub async fn sign_in(path: LinkPath, visit: Visit) -> Answer {
+    let write = visit.write().await?;
+    let owner = credentials::use_link(&write, &path.secret).await?;
+    write.commit().await?;
+    let Some(owner) = owner else {
+        return Ok(spent(&visit));
+    };
+    visit.sign_in(owner.id).await?;
+    Ok(Redirect::to(&destination(&visit, visit.address.get("next").unwrap_or_default())).into_response())
+}
+
+fn spent(visit: &Visit) -> Response {
+    let next = visit.address.get("next");
+    let (path, label) = match &visit.person {
+        Some(person) => {
+            (destination(visit, next.unwrap_or_default()), format!("Go on as {}", person.display_name()))
+        }
+        None => (
+            Address::at(SignInPath { centre: visit.slug() }).with("next", next).to_string(),
+            "Get a new link".into(),
+        ),
+    };
+    let body = view! {
+        <section class="card narrow">
+            <h1>"This link no longer works"</h1>
+            <p>"It has been used, or is too old."</p>
+            <p><a class="button" href=path>{label}</a></p>
+        </section>
+    };
+    (StatusCode::GONE, Page::new("This link no longer works").render(Some(visit), body.into_any()))
+        .into_response()
+}

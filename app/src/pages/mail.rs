@@ -1,0 +1,98 @@
+//! Mail that Bursar has written, whether or not it could be sent.
+
+use axum_extra::routing::TypedPath;
+use bursar_bank::outbox::{self, Mail, State};
+use leptos::prelude::*;
+use serde::Deserialize;
+
+use crate::components::{Empty, Notice};
+use crate::frame::Page;
+use crate::problem::Answer;
+use crate::table;
+use crate::visit::Visit;
+
+#[derive(TypedPath, Deserialize)]
+#[typed_path("/{centre}/mail")]
+pub struct MailListPath {
+    pub centre: String,
+}
+
+#[derive(TypedPath, Deserialize)]
+#[typed_path("/{centre}/mail/{id}")]
+pub struct MailPath {
+    pub centre: String,
+    pub id: i64,
+}
+
+pub async fn list(_: MailListPath, visit: Visit) -> Answer {
+    let mails = outbox::list(&visit.read().await?).await?;
+    if let Some(file) = table::download(&visit, &visit.centre.slug, &[("mail", Some(&mails))])? {
+        return Ok(file);
+    }
+    let content = if mails.rows.is_empty() {
+        view! {
+            <Empty heading="There is no mail">
+                <p>"A project's PI and managers get one when it spends faster than its allocation can last."</p>
+            </Empty>
+        }
+        .into_any()
+    } else {
+        view! { <section class="card">{table::html(&visit, "mail", &mails)}</section> }.into_any()
+    };
+    let body = view! {
+        <div class="page-heading"><h1>{if visit.is_admin { "The centre's mail" } else { "Your mail" }}</h1></div>
+        {visit.portal.mailer.is_none().then(|| view! { <Notice>"No mail server is set, so mail waits here."</Notice> })}
+        {content}
+    };
+    Ok(Page::new("Mail").below([]).render(Some(&visit), body.into_any()))
+}
+
+pub async fn show(path: MailPath, visit: Visit) -> Answer {
+    let mail = outbox::open(&visit.read().await?, bursar_domain::MailId(path.id)).await?;
+    let text = match &mail.body {
+        Some(body) => body.lines().map(|line| line_with_link(&visit, line)).collect_view().into_any(),
+        None => "This mail holds a sign-in link, which is for its recipient alone.".into_any(),
+    };
+    let body = view! {
+        <article class="card letter">
+            <h1>{mail.subject.clone()}</h1>
+            <dl class="envelope">
+                <dt>"To"</dt><dd>{mail.email.clone().unwrap_or(mail.username.clone())}</dd>
+                <dt>"Written"</dt><dd>{moment(&visit, mail.written_at)}</dd>
+                <dt>"State"</dt><dd>{state(&visit, &mail)}</dd>
+            </dl>
+            <div class="letter-body">{text}</div>
+        </article>
+    };
+    let list = ("Mail".to_owned(), MailListPath { centre: visit.slug() }.to_string());
+    Ok(Page::new(mail.subject).below([list]).render(Some(&visit), body.into_any()))
+}
+
+fn moment(visit: &Visit, instant: bursar_domain::Instant) -> String {
+    visit.centre.calendar.local(instant).strftime("%-d %B %Y, %H:%M").to_string()
+}
+
+fn state(visit: &Visit, mail: &Mail) -> String {
+    let problem = mail.problem.as_deref().filter(|_| visit.is_admin).map(|problem| format!(": {problem}"));
+    match (mail.state, mail.sent_at) {
+        (State::Sent, Some(sent_at)) => format!("Sent on {}", moment(visit, sent_at)),
+        (State::Waiting, _) if mail.email.is_none() => {
+            format!("Waiting, as {} has no mail address", mail.username)
+        }
+        (State::Waiting, _) if visit.portal.mailer.is_none() => "Waiting, as no mail server is set".into(),
+        (State::Withdrawn, _) => "Withdrawn, as it was out of date before it could be sent".into(),
+        (state, _) => format!("{}{}", state.label(), problem.unwrap_or_default()),
+    }
+}
+
+/// A line that is an address in this centre becomes a link to it, on the host that is being visited.
+fn line_with_link(visit: &Visit, line: &str) -> AnyView {
+    let within = format!("/{}/", visit.centre.slug);
+    let address = url::Url::parse(line)
+        .ok()
+        .filter(|url| url.scheme().starts_with("http") && url.path().starts_with(&within));
+    match address {
+        Some(url) => view! { <a href=url.path().to_owned()>{line.to_owned()}</a>"\n" }.into_any(),
+        None => format!("{line}\n").into_any(),
+    }
+}

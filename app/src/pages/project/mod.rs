@@ -1,0 +1,121 @@
+//! A project's pages, and the heading and tabs that they share.
+
+pub mod funding;
+pub mod grant;
+pub mod jobs;
+pub mod overview;
+pub mod quarter;
+
+use axum::response::Response;
+use bursar_bank::accounts::{self, Account};
+use bursar_bank::projects::{self, Member};
+use bursar_bank::{Read, Result};
+use bursar_domain::Quarter;
+use bursar_domain::access::{Action, Role, Target};
+use leptos::prelude::*;
+
+pub use jobs::JobsPath;
+pub use overview::ProjectPath;
+
+use crate::address::Address;
+use crate::components::Notice;
+use crate::frame::Page;
+use crate::visit::Visit;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tab {
+    Overview,
+    Quarter,
+    Jobs,
+    Funding,
+}
+
+struct Project<'a> {
+    visit: &'a Visit,
+    account: Account,
+    members: Vec<Member>,
+    may_fund: bool,
+}
+
+impl<'a> Project<'a> {
+    async fn find(visit: &'a Visit, read: &Read, name: &str) -> Result<Self> {
+        let account = accounts::find(read, name).await?;
+        let may_fund = read.actor().may(Action::Fund, Target::Account(account.id));
+        Ok(Self { visit, members: projects::members(read, &account).await?, account, may_fund })
+    }
+
+    fn chosen_quarter(&self) -> Result<Option<Quarter>> {
+        Ok(self.visit.address.get("quarter").map(str::parse).transpose()?)
+    }
+
+    fn address(&self, tab: Tab) -> Address {
+        let (centre, name) = (self.visit.slug(), self.account.name.clone());
+        let quarter = self.visit.address.get("quarter");
+        match tab {
+            Tab::Overview => Address::at(ProjectPath { centre, name }).with("quarter", quarter),
+            Tab::Quarter => Address::at(quarter::QuarterPath { centre, name }).with("quarter", quarter),
+            Tab::Jobs => Address::at(JobsPath { centre, name }),
+            Tab::Funding => Address::at(funding::FundingPath { centre, name }),
+        }
+    }
+
+    fn grant_button(&self) -> Option<AnyView> {
+        let path =
+            grant::GrantPath { centre: self.visit.slug(), name: self.account.name.clone() }.to_string();
+        self.may_fund.then(|| view! { <a class="button" href=path>"Grant time"</a> }.into_any())
+    }
+
+    fn quarter_picker(&self, chosen: Quarter, quarters: &[Quarter]) -> AnyView {
+        let option = |quarter: &Quarter| {
+            view! { <option value=quarter.to_string() selected=*quarter == chosen>{quarter.label()}</option> }
+        };
+        view! {
+            <form class="picker" action=self.visit.address.path().to_owned()>
+                <select name="quarter" aria-label="Quarter">{quarters.iter().map(option).collect_view()}</select>
+                <button class="button quiet">"Show"</button>
+            </form>
+        }
+        .into_any()
+    }
+
+    fn render(&self, current: Tab, tools: Option<AnyView>, body: AnyView) -> Response {
+        const TABS: [(Tab, &str); 4] = [
+            (Tab::Overview, "Overview"),
+            (Tab::Quarter, "Quarter"),
+            (Tab::Jobs, "Jobs"),
+            (Tab::Funding, "Funding"),
+        ];
+        let name = self.account.name.clone();
+        let tabs = TABS.map(|(tab, label)| {
+            view! { <a href=self.address(tab).to_string() aria-current=(tab == current).then_some("page")>{label}</a> }
+        });
+        let pi = self.members.iter().find(|member| member.role == Role::Pi);
+        let content = view! {
+            <div class="page-heading">
+                <h1>{self.account.title.clone().unwrap_or(name.clone())}</h1>
+                <p class="meta">
+                    <span>"Account " <code>{name.clone()}</code></span>
+                    {pi.map(|pi| view! { <span>{format!("PI {}", pi.display_name())}</span> })}
+                </p>
+            </div>
+            <div class="tab-row"><nav class="tabs" aria-label="Project">{tabs}</nav>{tools}</div>
+            {self.account.needs_review.then(|| review_notice(&name))}
+            {body}
+        };
+        let page = match TABS.into_iter().find(|(tab, _)| *tab == current && current != Tab::Overview) {
+            Some((_, label)) => Page::new(label).below([(name, self.address(Tab::Overview).to_string())]),
+            None => Page::new(name).below([]).with_charts(),
+        };
+        page.render(Some(self.visit), content.into_any())
+    }
+}
+
+fn review_notice(name: &str) -> AnyView {
+    let text = if name == accounts::UNASSIGNED {
+        "These jobs named no account. They move when their user is given a default_account in a centre file."
+    } else {
+        "This account came from a log, and only admins see it. Declare it under [[projects]] in a centre file to \
+         give it a PI and members."
+    };
+    view! { <Notice>{text}</Notice> }.into_any()
+}

@@ -1,0 +1,58 @@
+//! The quarterly summary, on a page of its own that prints well.
+
+use axum_extra::routing::TypedPath;
+use bursar_bank::projects;
+use bursar_bank::usage::QuarterSummary;
+use bursar_domain::{Amount, Currency, Share, counted};
+use leptos::prelude::*;
+use serde::Deserialize;
+
+use super::{Project, Tab};
+use crate::components::Empty;
+use crate::phrases::percent;
+use crate::problem::Answer;
+use crate::table;
+use crate::visit::Visit;
+
+#[derive(TypedPath, Deserialize)]
+#[typed_path("/{centre}/projects/{name}/quarter")]
+pub struct QuarterPath {
+    pub centre: String,
+    pub name: String,
+}
+
+pub async fn show(path: QuarterPath, visit: Visit) -> Answer {
+    let read = visit.read().await?;
+    let project = Project::find(&visit, &read, &path.name).await?;
+    let overview = projects::overview(&read, &project.account, project.chosen_quarter()?).await?;
+    let subject = format!("{}-{}", project.account.name, overview.summary.quarter);
+    if let Some(file) = table::download(&visit, &subject, &[("quarter", Some(&overview.summary.table))])? {
+        return Ok(file);
+    }
+    let picker = project.quarter_picker(overview.summary.quarter, &overview.quarters);
+    Ok(project.render(Tab::Quarter, Some(picker), summary(&visit, &overview.summary)))
+}
+
+pub(super) fn summary(visit: &Visit, summary: &QuarterSummary) -> AnyView {
+    let su = |amount: Amount| amount.readable(&Currency::su());
+    let used = format!("{} used in {}", su(summary.used.charged), counted(summary.used.runs, "job"));
+    let finding = match Share::of(summary.used.charged.steps(), summary.allocated.steps()) {
+        Some(share) => {
+            format!("{used}: {} of the {} that falls to this quarter.", percent(share), su(summary.allocated))
+        }
+        None => format!("{used}, with no allocation in this quarter."),
+    };
+    let content = if summary.table.rows.is_empty() {
+        view! { <Empty heading="No job started in this quarter"><p>"Each member's use by month appears here."</p></Empty> }.into_any()
+    } else {
+        table::html(visit, "quarter", &summary.table)
+    };
+    view! {
+        <section class="card">
+            <h2>{format!("Quarterly summary, {}", summary.quarter)}</h2>
+            <p class="hint">{finding}</p>
+            {content}
+        </section>
+    }
+    .into_any()
+}

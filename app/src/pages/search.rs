@@ -1,0 +1,46 @@
+//! The results of the search box.
+
+use axum_extra::routing::TypedPath;
+use bursar_bank::search::{Hits, search};
+use leptos::prelude::*;
+use serde::Deserialize;
+
+use crate::components::Empty;
+use crate::frame::Page;
+use crate::problem::Answer;
+use crate::table;
+use crate::visit::Visit;
+
+#[derive(TypedPath, Deserialize)]
+#[typed_path("/{centre}/search")]
+pub struct SearchPath {
+    pub centre: String,
+}
+
+pub async fn show(_: SearchPath, visit: Visit) -> Answer {
+    let sought = visit.address.get("q").unwrap_or_default();
+    let Hits { projects, people, jobs } = search(&visit.read().await?, sought).await?;
+    let tables = [("projects", &projects), ("people", &people), ("jobs", &jobs)];
+    if let Some(file) = table::download(&visit, "search", &tables.map(|(id, table)| (id, Some(table))))? {
+        return Ok(file);
+    }
+    let found = tables.into_iter().filter(|(_, table)| !table.rows.is_empty());
+    let found: Vec<_> = found
+        .map(|(id, hits)| view! { <section class="card">{table::html(&visit, id, hits)}</section> })
+        .collect();
+    let heading = if sought.is_empty() {
+        "Search".into()
+    } else {
+        format!("Results for {}", bursar_domain::quoted(sought))
+    };
+    let body = view! {
+        <div class="page-heading"><h1>{heading}</h1></div>
+        {found.is_empty().then(|| view! {
+            <Empty heading="Nothing was found">
+                <p>"Search looks through your own projects, for part of a name or for a whole job id."</p>
+            </Empty>
+        })}
+        {found}
+    };
+    Ok(Page::new("Search").below([]).render(Some(&visit), body.into_any()))
+}

@@ -1,0 +1,72 @@
+//! Sentences that pages and mail share.
+
+use bursar_bank::alerts::Health;
+use bursar_domain::pace::{Outlook, RECENT_DAYS};
+use bursar_domain::{Amount, Calendar, Instant, Period, Share, counted, long_day};
+
+/// A message with a capital and a full stop.
+pub fn as_sentence(message: &str) -> String {
+    let mut characters = message.chars();
+    let first = characters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(characters).chain(['.']).collect()
+}
+
+pub fn percent(share: Share) -> String {
+    format!("{}%", share.percent(0))
+}
+
+/// `1 July 2026 to 30 September 2026`.
+pub fn days(period: Period, calendar: &Calendar) -> String {
+    format!("{} to {}", long_day(calendar.day_of(period.start)), long_day(calendar.last_day(period)))
+}
+
+/// The answer to "will we run out?", or for a time gone by, "did we?".
+pub fn verdict(health: &Health, calendar: &Calendar, now: Instant) -> String {
+    let standing = &health.standing;
+    let amount = |amount: Amount| amount.readable(&standing.currency);
+    let last_day = calendar.last_day(standing.period);
+    let overrun = standing.spent.minus(standing.granted).ok().filter(|overrun| *overrun > Amount::ZERO);
+    let left = match overrun {
+        Some(overrun) => format!("overspent by {}", amount(overrun)),
+        None if standing.remaining == Amount::ZERO => "used up".into(),
+        None => format!("with {} unused", amount(standing.remaining)),
+    };
+    if standing.at < now {
+        return if standing.at == standing.period.last_second() {
+            format!("Ended on {}, {left}.", long_day(last_day))
+        } else {
+            let (used, elapsed) = (percent(standing.used), percent(standing.elapsed));
+            format!(
+                "By {}, {used} was used and {elapsed} of the time gone.",
+                long_day(calendar.day_of(standing.at))
+            )
+        };
+    }
+    let days_before_end = |at| i64::from((last_day - calendar.day_of(at)).get_days());
+    match health.outlook {
+        Outlook::UsedUp => {
+            as_sentence(&format!("{left}, with {} to go", counted(days_before_end(now) + 1, "day")))
+        }
+        Outlook::RunsOut { at } if days_before_end(at) > 0 => {
+            let day = calendar.day_of(at);
+            let format = if day.year() == calendar.day_of(now).year() { "%-d %B" } else { "%-d %B %Y" };
+            format!("Runs out about {}, {} early.", day.strftime(format), counted(days_before_end(at), "day"))
+        }
+        Outlook::RunsOut { .. } => format!("Just lasts until {}.", long_day(last_day)),
+        Outlook::Lasts { left_over } => {
+            format!("Lasts until {}, with about {} to spare.", long_day(last_day), amount(left_over))
+        }
+        Outlook::Idle => format!("{} is left, until {}.", amount(standing.remaining), long_day(last_day)),
+    }
+}
+
+/// What the verdict on today rests on.
+pub fn basis(health: &Health) -> String {
+    let days = (health.period_so_far().seconds() / Instant::DAY_SECONDS).clamp(1, RECENT_DAYS);
+    let lately = if days == 1 { "the last day".into() } else { format!("the last {days} days") };
+    match health.outlook {
+        Outlook::UsedUp => "Further jobs will overspend it.".into(),
+        Outlook::Idle => format!("Nothing was spent in {lately}."),
+        Outlook::RunsOut { .. } | Outlook::Lasts { .. } => format!("If spending goes on as in {lately}."),
+    }
+}

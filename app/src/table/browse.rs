@@ -1,0 +1,110 @@
+//! Sorting, paging and downloading, all asked for in the page's address.
+
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use bursar_bank::table::Table;
+use bursar_bank::{Error, Result};
+
+use crate::address::Address;
+use crate::visit::Visit;
+
+pub const PAGE_ROWS: usize = 50;
+
+/// What the address asks of the table with one id.
+pub struct Browsing<'a> {
+    id: &'static str,
+    address: &'a Address,
+}
+
+impl<'a> Browsing<'a> {
+    pub fn of(visit: &'a Visit, id: &'static str) -> Self {
+        Self { id, address: &visit.address }
+    }
+
+    /// A column's key, and whether it descends.
+    pub fn order(&self) -> Option<(&'a str, bool)> {
+        let order = self.address.get(&self.parameter("sort"))?;
+        Some(order.strip_prefix('-').map_or((order, false), |key| (key, true)))
+    }
+
+    /// Counted from 1.
+    pub fn page(&self) -> usize {
+        let page = self.address.get(&self.parameter("page")).and_then(|page| page.parse::<u32>().ok());
+        page.unwrap_or(1).max(1) as usize
+    }
+
+    /// The first row and the number of rows that are wanted; `None` for a download of them all.
+    pub fn window(&self) -> Option<(i64, i64)> {
+        let number = |count: usize| i64::try_from(count).unwrap_or(i64::MAX);
+        self.download_format().is_none().then(|| (number((self.page() - 1) * PAGE_ROWS), number(PAGE_ROWS)))
+    }
+
+    pub(super) fn sorted(&self, table: &Table) -> Table {
+        let mut table = table.clone();
+        if let Some((key, descending)) = self.order()
+            && let Some(column) = table.position(key)
+        {
+            table.sort(column, descending);
+        }
+        table
+    }
+
+    pub(super) fn link_to_order(&self, key: &str, descending: bool) -> String {
+        let order = format!("{}{key}", if descending { "-" } else { "" });
+        let address = self.address.clone().with(&self.parameter("page"), None::<usize>);
+        format!("{}#{}", address.with(&self.parameter("sort"), Some(order)), self.id)
+    }
+
+    pub(super) fn link_to_page(&self, page: usize) -> String {
+        format!("{}#{}", self.address.clone().with(&self.parameter("page"), Some(page)), self.id)
+    }
+
+    pub(super) fn link_to_download(&self, format: &str) -> String {
+        self.address.clone().with("download", Some(format!("{}.{format}", self.id))).to_string()
+    }
+
+    fn download_format(&self) -> Option<&'a str> {
+        self.address.get("download")?.strip_prefix(self.id)?.strip_prefix('.')
+    }
+
+    fn parameter(&self, name: &str) -> String {
+        format!("{}_{name}", self.id)
+    }
+}
+
+pub fn is_being_browsed(visit: &Visit, id: &'static str) -> bool {
+    let browsing = Browsing::of(visit, id);
+    ["sort", "page"].into_iter().any(|name| visit.address.get(&browsing.parameter(name)).is_some())
+}
+
+/// The file that the address asks for, if it asks for one. It has passed the same checks as the page.
+pub fn download(
+    visit: &Visit,
+    subject: &str,
+    tables: &[(&'static str, Option<&Table>)],
+) -> Result<Option<Response>> {
+    let Some(wanted) = visit.address.get("download") else {
+        return Ok(None);
+    };
+    for (id, table) in tables {
+        let browsing = Browsing::of(visit, id);
+        let (content_type, bytes) =
+            match (browsing.download_format(), table.map(|table| browsing.sorted(table))) {
+                // The mark tells a spreadsheet that the text is UTF-8.
+                (Some("csv"), Some(table)) => {
+                    ("text/csv; charset=utf-8", format!("\u{feff}{}", super::csv(&table)?).into_bytes())
+                }
+                (Some("xlsx"), Some(table)) => (
+                    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+                    super::xlsx::xlsx(&table).map_err(Error::internal)?,
+                ),
+                _ => continue,
+            };
+        let subject = subject.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let disposition = format!("attachment; filename=\"{}-{wanted}\"", subject.trim_start_matches('-'));
+        return Ok(Some(
+            ([(CONTENT_TYPE, content_type), (CONTENT_DISPOSITION, &disposition)], bytes).into_response(),
+        ));
+    }
+    Err(Error::no_such("download", wanted))
+}

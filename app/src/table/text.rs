@@ -1,0 +1,55 @@
+//! Tables in a terminal. Columns are parted by spaces alone.
+
+use bursar_bank::table::{Cell, Kind, Table, Value};
+use bursar_bank::usage::QuarterSummary;
+use bursar_domain::{Amount, Calendar, grouped};
+
+use super::plain;
+
+pub fn text(table: &Table) -> String {
+    let cells = |row: &Vec<Cell>| row.iter().map(|cell| shown(&cell.value, &table.calendar)).collect();
+    let headings: Vec<String> = table.columns.iter().map(|column| column.title.clone()).collect();
+    let lines: Vec<Vec<String>> =
+        [headings].into_iter().chain(table.rows.iter().chain(&table.footer).map(cells)).collect();
+    let width = |index: usize| lines.iter().map(|line| line[index].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..table.columns.len()).map(width).collect();
+    let line = |line: &Vec<String>| {
+        let padded =
+            line.iter().zip(&table.columns).zip(&widths).map(|((text, column), &width)| match column.kind {
+                Kind::Text | Kind::Time => format!("{text:<width$}"),
+                Kind::Number | Kind::Usage => format!("{text:>width$}"),
+            });
+        padded.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
+    };
+    lines.iter().map(line).collect()
+}
+
+fn shown(value: &Value, calendar: &Calendar) -> String {
+    match value {
+        Value::Count(count) => grouped(count),
+        Value::Amount(amount, currency) => format!("{} {currency}", amount.in_units()),
+        Value::Share(share) => format!("{} %", share.percent(2)),
+        Value::Usage(charged, runs) => format!("{} kSU ({runs})", charged.in_thousands()),
+        _ => plain(value, calendar),
+    }
+}
+
+/// The layout that users of `quarterly_project_usage` know.
+pub fn quarter_text(summary: &QuarterSummary) -> String {
+    let QuarterSummary { accounts, quarter, allocated, allocated_by_month, table, .. } = summary;
+    let [first, second, third] = allocated_by_month.map(Amount::in_thousands);
+    let allocation = match allocated.in_thousands() {
+        _ if *allocated == Amount::ZERO => "There is no allocation in this quarter".into(),
+        whole if first == second && second == third => {
+            format!("Quarterly allocation is {whole} kSU or {first} kSU per month")
+        }
+        whole => format!("Quarterly allocation is {whole} kSU: {first}, {second} and {third} kSU by month"),
+    };
+    format!(
+        "Quarterly usage summary for {} {}\nFor quarter beginning {}\n{allocation}\n\nkSU used (number of jobs)\n{}",
+        if accounts.len() == 1 { "allocation" } else { "allocations" },
+        accounts.join("/"),
+        quarter.months()[0].label(),
+        text(table)
+    )
+}

@@ -1,0 +1,19 @@
+use bursar_domain::{AccountId, CentreId, Instant, ProjectId};
+use sea_orm::entity::prelude::*;
+
+#[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
+#[sea_orm(table_name = "accounts")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub centre_id: CentreId,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: AccountId,
+    pub name: String,
+    pub name_key: String,
+    pub project_id: Option<ProjectId>,
+    pub needs_review: bool,
+    pub closed_through: Instant,
+    pub next_closing_at: Option<Instant>,
+}
+
+complete_entity!(in centre);

@@ -1,0 +1,147 @@
+//! SQL for joins, sums and bulk writes. Values are always bound, never spliced into the text.
+
+use bursar_domain::access::Scope;
+use sea_orm::sea_query::ArrayType;
+use sea_orm::{ConnectionTrait, DbBackend, FromQueryResult, QueryResult, Statement, TryGetableMany, Value};
+
+use crate::Result;
+
+/// One row for [`Sql::for_rows`].
+macro_rules! values {
+    ($($value:expr),* $(,)?) => { vec![$(sea_orm::Value::from($value)),*] };
+}
+
+/// `sql!("… WHERE id = ?", id)`.
+macro_rules! sql {
+    ($text:expr $(, $value:expr)* $(,)?) => {
+        $crate::db::Sql::new($text, values![$($value),*])
+    };
+}
+
+/// A statement with `?` for each value.
+#[derive(Debug, Clone)]
+pub struct Sql {
+    text: String,
+    values: Vec<Value>,
+}
+
+impl Sql {
+    pub fn new(text: impl Into<String>, values: Vec<Value>) -> Self {
+        Self { text: text.into(), values }
+    }
+
+    /// A list of any length as one value, for `IN ?`.
+    pub fn ids<Id: Into<i64>>(ids: impl IntoIterator<Item = Id>) -> Value {
+        let ids = ids.into_iter().map(|id| Value::from(id.into()));
+        Value::Array(ArrayType::BigInt, Some(Box::new(ids.collect())))
+    }
+
+    /// Like [`Self::ids`], for text.
+    pub fn texts<Text: Into<String>>(texts: impl IntoIterator<Item = Text>) -> Value {
+        let texts = texts.into_iter().map(|text| Value::from(text.into()));
+        Value::Array(ArrayType::String, Some(Box::new(texts.collect())))
+    }
+
+    /// For `LIKE ? ESCAPE '!'` on lower-case text.
+    pub fn containing(text: &str) -> String {
+        format!("%{}%", text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+    }
+
+    pub fn then(mut self, more: Self) -> Self {
+        self.text.push(' ');
+        self.text.push_str(&more.text);
+        self.values.extend(more.values);
+        self
+    }
+
+    pub fn then_some(self, more: Option<Self>) -> Self {
+        more.into_iter().fold(self, Self::then)
+    }
+
+    /// Adds the condition that the account in `column` is in scope.
+    pub fn within(self, scope: &Scope, column: &str) -> Self {
+        match scope {
+            Scope::WholeCentre => self,
+            Scope::Accounts(ids) => {
+                self.then(sql!(format!("AND {column} IN ?"), Self::ids(ids.iter().copied())))
+            }
+        }
+    }
+
+    /// Rows as structs, by column name.
+    pub async fn rows<Row: FromQueryResult>(self, db: &impl ConnectionTrait) -> Result<Vec<Row>> {
+        self.fetch(db).await?.iter().map(|row| Ok(Row::from_query_result(row, "")?)).collect()
+    }
+
+    /// Rows as single values or tuples, by position.
+    pub async fn values<Row: TryGetableMany>(self, db: &impl ConnectionTrait) -> Result<Vec<Row>> {
+        self.fetch(db).await?.iter().map(|row| Ok(row.try_get_many_by_index()?)).collect()
+    }
+
+    pub async fn first<Row: TryGetableMany>(self, db: &impl ConnectionTrait) -> Result<Option<Row>> {
+        Ok(self.values(db).await?.into_iter().next())
+    }
+
+    /// The value of a `COUNT`, `MAX` or the like; `None` if it is null.
+    pub async fn aggregate<T: sea_orm::TryGetable>(self, db: &impl ConnectionTrait) -> Result<Option<T>> {
+        Ok(self.first::<Option<T>>(db).await?.flatten())
+    }
+
+    /// Returns the number of rows changed.
+    pub async fn run(self, db: &impl ConnectionTrait) -> Result<u64> {
+        Ok(db.execute_raw(self.statement(db.get_database_backend())).await?.rows_affected())
+    }
+
+    /// Runs `before VALUES (…), (…) after` over all the rows, which are of one width.
+    pub async fn for_rows(
+        db: &impl ConnectionTrait,
+        before: &str,
+        rows: Vec<Vec<Value>>,
+        after: &str,
+    ) -> Result<()> {
+        // Powers of two keep the statements few, so that they stay prepared.
+        const MOST_ROWS: usize = 256;
+        let row_text = format!("({})", vec!["?"; rows.first().map_or(0, Vec::len)].join(","));
+        let mut rows = rows.into_iter();
+        while let Some(power) = rows.len().checked_ilog2() {
+            let count = MOST_ROWS.min(1 << power);
+            let text = format!("{before} VALUES {} {after}", vec![row_text.as_str(); count].join(","));
+            Self::new(text, rows.by_ref().take(count).flatten().collect()).run(db).await?;
+        }
+        Ok(())
+    }
+
+    async fn fetch(self, db: &impl ConnectionTrait) -> Result<Vec<QueryResult>> {
+        Ok(db.query_all_raw(self.statement(db.get_database_backend())).await?)
+    }
+
+    fn statement(mut self, backend: DbBackend) -> Statement {
+        let mut pieces = self.text.split('?');
+        let mut text = pieces.next().unwrap_or_default().to_owned();
+        for ((number, value), piece) in (1..).zip(&mut self.values).zip(pieces) {
+            match (backend, &*value) {
+                (DbBackend::Sqlite, Value::Array(_, items)) => {
+                    text.push_str("(SELECT value FROM json_each(?))");
+                    *value = json_list(items.iter().flat_map(|items| items.iter())).into();
+                }
+                (DbBackend::Sqlite, _) => text.push('?'),
+                (_, Value::Array(..)) => {
+                    text.truncate(text.trim_end().trim_end_matches("IN").len());
+                    text.push_str(&format!("= ANY(${number})"));
+                }
+                _ => text.push_str(&format!("${number}")),
+            }
+            text.push_str(piece);
+        }
+        Statement::from_sql_and_values(backend, text, self.values)
+    }
+}
+
+fn json_list<'a>(items: impl Iterator<Item = &'a Value>) -> String {
+    let json = |item: &Value| match item {
+        Value::BigInt(number) => serde_json::json!(number),
+        Value::String(text) => serde_json::json!(text),
+        _ => serde_json::Value::Null,
+    };
+    items.map(json).collect::<serde_json::Value>().to_string()
+}

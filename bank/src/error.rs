@@ -1,0 +1,72 @@
+//! Every way in which a use case can fail.
+
+use bursar_domain::{Invalid, Overflow};
+use sea_orm::{DbErr, RuntimeErr, sqlx};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("{}{message}", field.map(|field| format!("{field}: ")).unwrap_or_default())]
+    Invalid { field: Option<&'static str>, message: String },
+    /// Also the answer for what the actor may not see.
+    #[error("{0}")]
+    NotFound(String),
+    /// Sound in itself, but at odds with what is stored.
+    #[error("{0}")]
+    Conflict(String),
+    #[error("Bursar is busy; try again in a moment")]
+    Busy,
+    /// Its text is for the log and the operator, never for a page.
+    #[error("{0}")]
+    Internal(String),
+}
+
+impl Error {
+    pub fn invalid(message: impl ToString) -> Self {
+        Self::Invalid { field: None, message: message.to_string() }
+    }
+
+    pub fn in_field(field: &'static str, message: impl ToString) -> Self {
+        Self::Invalid { field: Some(field), message: message.to_string() }
+    }
+
+    pub fn no_such(kind: &str, name: &str) -> Self {
+        Self::NotFound(format!("there is no {kind} {}", bursar_domain::quoted(name)))
+    }
+
+    pub fn internal(cause: impl ToString) -> Self {
+        Self::Internal(cause.to_string())
+    }
+}
+
+impl From<Invalid> for Error {
+    fn from(invalid: Invalid) -> Self {
+        Self::invalid(invalid)
+    }
+}
+
+impl From<Overflow> for Error {
+    fn from(overflow: Overflow) -> Self {
+        Self::invalid(overflow)
+    }
+}
+
+impl From<DbErr> for Error {
+    fn from(error: DbErr) -> Self {
+        const SQLITE_BUSY: [&str; 2] = ["5", "517"];
+        let is_busy = match &error {
+            DbErr::ConnectionAcquire(_) => true,
+            DbErr::Conn(RuntimeErr::SqlxError(cause))
+            | DbErr::Exec(RuntimeErr::SqlxError(cause))
+            | DbErr::Query(RuntimeErr::SqlxError(cause)) => match cause.as_ref() {
+                sqlx::Error::Database(cause) => {
+                    cause.code().is_some_and(|code| SQLITE_BUSY.contains(&&*code))
+                }
+                cause => matches!(cause, sqlx::Error::PoolTimedOut),
+            },
+            _ => false,
+        };
+        if is_busy { Self::Busy } else { Self::Internal(format!("database: {error}")) }
+    }
+}

@@ -1,0 +1,110 @@
+//! Reading and appending the ledger's rows.
+
+use std::collections::BTreeMap;
+
+use bursar_domain::books::{Entry, EntryKind, Place, net_change};
+use bursar_domain::{AllocationId, Amount, Instant};
+
+use crate::db::Sql;
+use crate::{Error, Read, Result, Who, Write};
+
+const OWN_PLACES: [(Place, &str); 4] = [
+    (Place::Source, "source"),
+    (Place::Consumed, "consumed"),
+    (Place::Lapsed, "lapsed"),
+    (Place::WrittenOff, "written_off"),
+];
+
+fn place_name(place: Place) -> &'static str {
+    OWN_PLACES.iter().find(|(own, _)| *own == place).map_or("allocation", |(_, name)| name)
+}
+
+fn place(name: &str, allocation: Option<AllocationId>) -> Result<Place> {
+    let own = || OWN_PLACES.iter().find(|(_, own)| *own == name).map(|(place, _)| *place);
+    allocation
+        .map(Place::Allocation)
+        .or_else(own)
+        .ok_or_else(|| Error::internal(format!("unknown place {name}")))
+}
+
+/// The entries that touch the allocations from an instant on, summed where they differ only in amount.
+pub(crate) async fn posted_since(
+    read: &Read,
+    allocations: Vec<AllocationId>,
+    from: Instant,
+) -> Result<Vec<Entry>> {
+    type Row = (Instant, EntryKind, String, Option<AllocationId>, String, Option<AllocationId>, Amount);
+    let allocations = Sql::ids(allocations);
+    let sums_by = |side: &str| {
+        let text = format!(
+            "SELECT effective_at, kind, from_place, from_allocation_id, to_place, to_allocation_id,
+                    CAST(SUM(amount) AS BIGINT)
+             FROM entries WHERE centre_id = ? AND {side} IS NOT NULL AND {side} IN ? AND effective_at >= ?
+             GROUP BY 1, 2, 3, 4, 5, 6"
+        );
+        sql!(text, read.centre.id, allocations.clone(), from)
+    };
+    // UNION counts once what has both its sides among the allocations.
+    let query = sums_by("from_allocation_id").then(sql!("UNION")).then(sums_by("to_allocation_id"));
+    let entry = |(effective_at, kind, from_name, from, to_name, to, amount): Row| {
+        Ok(Entry { effective_at, kind, from: place(&from_name, from)?, to: place(&to_name, to)?, amount })
+    };
+    query.values(read.db()).await?.into_iter().map(entry).collect()
+}
+
+/// Also keeps each allocation's `remaining` equal to the sum of its entries.
+pub(super) async fn append(write: &Write, entries: &[Entry], author: Who, reason: &str) -> Result<()> {
+    if entries.is_empty() {
+        return Ok(());
+    }
+    let centre = write.centre.id;
+    let (written_by, person) = match author {
+        Who::Person(id) => ("person", Some(id)),
+        Who::Operator => ("operator", None),
+        Who::Bursar | Who::Visitor => ("bursar", None),
+    };
+    let rows = (write.next_id("entries").await?..).zip(entries).map(|(id, entry)| {
+        let Entry { effective_at, kind, from, to, amount } = *entry;
+        let places = values![place_name(from), from.allocation(), place_name(to), to.allocation()];
+        [values![centre, id, kind, effective_at, amount, write.now, written_by, person, reason], places]
+            .concat()
+    });
+    let insert = "INSERT INTO entries (centre_id, id, kind, effective_at, amount, written_at, written_by,
+                  written_by_person_id, reason, from_place, from_allocation_id, to_place, to_allocation_id)";
+    Sql::for_rows(write.db(), insert, rows.collect(), "").await?;
+    Sql::for_rows(
+        write.db(),
+        "UPDATE allocations SET remaining = remaining + v.column3 FROM (",
+        net_change(entries)?.into_iter().map(|(id, change)| values![centre, id, change]).collect(),
+        ") v WHERE centre_id = v.column1 AND id = v.column2",
+    )
+    .await
+}
+
+/// Where an allocation's funds have gone.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Fate {
+    /// With the debts that it paid for others, and without those that others paid for it.
+    pub used: Amount,
+    pub lapsed: Amount,
+    pub written_off: Amount,
+}
+
+pub(crate) async fn fates(
+    read: &Read,
+    allocations: Vec<AllocationId>,
+) -> Result<BTreeMap<AllocationId, Fate>> {
+    let mut fates: BTreeMap<AllocationId, Fate> = BTreeMap::new();
+    for entry in posted_since(read, allocations, Instant::EARLIEST).await? {
+        for (id, gain) in net_change(&[entry])? {
+            let fate = fates.entry(id).or_default();
+            match entry.kind {
+                EntryKind::Grant => {}
+                EntryKind::Charge | EntryKind::Cover => fate.used = fate.used.minus(gain)?,
+                EntryKind::Lapse => fate.lapsed = fate.lapsed.minus(gain)?,
+                EntryKind::WriteOff => fate.written_off = fate.written_off.plus(gain)?,
+            }
+        }
+    }
+    Ok(fates)
+}

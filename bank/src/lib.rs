@@ -1,0 +1,32 @@
+//! Bursar's use cases. Each takes a [`Read`] or a [`Write`], checks what its actor may do, and
+//! leaves committing to its caller. A concept's entities are private to its folder.
+
+#[macro_use]
+mod db;
+
+pub mod accounts;
+pub mod alerts;
+mod bank;
+pub mod centre_file;
+pub mod centres;
+mod change;
+pub mod clusters;
+pub mod credentials;
+mod error;
+pub mod funding;
+pub mod ledger;
+pub mod outbox;
+pub mod people;
+pub mod projects;
+pub mod runs;
+pub mod search;
+pub mod sessions;
+pub mod table;
+mod transaction;
+pub mod usage;
+pub mod verify;
+
+pub use bank::{Bank, Clock, Throwaway};
+pub use change::Change;
+pub use error::{Error, Result};
+pub use transaction::{Caller, Read, Who, Write};

@@ -1,0 +1,90 @@
+//! Mail as the portal shows it: an admin sees all, and anyone else their own.
+
+use bursar_domain::access::Scope;
+use bursar_domain::{Instant, MailId};
+use sea_orm::FromQueryResult;
+
+use super::{Purpose, State};
+use crate::db::Sql;
+use crate::table::{Cell, Kind, Link, Table};
+use crate::{Error, Read, Result, row};
+
+const MOST_LISTED: i64 = 1_000;
+
+#[derive(Debug, Clone, FromQueryResult)]
+pub struct Mail {
+    pub id: MailId,
+    pub username: String,
+    pub email: Option<String>,
+    pub subject: String,
+    /// `None` where it holds a secret.
+    pub body: Option<String>,
+    pub state: State,
+    pub written_at: Instant,
+    pub sent_at: Option<Instant>,
+    pub problem: Option<String>,
+}
+
+fn visible(read: &Read) -> Sql {
+    let all = sql!(
+        "FROM outbox o JOIN people p ON p.centre_id = o.centre_id AND p.id = o.person_id WHERE o.centre_id = ?",
+        read.centre.id
+    );
+    let (Err(_), Scope::Accounts(accounts)) = (read.require_admin(), read.scope()) else {
+        return all;
+    };
+    all.then(sql!(
+        "AND o.person_id = ? AND o.purpose = ? AND o.state <> ? AND NOT EXISTS (
+             SELECT 1 FROM alert_notices n JOIN alerts l ON l.centre_id = n.centre_id AND l.id = n.alert_id
+             WHERE n.centre_id = o.centre_id AND n.mail_id = o.id AND NOT (l.account_id IN ?))",
+        read.person().map(|person| person.id),
+        Purpose::Alert,
+        State::Withdrawn,
+        Sql::ids(accounts)
+    ))
+}
+
+async fn select(read: &Read, rest: Sql) -> Result<Vec<Mail>> {
+    let columns = sql!(
+        "SELECT o.id, p.username, p.email, o.subject, CASE WHEN o.purpose <> ? THEN o.body END AS body,
+                o.state, o.written_at, o.sent_at, o.problem",
+        Purpose::SignIn
+    );
+    columns.then(visible(read)).then(rest).rows(read.db()).await
+}
+
+pub async fn open(read: &Read, id: MailId) -> Result<Mail> {
+    select(read, sql!("AND o.id = ?", id))
+        .await?
+        .pop()
+        .ok_or_else(|| Error::no_such("mail", &id.0.to_string()))
+}
+
+pub async fn count(read: &Read, state: State) -> Result<i64> {
+    let query = sql!("SELECT COUNT(*)").then(visible(read)).then(sql!("AND o.state = ?", state));
+    Ok(query.aggregate(read.db()).await?.unwrap_or(0))
+}
+
+/// The latest thousand.
+pub async fn list(read: &Read) -> Result<Table> {
+    let mut table = Table::new(
+        "Mail",
+        read.calendar(),
+        [
+            ("subject", "Subject", Kind::Text),
+            ("to", "To", Kind::Text),
+            ("state", "State", Kind::Text),
+            ("written_at", "Written", Kind::Time),
+        ],
+    );
+    for mail in select(read, sql!("ORDER BY o.id DESC LIMIT ?", MOST_LISTED)).await? {
+        let to = mail.email.unwrap_or_else(|| format!("{} (no address)", mail.username));
+        table.rows.push(row![
+            Cell::from(mail.subject).leading_to(Link::Mail(mail.id)),
+            to,
+            mail.state.label(),
+            mail.written_at
+        ]);
+    }
+    Ok(table)
+}

@@ -1,0 +1,20 @@
+use bursar_domain::{AccountId, CentreId, PersonId};
+use sea_orm::entity::prelude::*;
+
+#[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
+#[sea_orm(table_name = "people")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub centre_id: CentreId,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: PersonId,
+    pub username: String,
+    pub name_key: String,
+    pub full_name: Option<String>,
+    pub email: Option<String>,
+    pub default_account_id: Option<AccountId>,
+    pub is_admin: bool,
+    pub needs_review: bool,
+}
+
+complete_entity!(in centre);

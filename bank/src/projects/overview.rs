@@ -1,0 +1,77 @@
+//! Will a project run out, and who is spending?
+
+use bursar_domain::books::Allocation;
+use bursar_domain::{Instant, Period, Quarter};
+
+use crate::accounts::Account;
+use crate::alerts::{self, Health};
+use crate::table::Table;
+use crate::usage::{self, QuarterSummary, Spender};
+use crate::{Read, Result, funding, ledger};
+
+pub struct Overview {
+    /// As it stands now, or stood when the quarter or the funds ended. `None` without funds.
+    pub health: Option<Health>,
+    /// What the spenders and figures cover: the funds' period so far, or else the quarter.
+    pub period: Period,
+    pub spenders: Vec<Spender>,
+    pub burn_down: Option<Table>,
+    pub by_member: Table,
+    pub summary: QuarterSummary,
+    /// The quarters that are worth choosing from, latest first.
+    pub quarters: Vec<Quarter>,
+    pub next_allocation: Option<Allocation>,
+}
+
+/// With no quarter named, shows the current one, or the last that has something to show.
+pub async fn overview(read: &Read, account: &Account, quarter: Option<Quarter>) -> Result<Overview> {
+    let (scope, calendar) = (read.scope().narrowed_to([account.id]), read.calendar());
+    let mut allocations = funding::allocations(read, &scope).await?;
+    allocations.retain(|allocation| !allocation.is_cancelled());
+    let (begun, to_come): (Vec<_>, Vec<_>) =
+        allocations.into_iter().partition(|allocation| allocation.period.start <= read.now);
+    let active = usage::span(read, &scope).await?;
+    let quarter = quarter.unwrap_or_else(|| calendar.quarter_of(default_focus(read.now, &begun, active)));
+    let so_far = Period { start: Instant::EARLIEST, end: read.now.plus_seconds(1) };
+    let last_funded_second = begun
+        .iter()
+        .filter_map(|allocation| allocation.period.overlap(calendar.quarter(quarter))?.overlap(so_far))
+        .map(Period::last_second)
+        .max();
+    let health = match last_funded_second {
+        Some(at) => alerts::final_health(read, &scope, at).await?.into_iter().next(),
+        None => None,
+    };
+    let period = health.as_ref().map_or(calendar.quarter(quarter), Health::period_so_far);
+    let burn_down = match &health {
+        Some(health) => Some(ledger::burn_down(read, health, &begun).await?),
+        None => None,
+    };
+    let known = begun.iter().filter_map(|allocation| allocation.period.overlap(so_far)).chain(active);
+    let known = known.fold(calendar.quarter(quarter), Period::hull);
+    let mut quarters: Vec<Quarter> = calendar.months(known).map(|month| month.quarter()).collect();
+    quarters.dedup();
+    quarters.reverse();
+    Ok(Overview {
+        spenders: usage::spenders(read, &scope, period).await?,
+        by_member: usage::by_member_and_month(read, account, period).await?,
+        summary: usage::quarter_summary(read, account, quarter).await?,
+        next_allocation: to_come.into_iter().min_by_key(|allocation| allocation.period.start),
+        health,
+        period,
+        burn_down,
+        quarters,
+    })
+}
+
+/// Now while there are funds; else the last funded time with runs, or failing that the last run.
+fn default_focus(now: Instant, begun: &[Allocation], active: Option<Period>) -> Instant {
+    let Some(latest) = begun.iter().map(|allocation| allocation.period).max_by_key(|period| period.end)
+    else {
+        return active.map_or(now, Period::last_second);
+    };
+    if latest.contains(now) {
+        return now;
+    }
+    active.and_then(|active| active.overlap(latest)).unwrap_or(latest).last_second()
+}

@@ -1,0 +1,76 @@
+//! One search over the projects, people and job ids that the actor may see.
+
+use crate::db::Sql;
+use crate::table::{Cell, Kind, Link, Table};
+use crate::{Read, Result, row, runs};
+
+const MOST_HITS: i64 = 50;
+
+pub struct Hits {
+    pub projects: Table,
+    pub people: Table,
+    pub jobs: Table,
+}
+
+pub async fn search(read: &Read, text: &str) -> Result<Hits> {
+    let text = text.trim();
+    Ok(Hits {
+        projects: projects(read, text).await?,
+        people: people(read, text).await?,
+        jobs: runs::with_id(read, text).await?,
+    })
+}
+
+async fn projects(read: &Read, text: &str) -> Result<Table> {
+    let query = sql!(
+        "SELECT a.name, p.title FROM accounts a LEFT JOIN projects p ON p.centre_id = a.centre_id AND p.id = a.project_id
+         WHERE a.centre_id = ? AND (a.name_key LIKE ? ESCAPE '!' OR LOWER(p.title) LIKE ? ESCAPE '!')",
+        read.centre.id,
+        Sql::containing(text),
+        Sql::containing(text)
+    );
+    let query = query
+        .within(&read.scope(), "a.id")
+        .then(sql!("ORDER BY LENGTH(a.name), a.name_key LIMIT ?", MOST_HITS));
+    let mut table = Table::new(
+        "Projects",
+        read.calendar(),
+        [("account", "Project", Kind::Text), ("title", "Title", Kind::Text)],
+    );
+    for (name, title) in query.values::<(String, Option<String>)>(read.db()).await? {
+        table.rows.push(row![Cell::project(&name), title]);
+    }
+    Ok(table)
+}
+
+/// A person is found through the accounts that they belong to or have used.
+async fn people(read: &Read, text: &str) -> Result<Table> {
+    let (centre, scope) = (read.centre.id, read.scope());
+    let members = sql!(
+        "SELECT a.id AS account_id, m.person_id FROM accounts a
+         JOIN members m ON m.centre_id = a.centre_id AND m.project_id = a.project_id WHERE a.centre_id = ?",
+        centre
+    );
+    let users = sql!("UNION SELECT account_id, person_id FROM usage_months WHERE centre_id = ?", centre);
+    let query = sql!("SELECT p.username, p.full_name, a.name FROM (")
+        .then(members.within(&scope, "a.id"))
+        .then(users.within(&scope, "account_id"))
+        .then(sql!(
+            ") t JOIN people p ON p.centre_id = ? AND p.id = t.person_id
+             JOIN accounts a ON a.centre_id = p.centre_id AND a.id = t.account_id
+             WHERE p.name_key LIKE ? ESCAPE '!' OR LOWER(p.full_name) LIKE ? ESCAPE '!'
+             ORDER BY LENGTH(p.username), p.name_key, a.name_key LIMIT ?",
+            centre,
+            Sql::containing(text),
+            Sql::containing(text),
+            MOST_HITS
+        ));
+    let columns =
+        [("user", "User", Kind::Text), ("name", "Name", Kind::Text), ("account", "Project", Kind::Text)];
+    let mut table = Table::new("People", read.calendar(), columns);
+    for (username, full_name, account) in query.values::<(String, Option<String>, String)>(read.db()).await? {
+        let jobs = Link::Jobs { account: account.clone(), user: Some(username.clone()), days: None };
+        table.rows.push(row![Cell::from(username).leading_to(jobs), full_name, Cell::project(&account)]);
+    }
+    Ok(table)
+}

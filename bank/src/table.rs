@@ -1,0 +1,180 @@
+//! A report as data. Pages, commands, downloads and figures all render this one type.
+
+use std::cmp::Ordering;
+
+use bursar_domain::{Amount, Calendar, Currency, Instant, MailId, Share, Usage};
+use jiff::civil::Date;
+
+#[derive(Debug, Clone)]
+pub struct Table {
+    pub caption: String,
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Cell>>,
+    /// Totals, for people. Formats for programs leave them out.
+    pub footer: Vec<Vec<Cell>>,
+    /// The zone in which its times are shown.
+    pub calendar: Calendar,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Column {
+    /// Its name for programs.
+    pub key: String,
+    /// Its heading for people.
+    pub title: String,
+    pub kind: Kind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Text,
+    Time,
+    Number,
+    /// [`Value::Usage`], which is two columns for programs.
+    Usage,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Value {
+    Empty,
+    Text(String),
+    Count(i64),
+    Amount(Amount, Currency),
+    Share(Share),
+    Day(Date),
+    Time(Instant),
+    Seconds(i64),
+    /// A charge in SU, and the number of runs behind it.
+    Usage(Amount, i64),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Cell {
+    pub value: Value,
+    pub link: Option<Link>,
+}
+
+/// What a cell leads to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Link {
+    Project(String),
+    Jobs { account: String, user: Option<String>, days: Option<(Date, Date)> },
+    Mail(MailId),
+}
+
+impl Table {
+    pub fn new<'a>(
+        caption: impl Into<String>,
+        calendar: &Calendar,
+        columns: impl IntoIterator<Item = (&'a str, &'a str, Kind)>,
+    ) -> Self {
+        let mut table = Self {
+            caption: caption.into(),
+            columns: Vec::new(),
+            rows: Vec::new(),
+            footer: Vec::new(),
+            calendar: calendar.clone(),
+        };
+        columns.into_iter().for_each(|(key, title, kind)| table.add_column(key, title, kind));
+        table
+    }
+
+    pub fn add_column(&mut self, key: impl Into<String>, title: impl Into<String>, kind: Kind) {
+        self.columns.push(Column { key: key.into(), title: title.into(), kind });
+    }
+
+    pub fn remove_column(&mut self, key: &str) {
+        if let Some(position) = self.position(key) {
+            self.columns.remove(position);
+            self.rows.iter_mut().chain(&mut self.footer).for_each(|row| drop(row.remove(position)));
+        }
+    }
+
+    pub fn position(&self, key: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.key == key)
+    }
+
+    pub fn sort(&mut self, column: usize, descending: bool) {
+        self.rows.sort_by(|one, other| {
+            let order = one[column].value.compare(&other[column].value);
+            if descending { order.reverse() } else { order }
+        });
+    }
+
+    /// The columns and values for programs: one value to a cell, and no totals.
+    pub fn flattened(&self) -> (Vec<Column>, Vec<Vec<Value>>) {
+        let columns = self.columns.iter().flat_map(|column| match column.kind {
+            Kind::Usage => [("charged", "SU"), ("runs", "jobs")]
+                .map(|(key, title)| Column {
+                    key: format!("{}_{key}", column.key),
+                    title: format!("{} {title}", column.title),
+                    kind: Kind::Number,
+                })
+                .to_vec(),
+            _ => vec![column.clone()],
+        });
+        let values = |cell: &Cell| match cell.value {
+            Value::Usage(charged, runs) => vec![Value::Amount(charged, Currency::su()), Value::Count(runs)],
+            _ => vec![cell.value.clone()],
+        };
+        (columns.collect(), self.rows.iter().map(|row| row.iter().flat_map(values).collect()).collect())
+    }
+}
+
+impl Value {
+    fn compare(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Text(one), Self::Text(other)) => one.to_lowercase().cmp(&other.to_lowercase()),
+            _ => self.cmp(other),
+        }
+    }
+}
+
+impl Cell {
+    pub const EMPTY: Self = Self { value: Value::Empty, link: None };
+
+    pub fn amount(amount: Amount, currency: &Currency) -> Self {
+        Value::Amount(amount, currency.clone()).into()
+    }
+
+    pub fn project(name: &str) -> Self {
+        Self::from(name).leading_to(Link::Project(name.to_owned()))
+    }
+
+    pub fn leading_to(self, link: Link) -> Self {
+        Self { link: Some(link), ..self }
+    }
+}
+
+macro_rules! cell_from {
+    ($($type:ty => $value:expr),* $(,)?) => {$(
+        impl From<$type> for Cell {
+            fn from(content: $type) -> Self {
+                Self { value: $value(content), link: None }
+            }
+        }
+    )*};
+}
+
+cell_from!(
+    Value => std::convert::identity,
+    String => Value::Text,
+    &str => |text: &str| Value::Text(text.to_owned()),
+    i64 => Value::Count,
+    Share => Value::Share,
+    Date => Value::Day,
+    Instant => Value::Time,
+    Usage => |usage: Usage| Value::Usage(usage.charged, usage.runs),
+);
+
+impl<T: Into<Self>> From<Option<T>> for Cell {
+    fn from(content: Option<T>) -> Self {
+        content.map_or(Self::EMPTY, Into::into)
+    }
+}
+
+/// A row from anything that makes cells.
+#[macro_export]
+macro_rules! row {
+    ($($content:expr),* $(,)?) => { vec![$($crate::table::Cell::from($content)),*] };
+}

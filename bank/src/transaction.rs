@@ -1,0 +1,168 @@
+//! A transaction with its actor, centre and instant.
+
+use std::ops::Deref;
+
+use bursar_domain::access::{Action, Actor, Role, Scope, Target};
+use bursar_domain::{Calendar, Instant, Period, PersonId, parse_day};
+use sea_orm::DatabaseTransaction;
+
+use crate::centres::{self, Centre};
+use crate::people::{self, Person};
+use crate::{Error, Result, credentials, ledger};
+
+/// On whose behalf a transaction runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Who {
+    /// Someone at the command line, who holds the database and so may do everything.
+    Operator,
+    /// Bursar's own background work.
+    Bursar,
+    Person(PersonId),
+    /// Nobody has signed in.
+    Visitor,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Caller {
+    /// The centre's slug.
+    pub centre: String,
+    pub who: Who,
+}
+
+impl Caller {
+    pub fn new(centre: &str, who: Who) -> Self {
+        Self { centre: centre.to_owned(), who }
+    }
+}
+
+pub struct Read {
+    transaction: DatabaseTransaction,
+    pub(crate) centre: Centre,
+    pub(crate) who: Who,
+    pub(crate) now: Instant,
+    actor: Actor,
+    person: Option<Person>,
+}
+
+impl Read {
+    /// Roles are read afresh, so that a change of them holds at once.
+    pub(crate) async fn begin(
+        transaction: DatabaseTransaction,
+        caller: &Caller,
+        now: Instant,
+    ) -> Result<Self> {
+        let centre = centres::find(&transaction, &caller.centre).await?;
+        let centre = centre.ok_or_else(|| Error::no_such("centre", &caller.centre))?;
+        let mut read =
+            Self { transaction, centre, who: caller.who, now, actor: Actor::default(), person: None };
+        match caller.who {
+            Who::Operator | Who::Bursar => read.actor = Actor::with_roles([(Role::Admin, Target::Centre)]),
+            Who::Person(id) => {
+                read.actor = people::actors(&read, [id]).await?.remove(&id).unwrap_or_default();
+                read.person = people::by_id(&read, id).await?;
+            }
+            Who::Visitor => {}
+        }
+        Ok(read)
+    }
+
+    pub fn centre(&self) -> &Centre {
+        &self.centre
+    }
+
+    pub fn calendar(&self) -> &Calendar {
+        &self.centre.calendar
+    }
+
+    pub fn now(&self) -> Instant {
+        self.now
+    }
+
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    /// Who has signed in, if the actor is a person.
+    pub fn person(&self) -> Option<&Person> {
+        self.person.as_ref()
+    }
+
+    /// The accounts that the actor may see.
+    pub fn scope(&self) -> Scope {
+        self.actor.scope(Action::View)
+    }
+
+    /// Reads the `at` of a report.
+    pub(crate) fn instant_or_now(&self, at: Option<&str>) -> Result<Instant> {
+        at.map_or(Ok(self.now), |at| self.calendar().parse_instant(at))
+            .map_err(|why| Error::in_field("at", why))
+    }
+
+    /// Reads the `from` and `through` of a report.
+    pub(crate) fn days(&self, from: Option<&str>, through: Option<&str>) -> Result<Period> {
+        let day = |field, text: Option<&str>| {
+            text.map(parse_day).transpose().map_err(|why| Error::in_field(field, why))
+        };
+        let range = self.calendar().range(day("from", from)?, day("through", through)?);
+        range.map_err(|why| Error::in_field("through", why))
+    }
+
+    pub(crate) fn require(&self, action: Action, target: Target) -> Result<()> {
+        if self.actor.may(action, target) {
+            Ok(())
+        } else {
+            Err(Error::NotFound("there is no such page".into()))
+        }
+    }
+
+    pub(crate) fn require_admin(&self) -> Result<()> {
+        self.require(Action::Administer, Target::Centre)
+    }
+
+    pub(crate) fn db(&self) -> &DatabaseTransaction {
+        &self.transaction
+    }
+}
+
+/// Holds the centre's write lock. Dropping it undoes everything, which is how a preview is made.
+pub struct Write(Read);
+
+impl Write {
+    pub(crate) async fn begin(
+        transaction: DatabaseTransaction,
+        caller: &Caller,
+        now: Instant,
+    ) -> Result<Self> {
+        let write = Self(Read::begin(transaction, caller, now).await?);
+        ledger::post_closing_due(&write).await?;
+        Ok(write)
+    }
+
+    /// Returns once the changes are durable.
+    pub async fn commit(self) -> Result<()> {
+        Ok(self.0.transaction.commit().await?)
+    }
+
+    /// Spends a form's key. False if it was spent before, and the form must then do nothing.
+    pub async fn is_first_use_of(&self, form_key: &str) -> Result<bool> {
+        let insert = sql!(
+            "INSERT INTO form_keys (centre_id, form_key, used_at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+            self.centre.id,
+            credentials::hash(form_key),
+            self.now
+        );
+        Ok(insert.run(self.db()).await? == 1)
+    }
+
+    pub(crate) fn set_centre(&mut self, centre: Centre) {
+        self.0.centre = centre;
+    }
+}
+
+impl Deref for Write {
+    type Target = Read;
+
+    fn deref(&self) -> &Read {
+        &self.0
+    }
+}

@@ -1,0 +1,141 @@
+//! Totals of runs. A run counts in the period in which it started.
+
+mod members;
+mod quarter;
+mod report;
+mod roll_ups;
+
+use std::collections::{BTreeMap, HashMap};
+
+use bursar_domain::access::Scope;
+use bursar_domain::books::Charge;
+use bursar_domain::{AccountId, Currency, Instant, Month, Period, Usage};
+use sea_orm::FromQueryResult;
+
+pub use members::Spender;
+pub(crate) use members::{by_member_and_month, spenders};
+pub use quarter::{QuarterSummary, quarter_summary};
+pub use report::{By, UsageQuery, report};
+pub(crate) use roll_ups::RollUps;
+
+use crate::{Read, Result};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Grouping {
+    account: bool,
+    user: bool,
+    month: bool,
+}
+
+impl Grouping {
+    pub const ACCOUNT: Self = Self { account: true, user: false, month: false };
+    const USER: Self = Self { account: false, user: true, month: false };
+    const MONTH: Self = Self { account: false, user: false, month: true };
+    const USER_AND_MONTH: Self = Self { account: false, user: true, month: true };
+}
+
+/// What the grouping leaves out is empty.
+#[derive(Debug, Clone)]
+pub(crate) struct Total {
+    pub account: String,
+    pub user: String,
+    pub month: Option<Month>,
+    pub usage: Usage,
+}
+
+/// Reads whole months from their roll-up, and only the odd days at either end from the runs.
+pub(crate) async fn totals(read: &Read, scope: &Scope, period: Period, by: Grouping) -> Result<Vec<Total>> {
+    #[derive(FromQueryResult)]
+    struct Row {
+        account: String,
+        username: String,
+        at: Instant,
+        #[sea_orm(nested)]
+        usage: Usage,
+    }
+    let calendar = read.calendar();
+    let mut sums: BTreeMap<_, Usage> = BTreeMap::new();
+    for (slice, is_whole_months) in slices(read, period) {
+        let (table, time, runs, core_seconds, gpu_seconds) = if is_whole_months {
+            ("usage_months", "u.starts_at", "u.runs", "u.core_seconds", "u.gpu_seconds")
+        } else {
+            ("runs", "u.started_at", "1", "u.cores * u.elapsed_seconds", "u.gpus * u.elapsed_seconds")
+        };
+        let account = if by.account { "a.name" } else { "''" };
+        let user = if by.user { "p.username" } else { "''" };
+        let month = if by.month && is_whole_months { ", u.starts_at" } else { "" };
+        let text = format!(
+            "SELECT {account} AS account, {user} AS username, MIN({time}) AS at, CAST(SUM({runs}) AS BIGINT) AS runs,
+                    CAST(SUM({core_seconds}) AS BIGINT) AS core_seconds, CAST(SUM({gpu_seconds}) AS BIGINT) AS gpu_seconds,
+                    CAST(SUM(u.charged) AS BIGINT) AS charged
+             FROM accounts a JOIN {table} u ON u.centre_id = a.centre_id AND u.account_id = a.id
+             JOIN people p ON p.centre_id = u.centre_id AND p.id = u.person_id
+             WHERE a.centre_id = ? AND {time} >= ? AND {time} < ?"
+        );
+        let query = sql!(text, read.centre.id, slice.start, slice.end).within(scope, "a.id");
+        for row in query.then(sql!(format!("GROUP BY 1, 2{month}"))).rows::<Row>(read.db()).await? {
+            let month = by.month.then(|| calendar.month_of(row.at));
+            sums.entry((row.account, row.username, month)).or_default().add(row.usage)?;
+        }
+    }
+    Ok(sums
+        .into_iter()
+        .map(|((account, user, month), usage)| Total { account, user, month, usage })
+        .collect())
+}
+
+/// Cuts a period into its whole months, marked true, and the parts of a month at either end.
+fn slices(read: &Read, period: Period) -> Vec<(Period, bool)> {
+    let month_at = |instant| read.calendar().month(read.calendar().month_of(instant));
+    let (first, last) = (month_at(period.start), month_at(period.last_second()));
+    let starts_whole = period.start == first.start || period.start == Instant::EARLIEST;
+    let ends_whole = period.end == last.end || period.end == Instant::LATEST;
+    let head_end = if starts_whole { period.start } else { first.end.min(period.end) };
+    let tail_start = if ends_whole { period.end } else { last.start.max(head_end) };
+    [(period.start, head_end, false), (head_end, tail_start, true), (tail_start, period.end, false)]
+        .into_iter()
+        .filter(|(start, end, _)| start < end)
+        .map(|(start, end, is_whole_months)| (Period { start, end }, is_whole_months))
+        .collect()
+}
+
+/// One charge for each account and day that starts in the range.
+pub(crate) async fn daily_charges(
+    read: &Read,
+    scope: &Scope,
+    from: Instant,
+    before: Instant,
+) -> Result<Vec<Charge>> {
+    let query = sql!(
+        "SELECT account_id, starts_at, charged FROM usage_days WHERE centre_id = ? AND starts_at >= ? AND starts_at < ?",
+        read.centre.id,
+        from,
+        before
+    );
+    let days = query.within(scope, "account_id").values(read.db()).await?;
+    Ok(days
+        .into_iter()
+        .map(|(account, at, amount)| Charge { account, currency: Currency::su(), at, amount })
+        .collect())
+}
+
+/// For each account, the start of the last day on which a run started.
+pub(crate) async fn last_days(read: &Read, scope: &Scope) -> Result<HashMap<AccountId, Instant>> {
+    let query = sql!(
+        "SELECT a.id, (SELECT MAX(u.starts_at) FROM usage_days u WHERE u.centre_id = a.centre_id AND u.account_id = a.id)
+         FROM accounts a WHERE a.centre_id = ?",
+        read.centre.id
+    );
+    let rows: Vec<(AccountId, Option<Instant>)> = query.within(scope, "a.id").values(read.db()).await?;
+    Ok(rows.into_iter().filter_map(|(account, day)| Some((account, day?))).collect())
+}
+
+/// From the first day with a run through the last.
+pub(crate) async fn span(read: &Read, scope: &Scope) -> Result<Option<Period>> {
+    let query =
+        sql!("SELECT MIN(starts_at), MAX(starts_at) FROM usage_days WHERE centre_id = ?", read.centre.id);
+    let ends: Option<(Option<Instant>, Option<Instant>)> =
+        query.within(scope, "account_id").first(read.db()).await?;
+    let calendar = read.calendar();
+    Ok(ends.and_then(|(first, last)| Some(calendar.days(calendar.day_of(first?), calendar.day_of(last?)))))
+}

@@ -1,0 +1,70 @@
+//! The usage table.
+
+use bursar_domain::{Currency, Usage};
+use serde::Deserialize;
+
+use super::{Grouping, totals};
+use crate::table::{Cell, Kind, Table};
+use crate::{Read, Result, accounts, centres, row};
+
+#[derive(
+    Debug, Clone, Copy, Default, Deserialize, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum By {
+    #[default]
+    Account,
+    User,
+    Month,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UsageQuery {
+    #[serde(default)]
+    pub by: By,
+    pub account: Option<String>,
+    pub from: Option<String>,
+    pub through: Option<String>,
+    pub currency: Option<String>,
+}
+
+/// Months come in order, and accounts and users by their charges.
+pub async fn report(read: &Read, query: &UsageQuery) -> Result<Table> {
+    let currency = centres::currency(read, query.currency.as_deref()).await?;
+    let period = read.days(query.from.as_deref(), query.through.as_deref())?;
+    let scope = accounts::scope_of(read, query.account.as_deref()).await?;
+    let (grouping, title) = match query.by {
+        By::Account => (Grouping::ACCOUNT, "Account"),
+        By::User => (Grouping::USER, "User"),
+        By::Month => (Grouping::MONTH, "Month"),
+    };
+    let mut totals = totals(read, &scope, period, grouping).await?;
+    totals.sort_by_key(|total| (total.month, std::cmp::Reverse(total.usage.charged)));
+    let mut table = Table::new(
+        format!("Usage by {}", query.by),
+        read.calendar(),
+        [
+            (query.by.to_string().as_str(), title, Kind::Text),
+            ("runs", "Runs", Kind::Number),
+            ("core_seconds", "Core-seconds", Kind::Number),
+            ("gpu_seconds", "GPU-seconds", Kind::Number),
+            ("charged", "Charged", Kind::Number),
+        ],
+    );
+    table.footer.push(cells("Total".into(), Usage::sum(totals.iter().map(|total| total.usage))?, &currency));
+    for total in totals {
+        let key = match query.by {
+            By::Account => Cell::project(&total.account),
+            By::User => total.user.into(),
+            By::Month => total.month.map(|month| month.to_string()).into(),
+        };
+        table.rows.push(cells(key, total.usage, &currency));
+    }
+    Ok(table)
+}
+
+fn cells(key: Cell, usage: Usage, currency: &Currency) -> Vec<Cell> {
+    row![key, usage.runs, usage.core_seconds, usage.gpu_seconds, Cell::amount(usage.charged, currency)]
+}

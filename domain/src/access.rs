@@ -1,0 +1,110 @@
+//! Who may do what. [`Actor::may`] and [`Actor::scope`] both read [`Role::allows`], so a page and
+//! a list cannot disagree.
+
+use std::collections::BTreeSet;
+
+use crate::AccountId;
+
+/// In rising order of power.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+#[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
+pub enum Role {
+    Member,
+    Manager,
+    Pi,
+    Admin,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    /// See balances, usage and jobs.
+    View,
+    /// Be mailed when spending needs attention.
+    ReceiveAlerts,
+    /// Grant time.
+    Fund,
+    /// Set up the centre, load logs, issue credentials and read all mail.
+    Administer,
+}
+
+impl Role {
+    fn allows(self, action: Action) -> bool {
+        match action {
+            Action::View => true,
+            Action::ReceiveAlerts => matches!(self, Self::Pi | Self::Manager),
+            Action::Fund | Action::Administer => self == Self::Admin,
+        }
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Member => "Member",
+            Self::Manager => "Manager",
+            Self::Pi => "PI",
+            Self::Admin => "Admin",
+        }
+    }
+}
+
+/// What a role is held on, or an action is done to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    Centre,
+    Account(AccountId),
+}
+
+/// Someone's roles in one centre. The default has none.
+#[derive(Debug, Clone, Default)]
+pub struct Actor {
+    roles: Vec<(Role, Target)>,
+}
+
+/// The accounts on which an actor may do something.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Scope {
+    WholeCentre,
+    Accounts(BTreeSet<AccountId>),
+}
+
+impl Actor {
+    pub fn with_roles(roles: impl IntoIterator<Item = (Role, Target)>) -> Self {
+        Self { roles: roles.into_iter().collect() }
+    }
+
+    pub fn may(&self, action: Action, target: Target) -> bool {
+        self.reach(action).any(|held_on| held_on == Target::Centre || held_on == target)
+    }
+
+    pub fn scope(&self, action: Action) -> Scope {
+        let accounts = self.reach(action).map(|held_on| match held_on {
+            Target::Centre => None,
+            Target::Account(account) => Some(account),
+        });
+        accounts.collect::<Option<_>>().map_or(Scope::WholeCentre, Scope::Accounts)
+    }
+
+    /// Their role on the account itself, as against power over the whole centre.
+    pub fn role_on(&self, account: AccountId) -> Option<Role> {
+        let held = self.roles.iter().filter(|(_, held_on)| *held_on == Target::Account(account));
+        held.map(|(role, _)| *role).max()
+    }
+
+    fn reach(&self, action: Action) -> impl Iterator<Item = Target> {
+        self.roles.iter().filter(move |(role, _)| role.allows(action)).map(|(_, held_on)| *held_on)
+    }
+}
+
+impl Scope {
+    pub fn contains(&self, account: AccountId) -> bool {
+        match self {
+            Self::WholeCentre => true,
+            Self::Accounts(accounts) => accounts.contains(&account),
+        }
+    }
+
+    /// Keeps only those of `accounts` that were in scope, so it never widens.
+    pub fn narrowed_to(&self, accounts: impl IntoIterator<Item = AccountId>) -> Self {
+        Self::Accounts(accounts.into_iter().filter(|account| self.contains(*account)).collect())
+    }
+}

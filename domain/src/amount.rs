@@ -1,0 +1,169 @@
+//! Exact amounts of a currency.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use rust_decimal::prelude::ToPrimitive;
+use rust_decimal::{Decimal, RoundingStrategy};
+
+use crate::{Invalid, invalid, quoted};
+
+/// A whole number of steps. Arithmetic is checked, so there is no `+`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType))]
+pub struct Amount(i64);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the total is too large to be kept exactly")]
+pub struct Overflow;
+
+impl Amount {
+    pub const ZERO: Self = Self(0);
+    /// Makes both a core-second and a cent whole numbers.
+    pub const STEPS_PER_UNIT: i64 = 3_600_000;
+    /// The most that anyone may type, which leaves room for sums.
+    pub const MOST_UNITS: i64 = 100_000_000_000;
+
+    pub const fn from_steps(steps: i64) -> Self {
+        Self(steps)
+    }
+
+    pub const fn from_units(units: i32) -> Self {
+        Self(units as i64 * Self::STEPS_PER_UNIT)
+    }
+
+    pub const fn steps(self) -> i64 {
+        self.0
+    }
+
+    pub fn plus(self, other: Self) -> Result<Self, Overflow> {
+        self.0.checked_add(other.0).map(Self).ok_or(Overflow)
+    }
+
+    pub fn minus(self, other: Self) -> Result<Self, Overflow> {
+        self.0.checked_sub(other.0).map(Self).ok_or(Overflow)
+    }
+
+    pub fn sum(amounts: impl IntoIterator<Item = Self>) -> Result<Self, Overflow> {
+        amounts.into_iter().try_fold(Self::ZERO, Self::plus)
+    }
+
+    /// `self × part / whole`, rounded half up.
+    pub fn prorated(self, part: i64, whole: i64) -> Result<Self, Overflow> {
+        let whole = i128::from(whole);
+        let product = i128::from(self.0) * i128::from(part);
+        let steps = (product + whole / 2).checked_div_euclid(whole);
+        steps.and_then(|steps| i64::try_from(steps).ok()).map(Self).ok_or(Overflow)
+    }
+
+    /// For drawing and for spreadsheets, never for sums.
+    pub fn approximate_units(self) -> f64 {
+        self.0 as f64 / Self::STEPS_PER_UNIT as f64
+    }
+
+    /// The number of units for programs: two to six places, no separators.
+    pub fn plain(self) -> String {
+        let mut units = self.rounded(1, 6).normalize();
+        units.rescale(units.scale().max(2));
+        units.to_string()
+    }
+
+    /// `1,234.50`, in units.
+    pub fn in_units(self) -> String {
+        grouped(self.rounded(1, 2))
+    }
+
+    /// `616.70`, in thousands of units and with no separators.
+    pub fn in_thousands(self) -> String {
+        self.rounded(1000, 2).to_string()
+    }
+
+    /// `12.50 SU`, or `616.70 kSU` from a thousand up.
+    pub fn readable(self, currency: &Currency) -> String {
+        if self.0.unsigned_abs() >= Self::from_units(1000).0.unsigned_abs() {
+            format!("{} k{currency}", grouped(self.in_thousands()))
+        } else {
+            format!("{} {currency}", self.in_units())
+        }
+    }
+
+    fn rounded(self, units_each: i64, places: u32) -> Decimal {
+        let exact = Decimal::from(self.0) / Decimal::from(Self::STEPS_PER_UNIT * units_each);
+        let mut rounded = exact.round_dp_with_strategy(places, RoundingStrategy::MidpointAwayFromZero);
+        rounded.rescale(places);
+        rounded.set_sign_negative(rounded < Decimal::ZERO);
+        rounded
+    }
+}
+
+/// Reads what people type: `50000`, `50,000`, `50k`, `1.5M`, `616.7 kSU`.
+impl FromStr for Amount {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let refused = |why: &str| invalid!("{} {why}", quoted(text));
+        let unreadable = || refused("is not an amount; write it like 50000, 50,000 or 50k");
+        let compact: String = text.chars().filter(|c| !c.is_whitespace() && *c != '_').collect();
+        let lower = compact.to_lowercase();
+        let number = lower.strip_suffix("su").unwrap_or(&lower);
+        let (number, multiple) = match (number.strip_suffix('k'), number.strip_suffix('m')) {
+            (Some(number), _) => (number, 1_000),
+            (_, Some(number)) => (number, 1_000_000),
+            _ => (number, 1),
+        };
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        // "1,5" may be a decimal comma, so a comma passes only between thousands.
+        let misplaced_comma = whole.starts_with(',')
+            || (whole.starts_with('0') && whole.contains(','))
+            || whole.split(',').skip(1).any(|group| group.len() != 3);
+        if misplaced_comma || fraction.contains(',') {
+            return Err(unreadable());
+        }
+        let value = Decimal::from_str_exact(&number.replace(',', "")).map_err(|_| unreadable())?;
+        if value < Decimal::ZERO {
+            return Err(refused("is negative"));
+        }
+        if value > Decimal::from(Self::MOST_UNITS / multiple) {
+            return Err(refused(&format!("is more than the limit of {}", grouped(Self::MOST_UNITS))));
+        }
+        let steps = value * Decimal::from(multiple * Self::STEPS_PER_UNIT);
+        if !steps.fract().is_zero() {
+            return Err(refused("has too many decimal places to be kept exactly; use five at most"));
+        }
+        steps.to_i64().map(Self).ok_or_else(unreadable)
+    }
+}
+
+/// A number with commas between its thousands.
+pub fn grouped(number: impl Display) -> String {
+    let mut text = number.to_string();
+    let first_digit = usize::from(text.starts_with('-'));
+    let mut position = text.find('.').unwrap_or(text.len());
+    while position > first_digit + 3 {
+        position -= 3;
+        text.insert(position, ',');
+    }
+    text
+}
+
+/// The code of a currency, such as `SU`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType))]
+pub struct Currency(String);
+
+impl Currency {
+    /// One core-hour at the default rate. Every centre has it.
+    pub fn su() -> Self {
+        Self("SU".into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Display for Currency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

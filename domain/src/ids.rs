@@ -1,0 +1,17 @@
+//! Distinct id types. All but [`CentreId`] count from 1 in each centre and mean nothing outside it.
+
+macro_rules! ids {
+    ($($name:ident),*) => {$(
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType))]
+        pub struct $name(pub i64);
+
+        impl From<$name> for i64 {
+            fn from(id: $name) -> i64 {
+                id.0
+            }
+        }
+    )*};
+}
+
+ids!(AccountId, AlertId, AllocationId, CentreId, ClusterId, MailId, PersonId, ProjectId, RunId);

@@ -1,0 +1,110 @@
+//! Text that has been checked once, where it came in.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use email_address::{EmailAddress, Options};
+
+use crate::{Invalid, invalid, quoted};
+
+macro_rules! checked_text {
+    ($(#[$doc:meta])* $name:ident, $check:expr) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = Invalid;
+
+            fn from_str(text: &str) -> Result<Self, Invalid> {
+                let text = text.trim();
+                $check(text).map(|()| Self(text.to_owned()))
+            }
+        }
+
+        impl Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    };
+}
+
+checked_text!(
+    /// What identifies a person, account, cluster, queue or allocation.
+    Name,
+    check_name
+);
+checked_text!(
+    /// One line for people to read, such as a person's full name.
+    Title,
+    |text| check_line(text, 200)
+);
+checked_text!(
+    /// A centre's part of the portal's addresses.
+    Slug,
+    check_slug
+);
+checked_text!(
+    /// A bare mail address.
+    Email,
+    check_email
+);
+
+impl Name {
+    /// Names are compared by this, so letter case never makes two of one.
+    pub fn key(&self) -> String {
+        Self::key_of(&self.0)
+    }
+
+    pub fn key_of(text: &str) -> String {
+        text.trim().to_lowercase()
+    }
+}
+
+fn check_line(text: &str, most_characters: usize) -> Result<(), Invalid> {
+    if text.is_empty() {
+        Err(invalid!("it is empty"))
+    } else if text.chars().nth(most_characters).is_some() {
+        Err(invalid!("{} is longer than {most_characters} characters", quoted(text)))
+    } else if text.contains(char::is_control) {
+        Err(invalid!("{} contains a line break or another control character", quoted(text)))
+    } else if text.contains(char::REPLACEMENT_CHARACTER) {
+        Err(invalid!("{} is not UTF-8; save the file as UTF-8", quoted(text)))
+    } else {
+        Ok(())
+    }
+}
+
+fn check_name(text: &str) -> Result<(), Invalid> {
+    // A browser would take these for a step in the path.
+    if text == "." || text == ".." {
+        return Err(invalid!("{} cannot be a name", quoted(text)));
+    }
+    check_line(text, 128)
+}
+
+fn check_slug(text: &str) -> Result<(), Invalid> {
+    const PORTAL_PATHS: [&str; 5] = ["api", "assets", "healthz", "metrics", "operator"];
+    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    if !(1..=40).contains(&text.len()) || !text.chars().all(allowed) || text.starts_with('-') {
+        Err(invalid!("{} is not a slug; use up to 40 of a-z, 0-9 and -", quoted(text)))
+    } else if PORTAL_PATHS.contains(&text) {
+        Err(invalid!("{} is kept for Bursar's own addresses; choose another slug", quoted(text)))
+    } else {
+        Ok(())
+    }
+}
+
+fn check_email(text: &str) -> Result<(), Invalid> {
+    check_line(text, 254)?;
+    EmailAddress::parse_with_options(text, Options::default().without_display_text())
+        .map(drop)
+        .map_err(|_| invalid!("{} is not a mail address like ada@example.edu", quoted(text)))
+}

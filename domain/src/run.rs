@@ -1,0 +1,152 @@
+//! One attempt of one job: its cost, and when two records are of the same one.
+
+use crate::{Amount, Calendar, Instant, Invalid, Name, Overflow, grouped, invalid};
+
+/// A run as a scheduler reported it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reported {
+    pub user: Name,
+    pub account: Option<Name>,
+    pub run: Run,
+}
+
+/// A run that has started and ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "sea-orm", derive(sea_orm::FromQueryResult))]
+pub struct Run {
+    /// The id that users see, such as `31_2`.
+    pub job_id: String,
+    /// The scheduler's own number, where it is known and differs.
+    pub raw_job_id: Option<String>,
+    pub submitted_at: Option<Instant>,
+    pub started_at: Instant,
+    pub ended_at: Instant,
+    /// The scheduler's own run time, which leaves out suspension.
+    pub elapsed_seconds: i64,
+    pub cores: i64,
+    pub gpus: i64,
+    pub nodes: Option<i64>,
+    pub time_limit_seconds: Option<i64>,
+    pub queue: Option<String>,
+    pub qos: Option<String>,
+    pub state: Option<String>,
+    pub job_name: Option<String>,
+}
+
+impl Run {
+    const MOST_DAYS: i64 = 1_830;
+    const MOST_PROCESSORS: i64 = 50_000_000;
+    const MOST_CORE_HOURS: i64 = 1_000_000_000;
+
+    /// Refuses what no scheduler can mean. A run that passes cannot overflow [`Self::usage`].
+    pub fn check(&self) -> Result<(), Invalid> {
+        let processors = 0..=Self::MOST_PROCESSORS;
+        if self.ended_at < self.started_at {
+            Err(invalid!("it ends before it starts"))
+        } else if !(0..=Self::MOST_DAYS * Instant::DAY_SECONDS).contains(&self.elapsed_seconds) {
+            Err(invalid!("its run time is not between 0 and {} days", grouped(Self::MOST_DAYS)))
+        } else if !processors.contains(&self.cores) || !processors.contains(&self.gpus) {
+            Err(invalid!("its cores or GPUs are not between 0 and {}", grouped(Self::MOST_PROCESSORS)))
+        } else if self.cores * self.elapsed_seconds > Self::MOST_CORE_HOURS * 3600 {
+            Err(invalid!("it used more than the limit of {} core-hours", grouped(Self::MOST_CORE_HOURS)))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// What it used, and its cost at one SU a core-hour.
+    pub fn usage(&self) -> Result<Usage, Overflow> {
+        let times_elapsed = |count: i64| count.checked_mul(self.elapsed_seconds).ok_or(Overflow);
+        let core_seconds = times_elapsed(self.cores)?;
+        Ok(Usage {
+            runs: 1,
+            core_seconds,
+            gpu_seconds: times_elapsed(self.gpus)?,
+            charged: Amount::from_units(1).prorated(core_seconds, 3600)?,
+        })
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.job_id.as_str()).chain(self.raw_job_id.as_deref())
+    }
+
+    pub fn shares_an_id_with(&self, other: &Self) -> bool {
+        self.ids().any(|id| other.ids().any(|other_id| id == other_id))
+    }
+
+    /// Whether two records from one cluster are of one run. Ids are reused, so a time must agree too.
+    pub fn is_same_as(&self, other: &Self, log_calendar: &Calendar) -> bool {
+        let (time, other_time) = match (self.submitted_at, other.submitted_at) {
+            (Some(time), Some(other_time)) => (time, other_time),
+            _ => (self.started_at, other.started_at),
+        };
+        self.shares_an_id_with(other) && log_calendar.look_alike(time, other_time)
+    }
+
+    /// Between two records of one run, the later end wins, then the larger usage.
+    pub fn supersedes(&self, known: &Self, log_calendar: &Calendar) -> bool {
+        let size = |run: &Self| {
+            [run.cores, run.gpus].map(|count| i128::from(count) * i128::from(run.elapsed_seconds))
+        };
+        if log_calendar.look_alike(self.ended_at, known.ended_at) {
+            size(self) > size(known)
+        } else {
+            self.ended_at > known.ended_at
+        }
+    }
+
+    /// Fills in what this record lacks from another of the same run.
+    pub fn completed_from(self, other: &Self) -> Self {
+        let knows_both_ids = self.raw_job_id.is_some() || other.raw_job_id.is_none();
+        let ids = if knows_both_ids { &self } else { other };
+        Self {
+            job_id: ids.job_id.clone(),
+            raw_job_id: ids.raw_job_id.clone(),
+            submitted_at: self.submitted_at.or(other.submitted_at),
+            // A log without a GPU column reads as none.
+            gpus: if self.gpus == 0 { other.gpus } else { self.gpus },
+            nodes: self.nodes.or(other.nodes),
+            time_limit_seconds: self.time_limit_seconds.or(other.time_limit_seconds),
+            queue: self.queue.or_else(|| other.queue.clone()),
+            qos: self.qos.or_else(|| other.qos.clone()),
+            state: self.state.or_else(|| other.state.clone()),
+            job_name: self.job_name.or_else(|| other.job_name.clone()),
+            ..self
+        }
+    }
+}
+
+/// The totals of some runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "sea-orm", derive(sea_orm::FromQueryResult))]
+pub struct Usage {
+    pub runs: i64,
+    pub core_seconds: i64,
+    pub gpu_seconds: i64,
+    pub charged: Amount,
+}
+
+impl Usage {
+    pub fn add(&mut self, other: Self) -> Result<(), Overflow> {
+        self.combine(other, i64::checked_add)
+    }
+
+    pub fn subtract(&mut self, other: Self) -> Result<(), Overflow> {
+        self.combine(other, i64::checked_sub)
+    }
+
+    pub fn sum(all: impl IntoIterator<Item = Self>) -> Result<Self, Overflow> {
+        all.into_iter().try_fold(Self::default(), |mut sum, usage| sum.add(usage).map(|()| sum))
+    }
+
+    fn combine(&mut self, other: Self, with: fn(i64, i64) -> Option<i64>) -> Result<(), Overflow> {
+        let combined = |one: i64, other: i64| with(one, other).ok_or(Overflow);
+        *self = Self {
+            runs: combined(self.runs, other.runs)?,
+            core_seconds: combined(self.core_seconds, other.core_seconds)?,
+            gpu_seconds: combined(self.gpu_seconds, other.gpu_seconds)?,
+            charged: Amount::from_steps(combined(self.charged.steps(), other.charged.steps())?),
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,220 @@
+//! Which column holds what.
+
+use std::borrow::Cow;
+
+use bursar_domain::{Invalid, invalid};
+
+/// The columns that a run is read from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    JobId,
+    JobIdRaw,
+    JobName,
+    Cluster,
+    User,
+    Account,
+    Partition,
+    Qos,
+    State,
+    Submit,
+    Start,
+    End,
+    Elapsed,
+    ElapsedRaw,
+    Timelimit,
+    TimelimitRaw,
+    AllocCpus,
+    AllocTres,
+    Nodes,
+    NodeList,
+}
+
+/// What a column's text must look like, which tells a true delimiter from one in a name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    /// Typed by a user, so it may hold delimiters and line breaks.
+    FreeText,
+    JobId,
+    Time,
+    Duration,
+    Count,
+    Resources,
+    State,
+    Other,
+}
+
+#[derive(Debug, Clone)]
+pub struct Column {
+    pub name: String,
+    pub shape: Shape,
+}
+
+#[derive(Debug, Clone)]
+pub struct Layout {
+    pub delimiter: String,
+    pub columns: Vec<Column>,
+    positions: [Option<usize>; Field::NodeList as usize + 1],
+    /// Saved by a spreadsheet, which puts quotes around cells; `sacct` itself never does.
+    has_quotes: bool,
+}
+
+fn meaning(name: &str) -> (Option<Field>, Shape) {
+    let (field, shape) = match name.to_lowercase().replace(['_', ' '], "").as_str() {
+        "jobid" => (Field::JobId, Shape::JobId),
+        "jobidraw" => (Field::JobIdRaw, Shape::JobId),
+        "jobname" => (Field::JobName, Shape::FreeText),
+        "cluster" => (Field::Cluster, Shape::Other),
+        "user" => (Field::User, Shape::Other),
+        "account" => (Field::Account, Shape::Other),
+        "partition" => (Field::Partition, Shape::Other),
+        "qos" => (Field::Qos, Shape::Other),
+        "state" => (Field::State, Shape::State),
+        "submit" => (Field::Submit, Shape::Time),
+        "start" => (Field::Start, Shape::Time),
+        "end" => (Field::End, Shape::Time),
+        "elapsed" => (Field::Elapsed, Shape::Duration),
+        "elapsedraw" => (Field::ElapsedRaw, Shape::Count),
+        "timelimit" => (Field::Timelimit, Shape::Duration),
+        "timelimitraw" => (Field::TimelimitRaw, Shape::Count),
+        "alloccpus" | "ncpus" => (Field::AllocCpus, Shape::Count),
+        "alloctres" => (Field::AllocTres, Shape::Resources),
+        "nnodes" | "allocnodes" => (Field::Nodes, Shape::Count),
+        "nodelist" => (Field::NodeList, Shape::Other),
+        "eligible" => return (None, Shape::Time),
+        "uid" | "gid" | "cputimeraw" | "reqcpus" | "priority" | "associd" => return (None, Shape::Count),
+        "reqtres" => return (None, Shape::Resources),
+        "admincomment" | "comment" | "constraints" | "container" | "extra" | "stderr" | "stdin"
+        | "stdout" | "submitline" | "systemcomment" | "workdir" => return (None, Shape::FreeText),
+        _ => return (None, Shape::Other),
+    };
+    (Some(field), shape)
+}
+
+impl Layout {
+    pub fn new(names: &[impl AsRef<str>], delimiter: &str) -> Result<Self, Invalid> {
+        const MOST_COLUMNS: usize = 500;
+        if delimiter.is_empty() {
+            return Err(invalid!("the delimiter is empty"));
+        }
+        if names.len() > MOST_COLUMNS {
+            return Err(invalid!("it has more than the limit of {MOST_COLUMNS} columns"));
+        }
+        let mut layout = Self {
+            delimiter: delimiter.to_owned(),
+            columns: Vec::new(),
+            positions: Default::default(),
+            has_quotes: matches!(delimiter, "," | ";" | "\t"),
+        };
+        for (position, name) in names.iter().enumerate() {
+            // A list pasted from `sacct --format` may carry widths: JobName%30.
+            let name = name.as_ref().split('%').next().unwrap_or_default().trim();
+            let (field, shape) = meaning(name);
+            if let Some(field) = field {
+                layout.positions[field as usize].get_or_insert(position);
+            }
+            layout.columns.push(Column { name: name.to_owned(), shape });
+        }
+        layout.require_essentials()?;
+        Ok(layout)
+    }
+
+    /// `None` if the line is no header at all.
+    pub fn from_header(line: &str, delimiter: Option<&str>) -> Option<Result<Self, Invalid>> {
+        let is_in_name = |c: char| c.is_alphanumeric() || "_\" ".contains(c);
+        let names_columns = |names: &mut dyn Iterator<Item = &str>| {
+            let fields: Vec<Field> = names.filter_map(|name| meaning(name.trim()).0).collect();
+            fields.len() >= 3
+        };
+        if line.contains('\r') {
+            return Some(Err(invalid!(
+                "its lines end in a carriage return alone; save it with Unix line ends"
+            )));
+        }
+        // A command that was pasted above its output names columns too.
+        if line.contains("sacct ") {
+            return None;
+        }
+        if line.chars().all(is_in_name) && delimiter.is_none() && names_columns(&mut line.split_whitespace())
+        {
+            return Some(Err(invalid!("it is sacct's fixed-width output; run sacct with --parsable2")));
+        }
+        let after_first_name = line.trim_start_matches(|c| !is_in_name(c)).trim_start_matches(is_in_name);
+        let delimiter = delimiter.or_else(|| after_first_name.split(is_in_name).next())?;
+        if delimiter.is_empty() {
+            return None;
+        }
+        let mut names: Vec<&str> = line.split(delimiter).map(|name| name.trim().trim_matches('"')).collect();
+        while names.pop_if(|name| name.is_empty()).is_some() {}
+        names_columns(&mut names.iter().copied()).then(|| {
+            let layout = Self::new(&names, delimiter)?;
+            Ok(Self { has_quotes: layout.has_quotes || line.contains('"'), ..layout })
+        })
+    }
+
+    fn require_essentials(&self) -> Result<(), Invalid> {
+        let essentials: [(&str, &[Field]); 5] = [
+            ("JobID", &[Field::JobId, Field::JobIdRaw]),
+            ("User", &[Field::User]),
+            ("Start", &[Field::Start]),
+            ("End", &[Field::End]),
+            ("AllocCPUS (or AllocTRES)", &[Field::AllocCpus, Field::AllocTres]),
+        ];
+        let missing: Vec<&str> = essentials
+            .iter()
+            .filter(|(_, fields)| fields.iter().all(|field| self.position(*field).is_none()))
+            .map(|(name, _)| *name)
+            .collect();
+        if missing.is_empty() {
+            Ok(())
+        } else {
+            Err(invalid!("its columns lack {}; add that to sacct's --format", missing.join(", ")))
+        }
+    }
+
+    pub fn position(&self, field: Field) -> Option<usize> {
+        self.positions[field as usize]
+    }
+
+    /// The text between delimiters, without the empty pieces that trail the last column.
+    pub fn pieces<'a>(&self, text: &'a str) -> Vec<Cow<'a, str>> {
+        let mut pieces: Vec<Cow<'a, str>> = match self.delimiter.as_bytes() {
+            [byte] if self.has_quotes && text.contains('"') => {
+                let mut reader = csv::ReaderBuilder::new()
+                    .has_headers(false)
+                    .delimiter(*byte)
+                    .from_reader(text.as_bytes());
+                let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
+                record.iter().map(|cell| Cow::Owned(cell.to_owned())).collect()
+            }
+            [byte] => text.split(char::from(*byte)).map(Cow::Borrowed).collect(),
+            _ => text.split(self.delimiter.as_str()).map(Cow::Borrowed).collect(),
+        };
+        while pieces.len() > self.columns.len() && pieces.pop_if(|piece| piece.trim().is_empty()).is_some() {}
+        pieces
+    }
+
+    pub fn is_empty_row(&self, text: &str) -> bool {
+        self.pieces(text).iter().all(|piece| piece.trim().is_empty())
+    }
+
+    pub fn is_one_cell(&self, text: &str) -> bool {
+        !text.trim_end_matches(self.delimiter.as_str()).contains(&self.delimiter)
+    }
+
+    /// Whether the row is short, and has reached a column that can hold a line break.
+    pub fn breaks_off_in_free_text(&self, text: &str) -> bool {
+        let count = self.pieces(text).len();
+        count < self.columns.len()
+            && self.columns[..count].iter().any(|column| column.shape == Shape::FreeText)
+    }
+
+    pub fn ends_in_free_text(&self, text: &str) -> bool {
+        // Slurm names these steps itself.
+        let is_slurms_name = |name: &str| {
+            text.strip_suffix(name).is_some_and(|before| before.ends_with(self.delimiter.as_str()))
+        };
+        self.columns.last().is_some_and(|column| column.shape == Shape::FreeText)
+            && !text.ends_with(self.delimiter.as_str())
+            && !["batch", "extern"].into_iter().any(is_slurms_name)
+    }
+}

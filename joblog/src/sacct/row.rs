@@ -1,0 +1,125 @@
+//! The cells of one row, read as a run.
+
+use std::borrow::Cow;
+
+use bursar_domain::{Calendar, Instant, Invalid, Name, Reported, Run, invalid};
+
+use super::layout::{Field, Layout};
+use super::values::{self, Resources};
+use crate::Content;
+
+pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Result<Content, Invalid> {
+    let cells = Cells { layout, cells };
+    let displayed_id = cells.value(Field::JobId, values::job_id)?;
+    let raw_id = cells.value(Field::JobIdRaw, values::job_id)?;
+    let job_id = displayed_id.or(raw_id).ok_or_else(|| invalid!("it has no job id"))?;
+    let time = |field| cells.value(field, |text| values::time(text, calendar)).map(Option::flatten);
+    let (submit, start, end) = (time(Field::Submit)?, time(Field::Start)?, time(Field::End)?);
+    let user = cells.value(Field::User, str::parse::<Name>)?;
+    if let Some((_, step)) = job_id.split_once('.') {
+        // A step has no user of its own, so this is a job whose id a spreadsheet made a decimal.
+        if user.is_some() && step == "0" && cells.text(Field::Partition).is_some() {
+            return Err(invalid!("its id {job_id} is that of a step, yet it has a user and a partition"));
+        }
+        return Ok(Content::Step);
+    }
+    if cells.text(Field::End).is_none() && cells.text(Field::State) == Some("COMPLETED") {
+        return Err(invalid!("it is COMPLETED but its End is empty"));
+    }
+    let Some(end) = end else {
+        return Ok(Content::Unfinished);
+    };
+    let elapsed = match cells.value(Field::ElapsedRaw, values::count)? {
+        None => cells.value(Field::Elapsed, values::duration_seconds)?,
+        raw => raw,
+    };
+    let has_run_time = elapsed.is_some_and(|seconds| seconds > 0);
+    let resources = cells.value(Field::AllocTres, Resources::parse)?.unwrap_or_default();
+    let cores = cells.value(Field::AllocCpus, values::count)?.or(resources.cores).filter(|cores| *cores > 0);
+    let (start, cores) = match (start, cores) {
+        _ if cells.text(Field::NodeList) == Some("None assigned") => return Ok(Content::NeverStarted),
+        (Some(start), Some(cores)) => (start, cores),
+        (Some(_), None) if has_run_time => return Err(invalid!("it has a run time but no allocated cores")),
+        (None, _) if has_run_time && cells.text(Field::Start).is_none() => {
+            return Err(invalid!("it has a run time but its Start is empty"));
+        }
+        _ => return Ok(Content::NeverStarted),
+    };
+    let (started_at, ended_at) = choose_readings(start, end, elapsed);
+    let run = Run {
+        job_id: job_id.to_owned(),
+        raw_job_id: raw_id.filter(|raw_id| *raw_id != job_id).map(str::to_owned),
+        submitted_at: submit.map(|[earlier, later]| if later <= started_at { later } else { earlier }),
+        started_at,
+        ended_at,
+        elapsed_seconds: elapsed.unwrap_or(ended_at.seconds_since(started_at)),
+        cores,
+        gpus: resources.gpus,
+        nodes: resources.nodes.or(cells.value(Field::Nodes, values::count)?),
+        time_limit_seconds: time_limit_seconds(&cells)?,
+        queue: cells.label(Field::Partition),
+        qos: cells.label(Field::Qos),
+        state: cells.label(Field::State).map(|state| values::state(&state)),
+        job_name: cells.label(Field::JobName),
+    };
+    let user = user.ok_or_else(|| invalid!("it has no user"))?;
+    let account = cells.value(Field::Account, str::parse::<Name>)?.filter(|name| name.as_str() != "(null)");
+    Content::checked_run(cells.label(Field::Cluster), Reported { user, account, run })
+}
+
+/// In the hour that autumn repeats, takes the start and end that best agree with the run time.
+fn choose_readings(starts: [Instant; 2], ends: [Instant; 2], elapsed: Option<i64>) -> (Instant, Instant) {
+    let pairs = starts.into_iter().flat_map(|start| ends.map(|end| (start, end)));
+    pairs
+        .min_by_key(|(start, end)| {
+            // Suspension makes the span longer than the run time; nothing makes it shorter.
+            let beyond_run_time = end.seconds_since(*start).saturating_sub(elapsed.unwrap_or(0));
+            (beyond_run_time < 0, beyond_run_time.unsigned_abs())
+        })
+        .unwrap_or((starts[0], ends[0]))
+}
+
+fn time_limit_seconds(cells: &Cells<'_>) -> Result<Option<i64>, Invalid> {
+    let limit = |field, read: fn(&str) -> Result<i64, Invalid>| {
+        let value = cells.value(field, |text| (!values::is_no_limit(text)).then(|| read(text)).transpose());
+        value.map(Option::flatten)
+    };
+    match limit(Field::TimelimitRaw, values::count)? {
+        Some(minutes) => Ok(minutes.checked_mul(60)),
+        None => limit(Field::Timelimit, values::duration_seconds),
+    }
+}
+
+struct Cells<'a> {
+    layout: &'a Layout,
+    cells: &'a [Cow<'a, str>],
+}
+
+impl<'a> Cells<'a> {
+    /// `None` if the column is absent or the cell empty.
+    fn text(&self, field: Field) -> Option<&'a str> {
+        self.layout
+            .position(field)
+            .map(|position| self.cells[position].trim())
+            .filter(|text| !text.is_empty())
+    }
+
+    fn value<T>(
+        &self,
+        field: Field,
+        read: impl Fn(&'a str) -> Result<T, Invalid>,
+    ) -> Result<Option<T>, Invalid> {
+        self.text(field).map(read).transpose().map_err(|cause| {
+            let column =
+                self.layout.position(field).map_or("", |position| &self.layout.columns[position].name);
+            invalid!("{column}: {cause}")
+        })
+    }
+
+    /// Text that only describes the run, made short and fit to store.
+    fn label(&self, field: Field) -> Option<String> {
+        const MOST_CHARACTERS: usize = 200;
+        let printable = |c: char| if c.is_control() { ' ' } else { c };
+        self.text(field).map(|text| text.chars().take(MOST_CHARACTERS).map(printable).collect())
+    }
+}

@@ -1,0 +1,129 @@
+//! How Slurm writes ids, times, durations, counts and resources.
+
+use bursar_domain::{Calendar, Instant, Invalid, invalid, quoted};
+
+use super::layout::Shape;
+
+/// `31`, `31_2`, `33+0`, `32_[1-9%1]`, or any of them and `.step`.
+pub fn job_id(text: &str) -> Result<&str, Invalid> {
+    const MOST_BYTES: usize = 256;
+    let (job, step) = text.split_once('.').unwrap_or((text, ""));
+    let is_job = job.starts_with(|c: char| c.is_ascii_digit())
+        && job.bytes().all(|byte| byte.is_ascii_digit() || b"_+[]-,%:".contains(&byte))
+        && (job.contains('[') || !job.contains(['-', ',', ':']));
+    let is_step = step.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+._".contains(&byte));
+    // A spreadsheet turns a long id into 1.23E+07, which would pass for a step.
+    let is_rounded = step.contains("E+");
+    let is_pending_range = job.contains('[');
+    if is_job && (is_pending_range || (is_step && !is_rounded && text.len() <= MOST_BYTES)) {
+        Ok(text)
+    } else {
+        Err(invalid!("{} is not a job id", quoted(text)))
+    }
+}
+
+/// The readings of a time, or `None` for one that has not come.
+pub fn time(text: &str, calendar: &Calendar) -> Result<Option<[Instant; 2]>, Invalid> {
+    if is_no_time(text) {
+        return Ok(None);
+    }
+    match text.parse::<i64>() {
+        Ok(0) => Ok(None),
+        // Anything smaller is from before 1973: rather a spreadsheet's day number, or 20260302.
+        Ok(seconds @ 100_000_000..) => Ok(Some([Instant::from_unix(seconds)?; 2])),
+        _ if text.contains(':') => calendar.readings(text).map(Some),
+        _ => Err(invalid!("{} is not a time like 2026-03-02T09:00:00", quoted(text))),
+    }
+}
+
+fn is_no_time(text: &str) -> bool {
+    ["Unknown", "None"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+pub fn is_no_limit(text: &str) -> bool {
+    let words = ["UNLIMITED", "Partition_Limit", "INVALID", "4294967294", "4294967295"];
+    words.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// `[days-]hours:minutes:seconds`, or `minutes:seconds`.
+pub fn duration_seconds(text: &str) -> Result<i64, Invalid> {
+    let read = || {
+        let number = |digits: &str| digits.parse::<u32>().ok().map(i64::from);
+        let (days, clock) = text.split_once('-').unwrap_or(("0", text));
+        let (hours, minutes, seconds) = match clock.split(':').collect::<Vec<_>>()[..] {
+            [hours, minutes, seconds] => (number(hours)?, number(minutes)?, number(seconds)?),
+            [minutes, seconds] if clock == text => (0, number(minutes)?, number(seconds)?),
+            _ => return None,
+        };
+        (minutes < 60 && seconds < 60).then_some(((number(days)? * 24 + hours) * 60 + minutes) * 60 + seconds)
+    };
+    read().ok_or_else(|| invalid!("{} is not a duration like 1-02:30:00", quoted(text)))
+}
+
+/// A whole number. Slurm writes an exact multiple of 1,024 as `2K`.
+pub fn count(text: &str) -> Result<i64, Invalid> {
+    let (digits, multiple) = match (text.strip_suffix('K'), text.strip_suffix('M')) {
+        (Some(digits), _) => (digits, 1 << 10),
+        (_, Some(digits)) => (digits, 1 << 20),
+        _ => (text, 1),
+    };
+    // It also writes an odd multiple of 512 as 1.50K. Any other fraction has been rounded.
+    let (digits, half) = match digits.strip_suffix(".50") {
+        Some(whole) if multiple > 1 => (whole, multiple / 2),
+        _ => (digits, 0),
+    };
+    let number = digits.parse::<u32>().map_err(|_| invalid!("{} is not a whole number", quoted(text)))?;
+    Ok(i64::from(number) * multiple + half)
+}
+
+/// `CANCELLED by 1003` is `CANCELLED`. Any word will do, as schedulers add states.
+pub fn state(text: &str) -> String {
+    text.split_whitespace().next().unwrap_or_default().trim_end_matches('+').to_uppercase()
+}
+
+/// A list such as `billing=12,cpu=6,gres/gpu=1,mem=48G,node=1`. Counts are totals for the job.
+#[derive(Debug, Default)]
+pub struct Resources {
+    pub cores: Option<i64>,
+    pub gpus: i64,
+    pub nodes: Option<i64>,
+}
+
+impl Resources {
+    pub fn parse(text: &str) -> Result<Self, Invalid> {
+        let mut resources = Self::default();
+        let (mut untyped_gpus, mut typed_gpus) = (None, 0_i64);
+        for pair in text.split(',') {
+            let (name, value) = pair
+                .split_once('=')
+                .ok_or_else(|| invalid!("{} is not a list like cpu=8,node=1", quoted(text)))?;
+            match name.trim() {
+                "cpu" => resources.cores = Some(count(value)?),
+                "node" => resources.nodes = Some(count(value)?),
+                "gres/gpu" => untyped_gpus = Some(count(value)?),
+                name if name.starts_with("gres/gpu:") => {
+                    typed_gpus = typed_gpus.saturating_add(count(value)?)
+                }
+                _ => {}
+            }
+        }
+        Ok(Self { gpus: untyped_gpus.unwrap_or(typed_gpus), ..resources })
+    }
+}
+
+/// A quick test, looser than reading, of whether text can stand in a column.
+pub fn has_shape(text: &str, shape: Shape) -> bool {
+    let text = text.trim();
+    text.is_empty()
+        || match shape {
+            Shape::FreeText | Shape::Other => true,
+            Shape::JobId => job_id(text).is_ok(),
+            Shape::Time => {
+                is_no_time(text) || (text.len() >= 9 && text.starts_with(|c: char| c.is_ascii_digit()))
+            }
+            Shape::Duration => is_no_limit(text) || duration_seconds(text).is_ok(),
+            Shape::Count => is_no_limit(text) || count(text).is_ok(),
+            Shape::Resources => text.contains('='),
+            Shape::State => text.starts_with(|c: char| c.is_ascii_uppercase()),
+        }
+}

@@ -1,0 +1,275 @@
+-- Instants are seconds since 1970 in UTC, amounts are steps, and shares are billionths.
+-- The centre is in every key, so that no row can point into another centre.
+-- A name_key is its name in lower case.
+
+CREATE TABLE centres (
+    id BIGINT NOT NULL PRIMARY KEY,
+    slug TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    time_zone TEXT NOT NULL,
+    pace_margin BIGINT
+);
+
+-- A browser may be signed in to several centres, so a session belongs to none.
+CREATE TABLE sessions (
+    id_hash TEXT NOT NULL PRIMARY KEY,
+    data TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE currencies (
+    centre_id BIGINT NOT NULL REFERENCES centres (id),
+    code TEXT NOT NULL,
+    PRIMARY KEY (centre_id, code)
+);
+
+CREATE TABLE clusters (
+    centre_id BIGINT NOT NULL REFERENCES centres (id),
+    id BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    name_key TEXT NOT NULL,
+    cores BIGINT,
+    time_zone TEXT,
+    last_run_ended_at BIGINT,
+    PRIMARY KEY (centre_id, id),
+    UNIQUE (centre_id, name_key)
+);
+
+CREATE TABLE queues (
+    centre_id BIGINT NOT NULL,
+    cluster_id BIGINT NOT NULL,
+    name_key TEXT NOT NULL,
+    name TEXT NOT NULL,
+    max_seconds BIGINT,
+    high_priority_only BOOLEAN NOT NULL,
+    PRIMARY KEY (centre_id, cluster_id, name_key),
+    FOREIGN KEY (centre_id, cluster_id) REFERENCES clusters (centre_id, id)
+);
+
+CREATE TABLE projects (
+    centre_id BIGINT NOT NULL REFERENCES centres (id),
+    id BIGINT NOT NULL,
+    title TEXT,
+    pace_margin BIGINT,
+    PRIMARY KEY (centre_id, id)
+);
+
+CREATE TABLE accounts (
+    centre_id BIGINT NOT NULL REFERENCES centres (id),
+    id BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    name_key TEXT NOT NULL,
+    project_id BIGINT,
+    needs_review BOOLEAN NOT NULL,
+    -- Closing entries are posted up to here. It never moves back.
+    closed_through BIGINT NOT NULL,
+    -- The first boundary after closed_through.
+    next_closing_at BIGINT,
+    PRIMARY KEY (centre_id, id),
+    UNIQUE (centre_id, name_key),
+    FOREIGN KEY (centre_id, project_id) REFERENCES projects (centre_id, id)
+);
+CREATE INDEX accounts_by_project ON accounts (centre_id, project_id);
+CREATE INDEX accounts_by_next_closing ON accounts (centre_id, next_closing_at);
+
+CREATE TABLE people (
+    centre_id BIGINT NOT NULL REFERENCES centres (id),
+    id BIGINT NOT NULL,
+    username TEXT NOT NULL,
+    name_key TEXT NOT NULL,
+    full_name TEXT,
+    email TEXT,
+    default_account_id BIGINT,
+    is_admin BOOLEAN NOT NULL,
+    needs_review BOOLEAN NOT NULL,
+    PRIMARY KEY (centre_id, id),
+    UNIQUE (centre_id, name_key),
+    FOREIGN KEY (centre_id, default_account_id) REFERENCES accounts (centre_id, id)
+);
+
+CREATE TABLE members (
+    centre_id BIGINT NOT NULL,
+    project_id BIGINT NOT NULL,
+    person_id BIGINT NOT NULL,
+    role TEXT NOT NULL,
+    PRIMARY KEY (centre_id, project_id, person_id),
+    FOREIGN KEY (centre_id, project_id) REFERENCES projects (centre_id, id),
+    FOREIGN KEY (centre_id, person_id) REFERENCES people (centre_id, id)
+);
+CREATE INDEX members_by_person ON members (centre_id, person_id);
+CREATE UNIQUE INDEX members_one_pi ON members (centre_id, project_id) WHERE role = 'pi';
+
+CREATE TABLE allocations (
+    centre_id BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    name_key TEXT NOT NULL,
+    account_id BIGINT NOT NULL,
+    currency TEXT NOT NULL,
+    amount BIGINT NOT NULL CHECK (amount >= 0),
+    starts_at BIGINT NOT NULL,
+    ends_at BIGINT NOT NULL,
+    -- The sum of all its entries, whatever their dates.
+    remaining BIGINT NOT NULL,
+    PRIMARY KEY (centre_id, id),
+    UNIQUE (centre_id, name_key),
+    CHECK (starts_at < ends_at),
+    FOREIGN KEY (centre_id, account_id) REFERENCES accounts (centre_id, id),
+    FOREIGN KEY (centre_id, currency) REFERENCES currencies (centre_id, code)
+);
+CREATE INDEX allocations_by_account ON allocations (centre_id, account_id);
+
+CREATE TABLE entries (
+    centre_id BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    kind TEXT NOT NULL,
+    effective_at BIGINT NOT NULL,
+    from_place TEXT NOT NULL,
+    from_allocation_id BIGINT,
+    to_place TEXT NOT NULL,
+    to_allocation_id BIGINT,
+    amount BIGINT NOT NULL CHECK (amount <> 0),
+    written_at BIGINT NOT NULL,
+    written_by TEXT NOT NULL,
+    written_by_person_id BIGINT,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (centre_id, id),
+    CHECK ((from_place = 'allocation') = (from_allocation_id IS NOT NULL)),
+    CHECK ((to_place = 'allocation') = (to_allocation_id IS NOT NULL)),
+    CHECK (from_allocation_id IS NOT NULL OR to_allocation_id IS NOT NULL),
+    FOREIGN KEY (centre_id, from_allocation_id) REFERENCES allocations (centre_id, id),
+    FOREIGN KEY (centre_id, to_allocation_id) REFERENCES allocations (centre_id, id),
+    FOREIGN KEY (centre_id, written_by_person_id) REFERENCES people (centre_id, id)
+);
+CREATE INDEX entries_by_source ON entries (centre_id, from_allocation_id, effective_at);
+CREATE INDEX entries_by_destination ON entries (centre_id, to_allocation_id, effective_at)
+    WHERE to_allocation_id IS NOT NULL;
+
+CREATE TABLE runs (
+    centre_id BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    cluster_id BIGINT NOT NULL,
+    account_id BIGINT NOT NULL,
+    person_id BIGINT NOT NULL,
+    job_id TEXT NOT NULL,
+    raw_job_id TEXT,
+    submitted_at BIGINT,
+    started_at BIGINT NOT NULL,
+    ended_at BIGINT NOT NULL,
+    elapsed_seconds BIGINT NOT NULL,
+    cores BIGINT NOT NULL,
+    gpus BIGINT NOT NULL,
+    nodes BIGINT,
+    time_limit_seconds BIGINT,
+    queue TEXT,
+    qos TEXT,
+    state TEXT,
+    job_name TEXT,
+    -- In SU.
+    charged BIGINT NOT NULL,
+    PRIMARY KEY (centre_id, id),
+    FOREIGN KEY (centre_id, cluster_id) REFERENCES clusters (centre_id, id),
+    FOREIGN KEY (centre_id, account_id) REFERENCES accounts (centre_id, id),
+    FOREIGN KEY (centre_id, person_id) REFERENCES people (centre_id, id)
+);
+CREATE INDEX runs_by_account ON runs (centre_id, account_id, started_at);
+CREATE INDEX runs_by_job ON runs (centre_id, job_id);
+CREATE INDEX runs_by_raw_job ON runs (centre_id, raw_job_id) WHERE raw_job_id IS NOT NULL;
+
+-- Roll-ups of runs, by the day and the month in which they started.
+CREATE TABLE usage_days (
+    centre_id BIGINT NOT NULL,
+    account_id BIGINT NOT NULL,
+    starts_at BIGINT NOT NULL,
+    runs BIGINT NOT NULL,
+    core_seconds BIGINT NOT NULL,
+    gpu_seconds BIGINT NOT NULL,
+    charged BIGINT NOT NULL,
+    PRIMARY KEY (centre_id, account_id, starts_at),
+    FOREIGN KEY (centre_id, account_id) REFERENCES accounts (centre_id, id)
+);
+
+CREATE TABLE usage_months (
+    centre_id BIGINT NOT NULL,
+    account_id BIGINT NOT NULL,
+    starts_at BIGINT NOT NULL,
+    person_id BIGINT NOT NULL,
+    runs BIGINT NOT NULL,
+    core_seconds BIGINT NOT NULL,
+    gpu_seconds BIGINT NOT NULL,
+    charged BIGINT NOT NULL,
+    PRIMARY KEY (centre_id, account_id, starts_at, person_id),
+    FOREIGN KEY (centre_id, account_id) REFERENCES accounts (centre_id, id),
+    FOREIGN KEY (centre_id, person_id) REFERENCES people (centre_id, id)
+);
+
+CREATE TABLE alerts (
+    centre_id BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    account_id BIGINT NOT NULL,
+    currency TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    began_at BIGINT NOT NULL,
+    period_ends_at BIGINT NOT NULL,
+    -- Counts up each time it gets markedly worse than told_lead.
+    level BIGINT NOT NULL,
+    told_lead BIGINT NOT NULL,
+    cleared_at BIGINT,
+    PRIMARY KEY (centre_id, id),
+    FOREIGN KEY (centre_id, account_id) REFERENCES accounts (centre_id, id),
+    FOREIGN KEY (centre_id, currency) REFERENCES currencies (centre_id, code)
+);
+CREATE UNIQUE INDEX alerts_one_open ON alerts (centre_id, account_id, currency, kind)
+    WHERE cleared_at IS NULL;
+
+CREATE TABLE outbox (
+    centre_id BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    person_id BIGINT NOT NULL,
+    purpose TEXT NOT NULL,
+    message_id TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    body TEXT NOT NULL,
+    state TEXT NOT NULL,
+    written_at BIGINT NOT NULL,
+    attempts BIGINT NOT NULL,
+    next_attempt_at BIGINT NOT NULL,
+    leased_until BIGINT,
+    sent_at BIGINT,
+    problem TEXT,
+    PRIMARY KEY (centre_id, id),
+    FOREIGN KEY (centre_id, person_id) REFERENCES people (centre_id, id)
+);
+CREATE INDEX outbox_by_state ON outbox (centre_id, state);
+CREATE INDEX outbox_by_person ON outbox (centre_id, person_id);
+
+-- Which mail told of which alert.
+CREATE TABLE alert_notices (
+    centre_id BIGINT NOT NULL,
+    mail_id BIGINT NOT NULL,
+    alert_id BIGINT NOT NULL,
+    level BIGINT NOT NULL,
+    PRIMARY KEY (centre_id, mail_id, alert_id),
+    FOREIGN KEY (centre_id, mail_id) REFERENCES outbox (centre_id, id),
+    FOREIGN KEY (centre_id, alert_id) REFERENCES alerts (centre_id, id)
+);
+CREATE INDEX alert_notices_by_alert ON alert_notices (centre_id, alert_id);
+
+-- Sign-in links and API tokens.
+CREATE TABLE credentials (
+    centre_id BIGINT NOT NULL,
+    secret_hash TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    person_id BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    PRIMARY KEY (centre_id, secret_hash),
+    FOREIGN KEY (centre_id, person_id) REFERENCES people (centre_id, id)
+);
+
+-- Forms that have been carried out, so that sending one again does nothing.
+CREATE TABLE form_keys (
+    centre_id BIGINT NOT NULL REFERENCES centres (id),
+    form_key TEXT NOT NULL,
+    used_at BIGINT NOT NULL,
+    PRIMARY KEY (centre_id, form_key)
+);

@@ -1,0 +1,149 @@
+//! Each command is a thin caller of a use case. Results go to standard output, all else to standard error.
+
+mod apply;
+mod import;
+mod serve;
+
+use std::io::Write as _;
+
+use bursar_app::table;
+use bursar_bank::alerts::{self, AlertQuery};
+use bursar_bank::ledger::{self, BalanceQuery};
+use bursar_bank::outbox::Pick;
+use bursar_bank::table::Table;
+use bursar_bank::usage::{self, UsageQuery};
+use bursar_bank::{Bank, Caller, Error, Result, Who, accounts, credentials, verify};
+use bursar_domain::counted;
+
+use crate::background::{Background, Ticked};
+use crate::cli::{Cli, Command, Days, Format, Moment, Token};
+use crate::settings::Settings;
+
+pub async fn run(Cli { command, settings }: Cli) -> Result<()> {
+    if let Command::Demo(address) = command {
+        return serve::demo(&settings, address.listen).await;
+    }
+    let bank = settings.open_bank().await?;
+    let outcome = run_on(&bank, &settings, command).await;
+    outcome.and(bank.close().await)
+}
+
+async fn run_on(bank: &Bank, settings: &Settings, command: Command) -> Result<()> {
+    let read = async || bank.read(&settings.operator(bank).await?).await;
+    let write = async || bank.write(&settings.operator(bank).await?).await;
+    match command {
+        Command::Demo(_) => Err(Error::internal("the demo opens no database")),
+        Command::Serve(address) => serve::serve(bank, settings, address.listen).await,
+        Command::Apply { dry_run, file } => apply::apply(bank, settings, &file, dry_run).await,
+        Command::Import(request) => import::import(bank, &settings.operator(bank).await?, request).await,
+        Command::Usage { by, account, days: Days { from, through }, currency, output } => {
+            let query = UsageQuery { by, account, from, through, currency };
+            print_table(&usage::report(&read().await?, &query).await?, output.format)
+        }
+        Command::Balance { account, user, moment: Moment { at }, output } => print_table(
+            &ledger::balances(&read().await?, &BalanceQuery { account, user, at }).await?,
+            output.format,
+        ),
+        Command::Alerts { moment: Moment { at }, output } => {
+            print_table(&alerts::standing(&read().await?, &AlertQuery { at }).await?, output.format)
+        }
+        Command::Quarter { project, quarter, output } => {
+            let read = read().await?;
+            let quarter = quarter.unwrap_or_else(|| read.calendar().quarter_of(read.now()));
+            let summary =
+                usage::quarter_summary(&read, &accounts::find(&read, &project).await?, quarter).await?;
+            match output.format {
+                Format::Table => print(&table::quarter_text(&summary)),
+                format => print_table(&summary.table, format),
+            }
+        }
+        Command::SignInLink { username } => {
+            let (public_url, write) = (settings.public_url(None)?, write().await?);
+            let link = public_url
+                .sign_in_link(&write.centre().slug, &credentials::create_link(&write, &username).await?);
+            write.commit().await?;
+            print_line(link)
+        }
+        Command::Token(command) => {
+            let write = write().await?;
+            let line = match command {
+                Token::Create { user } => credentials::create_personal_token(&write, &user).await?,
+                Token::Revoke { user } => {
+                    format!("{} revoked", credentials::revoke_personal_tokens(&write, &user).await?)
+                }
+            };
+            write.commit().await?;
+            print_line(line)
+        }
+        Command::Tick => tick(bank, settings).await,
+        Command::Verify => verify(bank, settings).await,
+    }
+}
+
+/// One centre's failure does not keep the others waiting.
+async fn tick(bank: &Bank, settings: &Settings) -> Result<()> {
+    let public_url = settings.public_url(None)?;
+    let background = Background { bank: bank.clone(), mailer: settings.mailer(&public_url)?, public_url };
+    let why_waiting = if background.mailer.is_some() { "" } else { " (no mail server is set)" };
+    let mut outcome = Ok(());
+    for centre in settings.centres(bank).await? {
+        outcome = outcome.and(background.tick(&centre, Pick::AllWaiting).await.and_then(
+            |Ticked { written, sent, waiting }| {
+                print_line(format!(
+                    "{centre}: {} written, {sent} sent, {waiting} waiting{why_waiting}",
+                    counted(written, "mail")
+                ))
+            },
+        ));
+    }
+    outcome
+}
+
+async fn verify(bank: &Bank, settings: &Settings) -> Result<()> {
+    let mut differences = 0;
+    for centre in settings.centres(bank).await? {
+        let verdict = verify::verify(&bank.read(&Caller::new(&centre, Who::Operator)).await?).await?;
+        for difference in &verdict.differences {
+            print_line(format!("{centre}: {difference}"))?;
+            differences += 1;
+        }
+        let checked =
+            [(verdict.accounts, "account"), (verdict.allocations, "allocation"), (verdict.runs, "run")];
+        let finding = if verdict.differences.is_empty() { "all agree" } else { "they do not agree" };
+        print_line(format!(
+            "{centre}: checked {}; {finding}",
+            checked.map(|(count, noun)| counted(count, noun)).join(", ")
+        ))?;
+    }
+    match differences {
+        0 => Ok(()),
+        count => Err(Error::Conflict(format!("found {}", counted(count, "difference")))),
+    }
+}
+
+fn print_table(report: &Table, format: Format) -> Result<()> {
+    print(&match format {
+        Format::Table => table::text(report),
+        Format::Csv => table::csv(report)?,
+        Format::Json => table::json(report)?,
+    })
+}
+
+fn print_line(line: impl std::fmt::Display) -> Result<()> {
+    print(&format!("{line}\n"))
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Error::internal(format!("cannot print: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A refusal that names the file at fault.
+fn in_file(path: &std::path::Path, cause: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("{}: {cause}", path.display()))
+}

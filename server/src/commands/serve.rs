@@ -1,0 +1,65 @@
+//! `bursar serve` and `bursar demo`.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use bursar_app::Portal;
+use bursar_bank::{Bank, Error, Result, Throwaway};
+use tokio::net::TcpListener;
+use tokio::sync::Notify;
+
+use crate::background::Background;
+use crate::settings::{Settings, local_url, wall_clock};
+use crate::{demo, http};
+
+pub async fn serve(bank: &Bank, settings: &Settings, address: SocketAddr) -> Result<()> {
+    let (listener, address) = bind(address).await?;
+    let public_url = settings.public_url(Some(address))?;
+    let (mailer, wake) = (settings.mailer(&public_url)?, Arc::new(Notify::new()));
+    if mailer.is_none() {
+        eprintln!("No mail server is set, so mail waits and can be read in the portal.");
+    }
+    let portal = Portal::new(bank.clone(), public_url.clone(), mailer.is_some().then(|| wake.clone()));
+    let background = tokio::spawn(Background { bank: bank.clone(), public_url, mailer }.run_for_ever(wake));
+    eprintln!("Bursar is ready at {}", local_url(Some(address)));
+    let outcome = run(listener, http::router(bank, portal)).await;
+    background.abort();
+    outcome
+}
+
+/// Takes nothing from the settings: no real database, and no mail server.
+pub async fn demo(settings: &Settings, address: SocketAddr) -> Result<()> {
+    if settings.database.is_some() {
+        eprintln!("The demo makes its own database, and does not open the one that was named.");
+    }
+    let (listener, address) = bind(address).await?;
+    let url = local_url(Some(address));
+    let throwaway = Throwaway::new(wall_clock()).await?;
+    let portal = demo::build(&throwaway, url.parse()?).await?;
+    eprintln!("The demo is ready at {url}\nIt is deleted when you stop it with Ctrl-C.");
+    let outcome = run(listener, http::router(throwaway.bank(), portal)).await;
+    outcome.and(throwaway.bank().close().await)
+}
+
+async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr)> {
+    let refused =
+        |cause| Error::Conflict(format!("cannot listen on {address}: {cause}; choose another with --listen"));
+    let listener = TcpListener::bind(address).await.map_err(refused)?;
+    let bound = listener.local_addr().map_err(refused)?;
+    Ok((listener, bound))
+}
+
+async fn run(listener: TcpListener, router: axum::Router) -> Result<()> {
+    axum::serve(listener, router).with_graceful_shutdown(told_to_stop()).await.map_err(Error::internal)
+}
+
+async fn told_to_stop() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        tokio::select! {
+            _ = terminate.recv() => return,
+            _ = tokio::signal::ctrl_c() => return,
+        }
+    }
+    tokio::signal::ctrl_c().await.ok();
+}

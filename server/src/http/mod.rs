@@ -1,0 +1,61 @@
+//! Everything that the server answers, and the guards around it.
+
+mod api;
+mod assets;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
+use axum::middleware::{Next, from_fn};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use bursar_app::Portal;
+use bursar_bank::Bank;
+use tower_http::compression::CompressionLayer;
+use tower_http::csrf::CsrfLayer;
+
+const MOST_BODY_BYTES: usize = 64 << 10;
+
+/// The hash is that of the empty style element which plotly.js fills by script.
+const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; img-src 'self' blob:; connect-src 'self'; \
+    style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='; \
+    form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+const HEADERS: [(HeaderName, &str); 4] = [
+    (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::REFERRER_POLICY, "same-origin"),
+    (header::CACHE_CONTROL, "private, no-store"),
+];
+
+pub fn router(bank: &Bank, portal: Portal) -> Router {
+    Router::new()
+        .route("/healthz", get(health))
+        .nest("/api", api::router())
+        .with_state(bank.clone())
+        .merge(bursar_app::router(portal).layer(CsrfLayer::new()).layer(CompressionLayer::new()))
+        .route("/assets/{file}", get(assets::serve))
+        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
+        .layer(from_fn(guard))
+}
+
+async fn health(State(bank): State<Bank>) -> (StatusCode, &'static str) {
+    match bank.ping().await {
+        Ok(()) => (StatusCode::OK, "ok\n"),
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
+    }
+}
+
+async fn guard(request: Request, next: Next) -> Response {
+    // PostgreSQL cannot even be asked about text with this character.
+    let mut response =
+        if request.uri().path_and_query().is_some_and(|address| address.as_str().contains("%00")) {
+            (StatusCode::BAD_REQUEST, "the address contains a null character\n").into_response()
+        } else {
+            next.run(request).await
+        };
+    for (name, value) in HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}

@@ -1,0 +1,12 @@
+//! The `bursar` program: commands, the HTTP server, background work and mail. This library is
+//! here for the program's own tests, and is no interface for others.
+
+#![doc(hidden)]
+
+pub mod background;
+pub mod cli;
+pub mod commands;
+pub mod demo;
+pub mod http;
+mod mail;
+mod settings;

@@ -1,0 +1,76 @@
+//! Hands one mail to an SMTP server.
+
+use std::time::Duration;
+
+use bursar_app::PublicUrl;
+use bursar_bank::outbox::{Outcome, Outgoing};
+use bursar_bank::{Error, Result};
+use lettre::message::Mailbox;
+use lettre::message::header::{ContentType, HeaderName, HeaderValue};
+use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
+
+/// For the whole exchange: lettre's own time-out covers connecting only.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Mailer {
+    transport: AsyncSmtpTransport<Tokio1Executor>,
+    from: Mailbox,
+}
+
+/// How an attempt went.
+pub enum Attempt {
+    Made(Outcome),
+    /// The server itself is at fault, so the next mail would fare no better.
+    ServerDown(String),
+}
+
+impl Mailer {
+    pub fn new(smtp_url: &str, from: Option<&str>, public_url: &PublicUrl) -> Result<Self> {
+        // The address may hold a password, so it is never repeated.
+        let transport = AsyncSmtpTransport::<Tokio1Executor>::from_url(smtp_url).map_err(|_| {
+            Error::in_field("BURSAR_SMTP_URL", "write it like smtps://user:password@mail.example.edu")
+        })?;
+        let from = match from {
+            Some(from) => from.parse(),
+            None => format!("bursar@{}", public_url.host()).parse(),
+        };
+        let from =
+            from.map_err(|_| Error::in_field("BURSAR_MAIL_FROM", "write it like Bursar <hpc@example.edu>"))?;
+        Ok(Self { transport: transport.build(), from })
+    }
+
+    pub async fn send(&self, centre_name: &str, mail: Outgoing) -> Attempt {
+        let message = match self.message(centre_name, mail) {
+            Ok(message) => message,
+            Err(cause) => return Attempt::Made(Outcome::Refused(cause.to_string())),
+        };
+        match tokio::time::timeout(PATIENCE, self.transport.send(message)).await {
+            Ok(Ok(_)) => Attempt::Made(Outcome::Sent),
+            Ok(Err(cause)) => match cause.status().map(u16::from) {
+                // The other permanent codes are about signing in or commands: the settings can be mended.
+                Some(550..=553) => Attempt::Made(Outcome::Refused(cause.to_string())),
+                Some(_) => Attempt::Made(Outcome::TryAgain(cause.to_string())),
+                None => Attempt::ServerDown(cause.to_string()),
+            },
+            Err(_) => Attempt::ServerDown(format!("no answer within {} seconds", PATIENCE.as_secs())),
+        }
+    }
+
+    fn message(
+        &self,
+        centre_name: &str,
+        mail: Outgoing,
+    ) -> Result<Message, Box<dyn std::error::Error + Send + Sync>> {
+        let sender_name = self.from.name.clone().unwrap_or_else(|| centre_name.to_owned());
+        let is_automatic =
+            HeaderValue::new(HeaderName::new_from_ascii_str("Auto-Submitted"), "auto-generated".into());
+        Ok(Message::builder()
+            .from(Mailbox::new(Some(sender_name), self.from.email.clone()))
+            .to(Mailbox::new(Some(mail.name), mail.address.parse()?))
+            .subject(mail.subject)
+            .message_id(Some(format!("<{}@{}>", mail.message_id, self.from.email.domain())))
+            .raw_header(is_automatic)
+            .header(ContentType::TEXT_PLAIN)
+            .body(mail.body)?)
+    }
+}
