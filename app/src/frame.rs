@@ -65,7 +65,8 @@ impl Page {
                 </body>
             </html>
         };
-        Html(format!("<!DOCTYPE html>{}", document.to_html())).into_response()
+        // Leptos's markers serve hydration alone, and one inside the title would be shown.
+Html(format!("<!DOCTYPE html>{}", document.to_html().replace("<!>", ""))).into_response()
     }
 }
 
@@ -105,7 +106,7 @@ fn tools(visit: &Visit) -> Option<AnyView> {
                 placeholder="Project, person or job id"/>
             <button>"Search"</button>
         </form>
-        <nav aria-label="Main">
+        <nav class="menu" aria-label="Main">
             {link("Home", HomePath { centre: visit.slug() }.to_string())}
             {link("Mail", MailListPath { centre: visit.slug() }.to_string())}
             <span class="who">{name}</span>

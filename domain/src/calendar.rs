@@ -127,8 +127,9 @@ impl Calendar {
     pub fn readings(&self, text: &str) -> Result<[Instant; 2], Invalid> {
         let unreadable = || invalid!("{} is not a time like 2026-03-02T09:00:00", quoted(text));
         let within_years = |timestamp: Timestamp| Instant::from_unix(timestamp.as_second());
-        // The usual form has no room for an offset, which saves a failed parse on every row.
-        let may_have_offset = text.len() > "2026-03-02T09:00:00".len() || text.ends_with(['Z', 'z']);
+        // Looking first saves a failed parse on every row of a log.
+        let may_have_offset =
+            text.get("2026-03-02".len()..).is_some_and(|time| time.contains(['Z', 'z', '+', '-']));
         if may_have_offset && let Ok(timestamp) = text.parse() {
             return Ok([within_years(timestamp)?; 2]);
         }

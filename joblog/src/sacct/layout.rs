@@ -81,6 +81,7 @@ fn meaning(name: &str) -> (Option<Field>, Shape) {
         "nnodes" | "allocnodes" => (Field::Nodes, Shape::Count),
         "nodelist" => (Field::NodeList, Shape::Other),
         "eligible" => return (None, Shape::Time),
+        "cputime" | "suspended" | "systemcpu" | "totalcpu" | "usercpu" => return (None, Shape::Duration),
         "uid" | "gid" | "cputimeraw" | "reqcpus" | "priority" | "associd" => return (None, Shape::Count),
         "reqtres" => return (None, Shape::Resources),
         "admincomment" | "comment" | "constraints" | "container" | "extra" | "stderr" | "stdin"
@@ -125,18 +126,15 @@ impl Layout {
             let fields: Vec<Field> = names.filter_map(|name| meaning(name.trim()).0).collect();
             fields.len() >= 3
         };
-        if line.contains('\r') {
-            return Some(Err(invalid!(
-                "its lines end in a carriage return alone; save it with Unix line ends"
-            )));
-        }
         // A command that was pasted above its output names columns too.
         if line.contains("sacct ") {
             return None;
         }
         if line.chars().all(is_in_name) && delimiter.is_none() && names_columns(&mut line.split_whitespace())
         {
-            return Some(Err(invalid!("it is sacct's fixed-width output; run sacct with --parsable2")));
+            let lacks = Self::new(&line.split_whitespace().collect::<Vec<_>>(), " ").err();
+            let lacks = lacks.map(|cause| format!(", and {cause}")).unwrap_or_default();
+            return Some(Err(invalid!("it is fixed-width output, for want of sacct's --parsable2{lacks}")));
         }
         let after_first_name = line.trim_start_matches(|c| !is_in_name(c)).trim_start_matches(is_in_name);
         let delimiter = delimiter.or_else(|| after_first_name.split(is_in_name).next())?;
@@ -146,6 +144,11 @@ impl Layout {
         let mut names: Vec<&str> = line.split(delimiter).map(|name| name.trim().trim_matches('"')).collect();
         while names.pop_if(|name| name.is_empty()).is_some() {}
         names_columns(&mut names.iter().copied()).then(|| {
+            if line.contains('\r') {
+                return Err(invalid!(
+                    "its lines end in a carriage return alone; save it with Unix line ends"
+                ));
+            }
             let layout = Self::new(&names, delimiter)?;
             Ok(Self { has_quotes: layout.has_quotes || line.contains('"'), ..layout })
         })

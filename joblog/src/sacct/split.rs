@@ -11,6 +11,7 @@ use super::{row, values};
 use crate::Content;
 
 const MOST_DELIMITERS_IN_TEXT: usize = 200;
+const MOST_SPLITS: usize = 500;
 
 pub fn read_row(layout: &Layout, text: &str, calendar: &Calendar) -> Result<Content, Invalid> {
     let pieces = layout.pieces(text);
@@ -22,20 +23,27 @@ pub fn read_row(layout: &Layout, text: &str, calendar: &Calendar) -> Result<Cont
     if found < wanted || found - wanted > MOST_DELIMITERS_IN_TEXT {
         return Err(miscounted());
     }
-    let read = |greedy: bool| {
-        let mut search =
-            Search { layout, pieces: &pieces, greedy, cells: Vec::new(), dead_ends: HashSet::new() };
-        if !search.fits_from(0) {
-            return Err(miscounted());
-        }
-        row::read(layout, &search.cells, calendar)
+    let mut search =
+        Search { layout, pieces: &pieces, ends: Vec::new(), splits: Vec::new(), dead_ends: HashSet::new() };
+    search.go_on_from(0);
+    let read = |ends: &Vec<usize>| {
+        let starts = std::iter::once(&0).chain(ends);
+        let cells =
+            starts.zip(ends).map(|(&start, &end)| Cow::Owned(pieces[start..end].join(&layout.delimiter)));
+        row::read(layout, &cells.collect::<Vec<_>>(), calendar)
     };
-    // The two extreme splits bound all the others.
-    let (longest_first, longest_last) = (read(true)?, read(false)?);
-    if bills_alike(&longest_first, &longest_last) {
-        Ok(longest_first)
-    } else {
-        Err(invalid!("its text holds the delimiter, and it can be read in two ways; use sacct --delimiter"))
+    let (readings, failures): (Vec<_>, Vec<_>) = search.splits.iter().map(read).partition(Result::is_ok);
+    let readings: Vec<Content> = readings.into_iter().flatten().collect();
+    match readings.last() {
+        Some(last)
+            if search.splits.len() < MOST_SPLITS && readings.iter().all(|other| bills_alike(last, other)) =>
+        {
+            Ok(last.clone())
+        }
+        Some(_) => Err(invalid!(
+            "its text holds the delimiter, and it can be read in two ways; use sacct --delimiter"
+        )),
+        None => failures.into_iter().next().unwrap_or_else(|| Err(miscounted())),
     }
 }
 
@@ -50,39 +58,38 @@ fn bills_alike(one: &Content, other: &Content) -> bool {
     nameless(one) == nameless(other)
 }
 
+/// Finds the ways to share the pieces among the columns so that each has its shape.
 struct Search<'a> {
     layout: &'a Layout,
     pieces: &'a [Cow<'a, str>],
-    /// Whether free text takes as many pieces as it can, or as few.
-    greedy: bool,
-    cells: Vec<Cow<'a, str>>,
+    /// Where each column so far ends.
+    ends: Vec<usize>,
+    splits: Vec<Vec<usize>>,
     dead_ends: HashSet<(usize, usize)>,
 }
 
 impl Search<'_> {
-    /// Whether the pieces from `piece` on fill the columns that have no cell yet.
-    fn fits_from(&mut self, piece: usize) -> bool {
-        let position = self.cells.len();
+    fn go_on_from(&mut self, piece: usize) {
+        let position = self.ends.len();
         let Some(column) = self.layout.columns.get(position) else {
-            return piece == self.pieces.len();
+            self.splits.extend((piece == self.pieces.len()).then(|| self.ends.clone()));
+            return;
         };
-        if !self.dead_ends.insert((position, piece)) {
-            return false;
+        let found_before = self.splits.len();
+        if found_before >= MOST_SPLITS
+            || self.dead_ends.contains(&(position, piece))
+            || !values::has_shape(&self.pieces[piece], column.shape)
+        {
+            return;
         }
         let spare = (self.pieces.len() - piece) - (self.layout.columns.len() - position);
-        let most_extra = if column.shape == Shape::FreeText { spare } else { 0 };
-        if !values::has_shape(&self.pieces[piece], column.shape) {
-            return false;
+        for extra in 0..=if column.shape == Shape::FreeText { spare } else { 0 } {
+            self.ends.push(piece + 1 + extra);
+            self.go_on_from(piece + 1 + extra);
+            self.ends.pop();
         }
-        for step in 0..=most_extra {
-            let end = piece + 1 + if self.greedy { most_extra - step } else { step };
-            self.cells.push(Cow::Borrowed(""));
-            if self.fits_from(end) {
-                self.cells[position] = Cow::Owned(self.pieces[piece..end].join(&self.layout.delimiter));
-                return true;
-            }
-            self.cells.pop();
+        if self.splits.len() == found_before {
+            self.dead_ends.insert((position, piece));
         }
-        false
     }
 }

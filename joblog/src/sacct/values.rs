@@ -121,7 +121,9 @@ pub fn has_shape(text: &str, shape: Shape) -> bool {
             Shape::Time => {
                 is_no_time(text) || (text.len() >= 9 && text.starts_with(|c: char| c.is_ascii_digit()))
             }
-            Shape::Duration => is_no_limit(text) || duration_seconds(text).is_ok(),
+            Shape::Duration => {
+                is_no_limit(text) || duration_seconds(text.split('.').next().unwrap_or(text)).is_ok()
+            }
             Shape::Count => is_no_limit(text) || count(text).is_ok(),
             Shape::Resources => text.contains('='),
             Shape::State => text.starts_with(|c: char| c.is_ascii_uppercase()),

@@ -166,29 +166,23 @@ fn summarise(tally: Tally, left_out: LeftOut, cluster: &Cluster) -> Result<()> {
         "Runs: {new} new, {changed} changed, {repeated} repeated, {} set aside",
         left_out.set_aside
     ))?;
-    let list = |heading: &str, counts: Vec<(i64, String)>| {
-        let counts: Vec<String> = counts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| format!("{count} {what}"))
-            .collect();
+    let list = |heading: &str, counts: Vec<(i64, &str, String)>| {
+        let counts = counts.iter().filter(|(count, ..)| *count > 0);
+        let counts: Vec<String> = counts.map(|(count, noun, rest)| counted(*count, noun) + rest).collect();
         if counts.is_empty() { Ok(()) } else { print_line(format!("{heading}: {}", counts.join(", "))) }
     };
     let mut rows = vec![
-        (left_out.steps, "job steps".into()),
-        (left_out.unfinished, "not ended yet".into()),
-        (left_out.never_started, "never started".into()),
+        (left_out.steps, "job step", String::new()),
+        (left_out.unfinished, "job", " not yet ended".into()),
+        (left_out.never_started, "job", " never started".into()),
     ];
-    rows.extend(
-        left_out
-            .by_other_cluster
-            .iter()
-            .map(|(other, count)| (*count, format!("of the cluster {}", quoted(other)))),
-    );
+    for (other, count) in &left_out.by_other_cluster {
+        rows.push((*count, "run", format!(" of the cluster {}", quoted(other))));
+    }
     list("Left out", rows)?;
     list(
         "Created, to review",
-        vec![(accounts_created, "accounts".into()), (people_created, "people".into())],
+        vec![(accounts_created, "account", String::new()), (people_created, "user", String::new())],
     )?;
     if new + changed + repeated == 0 && !left_out.by_other_cluster.is_empty() {
         eprintln!(

@@ -1,0 +1,70 @@
+import assert from "node:assert/strict";
+import { readFile, readdir } from "node:fs/promises";
+import { test } from "node:test";
+
+import { DESKTOP, PHONE, inspect, openPage } from "../support/browser.js";
+import { installation } from "../support/bursar.js";
+
+const LOOKS = { desktop: DESKTOP, phone: PHONE, dark: { ...DESKTOP, colorScheme: "dark" } };
+
+test("the demo", async (t) => {
+  const bursar = await installation(t);
+  await bursar.start("demo");
+
+  await t.test("leaves the configured database alone", async () => {
+    assert.deepEqual(await readdir(bursar.folder), []);
+  });
+
+  for (const [look, options] of Object.entries(LOOKS)) {
+    await t.test(`a PI finds who is spending, and an admin grants more (${look})`, async (t) => {
+      const page = await openPage(t, bursar.url, options);
+      const follow = async (role, name, picture) => {
+        await page.getByRole(role, { name }).first().click();
+        await inspect(page, `${look}-${picture}`);
+      };
+      await page.goto("/");
+      await inspect(page, `${look}-enter`);
+      await follow("button", "Enter as PI", "home");
+      await follow("link", "See who is spending", "project");
+      assert.match(await page.locator(".verdict h2").innerText(), /^Runs out about .*, \d+ days early\.$/);
+      assert.deepEqual(await page.locator(".chart").first().locator(".legendtext").allTextContents(), [
+        "Left",
+        "At an even pace",
+        "At the recent pace",
+      ]);
+      await follow("link", "Emil Sample", "jobs");
+      assert.equal(await page.getByLabel("Username").inputValue(), "emil");
+      await follow("link", /^Quarter$/, "quarter");
+      await follow("link", "Mail", "mail");
+      await follow("link", "optics has used", "letter");
+      await page.getByRole("searchbox").fill("an");
+      await follow("button", "Search", "search");
+      assert.equal((await page.goto("/demo/projects/climate")).status(), 404);
+      await inspect(page, `${look}-not-found`);
+
+      await page.getByRole("link", { name: "Enter as someone else" }).click();
+      await follow("button", "Enter as Admin", "admin");
+      await follow("link", "visitors", "unfunded");
+      await page.goto("/demo/projects/corpora/funding");
+      await follow("link", "Grant time", "grant");
+      await page.getByLabel("Amount").fill("lots");
+      await follow("button", "Review the grant", "grant-errors");
+      await page.getByLabel("Amount").fill("50k");
+      await page.getByLabel("Last day").fill("2099-12-31");
+      await follow("button", "Review the grant", "grant-preview");
+      await follow("button", "Make the grant", "funding");
+      assert.match(await page.locator("#grants tbody tr").first().innerText(), /31 Dec 2099\s+50\.00 kSU/);
+    });
+  }
+
+  await t.test("answers and downloads without JavaScript", async (t) => {
+    const page = await openPage(t, bursar.url, { ...DESKTOP, javaScriptEnabled: false });
+    await page.goto("/demo/projects/optics");
+    await page.getByRole("button", { name: "Enter as Member" }).click();
+    assert.match(await page.locator(".verdict").innerText(), /Runs out about/);
+    await page.getByText("Show as a table").first().click();
+    const download = page.waitForEvent("download");
+    await page.locator("#burn-down").getByRole("link", { name: "CSV" }).click();
+    assert.match(await readFile(await (await download).path(), "utf8"), /day,left,even_pace,outlook\n\d{4}-/);
+  });
+});

@@ -1,0 +1,143 @@
+//! The program itself, as a shell runs it.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use crate::site::{CENTRE, HEADER, Scratch, grant, job};
+
+pub struct Shell(pub Scratch);
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Shell {
+    async fn with_centre() -> Self {
+        let shell = Self(Scratch::new().await);
+        shell.save(
+            "centre.toml",
+            &format!("{CENTRE}{}", grant("g", "optics", 9000, "2025-04-01", "2025-06-30")),
+        );
+        shell.out("apply centre.toml");
+        shell
+    }
+
+    pub fn save(&self, name: &str, text: &str) {
+        std::fs::write(self.0.folder.path().join(name), text).unwrap();
+    }
+
+    pub fn run(&self, arguments: &str, input: &str) -> Ran {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_bursar"));
+        command
+            .args(arguments.split(' '))
+            .current_dir(self.0.folder.path())
+            .env_clear()
+            .env("BURSAR_DATABASE_URL", &self.0.url);
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn out(&self, arguments: &str) -> String {
+        let ran = self.run(arguments, "");
+        assert_eq!(ran.code, 0, "{ran:?}");
+        ran.out
+    }
+}
+
+fn log() -> String {
+    let jobs =
+        [(1, "ada", "2025-04-10", 1500), (2, "ada", "2025-05-10", 5), (3, "bo", "2025-06-30T23:59", 3000)];
+    format!("{HEADER}\n{}\n", jobs.map(|(id, user, start, su)| job(id, user, "optics", start, su)).join("\n"))
+}
+
+#[tokio::test]
+async fn from_a_log_to_the_reports() {
+    let shell = Shell::with_centre().await;
+    shell.save("jobs.sacct", &log());
+    let commands = [
+        "import --cluster main jobs.sacct",
+        "import --cluster MAIN jobs.sacct",
+        "usage --by user",
+        "usage --by month --from 2025-05-01 --format csv",
+        "balance --user bo --at 2025-06-01 --format json",
+        "quarter optics --quarter 2025-Q2",
+        "quarter optics --quarter 2025-Q2 --format csv",
+        "alerts --at 2025-04-10T01:00 --format csv",
+        "tick",
+        "verify",
+    ];
+    insta::assert_snapshot!(
+        commands.map(|command| format!("$ bursar {command}\n{}", shell.out(command))).join("\n")
+    );
+}
+
+#[tokio::test]
+async fn an_import_reports_what_it_left_out() {
+    let shell = Shell::with_centre().await;
+    let row = |id, cluster| format!("{cluster}|{}", job(id, "dee", "optics", "2025-04-10", 1));
+    let log = format!(
+        "Cluster|{HEADER}\n{}\nmain|cut short\n{}\n{}",
+        row("1", "main"),
+        row("2", "other"),
+        row("1.batch", "main")
+    );
+    let expected = Ran {
+        code: 0,
+        out: "Runs: 1 new, 0 changed, 0 repeated, 1 set aside\nLeft out: 1 job step, 1 run of the cluster \"other\"\n\
+              Created, to review: 1 user\n"
+            .into(),
+        err: "-: line 3: set aside: it has 2 fields where 9 are expected\n".into(),
+    };
+    assert_eq!(shell.run("import --cluster main -", &log), expected);
+}
+
+#[tokio::test]
+async fn a_refusal_names_its_cause_and_changes_nothing() {
+    let shell = Shell::with_centre().await;
+    shell.save("jobs.sacct", &log());
+    shell.save("notes.txt", "Remember the milk.");
+    shell.save("more.toml", &CENTRE.replace("secret", "another"));
+    assert!(shell.out("apply --dry-run more.toml").contains("new project another"));
+    for (command, code, cause) in [
+        ("import --cluster main jobs.sacct notes.txt", 2, "notes.txt: it is not a scheduler log"),
+        ("import --cluster main jobs.sacct absent", 2, "absent: No such file"),
+        ("import --cluster mian jobs.sacct", 3, "the centre has main"),
+        ("import --cluster main --time-zone Nowhere jobs.sacct", 2, "is not a time zone"),
+        ("apply notes.txt", 2, "notes.txt: line 1: "),
+        ("apply more.toml --centre other", 2, "it is for the centre example"),
+        ("usage --account another", 3, "there is no account \"another\""),
+        ("usage --centre other", 3, "there is no centre \"other\""),
+        ("sign-in-link nobody", 3, "there is no person \"nobody\""),
+        ("tick --smtp-url http://user:hunter2@host", 2, "BURSAR_SMTP_URL"),
+    ] {
+        let ran = shell.run(command, "");
+        assert!(ran.code == code && ran.out.is_empty() && ran.err.contains(cause), "{command}: {ran:?}");
+        assert!(!ran.err.contains("hunter2"));
+    }
+    assert_eq!(shell.out("usage --format csv"), "account,runs,core_seconds,gpu_seconds,charged\n");
+}
+
+#[tokio::test]
+async fn verify_fails_on_a_difference() {
+    let shell = Shell::with_centre().await;
+    shell.0.tamper("UPDATE allocations SET remaining = 5").await.unwrap();
+    assert_eq!(shell.run("verify", "").code, 4);
+}
+
+#[tokio::test]
+async fn with_several_centres_one_must_be_named() {
+    let shell = Shell::with_centre().await;
+    shell.save("twin.toml", &CENTRE.replace("\"example\"", "\"twin\""));
+    shell.out("apply twin.toml");
+    assert!(shell.run("balance", "").err.contains("--centre: example, twin"));
+    let link = shell.out("sign-in-link ada --centre twin --public-url https://hpc.example.edu/");
+    assert!(link.starts_with("https://hpc.example.edu/twin/sign-in/") && link.lines().count() == 1, "{link}");
+}

@@ -1,0 +1,39 @@
+use std::sync::Arc;
+
+use bursar_bank::{Caller, Throwaway, Who, verify};
+
+use crate::browser::Browser;
+use crate::site::{Site, at, public_url};
+
+#[tokio::test]
+async fn the_demo_tells_its_stories_early_and_late_in_a_quarter() {
+    for now in ["2025-01-01T00:30", "2024-06-30T18:00"] {
+        let throwaway = Throwaway::new(Arc::new(move || at(now))).await.unwrap();
+        let portal = bursar::demo::build(&throwaway, public_url()).await.unwrap();
+        let mut browser = Browser::new(bursar::http::router(throwaway.bank(), portal));
+        for (username, says) in [
+            ("ada", "optics has used"),
+            ("chidi", "Manager"),
+            ("bo", "Member"),
+            ("olu", "1 account came from a log"),
+        ] {
+            browser.post("/demo/enter", &[("username", username)]).await;
+            browser.get("/demo").await.assert_says(200, &[says, "Runs out about"]);
+        }
+        assert_eq!(browser.post("/demo/enter", &[("username", "zoe")]).await.status, 404);
+        let verdict =
+            verify::verify(&throwaway.bank().read(&Caller::new("demo", Who::Operator)).await.unwrap())
+                .await
+                .unwrap();
+        assert!(verdict.runs > 15_000 && verdict.differences.is_empty(), "{verdict:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_real_centre_has_no_open_sign_in_even_if_it_is_called_demo() {
+    let site = Site::empty("2025-04-11").await.twin("demo").await;
+    let mut browser = site.browser();
+    assert!(!browser.get("/demo/sign-in").await.body.contains("Enter as"));
+    browser.post("/demo/enter", &[("username", "root")]).await;
+    assert_eq!(browser.get("/demo").await.status, 303);
+}

@@ -1,0 +1,223 @@
+//! An installation under test, with a clock that the test moves.
+
+use std::io::Cursor;
+use std::sync::{Arc, Mutex};
+
+use bursar::background::{Background, Ticked};
+use bursar_app::{Portal, PublicUrl, table};
+use bursar_bank::ledger::BalanceQuery;
+use bursar_bank::outbox::Pick;
+use bursar_bank::runs::Tally;
+use bursar_bank::table::Table;
+use bursar_bank::usage::{By, UsageQuery};
+use bursar_bank::{
+    Bank, Caller, Read, Result, Who, Write, centre_file, clusters, credentials, ledger, runs, usage, verify,
+};
+use bursar_domain::{Calendar, Instant};
+use bursar_joblog::{Content, Log, Options};
+use sea_orm::{ConnectionTrait, Database, DatabaseConnection, DbErr};
+
+use crate::browser::Browser;
+
+pub const CENTRE: &str = r#"
+people = [
+  { username = "ada", name = "Ada Sample", email = "ada@example.edu" },
+  { username = "bo", email = "bo@example.edu" },
+  { username = "cy", email = "cy@example.edu" },
+  { username = "root" },
+]
+clusters = [{ name = "main" }]
+projects = [{ name = "optics", pi = "ada", members = ["bo"] }, { name = "secret", pi = "cy" }]
+
+[centre]
+slug = "example"
+name = "Example University"
+time_zone = "America/New_York"
+admins = ["root"]
+"#;
+
+pub const HEADER: &str = "JobID|User|Account|Submit|Start|End|ElapsedRaw|AllocCPUS";
+
+pub fn at(time: &str) -> Instant {
+    new_york().parse_instant(time).unwrap()
+}
+
+pub fn new_york() -> Calendar {
+    Calendar::in_zone("America/New_York").unwrap()
+}
+
+/// A row of [`HEADER`] for a job of one hour that costs `su`.
+pub fn job(id: impl std::fmt::Display, user: &str, account: &str, start: &str, su: i64) -> String {
+    let start = at(start).unix();
+    format!("{id}|{user}|{account}|{start}|{start}|{}|3600|{su}", start + 3600)
+}
+
+pub fn grant(key: &str, account: &str, su: i64, from: &str, through: &str) -> String {
+    format!(
+        "[[allocations]]\nkey = '{key}'\naccount = '{account}'\namount = {su}\nfrom = {from}\nthrough = {through}\n"
+    )
+}
+
+/// A report as its CSV lines, without the header.
+pub fn lines(report: &Table) -> Vec<String> {
+    table::csv(report).unwrap().lines().skip(1).map(str::to_owned).collect()
+}
+
+pub struct Scratch {
+    pub url: String,
+    pub folder: tempfile::TempDir,
+}
+
+impl Scratch {
+    pub async fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let url = match std::env::var("BURSAR_TEST_POSTGRES_URL") {
+            Ok(server) => {
+                let name = format!("bursar_test_{}", credentials::random_secret().unwrap());
+                let admin = Database::connect(format!("{server}/postgres")).await.unwrap();
+                admin.execute_unprepared(&format!("CREATE DATABASE {name}")).await.unwrap();
+                format!("{server}/{name}")
+            }
+            Err(_) => format!("sqlite://{}", folder.path().join("test.db").display()),
+        };
+        Self { url, folder }
+    }
+
+    /// Goes behind Bursar's back.
+    pub async fn connect(&self) -> DatabaseConnection {
+        Database::connect(&self.url).await.unwrap()
+    }
+
+    pub async fn tamper(&self, sql: &str) -> Result<u64, DbErr> {
+        Ok(self.connect().await.execute_unprepared(sql).await?.rows_affected())
+    }
+}
+
+#[derive(Clone)]
+pub struct Site {
+    pub bank: Bank,
+    pub scratch: Arc<Scratch>,
+    pub slug: &'static str,
+    now: Arc<Mutex<Instant>>,
+}
+
+impl Site {
+    pub async fn empty(now: &str) -> Self {
+        let (scratch, now) = (Scratch::new().await, Arc::new(Mutex::new(at(now))));
+        let clock = now.clone();
+        let bank = Bank::open(&scratch.url, Arc::new(move || *clock.lock().unwrap())).await.unwrap();
+        Self { bank, scratch: Arc::new(scratch), slug: "example", now }
+    }
+
+    /// With [`CENTRE`].
+    pub async fn new(now: &str) -> Self {
+        let site = Self::empty(now).await;
+        site.apply_file(CENTRE).await.unwrap();
+        site
+    }
+
+    /// Another centre in the same database, with the same names in it.
+    pub async fn twin(&self, slug: &'static str) -> Self {
+        self.apply_file(&CENTRE.replace("\"example\"", &format!("{slug:?}"))).await.unwrap();
+        Self { slug, ..self.clone() }
+    }
+
+    pub fn set_clock(&self, now: &str) {
+        *self.now.lock().unwrap() = at(now);
+    }
+
+    pub async fn read(&self) -> Read {
+        self.bank.read(&Caller::new(self.slug, Who::Operator)).await.unwrap()
+    }
+
+    pub async fn write(&self) -> Write {
+        self.bank.write(&Caller::new(self.slug, Who::Operator)).await.unwrap()
+    }
+
+    pub async fn apply_file(&self, text: impl AsRef<[u8]>) -> Result<Vec<String>> {
+        let (write, changes) = centre_file::apply(&self.bank, text.as_ref()).await?;
+        write.commit().await?;
+        Ok(changes.iter().map(ToString::to_string).collect())
+    }
+
+    pub async fn apply(&self, tables: &str) -> Vec<String> {
+        self.apply_file(format!("[centre]\nslug = '{}'\n{tables}", self.slug)).await.unwrap()
+    }
+
+    pub async fn import(&self, rows: &[String]) -> Tally {
+        self.import_log(&format!("{HEADER}\n{}", rows.join("\n"))).await
+    }
+
+    pub async fn import_log(&self, log: &str) -> Tally {
+        let options = Options { calendar: new_york(), fields: None, delimiter: None };
+        let reports =
+            Log::open(Cursor::new(log.to_owned()), &options).unwrap().map(|row| match row.unwrap().content {
+                Content::Run { reported, .. } => *reported,
+                other => panic!("{other:?}"),
+            });
+        let reports = reports.collect();
+        let write = self.write().await;
+        let tally = runs::record(&write, &clusters::find(&write, "main").await.unwrap(), reports, "test")
+            .await
+            .unwrap();
+        write.commit().await.unwrap();
+        tally
+    }
+
+    /// Each row as "account available".
+    pub async fn available(&self, at: Option<&str>) -> Vec<String> {
+        let query = BalanceQuery { at: at.map(Into::into), ..Default::default() };
+        let rows = lines(&ledger::balances(&self.read().await, &query).await.unwrap());
+        rows.iter()
+            .map(|row| format!("{} {}", row.split(',').next().unwrap(), row.rsplit(',').next().unwrap()))
+            .collect()
+    }
+
+    pub async fn usage(&self, by: By) -> Vec<String> {
+        lines(&usage::report(&self.read().await, &UsageQuery { by, ..Default::default() }).await.unwrap())
+    }
+
+    pub async fn differences(&self) -> Vec<String> {
+        verify::verify(&self.read().await).await.unwrap().differences
+    }
+
+    pub async fn assert_verifies(&self) {
+        assert_eq!(self.differences().await, [""; 0]);
+    }
+
+    pub async fn tick(&self) -> Ticked {
+        let background = Background { bank: self.bank.clone(), public_url: public_url(), mailer: None };
+        background.tick(self.slug, Pick::AllWaiting).await.unwrap()
+    }
+
+    /// Nobody is signed in, and the portal believes that it has a mail server.
+    pub fn browser(&self) -> Browser {
+        let portal = Portal::new(self.bank.clone(), public_url(), Some(Arc::default()));
+        Browser::new(bursar::http::router(&self.bank, portal))
+    }
+
+    pub async fn link(&self, username: &str) -> String {
+        let write = self.write().await;
+        let secret = credentials::create_link(&write, username).await.unwrap();
+        write.commit().await.unwrap();
+        format!("/{}/sign-in/{secret}", self.slug)
+    }
+
+    pub async fn browser_of(&self, username: &str) -> Browser {
+        let mut browser = self.browser();
+        assert_eq!(browser.post(&self.link(username).await, &[]).await.status, 303);
+        browser
+    }
+
+    /// A client of the API with the person's token.
+    pub async fn client_of(&self, username: &str) -> Browser {
+        let write = self.write().await;
+        let token = credentials::create_personal_token(&write, username).await.unwrap();
+        write.commit().await.unwrap();
+        self.browser().with_header("authorization", &format!("Bearer {token}"))
+    }
+}
+
+pub fn public_url() -> PublicUrl {
+    "https://bursar.example.edu".parse().unwrap()
+}
