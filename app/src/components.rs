@@ -2,6 +2,7 @@
 
 use bursar_bank::alerts::{Health, Status};
 use bursar_domain::Share;
+use bursar_domain::books::Pot;
 use leptos::prelude::*;
 
 use crate::phrases::percent;
@@ -41,6 +42,15 @@ pub fn pace_bars(health: &Health) -> AnyView {
             {gauge("Used", health.standing.used, tone(health.status()))}
             {gauge("Time gone", health.standing.elapsed, "time")}
         </dl>
+    }
+    .into_any()
+}
+
+/// What is left of funds that have no pace: a recharging share, or a department's budget.
+pub fn left_bar(pot: &Pot) -> AnyView {
+    let share = Share::of(pot.remaining.steps(), pot.allocation.amount.steps()).unwrap_or_default();
+    view! {
+        <dl class="gauges"><div class="gauge"><dt>"Left"</dt><dd><Bar share class="steady"/><b>{percent(share)}</b></dd></div></dl>
     }
     .into_any()
 }

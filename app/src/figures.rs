@@ -77,20 +77,23 @@ impl Data {
         };
         let largest =
             table.rows.iter().flatten().filter_map(|cell| amount(&cell.value)).max().unwrap_or_default();
-        let (prefix, units_each) =
-            if largest.0 >= Amount::from_units(1000) { ("k", 1000.0) } else { ("", 1.0) };
+        let (prefix, units_each) = if largest.1 == "SU" && largest.0 >= Amount::from_units(1000) {
+            ("k", 1000.0)
+        } else {
+            ("", 1.0)
+        };
         let point = |value: &Value| {
             amount(value).map(|(amount, _)| (amount.approximate_units() / units_each * 100.0).round() / 100.0)
+        };
+        let label = |value: &Value| match value {
+            Value::Month(month) => month.label(),
+            value => as_plain_text(&table::plain(value, &table.calendar)),
         };
         let series = table.columns.iter().enumerate().skip(1).map(|(index, column)| {
             (as_plain_text(&column.title), table.rows.iter().map(|row| point(&row[index].value)).collect())
         });
         Self {
-            labels: table
-                .rows
-                .iter()
-                .map(|row| as_plain_text(&table::plain(&row[0].value, &table.calendar)))
-                .collect(),
+            labels: table.rows.iter().map(|row| label(&row[0].value)).collect(),
             series: series.collect(),
             unit: as_plain_text(&format!("{prefix}{}", largest.1)),
         }

@@ -4,7 +4,7 @@ use axum::response::{Html, IntoResponse, Response};
 use bursar_style::Asset;
 use leptos::prelude::*;
 
-use crate::pages::{HomePath, MailListPath, SearchPath, SignInPath, SignOutPath};
+use crate::pages::{EstimatePath, HoldsPath, HomePath, MailListPath, SearchPath, SignInPath, SignOutPath};
 use crate::visit::Visit;
 
 pub struct Page {
@@ -59,14 +59,14 @@ impl Page {
                         {body}
                     </main>
                     <footer class="wrap colophon">
-                        <p>"1 SU is one core for one hour. 1 kSU is 1,000 SU. " {zone}</p>
+                        <p>"1 SU is a core-hour at the standard rate. 1 kSU is 1,000 SU. " {zone}</p>
                         <p>{format!("Bursar {}", env!("CARGO_PKG_VERSION"))}</p>
                     </footer>
                 </body>
             </html>
         };
         // Leptos's markers serve hydration alone, and one inside the title would be shown.
-Html(format!("<!DOCTYPE html>{}", document.to_html().replace("<!>", ""))).into_response()
+        Html(format!("<!DOCTYPE html>{}", document.to_html().replace("<!>", ""))).into_response()
     }
 }
 
@@ -108,6 +108,8 @@ fn tools(visit: &Visit) -> Option<AnyView> {
         </form>
         <nav class="menu" aria-label="Main">
             {link("Home", HomePath { centre: visit.slug() }.to_string())}
+            {link("Estimate", EstimatePath { centre: visit.slug() }.to_string())}
+            {visit.is_admin.then(|| link("Holds", HoldsPath { centre: visit.slug() }.to_string()))}
             {link("Mail", MailListPath { centre: visit.slug() }.to_string())}
             <span class="who">{name}</span>
             <form method="post" action=SignOutPath { centre: visit.slug() }.to_string()>

@@ -1,5 +1,7 @@
 //! The text of each mail.
 
+use std::collections::HashSet;
+
 use bursar_bank::alerts::{Concern, Digest};
 use bursar_bank::centres::Centre;
 use bursar_bank::credentials::MAILED_LINK_SECONDS;
@@ -9,17 +11,20 @@ use bursar_domain::{counted, long_day};
 
 use crate::PublicUrl;
 use crate::pages::ProjectPath;
-use crate::phrases::{basis, percent, verdict};
+use crate::phrases::{basis, funds_of, percent, verdict};
 
 pub fn pace_alert(centre: &Centre, public_url: &PublicUrl, digest: &Digest<'_>) -> Letter {
+    let projects: HashSet<_> = digest.concerns.iter().map(|concern| concern.health.account.id).collect();
     let subject = match digest.concerns[..] {
-        [Concern { health, .. }] => format!(
-            "{} has used {} of its allocation in {} of the time",
-            health.account.name,
-            percent(health.standing.used),
-            percent(health.standing.elapsed)
-        ),
-        _ => format!("{} of your projects are spending too fast", digest.concerns.len()),
+        [Concern { health, .. }, ..] if projects.len() == 1 => {
+            let (used, elapsed) = (percent(health.standing.used), percent(health.standing.elapsed));
+            format!(
+                "{} has used {used} of its {} in {elapsed} of the time",
+                health.account.name,
+                funds_of(health)
+            )
+        }
+        _ => format!("{} of your projects are spending too fast", projects.len()),
     };
     let sections: Vec<String> =
         digest.concerns.iter().map(|concern| section(centre, public_url, concern)).collect();
@@ -42,9 +47,10 @@ fn section(centre: &Centre, public_url: &PublicUrl, concern: &Concern) -> String
         format!("  {}: {charged} in {jobs} ({})\n", spender.username, percent(spender.share))
     });
     format!(
-        "{name} is {} than its allocation can last.\n{} {}\n\n\
+        "{name} is {} than its {} can last.\n{} {}\n\n\
          Used: {} ({} of {})\nTime gone: {} (the last day is {})\n\nWho spent it:\n{}\nSee the graphs and jobs:\n{}\n",
         if *is_worse { "now spending much faster" } else { "spending faster" },
+        funds_of(health),
         verdict(health, &centre.calendar, standing.at),
         basis(health),
         percent(standing.used),

@@ -1,7 +1,7 @@
 //! Sentences that pages and mail share.
 
 use bursar_bank::alerts::Health;
-use bursar_domain::pace::{Outlook, RECENT_DAYS};
+use bursar_domain::pace::{Outlook, RECENT_DAYS, Span};
 use bursar_domain::{Amount, Calendar, Instant, Period, Share, counted, long_day};
 
 /// A message with a capital and a full stop.
@@ -67,6 +67,23 @@ pub fn basis(health: &Health) -> String {
     match health.outlook {
         Outlook::UsedUp => "Further jobs will overspend it.".into(),
         Outlook::Idle => format!("Nothing was spent in {lately}."),
-        Outlook::RunsOut { .. } | Outlook::Lasts { .. } => format!("If spending goes on as in {lately}."),
+        Outlook::RunsOut { .. } | Outlook::Lasts { .. } => {
+            format!("That is if spending goes on as in {lately}.")
+        }
     }
+}
+
+/// What a standing is about, to follow "its".
+pub fn funds_of(health: &Health) -> String {
+    match health.standing.span {
+        Span::Quarter => "quarter's allotment".into(),
+        Span::Month => "month's share".into(),
+        Span::Allocation if health.standing.currency.is_su() => "allocation".into(),
+        Span::Allocation => format!("{} allocation", health.standing.currency),
+    }
+}
+
+/// `14 August 2026, 09:30`.
+pub fn moment(instant: Instant, calendar: &Calendar) -> String {
+    calendar.local(instant).strftime("%-d %B %Y, %H:%M").to_string()
 }

@@ -11,7 +11,7 @@ use tower_sessions::{Expiry, SessionManagerLayer, SessionStore};
 
 use crate::Portal;
 
-const SESSION_DAYS: i64 = 14;
+pub const SESSION_DAYS: i64 = 14;
 
 pub fn layer(portal: &Portal) -> SessionManagerLayer<Store> {
     // Cookies ignore ports, so a demo must not replace the cookie of a real portal on its host.

@@ -8,14 +8,15 @@ use axum::response::{IntoResponse, Redirect, Response};
 use bursar_bank::centres::Centre;
 use bursar_bank::people::Person;
 use bursar_bank::{Caller, Error, Read, Result, Who, Write};
-use bursar_domain::PersonId;
 use bursar_domain::access::{Action, Target};
+use bursar_domain::{Instant, PersonId};
 use tower_sessions::Session;
 
 use crate::Portal;
 use crate::address::Address;
 use crate::pages::SignInPath;
 use crate::problem::{self, Problem};
+use crate::session_store::SESSION_DAYS;
 
 #[derive(Clone)]
 pub struct Visit {
@@ -53,7 +54,10 @@ impl Visit {
     /// Call it with no write open: the session is stored by a write of its own.
     pub async fn sign_in(&self, person: PersonId) -> Result<()> {
         self.session.cycle_id().await.map_err(Error::internal)?;
-        self.session.insert(&self.centre.slug, person.0).await.map_err(Error::internal)
+        self.session
+            .insert(&self.centre.slug, (person, self.portal.bank.now()))
+            .await
+            .map_err(Error::internal)
     }
 
     /// The browser stays signed in to other centres.
@@ -62,9 +66,12 @@ impl Visit {
     }
 }
 
-/// Who the session is signed in as at a centre.
-pub async fn signed_in_as(session: &Session, centre: &str) -> Result<Option<PersonId>> {
-    Ok(session.get(centre).await.map_err(Error::internal)?.map(PersonId))
+/// Who the session is signed in as at a centre. Each sign-in ends by itself, whatever the cookie does.
+pub async fn signed_in_as(portal: &Portal, session: &Session, centre: &str) -> Result<Option<PersonId>> {
+    let sign_in: Option<(PersonId, Instant)> = session.get(centre).await.map_err(Error::internal)?;
+    let is_fresh =
+        |since: Instant| portal.bank.now().seconds_since(since) < SESSION_DAYS * Instant::DAY_SECONDS;
+    Ok(sign_in.filter(|(_, since)| is_fresh(*since)).map(|(person, _)| person))
 }
 
 /// Finds the centre and the person, and puts any error of the page inside their frame.
@@ -76,7 +83,8 @@ pub async fn identify(
     next: Next,
 ) -> Result<Response, Problem> {
     let slug = path.iter().find(|(name, _)| *name == "centre").map_or("", |(_, slug)| slug);
-    let caller = Caller::new(slug, signed_in_as(&session, slug).await?.map_or(Who::Visitor, Who::Person));
+    let caller =
+        Caller::new(slug, signed_in_as(&portal, &session, slug).await?.map_or(Who::Visitor, Who::Person));
     let read = portal.bank.read(&caller).await?;
     let visit = Visit {
         centre: read.centre().clone(),

@@ -45,8 +45,8 @@ impl Bank {
 
     /// Waits to be the centre's one writer, then posts the closing entries that are due.
     pub async fn write(&self, caller: &Caller) -> Result<Write> {
-        let transaction = self.db.begin_write(&caller.centre).await?;
-        Write::begin(transaction, caller, self.now()).await
+        let (transaction, turn) = self.db.begin_write(&caller.centre).await?;
+        Write::begin(transaction, turn, caller, self.now()).await
     }
 
     /// How long a job of many commits should rest between them.

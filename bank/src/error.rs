@@ -54,15 +54,14 @@ impl From<Overflow> for Error {
 
 impl From<DbErr> for Error {
     fn from(error: DbErr) -> Self {
-        const SQLITE_BUSY: [&str; 2] = ["5", "517"];
+        /// SQLite's codes for a busy database, and PostgreSQL's for a lock that was not had in time.
+        const BUSY_CODES: [&str; 3] = ["5", "517", "55P03"];
         let is_busy = match &error {
             DbErr::ConnectionAcquire(_) => true,
             DbErr::Conn(RuntimeErr::SqlxError(cause))
             | DbErr::Exec(RuntimeErr::SqlxError(cause))
             | DbErr::Query(RuntimeErr::SqlxError(cause)) => match cause.as_ref() {
-                sqlx::Error::Database(cause) => {
-                    cause.code().is_some_and(|code| SQLITE_BUSY.contains(&&*code))
-                }
+                sqlx::Error::Database(cause) => cause.code().is_some_and(|code| BUSY_CODES.contains(&&*code)),
                 cause => matches!(cause, sqlx::Error::PoolTimedOut),
             },
             _ => false,

@@ -5,6 +5,7 @@
 mod db;
 
 pub mod accounts;
+pub mod admission;
 pub mod alerts;
 mod bank;
 pub mod centre_file;
@@ -12,12 +13,14 @@ pub mod centres;
 mod change;
 pub mod clusters;
 pub mod credentials;
+pub mod departments;
 mod error;
 pub mod funding;
 pub mod ledger;
 pub mod outbox;
 pub mod people;
 pub mod projects;
+pub mod rates;
 pub mod runs;
 pub mod search;
 pub mod sessions;

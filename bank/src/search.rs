@@ -1,8 +1,10 @@
 //! One search over the projects, people and job ids that the actor may see.
 
+use bursar_domain::Name;
+
 use crate::db::Sql;
 use crate::table::{Cell, Kind, Link, Table};
-use crate::{Read, Result, row, runs};
+use crate::{Read, Result, accounts, row, runs};
 
 const MOST_HITS: i64 = 50;
 
@@ -22,24 +24,20 @@ pub async fn search(read: &Read, text: &str) -> Result<Hits> {
 }
 
 async fn projects(read: &Read, text: &str) -> Result<Table> {
-    let query = sql!(
-        "SELECT a.name, p.title FROM accounts a LEFT JOIN projects p ON p.centre_id = a.centre_id AND p.id = a.project_id
-         WHERE a.centre_id = ? AND (a.name_key LIKE ? ESCAPE '!' OR LOWER(p.title) LIKE ? ESCAPE '!')",
-        read.centre.id,
-        Sql::containing(text),
-        Sql::containing(text)
-    );
-    let query = query
-        .within(&read.scope(), "a.id")
-        .then(sql!("ORDER BY LENGTH(a.name), a.name_key LIMIT ?", MOST_HITS));
+    let sought = Name::key_of(text);
+    let mut found = accounts::within(read, &read.scope()).await?;
+    found.retain(|account| {
+        account.title.iter().chain([&account.name]).any(|text| text.to_lowercase().contains(&sought))
+    });
+    found.sort_by_key(|account| account.name.len());
     let mut table = Table::new(
         "Projects",
         read.calendar(),
         [("account", "Project", Kind::Text), ("title", "Title", Kind::Text)],
     );
-    for (name, title) in query.values::<(String, Option<String>)>(read.db()).await? {
-        table.rows.push(row![Cell::project(&name), title]);
-    }
+    table.rows.extend(
+        (0..MOST_HITS).zip(found).map(|(_, account)| row![Cell::project(&account.name), account.title]),
+    );
     Ok(table)
 }
 
@@ -58,7 +56,7 @@ async fn people(read: &Read, text: &str) -> Result<Table> {
         .then(sql!(
             ") t JOIN people p ON p.centre_id = ? AND p.id = t.person_id
              JOIN accounts a ON a.centre_id = p.centre_id AND a.id = t.account_id
-             WHERE p.name_key LIKE ? ESCAPE '!' OR LOWER(p.full_name) LIKE ? ESCAPE '!'
+             WHERE p.name_key LIKE ? ESCAPE '!' OR p.full_name_key LIKE ? ESCAPE '!'
              ORDER BY LENGTH(p.username), p.name_key, a.name_key LIMIT ?",
             centre,
             Sql::containing(text),

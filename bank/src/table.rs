@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use bursar_domain::{Amount, Calendar, Currency, Instant, MailId, Share, Usage};
+use bursar_domain::{Amount, Calendar, Currency, Instant, MailId, RunId, Share, Usage};
 use jiff::civil::Date;
 
 #[derive(Debug, Clone)]
@@ -28,6 +28,8 @@ pub struct Column {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Text,
+    /// Text that is long enough to wrap.
+    Prose,
     Time,
     Number,
     /// [`Value::Usage`], which is two columns for programs.
@@ -42,6 +44,7 @@ pub enum Value {
     Amount(Amount, Currency),
     Share(Share),
     Day(Date),
+    Month(bursar_domain::Month),
     Time(Instant),
     Seconds(i64),
     /// A charge in SU, and the number of runs behind it.
@@ -59,6 +62,7 @@ pub struct Cell {
 pub enum Link {
     Project(String),
     Jobs { account: String, user: Option<String>, days: Option<(Date, Date)> },
+    Job(RunId),
     Mail(MailId),
 }
 
@@ -88,6 +92,18 @@ impl Table {
             self.columns.remove(position);
             self.rows.iter_mut().chain(&mut self.footer).for_each(|row| drop(row.remove(position)));
         }
+    }
+
+    /// Drops the columns that say nothing in any row.
+    pub fn remove_blank_columns(&mut self) {
+        let is_blank = |position: usize| {
+            self.rows.iter().all(|row| matches!(row[position].value, Value::Empty | Value::Count(0)))
+        };
+        let blank: Vec<String> = (0..self.columns.len())
+            .filter(|position| is_blank(*position))
+            .map(|position| self.columns[position].key.clone())
+            .collect();
+        blank.iter().for_each(|key| self.remove_column(key));
     }
 
     pub fn position(&self, key: &str) -> Option<usize> {
@@ -124,7 +140,16 @@ impl Table {
 impl Value {
     fn compare(&self, other: &Self) -> Ordering {
         match (self, other) {
-            (Self::Text(one), Self::Text(other)) => one.to_lowercase().cmp(&other.to_lowercase()),
+            (Self::Text(one), Self::Text(other)) => {
+                // Job 9 comes before job 10.
+                let key = |text: &str| {
+                    (
+                        if text.starts_with(|c: char| c.is_ascii_digit()) { text.len() } else { usize::MAX },
+                        text.to_lowercase(),
+                    )
+                };
+                key(one).cmp(&key(other))
+            }
             _ => self.cmp(other),
         }
     }

@@ -3,26 +3,28 @@
 use std::ops::Deref;
 
 use bursar_domain::access::{Action, Actor, Role, Scope, Target};
-use bursar_domain::{Calendar, Instant, Period, PersonId, parse_day};
+use bursar_domain::{Calendar, ClusterId, Instant, Period, PersonId, parse_day};
 use sea_orm::DatabaseTransaction;
 
 use crate::centres::{self, Centre};
+use crate::db::Turn;
 use crate::people::{self, Person};
 use crate::{Error, Result, credentials, ledger};
 
 /// On whose behalf a transaction runs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Who {
     /// Someone at the command line, who holds the database and so may do everything.
     Operator,
     /// Bursar's own background work.
     Bursar,
     Person(PersonId),
+    Scheduler(ClusterId),
     /// Nobody has signed in.
     Visitor,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Caller {
     /// The centre's slug.
     pub centre: String,
@@ -61,6 +63,9 @@ impl Read {
                 read.actor = people::actors(&read, [id]).await?.remove(&id).unwrap_or_default();
                 read.person = people::by_id(&read, id).await?;
             }
+            Who::Scheduler(cluster) => {
+                read.actor = Actor::with_roles([(Role::Scheduler, Target::Cluster(cluster))])
+            }
             Who::Visitor => {}
         }
         Ok(read)
@@ -90,6 +95,11 @@ impl Read {
     /// The accounts that the actor may see.
     pub fn scope(&self) -> Scope {
         self.actor.scope(Action::View)
+    }
+
+    /// How far boundaries count as passed. A slow clock does not take it back.
+    pub(crate) fn close_until(&self) -> Instant {
+        self.now.max(self.centre.closed_through)
     }
 
     /// Reads the `at` of a report.
@@ -125,15 +135,16 @@ impl Read {
 }
 
 /// Holds the centre's write lock. Dropping it undoes everything, which is how a preview is made.
-pub struct Write(Read);
+pub struct Write(Read, #[expect(dead_code, reason = "held until the write ends")] Turn);
 
 impl Write {
     pub(crate) async fn begin(
         transaction: DatabaseTransaction,
+        turn: Turn,
         caller: &Caller,
         now: Instant,
     ) -> Result<Self> {
-        let write = Self(Read::begin(transaction, caller, now).await?);
+        let write = Self(Read::begin(transaction, caller, now).await?, turn);
         ledger::post_closing_due(&write).await?;
         Ok(write)
     }
@@ -145,6 +156,11 @@ impl Write {
 
     /// Spends a form's key. False if it was spent before, and the form must then do nothing.
     pub async fn is_first_use_of(&self, form_key: &str) -> Result<bool> {
+        // No session lasts that long, so no form can be sent again by then.
+        let forgotten = self.now.plus_seconds(-60 * Instant::DAY_SECONDS);
+        sql!("DELETE FROM form_keys WHERE centre_id = ? AND used_at < ?", self.centre.id, forgotten)
+            .run(self.db())
+            .await?;
         let insert = sql!(
             "INSERT INTO form_keys (centre_id, form_key, used_at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
             self.centre.id,

@@ -1,15 +1,16 @@
-//! Works everything out again from the runs and the allocations, and compares it with what is stored.
+//! Works everything out again from the runs and the funding, and compares it with what is stored.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Books, Charge, Pot, difference, net_change};
-use bursar_domain::{Amount, Currency, Instant, Usage};
+use bursar_domain::{AccountId, Amount, Instant, Usage};
 
 use crate::accounts::{self, Account};
-use crate::ledger::{self, Marks};
+use crate::ledger::{self, Family};
+use crate::runs::{self, Pricer};
 use crate::usage::RollUps;
-use crate::{Read, Result, funding, runs};
+use crate::{Read, Result};
 
 #[derive(Debug, Default)]
 pub struct Verdict {
@@ -19,102 +20,161 @@ pub struct Verdict {
     pub differences: Vec<String>,
 }
 
+/// It replays each run singly and each family whole, where the ledger was posted by shorter ways.
 pub async fn verify(read: &Read) -> Result<Verdict> {
     read.require_admin()?;
-    let mut verdict = Verdict::default();
+    let mut audit = Audit { read, verdict: Verdict::default() };
+    let mut done: BTreeSet<AccountId> = BTreeSet::new();
     for account in accounts::within(read, &Scope::WholeCentre).await? {
-        let mut audit = Audit { read, account: &account, verdict: &mut verdict };
-        let sums = audit.runs().await?;
-        audit.roll_ups(&sums).await?;
-        audit.ledger(&sums).await?;
-        verdict.accounts += 1;
+        if done.contains(&account.id) {
+            continue;
+        }
+        let family = Family::load(read, [account.id].into()).await?;
+        let mut charges = Vec::new();
+        for member in &family.accounts {
+            let sums = audit.runs(member, (!family.pots.is_empty()).then_some(&mut charges)).await?;
+            audit.roll_ups(member, &sums).await?;
+            done.insert(member.id);
+            audit.verdict.accounts += 1;
+        }
+        audit.ledger(&account, &family, charges).await?;
     }
-    Ok(verdict)
+    Ok(audit.verdict)
 }
 
 struct Audit<'a> {
     read: &'a Read,
-    account: &'a Account,
-    verdict: &'a mut Verdict,
+    verdict: Verdict,
 }
 
 impl Audit<'_> {
-    fn report(&mut self, difference: String) {
-        self.verdict.differences.push(format!("{}: {difference}", self.account.name));
+    fn report(&mut self, account: &Account, difference: String) {
+        self.verdict.differences.push(format!("{}: {difference}", account.name));
     }
 
-    async fn runs(&mut self) -> Result<RollUps> {
-        let mut sums = RollUps::default();
-        let mut last = None;
+    async fn runs(&mut self, account: &Account, mut charges: Option<&mut Vec<Charge>>) -> Result<RollUps> {
+        let (mut sums, mut last) = (RollUps::default(), None);
         loop {
-            let mut page = runs::of_account_after(self.read, self.account.id, last.as_ref()).await?;
+            let mut page = runs::of_account_after(self.read, account.id, last.as_ref()).await?;
+            if page.is_empty() {
+                return Ok(sums);
+            }
+            let pricer = Pricer::for_runs(self.read, &page).await?;
+            let refunds = runs::refunds_of(self.read, page.iter().map(|stored| stored.id)).await?;
             for stored in &page {
-                let price = stored.run.usage()?.charged;
-                if price != stored.charged {
-                    let (job, charged) = (&stored.run.job_id, stored.charged.plain());
-                    self.report(format!("job {job} was charged {charged} SU and costs {}", price.plain()));
+                let mut due = stored.clone();
+                for price in &mut due.prices {
+                    let own = refunds
+                        .iter()
+                        .filter(|refund| (refund.run_id, &refund.currency) == (stored.id, &price.currency));
+                    price.refunded = Amount::sum(own.map(|refund| refund.amount))?;
+                }
+                pricer.price(&mut due)?;
+                if due.prices != stored.prices {
+                    let list = |run: &runs::Stored| {
+                        run.prices
+                            .iter()
+                            .map(|each| format!("{} {}", each.charged.plain(), each.currency))
+                            .collect::<Vec<_>>()
+                            .join(", ")
+                    };
+                    self.report(
+                        account,
+                        format!(
+                            "job {} was charged {} and costs {}",
+                            stored.run.job_id,
+                            list(stored),
+                            list(&due)
+                        ),
+                    );
                 }
                 sums.add(self.read.calendar(), stored)?;
+                if let Some(charges) = &mut charges {
+                    let (cluster, at) = (Some(stored.cluster_id), stored.run.started_at);
+                    charges.extend(stored.prices.iter().map(|each| Charge {
+                        account: account.id,
+                        currency: each.currency.clone(),
+                        cluster,
+                        at,
+                        amount: each.charged,
+                    }));
+                }
                 self.verdict.runs += 1;
             }
             last = page.pop();
-            if last.is_none() {
-                return Ok(sums);
-            }
         }
     }
 
-    async fn roll_ups(&mut self, sums: &RollUps) -> Result<()> {
-        let (stored, calendar) = (RollUps::stored(self.read, self.account.id).await?, self.read.calendar());
-        for (_, day) in unequal(&sums.days, &stored.days) {
-            self.report(format!("the total for {} is not that of its runs", calendar.day_of(day)));
+    async fn roll_ups(&mut self, account: &Account, sums: &RollUps) -> Result<()> {
+        let (stored, calendar) = (RollUps::stored(self.read, account.id).await?, self.read.calendar());
+        for (_, day, currency) in unequal(&sums.days, &stored.days) {
+            self.report(
+                account,
+                format!("the total for {} in {currency} is not that of its runs", calendar.day_of(*day)),
+            );
         }
-        for (_, month, _) in unequal(&sums.months, &stored.months) {
-            self.report(format!(
-                "a member's total for {} is not that of their runs",
-                calendar.month_of(month)
-            ));
+        for (_, month, currency, _) in unequal(&sums.months, &stored.months) {
+            self.report(
+                account,
+                format!(
+                    "a member's total for {} in {currency} is not that of their runs",
+                    calendar.month_of(*month)
+                ),
+            );
         }
         Ok(())
     }
 
-    async fn ledger(&mut self, sums: &RollUps) -> Result<()> {
-        let (read, scope) = (self.read, Scope::Accounts([self.account.id].into()));
-        let pots = funding::pots(read, &scope).await?;
+    async fn ledger(&mut self, first: &Account, family: &Family, mut charges: Vec<Charge>) -> Result<()> {
+        let (read, pots) = (self.read, &family.pots);
+        if pots.is_empty() {
+            return Ok(());
+        }
+        let owner = |id| {
+            let account =
+                pots.iter().find(|pot| Some(pot.allocation.id) == id).map(|pot| pot.allocation.account);
+            family.accounts.iter().find(|each| Some(each.id) == account).unwrap_or(first)
+        };
         let posted =
             ledger::posted_since(read, pots.iter().map(|pot| pot.allocation.id).collect(), Instant::EARLIEST)
                 .await?;
-        let balances = net_change(&posted)?;
-        for Pot { allocation, remaining } in &pots {
-            let sum = balances.get(&allocation.id).copied().unwrap_or_default();
-            if sum != *remaining {
-                self.report(format!(
-                    "{} holds {} and its entries sum to {}",
-                    allocation.key,
-                    remaining.plain(),
-                    sum.plain()
-                ));
+        let sums = net_change(&posted)?;
+        for Pot { allocation, remaining, spent } in pots {
+            let sum = sums.get(&allocation.id).copied().unwrap_or_default();
+            if (sum.remaining, sum.spent) != (*remaining, *spent) {
+                let [stored, summed] = [(remaining, spent), (&sum.remaining, &sum.spent)]
+                    .map(|(left, spent)| format!("{} left and {} spent", left.plain(), spent.plain()));
+                self.report(
+                    owner(Some(allocation.id)),
+                    format!("{} has {stored}, and its entries sum to {summed}", allocation.key),
+                );
             }
             self.verdict.allocations += 1;
         }
-        let charges: Vec<Charge> = (sums.days.iter())
-            .map(|(&(account, at), usage)| Charge {
-                account,
-                currency: Currency::su(),
-                at,
-                amount: usage.charged,
-            })
-            .collect();
-        let empty = pots.iter().map(|pot| Pot { remaining: Amount::ZERO, ..pot.clone() });
-        let due = Books::open(Instant::EARLIEST, empty).replay(&charges, Instant::LATEST)?;
-        for entry in difference(&Marks::load(read, &scope).await?.keep_due(&pots, due), &posted)? {
+        ledger::drop_history(&family.accounts, &mut charges);
+        charges.sort_by_key(|charge| (charge.at, charge.cluster, charge.amount));
+        let mut books = Books::open(
+            read.calendar(),
+            Instant::EARLIEST,
+            pots.iter().map(|pot| Pot::empty(pot.allocation.clone())).collect(),
+        );
+        let due =
+            books.replay(&family.funding(read, read.close_until()).await?, &charges, Instant::LATEST)?;
+        for entry in difference(&due, &posted)? {
             let day = read.calendar().day_of(entry.effective_at);
-            self.report(format!("the ledger's {} of {day} is off by {}", entry.kind, entry.amount.plain()));
+            let account = owner(entry.from.allocation().or(entry.to.allocation()));
+            self.report(
+                account,
+                format!("the ledger's {} of {day} is off by {}", entry.kind, entry.amount.plain()),
+            );
         }
         Ok(())
     }
 }
 
-fn unequal<Key: Ord + Copy>(one: &BTreeMap<Key, Usage>, other: &BTreeMap<Key, Usage>) -> BTreeSet<Key> {
-    one.keys().chain(other.keys()).filter(|key| one.get(key) != other.get(key)).copied().collect()
+fn unequal<'a, Key: Ord>(
+    one: &'a BTreeMap<Key, Usage>,
+    other: &'a BTreeMap<Key, Usage>,
+) -> BTreeSet<&'a Key> {
+    one.keys().chain(other.keys()).filter(|key| one.get(key) != other.get(key)).collect()
 }

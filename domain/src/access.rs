@@ -3,16 +3,19 @@
 
 use std::collections::BTreeSet;
 
-use crate::AccountId;
+use crate::{AccountId, ClusterId};
 
 /// In rising order of power.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
 pub enum Role {
+    Scheduler,
     Member,
     Manager,
     Pi,
+    /// Of a department, and so of every account below it.
+    Officer,
     Admin,
 }
 
@@ -22,16 +25,19 @@ pub enum Action {
     View,
     /// Be mailed when spending needs attention.
     ReceiveAlerts,
-    /// Grant time.
+    /// Grant time, move funds and refund.
     Fund,
-    /// Set up the centre, load logs, issue credentials and read all mail.
+    /// Check, hold and settle jobs, and load logs.
+    Schedule,
+    /// Set up the centre, issue credentials and read all mail.
     Administer,
 }
 
 impl Role {
     fn allows(self, action: Action) -> bool {
         match action {
-            Action::View => true,
+            Action::View => self != Self::Scheduler,
+            Action::Schedule => matches!(self, Self::Scheduler | Self::Admin),
             Action::ReceiveAlerts => matches!(self, Self::Pi | Self::Manager),
             Action::Fund | Action::Administer => self == Self::Admin,
         }
@@ -39,6 +45,8 @@ impl Role {
 
     pub fn label(self) -> &'static str {
         match self {
+            Self::Scheduler => "Scheduler",
+            Self::Officer => "Budget officer",
             Self::Member => "Member",
             Self::Manager => "Manager",
             Self::Pi => "PI",
@@ -52,6 +60,7 @@ impl Role {
 pub enum Target {
     Centre,
     Account(AccountId),
+    Cluster(ClusterId),
 }
 
 /// Someone's roles in one centre. The default has none.
@@ -77,11 +86,15 @@ impl Actor {
     }
 
     pub fn scope(&self, action: Action) -> Scope {
-        let accounts = self.reach(action).map(|held_on| match held_on {
-            Target::Centre => None,
-            Target::Account(account) => Some(account),
-        });
-        accounts.collect::<Option<_>>().map_or(Scope::WholeCentre, Scope::Accounts)
+        let mut accounts = BTreeSet::new();
+        for held_on in self.reach(action) {
+            match held_on {
+                Target::Centre => return Scope::WholeCentre,
+                Target::Account(account) => drop(accounts.insert(account)),
+                Target::Cluster(_) => {}
+            }
+        }
+        Scope::Accounts(accounts)
     }
 
     /// Their role on the account itself, as against power over the whole centre.

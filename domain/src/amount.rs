@@ -9,7 +9,9 @@ use rust_decimal::{Decimal, RoundingStrategy};
 use crate::{Invalid, invalid, quoted};
 
 /// A whole number of steps. Arithmetic is checked, so there is no `+`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType))]
 pub struct Amount(i64);
 
@@ -42,6 +44,14 @@ impl Amount {
 
     pub fn minus(self, other: Self) -> Result<Self, Overflow> {
         self.0.checked_sub(other.0).map(Self).ok_or(Overflow)
+    }
+
+    pub fn negated(self) -> Result<Self, Overflow> {
+        Self::ZERO.minus(self)
+    }
+
+    pub fn or_zero_if_negative(self) -> Self {
+        self.max(Self::ZERO)
     }
 
     pub fn sum(amounts: impl IntoIterator<Item = Self>) -> Result<Self, Overflow> {
@@ -78,9 +88,9 @@ impl Amount {
         self.rounded(1000, 2).to_string()
     }
 
-    /// `12.50 SU`, or `616.70 kSU` from a thousand up.
+    /// `12.50 SU`, or `616.70 kSU` from a thousand up. Other currencies are written out.
     pub fn readable(self, currency: &Currency) -> String {
-        if self.0.unsigned_abs() >= Self::from_units(1000).0.unsigned_abs() {
+        if currency.is_su() && self.0.unsigned_abs() >= Self::from_units(1000).0.unsigned_abs() {
             format!("{} k{currency}", grouped(self.in_thousands()))
         } else {
             format!("{} {currency}", self.in_units())
@@ -147,7 +157,7 @@ pub fn grouped(number: impl Display) -> String {
 }
 
 /// The code of a currency, such as `SU`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType))]
 pub struct Currency(String);
 
@@ -157,8 +167,25 @@ impl Currency {
         Self("SU".into())
     }
 
+    pub fn is_su(&self) -> bool {
+        self.0 == "SU"
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+}
+
+impl FromStr for Currency {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let code = text.trim();
+        if (1..=12).contains(&code.len()) && code.chars().all(|c| c.is_ascii_alphanumeric()) {
+            Ok(Self(code.to_owned()))
+        } else {
+            Err(invalid!("{} is not a currency code like USD or GPUh", quoted(text)))
+        }
     }
 }
 

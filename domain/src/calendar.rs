@@ -12,7 +12,7 @@ use crate::{Instant, Invalid, invalid, quoted};
 const YEARS: std::ops::RangeInclusive<i16> = 1970..=2199;
 
 /// From `start` up to, and not including, `end`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Period {
     pub start: Instant,
     pub end: Instant,
@@ -143,6 +143,20 @@ impl Calendar {
     /// Reads a day (its start), a local time, or a time with an offset.
     pub fn parse_instant(&self, text: &str) -> Result<Instant, Invalid> {
         Ok(self.readings(text.trim())?[0])
+    }
+
+    pub fn offset_seconds(&self, instant: Instant) -> i64 {
+        self.0.to_offset(instant.timestamp()).seconds().into()
+    }
+
+    /// When the clocks next change.
+    pub fn next_clock_change(&self, after: Instant) -> Option<Instant> {
+        self.0.following(after.timestamp()).next().map(|change| change.timestamp().into())
+    }
+
+    /// The number of days in a period of whole days.
+    pub fn day_count(&self, period: Period) -> i64 {
+        (self.day_of(period.end) - self.day_of(period.start)).get_days().into()
     }
 
     /// Whether a log without offsets would print the same time for both.

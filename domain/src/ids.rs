@@ -2,7 +2,7 @@
 
 macro_rules! ids {
     ($($name:ident),*) => {$(
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType))]
         pub struct $name(pub i64);
 
@@ -14,4 +14,16 @@ macro_rules! ids {
     )*};
 }
 
-ids!(AccountId, AlertId, AllocationId, CentreId, ClusterId, MailId, PersonId, ProjectId, RunId);
+ids!(
+    AccountId,
+    AlertId,
+    AllocationId,
+    CentreId,
+    ClusterId,
+    DepartmentId,
+    HoldId,
+    MailId,
+    PersonId,
+    ProjectId,
+    RunId
+);

@@ -1,6 +1,7 @@
 //! Bursar's rules. Nothing here reads a file, a database or a clock.
 
 pub mod access;
+pub mod admission;
 mod amount;
 pub mod books;
 mod calendar;
@@ -8,6 +9,8 @@ mod ids;
 mod instant;
 mod names;
 pub mod pace;
+mod policy;
+pub mod rates;
 mod run;
 mod share;
 
@@ -16,7 +19,8 @@ pub use calendar::{Calendar, Month, Period, Quarter, long_day, parse_day};
 pub use ids::*;
 pub use instant::Instant;
 pub use names::{Email, Name, Slug, Title};
-pub use run::{Reported, Run, Usage};
+pub use policy::Policy;
+pub use run::{Identity, Reported, Run, Usage};
 pub use share::Share;
 
 /// Why a value was refused, in words for the person who gave it.
@@ -51,4 +55,28 @@ pub fn quoted(text: &str) -> String {
 pub fn counted(count: i64, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };
     format!("{} {noun}{ending}", grouped(count))
+}
+
+/// `2:05:00`: hours, minutes and seconds, as a scheduler takes a time limit.
+pub fn clock_time(seconds: i64) -> String {
+    format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+/// Reads a time limit: `12h`, `90m`, `2d`, `1:30:00` or `2-00:00:00`. A bare number could be minutes or hours.
+pub fn parse_clock_time(text: &str) -> Result<i64, Invalid> {
+    let text = text.trim();
+    let number = |digits: &str| digits.trim().parse::<u32>().ok().map(i64::from);
+    let with_unit = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)]
+        .into_iter()
+        .find_map(|(unit, seconds)| Some(number(text.strip_suffix(unit)?)? * seconds));
+    let on_the_clock = || {
+        let (days, clock) = text.split_once('-').unwrap_or(("0", text));
+        let [hours, minutes, seconds] =
+            clock.split(':').map(number).collect::<Option<Vec<_>>>()?.try_into().ok()?;
+        (minutes < 60 && seconds < 60).then_some(((number(days)? * 24 + hours) * 60 + minutes) * 60 + seconds)
+    };
+    let seconds = with_unit
+        .or_else(on_the_clock)
+        .filter(|seconds| (1..=Run::MOST_DAYS * Instant::DAY_SECONDS).contains(seconds));
+    seconds.ok_or_else(|| invalid!("{} is not a time limit like 90m, 12h or 2-00:00:00", quoted(text)))
 }

@@ -12,14 +12,29 @@ const MARKEDLY_WORSE: Share = Share::from_percent(20);
 /// The outlook continues the spending of this many days.
 pub const RECENT_DAYS: i64 = 28;
 
-/// An account's allocations of one currency that are in force at an instant, taken together.
+/// What a standing is judged over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+#[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
+pub enum Span {
+    /// Of a paid pair.
+    Quarter,
+    /// Of a paid pair.
+    Month,
+    /// The grants and parts in force, taken together.
+    Allocation,
+}
+
+/// How much of some funds has been used by an instant, and how much of their time.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Standing {
     pub at: Instant,
+    pub span: Span,
     pub currency: Currency,
     pub allocations: Vec<AllocationId>,
     /// From the first start to the last end.
     pub period: Period,
+    /// Net of transfers.
     pub granted: Amount,
     pub spent: Amount,
     pub remaining: Amount,
@@ -29,31 +44,48 @@ pub struct Standing {
 }
 
 impl Standing {
-    /// `None` when nothing is in force. The pots are of one purse, replayed up to `at`.
-    pub fn of(pots: &[Pot], at: Instant) -> Result<Option<Self>, Overflow> {
-        let in_force = || pots.iter().filter(|pot| pot.allocation.in_force(at));
-        let allocations = || in_force().map(|pot| &pot.allocation);
-        let Some(first) = allocations().next() else {
+    /// Of the grants and parts in force, if any. The pots are one account's in one currency, replayed up to `at`.
+    pub fn of<'a>(pots: impl IntoIterator<Item = &'a Pot>, at: Instant) -> Result<Option<Self>, Overflow> {
+        let counts = |pot: &&Pot| pot.allocation.in_force(at) && pot.allocation.kind.is_one_time();
+        let pots: Vec<&Pot> = pots.into_iter().filter(counts).collect();
+        let Some(first) = pots.first().map(|pot| &pot.allocation) else {
             return Ok(None);
         };
-        let granted = Amount::sum(allocations().map(|allocation| allocation.amount))?;
-        let remaining = Amount::sum(in_force().map(|pot| pot.remaining))?;
-        let spent = granted.minus(remaining)?;
-        let elapsed = Share::weighted_mean(allocations().filter_map(|allocation| {
-            let passed = at.seconds_since(allocation.period.start);
-            Some((Share::of(passed, allocation.period.seconds())?, allocation.amount.steps()))
-        }));
+        let allocations = || pots.iter().map(|pot| &pot.allocation);
+        let spent = Amount::sum(pots.iter().map(|pot| pot.spent))?;
+        let granted = Amount::sum(pots.iter().map(|pot| pot.remaining))?.plus(spent)?;
+        let period = allocations().fold(first.period, |hull, allocation| hull.hull(allocation.period));
+        let elapsed = Share::weighted_mean(
+            allocations().map(|allocation| (share_gone(allocation.period, at), allocation.amount.steps())),
+        );
         Ok(Some(Self {
-            at,
             currency: first.currency.clone(),
             allocations: allocations().map(|allocation| allocation.id).collect(),
-            period: allocations().fold(first.period, |hull, allocation| hull.hull(allocation.period)),
+            elapsed: elapsed.unwrap_or_default(),
+            ..Self::over(Span::Allocation, period, at, granted, spent)?
+        }))
+    }
+
+    /// Of SU that are granted for one period.
+    pub fn over(
+        span: Span,
+        period: Period,
+        at: Instant,
+        granted: Amount,
+        spent: Amount,
+    ) -> Result<Self, Overflow> {
+        Ok(Self {
+            at,
+            span,
+            currency: Currency::su(),
+            allocations: Vec::new(),
+            period,
             granted,
             spent,
-            remaining,
+            remaining: granted.minus(spent)?,
             used: Share::of(spent.steps(), granted.steps()).unwrap_or_default(),
-            elapsed: elapsed.unwrap_or_default(),
-        }))
+            elapsed: share_gone(period, at),
+        })
     }
 
     /// How far use is ahead of time; negative when behind.
@@ -87,6 +119,10 @@ impl Standing {
             }
         }
     }
+}
+
+fn share_gone(period: Period, at: Instant) -> Share {
+    Share::of(at.seconds_since(period.start), period.seconds()).unwrap_or_default()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

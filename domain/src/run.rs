@@ -1,5 +1,6 @@
-//! One attempt of one job: its cost, and when two records are of the same one.
+//! One attempt of one job, and when two records are of the same one.
 
+use crate::rates::Job;
 use crate::{Amount, Calendar, Instant, Invalid, Name, Overflow, grouped, invalid};
 
 /// A run as a scheduler reported it.
@@ -19,13 +20,20 @@ pub struct Run {
     /// The scheduler's own number, where it is known and differs.
     pub raw_job_id: Option<String>,
     pub submitted_at: Option<Instant>,
+    /// The scheduler's count of runs, where a requeue keeps the submit time.
+    pub attempt: Option<i64>,
     pub started_at: Instant,
     pub ended_at: Instant,
     /// The scheduler's own run time, which leaves out suspension.
     pub elapsed_seconds: i64,
+    /// The record had no run time, so it is end minus start.
+    pub is_elapsed_inferred: bool,
     pub cores: i64,
     pub gpus: i64,
     pub nodes: Option<i64>,
+    pub memory_mib: Option<i64>,
+    /// Slurm's own weighted sum of the resources.
+    pub billing: Option<i64>,
     pub time_limit_seconds: Option<i64>,
     pub queue: Option<String>,
     pub qos: Option<String>,
@@ -34,8 +42,10 @@ pub struct Run {
 }
 
 impl Run {
-    const MOST_DAYS: i64 = 1_830;
-    const MOST_PROCESSORS: i64 = 50_000_000;
+    pub const MOST_DAYS: i64 = 1_830;
+    pub const MOST_PROCESSORS: i64 = 50_000_000;
+    /// A log read in the wrong zone is an hour out across a change of the clocks.
+    pub const CLOCK_SLACK_SECONDS: i64 = 3_660;
     const MOST_CORE_HOURS: i64 = 1_000_000_000;
 
     /// Refuses what no scheduler can mean. A run that passes cannot overflow [`Self::usage`].
@@ -45,6 +55,13 @@ impl Run {
             Err(invalid!("it ends before it starts"))
         } else if !(0..=Self::MOST_DAYS * Instant::DAY_SECONDS).contains(&self.elapsed_seconds) {
             Err(invalid!("its run time is not between 0 and {} days", grouped(Self::MOST_DAYS)))
+        } else if self.elapsed_seconds
+            > self.ended_at.seconds_since(self.started_at) + Self::CLOCK_SLACK_SECONDS
+        {
+            Err(invalid!(
+                "its run time, {} seconds, is longer than from its start to its end",
+                self.elapsed_seconds
+            ))
         } else if !processors.contains(&self.cores) || !processors.contains(&self.gpus) {
             Err(invalid!("its cores or GPUs are not between 0 and {}", grouped(Self::MOST_PROCESSORS)))
         } else if self.cores * self.elapsed_seconds > Self::MOST_CORE_HOURS * 3600 {
@@ -54,42 +71,50 @@ impl Run {
         }
     }
 
-    /// What it used, and its cost at one SU a core-hour.
-    pub fn usage(&self) -> Result<Usage, Overflow> {
+    pub fn usage(&self, charged: Amount) -> Result<Usage, Overflow> {
         let times_elapsed = |count: i64| count.checked_mul(self.elapsed_seconds).ok_or(Overflow);
-        let core_seconds = times_elapsed(self.cores)?;
         Ok(Usage {
             runs: 1,
-            core_seconds,
+            core_seconds: times_elapsed(self.cores)?,
             gpu_seconds: times_elapsed(self.gpus)?,
-            charged: Amount::from_units(1).prorated(core_seconds, 3600)?,
+            charged,
         })
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(self.job_id.as_str()).chain(self.raw_job_id.as_deref())
+    /// What its price depends on.
+    pub fn job(&self, is_high_priority: bool) -> Job<'_> {
+        Job {
+            started_at: self.started_at,
+            seconds: self.elapsed_seconds,
+            cores: self.cores,
+            gpus: self.gpus,
+            nodes: self.nodes,
+            memory_mib: self.memory_mib,
+            billing: self.billing,
+            queue: self.queue.as_deref(),
+            qos: self.qos.as_deref(),
+            is_high_priority,
+        }
     }
 
-    pub fn shares_an_id_with(&self, other: &Self) -> bool {
-        self.ids().any(|id| other.ids().any(|other_id| id == other_id))
+    pub fn identity(&self) -> Identity<'_> {
+        Identity {
+            job_id: &self.job_id,
+            raw_job_id: self.raw_job_id.as_deref(),
+            submitted_at: self.submitted_at,
+            attempt: self.attempt,
+            started_at: self.started_at,
+        }
     }
 
-    /// Whether two records from one cluster are of one run. Ids are reused, so a time must agree too.
-    pub fn is_same_as(&self, other: &Self, log_calendar: &Calendar) -> bool {
-        let (time, other_time) = match (self.submitted_at, other.submitted_at) {
-            (Some(time), Some(other_time)) => (time, other_time),
-            _ => (self.started_at, other.started_at),
-        };
-        self.shares_an_id_with(other) && log_calendar.look_alike(time, other_time)
-    }
-
-    /// Between two records of one run, the later end wins, then the larger usage.
+    /// Between two records of one run, the later end wins, then a run time that the scheduler gave,
+    /// then the larger usage.
     pub fn supersedes(&self, known: &Self, log_calendar: &Calendar) -> bool {
         let size = |run: &Self| {
             [run.cores, run.gpus].map(|count| i128::from(count) * i128::from(run.elapsed_seconds))
         };
         if log_calendar.look_alike(self.ended_at, known.ended_at) {
-            size(self) > size(known)
+            (!self.is_elapsed_inferred, size(self)) > (!known.is_elapsed_inferred, size(known))
         } else {
             self.ended_at > known.ended_at
         }
@@ -105,7 +130,10 @@ impl Run {
             submitted_at: self.submitted_at.or(other.submitted_at),
             // A log without a GPU column reads as none.
             gpus: if self.gpus == 0 { other.gpus } else { self.gpus },
+            attempt: self.attempt.or(other.attempt),
             nodes: self.nodes.or(other.nodes),
+            memory_mib: self.memory_mib.or(other.memory_mib),
+            billing: self.billing.or(other.billing),
             time_limit_seconds: self.time_limit_seconds.or(other.time_limit_seconds),
             queue: self.queue.or_else(|| other.queue.clone()),
             qos: self.qos.or_else(|| other.qos.clone()),
@@ -113,6 +141,35 @@ impl Run {
             job_name: self.job_name.or_else(|| other.job_name.clone()),
             ..self
         }
+    }
+}
+
+/// What tells one run of a cluster from another, whether a hook or a log reports it.
+#[derive(Debug, Clone, Copy)]
+pub struct Identity<'a> {
+    pub job_id: &'a str,
+    pub raw_job_id: Option<&'a str>,
+    pub submitted_at: Option<Instant>,
+    pub attempt: Option<i64>,
+    pub started_at: Instant,
+}
+
+impl<'a> Identity<'a> {
+    pub fn ids(self) -> impl Iterator<Item = &'a str> {
+        std::iter::once(self.job_id).chain(self.raw_job_id)
+    }
+
+    pub fn shares_an_id_with(self, other: Identity<'_>) -> bool {
+        self.ids().any(|id| other.ids().any(|other_id| id == other_id))
+    }
+
+    /// Ids are reused, so a time must agree too.
+    pub fn is_same_as(self, other: Identity<'_>, log_calendar: &Calendar) -> bool {
+        let (time, other_time) =
+            self.submitted_at.zip(other.submitted_at).unwrap_or((self.started_at, other.started_at));
+        self.shares_an_id_with(other)
+            && self.attempt.zip(other.attempt).is_none_or(|(attempt, other)| attempt == other)
+            && log_calendar.look_alike(time, other_time)
     }
 }
 

@@ -9,6 +9,7 @@ pub struct Migration;
 impl MigrationTrait for Migration {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
         run_script(manager, include_str!("m0001_foundation.sql")).await?;
-        make_append_only(manager, "entries").await
+        make_append_only(manager, "entries").await?;
+        make_append_only(manager, "movements").await
     }
 }

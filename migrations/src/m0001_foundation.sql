@@ -1,13 +1,16 @@
 -- Instants are seconds since 1970 in UTC, amounts are steps, and shares are billionths.
 -- The centre is in every key, so that no row can point into another centre.
--- A name_key is its name in lower case.
+-- A name_key is its name in lower case. Columns marked JSON hold a type of the domain crate.
 
 CREATE TABLE centres (
     id BIGINT NOT NULL PRIMARY KEY,
     slug TEXT NOT NULL UNIQUE,
     name TEXT NOT NULL,
     time_zone TEXT NOT NULL,
-    pace_margin BIGINT
+    pace_margin BIGINT,
+    policy TEXT NOT NULL, -- JSON
+    -- Closing entries are posted up to here. It never moves back.
+    closed_through BIGINT NOT NULL
 );
 
 -- A browser may be signed in to several centres, so a session belongs to none.
@@ -30,7 +33,9 @@ CREATE TABLE clusters (
     name_key TEXT NOT NULL,
     cores BIGINT,
     time_zone TEXT,
+    rules TEXT NOT NULL, -- JSON
     last_run_ended_at BIGINT,
+    longest_run_seconds BIGINT NOT NULL,
     PRIMARY KEY (centre_id, id),
     UNIQUE (centre_id, name_key)
 );
@@ -46,11 +51,35 @@ CREATE TABLE queues (
     FOREIGN KEY (centre_id, cluster_id) REFERENCES clusters (centre_id, id)
 );
 
+CREATE TABLE rate_cards (
+    centre_id BIGINT NOT NULL,
+    cluster_id BIGINT NOT NULL,
+    currency TEXT NOT NULL,
+    starts_at BIGINT NOT NULL,
+    rates TEXT NOT NULL, -- JSON
+    PRIMARY KEY (centre_id, cluster_id, currency, starts_at),
+    FOREIGN KEY (centre_id, cluster_id) REFERENCES clusters (centre_id, id),
+    FOREIGN KEY (centre_id, currency) REFERENCES currencies (centre_id, code)
+);
+
+-- A department's name is that of its own account.
+CREATE TABLE departments (
+    centre_id BIGINT NOT NULL REFERENCES centres (id),
+    id BIGINT NOT NULL,
+    parent_id BIGINT,
+    PRIMARY KEY (centre_id, id),
+    FOREIGN KEY (centre_id, parent_id) REFERENCES departments (centre_id, id)
+);
+CREATE INDEX departments_by_parent ON departments (centre_id, parent_id);
+
+-- A personal account belongs to a project of one.
 CREATE TABLE projects (
     centre_id BIGINT NOT NULL REFERENCES centres (id),
     id BIGINT NOT NULL,
     title TEXT,
     pace_margin BIGINT,
+    is_personal BOOLEAN NOT NULL,
+    caps TEXT NOT NULL, -- JSON
     PRIMARY KEY (centre_id, id)
 );
 
@@ -60,15 +89,20 @@ CREATE TABLE accounts (
     name TEXT NOT NULL,
     name_key TEXT NOT NULL,
     project_id BIGINT,
+    -- With no project, the account is this department's own.
+    department_id BIGINT,
+    is_high_priority BOOLEAN NOT NULL,
+    is_closed BOOLEAN NOT NULL,
     needs_review BOOLEAN NOT NULL,
-    -- Closing entries are posted up to here. It never moves back.
-    closed_through BIGINT NOT NULL,
-    -- The first boundary after closed_through.
+    terms TEXT NOT NULL, -- JSON
+    -- The first boundary whose closing entries have not been posted.
     next_closing_at BIGINT,
     PRIMARY KEY (centre_id, id),
     UNIQUE (centre_id, name_key),
-    FOREIGN KEY (centre_id, project_id) REFERENCES projects (centre_id, id)
+    FOREIGN KEY (centre_id, project_id) REFERENCES projects (centre_id, id),
+    FOREIGN KEY (centre_id, department_id) REFERENCES departments (centre_id, id)
 );
+CREATE INDEX accounts_by_department ON accounts (centre_id, department_id);
 CREATE INDEX accounts_by_project ON accounts (centre_id, project_id);
 CREATE INDEX accounts_by_next_closing ON accounts (centre_id, next_closing_at);
 
@@ -78,6 +112,7 @@ CREATE TABLE people (
     username TEXT NOT NULL,
     name_key TEXT NOT NULL,
     full_name TEXT,
+    full_name_key TEXT,
     email TEXT,
     default_account_id BIGINT,
     is_admin BOOLEAN NOT NULL,
@@ -99,6 +134,15 @@ CREATE TABLE members (
 CREATE INDEX members_by_person ON members (centre_id, person_id);
 CREATE UNIQUE INDEX members_one_pi ON members (centre_id, project_id) WHERE role = 'pi';
 
+CREATE TABLE officers (
+    centre_id BIGINT NOT NULL,
+    person_id BIGINT NOT NULL,
+    department_id BIGINT NOT NULL,
+    PRIMARY KEY (centre_id, person_id, department_id),
+    FOREIGN KEY (centre_id, department_id) REFERENCES departments (centre_id, id),
+    FOREIGN KEY (centre_id, person_id) REFERENCES people (centre_id, id)
+);
+
 CREATE TABLE allocations (
     centre_id BIGINT NOT NULL,
     id BIGINT NOT NULL,
@@ -109,15 +153,36 @@ CREATE TABLE allocations (
     amount BIGINT NOT NULL CHECK (amount >= 0),
     starts_at BIGINT NOT NULL,
     ends_at BIGINT NOT NULL,
-    -- The sum of all its entries, whatever their dates.
+    kind TEXT NOT NULL, -- JSON
+    clusters TEXT NOT NULL, -- JSON
+    parent_id BIGINT,
+    -- The sums of all its entries and of its charges, whatever their dates.
     remaining BIGINT NOT NULL,
+    spent BIGINT NOT NULL,
     PRIMARY KEY (centre_id, id),
     UNIQUE (centre_id, name_key),
     CHECK (starts_at < ends_at),
+    FOREIGN KEY (centre_id, parent_id) REFERENCES allocations (centre_id, id),
     FOREIGN KEY (centre_id, account_id) REFERENCES accounts (centre_id, id),
     FOREIGN KEY (centre_id, currency) REFERENCES currencies (centre_id, code)
 );
 CREATE INDEX allocations_by_account ON allocations (centre_id, account_id);
+CREATE INDEX allocations_by_parent ON allocations (centre_id, parent_id);
+
+-- Deposits, withdrawals and transfers, which a replay takes as given. No allocation means the centre.
+CREATE TABLE movements (
+    centre_id BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    kind TEXT NOT NULL,
+    effective_at BIGINT NOT NULL,
+    from_allocation_id BIGINT,
+    to_allocation_id BIGINT,
+    amount BIGINT NOT NULL CHECK (amount > 0),
+    reason TEXT NOT NULL,
+    PRIMARY KEY (centre_id, id),
+    FOREIGN KEY (centre_id, from_allocation_id) REFERENCES allocations (centre_id, id),
+    FOREIGN KEY (centre_id, to_allocation_id) REFERENCES allocations (centre_id, id)
+);
 
 CREATE TABLE entries (
     centre_id BIGINT NOT NULL,
@@ -150,22 +215,32 @@ CREATE TABLE runs (
     id BIGINT NOT NULL,
     cluster_id BIGINT NOT NULL,
     account_id BIGINT NOT NULL,
+    -- False where the record named none, and the user's default was taken.
+    is_account_named BOOLEAN NOT NULL,
     person_id BIGINT NOT NULL,
     job_id TEXT NOT NULL,
     raw_job_id TEXT,
     submitted_at BIGINT,
+    attempt BIGINT,
+    -- From UTC, of the zone in which its log was read.
+    log_offset_seconds BIGINT,
     started_at BIGINT NOT NULL,
     ended_at BIGINT NOT NULL,
     elapsed_seconds BIGINT NOT NULL,
+    is_elapsed_inferred BOOLEAN NOT NULL,
     cores BIGINT NOT NULL,
     gpus BIGINT NOT NULL,
     nodes BIGINT,
+    memory_mib BIGINT,
+    billing BIGINT,
     time_limit_seconds BIGINT,
     queue TEXT,
     qos TEXT,
     state TEXT,
     job_name TEXT,
-    -- In SU.
+    -- In SU: its price, the sum of its refunds, and the one less the other but not below 0.
+    price BIGINT NOT NULL,
+    refunded BIGINT NOT NULL,
     charged BIGINT NOT NULL,
     PRIMARY KEY (centre_id, id),
     FOREIGN KEY (centre_id, cluster_id) REFERENCES clusters (centre_id, id),
@@ -176,29 +251,102 @@ CREATE INDEX runs_by_account ON runs (centre_id, account_id, started_at);
 CREATE INDEX runs_by_job ON runs (centre_id, job_id);
 CREATE INDEX runs_by_raw_job ON runs (centre_id, raw_job_id) WHERE raw_job_id IS NOT NULL;
 
+-- A run's price in each other currency.
+CREATE TABLE run_prices (
+    centre_id BIGINT NOT NULL,
+    run_id BIGINT NOT NULL,
+    currency TEXT NOT NULL,
+    price BIGINT NOT NULL,
+    refunded BIGINT NOT NULL,
+    charged BIGINT NOT NULL,
+    PRIMARY KEY (centre_id, run_id, currency),
+    FOREIGN KEY (centre_id, run_id) REFERENCES runs (centre_id, id),
+    FOREIGN KEY (centre_id, currency) REFERENCES currencies (centre_id, code)
+);
+
+CREATE TABLE refunds (
+    centre_id BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    run_id BIGINT NOT NULL,
+    currency TEXT NOT NULL,
+    amount BIGINT NOT NULL CHECK (amount > 0),
+    reason TEXT NOT NULL,
+    written_at BIGINT NOT NULL,
+    written_by_person_id BIGINT,
+    PRIMARY KEY (centre_id, id),
+    FOREIGN KEY (centre_id, run_id) REFERENCES runs (centre_id, id),
+    FOREIGN KEY (centre_id, currency) REFERENCES currencies (centre_id, code),
+    FOREIGN KEY (centre_id, written_by_person_id) REFERENCES people (centre_id, id)
+);
+CREATE INDEX refunds_by_run ON refunds (centre_id, run_id);
+
+-- A row for each currency of a run that has started and has not been reported as ended.
+CREATE TABLE holds (
+    centre_id BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    cluster_id BIGINT NOT NULL,
+    account_id BIGINT NOT NULL,
+    person_id BIGINT NOT NULL,
+    job_id TEXT NOT NULL,
+    raw_job_id TEXT,
+    submitted_at BIGINT NOT NULL,
+    attempt BIGINT,
+    started_at BIGINT NOT NULL,
+    day BIGINT NOT NULL,
+    currency TEXT NOT NULL,
+    amount BIGINT NOT NULL CHECK (amount > 0),
+    expires_at BIGINT NOT NULL,
+    -- It expired, and holds nothing any more.
+    is_lost BOOLEAN NOT NULL,
+    PRIMARY KEY (centre_id, id),
+    FOREIGN KEY (centre_id, cluster_id) REFERENCES clusters (centre_id, id),
+    FOREIGN KEY (centre_id, account_id) REFERENCES accounts (centre_id, id),
+    FOREIGN KEY (centre_id, person_id) REFERENCES people (centre_id, id),
+    FOREIGN KEY (centre_id, currency) REFERENCES currencies (centre_id, code)
+);
+CREATE INDEX holds_by_account ON holds (centre_id, account_id);
+CREATE INDEX holds_by_job ON holds (centre_id, job_id);
+CREATE INDEX holds_by_raw_job ON holds (centre_id, raw_job_id) WHERE raw_job_id IS NOT NULL;
+
+-- Jobs that ran only because their cluster warns or observes.
+CREATE TABLE waived_jobs (
+    centre_id BIGINT NOT NULL,
+    cluster_id BIGINT NOT NULL,
+    job_id TEXT NOT NULL,
+    submitted_at BIGINT NOT NULL,
+    started_at BIGINT NOT NULL,
+    username TEXT NOT NULL,
+    decision TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (centre_id, cluster_id, job_id, submitted_at),
+    FOREIGN KEY (centre_id, cluster_id) REFERENCES clusters (centre_id, id)
+);
+
 -- Roll-ups of runs, by the day and the month in which they started.
 CREATE TABLE usage_days (
     centre_id BIGINT NOT NULL,
     account_id BIGINT NOT NULL,
+    currency TEXT NOT NULL,
     starts_at BIGINT NOT NULL,
     runs BIGINT NOT NULL,
     core_seconds BIGINT NOT NULL,
     gpu_seconds BIGINT NOT NULL,
     charged BIGINT NOT NULL,
-    PRIMARY KEY (centre_id, account_id, starts_at),
+    PRIMARY KEY (centre_id, account_id, starts_at, currency),
     FOREIGN KEY (centre_id, account_id) REFERENCES accounts (centre_id, id)
 );
 
 CREATE TABLE usage_months (
     centre_id BIGINT NOT NULL,
     account_id BIGINT NOT NULL,
+    currency TEXT NOT NULL,
     starts_at BIGINT NOT NULL,
     person_id BIGINT NOT NULL,
     runs BIGINT NOT NULL,
     core_seconds BIGINT NOT NULL,
     gpu_seconds BIGINT NOT NULL,
     charged BIGINT NOT NULL,
-    PRIMARY KEY (centre_id, account_id, starts_at, person_id),
+    PRIMARY KEY (centre_id, account_id, starts_at, currency, person_id),
     FOREIGN KEY (centre_id, account_id) REFERENCES accounts (centre_id, id),
     FOREIGN KEY (centre_id, person_id) REFERENCES people (centre_id, id)
 );
@@ -209,6 +357,7 @@ CREATE TABLE alerts (
     account_id BIGINT NOT NULL,
     currency TEXT NOT NULL,
     kind TEXT NOT NULL,
+    span TEXT NOT NULL,
     began_at BIGINT NOT NULL,
     period_ends_at BIGINT NOT NULL,
     -- Counts up each time it gets markedly worse than told_lead.
@@ -219,7 +368,7 @@ CREATE TABLE alerts (
     FOREIGN KEY (centre_id, account_id) REFERENCES accounts (centre_id, id),
     FOREIGN KEY (centre_id, currency) REFERENCES currencies (centre_id, code)
 );
-CREATE UNIQUE INDEX alerts_one_open ON alerts (centre_id, account_id, currency, kind)
+CREATE UNIQUE INDEX alerts_one_open ON alerts (centre_id, account_id, currency, kind, span)
     WHERE cleared_at IS NULL;
 
 CREATE TABLE outbox (
@@ -260,9 +409,12 @@ CREATE TABLE credentials (
     centre_id BIGINT NOT NULL,
     secret_hash TEXT NOT NULL,
     kind TEXT NOT NULL,
-    person_id BIGINT NOT NULL,
+    person_id BIGINT,
+    cluster_id BIGINT,
     expires_at BIGINT NOT NULL,
     PRIMARY KEY (centre_id, secret_hash),
+    CHECK ((person_id IS NULL) <> (cluster_id IS NULL)),
+    FOREIGN KEY (centre_id, cluster_id) REFERENCES clusters (centre_id, id),
     FOREIGN KEY (centre_id, person_id) REFERENCES people (centre_id, id)
 );
 

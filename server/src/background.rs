@@ -1,11 +1,11 @@
-//! The work that no request asks for: closing entries, alerts and mail.
+//! The work that no request asks for: closing entries, lost holds, alerts and mail.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use bursar_app::{PublicUrl, letters};
 use bursar_bank::outbox::{self, Outcome, Pick, State};
-use bursar_bank::{Bank, Caller, Result, Who, alerts};
+use bursar_bank::{Bank, Caller, Result, Who, admission, alerts};
 use tokio::sync::Notify;
 
 use crate::mail::{Attempt, Mailer};
@@ -18,9 +18,10 @@ pub struct Background {
     pub mailer: Option<Mailer>,
 }
 
-/// What became of a centre's mail in one tick.
+/// What one tick did in a centre.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Ticked {
+    pub lost_holds: usize,
     pub written: i64,
     pub sent: i64,
     pub waiting: i64,
@@ -55,12 +56,14 @@ impl Background {
         let caller = Caller::new(centre, Who::Bursar);
         // Opening a write posts the closing entries.
         let write = self.bank.write(&caller).await?;
+        let lost_holds = admission::expire_holds(&write).await?;
         let written =
             alerts::review(&write, |digest| letters::pace_alert(write.centre(), &self.public_url, digest))
                 .await?;
         write.commit().await?;
         let sent = self.send_mail(&caller, pick).await?;
         Ok(Ticked {
+            lost_holds,
             written,
             sent,
             waiting: outbox::count(&self.bank.read(&caller).await?, State::Waiting).await?,

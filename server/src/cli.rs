@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use bursar_bank::usage::By;
-use bursar_domain::Quarter;
+use bursar_domain::{Amount, Name, Quarter, Run, Title, parse_clock_time};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use strum::VariantNames;
@@ -59,6 +59,9 @@ pub enum Command {
         /// Only the accounts of which this person is a member
         #[arg(long)]
         user: Option<String>,
+        /// Only what can be spent on this cluster
+        #[arg(long)]
+        cluster: Option<String>,
         #[command(flatten)]
         moment: Moment,
         #[command(flatten)]
@@ -73,6 +76,36 @@ pub enum Command {
         #[command(flatten)]
         output: Output,
     },
+    /// Show an account's opening balance, credits, debits and closing balance
+    Statement {
+        #[arg(long)]
+        account: String,
+        #[command(flatten)]
+        days: Days,
+        /// [default: SU]
+        #[arg(long)]
+        currency: Option<String>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Show what a job would cost, and whether it would be accepted
+    Estimate(Estimate),
+    /// Show the funds that are held for running jobs, and the holds that were lost
+    Holds {
+        /// Show instead the jobs that enforcing would have stopped
+        #[arg(long)]
+        waived: bool,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Add funds to an account's allocation
+    Deposit(Adjustment),
+    /// Take back funds that are neither spent nor held
+    Withdraw(Adjustment),
+    /// Move funds that are neither spent nor held to another account
+    Transfer(Transfer),
+    /// Refund a job, in whole or in part
+    Refund(Refund),
     /// Show the alerts that stand; sends nothing
     Alerts {
         #[command(flatten)]
@@ -80,7 +113,7 @@ pub enum Command {
         #[command(flatten)]
         output: Output,
     },
-    /// Do the background work once: closing entries, alerts and mail
+    /// Do the background work once: closing entries, lost holds, alerts and mail
     Tick,
     /// Print a link that signs a person in once
     SignInLink { username: String },
@@ -93,16 +126,123 @@ pub enum Command {
 
 #[derive(Subcommand)]
 pub enum Token {
-    /// Print a new token that reads what a person may, for 90 days
+    /// Print a new token for a cluster's scheduler, or one that acts for a person for 90 days
     Create {
-        #[arg(long, value_name = "USERNAME")]
-        user: String,
+        #[command(flatten)]
+        owner: TokenOwner,
+        /// Let a person's token move funds too, if they may
+        #[arg(long, conflicts_with = "cluster")]
+        write: bool,
     },
-    /// End all of a person's tokens
-    Revoke {
-        #[arg(long, value_name = "USERNAME")]
-        user: String,
-    },
+    /// End all of a cluster's or a person's tokens
+    Revoke(TokenOwner),
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct TokenOwner {
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
+    #[arg(long, value_name = "USERNAME")]
+    pub user: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Estimate {
+    /// Needed only when the centre has several
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
+    #[arg(long, value_parser = count_from(1))]
+    pub cores: i64,
+    /// Such as 90m, 12h or 2-00:00:00 [default: the queue's, or the cluster's]
+    #[arg(long, value_name = "LIMIT", value_parser = parse_clock_time)]
+    pub time_limit: Option<i64>,
+    #[arg(long, default_value_t = 0, value_parser = count_from(0))]
+    pub gpus: i64,
+    #[arg(long, value_parser = count_from(1))]
+    pub nodes: Option<i64>,
+    #[arg(long, value_parser = count_from(0))]
+    pub memory_gib: Option<i64>,
+    #[arg(long)]
+    pub queue: Option<String>,
+    #[arg(long)]
+    pub qos: Option<String>,
+    /// Also say whether this person's job would be accepted now
+    #[arg(long)]
+    pub user: Option<Name>,
+    #[arg(long)]
+    pub account: Option<Name>,
+    #[command(flatten)]
+    pub starting: Moment,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+fn count_from(least: i64) -> clap::builder::RangedI64ValueParser {
+    (least..=Run::MOST_PROCESSORS).into()
+}
+
+#[derive(Args)]
+pub struct Adjustment {
+    #[arg(long)]
+    pub account: String,
+    /// The key of one that is in force [default: funds reach the one that ends last, and leave those that end first]
+    #[arg(long, value_name = "KEY")]
+    pub allocation: Option<String>,
+    #[arg(long, allow_hyphen_values = true)]
+    pub amount: Amount,
+    #[command(flatten)]
+    pub deed: Deed,
+}
+
+#[derive(Args)]
+pub struct Transfer {
+    #[arg(long, value_name = "ACCOUNT")]
+    pub from: String,
+    #[arg(long, value_name = "ACCOUNT")]
+    pub to: String,
+    /// [default: those that end first]
+    #[arg(long, value_name = "KEY")]
+    pub from_allocation: Option<String>,
+    /// [default: the one that ends last]
+    #[arg(long, value_name = "KEY")]
+    pub to_allocation: Option<String>,
+    #[arg(long, allow_hyphen_values = true)]
+    pub amount: Amount,
+    #[command(flatten)]
+    pub deed: Deed,
+}
+
+#[derive(Args)]
+pub struct Refund {
+    /// The job's id, as displayed or raw
+    #[arg(long, value_name = "ID", required_unless_present = "run", conflicts_with = "run")]
+    pub job: Option<String>,
+    /// Needed only when the centre has several
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
+    /// Bursar's number of one run, for a job that had several
+    #[arg(long, value_name = "NUMBER")]
+    pub run: Option<i64>,
+    /// [default: all that is charged, in every currency]
+    #[arg(long, allow_hyphen_values = true)]
+    pub amount: Option<Amount>,
+    #[command(flatten)]
+    pub deed: Deed,
+}
+
+/// What every command that moves funds takes.
+#[derive(Args)]
+pub struct Deed {
+    /// Of the amount [default: SU]
+    #[arg(long, requires = "amount")]
+    pub currency: Option<String>,
+    /// It is kept in the ledger and shown on statements
+    #[arg(long)]
+    pub reason: Title,
+    /// Show before and after, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
 }
 
 #[derive(Args)]
@@ -131,6 +271,9 @@ pub struct Import {
     /// The zone of times that have no offset [default: the cluster's, or the centre's]
     #[arg(long, value_name = "Z")]
     pub time_zone: Option<String>,
+    /// Let these records win over those known, even if they show less usage
+    #[arg(long)]
+    pub replace: bool,
     /// sacct output or the Standard Workload Format, plain or gzip; - is standard input
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,

@@ -24,7 +24,7 @@ pub async fn show(_: FrontPath, State(portal): State<Portal>, session: Session) 
     // A stranger is not told who the tenants are.
     let mut mine = Vec::new();
     for centre in &centres {
-        if signed_in_as(&session, &centre.slug).await?.is_some() {
+        if signed_in_as(&portal, &session, &centre.slug).await?.is_some() {
             mine.push((HomePath { centre: centre.slug.clone() }.to_string(), centre.name.clone()));
         }
     }

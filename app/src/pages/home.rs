@@ -2,19 +2,22 @@
 
 use axum::response::Redirect;
 use axum_extra::routing::TypedPath;
+use bursar_bank::accounts::Holder;
+use bursar_bank::admission;
 use bursar_bank::alerts::{Health, Status};
 use bursar_bank::outbox::{self, State};
 use bursar_bank::people::{self, Person};
 use bursar_bank::projects::{self, Portfolio, Summary};
-use bursar_domain::{Currency, Instant, counted};
+use bursar_domain::access::Role;
+use bursar_domain::{Currency, Instant, counted, long_day};
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use super::{MailListPath, ProjectPath};
+use super::{HoldsPath, MailListPath, ProjectPath};
 use crate::address::Address;
-use crate::components::{Badge, Empty, pace_bars, tone};
+use crate::components::{Badge, Empty, left_bar, pace_bars, tone};
 use crate::frame::Page;
-use crate::phrases::{percent, verdict};
+use crate::phrases::{funds_of, percent, verdict};
 use crate::problem::Answer;
 use crate::table;
 use crate::visit::Visit;
@@ -39,14 +42,14 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
     }
     let (waiting_mail, failed_mail) =
         (outbox::count(&read, State::Waiting).await?, outbox::count(&read, State::Failed).await?);
+    let lost_holds = admission::count_lost(&read).await?;
     let admins = people::admins(&read).await?;
     let now = read.now();
 
-    let mut concerns: Vec<&Health> = summaries
-        .iter()
-        .flat_map(|summary| &summary.health)
-        .filter(|health| health.status() >= Status::Ahead)
-        .collect();
+    let worst = summaries.iter().filter_map(|summary| {
+        summary.health.iter().max_by_key(|health| (health.status(), health.standing.lead()))
+    });
+    let mut concerns: Vec<&Health> = worst.filter(|health| health.status() >= Status::Ahead).collect();
     concerns.sort_by_key(|health| std::cmp::Reverse(health.standing.lead()));
     let mut items: Vec<AnyView> =
         concerns.iter().take(MOST_CONCERNS).map(|health| concern(&visit, health, now)).collect();
@@ -55,15 +58,16 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
             &visit,
             &summaries,
             concerns.len().saturating_sub(MOST_CONCERNS),
-            waiting_mail,
-            failed_mail,
+            [waiting_mail, failed_mail, lost_holds],
         ));
     }
-    let cards: Vec<AnyView> = summaries
-        .iter()
-        .filter(|summary| summary.role.is_some())
-        .map(|summary| card(&visit, summary, now))
-        .collect();
+    // An officer's projects are many, and go in the table.
+    let is_mine = |summary: &&Summary| {
+        summary.role.is_some_and(|role| role != Role::Officer || summary.account.holder == Holder::Department)
+    };
+    let cards: Vec<AnyView> =
+        summaries.iter().filter(is_mine).map(|summary| card(&visit, summary, now)).collect();
+    let oversees_more = cards.len() < summaries.len();
     let name = visit.person.as_ref().map_or("", Person::display_name);
     let body = view! {
         <div class="page-heading">
@@ -74,9 +78,9 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
         {(!items.is_empty()).then(|| view! {
             <section><h2>"Needs attention"</h2><ul class="card attention">{items}</ul></section>
         })}
-        {(!cards.is_empty()).then(|| view! { <section><h2>"My projects"</h2><div class="grid">{cards}</div></section> })}
-        {(visit.is_admin && !summaries.is_empty()).then(|| view! {
-            <section><h2>"The centre"</h2><div class="card">{table::html(&visit, "projects", &table)}</div></section>
+        {(!cards.is_empty()).then(|| view! { <section><h2>"My accounts"</h2><div class="grid">{cards}</div></section> })}
+        {oversees_more.then(|| view! {
+            <section><h2>{if visit.is_admin { "The centre" } else { "In my departments" }}</h2><div class="card">{table::html(&visit, "projects", &table)}</div></section>
         })}
     };
     Ok(Page::new("Home").render(Some(&visit), body.into_any()))
@@ -86,7 +90,7 @@ fn headline(summaries: &[Summary], concerns: usize) -> String {
     let statuses = || summaries.iter().flat_map(|summary| &summary.health).map(Health::status);
     match concerns {
         0 if summaries.is_empty() => "There are no projects to show yet.".into(),
-        0 if statuses().next().is_none() => "No project has an allocation in force.".into(),
+        0 if !summaries.iter().any(Summary::is_funded) => "No project has an allocation in force.".into(),
         0 if statuses().any(|status| status == Status::RunningOut) => {
             "Spending is on pace so far, but has picked up.".into()
         }
@@ -107,8 +111,9 @@ fn item(badge: (&'static str, &'static str), text: String, path: String, action:
 fn concern(visit: &Visit, health: &Health, now: Instant) -> AnyView {
     let (name, standing, status) = (&health.account.name, &health.standing, health.status());
     let text = format!(
-        "{name} has used {} in {} of the time. {}",
+        "{name} has used {} of its {} in {} of the time. {}",
         percent(standing.used),
+        funds_of(health),
         percent(standing.elapsed),
         verdict(health, &visit.centre.calendar, now)
     );
@@ -120,14 +125,13 @@ fn chores(
     visit: &Visit,
     summaries: &[Summary],
     more_concerns: usize,
-    waiting_mail: i64,
-    failed_mail: i64,
+    [waiting_mail, failed_mail, lost_holds]: [i64; 3],
 ) -> Vec<AnyView> {
     let count = |wanted: fn(&Summary) -> bool| {
         summaries.iter().filter(|summary| wanted(summary)).map(|_| 1).sum::<i64>()
     };
-    let to_review = count(|summary| summary.account.needs_review);
-    let unfunded = count(|summary| summary.health.is_empty() && summary.this_quarter.runs > 0);
+    let to_review = count(|summary| summary.account.holder == Holder::Nobody);
+    let unfunded = count(|summary| !summary.is_funded() && summary.this_quarter.runs > 0);
     let home = Address::at(HomePath { centre: visit.slug() });
     let list = |order: &str| format!("{}#projects", home.clone().with("projects_sort", Some(order)));
     let mail = MailListPath { centre: visit.slug() }.to_string();
@@ -155,6 +159,15 @@ fn chores(
             list("-status"),
         ),
         (
+            lost_holds > 0,
+            ("caution", "Lost"),
+            format!(
+                "{} started and never reported an end; the held funds were released.",
+                counted(lost_holds, "job")
+            ),
+            HoldsPath { centre: visit.slug() }.to_string(),
+        ),
+        (
             failed_mail > 0,
             ("bad", "Mail"),
             format!("The mail server refused {}.", counted(failed_mail, "mail")),
@@ -177,14 +190,23 @@ fn chores(
 fn card(visit: &Visit, summary: &Summary, now: Instant) -> AnyView {
     let Summary { account, role, health, this_quarter, .. } = summary;
     let calendar = &visit.centre.calendar;
-    let funds = health.iter().map(
+    let paced = health.first().map(
         |health| view! { <p class="card-verdict">{verdict(health, calendar, now)}</p>{pace_bars(health)} },
     );
-    let (tone, label) = health
-        .iter()
-        .map(Health::status)
-        .max()
-        .map_or(("neutral", "No funds"), |status| (tone(status), status.label()));
+    let unpaced = summary.unpaced.first().filter(|_| health.is_empty()).map(|pot| {
+        let amount = |amount: bursar_domain::Amount| amount.readable(&pot.allocation.currency);
+        let verb = if account.holder == Holder::Department { "has not been passed on" } else { "is left, and it recharges" };
+        view! { <p class="card-verdict">{format!("{} of {} {verb}.", amount(pot.remaining), amount(pot.allocation.amount))}</p>{left_bar(pot)} }
+    });
+    let unfunded = match &summary.nearest_allocation {
+        Some(next) if next.period.start > now => {
+            format!("Its funds begin on {}.", long_day(calendar.day_of(next.period.start)))
+        }
+        Some(last) => format!("Its funds ended on {}.", long_day(calendar.last_day(last.period))),
+        None => "It has had no allocation.".into(),
+    };
+    let (tone, label) =
+        (health.iter().map(Health::status).max().map_or("neutral", tone), summary.status_label());
     let activity = match summary.last_run_day {
         _ if this_quarter.runs > 0 => {
             format!(
@@ -193,7 +215,8 @@ fn card(visit: &Visit, summary: &Summary, now: Instant) -> AnyView {
                 counted(this_quarter.runs, "job")
             )
         }
-        Some(day) => format!("Last job: {}", bursar_domain::long_day(calendar.day_of(day))),
+        Some(day) => format!("Last job: {}", long_day(calendar.day_of(day))),
+        None if account.holder == Holder::Department => "A department runs no jobs of its own".into(),
         None => "No job has run yet".into(),
     };
     view! {
@@ -203,8 +226,9 @@ fn card(visit: &Visit, summary: &Summary, now: Instant) -> AnyView {
                 <Badge tone label/>
             </div>
             <h3><a href=project_path(visit, &account.name)>{account.title.clone().unwrap_or(account.name.clone())}</a></h3>
-            {health.is_empty().then(|| view! { <p class="card-verdict">"No allocation is in force."</p> })}
-            {funds.collect_view()}
+            {(!summary.is_funded()).then(|| view! { <p class="card-verdict">{unfunded}</p> })}
+            {paced}
+            {unpaced}
             <p class="card-foot">{activity}</p>
         </article>
     }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::components::{Empty, Notice};
 use crate::frame::Page;
+use crate::phrases::moment;
 use crate::problem::Answer;
 use crate::table;
 use crate::visit::Visit;
@@ -58,7 +59,7 @@ pub async fn show(path: MailPath, visit: Visit) -> Answer {
             <h1>{mail.subject.clone()}</h1>
             <dl class="envelope">
                 <dt>"To"</dt><dd>{mail.email.clone().unwrap_or(mail.username.clone())}</dd>
-                <dt>"Written"</dt><dd>{moment(&visit, mail.written_at)}</dd>
+                <dt>"Written"</dt><dd>{moment(mail.written_at, &visit.centre.calendar)}</dd>
                 <dt>"State"</dt><dd>{state(&visit, &mail)}</dd>
             </dl>
             <div class="letter-body">{text}</div>
@@ -68,14 +69,10 @@ pub async fn show(path: MailPath, visit: Visit) -> Answer {
     Ok(Page::new(mail.subject).below([list]).render(Some(&visit), body.into_any()))
 }
 
-fn moment(visit: &Visit, instant: bursar_domain::Instant) -> String {
-    visit.centre.calendar.local(instant).strftime("%-d %B %Y, %H:%M").to_string()
-}
-
 fn state(visit: &Visit, mail: &Mail) -> String {
     let problem = mail.problem.as_deref().filter(|_| visit.is_admin).map(|problem| format!(": {problem}"));
     match (mail.state, mail.sent_at) {
-        (State::Sent, Some(sent_at)) => format!("Sent on {}", moment(visit, sent_at)),
+        (State::Sent, Some(sent_at)) => format!("Sent on {}", moment(sent_at, &visit.centre.calendar)),
         (State::Waiting, _) if mail.email.is_none() => {
             format!("Waiting, as {} has no mail address", mail.username)
         }

@@ -1,10 +1,14 @@
 //! The site map. Each page's file holds its route, form, handler and view.
 
+mod estimate;
 mod front;
+mod holds;
 mod home;
+mod job;
 mod link;
 mod mail;
 mod project;
+mod refund;
 mod search;
 mod sign_in;
 
@@ -14,7 +18,10 @@ use axum::routing::any;
 use axum_extra::routing::RouterExt;
 use bursar_bank::Error;
 
+pub use estimate::EstimatePath;
+pub use holds::HoldsPath;
 pub use home::HomePath;
+pub use job::JobPath;
 pub use link::LinkPath;
 pub use mail::{MailListPath, MailPath};
 pub use project::{JobsPath, ProjectPath};
@@ -35,6 +42,14 @@ pub fn router(portal: Portal) -> Router {
         .typed_get(project::quarter::show)
         .typed_get(project::jobs::show)
         .typed_get(project::funding::show)
+        .typed_get(project::statement::show)
+        .typed_get(project::movement::show)
+        .typed_post(project::movement::submit)
+        .typed_get(job::show)
+        .typed_get(refund::show)
+        .typed_post(refund::submit)
+        .typed_get(estimate::show)
+        .typed_get(holds::show)
         .typed_get(project::grant::show)
         .typed_post(project::grant::submit)
         .route("/{centre}/{*rest}", any(not_found))

@@ -58,8 +58,8 @@ pub async fn mail_link(path: SignInPath, visit: Visit, mut form: Form) -> Answer
         letters::sign_in(&visit.centre, person, &link.with("next", Some(&next)).to_string())
     };
     let write = visit.write().await?;
-    if form.is_first_submission(&write, &[WHO]).await? {
-        credentials::mail_link(&write, &who, letter).await?;
+    if form.is_first_submission(&write, &[WHO]).await? && credentials::mail_link(&write, &who, letter).await?
+    {
         write.commit().await?;
         mailer.notify_one();
     }

@@ -1,13 +1,13 @@
 //! Tables on pages.
 
 use bursar_bank::table::{Cell, Column, Kind, Link, Table, Value};
-use bursar_domain::{Calendar, Currency, grouped};
+use bursar_domain::{Calendar, Currency, clock_time, grouped};
 use jiff::civil::Date;
 use leptos::prelude::*;
 
 use super::browse::{Browsing, PAGE_ROWS};
 use crate::address::Address;
-use crate::pages::{JobsPath, MailPath, ProjectPath};
+use crate::pages::{JobPath, JobsPath, MailPath, ProjectPath};
 use crate::visit::Visit;
 
 /// Sorts and pages a whole table.
@@ -47,6 +47,7 @@ pub fn html_of_window(visit: &Visit, id: &'static str, table: &Table, count: usi
 fn class_of(column: &Column) -> &'static str {
     match column.kind {
         Kind::Text => "text",
+        Kind::Prose => "prose",
         Kind::Time => "time",
         Kind::Number | Kind::Usage => "number",
     }
@@ -54,8 +55,10 @@ fn class_of(column: &Column) -> &'static str {
 
 fn heading(browsing: &Browsing<'_>, column: &Column) -> AnyView {
     let descends = browsing.order().filter(|(key, _)| *key == column.key).map(|(_, descending)| descending);
-    let link =
-        browsing.link_to_order(&column.key, descends.map_or(column.kind != Kind::Text, |descends| !descends));
+    let link = browsing.link_to_order(
+        &column.key,
+        descends.map_or(!matches!(column.kind, Kind::Text | Kind::Prose), |descends| !descends),
+    );
     let sort = descends.map(|descends| if descends { "descending" } else { "ascending" });
     view! { <th scope="col" class=class_of(column) aria-sort=sort><a href=link>{column.title.clone()}</a></th> }.into_any()
 }
@@ -85,7 +88,8 @@ fn shown(value: &Value, calendar: &Calendar) -> AnyView {
         Value::Share(share) => format!("{}%", grouped(share.percent(2))),
         Value::Day(day) => day.strftime("%-d %b %Y").to_string(),
         Value::Time(instant) => calendar.local(*instant).strftime("%-d %b %Y, %H:%M").to_string(),
-        Value::Seconds(seconds) => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
+        Value::Month(month) => month.label(),
+        Value::Seconds(seconds) => clock_time(*seconds),
         Value::Usage(charged, runs) => {
             let charged = format!("{} k{} ", grouped(charged.in_thousands()), Currency::su());
             let class = (*runs == 0).then_some("nil");
@@ -99,6 +103,7 @@ fn destination(visit: &Visit, link: &Link) -> String {
     match link {
         Link::Project(name) => ProjectPath { centre: visit.slug(), name: name.clone() }.to_string(),
         Link::Jobs { account, user, days } => jobs_address(visit, account, user.as_deref(), *days),
+        Link::Job(id) => JobPath { centre: visit.slug(), id: id.0 }.to_string(),
         Link::Mail(id) => MailPath { centre: visit.slug(), id: id.0 }.to_string(),
     }
 }

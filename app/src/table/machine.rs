@@ -15,6 +15,7 @@ pub fn plain(value: &Value, calendar: &Calendar) -> String {
         Value::Amount(amount, _) | Value::Usage(amount, _) => amount.plain(),
         Value::Share(share) => share.percent(2),
         Value::Day(day) => day.to_string(),
+        Value::Month(month) => month.to_string(),
         Value::Time(instant) => calendar.iso(*instant),
     }
 }
@@ -47,7 +48,7 @@ pub fn json(table: &Table) -> Result<String> {
     let (columns, rows) = table.flattened();
     let raw = |value: &Value| match value {
         Value::Empty => serde_json::value::to_raw_value(&()),
-        Value::Text(_) | Value::Day(_) | Value::Time(_) => {
+        Value::Text(_) | Value::Day(_) | Value::Month(_) | Value::Time(_) => {
             serde_json::value::to_raw_value(&plain(value, &table.calendar))
         }
         _ => RawValue::from_string(plain(value, &table.calendar)),

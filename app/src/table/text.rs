@@ -16,7 +16,7 @@ pub fn text(table: &Table) -> String {
     let line = |line: &Vec<String>| {
         let padded =
             line.iter().zip(&table.columns).zip(&widths).map(|((text, column), &width)| match column.kind {
-                Kind::Text | Kind::Time => format!("{text:<width$}"),
+                Kind::Text | Kind::Prose | Kind::Time => format!("{text:<width$}"),
                 Kind::Number | Kind::Usage => format!("{text:>width$}"),
             });
         padded.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
@@ -36,7 +36,7 @@ fn shown(value: &Value, calendar: &Calendar) -> String {
 
 /// The layout that users of `quarterly_project_usage` know.
 pub fn quarter_text(summary: &QuarterSummary) -> String {
-    let QuarterSummary { accounts, quarter, allocated, allocated_by_month, table, .. } = summary;
+    let QuarterSummary { accounts, quarter, allocated, allocated_by_month, carried_in, table, .. } = summary;
     let [first, second, third] = allocated_by_month.map(Amount::in_thousands);
     let allocation = match allocated.in_thousands() {
         _ if *allocated == Amount::ZERO => "There is no allocation in this quarter".into(),
@@ -45,6 +45,9 @@ pub fn quarter_text(summary: &QuarterSummary) -> String {
         }
         whole => format!("Quarterly allocation is {whole} kSU: {first}, {second} and {third} kSU by month"),
     };
+    let carried = carried_in
+        .map(|amount| format!("\nCarried into the quarter at high priority: {} kSU", amount.in_thousands()));
+    let allocation = allocation + &carried.unwrap_or_default();
     format!(
         "Quarterly usage summary for {} {}\nFor quarter beginning {}\n{allocation}\n\nkSU used (number of jobs)\n{}",
         if accounts.len() == 1 { "allocation" } else { "allocations" },

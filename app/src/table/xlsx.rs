@@ -20,6 +20,7 @@ pub fn xlsx(table: &Table) -> Result<Vec<u8>, XlsxError> {
         for (column, value) in (0..).zip(values) {
             match value {
                 Value::Empty => continue,
+                Value::Month(month) => sheet.write_string(row, column, month.to_string()),
                 Value::Text(text) => sheet.write_string(row, column, text),
                 Value::Count(number) | Value::Seconds(number) => {
                     sheet.write_number(row, column, *number as f64)

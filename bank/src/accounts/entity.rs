@@ -1,4 +1,4 @@
-use bursar_domain::{AccountId, CentreId, Instant, ProjectId};
+use bursar_domain::{AccountId, CentreId, DepartmentId, Instant, ProjectId};
 use sea_orm::entity::prelude::*;
 
 #[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
@@ -11,8 +11,11 @@ pub struct Model {
     pub name: String,
     pub name_key: String,
     pub project_id: Option<ProjectId>,
+    pub department_id: Option<DepartmentId>,
+    pub is_high_priority: bool,
+    pub is_closed: bool,
     pub needs_review: bool,
-    pub closed_through: Instant,
+    pub terms: String,
     pub next_closing_at: Option<Instant>,
 }
 

@@ -6,52 +6,126 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use bursar_domain::access::Scope;
-use bursar_domain::{AccountId, Instant, Name, ProjectId, Share};
+use bursar_domain::admission::caps::Cap;
+use bursar_domain::books::Terms;
+use bursar_domain::{AccountId, DepartmentId, Instant, Name, ProjectId, Share};
 use sea_orm::{ColumnTrait, FromQueryResult};
 
-use crate::db::Sql;
+use crate::db::{Sql, from_json, to_json};
 use crate::{Error, Read, Result, Write};
 use entity::{Column, Entity, Model};
 
 /// Where runs wait that name no account, until their user has a default one.
 pub const UNASSIGNED: &str = "unassigned";
 
-#[derive(Debug, Clone, PartialEq, Eq, FromQueryResult)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Account {
     pub id: AccountId,
     pub name: String,
     /// Its project's title.
     pub title: Option<String>,
-    /// An import created it, and no project has adopted it yet.
-    pub needs_review: bool,
+    pub holder: Holder,
+    /// The second account of a pair, or a condo account.
+    pub is_high_priority: bool,
+    pub is_closed: bool,
+    pub terms: Terms,
     pub(crate) project_id: Option<ProjectId>,
+    pub(crate) department_id: Option<DepartmentId>,
     pub(crate) pace_margin: Option<Share>,
+    pub(crate) caps: Vec<Cap>,
+    pub(crate) next_closing_at: Option<Instant>,
 }
 
-fn select(read: &Read) -> Sql {
-    sql!(
-        "SELECT a.id, a.name, a.needs_review, a.project_id, p.title, p.pace_margin FROM accounts a
+/// Whose account it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Holder {
+    Project,
+    Person,
+    Department,
+    /// An import created it, and it waits to be reviewed.
+    Nobody,
+}
+
+/// Whatever the actor's scope. `condition` is about `a`.
+async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> {
+    #[derive(FromQueryResult)]
+    struct Row {
+        #[sea_orm(nested)]
+        own: Model,
+        title: Option<String>,
+        pace_margin: Option<Share>,
+        is_personal: Option<bool>,
+        caps: Option<String>,
+    }
+    let account = |Row { own, title, pace_margin, is_personal, caps }| {
+        let holder = match (is_personal, own.department_id) {
+            (Some(true), _) => Holder::Person,
+            (Some(false), _) => Holder::Project,
+            (None, Some(_)) => Holder::Department,
+            (None, None) => Holder::Nobody,
+        };
+        let Model {
+            id, name, is_high_priority, is_closed, project_id, department_id, next_closing_at, ..
+        } = own;
+        let (terms, caps) = (from_json(&own.terms)?, from_json(caps.as_deref().unwrap_or("[]"))?);
+        Ok(Account {
+            id,
+            name,
+            title,
+            holder,
+            is_high_priority,
+            is_closed,
+            terms,
+            project_id,
+            department_id,
+            pace_margin,
+            caps,
+            next_closing_at,
+        })
+    };
+    let query = sql!(
+        "SELECT a.*, p.title, p.pace_margin, p.is_personal, p.caps FROM accounts a
          LEFT JOIN projects p ON p.centre_id = a.centre_id AND p.id = a.project_id WHERE a.centre_id = ?",
         read.centre.id
-    )
+    );
+    let mut accounts: Vec<Account> =
+        query.then(condition).rows(read.db()).await?.into_iter().map(account).collect::<Result<_>>()?;
+    accounts.sort_by_cached_key(|account| Name::key_of(&account.name));
+    Ok(accounts)
 }
 
 /// One that the actor may not see is not found either.
 pub async fn find(read: &Read, name: &str) -> Result<Account> {
-    try_find(read, name).await?.ok_or_else(|| Error::no_such("account", name))
+    named(read, name)
+        .await?
+        .filter(|account| read.scope().contains(account.id))
+        .ok_or_else(|| Error::no_such("account", name))
 }
 
-pub(crate) async fn try_find(read: &Read, name: &str) -> Result<Option<Account>> {
-    let query =
-        select(read).within(&read.scope(), "a.id").then(sql!("AND a.name_key = ?", Name::key_of(name)));
-    Ok(query.rows(read.db()).await?.pop())
+/// Whatever the actor's scope.
+pub(crate) async fn named(read: &Read, name: &str) -> Result<Option<Account>> {
+    Ok(select(read, sql!("AND a.name_key = ?", Name::key_of(name))).await?.pop())
 }
 
 /// In order of name.
 pub(crate) async fn within(read: &Read, scope: &Scope) -> Result<Vec<Account>> {
-    let mut accounts: Vec<Account> = select(read).within(scope, "a.id").rows(read.db()).await?;
-    accounts.sort_by_cached_key(|account| Name::key_of(&account.name));
+    select(read, sql!("").within(scope, "a.id")).await
+}
+
+/// All the accounts of the project that has this one, the main one first.
+pub async fn with_siblings(read: &Read, account: &Account) -> Result<Vec<Account>> {
+    let Some(project) = account.project_id else {
+        return Ok(vec![account.clone()]);
+    };
+    let mut accounts =
+        select(read, sql!("AND a.project_id = ?", project).within(&read.scope(), "a.id")).await?;
+    accounts.sort_by_key(|account| account.is_high_priority);
     Ok(accounts)
+}
+
+pub(crate) fn scope_over(accounts: &[Account]) -> Scope {
+    Scope::Accounts(accounts.iter().map(|account| account.id).collect())
 }
 
 /// The actor's scope, narrowed to one account if one is named.
@@ -62,17 +136,20 @@ pub(crate) async fn scope_of(read: &Read, name: Option<&str>) -> Result<Scope> {
     })
 }
 
-fn undeclared(read: &Read, id: i64, name: &Name) -> Model {
-    Model {
-        centre_id: read.centre.id,
-        id: AccountId(id),
+async fn undeclared(write: &Write, name: &Name) -> Result<Model> {
+    Ok(Model {
+        centre_id: write.centre.id,
+        id: AccountId(write.next_id("accounts").await?),
         name: name.to_string(),
         name_key: name.key(),
         project_id: None,
+        department_id: None,
+        is_high_priority: false,
+        is_closed: false,
         needs_review: true,
-        closed_through: Instant::EARLIEST,
+        terms: to_json(&Terms::default())?,
         next_closing_at: None,
-    }
+    })
 }
 
 /// The accounts by [`Name::key`], and how many of them had to be created.
@@ -90,7 +167,7 @@ pub(crate) async fn find_or_create(
     let mut created = 0;
     for name in names {
         if let Entry::Vacant(slot) = accounts.entry(name.key()) {
-            let row = undeclared(write, write.next_id("accounts").await?, name);
+            let row = undeclared(write, name).await?;
             slot.insert(row.id);
             write.save(row).await?;
             created += 1;
@@ -99,14 +176,59 @@ pub(crate) async fn find_or_create(
     Ok((accounts, created))
 }
 
-/// Gives the project the account of that name, with all its history if an import created it.
-pub(crate) async fn adopt(write: &Write, name: &Name, project: ProjectId) -> Result<()> {
+pub(crate) async fn high_priority(
+    read: &Read,
+    among: impl IntoIterator<Item = AccountId>,
+) -> Result<HashSet<AccountId>> {
+    let among = Sql::ids(among.into_iter().collect::<HashSet<_>>());
+    let query = sql!(
+        "SELECT id FROM accounts WHERE centre_id = ? AND id IN ? AND is_high_priority",
+        read.centre.id,
+        among
+    );
+    Ok(query.values(read.db()).await?.into_iter().collect())
+}
+
+/// Where an account stands in the centre.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Placement {
+    pub project: Option<ProjectId>,
+    pub department: Option<DepartmentId>,
+    pub is_high_priority: bool,
+    pub is_closed: bool,
+}
+
+/// Places the account of that name, with all its history if an import created it.
+pub(crate) async fn adopt(write: &Write, name: &Name, placement: Placement) -> Result<Account> {
     if name.key() == UNASSIGNED {
         return Err(Error::in_field("name", format!("{UNASSIGNED} is kept for runs that name no account")));
     }
+    let Placement { project, department, is_high_priority, is_closed } = placement;
     let row = match write.one_where::<Entity>(Column::NameKey.eq(name.key())).await? {
-        Some(row) => row,
-        None => undeclared(write, write.next_id("accounts").await?, name),
+        Some(row) if row.needs_review => Model { name: name.to_string(), ..row },
+        Some(row) if (row.project_id, row.is_high_priority) == (project, is_high_priority) => row,
+        Some(_) => {
+            return Err(Error::in_field(
+                "name",
+                format!("the account {name} is another project's, department's or person's"),
+            ));
+        }
+        None => undeclared(write, name).await?,
     };
-    write.save(Model { name: name.to_string(), project_id: Some(project), needs_review: false, ..row }).await
+    write
+        .save(Model {
+            project_id: project,
+            department_id: department,
+            is_high_priority,
+            is_closed,
+            needs_review: false,
+            ..row
+        })
+        .await?;
+    find(write, name.as_str()).await
+}
+
+pub(crate) async fn save_terms(write: &Write, account: AccountId, terms: &Terms) -> Result<()> {
+    let update = "UPDATE accounts SET terms = ? WHERE centre_id = ? AND id = ?";
+    sql!(update, to_json(terms)?, write.centre.id, account).run(write.db()).await.map(drop)
 }

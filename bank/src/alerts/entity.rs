@@ -11,6 +11,7 @@ pub struct Model {
     pub account_id: AccountId,
     pub currency: Currency,
     pub kind: String,
+    pub span: bursar_domain::pace::Span,
     pub began_at: Instant,
     pub period_ends_at: Instant,
     pub level: i64,

@@ -37,9 +37,7 @@ pub async fn review(write: &Write, compose: impl Fn(&Digest<'_>) -> Letter) -> R
     let mut concerns: HashMap<usize, Concern> = HashMap::new();
     for &index in untold.values().flatten().collect::<HashSet<_>>() {
         let (alert, health) = &standing[index];
-        let spenders =
-            usage::spenders(write, &Scope::Accounts([alert.account_id].into()), health.period_so_far())
-                .await?;
+        let spenders = usage::spenders(write, &health.spending_scope(), health.period_so_far()).await?;
         concerns.insert(index, Concern { health: health.clone(), spenders, is_worse: alert.level > 1 });
     }
     let mut written = 0;
@@ -65,13 +63,15 @@ pub async fn review(write: &Write, compose: impl Fn(&Digest<'_>) -> Letter) -> R
 async fn update_alerts(write: &Write) -> Result<Vec<(Model, Health)>> {
     let open = write.all_where::<Entity>(Column::ClearedAt.is_null()).await?;
     let mut open: BTreeMap<_, Model> =
-        open.into_iter().map(|row| ((row.account_id, row.currency.clone()), row)).collect();
+        open.into_iter().map(|row| ((row.account_id, row.currency.clone(), row.span), row)).collect();
     let clear = async |alert: Model| write.save(Model { cleared_at: Some(write.now), ..alert }).await;
     let mut standing = Vec::new();
     for health in health(write, &Scope::WholeCentre, write.now).await? {
         let lead = health.standing.lead();
         let mut current = None;
-        if let Some(alert) = open.remove(&(health.account.id, health.standing.currency.clone())) {
+        if let Some(alert) =
+            open.remove(&(health.account.id, health.standing.currency.clone(), health.standing.span))
+        {
             let period_ends_at = health.standing.period.end;
             // An extended grant is the same period; one that began since the last ended is not.
             let is_new_period = health.standing.period.start >= alert.period_ends_at;
@@ -114,6 +114,7 @@ async fn begin(write: &Write, health: &Health) -> Result<Model> {
         account_id: health.account.id,
         currency: health.standing.currency.clone(),
         kind: PACE.into(),
+        span: health.standing.span,
         began_at: write.now,
         period_ends_at: health.standing.period.end,
         level: 1,
@@ -130,10 +131,11 @@ async fn untold(read: &Read, standing: &[(Model, Health)]) -> Result<BTreeMap<Pe
          JOIN members m ON m.centre_id = a.centre_id AND m.project_id = a.project_id
          WHERE l.centre_id = ? AND l.id IN ? AND NOT EXISTS (
              SELECT 1 FROM alert_notices n JOIN outbox o ON o.centre_id = n.centre_id AND o.id = n.mail_id
-             WHERE n.centre_id = l.centre_id AND n.alert_id = l.id AND n.level = l.level AND o.person_id = m.person_id)
-         ORDER BY a.name_key",
+             WHERE n.centre_id = l.centre_id AND n.alert_id = l.id AND n.level = l.level AND o.person_id = m.person_id
+             AND (o.state <> ? OR o.next_attempt_at > ?))
+         ORDER BY a.name_key, l.id",
         read.centre.id,
-        Sql::ids(standing.iter().map(|(alert, _)| alert.id))
+        Sql::ids(standing.iter().map(|(alert, _)| alert.id)), outbox::State::Failed, read.now
     );
     let candidates: Vec<(AlertId, PersonId)> = query.values(read.db()).await?;
     let actors = people::actors(read, candidates.iter().map(|(_, person)| *person)).await?;

@@ -27,18 +27,34 @@ impl Source {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.0).map_err(|error| {
-            let message = error.message().replace("field", "key");
-            self.at(error.span().unwrap_or_default(), message)
+            let (message, span) = (error.message().replace("field", "key"), error.span().unwrap_or_default());
+            let advice = match (self.0.get(span.start..).unwrap_or_default(), message.as_str()) {
+                (_, "invalid type: map, expected a sequence") => {
+                    "; a list of tables is written with two brackets, like [[projects]]"
+                }
+                (rest, _) if rest.starts_with(',') => "; write a number without commas, or in quotes",
+                _ => "",
+            };
+            self.at(span, message + advice)
         })
     }
 
     /// Reads a number from its own digits, so that no float comes between the file and the ledger.
     pub fn number<T: FromStr<Err = Invalid>>(&self, value: &Spanned<Value>) -> Result<T> {
-        let text = match value.get_ref() {
-            Value::String(text) => text,
-            _ => &self.0[value.span()],
-        };
-        text.parse().map_err(|cause| self.at(value.span(), cause))
+        self.digits(value).parse().map_err(|cause| self.at(value.span(), cause))
+    }
+
+    pub fn digits<'a>(&'a self, value: &'a Spanned<Value>) -> &'a str {
+        value.get_ref().as_str().unwrap_or(&self.0[value.span()])
+    }
+
+    /// Puts a refusal of a whole file on the line of the first name that it begins with.
+    pub fn blame_named<T>(&self, items: &[Spanned<T>], name: impl Fn(&T) -> &Name, error: Error) -> Error {
+        let message = error.to_string();
+        match items.iter().find(|item| message.starts_with(&format!("{} ", name(item.get_ref())))) {
+            Some(item) => self.blame(item)(error),
+            None => error,
+        }
     }
 
     /// Puts a refusal on the line of its field in the item, or else on the item's first line.

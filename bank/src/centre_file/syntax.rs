@@ -1,13 +1,15 @@
-//! The keys of a centre file. Values are checked as they are read, so an error has its line.
+//! The keys of a centre file.
 
-use std::str::FromStr;
-
-use bursar_domain::{Calendar, Email, Invalid, Name, Share, Slug, Title, parse_day};
-use jiff::civil::Date;
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use bursar_domain::admission::Mode;
+use bursar_domain::admission::caps::Per;
+use bursar_domain::books::AtEnd;
+use bursar_domain::rates::Factor;
+use bursar_domain::{Currency, Email, Name, Share, Slug, Title};
+use rust_decimal::Decimal;
+use serde::Deserialize;
 use toml::{Spanned, Value};
 
+use super::values::{Day, Hours, OneOrMore, Text, Within, Zone, given};
 use crate::{centres, clusters, people, projects};
 
 #[derive(Deserialize)]
@@ -22,6 +24,14 @@ pub struct File {
     pub projects: Vec<Spanned<Project>>,
     #[serde(default)]
     pub allocations: Vec<Spanned<Allocation>>,
+    #[serde(default)]
+    pub rates: Vec<Spanned<Rates>>,
+    #[serde(default)]
+    pub departments: Vec<Spanned<Department>>,
+    #[serde(default)]
+    pub credit_limits: Vec<Spanned<CreditLimit>>,
+    #[serde(default)]
+    pub opening_balances: Vec<Spanned<OpeningBalance>>,
 }
 
 #[derive(Deserialize)]
@@ -31,6 +41,10 @@ pub struct Centre {
     name: Option<Text<Title>>,
     time_zone: Option<Zone>,
     pace_margin: Option<Within<0, 100>>,
+    carry_debt: Option<bool>,
+    overhead_percent: Option<Within<0, 99>>,
+    calendar_hours: Option<bool>,
+    hold_grace_minutes: Option<Within<0, 100_000>>,
     #[serde(default)]
     pub admins: Vec<Spanned<Text<Name>>>,
 }
@@ -39,6 +53,10 @@ impl Centre {
     pub fn declaration(&self) -> centres::Declaration {
         centres::Declaration {
             slug: self.slug.0.clone(),
+            carry_debt: self.carry_debt,
+            overhead_percent: self.overhead_percent.map(|percent| percent.0),
+            calendar_hours: self.calendar_hours,
+            hold_grace_minutes: self.hold_grace_minutes.map(|minutes| minutes.0),
             name: given(&self.name),
             calendar: self.time_zone.as_ref().map(|zone| zone.0.clone()),
             pace_margin: self.pace_margin.map(|points| Share::from_percent(points.0)),
@@ -53,6 +71,7 @@ pub struct Person {
     name: Option<Text<Title>>,
     email: Option<Text<Email>>,
     pub default_account: Option<Spanned<Text<Name>>>,
+    pub personal_account_in: Option<Text<Name>>,
 }
 
 impl Person {
@@ -71,6 +90,9 @@ pub struct Cluster {
     pub name: Text<Name>,
     cores: Option<Within<1, 1_000_000_000>>,
     time_zone: Option<Zone>,
+    mode: Option<Mode>,
+    default_hours: Option<Hours>,
+    refuse_when_empty: Option<bool>,
     #[serde(default)]
     pub queues: Vec<Spanned<Queue>>,
 }
@@ -93,6 +115,9 @@ impl Cluster {
         clusters::Declaration {
             name: self.name.0.clone(),
             cores: self.cores.map(|cores| cores.0.into()),
+            mode: self.mode,
+            default_limit_seconds: self.default_hours.map(|hours| hours.seconds),
+            refuse_when_empty: self.refuse_when_empty,
             log_calendar: self.time_zone.as_ref().map(|zone| zone.0.clone()),
             queues: self.queues.iter().map(Spanned::get_ref).map(queue).collect(),
         }
@@ -109,6 +134,14 @@ pub struct Project {
     managers: Vec<Text<Name>>,
     #[serde(default)]
     members: Vec<Text<Name>>,
+    department: Option<Text<Name>>,
+    closed: Option<bool>,
+    pub paid: Option<OneOrMore<Equipment>>,
+    pub recharge: Option<Recharge>,
+    pub condo: Option<Equipment>,
+    pub requires: Option<Vec<String>>,
+    #[serde(default)]
+    pub caps: Vec<Spanned<Cap>>,
     pace_margin: Option<Within<0, 100>>,
 }
 
@@ -117,6 +150,9 @@ impl Project {
         projects::Declaration {
             name: self.name.0.clone(),
             title: given(&self.title),
+            is_personal: false,
+            department: given(&self.department),
+            is_closed: self.closed,
             pace_margin: self.pace_margin.map(|points| Share::from_percent(points.0)),
             pi: given(&self.pi),
             managers: self.managers.iter().map(|name| name.0.clone()).collect(),
@@ -134,64 +170,95 @@ pub struct Allocation {
     pub currency: Option<String>,
     pub from: Day,
     pub through: Day,
+    pub clusters: Option<Vec<String>>,
+    pub parent: Option<Text<Name>>,
+    pub made: Option<Day>,
+    pub at_end: Option<AtEnd>,
 }
 
-fn given<T: Clone>(text: &Option<Text<T>>) -> Option<T> {
-    text.as_ref().map(|text| text.0.clone())
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Equipment {
+    pub cores: Within<1, 10_000_000>,
+    pub from: Day,
+    pub through: Option<Day>,
 }
 
-pub struct Text<T>(pub T);
-
-impl<'de, T: FromStr<Err = Invalid>> Deserialize<'de> for Text<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map(Self).map_err(D::Error::custom)
-    }
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recharge {
+    pub set_point: Spanned<Value>,
+    pub half_life_days: Option<f64>,
+    pub from: Day,
+    pub through: Option<Day>,
 }
 
-struct Zone(Calendar);
-
-impl<'de> Deserialize<'de> for Zone {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Calendar::in_zone(&String::deserialize(deserializer)?).map(Self).map_err(D::Error::custom)
-    }
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cap {
+    pub member: Option<Text<Name>>,
+    pub amount: Option<Spanned<Value>>,
+    pub percent: Option<Within<0, 100>>,
+    pub currency: Option<String>,
+    #[serde(default)]
+    pub per: Per,
 }
 
-/// A date, in quotes or not.
-pub struct Day(pub Date);
-
-impl<'de> Deserialize<'de> for Day {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = match Value::deserialize(deserializer)? {
-            Value::String(text) => text,
-            Value::Datetime(date) => date.to_string(),
-            other => other.to_string(),
-        };
-        parse_day(&text).map(Self).map_err(D::Error::custom)
-    }
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rates {
+    pub cluster: Text<Name>,
+    pub currency: Option<Text<Currency>>,
+    pub from: Option<Day>,
+    core_hour: Option<Decimal>,
+    gpu_hour: Option<Decimal>,
+    gib_hour: Option<Decimal>,
+    node_hour: Option<Decimal>,
+    billing_hour: Option<Decimal>,
+    #[serde(default)]
+    factors: Vec<Factor>,
 }
 
-#[derive(Clone, Copy)]
-struct Within<const LEAST: i32, const MOST: i32>(i32);
-
-impl<'de, const LEAST: i32, const MOST: i32> Deserialize<'de> for Within<LEAST, MOST> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = Value::deserialize(deserializer)?;
-        let number = value.as_integer().and_then(|number| i32::try_from(number).ok());
-        (number.filter(|number| (LEAST..=MOST).contains(number)).map(Self))
-            .ok_or_else(|| D::Error::custom(format!("{value} is not a whole number from {LEAST} to {MOST}")))
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Hours {
-    seconds: i64,
-}
-
-impl<'de> Deserialize<'de> for Hours {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match f64::deserialize(deserializer)? {
-            hours @ 0.01..=43_800.0 => Ok(Self { seconds: (hours * 3600.0).round() as i64 }),
-            hours => Err(D::Error::custom(format!("{hours} is not a number of hours from 0.01 to 43,800"))),
+impl Rates {
+    pub fn rates(&self) -> bursar_domain::rates::Rates {
+        let [core_hour, gpu_hour, gib_hour, node_hour, billing_hour] =
+            [self.core_hour, self.gpu_hour, self.gib_hour, self.node_hour, self.billing_hour]
+                .map(Option::unwrap_or_default);
+        bursar_domain::rates::Rates {
+            core_hour,
+            gpu_hour,
+            gib_hour,
+            node_hour,
+            billing_hour,
+            factors: self.factors.clone(),
         }
     }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Department {
+    pub name: Text<Name>,
+    pub parent: Option<Text<Name>>,
+    #[serde(default)]
+    pub officers: Vec<Text<Name>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CreditLimit {
+    pub account: Spanned<Text<Name>>,
+    pub amount: Spanned<Value>,
+    pub currency: Option<String>,
+    pub from: Option<Day>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OpeningBalance {
+    pub account: Spanned<Text<Name>>,
+    pub amount: Spanned<Value>,
+    pub currency: Option<String>,
+    pub at: Spanned<Value>,
+    pub through: Option<Day>,
 }

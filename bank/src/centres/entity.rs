@@ -1,4 +1,4 @@
-use bursar_domain::{CentreId, Share};
+use bursar_domain::{CentreId, Instant, Share};
 use sea_orm::entity::prelude::*;
 
 #[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
@@ -10,6 +10,8 @@ pub struct Model {
     pub name: String,
     pub time_zone: String,
     pub pace_margin: Option<Share>,
+    pub policy: String,
+    pub closed_through: Instant,
 }
 
 complete_entity!();

@@ -2,10 +2,10 @@
 
 mod entity;
 
-use bursar_domain::{Calendar, CentreId, Currency, Name, Share, Slug, Title, pace};
+use bursar_domain::{Calendar, CentreId, Currency, Instant, Name, Policy, Share, Slug, Title, pace};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder};
 
-use crate::db::{self, INSTALLATION_LOCK};
+use crate::db::{self, INSTALLATION_LOCK, from_json, to_json};
 use crate::{Bank, Caller, Change, Error, Read, Result, Who, Write};
 
 #[derive(Debug, Clone)]
@@ -15,6 +15,8 @@ pub struct Centre {
     pub name: String,
     pub calendar: Calendar,
     pub pace_margin: Share,
+    pub policy: Policy,
+    pub(crate) closed_through: Instant,
 }
 
 impl TryFrom<entity::Model> for Centre {
@@ -27,6 +29,8 @@ impl TryFrom<entity::Model> for Centre {
             name: row.name,
             calendar: Calendar::in_zone(&row.time_zone).map_err(Error::internal)?,
             pace_margin: row.pace_margin.unwrap_or(pace::DEFAULT_MARGIN),
+            policy: from_json(&row.policy)?,
+            closed_through: row.closed_through,
         })
     }
 }
@@ -50,19 +54,24 @@ pub struct Declaration {
     pub name: Option<Title>,
     pub calendar: Option<Calendar>,
     pub pace_margin: Option<Share>,
+    pub carry_debt: Option<bool>,
+    pub overhead_percent: Option<i32>,
+    pub calendar_hours: Option<bool>,
+    pub hold_grace_minutes: Option<i32>,
 }
 
 /// Begins the operator's write to a centre, which is created in that transaction if it is new.
-pub(crate) async fn declare(bank: &Bank, wanted: Declaration) -> Result<(Write, Change)> {
+/// A change of policy holds for all time, so the caller must replay every account after one.
+pub(crate) async fn declare(bank: &Bank, wanted: Declaration) -> Result<(Write, Change, bool)> {
     let slug = wanted.slug.as_str();
-    let transaction = bank.db.begin_write(slug).await?;
+    let (transaction, turn) = bank.db.begin_write(slug).await?;
     let stored = row_of(&transaction, slug).await?;
     let mut change = Change::to("centre", slug, stored.is_none());
     let mut row = match stored {
         Some(row) => row,
         None => create(&transaction, &wanted).await?,
     };
-    let mut write = Write::begin(transaction, &Caller::new(slug, Who::Operator), bank.now()).await?;
+    let mut write = Write::begin(transaction, turn, &Caller::new(slug, Who::Operator), bank.now()).await?;
     let zone = wanted.calendar.map(|calendar| calendar.zone_name().to_owned());
     if zone.as_ref().is_some_and(|zone| *zone != row.time_zone) && has_dated_records(&write).await? {
         let message = format!("it stays {}, as grants or runs have been dated in it", row.time_zone);
@@ -73,9 +82,19 @@ pub(crate) async fn declare(bank: &Bank, wanted: Declaration) -> Result<(Write, 
     change.fill(&mut row.pace_margin, wanted.pace_margin, |margin| {
         format!("pace margin {}", margin.percent(0))
     });
+    let mut policy = write.centre.policy;
+    change.set(&mut policy.carry_debt, wanted.carry_debt, |carry| format!("carry debt {carry}"));
+    change
+        .set(&mut policy.overhead_percent, wanted.overhead_percent, |percent| format!("overhead {percent}%"));
+    change.set(&mut policy.calendar_hours, wanted.calendar_hours, |count| format!("calendar hours {count}"));
+    change.set(&mut policy.hold_grace_minutes, wanted.hold_grace_minutes, |minutes| {
+        format!("hold grace {minutes} minutes")
+    });
+    let is_new_policy = policy != write.centre.policy;
+    let row = entity::Model { policy: to_json(&policy)?, closed_through: write.close_until(), ..row };
     write.save(row.clone()).await?;
     write.set_centre(row.try_into()?);
-    Ok((write, change))
+    Ok((write, change, is_new_policy))
 }
 
 async fn create(transaction: &sea_orm::DatabaseTransaction, wanted: &Declaration) -> Result<entity::Model> {
@@ -89,6 +108,8 @@ async fn create(transaction: &sea_orm::DatabaseTransaction, wanted: &Declaration
         name: wanted.name.as_ref().ok_or_else(|| needed("name"))?.to_string(),
         time_zone: wanted.calendar.as_ref().ok_or_else(|| needed("time_zone"))?.zone_name().to_owned(),
         pace_margin: None,
+        policy: to_json(&Policy::default())?,
+        closed_through: Instant::EARLIEST,
     };
     entity::Entity::insert(row.clone().into_active_model()).exec_without_returning(transaction).await?;
     sql!("INSERT INTO currencies (centre_id, code) VALUES (?, ?)", row.id, Currency::su())
@@ -107,17 +128,39 @@ async fn has_dated_records(read: &Read) -> Result<bool> {
     Ok(any.first::<i32>(read.db()).await?.is_some())
 }
 
+pub(crate) async fn note_closed(write: &Write) -> Result<()> {
+    let update = "UPDATE centres SET closed_through = ? WHERE id = ?";
+    sql!(update, write.close_until(), write.centre.id).run(write.db()).await.map(drop)
+}
+
+/// SU first.
+pub async fn currencies(read: &Read) -> Result<Vec<Currency>> {
+    let mut all: Vec<Currency> =
+        sql!("SELECT code FROM currencies WHERE centre_id = ?", read.centre.id).values(read.db()).await?;
+    all.sort_by_key(|currency| (!currency.is_su(), currency.clone()));
+    Ok(all)
+}
+
 /// The centre's currency of that code, or SU if none is named.
 pub async fn currency(read: &Read, code: Option<&str>) -> Result<Currency> {
     let Some(code) = code else {
         return Ok(Currency::su());
     };
-    let all: Vec<Currency> =
-        sql!("SELECT code FROM currencies WHERE centre_id = ? ORDER BY code", read.centre.id)
-            .values(read.db())
-            .await?;
+    let all = currencies(read).await?;
     all.iter().find(|known| Name::key_of(known.as_str()) == Name::key_of(code)).cloned().ok_or_else(|| {
         let known = all.iter().map(Currency::as_str).collect::<Vec<_>>().join(", ");
         Error::in_field("currency", format!("{}; the centre has {known}", Error::no_such("currency", code)))
     })
+}
+
+pub(crate) async fn find_or_create_currency(write: &Write, wanted: Currency) -> Result<Currency> {
+    match currency(write, Some(wanted.as_str())).await {
+        Err(Error::Invalid { .. }) => {
+            sql!("INSERT INTO currencies (centre_id, code) VALUES (?, ?)", write.centre.id, wanted.clone())
+                .run(write.db())
+                .await?;
+            Ok(wanted)
+        }
+        found => found,
+    }
 }

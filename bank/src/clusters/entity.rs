@@ -12,7 +12,9 @@ pub struct Model {
     pub name_key: String,
     pub cores: Option<i64>,
     pub time_zone: Option<String>,
+    pub rules: String,
     pub last_run_ended_at: Option<Instant>,
+    pub longest_run_seconds: i64,
 }
 
 complete_entity!(in centre);

@@ -3,9 +3,13 @@
 mod entity;
 mod queue_entity;
 
+use std::collections::HashMap;
+
+use bursar_domain::admission::{Mode, Queue, Rules};
 use bursar_domain::{Calendar, ClusterId, Instant, Name};
 use sea_orm::{ColumnTrait, ExprTrait};
 
+use crate::db::{from_json, to_json};
 use crate::{Change, Error, Read, Result, Write};
 use entity::{Column, Entity, Model};
 
@@ -15,40 +19,92 @@ pub struct Cluster {
     pub name: String,
     /// The zone of its logs' times, where they have no offset.
     pub log_calendar: Calendar,
+    pub rules: Rules,
+    last_run_ended_at: Option<Instant>,
+    longest_run_seconds: i64,
+}
+
+pub async fn all(read: &Read) -> Result<Vec<Cluster>> {
+    let cluster = |row: Model| {
+        let own_calendar = row.time_zone.as_deref().map(Calendar::in_zone).transpose()?;
+        Ok(Cluster {
+            id: row.id,
+            name: row.name,
+            log_calendar: own_calendar.unwrap_or_else(|| read.calendar().clone()),
+            rules: from_json(&row.rules)?,
+            last_run_ended_at: row.last_run_ended_at,
+            longest_run_seconds: row.longest_run_seconds,
+        })
+    };
+    sql!("SELECT * FROM clusters WHERE centre_id = ? ORDER BY id", read.centre.id)
+        .rows(read.db())
+        .await?
+        .into_iter()
+        .map(cluster)
+        .collect()
+}
+
+pub async fn by_id(read: &Read, id: ClusterId) -> Result<Cluster> {
+    all(read)
+        .await?
+        .into_iter()
+        .find(|cluster| cluster.id == id)
+        .ok_or_else(|| Error::no_such("cluster", &id.0.to_string()))
 }
 
 pub async fn find(read: &Read, name: &str) -> Result<Cluster> {
-    let Some(row) = read.one_where::<Entity>(Column::NameKey.eq(Name::key_of(name))).await? else {
-        let all = read.select::<Entity>().all(read.db()).await?;
-        let advice = match all.iter().map(|row| row.name.as_str()).collect::<Vec<_>>().join(", ") {
-            names if names.is_empty() => "declare it under [[clusters]] in a centre file".to_owned(),
-            names => format!("the centre has {names}"),
-        };
-        return Err(Error::NotFound(format!("{}; {advice}", Error::no_such("cluster", name))));
+    choose(read, Some(name)).await
+}
+
+/// The one that is named, or else the only one.
+pub async fn choose(read: &Read, name: Option<&str>) -> Result<Cluster> {
+    let mut all = all(read).await?;
+    let is_meant = |cluster: &Cluster| {
+        name.map_or(all.len() == 1, |name| Name::key_of(name) == Name::key_of(&cluster.name))
     };
-    let own_calendar = row.time_zone.as_deref().map(Calendar::in_zone).transpose()?;
-    Ok(Cluster {
-        id: row.id,
-        name: row.name,
-        log_calendar: own_calendar.unwrap_or_else(|| read.calendar().clone()),
+    if let Some(position) = all.iter().position(is_meant) {
+        return Ok(all.swap_remove(position));
+    }
+    let advice = match all.iter().map(|cluster| cluster.name.as_str()).collect::<Vec<_>>().join(", ") {
+        names if names.is_empty() => "declare it under [[clusters]] in a centre file".to_owned(),
+        names => format!("the centre has {names}"),
+    };
+    Err(match name {
+        Some(name) => Error::NotFound(format!("{}; {advice}", Error::no_such("cluster", name))),
+        None => Error::in_field("cluster", format!("name one; {advice}")),
     })
 }
 
-/// When the latest run that is known, on any cluster, ended.
-pub async fn last_run_ended_at(read: &Read) -> Result<Option<Instant>> {
-    sql!("SELECT MAX(last_run_ended_at) FROM clusters WHERE centre_id = ?", read.centre.id)
-        .aggregate(read.db())
-        .await
+/// By [`Name::key`].
+pub(crate) async fn queues(read: &Read, cluster: ClusterId) -> Result<HashMap<String, Queue>> {
+    let query = sql!(
+        "SELECT name_key, max_seconds, high_priority_only FROM queues WHERE centre_id = ? AND cluster_id = ?",
+        read.centre.id,
+        cluster
+    );
+    let rows = query.values(read.db()).await?.into_iter();
+    Ok(rows
+        .map(|(key, max_seconds, high_priority_only)| (key, Queue { max_seconds, high_priority_only }))
+        .collect())
 }
 
-pub(crate) async fn note_run_ended(write: &Write, cluster: ClusterId, ended_at: Instant) -> Result<()> {
+/// How early a run can have started that was under way at the instant; `None` if none was.
+pub(crate) async fn earliest_start_of_runs_at(read: &Read, at: Instant) -> Result<Option<Instant>> {
+    let busy = all(read).await?.into_iter().filter(|cluster| cluster.last_run_ended_at > Some(at));
+    Ok(busy.map(|cluster| at.plus_seconds(-cluster.longest_run_seconds)).min())
+}
+
+pub(crate) async fn note_runs(
+    write: &Write,
+    cluster: ClusterId,
+    last_end: Instant,
+    longest_seconds: i64,
+) -> Result<()> {
     let update = sql!(
-        "UPDATE clusters SET last_run_ended_at = ?
-         WHERE centre_id = ? AND id = ? AND (last_run_ended_at IS NULL OR last_run_ended_at < ?)",
-        ended_at,
-        write.centre.id,
-        cluster,
-        ended_at
+        "UPDATE clusters SET last_run_ended_at = CASE WHEN last_run_ended_at > ? THEN last_run_ended_at ELSE ? END,
+         longest_run_seconds = CASE WHEN longest_run_seconds > ? THEN longest_run_seconds ELSE ? END
+         WHERE centre_id = ? AND id = ?",
+        last_end, last_end, longest_seconds, longest_seconds, write.centre.id, cluster
     );
     update.run(write.db()).await.map(drop)
 }
@@ -58,6 +114,9 @@ pub struct Declaration {
     pub name: Name,
     pub cores: Option<i64>,
     pub log_calendar: Option<Calendar>,
+    pub mode: Option<Mode>,
+    pub default_limit_seconds: Option<i64>,
+    pub refuse_when_empty: Option<bool>,
     pub queues: Vec<QueueDeclaration>,
 }
 
@@ -78,13 +137,23 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<Change> {
         name_key: wanted.name.key(),
         cores: None,
         time_zone: None,
+        rules: to_json(&Rules::default())?,
         last_run_ended_at: None,
+        longest_run_seconds: 0,
     });
     let zone = wanted.log_calendar.map(|calendar| calendar.zone_name().to_owned());
     change.fill(&mut row.cores, wanted.cores, |cores| format!("{cores} cores"));
     change.fill(&mut row.time_zone, zone, |zone| format!("logs in {zone}"));
+    let mut rules: Rules = from_json(&row.rules)?;
+    change.set(&mut rules.mode, wanted.mode, |mode| format!("mode {mode}"));
+    change.set(&mut rules.default_limit_seconds, wanted.default_limit_seconds, |seconds| {
+        format!("default limit {} minutes", seconds / 60)
+    });
+    change.set(&mut rules.refuse_when_empty, wanted.refuse_when_empty, |refuse| {
+        format!("refuse when empty {refuse}")
+    });
     let cluster = row.id;
-    write.save(row).await?;
+    write.save(Model { rules: to_json(&rules)?, ..row }).await?;
     for queue in wanted.queues {
         declare_queue(write, cluster, queue, &mut change).await?;
     }

@@ -1,4 +1,4 @@
-use bursar_domain::{CentreId, Instant, PersonId};
+use bursar_domain::{CentreId, ClusterId, Instant, PersonId};
 use sea_orm::entity::prelude::*;
 
 #[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
@@ -9,7 +9,8 @@ pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub secret_hash: String,
     pub kind: super::Kind,
-    pub person_id: PersonId,
+    pub person_id: Option<PersonId>,
+    pub cluster_id: Option<ClusterId>,
     pub expires_at: Instant,
 }
 

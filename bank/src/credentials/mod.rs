@@ -2,10 +2,11 @@
 
 mod entity;
 
-use bursar_domain::{Instant, PersonId};
+use bursar_domain::{ClusterId, Instant, PersonId};
 use sea_orm::{ColumnTrait, ExprTrait};
 use sha2::{Digest, Sha256};
 
+use crate::clusters::Cluster;
 use crate::outbox::{self, Letter, Purpose};
 use crate::people::{self, Person};
 use crate::{Bank, Caller, Error, Read, Result, Who, Write};
@@ -24,7 +25,9 @@ const MOST_UNUSED_MAILED_LINKS: usize = 3;
 pub enum Kind {
     PrintedLink,
     MailedLink,
-    PersonalToken,
+    ReadingToken,
+    WritingToken,
+    SchedulerToken,
 }
 
 /// 192 random bits, in hexadecimal.
@@ -38,14 +41,21 @@ pub(crate) fn hash(secret: &str) -> String {
     hex::encode(Sha256::digest(secret))
 }
 
-async fn issue(write: &Write, person: PersonId, kind: Kind, lasts_seconds: i64) -> Result<String> {
+async fn issue(write: &Write, owner: Who, kind: Kind, lasts_seconds: i64) -> Result<String> {
     let centre_id = write.centre.id;
     sql!("DELETE FROM credentials WHERE centre_id = ? AND expires_at <= ?", centre_id, write.now)
         .run(write.db())
         .await?;
     let secret = random_secret()?;
     let expires_at = write.now.plus_seconds(lasts_seconds);
-    write.save(Model { centre_id, secret_hash: hash(&secret), kind, person_id: person, expires_at }).await?;
+    let (person_id, cluster_id) = match owner {
+        Who::Person(person) => (Some(person), None),
+        Who::Scheduler(cluster) => (None, Some(cluster)),
+        _ => (None, None),
+    };
+    write
+        .save(Model { centre_id, secret_hash: hash(&secret), kind, person_id, cluster_id, expires_at })
+        .await?;
     Ok(secret)
 }
 
@@ -57,30 +67,39 @@ async fn valid(read: &Read, secret: &str, kinds: &[Kind]) -> Result<Option<Model
 /// Returns the link's secret.
 pub async fn create_link(write: &Write, username: &str) -> Result<String> {
     write.require_admin()?;
-    issue(write, people::require(write, username).await?.id, Kind::PrintedLink, PRINTED_LINK_SECONDS).await
+    issue(
+        write,
+        Who::Person(people::require(write, username).await?.id),
+        Kind::PrintedLink,
+        PRINTED_LINK_SECONDS,
+    )
+    .await
 }
 
-/// Mails a link to whoever has the username or address. It says nothing of whether anyone does.
+/// Mails a link to whoever has the username or address. Returns whether it wrote any, which the
+/// asker must not learn.
 pub async fn mail_link(
     write: &Write,
     username_or_email: &str,
     compose: impl Fn(&Person, &str) -> Letter,
-) -> Result<()> {
+) -> Result<bool> {
+    let mut wrote = false;
     for person in people::by_username_or_email(write, username_or_email).await? {
         let theirs = Column::PersonId.eq(person.id).and(Column::Kind.eq(Kind::MailedLink));
         let unused = write.all_where::<Entity>(theirs.and(Column::ExpiresAt.gt(write.now))).await?;
         if person.email.is_some() && unused.len() < MOST_UNUSED_MAILED_LINKS {
-            let secret = issue(write, person.id, Kind::MailedLink, MAILED_LINK_SECONDS).await?;
+            let secret = issue(write, Who::Person(person.id), Kind::MailedLink, MAILED_LINK_SECONDS).await?;
             outbox::enqueue(write, person.id, Purpose::SignIn, compose(&person, &secret)).await?;
+            wrote = true;
         }
     }
-    Ok(())
+    Ok(wrote)
 }
 
 /// Whose link it is. Looking does not use it up, as mail scanners open links.
 pub async fn link_owner(read: &Read, secret: &str) -> Result<Option<Person>> {
-    match valid(read, secret, &[Kind::PrintedLink, Kind::MailedLink]).await? {
-        Some(row) => people::by_id(read, row.person_id).await,
+    match valid(read, secret, &[Kind::PrintedLink, Kind::MailedLink]).await?.and_then(|row| row.person_id) {
+        Some(person) => people::by_id(read, person).await,
         None => Ok(None),
     }
 }
@@ -98,32 +117,62 @@ pub async fn use_link(write: &Write, secret: &str) -> Result<Option<Person>> {
     Ok(owner)
 }
 
-/// A token that reads what its owner may. It begins with the centre's slug.
-pub async fn create_personal_token(write: &Write, username: &str) -> Result<String> {
+/// Whose token it is.
+pub enum Owner<'a> {
+    /// It does what they may, for 90 days.
+    Person(&'a str),
+    /// It checks, holds and settles that cluster's jobs, and does not expire.
+    Cluster(&'a Cluster),
+}
+
+/// A token begins with its centre's slug. A person's only reads, unless it may write.
+pub async fn create_token(write: &Write, owner: Owner<'_>, may_write: bool) -> Result<String> {
     write.require_admin()?;
-    let secret =
-        issue(write, people::require(write, username).await?.id, Kind::PersonalToken, TOKEN_SECONDS).await?;
+    let secret = match owner {
+        Owner::Person(username) => {
+            issue(
+                write,
+                Who::Person(people::require(write, username).await?.id),
+                if may_write { Kind::WritingToken } else { Kind::ReadingToken },
+                TOKEN_SECONDS,
+            )
+            .await?
+        }
+        Owner::Cluster(cluster) => {
+            issue(write, Who::Scheduler(cluster.id), Kind::SchedulerToken, i64::MAX).await?
+        }
+    };
     Ok(format!("{}.{secret}", write.centre.slug))
 }
 
 /// Returns how many there were.
-pub async fn revoke_personal_tokens(write: &Write, username: &str) -> Result<u64> {
+pub async fn revoke_tokens(write: &Write, owner: Owner<'_>) -> Result<u64> {
     write.require_admin()?;
-    let person = people::require(write, username).await?.id;
-    let delete = "DELETE FROM credentials WHERE centre_id = ? AND person_id = ? AND kind = ?";
-    sql!(delete, write.centre.id, person, Kind::PersonalToken).run(write.db()).await
+    let whose = match owner {
+        Owner::Person(username) => sql!(
+            "AND person_id = ? AND kind IN (?, ?)",
+            people::require(write, username).await?.id,
+            Kind::ReadingToken,
+            Kind::WritingToken
+        ),
+        Owner::Cluster(cluster) => sql!("AND cluster_id = ?", cluster.id),
+    };
+    sql!("DELETE FROM credentials WHERE centre_id = ?", write.centre.id).then(whose).run(write.db()).await
 }
 
-/// On whose behalf a token acts, if it is good.
-pub async fn bearer(bank: &Bank, token: &str) -> Result<Option<Caller>> {
+/// On whose behalf a token acts and what kind it is, if it is good.
+pub async fn bearer(bank: &Bank, token: &str) -> Result<Option<(Caller, Kind)>> {
     let (centre, secret) = token.split_once('.').unwrap_or_default();
     let query = sql!(
-        "SELECT k.person_id FROM credentials k JOIN centres c ON c.id = k.centre_id
-         WHERE c.slug = ? AND k.secret_hash = ? AND k.kind = ? AND k.expires_at > ?",
+        "SELECT k.kind, k.person_id, k.cluster_id FROM centres c JOIN credentials k ON k.centre_id = c.id
+         WHERE c.slug = ? AND k.secret_hash = ? AND k.expires_at > ?",
         centre,
         hash(secret),
-        Kind::PersonalToken,
         bank.now()
     );
-    Ok(query.first(bank.db.readers()).await?.map(|person| Caller::new(centre, Who::Person(person))))
+    let found: Option<(Kind, Option<PersonId>, Option<ClusterId>)> = query.first(bank.db.readers()).await?;
+    let token = found.filter(|(kind, ..)| !matches!(kind, Kind::PrintedLink | Kind::MailedLink));
+    Ok(token.and_then(|(kind, person, cluster)| {
+        Some((Caller::new(centre, person.map(Who::Person).or(cluster.map(Who::Scheduler))?), kind))
+    }))
 }

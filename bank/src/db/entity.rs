@@ -69,3 +69,12 @@ impl Write {
         Ok(highest.aggregate::<i64>(self.db()).await?.unwrap_or(0) + 1)
     }
 }
+
+/// For the columns that hold a type of the domain.
+pub fn to_json(value: &impl serde::Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(crate::Error::internal)
+}
+
+pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(crate::Error::internal)
+}

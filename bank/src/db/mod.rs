@@ -5,6 +5,8 @@ mod sql;
 #[macro_use]
 mod entity;
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bursar_migrations::{Migrator, MigratorTrait};
@@ -14,7 +16,9 @@ use sea_orm::{
     DbBackend, IsolationLevel, SqliteTransactionMode, TransactionOptions, TransactionTrait,
 };
 
-pub use entity::InCentre;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+pub use entity::{InCentre, from_json, to_json};
 pub use sql::Sql;
 
 use crate::{Error, Result};
@@ -28,7 +32,12 @@ pub struct Db {
     readers: DatabaseConnection,
     /// On SQLite one connection, so that a process's writers queue in turn and do not poll.
     writers: DatabaseConnection,
+    /// Writers wait their turn here, so that one centre's queue cannot take every connection.
+    turns: Arc<Mutex<HashMap<String, Arc<Mutex<()>>>>>,
 }
+
+/// A process's turn to write to one centre.
+pub type Turn = OwnedMutexGuard<()>;
 
 impl Db {
     /// Connects, and brings the schema up to date.
@@ -39,7 +48,7 @@ impl Db {
             _ => return Err(Error::invalid("the database must be sqlite:///path/file.db or postgres://…")),
         };
         let writers = connect(url, writers).await?;
-        let db = Self { readers: connect(url, readers).await?, writers };
+        let db = Self { readers: connect(url, readers).await?, writers, turns: Arc::default() };
         db.migrate().await?;
         Ok(db)
     }
@@ -50,8 +59,11 @@ impl Db {
         if applied.is_ok_and(|applied| usize::try_from(applied[0]) == Ok(Migrator::migrations().len())) {
             return Ok(());
         }
-        let transaction = self.begin_write(INSTALLATION_LOCK).await?;
+        let (transaction, _turn) = self.begin_write(INSTALLATION_LOCK).await?;
         Migrator::up(&transaction, None).await?;
+        if transaction.get_database_backend() == DbBackend::Sqlite {
+            transaction.execute_unprepared(include_str!("sqlite_statistics.sql")).await?;
+        }
         Ok(transaction.commit().await?)
     }
 
@@ -77,12 +89,14 @@ impl Db {
     }
 
     /// Waits until no other writer, in any process, holds the named lock.
-    pub async fn begin_write(&self, lock_name: &str) -> Result<DatabaseTransaction> {
+    pub async fn begin_write(&self, lock_name: &str) -> Result<(DatabaseTransaction, Turn)> {
+        let queue = self.turns.lock().await.entry(lock_name.to_owned()).or_default().clone();
+        let turn = tokio::time::timeout(PATIENCE, queue.lock_owned()).await.map_err(|_| Error::Busy)?;
         let immediate = Some(SqliteTransactionMode::Immediate);
         let options = TransactionOptions { sqlite_transaction_mode: immediate, ..Default::default() };
         let transaction = self.writers.begin_with_options(options).await?;
         lock(&transaction, lock_name).await?;
-        Ok(transaction)
+        Ok((transaction, turn))
     }
 
     /// How long a long job should rest between commits, so that other processes get to write.
@@ -114,6 +128,7 @@ async fn connect(url: &str, most_connections: u32) -> Result<DatabaseConnection>
         .acquire_timeout(PATIENCE)
         .sqlx_logging(false)
         .test_before_acquire_if_idle_for(Duration::from_secs(1))
+        .map_sqlx_postgres_opts(|postgres| postgres.options([("lock_timeout", PATIENCE.as_millis())]))
         .map_sqlx_sqlite_opts(|sqlite| {
             sqlite
                 .create_if_missing(true)

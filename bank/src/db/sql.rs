@@ -62,6 +62,10 @@ impl Sql {
     pub fn within(self, scope: &Scope, column: &str) -> Self {
         match scope {
             Scope::WholeCentre => self,
+            // Equality lets an index give the order too.
+            Scope::Accounts(ids) if ids.len() == 1 => {
+                self.then(sql!(format!("AND {column} = ?"), ids.first().copied()))
+            }
             Scope::Accounts(ids) => {
                 self.then(sql!(format!("AND {column} IN ?"), Self::ids(ids.iter().copied())))
             }

@@ -15,7 +15,11 @@ pub struct Model {
     pub amount: Amount,
     pub starts_at: Instant,
     pub ends_at: Instant,
+    pub kind: String,
+    pub clusters: String,
+    pub parent_id: Option<AllocationId>,
     pub remaining: Amount,
+    pub spent: Amount,
 }
 
 complete_entity!(in centre);

@@ -1,16 +1,14 @@
 //! What each account has to spend.
 
-use std::collections::HashMap;
-
 use bursar_domain::access::Scope;
-use bursar_domain::books::Pot;
-use bursar_domain::{AccountId, Amount, Currency, Instant, Name};
+use bursar_domain::books::Funds;
+use bursar_domain::{AccountId, Amount, Currency, Name};
 use serde::Deserialize;
 
-use super::{Costing, books_at};
+use super::{View, position};
 use crate::accounts::Account;
 use crate::table::{Cell, Kind, Table};
-use crate::{Error, Read, Result, accounts, people, row};
+use crate::{Error, Read, Result, accounts, clusters, people, row};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +16,8 @@ pub struct BalanceQuery {
     pub account: Option<String>,
     /// Only the accounts of which this person is a member.
     pub user: Option<String>,
+    /// Only what can be spent there.
+    pub cluster: Option<String>,
     pub at: Option<String>,
 }
 
@@ -28,8 +28,11 @@ pub async fn balances(read: &Read, query: &BalanceQuery) -> Result<Table> {
     if let Some(username) = &query.user {
         scope = accounts_of(read, username, &scope).await?;
     }
-    let names: HashMap<AccountId, String> =
-        accounts::within(read, &scope).await?.into_iter().map(|account| (account.id, account.name)).collect();
+    let cluster = match &query.cluster {
+        Some(name) => Some(clusters::find(read, name).await?.id),
+        None => None,
+    };
+    let accounts = accounts::within(read, &scope).await?;
     let mut table = Table::new(
         "Balances",
         read.calendar(),
@@ -43,34 +46,27 @@ pub async fn balances(read: &Read, query: &BalanceQuery) -> Result<Table> {
             ("available", "Available", Kind::Number),
         ],
     );
-    for (account, currency, pots) in books_at(read, &scope, at, Costing::Final).await?.purses() {
-        let amount = Cell::amount(in_force(pots, at)?, currency);
-        // Only finished runs are recorded and no account has credit, so nothing is held or added.
-        let nothing = Cell::amount(Amount::ZERO, currency);
-        let name = Cell::project(&names[&account]);
-        table.rows.push(row![
-            name,
-            currency.as_str(),
-            amount.clone(),
-            nothing.clone(),
-            amount.clone(),
-            nothing,
-            amount
-        ]);
+    let wallets = position(read, &accounts, View::at(at)).await?.wallets;
+    for (account, wallet) in accounts.iter().map(|account| (account, &wallets[&account.id])) {
+        for currency in wallet.currencies() {
+            let Funds { amount, held, balance, credit_limit, available } =
+                wallet.funds(currency, cluster, at)?.unwrap_or_default();
+            let amounts =
+                [amount, held, balance, credit_limit, available].map(|amount| Cell::amount(amount, currency));
+            table.rows.push(
+                row![Cell::project(&account.name), currency.as_str()].into_iter().chain(amounts).collect(),
+            );
+        }
     }
-    table.sort(0, false);
     Ok(table)
 }
 
-/// The SU that the account can spend now.
-pub async fn available(read: &Read, account: &Account) -> Result<Amount> {
-    let books = books_at(read, &read.scope().narrowed_to([account.id]), read.now, Costing::Final).await?;
-    let su = books.purses().find(|(_, currency, _)| **currency == Currency::su());
-    su.map_or(Ok(Amount::ZERO), |(_, _, pots)| in_force(pots, read.now))
-}
-
-fn in_force(pots: &[Pot], at: Instant) -> Result<Amount> {
-    Ok(Amount::sum(pots.iter().filter(|pot| pot.allocation.in_force(at)).map(|pot| pot.remaining))?)
+/// What the account can spend now.
+pub async fn available(read: &Read, account: &Account, currency: &Currency) -> Result<Amount> {
+    let own = accounts::within(read, &read.scope().narrowed_to([account.id])).await?;
+    let wallet =
+        position(read, &own, View::at(read.now)).await?.wallets.remove(&account.id).unwrap_or_default();
+    Ok(wallet.funds(currency, None, read.now)?.unwrap_or_default().available)
 }
 
 async fn accounts_of(read: &Read, username: &str, scope: &Scope) -> Result<Scope> {

@@ -1,8 +1,8 @@
 //! What was left at the end of each day, beside an even pace and the outlook.
 
 use bursar_domain::books::{Allocation, EntryKind, net_change};
-use bursar_domain::pace::Outlook;
-use bursar_domain::{Amount, Instant};
+use bursar_domain::pace::{Outlook, Span};
+use bursar_domain::{Amount, Instant, Period};
 use jiff::ToSpan;
 
 use super::posted_since;
@@ -15,10 +15,17 @@ const MOST_POINTS: i64 = 400;
 
 pub(crate) async fn burn_down(read: &Read, health: &Health, allocations: &[Allocation]) -> Result<Table> {
     let (calendar, standing) = (read.calendar(), &health.standing);
-    let allocations: Vec<&Allocation> =
-        allocations.iter().filter(|allocation| standing.allocations.contains(&allocation.id)).collect();
-    let mut entries = posted_since(read, standing.allocations.clone(), standing.period.start).await?;
-    entries.sort_by_key(|entry| (entry.effective_at, entry.kind != EntryKind::Grant));
+    let is_pair = standing.span != Span::Allocation;
+    let own = allocations.iter().filter(|allocation| standing.allocations.contains(&allocation.id));
+    let grants: Vec<(Amount, Period)> = match is_pair {
+        true => vec![(standing.granted, standing.period)],
+        false => own.map(|allocation| (allocation.amount, allocation.period)).collect(),
+    };
+    // A part is paid in before it starts. A pair is measured against its allotment, by its charges alone.
+    let since = if is_pair { standing.period.start } else { Instant::EARLIEST };
+    let mut entries = posted_since(read, standing.allocations.clone(), since).await?;
+    entries.retain(|entry| !is_pair || entry.kind == EntryKind::Charge);
+    entries.sort_by_key(|entry| entry.effective_at);
     let mut entries = entries.into_iter().peekable();
     let mut table = Table::new(
         "Left at the end of each day",
@@ -43,18 +50,16 @@ pub(crate) async fn burn_down(read: &Read, health: &Health, allocations: &[Alloc
     }
     days.sort();
     days.dedup();
-    let mut left = Amount::ZERO;
+    let mut left = if is_pair { standing.granted } else { Amount::ZERO };
     for day in days {
         let whole_day = calendar.days(day, day);
         while let Some(entry) = entries.next_if(|entry| entry.effective_at < whole_day.end) {
             let changes =
                 net_change(&[entry])?.into_iter().filter(|(id, _)| standing.allocations.contains(id));
-            left = left.plus(Amount::sum(changes.map(|(_, change)| change))?)?;
+            left = left.plus(Amount::sum(changes.map(|(_, net)| net.remaining))?)?;
         }
         let mut even_pace = Amount::ZERO;
-        for Allocation { amount, period, .. } in
-            allocations.iter().filter(|each| each.period.start < whole_day.end)
-        {
+        for (amount, period) in grants.iter().filter(|(_, period)| period.start < whole_day.end) {
             even_pace = even_pace
                 .plus(amount.prorated(period.end.seconds_since(whole_day.end).max(0), period.seconds())?)?;
         }

@@ -1,7 +1,5 @@
 //! Reading and appending the ledger's rows.
 
-use std::collections::BTreeMap;
-
 use bursar_domain::books::{Entry, EntryKind, Place, net_change};
 use bursar_domain::{AllocationId, Amount, Instant};
 
@@ -52,7 +50,7 @@ pub(crate) async fn posted_since(
     query.values(read.db()).await?.into_iter().map(entry).collect()
 }
 
-/// Also keeps each allocation's `remaining` equal to the sum of its entries.
+/// Also keeps each allocation's sums equal to those of its entries.
 pub(super) async fn append(write: &Write, entries: &[Entry], author: Who, reason: &str) -> Result<()> {
     if entries.is_empty() {
         return Ok(());
@@ -61,6 +59,7 @@ pub(super) async fn append(write: &Write, entries: &[Entry], author: Who, reason
     let (written_by, person) = match author {
         Who::Person(id) => ("person", Some(id)),
         Who::Operator => ("operator", None),
+        Who::Scheduler(_) => ("scheduler", None),
         Who::Bursar | Who::Visitor => ("bursar", None),
     };
     let rows = (write.next_id("entries").await?..).zip(entries).map(|(id, entry)| {
@@ -74,37 +73,12 @@ pub(super) async fn append(write: &Write, entries: &[Entry], author: Who, reason
     Sql::for_rows(write.db(), insert, rows.collect(), "").await?;
     Sql::for_rows(
         write.db(),
-        "UPDATE allocations SET remaining = remaining + v.column3 FROM (",
-        net_change(entries)?.into_iter().map(|(id, change)| values![centre, id, change]).collect(),
+        "UPDATE allocations SET remaining = remaining + v.column3, spent = spent + v.column4 FROM (",
+        net_change(entries)?
+            .into_iter()
+            .map(|(id, net)| values![centre, id, net.remaining, net.spent])
+            .collect(),
         ") v WHERE centre_id = v.column1 AND id = v.column2",
     )
     .await
-}
-
-/// Where an allocation's funds have gone.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Fate {
-    /// With the debts that it paid for others, and without those that others paid for it.
-    pub used: Amount,
-    pub lapsed: Amount,
-    pub written_off: Amount,
-}
-
-pub(crate) async fn fates(
-    read: &Read,
-    allocations: Vec<AllocationId>,
-) -> Result<BTreeMap<AllocationId, Fate>> {
-    let mut fates: BTreeMap<AllocationId, Fate> = BTreeMap::new();
-    for entry in posted_since(read, allocations, Instant::EARLIEST).await? {
-        for (id, gain) in net_change(&[entry])? {
-            let fate = fates.entry(id).or_default();
-            match entry.kind {
-                EntryKind::Grant => {}
-                EntryKind::Charge | EntryKind::Cover => fate.used = fate.used.minus(gain)?,
-                EntryKind::Lapse => fate.lapsed = fate.lapsed.minus(gain)?,
-                EntryKind::WriteOff => fate.written_off = fate.written_off.plus(gain)?,
-            }
-        }
-    }
-    Ok(fates)
 }

@@ -1,11 +1,14 @@
-//! The books as they stand at any instant, past or to come.
+//! Accounts as they stand at any instant, past or to come.
 
-use bursar_domain::Instant;
+use std::collections::BTreeMap;
+
 use bursar_domain::access::Scope;
-use bursar_domain::books::Books;
+use bursar_domain::books::{Allocation, Books, Charge, Entry, EntryKind, Kind, Pot, Wallet, recharge};
+use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Period, PersonId, RunId};
 
-use super::{Marks, rewind};
-use crate::{Read, Result, funding, runs, usage};
+use super::{Family, charges, rewind};
+use crate::accounts::{self, Account};
+use crate::{Read, Result, admission, funding, runs};
 
 /// What a run counts for that had started, and not yet ended, at the instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,29 +17,177 @@ pub(crate) enum Costing {
     SoFar,
 }
 
-/// Counts everything dated up to and including `at`. It reads history only back to that day.
-pub(crate) async fn books_at(read: &Read, scope: &Scope, at: Instant, costing: Costing) -> Result<Books> {
-    let calendar = read.calendar();
-    let pots = funding::pots(read, scope).await?;
-    let funded = Scope::Accounts(pots.iter().map(|pot| pot.allocation.account).collect());
-    let day_start = calendar.start_of_day_at(at);
-    let mut charges = runs::charges(read, &funded, day_start, at).await?;
-    let mut from = Marks::load(read, &funded).await?.not_after_next_closing(day_start);
-    let still_to_come = match costing {
-        Costing::SoFar => runs::costs_to_come(read, &funded, at).await?,
-        Costing::Final => Vec::new(),
-    };
-    from = calendar.start_of_day_at(still_to_come.iter().map(|charge| charge.at).fold(from, Instant::min));
-    charges.extend(usage::daily_charges(read, &funded, from, day_start).await?);
-    for to_come in still_to_come {
-        let day = calendar.start_of_day_at(to_come.at);
-        if let Some(charge) =
-            charges.iter_mut().find(|charge| charge.account == to_come.account && charge.at == day)
-        {
-            charge.amount = charge.amount.minus(to_come.amount)?;
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct View {
+    pub at: Instant,
+    pub costing: Costing,
+    /// The position's charges are wanted from here on.
+    pub since: Instant,
+}
+
+impl View {
+    pub fn at(at: Instant) -> Self {
+        Self { at, costing: Costing::Final, since: at }
+    }
+}
+
+pub(crate) struct Position {
+    pub wallets: BTreeMap<AccountId, Wallet>,
+    /// What each allocation was charged, by day, at least from `since` on.
+    pub charges: BTreeMap<AllocationId, Vec<(Instant, Amount)>>,
+}
+
+impl Position {
+    /// Counts further charges, such as what running jobs have cost so far.
+    pub fn charge(&mut self, read: &Read, charges: &[Charge]) -> Result<()> {
+        for charge in charges {
+            if let Some(wallet) = self.wallets.get_mut(&charge.account) {
+                let mut books =
+                    Books::open(read.calendar(), Instant::EARLIEST, std::mem::take(&mut wallet.pots));
+                let entries = books.respend(&[], std::slice::from_ref(charge), Instant::LATEST)?;
+                wallet.pots = books.into_pots();
+                self.note(entries);
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, entries: Vec<Entry>) {
+        for entry in entries.into_iter().filter(|entry| entry.kind == EntryKind::Charge) {
+            if let Some(allocation) = entry.from.allocation() {
+                self.charges.entry(allocation).or_default().push((entry.effective_at, entry.amount));
+            }
         }
     }
-    let (mut books, _) = rewind(read, pots, from).await?;
-    books.replay(&charges, at)?;
-    Ok(books)
+}
+
+/// Counts everything dated up to and including the instant. It reads history only back to that day.
+pub(crate) async fn position(read: &Read, accounts: &[Account], view: View) -> Result<Position> {
+    let (calendar, at, scope) = (read.calendar(), view.at, accounts::scope_over(accounts));
+    let first_unposted =
+        accounts.iter().filter_map(|account| account.next_closing_at).filter(|next| *next <= at).min();
+    let mut family = match first_unposted {
+        Some(_) => Family::load(read, accounts.iter().map(|account| account.id).collect()).await?,
+        None => Family { accounts: accounts.to_vec(), pots: funding::pots(read, &scope).await? },
+    };
+    let to_come = match view.costing {
+        Costing::SoFar => runs::costs_to_come(read, &family.pots, at).await?,
+        Costing::Final => Vec::new(),
+    };
+    let starts = to_come.iter().map(|charge| charge.at).chain(first_unposted.map(|_| read.now));
+    let from = calendar.start_of_day_at(starts.fold(view.since.min(at), Instant::min));
+    if first_unposted.is_some() {
+        family.pots.extend(funding::quarters_to_come(read, &family.accounts, &family.pots, at)?);
+    }
+    let (mut books, posted) = rewind(read, family.pots.clone(), from).await?;
+    let mut charges = charges::load(read, &family.accounts, &family.pots, &posted, from, at).await?;
+    for unspent in to_come {
+        let is_own = |charge: &&mut Charge| {
+            (charge.account, &charge.currency) == (unspent.account, &unspent.currency)
+                && charge.amount >= unspent.amount
+                && charge.at
+                    == if charge.cluster.is_some() {
+                        unspent.at
+                    } else {
+                        calendar.start_of_day_at(unspent.at)
+                    }
+        };
+        if let Some(charge) = charges.iter_mut().find(is_own) {
+            charge.amount = charge.amount.minus(unspent.amount)?;
+        }
+    }
+    let entries = match first_unposted {
+        Some(_) => books.replay(&family.funding(read, at).await?, &charges, at)?,
+        None => books.respend(&posted, &charges, at)?,
+    };
+    let mut position =
+        Position { wallets: wallets(read, accounts, books.into_pots(), at).await?, charges: BTreeMap::new() };
+    position.note(entries);
+    Ok(position)
+}
+
+/// The accounts now, straight from the stored sums. Unlike a position, it counts runs dated later too.
+pub(crate) async fn live_wallets(read: &Read, accounts: &[Account]) -> Result<BTreeMap<AccountId, Wallet>> {
+    wallets(read, accounts, funding::pots(read, &accounts::scope_over(accounts)).await?, read.now).await
+}
+
+async fn wallets(
+    read: &Read,
+    accounts: &[Account],
+    pots: Vec<Pot>,
+    at: Instant,
+) -> Result<BTreeMap<AccountId, Wallet>> {
+    // Another server's clock may be a little ahead, and its holds must count now.
+    let started_by = if at >= read.now { Instant::LATEST } else { at };
+    let mut holds = admission::open_holds(read, &accounts::scope_over(accounts), started_by).await?;
+    let wallet = |account: &Account| Wallet {
+        pots: Vec::new(),
+        holds: holds.remove(&account.id).unwrap_or_default(),
+        terms: account.terms.clone(),
+    };
+    let mut wallets: BTreeMap<AccountId, Wallet> =
+        accounts.iter().map(|account| account.id).zip(accounts.iter().map(wallet)).collect();
+    for mut pot in pots {
+        let Some(wallet) = wallets.get_mut(&pot.allocation.account) else { continue };
+        if pot.allocation.kind.is_recharging() && pot.allocation.in_force(at) {
+            let recent = recent_usage(read, &pot.allocation, at).await?;
+            pot.remaining = pot.allocation.amount.minus(Amount::sum(recent.into_values())?)?;
+        }
+        wallet.pots.push(pot);
+    }
+    Ok(wallets)
+}
+
+/// Each user's recent usage of a recharging share.
+pub(crate) async fn recent_usage(
+    read: &Read,
+    share: &Allocation,
+    at: Instant,
+) -> Result<BTreeMap<PersonId, Amount>> {
+    let mut recent: BTreeMap<PersonId, Amount> = BTreeMap::new();
+    let Kind::Recharging { half_life_seconds } = share.kind else {
+        return Ok(recent);
+    };
+    let forgotten = at.plus_seconds(-half_life_seconds * recharge::HALF_LIVES_REMEMBERED);
+    let earliest = crate::clusters::earliest_start_of_runs_at(read, forgotten).await?.unwrap_or(forgotten);
+    // A run that another server's clock dates a moment ahead must count now.
+    let until = if at == read.now { Instant::LATEST } else { at.plus_seconds(1) };
+    let Some(period) = share.period.overlap(Period { start: earliest, end: until }) else {
+        return Ok(recent);
+    };
+    for (person, ended_at, charged) in runs::ends_and_charges(read, share.account, period).await? {
+        let sum = recent.entry(person).or_default();
+        *sum = sum.plus(recharge::faded(charged, ended_at, at, half_life_seconds))?;
+    }
+    Ok(recent)
+}
+
+/// Which allocations paid for a run, and how much each. It replays the run's day up to it.
+pub(crate) async fn payers(
+    read: &Read,
+    account: &Account,
+    run: RunId,
+    started_at: Instant,
+    currency: &Currency,
+) -> Result<Vec<(Allocation, Amount)>> {
+    let (scope, day) = (Scope::Accounts([account.id].into()), read.calendar().start_of_day_at(started_at));
+    let pots = funding::pots(read, &scope).await?;
+    let so_far =
+        runs::charges_singly(read, &scope, currency, Period { start: day, end: started_at.plus_seconds(1) })
+            .await?;
+    let through_it = so_far.iter().position(|(id, _)| *id == run).map_or(0, |position| position + 1);
+    let mut charges: Vec<Charge> = so_far.into_iter().take(through_it).map(|(_, charge)| charge).collect();
+    charges::drop_history(std::slice::from_ref(account), &mut charges);
+    let Some(own) = charges.pop() else {
+        return Ok(Vec::new());
+    };
+    let (mut books, posted) = rewind(read, pots.clone(), day).await?;
+    books.respend(&posted, &charges, started_at)?;
+    let payer = |entry: Entry| {
+        Some((
+            pots.iter().find(|pot| entry.from.allocation() == Some(pot.allocation.id))?.allocation.clone(),
+            entry.amount,
+        ))
+    };
+    Ok(books.payers(&own)?.into_iter().filter_map(payer).collect())
 }

@@ -1,6 +1,6 @@
 //! Lease a mail and commit, send it, then record how it went. No transaction spans the network.
 
-use bursar_domain::MailId;
+use bursar_domain::{Instant, MailId, PersonId};
 use sea_orm::ColumnTrait;
 
 use super::entity::{Column, Entity, Model};
@@ -76,12 +76,21 @@ pub async fn finish(write: &Write, mail: MailId, outcome: Outcome) -> Result<()>
     let wait_seconds = (FIRST_RETRY_SECONDS << (row.attempts - 1).clamp(0, 20)).min(LONGEST_RETRY_SECONDS);
     let row = match outcome {
         Outcome::Sent => Model { sent_at: Some(write.now), problem: None, ..ended(row, State::Sent) },
-        Outcome::Refused(problem) => Model { problem: Some(problem), ..ended(row, State::Failed) },
+        Outcome::Refused(problem) => {
+            // If its alert still stands by then, it is written again.
+            let next_attempt_at = write.now.plus_seconds(Instant::DAY_SECONDS);
+            Model { problem: Some(problem), next_attempt_at, ..ended(row, State::Failed) }
+        }
         Outcome::TryAgain(problem) => {
             Model { problem: Some(problem), next_attempt_at: write.now.plus_seconds(wait_seconds), ..row }
         }
     };
     write.save(row).await
+}
+
+pub(crate) async fn give_failed_mail_another_chance(write: &Write, person: PersonId) -> Result<()> {
+    let update = "UPDATE outbox SET next_attempt_at = ? WHERE centre_id = ? AND person_id = ? AND state = ?";
+    sql!(update, write.now, write.centre.id, person, State::Failed).run(write.db()).await.map(drop)
 }
 
 pub(crate) async fn withdraw_outdated(write: &Write) -> Result<()> {

@@ -6,8 +6,8 @@ mod reading;
 
 use bursar_domain::{MailId, PersonId};
 
-pub(crate) use delivery::withdraw_outdated;
 pub use delivery::{Outcome, Outgoing, Pick, finish, lease};
+pub(crate) use delivery::{give_failed_mail_another_chance, withdraw_outdated};
 pub use reading::{Mail, count, list, open};
 
 use crate::credentials::random_secret;

@@ -71,7 +71,7 @@ pub async fn list(read: &Read) -> Result<Table> {
         "Mail",
         read.calendar(),
         [
-            ("subject", "Subject", Kind::Text),
+            ("subject", "Subject", Kind::Prose),
             ("to", "To", Kind::Text),
             ("state", "State", Kind::Text),
             ("written_at", "Written", Kind::Time),

@@ -11,6 +11,7 @@ pub struct Model {
     pub username: String,
     pub name_key: String,
     pub full_name: Option<String>,
+    pub full_name_key: Option<String>,
     pub email: Option<String>,
     pub default_account_id: Option<AccountId>,
     pub is_admin: bool,

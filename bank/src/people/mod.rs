@@ -11,7 +11,7 @@ use sea_orm::ColumnTrait;
 
 use crate::accounts::Account;
 use crate::db::Sql;
-use crate::{Change, Error, Read, Result, Write, runs};
+use crate::{Change, Error, Read, Result, Write, outbox, runs};
 use entity::{Column, Entity, Model};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -79,14 +79,15 @@ pub(crate) async fn actors(
 ) -> Result<HashMap<PersonId, Actor>> {
     let (centre, people) = (read.centre.id, Sql::ids(people));
     let query = sql!(
-        "SELECT m.person_id, m.role, a.id FROM members m
+        "WITH RECURSIVE below (person_id, department_id) AS (
+             SELECT person_id, department_id FROM officers WHERE centre_id = ? AND person_id IN ?
+             UNION SELECT b.person_id, d.id FROM below b JOIN departments d ON d.centre_id = ? AND d.parent_id = b.department_id)
+         SELECT b.person_id, 'officer', a.id FROM below b JOIN accounts a ON a.centre_id = ? AND a.department_id = b.department_id
+         UNION ALL SELECT m.person_id, m.role, a.id FROM members m
          JOIN accounts a ON a.centre_id = m.centre_id AND a.project_id = m.project_id
          WHERE m.centre_id = ? AND m.person_id IN ?
          UNION ALL SELECT id, 'admin', NULL FROM people WHERE centre_id = ? AND id IN ? AND is_admin",
-        centre,
-        people.clone(),
-        centre,
-        people
+        centre, people.clone(), centre, centre, centre, people.clone(), centre, people
     );
     let mut roles: HashMap<PersonId, Vec<(Role, Target)>> = HashMap::new();
     for (person, role, account) in query.values::<(PersonId, Role, Option<AccountId>)>(read.db()).await? {
@@ -103,6 +104,7 @@ fn undeclared(read: &Read, id: i64, username: &Name) -> Model {
         username: username.to_string(),
         name_key: username.key(),
         full_name: None,
+        full_name_key: None,
         email: None,
         default_account_id: None,
         is_admin: false,
@@ -156,18 +158,45 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<Change> {
         None => undeclared(write, write.next_id("people").await?, &wanted.username),
     };
     row.needs_review = false;
+    let former_email = row.email.clone();
     change.fill(&mut row.full_name, wanted.full_name.map(|name| name.to_string()), |name| {
         format!("name {name}")
     });
     change.fill(&mut row.email, wanted.email.map(|email| email.to_string()), |email| format!("mail {email}"));
+    row.full_name_key = row.full_name.as_deref().map(Name::key_of);
+    if row.email != former_email {
+        outbox::give_failed_mail_another_chance(write, row.id).await?;
+    }
     if !change.is_empty() {
         write.save(row).await?;
     }
     Ok(change)
 }
 
+/// Someone who has been declared or has run a job. Power is not given to a name that may be a slip of the finger.
+pub(crate) async fn vouched_for(read: &Read, field: &'static str, username: &str) -> Result<Person> {
+    let missing = || {
+        Error::in_field(
+            field,
+            format!("{}; declare them under [[people]]", Error::no_such("person", username)),
+        )
+    };
+    let row = row_of(read, username).await?.ok_or_else(missing)?;
+    let any_run = sql!(
+        "SELECT 1 FROM usage_months WHERE centre_id = ? AND person_id = ? LIMIT 1",
+        read.centre.id,
+        row.id
+    );
+    if row.needs_review && any_run.first::<i32>(read.db()).await?.is_none() {
+        Err(missing())
+    } else {
+        Ok(row.into())
+    }
+}
+
 pub async fn make_admin(write: &Write, username: &str) -> Result<Change> {
     write.require_admin()?;
+    vouched_for(write, "admins", username).await?;
     let mut row = row_of(write, username).await?.ok_or_else(|| Error::no_such("person", username))?;
     let mut change = Change::to("person", &row.username, false);
     change.set(&mut row.is_admin, Some(true), |_| "admin".into());
@@ -183,7 +212,7 @@ pub async fn set_default_account(write: &Write, username: &str, account: &Accoun
     change
         .fill(&mut row.default_account_id, Some(account.id), |_| format!("default account {}", account.name));
     if !change.is_empty() {
-        let moved = runs::assign_unassigned(write, row.id, account.id).await?;
+        let moved = runs::assign_unassigned(write, row.id, account).await?;
         if moved > 0 {
             change.note(format!("{} moved to it", bursar_domain::counted(moved, "unassigned run")));
         }

@@ -10,6 +10,8 @@ pub struct Model {
     pub id: ProjectId,
     pub title: Option<String>,
     pub pace_margin: Option<Share>,
+    pub is_personal: bool,
+    pub caps: String,
 }
 
 complete_entity!(in centre);

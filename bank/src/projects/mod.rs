@@ -8,7 +8,7 @@ mod portfolio;
 
 use bursar_domain::access::Role;
 
-pub use declare::{Declaration, declare};
+pub use declare::{Declaration, declare, high_priority_account, set_cap};
 pub use overview::{Overview, overview};
 pub use portfolio::{Portfolio, Summary, portfolio};
 

@@ -12,6 +12,8 @@ use crate::{Read, Result, funding, ledger};
 pub struct Overview {
     /// As it stands now, or stood when the quarter or the funds ended. `None` without funds.
     pub health: Option<Health>,
+    /// Its other currencies, a pair's month, and grants beside a pair.
+    pub other_health: Vec<Health>,
     /// What the spenders and figures cover: the funds' period so far, or else the quarter.
     pub period: Period,
     pub spenders: Vec<Spender>,
@@ -23,9 +25,11 @@ pub struct Overview {
     pub next_allocation: Option<Allocation>,
 }
 
-/// With no quarter named, shows the current one, or the last that has something to show.
-pub async fn overview(read: &Read, account: &Account, quarter: Option<Quarter>) -> Result<Overview> {
-    let (scope, calendar) = (read.scope().narrowed_to([account.id]), read.calendar());
+/// Of a project's accounts, the main one first. With no quarter named, it
+/// shows the current one, or the last that has something to show.
+pub async fn overview(read: &Read, accounts: &[Account], quarter: Option<Quarter>) -> Result<Overview> {
+    let (scope, calendar) =
+        (read.scope().narrowed_to(accounts.iter().map(|account| account.id)), read.calendar());
     let mut allocations = funding::allocations(read, &scope).await?;
     allocations.retain(|allocation| !allocation.is_cancelled());
     let (begun, to_come): (Vec<_>, Vec<_>) =
@@ -38,10 +42,12 @@ pub async fn overview(read: &Read, account: &Account, quarter: Option<Quarter>) 
         .filter_map(|allocation| allocation.period.overlap(calendar.quarter(quarter))?.overlap(so_far))
         .map(Period::last_second)
         .max();
-    let health = match last_funded_second {
-        Some(at) => alerts::final_health(read, &scope, at).await?.into_iter().next(),
-        None => None,
+    let mut other_health = match last_funded_second {
+        Some(at) => alerts::final_health(read, &scope, at).await?,
+        None => Vec::new(),
     };
+    other_health.sort_by_key(|health| (!health.standing.currency.is_su(), health.standing.span));
+    let health = (!other_health.is_empty()).then(|| other_health.remove(0));
     let period = health.as_ref().map_or(calendar.quarter(quarter), Health::period_so_far);
     let burn_down = match &health {
         Some(health) => Some(ledger::burn_down(read, health, &begun).await?),
@@ -54,10 +60,11 @@ pub async fn overview(read: &Read, account: &Account, quarter: Option<Quarter>) 
     quarters.reverse();
     Ok(Overview {
         spenders: usage::spenders(read, &scope, period).await?,
-        by_member: usage::by_member_and_month(read, account, period).await?,
-        summary: usage::quarter_summary(read, account, quarter).await?,
+        by_member: usage::by_member_and_month(read, accounts, period).await?,
+        summary: usage::quarter_summary(read, &accounts[0], quarter).await?,
         next_allocation: to_come.into_iter().min_by_key(|allocation| allocation.period.start),
         health,
+        other_health,
         period,
         burn_down,
         quarters,

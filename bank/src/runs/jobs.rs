@@ -1,11 +1,11 @@
 //! Lists of runs, for people.
 
-use bursar_domain::{Amount, Currency, Name, Run, grouped};
+use bursar_domain::{Amount, Currency, Name, Run, RunId, grouped};
 use sea_orm::FromQueryResult;
 
 use crate::accounts::Account;
 use crate::db::Sql;
-use crate::table::{Cell, Kind, Table, Value};
+use crate::table::{Cell, Kind, Link, Table, Value};
 use crate::{Error, Read, Result, row};
 
 pub const MOST_JOBS_IN_DOWNLOAD: i64 = 200_000;
@@ -13,16 +13,16 @@ pub const MOST_JOBS_IN_DOWNLOAD: i64 = 200_000;
 /// Each column's key, title and kind, and what it is sorted by.
 const COLUMNS: [(&str, &str, Kind, &str); 11] = [
     ("job_id", "Job", Kind::Text, "LENGTH(r.job_id) {order}, r.job_id"),
-    ("account", "Project", Kind::Text, "a.name_key"),
+    ("charged", "Cost", Kind::Number, "r.charged"),
     ("user", "User", Kind::Text, "p.name_key"),
-    ("name", "Name", Kind::Text, "COALESCE(r.job_name, '')"),
-    ("queue", "Queue", Kind::Text, "COALESCE(r.queue, '')"),
-    ("state", "State", Kind::Text, "COALESCE(r.state, '')"),
     ("started_at", "Started", Kind::Time, "r.started_at"),
     ("elapsed_seconds", "Ran for", Kind::Number, "r.elapsed_seconds"),
     ("cores", "Cores", Kind::Number, "r.cores"),
     ("gpus", "GPUs", Kind::Number, "r.gpus"),
-    ("charged", "Cost", Kind::Number, "r.charged"),
+    ("account", "Account", Kind::Text, "a.name_key"),
+    ("queue", "Queue", Kind::Text, "COALESCE(r.queue, '')"),
+    ("state", "State", Kind::Text, "COALESCE(r.state, '')"),
+    ("name", "Name", Kind::Text, "COALESCE(r.job_name, '')"),
 ];
 
 #[derive(Debug, Clone, Default)]
@@ -43,20 +43,20 @@ pub struct Jobs {
     pub charged: Amount,
 }
 
-pub async fn jobs(read: &Read, account: &Account, query: &JobQuery<'_>) -> Result<Jobs> {
+pub async fn jobs(read: &Read, accounts: &[Account], query: &JobQuery<'_>) -> Result<Jobs> {
     let period = read.days(query.from, query.through)?;
     let by_user = |user: &str| {
         let person = "AND r.person_id = (SELECT id FROM people WHERE centre_id = ? AND name_key = ?)";
         sql!(person, read.centre.id, Name::key_of(user))
     };
     let filter = sql!(
-        "WHERE r.centre_id = ? AND r.account_id = ? AND r.started_at >= ? AND r.started_at < ?",
+        "WHERE r.centre_id = ? AND r.started_at >= ? AND r.started_at < ?",
         read.centre.id,
-        account.id,
         period.start,
         period.end
     );
-    let filter = filter.within(&read.scope(), "r.account_id").then_some(query.user.map(by_user));
+    let scope = read.scope().narrowed_to(accounts.iter().map(|account| account.id));
+    let filter = filter.within(&scope, "r.account_id").then_some(query.user.map(by_user));
     let totals =
         sql!("SELECT COUNT(*), CAST(COALESCE(SUM(r.charged), 0) AS BIGINT) FROM runs r").then(filter.clone());
     let (count, charged) = totals.first(read.db()).await?.unwrap_or_default();
@@ -98,6 +98,7 @@ pub(crate) async fn with_id(read: &Read, id: &str) -> Result<Table> {
 async fn tabulate(read: &Read, filter_and_order: Sql) -> Result<Table> {
     #[derive(FromQueryResult)]
     struct Row {
+        id: RunId,
         account: String,
         username: String,
         charged: Amount,
@@ -111,19 +112,19 @@ async fn tabulate(read: &Read, filter_and_order: Sql) -> Result<Table> {
     );
     let mut table =
         Table::new("Jobs", read.calendar(), COLUMNS.map(|(key, title, kind, _)| (key, title, kind)));
-    for Row { account, username, charged, run } in query.then(filter_and_order).rows(read.db()).await? {
+    for Row { id, account, username, charged, run } in query.then(filter_and_order).rows(read.db()).await? {
         table.rows.push(row![
-            run.job_id,
-            Cell::project(&account),
+            Cell::from(run.job_id).leading_to(Link::Job(id)),
+            Cell::amount(charged, &Currency::su()),
             username,
-            run.job_name,
-            run.queue,
-            run.state,
             run.started_at,
             Value::Seconds(run.elapsed_seconds),
             run.cores,
             run.gpus,
-            Cell::amount(charged, &Currency::su()),
+            Cell::project(&account),
+            run.queue,
+            run.state,
+            run.job_name,
         ]);
     }
     Ok(table)

@@ -1,20 +1,51 @@
 //! Records reported runs, so that each is charged once however often and in whatever form it comes.
 
-use std::collections::HashMap;
+use bursar_domain::access::{Action, Target};
+use bursar_domain::{AccountId, Amount, Currency, Name, Reported, RunId};
 
-use bursar_domain::{AccountId, Calendar, Name, Reported, RunId};
-
+use super::batch::Batch;
 use super::stored::{self, Stored};
 use crate::clusters::{self, Cluster};
-use crate::usage::RollUps;
-use crate::{Result, Write, accounts, people};
+use crate::{Result, Write, accounts, admission, people};
+
+/// Where reports come from.
+#[derive(Debug, Clone, Copy)]
+pub enum Source<'a> {
+    /// The scheduler's own calls, whose times have their offset.
+    Calls,
+    Log {
+        name: &'a str,
+        /// Its records win, even over those with a later end or more usage.
+        replace: bool,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Novelty {
+    New,
+    /// Known before, and now charged differently.
+    Changed,
+    Repeated,
+    /// It differs from the record that is known, and loses to it.
+    Outdated,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Recorded {
+    pub novelty: Novelty,
+    pub charged: Vec<(Currency, Amount)>,
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Tally {
     pub new: i64,
-    /// Known before, and now charged differently.
     pub changed: i64,
+    /// With the outdated ones.
     pub repeated: i64,
+    pub outdated: i64,
+    pub unassigned: i64,
+    pub ending_in_the_future: i64,
     pub people_created: i64,
     pub accounts_created: i64,
 }
@@ -24,160 +55,93 @@ impl std::ops::AddAssign for Tally {
         self.new += other.new;
         self.changed += other.changed;
         self.repeated += other.repeated;
+        self.outdated += other.outdated;
+        self.unassigned += other.unassigned;
+        self.ending_in_the_future += other.ending_in_the_future;
         self.people_created += other.people_created;
         self.accounts_created += other.accounts_created;
     }
 }
 
-/// Prices the runs, stores them and posts their charges. `reason` goes into the ledger.
-pub async fn record(write: &Write, cluster: &Cluster, reports: Vec<Reported>, reason: &str) -> Result<Tally> {
-    write.require_admin()?;
-    let Some(last_end) = reports.iter().map(|report| report.run.ended_at).max() else {
-        return Ok(Tally::default());
+/// Releases the runs' holds, prices and stores them, and posts their charges. There is one outcome for each report.
+pub async fn record(
+    write: &Write,
+    cluster: &Cluster,
+    reports: Vec<Reported>,
+    source: Source<'_>,
+) -> Result<(Tally, Vec<Recorded>)> {
+    write.require(Action::Schedule, Target::Cluster(cluster.id))?;
+    let runs = || reports.iter().map(|report| &report.run);
+    let Some((last_end, longest)) = runs()
+        .map(|run| run.ended_at)
+        .max()
+        .zip(runs().map(|run| run.ended_at.seconds_since(run.started_at)).max())
+    else {
+        return Ok(Default::default());
     };
-    reports.iter().try_for_each(|report| report.run.check())?;
+    runs().try_for_each(|run| run.check())?;
     let usernames: Vec<&Name> = reports.iter().map(|report| &report.user).collect();
     let (people, people_created) = people::find_or_create(write, &usernames).await?;
     let named: Vec<&Name> = reports.iter().filter_map(|report| report.account.as_ref()).collect();
     let (accounts, accounts_created) = accounts::find_or_create(write, &named).await?;
-    let ids = reports.iter().flat_map(|report| report.run.ids()).collect();
-    let mut batch = Batch::new(stored::with_any_id(write, cluster.id, ids).await?, &cluster.log_calendar);
-    let mut unassigned = accounts::try_find(write, accounts::UNASSIGNED).await?.map(|account| account.id);
+    let identities: Vec<_> = runs().map(|run| run.identity()).collect();
+    let known = stored::with_any_id(
+        write,
+        cluster.id,
+        identities.iter().flat_map(|identity| identity.ids()).collect(),
+    )
+    .await?;
+    let (held_on, released) = admission::release_holds(write, cluster, &identities).await?;
+    let (reason, replace) = match source {
+        Source::Calls => ("jobs ended".into(), false),
+        Source::Log { name, replace } => (format!("import of {name}"), replace),
+    };
+    let mut batch = Batch::new(known, &cluster.log_calendar, replace, RunId(write.next_id("runs").await?));
     let mut tally = Tally { people_created, accounts_created, ..Tally::default() };
-    let mut next_id = write.next_id("runs").await?;
-    for Reported { user, account, run } in reports {
-        let person = &people[&user.key()];
-        let named_account = account.map(|name| accounts[&name.key()]);
-        if let Some(slot) = batch.find(&run)? {
-            let changed = batch.update(slot, run, named_account, unassigned)?;
-            *(if changed { &mut tally.changed } else { &mut tally.repeated }) += 1;
-            continue;
-        }
-        let account_id = match named_account.or(person.default_account).or(unassigned) {
+    let mut unassigned: Option<AccountId> = None;
+    for (Reported { user, account, run }, held_on) in reports.into_iter().zip(held_on) {
+        let (person, named_account) =
+            (&people[&user.key()], account.map(|name| accounts[&name.key()]).or(held_on));
+        let is_known = batch.knows(&run);
+        let account_id = match named_account.or(person.default_account) {
             Some(account) => account,
+            // It will keep the account that it has.
+            None if is_known => AccountId(0),
             None => {
+                tally.unassigned += 1;
                 let name: Name = accounts::UNASSIGNED.parse()?;
-                *unassigned.insert(accounts::find_or_create(write, &[&name]).await?.0[&name.key()])
+                match unassigned {
+                    Some(account) => account,
+                    None => {
+                        *unassigned.insert(accounts::find_or_create(write, &[&name]).await?.0[&name.key()])
+                    }
+                }
             }
         };
-        let charged = run.usage()?.charged;
-        batch.insert(Stored {
-            id: RunId(next_id),
+        tally.ending_in_the_future += i64::from(run.ended_at > write.now);
+        let log_offset_seconds =
+            matches!(source, Source::Log { .. }).then(|| cluster.log_calendar.offset_seconds(run.started_at));
+        let is_account_named = named_account.is_some();
+        batch.take(Stored {
+            id: RunId(0),
             cluster_id: cluster.id,
             account_id,
+            is_account_named,
             person_id: person.id,
-            charged,
+            log_offset_seconds,
+            prices: Vec::new(),
             run,
-        });
-        next_id += 1;
-        tally.new += 1;
+        })?;
     }
-    batch.save(write, reason).await?;
-    clusters::note_run_ended(write, cluster.id, last_end).await?;
-    Ok(tally)
-}
-
-/// The stored runs that the reports may be about, and the new ones, in memory.
-struct Batch<'a> {
-    slots: Vec<Slot>,
-    by_job_id: HashMap<String, Vec<usize>>,
-    log_calendar: &'a Calendar,
-}
-
-struct Slot {
-    before: Option<Stored>,
-    /// `None` once it has turned out to be another slot's run.
-    after: Option<Stored>,
-}
-
-impl<'a> Batch<'a> {
-    fn new(known: Vec<Stored>, log_calendar: &'a Calendar) -> Self {
-        let mut batch = Self { slots: Vec::new(), by_job_id: HashMap::new(), log_calendar };
-        for run in known {
-            let slot = batch.insert(run.clone());
-            batch.slots[slot].before = Some(run);
+    clusters::note_runs(write, cluster.id, last_end, longest).await?;
+    let outcomes = batch.save(write, released, &reason).await?;
+    for outcome in &outcomes {
+        match outcome.novelty {
+            Novelty::New => tally.new += 1,
+            Novelty::Changed => tally.changed += 1,
+            Novelty::Repeated | Novelty::Outdated => tally.repeated += 1,
         }
-        batch
+        tally.outdated += i64::from(outcome.novelty == Novelty::Outdated);
     }
-
-    fn insert(&mut self, run: Stored) -> usize {
-        self.slots.push(Slot { before: None, after: Some(run) });
-        self.index(self.slots.len() - 1);
-        self.slots.len() - 1
-    }
-
-    fn index(&mut self, slot: usize) {
-        for id in self.slots[slot].after.iter().flat_map(|stored| stored.run.ids()) {
-            let slots = self.by_job_id.entry(id.to_owned()).or_default();
-            if !slots.contains(&slot) {
-                slots.push(slot);
-            }
-        }
-    }
-
-    /// The slot of the same run. A record with both ids can show that two slots, each known by
-    /// one of them, are one run: they are then merged.
-    fn find(&mut self, run: &bursar_domain::Run) -> Result<Option<usize>> {
-        let mut same: Vec<(usize, &Stored)> = (run.ids().filter_map(|id| self.by_job_id.get(id)).flatten())
-            .filter_map(|&slot| Some((slot, self.slots[slot].after.as_ref()?)))
-            .filter(|(_, stored)| stored.run.is_same_as(run, self.log_calendar))
-            .collect();
-        // Of attempts that started in one second, the one that also ended with it is meant.
-        same.sort_by_key(|(slot, stored)| (stored.run.ended_at != run.ended_at, *slot));
-        let Some(&(slot, kept)) = same.first() else {
-            return Ok(None);
-        };
-        let twin =
-            same.iter().find(|(_, other)| !other.run.shares_an_id_with(&kept.run)).map(|(twin, _)| *twin);
-        if let Some(twin) = twin.and_then(|twin| self.slots[twin].after.take()) {
-            self.update(slot, twin.run, None, None)?;
-        }
-        Ok(Some(slot))
-    }
-
-    /// Returns whether the run is now charged differently.
-    fn update(
-        &mut self,
-        slot: usize,
-        run: bursar_domain::Run,
-        named_account: Option<AccountId>,
-        unassigned: Option<AccountId>,
-    ) -> Result<bool> {
-        let Some(stored) = &mut self.slots[slot].after else {
-            return Ok(false);
-        };
-        let before = (stored.account_id, stored.usage()?);
-        let supersedes = run.supersedes(&stored.run, self.log_calendar);
-        if let Some(account) = named_account
-            && (supersedes || Some(stored.account_id) == unassigned)
-        {
-            stored.account_id = account;
-        }
-        stored.run = if supersedes {
-            run.completed_from(&stored.run)
-        } else {
-            stored.run.clone().completed_from(&run)
-        };
-        stored.charged = stored.run.usage()?.charged;
-        let changed = before != (stored.account_id, stored.usage()?);
-        self.index(slot);
-        Ok(changed)
-    }
-
-    async fn save(self, write: &Write, reason: &str) -> Result<()> {
-        let mut roll_ups = RollUps::default();
-        let (mut outdated, mut current) = (Vec::new(), Vec::new());
-        for Slot { before, after } in self.slots.into_iter().filter(|slot| slot.before != slot.after) {
-            if let Some(before) = before {
-                roll_ups.remove(write.calendar(), &before)?;
-                outdated.push(before.id);
-            }
-            if let Some(after) = after {
-                roll_ups.add(write.calendar(), &after)?;
-                current.push(after);
-            }
-        }
-        stored::replace(write, outdated, current).await?;
-        roll_ups.post(write, reason).await
-    }
+    Ok((tally, outcomes))
 }

@@ -1,47 +1,132 @@
-//! The rows of the `runs` table.
+//! Runs as they are stored, with their prices.
 
-use bursar_domain::{AccountId, Amount, ClusterId, Instant, Overflow, PersonId, Run, RunId, Usage};
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+
+use bursar_domain::rates::Tariff;
+use bursar_domain::{
+    AccountId, Amount, Calendar, ClusterId, Currency, Instant, Overflow, PersonId, Run, RunId, quoted,
+};
 use sea_orm::FromQueryResult;
 
 use crate::db::Sql;
-use crate::{Read, Result, Write};
+use crate::{Error, Read, Result, Write, accounts, rates};
 
 #[derive(Debug, Clone, PartialEq, Eq, FromQueryResult)]
 pub(crate) struct Stored {
     pub id: RunId,
     pub cluster_id: ClusterId,
     pub account_id: AccountId,
+    pub is_account_named: bool,
     pub person_id: PersonId,
-    pub charged: Amount,
+    pub log_offset_seconds: Option<i64>,
+    /// SU first.
+    #[sea_orm(skip)]
+    pub prices: Vec<Price>,
     #[sea_orm(nested)]
     pub run: Run,
 }
 
-impl Stored {
-    pub fn usage(&self) -> Result<Usage, Overflow> {
-        Ok(Usage { charged: self.charged, ..self.run.usage()? })
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Price {
+    pub currency: Currency,
+    pub price: Amount,
+    /// All that was ever refunded, which may be more than a price that was corrected since.
+    pub refunded: Amount,
+    pub charged: Amount,
+}
+
+impl Price {
+    pub fn new(currency: Currency, price: Amount, refunded: Amount) -> Result<Self, Overflow> {
+        Ok(Self { currency, price, refunded, charged: price.minus(refunded)?.or_zero_if_negative() })
     }
 }
 
-pub(super) fn select(read: &Read) -> Sql {
-    sql!("SELECT * FROM runs WHERE centre_id = ?", read.centre.id)
+/// The rates of some clusters, and which of some accounts have high priority.
+pub(crate) struct Pricer {
+    calendar: Calendar,
+    tariffs: HashMap<ClusterId, Tariff>,
+    high_priority: HashSet<AccountId>,
 }
 
-/// The cluster's runs that have any of the ids, as displayed or raw.
-pub(super) async fn with_any_id(read: &Read, cluster: ClusterId, ids: Vec<&str>) -> Result<Vec<Stored>> {
-    let ids = Sql::texts(ids);
-    let by = |column: &str| {
-        select(read).then(sql!(
-            format!("AND cluster_id = ? AND {column} IS NOT NULL AND {column} IN ?"),
-            cluster,
-            ids.clone()
-        ))
+impl Pricer {
+    pub async fn for_runs<'a>(read: &Read, runs: impl IntoIterator<Item = &'a Stored>) -> Result<Self> {
+        let (clusters, accounts): (HashSet<ClusterId>, HashSet<AccountId>) =
+            runs.into_iter().map(|run| (run.cluster_id, run.account_id)).unzip();
+        let mut tariffs = HashMap::new();
+        for cluster in clusters {
+            if let Entry::Vacant(slot) = tariffs.entry(cluster) {
+                slot.insert(rates::tariff(read, cluster).await?);
+            }
+        }
+        let goes_by_priority = tariffs.values().any(Tariff::goes_by_priority);
+        let high_priority =
+            if goes_by_priority { accounts::high_priority(read, accounts).await? } else { HashSet::new() };
+        Ok(Self { calendar: read.calendar().clone(), tariffs, high_priority })
+    }
+
+    /// Sets its price in every currency that has a card, and keeps its refunds.
+    pub fn price(&self, stored: &mut Stored) -> Result<()> {
+        let job = stored.run.job(self.high_priority.contains(&stored.account_id));
+        let quotes = self.tariffs[&stored.cluster_id].quotes(&job, &self.calendar);
+        let quotes =
+            quotes.map_err(|cause| Error::invalid(format!("job {}: {cause}", quoted(&stored.run.job_id))))?;
+        let refunded = |currency: &Currency| {
+            stored.prices.iter().find(|old| old.currency == *currency).map(|old| old.refunded)
+        };
+        let prices = quotes.iter().map(|quote| {
+            Price::new(
+                quote.card.currency.clone(),
+                quote.amount,
+                refunded(&quote.card.currency).unwrap_or_default(),
+            )
+        });
+        stored.prices = prices.collect::<Result<_, _>>()?;
+        Ok(())
+    }
+}
+
+pub(super) async fn load(read: &Read, condition: Sql) -> Result<Vec<Stored>> {
+    #[derive(FromQueryResult)]
+    struct Row {
+        #[sea_orm(nested)]
+        stored: Stored,
+        price: Amount,
+        refunded: Amount,
+        charged: Amount,
+    }
+    let with_su = |Row { stored, price, refunded, charged }| Stored {
+        prices: vec![Price { currency: Currency::su(), price, refunded, charged }],
+        ..stored
     };
-    let mut runs: Vec<Stored> =
-        by("job_id").then(sql!("UNION ALL")).then(by("raw_job_id")).rows(read.db()).await?;
-    runs.sort_unstable_by_key(|run| run.id);
-    runs.dedup_by_key(|run| run.id);
+    let query = sql!("SELECT * FROM runs WHERE centre_id = ?", read.centre.id).then(condition);
+    let mut runs: Vec<Stored> = query.rows(read.db()).await?.into_iter().map(with_su).collect();
+    if !runs.is_empty() {
+        let positions: HashMap<RunId, usize> =
+            runs.iter().enumerate().map(|(position, run)| (run.id, position)).collect();
+        let others = "SELECT run_id, currency, price, refunded, charged FROM run_prices WHERE centre_id = ? AND run_id IN ?";
+        let mut others: Vec<(RunId, Currency, Amount, Amount, Amount)> =
+            sql!(others, read.centre.id, Sql::ids(positions.keys().copied())).values(read.db()).await?;
+        others.sort();
+        for (run, currency, price, refunded, charged) in others {
+            runs[positions[&run]].prices.push(Price { currency, price, refunded, charged });
+        }
+    }
     Ok(runs)
+}
+
+/// The condition that a row of the table is of the cluster, and has any of the ids, as displayed or raw.
+pub(crate) fn has_any_id(read: &Read, table: &str, cluster: ClusterId, ids: Vec<&str>) -> Sql {
+    let (centre, ids) = (read.centre.id, Sql::texts(ids));
+    let text = format!(
+        "AND cluster_id = ? AND id IN (SELECT id FROM {table} WHERE centre_id = ? AND job_id IN ?
+         UNION ALL SELECT id FROM {table} WHERE centre_id = ? AND raw_job_id IS NOT NULL AND raw_job_id IN ?) ORDER BY id"
+    );
+    sql!(text, cluster, centre, ids.clone(), centre, ids)
+}
+
+pub(crate) async fn with_any_id(read: &Read, cluster: ClusterId, ids: Vec<&str>) -> Result<Vec<Stored>> {
+    load(read, has_any_id(read, "runs", cluster, ids)).await
 }
 
 /// The next few thousand of an account's runs, in order of start.
@@ -51,40 +136,62 @@ pub(crate) async fn of_account_after(
     last: Option<&Stored>,
 ) -> Result<Vec<Stored>> {
     let (started_at, id) = last.map_or((Instant::EARLIEST, RunId(0)), |last| (last.run.started_at, last.id));
-    let page = sql!(
-        "AND account_id = ? AND started_at >= ? AND (started_at > ? OR id > ?) ORDER BY started_at, id LIMIT 5000",
-        account,
-        started_at,
-        started_at,
-        id
-    );
-    select(read).then(page).rows(read.db()).await
+    let page = "AND account_id = ? AND started_at >= ? AND (started_at > ? OR id > ?) ORDER BY started_at, id LIMIT 5000";
+    load(read, sql!(page, account, started_at, started_at, id)).await
 }
 
-/// Deletes the `outdated` rows and inserts `runs`.
-pub(super) async fn replace(write: &Write, outdated: Vec<RunId>, runs: Vec<Stored>) -> Result<()> {
-    if !outdated.is_empty() {
-        sql!("DELETE FROM runs WHERE centre_id = ? AND id IN ?", write.centre.id, Sql::ids(outdated))
+const COLUMNS: &str = "cluster_id, account_id, is_account_named, person_id, log_offset_seconds, price, refunded, charged, \
+    job_id, raw_job_id, submitted_at, attempt, started_at, ended_at, elapsed_seconds, is_elapsed_inferred, cores, gpus, \
+    nodes, memory_mib, billing, time_limit_seconds, queue, qos, state, job_name";
+
+pub(super) async fn save(write: &Write, new: Vec<Stored>, changed: Vec<Stored>) -> Result<()> {
+    let centre = write.centre.id;
+    if !changed.is_empty() {
+        let ids = Sql::ids(changed.iter().map(|run| run.id));
+        sql!("DELETE FROM run_prices WHERE centre_id = ? AND run_id IN ?", centre, ids)
             .run(write.db())
             .await?;
     }
-    let row = |Stored { id, cluster_id, account_id, person_id, charged, run }: Stored| {
+    let other_prices = new.iter().chain(&changed).flat_map(|run| {
+        run.prices[1..].iter().map(|each| {
+            values![centre, run.id, each.currency.clone(), each.price, each.refunded, each.charged]
+        })
+    });
+    let other_prices = other_prices.collect();
+    let row = |Stored {
+                   id,
+                   cluster_id,
+                   account_id,
+                   is_account_named,
+                   person_id,
+                   log_offset_seconds,
+                   prices,
+                   run,
+               }| {
         values![
-            write.centre.id,
+            centre,
             id,
             cluster_id,
             account_id,
+            is_account_named,
             person_id,
-            charged,
+            log_offset_seconds,
+            prices[0].price,
+            prices[0].refunded,
+            prices[0].charged,
             run.job_id,
             run.raw_job_id,
             run.submitted_at,
+            run.attempt,
             run.started_at,
             run.ended_at,
             run.elapsed_seconds,
+            run.is_elapsed_inferred,
             run.cores,
             run.gpus,
             run.nodes,
+            run.memory_mib,
+            run.billing,
             run.time_limit_seconds,
             run.queue,
             run.qos,
@@ -92,9 +199,27 @@ pub(super) async fn replace(write: &Write, outdated: Vec<RunId>, runs: Vec<Store
             run.job_name
         ]
     };
-    let insert =
-        "INSERT INTO runs (centre_id, id, cluster_id, account_id, person_id, charged, job_id, raw_job_id,
-                  submitted_at, started_at, ended_at, elapsed_seconds, cores, gpus, nodes,
-                  time_limit_seconds, queue, qos, state, job_name)";
-    Sql::for_rows(write.db(), insert, runs.into_iter().map(row).collect(), "").await
+    let insert = format!("INSERT INTO runs (centre_id, id, {COLUMNS})");
+    let updates: Vec<String> =
+        COLUMNS.split(", ").map(|column| format!("{column} = excluded.{column}")).collect();
+    Sql::for_rows(write.db(), &insert, new.into_iter().map(row).collect(), "").await?;
+    let or_update = format!("ON CONFLICT (centre_id, id) DO UPDATE SET {}", updates.join(", "));
+    Sql::for_rows(write.db(), &insert, changed.into_iter().map(row).collect(), &or_update).await?;
+    Sql::for_rows(
+        write.db(),
+        "INSERT INTO run_prices (centre_id, run_id, currency, price, refunded, charged)",
+        other_prices,
+        "",
+    )
+    .await
+}
+
+/// Deletes a run that turned out to be another, which takes over its refunds.
+pub(super) async fn merge_into(write: &Write, twin: RunId, kept: RunId) -> Result<()> {
+    let centre = write.centre.id;
+    sql!("UPDATE refunds SET run_id = ? WHERE centre_id = ? AND run_id = ?", kept, centre, twin)
+        .run(write.db())
+        .await?;
+    sql!("DELETE FROM run_prices WHERE centre_id = ? AND run_id = ?", centre, twin).run(write.db()).await?;
+    sql!("DELETE FROM runs WHERE centre_id = ? AND id = ?", centre, twin).run(write.db()).await.map(drop)
 }

@@ -7,7 +7,7 @@ use bursar_domain::{Amount, Currency, Month, Period, Share, Usage};
 
 use super::{Grouping, totals};
 use crate::accounts::Account;
-use crate::table::{Cell, Kind, Link, Table};
+use crate::table::{Cell, Kind, Link, Table, Value};
 use crate::{Read, Result, row};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,11 +37,16 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    pub async fn of(read: &Read, account: &Account, period: Period) -> Result<Self> {
+    pub async fn of(read: &Read, accounts: &[Account], period: Period) -> Result<Self> {
         let months: Vec<Month> = read.calendar().months(period).collect();
         let mut users: HashMap<String, Vec<Usage>> = HashMap::new();
-        for total in
-            totals(read, &read.scope().narrowed_to([account.id]), period, Grouping::USER_AND_MONTH).await?
+        for total in totals(
+            read,
+            &read.scope().narrowed_to(accounts.iter().map(|account| account.id)),
+            period,
+            Grouping::USER_AND_MONTH,
+        )
+        .await?
         {
             if let Some(column) = months.iter().position(|month| Some(*month) == total.month) {
                 users.entry(total.user).or_insert_with(|| vec![Usage::default(); months.len()])[column] =
@@ -57,10 +62,10 @@ impl Grid {
 }
 
 /// A row for each month, and a column for each of the largest users and one for the rest.
-pub(crate) async fn by_member_and_month(read: &Read, account: &Account, period: Period) -> Result<Table> {
+pub(crate) async fn by_member_and_month(read: &Read, accounts: &[Account], period: Period) -> Result<Table> {
     const MOST_NAMED: usize = 5;
     let calendar = read.calendar();
-    let Grid { months, users } = Grid::of(read, account, period).await?;
+    let Grid { months, users } = Grid::of(read, accounts, period).await?;
     let (named, others) = users.split_at(if users.len() > MOST_NAMED + 1 { MOST_NAMED } else { users.len() });
     let mut table = Table::new("Use by member and month", calendar, [("month", "Month", Kind::Text)]);
     named.iter().for_each(|(user, _)| table.add_column(format!("user:{user}"), user, Kind::Number));
@@ -70,9 +75,9 @@ pub(crate) async fn by_member_and_month(read: &Read, account: &Account, period: 
     for (index, month) in months.into_iter().enumerate().filter(|_| !users.is_empty()) {
         let inside = calendar.month(month).overlap(period);
         let days = inside.map(|inside| (calendar.day_of(inside.start), calendar.last_day(inside)));
-        let mut cells = row![month.to_string()];
+        let mut cells = row![Value::Month(month)];
         for (user, usage) in named {
-            let jobs = Link::Jobs { account: account.name.clone(), user: Some(user.clone()), days };
+            let jobs = Link::Jobs { account: accounts[0].name.clone(), user: Some(user.clone()), days };
             cells.push(Cell::amount(usage[index].charged, &Currency::su()).leading_to(jobs));
         }
         if !others.is_empty() {

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::Charge;
-use bursar_domain::{AccountId, Currency, Instant, Month, Period, Usage};
+use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Name, Period, Usage};
 use sea_orm::FromQueryResult;
 
 pub use members::Spender;
@@ -18,7 +18,7 @@ pub use quarter::{QuarterSummary, quarter_summary};
 pub use report::{By, UsageQuery, report};
 pub(crate) use roll_ups::RollUps;
 
-use crate::{Read, Result};
+use crate::{Read, Result, runs};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Grouping {
@@ -43,8 +43,30 @@ pub(crate) struct Total {
     pub usage: Usage,
 }
 
-/// Reads whole months from their roll-up, and only the odd days at either end from the runs.
+/// With charges in SU.
 pub(crate) async fn totals(read: &Read, scope: &Scope, period: Period, by: Grouping) -> Result<Vec<Total>> {
+    totals_in(read, scope, &Currency::su(), period, by).await
+}
+
+/// By [`Name::key`].
+pub(crate) async fn charged_by_user(
+    read: &Read,
+    scope: &Scope,
+    currency: &Currency,
+    period: Period,
+) -> Result<HashMap<String, Amount>> {
+    let totals = totals_in(read, scope, currency, period, Grouping::USER).await?;
+    Ok(totals.into_iter().map(|total| (Name::key_of(&total.user), total.usage.charged)).collect())
+}
+
+/// Reads whole months from their roll-up, and only the odd days at either end from the runs.
+async fn totals_in(
+    read: &Read,
+    scope: &Scope,
+    currency: &Currency,
+    period: Period,
+    by: Grouping,
+) -> Result<Vec<Total>> {
     #[derive(FromQueryResult)]
     struct Row {
         account: String,
@@ -57,9 +79,21 @@ pub(crate) async fn totals(read: &Read, scope: &Scope, period: Period, by: Group
     let mut sums: BTreeMap<_, Usage> = BTreeMap::new();
     for (slice, is_whole_months) in slices(read, period) {
         let (table, time, runs, core_seconds, gpu_seconds) = if is_whole_months {
-            ("usage_months", "u.starts_at", "u.runs", "u.core_seconds", "u.gpu_seconds")
+            (
+                sql!("(SELECT * FROM usage_months WHERE currency = ?)", currency.clone()),
+                "u.starts_at",
+                "u.runs",
+                "u.core_seconds",
+                "u.gpu_seconds",
+            )
         } else {
-            ("runs", "u.started_at", "1", "u.cores * u.elapsed_seconds", "u.gpus * u.elapsed_seconds")
+            (
+                runs::priced_in(currency),
+                "u.started_at",
+                "1",
+                "u.cores * u.elapsed_seconds",
+                "u.gpus * u.elapsed_seconds",
+            )
         };
         let account = if by.account { "a.name" } else { "''" };
         let user = if by.user { "p.username" } else { "''" };
@@ -68,11 +102,17 @@ pub(crate) async fn totals(read: &Read, scope: &Scope, period: Period, by: Group
             "SELECT {account} AS account, {user} AS username, MIN({time}) AS at, CAST(SUM({runs}) AS BIGINT) AS runs,
                     CAST(SUM({core_seconds}) AS BIGINT) AS core_seconds, CAST(SUM({gpu_seconds}) AS BIGINT) AS gpu_seconds,
                     CAST(SUM(u.charged) AS BIGINT) AS charged
-             FROM accounts a JOIN {table} u ON u.centre_id = a.centre_id AND u.account_id = a.id
+             FROM accounts a JOIN"
+        );
+        let condition = format!(
+            "u ON u.centre_id = a.centre_id AND u.account_id = a.id
              JOIN people p ON p.centre_id = u.centre_id AND p.id = u.person_id
              WHERE a.centre_id = ? AND {time} >= ? AND {time} < ?"
         );
-        let query = sql!(text, read.centre.id, slice.start, slice.end).within(scope, "a.id");
+        let query = sql!(text)
+            .then(table)
+            .then(sql!(condition, read.centre.id, slice.start, slice.end))
+            .within(scope, "a.id");
         for row in query.then(sql!(format!("GROUP BY 1, 2{month}"))).rows::<Row>(read.db()).await? {
             let month = by.month.then(|| calendar.month_of(row.at));
             sums.entry((row.account, row.username, month)).or_default().add(row.usage)?;
@@ -99,7 +139,7 @@ fn slices(read: &Read, period: Period) -> Vec<(Period, bool)> {
         .collect()
 }
 
-/// One charge for each account and day that starts in the range.
+/// One charge for each account, currency and day that starts in the range.
 pub(crate) async fn daily_charges(
     read: &Read,
     scope: &Scope,
@@ -107,7 +147,7 @@ pub(crate) async fn daily_charges(
     before: Instant,
 ) -> Result<Vec<Charge>> {
     let query = sql!(
-        "SELECT account_id, starts_at, charged FROM usage_days WHERE centre_id = ? AND starts_at >= ? AND starts_at < ?",
+        "SELECT account_id, currency, starts_at, charged FROM usage_days WHERE centre_id = ? AND starts_at >= ? AND starts_at < ?",
         read.centre.id,
         from,
         before
@@ -115,7 +155,7 @@ pub(crate) async fn daily_charges(
     let days = query.within(scope, "account_id").values(read.db()).await?;
     Ok(days
         .into_iter()
-        .map(|(account, at, amount)| Charge { account, currency: Currency::su(), at, amount })
+        .map(|(account, currency, at, amount)| Charge { account, currency, cluster: None, at, amount })
         .collect())
 }
 

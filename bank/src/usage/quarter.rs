@@ -1,9 +1,10 @@
 //! The quarterly summary: each member's use in each month, against the allocation.
 
-use bursar_domain::{Amount, Currency, Quarter, Share, Usage};
+use bursar_domain::books::Kind as Funding;
+use bursar_domain::{Amount, Overflow, Quarter, Share, Usage};
 
 use super::members::Grid;
-use crate::accounts::Account;
+use crate::accounts::{self, Account};
 use crate::table::{Cell, Kind, Link, Table};
 use crate::{Read, Result, funding, row};
 
@@ -13,25 +14,48 @@ pub struct QuarterSummary {
     /// The part of the project's allocations that falls to each month.
     pub allocated_by_month: [Amount; 3],
     pub allocated: Amount,
+    /// What a pair's high-priority account had left when the quarter began.
+    pub carried_in: Option<Amount>,
     pub used: Usage,
     pub table: Table,
 }
 
+/// Of all the accounts of the project that has this one.
 pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -> Result<QuarterSummary> {
-    let (calendar, months) = (read.calendar(), quarter.months());
-    let mut allocated_by_month = [Amount::ZERO; 3];
-    for allocation in funding::allocations(read, &read.scope().narrowed_to([account.id])).await? {
-        if allocation.currency == Currency::su()
-            && allocation.period.overlap(calendar.quarter(quarter)).is_some()
-        {
-            for (sum, month) in allocated_by_month.iter_mut().zip(months) {
-                *sum = sum.plus(allocation.share_of_month(month, calendar)?)?;
+    let (calendar, months, policy) = (read.calendar(), quarter.months(), &read.centre.policy);
+    let accounts = accounts::with_siblings(read, account).await?;
+    let (account, period) = (&accounts[0], calendar.quarter(quarter));
+    let (mut allocated, mut allocated_by_month) = (Amount::ZERO, [Amount::ZERO; 3]);
+    let mut add = |whole: Option<Amount>, shares: [Result<Amount, Overflow>; 3]| {
+        let shares: Vec<Amount> = shares.into_iter().collect::<Result<_, _>>()?;
+        allocated = allocated.plus(whole.map_or(Amount::sum(shares.clone()), Ok)?)?;
+        allocated_by_month
+            .iter_mut()
+            .zip(shares)
+            .try_for_each(|(sum, share)| sum.plus(share).map(|total| *sum = total))
+    };
+    for each in funding::allocations(read, &accounts::scope_over(&accounts)).await? {
+        match each.kind {
+            _ if !each.currency.is_su() || each.period.overlap(period).is_none() => {}
+            Funding::Grant | Funding::Part { .. } => {
+                add(None, months.map(|month| each.share_of_month(month, calendar)))?
             }
+            // A set point is loosely a quarter's worth.
+            Funding::Recharging { .. } => add(Some(each.amount), months.map(|_| each.amount.prorated(1, 3)))?,
+            Funding::Quarter | Funding::HighPriority => {}
         }
     }
-    let allocated = Amount::sum(allocated_by_month)?;
+    let mut carried_in = None;
+    if let Some(pair) = &account.terms.pair {
+        add(
+            Some(pair.allotment(quarter, calendar, policy)?),
+            months.map(|month| pair.month_share(month, calendar, policy)),
+        )?;
+        carried_in =
+            Some(funding::carried_into(read, pair, period).await?).filter(|carried| *carried != Amount::ZERO);
+    }
 
-    let caption = format!("kSU used (number of jobs), {}", quarter.label());
+    let caption = "kSU used (number of jobs)";
     let mut table = Table::new(
         caption,
         calendar,
@@ -48,7 +72,7 @@ pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -
         row![label].into_iter().chain(cells).collect()
     };
     let mut totals = [Usage::default(); 4];
-    for (user, by_month) in Grid::of(read, account, calendar.quarter(quarter)).await?.users {
+    for (user, by_month) in Grid::of(read, &accounts, period).await?.users {
         let usage = [Usage::sum(by_month.clone())?, by_month[0], by_month[1], by_month[2]];
         totals.iter_mut().zip(usage).try_for_each(|(total, usage)| total.add(usage))?;
         table.rows.push(cells(&user, Some(&user), usage));
@@ -63,7 +87,8 @@ pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -
         table.footer.push(row!["% of alloc"].into_iter().chain(shares).collect());
     }
     Ok(QuarterSummary {
-        accounts: vec![account.name.clone()],
+        accounts: accounts.iter().map(|account| account.name.clone()).collect(),
+        carried_in,
         quarter,
         allocated_by_month,
         allocated,

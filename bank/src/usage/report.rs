@@ -3,7 +3,7 @@
 use bursar_domain::{Currency, Usage};
 use serde::Deserialize;
 
-use super::{Grouping, totals};
+use super::{Grouping, totals_in};
 use crate::table::{Cell, Kind, Table};
 use crate::{Read, Result, accounts, centres, row};
 
@@ -40,7 +40,7 @@ pub async fn report(read: &Read, query: &UsageQuery) -> Result<Table> {
         By::User => (Grouping::USER, "User"),
         By::Month => (Grouping::MONTH, "Month"),
     };
-    let mut totals = totals(read, &scope, period, grouping).await?;
+    let mut totals = totals_in(read, &scope, &currency, period, grouping).await?;
     totals.sort_by_key(|total| (total.month, std::cmp::Reverse(total.usage.charged)));
     let mut table = Table::new(
         format!("Usage by {}", query.by),

@@ -2,76 +2,91 @@
 
 use std::collections::BTreeMap;
 
-use bursar_domain::{AccountId, Amount, Calendar, Instant, Overflow, PersonId, Usage};
+use bursar_domain::{AccountId, Amount, Calendar, Currency, Instant, Overflow, PersonId, Usage};
 
 use crate::db::Sql;
 use crate::runs::Stored;
 use crate::{Read, Result, Write, ledger};
 
-/// Either what is stored, or what is to be added to it.
+/// Either what is stored, or what is to be added to it. A run counts once in each currency that it is priced in.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct RollUps {
-    pub days: BTreeMap<(AccountId, Instant), Usage>,
-    pub months: BTreeMap<(AccountId, Instant, PersonId), Usage>,
+    pub days: BTreeMap<(AccountId, Instant, Currency), Usage>,
+    pub months: BTreeMap<(AccountId, Instant, Currency, PersonId), Usage>,
 }
 
 impl RollUps {
     pub fn add(&mut self, calendar: &Calendar, run: &Stored) -> Result<(), Overflow> {
-        self.sums_of(calendar, run).into_iter().try_for_each(|sum| sum.add(run.usage()?))
+        self.count(calendar, run, Usage::add)
     }
 
     pub fn remove(&mut self, calendar: &Calendar, run: &Stored) -> Result<(), Overflow> {
-        self.sums_of(calendar, run).into_iter().try_for_each(|sum| sum.subtract(run.usage()?))
+        self.count(calendar, run, Usage::subtract)
     }
 
-    fn sums_of(&mut self, calendar: &Calendar, run: &Stored) -> [&mut Usage; 2] {
-        let day = calendar.day_of(run.run.started_at);
+    fn count(
+        &mut self,
+        calendar: &Calendar,
+        stored: &Stored,
+        how: fn(&mut Usage, Usage) -> Result<(), Overflow>,
+    ) -> Result<(), Overflow> {
+        let (account, day) = (stored.account_id, calendar.day_of(stored.run.started_at));
         let (day_start, month_start) = (calendar.start_of(day), calendar.start_of(day.first_of_month()));
-        [
-            self.days.entry((run.account_id, day_start)).or_default(),
-            self.months.entry((run.account_id, month_start, run.person_id)).or_default(),
-        ]
+        for price in &stored.prices {
+            let usage = stored.run.usage(price.charged)?;
+            how(self.days.entry((account, day_start, price.currency.clone())).or_default(), usage)?;
+            how(
+                self.months
+                    .entry((account, month_start, price.currency.clone(), stored.person_id))
+                    .or_default(),
+                usage,
+            )?;
+        }
+        Ok(())
     }
 
     pub async fn stored(read: &Read, account: AccountId) -> Result<Self> {
-        type Row = (Instant, PersonId, i64, i64, i64, Amount);
-        let rows = async |table: &str, person: &str| {
+        type Row = (Instant, Currency, PersonId, i64, i64, i64, Amount);
+        let mut stored = Self::default();
+        for (table, person) in [("usage_days", "CAST(0 AS BIGINT)"), ("usage_months", "person_id")] {
             let text = format!(
-                "SELECT starts_at, {person}, runs, core_seconds, gpu_seconds, charged FROM {table}
-                 WHERE centre_id = ? AND account_id = ?"
+                "SELECT starts_at, currency, {person}, runs, core_seconds, gpu_seconds, charged FROM {table} WHERE centre_id = ? AND account_id = ?"
             );
-            let rows = sql!(text, read.centre.id, account).values::<Row>(read.db()).await?;
-            let split = |(at, person, runs, core_seconds, gpu_seconds, charged): Row| {
-                (at, person, Usage { runs, core_seconds, gpu_seconds, charged })
-            };
-            Ok::<_, crate::Error>(rows.into_iter().map(split))
-        };
-        Ok(Self {
-            days: rows("usage_days", "CAST(0 AS BIGINT)")
-                .await?
-                .map(|(at, _, usage)| ((account, at), usage))
-                .collect(),
-            months: (rows("usage_months", "person_id").await?)
-                .map(|(at, person, usage)| ((account, at, person), usage))
-                .collect(),
-        })
+            for (at, currency, person, runs, core_seconds, gpu_seconds, charged) in
+                sql!(text, read.centre.id, account).values::<Row>(read.db()).await?
+            {
+                let usage = Usage { runs, core_seconds, gpu_seconds, charged };
+                match table {
+                    "usage_days" => stored.days.insert((account, at, currency), usage),
+                    _ => stored.months.insert((account, at, currency, person), usage),
+                };
+            }
+        }
+        Ok(stored)
     }
 
-    /// Adds these sums to the stored ones, and posts what that changes to the ledger.
-    pub async fn post(self, write: &Write, reason: &str) -> Result<()> {
-        let mut changed = ledger::Changed::new();
-        for (&(account, day), _) in self.days.iter().filter(|(_, usage)| usage.charged != Amount::ZERO) {
-            changed.entry(account).or_insert(day);
+    /// Adds these sums to the stored ones, and posts to the ledger what that and `changed` come to.
+    pub async fn post(self, write: &Write, mut changed: ledger::Changed, reason: &str) -> Result<()> {
+        // Even where a day's total stands, its runs may have changed order.
+        for &(account, day, _) in self.days.keys() {
+            changed.entry(account).and_modify(|earliest| *earliest = day.min(*earliest)).or_insert(day);
         }
         let centre = write.centre.id;
-        let days = self.days.into_iter().map(|((account, at), usage)| (values![centre, account, at], usage));
-        add_to(write, "usage_days", "centre_id, account_id, starts_at", days.collect()).await?;
-        let months = self
-            .months
+        let days = self
+            .days
             .into_iter()
-            .map(|((account, at, person), usage)| (values![centre, account, at, person], usage));
-        add_to(write, "usage_months", "centre_id, account_id, starts_at, person_id", months.collect())
-            .await?;
+            .map(|((account, at, currency), usage)| (values![centre, account, at, currency], usage));
+        add_to(write, "usage_days", "centre_id, account_id, starts_at, currency", days.collect()).await?;
+        let months = self.months.into_iter().map(|((account, at, currency, person), usage)| {
+            (values![centre, account, at, currency, person], usage)
+        });
+        add_to(
+            write,
+            "usage_months",
+            "centre_id, account_id, starts_at, currency, person_id",
+            months.collect(),
+        )
+        .await?;
         ledger::replay(write, changed, reason).await
     }
 }

@@ -1,6 +1,10 @@
 //! An amount of one currency on one account for a period.
 
-use crate::{AccountId, AllocationId, Amount, Calendar, Currency, Instant, Month, Overflow, Period};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AccountId, AllocationId, Amount, Calendar, ClusterId, Currency, Instant, Month, Overflow, Period,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Allocation {
@@ -11,16 +15,67 @@ pub struct Allocation {
     pub amount: Amount,
     /// Whole days of the centre's calendar, so that a day's runs can be charged together.
     pub period: Period,
+    pub kind: Kind,
+    /// Where it pays. Empty is everywhere.
+    pub clusters: Vec<ClusterId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "kind")]
+pub enum Kind {
+    /// From the centre: a one-time grant, or a department's budget.
+    Grant,
+    /// Passed on from a budget.
+    Part { parent: AllocationId, leaves_at: Instant, at_end: AtEnd },
+    /// One quarter's allotment of a paid pair.
+    Quarter,
+    /// What a pair's high-priority account is topped up in. It has no amount of its own.
+    HighPriority,
+    /// The amount is a set point.
+    Recharging { half_life_seconds: i64 },
+}
+
+/// What becomes of the funds that a part has left.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AtEnd {
+    #[default]
+    Return,
+    Lapse,
+    /// Into the account's next part of the same budget. With none, they return.
+    RollOver,
+}
+
+impl Kind {
+    pub fn is_one_time(self) -> bool {
+        matches!(self, Self::Grant | Self::Part { .. })
+    }
+
+    pub fn is_recharging(self) -> bool {
+        matches!(self, Self::Recharging { .. })
+    }
+
+    pub fn parent(self) -> Option<AllocationId> {
+        match self {
+            Self::Part { parent, .. } => Some(parent),
+            _ => None,
+        }
+    }
 }
 
 impl Allocation {
     /// Setting the amount to 0 is how a grant made in error is taken back.
     pub fn is_cancelled(&self) -> bool {
-        self.amount == Amount::ZERO
+        self.amount == Amount::ZERO && self.kind != Kind::HighPriority
     }
 
     pub fn in_force(&self, at: Instant) -> bool {
         !self.is_cancelled() && self.period.contains(at)
+    }
+
+    /// `None` stands for any cluster.
+    pub fn pays_on(&self, cluster: Option<ClusterId>) -> bool {
+        self.clusters.is_empty() || cluster.is_none_or(|cluster| self.clusters.contains(&cluster))
     }
 
     /// What falls to the month if every whole month gets the same, and a partial one its days' worth.
@@ -29,8 +84,7 @@ impl Allocation {
         const WHOLE_MONTH: i64 = 377_580;
         let weight = |month: Month| {
             self.period.overlap(calendar.month(month)).map_or(0, |inside| {
-                let days = calendar.last_day(inside).day() - calendar.day_of(inside.start).day() + 1;
-                i64::from(days) * WHOLE_MONTH / i64::from(month.last_day().day())
+                calendar.day_count(inside) * WHOLE_MONTH / i64::from(month.last_day().day())
             })
         };
         let (mut before, mut whole) = (0, 0);

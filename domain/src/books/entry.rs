@@ -23,23 +23,31 @@ impl Place {
     }
 }
 
+/// In the order in which they happen at one instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
 pub enum EntryKind {
-    Grant,
-    Charge,
     /// An allocation ended in debt, and one beside it paid.
     Cover,
-    Lapse,
+    /// A part ended in debt, and its parent paid.
+    Overrun,
+    /// An allocation ended in debt, and the next one paid.
+    Carry,
     WriteOff,
-}
-
-impl EntryKind {
-    /// Whether it is posted only once its date has come.
-    pub fn is_closing(self) -> bool {
-        matches!(self, Self::Cover | Self::Lapse | Self::WriteOff)
-    }
+    Return,
+    RollOver,
+    Lapse,
+    Grant,
+    /// A budget passed funds on.
+    Part,
+    TopUp,
+    /// The account was set to its opening balance.
+    Opening,
+    Deposit,
+    Withdrawal,
+    Transfer,
+    Charge,
 }
 
 /// Moves an amount between two places, so the ledger always sums to zero. A negative amount
@@ -71,18 +79,28 @@ pub fn difference(due: &[Entry], posted: &[Entry]) -> Result<Vec<Entry>, Overflo
         .collect())
 }
 
-/// What the entries add to each allocation that they touch.
-pub fn net_change(entries: &[Entry]) -> Result<BTreeMap<AllocationId, Amount>, Overflow> {
-    let mut net: BTreeMap<AllocationId, Amount> = BTreeMap::new();
+/// What entries did to one allocation.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Net {
+    pub remaining: Amount,
+    pub spent: Amount,
+}
+
+/// For each allocation that the entries touch.
+pub fn net_change(entries: &[Entry]) -> Result<BTreeMap<AllocationId, Net>, Overflow> {
+    let mut nets: BTreeMap<AllocationId, Net> = BTreeMap::new();
     for entry in entries {
         if let Some(id) = entry.from.allocation() {
-            let sum = net.entry(id).or_default();
-            *sum = sum.minus(entry.amount)?;
+            let net = nets.entry(id).or_default();
+            net.remaining = net.remaining.minus(entry.amount)?;
+            if entry.kind == EntryKind::Charge {
+                net.spent = net.spent.plus(entry.amount)?;
+            }
         }
         if let Some(id) = entry.to.allocation() {
-            let sum = net.entry(id).or_default();
-            *sum = sum.plus(entry.amount)?;
+            let net = nets.entry(id).or_default();
+            net.remaining = net.remaining.plus(entry.amount)?;
         }
     }
-    Ok(net)
+    Ok(nets)
 }

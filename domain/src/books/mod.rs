@@ -1,174 +1,296 @@
-//! Some accounts in memory. What the ledger should hold is a function of their allocations and
-//! charges alone, so imports, closing, views of the past and `verify` are all one replay.
+//! Some accounts in memory. What the ledger should hold is a function of their funding and their
+//! charges alone, so live calls, imports, closing, views of the past and `verify` all replay it.
 
 mod allocation;
+mod closing;
 mod entry;
+mod pair;
+pub mod recharge;
+mod terms;
+mod wallet;
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 
-pub use allocation::Allocation;
-pub use entry::{Entry, EntryKind, Place, difference, net_change};
+pub use allocation::{Allocation, AtEnd, Kind};
+pub use entry::{Entry, EntryKind, Net, Place, difference, net_change};
+pub use pair::{Contribution, Pair};
+pub use terms::{Dated, Terms};
+pub use wallet::{Funds, Hold, Wallet};
 
-use crate::{AccountId, Amount, Currency, Instant, Overflow};
+use crate::{AccountId, AllocationId, Amount, Calendar, ClusterId, Currency, Instant, Overflow, Policy};
 
-/// The cost of runs that started together, or between two instants at which no allocation of the
-/// account starts or ends.
+/// The cost of one run, or of a day's runs where their order cannot change who pays.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Charge {
     pub account: AccountId,
     pub currency: Currency,
+    /// `None` only if none of the account's allocations is limited to some.
+    pub cluster: Option<ClusterId>,
     pub at: Instant,
     pub amount: Amount,
 }
 
-/// An allocation with what it still contains.
+/// An allocation with what it still contains, and what runs have been charged to it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pot {
     pub allocation: Allocation,
     pub remaining: Amount,
+    pub spent: Amount,
+}
+
+impl Pot {
+    pub fn empty(allocation: Allocation) -> Self {
+        Self { allocation, remaining: Amount::ZERO, spent: Amount::ZERO }
+    }
+
+    /// Earliest end first, then by key.
+    pub fn sort_for_spending(pots: &mut [Self]) {
+        pots.sort_by_cached_key(|pot| (pot.allocation.period.end, pot.allocation.key.to_lowercase()));
+    }
+}
+
+/// All that a full replay needs besides the allocations and charges.
+pub struct Funding {
+    pub policy: Policy,
+    pub terms: BTreeMap<AccountId, Terms>,
+    /// Deposits, withdrawals and transfers.
+    pub movements: Vec<Entry>,
+    pub holds: BTreeMap<AccountId, Vec<Hold>>,
+    /// Boundaries after this have not come yet.
+    pub close_until: Instant,
 }
 
 #[derive(Debug, Clone)]
 pub struct Books {
+    calendar: Calendar,
     /// Everything before this has been applied, and nothing since.
     next: Instant,
-    purses: BTreeMap<(AccountId, Currency), Purse>,
+    /// In the order in which they are spent.
+    pots: Vec<Pot>,
+    by_id: HashMap<AllocationId, usize>,
+    by_account: BTreeMap<AccountId, Vec<usize>>,
+    entries: Vec<Entry>,
 }
 
-/// One account's pots of one currency, in the order in which they are spent.
-#[derive(Debug, Clone, Default)]
-struct Purse(Vec<Pot>);
+enum Event<'a> {
+    /// Of a pot at some depth below a budget: first its debt, then what it has left.
+    Settle {
+        pot: usize,
+        depth: usize,
+    },
+    Release {
+        pot: usize,
+        depth: usize,
+    },
+    TopUp(&'a Pair),
+    Open(AccountId, &'a Dated),
+    Given(Entry),
+    Spend(&'a Charge),
+}
 
-/// At one instant, the old period closes before the new one opens and is spent.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Event {
-    Close,
-    Grant { pot: usize },
-    Spend(Amount),
+impl Event<'_> {
+    /// At one instant the old period closes, deepest part first, before the new one opens and is spent.
+    fn rank(&self) -> (u8, Reverse<usize>, u8) {
+        match self {
+            Self::Settle { depth, .. } => (0, Reverse(*depth), 0),
+            Self::Release { depth, .. } => (0, Reverse(*depth), 1),
+            Self::Given(entry) if entry.kind <= EntryKind::Part => (1, Reverse(0), 0),
+            Self::TopUp(_) => (2, Reverse(0), 0),
+            Self::Open(..) => (3, Reverse(0), 0),
+            Self::Given(_) => (4, Reverse(0), 0),
+            Self::Spend(_) => (5, Reverse(0), 0),
+        }
+    }
 }
 
 impl Books {
     /// `pots` hold what they did just before `from`.
-    pub fn open(from: Instant, pots: impl IntoIterator<Item = Pot>) -> Self {
-        let mut purses: BTreeMap<_, Purse> = BTreeMap::new();
-        for pot in pots {
-            let owner = (pot.allocation.account, pot.allocation.currency.clone());
-            purses.entry(owner).or_default().0.push(pot);
-        }
-        for Purse(pots) in purses.values_mut() {
-            pots.sort_by_cached_key(|pot| (pot.allocation.period.end, pot.allocation.key.clone()));
-        }
-        Self { next: from, purses }
+    pub fn open(calendar: &Calendar, from: Instant, mut pots: Vec<Pot>) -> Self {
+        Pot::sort_for_spending(&mut pots);
+        let by_id = pots.iter().enumerate().map(|(index, pot)| (pot.allocation.id, index)).collect();
+        let mut by_account: BTreeMap<AccountId, Vec<usize>> = BTreeMap::new();
+        pots.iter()
+            .enumerate()
+            .for_each(|(index, pot)| by_account.entry(pot.allocation.account).or_default().push(index));
+        Self { calendar: calendar.clone(), next: from, pots, by_id, by_account, entries: Vec::new() }
     }
 
-    /// Applies all that is dated up to and including `until`, and returns it as entries. A charge
-    /// with no allocation in force is unfunded and makes none.
-    pub fn replay(&mut self, charges: &[Charge], until: Instant) -> Result<Vec<Entry>, Overflow> {
-        let mut spending: BTreeMap<_, Vec<(Instant, Event)>> = BTreeMap::new();
-        for charge in charges {
-            let events = spending.entry((charge.account, &charge.currency)).or_default();
-            events.push((charge.at, Event::Spend(charge.amount)));
-        }
-        let mut entries = Vec::new();
-        for ((account, currency), purse) in &mut self.purses {
-            let mut events = spending.remove(&(*account, currency)).unwrap_or_default();
-            for (index, pot) in purse.0.iter().enumerate() {
-                events.push((pot.allocation.period.start, Event::Grant { pot: index }));
-                events.push((pot.allocation.period.end, Event::Close));
-            }
-            events.retain(|(at, _)| (self.next..=until).contains(at));
-            events.sort_unstable();
-            for (at, event) in events {
-                let mut posting = Posting { pots: &mut purse.0, at, entries: &mut entries };
-                match event {
-                    Event::Close => posting.close()?,
-                    Event::Grant { pot } => posting.grant(pot)?,
-                    Event::Spend(amount) => posting.spend(amount)?,
+    /// Applies all that is dated up to and including `until`, and returns it as entries. The books
+    /// must hold whole families: both accounts of a pair, and every budget with all its parts.
+    pub fn replay(
+        &mut self,
+        funding: &Funding,
+        charges: &[Charge],
+        until: Instant,
+    ) -> Result<Vec<Entry>, Overflow> {
+        let closed = funding.close_until.min(until);
+        let mut events = given_and_spent(&funding.movements, charges);
+        for (pot, Pot { allocation, .. }) in self.pots.iter().enumerate() {
+            let (kind, from, effective_at) = match allocation.kind {
+                Kind::Part { parent, leaves_at, .. } => {
+                    (EntryKind::Part, Place::Allocation(parent), leaves_at)
                 }
+                _ => (EntryKind::Grant, Place::Source, allocation.period.start),
+            };
+            let entry = Entry { effective_at, kind, from, to: self.place(pot), amount: allocation.amount };
+            events.push((effective_at, Event::Given(entry)));
+            if allocation.period.end <= closed && !allocation.kind.is_recharging() {
+                let depth = std::iter::successors(self.parent(pot), |&pot| self.parent(pot))
+                    .take(self.pots.len())
+                    .count();
+                events.push((allocation.period.end, Event::Settle { pot, depth }));
+                events.push((allocation.period.end, Event::Release { pot, depth }));
             }
         }
-        self.next = self.next.max(until.plus_seconds(1));
+        for (&account, terms) in &funding.terms {
+            events.extend(terms.openings.iter().map(|opening| (opening.at, Event::Open(account, opening))));
+            if let Some(pair) = terms.pair.as_ref().filter(|pair| pair.normal == account) {
+                let due = pair.top_ups(self.next, &self.calendar).take_while(|at| *at <= closed);
+                events.extend(due.map(|at| (at, Event::TopUp(pair))));
+            }
+        }
+        self.apply(events, Some(funding), until)
+    }
+
+    /// The quick replay: takes all but the charges as they were `posted`, and returns the charges.
+    /// It suits any set of accounts, as long as no changed charge comes before a posted closing.
+    pub fn respend(
+        &mut self,
+        posted: &[Entry],
+        charges: &[Charge],
+        until: Instant,
+    ) -> Result<Vec<Entry>, Overflow> {
+        let mut entries = self.apply(given_and_spent(posted, charges), None, until)?;
+        entries.retain(|entry| entry.kind == EntryKind::Charge);
         Ok(entries)
     }
 
-    /// Each account and currency, with its pots.
-    pub fn purses(&self) -> impl Iterator<Item = (AccountId, &Currency, &[Pot])> {
-        self.purses.iter().map(|((account, currency), purse)| (*account, currency, purse.0.as_slice()))
-    }
-}
-
-/// The rules for one purse at one instant.
-struct Posting<'a> {
-    pots: &'a mut [Pot],
-    at: Instant,
-    entries: &'a mut Vec<Entry>,
-}
-
-impl Posting<'_> {
-    fn grant(&mut self, pot: usize) -> Result<(), Overflow> {
-        self.post(EntryKind::Grant, Place::Source, self.place(pot), self.pots[pot].allocation.amount)
+    /// Who would pay for one more charge, now.
+    pub fn payers(mut self, charge: &Charge) -> Result<Vec<Entry>, Overflow> {
+        self.spend(charge)?;
+        Ok(self.entries)
     }
 
-    fn spend(&mut self, amount: Amount) -> Result<(), Overflow> {
-        let in_force = self.select(|allocation| allocation.in_force(self.at));
-        let Some((&ends_last, sooner)) = in_force.split_last() else {
-            return Ok(());
-        };
-        let uncovered = self.draw(EntryKind::Charge, sooner, Place::Consumed, amount)?;
-        self.post(EntryKind::Charge, self.place(ends_last), Place::Consumed, uncovered)
+    pub fn into_pots(self) -> Vec<Pot> {
+        self.pots
     }
 
-    fn close(&mut self) -> Result<(), Overflow> {
-        let ending = self.select(|allocation| allocation.period.end == self.at);
-        let beside = self.select(|allocation| allocation.in_force(self.at.plus_seconds(-1)));
-        for &pot in &ending {
-            let debt = Amount::ZERO.minus(self.pots[pot].remaining)?.max(Amount::ZERO);
-            let unpaid = self.draw(EntryKind::Cover, &beside, self.place(pot), debt)?;
-            self.post(EntryKind::WriteOff, Place::WrittenOff, self.place(pot), unpaid)?;
+    fn apply(
+        &mut self,
+        mut events: Vec<(Instant, Event<'_>)>,
+        funding: Option<&Funding>,
+        until: Instant,
+    ) -> Result<Vec<Entry>, Overflow> {
+        events.retain(|(at, _)| (self.next..=until).contains(at));
+        events.sort_by_key(|(at, event)| (*at, event.rank()));
+        for (at, event) in events {
+            match (event, funding) {
+                (Event::Given(entry), _) => self.post(at, entry.kind, entry.from, entry.to, entry.amount)?,
+                (Event::Spend(charge), _) => self.spend(charge)?,
+                (Event::Open(account, opening), _) => self.set_to_opening(account, opening)?,
+                (Event::Settle { pot, .. }, Some(funding)) => self.settle_debt(pot, funding)?,
+                (Event::Release { pot, .. }, Some(funding)) => self.release(pot, funding)?,
+                (Event::TopUp(pair), Some(funding)) => self.top_up(pair, at, funding)?,
+                (_, None) => {}
+            }
         }
-        for &pot in &ending {
-            self.post(EntryKind::Lapse, self.place(pot), Place::Lapsed, self.pots[pot].remaining)?;
+        self.next = self.next.max(until.plus_seconds(1));
+        Ok(std::mem::take(&mut self.entries))
+    }
+
+    /// A charge with no allocation in force is unfunded, and makes no entry. Entries are dated by
+    /// the day, so that a day's runs make one for each allocation.
+    fn spend(&mut self, charge: &Charge) -> Result<(), Overflow> {
+        let payers = self.select(charge.account, &charge.currency, |each| {
+            each.in_force(charge.at) && each.pays_on(charge.cluster)
+        });
+        let day = self.calendar.start_of_day_at(charge.at);
+        for (pot, share) in shares(&payers, charge.amount, |pot| self.pots[pot].remaining)? {
+            self.post(day, EntryKind::Charge, self.place(pot), Place::Consumed, share)?;
         }
         Ok(())
     }
 
-    /// Takes `wanted` from the pots in turn, none below zero, and returns what they lacked.
-    fn draw(
-        &mut self,
-        kind: EntryKind,
-        pots: &[usize],
-        to: Place,
-        mut wanted: Amount,
-    ) -> Result<Amount, Overflow> {
-        for &pot in pots {
-            let taken = wanted.min(self.pots[pot].remaining.max(Amount::ZERO));
-            self.post(kind, self.place(pot), to, taken)?;
-            wanted = wanted.minus(taken)?;
+    fn set_to_opening(&mut self, account: AccountId, opening: &Dated) -> Result<(), Overflow> {
+        let in_force = self.select(account, &opening.currency, |each| each.in_force(opening.at));
+        let surplus =
+            Amount::sum(in_force.iter().map(|&pot| self.pots[pot].remaining))?.minus(opening.amount)?;
+        for (pot, share) in shares(&in_force, surplus, |pot| self.pots[pot].remaining)? {
+            self.post(opening.at, EntryKind::Opening, self.place(pot), Place::Source, share)?;
         }
-        Ok(wanted)
+        Ok(())
     }
 
-    fn post(&mut self, kind: EntryKind, from: Place, to: Place, amount: Amount) -> Result<(), Overflow> {
+    fn post(
+        &mut self,
+        effective_at: Instant,
+        kind: EntryKind,
+        from: Place,
+        to: Place,
+        amount: Amount,
+    ) -> Result<(), Overflow> {
         if amount == Amount::ZERO {
             return Ok(());
         }
-        for pot in self.pots.iter_mut() {
-            let place = Place::Allocation(pot.allocation.id);
-            if place == from {
-                pot.remaining = pot.remaining.minus(amount)?;
-            } else if place == to {
-                pot.remaining = pot.remaining.plus(amount)?;
+        if let Some(pot) = self.index(from) {
+            let pot = &mut self.pots[pot];
+            pot.remaining = pot.remaining.minus(amount)?;
+            if kind == EntryKind::Charge {
+                pot.spent = pot.spent.plus(amount)?;
             }
         }
-        self.entries.push(Entry { effective_at: self.at, kind, from, to, amount });
+        if let Some(pot) = self.index(to) {
+            self.pots[pot].remaining = self.pots[pot].remaining.plus(amount)?;
+        }
+        self.entries.push(Entry { effective_at, kind, from, to, amount });
         Ok(())
     }
 
-    fn select(&self, wanted: impl Fn(&Allocation) -> bool) -> Vec<usize> {
-        (0..self.pots.len()).filter(|&pot| wanted(&self.pots[pot].allocation)).collect()
+    /// In the order in which they are spent.
+    fn select(
+        &self,
+        account: AccountId,
+        currency: &Currency,
+        wanted: impl Fn(&Allocation) -> bool,
+    ) -> Vec<usize> {
+        let is_wanted = |pot: &usize| {
+            self.pots[*pot].allocation.currency == *currency && wanted(&self.pots[*pot].allocation)
+        };
+        self.by_account.get(&account).into_iter().flatten().copied().filter(is_wanted).collect()
+    }
+
+    fn parent(&self, pot: usize) -> Option<usize> {
+        self.by_id.get(&self.pots[pot].allocation.kind.parent()?).copied()
+    }
+
+    fn index(&self, place: Place) -> Option<usize> {
+        self.by_id.get(&place.allocation()?).copied()
     }
 
     fn place(&self, pot: usize) -> Place {
         Place::Allocation(self.pots[pot].allocation.id)
     }
+}
+
+fn given_and_spent<'a>(given: &[Entry], charges: &'a [Charge]) -> Vec<(Instant, Event<'a>)> {
+    let given = given.iter().filter(|entry| entry.kind != EntryKind::Charge);
+    let given = given.map(|entry| (entry.effective_at, Event::Given(*entry)));
+    given.chain(charges.iter().map(|charge| (charge.at, Event::Spend(charge)))).collect()
+}
+
+/// Takes `wanted` from the pots in turn. What none can cover goes on the last.
+fn shares(
+    pots: &[usize],
+    mut wanted: Amount,
+    funds: impl Fn(usize) -> Amount,
+) -> Result<Vec<(usize, Amount)>, Overflow> {
+    let mut shares = Vec::new();
+    for (position, &pot) in pots.iter().enumerate() {
+        let share =
+            if position + 1 == pots.len() { wanted } else { wanted.min(funds(pot)).or_zero_if_negative() };
+        wanted = wanted.minus(share)?;
+        shares.push((pot, share));
+    }
+    Ok(shares)
 }

@@ -5,9 +5,10 @@ mod amounts;
 mod books;
 mod calendar;
 mod pace;
+mod rates;
 mod runs;
 
-use bursar_domain::books::{Allocation, Pot};
+use bursar_domain::books::{Allocation, Kind, Pot};
 use bursar_domain::{AccountId, AllocationId, Amount, Calendar, Currency, Instant, parse_day};
 use proptest::test_runner::{Config, RngSeed};
 
@@ -35,6 +36,8 @@ fn grant(id: i64, units: i32, from: &str, through: &str) -> Pot {
         currency: Currency::su(),
         amount: su(units),
         period: new_york().days(parse_day(from).unwrap(), parse_day(through).unwrap()),
+        kind: Kind::Grant,
+        clusters: Vec::new(),
     };
-    Pot { allocation, remaining: Amount::ZERO }
+    Pot::empty(allocation)
 }

@@ -6,7 +6,8 @@ use crate::{at, grant, su};
 
 /// Of 1,000 SU over the hundred days from 1 April 2025.
 fn standing(spent: i32, day: &str) -> Standing {
-    let pot = Pot { remaining: su(1000 - spent), ..grant(1, 1000, "2025-04-01", "2025-07-09") };
+    let pot =
+        Pot { remaining: su(1000 - spent), spent: su(spent), ..grant(1, 1000, "2025-04-01", "2025-07-09") };
     Standing::of(&[pot], at(day)).unwrap().unwrap()
 }
 

@@ -189,6 +189,7 @@ impl Layout {
                 let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
                 record.iter().map(|cell| Cow::Owned(cell.to_owned())).collect()
             }
+            b"," => pieces_with_whole_lists(text),
             [byte] => text.split(char::from(*byte)).map(Cow::Borrowed).collect(),
             _ => text.split(self.delimiter.as_str()).map(Cow::Borrowed).collect(),
         };
@@ -198,6 +199,15 @@ impl Layout {
 
     pub fn is_empty_row(&self, text: &str) -> bool {
         self.pieces(text).iter().all(|piece| piece.trim().is_empty())
+    }
+
+    pub fn looks_like_a_whole_row(&self, text: &str) -> bool {
+        let pieces = self.pieces(text);
+        let id = self
+            .position(Field::JobId)
+            .or(self.position(Field::JobIdRaw))
+            .and_then(|position| pieces.get(position));
+        pieces.len() >= self.columns.len() && id.is_some_and(|id| super::values::job_id(id.trim()).is_ok())
     }
 
     pub fn is_one_cell(&self, text: &str) -> bool {
@@ -220,4 +230,13 @@ impl Layout {
             && !text.ends_with(self.delimiter.as_str())
             && !["batch", "extern"].into_iter().any(is_slurms_name)
     }
+}
+
+/// `sacct --delimiter=,` does not quote the commas inside a list such as `cpu=8,gres/gpu=1`.
+fn pieces_with_whole_lists(text: &str) -> Vec<Cow<'_, str>> {
+    let pieces: Vec<&str> = text.split(',').collect();
+    pieces
+        .chunk_by(|one, next| one.contains('=') && next.contains('='))
+        .map(|list| list.join(",").into())
+        .collect()
 }

@@ -45,8 +45,9 @@ impl Sacct {
             && self.layout.breaks_off_in_free_text(&text)
             && let Some(next) = lines.next()?
         {
-            // A row that was cut short must not swallow the good one below it.
-            let stands_alone = self.read(&next.text).is_ok();
+            // A row that was cut short must not swallow the one below it, good or bad.
+            let stands_alone =
+                self.layout.looks_like_a_whole_row(&next.text) || self.read(&next.text).is_ok();
             text = format!("{text}\n{}", next.text);
             taken.push(next);
             if stands_alone {

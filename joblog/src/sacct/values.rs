@@ -76,6 +76,21 @@ pub fn count(text: &str) -> Result<i64, Invalid> {
     Ok(i64::from(number) * multiple + half)
 }
 
+/// `48000M`, `62.50G` or `2T`. With no suffix it is in MiB.
+fn memory_mib(text: &str) -> Result<i64, Invalid> {
+    const KIB_EACH: [(char, f64); 5] =
+        [('K', 1.0), ('M', 1024.0), ('G', 1_048_576.0), ('T', 1_073_741_824.0), ('P', 1_099_511_627_776.0)];
+    let with_unit = KIB_EACH.iter().find_map(|(suffix, kib)| Some((text.strip_suffix(*suffix)?, *kib)));
+    let (number, kib) = with_unit.unwrap_or((text, 1024.0));
+    let mib = number
+        .parse::<f64>()
+        .ok()
+        .map(|number| number * kib / 1024.0)
+        .filter(|mib| (0.0..1e13).contains(mib));
+    mib.map(|mib| mib.round() as i64)
+        .ok_or_else(|| invalid!("{} is not an amount of memory like 48G", quoted(text)))
+}
+
 /// `CANCELLED by 1003` is `CANCELLED`. Any word will do, as schedulers add states.
 pub fn state(text: &str) -> String {
     text.split_whitespace().next().unwrap_or_default().trim_end_matches('+').to_uppercase()
@@ -87,11 +102,14 @@ pub struct Resources {
     pub cores: Option<i64>,
     pub gpus: i64,
     pub nodes: Option<i64>,
+    pub memory_mib: Option<i64>,
+    pub billing: Option<i64>,
 }
 
 impl Resources {
     pub fn parse(text: &str) -> Result<Self, Invalid> {
-        let mut resources = Self::default();
+        // Slurm leaves a billing figure of 0 out of the list.
+        let mut resources = Self { billing: Some(0), ..Self::default() };
         let (mut untyped_gpus, mut typed_gpus) = (None, 0_i64);
         for pair in text.split(',') {
             let (name, value) = pair
@@ -100,6 +118,8 @@ impl Resources {
             match name.trim() {
                 "cpu" => resources.cores = Some(count(value)?),
                 "node" => resources.nodes = Some(count(value)?),
+                "mem" => resources.memory_mib = Some(memory_mib(value)?),
+                "billing" => resources.billing = Some(count(value)?),
                 "gres/gpu" => untyped_gpus = Some(count(value)?),
                 name if name.starts_with("gres/gpu:") => {
                     typed_gpus = typed_gpus.saturating_add(count(value)?)

@@ -32,7 +32,8 @@ fn a_file_reads_the_same_however_it_was_saved() {
     let clean = format!("{HEADER}\n{}\n{}\n", row("1"), row("2_3"));
     let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let quoted = clean.replace("cpu=4,node=1", "\"cpu=4,node=1\"");
-    let variants: [Vec<u8>; 12] = [
+    let variants: [Vec<u8>; 13] = [
+        clean.replace('|', ",").into(),
         clean.replace('\n', "\r\n").into(),
         format!("\u{feff}{clean}").into(),
         utf16,
@@ -109,6 +110,28 @@ fn a_row_cut_off_in_a_name_does_not_swallow_the_next() {
         outline(read(log).unwrap()),
         ["2: it has 2 fields where 9 are expected", "3: job 3", "4: job 2"]
     );
+}
+
+#[test]
+fn nor_does_it_swallow_a_bad_one() {
+    let log = "JobID|User|Start|End|NCPUS|JobName|State\n0|ada|1714579200|1714582800|4|a|FAILED\n\
+               1|ada|1714579200|1714582800|4|cut\n2|ada|1714579200|1714582800|xx|b|FAILED";
+    assert_eq!(
+        outline(read(log).unwrap())[1..],
+        ["3: it has 6 fields where 7 are expected", "4: NCPUS: \"xx\" is not a whole number"]
+    );
+}
+
+#[test]
+fn memory_and_billing_come_from_the_resource_list() {
+    for (resources, memory_mib, billing) in
+        [("billing=12,cpu=4,mem=62.50G", 64_000, 12), ("cpu=4,mem=48000M", 48_000, 0)]
+    {
+        let run = runs(read(format!("{HEADER}\n{}", row("1").replace("cpu=4,node=1", resources))).unwrap())
+            .remove(0)
+            .run;
+        assert_eq!((run.memory_mib, run.billing), (Some(memory_mib), Some(billing)));
+    }
 }
 
 #[test]

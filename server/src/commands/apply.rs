@@ -10,6 +10,7 @@ use super::{in_file, print_line};
 use crate::settings::Settings;
 
 pub async fn apply(bank: &Bank, settings: &Settings, path: &Path, dry_run: bool) -> Result<()> {
+    let known: Vec<String> = bank.centres().await?.into_iter().map(|centre| centre.slug).collect();
     let mut bytes = Vec::new();
     let enough_to_refuse = centre_file::MOST_BYTES as u64 + 1;
     File::open(path)
@@ -22,10 +23,14 @@ pub async fn apply(bank: &Bank, settings: &Settings, path: &Path, dry_run: bool)
     if let Some(named) = settings.named_centre().filter(|named| *named != write.centre().slug) {
         return Err(in_file(path, format!("it is for the centre {}, not {named}", write.centre().slug)));
     }
+    let slug = write.centre().slug.clone();
     if !dry_run {
         write.commit().await?;
     }
     changes.iter().try_for_each(print_line)?;
+    if !known.is_empty() && !known.contains(&slug) {
+        eprintln!("note: {slug} is a new centre, beside {}; commands will need --centre", known.join(", "));
+    }
     match (changes.is_empty(), dry_run) {
         (true, _) => print_line("no changes"),
         (false, true) => print_line("This was a dry run: nothing was changed."),

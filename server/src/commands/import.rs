@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use bursar_bank::clusters::{self, Cluster};
-use bursar_bank::runs::{self, Tally};
+use bursar_bank::runs::{self, Source, Tally};
 use bursar_bank::{Bank, Caller, Error, Result};
 use bursar_domain::{Calendar, Name, Reported, counted, quoted};
 use bursar_joblog::{Content, Log, Options, Row};
@@ -31,7 +31,7 @@ pub async fn import(bank: &Bank, caller: &Caller, request: Import) -> Result<()>
         Reader { options, cluster_key: Name::key_of(&cluster.name), progress: progress.clone(), sender };
     let reading = tokio::task::spawn_blocking(move || reader.read(&request.files));
     let mut tally = Tally::default();
-    let recorded = record(bank, caller, &cluster, chunks, &mut tally).await;
+    let recorded = record(bank, caller, &cluster, request.replace, chunks, &mut tally).await;
     let read = reading.await.map_err(Error::internal)?;
     progress.finish_and_clear();
     match recorded.and(read) {
@@ -54,6 +54,7 @@ async fn record(
     bank: &Bank,
     caller: &Caller,
     cluster: &Cluster,
+    replace: bool,
     mut chunks: mpsc::Receiver<Chunk>,
     tally: &mut Tally,
 ) -> Result<()> {
@@ -62,7 +63,8 @@ async fn record(
             tokio::time::sleep(bank.pause_between_commits()).await;
         }
         let write = bank.write(caller).await?;
-        let added = runs::record(&write, cluster, reports, &format!("import of {file_name}")).await?;
+        let (added, _) =
+            runs::record(&write, cluster, reports, Source::Log { name: &file_name, replace }).await?;
         write.commit().await?;
         *tally += added;
     }
@@ -154,14 +156,14 @@ fn progress_bar(paths: &[PathBuf]) -> ProgressBar {
     let size =
         |path: &PathBuf| path.metadata().ok().filter(std::fs::Metadata::is_file).map(|file| file.len());
     let (bar, template) = match paths.iter().map(size).sum::<Option<u64>>() {
-        Some(bytes) => (ProgressBar::new(bytes), "{msg} {wide_bar} {percent}% · {eta} left"),
+        Some(bytes) => (ProgressBar::new(bytes), "{msg} {wide_bar} {percent}% · {elapsed}"),
         None => (ProgressBar::new_spinner(), "{spinner} {bytes} read"),
     };
     bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 fn summarise(tally: Tally, left_out: LeftOut, cluster: &Cluster) -> Result<()> {
-    let Tally { new, changed, repeated, people_created, accounts_created } = tally;
+    let Tally { new, changed, repeated, people_created, accounts_created, .. } = tally;
     print_line(format!(
         "Runs: {new} new, {changed} changed, {repeated} repeated, {} set aside",
         left_out.set_aside
@@ -184,6 +186,18 @@ fn summarise(tally: Tally, left_out: LeftOut, cluster: &Cluster) -> Result<()> {
         "Created, to review",
         vec![(accounts_created, "account", String::new()), (people_created, "user", String::new())],
     )?;
+    for (count, warning) in [
+        (
+            tally.outdated,
+            "differed from a known record with a later end or more usage, which was kept; --replace overrules that",
+        ),
+        (tally.unassigned, "had no account and no default one, and went to the account unassigned"),
+        (tally.ending_in_the_future, "ended in the future; is the time zone right?"),
+    ] {
+        if count > 0 {
+            eprintln!("warning: {} {warning}", counted(count, "run"));
+        }
+    }
     if new + changed + repeated == 0 && !left_out.by_other_cluster.is_empty() {
         eprintln!(
             "warning: no run is of the cluster {}; --cluster must be the name that the log gives",

@@ -1,6 +1,7 @@
 //! Each command is a thin caller of a use case. Results go to standard output, all else to standard error.
 
 mod apply;
+mod funds;
 mod import;
 mod serve;
 
@@ -8,15 +9,18 @@ use std::io::Write as _;
 
 use bursar_app::table;
 use bursar_bank::alerts::{self, AlertQuery};
-use bursar_bank::ledger::{self, BalanceQuery};
+use bursar_bank::credentials::Owner;
+use bursar_bank::ledger::{self, BalanceQuery, StatementQuery};
 use bursar_bank::outbox::Pick;
 use bursar_bank::table::Table;
 use bursar_bank::usage::{self, UsageQuery};
-use bursar_bank::{Bank, Caller, Error, Result, Who, accounts, credentials, verify};
+use bursar_bank::{
+    Bank, Caller, Error, Result, Who, Write, accounts, admission, clusters, credentials, verify,
+};
 use bursar_domain::counted;
 
 use crate::background::{Background, Ticked};
-use crate::cli::{Cli, Command, Days, Format, Moment, Token};
+use crate::cli::{Cli, Command, Days, Estimate, Format, Moment, Token};
 use crate::settings::Settings;
 
 pub async fn run(Cli { command, settings }: Cli) -> Result<()> {
@@ -40,8 +44,8 @@ async fn run_on(bank: &Bank, settings: &Settings, command: Command) -> Result<()
             let query = UsageQuery { by, account, from, through, currency };
             print_table(&usage::report(&read().await?, &query).await?, output.format)
         }
-        Command::Balance { account, user, moment: Moment { at }, output } => print_table(
-            &ledger::balances(&read().await?, &BalanceQuery { account, user, at }).await?,
+        Command::Balance { account, user, cluster, moment: Moment { at }, output } => print_table(
+            &ledger::balances(&read().await?, &BalanceQuery { account, user, cluster, at }).await?,
             output.format,
         ),
         Command::Alerts { moment: Moment { at }, output } => {
@@ -64,19 +68,114 @@ async fn run_on(bank: &Bank, settings: &Settings, command: Command) -> Result<()
             write.commit().await?;
             print_line(link)
         }
-        Command::Token(command) => {
-            let write = write().await?;
-            let line = match command {
-                Token::Create { user } => credentials::create_personal_token(&write, &user).await?,
-                Token::Revoke { user } => {
-                    format!("{} revoked", credentials::revoke_personal_tokens(&write, &user).await?)
-                }
-            };
-            write.commit().await?;
-            print_line(line)
+        Command::Statement { account, days: Days { from, through }, currency, output } => {
+            let mut statement =
+                ledger::statement(&read().await?, &StatementQuery { account, from, through, currency })
+                    .await?;
+            if output.format == Format::Table {
+                statement.remove_column("item");
+            }
+            print_table(&statement, output.format)
         }
+        Command::Estimate(job) => estimate(&read().await?, job).await,
+        Command::Holds { waived: true, output } => {
+            print_table(&admission::waived_table(&read().await?).await?, output.format)
+        }
+        Command::Holds { waived: false, output } => {
+            print_table(&admission::holds_table(&read().await?, None).await?, output.format)
+        }
+        Command::Deposit(each) => {
+            funds::move_funds(
+                write().await?,
+                None,
+                Some((each.account, each.allocation)),
+                each.amount,
+                each.deed,
+            )
+            .await
+        }
+        Command::Withdraw(each) => {
+            funds::move_funds(
+                write().await?,
+                Some((each.account, each.allocation)),
+                None,
+                each.amount,
+                each.deed,
+            )
+            .await
+        }
+        Command::Transfer(each) => {
+            let (from, to) = ((each.from, each.from_allocation), (each.to, each.to_allocation));
+            funds::move_funds(write().await?, Some(from), Some(to), each.amount, each.deed).await
+        }
+        Command::Refund(request) => funds::refund(write().await?, request).await,
+        Command::Token(command) => token(write().await?, command).await,
         Command::Tick => tick(bank, settings).await,
         Command::Verify => verify(bank, settings).await,
+    }
+}
+
+async fn token(write: Write, command: Token) -> Result<()> {
+    let (Token::Create { owner, .. } | Token::Revoke(owner)) = &command;
+    let cluster;
+    let owner = match &owner.user {
+        Some(username) => Owner::Person(username),
+        None => {
+            cluster = clusters::choose(&write, owner.cluster.as_deref()).await?;
+            Owner::Cluster(&cluster)
+        }
+    };
+    let line = match command {
+        Token::Create { write: may_write, .. } => credentials::create_token(&write, owner, may_write).await?,
+        Token::Revoke(_) => format!("{} revoked", credentials::revoke_tokens(&write, owner).await?),
+    };
+    write.commit().await?;
+    print_line(line)
+}
+
+async fn estimate(read: &bursar_bank::Read, job: Estimate) -> Result<()> {
+    let Estimate {
+        cluster,
+        cores,
+        time_limit,
+        gpus,
+        nodes,
+        memory_gib,
+        queue,
+        qos,
+        user,
+        account,
+        starting,
+        output,
+    } = job;
+    let memory_mib = memory_gib.map(|gib| gib * 1024);
+    let resources = admission::Resources {
+        queue,
+        qos,
+        cores,
+        gpus,
+        nodes,
+        memory_mib,
+        billing: None,
+        time_limit_seconds: time_limit,
+    };
+    let starts_at = starting.at.map(|at| read.calendar().parse_instant(&at)).transpose()?;
+    let estimate = admission::estimate(
+        read,
+        &clusters::choose(read, cluster.as_deref()).await?,
+        user,
+        account,
+        resources,
+        starts_at,
+    )
+    .await?;
+    print_table(&estimate.price, output.format)?;
+    match estimate.answer {
+        Some(answer) if output.format == Format::Table => print_line(format!("\n{}", answer.reason)),
+        answer => {
+            answer.inspect(|answer| eprintln!("{}", answer.reason));
+            Ok(())
+        }
     }
 }
 
@@ -88,7 +187,10 @@ async fn tick(bank: &Bank, settings: &Settings) -> Result<()> {
     let mut outcome = Ok(());
     for centre in settings.centres(bank).await? {
         outcome = outcome.and(background.tick(&centre, Pick::AllWaiting).await.and_then(
-            |Ticked { written, sent, waiting }| {
+            |Ticked { lost_holds, written, sent, waiting }| {
+                if lost_holds > 0 {
+                    eprintln!("{centre}: released the holds of {lost_holds} jobs that were never reported");
+                }
                 print_line(format!(
                     "{centre}: {} written, {sent} sent, {waiting} waiting{why_waiting}",
                     counted(written, "mail")

@@ -1,4 +1,4 @@
-//! How each of the demo's groups works, and how its grants have fared.
+//! How each of the demo's groups works, and how it is funded.
 
 pub struct Group {
     pub account: &'static str,
@@ -13,7 +13,18 @@ pub struct Group {
     pub active_days_ago: (i64, i64),
     /// For this many days, the first user has run more than the whole group used to.
     pub rush_days: i64,
-    pub terms: &'static [Term],
+    pub funding: Funding,
+}
+
+#[derive(Clone, Copy)]
+pub enum Funding {
+    Grants(&'static [Term]),
+    /// Of the physics budget.
+    Parts(&'static [Term]),
+    Pair,
+    /// With a condo account.
+    Recharge,
+    None,
 }
 
 /// A grant of whole months, counted from the current one.
@@ -38,7 +49,7 @@ const USUAL: Group = Group {
     median_minutes: 120.0,
     active_days_ago: (365, 0),
     rush_days: 0,
-    terms: &[],
+    funding: Funding::None,
 };
 
 pub const GROUPS: [Group; 10] = [
@@ -48,7 +59,7 @@ pub const GROUPS: [Group; 10] = [
         job_names: &["fdtd_sweep", "band_structure", "cavity_q", "mesh_refine"],
         jobs_a_day: 12.0,
         rush_days: 24,
-        terms: &[term(-12, 9, 91), term(-3, 9, 142)],
+        funding: Funding::Grants(&[term(-12, 9, 91), term(-3, 9, 142)]),
         ..USUAL
     },
     Group {
@@ -56,7 +67,7 @@ pub const GROUPS: [Group; 10] = [
         users: &["hana", "bo", "jun", "ada"],
         job_names: &["shear_catalogue", "psf_fit", "mcmc_chain"],
         core_counts: &[8, 16, 48],
-        terms: &[term(-12, 5, 84), term(-7, 12, 86)],
+        funding: Funding::Parts(&[term(-12, 5, 84), term(-7, 12, 86)]),
         ..USUAL
     },
     Group {
@@ -67,7 +78,7 @@ pub const GROUPS: [Group; 10] = [
         core_counts: &[1, 1, 4, 8],
         median_minutes: 9.0,
         active_days_ago: (56, 0),
-        terms: &[term(-2, 5, 55)],
+        funding: Funding::Parts(&[term(-2, 5, 55)]),
         ..USUAL
     },
     Group {
@@ -77,7 +88,7 @@ pub const GROUPS: [Group; 10] = [
         jobs_a_day: 6.0,
         core_counts: &[64, 128, 256],
         median_minutes: 240.0,
-        terms: &[term(-12, 7, 96), term(-5, 12, 88)],
+        funding: Funding::Pair,
         ..USUAL
     },
     Group {
@@ -87,7 +98,7 @@ pub const GROUPS: [Group; 10] = [
         jobs_a_day: 22.0,
         core_counts: &[1, 4, 8, 32],
         median_minutes: 45.0,
-        terms: &[term(-12, 8, 103), term(-4, 12, 76)],
+        funding: Funding::Recharge,
         ..USUAL
     },
     Group {
@@ -97,7 +108,7 @@ pub const GROUPS: [Group; 10] = [
         core_counts: &[8, 16],
         gpus: 2,
         median_minutes: 420.0,
-        terms: &[term(-12, 24, 85)],
+        funding: Funding::Grants(&[term(-12, 24, 85)]),
         ..USUAL
     },
     Group {
@@ -106,7 +117,7 @@ pub const GROUPS: [Group; 10] = [
         job_names: &["les_wake", "precursor", "post"],
         jobs_a_day: 4.0,
         core_counts: &[128, 256, 512],
-        terms: &[term(-12, 6, 78), term(-6, 12, 131)],
+        funding: Funding::Grants(&[term(-12, 6, 78), term(-6, 12, 131)]),
         ..USUAL
     },
     Group {
@@ -116,7 +127,7 @@ pub const GROUPS: [Group; 10] = [
         jobs_a_day: 3.0,
         core_counts: &[4, 16],
         active_days_ago: (200, 0),
-        terms: &[term(-7, 12, 38)],
+        funding: Funding::Grants(&[term(-7, 12, 38)]),
         ..USUAL
     },
     Group {
@@ -124,7 +135,7 @@ pub const GROUPS: [Group; 10] = [
         users: &["lena", "zoe", "kofi"],
         job_names: &["relax", "neb", "phonons"],
         active_days_ago: (300, 130),
-        terms: &[term(-10, 7, 88)],
+        funding: Funding::Grants(&[term(-10, 7, 88)]),
         ..USUAL
     },
     // In no centre file, so that the admin has an account to review.

@@ -8,7 +8,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Distribution, StandardNormal};
 
-use super::groups::{GROUPS, Group};
+use super::groups::{Funding, GROUPS, Group};
 
 const FIRST_JOB_ID: i64 = 4_100_000;
 const RUSH_FACTOR: f64 = 1.6;
@@ -33,7 +33,7 @@ pub fn generate(calendar: &Calendar, now: Instant) -> Result<Vec<Reported>> {
                 if run.ended_at <= now {
                     reports.push(Reported {
                         user: user.parse()?,
-                        account: Some(group.account.parse()?),
+                        account: Some(dice.account(group).parse()?),
                         run,
                     });
                 }
@@ -63,6 +63,15 @@ impl Dice {
         found.unwrap_or_else(|| self.pick(group.users))
     }
 
+    fn account(&mut self, group: &Group) -> String {
+        let suffix = match group.funding {
+            Funding::Pair if self.0.random_bool(0.7) => "-hi",
+            Funding::Recharge if self.0.random_bool(0.25) => "-condo",
+            _ => "",
+        };
+        format!("{}{suffix}", group.account)
+    }
+
     fn run(&mut self, group: &Group, submitted_at: Instant) -> Run {
         const LIMIT_HOURS: [i64; 7] = [1, 2, 4, 8, 12, 24, 48];
         let cores = self.pick(group.core_counts);
@@ -81,6 +90,7 @@ impl Dice {
         let queue = match (group.gpus, limit_seconds) {
             (1.., _) => "gpu",
             (_, 3600) => "debug",
+            _ if self.0.random_bool(0.04) => "scavenge",
             _ => "batch",
         };
         Run {
@@ -89,7 +99,11 @@ impl Dice {
             submitted_at: Some(submitted_at),
             started_at,
             ended_at: started_at.plus_seconds(elapsed_seconds),
+            attempt: None,
             elapsed_seconds,
+            is_elapsed_inferred: false,
+            memory_mib: Some(cores * 4096),
+            billing: None,
             cores,
             gpus: group.gpus,
             nodes: Some((cores + 63) / 64),

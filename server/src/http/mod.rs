@@ -31,8 +31,8 @@ const HEADERS: [(HeaderName, &str); 4] = [
 pub fn router(bank: &Bank, portal: Portal) -> Router {
     Router::new()
         .route("/healthz", get(health))
-        .nest("/api", api::router())
         .with_state(bank.clone())
+        .nest("/api", api::router(bank))
         .merge(bursar_app::router(portal).layer(CsrfLayer::new()).layer(CompressionLayer::new()))
         .route("/assets/{file}", get(assets::serve))
         .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))

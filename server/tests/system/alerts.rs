@@ -136,3 +136,29 @@ async fn a_past_alert_is_judged_on_what_running_jobs_had_cost_by_then() {
     assert_eq!(standing(&site, "2025-04-11").await, ["optics,pace,allocation,50.00,10.00,SU"]);
     assert_eq!(site.available(Some("2025-04-02")).await, ["optics 0.00"]);
 }
+
+#[tokio::test]
+async fn a_refused_alert_is_written_again_when_the_address_is_mended() {
+    let site = hasty().await;
+    site.tick().await;
+    finish(&site, &lease(&site, Pick::Due).await.unwrap(), Outcome::Refused("550".into())).await;
+    assert_eq!(delivered(&site).await, [""; 0]);
+    site.apply("[[people]]\nusername = 'ada'\nemail = 'right@example.edu'").await;
+    assert!(delivered(&site).await[0].starts_with("right@example.edu"));
+}
+
+#[tokio::test]
+async fn a_pair_is_paced_by_month_and_quarter_on_both_its_accounts() {
+    let site = Site::new("2025-07-08").await;
+    site.apply("[[projects]]\nname = 'optics'\npaid = { cores = 100, from = 2025-07-01 }").await;
+    site.import(&[
+        job(1, "ada", "optics-hi", "2025-07-02", 17_520),
+        job(2, "bo", "optics", "2025-07-03", 5_840),
+    ])
+    .await;
+    assert_eq!(standing(&site, "2025-07-08").await, ["optics,pace,month,40.00,22.58,SU"]);
+    assert_eq!(
+        delivered(&site).await,
+        ["ada@example.edu: optics has used 40% of its month's share in 23% of the time"]
+    );
+}

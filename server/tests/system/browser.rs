@@ -39,6 +39,10 @@ impl Browser {
         self.send("POST", path, "application/x-www-form-urlencoded", body).await
     }
 
+    pub async fn call(&mut self, path: &str, body: &serde_json::Value) -> Reply {
+        self.send("POST", &format!("/api/v1/{path}"), "application/json", body.to_string()).await
+    }
+
     pub async fn send(&mut self, method: &str, path: &str, content_type: &str, body: String) -> Reply {
         let request = Request::builder().method(method).uri(path).header("content-type", content_type);
         let request =

@@ -19,7 +19,7 @@ async fn what_a_file_does_not_mention_is_left_alone() {
     assert_eq!(
         site.apply("[[projects]]\nname = 'optics'\npi = 'bo'\nmembers = ['newcomer']").await,
         [
-            "changed project optics: the former PI stays a member, pi bo, member newcomer, 1 of them undeclared and marked for review"
+            "changed project optics: the former PI stays a member, pi \"bo\", member \"newcomer\", 1 of them undeclared and marked for review"
         ]
     );
 }
@@ -46,6 +46,30 @@ async fn a_wrong_file_is_refused_whole_with_the_line_and_the_cause() {
         ("[[projects]]\nname = 'Unassigned'\npi = 'ada'".into(), "line 10: name: unassigned is kept"),
         ("[[clusters]]\nname = 'c'\ncores = -1".into(), "line 11: -1 is not a whole number"),
         ("[[clusters".into(), "line 9: "),
+        (
+            "[[projects]]\nname = 'a'\npi = 'ada'\nmembers = ['typo']\n[[projects]]\nname = 'b'\npi = 'typo'"
+                .into(),
+            "line 15: pi: there is no person",
+        ),
+        (
+            "[[projects]]\nname = 'optics'\npaid = { cores = 0, from = 2025-01-01 }".into(),
+            "line 11: 0 is not a whole number",
+        ),
+        (
+            "[[projects]]\nname = 'optics'\ncaps = [{ member = 'cy', amount = 5 }]".into(),
+            "line 11: caps: cy is not a member",
+        ),
+        ("[[departments]]\nname = 'optics'".into(), "line 10: name: the account optics is another"),
+        ("[[departments]]\nname = 'd'\nparent = 'd'".into(), "line 11: parent: d would be inside itself"),
+        ("[[rates]]\ncluster = 'main'\ncore_hour = -1".into(), "line 9: -1 is not a rate"),
+        (
+            "[[rates]]\ncluster = 'main'\nfactors = [{ hours = '25:00-06:00', times = 1 }]".into(),
+            "line 11: \"25:00-06:00\" is not hours",
+        ),
+        (
+            "[[rates]]\ncluster = 'main'\nfactors = [{ qeueu = 'a', times = 1 }]".into(),
+            "line 11: unknown key `qeueu`",
+        ),
         (good.clone(), "line 9: the allocation g is declared twice; it is on line 3 too"),
         (other("'h'", "'old'"), "line 10: key: old is a grant to another account"),
         (other("optics", "nope"), "line 11: there is no account \"nope\""),

@@ -71,6 +71,11 @@ async fn from_a_log_to_the_reports() {
         "quarter optics --quarter 2025-Q2",
         "quarter optics --quarter 2025-Q2 --format csv",
         "alerts --at 2025-04-10T01:00 --format csv",
+        "refund --job 1 --amount 500 --reason outage --dry-run",
+        "refund --job 2 --reason outage",
+        "statement --account optics --from 2025-05-01 --through 2025-07-31",
+        "estimate --cores 8 --time-limit 90m --user ada",
+        "holds --format csv",
         "tick",
         "verify",
     ];
@@ -115,6 +120,11 @@ async fn a_refusal_names_its_cause_and_changes_nothing() {
         ("apply more.toml --centre other", 2, "it is for the centre example"),
         ("usage --account another", 3, "there is no account \"another\""),
         ("usage --centre other", 3, "there is no centre \"other\""),
+        ("deposit --account optics --amount 5 --reason x", 4, "no allocation of SU in force"),
+        ("deposit --account optics --amount -5 --reason x", 2, "is negative"),
+        ("withdraw --account optics --amount 5", 2, "--reason"),
+        ("refund --job 9 --reason x", 3, "there is no job"),
+        ("token create --cluster other", 3, "there is no cluster"),
         ("sign-in-link nobody", 3, "there is no person \"nobody\""),
         ("tick --smtp-url http://user:hunter2@host", 2, "BURSAR_SMTP_URL"),
     ] {

@@ -15,6 +15,7 @@ async fn the_demo_tells_its_stories_early_and_late_in_a_quarter() {
             ("ada", "optics has used"),
             ("chidi", "Manager"),
             ("bo", "Member"),
+            ("wen", "has not been passed on"),
             ("olu", "1 account came from a log"),
         ] {
             browser.post("/demo/enter", &[("username", username)]).await;

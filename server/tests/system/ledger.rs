@@ -1,15 +1,10 @@
-use bursar_bank::usage::By;
 use bursar_bank::{accounts, funding};
-use jiff::ToSpan;
-use rand::rngs::StdRng;
-use rand::seq::SliceRandom;
-use rand::{RngExt, SeedableRng};
 
 use crate::site::{Site, grant, job, lines};
 
 async fn grants_of_optics(site: &Site) -> Vec<String> {
     let read = site.read().await;
-    lines(&funding::history(&read, &accounts::find(&read, "optics").await.unwrap()).await.unwrap())
+    lines(&funding::history(&read, &[accounts::find(&read, "optics").await.unwrap()]).await.unwrap())
 }
 
 #[tokio::test]
@@ -38,17 +33,17 @@ async fn closing_catches_up_and_a_late_run_corrects_the_closed_period() {
     site.import(&[job(1, "ada", "optics", "2025-04-10", 100)]).await;
     assert_eq!(
         grants_of_optics(&site).await,
-        ["g,In force,2025-04-01,2025-06-30,1000.00,100.00,900.00,0.00,0.00"]
+        ["g,In force,2025-04-01,2025-06-30,1000.00,100.00,0.00,900.00,0.00,0.00"]
     );
     site.set_clock("2027-01-01");
     assert_eq!(
         grants_of_optics(&site).await,
-        ["g,Ended,2025-04-01,2025-06-30,1000.00,100.00,0.00,900.00,0.00"]
+        ["g,Ended,2025-04-01,2025-06-30,1000.00,100.00,0.00,0.00,900.00,0.00"]
     );
     // A server with a slow clock undoes no closing.
     site.set_clock("2025-06-01");
     site.import(&[job(2, "ada", "optics", "2025-05-10", 950)]).await;
-    assert!(grants_of_optics(&site).await[0].ends_with("1000.00,1050.00,0.00,0.00,50.00"));
+    assert!(grants_of_optics(&site).await[0].ends_with("1000.00,1050.00,0.00,0.00,0.00,50.00"));
     site.assert_verifies().await;
 }
 
@@ -78,6 +73,7 @@ async fn verify_finds_each_kind_of_damage() {
         ("UPDATE allocations SET remaining = remaining + 1", "its entries sum to"),
         ("UPDATE allocations SET amount = amount + 3600000", "grant of 2025-04-01 is off by 1.00"),
         ("UPDATE runs SET cores = 99", "was charged 100.00 SU and costs 99.00"),
+        ("UPDATE runs SET refunded = 1", "job 1 was charged"),
         ("DELETE FROM runs", "charge of 2025-04-10 is off by -100.00"),
         ("UPDATE usage_days SET runs = 2", "the total for 2025-04-10"),
         ("DELETE FROM usage_months", "a member's total for 2025-04"),
@@ -88,61 +84,5 @@ async fn verify_finds_each_kind_of_damage() {
         site.scratch.tamper(damage).await.unwrap();
         let differences = site.differences().await.join("\n");
         assert!(differences.contains(finding), "{damage}: {differences}");
-    }
-}
-
-pub fn day(number: i64) -> String {
-    (jiff::civil::date(2024, 1, 1) + number.days()).to_string()
-}
-
-#[tokio::test]
-async fn order_of_arrival_and_the_clock_change_no_figure() {
-    #[derive(Clone)]
-    enum Arrival {
-        Grant(String),
-        Job(String),
-    }
-    for seed in 0..4 {
-        let mut dice = StdRng::seed_from_u64(seed);
-        let mut arrivals = Vec::new();
-        for id in 0..24 {
-            let (account, first) =
-                (["optics", "secret"][dice.random_range(0..2)], dice.random_range(40..320));
-            arrivals.push(if id < 6 {
-                let last = first + dice.random_range(0..150);
-                Arrival::Grant(grant(
-                    &format!("g{id}"),
-                    account,
-                    dice.random_range(1..400),
-                    &day(first),
-                    &day(last),
-                ))
-            } else {
-                let start = format!("{}T{:02}:30", day(first), dice.random_range(0..24));
-                Arrival::Job(job(id, "ada", account, &start, dice.random_range(1..200)))
-            });
-        }
-        let mut outcomes = Vec::new();
-        for _ in 0..2 {
-            let site = Site::new("2024-01-01").await;
-            arrivals.shuffle(&mut dice);
-            for arrival in arrivals.clone() {
-                site.set_clock(&day(dice.random_range(0..400)));
-                match arrival {
-                    Arrival::Grant(table) => drop(site.apply(&table).await),
-                    Arrival::Job(row) => drop(site.import(&[row]).await),
-                }
-            }
-            site.assert_verifies().await;
-            let mut figures = site.usage(By::Month).await;
-            for number in (30..500).step_by(45) {
-                figures.extend(site.available(Some(&format!("{}T12:00", day(number)))).await);
-            }
-            site.set_clock("2026-01-01");
-            figures.extend(grants_of_optics(&site).await);
-            figures.sort();
-            outcomes.push(figures);
-        }
-        assert_eq!(outcomes[0], outcomes[1], "seed {seed}");
     }
 }

@@ -3,14 +3,18 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod admission;
 mod alerts;
 mod api;
 mod browser;
 mod centre_files;
 mod commands;
 mod demo;
+mod funding;
 mod ledger;
+mod order;
 mod portal;
+mod portal_funds;
 mod runs;
 mod site;
 mod tenancy;

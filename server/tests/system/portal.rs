@@ -79,7 +79,14 @@ async fn the_overview_answers_in_html_before_any_chart() {
     let page = site.browser_of("bo").await.get("/example/projects/OPTICS").await;
     page.assert_says(
         200,
-        &["Runs out about 26 April, 74 days early.", "<title>optics · Example University</title>", "<b>40%</b>", "<b>10%</b>", "600.00 SU", "0.30 kSU"],
+        &[
+            "Runs out about 26 April, 74 days early.",
+            "<title>optics · Example University</title>",
+            "<b>40%</b>",
+            "<b>10%</b>",
+            "600.00 SU",
+            "0.30 kSU",
+        ],
     );
     assert_eq!(page.body.matches("data-figure=").count(), 2);
 }
@@ -93,12 +100,16 @@ async fn a_project_whose_funds_ended_long_ago_opens_on_that_time() {
     browser
         .get("/example/projects/optics")
         .await
-        .assert_says(200, &["1997-Q3", "Used 9.00 SU in 1 job, with no allocation."]);
-    site.apply(&grant("g", "optics", 1000, "1997-01-01", "1997-03-31")).await;
+        .assert_says(200, &["summary, July to September 1997", "Used 9.00 SU in 1 job, with no allocation."]);
     browser
-        .get("/example/projects/optics")
+        .get("/example/projects/optics?quarter=2027-Q1")
         .await
-        .assert_says(200, &["1997-Q1", "Ended on 31 March 1997, with 750.00 SU unused."]);
+        .assert_says(200, &["This quarter has not begun."]);
+    site.apply(&grant("g", "optics", 1000, "1997-01-01", "1997-03-31")).await;
+    browser.get("/example/projects/optics").await.assert_says(
+        200,
+        &["summary, January to March 1997", "Ended on 31 March 1997, with 750.00 SU unused."],
+    );
 }
 
 #[tokio::test]
@@ -154,7 +165,7 @@ async fn jobs_are_filtered_sorted_paged_and_downloaded() {
     assert!(!last_page.body.contains("50.00 SU"));
     let file = jobs("user=bo&jobs_sort=-charged&jobs_page=2&download=jobs.csv").await.body;
     assert_eq!(file.lines().count(), 31);
-    assert_eq!(file.lines().nth(1), Some("59,optics,bo,,,,2025-04-10T00:00:00-04:00,3600,59,0,59.00"));
+    assert_eq!(file.lines().nth(1), Some("59,59.00,bo,2025-04-10T00:00:00-04:00,3600,59,0,optics,,,"));
     assert!(jobs("download=jobs.xlsx").await.body.starts_with("PK"));
     jobs("from=2025-05-01&through=2025-04-01").await.assert_says(422, &["is before the first"]);
     jobs("user=%00").await.assert_says(400, &["null character"]);
@@ -180,4 +191,24 @@ async fn peoples_text_stays_text() {
         .get(&format!("{project}/quarter?download=quarter.csv"))
         .await
         .assert_says(200, &["\n'=cmd()<b>,5.00,1"]);
+}
+
+#[tokio::test]
+async fn a_sign_in_ends_after_two_weeks() {
+    let site = hasty().await;
+    let mut browser = site.browser_of("ada").await;
+    site.set_clock("2025-04-25");
+    assert_eq!(browser.get("/example").await.status, 303);
+}
+
+#[tokio::test]
+async fn search_ignores_the_case_of_any_letter() {
+    let site = hasty().await;
+    site.apply(
+        "[[people]]\nusername = 'bo'\nname = 'Åsa Sample'\n[[projects]]\nname = 'optics'\ntitle = 'Études'",
+    )
+    .await;
+    let mut browser = site.browser_of("ada").await;
+    browser.get("/example/search?q=%C3%A5sa").await.assert_says(200, &["Åsa Sample"]);
+    browser.get("/example/search?q=%C3%A9tude").await.assert_says(200, &["Études"]);
 }

@@ -1,7 +1,9 @@
 use bursar_bank::accounts;
 use bursar_bank::usage::{self, By, UsageQuery};
 
-use crate::site::{Site, grant, job, lines};
+use bursar_domain::Calendar;
+
+use crate::site::{HEADER, Site, grant, job, lines, new_york};
 
 #[tokio::test]
 async fn a_run_is_charged_once_and_a_better_record_posts_the_difference() {
@@ -61,9 +63,9 @@ async fn a_project_adopts_the_account_that_an_import_created() {
         .import(&[job(1, "dee", "ASTRO", "2025-04-10", 10), job(2, "DEE", "astro", "2025-04-10", 1)])
         .await;
     assert_eq!((tally.accounts_created, tally.people_created), (1, 1));
-    assert!(accounts::find(&site.read().await, "astro").await.unwrap().needs_review);
+    assert_eq!(accounts::find(&site.read().await, "astro").await.unwrap().holder, accounts::Holder::Nobody);
     site.apply("[[projects]]\nname = 'astro'\npi = 'dee'").await;
-    assert!(!accounts::find(&site.read().await, "astro").await.unwrap().needs_review);
+    assert_eq!(accounts::find(&site.read().await, "astro").await.unwrap().holder, accounts::Holder::Project);
     assert_eq!(site.usage(By::Account).await, ["astro,2,39600,0,11.00"]);
 }
 
@@ -109,4 +111,62 @@ async fn simultaneous_imports_of_one_log_charge_it_once() {
     let tallies = tokio::join!(site.import(&rows), site.import(&rows), site.import(&rows));
     assert_eq!(tallies.0.new + tallies.1.new + tallies.2.new, 300);
     assert_eq!(site.available(None).await, ["optics 700.00"]);
+}
+
+#[tokio::test]
+async fn the_richer_record_wins_in_either_order() {
+    let times = "2025-04-10T00:00:00|2025-04-10T10:00:00";
+    let logs = [
+        format!("JobID|User|Start|End|NCPUS\n1|bo|{times}|10"),
+        format!("JobID|User|Account|Start|End|ElapsedRaw|NCPUS\n1|bo|secret|{times}|3600|10"),
+    ];
+    for order in [[0, 1], [1, 0]] {
+        let site = Site::new("2025-05-01").await;
+        site.apply("[[people]]\nusername = 'bo'\ndefault_account = 'optics'").await;
+        for index in order {
+            site.import_log(&logs[index]).await;
+        }
+        assert_eq!(site.usage(By::Account).await, ["secret,1,36000,0,10.00"], "{order:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_log_read_again_in_another_zone_is_corrected_and_not_charged_twice() {
+    let site = Site::new("2025-05-01").await;
+    let log =
+        format!("{HEADER}\n1|ada|optics|2025-04-01T01:00:00|2025-04-01T02:00:00|2025-04-01T03:00:00|3600|5");
+    site.import_log(&log).await;
+    assert_eq!(site.import_as(&log, Calendar::in_zone("UTC").unwrap(), false).await.changed, 1);
+    assert_eq!(site.usage(By::Month).await, ["2025-03,1,18000,0,5.00"]);
+    site.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn a_smaller_record_wins_only_when_asked_to() {
+    let site = Site::new("2025-05-01").await;
+    site.import(&[job(1, "ada", "optics", "2025-04-10", 100)]).await;
+    let corrected = format!("{HEADER}\n{}", job(1, "ada", "secret", "2025-04-10", 10));
+    assert_eq!(site.import_log(&corrected).await.outdated, 1);
+    assert_eq!(site.import_as(&corrected, new_york(), true).await.changed, 1);
+    assert_eq!(site.usage(By::Account).await, ["secret,1,36000,0,10.00"]);
+}
+
+#[tokio::test]
+async fn sqlite_finds_runs_by_index_and_not_by_reading_the_centre() {
+    use sea_orm::{ConnectionTrait, Database, DbBackend, Statement};
+    let folder = tempfile::tempdir().unwrap();
+    let url = format!("sqlite://{}", folder.path().join("plans.db").display());
+    bursar_bank::Bank::open(&url, std::sync::Arc::new(|| crate::site::at("2025-01-01"))).await.unwrap();
+    let db = Database::connect(url).await.unwrap();
+    for (condition, index) in [
+        ("job_id IN (SELECT value FROM json_each('[]'))", "runs_by_job"),
+        ("account_id = 1 AND started_at > 5", "runs_by_account"),
+    ] {
+        let explain = Statement::from_string(
+            DbBackend::Sqlite,
+            format!("EXPLAIN QUERY PLAN SELECT * FROM runs WHERE centre_id = 1 AND {condition}"),
+        );
+        let plan: String = db.query_one_raw(explain).await.unwrap().unwrap().try_get("", "detail").unwrap();
+        assert!(plan.contains(index), "{plan}");
+    }
 }

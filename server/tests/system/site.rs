@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use bursar::background::{Background, Ticked};
 use bursar_app::{Portal, PublicUrl, table};
+use bursar_bank::credentials::Owner;
 use bursar_bank::ledger::BalanceQuery;
 use bursar_bank::outbox::Pick;
-use bursar_bank::runs::Tally;
+use bursar_bank::runs::{Source, Tally};
 use bursar_bank::table::Table;
 use bursar_bank::usage::{By, UsageQuery};
 use bursar_bank::{
@@ -122,6 +123,31 @@ impl Site {
         Self { slug, ..self.clone() }
     }
 
+    /// Another server on the same database.
+    pub async fn second_server(&self) -> Self {
+        let clock = self.now.clone();
+        Self {
+            bank: Bank::open(&self.scratch.url, Arc::new(move || *clock.lock().unwrap())).await.unwrap(),
+            ..self.clone()
+        }
+    }
+
+    pub async fn refusal(&self, tables: &str) -> String {
+        self.apply_file(format!("[centre]\nslug = '{}'\n{tables}", self.slug)).await.unwrap_err().to_string()
+    }
+
+    /// The account's rows of `balance`, from the currency on.
+    pub async fn balance(&self, account: &str) -> Vec<String> {
+        let query = BalanceQuery { account: Some(account.into()), ..Default::default() };
+        let rows = lines(&ledger::balances(&self.read().await, &query).await.unwrap());
+        rows.iter().map(|row| row.split_once(',').unwrap().1.replace(".00", "")).collect()
+    }
+
+    pub async fn statement(&self, account: &str) -> Vec<String> {
+        let query = ledger::StatementQuery { account: account.into(), ..Default::default() };
+        lines(&ledger::statement(&self.read().await, &query).await.unwrap())
+    }
+
     pub fn set_clock(&self, now: &str) {
         *self.now.lock().unwrap() = at(now);
     }
@@ -149,7 +175,11 @@ impl Site {
     }
 
     pub async fn import_log(&self, log: &str) -> Tally {
-        let options = Options { calendar: new_york(), fields: None, delimiter: None };
+        self.import_as(log, new_york(), false).await
+    }
+
+    pub async fn import_as(&self, log: &str, calendar: Calendar, replace: bool) -> Tally {
+        let options = Options { calendar: calendar.clone(), fields: None, delimiter: None };
         let reports =
             Log::open(Cursor::new(log.to_owned()), &options).unwrap().map(|row| match row.unwrap().content {
                 Content::Run { reported, .. } => *reported,
@@ -157,9 +187,10 @@ impl Site {
             });
         let reports = reports.collect();
         let write = self.write().await;
-        let tally = runs::record(&write, &clusters::find(&write, "main").await.unwrap(), reports, "test")
-            .await
-            .unwrap();
+        let mut cluster = clusters::find(&write, "main").await.unwrap();
+        cluster.log_calendar = calendar;
+        let (tally, _) =
+            runs::record(&write, &cluster, reports, Source::Log { name: "test", replace }).await.unwrap();
         write.commit().await.unwrap();
         tally
     }
@@ -211,8 +242,17 @@ impl Site {
 
     /// A client of the API with the person's token.
     pub async fn client_of(&self, username: &str) -> Browser {
+        self.client(Owner::Person(username), false).await
+    }
+
+    pub async fn scheduler(&self, cluster: &str) -> Browser {
+        let cluster = clusters::find(&self.read().await, cluster).await.unwrap();
+        self.client(Owner::Cluster(&cluster), false).await
+    }
+
+    pub async fn client(&self, owner: Owner<'_>, may_write: bool) -> Browser {
         let write = self.write().await;
-        let token = credentials::create_personal_token(&write, username).await.unwrap();
+        let token = credentials::create_token(&write, owner, may_write).await.unwrap();
         write.commit().await.unwrap();
         self.browser().with_header("authorization", &format!("Bearer {token}"))
     }

@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use bursar_bank::usage::By;
 use sea_orm::{ConnectionTrait, DbBackend, Statement};
 
+use crate::admission::start;
 use crate::alerts::hasty;
 use crate::browser::Browser;
 use crate::site::{Site, grant, job};
@@ -29,12 +30,14 @@ pub async fn crawl(browser: &mut Browser, starts: &[&str]) -> String {
     text
 }
 
-const API_CALLS: [&str; 5] = [
+const API_CALLS: [&str; 7] = [
     "/api/v1/usage",
     "/api/v1/usage?by=user",
     "/api/v1/usage?by=month",
     "/api/v1/balances",
     "/api/v1/alerts",
+    "/api/v1/holds",
+    "/api/v1/statement?account=optics",
 ];
 
 async fn all_that_is_seen_by(site: &Site, user: &str) -> String {
@@ -57,12 +60,30 @@ async fn a_project_that_is_not_yours_answers_as_if_it_did_not_exist() {
     let seen = all_that_is_seen_by(&site, "ada").await;
     assert!(seen.contains("optics") && !seen.contains("secret") && !seen.contains("877.00"));
     let (mut browser, mut client) = (site.browser_of("ada").await, site.client_of("ada").await);
-    for tail in ["", "/quarter", "/jobs", "/funding", "/grant", "?download=quarter.csv", "?quarter=bad"] {
+    for tail in [
+        "",
+        "/quarter",
+        "/jobs",
+        "/funding",
+        "/statement",
+        "/move",
+        "/grant",
+        "?download=quarter.csv",
+        "?quarter=bad",
+    ] {
         let hidden = browser.get(&format!("/example/projects/secret{tail}")).await;
         let absent = browser.get(&format!("/example/projects/absent{tail}")).await;
         assert_eq!((hidden.status, hidden.body), (404, absent.body), "{tail}");
     }
-    for call in ["usage?account=secret", "balances?account=secret", "projects/secret/quarters/2025-Q2"] {
+    for path in ["jobs/3", "jobs/3/refund", "jobs/1/refund", "holds"] {
+        assert_eq!(browser.get(&format!("/example/{path}")).await.status, 404, "{path}");
+    }
+    for call in [
+        "statement?account=secret",
+        "usage?account=secret",
+        "balances?account=secret",
+        "projects/secret/quarters/2025-Q2",
+    ] {
         client.get(&format!("/api/v1/{call}")).await.assert_says(404, &["there is no account"]);
     }
     assert_eq!(
@@ -84,6 +105,11 @@ async fn a_centre_with_the_same_names_changes_nothing_that_anyone_sees() {
             .await
             .new,
         2
+    );
+    twin.apply("[[rates]]\ncluster = 'main'\ncurrency = 'USD'\ncore_hour = 1\n[[credit_limits]]\naccount = 'optics'\namount = 9000").await;
+    assert_eq!(
+        twin.scheduler("main").await.call("jobs/hold", &start(50, "2025-04-11", 7)).await.json()["decision"],
+        "run"
     );
     assert_eq!(twin.tick().await.written, 1);
     assert!(before == [all_that_is_seen_by(&site, "ada").await, all_that_is_seen_by(&site, "root").await]);

@@ -1,12 +1,12 @@
-//! A project's grants, and what became of each.
+//! How a project is funded, what is held of it, and what became of each allocation.
 
 use axum_extra::routing::TypedPath;
-use bursar_bank::{funding, ledger};
-use bursar_domain::Currency;
+use bursar_bank::{admission, funding};
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use super::{Project, Tab};
+use super::movement::MovementPath;
+use super::{Project, Tab, terms};
 use crate::components::{Empty, Notice};
 use crate::problem::Answer;
 use crate::table;
@@ -22,27 +22,34 @@ pub struct FundingPath {
 pub async fn show(path: FundingPath, visit: Visit) -> Answer {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
-    let grants = funding::history(&read, &project.account).await?;
-    if let Some(file) = table::download(&visit, &project.account.name, &[("grants", Some(&grants))])? {
+    let history = funding::history(&read, &project.accounts).await?;
+    let mut holds = admission::holds_table(&read, Some(&project.accounts)).await?;
+    let tables = [("holds", Some(&holds)), ("allocations", Some(&history))];
+    if let Some(file) = table::download(&visit, &project.account.name, &tables)? {
         return Ok(file);
     }
-    let available = ledger::available(&read, &project.account).await?;
-    let content = if grants.rows.is_empty() {
-        view! { <Empty heading="There has been no grant"><p>"The centre's admins can make one."</p></Empty> }
-            .into_any()
-    } else {
-        table::html(&visit, "grants", &grants)
-    };
+    holds.remove_column("currency");
+    let explanations = project.explanations(&read).await?;
+    let is_bare = history.rows.is_empty() && explanations.iter().all(|each| each.allocations.is_empty());
+    let done = visit
+        .address
+        .get("done")
+        .map(|deed| if deed == "grant" { "The grant has been made." } else { "The funds have been moved." });
+    let sections = [("holds", &holds), ("allocations", &history)]
+        .into_iter()
+        .filter(|(_, table)| !table.rows.is_empty());
+    let sections =
+        sections.map(|(id, rows)| view! { <section class="card">{table::html(&visit, id, rows)}</section> });
     let body = view! {
-        {visit.address.get("granted").map(|_| view! { <Notice>"The grant has been made."</Notice> })}
-        <section class="card">
-            <h2>{format!("{} is available now", available.readable(&Currency::su()))}</h2>
-            <p class="hint">
-                "A grant is never topped up, and what is left after its last day lapses. \
-                 Where grants overlap, jobs spend first from the one that ends first."
-            </p>
-            {content}
-        </section>
+        {done.map(|done| view! { <Notice>{done}</Notice> })}
+        {is_bare.then(|| view! { <Empty heading="There has been no allocation"><p>"The centre's admins can grant one."</p></Empty> })}
+        {terms::cards(&visit, &explanations, read.now())}
+        {sections.collect_view()}
     };
-    Ok(project.render(Tab::Funding, project.grant_button(), body.into_any()))
+    let movement = MovementPath { centre: visit.slug(), name: project.account.name.clone() }.to_string();
+    let tools = project.grant_button().map(|grant| {
+        view! { <p class="actions"><a class="button quiet" href=movement>"Move funds"</a>{grant}</p> }
+            .into_any()
+    });
+    Ok(project.render(Tab::Funding, tools, body.into_any()))
 }

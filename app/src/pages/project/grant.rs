@@ -2,13 +2,13 @@
 
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::routing::TypedPath;
-use bursar_bank::{Error, Read, funding, ledger};
-use bursar_domain::{Amount, Currency, Invalid, parse_day};
+use bursar_bank::{funding, ledger};
+use bursar_domain::{Currency, parse_day};
 use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::{Project, Tab};
-use crate::form::{Field, Form};
+use crate::form::{Field, Form, Step, positive_amount};
 use crate::phrases;
 use crate::problem::Answer;
 use crate::visit::Visit;
@@ -34,46 +34,43 @@ const FIELDS: [Field; 3] = [AMOUNT, FROM, THROUGH];
 
 pub async fn show(path: GrantPath, visit: Visit) -> Answer {
     let read = visit.read().await?;
-    let project = fundable(&visit, &read, &path.name).await?;
+    let project = Project::find_to_fund(&visit, &read, &path.name).await?;
     Ok(form_page(&project, &Form::new([(FROM.name, read.calendar().day_of(read.now()).to_string())])?))
 }
 
 pub async fn submit(path: GrantPath, visit: Visit, mut form: Form) -> Answer {
     let write = visit.write().await?;
-    let project = fundable(&visit, &write, &path.name).await?;
+    let project = Project::find_to_fund(&visit, &write, &path.name).await?;
     let typed =
         (form.read(&AMOUNT, positive_amount), form.read(&FROM, parse_day), form.read(&THROUGH, parse_day));
-    let ((Some(amount), Some(from), Some(through)), false) = (typed, form.text("step") == "change") else {
+    let ((Some(amount), Some(from), Some(through)), false) = (typed, form.step() == Step::Change) else {
         return Ok(form_page(&project, &form));
     };
     let done =
-        Redirect::to(&project.address(Tab::Funding).with("granted", Some(1)).to_string()).into_response();
+        Redirect::to(&project.address(Tab::Funding).with("done", Some("grant")).to_string()).into_response();
     if !form.is_first_submission(&write, &FIELDS).await? {
         return Ok(done);
     }
-    let before = ledger::available(&write, &project.account).await?;
+    let before = ledger::available(&write, &project.account, &Currency::su()).await?;
     if form.accept(funding::add_grant(&write, &project.account, amount, from, through).await)?.is_none() {
         return Ok(form_page(&project, &form));
     }
-    if form.text("step") == "confirm" {
+    if form.step() == Step::Confirm {
         write.commit().await?;
         return Ok(done);
     }
-    let after = ledger::available(&write, &project.account).await?;
+    let after = ledger::available(&write, &project.account, &Currency::su()).await?;
     let days = phrases::days(write.calendar().days(from, through), write.calendar());
-    Ok(preview(&project, &form, format!("Grant {} SU for {days}?", amount.in_units()), [before, after]))
-}
-
-async fn fundable<'a>(visit: &'a Visit, read: &Read, name: &str) -> Result<Project<'a>, Error> {
-    Some(Project::find(visit, read, name).await?)
-        .filter(|project| project.may_fund)
-        .ok_or_else(|| Error::no_such("account", name))
-}
-
-fn positive_amount(text: &str) -> Result<Amount, Invalid> {
-    Some(text.parse()?)
-        .filter(|amount| *amount > Amount::ZERO)
-        .ok_or_else(|| Invalid("the amount must be above 0".into()))
+    let [before, after] = [before, after].map(|amount| amount.readable(&Currency::su()));
+    let question = format!("Grant {} SU for {days}?", amount.in_units());
+    let review = form.review(
+        &FIELDS,
+        question,
+        vec![("Available today".into(), before, after)],
+        None,
+        "Make the grant",
+    );
+    Ok(project.render(Tab::Funding, None, review))
 }
 
 fn form_page(project: &Project<'_>, form: &Form) -> Response {
@@ -87,23 +84,4 @@ fn form_page(project: &Project<'_>, form: &Form) -> Response {
         </form>
     };
     (form.status(), project.render(Tab::Funding, None, body.into_any())).into_response()
-}
-
-fn preview(project: &Project<'_>, form: &Form, question: String, available: [Amount; 2]) -> Response {
-    let [before, after] = available.map(|amount| amount.readable(&Currency::su()));
-    let body = view! {
-        <form class="card form" method="post">
-            <h2>{question}</h2>
-            <dl class="figures">
-                <div><dt>"Available today, before"</dt><dd>{before}</dd></div>
-                <div><dt>"Available today, after"</dt><dd>{after}</dd></div>
-            </dl>
-            {form.hidden(&FIELDS.map(|field| field.name))}
-            <p class="actions">
-                <button class="button" name="step" value="confirm">"Make the grant"</button>
-                <button class="button quiet" name="step" value="change">"Change it"</button>
-            </p>
-        </form>
-    };
-    project.render(Tab::Funding, None, body.into_any())
 }

@@ -31,12 +31,10 @@ pub async fn show(path: JobsPath, visit: Visit) -> Answer {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
     let [user, from, through] = FILTERS.map(|field| visit.address.get(field.name));
-    let mut form = Form::new(
-        FILTERS.map(|field| (field.name, visit.address.get(field.name).unwrap_or_default().to_owned())),
-    )?;
+    let mut form = Form::from_address(&visit.address, &FILTERS)?;
     let browsing = Browsing::of(&visit, "jobs");
     let query = JobQuery { user, from, through, order: browsing.order(), window: browsing.window() };
-    let jobs = form.accept(runs::jobs(&read, &project.account, &query).await)?;
+    let jobs = form.accept(runs::jobs(&read, &project.accounts, &query).await)?;
     if let Some(jobs) = &jobs
         && let Some(file) = table::download(&visit, &project.account.name, &[("jobs", Some(&jobs.table))])?
     {
@@ -49,20 +47,23 @@ pub async fn show(path: JobsPath, visit: Visit) -> Answer {
                 {FILTERS.map(|field| form.input(&field))}
                 <button class="button quiet">"Show jobs"</button>
             </form>
-            {jobs.map(|jobs| results(&visit, jobs))}
+            {jobs.map(|jobs| results(&project, jobs))}
         </section>
     };
     Ok((form.status(), project.render(Tab::Jobs, None, body.into_any())).into_response())
 }
 
-fn results(visit: &Visit, Jobs { mut table, count, charged }: Jobs) -> AnyView {
+fn results(project: &Project<'_>, Jobs { mut table, count, charged }: Jobs) -> AnyView {
     if count == 0 {
         return view! {
-            <Empty heading="No job matches"><p>"A job appears here once it has ended and its log has been loaded."</p></Empty>
+            <Empty heading="No job matches"><p>"A job appears here once the scheduler has reported its end."</p></Empty>
         }
         .into_any();
     }
     table.caption = format!("{}, costing {}", counted(count, "job"), charged.readable(&Currency::su()));
-    table.remove_column("account");
-    table::html_of_window(visit, "jobs", &table, usize::try_from(count).unwrap_or(usize::MAX))
+    table.remove_blank_columns();
+    if project.accounts.len() == 1 {
+        table.remove_column("account");
+    }
+    table::html_of_window(project.visit, "jobs", &table, usize::try_from(count).unwrap_or(usize::MAX))
 }

@@ -3,13 +3,17 @@
 pub mod funding;
 pub mod grant;
 pub mod jobs;
+pub mod movement;
 pub mod overview;
 pub mod quarter;
+pub mod statement;
+mod terms;
 
 use axum::response::Response;
-use bursar_bank::accounts::{self, Account};
+use bursar_bank::accounts::{self, Account, Holder};
+use bursar_bank::funding::{self as bank_funding, Explanation};
 use bursar_bank::projects::{self, Member};
-use bursar_bank::{Read, Result};
+use bursar_bank::{Error, Read, Result};
 use bursar_domain::Quarter;
 use bursar_domain::access::{Action, Role, Target};
 use leptos::prelude::*;
@@ -28,20 +32,44 @@ enum Tab {
     Quarter,
     Jobs,
     Funding,
+    Statement,
 }
 
 struct Project<'a> {
     visit: &'a Visit,
+    /// The main one.
     account: Account,
+    /// With its high-priority one, if it has one.
+    accounts: Vec<Account>,
     members: Vec<Member>,
     may_fund: bool,
 }
 
 impl<'a> Project<'a> {
     async fn find(visit: &'a Visit, read: &Read, name: &str) -> Result<Self> {
-        let account = accounts::find(read, name).await?;
+        let accounts = accounts::with_siblings(read, &accounts::find(read, name).await?).await?;
+        let account = accounts[0].clone();
         let may_fund = read.actor().may(Action::Fund, Target::Account(account.id));
-        Ok(Self { visit, members: projects::members(read, &account).await?, account, may_fund })
+        Ok(Self { visit, members: projects::members(read, &account).await?, account, accounts, may_fund })
+    }
+
+    /// For the pages that only those who may fund it can see.
+    async fn find_to_fund(visit: &'a Visit, read: &Read, name: &str) -> Result<Self> {
+        Some(Self::find(visit, read, name).await?)
+            .filter(|project| project.may_fund)
+            .ok_or_else(|| Error::no_such("account", name))
+    }
+
+    async fn explanations(&self, read: &Read) -> Result<Vec<Explanation>> {
+        let mut explanations = Vec::new();
+        for account in &self.accounts {
+            explanations.push(bank_funding::explain(read, account).await?);
+        }
+        Ok(explanations)
+    }
+
+    fn account_choices(&self) -> Vec<(String, String)> {
+        self.accounts.iter().map(|account| (account.name.clone(), account.name.clone())).collect()
     }
 
     fn chosen_quarter(&self) -> Result<Option<Quarter>> {
@@ -56,6 +84,7 @@ impl<'a> Project<'a> {
             Tab::Quarter => Address::at(quarter::QuarterPath { centre, name }).with("quarter", quarter),
             Tab::Jobs => Address::at(JobsPath { centre, name }),
             Tab::Funding => Address::at(funding::FundingPath { centre, name }),
+            Tab::Statement => Address::at(statement::StatementPath { centre, name }),
         }
     }
 
@@ -79,27 +108,38 @@ impl<'a> Project<'a> {
     }
 
     fn render(&self, current: Tab, tools: Option<AnyView>, body: AnyView) -> Response {
-        const TABS: [(Tab, &str); 4] = [
+        const TABS: [(Tab, &str); 5] = [
             (Tab::Overview, "Overview"),
             (Tab::Quarter, "Quarter"),
             (Tab::Jobs, "Jobs"),
             (Tab::Funding, "Funding"),
+            (Tab::Statement, "Statement"),
         ];
         let name = self.account.name.clone();
         let tabs = TABS.map(|(tab, label)| {
             view! { <a href=self.address(tab).to_string() aria-current=(tab == current).then_some("page")>{label}</a> }
         });
-        let pi = self.members.iter().find(|member| member.role == Role::Pi);
+        let pi = self
+            .members
+            .iter()
+            .find(|member| member.role == Role::Pi && self.account.holder == Holder::Project);
+        let holder = match self.account.holder {
+            Holder::Department => "Department",
+            Holder::Person => "Personal account",
+            _ if self.accounts.len() > 1 => "Accounts",
+            _ => "Account",
+        };
         let content = view! {
             <div class="page-heading">
                 <h1>{self.account.title.clone().unwrap_or(name.clone())}</h1>
                 <p class="meta">
-                    <span>"Account " <code>{name.clone()}</code></span>
+                    <span>{holder} {self.accounts.iter().map(|each| view! { " " <code>{each.name.clone()}</code> }).collect_view()}</span>
+                    {self.account.is_closed.then_some("Closed to new jobs")}
                     {pi.map(|pi| view! { <span>{format!("PI {}", pi.display_name())}</span> })}
                 </p>
             </div>
             <div class="tab-row"><nav class="tabs" aria-label="Project">{tabs}</nav>{tools}</div>
-            {self.account.needs_review.then(|| review_notice(&name))}
+            {(self.account.holder == Holder::Nobody).then(|| review_notice(&name))}
             {body}
         };
         let page = match TABS.into_iter().find(|(tab, _)| *tab == current && current != Tab::Overview) {

@@ -1,17 +1,20 @@
 //! Will we run out, and who is spending?
 
 use axum_extra::routing::TypedPath;
+use bursar_bank::accounts::Holder;
 use bursar_bank::alerts::Health;
 use bursar_bank::projects::{self, Member, Overview};
 use bursar_bank::usage::Spender;
 use bursar_domain::access::Role;
+use bursar_domain::books::Pot;
+use bursar_domain::pace::Span;
 use bursar_domain::{Currency, Instant, counted, long_day};
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use super::{Project, Tab, quarter};
-use crate::components::{Badge, Bar, Empty, pace_bars, tone};
-use crate::phrases::{self, basis, percent, verdict};
+use super::{Project, Tab, quarter, terms};
+use crate::components::{Badge, Bar, Empty, left_bar, pace_bars, tone};
+use crate::phrases::{self, basis, funds_of, percent, verdict};
 use crate::problem::Answer;
 use crate::visit::Visit;
 use crate::{figures, table};
@@ -28,7 +31,7 @@ pub struct ProjectPath {
 pub async fn show(path: ProjectPath, visit: Visit) -> Answer {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
-    let overview = projects::overview(&read, &project.account, project.chosen_quarter()?).await?;
+    let overview = projects::overview(&read, &project.accounts, project.chosen_quarter()?).await?;
     let tables = [
         ("burn-down", overview.burn_down.as_ref()),
         ("members", Some(&overview.by_member)),
@@ -37,14 +40,29 @@ pub async fn show(path: ProjectPath, visit: Visit) -> Answer {
     if let Some(file) = table::download(&visit, &project.account.name, &tables)? {
         return Ok(file);
     }
-    let answer = match &overview.health {
-        Some(health) => funded(&project, health, read.now()),
-        None => unfunded(&project, &overview),
+    let is_this_quarter = overview.summary.quarter == read.calendar().quarter_of(read.now());
+    let explanations = if is_this_quarter { project.explanations(&read).await? } else { Vec::new() };
+    if project.account.holder == Holder::Department {
+        return Ok(project.render(
+            Tab::Overview,
+            None,
+            terms::cards(&visit, &project.explanations(&read).await?, read.now()),
+        ));
+    }
+    let recharging = explanations.iter().flat_map(|each| &each.allocations).map(|(pot, _)| pot);
+    let recharging = recharging
+        .filter(|pot| pot.allocation.kind.is_recharging())
+        .find(|pot| pot.allocation.in_force(read.now()));
+    let answer = match (&overview.health, recharging) {
+        (Some(health), _) => funded(&project, health, &overview.other_health, read.now()),
+        (None, Some(share)) => recharges(share),
+        (None, None) => unpaced(&project, &overview, read.now()),
     };
     let body = view! {
         <div class="answer">{answer}{spenders(&project, &overview)}</div>
         <div class="charts">{burn_down(&visit, &overview, read.now())}{by_member(&visit, &overview)}</div>
         {quarter::summary(&visit, &overview.summary)}
+        {terms::cards(&visit, &explanations, read.now())}
         {people(&project.members)}
     };
     let picker = project.quarter_picker(overview.summary.quarter, &overview.quarters);
@@ -55,7 +73,7 @@ fn days_of(visit: &Visit, period: bursar_domain::Period) -> Option<(jiff::civil:
     Some((visit.centre.calendar.day_of(period.start), visit.centre.calendar.last_day(period)))
 }
 
-fn funded(project: &Project<'_>, health: &Health, now: Instant) -> AnyView {
+fn funded(project: &Project<'_>, health: &Health, others: &[Health], now: Instant) -> AnyView {
     let (visit, standing) = (project.visit, &health.standing);
     let calendar = &visit.centre.calendar;
     let is_today = standing.at == now;
@@ -64,14 +82,24 @@ fn funded(project: &Project<'_>, health: &Health, now: Instant) -> AnyView {
     let amount = |amount: bursar_domain::Amount| amount.readable(&standing.currency);
     let jobs =
         table::jobs_address(visit, &project.account.name, None, days_of(visit, health.period_so_far()));
+    let other = |other: &Health| {
+        let finding = if other.is_ahead() {
+            format!(": {}", other.status().label().to_lowercase())
+        } else {
+            String::new()
+        };
+        view! { <div class="aside"><p class="hint">{format!("Its {}{finding}", funds_of(other))}</p>{pace_bars(other)}</div> }
+    };
+    let granted = if standing.span == Span::Allocation { "Granted" } else { "Allotment" };
     view! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top"><Badge tone label/><span class="meta">{phrases::days(standing.period, calendar)}</span></div>
             <h2>{verdict(health, calendar, now)}</h2>
             {is_today.then(|| view! { <p class="hint">{basis(health)}</p> })}
             {pace_bars(health)}
+            {others.iter().map(other).collect_view()}
             <dl class="figures">
-                <div><dt>"Granted"</dt><dd><a href=project.address(Tab::Funding).to_string()>{amount(standing.granted)}</a></dd></div>
+                <div><dt>{granted}</dt><dd><a href=project.address(Tab::Funding).to_string()>{amount(standing.granted)}</a></dd></div>
                 <div><dt>"Used"</dt><dd><a href=jobs>{amount(standing.spent)}</a></dd></div>
                 <div><dt>"Left"</dt><dd>{amount(standing.remaining)}</dd></div>
             </dl>
@@ -80,24 +108,48 @@ fn funded(project: &Project<'_>, health: &Health, now: Instant) -> AnyView {
     .into_any()
 }
 
-fn unfunded(project: &Project<'_>, overview: &Overview) -> AnyView {
+fn recharges(share: &Pot) -> AnyView {
+    let amount = |amount: bursar_domain::Amount| amount.readable(&share.allocation.currency);
+    let is_spent = share.remaining <= bursar_domain::Amount::ZERO;
+    let (tone, label) = if is_spent { ("bad", "Used up for now") } else { ("good", "Recharging") };
+    view! {
+        <section class=format!("card verdict {tone}")>
+            <div class="card-top"><Badge tone label/></div>
+            <h2>{format!("{} of {} is left.", amount(share.remaining.or_zero_if_negative()), amount(share.allocation.amount))}</h2>
+            <p class="hint">"Nothing resets or lapses. What the group has used comes back as time passes."</p>
+            {left_bar(share)}
+        </section>
+    }
+    .into_any()
+}
+
+/// For a quarter that has no pace to show: it has no funds, has not begun, or was paid for by a recharging share.
+fn unpaced(project: &Project<'_>, overview: &Overview, now: Instant) -> AnyView {
     let (calendar, summary) = (&project.visit.centre.calendar, &overview.summary);
-    let used = summary.used.charged.readable(&Currency::su());
-    let headline = match summary.used.runs {
-        0 => "No allocation, and no jobs.".into(),
-        runs => format!("Used {used} in {}, with no allocation.", counted(runs, "job")),
+    let has_funds = summary.allocated > bursar_domain::Amount::ZERO;
+    let used = format!(
+        "Used {} in {}",
+        summary.used.charged.readable(&Currency::su()),
+        counted(summary.used.runs, "job")
+    );
+    let (label, headline) = match summary.used.runs {
+        _ if calendar.quarter(summary.quarter).start > now => {
+            ("To come", "This quarter has not begun.".into())
+        }
+        _ if has_funds && overview.next_allocation.is_none() => ("Looking back", format!("{used}.")),
+        0 => ("No funds", "No allocation, and no jobs.".into()),
+        _ => ("No funds", format!("{used}, with no allocation.")),
     };
     let advice = match &overview.next_allocation {
-        Some(next) => {
-            format!("A grant of {} begins on {}.", next.amount.readable(&next.currency), long_day(calendar.day_of(next.period.start)))
-        }
+        Some(next) => format!("Funds begin on {}.", long_day(calendar.day_of(next.period.start))),
+        None if has_funds => String::new(),
         None => "Once the centre's admins grant it time, this shows whether the funds will last. A grant also takes \
                  over the jobs that ran on its days."
             .into(),
     };
     view! {
         <section class="card verdict neutral">
-            <div class="card-top"><Badge tone="neutral" label="No funds"/><span class="meta">{summary.quarter.label()}</span></div>
+            <div class="card-top"><Badge tone="neutral" label/><span class="meta">{summary.quarter.label()}</span></div>
             <h2>{headline}</h2>
             <p class="hint">{advice}</p>
             {project.grant_button()}
@@ -165,8 +217,15 @@ fn by_member(visit: &Visit, overview: &Overview) -> Option<AnyView> {
 
 fn people(members: &[Member]) -> Option<AnyView> {
     let person = |member: &Member| {
-        let role = (member.role != Role::Member).then(|| format!(" · {}", member.role.label()));
-        let details = format!("{}{}", member.username, role.unwrap_or_default());
+        let role = (member.role != Role::Member).then(|| member.role.label());
+        let details = member
+            .full_name
+            .as_ref()
+            .map(|_| member.username.as_str())
+            .into_iter()
+            .chain(role)
+            .collect::<Vec<_>>()
+            .join(" · ");
         view! { <li>{member.display_name().to_owned()}<span class="hint">{details}</span></li> }
     };
     let view = view! { <section class="card"><h2>"People"</h2><ul class="people">{members.iter().map(person).collect_view()}</ul></section> };

@@ -24,7 +24,7 @@ pub struct QuarterPath {
 pub async fn show(path: QuarterPath, visit: Visit) -> Answer {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
-    let overview = projects::overview(&read, &project.account, project.chosen_quarter()?).await?;
+    let overview = projects::overview(&read, &project.accounts, project.chosen_quarter()?).await?;
     let subject = format!("{}-{}", project.account.name, overview.summary.quarter);
     if let Some(file) = table::download(&visit, &subject, &[("quarter", Some(&overview.summary.table))])? {
         return Ok(file);
@@ -42,6 +42,8 @@ pub(super) fn summary(visit: &Visit, summary: &QuarterSummary) -> AnyView {
         }
         None => format!("{used}, with no allocation in this quarter."),
     };
+    let carried =
+        summary.carried_in.map(|amount| format!(" {} was carried in at high priority.", su(amount)));
     let content = if summary.table.rows.is_empty() {
         view! { <Empty heading="No job started in this quarter"><p>"Each member's use by month appears here."</p></Empty> }.into_any()
     } else {
@@ -49,8 +51,8 @@ pub(super) fn summary(visit: &Visit, summary: &QuarterSummary) -> AnyView {
     };
     view! {
         <section class="card">
-            <h2>{format!("Quarterly summary, {}", summary.quarter)}</h2>
-            <p class="hint">{finding}</p>
+            <h2>{format!("Quarterly summary, {}", summary.quarter.label())}</h2>
+            <p class="hint">{finding}{carried}</p>
             {content}
         </section>
     }

@@ -1,0 +1,97 @@
+//! One run: how its price came about, and which allocation paid.
+
+use axum_extra::routing::TypedPath;
+use bursar_bank::runs::{self, JobDetail, Refund};
+use bursar_domain::access::{Action, Target};
+use bursar_domain::{Amount, Currency, RunId, clock_time, grouped};
+use leptos::prelude::*;
+use serde::Deserialize;
+
+use super::refund::RefundPath;
+use super::{JobsPath, ProjectPath};
+use crate::components::Notice;
+use crate::frame::Page;
+use crate::phrases::moment;
+use crate::problem::Answer;
+use crate::table;
+use crate::visit::Visit;
+
+#[derive(TypedPath, Deserialize)]
+#[typed_path("/{centre}/jobs/{id}")]
+pub struct JobPath {
+    pub centre: String,
+    pub id: i64,
+}
+
+pub async fn show(path: JobPath, visit: Visit) -> Answer {
+    let read = visit.read().await?;
+    let job = runs::detail(&read, RunId(path.id)).await?;
+    if let Some(file) =
+        table::download(&visit, "job", &[("price", Some(&job.price)), ("payers", Some(&job.payers))])?
+    {
+        return Ok(file);
+    }
+    let is_charged = job.charged.iter().any(|(_, amount)| *amount > Amount::ZERO);
+    let may_refund = is_charged && read.actor().may(Action::Fund, Target::Account(job.account.id));
+    let refund = RefundPath { centre: visit.slug(), id: path.id }.to_string();
+    let refunded = |refund: &Refund| {
+        let when = moment(refund.written_at, read.calendar());
+        view! { <Notice>{format!("{} {} was refunded on {when}: {}", refund.amount.in_units(), refund.currency, refund.reason)}</Notice> }
+    };
+    let body = view! {
+        <div class="page-heading"><h1>{format!("Job {} cost {}.", job.run.job_id, amounts(&job.charged))}</h1></div>
+        {job.refunds.iter().map(refunded).collect_view()}
+        <section class="card">{facts(&visit, &job)}</section>
+        <section class="card">{table::html(&visit, "price", &job.price)}</section>
+        {is_charged.then(|| view! {
+            <section class="card">
+                {table::html(&visit, "payers", &job.payers)}
+                {may_refund.then(|| view! { <a class="button quiet" href=refund>"Refund this job"</a> })}
+            </section>
+        })}
+    };
+    Ok(Page::new(format!("Job {}", job.run.job_id))
+        .below(ancestors(&visit, &job))
+        .render(Some(&visit), body.into_any()))
+}
+
+/// `20.00 SU and 0.40 USD`.
+pub(super) fn amounts(amounts: &[(Currency, Amount)]) -> String {
+    amounts
+        .iter()
+        .map(|(currency, amount)| format!("{} {currency}", amount.in_units()))
+        .collect::<Vec<_>>()
+        .join(" and ")
+}
+
+pub(super) fn ancestors(visit: &Visit, job: &JobDetail) -> Vec<(String, String)> {
+    let (centre, name) = (visit.slug(), job.account.name.clone());
+    let project = ProjectPath { centre: centre.clone(), name: name.clone() }.to_string();
+    vec![(name.clone(), project), ("Jobs".into(), JobsPath { centre, name }.to_string())]
+}
+
+fn facts(visit: &Visit, JobDetail { run, account, username, cluster, .. }: &JobDetail) -> AnyView {
+    let when = |instant| moment(instant, &visit.centre.calendar);
+    let facts = [
+        ("Name", run.job_name.clone()),
+        ("User", Some(username.clone())),
+        ("Account", Some(account.name.clone())),
+        ("Cluster", Some(cluster.clone())),
+        ("Queue", run.queue.clone()),
+        ("QOS", run.qos.clone()),
+        ("State", run.state.clone()),
+        ("Submitted", run.submitted_at.map(when)),
+        ("Started", Some(when(run.started_at))),
+        ("Ended", Some(when(run.ended_at))),
+        ("Ran for", Some(clock_time(run.elapsed_seconds))),
+        ("Time limit", run.time_limit_seconds.map(clock_time)),
+        ("Cores", Some(grouped(run.cores))),
+        ("GPUs", (run.gpus > 0).then(|| grouped(run.gpus))),
+        ("Nodes", run.nodes.map(grouped)),
+        ("Memory", run.memory_mib.map(|mib| format!("{} MiB", grouped(mib)))),
+    ];
+    let fact = |(label, value): (&'static str, Option<String>)| {
+        Some(view! { <div><dt class="hint">{label}</dt><dd>{value?}</dd></div> })
+    };
+    view! { <dl class="facts">{facts.into_iter().filter_map(fact).collect_view()}</dl> }.into_any()
+}

@@ -1,0 +1,74 @@
+//! An account's statement: opening balance, credits, debits and closing balance.
+
+use axum::response::IntoResponse;
+use axum_extra::routing::TypedPath;
+use bursar_bank::centres;
+use bursar_bank::ledger::{self, StatementQuery};
+use leptos::prelude::*;
+use serde::Deserialize;
+
+use super::{Project, Tab};
+use crate::form::{Field, Form};
+use crate::problem::Answer;
+use crate::table;
+use crate::visit::Visit;
+
+#[derive(TypedPath, Deserialize)]
+#[typed_path("/{centre}/projects/{name}/statement")]
+pub struct StatementPath {
+    pub centre: String,
+    pub name: String,
+}
+
+const ACCOUNT: Field = Field { name: "account", label: "Account", hint: "", kind: "" };
+const CURRENCY: Field = Field { name: "currency", label: "Currency", hint: "", kind: "" };
+const FROM: Field = Field { name: "from", label: "From", hint: "", kind: "date" };
+const THROUGH: Field = Field { name: "through", label: "Through", hint: "", kind: "date" };
+
+pub async fn show(path: StatementPath, visit: Visit) -> Answer {
+    let read = visit.read().await?;
+    let project = Project::find(&visit, &read, &path.name).await?;
+    let given = |field: Field| visit.address.get(field.name).map(str::to_owned);
+    let account = project
+        .accounts
+        .iter()
+        .find(|account| Some(&account.name) == given(ACCOUNT).as_ref())
+        .unwrap_or(&project.account);
+    let this_month = read.calendar().month_of(read.now()).first_day().to_string();
+    let from = given(FROM).or(given(THROUGH).is_none().then_some(this_month));
+    let query = StatementQuery {
+        account: account.name.clone(),
+        from,
+        through: given(THROUGH),
+        currency: given(CURRENCY),
+    };
+    let typed = [
+        (ACCOUNT.name, Some(query.account.clone())),
+        (CURRENCY.name, given(CURRENCY)),
+        (FROM.name, query.from.clone()),
+        (THROUGH.name, given(THROUGH)),
+    ];
+    let mut form = Form::new(typed.map(|(name, value)| (name, value.unwrap_or_default())))?;
+    let mut statement = form.accept(ledger::statement(&read, &query).await)?;
+    if statement.is_some()
+        && let Some(file) = table::download(&visit, &account.name, &[("statement", statement.as_ref())])?
+    {
+        return Ok(file);
+    }
+    statement.iter_mut().for_each(|statement| statement.remove_column("item"));
+    let currencies =
+        centres::currencies(&read).await?.iter().map(|code| (code.to_string(), code.to_string())).collect();
+    let body = view! {
+        {form.error_summary()}
+        <section class="card">
+            <form class="filters" action=path.to_string()>
+                {form.select(&ACCOUNT, project.account_choices())}
+                {form.select(&CURRENCY, currencies)}
+                {[FROM, THROUGH].map(|field| form.input(&field))}
+                <button class="button quiet">"Show the statement"</button>
+            </form>
+            {statement.map(|statement| table::html(&visit, "statement", &statement))}
+        </section>
+    };
+    Ok((form.status(), project.render(Tab::Statement, None, body.into_any())).into_response())
+}

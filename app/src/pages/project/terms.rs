@@ -1,0 +1,188 @@
+//! Each kind of funding, explained in its own terms.
+
+use bursar_bank::funding::{Explanation, Outline, RecentUse};
+use bursar_domain::admission::caps::{Limit, Per};
+use bursar_domain::books::{AtEnd, Funds, Pot};
+use bursar_domain::{Amount, Calendar, Currency, Instant, counted, long_day};
+use leptos::prelude::*;
+
+use crate::visit::Visit;
+
+/// A card for each account: what a job can use now, and what happens to each allocation next.
+pub fn cards(visit: &Visit, explanations: &[Explanation], now: Instant) -> AnyView {
+    let card = |Explanation { account, funds, allocations, caps }: &Explanation| {
+        let priority = if account.is_high_priority { ", at high priority" } else { "" };
+        let item = |(pot, outline): &(Pot, Outline)| {
+            let (title, text) = describe(pot, outline, &visit.centre.calendar, now);
+            let members = match outline {
+                Outline::Recharging { members, .. } if !members.is_empty() => {
+                    Some(recent_use(&account.name, members))
+                }
+                _ => None,
+            };
+            view! { <li><h3>{title}</h3><p>{text}</p>{members}</li> }
+        };
+        view! {
+            <section class="card">
+                <h2>{format!("How {} is funded{priority}", account.name)}</h2>
+                <ul class="terms">
+                    {allocations.iter().map(item).collect_view()}
+                    {(!caps.is_empty()).then(|| view! { <li><h3>"Caps"</h3><p>{describe_caps(caps)}</p></li> })}
+                </ul>
+                {funds.iter().map(figures).collect_view()}
+            </section>
+        }
+    };
+    let funded = explanations.iter().filter(|each| !each.allocations.is_empty());
+    view! { <div class="charts">{funded.map(card).collect_view()}</div> }.into_any()
+}
+
+fn figures((currency, cluster, funds): &(Currency, Option<String>, Funds)) -> AnyView {
+    let place = cluster.as_ref().map(|cluster| format!(" on {cluster}")).unwrap_or_default();
+    let parts = [
+        ("Left".into(), funds.amount),
+        ("Held for running jobs".into(), funds.held),
+        ("Credit".into(), funds.credit_limit),
+    ];
+    let parts =
+        parts.into_iter().filter(|(_, amount)| *amount != Amount::ZERO && funds.amount != funds.available);
+    let figure = |(label, amount): (String, Amount)| view! { <div><dt>{label}</dt><dd>{amount.readable(currency)}</dd></div> };
+    view! { <dl class="figures">{[(format!("Available{place}"), funds.available)].into_iter().chain(parts).map(figure).collect_view()}</dl> }.into_any()
+}
+
+fn describe(pot: &Pot, outline: &Outline, calendar: &Calendar, now: Instant) -> (&'static str, String) {
+    let allocation = &pot.allocation;
+    let amount = |amount: Amount| amount.readable(&allocation.currency);
+    let day = |instant: Instant| long_day(calendar.day_of(instant));
+    let (whole, first_day, last_day) =
+        (amount(allocation.amount), day(allocation.period.start), day(allocation.period.last_second()));
+    let left = match pot.remaining > Amount::ZERO && allocation.period.start <= now {
+        true => format!("What is left then, {} as of now,", amount(pot.remaining)),
+        false => "What is left then".into(),
+    };
+    match outline {
+        Outline::Grant { clusters } => {
+            let place = if clusters.is_empty() {
+                String::new()
+            } else {
+                format!(" It pays on {} only.", clusters.join(" and "))
+            };
+            (
+                "One-time grant",
+                format!(
+                    "{whole} from {first_day}. It is never topped up, and ends on {last_day}. {left} lapses.{place}"
+                ),
+            )
+        }
+        Outline::Part { budget, at_end } => {
+            let fate = match at_end {
+                AtEnd::Return => "returns to the budget",
+                AtEnd::Lapse => "lapses",
+                AtEnd::RollOver => "rolls over into the next part, if there is one",
+            };
+            (
+                "Part of a budget",
+                format!("{whole} from the budget of {budget}, for {first_day} to {last_day}. {left} {fate}."),
+            )
+        }
+        Outline::Budget { parts, free, returns_to } => {
+            let fate = returns_to.as_ref().map_or("lapses".into(), |above| format!("returns to {above}"));
+            let parts = counted(i64::try_from(*parts).unwrap_or(i64::MAX), "part");
+            (
+                "Budget",
+                format!(
+                    "{whole} for {first_day} to {last_day}, with {parts} made from it. {} is free to pass on. What is left at the end {fate}.",
+                    amount(*free)
+                ),
+            )
+        }
+        Outline::Quarter { cores, next_allotment } => {
+            let next = next_allotment.map_or(format!("It ends on {last_day}."), |next| {
+                format!("On {} it is reset to {}.", day(allocation.period.end), amount(next))
+            });
+            (
+                "Quarterly allotment",
+                format!(
+                    "{whole} from {first_day}, for {} contributed. {next} {left} is lost.",
+                    counted(*cores, "core")
+                ),
+            )
+        }
+        Outline::HighPriority { next_top_up, carried_in } => {
+            let next = next_top_up.map_or(format!("It ends on {last_day}."), |(at, share)| {
+                format!(
+                    "On {} it is brought up to {} out of the quarterly allotment, as far as that has funds.",
+                    day(at),
+                    amount(share)
+                )
+            });
+            let carried = (*carried_in > Amount::ZERO)
+                .then(|| format!(" {} was carried into this quarter.", amount(*carried_in)));
+            (
+                "Monthly top-up",
+                format!(
+                    "{next} What is left is not added on top, so use this account first.{}",
+                    carried.unwrap_or_default()
+                ),
+            )
+        }
+        Outline::Recharging { half_life_seconds, .. } => {
+            let half_life_days = *half_life_seconds as f64 / Instant::DAY_SECONDS as f64;
+            let recent = allocation.amount.minus(pot.remaining).unwrap_or_default();
+            let half_back = match recent.prorated(1, 2) {
+                _ if allocation.period.start > now => format!(" It begins on {first_day}."),
+                Ok(half) if half > Amount::ZERO => {
+                    format!(
+                        " Recent use is {}; {} of it will be back by {}.",
+                        amount(recent),
+                        amount(half),
+                        day(now.plus_seconds(*half_life_seconds))
+                    )
+                }
+                _ => String::new(),
+            };
+            let rule = format!(
+                "The set point is {whole}. A job's cost counts against it, and halves every {half_life_days:.3} days after the job ends."
+            );
+            ("Recharging share", rule.replace(".000 days", " days") + &half_back)
+        }
+    }
+}
+
+fn recent_use(account: &str, members: &[RecentUse]) -> AnyView {
+    let su = |amount: Amount| amount.readable(&Currency::su());
+    let row = |member: &RecentUse| {
+        view! {
+            <tr>
+                <th scope="row" class="text">{member.username.clone()}</th>
+                <td class="number">{su(member.recent)}</td>
+                <td class="number">{su(member.this_quarter.charged)}</td>
+            </tr>
+        }
+    };
+    view! {
+        <table>
+            <caption>{format!("Who has used {account}")}</caption>
+            <thead><tr><th scope="col">"User"</th><th scope="col" class="number">"Recent"</th><th scope="col" class="number">"This quarter"</th></tr></thead>
+            <tbody>{members.iter().map(row).collect_view()}</tbody>
+        </table>
+    }
+    .into_any()
+}
+
+fn describe_caps(caps: &[(Option<String>, Currency, Limit, Per)]) -> String {
+    let cap = |(member, currency, limit, per): &(Option<String>, Currency, Limit, Per)| {
+        let limit = match limit {
+            Limit::Amount(amount) => amount.readable(currency),
+            Limit::Percent(percent) => format!("{percent}% of the {currency}"),
+        };
+        let who = member
+            .clone()
+            .unwrap_or_else(|| if caps.len() > 1 { "Other members" } else { "Each member" }.into());
+        format!(
+            "{who} may use {limit} {}.",
+            if *per == Per::Allocation { "in all".into() } else { format!("a {per}") }
+        )
+    };
+    caps.iter().map(cap).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,93 @@
+//! Loads all that deciding on some users' jobs needs, in a fixed number of queries.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use bursar_domain::access::Scope;
+use bursar_domain::admission::caps::{Allowance, allowances};
+use bursar_domain::admission::{Desk, Payer, User};
+use bursar_domain::books::Wallet;
+use bursar_domain::{AccountId, Name, PersonId};
+
+use crate::accounts::{self, Account};
+use crate::clusters::{self, Cluster};
+use crate::db::Sql;
+use crate::{Read, Result, ledger, rates, usage};
+
+pub(super) async fn open(read: &Read, cluster: &Cluster, usernames: &[&Name]) -> Result<Desk> {
+    let memberships = sql!(
+        "SELECT p.name_key, p.id, p.default_account_id, a.id FROM people p
+         JOIN members m ON m.centre_id = p.centre_id AND m.person_id = p.id
+         JOIN accounts a ON a.centre_id = m.centre_id AND a.project_id = m.project_id
+         WHERE p.centre_id = ? AND p.name_key IN ?",
+        read.centre.id,
+        Sql::texts(usernames.iter().map(|name| name.key()).collect::<HashSet<_>>())
+    );
+    let mut memberships: Vec<(String, PersonId, Option<AccountId>, AccountId)> =
+        memberships.values(read.db()).await?;
+    memberships.sort_unstable();
+    let accounts =
+        accounts::within(read, &Scope::Accounts(memberships.iter().map(|membership| membership.3).collect()))
+            .await?;
+    let mut users: HashMap<String, User> = HashMap::new();
+    for (key, id, default_account, account) in memberships {
+        users.entry(key).or_insert(User { id, default_account, accounts: Vec::new() }).accounts.push(account);
+    }
+    let mut wallets = ledger::live_wallets(read, &accounts).await?;
+    let allowances = load_allowances(read, &users, &accounts, &wallets).await?;
+    let payer = |Account { id, name, project_id, is_high_priority, is_closed, .. }| {
+        (
+            id,
+            Payer {
+                name,
+                project: project_id,
+                is_high_priority,
+                is_closed,
+                wallet: wallets.remove(&id).unwrap_or_default(),
+            },
+        )
+    };
+    Ok(Desk {
+        calendar: read.calendar().clone(),
+        policy: read.centre.policy,
+        cluster: cluster.id,
+        rules: cluster.rules,
+        tariff: rates::tariff(read, cluster.id).await?,
+        queues: clusters::queues(read, cluster.id).await?,
+        payers: accounts.into_iter().map(payer).collect(),
+        users,
+        allowances,
+    })
+}
+
+/// One more query for each capped project and period.
+async fn load_allowances(
+    read: &Read,
+    users: &HashMap<String, User>,
+    accounts: &[Account],
+    wallets: &BTreeMap<AccountId, Wallet>,
+) -> Result<Vec<Allowance>> {
+    let mut all = Vec::new();
+    for main in accounts.iter().filter(|account| !account.caps.is_empty() && !account.is_high_priority) {
+        let own: Vec<AccountId> =
+            accounts.iter().filter(|each| each.project_id == main.project_id).map(|each| each.id).collect();
+        let pots: Vec<_> = own.iter().flat_map(|account| &wallets[account].pots).collect();
+        let mut spending = HashMap::new();
+        for (username, user) in users.iter().filter(|(_, user)| user.accounts.contains(&main.id)) {
+            for allowance in allowances(&main.caps, user.id, &own, &pots, read.now, read.calendar())? {
+                let key = (allowance.currency.clone(), allowance.period.start, allowance.period.end);
+                if !spending.contains_key(&key) {
+                    let scope = Scope::Accounts(own.iter().copied().collect());
+                    spending.insert(
+                        key.clone(),
+                        usage::charged_by_user(read, &scope, &allowance.currency, allowance.period).await?,
+                    );
+                }
+                all.push(Allowance {
+                    charged: spending[&key].get(username).copied().unwrap_or_default(),
+                    ..allowance
+                });
+            }
+        }
+    }
+    Ok(all)
+}

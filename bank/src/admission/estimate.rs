@@ -1,0 +1,55 @@
+//! What a job would cost, and whether it would be accepted. It holds nothing.
+
+use bursar_domain::access::{Action, Target};
+use bursar_domain::admission::Answer;
+use bursar_domain::{Amount, Currency, Instant, Name};
+
+use super::{Resources, Submission, desk};
+use crate::clusters::Cluster;
+use crate::table::Table;
+use crate::{Error, Read, Result, accounts, rates};
+
+pub struct Estimate {
+    pub time_limit_seconds: i64,
+    /// In every currency that the cluster has a rate for.
+    pub cost: Vec<(Currency, Amount)>,
+    pub price: Table,
+    /// What a check would answer now. `None` if no user is named.
+    pub answer: Option<Answer>,
+}
+
+/// People ask for themselves. Admins and the cluster's scheduler may ask for anyone.
+pub async fn estimate(
+    read: &Read,
+    cluster: &Cluster,
+    user: Option<Name>,
+    account: Option<Name>,
+    resources: Resources,
+    starts_at: Option<Instant>,
+) -> Result<Estimate> {
+    let own_name = read.person().map(|person| Name::key_of(&person.username));
+    if !read.actor().may(Action::Schedule, Target::Cluster(cluster.id)) {
+        let is_own = own_name.is_some() && user.as_ref().is_none_or(|user| Some(user.key()) == own_name);
+        is_own.then_some(()).ok_or_else(|| Error::in_field("user", "you can ask only for yourself"))?;
+    }
+    let desk = desk::open(read, cluster, &user.iter().collect::<Vec<_>>()).await?;
+    let time_limit_seconds = desk.limit_seconds(resources.time_limit_seconds, resources.queue.as_deref());
+    let mut job = resources.job(starts_at.unwrap_or(read.now), time_limit_seconds);
+    let answer = match (user, &account) {
+        (Some(user), _) => Some(
+            desk.check(&Submission { user, account, resources: resources.clone() }.request(&desk, read.now))?,
+        ),
+        (None, Some(name)) => {
+            job.is_high_priority = accounts::find(read, name.as_str()).await?.is_high_priority;
+            None
+        }
+        (None, None) => None,
+    };
+    let payer = answer
+        .as_ref()
+        .and_then(|answer| desk.payers.values().find(|payer| Some(&payer.name) == answer.account.as_ref()));
+    job.is_high_priority |= payer.is_some_and(|payer| payer.is_high_priority);
+    let quotes = desk.tariff.quotes(&job, read.calendar())?;
+    let cost = quotes.iter().map(|quote| (quote.card.currency.clone(), quote.amount)).collect();
+    Ok(Estimate { time_limit_seconds, cost, price: rates::price_table(read, &quotes), answer })
+}

@@ -1,0 +1,14 @@
+use bursar_domain::{CentreId, DepartmentId};
+use sea_orm::entity::prelude::*;
+
+#[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
+#[sea_orm(table_name = "departments")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub centre_id: CentreId,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: DepartmentId,
+    pub parent_id: Option<DepartmentId>,
+}
+
+complete_entity!(in centre);

@@ -1,0 +1,345 @@
+//! Changes to funding. They are gathered, so that a file of a thousand parts replays its budget once.
+
+use std::collections::BTreeSet;
+
+use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::books::{Allocation, AtEnd, Contribution, Dated, Kind, Pair, Terms};
+use bursar_domain::{AccountId, Amount, ClusterId, Currency, Instant, Name, Period};
+use jiff::civil::Date;
+
+use super::{UNSAVED, allocations, movements, parts, save, with_key};
+use crate::accounts::{self, Account};
+use crate::{Change, Error, Result, Write, credentials, ledger};
+
+/// A one-time grant, a budget or a part of one. Giving the same key again corrects it, and what is
+/// `None` then stays as it is.
+pub struct Grant {
+    pub key: Name,
+    pub amount: Amount,
+    pub currency: Currency,
+    pub from: Date,
+    pub through: Date,
+    pub clusters: Option<Vec<ClusterId>>,
+    /// The key of the budget that it is a part of.
+    pub parent: Option<Name>,
+    pub made: Option<Date>,
+    pub at_end: Option<AtEnd>,
+}
+
+impl Grant {
+    pub fn of_su(key: Name, amount: Amount, from: Date, through: Date) -> Self {
+        Self {
+            key,
+            amount,
+            currency: Currency::su(),
+            from,
+            through,
+            clusters: None,
+            parent: None,
+            made: None,
+            at_end: None,
+        }
+    }
+}
+
+/// Nothing reaches the ledger until [`Funder::finish`].
+#[must_use]
+pub struct Funder<'a> {
+    write: &'a Write,
+    changed: BTreeSet<AccountId>,
+    /// New or larger parts, and budgets that have shrunk.
+    to_test: Vec<Allocation>,
+}
+
+impl<'a> Funder<'a> {
+    pub fn new(write: &'a Write) -> Self {
+        Self { write, changed: BTreeSet::new(), to_test: Vec::new() }
+    }
+
+    pub async fn grant(&mut self, account: &Account, wanted: Grant) -> Result<Change> {
+        let (write, key) = (self.write, &wanted.key);
+        write.require(Action::Fund, Target::Account(account.id))?;
+        if key.as_str().contains('/') {
+            return Err(Error::in_field("key", "a key with / is kept for Bursar's own"));
+        }
+        let period = write
+            .calendar()
+            .range(Some(wanted.from), Some(wanted.through))
+            .map_err(|why| Error::in_field("through", why))?;
+        let stored = with_key(write, key.as_str()).await?;
+        let (kind, inherited_clusters) =
+            parts::kind_of(write, account, &wanted, period, stored.as_ref()).await?;
+        let clusters = wanted
+            .clusters
+            .or(stored.as_ref().map(|stored| stored.clusters.clone()))
+            .unwrap_or(inherited_clusters);
+        let Grant { amount, currency, .. } = wanted;
+        self.put(
+            account,
+            Allocation {
+                id: UNSAVED,
+                key: key.to_string(),
+                account: account.id,
+                currency,
+                amount,
+                period,
+                kind,
+                clusters,
+            },
+        )
+        .await
+    }
+
+    pub async fn recharge(
+        &mut self,
+        account: &Account,
+        set_point: Amount,
+        half_life_seconds: i64,
+        period: Period,
+    ) -> Result<Change> {
+        self.write.require(Action::Fund, Target::Account(account.id))?;
+        let kind = Kind::Recharging { half_life_seconds };
+        self.put(account, own_allocation(account, "recharging", set_point, Currency::su(), period, kind))
+            .await
+    }
+
+    /// Makes the two accounts a paid pair, with these contributions in place of any before.
+    pub async fn contribute(
+        &mut self,
+        normal: &Account,
+        high: &Account,
+        contributions: Vec<Contribution>,
+    ) -> Result<Change> {
+        let calendar = self.write.calendar();
+        let mut change = Change::to("paid pair", &normal.name, normal.terms.pair.is_none());
+        let pair = Pair { normal: normal.id, high: high.id, contributions };
+        if normal.terms.pair.as_ref() != Some(&pair) {
+            for Contribution { cores, period } in &pair.contributions {
+                change.note(format!("{cores} cores {}", describe_days(*period, calendar)));
+            }
+            for account in [normal, high] {
+                self.edit_terms(account, |terms| terms.pair = Some(pair.clone())).await?;
+            }
+        }
+        Ok(change)
+    }
+
+    pub async fn set_credit_limit(&mut self, account: &Account, limit: Dated) -> Result<Change> {
+        let mut change = Change::to("account", &account.name, false);
+        if !account.terms.credit_limits.contains(&limit) {
+            change.note(format!("credit limit {} {}", limit.amount.in_units(), limit.currency));
+            self.edit_terms(account, |terms| {
+                terms
+                    .credit_limits
+                    .retain(|other| (&other.currency, other.at) != (&limit.currency, limit.at));
+                terms.credit_limits.push(limit);
+            })
+            .await?;
+        }
+        Ok(change)
+    }
+
+    pub async fn require_currencies(
+        &mut self,
+        account: &Account,
+        currencies: Vec<Currency>,
+    ) -> Result<Change> {
+        let mut change = Change::to("account", &account.name, false);
+        if account.terms.requires != currencies {
+            change.note(format!(
+                "requires [{}]",
+                currencies.iter().map(Currency::as_str).collect::<Vec<_>>().join(", ")
+            ));
+            self.edit_terms(account, |terms| terms.requires = currencies).await?;
+        }
+        Ok(change)
+    }
+
+    /// With a last day, the balance gets an allocation of its own. Without, it is set on those in force.
+    pub async fn set_opening_balance(
+        &mut self,
+        account: &Account,
+        opening: Dated,
+        through: Option<Date>,
+    ) -> Result<Change> {
+        let calendar = self.write.calendar();
+        let mut change = Change::to("account", &account.name, false);
+        if let Some(through) = through {
+            let period = calendar
+                .range(Some(calendar.day_of(opening.at)), Some(through))
+                .map_err(|why| Error::in_field("through", why))?;
+            let name = format!("opening-{}", opening.currency);
+            change = self
+                .put(
+                    account,
+                    own_allocation(
+                        account,
+                        &name,
+                        opening.amount,
+                        opening.currency.clone(),
+                        period,
+                        Kind::Grant,
+                    ),
+                )
+                .await?;
+        }
+        if !account.terms.openings.contains(&opening) {
+            change.note(format!(
+                "opening balance {} {} at {}",
+                opening.amount.in_units(),
+                opening.currency,
+                calendar.iso(opening.at)
+            ));
+            self.edit_terms(account, |terms| {
+                terms.openings.retain(|other| other.currency != opening.currency);
+                terms.openings.push(opening);
+            })
+            .await?;
+        }
+        Ok(change)
+    }
+
+    /// Posts the changes, and then refuses them if they cannot stand together.
+    pub async fn finish(self, reason: &str) -> Result<()> {
+        ledger::replay_families(self.write, self.changed.clone(), Instant::EARLIEST, reason).await?;
+        let scope = Scope::Accounts(self.changed);
+        let mut all = allocations(self.write, &scope).await?;
+        all.sort_by_key(|allocation| allocation.account);
+        for account in accounts::within(self.write, &scope).await? {
+            let own = all.partition_point(|each| each.account < account.id)
+                ..all.partition_point(|each| each.account <= account.id);
+            refuse_clashes(&account, &all[own])?;
+        }
+        parts::refuse_overdrafts(self.write, self.to_test).await
+    }
+
+    async fn put(&mut self, account: &Account, wanted: Allocation) -> Result<Change> {
+        let (write, stored) = (self.write, with_key(self.write, &wanted.key).await?);
+        let noun = match wanted.kind {
+            Kind::Part { .. } => "part",
+            Kind::Recharging { .. } => "share",
+            _ => "grant",
+        };
+        let mut change = Change::to(noun, &wanted.key, stored.is_none());
+        let describe = |each: &Allocation| {
+            format!(
+                "{} {} {}",
+                each.amount.in_units(),
+                each.currency,
+                describe_days(each.period, write.calendar())
+            )
+        };
+        let wanted = match &stored {
+            Some(stored) if (stored.account, &stored.currency) != (account.id, &wanted.currency) => {
+                let message = format!(
+                    "{} is a grant to another account or in another currency; choose a new key",
+                    wanted.key
+                );
+                return Err(Error::in_field("key", message));
+            }
+            Some(stored) => Allocation { id: stored.id, key: stored.key.clone(), ..wanted },
+            None => wanted,
+        };
+        if stored.as_ref() == Some(&wanted) {
+            return Ok(change);
+        }
+        change.note(format!("{} for {}", describe(&wanted), account.name));
+        if let Some(stored) = &stored {
+            change.note(format!("was {}", describe(stored)));
+            parts::refuse_stranding_parts(write, &wanted).await?;
+            if movements(write, &[stored.id])
+                .await?
+                .iter()
+                .any(|moved| !wanted.in_force(moved.entry.effective_at))
+            {
+                return Err(Error::invalid(format!(
+                    "funds were moved in or out of {} at a time when it would not be in force",
+                    wanted.key
+                )));
+            }
+        }
+        let saved = Allocation { id: save(write, &wanted).await?, ..wanted };
+        self.changed.insert(account.id);
+        self.to_test.extend(parts::needs_test(stored.as_ref(), &saved).then_some(saved));
+        Ok(change)
+    }
+
+    /// Reads the terms afresh, as one file may change them several times.
+    async fn edit_terms(&mut self, account: &Account, edit: impl FnOnce(&mut Terms)) -> Result<()> {
+        self.write.require(Action::Fund, Target::Account(account.id))?;
+        let mut terms = accounts::find(self.write, &account.name).await?.terms;
+        edit(&mut terms);
+        self.changed.insert(account.id);
+        accounts::save_terms(self.write, account.id, &terms).await
+    }
+}
+
+/// Grants SU under a key of Bursar's choosing, which no centre file will hit upon.
+pub async fn add_grant(
+    write: &Write,
+    account: &Account,
+    amount: Amount,
+    from: Date,
+    through: Date,
+) -> Result<()> {
+    let key = format!("{}-{}", from.strftime("%Y-%m"), &credentials::random_secret()?[..8]).parse()?;
+    let mut funder = Funder::new(write);
+    let change = funder.grant(account, Grant::of_su(key, amount, from, through)).await?;
+    funder.finish(&change.to_string()).await
+}
+
+pub(super) fn own_allocation(
+    account: &Account,
+    name: &str,
+    amount: Amount,
+    currency: Currency,
+    period: Period,
+    kind: Kind,
+) -> Allocation {
+    Allocation {
+        id: UNSAVED,
+        key: format!("{}/{name}", account.name),
+        account: account.id,
+        currency,
+        amount,
+        period,
+        kind,
+        clusters: Vec::new(),
+    }
+}
+
+fn describe_days(period: Period, calendar: &bursar_domain::Calendar) -> String {
+    let through = (period.end < Instant::LATEST).then(|| format!(" through {}", calendar.last_day(period)));
+    format!("from {}{}", calendar.day_of(period.start), through.unwrap_or_default())
+}
+
+fn refuse_clashes(account: &Account, own: &[Allocation]) -> Result<()> {
+    let live = || own.iter().filter(|allocation| !allocation.is_cancelled());
+    for share in live().filter(|allocation| allocation.kind.is_recharging()) {
+        let pair_period = account.terms.pair.as_ref().map(Pair::period);
+        let others = live()
+            .filter(|other| other.id != share.id && other.currency == share.currency)
+            .map(|other| other.period);
+        if others.chain(pair_period).any(|period| period.overlap(share.period).is_some()) {
+            return Err(Error::invalid(format!(
+                "{} recharges, so it can have no other {} at the same time",
+                account.name, share.currency
+            )));
+        }
+    }
+    for opening in &account.terms.openings {
+        let can_take = |each: &Allocation| {
+            each.currency == opening.currency && each.in_force(opening.at) && !each.kind.is_recharging()
+        };
+        let is_pairs = opening.currency.is_su()
+            && account.terms.pair.as_ref().is_some_and(|pair| pair.period().contains(opening.at));
+        if opening.amount > Amount::ZERO && !is_pairs && !own.iter().any(can_take) {
+            let message = format!(
+                "the opening balance of {} has no grant, part or pair in force to go on; give it a last day with through",
+                account.name
+            );
+            return Err(Error::invalid(message));
+        }
+    }
+    Ok(())
+}

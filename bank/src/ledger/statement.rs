@@ -1,0 +1,250 @@
+//! An account's statement. Its balance is what the allocations in force contain, so funds appear
+//! when their allocation starts, whenever they left their source.
+
+use std::collections::BTreeMap;
+
+use bursar_domain::access::Scope;
+use bursar_domain::books::{Entry, EntryKind, Pot};
+use bursar_domain::{Amount, Currency, Instant, Period};
+use serde::Deserialize;
+
+use super::{View, position, posted_since};
+use crate::accounts::{self, Account};
+use crate::table::{Cell, Kind, Link, Table};
+use crate::{Error, Read, Result, centres, funding, row, runs, usage};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StatementQuery {
+    pub account: String,
+    pub from: Option<String>,
+    pub through: Option<String>,
+    pub currency: Option<String>,
+}
+
+struct Line {
+    at: Instant,
+    /// Its kind, for programs.
+    item: String,
+    detail: String,
+    /// `None` for a note, which changes no balance.
+    gain: Option<Amount>,
+}
+
+/// From the first row, the opening balance, to the last, the closing one. It ends today at the latest.
+pub async fn statement(read: &Read, query: &StatementQuery) -> Result<Table> {
+    let calendar = read.calendar();
+    let account = accounts::find(read, &query.account).await?;
+    let currency = centres::currency(read, query.currency.as_deref()).await?;
+    let up_to_now = Period { start: Instant::EARLIEST, end: read.now.plus_seconds(1) };
+    let period = read.days(query.from.as_deref(), query.through.as_deref())?.overlap(up_to_now);
+    let period = period.ok_or_else(|| Error::in_field("from", "that day has not come yet"))?;
+    let mut pots = funding::pots(read, &Scope::Accounts([account.id].into())).await?;
+    pots.retain(|pot| pot.allocation.currency == currency);
+    let amount_at = async |at: Instant| {
+        let wallets = position(read, std::slice::from_ref(&account), View::at(at)).await?.wallets;
+        Ok::<_, Error>(wallets[&account.id].funds(&currency, None, at)?.unwrap_or_default().amount)
+    };
+    let opening = amount_at(period.start.plus_seconds(-1)).await?;
+    let closing = amount_at(period.last_second()).await?;
+    let mut lines = ledger_lines(read, &pots, period).await?;
+    let unexplained =
+        closing.minus(opening)?.minus(Amount::sum(lines.iter().filter_map(|line| line.gain))?)?;
+    if unexplained != Amount::ZERO {
+        let (item, detail) = match pots.iter().any(|pot| pot.allocation.kind.is_recharging()) {
+            true => ("recharge", "Recharged as usage faded"),
+            false => ("not_yet_started", "Jobs dated later today"),
+        };
+        lines.push(Line {
+            at: period.last_second(),
+            item: item.into(),
+            detail: detail.into(),
+            gain: Some(unexplained),
+        });
+    }
+    lines.extend(notes(read, &account, &currency, &pots, period).await?);
+    lines.sort_by_key(|line| calendar.day_of(line.at));
+
+    let columns =
+        [("date", "Date", Kind::Time), ("item", "Item", Kind::Text), ("detail", "Detail", Kind::Prose)];
+    let sums = [
+        ("credit", "Credit", Kind::Number),
+        ("debit", "Debit", Kind::Number),
+        ("balance", "Balance", Kind::Number),
+    ];
+    let mut table =
+        Table::new(format!("Statement of {}", account.name), calendar, columns.into_iter().chain(sums));
+    let cell = |amount: Amount| Cell::amount(amount, &currency);
+    let first_day = calendar.day_of(if query.from.is_some() {
+        period.start
+    } else {
+        lines.first().map_or(period.last_second(), |line| line.at)
+    });
+    table.rows.push(row![
+        first_day,
+        "opening_balance",
+        "Opening balance",
+        Cell::EMPTY,
+        Cell::EMPTY,
+        cell(opening)
+    ]);
+    let (mut balance, mut credits, mut debits) = (opening, Amount::ZERO, Amount::ZERO);
+    for Line { at, item, detail, gain } in lines {
+        let (credit, debit) = (
+            gain.filter(|gain| *gain > Amount::ZERO),
+            gain.filter(|gain| *gain < Amount::ZERO).map(Amount::negated).transpose()?,
+        );
+        (credits, debits) =
+            (credits.plus(credit.unwrap_or_default())?, debits.plus(debit.unwrap_or_default())?);
+        balance = balance.plus(gain.unwrap_or_default())?;
+        let day = calendar.day_of(at);
+        let jobs = (item == "charge").then(|| Link::Jobs {
+            account: account.name.clone(),
+            user: None,
+            days: Some((day, day)),
+        });
+        let detail = Cell { link: jobs, ..detail.into() };
+        table.rows.push(row![
+            day,
+            item,
+            detail,
+            credit.map(cell),
+            debit.map(cell),
+            gain.map(|_| cell(balance))
+        ]);
+    }
+    table.rows.push(row![
+        calendar.last_day(period),
+        "closing_balance",
+        "Closing balance",
+        Cell::EMPTY,
+        Cell::EMPTY,
+        cell(closing)
+    ]);
+    table.footer.push(row![
+        Cell::EMPTY,
+        Cell::EMPTY,
+        "Total credits and debits",
+        cell(credits),
+        cell(debits),
+        Cell::EMPTY
+    ]);
+    Ok(table)
+}
+
+async fn ledger_lines(read: &Read, pots: &[Pot], period: Period) -> Result<Vec<Line>> {
+    let ids: Vec<_> = pots.iter().map(|pot| pot.allocation.id).collect();
+    let is_moved_by_hand = |entry: &Entry| {
+        matches!(entry.kind, EntryKind::Deposit | EntryKind::Withdrawal | EntryKind::Transfer)
+    };
+    let posted = posted_since(read, ids.clone(), Instant::EARLIEST)
+        .await?
+        .into_iter()
+        .filter(|entry| !is_moved_by_hand(entry));
+    let moved = funding::movements(read, &ids)
+        .await?
+        .into_iter()
+        .map(|recorded| (recorded.entry, Some(recorded.reason)));
+    let mut gains: BTreeMap<(Instant, u8, EntryKind, String), Amount> = BTreeMap::new();
+    for (entry, reason) in posted.map(|entry| (entry, None)).chain(moved) {
+        for (place, is_gain) in [(entry.from, false), (entry.to, true)] {
+            let Some(Pot { allocation, .. }) =
+                pots.iter().find(|pot| Some(pot.allocation.id) == place.allocation())
+            else {
+                continue;
+            };
+            let at = entry.effective_at.max(allocation.period.start);
+            let detail = describe(entry.kind, is_gain, &allocation.key)
+                + &reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            // What was taken from an allocation before it began is shown after its grant.
+            let is_early = entry.effective_at < at && entry.kind < EntryKind::Grant;
+            let sum = gains
+                .entry((at, u8::from(is_early || entry.kind > EntryKind::Part), entry.kind, detail))
+                .or_default();
+            *sum = if is_gain { sum.plus(entry.amount)? } else { sum.minus(entry.amount)? };
+        }
+    }
+    let line = |((at, _, kind, detail), gain): ((Instant, u8, EntryKind, String), Amount)| Line {
+        at,
+        item: kind.to_string(),
+        detail,
+        gain: Some(gain),
+    };
+    let mut lines: Vec<Line> = gains.into_iter().map(line).collect();
+    for Pot { allocation, remaining, .. } in pots.iter().filter(|pot| !pot.allocation.kind.is_recharging()) {
+        let detail = match *remaining > Amount::ZERO {
+            true => format!("Kept from {} for jobs that were still running", allocation.key),
+            false => format!("Debt of {}, waiting for the next allocation", allocation.key),
+        };
+        lines.push(Line {
+            at: allocation.period.end,
+            item: "kept".into(),
+            detail,
+            gain: Some(remaining.negated()?),
+        });
+    }
+    lines.retain(|line| period.contains(line.at) && line.gain != Some(Amount::ZERO));
+    Ok(lines)
+}
+
+fn describe(kind: EntryKind, is_gain: bool, key: &str) -> String {
+    match (kind, is_gain) {
+        (EntryKind::Charge, _) => "Jobs that started this day".into(),
+        (EntryKind::Grant, _) => format!("Granted as {key}"),
+        (EntryKind::Part, true) => format!("Received as {key}"),
+        (EntryKind::Part, false) => format!("Passed on from {key}"),
+        (EntryKind::TopUp, true) => "Monthly top-up".into(),
+        (EntryKind::TopUp, false) => "Monthly top-up of the high-priority account".into(),
+        (EntryKind::Lapse, _) => format!("Lapsed at the end of {key}"),
+        (EntryKind::Return, true) => format!("Returned to {key} by parts that ended"),
+        (EntryKind::Return, false) => format!("Returned to the budget at the end of {key}"),
+        (EntryKind::RollOver, true) => format!("Rolled over into {key}"),
+        (EntryKind::RollOver, false) => format!("Rolled over from {key}"),
+        (EntryKind::Overrun, true) => format!("Overrun of {key}, paid by the budget"),
+        (EntryKind::Overrun, false) => format!("Overruns of parts of {key}"),
+        (EntryKind::Cover | EntryKind::Carry, true) => format!("Debt of {key}, passed on"),
+        (EntryKind::Cover | EntryKind::Carry, false) => format!("An earlier debt, paid from {key}"),
+        (EntryKind::WriteOff, _) => format!("Debt of {key}, written off"),
+        (EntryKind::Opening, _) => "Set to the balance brought from the former bank".into(),
+        (EntryKind::Deposit, _) => "Deposit".into(),
+        (EntryKind::Withdrawal, _) => "Withdrawal".into(),
+        (EntryKind::Transfer, true) => "Transfer in".into(),
+        (EntryKind::Transfer, false) => "Transfer out".into(),
+    }
+}
+
+/// Refunds, which their day's jobs are already net of, and usage that touched no balance.
+async fn notes(
+    read: &Read,
+    account: &Account,
+    currency: &Currency,
+    pots: &[Pot],
+    period: Period,
+) -> Result<Vec<Line>> {
+    let note = |at, item: &str, detail| Line { at, item: item.into(), detail, gain: None };
+    let mut notes = Vec::new();
+    for refund in runs::refunds_on(read, account.id, currency, period).await? {
+        let detail = format!(
+            "Job {} is net of a refund of {} {currency}: {}",
+            refund.job_id,
+            refund.amount.in_units(),
+            refund.reason
+        );
+        notes.push(note(refund.started_at, "refund", detail));
+    }
+    let days =
+        usage::daily_charges(read, &Scope::Accounts([account.id].into()), period.start, period.end).await?;
+    let used = Amount::sum(days.iter().filter(|day| day.currency == *currency).map(|day| day.amount))?;
+    let posted = posted_since(read, pots.iter().map(|pot| pot.allocation.id).collect(), period.start).await?;
+    let paid =
+        posted.iter().filter(|entry| entry.kind == EntryKind::Charge && period.contains(entry.effective_at));
+    let unfunded = used.minus(Amount::sum(paid.map(|entry| entry.amount))?)?;
+    if unfunded != Amount::ZERO {
+        let detail = format!(
+            "Jobs for {} {currency} ran with no allocation to pay, and touch no balance",
+            unfunded.in_units()
+        );
+        notes.push(note(period.last_second(), "unfunded", detail));
+    }
+    Ok(notes)
+}

@@ -1,0 +1,201 @@
+//! Matches reports with each other and with stored runs, in memory.
+
+use std::collections::HashMap;
+
+use bursar_domain::{Calendar, Run, RunId};
+
+use super::record::{Novelty, Recorded};
+use super::stored::{self, Price, Pricer, Stored};
+use crate::usage::RollUps;
+use crate::{Result, Write, ledger};
+
+pub(super) struct Batch<'a> {
+    slots: Vec<Slot>,
+    by_job_id: HashMap<String, Vec<usize>>,
+    /// For each report, its slot and what it did there.
+    outcomes: Vec<(usize, Novelty)>,
+    log_calendar: &'a Calendar,
+    replace: bool,
+    next_id: RunId,
+}
+
+struct Slot {
+    before: Option<Stored>,
+    after: Stored,
+    /// The slot whose run this one turned out to be.
+    merged_into: Option<usize>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(known: Vec<Stored>, log_calendar: &'a Calendar, replace: bool, next_id: RunId) -> Self {
+        let slots: Vec<Slot> = known
+            .into_iter()
+            .map(|run| Slot { before: Some(run.clone()), after: run, merged_into: None })
+            .collect();
+        let mut batch =
+            Self { slots, by_job_id: HashMap::new(), outcomes: Vec::new(), log_calendar, replace, next_id };
+        (0..batch.slots.len()).for_each(|slot| batch.index(slot));
+        batch
+    }
+
+    pub fn knows(&self, run: &Run) -> bool {
+        !self.matches(run).is_empty()
+    }
+
+    pub fn take(&mut self, report: Stored) -> Result<()> {
+        let matches = self.matches(&report.run);
+        let (slot, novelty) = match (matches.first(), self.misread_before(&report)) {
+            (Some(&slot), _) => {
+                // A record with both ids can show that two runs, each known by one of them, are one.
+                let kept = self.slots[slot].after.run.identity();
+                let twin = matches
+                    .iter()
+                    .find(|other| !self.slots[**other].after.run.identity().shares_an_id_with(kept))
+                    .copied();
+                twin.map(|twin| self.merge(twin, slot)).transpose()?;
+                let novelty = self.update(slot, report, self.replace);
+                (slot, if twin.is_some() { Novelty::Changed } else { novelty })
+            }
+            (None, Some(slot)) => (slot, self.update(slot, report, true)),
+            (None, None) => {
+                self.slots.push(Slot {
+                    before: None,
+                    after: Stored { id: self.next_id, ..report },
+                    merged_into: None,
+                });
+                self.next_id.0 += 1;
+                (self.slots.len() - 1, Novelty::New)
+            }
+        };
+        self.index(slot);
+        self.outcomes.push((slot, novelty));
+        Ok(())
+    }
+
+    fn index(&mut self, slot: usize) {
+        for id in self.slots[slot].after.run.identity().ids() {
+            let slots = self.by_job_id.entry(id.to_owned()).or_default();
+            if !slots.contains(&slot) {
+                slots.push(slot);
+            }
+        }
+    }
+
+    fn with_an_id_of(&self, run: &Run) -> impl Iterator<Item = usize> {
+        let slots = run.identity().ids().filter_map(|id| self.by_job_id.get(id)).flatten().copied();
+        slots.filter(|slot| self.slots[*slot].merged_into.is_none())
+    }
+
+    /// The best first: of attempts that started in one second, the one that also ended with it is meant.
+    fn matches(&self, run: &Run) -> Vec<usize> {
+        let is_same = |slot: &usize| {
+            self.slots[*slot].after.run.identity().is_same_as(run.identity(), self.log_calendar)
+        };
+        let mut matches: Vec<usize> = self.with_an_id_of(run).filter(is_same).collect();
+        matches.sort_by_key(|slot| (self.slots[*slot].after.run.ended_at != run.ended_at, *slot));
+        matches
+    }
+
+    /// The same row of a log, read before in another time zone.
+    fn misread_before(&self, report: &Stored) -> Option<usize> {
+        let as_printed = |stored: &Stored| {
+            Some((stored.person_id, stored.run.started_at.plus_seconds(stored.log_offset_seconds?)))
+        };
+        let is_same_row = |slot: &usize| {
+            let known = &self.slots[*slot].after;
+            known.log_offset_seconds != report.log_offset_seconds
+                && as_printed(report).is_some_and(|row| as_printed(known) == Some(row))
+        };
+        self.with_an_id_of(&report.run).find(is_same_row)
+    }
+
+    fn merge(&mut self, twin: usize, slot: usize) -> Result<()> {
+        self.slots[twin].merged_into = Some(slot);
+        let twin = self.slots[twin].after.clone();
+        let prices = &mut self.slots[slot].after.prices;
+        for Price { currency, price, refunded, .. } in twin.prices.clone() {
+            match prices.iter_mut().find(|own| own.currency == currency) {
+                Some(own) => own.refunded = own.refunded.plus(refunded)?,
+                None => prices.push(Price::new(currency, price, refunded)?),
+            }
+        }
+        self.update(slot, twin, false);
+        Ok(())
+    }
+
+    fn update(&mut self, slot: usize, report: Stored, must_win: bool) -> Novelty {
+        let known = &mut self.slots[slot].after;
+        let bill = |stored: &Stored| {
+            (
+                stored.account_id,
+                stored.person_id,
+                stored.run.elapsed_seconds,
+                stored.run.cores,
+                stored.run.gpus,
+            )
+        };
+        let (before, started_before) = (bill(known), known.run.started_at);
+        let wins = must_win || report.run.supersedes(&known.run, self.log_calendar);
+        let disagrees = (report.is_account_named && report.account_id != known.account_id)
+            || (report.run.elapsed_seconds, report.run.cores) != (known.run.elapsed_seconds, known.run.cores);
+        if report.is_account_named && (wins || !known.is_account_named) {
+            (known.account_id, known.is_account_named) = (report.account_id, true);
+        }
+        if wins {
+            (known.person_id, known.log_offset_seconds) = (report.person_id, report.log_offset_seconds);
+            known.run = report.run.completed_from(&known.run);
+        } else {
+            known.run = known.run.clone().completed_from(&report.run);
+        }
+        match (bill(known), known.run.started_at) == (before, started_before) {
+            false => Novelty::Changed,
+            true if disagrees => Novelty::Outdated,
+            true => Novelty::Repeated,
+        }
+    }
+
+    pub async fn save(
+        mut self,
+        write: &Write,
+        released: ledger::Changed,
+        reason: &str,
+    ) -> Result<Vec<Recorded>> {
+        let pricer = Pricer::for_runs(write, self.slots.iter().map(|slot| &slot.after)).await?;
+        let is_touched =
+            |slot: &&mut Slot| slot.merged_into.is_none() && slot.before.as_ref() != Some(&slot.after);
+        self.slots.iter_mut().filter(is_touched).try_for_each(|slot| pricer.price(&mut slot.after))?;
+        let outcome = |&(slot, novelty): &(usize, Novelty)| {
+            let charged = |stored: &Stored| {
+                stored.prices.iter().map(|each| (each.currency.clone(), each.charged)).collect::<Vec<_>>()
+            };
+            let Slot { before, after, .. } = &self.slots[self.slots[slot].merged_into.unwrap_or(slot)];
+            // A field that was missing before, such as the queue, can change the price alone.
+            let is_repriced = novelty == Novelty::Repeated
+                && before.as_ref().is_some_and(|before| before.prices != after.prices);
+            Recorded {
+                novelty: if is_repriced { Novelty::Changed } else { novelty },
+                charged: charged(after),
+            }
+        };
+        let outcomes = self.outcomes.iter().map(outcome).collect();
+        let merges: Vec<(RunId, RunId)> = (self.slots.iter().filter(|slot| slot.before.is_some()))
+            .filter_map(|slot| Some((slot.after.id, self.slots[slot.merged_into?].after.id)))
+            .collect();
+        let (mut roll_ups, mut new, mut changed) = (RollUps::default(), Vec::new(), Vec::new());
+        for Slot { before, after, merged_into } in self.slots {
+            if merged_into.is_some() || before.as_ref() != Some(&after) {
+                before.as_ref().map(|before| roll_ups.remove(write.calendar(), before)).transpose()?;
+                if merged_into.is_none() {
+                    roll_ups.add(write.calendar(), &after)?;
+                    if before.is_some() { &mut changed } else { &mut new }.push(after);
+                }
+            }
+        }
+        stored::save(write, new, changed).await?;
+        for (twin, kept) in merges {
+            stored::merge_into(write, twin, kept).await?;
+        }
+        roll_ups.post(write, released, reason).await?;
+        Ok(outcomes)
+    }
+}

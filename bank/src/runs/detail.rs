@@ -1,0 +1,86 @@
+//! One run: how its price came about, and who paid it.
+
+use bursar_domain::access::Scope;
+use bursar_domain::{Amount, Currency, Run, RunId, quoted};
+
+use super::refunds::{Refund, refunds_of};
+use super::stored::{self, Stored};
+use crate::accounts::{self, Account};
+use crate::table::{Cell, Kind, Table};
+use crate::{Error, Read, Result, clusters, ledger, people, rates, row};
+
+pub struct JobDetail {
+    pub run: Run,
+    pub account: Account,
+    pub username: String,
+    pub cluster: String,
+    /// Net of refunds.
+    pub charged: Vec<(Currency, Amount)>,
+    pub price: Table,
+    pub payers: Table,
+    pub refunds: Vec<Refund>,
+    /// A refund would go back to an allocation that has ended, and share its fate.
+    pub is_paid_by_ended: bool,
+}
+
+pub(super) async fn visible(read: &Read, id: RunId) -> Result<Stored> {
+    let found = stored::load(read, sql!("AND id = ?", id).within(&read.scope(), "account_id")).await?.pop();
+    found.ok_or_else(|| Error::no_such("run", &id.0.to_string()))
+}
+
+/// The run of a job id, which must be the only one that has it.
+pub async fn find(read: &Read, cluster: Option<&str>, job_id: &str) -> Result<RunId> {
+    let mut runs = stored::with_any_id(read, clusters::choose(read, cluster).await?.id, vec![job_id]).await?;
+    runs.retain(|run| read.scope().contains(run.account_id));
+    match &runs[..] {
+        [only] => Ok(only.id),
+        [] => Err(Error::no_such("job", job_id)),
+        several => {
+            let runs = several.iter().map(|each| {
+                format!("run {} (started {})", each.id.0, read.calendar().iso(each.run.started_at))
+            });
+            Err(Error::Conflict(format!(
+                "the job {} has several runs; name one: {}",
+                quoted(job_id),
+                runs.collect::<Vec<_>>().join(", ")
+            )))
+        }
+    }
+}
+
+pub async fn detail(read: &Read, id: RunId) -> Result<JobDetail> {
+    let Stored { cluster_id, account_id, person_id, prices, run, .. } = visible(read, id).await?;
+    let account = accounts::within(read, &Scope::Accounts([account_id].into())).await?.remove(0);
+    let tariff = rates::tariff(read, cluster_id).await?;
+    let price =
+        rates::price_table(read, &tariff.quotes(&run.job(account.is_high_priority), read.calendar())?);
+    let columns = [
+        ("allocation", "Paid from", Kind::Text),
+        ("through", "Last day", Kind::Time),
+        ("amount", "Amount", Kind::Number),
+    ];
+    let (mut payers, mut is_paid_by_ended) = (Table::new("Who paid", read.calendar(), columns), false);
+    for each in prices.iter().filter(|each| each.charged > Amount::ZERO) {
+        let paid = ledger::payers(read, &account, id, run.started_at, &each.currency).await?;
+        if paid.is_empty() {
+            payers.rows.push(row!["No allocation", Cell::EMPTY, Cell::amount(each.charged, &each.currency)]);
+        }
+        for (allocation, amount) in paid {
+            is_paid_by_ended |= allocation.period.end <= read.now;
+            let last_day = (allocation.period.end < bursar_domain::Instant::LATEST)
+                .then(|| read.calendar().last_day(allocation.period));
+            payers.rows.push(row![allocation.key, last_day, Cell::amount(amount, &each.currency)]);
+        }
+    }
+    Ok(JobDetail {
+        username: people::by_id(read, person_id).await?.map(|person| person.username).unwrap_or_default(),
+        cluster: clusters::by_id(read, cluster_id).await?.name,
+        charged: prices.into_iter().map(|each| (each.currency, each.charged)).collect(),
+        refunds: refunds_of(read, [id]).await?,
+        run,
+        account,
+        price,
+        payers,
+        is_paid_by_ended,
+    })
+}

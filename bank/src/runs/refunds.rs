@@ -1,0 +1,103 @@
+//! Refunds. One lowers its run's charge, so it takes the run's date and goes back to whoever paid.
+
+use bursar_domain::access::{Action, Target};
+use bursar_domain::{AccountId, Amount, Currency, Instant, Period, RunId, Title};
+use sea_orm::FromQueryResult;
+
+use super::detail::visible;
+use super::stored::{self, Price};
+use crate::db::Sql;
+use crate::usage::RollUps;
+use crate::{Error, Read, Result, Write};
+
+#[derive(Debug, Clone, FromQueryResult)]
+pub struct Refund {
+    pub run_id: RunId,
+    pub job_id: String,
+    pub started_at: Instant,
+    pub currency: Currency,
+    pub amount: Amount,
+    pub reason: String,
+    pub written_at: Instant,
+}
+
+/// Refunds a part in one currency, or else all that is still charged in every currency. Returns what it refunded.
+pub async fn refund(
+    write: &Write,
+    run: RunId,
+    part: Option<(Currency, Amount)>,
+    reason: &Title,
+) -> Result<Vec<(Currency, Amount)>> {
+    let before = visible(write, run).await?;
+    write.require(Action::Fund, Target::Account(before.account_id))?;
+    let charged = before
+        .prices
+        .iter()
+        .filter(|each| each.charged > Amount::ZERO)
+        .map(|each| (each.currency.clone(), each.charged));
+    let refunds: Vec<(Currency, Amount)> = match part {
+        Some((currency, amount)) => {
+            let most =
+                charged.clone().find(|(each, _)| *each == currency).map_or(Amount::ZERO, |(_, most)| most);
+            if amount <= Amount::ZERO || amount > most {
+                return Err(Error::in_field(
+                    "amount",
+                    format!(
+                        "it must be above 0 and at most the {} {currency} that is still charged",
+                        most.plain()
+                    ),
+                ));
+            }
+            vec![(currency, amount)]
+        }
+        None => charged.collect(),
+    };
+    if refunds.is_empty() {
+        return Err(Error::Conflict("nothing is charged for this job".into()));
+    }
+    let mut after = before.clone();
+    for each in &mut after.prices {
+        if let Some((currency, amount)) = refunds.iter().find(|(currency, _)| *currency == each.currency) {
+            *each = Price::new(currency.clone(), each.price, each.refunded.plus(*amount)?)?;
+        }
+    }
+    let author = write.person().map(|person| person.id);
+    let rows = (write.next_id("refunds").await?..).zip(refunds.clone());
+    let rows = rows.map(|(id, (currency, amount))| {
+        values![write.centre.id, id, run, currency, amount, reason.as_str(), write.now, author]
+    });
+    let insert = "INSERT INTO refunds (centre_id, id, run_id, currency, amount, reason, written_at, written_by_person_id)";
+    Sql::for_rows(write.db(), insert, rows.collect(), "").await?;
+    let mut roll_ups = RollUps::default();
+    roll_ups.remove(write.calendar(), &before)?;
+    roll_ups.add(write.calendar(), &after)?;
+    stored::save(write, Vec::new(), vec![after]).await?;
+    roll_ups
+        .post(write, Default::default(), &format!("refund of job {}: {reason}", before.run.job_id))
+        .await?;
+    Ok(refunds)
+}
+
+async fn select(read: &Read, condition: Sql) -> Result<Vec<Refund>> {
+    let query = sql!(
+        "SELECT f.*, r.job_id, r.started_at FROM refunds f CROSS JOIN runs r
+         WHERE r.centre_id = f.centre_id AND r.id = f.run_id AND f.centre_id = ?",
+        read.centre.id
+    );
+    query.then(condition).then(sql!("ORDER BY f.id")).rows(read.db()).await
+}
+
+pub(crate) async fn refunds_of(read: &Read, runs: impl IntoIterator<Item = RunId>) -> Result<Vec<Refund>> {
+    select(read, sql!("AND f.run_id IN ?", Sql::ids(runs))).await
+}
+
+/// Of the account's runs that started in the period.
+pub(crate) async fn refunds_on(
+    read: &Read,
+    account: AccountId,
+    currency: &Currency,
+    period: Period,
+) -> Result<Vec<Refund>> {
+    let condition = "AND r.account_id = ? AND f.currency = ? AND r.started_at >= ? AND r.started_at < ?";
+    select(read, sql!(condition, account, currency.clone(), period.start, period.end)).await
+}

@@ -1,0 +1,94 @@
+//! Limits on what one member may spend of a project's funds. A cap sets nothing aside.
+
+use serde::{Deserialize, Serialize};
+
+use crate::books::{Kind, Pot};
+use crate::{AccountId, Amount, Calendar, Currency, Instant, Overflow, Period, PersonId};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cap {
+    /// `None` is for every member who has no cap of their own in the currency.
+    pub member: Option<PersonId>,
+    pub currency: Currency,
+    /// `None` lifts the cap.
+    pub limit: Option<Limit>,
+    pub per: Per,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Amount(Amount),
+    /// Of the allocations in force.
+    Percent(i32),
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Per {
+    Month,
+    Quarter,
+    #[default]
+    Allocation,
+}
+
+/// A cap as it bears on one member now.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Allowance {
+    pub person: PersonId,
+    /// All the project's accounts, which it bounds together.
+    pub accounts: Vec<AccountId>,
+    pub currency: Currency,
+    pub per: Per,
+    pub period: Period,
+    pub limit: Amount,
+    pub charged: Amount,
+    /// Whether a new period follows this one.
+    pub renews: bool,
+}
+
+/// The caps that bear on a member, with nothing charged yet. `pots` are those of all the project's accounts.
+pub fn allowances(
+    caps: &[Cap],
+    person: PersonId,
+    accounts: &[AccountId],
+    pots: &[&Pot],
+    at: Instant,
+    calendar: &Calendar,
+) -> Result<Vec<Allowance>, Overflow> {
+    let is_overridden =
+        |cap: &Cap| caps.iter().any(|own| own.member == Some(person) && own.currency == cap.currency);
+    let mut allowances = Vec::new();
+    for cap in caps.iter().filter(|cap| cap.member.map_or(!is_overridden(cap), |member| member == person)) {
+        let all = || pots.iter().map(|pot| &pot.allocation).filter(|each| each.currency == cap.currency);
+        let in_force = || all().filter(|each| each.in_force(at) && each.kind != Kind::HighPriority);
+        let life = in_force().map(|each| each.period).reduce(Period::hull);
+        let (Some(limit), Some(life)) = (cap.limit, life) else { continue };
+        let is_followed = all().any(|each| each.kind == Kind::Quarter || each.period.start > at);
+        let (period, renews) = match cap.per {
+            Per::Month => (calendar.month(calendar.month_of(at)), true),
+            Per::Quarter => (calendar.quarter(calendar.quarter_of(at)), true),
+            Per::Allocation => (life, is_followed),
+        };
+        let limit = match limit {
+            Limit::Amount(amount) => amount,
+            Limit::Percent(percent) => {
+                Amount::sum(in_force().map(|each| each.amount))?.prorated(percent.into(), 100)?
+            }
+        };
+        let (accounts, currency, charged) = (accounts.to_vec(), cap.currency.clone(), Amount::ZERO);
+        let renews = renews && (is_followed || period.end < life.end);
+        allowances.push(Allowance {
+            person,
+            accounts,
+            currency,
+            per: cap.per,
+            period,
+            limit,
+            charged,
+            renews,
+        });
+    }
+    Ok(allowances)
+}

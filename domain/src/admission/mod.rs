@@ -1,0 +1,353 @@
+//! Whether a job may be submitted, and whether it may start. All of it is decided in memory.
+
+pub mod caps;
+mod need;
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use crate::books::{Hold, Wallet};
+use crate::rates::{Job, Tariff};
+use crate::{
+    AccountId, Amount, Calendar, ClusterId, Currency, Instant, Invalid, Name, PersonId, Policy, ProjectId,
+    clock_time,
+};
+use caps::Allowance;
+use need::Need;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Enforce,
+    /// The same answers as messages, but every job runs.
+    Warn,
+    /// Charge only.
+    Observe,
+}
+
+/// How a cluster admits jobs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rules {
+    pub mode: Mode,
+    /// What a job is held for when neither it nor its queue has a time limit.
+    pub default_limit_seconds: i64,
+    /// Refuse a job when nothing is available, even if funds can still come.
+    pub refuse_when_empty: bool,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self { mode: Mode::Enforce, default_limit_seconds: Instant::DAY_SECONDS, refuse_when_empty: false }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Decision {
+    Run,
+    /// It stays queued.
+    Defer,
+    Refuse,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Answer {
+    pub decision: Decision,
+    /// Fit for the user's terminal.
+    pub reason: String,
+    /// Whether a job that may run should show the reason all the same.
+    pub is_warning: bool,
+    pub account: Option<String>,
+    /// At the time limit, in each currency that the account must have.
+    pub cost: Vec<(Currency, Amount)>,
+    pub shortfall: Vec<(Currency, Amount)>,
+    pub funds_arrive_at: Option<Instant>,
+    pub fitting_limit_seconds: Option<i64>,
+    /// The user's other accounts that could pay now.
+    pub alternatives: Vec<String>,
+}
+
+impl Answer {
+    pub fn new(decision: Decision, reason: String) -> Self {
+        Self {
+            decision,
+            reason,
+            is_warning: false,
+            account: None,
+            cost: Vec::new(),
+            shortfall: Vec::new(),
+            funds_arrive_at: None,
+            fitting_limit_seconds: None,
+            alternatives: Vec::new(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Queue {
+    pub max_seconds: Option<i64>,
+    pub high_priority_only: bool,
+}
+
+pub struct User {
+    pub id: PersonId,
+    pub default_account: Option<AccountId>,
+    /// Those of which they are a member.
+    pub accounts: Vec<AccountId>,
+}
+
+pub struct Payer {
+    pub name: String,
+    pub project: Option<ProjectId>,
+    pub is_high_priority: bool,
+    pub is_closed: bool,
+    pub wallet: Wallet,
+}
+
+/// A job that asks to be submitted or started. Its `seconds` are its time limit.
+pub struct Request<'a> {
+    pub user: &'a Name,
+    pub account: Option<&'a Name>,
+    pub job: Job<'a>,
+}
+
+/// One cluster's rules, and all that is known of some users and their accounts.
+pub struct Desk {
+    pub calendar: Calendar,
+    pub policy: Policy,
+    pub cluster: ClusterId,
+    pub rules: Rules,
+    pub tariff: Tariff,
+    /// By [`Name::key`], as are the users.
+    pub queues: HashMap<String, Queue>,
+    pub users: HashMap<String, User>,
+    pub payers: BTreeMap<AccountId, Payer>,
+    pub allowances: Vec<Allowance>,
+}
+
+impl Desk {
+    /// The job's own limit, or else its queue's, or else the cluster's default.
+    pub fn limit_seconds(&self, own: Option<i64>, queue: Option<&str>) -> i64 {
+        own.or(self.queue(queue).max_seconds).unwrap_or(self.rules.default_limit_seconds)
+    }
+
+    /// At submission: refuses only what can never run.
+    pub fn check(&self, request: &Request<'_>) -> Result<Answer, Invalid> {
+        let (user, account) = match self.choose_account(request) {
+            Ok(chosen) => chosen,
+            Err(reason) => return Ok(Answer::new(Decision::Refuse, reason)),
+        };
+        let (name, needs) = (&self.payers[&account].name, self.needs(user.id, account, &request.job)?);
+        let mut answer = self.answer(request, user, account, &needs)?;
+        let is_hopeless = |need: &&Need<'_>| {
+            need.room <= Amount::ZERO && (self.rules.refuse_when_empty || need.ever <= Amount::ZERO)
+        };
+        let short = || needs.iter().filter(|need| need.is_short());
+        let verdict = if let Some(need) = short().find(is_hopeless) {
+            let to_come = if need.ever > Amount::ZERO { "" } else { ", and no more is due" };
+            format!("{}{to_come}.", need.describe_room(name))
+        } else if let Some(need) = short().find(|need| need.cost > need.ever) {
+            answer.fitting_limit_seconds = self.fitting_limit(&request.job, &needs, |need| need.ever);
+            let advice = answer
+                .fitting_limit_seconds
+                .map(|seconds| format!(" A time limit of {} would fit.", clock_time(seconds)));
+            let (cost, ever) = (need.show(need.cost), need.show(need.ever));
+            format!(
+                "This job could cost {cost}, and you can never have more than {ever} on {name}.{}",
+                advice.unwrap_or_default()
+            )
+        } else {
+            let is_warning = answer.decision == Decision::Defer;
+            let reason = if is_warning {
+                format!("Accepted, but it may have to wait. {}", answer.reason)
+            } else {
+                answer.reason
+            };
+            return Ok(Answer { decision: Decision::Run, is_warning, reason, ..answer });
+        };
+        Ok(Answer {
+            decision: Decision::Refuse,
+            reason: verdict + &advice_on(&answer.alternatives),
+            ..answer
+        })
+    }
+
+    /// At the start: holds the cost at the time limit in every currency, or in none. With an answer
+    /// to run come the person and account that it is held for.
+    pub fn hold(
+        &mut self,
+        request: &Request<'_>,
+    ) -> Result<(Answer, Option<(PersonId, AccountId)>), Invalid> {
+        let (user, account) = match self.choose_account(request) {
+            Ok(chosen) => chosen,
+            Err(reason) => return Ok((Answer::new(Decision::Refuse, reason), None)),
+        };
+        let person = user.id;
+        let answer = self.answer(request, user, account, &self.needs(person, account, &request.job)?)?;
+        let is_held = answer.decision == Decision::Run && self.rules.mode != Mode::Observe;
+        if let (true, Some(payer)) = (is_held, self.payers.get_mut(&account)) {
+            let (cluster, day) = (self.cluster, self.calendar.start_of_day_at(request.job.started_at));
+            payer.wallet.holds.extend(answer.cost.iter().cloned().map(|(currency, amount)| Hold {
+                person,
+                cluster,
+                currency,
+                day,
+                amount,
+            }));
+        }
+        Ok((answer, is_held.then_some((person, account))))
+    }
+
+    /// The account that would pay, or why none may.
+    pub fn choose_account(&self, request: &Request<'_>) -> Result<(&User, AccountId), String> {
+        let username = request.user;
+        let Some(user) = self.users.get(&username.key()).filter(|user| !user.accounts.is_empty()) else {
+            return Err(format!(
+                "{username} is not a member of any account. Ask your PI or the centre's admins."
+            ));
+        };
+        let own = || user.accounts.iter().map(|id| (*id, &self.payers[id]));
+        let list = || {
+            own()
+                .filter(|(_, payer)| !payer.is_closed)
+                .map(|(_, payer)| payer.name.as_str())
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        let chosen = match request.account {
+            Some(name) => own().find(|(_, payer)| Name::key_of(&payer.name) == name.key()).ok_or_else(|| {
+                format!("{username} is not a member of an account {name}. Yours: {}.", list())
+            }),
+            None => {
+                let default =
+                    own().find(|(id, _)| Some(*id) == user.default_account).map(|(_, payer)| payer.project);
+                let is_meant =
+                    |payer: &Payer| default.map_or(!payer.is_closed, |project| project == payer.project);
+                match own()
+                    .filter(|(_, payer)| !payer.is_high_priority && is_meant(payer))
+                    .collect::<Vec<_>>()[..]
+                {
+                    [only] => Ok(only),
+                    _ => Err(format!("{username} has no default account. Name one with -A: {}.", list())),
+                }
+            }
+        };
+        let (account, payer) = chosen?;
+        match self.objection(payer, &request.job) {
+            Some(objection) => Err(objection),
+            None => Ok((user, account)),
+        }
+    }
+
+    fn objection(&self, payer: &Payer, job: &Job<'_>) -> Option<String> {
+        if payer.is_closed {
+            Some(format!("The account {} is closed.", payer.name))
+        } else if self.queue(job.queue).high_priority_only && !payer.is_high_priority {
+            Some(format!(
+                "The queue {} is kept for high-priority accounts, and {} is not one.",
+                job.queue.unwrap_or_default(),
+                payer.name
+            ))
+        } else {
+            None
+        }
+    }
+
+    /// To run, or to defer with what would help.
+    fn answer(
+        &self,
+        request: &Request<'_>,
+        user: &User,
+        account: AccountId,
+        needs: &[Need<'_>],
+    ) -> Result<Answer, Invalid> {
+        let name = &self.payers[&account].name;
+        let costly = || needs.iter().filter(|need| need.cost > Amount::ZERO);
+        let short: Vec<&Need<'_>> = needs.iter().filter(|need| need.is_short()).collect();
+        let answer = Answer {
+            account: Some(name.clone()),
+            cost: costly().map(|need| (need.currency().clone(), need.cost)).collect(),
+            ..Answer::new(Decision::Run, String::new())
+        };
+        if short.is_empty() {
+            let reason = match costly().map(|need| need.show(need.cost)).collect::<Vec<_>>().join(" and ") {
+                costs if costs.is_empty() => format!("This job costs {name} nothing."),
+                costs => format!("This job costs {name} at most {costs}."),
+            };
+            return Ok(Answer { reason, ..answer });
+        }
+        let mut sentences: Vec<String> = short.iter().map(|need| need.describe_shortfall(name)).collect();
+        let funds_arrive_at = short
+            .iter()
+            .map(|need| need.arrives_at)
+            .collect::<Option<Vec<_>>>()
+            .and_then(|all| all.into_iter().max());
+        sentences.push(match funds_arrive_at {
+            Some(at) => format!("More is due on {}.", self.calendar.local(at).strftime("%-d %B %Y at %H:%M")),
+            None if short.iter().all(|need| need.cost <= need.ever) => {
+                "Running jobs may free enough when they end.".into()
+            }
+            None => "No more is due.".into(),
+        });
+        let fitting_limit_seconds = self.fitting_limit(&request.job, needs, |need| need.room);
+        sentences.extend(
+            fitting_limit_seconds
+                .map(|seconds| format!("A time limit of {} would fit now.", clock_time(seconds))),
+        );
+        let could_pay = |other: &&AccountId| {
+            **other != account
+                && self.objection(&self.payers[other], &request.job).is_none()
+                && self
+                    .needs(user.id, **other, &request.job)
+                    .is_ok_and(|needs| !needs.iter().any(Need::is_short))
+        };
+        let alternatives: Vec<String> =
+            user.accounts.iter().filter(could_pay).map(|other| self.payers[other].name.clone()).collect();
+        Ok(Answer {
+            decision: Decision::Defer,
+            reason: sentences.join(" ") + &advice_on(&alternatives),
+            shortfall: short.iter().map(|need| (need.currency().clone(), need.shortfall)).collect(),
+            funds_arrive_at,
+            fitting_limit_seconds,
+            alternatives,
+            ..answer
+        })
+    }
+
+    /// The longest time limit, in whole minutes, at which no cost exceeds its funds.
+    fn fitting_limit(
+        &self,
+        job: &Job<'_>,
+        needs: &[Need<'_>],
+        funds: impl Fn(&Need<'_>) -> Amount,
+    ) -> Option<i64> {
+        let fits = |minutes: i64| {
+            needs.iter().all(|need| {
+                need.cost_for(minutes * 60, &self.calendar)
+                    .is_some_and(|cost| cost <= funds(need).or_zero_if_negative())
+            })
+        };
+        let (mut fitting, mut too_long) = (0, job.seconds / 60 + 1);
+        while too_long - fitting > 1 {
+            let middle = (fitting + too_long) / 2;
+            *(if fits(middle) { &mut fitting } else { &mut too_long }) = middle;
+        }
+        (fitting > 0).then_some(fitting * 60)
+    }
+
+    fn queue(&self, name: Option<&str>) -> Queue {
+        name.and_then(|name| self.queues.get(&Name::key_of(name))).copied().unwrap_or_default()
+    }
+}
+
+fn advice_on(alternatives: &[String]) -> String {
+    if alternatives.is_empty() {
+        String::new()
+    } else {
+        format!(" You could use {} instead.", alternatives.join(" or "))
+    }
+}

@@ -1,0 +1,161 @@
+//! What a job needs of one currency, beside what its account and its user have.
+
+use super::Desk;
+use super::caps::{Allowance, Per};
+use crate::rates::{Card, Job};
+use crate::{AccountId, Amount, Calendar, Currency, Instant, Invalid, Overflow, PersonId};
+
+pub(super) struct Need<'a> {
+    card: &'a Card,
+    job: Job<'a>,
+    pub cost: Amount,
+    /// What this user may spend now: the account's available funds, or less under a cap.
+    pub room: Amount,
+    pub shortfall: Amount,
+    /// The most room that they could ever have.
+    pub ever: Amount,
+    pub arrives_at: Option<Instant>,
+    /// The cap, if it is what leaves the least room.
+    cap: Option<&'a Allowance>,
+    is_funded: bool,
+}
+
+impl Desk {
+    /// For each priced currency that the account has in force or is required to have, and at least one.
+    pub(super) fn needs<'a>(
+        &'a self,
+        person: PersonId,
+        account: AccountId,
+        job: &Job<'a>,
+    ) -> Result<Vec<Need<'a>>, Invalid> {
+        let payer = &self.payers[&account];
+        let job = Job { is_high_priority: payer.is_high_priority, ..*job };
+        let mut all = Vec::new();
+        for card in self.tariff.cards_at(job.started_at) {
+            let cost = card.quote(&job, &self.calendar)?.amount;
+            all.push(
+                self.need(person, account, card, job, cost)
+                    .map_err(|overflow| Invalid(overflow.to_string()))?,
+            );
+        }
+        let is_needed =
+            |need: &Need<'_>| need.is_funded || payer.wallet.terms.requires.contains(need.currency());
+        if all.iter().any(is_needed) {
+            all.retain(is_needed);
+        } else if all.iter().any(|need| need.card.is_free_for(&job)) {
+            all.clear();
+        } else {
+            // A currency that costs nothing only for want of a rate must not let an unfunded job through.
+            all.sort_by_key(|need| (need.cost == Amount::ZERO, need.ever <= Amount::ZERO));
+            all.truncate(1);
+        }
+        Ok(all)
+    }
+
+    fn need<'a>(
+        &'a self,
+        person: PersonId,
+        account: AccountId,
+        card: &'a Card,
+        job: Job<'a>,
+        cost: Amount,
+    ) -> Result<Need<'a>, Overflow> {
+        let (wallet, currency, cluster, at) =
+            (&self.payers[&account].wallet, &card.currency, Some(self.cluster), job.started_at);
+        let funds = wallet.funds(currency, cluster, at)?;
+        let room = funds.unwrap_or_default().available;
+        let mut need = Need {
+            card,
+            job,
+            cost,
+            room,
+            shortfall: Amount::ZERO,
+            ever: room,
+            arrives_at: None,
+            cap: None,
+            is_funded: funds.is_some(),
+        };
+        let cap = self
+            .allowances
+            .iter()
+            .find(|cap| cap.person == person && cap.currency == *currency && cap.accounts.contains(&account));
+        let cap_room = cap.map(|cap| self.room_under(cap)).transpose()?;
+        if cost == Amount::ZERO || cost <= cap_room.map_or(room, |cap_room| cap_room.min(room)) {
+            return Ok(Need { room: cap_room.map_or(room, |cap_room| cap_room.min(room)), ..need });
+        }
+        need.ever = wallet.most_ever(currency, cluster, at, &self.calendar, &self.policy)?;
+        need.arrives_at = if cost <= room {
+            Some(at)
+        } else {
+            wallet.next_arrival(currency, cluster, at, cost.minus(room)?, &self.calendar)
+        };
+        if let Some((cap, cap_room)) = cap.zip(cap_room).filter(|(_, cap_room)| *cap_room < cost) {
+            need.ever = need.ever.min(if cap.renews { cap.limit } else { cap.limit.minus(cap.charged)? });
+            need.arrives_at =
+                need.arrives_at.filter(|_| cap.renews).map(|arrives_at| arrives_at.max(cap.period.end));
+            if cap_room < room {
+                (need.room, need.cap) = (cap_room, Some(cap));
+            }
+        }
+        Ok(Need { shortfall: cost.minus(need.room)?, ..need })
+    }
+
+    fn room_under(&self, cap: &Allowance) -> Result<Amount, Overflow> {
+        let holds = cap
+            .accounts
+            .iter()
+            .filter_map(|account| self.payers.get(account))
+            .flat_map(|payer| &payer.wallet.holds);
+        let own = holds.filter(|hold| {
+            hold.person == cap.person && hold.currency == cap.currency && cap.period.contains(hold.day)
+        });
+        cap.limit.minus(cap.charged)?.minus(Amount::sum(own.map(|hold| hold.amount))?)
+    }
+}
+
+impl Need<'_> {
+    pub fn currency(&self) -> &Currency {
+        &self.card.currency
+    }
+
+    pub fn is_short(&self) -> bool {
+        self.shortfall > Amount::ZERO
+    }
+
+    pub fn cost_for(&self, seconds: i64, calendar: &Calendar) -> Option<Amount> {
+        Some(self.card.quote(&Job { seconds, ..self.job }, calendar).ok()?.amount)
+    }
+
+    pub fn show(&self, amount: Amount) -> String {
+        format!("{} {}", amount.in_units(), self.currency())
+    }
+
+    pub fn describe_room(&self, account: &str) -> String {
+        let left =
+            if self.room > Amount::ZERO { self.show(self.room) } else { format!("no {}", self.currency()) };
+        match self.cap {
+            Some(cap) => {
+                let per = if cap.per == Per::Allocation {
+                    "for this allocation".into()
+                } else {
+                    format!("a {}", cap.per)
+                };
+                format!("Your cap on {account}, {} {per}, leaves {left}", self.show(cap.limit))
+            }
+            None if self.is_funded => format!("The account {account} has {left} available"),
+            None => format!(
+                "The account {account} has no allocation of {} in force on this cluster",
+                self.currency()
+            ),
+        }
+    }
+
+    pub fn describe_shortfall(&self, account: &str) -> String {
+        format!(
+            "{}; this job needs {}, and is {} short.",
+            self.describe_room(account),
+            self.show(self.cost),
+            self.show(self.shortfall)
+        )
+    }
+}

@@ -1,0 +1,81 @@
+//! A paid pair: what contributed equipment earns each quarter and month.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AccountId, Amount, Calendar, Instant, Month, Overflow, Period, Policy, Quarter};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pair {
+    pub normal: AccountId,
+    pub high: AccountId,
+    pub contributions: Vec<Contribution>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Contribution {
+    pub cores: i64,
+    /// Whole days. It ends at [`Instant::LATEST`] until the equipment is retired.
+    pub period: Period,
+}
+
+impl Pair {
+    /// From the first contribution to the last retirement.
+    pub fn period(&self) -> Period {
+        let periods = self.contributions.iter().map(|contribution| contribution.period);
+        periods.reduce(Period::hull).unwrap_or(Period { start: Instant::LATEST, end: Instant::LATEST })
+    }
+
+    pub fn allotment(
+        &self,
+        quarter: Quarter,
+        calendar: &Calendar,
+        policy: &Policy,
+    ) -> Result<Amount, Overflow> {
+        self.earned(quarter, calendar.quarter(quarter), 1, calendar, policy)
+    }
+
+    /// What the high-priority account is brought up to.
+    pub fn month_share(
+        &self,
+        month: Month,
+        calendar: &Calendar,
+        policy: &Policy,
+    ) -> Result<Amount, Overflow> {
+        self.earned(month.quarter(), calendar.month(month), 3, calendar, policy)
+    }
+
+    /// A `parts`th of each contribution's full allotment, prorated by its days within `period`.
+    fn earned(
+        &self,
+        quarter: Quarter,
+        period: Period,
+        parts: i64,
+        calendar: &Calendar,
+        policy: &Policy,
+    ) -> Result<Amount, Overflow> {
+        let hours = match policy.calendar_hours {
+            true => calendar.day_count(calendar.quarter(quarter)) * 24,
+            false => Policy::USUAL_QUARTER_HOURS,
+        };
+        self.contributions.iter().try_fold(Amount::ZERO, |sum, contribution| {
+            let days = contribution.period.overlap(period).map_or(0, |inside| calendar.day_count(inside));
+            sum.plus(
+                policy
+                    .allotment(contribution.cores, hours)?
+                    .prorated(days, calendar.day_count(period) * parts)?,
+            )
+        })
+    }
+
+    /// The pair's first day and the first of each month after it, from `from` on.
+    pub fn top_ups<'a>(
+        &self,
+        from: Instant,
+        calendar: &'a Calendar,
+    ) -> impl Iterator<Item = Instant> + use<'a> {
+        let period = self.period();
+        let months = calendar.months(Period { start: from.max(period.start), end: period.end });
+        let starts = months.map(move |month| calendar.month(month).start.max(period.start));
+        starts.filter(move |at| *at >= from && period.contains(*at))
+    }
+}

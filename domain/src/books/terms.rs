@@ -1,0 +1,38 @@
+//! What governs an account besides its allocations.
+
+use serde::{Deserialize, Serialize};
+
+use super::Pair;
+use crate::{Amount, Currency, Instant};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terms {
+    /// Each holds from its instant until the next of its currency.
+    pub credit_limits: Vec<Dated>,
+    /// At most one for each currency.
+    pub openings: Vec<Dated>,
+    /// Currencies in which jobs need funds even while no allocation is in force.
+    pub requires: Vec<Currency>,
+    /// The same on both accounts of the pair.
+    pub pair: Option<Pair>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dated {
+    pub currency: Currency,
+    pub at: Instant,
+    pub amount: Amount,
+}
+
+impl Terms {
+    pub fn credit_limit(&self, currency: &Currency, at: Instant) -> Amount {
+        let begun = self.credit_limits.iter().filter(|limit| limit.currency == *currency && limit.at <= at);
+        begun.max_by_key(|limit| limit.at).map_or(Amount::ZERO, |limit| limit.amount)
+    }
+
+    /// Runs that started before it are history, and touch no balance.
+    pub fn cut_over(&self, currency: &Currency) -> Option<Instant> {
+        self.openings.iter().find(|opening| opening.currency == *currency).map(|opening| opening.at)
+    }
+}

@@ -1,0 +1,157 @@
+//! One account at one instant: what it has, what is held, and what is still to come.
+
+use super::{Kind, Pot, Terms, recharge, shares};
+use crate::{Amount, Calendar, ClusterId, Currency, Instant, Overflow, PersonId, Policy};
+
+/// Funds set aside for a member's runs that started on one day and have not been settled.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Hold {
+    pub person: PersonId,
+    pub cluster: ClusterId,
+    pub currency: Currency,
+    pub day: Instant,
+    pub amount: Amount,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Wallet {
+    /// In the order in which they are spent. A recharging one holds its set point less recent usage.
+    pub pots: Vec<Pot>,
+    pub holds: Vec<Hold>,
+    pub terms: Terms,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Funds {
+    /// What the allocations in force still contain.
+    pub amount: Amount,
+    pub held: Amount,
+    pub balance: Amount,
+    pub credit_limit: Amount,
+    pub available: Amount,
+}
+
+/// Shares the holds among the pots as if their runs were charged now. One figure for each pot.
+pub(super) fn held_by_allocation<'a>(
+    pots: &[&Pot],
+    holds: impl IntoIterator<Item = &'a Hold>,
+) -> Result<Vec<Amount>, Overflow> {
+    let mut holds: Vec<&Hold> = holds.into_iter().collect();
+    holds.sort_by_key(|hold| (hold.day, hold.cluster));
+    let mut held = vec![Amount::ZERO; pots.len()];
+    for hold in holds {
+        let pays = |pot: &usize| {
+            let allocation = &pots[*pot].allocation;
+            allocation.currency == hold.currency
+                && allocation.in_force(hold.day)
+                && allocation.pays_on(Some(hold.cluster))
+        };
+        let payers: Vec<usize> = (0..pots.len()).filter(pays).collect();
+        for (pot, share) in
+            shares(&payers, hold.amount, |pot| pots[pot].remaining.minus(held[pot]).unwrap_or_default())?
+        {
+            held[pot] = held[pot].plus(share)?;
+        }
+    }
+    Ok(held)
+}
+
+impl Wallet {
+    /// Each currency in which the account was ever funded, SU first.
+    pub fn currencies(&self) -> Vec<&Currency> {
+        let mut currencies: Vec<&Currency> = self.pots.iter().map(|pot| &pot.allocation.currency).collect();
+        currencies.sort_by_key(|currency| (!currency.is_su(), *currency));
+        currencies.dedup();
+        currencies
+    }
+
+    /// Each pot with what is held of it.
+    pub fn pots_with_holds(&self) -> Result<impl Iterator<Item = (&Pot, Amount)>, Overflow> {
+        Ok(self.pots.iter().zip(held_by_allocation(&self.pots.iter().collect::<Vec<_>>(), &self.holds)?))
+    }
+
+    /// `None` when no allocation is in force: there is then no credit either, as a run would be unfunded.
+    pub fn funds(
+        &self,
+        currency: &Currency,
+        cluster: Option<ClusterId>,
+        at: Instant,
+    ) -> Result<Option<Funds>, Overflow> {
+        let mut sums = None;
+        for (pot, held) in self.pots_with_holds()? {
+            if pays(pot, currency, cluster) && pot.allocation.in_force(at) {
+                let (amount, all_held): (Amount, Amount) = sums.unwrap_or_default();
+                sums = Some((amount.plus(pot.remaining)?, all_held.plus(held)?));
+            }
+        }
+        let funds = |(amount, held): (Amount, Amount)| {
+            let (balance, credit_limit) = (amount.minus(held)?, self.terms.credit_limit(currency, at));
+            Ok(Funds { amount, held, balance, credit_limit, available: balance.plus(credit_limit)? })
+        };
+        sums.map(funds).transpose()
+    }
+
+    /// When funds next arrive: a reset, a top-up, a new allocation, or the recharge of `shortfall`.
+    pub fn next_arrival(
+        &self,
+        currency: &Currency,
+        cluster: Option<ClusterId>,
+        at: Instant,
+        shortfall: Amount,
+        calendar: &Calendar,
+    ) -> Option<Instant> {
+        let after = at.plus_seconds(1);
+        let arrival = |Pot { allocation, remaining, .. }: &Pot| match (allocation.kind, &self.terms.pair) {
+            _ if allocation.is_cancelled() || allocation.period.end <= at => None,
+            _ if allocation.period.start > at => Some(allocation.period.start),
+            (Kind::Quarter, Some(pair)) => {
+                Some(allocation.period.end).filter(|end| pair.period().contains(*end))
+            }
+            (Kind::HighPriority, Some(pair)) => pair.top_ups(after, calendar).next(),
+            (Kind::Recharging { half_life_seconds }, _) => {
+                let recent = allocation.amount.minus(*remaining).ok()?;
+                let seconds =
+                    recharge::seconds_to_fade(recent, recent.minus(shortfall).ok()?, half_life_seconds)?;
+                Some(at.plus_seconds(seconds))
+            }
+            _ => None,
+        };
+        self.pots.iter().filter(|pot| pays(pot, currency, cluster)).filter_map(arrival).min()
+    }
+
+    /// The most that could ever be available at once from now on, if nothing more were spent.
+    pub fn most_ever(
+        &self,
+        currency: &Currency,
+        cluster: Option<ClusterId>,
+        at: Instant,
+        calendar: &Calendar,
+        policy: &Policy,
+    ) -> Result<Amount, Overflow> {
+        let pots: Vec<&Pot> = self.pots.iter().filter(|pot| pays(pot, currency, cluster)).collect();
+        let at_best = |pot: &Pot| {
+            let month = calendar.month_of(at.max(pot.allocation.period.start));
+            Ok(pot.remaining.max(match (pot.allocation.kind, &self.terms.pair) {
+                (Kind::Quarter, Some(pair)) => pair.allotment(month.quarter().next(), calendar, policy)?,
+                (Kind::HighPriority, Some(pair)) => pair
+                    .month_share(month, calendar, policy)?
+                    .max(pair.month_share(month.plus(1), calendar, policy)?),
+                (Kind::Recharging { .. }, _) => pot.allocation.amount,
+                _ => pot.remaining,
+            }))
+        };
+        let mut most = Amount::ZERO;
+        for then in pots.iter().map(|pot| pot.allocation.period.start.max(at)) {
+            let in_force = pots.iter().filter(|pot| pot.allocation.in_force(then));
+            let funds: Vec<Amount> = in_force.map(|pot| at_best(pot)).collect::<Result<_, Overflow>>()?;
+            if !funds.is_empty() {
+                most = most.max(Amount::sum(funds)?.plus(self.terms.credit_limit(currency, then))?);
+            }
+        }
+        Ok(most)
+    }
+}
+
+fn pays(pot: &Pot, currency: &Currency, cluster: Option<ClusterId>) -> bool {
+    pot.allocation.currency == *currency && pot.allocation.pays_on(cluster)
+}

@@ -1,0 +1,34 @@
+//! A centre's choices where the rules leave one.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Amount, Overflow};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Policy {
+    /// Carry debt beyond the credit limit too, instead of writing it off.
+    pub carry_debt: bool,
+    /// What the centre keeps of contributed equipment.
+    pub overhead_percent: i32,
+    /// Count each quarter's own days, instead of a fourth of the year.
+    pub calendar_hours: bool,
+    /// How long a hold outlives its time limit.
+    pub hold_grace_minutes: i32,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { carry_debt: false, overhead_percent: 20, calendar_hours: false, hold_grace_minutes: 10 }
+    }
+}
+
+impl Policy {
+    pub const USUAL_QUARTER_HOURS: i64 = 2_190;
+
+    /// What contributed cores earn in so many hours.
+    pub fn allotment(&self, cores: i64, hours: i64) -> Result<Amount, Overflow> {
+        let core_hours = Amount::from_units(1).prorated(cores.checked_mul(hours).ok_or(Overflow)?, 1)?;
+        core_hours.prorated((100 - self.overhead_percent).into(), 100)
+    }
+}

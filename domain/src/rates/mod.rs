@@ -1,0 +1,172 @@
+//! What a run costs: elapsed × (the sum of each resource × its rate) × factors.
+
+mod factor;
+
+use rust_decimal::prelude::ToPrimitive;
+use rust_decimal::{Decimal, RoundingStrategy};
+use serde::{Deserialize, Serialize};
+
+pub use factor::{Factor, Hours, Priority, Weekday};
+
+use crate::{Amount, Calendar, Currency, Instant, Invalid, grouped, invalid};
+
+/// Far above any real job, and far enough below the range of an amount that totals are safe.
+const MOST_UNITS_A_RUN: i64 = 10_000_000_000;
+
+/// What a price depends on.
+#[derive(Debug, Clone, Copy)]
+pub struct Job<'a> {
+    pub started_at: Instant,
+    pub seconds: i64,
+    pub cores: i64,
+    pub gpus: i64,
+    /// One, if unknown.
+    pub nodes: Option<i64>,
+    pub memory_mib: Option<i64>,
+    /// The number of cores, if unknown.
+    pub billing: Option<i64>,
+    pub queue: Option<&'a str>,
+    pub qos: Option<&'a str>,
+    pub is_high_priority: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rates {
+    pub core_hour: Decimal,
+    pub gpu_hour: Decimal,
+    pub gib_hour: Decimal,
+    pub node_hour: Decimal,
+    pub billing_hour: Decimal,
+    pub factors: Vec<Factor>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Card {
+    pub currency: Currency,
+    pub from: Instant,
+    pub rates: Rates,
+}
+
+/// All the cards of one cluster.
+#[derive(Debug, Clone)]
+pub struct Tariff {
+    /// SU first; then by currency and date.
+    cards: Vec<Card>,
+}
+
+/// A price, with how it came about.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Quote<'a> {
+    pub card: &'a Card,
+    /// Each resource that has a rate: its name, how many, and the rate an hour.
+    pub resources: Vec<(&'static str, Decimal, Decimal)>,
+    pub stretches: Vec<Stretch<'a>>,
+    pub amount: Amount,
+}
+
+/// The seconds of a run to which the same factors apply.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stretch<'a> {
+    pub seconds: i64,
+    pub factors: Vec<&'a Factor>,
+}
+
+impl Rates {
+    pub fn check(&self) -> Result<(), Invalid> {
+        const MOST_FACTORS: usize = 100;
+        let by_resource = [self.core_hour, self.gpu_hour, self.gib_hour, self.node_hour];
+        let mut numbers =
+            by_resource.into_iter().chain([self.billing_hour]).chain(self.factors.iter().map(|f| f.times));
+        let is_sound =
+            |number: &Decimal| (Decimal::ZERO..=1_000_000.into()).contains(number) && number.scale() <= 9;
+        if let Some(number) = numbers.find(|number| !is_sound(&number.normalize())) {
+            Err(invalid!(
+                "{number} is not a rate or factor from 0 to 1,000,000, with at most nine decimal places"
+            ))
+        } else if !self.billing_hour.is_zero() && by_resource.iter().any(|rate| !rate.is_zero()) {
+            Err(invalid!("billing_hour takes the place of the other rates; give it or them"))
+        } else if self.factors.len() > MOST_FACTORS {
+            Err(invalid!("a card has at most {MOST_FACTORS} factors"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Tariff {
+    pub fn new(mut cards: Vec<Card>) -> Self {
+        let rates = Rates { core_hour: Decimal::ONE, ..Rates::default() };
+        cards.insert(0, Card { currency: Currency::su(), from: Instant::EARLIEST, rates });
+        cards.sort_by_key(|card| (!card.currency.is_su(), card.currency.clone(), card.from));
+        Self { cards }
+    }
+
+    /// The card of each currency that is in force, SU first.
+    pub fn cards_at(&self, at: Instant) -> impl Iterator<Item = &Card> {
+        let by_currency = self.cards.chunk_by(|one, other| one.currency == other.currency);
+        by_currency.filter_map(move |cards| cards.iter().rfind(|card| card.from <= at))
+    }
+
+    pub fn goes_by_priority(&self) -> bool {
+        self.cards.iter().flat_map(|card| &card.rates.factors).any(|factor| factor.priority.is_some())
+    }
+
+    pub fn quotes(&self, job: &Job<'_>, calendar: &Calendar) -> Result<Vec<Quote<'_>>, Invalid> {
+        self.cards_at(job.started_at).map(|card| card.quote(job, calendar)).collect()
+    }
+}
+
+impl Card {
+    /// Rounds once, half up.
+    pub fn quote(&self, job: &Job<'_>, calendar: &Calendar) -> Result<Quote<'_>, Invalid> {
+        let rates = &self.rates;
+        let gib = Decimal::from(job.memory_mib.unwrap_or(0)) / Decimal::from(1024);
+        let mut resources = vec![
+            ("cores", job.cores.into(), rates.core_hour),
+            ("GPUs", job.gpus.into(), rates.gpu_hour),
+            ("GiB", gib, rates.gib_hour),
+            ("nodes", job.nodes.unwrap_or(1).into(), rates.node_hour),
+            ("billing units", job.billing.unwrap_or(job.cores).into(), rates.billing_hour),
+        ];
+        resources.retain(|(_, count, rate)| !rate.is_zero() && !count.is_zero());
+        let stretches = factor::stretches(&rates.factors, job, calendar);
+        let steps = exact_steps(&resources, &stretches)
+            .and_then(|steps| {
+                steps.round_dp_with_strategy(0, RoundingStrategy::MidpointAwayFromZero).to_i64()
+            })
+            .filter(|steps| steps / Amount::STEPS_PER_UNIT <= MOST_UNITS_A_RUN)
+            .ok_or_else(|| {
+                invalid!(
+                    "it would cost more than the limit of {} {}",
+                    grouped(MOST_UNITS_A_RUN),
+                    self.currency
+                )
+            })?;
+        Ok(Quote { card: self, resources, stretches, amount: Amount::from_steps(steps) })
+    }
+
+    /// Whether a factor of 0 applies to the job at any hour, as in a free queue.
+    pub fn is_free_for(&self, job: &Job<'_>) -> bool {
+        self.rates
+            .factors
+            .iter()
+            .any(|factor| factor.times.is_zero() && factor.fits(job) && !factor.depends_on_time())
+    }
+}
+
+fn exact_steps(resources: &[(&str, Decimal, Decimal)], stretches: &[Stretch<'_>]) -> Option<Decimal> {
+    let mut hourly = Decimal::ZERO;
+    for (_, count, rate) in resources {
+        hourly = hourly.checked_add(count.checked_mul(*rate)?)?;
+    }
+    let mut seconds = Decimal::ZERO;
+    for stretch in stretches {
+        let weighted = stretch
+            .factors
+            .iter()
+            .try_fold(Decimal::from(stretch.seconds), |sum, f| sum.checked_mul(f.times));
+        seconds = seconds.checked_add(weighted?)?;
+    }
+    hourly.checked_mul(seconds)?.checked_mul((Amount::STEPS_PER_UNIT / 3600).into())
+}

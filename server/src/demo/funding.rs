@@ -1,0 +1,96 @@
+//! The demo's funding, as a centre file. Each amount is sized from what the jobs cost, so that
+//! every group's story holds on whatever day the demo starts.
+
+use bursar_bank::table::Value;
+use bursar_bank::usage::{self, UsageQuery};
+use bursar_bank::{Read, Result};
+use bursar_domain::{Amount, Month, Period, Policy};
+
+use super::groups::{Funding, GROUPS, Group, Term};
+
+pub async fn centre_file(read: &Read) -> Result<String> {
+    let this_month = read.calendar().month_of(read.now());
+    let (long_ago, ahead) = (this_month.plus(-12).first_day(), this_month.plus(11).last_day());
+    let mut file = format!("[centre]\nslug = '{}'\n", read.centre().slug);
+    let mut budget = 0;
+    for group in &GROUPS {
+        let account = group.account;
+        let quarter_of_use = units_for(read, group, this_month.plus(-3), 3, 100).await?;
+        match group.funding {
+            Funding::Grants(terms) | Funding::Parts(terms) => {
+                for Term { first_month, months, pace_percent } in terms {
+                    let first = this_month.plus(*first_month);
+                    let amount = units_for(read, group, first, *months, *pace_percent).await?;
+                    file += &allocation(
+                        &format!("{account}-{first}"),
+                        account,
+                        amount,
+                        first.first_day(),
+                        first.plus(months - 1).last_day(),
+                    );
+                    if let Funding::Parts(_) = group.funding {
+                        file += "parent = 'physics-budget'\n";
+                        budget += amount;
+                    }
+                }
+            }
+            Funding::Pair => {
+                let cores = quarter_of_use * 3 / 2 / Policy::USUAL_QUARTER_HOURS / 8 * 8;
+                file += &format!(
+                    "[[projects]]\nname = '{account}'\npaid = {{ cores = {cores}, from = {long_ago} }}\n"
+                );
+            }
+            Funding::Recharge => {
+                let set_point = to_a_round_figure(quarter_of_use / 4);
+                file += &format!(
+                    "[[projects]]\nname = '{account}'\nrecharge = {{ set_point = {set_point}, from = {long_ago} }}\n"
+                );
+                file += &format!("condo = {{ cores = 8, from = {long_ago} }}\n");
+            }
+            Funding::None => {}
+        }
+    }
+    file += &allocation("science-budget", "science", to_a_round_figure(budget * 2), long_ago, ahead);
+    file += &allocation("physics-budget", "physics", to_a_round_figure(budget * 5 / 4), long_ago, ahead);
+    file += "parent = 'science-budget'\n";
+    file += &allocation("bo-thesis", "bo", 2_000, this_month.first_day(), ahead);
+    file += "parent = 'physics-budget'\n";
+    file += &allocation("folding-dollars", "folding", 120_000, long_ago, ahead);
+    Ok(file + "currency = 'USD'\n")
+}
+
+fn allocation(
+    key: &str,
+    account: &str,
+    amount: i64,
+    from: jiff::civil::Date,
+    through: jiff::civil::Date,
+) -> String {
+    format!(
+        "[[allocations]]\nkey = '{key}'\naccount = '{account}'\namount = {amount}\nfrom = {from}\nthrough = {through}\n"
+    )
+}
+
+/// The SU that the group would need for those months, to be spending at the given percentage of an even pace.
+async fn units_for(read: &Read, group: &Group, first: Month, months: i8, pace_percent: i64) -> Result<i64> {
+    let (from, through) = (first.first_day(), first.plus(months - 1).last_day());
+    let query =
+        UsageQuery { from: Some(from.to_string()), through: Some(through.to_string()), ..Default::default() };
+    let rows = usage::report(read, &query).await?.flattened().1;
+    let own = rows.iter().filter_map(|row| match (&row[0], &row[4]) {
+        (Value::Text(account), Value::Amount(charged, _)) if account.starts_with(group.account) => {
+            Some(*charged)
+        }
+        _ => None,
+    });
+    let period = read.calendar().days(from, through);
+    let so_far = Period { end: period.end.min(read.now()), ..period };
+    let needed = Amount::sum(own)?.prorated(period.seconds() * 100, so_far.seconds() * pace_percent)?;
+    Ok(to_a_round_figure(needed.steps() / Amount::STEPS_PER_UNIT))
+}
+
+/// Two significant digits, as a committee would choose.
+fn to_a_round_figure(units: i64) -> i64 {
+    let place = 10_i64.pow(units.max(100).ilog10() - 1);
+    (units.max(100) + place / 2) / place * place
+}

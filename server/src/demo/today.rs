@@ -1,0 +1,57 @@
+//! What is going on in the demo just now: running jobs, a lost hold, a refund and a transfer.
+
+use bursar_bank::admission::{self, Call, Resources, Start, Submission};
+use bursar_bank::funding::{self, Movement, Side};
+use bursar_bank::{Result, Write, accounts, clusters, runs};
+use bursar_domain::{Amount, Currency};
+
+/// Each one's cluster, user, account and cores, its limit in hours, and how many minutes ago it started.
+const RUNNING: [(&str, &str, &str, i64, i64, i64); 6] = [
+    ("aurora", "emil", "optics", 64, 12, 95),
+    ("aurora", "bo", "optics", 32, 8, 20),
+    ("aurora", "kofi", "climate-hi", 128, 24, 310),
+    ("aurora", "zoe", "genomes", 8, 4, 45),
+    // This one's end was never reported.
+    ("aurora", "hana", "lensing", 16, 2, 1_500),
+    // The cluster only warns, and this account has no funds.
+    ("testbed", "lena", "catalysis", 32, 4, 60),
+];
+
+pub async fn happen(write: &Write, job_to_refund: &str) -> Result<()> {
+    for (id, (cluster, user, account, cores, hours, minutes_ago)) in (4_200_000..).zip(RUNNING) {
+        let started_at = write.now().plus_seconds(-60 * minutes_ago);
+        let resources = Resources {
+            queue: Some("batch".into()),
+            cores,
+            time_limit_seconds: Some(hours * 3600),
+            ..Default::default()
+        };
+        let start = Start {
+            submission: Submission { user: user.parse()?, account: Some(account.parse()?), resources },
+            job_id: format!("{id}"),
+            raw_job_id: None,
+            submitted_at: started_at,
+            attempt: None,
+            started_at,
+            suspended_seconds: 0,
+        };
+        admission::decide(write, clusters::find(write, cluster).await?.id, &[Call::Hold(start)])
+            .await?
+            .remove(0)?;
+    }
+    runs::refund(
+        write,
+        runs::find(write, Some("aurora"), job_to_refund).await?,
+        None,
+        &"A node failed under it".parse()?,
+    )
+    .await?;
+    let [from, to] = [accounts::find(write, "physics").await?, accounts::find(write, "lensing").await?];
+    let [from, to] = [&from, &to].map(|account| Some(Side { account, allocation: None }));
+    let reason = "For the data release".parse()?;
+    funding::move_funds(
+        write,
+        Movement { from, to, amount: Amount::from_units(5_000), currency: Currency::su(), reason },
+    )
+    .await
+}

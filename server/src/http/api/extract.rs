@@ -1,0 +1,119 @@
+//! Tokens, bodies and parameters, each refused with the field at fault.
+
+use std::collections::BTreeMap;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Query, Request};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use bursar_bank::credentials::{self, Kind};
+use bursar_bank::{Caller, Error};
+use bursar_domain::{Amount, Currency};
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use super::{Api, Problem};
+
+pub struct Bearer {
+    pub caller: Caller,
+    kind: Kind,
+}
+
+impl Bearer {
+    pub fn of_kind(&self, kinds: &[Kind], needed: &str) -> Result<&Caller, Problem> {
+        kinds
+            .contains(&self.kind)
+            .then_some(&self.caller)
+            .ok_or_else(|| Problem::new(StatusCode::FORBIDDEN, format!("this call needs {needed}")))
+    }
+}
+
+impl FromRequestParts<Api> for Bearer {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        let credential = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let token = credential
+            .and_then(|value| value.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let found = credentials::bearer(&api.bank, token.map_or("", |(_, token)| token.trim())).await?;
+        let (caller, kind) = found.ok_or_else(|| {
+            Problem::new(StatusCode::UNAUTHORIZED, "the bearer token is missing, wrong or expired")
+        })?;
+        Ok(Self { caller, kind })
+    }
+}
+
+/// A read on behalf of a personal token's owner.
+pub struct Reader(pub bursar_bank::Read);
+
+impl FromRequestParts<Api> for Reader {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        let bearer = Bearer::from_request_parts(parts, api).await?;
+        Ok(Self(
+            api.bank
+                .read(bearer.of_kind(&[Kind::ReadingToken, Kind::WritingToken], "a personal token")?)
+                .await?,
+        ))
+    }
+}
+
+pub struct Parameters<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<Api> for Parameters<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Api) -> Result<Self, Problem> {
+        Ok(Self(
+            Query::try_from_uri(&parts.uri).map_err(|rejection| Error::invalid(rejection.body_text()))?.0,
+        ))
+    }
+}
+
+/// JSON, whatever the request calls it: a hook's `curl -d` says that it is a form.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Api> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, api: &Api) -> Result<Self, Problem> {
+        let bytes = Bytes::from_request(request, api)
+            .await
+            .map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))?;
+        let not_json = |cause: &dyn std::fmt::Display| {
+            Problem::new(
+                StatusCode::BAD_REQUEST,
+                format!("the body is not a JSON object of this call: {cause}"),
+            )
+        };
+        if !bytes.trim_ascii_start().starts_with(b"{") {
+            return Err(not_json(&"it does not begin with {"));
+        }
+        let mut reader = serde_json::Deserializer::from_slice(&bytes);
+        let body = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+            // A missing or repeated field has no path, and is named in the message.
+            let (path, message) = (error.path().to_string(), error.inner().to_string());
+            match (path.as_str(), message.split('`').nth(1)) {
+                ("." | "?", Some(field)) if error.inner().is_data() => Problem::in_field(field, &message),
+                ("." | "?", _) => not_json(&message),
+                _ => Problem::in_field(&path, &message),
+            }
+        })?;
+        reader.end().map_err(|cause| not_json(&cause))?;
+        Ok(Self(body))
+    }
+}
+
+/// By currency, written digit for digit.
+pub type Amounts = BTreeMap<String, Box<RawValue>>;
+
+pub fn amounts(amounts: &[(Currency, Amount)]) -> Amounts {
+    amounts
+        .iter()
+        .filter_map(|(currency, amount)| {
+            Some((currency.to_string(), RawValue::from_string(amount.plain()).ok()?))
+        })
+        .collect()
+}

@@ -1,0 +1,202 @@
+//! The body of the scheduler's calls, and what makes one impossible.
+
+use bursar_bank::admission::{Resources, Start, Submission};
+use bursar_domain::{Instant, Name, Reported, Run, grouped};
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::Problem;
+
+const MOST_SECONDS: i64 = Run::MOST_DAYS * Instant::DAY_SECONDS;
+/// No clock is further ahead than this.
+const MOST_SECONDS_AHEAD: i64 = Instant::DAY_SECONDS;
+
+/// One body serves all calls. Each says which fields it needs, and ignores those that only others use.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct JobBody {
+    /// As users see it.
+    #[schema(value_type = Option<String>, example = "4711")]
+    job_id: Option<Id>,
+    /// The scheduler's own number, where it differs: for array tasks and heterogeneous jobs.
+    #[schema(value_type = Option<String>)]
+    raw_job_id: Option<Id>,
+    /// With its offset. With the id, it identifies the run.
+    #[schema(format = DateTime)]
+    submitted_at: Option<String>,
+    /// The run count, for a scheduler that keeps the submit time when it requeues.
+    attempt: Option<i64>,
+    #[schema(format = DateTime)]
+    started_at: Option<String>,
+    #[schema(format = DateTime)]
+    ended_at: Option<String>,
+    /// The run time, without suspension.
+    elapsed_seconds: Option<i64>,
+    /// Hold again with this to keep a suspended job's hold from expiring.
+    suspended_seconds: Option<i64>,
+    state: Option<String>,
+    user: Option<String>,
+    /// By default, the user's.
+    account: Option<String>,
+    /// For a quote with a personal token, when the centre has several.
+    pub cluster: Option<String>,
+    queue: Option<String>,
+    qos: Option<String>,
+    #[schema(minimum = 1)]
+    cores: i64,
+    /// In all, not for each node.
+    gpus: Option<i64>,
+    nodes: Option<i64>,
+    /// In all.
+    memory_mib: Option<i64>,
+    /// Slurm's billing figure.
+    billing: Option<i64>,
+    /// By default the queue's maximum, or else the cluster's default.
+    time_limit_seconds: Option<i64>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a string or a whole number")]
+enum Id {
+    Text(String),
+    Number(u64),
+}
+
+type Checked<T> = Result<T, Problem>;
+
+fn needed<T>(field: &str, value: Option<T>) -> Checked<T> {
+    value.ok_or_else(|| Problem::in_field(field, "it is needed for this call"))
+}
+
+/// An empty string is how a hook says "none".
+fn name(field: &str, text: Option<&str>) -> Checked<Option<Name>> {
+    text.filter(|text| !text.trim().is_empty())
+        .map(str::parse)
+        .transpose()
+        .map_err(|cause| Problem::in_field(field, cause))
+}
+
+fn label(field: &str, text: &Option<String>) -> Checked<Option<String>> {
+    Ok(name(field, text.as_deref())?.map(|name| name.to_string()))
+}
+
+fn id(field: &str, id: &Option<Id>) -> Checked<Option<String>> {
+    match id {
+        Some(Id::Number(number)) => Ok(Some(number.to_string())),
+        Some(Id::Text(text)) => label(field, &Some(text.clone())),
+        None => Ok(None),
+    }
+}
+
+fn within(field: &str, number: Option<i64>, least: i64, most: i64) -> Checked<Option<i64>> {
+    match number {
+        Some(number) if !(least..=most).contains(&number) => {
+            Err(Problem::in_field(field, format!("it must be from {least} to {}", grouped(most))))
+        }
+        number => Ok(number),
+    }
+}
+
+fn time(field: &str, text: &Option<String>) -> Checked<Option<Instant>> {
+    let read = |text: &String| {
+        let timestamp: jiff::Timestamp = text
+            .parse()
+            .map_err(|_| Problem::in_field(field, "it is not a time like 2026-03-02T09:00:00Z"))?;
+        Instant::from_unix(timestamp.as_second()).map_err(|cause| Problem::in_field(field, cause))
+    };
+    text.as_ref().map(read).transpose()
+}
+
+impl JobBody {
+    pub fn resources(&self) -> Checked<Resources> {
+        Ok(Resources {
+            queue: label("queue", &self.queue)?,
+            qos: label("qos", &self.qos)?,
+            cores: needed("cores", within("cores", Some(self.cores), 1, Run::MOST_PROCESSORS)?)?,
+            gpus: within("gpus", self.gpus, 0, Run::MOST_PROCESSORS)?.unwrap_or(0),
+            nodes: within("nodes", self.nodes, 1, Run::MOST_PROCESSORS)?,
+            memory_mib: within("memory_mib", self.memory_mib, 0, 1 << 43)?,
+            billing: within("billing", self.billing, 0, 1 << 42)?,
+            time_limit_seconds: within("time_limit_seconds", self.time_limit_seconds, 1, MOST_SECONDS)?,
+        })
+    }
+
+    pub fn user_and_account(&self) -> Checked<(Option<Name>, Option<Name>)> {
+        Ok((name("user", self.user.as_deref())?, name("account", self.account.as_deref())?))
+    }
+
+    pub fn starts_at(&self) -> Checked<Option<Instant>> {
+        time("started_at", &self.started_at)
+    }
+
+    pub fn submission(&self) -> Checked<Submission> {
+        let (user, account) = self.user_and_account()?;
+        Ok(Submission { user: needed("user", user)?, account, resources: self.resources()? })
+    }
+
+    pub fn start(&self, now: Instant) -> Checked<Start> {
+        let job_id = needed("job_id", id("job_id", &self.job_id)?)?;
+        let submitted_at = needed("submitted_at", time("submitted_at", &self.submitted_at)?)?;
+        let started_at = needed("started_at", self.starts_at()?)?;
+        if started_at.seconds_since(now) > MOST_SECONDS_AHEAD {
+            return Err(Problem::in_field("started_at", "it is more than a day from now"));
+        } else if submitted_at.seconds_since(started_at) > Run::CLOCK_SLACK_SECONDS {
+            return Err(Problem::in_field("started_at", "it is before submitted_at"));
+        }
+        Ok(Start {
+            submission: self.submission()?,
+            raw_job_id: id("raw_job_id", &self.raw_job_id)?.filter(|raw| *raw != job_id),
+            attempt: within("attempt", self.attempt, 0, 1_000_000)?,
+            suspended_seconds: within("suspended_seconds", self.suspended_seconds, 0, MOST_SECONDS)?
+                .unwrap_or(0),
+            job_id,
+            submitted_at,
+            started_at,
+        })
+    }
+
+    pub fn report(&self, now: Instant) -> Checked<Reported> {
+        let Start {
+            submission: Submission { user, account, resources },
+            job_id,
+            raw_job_id,
+            submitted_at,
+            attempt,
+            started_at,
+            ..
+        } = self.start(now)?;
+        let ended_at = needed("ended_at", time("ended_at", &self.ended_at)?)?;
+        if !(0..=MOST_SECONDS).contains(&ended_at.seconds_since(started_at)) {
+            return Err(Problem::in_field(
+                "ended_at",
+                format!("it must be from started_at to {} days after it", grouped(Run::MOST_DAYS)),
+            ));
+        }
+        let Resources { queue, qos, cores, gpus, nodes, memory_mib, billing, time_limit_seconds } = resources;
+        let run = Run {
+            submitted_at: Some(submitted_at),
+            elapsed_seconds: needed(
+                "elapsed_seconds",
+                within("elapsed_seconds", self.elapsed_seconds, 0, MOST_SECONDS)?,
+            )?,
+            is_elapsed_inferred: false,
+            state: label("state", &self.state)?,
+            job_name: None,
+            job_id,
+            raw_job_id,
+            attempt,
+            started_at,
+            ended_at,
+            cores,
+            gpus,
+            nodes,
+            memory_mib,
+            billing,
+            time_limit_seconds,
+            queue,
+            qos,
+        };
+        run.check().map_err(|cause| Problem::in_field("elapsed_seconds", cause))?;
+        Ok(Reported { user, account, run })
+    }
+}

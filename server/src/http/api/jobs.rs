@@ -1,0 +1,157 @@
+//! The scheduler's calls.
+
+use axum::Json;
+use axum::extract::State;
+use bursar_bank::admission::{self, Call, Reply};
+use bursar_bank::credentials::Kind;
+use bursar_bank::{Error, Who, clusters};
+use bursar_domain::admission::{Answer, Decision, Mode};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::extract::{Amounts, Bearer, Body, amounts};
+use super::job_body::JobBody;
+use super::{Api, Problem};
+
+#[derive(Serialize, ToSchema)]
+pub struct Verdict {
+    /// `run`, `defer` (it stays queued) or `refuse`. It is always `run` where the cluster warns or observes.
+    #[schema(example = "run")]
+    decision: String,
+    /// A sentence or two for the user's terminal.
+    reason: String,
+    /// Whether the user should be shown the reason although the job runs.
+    warning: bool,
+    /// The decision if the cluster enforced.
+    enforced_decision: String,
+    /// The account that pays, or would.
+    account: Option<String>,
+    /// At the time limit, by currency.
+    #[schema(value_type = std::collections::BTreeMap<String, f64>)]
+    cost: Amounts,
+    #[schema(value_type = std::collections::BTreeMap<String, f64>)]
+    shortfall: Amounts,
+    #[schema(format = DateTime)]
+    funds_arrive_at: Option<String>,
+    /// The longest limit that the funds allow.
+    fitting_time_limit_seconds: Option<i64>,
+    /// The user's other accounts that could pay now.
+    alternatives: Vec<String>,
+}
+
+impl Verdict {
+    fn new(decision: Decision, mode: Mode, answer: Answer) -> Self {
+        let is_waived = decision != answer.decision;
+        Self {
+            decision: decision.to_string(),
+            reason: if is_waived {
+                format!("It runs, as this cluster does not enforce yet. Otherwise: {}", answer.reason)
+            } else {
+                answer.reason
+            },
+            warning: mode != Mode::Observe && (answer.is_warning || is_waived),
+            enforced_decision: answer.decision.to_string(),
+            account: answer.account,
+            cost: amounts(&answer.cost),
+            shortfall: amounts(&answer.shortfall),
+            funds_arrive_at: answer.funds_arrive_at.map(|at| at.timestamp().to_string()),
+            fitting_time_limit_seconds: answer.fitting_limit_seconds,
+            alternatives: answer.alternatives,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Settlement {
+    /// `new`, `changed`, `repeated`, or `outdated` if a better record of the run is known.
+    status: String,
+    /// What the run is charged in all, by currency.
+    #[schema(value_type = std::collections::BTreeMap<String, f64>)]
+    charged: Amounts,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Quote {
+    time_limit_seconds: i64,
+    /// At the time limit, in every currency that the cluster has a rate for.
+    #[schema(value_type = std::collections::BTreeMap<String, f64>)]
+    cost: Amounts,
+    /// What a check would answer now, if a user is named.
+    check: Option<Verdict>,
+}
+
+async fn call(
+    api: &Api,
+    bearer: &Bearer,
+    call: impl FnOnce() -> Result<Call, Problem>,
+) -> Result<Reply, Problem> {
+    Ok(api.counter.call(bearer.of_kind(&[Kind::SchedulerToken], "a cluster's token")?, call()?).await?)
+}
+
+fn verdict(reply: Reply) -> Result<Json<Verdict>, Problem> {
+    match reply {
+        Reply::Decided { decision, mode, answer } => Ok(Json(Verdict::new(decision, mode, answer))),
+        Reply::Settled(_) => Err(Error::internal("a question was answered with a settlement").into()),
+    }
+}
+
+/// Check a job at submission
+///
+/// Needs `user` and `cores`. It holds nothing, and refuses only what can never run.
+#[utoipa::path(post, path = "/api/v1/jobs/check", tag = "scheduler", request_body = JobBody, responses((status = 200, description = "The decision", body = Verdict)))]
+pub async fn check(
+    State(api): State<Api>,
+    bearer: Bearer,
+    Body(job): Body<JobBody>,
+) -> Result<Json<Verdict>, Problem> {
+    verdict(call(&api, &bearer, || job.submission().map(Call::Check)).await?)
+}
+
+/// Hold funds as a job starts
+///
+/// Also needs `job_id`, `submitted_at` and `started_at`. Repeating it holds nothing more.
+#[utoipa::path(post, path = "/api/v1/jobs/hold", tag = "scheduler", request_body = JobBody, responses((status = 200, description = "The decision, once the hold is durable", body = Verdict)))]
+pub async fn hold(
+    State(api): State<Api>,
+    bearer: Bearer,
+    Body(job): Body<JobBody>,
+) -> Result<Json<Verdict>, Problem> {
+    verdict(call(&api, &bearer, || job.start(api.bank.now()).map(Call::Hold)).await?)
+}
+
+/// Release a job's hold and charge its true cost
+///
+/// Also needs `ended_at` and `elapsed_seconds`. It never fails for want of funds, and repeating it charges nothing more.
+#[utoipa::path(post, path = "/api/v1/jobs/settle", tag = "scheduler", request_body = JobBody, responses((status = 200, description = "The charge is durable", body = Settlement)))]
+pub async fn settle(
+    State(api): State<Api>,
+    bearer: Bearer,
+    Body(job): Body<JobBody>,
+) -> Result<Json<Settlement>, Problem> {
+    match call(&api, &bearer, || job.report(api.bank.now()).map(Call::Settle)).await? {
+        Reply::Settled(recorded) => {
+            Ok(Json(Settlement { status: recorded.novelty.to_string(), charged: amounts(&recorded.charged) }))
+        }
+        Reply::Decided { .. } => Err(Error::internal("a settlement was answered with a decision").into()),
+    }
+}
+
+/// Price a job
+///
+/// Needs only `cores`, and takes any token. The price is for `started_at`, or for now.
+#[utoipa::path(post, path = "/api/v1/jobs/quote", tag = "scheduler", request_body = JobBody, responses((status = 200, description = "The price", body = Quote)))]
+pub async fn quote(
+    State(api): State<Api>,
+    bearer: Bearer,
+    Body(job): Body<JobBody>,
+) -> Result<Json<Quote>, Problem> {
+    let ((user, account), resources) = (job.user_and_account()?, job.resources()?);
+    let read = api.bank.read(&bearer.caller).await?;
+    let cluster = match bearer.caller.who {
+        Who::Scheduler(id) => clusters::by_id(&read, id).await?,
+        _ => clusters::choose(&read, job.cluster.as_deref()).await?,
+    };
+    let estimate = admission::estimate(&read, &cluster, user, account, resources, job.starts_at()?).await?;
+    let check = estimate.answer.map(|answer| Verdict::new(answer.decision, Mode::Enforce, answer));
+    Ok(Json(Quote { time_limit_seconds: estimate.time_limit_seconds, cost: amounts(&estimate.cost), check }))
+}
