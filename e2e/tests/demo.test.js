@@ -16,7 +16,7 @@ test("the demo", async (t) => {
   });
 
   for (const [look, options] of Object.entries(LOOKS)) {
-    await t.test(`a PI finds who is spending, and an admin grants more (${look})`, async (t) => {
+    await t.test(`a PI finds who is spending, and an admin funds more (${look})`, async (t) => {
       const page = await openPage(t, bursar.url, options);
       const follow = async (role, name, picture) => {
         await page.getByRole(role, { name }).first().click();
@@ -34,7 +34,18 @@ test("the demo", async (t) => {
       ]);
       await follow("link", "Emil Sample", "jobs");
       assert.equal(await page.getByLabel("Username").inputValue(), "emil");
+      await page.locator("#jobs tbody a").first().click();
+      await inspect(page, `${look}-job`);
+      assert.match(await page.locator("#price").innerText(), /cores × 1 SU an hour/);
+      await page.goBack();
       await follow("link", /^Quarter$/, "quarter");
+      await follow("link", "Statement", "statement");
+      await page.getByRole("link", { name: "Estimate" }).click();
+      await page.getByLabel("Cores").fill("64");
+      await page.getByLabel("Time limit").fill("12h");
+      await page.getByLabel("Account").fill("lensing");
+      await follow("button", "Work out the cost", "estimate");
+      assert.match(await page.locator(".verdict").innerText(), /The funds are there/);
       await follow("link", "Mail", "mail");
       await follow("link", "optics has used", "letter");
       await page.getByRole("searchbox").fill("an");
@@ -45,6 +56,23 @@ test("the demo", async (t) => {
       await page.getByRole("link", { name: "Enter as someone else" }).click();
       await follow("button", "Enter as Admin", "admin");
       await follow("link", "visitors", "unfunded");
+      await follow("link", "Holds", "holds");
+      for (const [account, term] of Object.entries({
+        climate: "Monthly top-up",
+        genomes: "Recharging share",
+        lensing: "Part of a budget",
+        physics: "Budget",
+      })) {
+        await page.goto(`/demo/projects/${account}`);
+        await inspect(page, `${look}-${account}`);
+        assert.ok((await page.locator(".terms h3").allInnerTexts()).includes(term));
+      }
+      await page.goto("/demo/projects/lensing/funding");
+      await follow("link", "Move funds", "move");
+      await page.getByLabel("Amount").fill("1k");
+      await page.getByLabel("Reason").fill("A gift");
+      await follow("button", "Review the move", "move-preview");
+      await follow("button", "Move the funds", "moved");
       await page.goto("/demo/projects/corpora/funding");
       await follow("link", "Grant time", "grant");
       await page.getByLabel("Amount").fill("lots");
@@ -53,7 +81,7 @@ test("the demo", async (t) => {
       await page.getByLabel("Last day").fill("2099-12-31");
       await follow("button", "Review the grant", "grant-preview");
       await follow("button", "Make the grant", "funding");
-      assert.match(await page.locator("#grants tbody tr").first().innerText(), /31 Dec 2099\s+50\.00 kSU/);
+      assert.match(await page.locator("#allocations tbody tr").first().innerText(), /31 Dec 2099\s+50\.00 kSU/);
     });
   }
 
