@@ -104,8 +104,13 @@ impl Read {
 
     /// Reads the `at` of a report.
     pub(crate) fn instant_or_now(&self, at: Option<&str>) -> Result<Instant> {
-        at.map_or(Ok(self.now), |at| self.calendar().parse_instant(at))
-            .map_err(|why| Error::in_field("at", why))
+        const MOST_SECONDS_AHEAD: i64 = 20 * 366 * Instant::DAY_SECONDS;
+        match at.map_or(Ok(self.now), |at| self.calendar().parse_instant(at)) {
+            Ok(at) if at.seconds_since(self.now) > MOST_SECONDS_AHEAD => {
+                Err(Error::in_field("at", "it is more than 20 years from now"))
+            }
+            at => at.map_err(|why| Error::in_field("at", why)),
+        }
     }
 
     /// Reads the `from` and `through` of a report.

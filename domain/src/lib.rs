@@ -80,3 +80,9 @@ pub fn parse_clock_time(text: &str) -> Result<i64, Invalid> {
         .filter(|seconds| (1..=Run::MOST_DAYS * Instant::DAY_SECONDS).contains(seconds));
     seconds.ok_or_else(|| invalid!("{} is not a time limit like 90m, 12h or 2-00:00:00", quoted(text)))
 }
+
+impl From<Overflow> for Invalid {
+    fn from(overflow: Overflow) -> Self {
+        Self(overflow.to_string())
+    }
+}

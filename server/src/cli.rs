@@ -218,7 +218,7 @@ pub struct Refund {
     /// The job's id, as displayed or raw
     #[arg(long, value_name = "ID", required_unless_present = "run", conflicts_with = "run")]
     pub job: Option<String>,
-    /// Needed only when the centre has several
+    /// Where to look for it [default: everywhere]
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
     /// Bursar's number of one run, for a job that had several

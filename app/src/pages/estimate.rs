@@ -43,7 +43,7 @@ pub async fn show(path: EstimatePath, visit: Visit) -> Answer {
     let mut form =
         Form::from_address(&visit.address, &TYPED.into_iter().chain([CLUSTER]).collect::<Vec<_>>())?;
     let estimate = match visit.address.get(CLUSTER.name) {
-        Some(_) => estimate(&read, &mut form).await?,
+        Some(_) => estimate(&read, visit.is_admin, &mut form).await?,
         None => None,
     };
     if let Some(file) =
@@ -65,7 +65,7 @@ pub async fn show(path: EstimatePath, visit: Visit) -> Answer {
     Ok((form.status(), Page::new("Estimate").below([]).render(Some(&visit), body.into_any())).into_response())
 }
 
-async fn estimate(read: &Read, form: &mut Form) -> Result<Option<Estimate>> {
+async fn estimate(read: &Read, is_admin: bool, form: &mut Form) -> Result<Option<Estimate>> {
     let count_from = |least: i64| {
         move |text: &str| {
             let number = text
@@ -100,7 +100,8 @@ async fn estimate(read: &Read, form: &mut Form) -> Result<Option<Estimate>> {
         billing: None,
         time_limit_seconds,
     };
-    let user = read.person().map(|person| person.username.parse()).transpose()?;
+    // An admin is asking about the price, not about a job of their own.
+    let user = read.person().filter(|_| !is_admin).map(|person| person.username.parse()).transpose()?;
     let cluster = clusters::find(read, form.text(CLUSTER.name)).await?;
     form.accept(admission::estimate(read, &cluster, user, account, resources, None).await)
 }
@@ -109,7 +110,8 @@ fn result(visit: &Visit, Estimate { time_limit_seconds, cost, price, answer }: &
     let (tone, label) = match answer.as_ref().map(|answer| (answer.decision, answer.is_warning)) {
         Some((Decision::Run, false)) => ("good", "The funds are there"),
         Some((Decision::Run, true)) => ("caution", "It would wait"),
-        _ => ("bad", "It would be refused"),
+        Some(_) => ("bad", "It would be refused"),
+        None => ("neutral", "The price alone"),
     };
     view! {
         <section class=format!("card verdict {tone}")>

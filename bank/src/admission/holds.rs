@@ -33,6 +33,10 @@ struct Row {
 }
 
 impl Row {
+    fn hold(&self, cluster: ClusterId, amount: Amount) -> Hold {
+        Hold { person: self.person_id, cluster, currency: self.currency.clone(), day: self.day, amount }
+    }
+
     fn identity(&self) -> Identity<'_> {
         let (job_id, raw_job_id) = (&self.job_id, self.raw_job_id.as_deref());
         Identity {
@@ -72,13 +76,15 @@ pub(super) struct Book<'a> {
     ended: Vec<Stored>,
     known: Vec<Row>,
     placed: Vec<Row>,
+    replaced: Vec<Row>,
+    next_id: i64,
     extended: Vec<(HoldId, Instant)>,
     waived: Vec<Vec<sea_orm::Value>>,
     centre: bursar_domain::CentreId,
 }
 
 impl<'a> Book<'a> {
-    pub async fn open(read: &Read, cluster: &'a Cluster, starts: &[&Start]) -> Result<Self> {
+    pub async fn open(read: &Write, cluster: &'a Cluster, starts: &[&Start]) -> Result<Self> {
         let ids: Vec<&str> = starts.iter().flat_map(|start| start.identity().ids()).collect();
         let (ended, known) = match ids.is_empty() {
             true => Default::default(),
@@ -87,6 +93,7 @@ impl<'a> Book<'a> {
                 with_any_id(read, cluster.id, ids).await?,
             ),
         };
+        let next_id = if starts.is_empty() { 0 } else { read.next_id("holds").await? };
         let (now, centre, grace_seconds) =
             (read.now, read.centre.id, i64::from(read.centre.policy.hold_grace_minutes) * 60);
         Ok(Self {
@@ -97,6 +104,8 @@ impl<'a> Book<'a> {
             ended,
             known,
             placed: Vec::new(),
+            replaced: Vec::new(),
+            next_id,
             extended: Vec::new(),
             waived: Vec::new(),
         })
@@ -112,39 +121,58 @@ impl<'a> Book<'a> {
         let request = start.submission.request(desk, started_at);
         let expires_at =
             start.started_at.plus_seconds(request.job.seconds + start.suspended_seconds + self.grace_seconds);
-        let own: Vec<&Row> =
-            self.known.iter().chain(&self.placed).filter(|row| is_same(row.identity())).collect();
+        let is_own =
+            |row: &&Row| is_same(row.identity()) && !self.replaced.iter().any(|old| old.id == row.id);
+        let own: Vec<Row> = self.known.iter().chain(&self.placed).filter(is_own).cloned().collect();
         if let Some(first) = own.first() {
-            self.extended.extend(
-                own.iter()
-                    .filter(|row| row.expires_at < expires_at && row.id != HoldId(0))
-                    .map(|row| (row.id, expires_at)),
-            );
-            return Ok(Answer {
-                account: desk.payers.get(&first.account_id).map(|payer| payer.name.clone()),
-                cost: own.iter().map(|row| (row.currency.clone(), row.amount)).collect(),
-                ..Answer::new(Decision::Run, "Funds have been held for this run already.".into())
-            });
+            let cost: Vec<_> = own.iter().map(|row| (row.currency.clone(), row.amount)).collect();
+            // A suspended job is running, so its hold comes back whatever the funds.
+            let stands = !first.is_lost || start.suspended_seconds > 0;
+            if stands && desk.is_covered(&request, first.account_id, &cost)? {
+                self.extended.extend(
+                    own.iter().filter(|row| row.expires_at < expires_at).map(|row| (row.id, expires_at)),
+                );
+                let account = desk.payers.get(&first.account_id).map(|payer| payer.name.clone());
+                return Ok(Answer {
+                    account,
+                    cost,
+                    ..Answer::new(Decision::Run, "Funds have been held for this run already.".into())
+                });
+            }
         }
-        let (answer, holder) = desk.hold(&request)?;
+        // It is new, or asks for more or for another account. What it has counts towards that.
+        let cluster = self.cluster.id;
+        let open = || own.iter().filter(|row| !row.is_lost);
+        open().try_for_each(|row| desk.add_hold(row.account_id, row.hold(cluster, row.amount.negated()?)))?;
+        let decided = desk.hold(&request);
+        if matches!(decided, Ok((_, Some(_)))) {
+            self.replaced.extend(own.iter().cloned());
+        } else {
+            open().try_for_each(|row| desk.add_hold(row.account_id, row.hold(cluster, row.amount)))?;
+        }
+        let (answer, holder) = decided?;
         let Start { job_id, raw_job_id, submitted_at, attempt, .. } = start.clone();
         if let Some((person_id, account_id)) = holder {
             let day = desk.calendar.start_of_day_at(started_at);
-            self.placed.extend(answer.cost.iter().cloned().map(|(currency, amount)| Row {
-                id: HoldId(0),
-                job_id: job_id.clone(),
-                raw_job_id: raw_job_id.clone(),
-                is_lost: false,
-                account_id,
-                person_id,
-                submitted_at,
-                attempt,
-                started_at,
-                day,
-                currency,
-                amount,
-                expires_at,
-            }));
+            for (currency, amount) in answer.cost.iter().cloned() {
+                let (id, job_id, raw_job_id) = (HoldId(self.next_id), job_id.clone(), raw_job_id.clone());
+                self.placed.push(Row {
+                    id,
+                    account_id,
+                    person_id,
+                    job_id,
+                    raw_job_id,
+                    submitted_at,
+                    attempt,
+                    started_at,
+                    day,
+                    currency,
+                    amount,
+                    expires_at,
+                    is_lost: false,
+                });
+                self.next_id += 1;
+            }
         } else if answer.decision != Decision::Run && self.cluster.rules.mode != Mode::Enforce {
             let (user, decision) = (start.submission.user.as_str(), answer.decision.to_string());
             self.waived.push(values![
@@ -163,36 +191,33 @@ impl<'a> Book<'a> {
 
     pub async fn save(self, write: &Write) -> Result<()> {
         let (centre, cluster) = (self.centre, self.cluster.id);
-        let mut changed = reopened(write, &self.placed);
-        changed.extend(reopened(
-            write,
-            self.known.iter().filter(|row| row.is_lost && self.extended.iter().any(|(id, _)| *id == row.id)),
-        ));
-        if !self.placed.is_empty() {
-            let rows = (write.next_id("holds").await?..).zip(self.placed).map(|(id, row)| {
-                values![
-                    centre,
-                    id,
-                    cluster,
-                    row.account_id,
-                    row.person_id,
-                    row.job_id,
-                    row.raw_job_id,
-                    row.submitted_at,
-                    row.attempt,
-                    row.started_at,
-                    row.day,
-                    row.currency,
-                    row.amount,
-                    row.expires_at,
-                    row.is_lost
-                ]
-            });
-            let insert =
-                "INSERT INTO holds (centre_id, id, cluster_id, account_id, person_id, job_id, raw_job_id,
-                          submitted_at, attempt, started_at, day, currency, amount, expires_at, is_lost)";
-            Sql::for_rows(write.db(), insert, rows.collect(), "").await?;
-        }
+        let revived =
+            self.known.iter().filter(|row| row.is_lost && self.extended.iter().any(|(id, _)| *id == row.id));
+        let changed = reopened(write, self.placed.iter().chain(&self.replaced).chain(revived));
+        let rows = self.placed.into_iter().map(|row| {
+            values![
+                centre,
+                row.id,
+                cluster,
+                row.account_id,
+                row.person_id,
+                row.job_id,
+                row.raw_job_id,
+                row.submitted_at,
+                row.attempt,
+                row.started_at,
+                row.day,
+                row.currency,
+                row.amount,
+                row.expires_at,
+                row.is_lost
+            ]
+        });
+        let insert =
+            "INSERT INTO holds (centre_id, id, cluster_id, account_id, person_id, job_id, raw_job_id,
+                      submitted_at, attempt, started_at, day, currency, amount, expires_at, is_lost)";
+        Sql::for_rows(write.db(), insert, rows.collect(), "").await?;
+        delete(write, self.replaced.iter().collect()).await?;
         let extended =
             self.extended.into_iter().map(|(id, expires_at)| values![centre, id, expires_at]).collect();
         let update = "UPDATE holds SET expires_at = v.column3, is_lost = FALSE FROM (";
@@ -202,6 +227,16 @@ impl<'a> Book<'a> {
         Sql::for_rows(write.db(), insert, self.waived, "ON CONFLICT DO NOTHING").await?;
         ledger::replay(write, changed, "a job was held after its period had closed").await
     }
+}
+
+async fn delete(write: &Write, rows: Vec<&Row>) -> Result<()> {
+    if !rows.is_empty() {
+        let ids = Sql::ids(rows.iter().map(|row| row.id));
+        sql!("DELETE FROM holds WHERE centre_id = ? AND id IN ?", write.centre.id, ids)
+            .run(write.db())
+            .await?;
+    }
+    Ok(())
 }
 
 /// Deletes the runs' holds. Returns for each run the account that it was held on, and what to replay.
@@ -223,12 +258,7 @@ pub(crate) async fn release_holds(
         own.first().map(|row| row.account_id)
     };
     let accounts = runs.iter().map(&mut release).collect();
-    if !released.is_empty() {
-        let ids = Sql::ids(released.iter().map(|row| row.id));
-        sql!("DELETE FROM holds WHERE centre_id = ? AND id IN ?", write.centre.id, ids)
-            .run(write.db())
-            .await?;
-    }
+    delete(write, released.clone()).await?;
     Ok((accounts, reopened(write, released)))
 }
 
@@ -259,8 +289,11 @@ pub(crate) async fn open_holds(
         started_by
     );
     let mut holds: BTreeMap<AccountId, Vec<Hold>> = BTreeMap::new();
-    for (account, person, cluster, currency, day, amount) in
-        query.within(scope, "account_id").then(sql!("GROUP BY 1, 2, 3, 4, 5")).values(read.db()).await?
+    for (account, person, cluster, currency, day, amount) in query
+        .within(scope, "account_id")
+        .then(sql!("GROUP BY 1, 2, 3, 4, 5 ORDER BY MIN(id)"))
+        .values(read.db())
+        .await?
     {
         holds.entry(account).or_default().push(Hold { person, cluster, currency, day, amount });
     }

@@ -24,7 +24,7 @@ pub async fn holds_table(read: &Read, accounts: Option<&[crate::accounts::Accoun
         read.centre.id
     );
     let mut table = Table::new(
-        "Funds held for running jobs",
+        "Holds on jobs that have not reported an end",
         read.calendar(),
         [
             ("job_id", "Job", Kind::Text),

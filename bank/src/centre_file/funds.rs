@@ -1,10 +1,10 @@
 //! The parts of a centre file that fund accounts.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use bursar_domain::admission::caps::Limit;
 use bursar_domain::books::{Contribution, Dated};
-use bursar_domain::{Instant, Period, Policy};
+use bursar_domain::{Instant, Name, Period, Policy};
 use toml::{Spanned, Value};
 
 use super::Applier;
@@ -23,15 +23,20 @@ impl Applier<'_> {
             let main = accounts::find(write, project.get_ref().name.0.as_str()).await?;
             let changes = self.fund_project(funder, &main, project.get_ref()).await;
             self.changes.extend(changes.map_err(source.blame(project))?);
+            let mut capped = HashSet::new();
             for cap in &project.get_ref().caps {
                 let limit = self.limit(cap)?;
                 let Cap { member, currency, per, .. } = cap.get_ref();
                 let currency =
                     centres::currency(write, currency.as_deref()).await.map_err(source.blame(cap))?;
-                self.note(
-                    cap,
-                    projects::set_cap(write, &main, given(member).as_ref(), currency, limit, *per).await,
-                )?;
+                let member = given(member);
+                let outcome = match capped.insert((member.as_ref().map(Name::key), currency.clone())) {
+                    true => projects::set_cap(write, &main, member.as_ref(), currency, limit, *per).await,
+                    false => {
+                        Err(Error::invalid("a member has one cap in each currency, and there is one above"))
+                    }
+                };
+                self.note(cap, outcome)?;
             }
         }
         for allocation in parents_first(&file.allocations) {

@@ -36,7 +36,15 @@ pub async fn apply(bank: &Bank, bytes: &[u8]) -> Result<(Write, Vec<Change>)> {
     let mut funder = Funder::new(&write);
     applier.funds(&mut funder).await?;
     let finished = funder.finish("a centre file was applied").await;
-    finished.map_err(|error| source.blame_named(&file.allocations, |allocation| &allocation.key.0, error))?;
+    finished
+        .map_err(|error| source.blame_named(&file.allocations, |allocation| &allocation.key.0, error))
+        .map_err(|error| {
+            source.blame_named(&file.opening_balances, |opening| &opening.account.get_ref().0, error)
+        })
+        .map_err(|error| {
+            source.blame_named(&file.allocations, |allocation| &allocation.account.get_ref().0, error)
+        })
+        .map_err(|error| source.blame_named(&file.projects, |project| &project.name.0, error))?;
     let mut changes = applier.changes;
     changes.retain(|change| !change.is_empty());
     Ok((write, changes))

@@ -100,7 +100,7 @@ async fn outline(
         None => None,
     };
     if account.holder == accounts::Holder::Department {
-        let free = free_to_pass_on(read, allocation, at).await?.unwrap_or(
+        let free = free_to_pass_on(read, allocation, at, &[].into()).await?.unwrap_or(
             allocation.amount.minus(pot.spent)?.min(if at > read.now {
                 allocation.amount
             } else {

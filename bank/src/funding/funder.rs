@@ -1,12 +1,13 @@
 //! Changes to funding. They are gathered, so that a file of a thousand parts replays its budget once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use bursar_domain::access::{Action, Scope, Target};
 use bursar_domain::books::{Allocation, AtEnd, Contribution, Dated, Kind, Pair, Terms};
-use bursar_domain::{AccountId, Amount, ClusterId, Currency, Instant, Name, Period};
+use bursar_domain::{AccountId, AllocationId, Amount, ClusterId, Currency, Instant, Name, Period};
 use jiff::civil::Date;
 
+use super::movements::Recorded;
 use super::{UNSAVED, allocations, movements, parts, save, with_key};
 use crate::accounts::{self, Account};
 use crate::{Change, Error, Result, Write, credentials, ledger};
@@ -47,13 +48,13 @@ impl Grant {
 pub struct Funder<'a> {
     write: &'a Write,
     changed: BTreeSet<AccountId>,
-    /// New or larger parts, and budgets that have shrunk.
-    to_test: Vec<Allocation>,
+    tests: Vec<parts::Test>,
+    new: BTreeSet<AllocationId>,
 }
 
 impl<'a> Funder<'a> {
     pub fn new(write: &'a Write) -> Self {
-        Self { write, changed: BTreeSet::new(), to_test: Vec::new() }
+        Self { write, changed: BTreeSet::new(), tests: Vec::new(), new: BTreeSet::new() }
     }
 
     pub async fn grant(&mut self, account: &Account, wanted: Grant) -> Result<Change> {
@@ -116,6 +117,11 @@ impl<'a> Funder<'a> {
         if normal.terms.pair.as_ref() != Some(&pair) {
             for Contribution { cores, period } in &pair.contributions {
                 change.note(format!("{cores} cores {}", describe_days(*period, calendar)));
+            }
+            for Contribution { cores, period } in
+                normal.terms.pair.iter().flat_map(|former| &former.contributions)
+            {
+                change.note(format!("was {cores} cores {}", describe_days(*period, calendar)));
             }
             for account in [normal, high] {
                 self.edit_terms(account, |terms| terms.pair = Some(pair.clone())).await?;
@@ -210,7 +216,8 @@ impl<'a> Funder<'a> {
                 ..all.partition_point(|each| each.account <= account.id);
             refuse_clashes(&account, &all[own])?;
         }
-        parts::refuse_overdrafts(self.write, self.to_test).await
+        refuse_stranded_movements(self.write, &all).await?;
+        parts::refuse_overdrafts(self.write, self.tests, &self.new).await
     }
 
     async fn put(&mut self, account: &Account, wanted: Allocation) -> Result<Change> {
@@ -247,20 +254,11 @@ impl<'a> Funder<'a> {
         if let Some(stored) = &stored {
             change.note(format!("was {}", describe(stored)));
             parts::refuse_stranding_parts(write, &wanted).await?;
-            if movements(write, &[stored.id])
-                .await?
-                .iter()
-                .any(|moved| !wanted.in_force(moved.entry.effective_at))
-            {
-                return Err(Error::invalid(format!(
-                    "funds were moved in or out of {} at a time when it would not be in force",
-                    wanted.key
-                )));
-            }
         }
         let saved = Allocation { id: save(write, &wanted).await?, ..wanted };
         self.changed.insert(account.id);
-        self.to_test.extend(parts::needs_test(stored.as_ref(), &saved).then_some(saved));
+        self.tests.extend(parts::tests(stored.as_ref(), &saved));
+        self.new.extend(stored.is_none().then_some(saved.id));
         Ok(change)
     }
 
@@ -313,6 +311,23 @@ fn describe_days(period: Period, calendar: &bursar_domain::Calendar) -> String {
     format!("from {}{}", calendar.day_of(period.start), through.unwrap_or_default())
 }
 
+async fn refuse_stranded_movements(write: &Write, allocations: &[Allocation]) -> Result<()> {
+    let by_id: HashMap<AllocationId, &Allocation> = allocations.iter().map(|each| (each.id, each)).collect();
+    for Recorded { entry, .. } in movements(write, &by_id.keys().copied().collect::<Vec<_>>()).await? {
+        let mut touched =
+            [entry.from, entry.to].into_iter().filter_map(|place| by_id.get(&place.allocation()?));
+        if let Some(allocation) = touched.find(|each| !each.in_force(entry.effective_at)) {
+            let day = write.calendar().day_of(entry.effective_at);
+            let message = format!(
+                "{} must stay in force on {day}, when funds were moved in or out of it; end it later, and withdraw what is left",
+                allocation.key
+            );
+            return Err(Error::Conflict(message));
+        }
+    }
+    Ok(())
+}
+
 fn refuse_clashes(account: &Account, own: &[Allocation]) -> Result<()> {
     let live = || own.iter().filter(|allocation| !allocation.is_cancelled());
     for share in live().filter(|allocation| allocation.kind.is_recharging()) {
@@ -333,9 +348,17 @@ fn refuse_clashes(account: &Account, own: &[Allocation]) -> Result<()> {
         };
         let is_pairs = opening.currency.is_su()
             && account.terms.pair.as_ref().is_some_and(|pair| pair.period().contains(opening.at));
+        if live().any(|each| {
+            each.kind.is_recharging() && each.currency == opening.currency && each.in_force(opening.at)
+        }) {
+            return Err(Error::invalid(format!(
+                "{} recharges, so it takes no opening balance; import its recent jobs instead",
+                account.name
+            )));
+        }
         if opening.amount > Amount::ZERO && !is_pairs && !own.iter().any(can_take) {
             let message = format!(
-                "the opening balance of {} has no grant, part or pair in force to go on; give it a last day with through",
+                "{} has no grant, part or pair in force for its opening balance; give it a last day with through",
                 account.name
             );
             return Err(Error::invalid(message));

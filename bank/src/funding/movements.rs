@@ -95,19 +95,25 @@ async fn draw(
     amount: Amount,
     destination: Option<AllocationId>,
 ) -> Result<Vec<(Option<AllocationId>, Amount)>> {
-    let mut free = Vec::new();
-    for (pot, held) in in_force(read, side, currency)
-        .await?
-        .into_iter()
-        .filter(|(pot, _)| Some(pot.allocation.id) != destination)
-    {
-        let own = free_to_pass_on(read, &pot.allocation, read.now).await?.unwrap_or(pot.remaining);
-        free.push((pot.allocation.id, own.minus(held)?));
-    }
+    let free_in = async |side| {
+        let mut free = Vec::new();
+        for (pot, held) in in_force(read, side, currency).await? {
+            let own =
+                free_to_pass_on(read, &pot.allocation, read.now, &[].into()).await?.unwrap_or(pot.remaining);
+            free.push((pot.allocation.id, own.minus(held)?));
+        }
+        Ok::<_, Error>(free)
+    };
+    let (mut free, whole_account) = (free_in(side).await?, free_in(Side { allocation: None, ..side }).await?);
+    free.retain(|(allocation, _)| Some(*allocation) != destination);
     if free.is_empty() {
         return Err(Error::invalid("the funds would not leave their allocation"));
     }
-    let all = Amount::sum(free.iter().map(|(_, free)| *free))?.or_zero_if_negative();
+    let total = |pots: &[(AllocationId, Amount)]| Amount::sum(pots.iter().map(|(_, free)| *free));
+    // What another allocation of the account owes is as good as spent.
+    let stays = whole_account.iter().any(|(allocation, _)| Some(*allocation) == destination);
+    let all =
+        if stays { total(&free)? } else { total(&free)?.min(total(&whole_account)?) }.or_zero_if_negative();
     if amount > all {
         return Err(Error::in_field(
             "amount",

@@ -89,44 +89,49 @@ fn leaves_at(allocation: &Allocation) -> Instant {
     }
 }
 
-/// A part is tested when it is made, and again only if it asks for more, or sooner. So is a budget that shrinks.
-pub(super) fn needs_test(before: Option<&Allocation>, after: &Allocation) -> bool {
-    let is_part = after.kind.parent().is_some();
-    before.map_or(is_part, |before| {
-        after.amount < before.amount
-            || (is_part && (after.amount > before.amount || leaves_at(after) < leaves_at(before)))
-    })
+/// That a budget is not overdrawn at an instant, because of a change to it or to one of its parts.
+pub(super) struct Test {
+    changed: String,
+    budget: AllocationId,
+    /// `None` is now.
+    at: Option<Instant>,
+}
+
+/// A part is tested when it is made, and again only if it asks for more, sooner or for longer. So is a budget that shrinks.
+pub(super) fn tests(before: Option<&Allocation>, after: &Allocation) -> Vec<Test> {
+    let test = |budget, at| Test { changed: after.key.clone(), budget, at };
+    let mut tests = Vec::new();
+    if let Some(parent) = after.kind.parent() {
+        let asks_more =
+            before.is_none_or(|before| after.amount > before.amount || leaves_at(after) < leaves_at(before));
+        let returns_later =
+            before.is_some_and(|before| after.period.end > before.period.end || after.kind != before.kind);
+        tests.extend((asks_more || returns_later).then(|| test(parent, None)));
+        tests.extend(asks_more.then(|| test(parent, Some(leaves_at(after)))));
+    }
+    tests.extend(before.is_some_and(|before| after.amount < before.amount).then(|| test(after.id, None)));
+    tests
 }
 
 /// The latest is tested first, so that of several parts the one too many is named.
-pub(super) async fn refuse_overdrafts(read: &Read, changed: Vec<Allocation>) -> Result<()> {
+pub(super) async fn refuse_overdrafts(
+    read: &Read,
+    tests: Vec<Test>,
+    new: &BTreeSet<AllocationId>,
+) -> Result<()> {
     let mut tested = BTreeSet::new();
-    for allocation in changed.into_iter().rev() {
-        let own_test = (allocation.id, allocation.period.start);
-        for (budget, at) in allocation
-            .kind
-            .parent()
-            .map(|parent| (parent, leaves_at(&allocation)))
-            .into_iter()
-            .chain([own_test])
+    for Test { changed, budget, at } in
+        tests.into_iter().rev().filter(|test| tested.insert((test.budget, test.at))).collect::<Vec<_>>()
+    {
+        let Some(budget) = with_id(read, budget).await? else { continue };
+        let at = at.unwrap_or(read.now.max(budget.period.start).min(budget.period.last_second()));
+        if let Some(free) = free_to_pass_on(read, &budget, at, new).await?.filter(|free| *free < Amount::ZERO)
         {
-            let (true, Some(budget)) = (tested.insert((budget, at)), with_id(read, budget).await?) else {
-                continue;
-            };
-            // A budget that shrinks may keep what has come back to it by now.
-            let at =
-                if budget.id == allocation.id { read.now.clamp(at, budget.period.last_second()) } else { at };
-            let free = free_to_pass_on(read, &budget, at).await?;
-            if let Some(lack) = free.filter(|free| *free < Amount::ZERO).map(Amount::negated).transpose()? {
-                let message = format!(
-                    "{} would overdraw {} by {} {}",
-                    allocation.key,
-                    budget.key,
-                    lack.in_units(),
-                    budget.currency
-                );
-                return Err(Error::Conflict(message));
-            }
+            let lack = format!("{} {}", free.negated()?.in_units(), budget.currency);
+            return Err(Error::Conflict(match changed == budget.key {
+                true => format!("{changed} would be {lack} short of what it has passed on"),
+                false => format!("{changed} would overdraw {} by {lack}", budget.key),
+            }));
         }
     }
     Ok(())
@@ -134,7 +139,15 @@ pub(super) async fn refuse_overdrafts(read: &Read, changed: Vec<Allocation>) -> 
 
 /// What a budget has at an instant, less its parts' overruns and all that is due to leave it later.
 /// It counts on no future returns. `None` if it has no parts.
-pub(super) async fn free_to_pass_on(read: &Read, budget: &Allocation, at: Instant) -> Result<Option<Amount>> {
+///
+/// Of the `new` parts it counts only those made by then, and no overruns: those come after the
+/// making, even where the log was loaded first.
+pub(super) async fn free_to_pass_on(
+    read: &Read,
+    budget: &Allocation,
+    at: Instant,
+    new: &BTreeSet<AllocationId>,
+) -> Result<Option<Amount>> {
     let parts = parts_of(read, budget.id).await?;
     if parts.is_empty() {
         return Ok(None);
@@ -144,7 +157,9 @@ pub(super) async fn free_to_pass_on(read: &Read, budget: &Allocation, at: Instan
         let is_outgoing = entry.from == Place::Allocation(budget.id);
         let is_promised = is_outgoing
             && matches!(entry.kind, EntryKind::Part | EntryKind::Transfer | EntryKind::Withdrawal);
-        if entry.effective_at <= at || is_promised {
+        let is_of_new = entry.to.allocation().is_some_and(|part| new.contains(&part));
+        let is_past = entry.effective_at <= at && !(is_of_new && entry.kind == EntryKind::Overrun);
+        if is_past || (is_promised && !is_of_new) {
             free = if is_outgoing { free.minus(entry.amount)? } else { free.plus(entry.amount)? };
         }
     }
@@ -152,11 +167,11 @@ pub(super) async fn free_to_pass_on(read: &Read, budget: &Allocation, at: Instan
     let holders =
         accounts::within(read, &Scope::Accounts(running.map(|part| part.account).collect())).await?;
     for wallet in ledger::position(read, &holders, View::at(at)).await?.wallets.values() {
-        for part in wallet
-            .pots
-            .iter()
-            .filter(|pot| pot.allocation.kind.parent() == Some(budget.id) && pot.allocation.in_force(at))
-        {
+        for part in wallet.pots.iter().filter(|pot| {
+            pot.allocation.kind.parent() == Some(budget.id)
+                && pot.allocation.in_force(at)
+                && !new.contains(&pot.allocation.id)
+        }) {
             free = free.plus(part.remaining.min(Amount::ZERO))?;
         }
     }

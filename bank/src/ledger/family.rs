@@ -45,8 +45,8 @@ impl Family {
         Ok(Self { accounts, pots: funding::pots(read, &Scope::Accounts(members)).await? })
     }
 
-    /// Makes the allocations of the quarters that have begun.
-    pub(super) async fn sync_pairs(&mut self, write: &Write) -> Result<()> {
+    /// Makes the allocations of the quarters that have begun. Returns whether any changed.
+    pub(super) async fn sync_pairs(&mut self, write: &Write) -> Result<bool> {
         let mut is_changed = false;
         for account in &self.accounts {
             is_changed |= funding::sync_pair(write, account, &self.pots).await?;
@@ -54,7 +54,7 @@ impl Family {
         if is_changed {
             self.pots = funding::pots(write, &accounts::scope_over(&self.accounts)).await?;
         }
-        Ok(())
+        Ok(is_changed)
     }
 
     pub async fn funding(&self, read: &Read, close_until: Instant) -> Result<Funding> {

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Books, Entry, EntryKind, Pot, difference, net_change};
-use bursar_domain::{AccountId, Instant};
+use bursar_domain::{AccountId, Amount, Instant};
 
 pub use balances::{BalanceQuery, available, balances};
 pub(crate) use burn_down::burn_down;
@@ -115,8 +115,12 @@ async fn replay_as(
         return Ok(());
     }
     let mut family = Family::load(write, accounts).await?;
-    family.sync_pairs(write).await?;
-    let from = write.calendar().start_of_day_at(from);
+    let has_new_quarter = family.sync_pairs(write).await?;
+    // A debt that has been waiting for a next allocation may have one now.
+    let in_debt = family.pots.iter().filter(|pot| has_new_quarter && pot.remaining < Amount::ZERO);
+    let from = write
+        .calendar()
+        .start_of_day_at(in_debt.map(|pot| pot.allocation.period.end).fold(from, Instant::min));
     let (mut books, posted) = rewind(write, family.pots.clone(), from).await?;
     let funding = family.funding(write, write.close_until()).await?;
     let charges =

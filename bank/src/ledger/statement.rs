@@ -156,11 +156,14 @@ async fn ledger_lines(read: &Read, pots: &[Pot], period: Period) -> Result<Vec<L
             let at = entry.effective_at.max(allocation.period.start);
             let detail = describe(entry.kind, is_gain, &allocation.key)
                 + &reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-            // What was taken from an allocation before it began is shown after its grant.
-            let is_early = entry.effective_at < at && entry.kind < EntryKind::Grant;
-            let sum = gains
-                .entry((at, u8::from(is_early || entry.kind > EntryKind::Part), entry.kind, detail))
-                .or_default();
+            // At one instant the old closes, the new arrives, and only then is anything taken from it.
+            let phase = match (entry.kind, is_gain) {
+                (EntryKind::Grant | EntryKind::Part, true) => 2,
+                (kind, _) if kind >= EntryKind::Grant || at == allocation.period.start => 3,
+                (_, true) => 0,
+                (_, false) => 1,
+            };
+            let sum = gains.entry((at, phase, entry.kind, detail)).or_default();
             *sum = if is_gain { sum.plus(entry.amount)? } else { sum.minus(entry.amount)? };
         }
     }
@@ -241,7 +244,7 @@ async fn notes(
     let unfunded = used.minus(Amount::sum(paid.map(|entry| entry.amount))?)?;
     if unfunded != Amount::ZERO {
         let detail = format!(
-            "Jobs for {} {currency} ran with no allocation to pay, and touch no balance",
+            "In this period, jobs for {} {currency} touched no balance: they had no allocation, or ran before the opening balance",
             unfunded.in_units()
         );
         notes.push(note(period.last_second(), "unfunded", detail));

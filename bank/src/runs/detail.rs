@@ -30,7 +30,14 @@ pub(super) async fn visible(read: &Read, id: RunId) -> Result<Stored> {
 
 /// The run of a job id, which must be the only one that has it.
 pub async fn find(read: &Read, cluster: Option<&str>, job_id: &str) -> Result<RunId> {
-    let mut runs = stored::with_any_id(read, clusters::choose(read, cluster).await?.id, vec![job_id]).await?;
+    let named = match cluster {
+        Some(name) => vec![clusters::find(read, name).await?],
+        None => clusters::all(read).await?,
+    };
+    let mut runs = Vec::new();
+    for cluster in named {
+        runs.extend(stored::with_any_id(read, cluster.id, vec![job_id]).await?);
+    }
     runs.retain(|run| read.scope().contains(run.account_id));
     match &runs[..] {
         [only] => Ok(only.id),

@@ -14,6 +14,8 @@ pub struct QuarterSummary {
     /// The part of the project's allocations that falls to each month.
     pub allocated_by_month: [Amount; 3],
     pub allocated: Amount,
+    /// The allocation is then its set point, which is no limit on a quarter's use.
+    pub is_recharging: bool,
     /// What a pair's high-priority account had left when the quarter began.
     pub carried_in: Option<Amount>,
     pub used: Usage,
@@ -34,7 +36,10 @@ pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -
             .zip(shares)
             .try_for_each(|(sum, share)| sum.plus(share).map(|total| *sum = total))
     };
-    for each in funding::allocations(read, &accounts::scope_over(&accounts)).await? {
+    let allocations = funding::allocations(read, &accounts::scope_over(&accounts)).await?;
+    let is_recharging =
+        allocations.iter().any(|each| each.kind.is_recharging() && each.period.overlap(period).is_some());
+    for each in allocations {
         match each.kind {
             _ if !each.currency.is_su() || each.period.overlap(period).is_none() => {}
             Funding::Grant | Funding::Part { .. } => {
@@ -89,6 +94,7 @@ pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -
     Ok(QuarterSummary {
         accounts: accounts.iter().map(|account| account.name.clone()).collect(),
         carried_in,
+        is_recharging,
         quarter,
         allocated_by_month,
         allocated,

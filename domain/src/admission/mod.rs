@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::books::{Hold, Wallet};
 use crate::rates::{Job, Tariff};
 use crate::{
-    AccountId, Amount, Calendar, ClusterId, Currency, Instant, Invalid, Name, PersonId, Policy, ProjectId,
-    clock_time,
+    AccountId, Amount, Calendar, ClusterId, Currency, Instant, Invalid, Name, Overflow, PersonId, Policy,
+    ProjectId, clock_time,
 };
 use caps::Allowance;
 use need::Need;
@@ -155,11 +155,7 @@ impl Desk {
             let advice = answer
                 .fitting_limit_seconds
                 .map(|seconds| format!(" A time limit of {} would fit.", clock_time(seconds)));
-            let (cost, ever) = (need.show(need.cost), need.show(need.ever));
-            format!(
-                "This job could cost {cost}, and you can never have more than {ever} on {name}.{}",
-                advice.unwrap_or_default()
-            )
+            need.describe_ceiling(name) + &advice.unwrap_or_default()
         } else {
             let is_warning = answer.decision == Decision::Defer;
             let reason = if is_warning {
@@ -189,17 +185,38 @@ impl Desk {
         let person = user.id;
         let answer = self.answer(request, user, account, &self.needs(person, account, &request.job)?)?;
         let is_held = answer.decision == Decision::Run && self.rules.mode != Mode::Observe;
-        if let (true, Some(payer)) = (is_held, self.payers.get_mut(&account)) {
+        if is_held {
             let (cluster, day) = (self.cluster, self.calendar.start_of_day_at(request.job.started_at));
-            payer.wallet.holds.extend(answer.cost.iter().cloned().map(|(currency, amount)| Hold {
-                person,
-                cluster,
-                currency,
-                day,
-                amount,
-            }));
+            for (currency, amount) in answer.cost.iter().cloned() {
+                self.add_hold(account, Hold { person, cluster, currency, day, amount })?;
+            }
         }
         Ok((answer, is_held.then_some((person, account))))
+    }
+
+    /// A negative amount releases.
+    pub fn add_hold(&mut self, account: AccountId, hold: Hold) -> Result<(), Overflow> {
+        self.payers.get_mut(&account).map_or(Ok(()), |payer| payer.wallet.add_hold(hold))
+    }
+
+    /// Whether what is held for a run on an account still covers this request for it.
+    pub fn is_covered(
+        &self,
+        request: &Request<'_>,
+        account: AccountId,
+        held: &[(Currency, Amount)],
+    ) -> Result<bool, Invalid> {
+        let Some(payer) = self.payers.get(&account) else {
+            return Ok(true);
+        };
+        let quotes = self
+            .tariff
+            .quotes(&Job { is_high_priority: payer.is_high_priority, ..request.job }, &self.calendar)?;
+        let has_grown = |(currency, amount): &(Currency, Amount)| {
+            quotes.iter().any(|quote| quote.card.currency == *currency && quote.amount > *amount)
+        };
+        Ok(request.account.is_none_or(|name| name.key() == Name::key_of(&payer.name))
+            && !held.iter().any(has_grown))
     }
 
     /// The account that would pay, or why none may.
@@ -219,9 +236,9 @@ impl Desk {
                 .join(", ")
         };
         let chosen = match request.account {
-            Some(name) => own().find(|(_, payer)| Name::key_of(&payer.name) == name.key()).ok_or_else(|| {
-                format!("{username} is not a member of an account {name}. Yours: {}.", list())
-            }),
+            Some(name) => own()
+                .find(|(_, payer)| Name::key_of(&payer.name) == name.key())
+                .ok_or_else(|| format!("{username} is not a member of {name}. Your accounts: {}.", list())),
             None => {
                 let default =
                     own().find(|(id, _)| Some(*id) == user.default_account).map(|(_, payer)| payer.project);
@@ -238,7 +255,10 @@ impl Desk {
         };
         let (account, payer) = chosen?;
         match self.objection(payer, &request.job) {
-            Some(objection) => Err(objection),
+            Some(objection) => {
+                let fitting = own().filter(|(_, other)| self.objection(other, &request.job).is_none());
+                Err(objection + &advice_on(&fitting.map(|(_, other)| other.name.clone()).collect::<Vec<_>>()))
+            }
             None => Ok((user, account)),
         }
     }

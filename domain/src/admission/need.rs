@@ -2,6 +2,7 @@
 
 use super::Desk;
 use super::caps::{Allowance, Per};
+use crate::books::Hold;
 use crate::rates::{Card, Job};
 use crate::{AccountId, Amount, Calendar, Currency, Instant, Invalid, Overflow, PersonId};
 
@@ -33,10 +34,7 @@ impl Desk {
         let mut all = Vec::new();
         for card in self.tariff.cards_at(job.started_at) {
             let cost = card.quote(&job, &self.calendar)?.amount;
-            all.push(
-                self.need(person, account, card, job, cost)
-                    .map_err(|overflow| Invalid(overflow.to_string()))?,
-            );
+            all.push(self.need(person, account, card, job, cost)?);
         }
         let is_needed =
             |need: &Need<'_>| need.is_funded || payer.wallet.terms.requires.contains(need.currency());
@@ -63,7 +61,15 @@ impl Desk {
         let (wallet, currency, cluster, at) =
             (&self.payers[&account].wallet, &card.currency, Some(self.cluster), job.started_at);
         let funds = wallet.funds(currency, cluster, at)?;
-        let room = funds.unwrap_or_default().available;
+        let mut room = funds.unwrap_or_default().available;
+        if cost <= room {
+            let (day, currency) = (self.calendar.start_of_day_at(at), currency.clone());
+            let overdraft = wallet
+                .overdraft_from(Hold { person, cluster: self.cluster, currency, day, amount: cost }, at)?;
+            if overdraft > Amount::ZERO {
+                room = cost.minus(overdraft)?;
+            }
+        }
         let mut need = Need {
             card,
             job,
@@ -148,6 +154,15 @@ impl Need<'_> {
                 self.currency()
             ),
         }
+    }
+
+    pub fn describe_ceiling(&self, account: &str) -> String {
+        let whose = if self.cap.is_some() { "your cap on " } else { "" };
+        format!(
+            "This job could cost {}, and {whose}{account} can never allow more than {}.",
+            self.show(self.cost),
+            self.show(self.ever)
+        )
     }
 
     pub fn describe_shortfall(&self, account: &str) -> String {

@@ -8,22 +8,29 @@ use super::{Allocation, AtEnd, Books, EntryKind, Funding, Kind, Pair, Place};
 use crate::{AccountId, Amount, Currency, Instant, Overflow};
 
 impl Books {
+    /// Pays the pot's debt from those that were in force beside it, and returns what is still owed.
+    pub(super) fn cover(&mut self, pot: usize, funding: &Funding) -> Result<Amount, Overflow> {
+        let ended = &self.pots[pot].allocation;
+        let (at, free) = (ended.period.end, self.free_funds(ended.account, ended.period.end, funding)?);
+        let mut debt = free[&pot].negated()?.or_zero_if_negative();
+        for beside in
+            self.select(ended.account, &ended.currency, |each| each.in_force(ended.period.last_second()))
+        {
+            let paid = debt.min(free[&beside]).or_zero_if_negative();
+            self.post(at, EntryKind::Cover, self.place(beside), self.place(pot), paid)?;
+            debt = debt.minus(paid)?;
+        }
+        Ok(debt)
+    }
+
     pub(super) fn settle_debt(&mut self, pot: usize, funding: &Funding) -> Result<(), Overflow> {
         let ended = self.pots[pot].allocation.clone();
         let (at, last_second, place) = (ended.period.end, ended.period.last_second(), self.place(pot));
-        let free = self.free_funds(ended.account, at, funding)?;
-        let mut debt = free[&pot].negated()?;
-        if debt <= Amount::ZERO {
-            return Ok(());
-        }
         if let Some(parent) = self.parent_in_force(pot) {
-            return self.post(at, EntryKind::Overrun, parent, place, debt);
+            let overrun = self.free_funds(ended.account, at, funding)?[&pot].negated()?.or_zero_if_negative();
+            return self.post(at, EntryKind::Overrun, parent, place, overrun);
         }
-        for beside in self.select(ended.account, &ended.currency, |each| each.in_force(last_second)) {
-            let paid = debt.min(free[&beside]).or_zero_if_negative();
-            self.post(at, EntryKind::Cover, self.place(beside), place, paid)?;
-            debt = debt.minus(paid)?;
-        }
+        let debt = self.cover(pot, funding)?;
         let credit =
             funding.terms.get(&ended.account).map(|terms| terms.credit_limit(&ended.currency, last_second));
         let carried = if funding.policy.carry_debt { debt } else { debt.min(credit.unwrap_or_default()) };

@@ -10,7 +10,7 @@ mod terms;
 mod wallet;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use allocation::{Allocation, AtEnd, Kind};
 pub use entry::{Entry, EntryKind, Net, Place, difference, net_change};
@@ -74,6 +74,10 @@ pub struct Books {
 }
 
 enum Event<'a> {
+    /// Before any part returns what it has left, which might have paid.
+    Cover {
+        pot: usize,
+    },
     /// Of a pot at some depth below a budget: first its debt, then what it has left.
     Settle {
         pot: usize,
@@ -93,6 +97,7 @@ impl Event<'_> {
     /// At one instant the old period closes, deepest part first, before the new one opens and is spent.
     fn rank(&self) -> (u8, Reverse<usize>, u8) {
         match self {
+            Self::Cover { .. } => (0, Reverse(usize::MAX), 0),
             Self::Settle { depth, .. } => (0, Reverse(*depth), 0),
             Self::Release { depth, .. } => (0, Reverse(*depth), 1),
             Self::Given(entry) if entry.kind <= EntryKind::Part => (1, Reverse(0), 0),
@@ -126,6 +131,8 @@ impl Books {
     ) -> Result<Vec<Entry>, Overflow> {
         let closed = funding.close_until.min(until);
         let mut events = given_and_spent(&funding.movements, charges);
+        let budgets: HashSet<AllocationId> =
+            self.pots.iter().filter_map(|pot| pot.allocation.kind.parent()).collect();
         for (pot, Pot { allocation, .. }) in self.pots.iter().enumerate() {
             let (kind, from, effective_at) = match allocation.kind {
                 Kind::Part { parent, leaves_at, .. } => {
@@ -139,6 +146,9 @@ impl Books {
                 let depth = std::iter::successors(self.parent(pot), |&pot| self.parent(pot))
                     .take(self.pots.len())
                     .count();
+                if depth == 0 && !budgets.contains(&allocation.id) {
+                    events.push((allocation.period.end, Event::Cover { pot }));
+                }
                 events.push((allocation.period.end, Event::Settle { pot, depth }));
                 events.push((allocation.period.end, Event::Release { pot, depth }));
             }
@@ -189,6 +199,7 @@ impl Books {
                 (Event::Given(entry), _) => self.post(at, entry.kind, entry.from, entry.to, entry.amount)?,
                 (Event::Spend(charge), _) => self.spend(charge)?,
                 (Event::Open(account, opening), _) => self.set_to_opening(account, opening)?,
+                (Event::Cover { pot }, Some(funding)) => drop(self.cover(pot, funding)?),
                 (Event::Settle { pot, .. }, Some(funding)) => self.settle_debt(pot, funding)?,
                 (Event::Release { pot, .. }, Some(funding)) => self.release(pot, funding)?,
                 (Event::TopUp(pair), Some(funding)) => self.top_up(pair, at, funding)?,

@@ -17,6 +17,7 @@ pub struct Hold {
 pub struct Wallet {
     /// In the order in which they are spent. A recharging one holds its set point less recent usage.
     pub pots: Vec<Pot>,
+    /// In the order in which they were first placed.
     pub holds: Vec<Hold>,
     pub terms: Terms,
 }
@@ -37,7 +38,7 @@ pub(super) fn held_by_allocation<'a>(
     holds: impl IntoIterator<Item = &'a Hold>,
 ) -> Result<Vec<Amount>, Overflow> {
     let mut holds: Vec<&Hold> = holds.into_iter().collect();
-    holds.sort_by_key(|hold| (hold.day, hold.cluster));
+    holds.sort_by_key(|hold| hold.day);
     let mut held = vec![Amount::ZERO; pots.len()];
     for hold in holds {
         let pays = |pot: &usize| {
@@ -63,6 +64,37 @@ impl Wallet {
         currencies.sort_by_key(|currency| (!currency.is_su(), *currency));
         currencies.dedup();
         currencies
+    }
+
+    /// A negative amount releases.
+    pub fn add_hold(&mut self, hold: Hold) -> Result<(), Overflow> {
+        match self.holds.iter_mut().find(|known| Hold { amount: known.amount, ..hold.clone() } == **known) {
+            Some(known) => known.amount = known.amount.plus(hold.amount)?,
+            None => self.holds.push(hold),
+        }
+        Ok(())
+    }
+
+    /// How much further below zero one more hold would take the allocations, beyond the credit limit.
+    /// Where some pay on certain clusters only, a hold can crowd others out of one that they share.
+    pub fn overdraft_from(&self, hold: Hold, at: Instant) -> Result<Amount, Overflow> {
+        if self.pots.iter().all(|pot| pot.allocation.clusters.is_empty()) {
+            return Ok(Amount::ZERO);
+        }
+        let currency = hold.currency.clone();
+        let overdraft = |wallet: &Self| {
+            let mut pots = wallet
+                .pots_with_holds()?
+                .filter(|(pot, _)| pays(pot, &currency, None) && pot.allocation.in_force(at));
+            pots.try_fold(Amount::ZERO, |sum, (pot, held)| {
+                sum.plus(held.minus(pot.remaining)?.or_zero_if_negative())
+            })
+        };
+        let mut after = self.clone();
+        after.add_hold(hold)?;
+        Ok(overdraft(&after)?
+            .minus(overdraft(self)?.max(self.terms.credit_limit(&currency, at)))?
+            .or_zero_if_negative())
     }
 
     /// Each pot with what is held of it.

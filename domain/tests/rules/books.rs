@@ -163,6 +163,25 @@ fn parts_close_deepest_first_and_each_in_its_own_way() {
 }
 
 #[test]
+fn a_part_pays_a_debt_beside_it_before_it_returns() {
+    let budget = on_account(9, grant(9, 500, "2024-01-01", "2024-12-31"));
+    check(
+        &[
+            grant(1, 100, "2024-01-01", "2024-06-30"),
+            part(&budget, AtEnd::Return, grant(2, 500, "2024-03-01", "2024-06-30")),
+            budget,
+        ],
+        &[charge("2024-02-10", 300)],
+        &[
+            "02-10 charge 1>Consumed 300.00",
+            "07-01 cover 2>1 200.00",
+            "07-01 return 2>9 300.00",
+            "01-01 lapse 9>Lapsed 300.00",
+        ],
+    );
+}
+
+#[test]
 fn an_open_hold_counts_as_spent_at_a_boundary() {
     let hold = Hold {
         person: PersonId(1),

@@ -332,6 +332,7 @@ async fn a_bad_call_names_its_field_and_spoils_no_other() {
         (json!({"started_at": "2099-01-01T00:00:00Z"}), "started_at"),
         (json!({"submitted_at": "2025-04-12T12:00:00Z"}), "submitted_at"),
         (json!({"ended_at": "2025-04-10T00:00:00Z"}), "ended_at"),
+        (json!({"ended_at": "2026-01-01T00:00:00Z"}), "ended_at"),
         (json!({"elapsed_seconds": -1}), "elapsed_seconds"),
         (json!({"elapsed_seconds": 86_400}), "elapsed_seconds"),
         (json!({"queue": "gold", "cores": 1_000_000}), "more than the limit"),
@@ -357,7 +358,7 @@ async fn a_bad_call_names_its_field_and_spoils_no_other() {
             "{body}"
         );
     }
-    assert_eq!(site.balance("optics").await, ["SU,484,0,484,0,484"]);
+    assert_eq!(site.balance("optics").await, ["SU,483,0,483,0,483"]);
     site.assert_verifies().await;
 }
 
@@ -377,4 +378,43 @@ async fn a_token_serves_its_own_purpose_only() {
     }
     site.client_of("cy").await.call("jobs/quote", &body).await.assert_says(400, &["only for yourself"]);
     assert_eq!(site.balance("optics").await, ["SU,500,0,500,0,500"]);
+}
+
+#[tokio::test]
+async fn a_repeated_hold_that_asks_for_more_or_was_lost_is_decided_afresh() {
+    let (site, mut scheduler) = funded().await;
+    for (su, decision, held) in [(100, "run", 100), (500, "run", 500), (501, "defer", 500), (100, "run", 500)]
+    {
+        assert!(ask(&mut scheduler, "hold", &start(1, NOW, su)).await.starts_with(decision), "{su}");
+        assert_eq!(site.balance("optics").await, [format!("SU,500,{held},{0},0,{0}", 500 - held)]);
+    }
+    site.set_clock("2025-04-11T14:00");
+    site.tick().await;
+    ask(&mut scheduler, "hold", &start(2, "2025-04-11T14:00", 500)).await;
+    assert!(ask(&mut scheduler, "hold", &start(1, NOW, 100)).await.starts_with("defer"));
+}
+
+#[tokio::test]
+async fn holds_on_several_clusters_never_overdraw_the_allocations_that_they_share() {
+    let limited = |key, cluster| {
+        grant(key, "optics", 100, "2025-04-01", "2025-06-30") + &format!("clusters = ['{cluster}']\n")
+    };
+    for holds in [[("gpu", 200), ("main", 100), ("main", 100)], [("main", 1), ("gpu", 199), ("main", 199)]] {
+        let site = Site::new(NOW).await;
+        let shared = grant("shared", "optics", 100, "2025-04-01", "2025-04-30");
+        site.apply(&format!(
+            "[[clusters]]\nname = 'gpu'\n{shared}{}{}",
+            limited("a", "main"),
+            limited("b", "gpu")
+        ))
+        .await;
+        let mut decisions = Vec::new();
+        for (id, (cluster, su)) in (0..).zip(holds) {
+            decisions.push(
+                site.scheduler(cluster).await.call("jobs/hold", &start(id, NOW, su)).await.json()["decision"]
+                    .clone(),
+            );
+        }
+        assert_eq!(decisions, ["run", "run", "defer"]);
+    }
 }

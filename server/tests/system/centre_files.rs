@@ -59,6 +59,10 @@ async fn a_wrong_file_is_refused_whole_with_the_line_and_the_cause() {
             "[[projects]]\nname = 'optics'\ncaps = [{ member = 'cy', amount = 5 }]".into(),
             "line 11: caps: cy is not a member",
         ),
+        (
+            "[[projects]]\nname = 'optics'\ncaps = [{ amount = 5 }, { amount = 9, per = 'month' }]".into(),
+            "line 11: a member has one cap",
+        ),
         ("[[departments]]\nname = 'optics'".into(), "line 10: name: the account optics is another"),
         ("[[departments]]\nname = 'd'\nparent = 'd'".into(), "line 11: parent: d would be inside itself"),
         ("[[rates]]\ncluster = 'main'\ncore_hour = -1".into(), "line 9: -1 is not a rate"),

@@ -172,7 +172,11 @@ async fn a_part_is_refused_if_it_would_overdraw_its_budget_then_or_later() {
             .await
             .contains("its part b would no longer lie within it")
     );
-    assert!(site.refusal(&grant("top", "science", 999, year.0, year.1)).await.contains("would overdraw top"));
+    assert!(
+        site.refusal(&grant("top", "science", 999, year.0, year.1))
+            .await
+            .contains("top would be 1.00 SU short")
+    );
     assert_eq!(site.available(Some("2024-10-01")).await, ["optics 0.00", "physics 50.00", "science 500.00"]);
     site.assert_verifies().await;
 }
@@ -318,4 +322,73 @@ async fn an_allocation_for_one_cluster_admits_and_pays_there_only() {
         .await
         .assert_says(200, &["Available on main", "Available on gpu", "70.00 SU"]);
     site.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn known_overruns_and_longer_parts_are_tested_against_the_budget_but_smaller_parts_are_not() {
+    let site = Site::new("2024-08-01").await;
+    let spring = |su, through| part("a", "optics", su, "2024-01-01", through, "year");
+    let summer = |key, su| part(key, "secret", su, "2024-07-01", "2024-09-30", "year");
+    site.import(&[job(1, "cy", "secret", "2024-07-10", 700)]).await;
+    let budget = format!("{PHYSICS}{}", grant("year", "physics", 1000, "2024-01-01", "2024-12-31"));
+    site.apply(&format!("{budget}{}{}made = 2024-04-01", spring(500, "2024-03-31"), summer("b", 600))).await;
+    site.apply(&spring(450, "2024-03-31")).await;
+    assert!(site.refusal(&spring(450, "2024-12-31")).await.contains("a would overdraw year by 150.00 SU"));
+    let late = part("c", "optics", 301, "2024-10-01", "2024-12-31", "year") + "made = 2024-04-01";
+    assert!(site.refusal(&late).await.contains("c would overdraw year by 1.00 SU"));
+}
+
+#[tokio::test]
+async fn a_budget_that_is_wholly_passed_on_and_overrun_can_follow_its_log() {
+    let site = Site::new("2025-08-01").await;
+    site.import(&[job(1, "ada", "optics", "2024-02-10", 150)]).await;
+    let budget = grant("year", "physics", 100, "2024-01-01", "2024-12-31");
+    site.apply(&format!("{PHYSICS}{budget}{}", part("a", "optics", 100, "2024-01-01", "2024-03-31", "year")))
+        .await;
+    assert_eq!(site.available(Some("2024-05-01")).await, ["optics 0.00", "physics -50.00"]);
+}
+
+#[tokio::test]
+async fn naming_an_allocation_does_not_free_what_another_owes() {
+    let site = Site::new("2025-04-11").await;
+    site.apply(
+        &(grant("a", "optics", 100, "2025-01-01", "2025-06-30")
+            + &grant("b", "optics", 200, "2025-04-01", "2025-06-30")),
+    )
+    .await;
+    site.import(&[job(1, "ada", "optics", "2025-02-01", 300)]).await;
+    let write = site.write().await;
+    let account = accounts::find(&write, "optics").await.unwrap();
+    let (from, amount, reason) = (
+        Some(Side { account: &account, allocation: Some("b") }),
+        Amount::from_units(1),
+        "r".parse().unwrap(),
+    );
+    let refusal =
+        funding::move_funds(&write, Movement { from, to: None, amount, currency: Currency::su(), reason })
+            .await;
+    assert!(refusal.unwrap_err().to_string().contains("only 0.00 SU"));
+}
+
+#[tokio::test]
+async fn a_pairs_debt_waits_out_a_gap_and_a_pair_keeps_the_days_on_which_funds_moved() {
+    let site = Site::new("2025-03-01").await;
+    let paid = |second| {
+        format!(
+            "[[projects]]\nname = 'optics'\npaid = [{{ cores = 1, from = 2025-01-01, through = 2025-03-31 }}, {{ cores = 1, {second} }}]\n"
+        )
+    };
+    site.apply(&(paid("from = 2025-07-01") + "[[credit_limits]]\naccount = 'optics'\namount = 50")).await;
+    site.import(&[job(1, "ada", "optics", "2025-02-10", 1200)]).await;
+    for now in ["2025-04-02", "2025-07-20"] {
+        site.set_clock(now);
+        site.assert_verifies().await;
+    }
+    assert_eq!(site.balance("optics").await, ["SU,1720,0,1720,50,1770"]);
+    move_funds(&site, Some("optics"), None, 5).await.unwrap();
+    assert!(
+        site.refusal(&paid("from = 2025-07-01, through = 2025-07-10"))
+            .await
+            .contains("must stay in force on 2025-07-20")
+    );
 }

@@ -37,7 +37,7 @@ async fn each_kind_of_funding_is_explained_in_its_own_terms() {
         (
             "share",
             vec![
-                "600.00 SU of 1.00 kSU is left.",
+                "600.00 SU of 1.00 kSU is left on share.",
                 "halves every 7 days",
                 "200.00 SU of it will be back by 24 April 2025",
                 "800.00 SU",
@@ -113,6 +113,6 @@ async fn the_estimator_prices_a_job_in_one_form() {
     estimate("cores=800&time_limit=1h")
         .await
         .assert_says(200, &["It would be refused", "A time limit of 0:45:00 would fit."]);
-    estimate("cores=8&account=secret").await.assert_says(200, &["bo is not a member of an account secret"]);
+    estimate("cores=8&account=secret").await.assert_says(200, &["bo is not a member of secret"]);
     estimate("cores=0&time_limit=90").await.assert_says(422, &["href=\"#cores\"", "href=\"#time_limit\""]);
 }

@@ -116,7 +116,11 @@ impl<'a> Project<'a> {
             (Tab::Statement, "Statement"),
         ];
         let name = self.account.name.clone();
-        let tabs = TABS.map(|(tab, label)| {
+        // A department's own account runs no jobs.
+        let has_tab = |(tab, _): &(Tab, &str)| {
+            self.account.holder != Holder::Department || !matches!(tab, Tab::Quarter | Tab::Jobs)
+        };
+        let tabs = TABS.into_iter().filter(has_tab).map(|(tab, label)| {
             view! { <a href=self.address(tab).to_string() aria-current=(tab == current).then_some("page")>{label}</a> }
         });
         let pi = self
@@ -138,7 +142,7 @@ impl<'a> Project<'a> {
                     {pi.map(|pi| view! { <span>{format!("PI {}", pi.display_name())}</span> })}
                 </p>
             </div>
-            <div class="tab-row"><nav class="tabs" aria-label="Project">{tabs}</nav>{tools}</div>
+            <div class="tab-row"><nav class="tabs" aria-label="Project">{tabs.collect_view()}</nav>{tools}</div>
             {(self.account.holder == Holder::Nobody).then(|| review_notice(&name))}
             {body}
         };

@@ -55,7 +55,7 @@ pub async fn show(path: ProjectPath, visit: Visit) -> Answer {
         .find(|pot| pot.allocation.in_force(read.now()));
     let answer = match (&overview.health, recharging) {
         (Some(health), _) => funded(&project, health, &overview.other_health, read.now()),
-        (None, Some(share)) => recharges(share),
+        (None, Some(share)) => recharges(&project, share),
         (None, None) => unpaced(&project, &overview, read.now()),
     };
     let body = view! {
@@ -90,7 +90,11 @@ fn funded(project: &Project<'_>, health: &Health, others: &[Health], now: Instan
         };
         view! { <div class="aside"><p class="hint">{format!("Its {}{finding}", funds_of(other))}</p>{pace_bars(other)}</div> }
     };
-    let granted = if standing.span == Span::Allocation { "Granted" } else { "Allotment" };
+    let (granted, left) = if standing.span == Span::Allocation {
+        ("Granted", "Left")
+    } else {
+        ("This quarter's allotment", "Left of it")
+    };
     view! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top"><Badge tone label/><span class="meta">{phrases::days(standing.period, calendar)}</span></div>
@@ -101,21 +105,26 @@ fn funded(project: &Project<'_>, health: &Health, others: &[Health], now: Instan
             <dl class="figures">
                 <div><dt>{granted}</dt><dd><a href=project.address(Tab::Funding).to_string()>{amount(standing.granted)}</a></dd></div>
                 <div><dt>"Used"</dt><dd><a href=jobs>{amount(standing.spent)}</a></dd></div>
-                <div><dt>"Left"</dt><dd>{amount(standing.remaining)}</dd></div>
+                <div><dt>{left}</dt><dd>{amount(standing.remaining)}</dd></div>
             </dl>
         </section>
     }
     .into_any()
 }
 
-fn recharges(share: &Pot) -> AnyView {
+fn recharges(project: &Project<'_>, share: &Pot) -> AnyView {
+    let name = project
+        .accounts
+        .iter()
+        .find(|account| account.id == share.allocation.account)
+        .map_or("", |account| &account.name);
     let amount = |amount: bursar_domain::Amount| amount.readable(&share.allocation.currency);
     let is_spent = share.remaining <= bursar_domain::Amount::ZERO;
     let (tone, label) = if is_spent { ("bad", "Used up for now") } else { ("good", "Recharging") };
     view! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top"><Badge tone label/></div>
-            <h2>{format!("{} of {} is left.", amount(share.remaining.or_zero_if_negative()), amount(share.allocation.amount))}</h2>
+            <h2>{format!("{} of {} is left on {name}.", amount(share.remaining.or_zero_if_negative()), amount(share.allocation.amount))}</h2>
             <p class="hint">"Nothing resets or lapses. What the group has used comes back as time passes."</p>
             {left_bar(share)}
         </section>

@@ -37,6 +37,13 @@ pub(super) fn summary(visit: &Visit, summary: &QuarterSummary) -> AnyView {
     let su = |amount: Amount| amount.readable(&Currency::su());
     let used = format!("{} used in {}", su(summary.used.charged), counted(summary.used.runs, "job"));
     let finding = match Share::of(summary.used.charged.steps(), summary.allocated.steps()) {
+        Some(share) if summary.is_recharging => {
+            format!(
+                "{used}: {} of the set points, {}. As they recharge, a quarter can use more.",
+                percent(share),
+                su(summary.allocated)
+            )
+        }
         Some(share) => {
             format!("{used}: {} of the {} that falls to this quarter.", percent(share), su(summary.allocated))
         }

@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 use super::Problem;
 
 const MOST_SECONDS: i64 = Run::MOST_DAYS * Instant::DAY_SECONDS;
-/// No clock is further ahead than this.
-const MOST_SECONDS_AHEAD: i64 = Instant::DAY_SECONDS;
+/// Room for a wrong clock or zone, and for trying the calls out by hand.
+const MOST_SECONDS_AHEAD: i64 = 7 * Instant::DAY_SECONDS;
 
 /// One body serves all calls. Each says which fields it needs, and ignores those that only others use.
 #[derive(Debug, Deserialize, ToSchema)]
@@ -139,7 +139,7 @@ impl JobBody {
         let submitted_at = needed("submitted_at", time("submitted_at", &self.submitted_at)?)?;
         let started_at = needed("started_at", self.starts_at()?)?;
         if started_at.seconds_since(now) > MOST_SECONDS_AHEAD {
-            return Err(Problem::in_field("started_at", "it is more than a day from now"));
+            return Err(Problem::in_field("started_at", "it is more than a week from now"));
         } else if submitted_at.seconds_since(started_at) > Run::CLOCK_SLACK_SECONDS {
             return Err(Problem::in_field("started_at", "it is before submitted_at"));
         }
@@ -166,7 +166,9 @@ impl JobBody {
             ..
         } = self.start(now)?;
         let ended_at = needed("ended_at", time("ended_at", &self.ended_at)?)?;
-        if !(0..=MOST_SECONDS).contains(&ended_at.seconds_since(started_at)) {
+        if ended_at.seconds_since(now) > MOST_SECONDS_AHEAD {
+            return Err(Problem::in_field("ended_at", "it is more than a week from now"));
+        } else if !(0..=MOST_SECONDS).contains(&ended_at.seconds_since(started_at)) {
             return Err(Problem::in_field(
                 "ended_at",
                 format!("it must be from started_at to {} days after it", grouped(Run::MOST_DAYS)),
