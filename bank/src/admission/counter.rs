@@ -4,80 +4,118 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use bursar_domain::ClusterId;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 use super::{Call, Reply, decide};
-use crate::{Bank, Caller, Error, Result, Who};
+use crate::{Bank, Caller, Error, Result, Who, Write, credentials};
 
 const MOST_WAITING: usize = 4_096;
 const MOST_IN_BATCH: usize = 512;
 
-type Ticket = (Call, oneshot::Sender<Result<Reply>>);
+type Ticket = (Call, oneshot::Sender<Result<Option<Reply>>>);
 
-/// A queue for each cluster that has called.
+/// A queue for each scheduler token that has called. The token is checked again with each batch,
+/// which spares every call a query and still ends a revoked one at once.
 #[derive(Clone)]
 pub struct Counter {
     bank: Bank,
-    queues: Arc<Mutex<HashMap<Caller, mpsc::Sender<Ticket>>>>,
+    lines: Arc<Mutex<HashMap<String, Line>>>,
 }
+
+#[derive(Clone)]
+pub struct Line(mpsc::Sender<Ticket>);
 
 impl Counter {
     pub fn new(bank: Bank) -> Self {
-        Self { bank, queues: Arc::default() }
+        Self { bank, lines: Arc::default() }
     }
 
-    /// Answers at once that it is busy if the queue is full.
-    pub async fn call(&self, scheduler: &Caller, call: Call) -> Result<Reply> {
-        let (reply_to, reply) = oneshot::channel();
-        let mut queues = self.queues.lock().await;
-        if queues.get(scheduler).is_none_or(mpsc::Sender::is_closed) {
-            let (sender, tickets) = mpsc::channel(MOST_WAITING);
-            tokio::spawn(serve(self.bank.clone(), scheduler.clone(), tickets));
-            queues.insert(scheduler.clone(), sender);
+    /// `None` if it is not a scheduler's token.
+    pub async fn line_for(&self, token: &str) -> Result<Option<Line>> {
+        let key = credentials::hash(token);
+        if let Some(line) = self.lines.lock().await.get(&key).filter(|line| !line.0.is_closed()) {
+            return Ok(Some(line.clone()));
         }
-        queues[scheduler].try_send((call, reply_to)).map_err(|_| Error::Busy)?;
-        drop(queues);
+        let Some((scheduler @ Caller { who: Who::Scheduler(cluster), .. }, _)) =
+            credentials::bearer(&self.bank, token).await?
+        else {
+            return Ok(None);
+        };
+        let mut lines = self.lines.lock().await;
+        lines.retain(|_, line| !line.0.is_closed());
+        let open = || {
+            let (sender, tickets) = mpsc::channel(MOST_WAITING);
+            tokio::spawn(
+                Writer { bank: self.bank.clone(), scheduler, cluster, token: token.to_owned() }
+                    .serve(tickets),
+            );
+            Line(sender)
+        };
+        Ok(Some(lines.entry(key).or_insert_with(open).clone()))
+    }
+}
+
+impl Line {
+    /// `None` if the token has been revoked. Answers at once that it is busy if the queue is full.
+    pub async fn call(&self, call: Call) -> Result<Option<Reply>> {
+        let (reply_to, reply) = oneshot::channel();
+        self.0.try_send((call, reply_to)).map_err(|_| Error::Busy)?;
         reply.await.map_err(|_| Error::internal("the writer stopped before it answered"))?
     }
 }
 
-async fn serve(bank: Bank, scheduler: Caller, mut queue: mpsc::Receiver<Ticket>) {
-    while let Some(first) = queue.recv().await {
-        // Those that arrive while the lock is awaited join this batch.
-        let write = bank.write(&scheduler).await;
-        let waiting = std::iter::from_fn(|| queue.try_recv().ok()).take(MOST_IN_BATCH - 1);
-        let (calls, senders): (Vec<Call>, Vec<_>) = std::iter::once(first).chain(waiting).unzip();
-        let replies = match commit(write, &scheduler, &calls).await {
-            Ok(replies) => replies,
-            // One call is at fault, and must not spoil the others.
-            Err(Error::Invalid { .. }) if calls.len() > 1 => {
-                let mut replies = Vec::new();
-                for call in calls.chunks(1) {
-                    replies.extend(
-                        commit(bank.write(&scheduler).await, &scheduler, call)
-                            .await
-                            .unwrap_or_else(|error| vec![Err(error)]),
-                    );
-                }
-                replies
-            }
-            Err(error) => vec![Err(error); calls.len()],
-        };
-        // A caller that has gone will repeat its call, which changes nothing.
-        senders.into_iter().zip(replies).for_each(|(sender, reply)| drop(sender.send(reply)));
-    }
+struct Writer {
+    bank: Bank,
+    scheduler: Caller,
+    cluster: ClusterId,
+    token: String,
 }
 
-async fn commit(
-    write: Result<crate::Write>,
-    scheduler: &Caller,
-    calls: &[Call],
-) -> Result<Vec<Result<Reply>>> {
-    let Who::Scheduler(cluster) = scheduler.who else {
-        return Err(Error::NotFound("there is no such call".into()));
-    };
-    let write = write?;
-    let replies = decide(&write, cluster, calls).await?;
-    write.commit().await?;
-    Ok(replies)
+impl Writer {
+    async fn serve(self, mut queue: mpsc::Receiver<Ticket>) {
+        while let Some(first) = queue.recv().await {
+            // Those that arrive while the lock is awaited join this batch.
+            let write = self.begin().await;
+            let waiting = std::iter::from_fn(|| queue.try_recv().ok()).take(MOST_IN_BATCH - 1);
+            let (calls, senders): (Vec<Call>, Vec<_>) = std::iter::once(first).chain(waiting).unzip();
+            let replies = match self.commit(write, &calls).await {
+                Ok(replies) => replies,
+                // One call is at fault, and must not spoil the others.
+                Err(Error::Invalid { .. }) if calls.len() > 1 => {
+                    let mut replies = Vec::new();
+                    for call in calls.chunks(1) {
+                        replies.extend(
+                            self.commit(self.begin().await, call)
+                                .await
+                                .unwrap_or_else(|error| vec![Err(error)]),
+                        );
+                    }
+                    replies
+                }
+                Err(error) => vec![Err(error); calls.len()],
+            };
+            // A caller that has gone will repeat its call, which changes nothing.
+            senders.into_iter().zip(replies).for_each(|(sender, reply)| drop(sender.send(reply)));
+        }
+    }
+
+    /// `None` if the token has been revoked.
+    async fn begin(&self) -> Result<Option<Write>> {
+        let write = self.bank.write(&self.scheduler).await?;
+        Ok(credentials::is_unrevoked(&write, &self.token).await?.then_some(write))
+    }
+
+    async fn commit(
+        &self,
+        write: Result<Option<Write>>,
+        calls: &[Call],
+    ) -> Result<Vec<Result<Option<Reply>>>> {
+        let Some(write) = write? else {
+            return Ok(vec![Ok(None); calls.len()]);
+        };
+        let replies = decide(&write, self.cluster, calls).await?;
+        write.commit().await?;
+        Ok(replies.into_iter().map(|reply| reply.map(Some)).collect())
+    }
 }

@@ -11,7 +11,7 @@ use bursar_domain::admission::{Answer, Decision, Desk, Mode, Request};
 use bursar_domain::rates::Job;
 use bursar_domain::{ClusterId, Identity, Instant, Name, Reported};
 
-pub use counter::Counter;
+pub use counter::{Counter, Line};
 pub use estimate::{Estimate, estimate};
 pub use holds::expire_holds;
 pub(crate) use holds::{accrued, open_holds, release_holds};

@@ -176,3 +176,13 @@ pub async fn bearer(bank: &Bank, token: &str) -> Result<Option<(Caller, Kind)>> 
         Some((Caller::new(centre, person.map(Who::Person).or(cluster.map(Who::Scheduler))?), kind))
     }))
 }
+
+/// Whether a token that was good has not been revoked since.
+pub(crate) async fn is_unrevoked(read: &Read, token: &str) -> Result<bool> {
+    let query = sql!(
+        "SELECT 1 FROM credentials WHERE centre_id = ? AND secret_hash = ?",
+        read.centre.id,
+        hash(token.split_once('.').unwrap_or_default().1)
+    );
+    Ok(query.first::<i32>(read.db()).await?.is_some())
+}

@@ -7,7 +7,7 @@ mod entity;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant as Stopwatch};
 
 use bursar_migrations::{Migrator, MigratorTrait};
 use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
@@ -34,6 +34,7 @@ pub struct Db {
     writers: DatabaseConnection,
     /// Writers wait their turn here, so that one centre's queue cannot take every connection.
     turns: Arc<Mutex<HashMap<String, Arc<Mutex<()>>>>>,
+    statistics_checked_at: Arc<Mutex<Option<Stopwatch>>>,
 }
 
 /// A process's turn to write to one centre.
@@ -48,7 +49,12 @@ impl Db {
             _ => return Err(Error::invalid("the database must be sqlite:///path/file.db or postgres://…")),
         };
         let writers = connect(url, writers).await?;
-        let db = Self { readers: connect(url, readers).await?, writers, turns: Arc::default() };
+        let db = Self {
+            readers: connect(url, readers).await?,
+            writers,
+            turns: Arc::default(),
+            statistics_checked_at: Arc::default(),
+        };
         db.migrate().await?;
         Ok(db)
     }
@@ -92,11 +98,35 @@ impl Db {
     pub async fn begin_write(&self, lock_name: &str) -> Result<(DatabaseTransaction, Turn)> {
         let queue = self.turns.lock().await.entry(lock_name.to_owned()).or_default().clone();
         let turn = tokio::time::timeout(PATIENCE, queue.lock_owned()).await.map_err(|_| Error::Busy)?;
+        self.refresh_statistics().await?;
         let immediate = Some(SqliteTransactionMode::Immediate);
         let options = TransactionOptions { sqlite_transaction_mode: immediate, ..Default::default() };
         let transaction = self.writers.begin_with_options(options).await?;
         lock(&transaction, lock_name).await?;
         Ok((transaction, turn))
+    }
+
+    /// PostgreSQL's own upkeep comes once a minute. Until then, a table that has outgrown its
+    /// statistics is planned as tiny, and read whole for every call.
+    async fn refresh_statistics(&self) -> Result<()> {
+        const INTERVAL: Duration = Duration::from_millis(500);
+        let (DbBackend::Postgres, Ok(mut checked_at)) =
+            (self.writers.get_database_backend(), self.statistics_checked_at.try_lock())
+        else {
+            return Ok(());
+        };
+        if checked_at.is_none_or(|at| at.elapsed() >= INTERVAL) {
+            let outgrown = sql!(
+                "SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
+                 WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace
+                 AND pg_relation_size(oid) > 2::bigint * relpages * current_setting('block_size')::bigint"
+            );
+            if let Some(tables) = outgrown.aggregate::<String>(&self.writers).await? {
+                self.writers.execute_unprepared(&format!("ANALYZE (SKIP_LOCKED) {tables}")).await?;
+            }
+            *checked_at = Some(Stopwatch::now());
+        }
+        Ok(())
     }
 
     /// How long a long job should rest between commits, so that other processes get to write.

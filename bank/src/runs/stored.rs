@@ -115,14 +115,15 @@ pub(super) async fn load(read: &Read, condition: Sql) -> Result<Vec<Stored>> {
     Ok(runs)
 }
 
-/// The condition that a row of the table is of the cluster, and has any of the ids, as displayed or raw.
+/// Completes a query for all of a table's rows in the centre: those of the cluster that have any of
+/// the ids, as displayed or raw. Each half has its index.
 pub(crate) fn has_any_id(read: &Read, table: &str, cluster: ClusterId, ids: Vec<&str>) -> Sql {
     let (centre, ids) = (read.centre.id, Sql::texts(ids));
     let text = format!(
-        "AND cluster_id = ? AND id IN (SELECT id FROM {table} WHERE centre_id = ? AND job_id IN ?
-         UNION ALL SELECT id FROM {table} WHERE centre_id = ? AND raw_job_id IS NOT NULL AND raw_job_id IN ?) ORDER BY id"
+        "AND job_id IN ? AND cluster_id = ? UNION SELECT * FROM {table}
+         WHERE centre_id = ? AND raw_job_id IS NOT NULL AND raw_job_id IN ? AND cluster_id = ? ORDER BY id"
     );
-    sql!(text, cluster, centre, ids.clone(), centre, ids)
+    sql!(text, ids.clone(), cluster, centre, ids, cluster)
 }
 
 pub(crate) async fn with_any_id(read: &Read, cluster: ClusterId, ids: Vec<&str>) -> Result<Vec<Stored>> {

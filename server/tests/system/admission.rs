@@ -1,5 +1,6 @@
-use bursar_bank::admission;
+use bursar_bank::credentials::{self, Owner};
 use bursar_bank::usage::By;
+use bursar_bank::{admission, clusters};
 use serde_json::{Value, json};
 
 use crate::browser::Browser;
@@ -417,4 +418,16 @@ async fn holds_on_several_clusters_never_overdraw_the_allocations_that_they_shar
         }
         assert_eq!(decisions, ["run", "run", "defer"]);
     }
+}
+
+#[tokio::test]
+async fn a_revoked_token_ends_at_once() {
+    let (site, mut scheduler) = funded().await;
+    ask(&mut scheduler, "hold", &start(1, NOW, 10)).await;
+    let write = site.write().await;
+    let cluster = clusters::find(&write, "main").await.unwrap();
+    assert_eq!(credentials::revoke_tokens(&write, Owner::Cluster(&cluster)).await, Ok(1));
+    write.commit().await.unwrap();
+    assert_eq!(scheduler.call("jobs/hold", &start(2, NOW, 10)).await.status, 401);
+    assert_eq!(site.balance("optics").await, ["SU,500,10,490,0,490"]);
 }

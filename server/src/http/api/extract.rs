@@ -6,6 +6,7 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Query, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
+use bursar_bank::admission::{Call, Line, Reply};
 use bursar_bank::credentials::{self, Kind};
 use bursar_bank::{Caller, Error};
 use bursar_domain::{Amount, Currency};
@@ -28,19 +29,45 @@ impl Bearer {
     }
 }
 
+fn token(parts: &Parts) -> &str {
+    let credential = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let bearer = credential
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    bearer.map_or("", |(_, token)| token.trim())
+}
+
+fn bad_token() -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, "the bearer token is missing, wrong or expired")
+}
+
 impl FromRequestParts<Api> for Bearer {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
-        let credential = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let token = credential
-            .and_then(|value| value.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let found = credentials::bearer(&api.bank, token.map_or("", |(_, token)| token.trim())).await?;
-        let (caller, kind) = found.ok_or_else(|| {
-            Problem::new(StatusCode::UNAUTHORIZED, "the bearer token is missing, wrong or expired")
-        })?;
+        let (caller, kind) = credentials::bearer(&api.bank, token(parts)).await?.ok_or_else(bad_token)?;
         Ok(Self { caller, kind })
+    }
+}
+
+/// The holder of a cluster's token.
+pub struct Scheduler(Line);
+
+impl Scheduler {
+    pub async fn call(&self, call: Call) -> Result<Reply, Problem> {
+        self.0.call(call).await?.ok_or_else(bad_token)
+    }
+}
+
+impl FromRequestParts<Api> for Scheduler {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        if let Some(line) = api.counter.line_for(token(parts)).await? {
+            return Ok(Self(line));
+        }
+        Bearer::from_request_parts(parts, api).await?;
+        Err(Problem::new(StatusCode::FORBIDDEN, "this call needs a cluster's token"))
     }
 }
 

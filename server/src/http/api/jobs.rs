@@ -3,13 +3,12 @@
 use axum::Json;
 use axum::extract::State;
 use bursar_bank::admission::{self, Call, Reply};
-use bursar_bank::credentials::Kind;
 use bursar_bank::{Error, Who, clusters};
 use bursar_domain::admission::{Answer, Decision, Mode};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::extract::{Amounts, Bearer, Body, amounts};
+use super::extract::{Amounts, Bearer, Body, Scheduler, amounts};
 use super::job_body::JobBody;
 use super::{Api, Problem};
 
@@ -80,14 +79,6 @@ pub struct Quote {
     check: Option<Verdict>,
 }
 
-async fn call(
-    api: &Api,
-    bearer: &Bearer,
-    call: impl FnOnce() -> Result<Call, Problem>,
-) -> Result<Reply, Problem> {
-    Ok(api.counter.call(bearer.of_kind(&[Kind::SchedulerToken], "a cluster's token")?, call()?).await?)
-}
-
 fn verdict(reply: Reply) -> Result<Json<Verdict>, Problem> {
     match reply {
         Reply::Decided { decision, mode, answer } => Ok(Json(Verdict::new(decision, mode, answer))),
@@ -99,12 +90,8 @@ fn verdict(reply: Reply) -> Result<Json<Verdict>, Problem> {
 ///
 /// Needs `user` and `cores`. It holds nothing, and refuses only what can never run.
 #[utoipa::path(post, path = "/api/v1/jobs/check", tag = "scheduler", request_body = JobBody, responses((status = 200, description = "The decision", body = Verdict)))]
-pub async fn check(
-    State(api): State<Api>,
-    bearer: Bearer,
-    Body(job): Body<JobBody>,
-) -> Result<Json<Verdict>, Problem> {
-    verdict(call(&api, &bearer, || job.submission().map(Call::Check)).await?)
+pub async fn check(scheduler: Scheduler, Body(job): Body<JobBody>) -> Result<Json<Verdict>, Problem> {
+    verdict(scheduler.call(Call::Check(job.submission()?)).await?)
 }
 
 /// Hold funds as a job starts
@@ -113,10 +100,10 @@ pub async fn check(
 #[utoipa::path(post, path = "/api/v1/jobs/hold", tag = "scheduler", request_body = JobBody, responses((status = 200, description = "The decision, once the hold is durable", body = Verdict)))]
 pub async fn hold(
     State(api): State<Api>,
-    bearer: Bearer,
+    scheduler: Scheduler,
     Body(job): Body<JobBody>,
 ) -> Result<Json<Verdict>, Problem> {
-    verdict(call(&api, &bearer, || job.start(api.bank.now()).map(Call::Hold)).await?)
+    verdict(scheduler.call(Call::Hold(job.start(api.bank.now())?)).await?)
 }
 
 /// Release a job's hold and charge its true cost
@@ -125,10 +112,10 @@ pub async fn hold(
 #[utoipa::path(post, path = "/api/v1/jobs/settle", tag = "scheduler", request_body = JobBody, responses((status = 200, description = "The charge is durable", body = Settlement)))]
 pub async fn settle(
     State(api): State<Api>,
-    bearer: Bearer,
+    scheduler: Scheduler,
     Body(job): Body<JobBody>,
 ) -> Result<Json<Settlement>, Problem> {
-    match call(&api, &bearer, || job.report(api.bank.now()).map(Call::Settle)).await? {
+    match scheduler.call(Call::Settle(job.report(api.bank.now())?)).await? {
         Reply::Settled(recorded) => {
             Ok(Json(Settlement { status: recorded.novelty.to_string(), charged: amounts(&recorded.charged) }))
         }
