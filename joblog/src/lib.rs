@@ -77,6 +77,12 @@ impl Log {
         let mut lines = Lines::new(source)?;
         let format: Box<dyn Format> = match lines.peek()? {
             None => return Err(Invalid("it is empty".into()).into()),
+            Some(first) if first.text.contains('\r') && !first.text.contains('\0') => {
+                return Err(Invalid(
+                    "its lines end in a carriage return alone; save it with Unix line ends".into(),
+                )
+                .into());
+            }
             Some(first) if swf::begins_with(&first.text) => Box::new(swf::Swf::open(&mut lines)?),
             Some(_) => Box::new(sacct::Sacct::open(&mut lines, options)?),
         };

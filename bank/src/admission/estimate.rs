@@ -28,7 +28,8 @@ pub async fn estimate(
     starts_at: Option<Instant>,
 ) -> Result<Estimate> {
     let own_name = read.person().map(|person| Name::key_of(&person.username));
-    if !read.actor().may(Action::Schedule, Target::Cluster(cluster.id)) {
+    let asks_for_anyone = read.actor().may(Action::Schedule, Target::Cluster(cluster.id));
+    if !asks_for_anyone {
         let is_own = own_name.is_some() && user.as_ref().is_none_or(|user| Some(user.key()) == own_name);
         is_own.then_some(()).ok_or_else(|| Error::in_field("user", "you can ask only for yourself"))?;
     }
@@ -40,7 +41,11 @@ pub async fn estimate(
             desk.check(&Submission { user, account, resources: resources.clone() }.request(&desk, read.now))?,
         ),
         (None, Some(name)) => {
-            job.is_high_priority = accounts::find(read, name.as_str()).await?.is_high_priority;
+            let account = accounts::named(read, name.as_str())
+                .await?
+                .filter(|account| asks_for_anyone || read.scope().contains(account.id));
+            job.is_high_priority =
+                account.ok_or_else(|| Error::no_such("account", name.as_str()))?.is_high_priority;
             None
         }
         (None, None) => None,

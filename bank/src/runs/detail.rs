@@ -62,7 +62,7 @@ pub async fn detail(read: &Read, id: RunId) -> Result<JobDetail> {
     let price =
         rates::price_table(read, &tariff.quotes(&run.job(account.is_high_priority), read.calendar())?);
     let columns = [
-        ("allocation", "Paid from", Kind::Text),
+        ("allocation", "Paid from", Kind::Prose),
         ("through", "Last day", Kind::Time),
         ("amount", "Amount", Kind::Number),
     ];

@@ -144,11 +144,6 @@ impl Layout {
         let mut names: Vec<&str> = line.split(delimiter).map(|name| name.trim().trim_matches('"')).collect();
         while names.pop_if(|name| name.is_empty()).is_some() {}
         names_columns(&mut names.iter().copied()).then(|| {
-            if line.contains('\r') {
-                return Err(invalid!(
-                    "its lines end in a carriage return alone; save it with Unix line ends"
-                ));
-            }
             let layout = Self::new(&names, delimiter)?;
             Ok(Self { has_quotes: layout.has_quotes || line.contains('"'), ..layout })
         })

@@ -56,6 +56,7 @@ fn a_file_that_is_no_log_is_refused_with_the_cause() {
     let log = include_bytes!("data/sacct-P-duplicates.txt");
     for (bytes, cause) in [
         (b"".to_vec(), "empty"),
+        (b"; Version: 2.2\r; UnixStartTime: 0\r".to_vec(), "carriage return"),
         (b"Dear committee,\nplease find attached".to_vec(), "not a scheduler log"),
         (vec![0, 159, 146, 150, 13, 1, 2], "not a scheduler log"),
         (include_bytes!("data/sacct-default.txt").to_vec(), "lack User, Start, End"),

@@ -17,7 +17,7 @@ pub async fn apply(bank: &Bank, settings: &Settings, path: &Path, dry_run: bool)
         .and_then(|file| file.take(enough_to_refuse).read_to_end(&mut bytes))
         .map_err(|cause| in_file(path, cause))?;
     let (write, changes) = centre_file::apply(bank, &bytes).await.map_err(|error| match error {
-        Error::Invalid { .. } => in_file(path, format!("{error}\nNothing was changed.")),
+        Error::Invalid { .. } => in_file(path, format!("{error} (nothing was changed)")),
         other => other,
     })?;
     if let Some(named) = settings.named_centre().filter(|named| *named != write.centre().slug) {

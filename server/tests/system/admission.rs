@@ -373,6 +373,9 @@ async fn a_token_serves_its_own_purpose_only() {
     );
     assert_eq!(site.client_of("root").await.call("jobs/hold", &body).await.status, 403);
     assert_eq!(scheduler.get("/api/v1/balances").await.status, 403);
+    let unnamed = json!({"account": "optics", "cores": 2, "time_limit_seconds": 3600});
+    assert_eq!(scheduler.call("jobs/quote", &unnamed).await.json()["cost"], json!({"SU": 2.0}));
+    assert_eq!(site.client_of("cy").await.call("jobs/quote", &unnamed).await.status, 404);
     for mut client in [scheduler, site.client_of("ada").await] {
         let quote = client.call("jobs/quote", &body).await.json();
         assert_eq!((&quote["cost"], &quote["check"]["decision"]), (&json!({"SU": 10.0}), &json!("run")));
