@@ -26,6 +26,10 @@ impl Default for Policy {
 impl Policy {
     pub const USUAL_QUARTER_HOURS: i64 = 2_190;
 
+    pub fn hold_grace_seconds(&self) -> i64 {
+        i64::from(self.hold_grace_minutes) * 60
+    }
+
     /// What contributed cores earn in so many hours.
     pub fn allotment(&self, cores: i64, hours: i64) -> Result<Amount, Overflow> {
         let core_hours = Amount::from_units(1).prorated(cores.checked_mul(hours).ok_or(Overflow)?, 1)?;

@@ -95,7 +95,7 @@ impl<'a> Book<'a> {
         };
         let next_id = if starts.is_empty() { 0 } else { read.next_id("holds").await? };
         let (now, centre, grace_seconds) =
-            (read.now, read.centre.id, i64::from(read.centre.policy.hold_grace_minutes) * 60);
+            (read.now, read.centre.id, read.centre.policy.hold_grace_seconds());
         Ok(Self {
             cluster,
             now,
@@ -308,7 +308,7 @@ pub(crate) async fn accrued(read: &Read, scope: &Scope, at: Instant) -> Result<V
         read.centre.id,
         at
     );
-    let grace_seconds = i64::from(read.centre.policy.hold_grace_minutes) * 60;
+    let grace_seconds = read.centre.policy.hold_grace_seconds();
     let so_far = |(account, currency, cluster, started_at, expires_at, amount): (
         AccountId,
         Currency,

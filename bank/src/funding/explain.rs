@@ -41,12 +41,7 @@ pub struct RecentUse {
 }
 
 pub async fn explain(read: &Read, account: &Account) -> Result<Explanation> {
-    let own = accounts::within(read, &read.scope().narrowed_to([account.id])).await?;
-    let wallet = ledger::position(read, &own, View::at(read.now))
-        .await?
-        .wallets
-        .remove(&account.id)
-        .unwrap_or_default();
+    let wallet = ledger::wallet_now(read, account).await?;
     let all_clusters = clusters::all(read).await?;
     let mut funds = Vec::new();
     for currency in wallet.currencies() {

@@ -1,7 +1,7 @@
 //! What each account has to spend.
 
 use bursar_domain::access::Scope;
-use bursar_domain::books::Funds;
+use bursar_domain::books::{Funds, Wallet};
 use bursar_domain::{AccountId, Amount, Currency, Name};
 use serde::Deserialize;
 
@@ -61,11 +61,14 @@ pub async fn balances(read: &Read, query: &BalanceQuery) -> Result<Table> {
     Ok(table)
 }
 
+pub(crate) async fn wallet_now(read: &Read, account: &Account) -> Result<Wallet> {
+    let own = accounts::within(read, &read.scope().narrowed_to([account.id])).await?;
+    Ok(position(read, &own, View::at(read.now)).await?.wallets.remove(&account.id).unwrap_or_default())
+}
+
 /// What the account can spend now.
 pub async fn available(read: &Read, account: &Account, currency: &Currency) -> Result<Amount> {
-    let own = accounts::within(read, &read.scope().narrowed_to([account.id])).await?;
-    let wallet =
-        position(read, &own, View::at(read.now)).await?.wallets.remove(&account.id).unwrap_or_default();
+    let wallet = wallet_now(read, account).await?;
     Ok(wallet.funds(currency, None, read.now)?.unwrap_or_default().available)
 }
 

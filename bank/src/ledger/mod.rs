@@ -15,6 +15,7 @@ use bursar_domain::access::Scope;
 use bursar_domain::books::{Books, Entry, EntryKind, Pot, difference, net_change};
 use bursar_domain::{AccountId, Amount, Instant};
 
+pub(crate) use balances::wallet_now;
 pub use balances::{BalanceQuery, available, balances};
 pub(crate) use burn_down::burn_down;
 pub(crate) use charges::drop_history;

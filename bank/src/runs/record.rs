@@ -102,11 +102,10 @@ pub async fn record(
     for (Reported { user, account, run }, held_on) in reports.into_iter().zip(held_on) {
         let (person, named_account) =
             (&people[&user.key()], account.map(|name| accounts[&name.key()]).or(held_on));
-        let is_known = batch.knows(&run);
         let account_id = match named_account.or(person.default_account) {
             Some(account) => account,
             // It will keep the account that it has.
-            None if is_known => AccountId(0),
+            None if batch.knows(&run) => AccountId(0),
             None => {
                 tally.unassigned += 1;
                 let name: Name = accounts::UNASSIGNED.parse()?;

@@ -1,6 +1,5 @@
 //! Runs as they are stored, with their prices.
 
-use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use bursar_domain::rates::Tariff;
@@ -55,9 +54,7 @@ impl Pricer {
             runs.into_iter().map(|run| (run.cluster_id, run.account_id)).unzip();
         let mut tariffs = HashMap::new();
         for cluster in clusters {
-            if let Entry::Vacant(slot) = tariffs.entry(cluster) {
-                slot.insert(rates::tariff(read, cluster).await?);
-            }
+            tariffs.insert(cluster, rates::tariff(read, cluster).await?);
         }
         let goes_by_priority = tariffs.values().any(Tariff::goes_by_priority);
         let high_priority =

@@ -13,7 +13,7 @@ use axum::response::Response;
 use bursar_bank::accounts::{self, Account, Holder};
 use bursar_bank::funding::{self as bank_funding, Explanation};
 use bursar_bank::projects::{self, Member};
-use bursar_bank::{Error, Read, Result};
+use bursar_bank::{Error, Read, Result, centres};
 use bursar_domain::Quarter;
 use bursar_domain::access::{Action, Role, Target};
 use leptos::prelude::*;
@@ -162,4 +162,8 @@ fn review_notice(name: &str) -> AnyView {
          give it a PI and members."
     };
     view! { <Notice>{text}</Notice> }.into_any()
+}
+
+async fn currency_choices(read: &Read) -> Result<Vec<(String, String)>> {
+    Ok(centres::currencies(read).await?.iter().map(|code| (code.to_string(), code.to_string())).collect())
 }

@@ -9,7 +9,7 @@ use bursar_domain::{Currency, Title};
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use super::{Project, Tab};
+use super::{Project, Tab, currency_choices};
 use crate::form::{Field, Form, Step, positive_amount};
 use crate::problem::Answer;
 use crate::visit::Visit;
@@ -110,8 +110,7 @@ async fn available(read: &Read, accounts: &[&Account], currency: &Currency) -> R
 }
 
 async fn form_page(read: &Read, project: &Project<'_>, form: &Form) -> Answer {
-    let currencies =
-        centres::currencies(read).await?.iter().map(|code| (code.to_string(), code.to_string())).collect();
+    let currencies = currency_choices(read).await?;
     let kinds = [
         ("deposit", "Deposit into this account"),
         ("withdrawal", "Withdraw from this account"),

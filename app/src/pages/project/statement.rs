@@ -2,12 +2,11 @@
 
 use axum::response::IntoResponse;
 use axum_extra::routing::TypedPath;
-use bursar_bank::centres;
 use bursar_bank::ledger::{self, StatementQuery};
 use leptos::prelude::*;
 use serde::Deserialize;
 
-use super::{Project, Tab};
+use super::{Project, Tab, currency_choices};
 use crate::form::{Field, Form};
 use crate::problem::Answer;
 use crate::table;
@@ -56,8 +55,7 @@ pub async fn show(path: StatementPath, visit: Visit) -> Answer {
         return Ok(file);
     }
     statement.iter_mut().for_each(|statement| statement.remove_column("item"));
-    let currencies =
-        centres::currencies(&read).await?.iter().map(|code| (code.to_string(), code.to_string())).collect();
+    let currencies = currency_choices(&read).await?;
     let body = view! {
         {form.error_summary()}
         <section class="card">
