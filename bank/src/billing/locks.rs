@@ -129,7 +129,7 @@ pub async fn lock(write: &Write, through: Date) -> Result<()> {
     )
     .await?;
     let insert = "INSERT INTO locks (centre_id, ends_at, last_entry_id, locked_at) VALUES (?, ?, ?, ?)";
-    sql!(insert, centre, newly.end, write.next_id("entries").await? - 1, write.now).run(write.db()).await?;
+    sql!(insert, centre, newly.end, write.last_id("entries").await?, write.now).run(write.db()).await?;
     write.record(Change::event(
         "centre",
         &write.centre.slug,

@@ -9,4 +9,6 @@ SELECT t.name,
            WHEN 2 THEN ' 1' WHEN 3 THEN ' 100 1' WHEN 4 THEN ' 100 2 1' ELSE ' 100 5 2 1' END
 FROM sqlite_schema t, pragma_index_list(t.name) i
 WHERE t.type = 'table' AND (SELECT name FROM pragma_index_info(i.name) WHERE seqno = 0) = 'centre_id';
+-- To read all of a centre's rows, it would go through a narrow index and look up each. Rows that seem small stop that.
+UPDATE sqlite_stat1 SET stat = stat || ' sz=12' WHERE idx IN ('accounts', 'allocations', 'people');
 ANALYZE sqlite_schema;

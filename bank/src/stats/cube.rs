@@ -2,8 +2,11 @@
 
 use bursar_domain::{AccountId, ClusterId, PersonId};
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
-use super::fact::{Fact, Label, Labels, Pack};
+use super::fact::{Fact, Label, Labels, Pack, encode};
+use super::measure::{Measure, Tally};
+use crate::Result;
 
 /// Each class of size: its most cores, its name in an address, and its label.
 pub const SIZES: [(i64, &str, &str); 7] = [
@@ -46,6 +49,9 @@ pub(super) struct Cube {
     pub labels: Labels,
     pub cells: Vec<(Place, Sums)>,
 }
+
+/// A month of one account, or of one person on it. These are many, so each measure has a summary of its own.
+pub(super) type Line = (AccountId, PersonId, Tally);
 
 impl Place {
     /// Its labels are the first.
@@ -102,6 +108,9 @@ impl Sums {
     }
 }
 
+/// The kind of the summary that every packed month has one of.
+pub(super) const KINDS: &str = "kinds";
+
 /// What a month's summary tells apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Grain {
@@ -113,8 +122,13 @@ pub(super) enum Grain {
 }
 
 impl Grain {
-    pub fn name(self) -> &'static str {
-        ["kinds", "accounts", "people"][self as usize]
+    /// Of the summary that has the measure.
+    pub fn kind(self, measure: Measure) -> String {
+        match self {
+            Self::Kinds => KINDS.into(),
+            Self::Accounts => format!("accounts {measure}"),
+            Self::People => format!("people {measure}"),
+        }
     }
 }
 
@@ -128,7 +142,7 @@ pub(super) struct Builder {
 
 impl Builder {
     pub fn new(grain: Grain, first_day: i64) -> Self {
-        Self { grain, first_day, labels: Labels(vec![String::new()]), cells: Default::default() }
+        Self { grain, first_day, labels: Labels::blank(), cells: Default::default() }
     }
 
     pub fn add(&mut self, account: AccountId, pack: &Pack) {
@@ -149,9 +163,21 @@ impl Builder {
         }
     }
 
-    pub fn finish(self) -> Cube {
+    /// Each summary, with its kind.
+    pub fn finish(self) -> Result<Vec<(String, Vec<u8>)>> {
         let mut cells: Vec<(Place, Sums)> = self.cells.into_iter().collect();
         cells.sort_unstable_by_key(|(place, _)| *place);
-        Cube { labels: self.labels, cells }
+        if self.grain == Grain::Kinds {
+            return Ok(vec![(KINDS.into(), encode(&Cube { labels: self.labels, cells })?)]);
+        }
+        let summary = |measure: &Measure| {
+            let lines: Vec<Line> = cells
+                .iter()
+                .map(|(place, sums)| (place.account, place.person, measure.tally(sums)))
+                .collect();
+            Ok((self.grain.kind(*measure), encode(&lines)?))
+        };
+        let can_tell = |measure: &&Measure| self.grain == Grain::People || **measure != Measure::ActiveUsers;
+        Measure::VARIANTS.iter().filter(can_tell).map(summary).collect()
     }
 }

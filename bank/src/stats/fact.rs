@@ -70,6 +70,11 @@ pub(super) const STATE: usize = 2;
 pub(super) struct Labels(pub Vec<String>);
 
 impl Labels {
+    /// With only the empty text.
+    pub fn blank() -> Self {
+        Self(vec![String::new()])
+    }
+
     pub fn intern(&mut self, text: &str) -> Label {
         self.0.iter().position(|own| own == text).unwrap_or_else(|| {
             self.0.push(text.to_owned());

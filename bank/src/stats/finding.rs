@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 
 use bursar_domain::{Amount, Currency, Instant, Overflow, Period, RunId};
 
+use super::cube::Place;
 use super::fact::{Fact, Pack, date_of};
 use super::filter::{Filter, Selection};
+use super::measure::Tally;
 use super::scan::{self, Needs};
 use crate::db::Sql;
-use crate::paging::{MOST_ROWS_IN_DOWNLOAD, Window};
+use crate::paging::{self, MOST_ROWS_IN_DOWNLOAD, Window};
 use crate::{Read, Result};
+
+/// Among the runs stored last are long ones of earlier days, so this many times as many as are wanted are read.
+const LOOKED_BACK: i64 = 3;
 
 pub(crate) struct Found {
     pub count: i64,
@@ -44,7 +49,7 @@ pub(crate) async fn find_runs(
     }) {
         let (period, others, all) = days_of_window(read, &filter, first, *most, descending).await?;
         if filter.is_of_everyone() && filter.is_of_every_kind() {
-            let ids = by_start(read, period, (*first, *most), descending).await?;
+            let ids = by_start(read, period, all.0 - others.0, (*first, *most), descending).await?;
             return Ok(Found { count: all.0, charged: amount(all.1)?, ids, is_cut: true });
         }
         (filter, passed_over) = (filter.during(read, period), others);
@@ -88,19 +93,34 @@ fn amount(steps: i128) -> Result<Amount, Overflow> {
     steps.try_into().map(Amount::from_steps).map_err(|_| Overflow)
 }
 
-/// For a day or two of the whole centre, the index is less to read than the month's packs.
+/// For a day or two of the whole centre, the runs' own rows are less to read than the month's packs. `count` runs
+/// started in the period. If all are among the last to be stored, no account's index has to be searched.
 async fn by_start(
     read: &Read,
     period: Period,
+    count: i64,
     (first, most): (i64, i64),
     descending: bool,
 ) -> Result<Vec<RunId>> {
     let (centre, order) = (read.centre.id, if descending { "DESC" } else { "ASC" });
-    let query = format!(
-        "SELECT id FROM runs WHERE centre_id = ? AND account_id IN (SELECT id FROM accounts WHERE centre_id = ?)
-         AND started_at >= ? AND started_at < ? ORDER BY started_at {order}, id {order} LIMIT ? OFFSET ?"
+    let latest = sql!(
+        "FROM runs WHERE centre_id = ? AND id > ? AND started_at + 0 >= ? AND started_at + 0 < ?",
+        centre,
+        read.last_id("runs").await? - LOOKED_BACK * count,
+        period.start,
+        period.end
     );
-    sql!(query, centre, centre, period.start, period.end, most, first).values(read.db()).await
+    let of_each_account = sql!(
+        "FROM runs WHERE centre_id = ? AND account_id IN (SELECT id FROM accounts WHERE centre_id = ?)
+         AND started_at >= ? AND started_at < ?",
+        centre,
+        centre,
+        period.start,
+        period.end
+    );
+    let from = if paging::count(read, &latest).await? == count { latest } else { of_each_account };
+    let page = sql!(format!("ORDER BY started_at {order}, id {order} LIMIT ? OFFSET ?"), most, first);
+    sql!("SELECT id").then(from).then(page).values(read.db()).await
 }
 
 /// The days that the window's runs started on, and the number and charges of the runs of other days and of all. `first` is
@@ -115,17 +135,15 @@ async fn days_of_window(
     let mut days: BTreeMap<i64, (i64, i128)> = BTreeMap::new();
     let needs = Needs { days: filter.is_of_everyone(), ..Needs::default() };
     let mut latest = (i64::MIN, 0);
-    scan::cubes(read, filter, needs, &Currency::su(), &mut |cube| {
-        for (place, sums) in &cube.cells {
-            if place.day != latest.0 {
-                let since_first = if needs.days { 0 } else { date_of(place.day).day() - 1 };
-                latest = (place.day, place.day - i64::from(since_first));
-            }
-            let (runs, charged) = days.entry(if descending { -latest.1 } else { latest.1 }).or_default();
-            (*runs, *charged) = (*runs + sums.runs, *charged + sums.charged);
+    let mut count = |place: Place, tally: Tally| {
+        if place.day != latest.0 {
+            let since_first = if needs.days { 0 } else { date_of(place.day).day() - 1 };
+            latest = (place.day, place.day - i64::from(since_first));
         }
-    })
-    .await?;
+        let (runs, charged) = days.entry(if descending { -latest.1 } else { latest.1 }).or_default();
+        (*runs, *charged) = (*runs + tally.runs, *charged + tally.sum);
+    };
+    scan::cells(read, filter, needs, &Currency::su(), &mut count).await?;
     let (wanted, mut seen, mut others, mut period) = (*first..*first + most, 0, (0, 0), None::<Period>);
     let all_charged = days.values().map(|(_, charged)| charged).sum();
     for (day, (runs, charged)) in days {

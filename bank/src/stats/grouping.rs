@@ -6,7 +6,7 @@ use bursar_domain::{AccountId, Month, Name, Period};
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use super::cube::{Cube, Place, SIZES};
+use super::cube::{Place, SIZES};
 use super::fact::{Labels, QOS, QUEUE, STATE, day_number};
 use super::filter::{Filter, UNKNOWN};
 use crate::db::Sql;
@@ -75,8 +75,8 @@ impl Groups {
         let (centre, mut parents) = (read.centre.id, Vec::new());
         let owners = match by {
             By::Project => Some(sql!(
-                "SELECT a.id, o.id FROM accounts a JOIN accounts o ON o.centre_id = a.centre_id AND o.project_id = a.project_id
-                 WHERE a.centre_id = ? AND a.is_high_priority AND NOT o.is_high_priority",
+                "SELECT a.id, o.id FROM accounts a CROSS JOIN accounts o WHERE a.centre_id = ? AND a.is_high_priority
+                 AND o.centre_id = a.centre_id AND o.project_id = a.project_id AND NOT o.is_high_priority",
                 centre
             ).within(&filter.scope, "o.id + 0")),
             // A department is named only to those who may see it.
@@ -99,14 +99,14 @@ impl Groups {
         Ok(Self { by, labels: Labels::default(), owners: owners.into_iter().collect(), parents })
     }
 
-    /// For the places of one cube.
-    pub fn numbering(&mut self, cube: &Cube) -> impl Fn(&Place) -> i64 + use<'_> {
+    /// For places whose labels are these.
+    pub fn numbering(&mut self, labels: &Labels) -> impl Fn(&Place) -> i64 + use<'_> {
         let places = if matches!(self.by, By::Queue | By::Qos | By::State) {
             // The filters take no notice of case, so neither do the groups.
             let known = |labels: &Labels, text: &str| {
                 labels.0.iter().position(|own| Name::key_of(own) == Name::key_of(text))
             };
-            cube.labels
+            labels
                 .0
                 .iter()
                 .map(|text| known(&self.labels, text).unwrap_or_else(|| self.labels.intern(text)))
@@ -129,7 +129,7 @@ impl Groups {
         }
     }
 
-    pub async fn names(self, read: &Read, numbers: &[i64]) -> Result<HashMap<i64, Named>> {
+    pub async fn names(&self, read: &Read, numbers: &[i64]) -> Result<HashMap<i64, Named>> {
         let mut names: HashMap<i64, String> = match self.by {
             By::User => usernames(read, numbers.iter().copied()).await?,
             By::Account | By::Project | By::Department => {
@@ -143,7 +143,7 @@ impl Groups {
             By::Cluster => {
                 clusters::all(read).await?.into_iter().map(|cluster| (cluster.id.0, cluster.name)).collect()
             }
-            By::Queue | By::Qos | By::State => (0..).zip(self.labels.0).collect(),
+            By::Queue | By::Qos | By::State => (0..).zip(self.labels.0.clone()).collect(),
             By::Size | By::Total => HashMap::new(),
         };
         let mut named = |number: &i64| match (self.by, names.remove(number)) {

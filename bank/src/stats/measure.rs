@@ -1,12 +1,16 @@
 //! What the query form can add up.
 
 use bursar_domain::{Amount, Currency, Overflow, Share, grouped};
+use serde::{Deserialize, Serialize};
 
 use super::cube::Sums;
 use super::exhibit::ratio;
 use crate::table::Value;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
+/// Summaries are stored under its names, so a change needs a migration that empties the packs.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,
+)]
 #[strum(serialize_all = "snake_case")]
 pub enum Measure {
     #[default]
@@ -20,8 +24,8 @@ pub enum Measure {
     Efficiency,
 }
 
-/// A measure of some runs: a sum, or the two sums of a mean.
-#[derive(Debug, Clone, Copy, Default)]
+/// A measure of some runs: a sum, or the two sums of a mean. Its fields are stored by position.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Tally {
     pub sum: i128,
     pub weight: i64,
@@ -67,6 +71,10 @@ impl Measure {
     /// Its parts add up to its total, so they can be stacked.
     pub(super) fn adds_up(self) -> bool {
         matches!(self, Self::Charge | Self::CoreHours | Self::GpuHours | Self::Jobs)
+    }
+
+    pub(super) fn is_mean(self) -> bool {
+        !self.adds_up() && self != Self::ActiveUsers
     }
 
     /// Active users are counted apart.

@@ -10,6 +10,7 @@ mod exhibit;
 mod fact;
 mod filter;
 mod finding;
+mod gathering;
 mod grouping;
 mod measure;
 mod packing;

@@ -51,7 +51,7 @@ impl Repacking {
             Rows::of(write, fresh, &ids).await?.store(write).await?;
         }
         // The ids of deleted runs come again, and each of those would be packed as it was settled.
-        let last = write.next_id("runs").await? - 1;
+        let last = write.last_id("runs").await?;
         let lower = "UPDATE centres SET packed_through = ? WHERE id = ? AND packed_through > ?";
         sql!(lower, last, centre, last).run(write.db()).await.map(drop)
     }
@@ -137,8 +137,9 @@ impl Rows {
                 }
                 summaries.add(account, &pack);
             }
-            rows.summaries
-                .extend(summaries.finish()?.map(|(kind, content)| values![centre, kind, month, content]));
+            rows.summaries.extend(
+                summaries.finish()?.into_iter().map(|(kind, content)| values![centre, kind, month, content]),
+            );
         }
         Ok(rows)
     }
@@ -174,17 +175,17 @@ impl<'a> Summaries<'a> {
         self.profiles.add(pack);
     }
 
-    fn finish(self) -> Result<[(&'static str, Vec<u8>); 5]> {
-        let [kinds, accounts, people] = self.cubes.map(|cube| encode(&cube.finish()));
+    fn finish(self) -> Result<Vec<(String, Vec<u8>)>> {
         let mut pieces = self.profiles.finish();
         let estimates: Vec<Piece<Estimates>> = pieces.iter_mut().map(Piece::take_estimates).collect();
-        Ok([
-            (Grain::Kinds.name(), kinds?),
-            (Grain::Accounts.name(), accounts?),
-            (Grain::People.name(), people?),
-            (profile::KIND, encode(&pieces)?),
-            (profile::KIND_OF_ESTIMATES, encode(&estimates)?),
-        ])
+        let mut all = vec![
+            (profile::KIND.into(), encode(&pieces)?),
+            (profile::KIND_OF_ESTIMATES.into(), encode(&estimates)?),
+        ];
+        for cube in self.cubes {
+            all.extend(cube.finish()?);
+        }
+        Ok(all)
     }
 }
 
@@ -209,7 +210,7 @@ pub(crate) async fn differences(read: &Read) -> Result<Vec<String>> {
             summaries.add(account, &pack);
         }
         for (kind, content) in summaries.finish()?.into_iter().filter(|_| !is_empty) {
-            agrees &= scan::summary(read, kind, month).await? == Some(content);
+            agrees &= scan::summary(read, &kind, month).await? == Some(content);
         }
         found.extend(
             (!agrees).then(|| format!("the stats of {} are not those of its runs", calendar.month_of(month))),

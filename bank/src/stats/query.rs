@@ -1,12 +1,13 @@
 //! The query form: one measure, by group and over time, perhaps beside the period before.
 
-use bursar_domain::{Currency, Month, Period, PersonId, Share, counted, long_day};
-use foldhash::{HashMap, HashSet};
+use bursar_domain::{Currency, Month, Period, Share, counted, long_day};
+use foldhash::HashSet;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
 use super::exhibit::{Exhibit, Shape};
 use super::filter::{Filter, Selection};
+use super::gathering::{Gathered, Gathering, Series};
 use super::grouping::{Buckets, By, Groups, Interval, Named};
 use super::measure::{Measure, Tally, magnitude};
 use super::scan::{self, Needs};
@@ -45,30 +46,6 @@ pub struct Answer {
     pub totals: Paged,
 }
 
-#[derive(Default)]
-struct Cells {
-    /// For each bucket, by group.
-    tallies: Vec<HashMap<i64, Tally>>,
-    /// Only where active users are measured.
-    people: HashSet<(i64, usize, PersonId)>,
-}
-
-impl Cells {
-    /// Adds up the cells that are given one key.
-    fn fold<Key: std::hash::Hash + Eq + Copy>(&self, key: impl Fn(i64, usize) -> Key) -> HashMap<Key, Tally> {
-        let mut folded: HashMap<Key, Tally> = HashMap::default();
-        for (bucket, groups) in self.tallies.iter().enumerate() {
-            groups
-                .iter()
-                .for_each(|(group, tally)| folded.entry(key(*group, bucket)).or_default().add(*tally));
-        }
-        let distinct: HashSet<(Key, PersonId)> =
-            self.people.iter().map(|(group, bucket, person)| (key(*group, *bucket), *person)).collect();
-        distinct.into_iter().for_each(|(key, _)| folded.entry(key).or_default().sum += 1);
-        folded
-    }
-}
-
 struct Asking<'a> {
     read: &'a Read,
     query: &'a Query,
@@ -76,8 +53,12 @@ struct Asking<'a> {
     interval: Interval,
     currency: Currency,
     buckets: Buckets,
-    now: Cells,
-    before: Option<Cells>,
+}
+
+/// The period that was asked for, and perhaps the one before.
+struct Periods {
+    now: Gathered,
+    before: Option<Gathered>,
 }
 
 pub async fn ask(read: &Read, query: &Query) -> Result<Answer> {
@@ -91,30 +72,27 @@ pub async fn ask(read: &Read, query: &Query) -> Result<Answer> {
         _ => Currency::su(),
     };
     let buckets = Buckets::of(read, period, interval)?;
-    let mut asking =
-        Asking { read, query, by, interval, currency, buckets, now: Cells::default(), before: None };
+    let asking = Asking { read, query, by, interval, currency, buckets };
     let mut groups = Groups::of(read, by, &filter).await?;
     // If it ends with the last run, the sums of that whole month serve.
     let month_end = calendar.month(calendar.month_of(period.last_second())).end;
     let end = if filter.period.end == Period::ALWAYS.end { month_end } else { period.end };
-    asking.now =
-        asking.gather(&filter.during(read, Period { end, ..period }), &asking.buckets, &mut groups).await?;
+    let filter = filter.during(read, Period { end, ..period });
+    let mut found =
+        Periods { now: asking.gather(&filter, &asking.buckets, &mut groups, None).await?, before: None };
     if query.compares {
         let before = period_before(read, period);
         let buckets = Buckets::of(read, before, interval)?;
-        asking.before = Some(asking.gather(&filter.during(read, before), &buckets, &mut groups).await?);
+        found.before = Some(asking.gather(&filter.during(read, before), &buckets, &mut groups, None).await?);
     }
-    let totals = [Some(&asking.now), asking.before.as_ref()]
-        .map(|cells| cells.map(|cells| cells.fold(|group, _| group)).unwrap_or_default());
     let size = |number: &i64| {
-        let tally = totals[0].get(number).copied().unwrap_or_default();
+        let tally = found.now.of_group(*number).unwrap_or_default();
         // A mean is drawn for the groups with the most jobs.
-        let size =
-            if query.measure.adds_up() || query.measure == Measure::ActiveUsers { tally.sum } else { 0 };
-        std::cmp::Reverse((size, tally.runs))
+        std::cmp::Reverse((if query.measure.is_mean() { 0 } else { tally.sum }, tally.runs))
     };
-    let only_before = totals[1].keys().filter(|number| !totals[0].contains_key(number));
-    let mut ranked: Vec<i64> = totals[0].keys().chain(only_before).copied().collect();
+    let only_before =
+        found.before.iter().flat_map(Gathered::groups).filter(|number| found.now.of_group(*number).is_none());
+    let mut ranked: Vec<i64> = found.now.groups().chain(only_before).collect();
     ranked.sort_by_cached_key(|number| (size(number), *number));
     let rows = query.window.rows.filter(|_| query.window.order.is_none() && ranked.len() > MOST_NAMED);
     let shown = |ranked: &[i64]| {
@@ -125,8 +103,8 @@ pub async fn ask(read: &Read, query: &Query) -> Result<Answer> {
             .map(|(_, number)| *number)
             .collect::<Vec<i64>>()
     };
-    let drawn = ranked.iter().take(query.top.unwrap_or(USUAL_TOP) + 1).copied();
-    let wanted: HashSet<i64> = drawn.chain(shown(&ranked)).collect();
+    let (top, present) = (query.top.unwrap_or(USUAL_TOP), found.now.groups().len());
+    let wanted: HashSet<i64> = ranked.iter().copied().take(top + 1).chain(shown(&ranked)).collect();
     let names = groups.names(read, &Vec::from_iter(wanted)).await?;
     if ranked.len() <= MOST_NAMED {
         ranked.sort_by_key(|number| (size(number), &names[number].0));
@@ -135,9 +113,15 @@ pub async fn ask(read: &Read, query: &Query) -> Result<Answer> {
         numbers.iter().map_while(|number| Some((*number, names.get(number)?))).collect::<Vec<_>>()
     };
     let days = (calendar.day_of(period.start), calendar.last_day(period));
-    let table = asking.totals(&named(&shown(&ranked)), &totals, days)?;
+    let table = asking.totals(&named(&shown(&ranked)), &found, days)?;
+    let drawn = &ranked[..if present > top + 1 { top } else { present }];
+    let series = match found.now.series(drawn) {
+        None => asking.gather(&filter, &asking.buckets, &mut groups, Some(drawn)).await?.series(drawn),
+        kept => kept,
+    };
+    let series = series.ok_or_else(|| Error::in_field("top", "that is too many to draw"))?;
     Ok(Answer {
-        over_time: asking.over_time(&named(&ranked[..totals[0].len()]), &totals[0], days)?,
+        over_time: asking.over_time(&named(drawn), &series, &found, days)?,
         totals: match rows {
             Some(_) => Paged { table, count: ranked.len().try_into().map_err(Error::internal)? },
             None => query.window.cut(table)?,
@@ -187,38 +171,34 @@ fn period_before(read: &Read, period: Period) -> Period {
 }
 
 impl Asking<'_> {
-    async fn gather(&self, filter: &Filter, buckets: &Buckets, groups: &mut Groups) -> Result<Cells> {
-        let (measure, counts_people) = (self.query.measure, self.query.measure == Measure::ActiveUsers);
-        let mut cells = Cells { tallies: vec![HashMap::default(); buckets.days.len()], ..Cells::default() };
+    async fn gather(
+        &self,
+        filter: &Filter,
+        buckets: &Buckets,
+        groups: &mut Groups,
+        apart: Option<&[i64]>,
+    ) -> Result<Gathered> {
+        let measure = self.query.measure;
         let needs = Needs {
             accounts: self.by.is_of_accounts(),
-            people: self.by == By::User || counts_people,
+            people: self.by == By::User || measure == Measure::ActiveUsers,
             kinds: !self.by.is_of_accounts() && !matches!(self.by, By::User | By::Total),
-            means: !measure.adds_up() && !counts_people,
             days: self.interval < Interval::Month,
+            measure,
         };
-        scan::cubes(self.read, filter, needs, &self.currency, &mut |cube| {
-            let number = groups.numbering(cube);
-            for (place, sums) in &cube.cells {
-                let (group, bucket) = (number(place), buckets.of_day(place.day));
-                cells.tallies[bucket].entry(group).or_default().add(measure.tally(sums));
-                if counts_people {
-                    cells.people.insert((group, bucket, place.person));
-                }
-            }
-        })
-        .await?;
-        Ok(cells)
+        let mut gathering = Gathering::new(measure, groups, buckets, apart);
+        scan::cells(self.read, filter, needs, &self.currency, &mut gathering).await?;
+        Ok(gathering.gathered)
     }
 
-    fn value(&self, tally: Option<&Tally>) -> Result<Value> {
-        Ok(self.query.measure.value(tally.copied().unwrap_or_default(), &self.currency)?)
+    fn value(&self, tally: Option<Tally>) -> Result<Value> {
+        Ok(self.query.measure.value(tally.unwrap_or_default(), &self.currency)?)
     }
 
     /// It leads to its jobs, if it has some and a filter can pick them.
     fn cell(
         &self,
-        tally: Option<&Tally>,
+        tally: Option<Tally>,
         group: Option<&Named>,
         (from, through): (Date, Date),
     ) -> Result<Cell> {
@@ -233,18 +213,16 @@ impl Asking<'_> {
         })
     }
 
-    /// `present` are at least the largest few.
+    /// The last of the series is of the groups that are not named.
     fn over_time(
         &self,
-        present: &[(i64, &Named)],
-        totals: &HashMap<i64, Tally>,
+        named: &[(i64, &Named)],
+        series: &[Series],
+        found: &Periods,
         days: (Date, Date),
     ) -> Result<Exhibit> {
-        let (measure, top) = (self.query.measure, self.query.top.unwrap_or(USUAL_TOP));
-        let named = &present[..if totals.len() > top + 1 { top } else { totals.len() }];
-        let others = totals.len() - named.len();
-        let folded = self.now.fold(|group, bucket| (named.iter().position(|(own, _)| *own == group), bucket));
-        let before = self.before.as_ref().map(|cells| cells.fold(|_, bucket| bucket));
+        let (measure, present) = (self.query.measure, found.now.groups().len());
+        let (others, before) = (present - named.len(), found.before.as_ref().map(Gathered::over_time));
         let noun = if self.by == By::Total {
             String::new()
         } else {
@@ -265,47 +243,52 @@ impl Asking<'_> {
         if before.is_some() {
             table.add_column("before", "All, the period before", Kind::Number);
         }
-        for (bucket, days) in self.buckets.days.iter().enumerate().filter(|_| !present.is_empty()) {
+        let then = |bucket: usize| {
+            let value = |before: &Series| self.value(before.get(bucket).copied().flatten()).map(Cell::from);
+            before.as_ref().map(value).transpose()
+        };
+        for (bucket, days) in self.buckets.days.iter().enumerate().filter(|_| present > 0) {
             let mut cells = row![self.interval.label(days.0)];
-            for (index, (_, group)) in named.iter().enumerate() {
-                cells.push(self.cell(folded.get(&(Some(index), bucket)), Some(group), *days)?);
+            for ((_, group), own) in named.iter().zip(series) {
+                cells.push(self.cell(own[bucket], Some(group), *days)?);
             }
             if others > 0 {
-                cells.push(self.value(folded.get(&(None, bucket)))?.into());
+                cells.push(self.value(series[named.len()][bucket])?.into());
             }
-            cells.extend(
-                before.as_ref().map(|before| self.value(before.get(&bucket))).transpose()?.map(Cell::from),
-            );
+            cells.extend(then(bucket)?);
             table.rows.push(cells);
         }
         // The period before can have a day or a week more.
-        let (mut day, last) =
-            (days.1, before.iter().flat_map(HashMap::keys).max().filter(|_| !present.is_empty()));
-        for bucket in self.buckets.days.len()..last.map_or(0, |last| last + 1) {
+        let last = before.as_ref().and_then(|before| before.iter().rposition(Option::is_some));
+        let mut day = days.1;
+        for bucket in self.buckets.days.len()..last.filter(|_| present > 0).map_or(0, |last| last + 1) {
             day = self.interval.next_after(day);
             let mut cells = row![self.interval.label(day)];
             cells.resize(table.columns.len() - 1, Cell::EMPTY);
-            cells.push(self.value(before.as_ref().and_then(|before| before.get(&bucket)))?.into());
+            cells.extend(then(bucket)?);
             table.rows.push(cells);
         }
         let shape = match self.query.shape.unwrap_or(Shape::Stacked) {
             Shape::Stacked | Shape::Shares if !measure.adds_up() => Shape::Lines,
             shape => shape,
         };
-        let finding = self.finding(
-            present.first().map(|(group, name)| (*name, totals[group])).filter(|_| present.len() > 1),
-            days,
-        )?;
+        let largest = named.first().and_then(|(group, name)| Some((*name, found.now.of_group(*group)?)));
+        let finding = self.finding(largest.filter(|_| present > 1), found, days)?;
         Ok(Exhibit { id: "series", finding, shape, unit: measure.unit().into(), table })
     }
 
-    fn finding(&self, largest: Option<(&Named, Tally)>, (from, through): (Date, Date)) -> Result<String> {
+    fn finding(
+        &self,
+        largest: Option<(&Named, Tally)>,
+        found: &Periods,
+        (from, through): (Date, Date),
+    ) -> Result<String> {
         let (measure, when) =
             (self.query.measure, format!("from {} to {}", long_day(from), long_day(through)));
-        let Some(all) = self.now.fold(|_, _| ()).remove(&()) else {
+        let Some(all) = found.now.whole() else {
             return Ok(format!("No job started {when}."));
         };
-        let (value, jobs) = (self.value(Some(&all))?, counted(all.runs, "job"));
+        let (value, jobs) = (self.value(Some(all))?, counted(all.runs, "job"));
         let words = measure.in_words(&value);
         let mut finding = match measure {
             _ if value == Value::Empty => {
@@ -332,8 +315,8 @@ impl Asking<'_> {
                 (tally.sum * 200 + all.sum) / (all.sum * 2)
             );
         }
-        if let Some(before) = &self.before {
-            let before = self.value(before.fold(|_, _| ()).get(&()))?;
+        if let Some(before) = &found.before {
+            let before = self.value(before.whole())?;
             finding += &match change(&value, &before) {
                 Some(change) => format!(
                     " The period before had {}, so the change is {}%.",
@@ -349,7 +332,7 @@ impl Asking<'_> {
     fn totals(
         &self,
         ranked: &[(i64, &Named)],
-        [now, before]: &[HashMap<i64, Tally>; 2],
+        Periods { now, before }: &Periods,
         days: (Date, Date),
     ) -> Result<Table> {
         let measure = self.query.measure;
@@ -367,12 +350,12 @@ impl Asking<'_> {
             ("change_percent", "Change", Kind::Number),
         ];
         let mut table = Table::new("Totals", self.read.calendar(), columns);
-        let all = [Some(&self.now), self.before.as_ref()].map(|cells| cells?.fold(|_, _| ()).remove(&()));
+        let all = [now.whole(), before.as_ref().and_then(Gathered::whole)];
         let whole =
             all[0].filter(|_| measure.adds_up()).and_then(|all| i64::try_from(all.sum).ok()).unwrap_or(0);
-        let cells = |label: &str, group: Option<&Named>, now: Option<&Tally>, before: Option<&Tally>| {
-            let (cell, own) = (self.cell(now, group, days)?, now.copied().unwrap_or_default());
-            let before = if self.before.is_some() { self.value(before)? } else { Value::Empty };
+        let cells = |label: &str, group: Option<&Named>, now: Option<Tally>, before: Option<Tally>| {
+            let (cell, own) = (self.cell(now, group, days)?, now.unwrap_or_default());
+            let before = if self.query.compares { self.value(before)? } else { Value::Empty };
             let change = change(&cell.value, &before);
             Ok::<_, Error>(row![
                 label,
@@ -384,9 +367,10 @@ impl Asking<'_> {
             ])
         };
         for (number, named) in ranked {
-            table.rows.push(cells(&named.0, Some(named), now.get(number), before.get(number))?);
+            let then = before.as_ref().and_then(|before| before.of_group(*number));
+            table.rows.push(cells(&named.0, Some(named), now.of_group(*number), then)?);
         }
-        table.footer.push(cells("Total", None, all[0].as_ref(), all[1].as_ref())?);
+        table.footer.push(cells("Total", None, all[0], all[1])?);
         Ok(table)
     }
 }

@@ -4,9 +4,10 @@ use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, Amount, Currency, Instant, Period, PersonId};
 use jiff::civil::Date;
 
-use super::cube::{Cube, Grain, Place, Sums};
+use super::cube::{Cube, Grain, KINDS, Line, Place, Sums};
 use super::fact::{self, Labels, Pack, decode};
 use super::filter::Filter;
+use super::measure::{Measure, Tally};
 use crate::{Read, Result};
 
 /// With fewer, their own packs are less to read than the whole centre's summary.
@@ -31,7 +32,7 @@ pub(super) async fn months(read: &Read, period: Period) -> Result<Vec<(Instant, 
     let query = sql!(
         "SELECT starts_at FROM run_summaries WHERE centre_id = ? AND kind = ? ORDER BY starts_at",
         read.centre.id,
-        Grain::Kinds.name()
+        KINDS
     );
     let within = |start: Instant| {
         let month = read.calendar().month(read.calendar().month_of(start));
@@ -96,28 +97,40 @@ pub(super) struct Needs {
     pub people: bool,
     pub kinds: bool,
     pub days: bool,
-    /// The sums that only means are made of.
-    pub means: bool,
+    pub measure: Measure,
+}
+
+/// Takes the cells that a filter admits, some at a time.
+pub(super) trait Sink: Send {
+    fn take(&mut self, labels: &Labels, cells: impl Iterator<Item = (Place, Tally)>);
+}
+
+impl<F: FnMut(Place, Tally) + Send> Sink for F {
+    fn take(&mut self, _: &Labels, cells: impl Iterator<Item = (Place, Tally)>) {
+        cells.for_each(|(place, tally)| self(place, tally));
+    }
 }
 
 /// Charges are in the currency. What is not needed may be blank in the cells.
-pub(super) async fn cubes(
+pub(super) async fn cells(
     read: &Read,
     filter: &Filter,
     needs: Needs,
     currency: &Currency,
-    visit: &mut (impl FnMut(&Cube) + Send),
+    sink: &mut impl Sink,
 ) -> Result<()> {
-    let is_plain =
-        currency.is_su() && filter.is_of_every_kind() && !(needs.kinds || needs.days || needs.means);
+    let is_plain = currency.is_su()
+        && filter.is_of_every_kind()
+        && !(needs.kinds || needs.days || needs.measure.is_mean());
     if is_plain && is_narrow(filter) && filter.is_of_whole_months(read) {
-        visit(&monthly_totals(read, filter).await?);
+        pour_cube(monthly_totals(read, filter).await?, filter, needs.measure, sink);
         return Ok(());
     }
     for month in months(read, filter.period).await? {
-        cubes_of_month(read, filter, month, needs, currency, visit).await?;
+        cells_of_month(read, filter, month, needs, currency, sink).await?;
     }
-    newest(read, filter, &mut |_, account, pack| visit(&cube_of_pack(account, pack, currency))).await
+    newest(read, filter, &mut |_, account, pack| pour_pack(account, pack, needs.measure, currency, sink))
+        .await
 }
 
 fn is_narrow(filter: &Filter) -> bool {
@@ -138,36 +151,33 @@ async fn monthly_totals(read: &Read, filter: &Filter) -> Result<Cube> {
             Sums { runs, charged: charged.steps().into(), core_seconds, gpu_seconds, ..Sums::default() };
         (Place::of_month(fact::day_number(read.calendar(), month), account, person), sums)
     };
-    let (rows, labels) =
-        (query.within(&filter.scope, "account_id").values(read.db()).await?, Labels(vec![String::new()]));
-    let admits = filter.test(&labels);
-    Ok(Cube { cells: rows.into_iter().map(cell).filter(|(place, _)| admits(place)).collect(), labels })
+    let rows = query.within(&filter.scope, "account_id").values(read.db()).await?;
+    Ok(Cube { cells: rows.into_iter().map(cell).collect(), labels: Labels::blank() })
 }
 
 /// The last on which an admitted run started.
 pub(super) async fn last_day(read: &Read, filter: &Filter) -> Result<Option<Date>> {
     let (su, needs) = (Currency::su(), Needs { days: true, ..Needs::default() });
     let (mut unpacked, mut packed) = (None, None);
-    let last_in = |cube: &Cube| cube.cells.iter().map(|(place, _)| place.day).max();
-    newest(read, filter, &mut |_, account, pack| {
-        unpacked = unpacked.max(last_in(&cube_of_pack(account, pack, &su)))
+    newest(read, filter, &mut |_, _, pack| {
+        unpacked = unpacked.max(pack.facts.iter().map(|fact| fact.day).max())
     })
     .await?;
     let mut months = months(read, filter.period).await?;
     while let (None, Some(month)) = (packed, months.pop()) {
-        cubes_of_month(read, filter, month, needs, &su, &mut |cube| packed = packed.max(last_in(cube)))
-            .await?;
+        let mut note = |place: Place, _| packed = packed.max(Some(place.day));
+        cells_of_month(read, filter, month, needs, &su, &mut note).await?;
     }
     Ok(packed.max(unpacked).map(fact::date_of))
 }
 
-async fn cubes_of_month(
+async fn cells_of_month(
     read: &Read,
     filter: &Filter,
     (start, is_whole): (Instant, bool),
     needs: Needs,
     currency: &Currency,
-    visit: &mut (impl FnMut(&Cube) + Send),
+    sink: &mut impl Sink,
 ) -> Result<()> {
     let grain = match needs {
         _ if !currency.is_su() => None,
@@ -180,23 +190,42 @@ async fn cubes_of_month(
         _ => None,
     };
     let Some(grain) = grain else {
-        return month(read, filter, start, &mut |_, account, pack| {
-            visit(&cube_of_pack(account, pack, currency))
-        })
-        .await;
+        let mut pour = |_, account, pack| pour_pack(account, pack, needs.measure, currency, sink);
+        return month(read, filter, start, &mut pour).await;
     };
-    let mut cube: Cube = decode(&summary(read, grain.name(), start).await?.unwrap_or_default())?;
-    let admits = filter.test(&cube.labels);
-    cube.cells.retain(|(place, _)| admits(place) && filter.scope.contains(place.account));
-    visit(&cube);
+    let bytes = summary(read, &grain.kind(needs.measure), start).await?.unwrap_or_default();
+    if grain == Grain::Kinds {
+        pour_cube(decode(&bytes)?, filter, needs.measure, sink);
+        return Ok(());
+    }
+    let (lines, labels): (Vec<Line>, _) = (decode(&bytes)?, Labels::blank());
+    let (first_day, admits) = (fact::day_number(read.calendar(), start), filter.test(&labels));
+    let cells = (lines.chunk_by(|one, next| one.0 == next.0))
+        .filter(|of_account| filter.scope.contains(of_account[0].0))
+        .flatten()
+        .map(|&(account, person, tally)| (Place::of_month(first_day, account, person), tally));
+    sink.take(&labels, cells.filter(|(place, _)| admits(place)));
     Ok(())
 }
 
+/// The caller has kept it to the scope.
+fn pour_cube(Cube { labels, cells }: Cube, filter: &Filter, measure: Measure, sink: &mut impl Sink) {
+    let admits = filter.test(&labels);
+    let admitted = cells.iter().filter(|(place, _)| admits(place));
+    sink.take(&labels, admitted.map(|(place, sums)| (*place, measure.tally(sums))));
+}
+
 /// With a cell for each run.
-fn cube_of_pack(account: AccountId, Pack { labels, facts }: Pack, currency: &Currency) -> Cube {
-    let code = labels.0.iter().position(|text| text == currency.as_str());
+fn pour_pack(
+    account: AccountId,
+    Pack { labels, facts }: Pack,
+    measure: Measure,
+    currency: &Currency,
+    sink: &mut impl Sink,
+) {
+    let (code, is_su) = (labels.0.iter().position(|text| text == currency.as_str()), currency.is_su());
     let cell = |mut fact: fact::Fact| {
-        if !currency.is_su() {
+        if !is_su {
             fact.charged = fact
                 .other_charges
                 .iter()
@@ -204,7 +233,7 @@ fn cube_of_pack(account: AccountId, Pack { labels, facts }: Pack, currency: &Cur
                 .map(|(_, charged)| *charged)
                 .unwrap_or_default();
         }
-        (fact.place(account), fact.sums())
+        (fact.place(account), measure.tally(&fact.sums()))
     };
-    Cube { cells: facts.into_iter().map(cell).collect(), labels }
+    sink.take(&labels, facts.into_iter().map(cell));
 }

@@ -70,6 +70,39 @@ async fn each_measure_leaves_out_what_is_unknown() {
 }
 
 #[tokio::test]
+async fn the_largest_are_drawn_apart_among_too_many_points_to_keep() {
+    let site = Site::new("2025-04-11").await;
+    let of_day =
+        |day, su: i64| job(format!("{day}{su}"), &format!("u{su}"), "optics", &format!("2025-04-0{day}"), su);
+    let (all, even) = ((1..=60).map(|su| of_day(1, su)), (2..=60).step_by(2).map(|su| of_day(2, su)));
+    site.import(&all.chain(even).collect::<Vec<_>>()).await;
+    let mut admin = site.client_of("root").await;
+    // Sixty users have 120 points from the first day, and 58,560 from the second.
+    for from in ["2025-04-01", "2022-08-01"] {
+        let question = format!("stats/series?by=user&interval=day&top=2&from={from}&sort=-day&limit=2");
+        assert_eq!(
+            admin.rows(&question, "user:u60 user:u58 others").await,
+            ["60.0 58.0 812.0", "60.0 58.0 1712.0"]
+        );
+        assert_eq!(admin.rows(&format!("{question}&measure=active_users"), "others").await, ["28", "58"]);
+    }
+}
+
+#[tokio::test]
+async fn the_latest_jobs_come_first_whenever_they_were_stored() {
+    let site = Site::new("2025-04-11").await;
+    let of_day =
+        |id: i64, day: i64| job(id, "ada", "optics", &format!("2025-04-0{day}T{:02}:00", id % 24), 1);
+    let mut admin = site.client_of("root").await;
+    site.import(&[of_day(1, 8), of_day(2, 8)]).await;
+    site.import(&(10..20).map(|id| of_day(id, 1)).collect::<Vec<_>>()).await;
+    site.import(&[of_day(3, 8)]).await;
+    assert_eq!(admin.rows("jobs?limit=2", "job_id").await, ["3", "2"]);
+    site.import(&[of_day(5, 9), of_day(4, 9)]).await;
+    assert_eq!(admin.rows("jobs?limit=2", "job_id").await, ["5", "4"]);
+}
+
+#[tokio::test]
 async fn the_usual_period_ends_with_the_last_run_that_matches() {
     let (site, mut pi) = centre().await;
     site.import_log(&format!(
@@ -223,7 +256,12 @@ async fn answers(admin: &mut Browser) -> Vec<String> {
         "jobs?sort=started_at&offset=30&limit=9",
         "jobs?sort=-charged&min_cost=5",
     ];
-    for question in figures.chain(questions.map(String::from)) {
+    let measures =
+        ["charge", "core_hours", "gpu_hours", "jobs", "active_users", "wait", "job_size", "efficiency"];
+    let by_month = measures.into_iter().flat_map(|measure| {
+        ["stats?by=user", "stats/series?by=account"].map(|question| format!("{question}&measure={measure}"))
+    });
+    for question in figures.chain(questions.map(String::from)).chain(by_month) {
         let reply = admin.get(&format!("/api/v1/{question}")).await;
         reply.assert_says(200, &[]);
         all.push(reply.body);

@@ -15,6 +15,27 @@ const BEST: usize = 5;
 /// In a month, to be ranked.
 const LEAST_JOBS: i64 = 10;
 
+/// Of one month, by a person's id: how many of their runs were well estimated, and how many had a limit.
+#[derive(Default)]
+pub struct Scores(Vec<[i64; 2]>);
+
+impl Scores {
+    pub fn add(&mut self, estimates: &Estimates) {
+        let index = |person: PersonId| usize::try_from(person.0).unwrap_or_default();
+        let needed = estimates.last().map_or(0, |(person, _)| index(*person) + 1);
+        self.0.resize(self.0.len().max(needed), [0; 2]);
+        for (person, [well, all]) in estimates {
+            let sums = &mut self.0[index(*person)];
+            *sums = [sums[0] + well, sums[1] + all];
+        }
+    }
+
+    fn of(&self, person: PersonId) -> Option<Share> {
+        let [well, all] = *self.0.get(usize::try_from(person.0).ok()?)?;
+        Share::of(well, all)
+    }
+}
+
 pub fn tenths() -> impl Iterator<Item = String> {
     (1..=10).map(|tenth| format!("≤ {tenth}0%"))
 }
@@ -157,23 +178,23 @@ fn waste(study: &Study<'_>, with_limit: i64) -> Exhibit {
 }
 
 async fn estimators(study: &Study<'_>) -> Result<[Exhibit; 2]> {
-    let months = study.estimates().await?;
+    let months = study.scores().await?;
     let preferences = people::all_preferences(study.read).await?;
-    let score_of = |people: &Estimates, person: PersonId| {
-        let (_, [well, all]) = people[people.binary_search_by_key(&person, |each| each.0).ok()?];
-        Some(Share::of(well, all))
-    };
-    let best_of = |people: &Estimates| {
-        let ranked = people.iter().filter(|(person, [well, all])| {
+    let best_of = |people: &Scores| {
+        let ranked = (0..).map(PersonId).zip(&people.0).filter(|(person, [well, all])| {
             *well > 0 && *all >= LEAST_JOBS && !preferences.get(person).is_some_and(|own| own.stays_unnamed)
         });
         let mut ranked: Vec<_> = ranked
             .filter_map(|(person, [well, all])| {
-                Some((std::cmp::Reverse((Share::of(*well, *all)?, *all)), *person))
+                Some((std::cmp::Reverse((Share::of(*well, *all)?, *all)), person))
             })
             .collect();
+        if ranked.len() > BEST {
+            ranked.select_nth_unstable(BEST);
+            ranked.truncate(BEST);
+        }
         ranked.sort_unstable();
-        ranked.into_iter().take(BEST).map(|(score, person)| (person, score.0.0)).collect::<Vec<_>>()
+        ranked.into_iter().map(|(score, person)| (person, score.0.0)).collect::<Vec<_>>()
     };
     let best: Vec<(Month, Vec<(PersonId, Share)>)> = months
         .iter()
@@ -211,8 +232,7 @@ async fn estimators(study: &Study<'_>) -> Result<[Exhibit; 2]> {
         ]);
     };
     let series = |(person, _): &(PersonId, Share)| {
-        let scores =
-            months.iter().filter_map(|(month, people)| Some((*month, score_of(people, *person)?.into())));
+        let scores = months.iter().filter_map(|(month, people)| Some((*month, people.of(*person)?.into())));
         (format!("user:{}", names[&person.0]), names[&person.0].clone(), scores.collect())
     };
     let (first, score) = (&names[&latest[0].0.0], latest[0].1.percent(0));
@@ -220,7 +240,7 @@ async fn estimators(study: &Study<'_>) -> Result<[Exhibit; 2]> {
         "{first} led in {}, with {score}% of their limits well estimated. It takes {LEAST_JOBS} jobs in a month to be ranked.",
         month.label()
     );
-    let earliest = months.iter().find_map(|(month, people)| Some((*month, score_of(people, latest[0].0)??)));
+    let earliest = months.iter().find_map(|(month, people)| Some((*month, people.of(latest[0].0)?)));
     let history = earliest
         .map(|(since, then)| {
             format!("{first} had {}% in {}, and has {score}% now.", then.percent(0), since.label())

@@ -13,6 +13,7 @@ use jiff::civil::date;
 use rust_decimal::Decimal;
 use serde::de::DeserializeOwned;
 
+use self::limits::Scores;
 use super::exhibit::{Exhibit, Shape};
 use super::fact::{QOS, QUEUE, STATE, decode};
 use super::filter::{Filter, Selection};
@@ -153,29 +154,19 @@ impl<'a> Study<'a> {
         table
     }
 
-    async fn estimates(&self) -> Result<BTreeMap<Month, Estimates>> {
-        let mut months: BTreeMap<Month, Estimates> = BTreeMap::new();
+    async fn scores(&self) -> Result<BTreeMap<Month, Scores>> {
+        let mut months: BTreeMap<Month, Scores> = BTreeMap::new();
         for piece in &self.pieces {
-            months.entry(self.month_of(piece)).or_default().extend(&piece.profile.estimates);
+            months.entry(self.month_of(piece)).or_default().add(&piece.profile.estimates);
         }
         for (month, is_whole) in scan::months(self.read, self.filter.period).await? {
             if is_whole && is_summarised(&self.filter) {
                 for piece in
                     summary::<Estimates>(self.read, &self.filter, profile::KIND_OF_ESTIMATES, month).await?
                 {
-                    months.entry(self.read.calendar().month_of(month)).or_default().extend(piece.profile);
+                    months.entry(self.read.calendar().month_of(month)).or_default().add(&piece.profile);
                 }
             }
-        }
-        for estimates in months.values_mut() {
-            // This sort merges what is in order already.
-            estimates.sort_by_key(|(person, _)| *person);
-            estimates.dedup_by(|(person, more), (kept, sums)| {
-                if person == kept {
-                    *sums = [sums[0] + more[0], sums[1] + more[1]];
-                }
-                person == kept
-            });
         }
         Ok(months)
     }
