@@ -8,7 +8,7 @@ use plotly::common::{DashType, Fill, Line, Marker, Mode, Orientation, Title};
 use plotly::layout::{
     Axis, AxisType, BarMode, BarNorm, HoverMode, Layout, Legend, Margin, RangeMode, TraceOrder,
 };
-use plotly::{Bar, Plot, Scatter};
+use plotly::{Bar, Scatter, Traces};
 
 use crate::table;
 use crate::visit::Visit;
@@ -19,6 +19,13 @@ const PALETTE: [&str; 6] = ["#2b7bba", "#e69f00", "#009e73", "#cc79a7", "#56b4e9
 const MORE_COLOURS: [&str; 6] = ["#d55e00", "#b8a900", "#8c6bd1", "#44aa99", "#aa4499", "#997700"];
 const DASHES: [DashType; 4] = [DashType::Solid, DashType::Dash, DashType::DashDot, DashType::LongDash];
 const OUTLOOK_COLOUR: &str = "#d55e00";
+
+/// The crate's own `Plot` copies all of plotly.js each time that one is made.
+#[derive(serde::Serialize)]
+pub struct Plot {
+    data: Traces,
+    layout: Layout,
+}
 
 /// Expects the columns of a burn-down: left, even pace, outlook, and the two ends of its range.
 pub fn burn_down(table: &Table) -> Plot {
@@ -44,7 +51,7 @@ pub fn burn_down(table: &Table) -> Plot {
             .line(Line::new().width(0.0))
             .show_legend(false)
             .hover_template(data.hover());
-        plot.add_trace(if index == 0 {
+        plot.data.push(if index == 0 {
             edge
         } else {
             edge.fill(Fill::ToNextY).fill_color("rgba(213,94,0,0.15)")
@@ -58,7 +65,7 @@ pub fn burn_down(table: &Table) -> Plot {
             .line(line)
             .hover_template(data.hover());
         if count > 0 {
-            plot.add_trace(if index == 0 {
+            plot.data.push(if index == 0 {
                 trace.fill(Fill::ToZeroY).fill_color("rgba(43,123,186,0.13)")
             } else {
                 trace
@@ -73,7 +80,7 @@ pub fn stacked_bars(table: &Table) -> Plot {
     let mut plot = data.plot(AxisType::Category, "used");
     for ((name, values), colour) in data.series.iter().zip(PALETTE) {
         let trace = Bar::new(data.labels.clone(), values.clone()).name(name);
-        plot.add_trace(trace.marker(Marker::new().color(colour)).hover_template(data.hover()));
+        plot.data.push(trace.marker(Marker::new().color(colour)).hover_template(data.hover()));
     }
     plot
 }
@@ -83,15 +90,13 @@ fn drawing(visit: &Visit, Exhibit { shape, unit, table, .. }: &Exhibit) -> Plot 
     let data = Data::of(table);
     let is_dated = matches!(table.rows[0][0].value, Value::Day(_));
     let mut plot = data.plot(if is_dated { AxisType::Date } else { AxisType::Category }, unit);
-    let mut layout = plot
-        .layout()
-        .clone()
+    plot.layout = plot
+        .layout
         .bar_mode(if *shape == Shape::Bars { BarMode::Group } else { BarMode::Stack })
         .bar_gap(0.2);
     if *shape == Shape::Shares {
-        layout = layout.bar_norm(BarNorm::Percent).y_axis(value_axis("% of the total"));
+        plot.layout = plot.layout.bar_norm(BarNorm::Percent).y_axis(value_axis("% of the total"));
     }
-    plot.set_layout(layout);
     let mut colours = PALETTE[..5].iter().chain(&MORE_COLOURS).copied().cycle();
     for (index, ((name, values), column)) in data.series.iter().zip(&table.columns[1..]).enumerate() {
         let is_reference = matches!(column.key.as_str(), "before" | "capacity");
@@ -120,7 +125,7 @@ fn drawing(visit: &Visit, Exhibit { shape, unit, table, .. }: &Exhibit) -> Plot 
                 DASHES[index % DASHES.len()].clone()
             });
             let mode = if values.len() <= 30 { Mode::LinesMarkers } else { Mode::Lines };
-            plot.add_trace(
+            plot.data.push(
                 Scatter::new(data.labels.clone(), values.clone())
                     .name(name)
                     .mode(mode)
@@ -131,7 +136,7 @@ fn drawing(visit: &Visit, Exhibit { shape, unit, table, .. }: &Exhibit) -> Plot 
         } else {
             let trace =
                 Bar::new(data.labels.clone(), values.clone()).name(name).marker(Marker::new().color(colour));
-            plot.add_trace(trace.hover_template(hover).hover_text_array(links));
+            plot.data.push(trace.hover_template(hover).hover_text_array(links));
         }
     }
     plot
@@ -160,7 +165,7 @@ pub fn card(visit: &Visit, exhibit: &Exhibit) -> AnyView {
 /// The figure, with its table folded beneath it. The script draws what the attribute holds.
 pub fn figure(visit: &Visit, id: &'static str, plot: &Plot, description: String, table: &Table) -> AnyView {
     view! {
-        <div class="chart" role="img" aria-label=description data-figure=plot.to_json()></div>
+        <div class="chart" role="img" aria-label=description data-figure=serde_json::to_string(plot).unwrap_or_default()></div>
         <details open=table::is_being_browsed(visit, id)>
             <summary>"Show as a table"</summary>
             {table::html(visit, id, table)}
@@ -202,7 +207,8 @@ impl Data {
         };
         let has_shares = table.rows.iter().flatten().any(|cell| matches!(cell.value, Value::Share(_)));
         let label = |value: &Value| match value {
-            Value::Month(month) => month.label(),
+            // As plotly.js writes them on an axis of days.
+            Value::Month(month) => month.first_day().strftime("%b %Y").to_string(),
             value => as_plain_text(&table::plain(value, &table.calendar)),
         };
         let series = table.columns.iter().enumerate().skip(1).map(|(index, column)| {
@@ -241,9 +247,7 @@ impl Data {
                     .title(Title::with_text(&self.heading)),
             )
             .y_axis(value_axis(format!("{} {what}", self.unit).trim()));
-        let mut plot = Plot::new();
-        plot.set_layout(layout);
-        plot
+        Plot { data: Traces::new(), layout }
     }
 }
 
