@@ -20,8 +20,8 @@ use crate::stats::Packed;
 use crate::{Bank, Caller, Change, Error, Result, Write, apart, stats};
 
 const CHUNK_RUNS: usize = 2_000;
-/// Another writer waits for no more than so many, while it keeps coming.
-const YIELDING_CHUNK_RUNS: usize = 400;
+/// Another writer waits for no more than so many, at the start and while it keeps coming.
+const YIELDING_CHUNK_RUNS: usize = 200;
 const DRY_RUN_CHUNK_RUNS: usize = 10_000;
 /// Most of the cost of a commit is for each account, so an import that is alone makes few.
 const MOST_CHUNKS_IN_COMMIT: usize = 20;
@@ -88,7 +88,8 @@ impl Load {
         if !plan.is_dry_run {
             write.record(Change::event("cluster", &plan.cluster.name, format!("import of {name}")));
         }
-        let chunk_runs = Arc::new(if plan.is_dry_run { DRY_RUN_CHUNK_RUNS } else { CHUNK_RUNS }.into());
+        let chunk_runs =
+            Arc::new(if plan.is_dry_run { DRY_RUN_CHUNK_RUNS } else { YIELDING_CHUNK_RUNS }.into());
         let load =
             Self { bank: bank.clone(), caller: caller.clone(), plan, row, is_listed, summary, chunk_runs };
         load.save(write, &load.summary).await.map(|()| load)
