@@ -33,20 +33,22 @@ pub async fn doctor(settings: &Settings) -> Result<()> {
     match public_url.is_https() {
         true => report.well(format!("People reach the portal at {}", public_url.to("")))?,
         false => report.note(format!(
-            "Links lead to {}. Behind a TLS proxy, set BURSAR_PUBLIC_URL.",
+            "Links lead to {}. Behind a TLS proxy, set public_url or BURSAR_PUBLIC_URL.",
             public_url.to("")
         ))?,
     }
     if public_url.is_https() && !settings.behind_proxy {
-        report.note("All visitors share the proxy's limit on signing in. Set BURSAR_BEHIND_PROXY=true.")?;
+        report.note("All visitors share the proxy's limit on signing in. Set behind_proxy or BURSAR_BEHIND_PROXY to true.")?;
     }
     match settings.mailer(&public_url)? {
-        None => report.note("Mail waits, and can be read in the portal. To send it, set BURSAR_SMTP_URL.")?,
+        None => report.note(
+            "Mail waits, and can be read in the portal. To send it, set smtp_url or BURSAR_SMTP_URL.",
+        )?,
         Some(mailer) => match mailer.probe().await {
             Ok(()) => report.well("The mail server answers")?,
             Err(cause) => report.problem(
                 format!("The mail server: {cause}"),
-                "Check the host, port, password and kind of TLS in BURSAR_SMTP_URL.",
+                "Check the host, port, password and kind of TLS in smtp_url or BURSAR_SMTP_URL.",
             )?,
         },
     }
@@ -72,9 +74,10 @@ pub async fn doctor(settings: &Settings) -> Result<()> {
             }
             bank.close().await?;
         }
-        Err(cause) => {
-            report.problem(cause, "Check BURSAR_DATABASE_URL, and that this user may use what it names.")?
-        }
+        Err(cause) => report.problem(
+            cause,
+            "Check BURSAR_DATABASE_URL or the setting database, and that this user may use what it names.",
+        )?,
     }
     if report.problems == 0 {
         Ok(())
