@@ -13,7 +13,7 @@ during() {
 
 # Forty questions that no summary answers, four at a time.
 heavy_reports() {
-  curl -sSf --parallel --parallel-max 4 -H "Authorization: Bearer $1" "http://$address/api/v1/stats?by=user&queue=batch&interval=day&offset=[1-40]"
+  curl -f --no-progress-meter --parallel --parallel-max 4 -H "Authorization: Bearer $1" "http://$address/api/v1/stats?by=user&queue=batch&interval=day&offset=[1-40]"
 }
 
 "$here/make-log.sh" 600000 1000 >"$scratch/log.txt"
