@@ -7,6 +7,7 @@ mod world;
 use jiff::ToSpan;
 use rand::RngExt;
 
+use crate::alerts::delivered;
 use crate::site::seeds;
 use auditor::{Job, day_of, midnight};
 use world::{PROJECTS, World, iso};
@@ -153,7 +154,12 @@ async fn reports(world: &mut World, past: i64) -> Finding {
 }
 
 async fn alerts(world: &mut World) -> Finding {
-    let standing = world.site.client_of("root").await.rows("alerts", "account kind").await;
+    let mut admin = world.site.client_of("root").await;
+    let standing = admin.rows("alerts", "account kind").await;
+    delivered(&world.site).await;
+    if let Some(mail) = delivered(&world.site).await.first() {
+        return Err(format!("a second look at the same alerts has mailed {mail}"));
+    }
     let position = world.auditor.position(world.now);
     for account in &PROJECTS[..4] {
         let Some((granted, used, gone)) = position.pace(account) else { continue };
@@ -164,6 +170,17 @@ async fn alerts(world: &mut World) -> Finding {
                 return Err(format!(
                     "the alert {kind} of {account} should be {due}, with {used} used and {gone} gone"
                 ));
+            }
+        }
+        let history = admin.rows(&format!("projects/{account}/alerts"), "kind cleared_at mails").await;
+        let is_mailed = |kind: &str| {
+            history
+                .iter()
+                .any(|row| row.strip_prefix(&format!("{kind} null ")).is_some_and(|mails| mails != "0"))
+        };
+        for (kind, due) in [("pace", used - gone > 0.1 && available > 0), ("empty", available <= 0)] {
+            if due && !is_mailed(kind) {
+                return Err(format!("the alert {kind} of {account} has not been mailed: {history:?}"));
             }
         }
     }

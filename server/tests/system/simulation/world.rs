@@ -28,9 +28,10 @@ pub struct World {
     scheduler: Browser,
     pub auditor: Auditor,
     pub random: StdRng,
-    /// The true time. The server's clock may be behind it.
+    /// The true time. The server's clock may be behind it or ahead.
     pub now: i64,
     clock: i64,
+    furthest_clock: i64,
     under_way: Vec<Message>,
     next_id: usize,
 }
@@ -66,6 +67,7 @@ impl World {
             random: StdRng::seed_from_u64(seed),
             now,
             clock: now,
+            furthest_clock: now,
             under_way: Vec::new(),
             next_id: 0,
         }
@@ -86,26 +88,27 @@ impl World {
         }
     }
 
-    /// Every message arrives, every job ends, and the clock is right.
+    /// Every message arrives, every job ends, and time catches up with any clock that was ahead.
     pub async fn come_to_rest(&mut self) {
         while let Some(message) = self.under_way.pop() {
             self.deliver(message).await;
         }
         let last_end = self.auditor.jobs.iter().map(|job| job.start + job.seconds).max();
-        self.now = self.now.max(last_end.unwrap_or(0)) + 1;
+        self.now = self.now.max(last_end.unwrap_or(0)).max(self.furthest_clock) + 1;
         self.set_clock(self.now);
     }
 
     fn set_clock(&mut self, time: i64) {
-        self.clock = time;
+        (self.clock, self.furthest_clock) = (time, time.max(self.furthest_clock));
         self.site.set_clock(&iso(time));
     }
 
     fn move_clock(&mut self) {
         let most = *[3_600, DAY, 9 * DAY, 9 * DAY, 70 * DAY].choose(&mut self.random).unwrap();
         self.now += self.random.random_range(1..most);
-        let behind = if self.random.random_bool(0.2) { self.random.random_range(1..2 * DAY) } else { 0 };
-        self.set_clock((self.now - behind).max(midnight(FOUNDED)));
+        let error =
+            if self.random.random_bool(0.3) { self.random.random_range(-2 * DAY..9 * DAY) } else { 0 };
+        self.set_clock((self.now + error).max(midnight(FOUNDED)));
     }
 
     pub fn new_job(&mut self, start: i64) -> Job {
@@ -276,7 +279,10 @@ impl World {
     async fn deposit(&mut self) {
         let is_in_force =
             |grant: &Grant| grant.account == "faculty" && (grant.start..grant.end).contains(&self.now);
-        if self.clock == self.now && self.auditor.grants.iter().any(is_in_force) {
+        if self.clock == self.now
+            && self.furthest_clock == self.now
+            && self.auditor.grants.iter().any(is_in_force)
+        {
             let amount = self.random.random_range(1..50_000);
             self.send_twice("accounts/faculty/deposits", json!({"amount": su(amount), "reason": "Sample"}))
                 .await;
