@@ -44,6 +44,10 @@ impl Portal {
         &self.bank
     }
 
+    pub fn public_url(&self) -> &PublicUrl {
+        &self.public_url
+    }
+
     /// Also sends on its way any mail that the write has made.
     pub async fn commit(&self, write: Write) -> bursar_bank::Result<()> {
         write.commit().await?;
@@ -78,6 +82,11 @@ impl PublicUrl {
 
     pub fn operator_link(&self, secret: &str) -> String {
         self.to(crate::pages::OperatorLinkPath { secret: secret.to_owned() })
+    }
+
+    /// The page that explains an account's balance.
+    pub fn funding_page(&self, centre: &str, account: &str) -> String {
+        self.to(crate::pages::FundingPath { centre: centre.to_owned(), name: account.to_owned() })
     }
 
     /// Where a provider sends people back to.

@@ -39,6 +39,7 @@ pub use job::JobPath;
 pub use mail::{MailListPath, MailPath};
 pub use me::MePath;
 pub use operator::OperatorLinkPath;
+pub use project::funding::FundingPath;
 pub use project::{JobsPath, ProjectPath};
 pub use request::{RequestPath, RequestsPath};
 pub use search::SearchPath;

@@ -24,6 +24,7 @@ pub async fn ask(settings: &Settings, command: UserCommand, arguments: Vec<Strin
                     &bank.read(&settings.operator(&bank).await?).await?,
                     login_name().as_deref(),
                     command,
+                    None,
                 )
                 .await
             }

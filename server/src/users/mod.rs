@@ -6,6 +6,7 @@ mod layout;
 mod shares;
 mod statements;
 
+use bursar_app::PublicUrl;
 use bursar_bank::accounts::Account;
 use bursar_bank::ledger::{self, BalanceQuery};
 use bursar_bank::{Error, Read, Result};
@@ -78,14 +79,19 @@ pub struct Printed {
 }
 
 /// `me` is whose accounts are meant where none is named. What may be seen is up to the read.
-pub async fn run(read: &Read, me: Option<&str>, command: UserCommand) -> Result<Printed> {
+pub async fn run(
+    read: &Read,
+    me: Option<&str>,
+    command: UserCommand,
+    portal: Option<&PublicUrl>,
+) -> Result<Printed> {
     let output = match command {
         UserCommand::Mybalance(flags) => balances::mybalance(read, me, flags).await?,
         UserCommand::Gbalance(flags) => balances::gbalance(read, flags).await?,
         UserCommand::Gstatement(flags) => statements::gstatement(read, me, flags).await?,
         UserCommand::UsageReport(flags) => statements::usage_report(read, me, flags).await?,
         UserCommand::QuarterlyProjectUsage(flags) => statements::quarters(read, me, flags).await?,
-        UserCommand::Sbalance(flags) => shares::sbalance(read, me, flags).await?,
+        UserCommand::Sbalance(flags) => shares::sbalance(read, me, flags, portal).await?,
         UserCommand::Waittime(source) => jobs::waittime(read, me, source).await?,
         UserCommand::Why { job } => jobs::why(read, me, job).await?,
         UserCommand::Estimate(job) => return jobs::estimate(read, job).await,

@@ -1,5 +1,6 @@
 //! `sbalance`: a box for each account.
 
+use bursar_app::PublicUrl;
 use bursar_bank::funding::{self, Explanation, Outline};
 use bursar_bank::{Read, Result, runs};
 use bursar_domain::{Amount, Share, grouped};
@@ -22,10 +23,17 @@ fn hours(amount: Amount) -> String {
     grouped(amount.prorated(1, Amount::STEPS_PER_UNIT).unwrap_or_default().steps())
 }
 
-pub async fn sbalance(read: &Read, me: Option<&str>, Flags { user, account }: Flags) -> Result<String> {
+pub async fn sbalance(
+    read: &Read,
+    me: Option<&str>,
+    Flags { user, account }: Flags,
+    portal: Option<&PublicUrl>,
+) -> Result<String> {
     let (marked, mut boxes) = (user.clone().or(me.map(str::to_owned)), Vec::new());
     for account in chosen_accounts(read, me, account, user).await? {
-        boxes.push(boxed(&lines(read, &funding::explain(read, &account).await?, marked.as_deref()).await?));
+        let figures = boxed(&lines(read, &funding::explain(read, &account).await?, marked.as_deref()).await?);
+        let page = portal.map(|portal| portal.funding_page(&read.centre().slug, &account.name));
+        boxes.push(figures + &page.map(|page| format!("Explained at {page}\n")).unwrap_or_default());
     }
     Ok(boxes.join("\n"))
 }

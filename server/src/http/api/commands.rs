@@ -43,5 +43,5 @@ pub(super) async fn run(
         Asked::try_parse_from(&line.arguments).map_err(|cause| Error::in_field("arguments", cause))?;
     let read = api.bank().read(caller).await?;
     let username = read.person().map(|person| person.username.clone());
-    Ok(Json(users::run(&read, username.as_deref(), command).await?))
+    Ok(Json(users::run(&read, username.as_deref(), command, Some(api.portal.public_url())).await?))
 }
