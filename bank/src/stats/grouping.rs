@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use bursar_domain::{AccountId, Month, Name, Period};
-use jiff::ToSpan;
 use jiff::civil::Date;
+use jiff::{Span, ToSpan};
 
 use super::cube::{Place, SIZES};
 use super::fact::{Labels, QOS, QUEUE, STATE, day_number};
@@ -206,10 +206,6 @@ impl Interval {
         }
     }
 
-    pub(super) fn next_after(self, day: Date) -> Date {
-        self.first_day(day).saturating_add([1.day(), 1.week(), 1.month(), 3.months()][self as usize])
-    }
-
     pub(super) fn label(self, day: Date) -> Value {
         match self {
             Self::Day | Self::Week => Value::Day(self.first_day(day)),
@@ -229,27 +225,49 @@ pub(super) struct Buckets {
 
 impl Buckets {
     pub fn of(read: &Read, period: Period, interval: Interval) -> Result<Self> {
+        let buckets = Self::cut(read, period, |day| interval.first_day(day) == day);
+        if buckets.days.len() > MOST_BUCKETS {
+            let limit = bursar_domain::grouped(MOST_BUCKETS);
+            return Err(Error::in_field(
+                "interval",
+                format!("that is more than {limit} {interval}s; choose a longer step or a shorter period"),
+            ));
+        }
+        Ok(buckets)
+    }
+
+    /// An earlier period, cut at the same places: so many months back, or else day for day. Any days that it has over are one more bucket.
+    pub fn matched_in(&self, read: &Read, earlier: Period, months_back: Option<Span>) -> Self {
+        let starts = self.days.iter().map(|(first, _)| *first);
+        let starts: Vec<Date> = match months_back {
+            Some(months) => starts.map(|day| day.saturating_sub(months)).collect(),
+            None => {
+                let days = (self.first_day - day_number(read.calendar(), earlier.start)).days();
+                let end = self.days.last().map(|(_, last)| last.saturating_add(1.day()));
+                starts.chain(end).map(|day| day.saturating_sub(days)).collect()
+            }
+        };
+        Self::cut(read, earlier, |day| starts.binary_search(&day).is_ok())
+    }
+
+    fn cut(read: &Read, period: Period, begins_one: impl Fn(Date) -> bool) -> Self {
         let calendar = read.calendar();
         let mut buckets =
             Self { days: Vec::new(), first_day: day_number(calendar, period.start), by_day: Vec::new() };
         let last_day = calendar.last_day(period);
         for day in calendar.day_of(period.start).series(1.day()).take_while(|day| *day <= last_day) {
             match buckets.days.last_mut() {
-                Some((_, last)) if interval.first_day(day) != day => *last = day,
-                _ if buckets.by_day.last() == Some(&(MOST_BUCKETS - 1)) => {
-                    let limit = bursar_domain::grouped(MOST_BUCKETS);
-                    return Err(Error::in_field(
-                        "interval",
-                        format!(
-                            "that is more than {limit} {interval}s; choose a longer step or a shorter period"
-                        ),
-                    ));
-                }
+                Some((_, last)) if !begins_one(day) => *last = day,
                 _ => buckets.days.push((day, day)),
             }
             buckets.by_day.push(buckets.days.len() - 1);
         }
-        Ok(buckets)
+        buckets
+    }
+
+    /// Otherwise, sums by month serve.
+    pub fn divide_a_month(&self) -> bool {
+        self.days.iter().skip(1).any(|(first, _)| first.day() != 1)
     }
 
     pub fn of_day(&self, day: i64) -> usize {

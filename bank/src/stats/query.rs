@@ -1,9 +1,9 @@
 //! The query form: one measure, by group and over time, perhaps beside the period before.
 
-use bursar_domain::{Currency, Month, Period, Share, counted, long_day};
+use bursar_domain::{Currency, Period, Share, counted, long_day};
 use foldhash::HashSet;
-use jiff::ToSpan;
 use jiff::civil::Date;
+use jiff::{Span, ToSpan};
 
 use super::exhibit::{Exhibit, Shape};
 use super::filter::{Filter, Selection};
@@ -81,8 +81,8 @@ pub async fn ask(read: &Read, query: &Query) -> Result<Answer> {
     let mut found =
         Periods { now: asking.gather(&filter, &asking.buckets, &mut groups, None).await?, before: None };
     if query.compares {
-        let before = period_before(read, period);
-        let buckets = Buckets::of(read, before, interval)?;
+        let (before, months) = period_before(read, period);
+        let buckets = asking.buckets.matched_in(read, before, months.filter(|_| interval >= Interval::Month));
         found.before = Some(asking.gather(&filter.during(read, before), &buckets, &mut groups, None).await?);
     }
     let size = |number: &i64| {
@@ -152,22 +152,18 @@ async fn period_of(read: &Read, filter: &Filter) -> Result<Period> {
     }
 }
 
-/// As many months before, if it begins with a month and has a whole one; and otherwise as many days.
-fn period_before(read: &Read, period: Period) -> Period {
+/// The same days so many months before, if it begins with a month; and otherwise as many days.
+fn period_before(read: &Read, period: Period) -> (Period, Option<Span>) {
     let calendar = read.calendar();
     let (first, last) = (calendar.day_of(period.start), calendar.last_day(period));
-    if first.day() != 1 || last < first.last_of_month() {
-        return Period {
-            start: calendar.start_of(first.saturating_sub(calendar.day_count(period).days())),
-            end: period.start,
-        };
+    if first.day() != 1 {
+        let start = calendar.start_of(first.saturating_sub(calendar.day_count(period).days()));
+        return (Period { start, end: period.start }, None);
     }
     let months = i64::try_from(calendar.months(period).count()).unwrap_or_default().months();
     let last_before = last.saturating_sub(months);
-    calendar.days(
-        first.saturating_sub(months),
-        if last == Month::of(last).last_day() { last_before.last_of_month() } else { last_before },
-    )
+    let last_before = if last == last.last_of_month() { last_before.last_of_month() } else { last_before };
+    (calendar.days(first.saturating_sub(months), last_before), Some(months))
 }
 
 impl Asking<'_> {
@@ -183,7 +179,7 @@ impl Asking<'_> {
             accounts: self.by.is_of_accounts(),
             people: self.by == By::User || measure == Measure::ActiveUsers,
             kinds: !self.by.is_of_accounts() && !matches!(self.by, By::User | By::Total),
-            days: self.interval < Interval::Month,
+            days: buckets.divide_a_month(),
             measure,
         };
         let mut gathering = Gathering::new(measure, groups, buckets, apart);
@@ -244,7 +240,9 @@ impl Asking<'_> {
             table.add_column("before", "All, the period before", Kind::Number);
         }
         let then = |bucket: usize| {
-            let value = |before: &Series| self.value(before.get(bucket).copied().flatten()).map(Cell::from);
+            let value = |before: &Series| {
+                before.get(bucket).map_or(Ok(Cell::EMPTY), |tally| self.value(*tally).map(Cell::from))
+            };
             before.as_ref().map(value).transpose()
         };
         for (bucket, days) in self.buckets.days.iter().enumerate().filter(|_| present > 0) {
@@ -255,16 +253,6 @@ impl Asking<'_> {
             if others > 0 {
                 cells.push(self.value(series[named.len()][bucket])?.into());
             }
-            cells.extend(then(bucket)?);
-            table.rows.push(cells);
-        }
-        // The period before can have a day or a week more.
-        let last = before.as_ref().and_then(|before| before.iter().rposition(Option::is_some));
-        let mut day = days.1;
-        for bucket in self.buckets.days.len()..last.filter(|_| present > 0).map_or(0, |last| last + 1) {
-            day = self.interval.next_after(day);
-            let mut cells = row![self.interval.label(day)];
-            cells.resize(table.columns.len() - 1, Cell::EMPTY);
             cells.extend(then(bucket)?);
             table.rows.push(cells);
         }
@@ -316,14 +304,16 @@ impl Asking<'_> {
             );
         }
         if let Some(before) = &found.before {
-            let before = self.value(before.whole())?;
+            let (calendar, before) = (self.read.calendar(), self.value(before.whole())?);
+            let (then, _) = period_before(self.read, calendar.days(from, through));
+            let [from, through] = [calendar.day_of(then.start), calendar.last_day(then)].map(long_day);
             finding += &match change(&value, &before) {
                 Some(change) => format!(
-                    " The period before had {}, so the change is {}%.",
+                    " The period before, {from} to {through}, had {}, so the change is {}%.",
                     measure.in_words(&before),
                     change.percent(1)
                 ),
-                None => " The period before has nothing to compare with.".into(),
+                None => format!(" The period before, {from} to {through}, has nothing to compare with."),
             };
         }
         Ok(finding)

@@ -377,7 +377,36 @@ async fn the_edges_of_limits_years_and_periods() {
             "day before",
         )
         .await;
-    assert_eq!(april[29..], ["2025-04-30 0", "2025-05-01 20"]);
+    assert_eq!(april[29..], ["2025-04-30 0"]);
+}
+
+#[tokio::test]
+async fn each_step_is_set_against_the_same_days_of_the_period_before() {
+    let site = Site::new("2025-07-11").await;
+    let days = "2025-01-01".parse::<jiff::civil::Date>().unwrap().series(jiff::Span::new().days(1)).take(181);
+    site.import(
+        &days.map(|day| job(day.day_of_year(), "ada", "optics", &day.to_string(), 1)).collect::<Vec<_>>(),
+    )
+    .await;
+    let mut admin = site.client_of("root").await;
+    for (from, through, interval, steps, total) in [
+        ("06-01", "06-30", "week", "1 7 7 7 7 1", "31"),
+        ("06-01", "06-10", "month", "10", "10"),
+        ("05-01", "06-30", "month", "31 30", "61"),
+        ("03-01", "04-30", "quarter", "31 28", "59"),
+        ("05-05", "06-03", "month", "27 3", "30"),
+        ("03-01", "03-31", "week", "2 7 7 7 5 null", "28"),
+    ] {
+        let question = format!(
+            "measure=jobs&by=total&compare=true&from=2025-{from}&through=2025-{through}&interval={interval}"
+        );
+        assert_eq!(
+            admin.rows(&format!("stats/series?{question}"), "before").await.join(" "),
+            steps,
+            "{question}"
+        );
+        assert_eq!(admin.rows(&format!("stats?{question}"), "before").await, [total], "{question}");
+    }
 }
 
 #[tokio::test]
