@@ -101,6 +101,7 @@ pub async fn tree(read: &Read, account: &Account, key: Option<&str>) -> Result<T
         ("depth", "Depth", Kind::Number),
         ("given", "Given", Kind::Number),
         ("spent", "Spent", Kind::Number),
+        ("returned", "Returned or lapsed", Kind::Number),
         ("left", "Left", Kind::Number),
         ("used_percent", "Used", Kind::Number),
     ];
@@ -157,8 +158,10 @@ impl Tree<'_> {
                 name.map_or(Cell::nothing("Accounts elsewhere"), |name| Cell::project(name)),
                 Share::of(spent.steps(), given.steps()),
             );
-            let [given, spent, left] = [given, spent, left].map(|amount| Cell::amount(amount, currency));
-            table.rows.insert(position, row![holder, giver, depth, given, spent, left, used]);
+            let returned = given.minus(spent)?.minus(left)?;
+            let [given, spent, returned, left] =
+                [given, spent, returned, left].map(|amount| Cell::amount(amount, currency));
+            table.rows.insert(position, row![holder, giver, depth, given, spent, returned, left, used]);
         }
         Ok(totals)
     }

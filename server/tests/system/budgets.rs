@@ -202,6 +202,11 @@ async fn an_officer_delegates_downwards_only() {
         officer.rows("departments/physics/tree", "account depth given spent left").await,
         ["astro 1 1000.0 60.0 940.0", "stars 2 600.0 60.0 540.0"]
     );
+    site.set_clock("2025-07-11");
+    assert_eq!(
+        site.client_of("wen").await.rows("departments/physics/tree", "account spent returned left").await,
+        ["astro 60.0 940.0 0.0", "stars 60.0 540.0 0.0"]
+    );
 }
 
 #[tokio::test]
