@@ -76,7 +76,12 @@ async fn lines(
             format!("{value:>10} {label}")
         });
     let mut lines = vec![title.clone(), "=".repeat(title.chars().count())];
-    lines.push(figure(hours(shares), if recent.is_some() { "shares (hours/Q)" } else { "shares (hours)" }));
+    let label = match recent {
+        Some(_) => "shares (hours/Q)",
+        None if account.is_high_priority => "shares (hours/month)",
+        None => "shares (hours)",
+    };
+    lines.push(figure(hours(shares), label));
     lines.push(figure(hours(Amount::sum(used.iter().map(|(_, charged)| *charged))?), "used (hours/Q)"));
     lines.extend(
         recent
@@ -84,6 +89,10 @@ async fn lines(
             .transpose()?
             .map(|recent| figure(hours(recent), "used recently (hours)")),
     );
+    for (pot, _) in in_force().filter(|(_, outline)| matches!(outline, Outline::Quarter { .. })) {
+        let moved = pot.granted().minus(pot.spent)?.minus(pot.remaining)?;
+        lines.extend((moved > Amount::ZERO).then(|| figure(hours(moved), "moved out, as to -hi (hours/Q)")));
+    }
     let held = funds
         .iter()
         .filter(|(currency, ..)| currency.is_su())

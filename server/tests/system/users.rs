@@ -69,6 +69,24 @@ async fn each_command_has_the_layout_that_its_users_know() {
 }
 
 #[tokio::test]
+async fn the_shares_of_a_pair_add_up() {
+    let site = Site::new(NOW).await;
+    site.apply("[[projects]]\nname = 'optics'\npaid = { cores = 100, from = 2025-04-01 }").await;
+    site.import(&[
+        job(1, "ada", "optics-hi", "2025-04-11", 1_000),
+        job(2, "ada", "optics", "2025-04-11", 500),
+    ])
+    .await;
+    let mut pi = site.client_of("ada").await;
+    let (normal, twin) =
+        (run(&mut pi, "sbalance -A optics").await, run(&mut pi, "sbalance -A optics-hi").await);
+    for line in ["175,200 shares", " 500 used", "59,400 moved out", "66% AVAILABLE"] {
+        assert!(normal.contains(line), "{normal}");
+    }
+    assert!(twin.contains("58,400 shares (hours/month)"), "{twin}");
+}
+
+#[tokio::test]
 async fn a_student_gets_no_line_about_a_classmate() {
     let site = Site::new(NOW).await;
     site.apply(&format!(
