@@ -179,9 +179,15 @@ pub enum BankCommand {
     /// Recompute every balance and total, and fail on any difference
     Verify,
     /// Copy every centre, or the one that --centre names, to a new file; servers may keep running
-    Backup { file: PathBuf },
+    Backup {
+        /// It must not exist yet
+        file: PathBuf,
+    },
     /// Add the centres of a backup or of a SQLite database, or the one that --centre names
-    Restore { file: PathBuf },
+    Restore {
+        /// A backup, or a SQLite database of Bursar's
+        file: PathBuf,
+    },
 }
 
 #[derive(Subcommand)]

@@ -30,14 +30,18 @@ impl Mailer {
     pub fn new(smtp_url: &str, from: Option<&str>, public_url: &PublicUrl) -> Result<Self> {
         // The address may hold a password, so it is never repeated.
         let transport = AsyncSmtpTransport::<Tokio1Executor>::from_url(smtp_url).map_err(|_| {
-            Error::in_field("BURSAR_SMTP_URL", "write it like smtps://user:password@mail.example.edu")
+            Error::in_field(
+                "smtp_url or BURSAR_SMTP_URL",
+                "write it like smtps://user:password@mail.example.edu",
+            )
         })?;
         let from = match from {
             Some(from) => from.parse(),
             None => format!("bursar@{}", public_url.host()).parse(),
         };
-        let from =
-            from.map_err(|_| Error::in_field("BURSAR_MAIL_FROM", "write it like Bursar <hpc@example.edu>"))?;
+        let from = from.map_err(|_| {
+            Error::in_field("mail_from or BURSAR_MAIL_FROM", "write it like Bursar <hpc@example.edu>")
+        })?;
         Ok(Self { transport: transport.build(), from })
     }
 

@@ -151,7 +151,7 @@ impl Settings {
 
     pub fn public_url(&self, listening_on: Option<SocketAddr>) -> Result<PublicUrl> {
         let url = given(&self.public_url).map_or_else(|| local_url(listening_on), str::to_owned);
-        url.parse().map_err(|cause| Error::in_field("BURSAR_PUBLIC_URL", cause))
+        url.parse().map_err(|cause| Error::in_field("public_url or BURSAR_PUBLIC_URL", cause))
     }
 
     pub fn mailer(&self, public_url: &PublicUrl) -> Result<Option<Mailer>> {
