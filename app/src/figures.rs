@@ -124,7 +124,7 @@ fn drawing(visit: &Visit, Exhibit { shape, unit, table, .. }: &Exhibit) -> Plot 
             } else {
                 DASHES[index % DASHES.len()].clone()
             });
-            let mode = if values.len() <= 30 { Mode::LinesMarkers } else { Mode::Lines };
+            let mode = if values.iter().flatten().count() <= 30 { Mode::LinesMarkers } else { Mode::Lines };
             plot.data.push(
                 Scatter::new(data.labels.clone(), values.clone())
                     .name(name)

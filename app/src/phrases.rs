@@ -14,6 +14,15 @@ pub fn as_sentence(message: &str) -> String {
     first.chain(characters).chain((!message.ends_with(['.', '?'])).then_some('.')).collect()
 }
 
+/// A label without its first capital, unless it begins with an acronym.
+pub fn within_sentence(label: &str) -> String {
+    if label.chars().take(2).all(char::is_uppercase) {
+        return label.to_owned();
+    }
+    let mut characters = label.chars();
+    characters.next().into_iter().flat_map(char::to_lowercase).chain(characters).collect()
+}
+
 /// `20.00 SU and 0.40 USD`.
 pub fn amounts(amounts: &[(Currency, Amount)]) -> String {
     amounts

@@ -190,9 +190,7 @@ impl Form {
 }
 
 fn missing(field: &Field) -> Invalid {
-    let label = field.label;
-    let is_acronym = label.chars().take(2).all(char::is_uppercase);
-    Invalid(format!("enter the {}", if is_acronym { label.to_owned() } else { label.to_lowercase() }))
+    Invalid(format!("enter the {}", crate::phrases::within_sentence(field.label)))
 }
 
 impl<S: Send + Sync> FromRequest<S> for Form {

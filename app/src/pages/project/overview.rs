@@ -45,8 +45,12 @@ pub async fn show(path: ProjectPath, visit: Visit) -> Answer {
     let recharging = recharging
         .filter(|pot| pot.allocation.kind.is_recharging())
         .find(|pot| pot.allocation.in_force(read.now()));
+    let has_holds = explanations
+        .iter()
+        .flat_map(|each| &each.funds)
+        .any(|(.., funds)| funds.held > bursar_domain::Amount::ZERO);
     let answer = match (&overview.health, recharging) {
-        (Some(health), _) => funded(&project, health, &overview.other_health, read.now()),
+        (Some(health), _) => funded(&project, health, &overview.other_health, has_holds, read.now()),
         (None, Some(share)) => recharges(&project, share),
         (None, None) => unpaced(&project, &overview, read.now()),
     };
@@ -68,7 +72,13 @@ fn days_of(visit: &Visit, period: bursar_domain::Period) -> Option<(jiff::civil:
     Some((visit.centre.calendar.day_of(period.start), visit.centre.calendar.last_day(period)))
 }
 
-fn funded(project: &Project<'_>, health: &Health, others: &[Health], now: Instant) -> AnyView {
+fn funded(
+    project: &Project<'_>,
+    health: &Health,
+    others: &[Health],
+    has_holds: bool,
+    now: Instant,
+) -> AnyView {
     let (visit, standing) = (project.visit, &health.standing);
     let calendar = &visit.centre.calendar;
     let is_today = standing.at == now;
@@ -112,6 +122,7 @@ fn funded(project: &Project<'_>, health: &Health, others: &[Health], now: Instan
                 <div><dt>"Used"</dt><dd><a href=jobs>{amount(standing.spent)}</a></dd></div>
                 <div><dt>{left}</dt><dd>{amount(standing.remaining)}</dd></div>
             </dl>
+            {has_holds.then(|| view! { <p class="hint">"These figures, and who spends most, include running jobs. The tables count a job once it has ended."</p> })}
             {planned}
         </section>
     }

@@ -68,7 +68,9 @@ fn controls(visit: &Visit, form: &Form, fixed: Fixed<'_>, first: &[Field], more:
     let folded =
         || FILTERS.iter().filter(is_free).filter(|field| first.iter().all(|shown| shown.name != field.name));
     let used: Vec<String> = folded()
-        .filter_map(|field| Some(format!("{} {}", field.label.to_lowercase(), form.filled(field.name)?)))
+        .filter_map(|field| {
+            Some(format!("{} {}", crate::phrases::within_sentence(field.label), form.filled(field.name)?))
+        })
         .collect();
     let summary =
         if used.is_empty() { "More filters and options".into() } else { format!("Only {}", used.join(", ")) };

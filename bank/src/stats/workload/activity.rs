@@ -16,14 +16,12 @@ const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Frid
 
 pub async fn exhibits(study: &Study<'_>) -> Result<Vec<Exhibit>> {
     let [hours, weekdays] = [0, 1].map(|which| study.all(|profile| &profile.submissions[which]));
-    let (mut weeks, mut weeks_by_year) = (Counts::default(), BTreeMap::<i16, Counts>::new());
+    let mut weeks_by_year = BTreeMap::<i16, Counts>::new();
     for piece in &study.pieces {
         for (year, counts) in
             (i16::MIN..=study.year_of(piece)).rev().zip(piece.profile.submissions[2].0.chunks(WEEKS))
         {
-            let counts = Counts(counts.to_vec());
-            weeks.absorb(&counts);
-            weeks_by_year.entry(year).or_default().absorb(&counts);
+            weeks_by_year.entry(year).or_default().absorb(&Counts(counts.to_vec()));
         }
     }
     let (total, unknown) = (hours.total(), study.unknown(hours.total()));
@@ -39,7 +37,7 @@ pub async fn exhibits(study: &Study<'_>) -> Result<Vec<Exhibit>> {
         WEEKDAYS[largest_class(&weekdays)],
         percent(total - weekdays.up_to(4), total)
     );
-    let by_week = format!("Week {} of the year has had the most jobs.", largest_class(&weeks) + 1);
+    let by_week = busiest_week(&weeks_by_year, "job");
     Ok(vec![
         occupancy(study).await?,
         exhibit(
@@ -82,6 +80,15 @@ pub async fn exhibits(study: &Study<'_>) -> Result<Vec<Exhibit>> {
     ])
 }
 
+fn busiest_week(years: &BTreeMap<i16, Counts>, noun: &str) -> String {
+    let (count, week, year) = years
+        .iter()
+        .map(|(year, counts)| (counts.get(largest_class(counts)), largest_class(counts) + 1, *year))
+        .max()
+        .unwrap_or_default();
+    format!("The most in one week was {}, in week {week} of {year}.", counted(count, noun))
+}
+
 fn week_labels() -> Vec<String> {
     (1..=WEEKS).map(|week| week.to_string()).collect()
 }
@@ -103,18 +110,11 @@ fn active_users(study: &Study<'_>) -> Exhibit {
     for ((year, week), users) in weeks {
         years.entry(year).or_default().add(week, users.len().try_into().unwrap_or(i64::MAX));
     }
-    let peak = years
-        .iter()
-        .map(|(year, counts)| (counts.get(largest_class(counts)), largest_class(counts) + 1, *year))
-        .max()
-        .unwrap_or_default();
-    let finding =
-        format!("The most in one week was {}, in week {} of {}.", counted(peak.0, "user"), peak.1, peak.2);
     exhibit(
         "active-users",
         Shape::Lines,
         "users",
-        finding,
+        busiest_week(&years, "user"),
         study.side_by_side(
             ["Active users by week of the year", "Week"],
             &week_labels(),

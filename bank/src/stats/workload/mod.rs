@@ -250,6 +250,7 @@ impl<'a> Study<'a> {
     fn unknown(&self, known: i64) -> String {
         match self.runs() - known {
             0 => String::new(),
+            1 => " It is unknown for 1 job, which is left out.".into(),
             count => {
                 format!(" It is unknown for {}, which are left out.", bursar_domain::counted(count, "job"))
             }
