@@ -1,14 +1,14 @@
-//! Each request gets a thread of its own, up to a limit, and so the runtime's are free for admitting jobs.
+//! How many requests may be under way. Any more are refused at once.
 
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use bursar_bank::{Error, apart};
+use bursar_bank::Error;
 use tokio::sync::Semaphore;
 
-use super::api;
+use super::{api, pool};
 
 /// More than one centre's readers and writers can take.
 const MOST_REQUESTS: usize = 384;
@@ -39,7 +39,7 @@ pub async fn admit(State(room): State<Room>, request: Request, next: Next) -> Re
     let is_call = path.starts_with("/api/");
     let room = if path == "/api/v1/sync" { room.for_syncs } else { room.for_others };
     let outcome = match room.try_acquire_owned() {
-        Ok(place) => apart(async move { (next.run(request).await, drop(place)).0 }).await,
+        Ok(place) => pool::run(async move { (next.run(request).await, drop(place)).0 }).await,
         Err(_) => Err(Error::Busy),
     };
     match outcome {

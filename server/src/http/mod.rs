@@ -5,6 +5,7 @@ mod assets;
 pub(crate) mod connections;
 mod crowding;
 pub(crate) mod metrics;
+mod pool;
 
 use std::time::Duration;
 
