@@ -1,5 +1,6 @@
 //! A department's quarterly summary and stats.
 
+use bursar_bank::stats::Interval;
 use bursar_bank::usage;
 use bursar_domain::Quarter;
 
@@ -10,13 +11,18 @@ use crate::problem::Answer;
 use crate::table;
 use crate::visit::Visit;
 
+/// Weeks take reading every account's runs, where months have summaries.
+const MOST_ACCOUNTS_BY_WEEK: usize = 100;
+
 pub async fn quarter(named: Named, visit: Visit) -> Answer {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     let chosen = visit.address.get("quarter").map(str::parse::<Quarter>).transpose()?;
     let quarter = chosen.unwrap_or(read.calendar().quarter_of(read.now()));
     let summary = usage::quarter_summary(&read, &office.account, quarter).await?;
-    let chart = chart(&read, ("department", &office.account.name), quarter).await?;
+    let interval =
+        if summary.table.rows.len() > MOST_ACCOUNTS_BY_WEEK { Interval::Month } else { Interval::Week };
+    let chart = chart(&read, ("department", &office.account.name), quarter, interval).await?;
     let files = [("quarter", Some(&summary.table)), (chart.id, Some(&chart.table))];
     if let Some(file) = table::download(&visit, &format!("{}-{quarter}", office.account.name), &files)? {
         return Ok(file);

@@ -27,7 +27,8 @@ pub async fn show(path: QuarterPath, visit: Visit) -> Answer {
     let project = Project::find(&visit, &read, &path.name).await?;
     let overview = projects::overview(&read, &project.accounts, project.chosen_quarter()?).await?;
     let subject = format!("{}-{}", project.account.name, overview.summary.quarter);
-    let chart = chart(&read, ("project", &project.account.name), overview.summary.quarter).await?;
+    let chart =
+        chart(&read, ("project", &project.account.name), overview.summary.quarter, Interval::Week).await?;
     let files = [("quarter", Some(&overview.summary.table)), (chart.id, Some(&chart.table))];
     if let Some(file) = table::download(&visit, &subject, &files)? {
         return Ok(file);
@@ -36,16 +37,19 @@ pub async fn show(path: QuarterPath, visit: Visit) -> Answer {
     Ok(project.render(Tab::Quarter, Some(picker), with_chart(&visit, &overview.summary, &chart)))
 }
 
-/// The quarter's charges by week. `whose` is a filter and its value.
-pub async fn chart(read: &Read, whose: (&'static str, &str), quarter: Quarter) -> Result<Exhibit> {
+/// The quarter's charges. `whose` is a filter and its value.
+pub async fn chart(
+    read: &Read,
+    whose: (&'static str, &str),
+    quarter: Quarter,
+    interval: Interval,
+) -> Result<Exhibit> {
     let [first, _, last] = quarter.months();
     let selection = Selection::default()
         .with(whose.0, whose.1)
         .with("from", first.first_day())
         .with("through", last.last_day());
-    Ok(stats::ask(read, &Query { selection, interval: Some(Interval::Week), ..Query::default() })
-        .await?
-        .over_time)
+    Ok(stats::ask(read, &Query { selection, interval: Some(interval), ..Query::default() }).await?.over_time)
 }
 
 pub fn with_chart(visit: &Visit, quarter: &QuarterSummary, chart: &Exhibit) -> AnyView {
