@@ -19,7 +19,7 @@ pub static BUDGETS: Listing = Listing {
 pub static TREE: Listing = Listing {
     summary: "Where a budget has gone, at every depth",
     path: "/departments/{name}/tree",
-    columns: "account from depth given spent left used_percent",
+    columns: "account from depth given spent returned left used_percent",
     filters: &[BUDGET],
     run: listing!(ask, whole => budgets::tree(ask.read, &ask.department().await?.account, ask.form.filled(BUDGET.name)).await?),
 };
