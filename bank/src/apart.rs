@@ -9,18 +9,23 @@ use crate::{Error, Result};
 pub fn apart<T: Send + 'static>(
     work: impl Future<Output = T> + Send + 'static,
 ) -> impl Future<Output = Result<T>> {
-    let (runtime, (mut sender, outcome)) = (Handle::current(), oneshot::channel());
-    tokio::task::spawn_blocking(move || {
-        let done = runtime.block_on(async {
-            tokio::select! {
-                biased;
-                () = sender.closed() => None,
-                done = work => Some(done),
-            }
-        });
-        if let Some(done) = done {
-            sender.send(done).ok();
+    let (runtime, (task, outcome)) = (Handle::current(), tethered(work));
+    tokio::task::spawn_blocking(move || runtime.block_on(task));
+    outcome
+}
+
+/// A task to run elsewhere, and its outcome. If that is dropped, the task drops the work itself, as a connection needs
+/// the runtime to go back to its pool.
+pub fn tethered<T>(
+    work: impl Future<Output = T>,
+) -> (impl Future<Output = ()>, impl Future<Output = Result<T>>) {
+    let (mut sender, outcome) = oneshot::channel();
+    let task = async move {
+        tokio::select! {
+            biased;
+            () = sender.closed() => {}
+            done = work => drop(sender.send(done)),
         }
-    });
-    async { outcome.await.map_err(|_| Error::internal("some work ended in a panic")) }
+    };
+    (task, async { outcome.await.map_err(|_| Error::internal("some work ended in a panic")) })
 }

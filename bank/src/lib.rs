@@ -48,7 +48,7 @@ mod transaction;
 pub mod usage;
 pub mod verify;
 
-pub use apart::apart;
+pub use apart::{apart, tethered};
 pub use bank::{Bank, Clock, Throwaway};
 pub use change::Change;
 pub use error::{Error, Result};
