@@ -239,12 +239,6 @@ impl Asking<'_> {
         if before.is_some() {
             table.add_column("before", "All, the period before", Kind::Number);
         }
-        let then = |bucket: usize| {
-            let value = |before: &Series| {
-                before.get(bucket).map_or(Ok(Cell::EMPTY), |tally| self.value(*tally).map(Cell::from))
-            };
-            before.as_ref().map(value).transpose()
-        };
         for (bucket, days) in self.buckets.days.iter().enumerate().filter(|_| present > 0) {
             let mut cells = row![self.interval.label(days.0)];
             for ((_, group), own) in named.iter().zip(series) {
@@ -253,7 +247,12 @@ impl Asking<'_> {
             if others > 0 {
                 cells.push(self.value(series[named.len()][bucket])?.into());
             }
-            cells.extend(then(bucket)?);
+            if let Some(before) = &before {
+                cells.push(match before.get(bucket) {
+                    Some(tally) => self.value(*tally)?.into(),
+                    None => Cell::EMPTY,
+                });
+            }
             table.rows.push(cells);
         }
         let shape = match self.query.shape.unwrap_or(Shape::Stacked) {
