@@ -1,0 +1,1 @@
+//! Bringing accounts and balances over from Slurm and Gold.

@@ -1,0 +1,1 @@
+//! Requests, rounds, budgets and caps that are changed a second time.

@@ -1,0 +1,1 @@
+//! A server whose clock is wrong.

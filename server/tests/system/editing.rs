@@ -1,0 +1,1 @@
+//! Adding, editing and removing the records that prices and funding rest on.

@@ -1,0 +1,1 @@
+//! Figures that pages, summaries and alerts must agree on.

@@ -1,0 +1,1 @@
+//! Logs as other sites' schedulers write them.

@@ -1,0 +1,1 @@
+//! Previews show every balance that a change would move.

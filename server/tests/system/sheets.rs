@@ -1,0 +1,1 @@
+//! Member lists and budget sheets as people save them.

@@ -1,0 +1,1 @@
+//! Background tasks, and how their failures are shown.

@@ -1,0 +1,1 @@
+//! What pages and estimates say of funds, against what admission does.
