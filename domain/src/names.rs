@@ -1,14 +1,18 @@
 //! Text that has been checked once, where it came in.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use email_address::{EmailAddress, Options};
+use icu_normalizer::ComposingNormalizerBorrowed;
+use icu_properties::CodePointSetData;
+use icu_properties::props::DefaultIgnorableCodePoint;
 
 use crate::{Invalid, invalid, quoted};
 
 macro_rules! checked_text {
-    ($(#[$doc:meta])* $name:ident, $check:expr) => {
+    ($(#[$doc:meta])* $name:ident, $tidy:expr, $check:expr) => {
         $(#[$doc])*
         #[derive(Debug, Clone, PartialEq, Eq)]
         pub struct $name(String);
@@ -23,8 +27,8 @@ macro_rules! checked_text {
             type Err = Invalid;
 
             fn from_str(text: &str) -> Result<Self, Invalid> {
-                let text = text.trim();
-                $check(text).map(|()| Self(text.to_owned()))
+                let text = $tidy(text);
+                $check(&text).map(|()| Self(text.into()))
             }
         }
 
@@ -39,32 +43,50 @@ macro_rules! checked_text {
 checked_text!(
     /// What identifies a person, account, cluster, queue or allocation.
     Name,
+    Name::as_seen,
     check_name
 );
 checked_text!(
     /// One line for people to read, such as a person's full name.
     Title,
+    str::trim,
     |text| check_line(text, 200)
 );
 checked_text!(
     /// A centre's part of the portal's addresses.
     Slug,
+    str::trim,
     check_slug
 );
 checked_text!(
     /// A bare mail address.
     Email,
+    Name::as_seen,
     check_email
 );
 
 impl Name {
-    /// Names are compared by this, so letter case never makes two of one.
+    /// Names are compared by this, so neither letter case nor the way in which a character is encoded makes two of one.
     pub fn key(&self) -> String {
         Self::key_of(&self.0)
     }
 
     pub fn key_of(text: &str) -> String {
-        text.trim().to_lowercase()
+        if text.is_ascii() {
+            return text.trim().to_ascii_lowercase();
+        }
+        let nfkc = ComposingNormalizerBorrowed::new_nfkc();
+        nfkc.normalize(&nfkc.normalize(&Self::as_seen(text)).to_lowercase()).trim().to_owned()
+    }
+
+    /// The text without the invisible characters that pasting brings along, and with its accents composed.
+    pub fn as_seen(text: &str) -> Cow<'_, str> {
+        if text.is_ascii() {
+            return text.trim().into();
+        }
+        let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>();
+        let visible: String = text.chars().filter(|each| !invisible.contains(*each)).collect();
+        ComposingNormalizerBorrowed::new_nfc().normalize(visible.trim()).into_owned().into()
     }
 }
 
