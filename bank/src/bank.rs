@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bursar_domain::Instant;
 
 use crate::centres::{self, Centre};
-use crate::db::{Db, copying};
+use crate::db::{Db, IfAbsent, copying};
 use crate::{Caller, Error, Read, Result, Who, Write, ledger};
 
 pub type Clock = Arc<dyn Fn() -> Instant + Send + Sync>;
@@ -19,7 +19,12 @@ pub struct Bank {
 impl Bank {
     /// Creates or upgrades the schema as needed.
     pub async fn open(database_url: &str, clock: Clock) -> Result<Self> {
-        Ok(Self { db: Db::open(database_url).await?, clock })
+        Ok(Self { db: Db::open(database_url, IfAbsent::Create).await?, clock })
+    }
+
+    /// Upgrades the schema as needed. A database that has not been set up is not found.
+    pub async fn open_existing(database_url: &str, clock: Clock) -> Result<Self> {
+        Ok(Self { db: Db::open(database_url, IfAbsent::Refuse).await?, clock })
     }
 
     pub fn now(&self) -> Instant {

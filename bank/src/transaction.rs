@@ -8,7 +8,7 @@ use bursar_domain::{AccountId, Calendar, ClusterId, Instant, Period, PersonId, p
 use sea_orm::DatabaseTransaction;
 
 use crate::centres::{self, Centre};
-use crate::db::Turn;
+use crate::db::{Numbered, Turn};
 use crate::people::{self, Person};
 use crate::{Change, Error, Result, audit};
 
@@ -166,6 +166,7 @@ impl Read {
 pub struct Write {
     read: Read,
     changes: Mutex<Vec<Change>>,
+    pub(crate) numbered: Numbered,
     /// When the token ends by which the actor came in.
     pub(crate) access_ends_at: Instant,
 }
@@ -177,7 +178,12 @@ impl Write {
         now: Instant,
     ) -> Result<Self> {
         let read = Read::begin(begun, caller, now).await?;
-        Ok(Self { read, changes: Mutex::default(), access_ends_at: Instant::LATEST })
+        Ok(Self {
+            read,
+            changes: Mutex::default(),
+            numbered: Numbered::default(),
+            access_ends_at: Instant::LATEST,
+        })
     }
 
     /// Puts it in the audit trail at the commit, unless it is empty.
@@ -199,6 +205,7 @@ impl Write {
         let audited: Vec<Change> =
             self.changes().into_iter().filter(|change| !change.is_confidential).collect();
         audit::append(&self, &audited).await?;
+        self.remember_ids().await?;
         Ok(self.read.transaction.commit().await?)
     }
 

@@ -1,11 +1,13 @@
 //! The schema, for SQLite and PostgreSQL alike. A released migration is never edited.
 
-mod dialect;
+pub mod dialect;
 mod m0001_foundation;
 mod m0002_corrections;
+mod name_keys;
+mod upgrade;
 
-use sea_orm_migration::MigrationTrait;
-pub use sea_orm_migration::MigratorTrait;
+pub use sea_orm_migration::{MigrationName, MigrationTrait, MigratorTrait, SchemaManager};
+pub use upgrade::{Schema, inspect, upgrade};
 
 pub struct Migrator;
 

@@ -120,8 +120,16 @@ impl Settings {
     }
 
     pub async fn open_bank(&self) -> Result<Bank> {
-        let url = given(&self.database).map_or_else(default_database, |url| Ok(url.to_owned()))?;
-        Bank::open(&url, wall_clock()).await
+        Bank::open_existing(&self.database_url()?, wall_clock()).await
+    }
+
+    /// For the commands that set something up. All others take a missing database for a slip in its address.
+    pub async fn open_or_create_bank(&self) -> Result<Bank> {
+        Bank::open(&self.database_url()?, wall_clock()).await
+    }
+
+    fn database_url(&self) -> Result<String> {
+        given(&self.database).map_or_else(default_database, |url| Ok(url.to_owned()))
     }
 
     pub fn names_a_database(&self) -> bool {

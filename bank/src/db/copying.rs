@@ -14,10 +14,13 @@ use crate::{Error, Result};
 const MOST_ROWS: usize = 4_096;
 const MOST_BYTES: usize = 8 << 20;
 
-/// In order of creation, so each comes after those that it refers to.
 const SQLITE_COLUMNS: &str =
     "SELECT t.name, c.name, lower(c.type) FROM sqlite_schema t, pragma_table_info(t.name) c
-    WHERE t.type = 'table' ORDER BY t.rowid, c.cid";
+    WHERE t.type = 'table' ORDER BY t.name, c.cid";
+/// A key that points into its own table is deferred, so it puts no demand on the order.
+const SQLITE_REFERENCES: &str =
+    "SELECT DISTINCT t.name, k.\"table\" FROM sqlite_schema t, pragma_foreign_key_list(t.name) k
+    WHERE t.type = 'table' AND k.\"table\" <> t.name";
 const POSTGRES_COLUMNS: &str = "SELECT t.relname::text, c.attname::text, c.atttypid::regtype::text
     FROM pg_class t JOIN pg_attribute c ON c.attrelid = t.oid AND c.attnum > 0 AND NOT c.attisdropped
     WHERE t.relkind = 'r' AND t.relnamespace = current_schema()::regnamespace ORDER BY t.oid, c.attnum";
@@ -27,6 +30,8 @@ pub struct Copier<'a> {
     to: &'a DatabaseTransaction,
     /// Table, column and type.
     columns: Vec<(String, String, String)>,
+    /// The tables that hold centres' rows, each after those that it refers to.
+    order: Vec<String>,
 }
 
 impl<'a> Copier<'a> {
@@ -43,14 +48,16 @@ impl<'a> Copier<'a> {
                 own.2 = same.map_or(&own.2, |each| &each.2).clone();
             }
         }
-        Ok(Self { from, to, columns })
+        let tables = columns.iter().filter(|(_, column, _)| column == "centre_id").map(|own| own.0.clone());
+        let (tables, references) = (tables.collect(), sql!(SQLITE_REFERENCES).values(sqlite).await?);
+        Ok(Self { from, to, columns, order: referred_to_first(tables, &references)? })
     }
 
     /// All that a centre has. It gets the next free id there.
     pub async fn centre(&self, centre: CentreId) -> Result<()> {
         let id = sql!("SELECT MAX(id) FROM centres").aggregate::<i64>(self.to).await?.unwrap_or(0) + 1;
         self.table("centres", Some(("id", centre, id))).await?;
-        for (table, ..) in self.columns.iter().filter(|(_, column, _)| column == "centre_id") {
+        for table in &self.order {
             self.table(table, Some(("centre_id", centre, id))).await?;
         }
         if self.to.get_database_backend() == DbBackend::Postgres {
@@ -90,6 +97,20 @@ impl<'a> Copier<'a> {
         }
         Sql::for_rows(self.to, &insert, rows, if_known).await
     }
+}
+
+/// Each of the references is a table and one that it refers to.
+fn referred_to_first(mut waiting: Vec<String>, references: &[(String, String)]) -> Result<Vec<String>> {
+    let mut order = Vec::new();
+    while !waiting.is_empty() {
+        let is_ready =
+            |table: &String| !references.iter().any(|(from, to)| from == table && waiting.contains(to));
+        let next = waiting.iter().position(is_ready);
+        let next =
+            next.ok_or_else(|| Error::internal(format!("the keys of {} form a cycle", waiting.join(", "))))?;
+        order.push(waiting.remove(next));
+    }
+    Ok(order)
 }
 
 fn value(row: &QueryResult, index: usize, kind: &str) -> Result<Value> {

@@ -46,12 +46,6 @@ impl Read {
     ) -> Result<Option<E::Model>> {
         Ok(self.select::<E>().filter(condition).one(self.db()).await?)
     }
-
-    /// The highest id of the centre in a table, or 0.
-    pub(crate) async fn last_id(&self, table: &str) -> Result<i64> {
-        let highest = sql!(format!("SELECT MAX(id) FROM {table} WHERE centre_id = ?"), self.centre.id);
-        Ok(highest.aggregate(self.db()).await?.unwrap_or(0))
-    }
 }
 
 impl Write {
@@ -67,11 +61,6 @@ impl Write {
         let on_conflict = OnConflict::columns(key).update_columns(others).to_owned();
         E::insert(row.into_active_model()).on_conflict(on_conflict).exec_without_returning(self.db()).await?;
         Ok(())
-    }
-
-    /// The first free id of the centre in a table. The centre's write lock keeps it free.
-    pub(crate) async fn next_id(&self, table: &str) -> Result<i64> {
-        Ok(self.last_id(table).await? + 1)
     }
 }
 

@@ -5,14 +5,16 @@ mod sql;
 #[macro_use]
 mod entity;
 pub mod copying;
+mod ids;
+mod opening;
 mod turns;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant as Stopwatch};
 
-use bursar_migrations::{Migrator, MigratorTrait};
-use sea_orm::sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
+use bursar_migrations::Migrator;
+use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
 use sea_orm::{
     AccessMode, ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DatabaseTransaction,
     DbBackend, IsolationLevel, SqliteTransactionMode, TransactionOptions, TransactionTrait,
@@ -20,6 +22,8 @@ use sea_orm::{
 use tokio::sync::{Mutex, OwnedSemaphorePermit};
 
 pub use entity::{InCentre, from_json, to_json};
+pub use ids::Numbered;
+pub use opening::IfAbsent;
 pub use sql::Sql;
 use turns::{Lines, Passage, Turnstile};
 
@@ -59,15 +63,14 @@ pub struct Turn {
 
 impl Db {
     /// Connects, and brings the schema up to date.
-    pub async fn open(url: &str) -> Result<Self> {
-        let (turnstile, writers) = match url.split_once(':') {
-            Some(("sqlite", path)) if !path.contains(":memory:") => {
-                let options: SqliteConnectOptions = url.parse().map_err(Error::invalid)?;
-                create_private(options.get_filename());
-                (Some(Turnstile::beside(options.get_filename())?), 1)
+    pub async fn open(url: &str, if_absent: IfAbsent) -> Result<Self> {
+        let needs_upgrade = opening::needs_upgrade(url, if_absent).await?;
+        let (turnstile, writers) = match opening::file_of(url)? {
+            Some(file) => {
+                opening::create_private(&file);
+                (Some(Turnstile::beside(&file)?), 1)
             }
-            Some(("postgres" | "postgresql", _)) => (None, 4),
-            _ => return Err(Error::invalid("the database must be sqlite:///path/file.db or postgres://…")),
+            None => (None, 4),
         };
         let shared = Arc::new(Shared {
             reading: Lines::serving(READERS_OF_ONE_CENTRE),
@@ -77,34 +80,15 @@ impl Db {
             statistics_checked_at: Mutex::default(),
         });
         let writers = shared.connect(url, writers, WRITER_CACHE_KIB).await?;
+        if needs_upgrade {
+            let _passage = shared.pass().await?;
+            bursar_migrations::upgrade::<Migrator>(url, INSTALLATION_LOCK).await?;
+        }
         let (lookups, readers) = (
             shared.connect(url, 2, READER_CACHE_KIB).await?,
             shared.connect(url, READERS, READER_CACHE_KIB).await?,
         );
-        let db = Self { lookups, readers, writers, shared };
-        db.migrate().await?;
-        Ok(db)
-    }
-
-    async fn migrate(&self) -> Result<()> {
-        // Looking first spares every command the write lock.
-        let applied: Vec<String> =
-            sql!("SELECT version FROM seaql_migrations").values(&self.lookups).await.unwrap_or_default();
-        let known = Migrator::migrations();
-        if let Some(newer) = applied.iter().find(|name| known.iter().all(|own| own.name() != *name)) {
-            return Err(Error::Conflict(format!(
-                "a newer Bursar has upgraded this database (with {newer}); use that version, or restore a backup from before"
-            )));
-        }
-        if applied.len() == known.len() {
-            return Ok(());
-        }
-        let (transaction, _turn) = self.begin_write(INSTALLATION_LOCK).await?;
-        Migrator::up(&transaction, None).await?;
-        if transaction.get_database_backend() == DbBackend::Sqlite {
-            transaction.execute_unprepared(include_str!("sqlite_statistics.sql")).await?;
-        }
-        Ok(transaction.commit().await?)
+        Ok(Self { lookups, readers, writers, shared })
     }
 
     pub fn lookups(&self) -> &DatabaseConnection {
@@ -195,14 +179,6 @@ impl Db {
     }
 }
 
-/// SQLite would let everyone read a new file. If this fails, the file is there, or opening it says why not.
-fn create_private(file: &std::path::Path) {
-    let mut options = std::fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create_new(true).open(file).ok();
-}
-
 async fn patiently<T>(waiting: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::time::timeout(PATIENCE, waiting).await.map_err(|_| Error::Busy)?
 }
@@ -225,9 +201,7 @@ impl Shared {
 
     async fn connect(&self, url: &str, most_connections: u32, cache_kib: i64) -> Result<DatabaseConnection> {
         // Of two processes that make one new file, SQLite would turn one away.
-        let is_new = url
-            .parse::<SqliteConnectOptions>()
-            .is_ok_and(|file| !file.get_filename().metadata().is_ok_and(|file| file.len() > 0));
+        let is_new = opening::file_of(url)?.is_some_and(|file| opening::is_blank(&file));
         let _passage = if is_new { self.pass().await? } else { None };
         let mut options = ConnectOptions::new(url);
         options
@@ -249,10 +223,8 @@ impl Shared {
                     .pragma("journal_size_limit", (64 << 20).to_string())
                     .pragma("wal_autocheckpoint", "8000")
             });
-        let mut connection = Database::connect(options).await.map_err(|cause| {
-            // The address may hold a password.
-            Error::internal(format!("cannot open the database: {cause}").replace(url, "its address"))
-        })?;
+        let mut connection =
+            Database::connect(options).await.map_err(|cause| opening::cannot_open(url, &cause))?;
         let statements = self.statements.clone();
         connection.set_metric_callback(move |_| {
             statements.fetch_add(1, Ordering::Relaxed);

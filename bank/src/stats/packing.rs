@@ -50,10 +50,7 @@ impl Repacking {
             }
             Rows::of(write, fresh, &ids).await?.store(write).await?;
         }
-        // The ids of deleted runs come again, and each of those would be packed as it was settled.
-        let last = write.last_id("runs").await?;
-        let lower = "UPDATE centres SET packed_through = ? WHERE id = ? AND packed_through > ?";
-        sql!(lower, last, centre, last).run(write.db()).await.map(drop)
+        Ok(())
     }
 }
 
