@@ -2,6 +2,7 @@
 
 mod entity;
 mod names;
+mod removal;
 mod review;
 
 use std::collections::hash_map::Entry;
@@ -15,7 +16,9 @@ use sea_orm::{ColumnTrait, FromQueryResult};
 
 pub use names::rename;
 pub(crate) use names::{add_alias, aliases, anonymise_personal};
-pub use review::{Unreviewed, fold, review_table, unreviewed};
+pub(crate) use removal::remove_emptied;
+pub use removal::{fold, remove};
+pub use review::{Unreviewed, review_table, unreviewed};
 
 use crate::db::{Sql, from_json, to_json};
 use crate::{Error, Read, Result, Write};

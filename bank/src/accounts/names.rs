@@ -75,14 +75,18 @@ pub(crate) async fn aliases(read: &Read, scope: &Scope) -> Result<HashMap<Accoun
     Ok(aliases)
 }
 
-/// Names a person's own accounts after their pseudonym, with no alias, and returns them.
+/// Names a person's own accounts after their pseudonym, with no alias, and returns the names that each had.
 pub(crate) async fn anonymise_personal(
     write: &Write,
     person: PersonId,
     pseudonym: &str,
-) -> Result<Vec<AccountId>> {
+) -> Result<Vec<(AccountId, String)>> {
     let condition = "AND p.is_personal AND p.id IN (SELECT project_id FROM members WHERE centre_id = ? AND person_id = ? AND role = 'pi')";
     let own = select(write, sql!(condition, write.centre.id, person)).await?;
+    let mut names: Vec<_> = own.iter().map(|account| (account.id, account.name.clone())).collect();
+    for (account, former) in aliases(write, &super::scope_over(&own)).await? {
+        names.extend(former.into_iter().map(|name| (account, name)));
+    }
     for account in &own {
         let suffix = account.suffix();
         let number = account.project_id.map_or(0, i64::from);
@@ -99,9 +103,9 @@ pub(crate) async fn anonymise_personal(
     sql!(
         "DELETE FROM account_aliases WHERE centre_id = ? AND account_id IN ?",
         write.centre.id,
-        Sql::ids(ids.clone())
+        Sql::ids(ids)
     )
     .run(write.db())
     .await?;
-    Ok(ids)
+    Ok(names)
 }

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use bursar_domain::{Currency, Name, Period, Usage, counted};
+use bursar_domain::{Currency, Period, Usage};
 
-use super::names::insert_alias;
-use super::{Account, Holder, UNASSIGNED, scope_over, select};
+use super::{Account, UNASSIGNED, scope_over, select};
 use crate::table::{Cell, Kind, Table};
 use crate::usage::{self, Grouping, Total};
-use crate::{Change, Error, Read, Result, Write, funding, row, runs};
+use crate::{Read, Result, row};
 
 pub struct Unreviewed {
     pub name: String,
@@ -61,33 +60,4 @@ pub async fn review_table(read: &Read, name: Option<&str>) -> Result<Table> {
         table.rows.push(row![Cell::project(&name), charged, usage.runs, users.len(), users.first().cloned()]);
     }
     Ok(table)
-}
-
-/// For an imported account that is only another name of one that exists. Its runs move there, and are charged there.
-pub async fn fold(write: &Write, imported: &Account, into: &Account) -> Result<()> {
-    write.require_admin()?;
-    let (centre, key) = (write.centre.id, Name::key_of(&imported.name));
-    if imported.holder != Holder::Nobody || key == UNASSIGNED {
-        return Err(Error::Conflict(format!("{} is not an account to review", imported.name)));
-    } else if !matches!(into.holder, Holder::Project | Holder::Person) {
-        return Err(Error::in_field("into", "name a project or a personal account"));
-    } else if !funding::pots(write, &scope_over(std::slice::from_ref(imported))).await?.is_empty() {
-        return Err(Error::Conflict(format!("{} has been funded; make it a project instead", imported.name)));
-    }
-    let moved = runs::move_all(write, imported.id, into.id).await?;
-    for (table, column) in [("people", "default_account_id"), ("account_aliases", "account_id")] {
-        let update = format!("UPDATE {table} SET {column} = ? WHERE centre_id = ? AND {column} = ?");
-        sql!(update, into.id, centre, imported.id).run(write.db()).await?;
-    }
-    // Its locked months become an adjustment of the other account.
-    sql!("DELETE FROM locked_usage WHERE centre_id = ? AND account_id = ?", centre, imported.id)
-        .run(write.db())
-        .await?;
-    sql!("DELETE FROM accounts WHERE centre_id = ? AND id = ?", centre, imported.id).run(write.db()).await?;
-    write.record(Change::event(
-        "account",
-        &imported.name,
-        format!("folded into {} with {}", into.name, counted(moved, "run")),
-    ));
-    insert_alias(write, into.id, &key).await
 }

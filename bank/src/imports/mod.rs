@@ -18,7 +18,7 @@ pub use load::{Load, Watcher};
 pub(crate) use set_aside::forget;
 pub use set_aside::set_aside_table;
 pub use summary::Summary;
-pub(crate) use traces::note_merges;
+pub(crate) use traces::{accounts_awaited, note_fold, note_merges};
 pub use undo::undo;
 
 use crate::clusters::{self, Cluster};

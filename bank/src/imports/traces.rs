@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bursar_domain::{ImportId, RunId};
+use bursar_domain::{AccountId, ImportId, RunId};
 
 use crate::db::{Sql, from_json, to_json};
 use crate::runs::{Effect, Version};
@@ -103,7 +103,7 @@ impl Trace {
     }
 }
 
-/// By each run that is gone, the one that it turned out to be. Its number may be given out again.
+/// By each run that is gone, the one that it turned out to be.
 pub(crate) async fn note_merges(write: &Write, merges: HashMap<RunId, RunId>) -> Result<()> {
     let all = if merges.is_empty() { Vec::new() } else { load(write, None).await? };
     for mut trace in all.into_iter().filter(|trace| merges.keys().any(|twin| trace.runs.contains(*twin))) {
@@ -116,4 +116,36 @@ pub(crate) async fn note_merges(write: &Write, merges: HashMap<RunId, RunId>) ->
         trace.save(write, earlier).await?;
     }
     Ok(())
+}
+
+/// Those that could put a run back on another account.
+async fn with_versions(read: &Read) -> Result<Vec<Trace>> {
+    load(read, Some(sql!("AND (t.earlier <> '{}' OR t.losers <> '{}')"))).await
+}
+
+/// From now on, an undo that would have put a run on the folded account puts it on the one that was kept.
+pub(crate) async fn note_fold(write: &Write, folded: AccountId, kept: AccountId) -> Result<()> {
+    for mut trace in with_versions(write).await? {
+        let (mut earlier, mut is_changed) = (trace.earlier(write).await?, false);
+        for version in earlier.values_mut().chain(trace.losers.values_mut()) {
+            if let Some((account, _)) = version.account.as_mut().filter(|(account, _)| *account == folded) {
+                (*account, is_changed) = (kept, true);
+            }
+        }
+        if is_changed {
+            trace.save(write, earlier).await?;
+        }
+    }
+    Ok(())
+}
+
+/// The accounts that an undo could give runs to, each with an import that remembers it.
+pub(crate) async fn accounts_awaited(read: &Read) -> Result<HashMap<AccountId, ImportId>> {
+    let mut awaited = HashMap::new();
+    for trace in with_versions(read).await? {
+        let earlier = trace.earlier(read).await?;
+        let versions = earlier.values().chain(trace.losers.values());
+        awaited.extend(versions.filter_map(|version| Some((version.account?.0, trace.import))));
+    }
+    Ok(awaited)
 }

@@ -7,9 +7,10 @@ use bursar_domain::{RunId, counted};
 use super::State;
 use super::traces::{self, Stretches, Trace};
 use crate::runs::{Revision, Version};
-use crate::{Change, Error, Result, Write};
+use crate::{Change, Error, Result, Write, accounts};
 
-/// Removes the runs that only this import has reported, and puts back those that it changed.
+/// Removes the runs that only this import has reported, and puts back those that it changed. Imported
+/// accounts that are left with nothing go too.
 pub async fn undo(write: &Write, number: &str) -> Result<()> {
     write.require_admin()?;
     let (import, centre) = (super::find(write, number).await?, write.centre.id);
@@ -39,6 +40,7 @@ pub async fn undo(write: &Write, number: &str) -> Result<()> {
     while alone.peek().is_some() {
         removed += revision.remove(alone.by_ref().take(10_000).collect()).await?;
     }
+    let touched = revision.accounts()?;
     let shift = revision.post(&format!("import of {} undone", import.name)).await?;
     sql!("DELETE FROM import_traces WHERE centre_id = ? AND import_id = ?", centre, import.id)
         .run(write.db())
@@ -61,7 +63,7 @@ pub async fn undo(write: &Write, number: &str) -> Result<()> {
         ));
     }
     write.record(change);
-    Ok(())
+    accounts::remove_emptied(write, touched).await
 }
 
 /// For the runs whose figures are this trace's: the best of how they were before and of the records that lost to it. Whichever

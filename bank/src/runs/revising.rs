@@ -56,7 +56,7 @@ pub(crate) struct Version {
     pub(super) log_offset_seconds: Option<i64>,
     pub(super) is_from_calls: bool,
     /// With whether a record named it. `None` leaves it as it is, as for the person.
-    pub(super) account: Option<(AccountId, bool)>,
+    pub account: Option<(AccountId, bool)>,
     pub(super) person: Option<PersonId>,
 }
 
@@ -134,12 +134,7 @@ impl<'a> Revision<'a> {
     /// Except those that the scheduler has reported since. Returns how many it changed.
     pub async fn restore(&mut self, all: &[Version]) -> Result<i64> {
         let (centre, db) = (self.write.centre.id, self.write.db());
-        // Since then, an account may have been folded into another, or a person merged.
-        let accounts = Sql::ids(all.iter().filter_map(|earlier| Some(earlier.account?.0)));
-        let accounts: Vec<AccountId> =
-            sql!("SELECT id FROM accounts WHERE centre_id = ? AND id IN ?", centre, accounts)
-                .values(db)
-                .await?;
+        // Since then, a person may have been merged into another.
         let people = Sql::ids(all.iter().filter_map(|earlier| earlier.person));
         let people = sql!(
             "SELECT id, COALESCE(merged_into_id, id) FROM people WHERE centre_id = ? AND id IN ?",
@@ -157,7 +152,7 @@ impl<'a> Revision<'a> {
                     .person
                     .and_then(|person| people.get(&person).copied())
                     .unwrap_or(stored.person_id);
-                if let Some(account) = earlier.account.filter(|(id, _)| accounts.contains(id)) {
+                if let Some(account) = earlier.account {
                     (stored.account_id, stored.is_account_named) = account;
                 }
             }
@@ -172,6 +167,11 @@ impl<'a> Revision<'a> {
         runs.iter().try_for_each(|run| self.roll_ups.remove(self.write.calendar(), run))?;
         stored::delete(self.write, &runs.iter().map(|run| run.id).collect::<Vec<_>>()).await?;
         Ok(runs.len().try_into().unwrap_or(i64::MAX))
+    }
+
+    /// Those whose usage it has changed so far.
+    pub fn accounts(&self) -> Result<Vec<AccountId>> {
+        Ok(self.roll_ups.by_account()?.into_keys().map(|(account, _)| account).collect())
     }
 
     pub async fn post(self, reason: &str) -> Result<Shift> {
