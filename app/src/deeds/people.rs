@@ -1,11 +1,10 @@
 //! Adding people, changing them, and seeing them off.
 
 use bursar_bank::people::{self, Declaration};
-use bursar_bank::{Error, Result, credentials, projects, providers};
-use bursar_domain::Name;
+use bursar_bank::{Result, credentials, projects, providers};
 
 use super::{Care, Deed, Doing, Done, Needs, USUAL, Verb, run};
-use crate::form::{Control, Field, Options};
+use crate::form::{Control, Field, Form, Options};
 use crate::pages::admin::PERSON;
 use crate::{letters, listings};
 
@@ -47,11 +46,13 @@ pub static ADD: Deed = Deed {
 };
 
 async fn add(doing: Doing<'_>) -> Result<Done> {
-    let username = doing.form.text("username");
-    if people::exists(doing.write, username).await? {
-        return Err(Error::in_field(USERNAME.name, format!("{username} is there already")));
-    }
-    edit(doing).await.map(|()| Done::leading_to(PERSON.path, username))
+    people::add(doing.write, declaration(doing.form)?).await?;
+    set_admin(&doing).await.map(|()| Done::leading_to(PERSON.path, doing.username()))
+}
+
+fn declaration(form: &Form) -> Result<Declaration> {
+    let (full_name, email) = (form.edited(&NAME)?, form.edited(&EMAIL)?);
+    Ok(Declaration { username: form.needed(&USERNAME)?, full_name, email, stays_to_review: false })
 }
 
 pub static EDIT: Deed = Deed {
@@ -65,20 +66,16 @@ pub static EDIT: Deed = Deed {
     ..OF_A_PERSON
 };
 
-async fn edit(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
-    let username: Name = form.needed(&USERNAME)?;
-    let (full_name, email) = (form.edited(&NAME)?, form.edited(&EMAIL)?);
-    people::declare(
-        write,
-        Declaration { username: username.clone(), full_name, email, stays_to_review: false },
-    )
-    .await?;
-    match form.given(&ADMIN)? {
-        Some(is_admin) => people::set_admin(write, username.as_str(), is_admin)
-            .await
-            .map_err(|error| error.about_field(ADMIN.name)),
-        None => Ok(()),
-    }
+async fn edit(doing: Doing<'_>) -> Result<()> {
+    people::declare(doing.write, declaration(doing.form)?).await?;
+    set_admin(&doing).await
+}
+
+async fn set_admin(doing: &Doing<'_>) -> Result<()> {
+    let Some(is_admin) = doing.form.given(&ADMIN)? else { return Ok(()) };
+    people::set_admin(doing.write, doing.username(), is_admin)
+        .await
+        .map_err(|error| error.about_field(ADMIN.name))
 }
 
 const PROJECT: Field =
@@ -243,17 +240,33 @@ async fn restore(doing: Doing<'_>) -> Result<()> {
     people::set_removed(doing.write, doing.username(), false).await
 }
 
+const IS_A_WORD: Field = Field::new("username_is_a_word", "Their username is also an ordinary word", Control::Flag)
+    .hint("It is then left as it is in text that may be about someone else. Bursar notices by itself when a project or another person shares it.");
+
 pub static ANONYMISE: Deed = Deed {
     label: "Anonymise",
     title: "Anonymise {username}",
-    about: "Their username, name, address, mail and job names are erased, also from the audit trail. Their usage stays, under a \
-            pseudonym. Reasons that were typed for refunds and transfers stay as they are. It cannot be undone.",
+    about: "Their username, name, address, mail and job names are erased, also from the audit trail and from typed reasons. Their \
+            usage stays under a pseudonym, and so do their jobs in any log that is imported later. Invoices that have been issued \
+            stay as they are. It cannot be undone.",
     call: (Verb::Post, "/people/{username}/anonymise"),
     page: "/admin/people/{username}/anonymise",
+    fields: &[IS_A_WORD],
+    care: Care::Reviewed,
     run: run!(anonymise),
     ..OF_A_PERSON
 };
 
 async fn anonymise(doing: Doing<'_>) -> Result<Done> {
-    Ok(Done::leading_to(PERSON.path, &people::anonymise(doing.write, doing.username()).await?))
+    let people::Anonymised { pseudonym, reasons, titles } =
+        people::anonymise(doing.write, doing.username(), doing.form.is_on(&IS_A_WORD)).await?;
+    let warning = format!(
+        "The titles of these projects seem to name them, and stay until you edit them: {}.",
+        titles.join(", ")
+    );
+    Ok(Done {
+        table: Some(reasons).filter(|reasons| !reasons.rows.is_empty()),
+        warning: Some(warning).filter(|_| !titles.is_empty()),
+        ..Done::leading_to(PERSON.path, &pseudonym)
+    })
 }

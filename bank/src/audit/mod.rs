@@ -1,9 +1,11 @@
 //! The audit trail: who changed what, written in the same commit as the change.
 
+mod forgetting;
 mod scrub;
 
 use bursar_domain::Instant;
 
+pub(crate) use forgetting::{Forgotten, forget, recorded_names};
 pub(crate) use scrub::Scrubber;
 
 use crate::db::Sql;
@@ -73,21 +75,4 @@ pub async fn search(read: &Read, query: &AuditQuery<'_>, window: &Window) -> Res
         table.rows.push(row![at, by, subject, details]);
     }
     Ok(Paged { table, count })
-}
-
-/// Takes a person out of the trail, but keeps when each change was made and by whom.
-pub(crate) async fn forget(write: &Write, usernames: &[String], scrubber: &Scrubber) -> Result<()> {
-    let own: Vec<String> = usernames.iter().map(|username| format!("person {username}")).collect();
-    let all = sql!("SELECT id, subject, details FROM audit WHERE centre_id = ?", write.centre.id);
-    let mut rows = Vec::new();
-    for (id, subject, details) in
-        all.then(scrubber.mentioned_in("search_key")).values::<(i64, String, String)>(write.db()).await?
-    {
-        // Entries about them hold former names and addresses too.
-        let details = if own.contains(&subject) { "(erased)".into() } else { scrubber.clean(&details) };
-        let subject = scrubber.clean(&subject);
-        rows.push(values![write.centre.id, id, search_key(&subject, &details), subject, details]);
-    }
-    let update = "UPDATE audit SET search_key = v.column3, subject = v.column4, details = v.column5 FROM (";
-    Sql::for_rows(write.db(), update, rows, ") v WHERE centre_id = v.column1 AND id = v.column2").await
 }

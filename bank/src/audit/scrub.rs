@@ -1,59 +1,92 @@
 //! Replaces a person's names in stored text.
 
+use std::collections::HashSet;
+
 use crate::db::Sql;
 
+/// Usernames that are also ordinary words, or words that Bursar itself writes.
+const ORDINARY_WORDS: &str = "a account admin allocation an and apr april at aug august bill by bursar cap chair class \
+    closed cluster created dec default deputy feb for from grant guest import in is jan job jobs jul jun june log mail \
+    manager mar mark max may member name new no nov oct of officer on open operator or period pi project queue \
+    refund request reviewer root run runs scheduler sep share student test the title to token user viewer will";
+
+/// A name that may also mean someone or something else is replaced only in text that is the person's own.
 pub(crate) struct Scrubber {
     /// The longest first, so that an address goes before the username in it.
-    names: Vec<String>,
-    /// Those of others, such as `ann.lee` beside `ann`.
-    spared: Vec<String>,
+    terms: Vec<Term>,
     pseudonym: String,
 }
 
+struct Term {
+    /// In lower case.
+    text: String,
+    is_replaced: Replaced,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Replaced {
+    Everywhere,
+    InOwnText,
+    /// It is the name of another, such as `ann.lee` beside `ann`.
+    Never,
+}
+
 impl Scrubber {
-    pub fn new(mut names: Vec<String>, mut spared: Vec<String>, pseudonym: String) -> Self {
-        spared.retain(|other| {
-            names
-                .iter()
-                .any(|name| other.len() > name.len() && other.to_lowercase().contains(&name.to_lowercase()))
+    /// `others` are the names of all else in the centre, and `words` any more words that mean something else.
+    pub fn new(names: &[String], others: &[String], words: &[String], pseudonym: String) -> Self {
+        let lower = |texts: &[String]| texts.iter().map(|text| text.to_lowercase()).collect::<HashSet<_>>();
+        let (names, others, words) = (lower(names), lower(others), lower(words));
+        let own = names.iter().map(|name| {
+            let is_shared = others.contains(name)
+                || words.contains(name)
+                || ORDINARY_WORDS.split_whitespace().any(|word| word == name);
+            Term {
+                text: name.clone(),
+                is_replaced: if is_shared { Replaced::InOwnText } else { Replaced::Everywhere },
+            }
         });
-        spared.retain(|other| !names.contains(other));
-        names.extend(spared.clone());
-        names.sort_by_key(|name| std::cmp::Reverse(name.len()));
-        Self { names, spared, pseudonym }
+        let spared = others.difference(&names).filter(|other| names.iter().any(|name| other.contains(name)));
+        let mut terms: Vec<Term> = own
+            .chain(spared.map(|other| Term { text: other.clone(), is_replaced: Replaced::Never }))
+            .collect();
+        terms.sort_by_key(|term| std::cmp::Reverse(term.text.len()));
+        Self { terms, pseudonym }
+    }
+
+    pub fn pseudonym(&self) -> &str {
+        &self.pseudonym
     }
 
     /// The condition that a column may need cleaning.
     pub fn mentioned_in(&self, column: &str) -> Sql {
-        // SQLite lowers only ASCII, so the name is sought as it is too.
-        let like = |name: &String| {
-            let text =
-                format!("OR LOWER({column}) LIKE ? ESCAPE '!' OR REPLACE({column}, ?, '') <> {column}");
-            sql!(text, Sql::containing(name), name)
+        // SQLite lowers only ASCII, so any other character is sought as a wildcard.
+        let like = |term: &Term| {
+            let pattern = Sql::containing(&term.text).replace(|each: char| !each.is_ascii(), "_");
+            sql!(format!("OR LOWER({column}) LIKE ? ESCAPE '!'"), pattern)
         };
-        self.names
-            .iter()
-            .filter(|name| !self.spared.contains(name))
-            .map(like)
-            .fold(sql!("AND (FALSE"), Sql::then)
-            .then(sql!(")"))
+        let own = self.terms.iter().filter(|term| term.is_replaced != Replaced::Never);
+        own.map(like).fold(sql!("AND (FALSE"), Sql::then).then(sql!(")"))
     }
 
-    /// Whole words only: `bo` is not in `budget`.
+    /// For text that may be about anyone.
     pub fn clean(&self, text: &str) -> String {
+        self.clean_as(text, false)
+    }
+
+    /// `is_own` says that the text is about the person, or their job, request or account. Only whole words are
+    /// replaced: `bo` is not in `budget`.
+    pub fn clean_as(&self, text: &str, is_own: bool) -> String {
         let (mut cleaned, mut rest, mut is_word_start) = (String::new(), text, true);
         while let Some(first) = rest.chars().next() {
-            let begins_with = |name: &&String| {
-                rest.split_at_checked(name.len()).is_some_and(|(head, tail)| {
-                    head.eq_ignore_ascii_case(name) && !tail.starts_with(char::is_alphanumeric)
-                })
-            };
-            let name = self.names.iter().filter(|_| is_word_start).find(begins_with);
-            let (taken, after) = rest.split_at(name.map_or(first.len_utf8(), String::len));
-            cleaned.push_str(if name.is_some_and(|name| !self.spared.contains(name)) {
-                &self.pseudonym
-            } else {
-                taken
+            let found = self.terms.iter().filter(|_| is_word_start).find_map(|term| {
+                let (head, tail) = rest.split_at_checked(term.text.len())?;
+                (head.to_lowercase() == term.text && !tail.starts_with(char::is_alphanumeric)).then_some(term)
+            });
+            let (taken, after) = rest.split_at(found.map_or(first.len_utf8(), |term| term.text.len()));
+            cleaned.push_str(match found.map(|term| term.is_replaced) {
+                Some(Replaced::Everywhere) => &self.pseudonym,
+                Some(Replaced::InOwnText) if is_own => &self.pseudonym,
+                _ => taken,
             });
             (rest, is_word_start) = (after, !taken.ends_with(char::is_alphanumeric));
         }

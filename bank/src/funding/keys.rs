@@ -51,5 +51,5 @@ pub(crate) async fn rename_own_keys(write: &Write, account: AccountId, name: &Na
 }
 
 pub(crate) async fn anonymise_keys(write: &Write, account: AccountId, scrubber: &Scrubber) -> Result<()> {
-    rekey(write, account, |key| Some(scrubber.clean(key))).await
+    rekey(write, account, |key| Some(scrubber.clean_as(key, true))).await
 }

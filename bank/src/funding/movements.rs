@@ -209,7 +209,8 @@ pub(super) async fn restore(write: &Write, past: Vec<Past>) -> Result<BTreeSet<A
         }
         let [from, to] = sides.map(|side| side.map(|each| each.id));
         let wanted = Recorded { entry: entry(at, from, to, amount)?, reason: reason.to_string() };
-        if let Some(position) = stored.iter().position(|each| *each == wanted) {
+        // A reason may have been reworded since, in the file or by anonymising.
+        if let Some(position) = stored.iter().position(|each| each.entry == wanted.entry) {
             stored.swap_remove(position);
         } else {
             let details = format!("{} of {}: {reason}", wanted.entry.kind, amount.in_units());
@@ -241,7 +242,6 @@ fn entry(
     Ok(Entry { effective_at, kind, from, to, amount })
 }
 
-#[derive(PartialEq)]
 pub(crate) struct Recorded {
     pub entry: Entry,
     pub reason: String,

@@ -4,6 +4,7 @@ use bursar_domain::ImportId;
 
 use crate::audit::Scrubber;
 use crate::db::Sql;
+use crate::people::Pseudonyms;
 use crate::table::{Kind, Table};
 use crate::{Read, Result, Write, row};
 
@@ -18,8 +19,17 @@ pub(super) struct SetAside {
 }
 
 pub(super) async fn keep(write: &Write, import: ImportId, rows: Vec<SetAside>) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let pseudonyms = Pseudonyms::load(write).await?;
     let rows = (write.next_id("set_aside_rows").await?..).zip(rows).map(
         |(id, SetAside { file, line, cause, content })| {
+            let (cause, content) = if pseudonyms.are_named_in(&content) {
+                ("(erased)".into(), String::new())
+            } else {
+                (cause, content)
+            };
             values![write.centre.id, id, import, file, line, cause.replace('\0', ""), content]
         },
     );
@@ -54,8 +64,20 @@ pub(crate) async fn forget(write: &Write, scrubber: &Scrubber) -> Result<()> {
         .then(scrubber.mentioned_in("content"));
     let rows = rows.values::<(i64, String)>(write.db()).await?;
     let ids = Sql::ids(
-        rows.into_iter().filter(|(_, content)| scrubber.clean(content) != *content).map(|(id, _)| id),
+        rows.into_iter()
+            .filter(|(_, content)| scrubber.clean_as(content, true) != *content)
+            .map(|(id, _)| id),
     );
     let update = "UPDATE set_aside_rows SET cause = '(erased)', content = '' WHERE centre_id = ? AND id IN ?";
-    sql!(update, write.centre.id, ids).run(write.db()).await.map(drop)
+    sql!(update, write.centre.id, ids).run(write.db()).await?;
+    // A log of one person's jobs is often named after them.
+    for (table, column) in [("imports", "name"), ("set_aside_rows", "file")] {
+        let names =
+            sql!(format!("SELECT DISTINCT {column} FROM {table} WHERE centre_id = ?"), write.centre.id);
+        for name in names.then(scrubber.mentioned_in(column)).values::<String>(write.db()).await? {
+            let update = format!("UPDATE {table} SET {column} = ? WHERE centre_id = ? AND {column} = ?");
+            sql!(update, scrubber.clean(&name), write.centre.id, &name).run(write.db()).await?;
+        }
+    }
+    Ok(())
 }

@@ -9,6 +9,7 @@ mod entries;
 mod family;
 mod journal;
 mod position;
+mod reasons;
 mod statement;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,6 +26,7 @@ pub(crate) use entries::{posted_since, written_after};
 pub(crate) use family::Family;
 pub use journal::journal;
 pub(crate) use position::{Costing, Position, View, live_wallets, payers, position, recent_usage};
+pub(crate) use reasons::{Rewordings, forget as forget_reasons};
 pub use statement::{StatementQuery, statement};
 
 use crate::accounts::{self, Account};

@@ -21,7 +21,20 @@ pub struct Declaration {
 
 pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
     write.require_admin()?;
-    let (mut row, mut change) = begin(write, &wanted.username).await?;
+    let (row, change) = begin(write, &wanted.username).await?;
+    declare_on(write, row, change, wanted).await
+}
+
+/// For someone new. Only this can give them the username of a person who has been anonymised.
+pub async fn add(write: &Write, wanted: Declaration) -> Result<()> {
+    if super::exists(write, wanted.username.as_str()).await? {
+        return Err(Error::in_field("username", format!("{} is there already", wanted.username)));
+    }
+    let row = undeclared(write, &wanted.username).await?;
+    declare_on(write, row, Change::to("person", &wanted.username, true), wanted).await
+}
+
+async fn declare_on(write: &Write, mut row: Model, mut change: Change, wanted: Declaration) -> Result<()> {
     if row.needs_review && !wanted.stays_to_review && (row.sponsor_id.is_none() || wanted.email.is_some()) {
         row.needs_review = false;
         change.note_if_old("declared");
@@ -42,7 +55,10 @@ async fn begin(write: &Write, username: &Name) -> Result<(Model, Change)> {
     let is_new = stored.is_none();
     let row = match stored {
         Some(row) => row,
-        None => undeclared(write, username).await?,
+        None => {
+            super::erased_names::refuse(write, vec![username]).await?;
+            undeclared(write, username).await?
+        }
     };
     let change = Change::to("person", &row.username, is_new);
     Ok((row, change))

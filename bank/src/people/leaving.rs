@@ -1,12 +1,7 @@
-//! Ending a person's sessions, their access, and at last their name.
+//! Ending a person's sessions and their access.
 
-use sea_orm::ColumnTrait;
-
-use super::entity::{Column, Entity, Model};
 use super::{required_row, self_or_anyone, set_admin};
-use crate::audit::{self, Scrubber};
-use crate::db::Sql;
-use crate::{Change, Error, Result, Write, accounts, credentials, funding, outbox, providers};
+use crate::{Change, Result, Write, credentials};
 
 /// Also ends their unused links. Their tokens stay.
 pub async fn sign_out_everywhere(write: &Write, username: &str) -> Result<()> {
@@ -46,61 +41,4 @@ pub async fn set_removed(write: &Write, username: &str, is_removed: bool) -> Res
     }
     write.record(change);
     write.save(row).await
-}
-
-/// For someone who has been removed. Their jobs keep their figures, under a pseudonym, which is returned.
-pub async fn anonymise(write: &Write, username: &str) -> Result<String> {
-    write.require_admin()?;
-    let row = required_row(write, username).await?;
-    if !row.is_removed {
-        return Err(Error::Conflict(format!("{} can still sign in; remove them first", row.username)));
-    }
-    let (centre, person) = (write.centre.id, row.id);
-    let pseudonym = format!("anonymous-{}", &credentials::random_secret()?[..8]);
-    let mut rows = write.all_where::<Entity>(Column::MergedIntoId.eq(person)).await?;
-    rows.insert(0, row);
-    let usernames: Vec<String> = rows.iter().map(|row| row.username.clone()).collect();
-    let names =
-        rows.iter().flat_map(|row| [Some(row.username.clone()), row.full_name.clone(), row.email.clone()]);
-    let others = sql!(
-"SELECT username, full_name, email FROM people WHERE centre_id = ? AND COALESCE(merged_into_id, id) <> ?
-         UNION ALL SELECT name, NULL, NULL FROM accounts WHERE centre_id = ? AND NOT is_high_priority", centre, person, centre);
-    let others = others.values::<(Option<String>, Option<String>, Option<String>)>(write.db()).await?;
-    let others = others.into_iter().flat_map(<[_; 3]>::from).flatten().collect();
-    let scrubber = Scrubber::new(names.flatten().collect(), others, pseudonym.clone());
-
-    let keys = Sql::texts(rows.iter().map(|row| row.name_key.clone()));
-    let waived =
-        "UPDATE waived_jobs SET username = ?, reason = '' WHERE centre_id = ? AND LOWER(username) IN ?";
-    sql!(waived, &pseudonym, centre, keys).run(write.db()).await?;
-    sql!("UPDATE runs SET job_name = NULL WHERE centre_id = ? AND person_id = ?", centre, person)
-        .run(write.db())
-        .await?;
-    for (index, row) in rows.into_iter().enumerate() {
-        let username = if index == 0 { pseudonym.clone() } else { format!("{pseudonym}-{index}") };
-        let name_key = username.clone();
-        write
-            .save(Model {
-                username,
-                name_key,
-                full_name: None,
-                full_name_key: None,
-                email: None,
-                sponsor_id: None,
-                ..row
-            })
-            .await?;
-    }
-    for account in accounts::anonymise_personal(write, person, &pseudonym).await? {
-        funding::anonymise_keys(write, account, &scrubber).await?;
-    }
-    crate::requests::forget(write, person, &scrubber).await?;
-    crate::reservations::forget(write, &scrubber).await?;
-    crate::imports::forget(write, &scrubber).await?;
-    providers::forget(write, person).await?;
-    crate::stats::forget_views(write, person, &scrubber).await?;
-    outbox::forget(write, person, &scrubber).await?;
-    audit::forget(write, &usernames, &scrubber).await?;
-    write.record(Change::event("person", &pseudonym, "anonymised"));
-    Ok(pseudonym)
 }

@@ -85,7 +85,16 @@ pub async fn list(read: &Read, query: &PeopleQuery<'_>, window: &Window) -> Resu
 
 /// On projects and departments, as far as the actor sees those.
 pub async fn roles_of(read: &Read, username: &str) -> Result<Table> {
-    let (centre, person) = (read.centre.id, self_or_anyone(read, username).await?.id);
+    let columns = [("account", "Account", Kind::Text), ("role", "Role", Kind::Text)];
+    let mut table = Table::new("Roles", read.calendar(), columns);
+    let held = roles(read, self_or_anyone(read, username).await?.id).await?;
+    table.rows.extend(held.into_iter().map(|(account, role)| row![Cell::project(&account), role]));
+    Ok(table)
+}
+
+/// Each with the name of its account.
+pub(super) async fn roles(read: &Read, person: bursar_domain::PersonId) -> Result<Vec<(String, Role)>> {
+    let centre = read.centre.id;
     let query = sql!(
         "SELECT a.name, r.role FROM (SELECT role, project_id, NULL AS department_id FROM members WHERE centre_id = ? AND person_id = ?
             UNION ALL SELECT role, NULL, department_id FROM department_roles WHERE centre_id = ? AND person_id = ?) r
@@ -93,18 +102,5 @@ pub async fn roles_of(read: &Read, username: &str) -> Result<Table> {
          WHERE a.centre_id = ? AND NOT a.is_high_priority",
         centre, person, centre, person, centre
     );
-    let mut table = Table::new(
-        "Roles",
-        read.calendar(),
-        [("account", "Account", Kind::Text), ("role", "Role", Kind::Text)],
-    );
-    for (account, role) in query
-        .within(&read.scope(), "a.id")
-        .then(sql!("ORDER BY a.name_key"))
-        .values::<(String, Role)>(read.db())
-        .await?
-    {
-        table.rows.push(row![Cell::project(&account), role]);
-    }
-    Ok(table)
+    query.within(&read.scope(), "a.id").then(sql!("ORDER BY a.name_key")).values(read.db()).await
 }

@@ -1,12 +1,14 @@
 //! Two usernames that turn out to be one person.
 
+use bursar_domain::access::Role;
+
 use super::entity::Model;
 use super::{present, required_row};
 use crate::accounts;
 use crate::{Change, Error, Result, Write, credentials, projects, runs};
 
 /// The kept person gets the other's jobs and roles, and whatever details they lack. The other username goes on
-/// meaning them, in logs and to schedulers.
+/// meaning them, in logs and to schedulers. Every power that changes hands is recorded.
 pub async fn merge(write: &Write, username: &str, into: &str) -> Result<()> {
     write.require_admin()?;
     let gone = required_row(write, username).await?;
@@ -18,6 +20,8 @@ pub async fn merge(write: &Write, username: &str, into: &str) -> Result<()> {
         return Err(Error::Conflict(format!("a PI gave the address of {}; confirm it first", row.username)));
     }
     let centre = write.centre.id;
+    let (roles_before, handed_over) =
+        (super::list::roles(write, kept.id).await?, access_gained(write, &gone, &kept).await?);
     let moved = runs::give_to(write, gone.id, kept.id).await?;
     projects::merge_members(write, gone.id, kept.id).await?;
     let roles = "INSERT INTO department_roles AS d (centre_id, person_id, department_id, role)
@@ -49,6 +53,7 @@ pub async fn merge(write: &Write, username: &str, into: &str) -> Result<()> {
     }
     credentials::end_all(write, gone.id).await?;
     for (table, column) in [
+        ("alerts", "person_id"),
         ("holds", "person_id"),
         ("reservations", "person_id"),
         ("identities", "person_id"),
@@ -72,6 +77,16 @@ pub async fn merge(write: &Write, username: &str, into: &str) -> Result<()> {
     }
     let details = format!("merged into {} with {}", kept.username, bursar_domain::counted(moved, "run"));
     write.record(Change::event("person", &gone.username, details));
+    let mut gains = Change::to("person", &kept.username, false);
+    handed_over.into_iter().for_each(|gain| gains.note(gain));
+    for held in super::list::roles(write, kept.id).await?.iter().filter(|held| !roles_before.contains(held)) {
+        let (account, role) = held;
+        gains.note(format!(
+            "becomes {} of {account}",
+            if *role == Role::Pi { "PI".into() } else { role.to_string() }
+        ));
+    }
+    write.record(gains);
     let merged_into_id = Some(kept.id);
     write
         .save(Model {
@@ -84,4 +99,18 @@ pub async fn merge(write: &Write, username: &str, into: &str) -> Result<()> {
         })
         .await?;
     write.save(kept).await
+}
+
+/// What the merge gives the kept person besides roles on accounts, and the ways of signing in that will lead to them.
+async fn access_gained(write: &Write, gone: &Model, kept: &Model) -> Result<Vec<String>> {
+    let (username, mut gains) = (&gone.username, Vec::new());
+    gains.extend((gone.is_admin && !kept.is_admin).then(|| "becomes admin of the centre".to_owned()));
+    let address = gone.email.as_ref().filter(|_| kept.email.is_none());
+    gains.extend(
+        address.map(|address| format!("gets the address {address} (whoever reads it can sign in as them)")),
+    );
+    if crate::providers::is_known(write, gone.id).await? {
+        gains.push(format!("is reached by the provider sign-in of {username}"));
+    }
+    Ok(gains)
 }

@@ -1,7 +1,9 @@
 //! People: finding them, and what is stored of each.
 
+mod anonymising;
 mod declare;
 mod entity;
+mod erased_names;
 mod leaving;
 mod list;
 mod merge;
@@ -14,12 +16,14 @@ use std::collections::{HashMap, HashSet};
 use bursar_domain::{AccountId, Name, PersonId, ProjectId};
 use sea_orm::ColumnTrait;
 
-pub use declare::{Declaration, confirm_addresses, declare, set_default_account};
+pub use anonymising::{Anonymised, anonymise};
+pub use declare::{Declaration, add, confirm_addresses, declare, set_default_account};
 pub(crate) use declare::{
     add_outsider, clear_default_accounts, mark_for_review, may_replace_default, prove,
     take_details_from_sponsor,
 };
-pub use leaving::{anonymise, set_removed, sign_out_everywhere};
+pub(crate) use erased_names::{ErasedName, Pseudonyms};
+pub use leaving::{set_removed, sign_out_everywhere};
 pub use list::{PeopleQuery, list, roles_of};
 pub use merge::merge;
 pub use preferences::{Cadence, Preferences, preferences, preferences_table, set_preferences};
@@ -194,6 +198,11 @@ pub(crate) async fn find_or_create(
     usernames: &[&Name],
 ) -> Result<(HashMap<String, Person>, HashSet<String>)> {
     let mut rows = rows_of(write, usernames.iter().map(|name| name.key()).collect()).await?;
+    erased_names::refuse(
+        write,
+        usernames.iter().copied().filter(|name| !rows.contains_key(&name.key())).collect(),
+    )
+    .await?;
     let mut created = HashSet::new();
     for username in usernames {
         if let Entry::Vacant(slot) = rows.entry(username.key()) {

@@ -44,7 +44,9 @@ pub async fn ask(
 ) -> Result<ReservationId> {
     write.require(Action::Manage, Target::Account(account.id))?;
     let pi = projects::members(write, account).await?.into_iter().find(|member| member.role == Role::Pi);
-    let pi = pi.ok_or_else(|| Error::Conflict(format!("{} is not a project", account.name)))?;
+    let pi = pi.ok_or_else(|| {
+        Error::Conflict(format!("{} has no PI, in whose name a reservation is made", account.name))
+    })?;
     if let Some((cluster, _)) =
         parts.iter().find(|(own, _)| parts.iter().filter(|(other, _)| other.id == own.id).count() > 1)
     {

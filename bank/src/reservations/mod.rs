@@ -124,10 +124,14 @@ pub(crate) async fn refuse_closing(read: &Read, project: ProjectId) -> Result<()
     }
 }
 
-pub(crate) async fn forget(write: &Write, scrubber: &Scrubber) -> Result<()> {
+pub(crate) async fn forget(
+    write: &Write,
+    person: bursar_domain::PersonId,
+    scrubber: &Scrubber,
+) -> Result<()> {
     for row in write.select::<Entity>().all(write.db()).await? {
-        let (purpose, remark) =
-            (scrubber.clean(&row.purpose), row.remark.as_deref().map(|text| scrubber.clean(text)));
+        let clean = |text: &str| scrubber.clean_as(text, row.person_id == person);
+        let (purpose, remark) = (clean(&row.purpose), row.remark.as_deref().map(clean));
         if (&purpose, &remark) != (&row.purpose, &row.remark) {
             let update = "UPDATE runs SET job_name = ? WHERE centre_id = ? AND job_id = ? AND job_name = ?";
             sql!(update, &purpose, write.centre.id, row.run(0, 0).job_id, &row.purpose)

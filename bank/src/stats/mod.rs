@@ -30,6 +30,6 @@ pub use measure::Measure;
 pub use packing::pack_all;
 pub(crate) use packing::{PACKED_AT_ONCE, Packed, Repacking, differences};
 pub use query::{Answer, Query, ask};
-pub(crate) use views::forget_views;
 pub use views::{forget_view, save_view, saved_views};
+pub(crate) use views::{forget_views, store_view};
 pub use workload::{FIGURES, Section, Study};

@@ -1,23 +1,30 @@
 //! The queries that someone has saved under a name.
 
-use bursar_domain::Title;
+use bursar_domain::{PersonId, Title};
 
 use crate::people::Cadence;
 use crate::table::{Cell, Kind, Link, Table};
 use crate::{Change, Error, Read, Result, Write, row};
 
-const MOST_VIEWS: usize = 50;
+const MOST_VIEWS: i64 = 50;
 
 /// It replaces one of the same name. `query` is that of the stats page's address.
 pub async fn save_view(write: &Write, name: &Title, query: &str, mailed: Cadence) -> Result<()> {
     let person = write.person().ok_or_else(Error::no_such_page)?;
-    if saved_views(write)
-        .await?
-        .rows
-        .iter()
-        .filter(|row| row[0].value != Cell::from(name.as_str()).value)
-        .count()
-        >= MOST_VIEWS
+    write.record(Change::event("view", name, "saved").confidential());
+    store_view(write, person.id, name, query, mailed).await
+}
+
+pub(crate) async fn store_view(
+    write: &Write,
+    person: PersonId,
+    name: &Title,
+    query: &str,
+    mailed: Cadence,
+) -> Result<()> {
+    let others = "SELECT COUNT(*) FROM saved_views WHERE centre_id = ? AND person_id = ? AND name <> ?";
+    if sql!(others, write.centre.id, person, name.as_str()).aggregate::<i64>(write.db()).await?
+        >= Some(MOST_VIEWS)
     {
         return Err(Error::Conflict(format!(
             "you have the limit of {MOST_VIEWS} saved views; remove one first"
@@ -25,8 +32,7 @@ pub async fn save_view(write: &Write, name: &Title, query: &str, mailed: Cadence
     }
     let upsert = "INSERT INTO saved_views (centre_id, person_id, name, query, mailed) VALUES (?, ?, ?, ?, ?)
         ON CONFLICT (centre_id, person_id, name) DO UPDATE SET query = excluded.query, mailed = excluded.mailed";
-    write.record(Change::event("view", name, "saved").confidential());
-    sql!(upsert, write.centre.id, person.id, name.as_str(), query, mailed).run(write.db()).await.map(drop)
+    sql!(upsert, write.centre.id, person, name.as_str(), query, mailed).run(write.db()).await.map(drop)
 }
 
 pub async fn forget_view(write: &Write, name: &str) -> Result<()> {
@@ -59,7 +65,7 @@ pub async fn saved_views(read: &Read) -> Result<Table> {
 /// Removes a person's views, and their names from those of others.
 pub(crate) async fn forget_views(
     write: &Write,
-    person: bursar_domain::PersonId,
+    person: PersonId,
     scrubber: &crate::audit::Scrubber,
 ) -> Result<()> {
     let centre = write.centre.id;
@@ -68,17 +74,22 @@ pub(crate) async fn forget_views(
             .run(write.db())
             .await?;
     }
-    let mentions = sql!("SELECT DISTINCT query FROM saved_views WHERE centre_id = ?", centre)
-        .then(scrubber.mentioned_in("query"));
-    for query in mentions.values::<String>(write.db()).await? {
-        sql!(
-            "UPDATE saved_views SET query = ? WHERE centre_id = ? AND query = ?",
-            scrubber.clean(&query),
-            centre,
-            &query
-        )
-        .run(write.db())
-        .await?;
+    let all = sql!("SELECT person_id, name, query FROM saved_views WHERE centre_id = ?", centre);
+    for (owner, name, query) in all.values::<(PersonId, String, String)>(write.db()).await? {
+        let pairs = url::form_urlencoded::parse(query.as_bytes());
+        let pairs = pairs.map(|(key, value)| (key.to_string(), scrubber.clean_as(&value, key == "user")));
+        let cleaned = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+        if cleaned != query || scrubber.clean(&name) != name {
+            let update = "UPDATE saved_views SET name = ?, query = ? WHERE centre_id = ? AND person_id = ? AND name = ?";
+            let taken = sql!(
+                "SELECT 1 FROM saved_views WHERE centre_id = ? AND person_id = ? AND name = ?",
+                centre,
+                owner,
+                scrubber.clean(&name)
+            );
+            let new_name = if taken.exists(write.db()).await? { name.clone() } else { scrubber.clean(&name) };
+            sql!(update, new_name, cleaned, centre, owner, name).run(write.db()).await?;
+        }
     }
     Ok(())
 }
