@@ -16,6 +16,8 @@ pub struct Progress {
     pub unconfirmed_people: i64,
     /// Open projects whose PI has been removed.
     pub leaderless_projects: i64,
+    /// Open projects that have never had a PI.
+    pub projects_awaiting_pi: i64,
     pub waiting_mail: i64,
     pub failed_mail: i64,
     pub lost_holds: i64,
@@ -41,6 +43,9 @@ pub async fn progress(read: &Read) -> Result<Progress> {
                 JOIN accounts a ON a.centre_id = m.centre_id AND a.project_id = m.project_id
                 JOIN projects j ON j.centre_id = m.centre_id AND j.id = m.project_id
                 WHERE p.centre_id = c.id AND p.is_removed = TRUE AND NOT (a.is_closed OR a.is_high_priority OR j.is_personal)) AS leaderless_projects,
+            (SELECT COUNT(*) FROM accounts a WHERE a.centre_id = c.id AND a.project_id + 0 > 0 AND NOT (a.is_closed OR a.is_high_priority)
+                AND NOT EXISTS (SELECT 1 FROM members m WHERE m.centre_id = a.centre_id AND m.project_id = a.project_id AND m.role = 'pi'))
+                AS projects_awaiting_pi,
             (SELECT COUNT(*) FROM outbox WHERE centre_id = c.id AND state = ?) AS waiting_mail,
             (SELECT COUNT(*) FROM outbox WHERE centre_id = c.id AND state = ?) AS failed_mail,
             (SELECT COUNT(*) FROM accounts a WHERE a.centre_id = c.id

@@ -1,15 +1,17 @@
 //! What an admin decides about projects, and about the accounts that imports created.
 
-use bursar_bank::accounts::{self, Holder, Unreviewed};
+use bursar_bank::accounts::{self, Holder};
 use bursar_bank::projects::{self, Declaration};
 use bursar_bank::{Error, Result, people};
+use bursar_domain::access::Role;
 use bursar_domain::{Name, Share};
 
 use super::{Care, Deed, Doing, Done, USUAL, Verb, run};
 use crate::form::{Control, Field, Form, Options};
 use crate::listings;
 
-pub(super) static ALL: &[&Deed] = &[&ADD, &EDIT, &RENAME, &CLOSE, &REOPEN, &ADOPT, &ADOPT_ALL, &FOLD];
+pub(super) static ALL: &[&Deed] =
+    &[&ADD, &EDIT, &RENAME, &CLOSE, &REOPEN, &ADOPT, &ADOPT_ALL, &FOLD, &REMOVE];
 
 const PAGE: &str = "/projects/{name}";
 const NAME: Field = Field::new("name", "Name", Control::Name)
@@ -68,14 +70,18 @@ pub static EDIT: Deed = Deed {
     about: "A former PI stays a member. In another department it keeps its history and its funds.",
     call: (Verb::Patch, "/projects/{name}"),
     page: "/projects/{name}/edit",
-    fields: &[TITLE, PI, DEPARTMENT, CLASS, MARGIN],
+    fields: &[TITLE, Field { is_required: false, ..PI }, DEPARTMENT, CLASS, MARGIN],
     subject: Some(&listings::PROJECTS),
     run: run!(edit),
     ..USUAL
 };
 
 async fn edit(doing: Doing<'_>) -> Result<()> {
-    let wanted = declaration(doing.form)?;
+    let (wanted, members) =
+        (declaration(doing.form)?, projects::members(doing.write, &doing.account().await?).await?);
+    if doing.form.sent(PI.name) == Some("") && members.iter().any(|member| member.role == Role::Pi) {
+        return Err(Error::in_field(PI.name, "enter the PI"));
+    }
     update(&doing, wanted).await
 }
 
@@ -141,11 +147,11 @@ const WITH_USERS: Field =
 pub static ADOPT: Deed = Deed {
     label: "Make it a project",
     title: "Make {name} a project",
-    about: "It keeps its history. The PI that is suggested is only its largest user.",
+    about: "It keeps its history. Its PI manages its members and gets its alerts.",
     call: (Verb::Post, "/imported-accounts/{name}/adopt"),
     page: "/projects/{name}/adopt",
     fields: &[TITLE, PI, DEPARTMENT, CLASS, WITH_USERS],
-    subject: Some(&listings::TO_REVIEW),
+    subject: Some(&listings::TO_ADOPT),
     run: run!(adopt),
     ..USUAL
 };
@@ -160,30 +166,43 @@ async fn adopt(doing: Doing<'_>) -> Result<()> {
     projects::declare(doing.write, wanted).await
 }
 
+const PIS: Field = Field::new("pis", "PIs", Control::Lines).hint(
+    "One on each line: the account, then the username of its PI, like optics ada. For a PI who is new to the centre, add an email \
+     address and a name. Columns pasted from a spreadsheet work too.",
+);
+
 pub static ADOPT_ALL: Deed = Deed {
     label: "Make them all projects",
     title: "Make every imported account a project",
-    about: "Everyone who has run a job on one becomes a member, and the largest user its PI. Accounts that end in -hi or -condo are \
-            left for their project's funding to adopt.",
+    about: "Everyone who has run a job on one becomes a member. A project that is not in your list waits for a PI, and you can name \
+            that PI here later. Accounts that end in -hi or -condo are left for their project's funding to adopt.",
     call: (Verb::Post, "/imported-accounts/adopt"),
     page: "/admin/adopt-all",
+    fields: &[PIS],
     care: Care::Reviewed,
     run: run!(adopt_all),
     ..USUAL
 };
 
-async fn adopt_all(Doing { write, .. }: Doing<'_>) -> Result<()> {
-    for Unreviewed { name, users, .. } in accounts::unreviewed(write, None).await? {
-        let members = people::not_removed(write, &users).await?;
-        if !members.is_empty() && !["-hi", "-condo"].iter().any(|suffix| name.ends_with(suffix)) {
-            projects::declare(
-                write,
-                Declaration { pi: members.first().cloned(), members, ..Declaration::of(name.parse()?) },
-            )
-            .await?;
-        }
-    }
-    Ok(())
+async fn adopt_all(Doing { write, form, .. }: Doing<'_>) -> Result<Done> {
+    let table = projects::adopt_all(write, form.sheet(&PIS)?.as_ref()).await?;
+    Ok(Done { table: Some(table).filter(|table| !table.rows.is_empty()), ..Done::default() })
+}
+
+pub static REMOVE: Deed = Deed {
+    label: "Remove the account",
+    title: "Remove the account {name}",
+    about: "This is for an imported account that has no jobs and has never been funded. A later job that names it creates it again.",
+    call: (Verb::Delete, "/imported-accounts/{name}"),
+    page: "/projects/{name}/remove",
+    subject: Some(&listings::TO_REVIEW),
+    run: run!(remove),
+    ..USUAL
+};
+
+async fn remove(doing: Doing<'_>) -> Result<Done> {
+    accounts::remove(doing.write, &doing.account().await?).await?;
+    Ok(Done { next: Some(crate::pages::admin::PROJECTS.path.into()), ..Done::default() })
 }
 
 const INTO: Field = Field::new("into", "Account to keep", Control::Name).required();

@@ -110,6 +110,19 @@ pub static TO_REVIEW: Listing = Listing {
     run: listing!(ask, whole => accounts::review_table(ask.read, ask.form.filled("name")).await?),
 };
 
+/// The form that it fills in must not offer the largest user, who is usually a student, as the PI.
+pub static TO_ADOPT: Listing = Listing {
+    summary: "An account that an import created",
+    path: "/imported-accounts",
+    columns: "name charged runs users",
+    filters: &[],
+    run: listing!(ask, whole => {
+        let mut table = accounts::review_table(ask.read, ask.form.filled("name")).await?;
+        table.remove_column("pi");
+        table
+    }),
+};
+
 pub static CLUSTERS: Listing = Listing {
     summary: "Clusters",
     path: "/clusters",

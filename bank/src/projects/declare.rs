@@ -19,6 +19,8 @@ pub struct Declaration {
     pub is_class: Option<bool>,
     pub pace_margin: Option<Option<Share>>,
     pub pi: Option<Name>,
+    /// A new project needs no PI yet.
+    pub may_await_pi: bool,
     pub managers: Vec<Name>,
     /// Those who are unknown are created, marked for review.
     pub members: Vec<Name>,
@@ -36,6 +38,7 @@ impl Declaration {
             is_class: None,
             pace_margin: None,
             pi: None,
+            may_await_pi: false,
             managers: Vec::new(),
             members: Vec::new(),
         }
@@ -57,7 +60,7 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
     let account = accounts::named(write, wanted.name.as_str()).await?;
     let holder = if wanted.is_personal { Holder::Person } else { Holder::Project };
     let own = account.as_ref().filter(|account| account.holder == holder && !account.is_high_priority);
-    if own.is_none() && wanted.pi.is_none() {
+    if own.is_none() && wanted.pi.is_none() && (wanted.is_personal || !wanted.may_await_pi) {
         return Err(Error::in_field("pi", format!("it is needed, as the project {} is new", wanted.name)));
     }
     let noun = if wanted.is_personal { "personal account" } else { "project" };

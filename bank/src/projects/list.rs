@@ -15,7 +15,7 @@ use crate::{Read, Result, row, usage};
 const COLUMNS: [SortedColumn; 8] = [
     ("name", "Project", Kind::Text, "a.name_key"),
     ("title", "Title", Kind::Text, "COALESCE(j.title, '')"),
-    ("pi", "PI", Kind::Text, "p.name_key"),
+    ("pi", "PI", Kind::Text, "COALESCE(p.name_key, '')"),
     ("department", "Department", Kind::Text, "COALESCE(d.name_key, '')"),
     ("class", "Class", Kind::Text, "j.is_class"),
     ("personal", "Personal", Kind::Text, "j.is_personal"),
@@ -25,18 +25,18 @@ const COLUMNS: [SortedColumn; 8] = [
 
 /// Projects and personal accounts: all that the actor may see, one by name, or those with some text.
 pub async fn list(read: &Read, name: Option<&str>, text: Option<&str>, window: &Window) -> Result<Paged> {
-    type Row = (String, Option<String>, String, Option<String>, bool, bool, bool, Option<Share>);
+    type Row = (String, Option<String>, Option<String>, Option<String>, bool, bool, bool, Option<Share>);
     let from = sql!(
         "FROM accounts a JOIN projects j ON j.centre_id = a.centre_id AND j.id = a.project_id
-         JOIN members m ON m.centre_id = j.centre_id AND m.project_id = j.id AND m.role = 'pi'
-         JOIN people p ON p.centre_id = m.centre_id AND p.id = m.person_id
+         LEFT JOIN members m ON m.centre_id = j.centre_id AND m.project_id = j.id AND m.role = 'pi'
+         LEFT JOIN people p ON p.centre_id = m.centre_id AND p.id = m.person_id
          LEFT JOIN accounts d ON d.centre_id = a.centre_id AND d.department_id = a.department_id AND d.project_id IS NULL
          WHERE a.centre_id = ? AND NOT a.is_high_priority",
         read.centre.id
     );
     let has_text = |text| {
         sql!(
-            "AND a.name_key || ' ' || p.name_key || ' ' || LOWER(COALESCE(j.title, '')) LIKE ? ESCAPE '!'",
+            "AND a.name_key || ' ' || COALESCE(p.name_key, '') || ' ' || LOWER(COALESCE(j.title, '')) LIKE ? ESCAPE '!'",
             Sql::containing(text)
         )
     };

@@ -1,5 +1,6 @@
 //! Research groups and classes.
 
+mod adopting;
 mod caps;
 mod declare;
 mod divide;
@@ -11,6 +12,7 @@ mod overview;
 mod portfolio;
 mod roster;
 
+pub use adopting::adopt_all;
 pub(crate) use caps::drop_caps_of;
 pub use caps::{caps_table, remove_cap, set_cap};
 pub use declare::{Declaration, declare, high_priority_account};

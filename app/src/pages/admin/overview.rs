@@ -132,6 +132,13 @@ pub fn chores(visit: &Visit, progress: &Progress) -> Vec<AnyView> {
             &unconfirmed,
         ),
         (
+            progress.projects_awaiting_pi,
+            "open project",
+            "with no PI yet. Until a project has one, nobody gets its alerts.",
+            ("caution", "No PI"),
+            crate::deeds::projects::ADOPT_ALL.page,
+        ),
+        (
             progress.leaderless_projects,
             "open project",
             "led by someone who has been removed.",

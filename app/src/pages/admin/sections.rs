@@ -173,6 +173,7 @@ pub static PROJECTS: Section = Section {
             actions: &[
                 offer("Make it a project", &projects::ADOPT),
                 offer("Fold into another", &projects::FOLD),
+                offer("Remove", &projects::REMOVE).when(|row| row.is("runs", "0")),
             ],
             ..Panel::of("review", &listings::TO_REVIEW)
         },
