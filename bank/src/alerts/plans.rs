@@ -35,9 +35,9 @@ pub async fn set_plan(write: &Write, account: &Account, months: Vec<(Month, Opti
         (plan(write, account).await?, Month::of(write.today()), write.centre.id);
     let (mut wanted, mut change) = (stored.clone(), Change::to("project", &account.name, false));
     for (month, amount) in months.into_iter().filter(|(month, amount)| stored.get(month) != amount.as_ref()) {
-        if !(this_month.plus(-MOST_MONTHS)..=this_month.plus(MOST_MONTHS)).contains(&month)
-            || account.project_id.is_none()
-        {
+        // An exported centre file may have months that have grown older than that since.
+        let is_too_old = month < this_month.plus(-MOST_MONTHS) && write.who != crate::Who::Operator;
+        if is_too_old || month > this_month.plus(MOST_MONTHS) || account.project_id.is_none() {
             return Err(Error::in_field(
                 "months",
                 format!("{month} cannot be planned; a project plans within five years of now"),

@@ -8,8 +8,10 @@ use bursar_domain::books::{Allocation, Kind};
 use bursar_domain::{AccountId, Instant, Period, PersonId, Share};
 use serde_json::{Value, json};
 
+use super::choices::Choices;
 use crate::accounts::{self, Account, Holder};
 use crate::paging::Window;
+use crate::people::ErasedName;
 use crate::table::{self, Table};
 use crate::{Error, Read, Result, clusters, committees, departments, funding, providers, rates};
 
@@ -49,7 +51,7 @@ pub async fn export(read: &Read) -> Result<String> {
         "aliases": exporter.aliases().await?,
     });
     drop_blanks(&mut file);
-    toml::to_string(&file).map_err(Error::internal)
+    Ok(super::left_out::NOTICE.to_owned() + &toml::to_string(&file).map_err(Error::internal)?)
 }
 
 /// TOML has no null, and a key that is left out means the same as an empty list.
@@ -58,10 +60,14 @@ fn drop_blanks(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(drop_blanks),
         Value::Object(members) => members.retain(|_, member| {
             drop_blanks(member);
-            !member.is_null() && member.as_array().is_none_or(|items| !items.is_empty())
+            !is_blank(member)
         }),
         _ => {}
     }
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_array().is_some_and(Vec::is_empty)
 }
 
 /// For the tables whose columns are a file's keys, but for the one that a file calls `name`.
@@ -135,6 +141,8 @@ struct Exporter<'a> {
     accounts: Vec<Account>,
     names: HashMap<AccountId, String>,
     allocations: Vec<Allocation>,
+    choices: Choices,
+    erased_names: Vec<ErasedName>,
 }
 
 impl<'a> Exporter<'a> {
@@ -152,7 +160,8 @@ impl<'a> Exporter<'a> {
         let names = accounts.iter().map(|account| (account.id, account.name.clone())).collect();
         let mut allocations = funding::allocations(read, &Scope::WholeCentre).await?;
         allocations.sort_by(|one, other| one.key.cmp(&other.key));
-        Ok(Self { read, people, accounts, names, allocations })
+        let (choices, erased_names) = (Choices::load(read).await?, ErasedName::all(read).await?);
+        Ok(Self { read, people, accounts, names, allocations, choices, erased_names })
     }
 
     /// Adds `from` and `through`.
@@ -167,8 +176,16 @@ impl<'a> Exporter<'a> {
         for row in &self.people {
             row.merged_into_id.inspect(|kept| aliases.entry(*kept).or_default().push(&row.username));
         }
+        let kept: HashMap<PersonId, PersonId> =
+            self.people.iter().filter_map(|row| Some((row.id, row.merged_into_id?))).collect();
+        let mut erased: HashMap<PersonId, Vec<Value>> = HashMap::new();
+        for ErasedName { name_hash, person_id, account_id, erased_at } in &self.erased_names {
+            let (at, account) = (self.read.calendar().iso(*erased_at), account_id.map(|id| &self.names[&id]));
+            let holder = *kept.get(person_id).unwrap_or(person_id);
+            erased.entry(holder).or_default().push(json!({"hash": name_hash, "at": at, "account": account}));
+        }
         let person = |row: &PersonRow| {
-            json!({
+            let mut person = json!({
                 "username": row.username,
                 "name": row.full_name,
                 "email": row.email,
@@ -177,7 +194,10 @@ impl<'a> Exporter<'a> {
                 "to_review": row.needs_review.then_some(true),
                 "address_from": row.sponsor,
                 "removed": row.is_removed.then_some(true),
-            })
+                "erased_names": erased.get(&row.id),
+            });
+            self.choices.describe_person(row.id, &mut person);
+            person
         };
         self.people.iter().filter(|row| row.merged_into_id.is_none()).map(person).collect()
     }
@@ -200,11 +220,9 @@ impl<'a> Exporter<'a> {
         let mut departments =
             objects(departments::list(self.read, None).await?, "name", &["projects", "officers"]);
         for department in &mut departments {
-            let id = self
-                .accounts
-                .iter()
-                .find(|account| department["name"] == account.name)
-                .and_then(|own| own.department_id);
+            let own = self.accounts.iter().find(|account| department["name"] == account.name);
+            own.inspect(|own| self.choices.describe_account(own.id, department));
+            let id = own.and_then(|own| own.department_id);
             for (key, role) in [("officers", Role::Officer), ("viewers", Role::Viewer)] {
                 department[key] = json!(id.and_then(|id| roles.get(&(id.into(), role.to_string()))));
             }
@@ -275,6 +293,18 @@ impl<'a> Exporter<'a> {
             ] {
                 project[key] = value;
             }
+            project["awaits_pi"] = json!(project["pi"].is_null().then_some(true));
+            let is_alone = |(ending, key): &(&str, &str)| {
+                let second = by_name.get(format!("{}-{ending}", account.name).as_str());
+                second.is_some_and(|second| second.is_high_priority) && is_blank(&project[*key])
+            };
+            let endings: Vec<_> = [("hi", "paid"), ("condo", "condo")]
+                .into_iter()
+                .filter(is_alone)
+                .map(|each| each.0)
+                .collect();
+            project["high_priority"] = json!(endings);
+            self.choices.describe_account(account.id, project);
         }
         Ok(projects)
     }

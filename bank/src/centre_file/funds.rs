@@ -122,7 +122,7 @@ impl Applier<'_> {
         Ok(())
     }
 
-    fn instant(&self, value: &Spanned<Value>) -> Result<Instant> {
+    pub(super) fn instant(&self, value: &Spanned<Value>) -> Result<Instant> {
         let text = match value.get_ref() {
             Value::String(text) => text.clone(),
             Value::Datetime(time) => time.to_string(),

@@ -1,8 +1,10 @@
 //! Centre files: a centre's people, clusters, rates, projects and funding, in TOML.
 
+mod choices;
 mod committees;
 mod export;
 mod funds;
+mod left_out;
 mod source;
 mod syntax;
 mod values;
@@ -19,9 +21,10 @@ use crate::{
     Bank, Change, Error, Result, Write, centres, clusters, departments, people, projects, providers, rates,
 };
 pub use export::export;
+pub use left_out::left_out;
 pub use source::MOST_BYTES;
 use source::Source;
-use syntax::File;
+use syntax::{Ending, File};
 use values::Text;
 
 /// Makes the centre agree with the file. Nothing lasts until the caller commits the write.
@@ -52,6 +55,7 @@ pub async fn apply(bank: &Bank, bytes: &[u8]) -> Result<Write> {
         })
         .map_err(|error| source.blame_named(&file.projects, |project| &project.name.0, error))?;
     applier.rounds().await?;
+    applier.choices().await?;
     applier.states_of_people(&newcomers).await?;
     Ok(write)
 }
@@ -119,6 +123,24 @@ impl Applier<'_> {
             }
             if wanted.removed == Some(true) {
                 self.at(person, people::set_removed(self.write, username.as_str(), true).await)?;
+            }
+            for erased in &wanted.erased_names {
+                let account_id = match &erased.account {
+                    Some(name) => Some(self.account(name).await?.id),
+                    None => None,
+                };
+                let person_id = people::require(self.write, username.as_str()).await?.id;
+                let (name_hash, erased_at) = (erased.hash.0.to_string(), self.instant(&erased.at)?);
+                if (people::ErasedName { name_hash, person_id, account_id, erased_at })
+                    .store(self.write)
+                    .await?
+                {
+                    self.write.record(Change::event(
+                        "person",
+                        username,
+                        "an erased name is recognised in logs",
+                    ));
+                }
             }
         }
         Ok(())
@@ -226,9 +248,12 @@ impl Applier<'_> {
         for project in &file.projects {
             let wanted = project.get_ref();
             self.at(project, projects::declare(write, wanted.declaration()).await)?;
-            for (suffix, _) in [("hi", wanted.paid.is_some()), ("condo", wanted.condo.is_some())]
-                .into_iter()
-                .filter(|each| each.1)
+            for (suffix, _) in [
+                ("hi", wanted.paid.is_some() || wanted.high_priority.contains(&Ending::Hi)),
+                ("condo", wanted.condo.is_some() || wanted.high_priority.contains(&Ending::Condo)),
+            ]
+            .into_iter()
+            .filter(|each| each.1)
             {
                 let main = accounts::find(write, wanted.name.0.as_str()).await?;
                 projects::high_priority_account(write, &main, suffix)

@@ -1,5 +1,7 @@
 //! The keys of a centre file.
 
+use std::collections::BTreeMap;
+
 use bursar_domain::admission::Mode;
 use bursar_domain::admission::caps::Per;
 use bursar_domain::books::AtEnd;
@@ -96,6 +98,30 @@ pub struct Person {
     #[serde(default)]
     to_review: bool,
     pub address_from: Option<Spanned<Text<Name>>>,
+    pub alerts: Option<people::Cadence>,
+    pub monthly_summary: Option<bool>,
+    pub quarterly_summary: Option<bool>,
+    pub named: Option<bool>,
+    #[serde(default)]
+    pub views: Vec<View>,
+    #[serde(default)]
+    pub erased_names: Vec<ErasedName>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct View {
+    pub name: Text<Title>,
+    pub query: String,
+    pub mailed: Option<people::Cadence>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ErasedName {
+    pub hash: Text<Name>,
+    pub at: Spanned<Value>,
+    pub account: Option<Spanned<Text<Name>>>,
 }
 
 impl Person {
@@ -217,6 +243,22 @@ pub struct Project {
     #[serde(default)]
     pub caps: Vec<Spanned<Cap>>,
     pace_margin: Option<Within<0, 100>>,
+    #[serde(default)]
+    awaits_pi: bool,
+    /// The endings of second accounts that neither `paid` nor `condo` brings.
+    #[serde(default)]
+    pub high_priority: Vec<Ending>,
+    /// By month.
+    #[serde(default)]
+    pub plan: BTreeMap<String, Spanned<Value>>,
+    pub burst_through: Option<Day>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Hi,
+    Condo,
 }
 
 impl Project {
@@ -230,6 +272,7 @@ impl Project {
             is_class: self.class,
             pace_margin: self.pace_margin.map(|points| Some(Share::from_percent(points.0))),
             pi: given(&self.pi),
+            may_await_pi: self.awaits_pi,
             managers: self.managers.iter().map(|name| name.0.clone()).collect(),
             members: self.members.iter().map(|name| name.0.clone()).collect(),
         }
@@ -323,6 +366,7 @@ pub struct Department {
     pub viewers: Vec<Text<Name>>,
     pub fiscal_year_start: Option<Within<1, 12>>,
     pub cost_centre: Option<Text<Title>>,
+    pub burst_through: Option<Day>,
     pub pace_margin: Option<Within<0, 100>>,
 }
 

@@ -67,7 +67,20 @@ pub async fn run(mut arguments: Vec<OsString>) -> Result<()> {
             .await
         }
         Command::OnDatabase(command) => {
-            let bank = settings.open_bank().await?;
+            let opened = match command {
+                BankCommand::Serve { .. }
+                | BankCommand::Restore { .. }
+                | BankCommand::Apply { dry_run: false, .. } => settings.open_or_create_bank().await,
+                _ => settings.open_bank().await,
+            };
+            let bank = match (opened, &command) {
+                (Err(Error::NotFound(_)), BankCommand::Apply { file, .. }) => {
+                    eprintln!("note: the database does not exist yet; without --dry-run it would be created");
+                    let empty = bursar_bank::Throwaway::new(crate::settings::wall_clock()).await?;
+                    return apply::apply(empty.bank(), &settings, file, true).await;
+                }
+                (opened, _) => opened?,
+            };
             let outcome = run_on(&bank, &settings, command).await;
             outcome.and(bank.close().await)
         }
@@ -170,7 +183,18 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
         }
         BankCommand::Refund(request) => funds::refund(write().await?, request).await,
         BankCommand::Token(command) => tokens::token(bank, settings, command).await,
-        BankCommand::Export => print(&centre_file::export(&read().await?).await?),
+        BankCommand::Export => {
+            let read = read().await?;
+            print(&centre_file::export(&read).await?)?;
+            let left_out = centre_file::left_out(&read).await?;
+            if !left_out.is_empty() {
+                eprintln!(
+                    "note: the file leaves out {}; bursar backup keeps everything",
+                    left_out.join(", ")
+                );
+            }
+            Ok(())
+        }
         BankCommand::OperatorLink => print_line(
             settings.public_url(None)?.operator_link(&operator::create_key(bank, Key::Link).await?),
         ),
