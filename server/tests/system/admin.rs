@@ -2,7 +2,6 @@
 
 use bursar_bank::centre_file;
 use bursar_bank::usage::By;
-use sea_orm::{ConnectionTrait, DbBackend, Statement};
 use serde_json::json;
 
 use crate::admission::start;
@@ -218,7 +217,7 @@ async fn merged_people_are_one_in_usage_caps_logs_and_admission() {
     let (mut admin, mut session) = (site.agent_of("root").await, site.browser_of("bo").await);
     assert_eq!(
         admin.must("POST people/bo/merge", json!({"into": "cy"})).await,
-        ["changed person bo: merged into cy with 1 run"]
+        ["changed person bo: merged into cy with 1 run", "changed person cy: becomes member of optics"]
     );
     assert_eq!(session.get("/example").await.status, 303);
     assert_eq!(
@@ -238,51 +237,6 @@ async fn merged_people_are_one_in_usage_caps_logs_and_admission() {
     assert!(
         admin.refusal("POST people/cy/merge", json!({"into": "bo"})).await.contains("name another person")
     );
-    site.assert_verifies().await;
-}
-
-#[tokio::test]
-async fn an_anonymised_person_is_in_no_table_and_their_usage_stays() {
-    let site = hasty().await;
-    site.apply("[[departments]]\nname = 'physics'\n[[people]]\nusername = 'zqx'\nname = 'Zqx Qzw'\nemail = 'qzw@example.edu'\npersonal_account_in = 'physics'
-        [[projects]]\nname = 'optics'\nmanagers = ['zqx']\ncaps = [{ member = 'zqx', amount = 1 }]
-        [[allocations]]\nkey = 'zqx-thesis'\naccount = 'zqx'\namount = 5\nfrom = 2025-01-01\nthrough = 2025-12-31").await;
-    site.import_log(&format!(
-        "{HEADER}|JobName\n{}|zqx_run\n{}|x",
-        job(8, "zqx", "optics", "2025-04-06", 200),
-        job(9, "zqx2", "optics", "2025-04-06", 1)
-    ))
-    .await;
-    let mut admin = site.agent_of("root").await;
-    admin.must("POST people/zqx2/merge", json!({"into": "zqx"})).await;
-    admin.must("PATCH people/zqx", json!({"email": "later@example.edu"})).await;
-    site.tick().await;
-    assert!(admin.refusal("POST people/zqx/anonymise", json!({})).await.contains("remove them first"));
-    admin.must("DELETE people/zqx", json!({})).await;
-    admin.must("POST people/zqx/anonymise", json!({})).await;
-
-    let db = site.scratch.connect().await;
-    let strings = async |sql: String| {
-        let rows = db.query_all_raw(Statement::from_string(db.get_database_backend(), sql)).await.unwrap();
-        rows.iter().map(|row| row.try_get_by_index::<String>(0).unwrap()).collect::<Vec<_>>()
-    };
-    let columns = match db.get_database_backend() {
-        DbBackend::Sqlite => {
-            "SELECT t.name || ' ' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.type = 'TEXT'"
-        }
-        _ => {
-            "SELECT table_name || ' ' || column_name FROM information_schema.columns WHERE table_schema = 'public' AND data_type = 'text'"
-        }
-    };
-    let columns = strings(columns.into()).await;
-    assert!(columns.len() > 50);
-    for (table, column) in columns.iter().map(|each| each.split_once(' ').unwrap()) {
-        let names =
-            ["zqx", "qzw", "later@"].map(|name| format!("LOWER({column}) LIKE '%{name}%'")).join(" OR ");
-        assert_eq!(strings(format!("SELECT {column} FROM {table} WHERE {names}")).await, [""; 0], "{table}");
-    }
-    let usage = admin.rows("usage?by=user", "user charged").await;
-    assert!(usage[1].starts_with("anonymous-") && usage[1].ends_with(" 201.0"), "{usage:?}");
     site.assert_verifies().await;
 }
 

@@ -220,9 +220,11 @@ async fn a_mistyped_database_is_neither_backed_up_nor_verified() {
     let shell = Shell(Scratch::new().await);
     for command in ["backup copy.db", "verify"] {
         let Ran { code, err, .. } = shell.run(&format!("{command} --database sqlite://typo.db"), "");
-        assert!(code == 3 && err.contains("no centre yet; check its address"), "{err}");
+        assert!(code == 3 && err.contains("no Bursar database at typo.db; check the address"), "{err}");
     }
     assert!(!shell.0.folder.path().join("copy.db").exists());
+    shell.save("centre.toml", CENTRE);
+    shell.out("apply centre.toml --database sqlite://typo.db");
     let file = shell.0.folder.path().join("typo.db").metadata().unwrap();
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&file) & 0o777, 0o600);
 }

@@ -297,11 +297,10 @@ async fn runs_that_follow_an_undone_import_are_left_to_the_packer() {
     upload(&site, "", &[of_ada(1, 1)]).await;
     upload(&site, "", &[of_ada(2, 2), of_ada(3, 4)]).await;
     admin.must("DELETE imports/2", json!({})).await;
-    site.import(&[of_ada(4, 8)]).await;
-    assert_eq!(
-        site.scratch.tamper("UPDATE centres SET name = name WHERE packed_through = 1").await.unwrap(),
-        1
-    );
+    let job = crate::admission::end(4, "2025-04-05", 8);
+    site.scheduler("main").await.call("jobs/settle", &job).await.assert_says(200, &[]);
+    let unpacked = "UPDATE runs SET cores = cores WHERE id > (SELECT packed_through FROM centres)";
+    assert_eq!(site.scratch.tamper(unpacked).await.unwrap(), 1);
     for _ in 0..2 {
         assert_eq!(admin.rows("stats", "group value").await, ["optics 9.0"]);
         site.assert_verifies().await;

@@ -11,6 +11,7 @@ use flate2::read::{GzDecoder, GzEncoder};
 use serde_json::{Map, Value, json};
 
 use crate::site::{Site, at, public_url};
+use crate::upgrades::released_database;
 
 const NOW: &str = "2026-11-18T12:00";
 const ROWS_KEPT: usize = 3;
@@ -99,8 +100,7 @@ async fn openapi() -> Value {
     Site::empty(NOW).await.browser().get("/api/v1/openapi.json").await.json()
 }
 
-/// Restores the release's database, and asks for each listing as its admin.
-async fn answers(release: &Path) -> Value {
+async fn restored(release: &Path) -> Site {
     let mut site = Site::empty(NOW).await;
     let file = site.scratch.folder.path().join("released.db");
     let mut packed = GzDecoder::new(File::open(release.join("demo.db.gz")).unwrap());
@@ -108,6 +108,11 @@ async fn answers(release: &Path) -> Value {
     let (_, verdict) = backups::restore(&site.bank, None, &file).await.unwrap().remove(0);
     assert_eq!(verdict.differences, [""; 0]);
     site.slug = "demo";
+    site
+}
+
+/// Asks for each of the release's listings, as the admin of its database.
+async fn answers(release: &Path, site: &Site) -> Value {
     let (mut admin, mut answers) = (site.client_of("olu").await, Map::new());
     for path in kept(release, "openapi.json")["paths"].as_object().unwrap().keys() {
         let path = [
@@ -134,12 +139,27 @@ async fn answers(release: &Path) -> Value {
     answers.into()
 }
 
+async fn assert_whole(release: &Path, site: &Site) {
+    let old = kept(release, "answers.json");
+    assert!(old.as_object().unwrap().len() > 50);
+    assert_eq!(breaks("", &old, &answers(release, site).await), [""; 0], "{release:?}");
+}
+
 #[tokio::test]
-async fn the_database_of_each_release_opens_whole() {
+async fn the_backup_of_each_release_is_restored_whole() {
     for release in releases() {
-        let old = kept(&release, "answers.json");
-        assert!(old.as_object().unwrap().len() > 50);
-        assert_eq!(breaks("", &old, &answers(&release).await), [""; 0], "{release:?}");
+        assert_whole(&release, &restored(&release).await).await;
+    }
+}
+
+#[tokio::test]
+async fn the_database_of_each_release_is_upgraded_in_place_whole() {
+    for release in releases() {
+        let site = Site::on(released_database(&release).await, "demo", NOW).await;
+        // The kept answers count the entry that a restore adds to the audit trail, so this adds one too.
+        site.link("olu").await;
+        assert_whole(&release, &site).await;
+        site.assert_verifies().await;
     }
 }
 
@@ -191,5 +211,5 @@ async fn keep_this_release() {
     let keep = |name: &str, content: Value| fs::write(release.join(name), format!("{content}\n")).unwrap();
     keep("openapi.json", openapi().await);
     keep("commands.json", commands(&bursar::cli::Cli::command()));
-    keep("answers.json", answers(&release).await);
+    keep("answers.json", answers(&release, &restored(&release).await).await);
 }

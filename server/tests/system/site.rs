@@ -9,15 +9,14 @@ use bursar_app::{Portal, PublicUrl, table};
 use bursar_bank::credentials::{Kind, Owner, TokenRequest};
 use bursar_bank::ledger::BalanceQuery;
 use bursar_bank::outbox::Pick;
-use bursar_bank::runs::{Source, Tally};
+use bursar_bank::runs::Tally;
 use bursar_bank::table::Table;
 use bursar_bank::usage::{By, UsageQuery};
 use bursar_bank::{
-    Bank, Caller, Read, Result, Who, Write, centre_file, clusters, credentials, imports, ledger, runs, usage,
+    Bank, Caller, Read, Result, Who, Write, centre_file, clusters, credentials, imports, ledger, usage,
     verify,
 };
 use bursar_domain::{Calendar, Instant};
-use bursar_joblog::{Content, Log, Options};
 use sea_orm::{ConnectionTrait, Database, DatabaseConnection, DbErr};
 
 use crate::browser::Browser;
@@ -114,10 +113,15 @@ pub struct Site {
 
 impl Site {
     pub async fn empty(now: &str) -> Self {
-        let (scratch, now) = (Scratch::new().await, Arc::new(Mutex::new(at(now))));
+        Self::on(Scratch::new().await, "example", now).await
+    }
+
+    /// On a database that may have that centre already.
+    pub async fn on(scratch: Scratch, slug: &'static str, now: &str) -> Self {
+        let now = Arc::new(Mutex::new(at(now)));
         let clock = now.clone();
         let bank = Bank::open(&scratch.url, Arc::new(move || *clock.lock().unwrap())).await.unwrap();
-        Self { bank, scratch: Arc::new(scratch), slug: "example", now }
+        Self { bank, scratch: Arc::new(scratch), slug, now }
     }
 
     /// With [`CENTRE`].
@@ -190,20 +194,28 @@ impl Site {
     }
 
     pub async fn import_as(&self, log: &str, calendar: Calendar, replace: bool) -> Tally {
-        let options = Options { calendar: calendar.clone(), fields: None, delimiter: None };
-        let reports =
-            Log::open(Cursor::new(log.to_owned()), &options).unwrap().map(|row| match row.unwrap().content {
-                Content::Run { reported, .. } => *reported,
-                other => panic!("{other:?}"),
-            });
-        let reports = reports.collect();
-        let write = self.write().await;
-        let mut cluster = clusters::find(&write, "main").await.unwrap();
-        cluster.log_calendar = calendar;
-        let (tally, _) =
-            runs::record(&write, &cluster, reports, Source::Log { name: "test", replace }).await.unwrap();
-        write.commit().await.unwrap();
-        tally
+        struct Strict;
+        impl imports::Watcher for Strict {
+            fn percent(&self) -> i64 {
+                0
+            }
+
+            fn warn(&self, warning: &str) {
+                panic!("{warning}");
+            }
+        }
+        let request = imports::Request {
+            cluster: Some("main".into()),
+            time_zone: Some(calendar),
+            replace,
+            ..Default::default()
+        };
+        let plan = request.check(&self.read().await).await.unwrap();
+        let logs = [Ok(("test".to_owned(), plan.open(Cursor::new(log.to_owned())).unwrap()))];
+        let caller = Caller::new(self.slug, Who::Operator);
+        let load = imports::Load::begin(&self.bank, &caller, plan, "test", false).await.unwrap();
+        let (summary, outcome) = load.run(logs.into_iter(), Arc::new(Strict)).await;
+        outcome.map(|()| summary.tally).unwrap()
     }
 
     /// Each row as "account available".

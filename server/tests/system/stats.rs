@@ -440,7 +440,7 @@ async fn an_opt_out_survives_a_merge_and_views_lose_an_anonymised_name() {
     let write = site.write().await;
     bursar_bank::people::merge(&write, "bo", "ada").await.unwrap();
     bursar_bank::people::set_removed(&write, "cy", true).await.unwrap();
-    let pseudonym = bursar_bank::people::anonymise(&write, "cy").await.unwrap();
+    let pseudonym = bursar_bank::people::anonymise(&write, "cy", false).await.unwrap().pseudonym;
     write.commit().await.unwrap();
     assert_eq!(site.client_of("ada").await.rows("me/preferences", "named").await, ["false"]);
     assert_eq!(admin.rows("me/views", "query").await, [format!("user={pseudonym}&by=queue")]);
