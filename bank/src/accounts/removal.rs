@@ -23,12 +23,9 @@ pub async fn fold(write: &Write, imported: &Account, into: &Account) -> Result<(
     }
     let moved = runs::move_all(write, imported.id, into.id).await?;
     imports::note_fold(write, imported.id, into.id).await?;
-    for (table, column) in [
-        ("people", "default_account_id"),
-        ("account_aliases", "account_id"),
-        ("alerts", "account_id"),
-        ("holds", "account_id"),
-    ] {
+    for (table, column) in
+        [("people", "default_account_id"), ("account_aliases", "account_id"), ("holds", "account_id")]
+    {
         let update = format!("UPDATE {table} SET {column} = ? WHERE centre_id = ? AND {column} = ?");
         sql!(update, into.id, centre, imported.id).run(write.db()).await?;
     }
@@ -94,11 +91,8 @@ async fn obstacles(read: &Read, accounts: &[AccountId]) -> Result<HashMap<Accoun
 /// The account has no runs, so what still refers to it is empty or was worked out from runs that have gone.
 async fn delete(write: &Write, account: &Account, outcome: String) -> Result<()> {
     let centre = write.centre.id;
-    let notices = "DELETE FROM alert_notices WHERE centre_id = ?
-        AND alert_id IN (SELECT id FROM alerts WHERE centre_id = ? AND account_id = ?)";
-    sql!(notices, centre, centre, account.id).run(write.db()).await?;
     // The locked months of a folded account become an adjustment of the other.
-    for table in ["account_aliases", "alerts", "deferrals", "locked_usage", "queue_reports", "run_packs"] {
+    for table in ["account_aliases", "deferrals", "locked_usage", "queue_reports", "run_packs"] {
         let delete = format!("DELETE FROM {table} WHERE centre_id = ? AND account_id = ?");
         sql!(delete, centre, account.id).run(write.db()).await?;
     }

@@ -297,7 +297,7 @@ async fn runs_that_follow_an_undone_import_are_left_to_the_packer() {
     upload(&site, "", &[of_ada(1, 1)]).await;
     upload(&site, "", &[of_ada(2, 2), of_ada(3, 4)]).await;
     admin.must("DELETE imports/2", json!({})).await;
-    let job = crate::admission::end(4, "2025-04-05", 8);
+    let job = crate::admission::end(&crate::admission::start(4, "2025-04-10", 8), 3600);
     site.scheduler("main").await.call("jobs/settle", &job).await.assert_says(200, &[]);
     let unpacked = "UPDATE runs SET cores = cores WHERE id > (SELECT packed_through FROM centres)";
     assert_eq!(site.scratch.tamper(unpacked).await.unwrap(), 1);
