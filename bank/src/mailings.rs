@@ -107,7 +107,11 @@ pub async fn summary(read: &Read, months: &[Month]) -> Result<Vec<Summarised>> {
         months.iter().map(|month| calendar.month(*month)).reduce(Period::hull).unwrap_or(Period::ALWAYS);
     for account in accounts::within(read, &read.scope()).await? {
         let (role, is_department) = (read.actor().role_on(account.id), account.holder == Holder::Department);
-        if account.is_high_priority || role < Some(if is_department { Role::Viewer } else { Role::Member }) {
+        let is_theirs = match is_department {
+            true => matches!(role, Some(Role::Viewer | Role::Officer)),
+            false => role.is_some_and(Role::is_full_member),
+        };
+        if account.is_high_priority || !is_theirs {
             continue;
         }
         let own = match is_department {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::{AccountId, ClusterId};
 
-/// Of two roles on one account, the later is the closer tie to it.
+/// Of two roles on one account, the later is the closer tie to it. The order grants nothing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
@@ -53,18 +53,36 @@ pub enum Action {
 }
 
 impl Role {
+    /// A role may do only what is listed here, and a new one does not compile until it has its list.
     fn allows(self, action: Action) -> bool {
-        match action {
-            Action::View => self != Self::Scheduler,
-            Action::ViewOthers => !matches!(self, Self::Scheduler | Self::Student),
-            Action::Manage => matches!(self, Self::Pi | Self::Manager | Self::Admin),
-            Action::Subdivide => matches!(self, Self::Officer | Self::Admin),
-            Action::Review => matches!(self, Self::Reviewer | Self::Deputy) || self.allows(Action::Decide),
-            Action::Decide => matches!(self, Self::Chair | Self::Officer | Self::Admin),
-            Action::Schedule => matches!(self, Self::Scheduler | Self::Admin),
-            Action::TuneAlerts => self.allows(Action::Manage) || self == Self::Officer,
-            Action::Fund | Action::Administer => self == Self::Admin,
-        }
+        use Action::*;
+        let allowed: &[Action] = match self {
+            Self::Scheduler => &[Schedule],
+            Self::Reviewer | Self::Deputy => &[View, ViewOthers, Review],
+            Self::Chair => &[View, ViewOthers, Review, Decide],
+            Self::Viewer | Self::Member => &[View, ViewOthers],
+            Self::Officer => &[View, ViewOthers, TuneAlerts, Subdivide, Review, Decide],
+            Self::Student => &[View],
+            Self::Manager | Self::Pi => &[View, ViewOthers, TuneAlerts, Manage],
+            Self::Admin => {
+                &[View, ViewOthers, TuneAlerts, Manage, Subdivide, Review, Decide, Fund, Schedule, Administer]
+            }
+        };
+        allowed.contains(&action)
+    }
+
+    /// Whether its holder belongs to the project, as against overseeing it.
+    pub fn is_on_project(self) -> bool {
+        matches!(self, Self::Student | Self::Member | Self::Manager | Self::Pi)
+    }
+
+    pub fn leads_project(self) -> bool {
+        matches!(self, Self::Manager | Self::Pi)
+    }
+
+    /// Whether its holder belongs to the project and sees the whole group, which a student does not.
+    pub fn is_full_member(self) -> bool {
+        self.is_on_project() && self.allows(Action::ViewOthers)
     }
 
     pub fn label(self) -> &'static str {
@@ -141,7 +159,7 @@ impl Actor {
     pub fn rights(&self, ties: Ties) -> Rights {
         let (addressee, role) = (Target::Account(ties.addressee), self.role_on(ties.addressee));
         let amend = ties.is_applicant
-            || ties.project.and_then(|account| self.role_on(account)) >= Some(Role::Manager);
+            || ties.project.and_then(|account| self.role_on(account)).is_some_and(Role::leads_project);
         let is_asked = ties.was_submitted && (ties.is_assigned || self.may(Action::Review, addressee));
         let judge = is_asked && !ties.is_recused;
         let decide = judge

@@ -52,7 +52,9 @@ pub async fn control(read: &Read, form: &Form, field: &Field) -> Result<AnyView>
         Options::TheirAccounts => {
             let mut roles = people::roles_of(read, form.text("username")).await?;
             roles.rows = Row::all(&roles)
-                .filter(|row| row.get("role").and_then(|role| role.parse().ok()) >= Some(Role::Student))
+                .filter(|row| {
+                    row.get("role").and_then(|role| role.parse().ok()).is_some_and(Role::is_on_project)
+                })
                 .map(Row::cells)
                 .collect();
             (Some("None"), column(roles, "account"))

@@ -38,7 +38,7 @@ async fn recipients(read: &Read, alerts: &[&Alert]) -> Result<Vec<BTreeMap<Perso
         Sql::ids(alerts.iter().filter_map(|alert| alert.account_id).collect::<BTreeSet<_>>()),
     );
     let query = sql!(
-        "SELECT a.id, m.person_id, m.role <> 'member', EXISTS (
+        "SELECT a.id, m.person_id, m.role IN ('pi', 'manager'), EXISTS (
                 SELECT 1 FROM accounts s JOIN deferrals d ON d.centre_id = s.centre_id AND d.account_id = s.id
                 WHERE s.centre_id = a.centre_id AND s.project_id = a.project_id AND d.person_id = m.person_id AND d.deferred_at > ?)
             FROM accounts a JOIN members m ON m.centre_id = a.centre_id AND m.project_id = a.project_id

@@ -41,7 +41,7 @@ pub async fn members(read: &Read, account: &Account) -> Result<Vec<Member>> {
         account.id
     );
     let mut members: Vec<Member> = query.within(&read.scope(), "a.id").rows(read.db()).await?;
-    members.retain(|member| member.role > Role::Member || read.sees_use_of(member.id, account.id));
+    members.retain(|member| member.role.leads_project() || read.sees_use_of(member.id, account.id));
     members
         .sort_by_cached_key(|member| (std::cmp::Reverse(member.role), member.display_name().to_lowercase()));
     Ok(members)

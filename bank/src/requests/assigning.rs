@@ -130,7 +130,11 @@ pub async fn share_out(write: &Write, docket: &Docket, each: usize, post: Post<'
     let members = committees::members(write, docket.addressee.id).await?;
     let people = people::by_ids(
         write,
-        members.iter().filter(|(_, role)| *role != Role::Chair).map(|(id, _)| *id).collect(),
+        members
+            .iter()
+            .filter(|(_, role)| matches!(role, Role::Reviewer | Role::Deputy | Role::Officer | Role::Viewer))
+            .map(|(id, _)| *id)
+            .collect(),
     )
     .await?;
     let load_of = |person: &PersonId| {

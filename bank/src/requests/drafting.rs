@@ -50,7 +50,7 @@ pub struct Project {
 pub async fn projects_of(read: &Read) -> Result<Vec<Project>> {
     let mut own = accounts::within(read, &read.scope()).await?;
     own.retain(|account| {
-        read.actor().role_on(account.id) >= Some(Role::Student)
+        read.actor().role_on(account.id).is_some_and(Role::is_on_project)
             && !account.is_high_priority
             && !account.is_closed
     });

@@ -1,10 +1,11 @@
 use bursar_domain::AccountId;
 use bursar_domain::access::Action::*;
-use bursar_domain::access::{Action, Actor, Role, Scope, Target};
+use bursar_domain::access::{Action, Actor, Role, Scope, Target, Ties};
 
 const OWN: AccountId = AccountId(1);
 const OTHER: AccountId = AccountId(2);
-const ACTIONS: [Action; 8] = [View, ViewOthers, TuneAlerts, Manage, Subdivide, Fund, Schedule, Administer];
+const ACTIONS: [Action; 10] =
+    [View, ViewOthers, TuneAlerts, Manage, Subdivide, Review, Decide, Fund, Schedule, Administer];
 
 fn allowed(actor: &Actor, account: AccountId) -> Vec<Action> {
     let is_allowed = |action: &Action| {
@@ -21,7 +22,11 @@ fn each_role_may_do_its_own_things_on_its_own_accounts() {
         (Role::Student, &[View][..]),
         (Role::Member, &[View, ViewOthers]),
         (Role::Viewer, &[View, ViewOthers]),
-        (Role::Officer, &[View, ViewOthers, TuneAlerts, Subdivide]),
+        (Role::Officer, &[View, ViewOthers, TuneAlerts, Subdivide, Review, Decide]),
+        (Role::Reviewer, &[View, ViewOthers, Review]),
+        (Role::Deputy, &[View, ViewOthers, Review]),
+        (Role::Chair, &[View, ViewOthers, Review, Decide]),
+        (Role::Scheduler, &[Schedule]),
         (Role::Manager, &[View, ViewOthers, TuneAlerts, Manage]),
         (Role::Pi, &[View, ViewOthers, TuneAlerts, Manage]),
     ] {
@@ -31,10 +36,23 @@ fn each_role_may_do_its_own_things_on_its_own_accounts() {
         assert!(!actor.may(View, Target::Centre));
     }
     let admin = Actor::with_roles([(Role::Admin, Target::Centre)]);
-    assert_eq!(
-        allowed(&admin, OTHER),
-        [View, ViewOthers, TuneAlerts, Manage, Subdivide, Fund, Schedule, Administer]
-    );
+    assert_eq!(allowed(&admin, OTHER), ACTIONS);
+}
+
+#[test]
+fn a_role_gains_nothing_from_its_place_in_the_order() {
+    let ties = Ties {
+        addressee: OTHER,
+        project: Some(OWN),
+        was_submitted: false,
+        is_applicant: false,
+        is_recused: false,
+        is_assigned: false,
+        has_reviewed: false,
+        lacks_chair: false,
+    };
+    let amends = |role| Actor::with_roles([(role, Target::Account(OWN))]).rights(ties).amend;
+    assert_eq!([Role::Member, Role::Manager, Role::Pi, Role::Admin].map(amends), [false, true, true, false]);
 }
 
 #[test]

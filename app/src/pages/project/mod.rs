@@ -139,7 +139,8 @@ impl<'a> Project<'a> {
         let page = Address::at(self.visit.path_to(deeds::requests::BEGIN.page))
             .with("project", Some(&self.account.name));
         let page = page.with("kind", self.may_manage.then_some("supplement")).to_string();
-        let may_ask = read.actor().role_on(self.account.id) >= Some(Role::Member) && !self.account.is_closed;
+        let may_ask = read.actor().role_on(self.account.id).is_some_and(Role::is_full_member)
+            && !self.account.is_closed;
         may_ask.then(|| view! { <a class="button quiet" href=page>"Ask for more"</a> }.into_any())
     }
 
