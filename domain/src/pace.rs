@@ -96,7 +96,7 @@ impl Standing {
     }
 
     /// Puts the curve of a plan in place of the straight line. The plan has an amount for some months, and the
-    /// others share what is left.
+    /// others share what is left. A month's amount is spent in those of its days that are funded, however few.
     pub fn follow_plan(
         &mut self,
         plan: &BTreeMap<Month, Amount>,
@@ -104,10 +104,9 @@ impl Standing {
     ) -> Result<(), Overflow> {
         let (mut planned, mut open) = (Vec::new(), Vec::new());
         for month in calendar.months(self.period) {
-            let (whole, inside) =
-                (calendar.month(month), calendar.month(month).overlap(self.period).unwrap_or(self.period));
+            let inside = calendar.month(month).overlap(self.period).unwrap_or(self.period);
             match plan.get(&month) {
-                Some(amount) => planned.push((inside, amount.prorated(inside.seconds(), whole.seconds())?)),
+                Some(amount) => planned.push((inside, *amount)),
                 None => open.push(inside),
             }
         }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use bursar_domain::access::Scope;
-use bursar_domain::{AccountId, Amount, ClusterId, Currency, Instant, Name, Run};
+use bursar_domain::{AccountId, Amount, ClusterId, Currency, Instant, Name, Period, Run};
 
 use crate::db::{from_json, to_json};
-use crate::{Read, Result, Write, accounts, alerts};
+use crate::{Read, Result, Write, accounts, alerts, funding};
 
 const FRESH_SECONDS: i64 = 300;
 const LATELY_SECONDS: i64 = 14 * Instant::DAY_SECONDS;
@@ -81,8 +81,12 @@ async fn waits(read: &Read, cluster: ClusterId) -> Result<BTreeMap<String, i64>>
 
 /// For both accounts of each project that has planned this month: what it has planned through today, over what it has used.
 async fn keeping_to_plan(read: &Read) -> Result<BTreeMap<AccountId, f64>> {
-    let (month, today, mut factors) = (read.calendar().month_of(read.now), read.today(), BTreeMap::new());
+    let (calendar, mut factors) = (read.calendar(), BTreeMap::new());
+    let (month, today) = (calendar.month_of(read.now), calendar.days(read.today(), read.today()));
     let plans = alerts::all_plans(read, &Scope::WholeCentre).await?;
+    let mut allocations =
+        funding::allocations(read, &Scope::Accounts(plans.keys().copied().collect())).await?;
+    allocations.retain(|each| each.currency.is_su() && each.in_force(read.now));
     let query = "SELECT account_id, CAST(SUM(charged) AS BIGINT) FROM usage_months WHERE centre_id = ? AND starts_at = ? AND currency = ? GROUP BY 1";
     let used = sql!(query, read.centre.id, read.calendar().month(month).start, Currency::su());
     let used: BTreeMap<AccountId, Amount> = used.values(read.db()).await?.into_iter().collect();
@@ -90,7 +94,12 @@ async fn keeping_to_plan(read: &Read) -> Result<BTreeMap<AccountId, f64>> {
     accounts.sort_by_key(|account| (account.project_id, account.is_high_priority));
     for project in accounts.chunk_by(|one, next| one.project_id == next.project_id) {
         if let Some(planned) = plans.get(&project[0].id).and_then(|plan| plan.get(&month)) {
-            let planned = planned.prorated(today.day().into(), today.days_in_month().into())?;
+            let own = allocations.iter().filter(|each| each.account == project[0].id);
+            let funded =
+                own.filter_map(|each| each.period.overlap(calendar.month(month))).reduce(Period::hull);
+            let days = funded.unwrap_or(calendar.month(month));
+            let days_so_far = calendar.day_count(Period { end: today.end, ..days });
+            let planned = planned.prorated(days_so_far, calendar.day_count(days))?;
             let used = Amount::sum(project.iter().filter_map(|account| used.get(&account.id).copied()))?;
             let factor =
                 if used > planned { planned.approximate_units() / used.approximate_units() } else { 1.0 };
