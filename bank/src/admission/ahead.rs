@@ -44,7 +44,7 @@ pub(crate) async fn cost_ahead(
             Resources { cores: *cores, ..Resources::default() },
         );
         // Other accounts are no alternative here, and the asker may not see them.
-        desk.users.values_mut().for_each(|user| user.accounts.retain(|own| *own == account.id));
+        desk.narrow_to(&Scope::Accounts([account.id].into()));
         let request = Request {
             user: &person.1,
             account: Some(&name),

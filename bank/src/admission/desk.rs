@@ -11,7 +11,7 @@ use bursar_domain::{AccountId, Name, PersonId};
 use crate::accounts::{self, Account};
 use crate::clusters::{self, Cluster};
 use crate::db::Sql;
-use crate::{Read, Result, Write, ledger, rates, reservations, usage};
+use crate::{Read, Result, Write, billing, ledger, rates, reservations, usage};
 
 /// A key that was asked for, that of the person whom it means, their id and default account, and one of their accounts.
 type Membership = (String, String, PersonId, Option<AccountId>, AccountId);
@@ -93,6 +93,7 @@ pub(super) async fn open(read: &Read, cluster: &Cluster, usernames: &[&Name]) ->
         cluster: cluster.id,
         rules: cluster.rules,
         tariff: rates::tariff(read, cluster.id).await?,
+        is_money: billing::is_money,
         queues: clusters::queues(read, cluster.id).await?,
         payers: accounts.into_iter().map(payer).collect(),
         users,

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use bursar_domain::access::{Action, Target};
-use bursar_domain::admission::{Answer, Desk};
+use bursar_domain::admission::{Answer, Decision, Desk};
 use bursar_domain::rates::Job;
-use bursar_domain::{Amount, Currency, Instant, Name, quoted};
+use bursar_domain::{Amount, Currency, Instant, Name, clock_time, counted, quoted};
 
 use super::{Resources, Submission, desk};
 use crate::clusters::Cluster;
@@ -17,9 +17,9 @@ pub struct Estimate {
     /// In every currency that the cluster has a rate for.
     pub cost: Vec<(Currency, Amount)>,
     pub price: Table,
-    /// What a check would answer now. `None` if no user is named.
+    /// What a check would answer now, or a refusal if the scheduler could never run it. `None` if no user is named.
     pub answer: Option<Answer>,
-    /// If the queue or QOS may be misspelt, which would change the price.
+    /// If the queue or QOS may be misspelt, which would change the price; or, with no answer, if it could never run.
     pub caveat: Option<String>,
 }
 
@@ -40,7 +40,7 @@ pub async fn estimate(
     }
     let mut desk = desk::open(read, cluster, &user.iter().collect::<Vec<_>>()).await?;
     if !asks_for_anyone {
-        desk.payers.retain(|account, _| read.scope().contains(*account));
+        desk.narrow_to(&read.scope());
     }
     let time_limit_seconds = desk.limit_seconds(resources.time_limit_seconds, resources.queue.as_deref());
     let mut job = resources.job(starts_at.unwrap_or(read.now), time_limit_seconds);
@@ -64,8 +64,38 @@ pub async fn estimate(
     job.is_high_priority |= payer.is_some_and(|payer| payer.is_high_priority);
     let quotes = desk.tariff.quotes(&job, read.calendar())?;
     let cost = quotes.iter().map(|quote| (quote.card.currency.clone(), quote.amount)).collect();
-    let caveat = caveat(&desk, &job);
+    let (answer, caveat) = match (answer, misfit(&desk, cluster, &job)) {
+        (Some(answer), Some(refusal)) => {
+            (Some(Answer { account: answer.account, cost: answer.cost, ..refusal }), caveat(&desk, &job))
+        }
+        (None, Some(refusal)) => (None, Some(refusal.reason)),
+        (answer, None) => (answer, caveat(&desk, &job)),
+    };
     Ok(Estimate { time_limit_seconds, cost, price: rates::price_table(read, &quotes), answer, caveat })
+}
+
+/// Refuses a job that is too large or too long. A check leaves that to the scheduler, which knows its own limits best.
+fn misfit(desk: &Desk, cluster: &Cluster, job: &Job<'_>) -> Option<Answer> {
+    let cores = cluster.cores_on(desk.calendar.day_of(job.started_at)).filter(|cores| *cores < job.cores);
+    let too_large = cores.map(|cores| {
+        format!(
+            "This job asks for {}, and {} has only {}.",
+            counted(job.cores, "core"),
+            cluster.name,
+            counted(cores, "core")
+        )
+    });
+    let longest =
+        desk.queue(job.queue).and_then(|queue| queue.max_seconds).filter(|most| *most < job.seconds);
+    let too_long = longest.zip(job.queue).map(|(most, queue)| {
+        format!(
+            "This job's time limit is {}, and the queue {queue} allows at most {}.",
+            clock_time(job.seconds),
+            clock_time(most)
+        )
+    });
+    let reason = too_large.into_iter().chain(too_long).reduce(|first, second| format!("{first} {second}"))?;
+    Some(Answer::new(Decision::Refuse, reason))
 }
 
 /// A cluster need not declare its queues, so an unknown name is no error.

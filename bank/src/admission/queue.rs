@@ -100,15 +100,13 @@ async fn queued_on(read: &Read, cluster: Option<ClusterId>, query: &QueueQuery) 
         .into_iter()
         .filter(|cluster| cluster.synced_at > Some(read.now.plus_seconds(-Instant::DAY_SECONDS)))
     {
-        let (mut desk, seen) =
-            (desk::open(read, &cluster, &usernames.iter().collect::<Vec<_>>()).await?, read.scope());
+        let mut desk = desk::open(read, &cluster, &usernames.iter().collect::<Vec<_>>()).await?;
         desk.prepaid = reservations::prepaid(
             read,
             entries.iter().filter_map(|(.., entry)| entry.resources.reservation).collect(),
         )
         .await?;
-        // An answer names the user's other accounts.
-        desk.users.values_mut().for_each(|user| user.accounts.retain(|account| seen.contains(*account)));
+        desk.narrow_to(&read.scope());
         for (_, account, entry) in entries.extract_if(.., |(own, ..)| *own == cluster.id) {
             let Entry { job_id, person, resources, submitted_at, started_at, reason, outlook, .. } = entry;
             let submission = Submission {

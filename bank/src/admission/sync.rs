@@ -59,6 +59,20 @@ pub struct Synced {
     queue: BTreeMap<AccountId, Vec<Entry>>,
 }
 
+/// What an account's waiting jobs ask for.
+#[derive(Default)]
+struct Demand {
+    affordable_minutes: i64,
+    has_deferred_job: bool,
+}
+
+impl Demand {
+    /// Funds such as GPU-hours buy no set number of minutes. A limit must still keep back a job that its hold would.
+    fn limit(&self) -> Option<i64> {
+        self.has_deferred_job.then_some(self.affordable_minutes)
+    }
+}
+
 /// It only reads, so it keeps no job waiting. Jobs of those who are not members of their account have their place in the order, and
 /// are not kept.
 pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<InQueue>) -> Result<Synced> {
@@ -94,18 +108,22 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<InQueue>) -> Result
     // A job that is cheaper than the scheduler reckons must not wait for ever behind its limit.
     let (mut affordable, mut known, mut owners) =
         (HashMap::<(AccountId, PersonId), i64>::new(), Vec::new(), Vec::new());
+    let mut demands = HashMap::<AccountId, Demand>::new();
     for reported @ InQueue { submission, started_at, .. } in &jobs {
         let (owner, limit_seconds) = (whose(&desk, submission), submission.limit_seconds(&desk));
-        let is_affordable = started_at.is_none()
-            && desk
-                .consider(&submission.request(&desk, read.now))
-                .is_ok_and(|answer| answer.decision == Decision::Run);
-        if let Some((person, account)) = owner.filter(|_| is_affordable) {
-            let (most, size) = (
-                affordable.entry((account, person)).or_default(),
-                submission.resources.billing.unwrap_or(submission.resources.cores),
-            );
-            *most = size.saturating_mul((limit_seconds + 59) / 60).max(*most);
+        let answer = started_at.is_none().then(|| desk.consider(&submission.request(&desk, read.now)).ok());
+        let decision = answer.flatten().map(|answer| answer.decision);
+        let is_affordable = decision == Some(Decision::Run);
+        if let Some((person, account)) = owner {
+            let demand = demands.entry(account).or_default();
+            demand.has_deferred_job |= decision == Some(Decision::Defer);
+            if is_affordable {
+                let size = submission.resources.billing.unwrap_or(submission.resources.cores);
+                let minutes = size.saturating_mul((limit_seconds + 59) / 60);
+                let most = affordable.entry((account, person)).or_default();
+                *most = minutes.max(*most);
+                demand.affordable_minutes = demand.affordable_minutes.saturating_add(minutes);
+            }
         }
         let account = owner.map(|(_, account)| account);
         known.push(Job {
@@ -195,7 +213,8 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<InQueue>) -> Result
                 .steps()
                 / Amount::STEPS_PER_UNIT,
             fair_share: factors(account.id).fair_share,
-            minutes: desk.minutes_of(account.id, read.now)?.map(|minutes| minutes.max(largest)),
+            minutes: (desk.minutes_of(account.id, read.now)?.map(|minutes| minutes.max(largest)))
+                .or_else(|| demands.get(&account.id)?.limit()),
             name: account.name,
             members,
         });

@@ -22,10 +22,10 @@ fn money_places(currency: &Currency) -> Option<u32> {
     Some(u32::from(money.exponent()?).min(2))
 }
 
+pub(crate) fn is_money(currency: &Currency) -> bool {
+    money_places(currency).is_some()
+}
+
 pub async fn money_currencies(read: &Read) -> Result<Vec<Currency>> {
-    Ok(centres::currencies(read)
-        .await?
-        .into_iter()
-        .filter(|currency| money_places(currency).is_some())
-        .collect())
+    Ok(centres::currencies(read).await?.into_iter().filter(is_money).collect())
 }

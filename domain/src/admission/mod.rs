@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use crate::access::Scope;
 use crate::books::{Hold, Wallet};
 use crate::rates::{Job, Tariff};
 use crate::{
@@ -166,6 +167,8 @@ pub struct Desk {
     pub cluster: ClusterId,
     pub rules: Rules,
     pub tariff: Tariff,
+    /// Money is invoiced afterwards, so a job may be priced in it and have none.
+    pub is_money: fn(&Currency) -> bool,
     /// By [`Name::key`], as are the users.
     pub queues: HashMap<String, Queue>,
     pub users: HashMap<String, User>,
@@ -178,6 +181,11 @@ impl Desk {
     /// The job's own limit, or else its queue's, or else the cluster's default.
     pub fn limit_seconds(&self, own: Option<i64>, queue: Option<&str>) -> i64 {
         own.or_else(|| self.queue(queue)?.max_seconds).unwrap_or(self.rules.default_limit_seconds)
+    }
+
+    /// Leaves the users only those of their accounts that the asker may see, since an answer names them.
+    pub fn narrow_to(&mut self, scope: &Scope) {
+        self.users.values_mut().for_each(|user| user.accounts.retain(|account| scope.contains(*account)));
     }
 
     /// The reservation that it names, if that is its project's and has not ended.
@@ -428,7 +436,7 @@ impl Desk {
         (fitting > 0).then_some(fitting * 60)
     }
 
-    fn queue(&self, name: Option<&str>) -> Option<&Queue> {
+    pub fn queue(&self, name: Option<&str>) -> Option<&Queue> {
         self.queues.get(&Name::key_of(name?))
     }
 }

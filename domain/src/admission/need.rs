@@ -22,7 +22,8 @@ pub(super) struct Need<'a> {
 }
 
 impl Desk {
-    /// For each priced currency that the account has in force or is required to have, and at least one.
+    /// For each priced currency that the account has in force or is required to have, and for any other that the
+    /// job would otherwise get round.
     pub(super) fn needs<'a>(
         &'a self,
         person: PersonId,
@@ -36,18 +37,22 @@ impl Desk {
             let cost = card.quote(&job, &self.calendar)?.amount;
             all.push(self.need(person, account, card, job, cost)?);
         }
-        let is_needed =
-            |need: &Need<'_>| need.is_funded || payer.wallet.terms.requires.contains(need.currency());
-        if all.iter().any(is_needed) {
-            all.retain(is_needed);
-        } else if all.iter().any(|need| need.card.is_free_for(&job)) {
-            all.clear();
-        } else {
-            // A currency that costs nothing only for want of a rate must not let an unfunded job through.
-            all.sort_by_key(|need| (need.cost == Amount::ZERO, need.ever <= Amount::ZERO));
-            all.truncate(1);
+        // What a currency that is not money prices, some currency that the job needs must price too.
+        let tests: [fn(&Need<'_>) -> bool; 2] = [|need| need.charges_for_gpus(), |need| need.charges()];
+        let demands = tests.map(|test| {
+            all.iter().any(|need| test(need) && !(self.is_money)(need.currency())).then_some(test)
+        });
+        let (mut needed, mut others): (Vec<_>, Vec<_>) = all
+            .into_iter()
+            .partition(|need| need.is_funded || payer.wallet.terms.requires.contains(need.currency()));
+        // Funds that are still to come are worth waiting for.
+        others.sort_by_key(|need| (need.ever <= Amount::ZERO, (self.is_money)(need.currency())));
+        for test in demands.into_iter().flatten() {
+            if !needed.iter().any(test) {
+                needed.extend(others.iter().position(test).map(|index| others.remove(index)));
+            }
         }
-        Ok(all)
+        Ok(needed)
     }
 
     fn need<'a>(
@@ -122,6 +127,14 @@ impl Desk {
 impl Need<'_> {
     pub fn currency(&self) -> &Currency {
         &self.card.currency
+    }
+
+    fn charges(&self) -> bool {
+        self.cost > Amount::ZERO
+    }
+
+    fn charges_for_gpus(&self) -> bool {
+        self.charges() && self.job.gpus > 0 && !self.card.rates.gpu_hour.is_zero()
     }
 
     pub fn is_short(&self) -> bool {

@@ -157,14 +157,6 @@ impl Card {
             })?;
         Ok(Quote { card: self, resources, stretches, amount: Amount::from_steps(steps) })
     }
-
-    /// Whether a factor of 0 applies to the job at any hour, as in a free queue.
-    pub(crate) fn is_free_for(&self, job: &Job<'_>) -> bool {
-        self.rates
-            .factors
-            .iter()
-            .any(|factor| factor.times.is_zero() && factor.fits(job) && !factor.depends_on_time())
-    }
 }
 
 fn exact_steps(resources: &[(&str, Decimal, Decimal)], stretches: &[Stretch<'_>]) -> Option<Decimal> {
