@@ -16,7 +16,7 @@ pub(crate) fn priced_in(currency: &Currency) -> Sql {
     }
     sql!(
         "(SELECT r.centre_id, r.id, r.cluster_id, r.account_id, r.person_id, r.started_at, r.ended_at, r.elapsed_seconds,
-                 r.cores, r.gpus, p.charged
+                 r.cores, r.gpus, r.state, p.charged
           FROM runs r JOIN run_prices p ON p.centre_id = r.centre_id AND p.run_id = r.id AND p.currency = ?)",
         currency.clone()
     )

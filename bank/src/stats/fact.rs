@@ -45,11 +45,14 @@ pub(super) enum Ending {
     AtItsLimit,
     /// By a person or a fault, so its length says nothing of its limit.
     CutShort,
+    /// It is a reservation's own run. That has a charge, but its cores are counted with the jobs that ran inside it.
+    Reserved,
 }
 
 impl Ending {
     fn of(state: &str, elapsed: i64, limit: Option<i64>) -> Self {
         match state {
+            Run::RESERVED => Self::Reserved,
             _ if state == "TIMEOUT" || limit.is_some_and(|limit| limit > 0 && elapsed >= limit) => {
                 Self::AtItsLimit
             }
@@ -122,7 +125,7 @@ impl Fact {
     }
 
     pub fn core_seconds(&self) -> i64 {
-        self.cores * self.elapsed
+        if self.ending == Ending::Reserved { 0 } else { self.cores * self.elapsed }
     }
 
     pub fn is_well_estimated(&self) -> bool {
@@ -174,7 +177,8 @@ fn fact_of(row: &QueryResult, calendar: &Calendar, labels: &mut Labels) -> Resul
     let number = |column| row.try_get_by_index::<Option<i64>>(column);
     let (texts, started_at) = ([text(4)?, text(5)?, text(6)?], row.try_get_by_index::<Instant>(9)?);
     // A clock that was out can put the start first.
-    let waited = |column| number(column).map(|since| since.map(|since| (started_at.unix() - since).max(0)));
+    let wait_since = |since: i64| (texts[STATE] != Run::RESERVED).then(|| (started_at.unix() - since).max(0));
+    let [wait, wait_while_eligible] = [number(7)?, number(8)?].map(|since| since.and_then(wait_since));
     let (elapsed, limit, cores): (i64, _, i64) =
         (row.try_get_by_index(10)?, number(11)?, row.try_get_by_index(12)?);
     Ok(Fact {
@@ -185,8 +189,8 @@ fn fact_of(row: &QueryResult, calendar: &Calendar, labels: &mut Labels) -> Resul
         labels: texts.map(|text| labels.intern(&text)),
         started_at,
         day: day_number(calendar, started_at),
-        wait: waited(7)?,
-        wait_while_eligible: waited(8)?,
+        wait,
+        wait_while_eligible,
         elapsed,
         limit: limit.filter(|limit| *limit > 0).map(|limit| limit.min(Run::MOST_DAYS * Instant::DAY_SECONDS)),
         cores,

@@ -151,7 +151,7 @@ impl<'a> Builder<'a> {
 
     pub fn add(&mut self, pack: &Pack) {
         let (queues, year) = (self.queues.absorb(&pack.labels), self.calendar.day_of(self.month).year());
-        for fact in &pack.facts {
+        for fact in pack.facts.iter().filter(|fact| fact.ending != Ending::Reserved) {
             let (profile, estimates) =
                 self.profiles.entry((fact.cluster, queues[fact.labels[QUEUE]])).or_default();
             let day = fact.day - self.first_day.0;

@@ -1,5 +1,6 @@
 //! Totals of runs. A run counts in the period in which it started.
 
+mod allocated;
 mod members;
 mod quarter;
 mod report;
@@ -9,9 +10,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::Charge;
-use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Name, Period, Usage};
+use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Name, Period, Run, Usage};
 use sea_orm::FromQueryResult;
 
+pub(crate) use allocated::{Allocated, Moved};
 pub use members::{Spender, by_account_and_month};
 pub(crate) use members::{by_member_and_month, ranked, spenders};
 pub use quarter::{QuarterSummary, quarter_summary, quarters};
@@ -93,6 +95,8 @@ async fn totals_in(
         usage: Usage,
     }
     let calendar = read.calendar();
+    let used_by_run =
+        format!("CASE WHEN u.state = '{}' THEN 0 ELSE u.cores * u.elapsed_seconds END", Run::RESERVED);
     let mut sums: BTreeMap<_, Usage> = BTreeMap::new();
     for (slice, is_whole_months) in slices(read, widened(read, scope, period).await?) {
         let (table, time, runs, core_seconds, gpu_seconds) = if is_whole_months {
@@ -108,7 +112,7 @@ async fn totals_in(
                 runs::priced_in(currency),
                 "u.started_at",
                 "1",
-                "u.cores * u.elapsed_seconds",
+                used_by_run.as_str(),
                 "u.gpus * u.elapsed_seconds",
             )
         };

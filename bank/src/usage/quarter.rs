@@ -1,11 +1,9 @@
 //! The quarterly summary: each member's use in each month, against the allocation.
 
-use std::collections::HashSet;
-
-use bursar_domain::books::Kind as Funding;
-use bursar_domain::{AllocationId, Amount, Overflow, Quarter, Share, Usage};
+use bursar_domain::{Amount, Quarter, Share, Usage};
 
 use super::members::Grid;
+use super::{Allocated, Moved};
 use crate::accounts::{self, Account};
 use crate::table::{Cell, Kind, Link, Table};
 use crate::{Read, Result, funding, row};
@@ -26,18 +24,9 @@ pub struct QuarterSummary {
 
 /// Of all the accounts of the project that has this one, by user; or of a department, by account below it.
 pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -> Result<QuarterSummary> {
-    let (calendar, months, policy) = (read.calendar(), quarter.months(), &read.centre.policy);
+    let (calendar, months) = (read.calendar(), quarter.months());
     let accounts = accounts::with_siblings(read, account).await?;
     let (account, period) = (&accounts[0], calendar.quarter(quarter));
-    let (mut allocated, mut allocated_by_month) = (Amount::ZERO, [Amount::ZERO; 3]);
-    let mut add = |whole: Option<Amount>, shares: [Result<Amount, Overflow>; 3]| {
-        let shares: Vec<Amount> = shares.into_iter().collect::<Result<_, _>>()?;
-        allocated = allocated.plus(whole.map_or(Amount::sum(shares.clone()), Ok)?)?;
-        allocated_by_month
-            .iter_mut()
-            .zip(shares)
-            .try_for_each(|(sum, share)| sum.plus(share).map(|total| *sum = total))
-    };
     let (is_department, mut funded) = (account.holder == accounts::Holder::Department, accounts.clone());
     if is_department {
         funded.extend(
@@ -49,31 +38,21 @@ pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -
         );
     }
     let scope = read.scope().narrowed_to(funded.iter().map(|each| each.id));
-    let mut allocations = funding::allocations(read, &scope).await?;
-    // A part is counted with its budget, if that is here.
-    let ids: HashSet<AllocationId> = allocations.iter().map(|each| each.id).collect();
-    allocations.retain(|each| each.kind.parent().is_none_or(|parent| !ids.contains(&parent)));
+    let pots = funding::pots(read, &scope).await?;
     let is_recharging = !is_department
-        && allocations.iter().any(|each| each.kind.is_recharging() && each.period.overlap(period).is_some());
-    for each in allocations {
-        match each.kind {
-            _ if !each.currency.is_su() || each.period.overlap(period).is_none() => {}
-            Funding::Grant | Funding::Part { .. } => {
-                add(None, months.map(|month| each.share_of_month(month, calendar)))?
-            }
-            // A set point is loosely a quarter's worth.
-            Funding::Recharging { .. } => add(Some(each.amount), months.map(|_| each.amount.prorated(1, 3)))?,
-            Funding::Quarter | Funding::HighPriority => {}
-        }
-    }
+        && pots.iter().any(|pot| {
+            pot.allocation.kind.is_recharging() && pot.allocation.period.overlap(period).is_some()
+        });
+    let moved = Moved::in_quarter(read, &Vec::from_iter(&pots), period.last_second()).await?;
+    let mut all = Allocated::of_grants(read, &pots, quarter)
+        .await?
+        .plus(Allocated::of_shares(read, &pots, quarter)?)?;
     for pair in
         funded.iter().filter(|each| !each.is_high_priority).filter_map(|each| each.terms.pair.as_ref())
     {
-        add(
-            Some(pair.allotment(quarter, calendar, policy)?),
-            months.map(|month| pair.month_share(month, calendar, policy)),
-        )?;
+        all = all.plus(Allocated::of_pair(read, pair, quarter, &moved)?)?;
     }
+    let Allocated { quarter: allocated, months: allocated_by_month } = all;
     let mut carried_in = None;
     if let Some(pair) = &account.terms.pair {
         carried_in =

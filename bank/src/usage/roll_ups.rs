@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bursar_domain::{AccountId, Amount, Calendar, Currency, Instant, Overflow, PersonId, Usage};
+use bursar_domain::{AccountId, Amount, Calendar, Currency, Instant, Overflow, PersonId, Run, Usage};
 
 use crate::db::Sql;
 use crate::runs::Stored;
@@ -39,7 +39,11 @@ impl RollUps {
         let (day_start, month_start) = (calendar.start_of(day), calendar.start_of(day.first_of_month()));
         self.repacking.note(stored.id, month_start, account);
         for price in &stored.prices {
-            let usage = stored.run.usage(price.charged)?;
+            let mut usage = stored.run.usage(price.charged)?;
+            // A reservation's cores are counted with the jobs that ran inside it.
+            if stored.run.state.as_deref() == Some(Run::RESERVED) {
+                usage.core_seconds = 0;
+            }
             how(self.days.entry((account, day_start, price.currency.clone())).or_default(), usage)?;
             how(
                 self.months
