@@ -10,10 +10,10 @@ use crate::phrases::{elapsed_label, percent};
 /// The class that colours a status. Its words always stand beside it.
 pub fn tone(status: Status) -> &'static str {
     match status {
-        Status::OnPace => "good",
-        Status::Planned => "neutral",
-        Status::RunningOut => "caution",
-        Status::Ahead | Status::UsedUp => "bad",
+        Status::OnPace | Status::Recharging => "good",
+        Status::Planned | Status::Closed => "neutral",
+        Status::RunningOut | Status::OnOtherFunds => "caution",
+        Status::Ahead | Status::NothingAvailable | Status::UsedUp => "bad",
     }
 }
 

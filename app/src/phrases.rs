@@ -1,6 +1,6 @@
 //! Sentences that pages and mail share.
 
-use bursar_bank::alerts::Health;
+use bursar_bank::alerts::{Health, Recharging, Status, Verdict};
 use bursar_bank::requests::Request;
 use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
@@ -41,12 +41,32 @@ pub fn days(period: Period, calendar: &Calendar) -> String {
     format!("{} to {}", long_day(calendar.day_of(period.start)), long_day(calendar.last_day(period)))
 }
 
+/// A project's verdict in a sentence or two.
+pub fn answer(whole: &Verdict, calendar: &Calendar, now: Instant) -> String {
+    match (whole.cause(), whole.health.first()) {
+        (Some(cause), Some(first)) if cause.standing.span == Span::Month => {
+            format!(
+                "This month's use is ahead of its share. For the quarter: {}",
+                verdict(first, calendar, now)
+            )
+        }
+        (Some(cause), _) => verdict(cause, calendar, now),
+        (None, _) => whole.shares.iter().map(left_of_share).collect::<Vec<_>>().join(" "),
+    }
+}
+
+pub fn left_of_share(Recharging { account, pot }: &Recharging) -> String {
+    let [left, most] =
+        [pot.remaining, pot.allocation.amount].map(|each| each.readable(&pot.allocation.currency));
+    format!("{left} of {most} is left on {account}.")
+}
+
 /// The answer to "will we run out?", or for a time gone by, "did we?".
 pub fn verdict(health: &Health, calendar: &Calendar, now: Instant) -> String {
     let standing = &health.standing;
     let amount = |amount: Amount| amount.readable(&standing.currency);
     let last_day = calendar.last_day(standing.period);
-    let overrun = standing.spent.minus(standing.granted).ok().filter(|overrun| *overrun > Amount::ZERO);
+    let overrun = standing.remaining.negated().ok().filter(|overrun| *overrun > Amount::ZERO);
     let left = match overrun {
         Some(overrun) => format!("overspent by {}", amount(overrun)),
         None if standing.remaining == Amount::ZERO => "used up".into(),
@@ -65,6 +85,12 @@ pub fn verdict(health: &Health, calendar: &Calendar, now: Instant) -> String {
     }
     let days_before_end = |at| i64::from((last_day - calendar.day_of(at)).get_days());
     match health.forecast.outlook {
+        _ if health.status() == Status::NothingAvailable => {
+            format!("No {} is available for new jobs now.", standing.currency)
+        }
+        _ if health.status() == Status::OnOtherFunds => {
+            format!("{} is still available. The {} is {left}.", amount(health.spendable), funds_of(health))
+        }
         Outlook::UsedUp => {
             as_sentence(&format!("{left}, with {} to go", counted(days_before_end(now) + 1, "day")))
         }
@@ -99,6 +125,18 @@ pub fn basis(health: &Health, calendar: &Calendar) -> String {
     let [soonest, latest] =
         health.forecast.range(&health.standing).map(|at| Some(day_near(at?, health.standing.at, calendar)));
     let range = match (health.forecast.outlook, soonest, latest) {
+        _ if health.status() == Status::NothingAvailable => {
+            return "All that is left is reserved for jobs, or owed for earlier ones.".into();
+        }
+        _ if health.status() == Status::OnOtherFunds => {
+            return "Jobs can still run on the project's other funds or its credit.".into();
+        }
+        (Outlook::UsedUp, ..) if health.account.holder.passes_funds_on() => {
+            return "Projects can still spend what is left of their own allocations.".into();
+        }
+        (Outlook::UsedUp, ..) if health.has_other_currency => {
+            return format!("Jobs that need {} cannot start.", health.standing.currency);
+        }
         (Outlook::UsedUp, ..) => return "There are no funds for further jobs.".into(),
         (Outlook::Idle, ..) => return "Nothing was spent lately.".into(),
         (_, Some(soonest), Some(latest)) if soonest != latest => {

@@ -10,6 +10,8 @@ const LOW: Share = Share::from_percent(10);
 /// Of the funds, spent by one member in a week.
 const ONE_MEMBER: Share = Share::from_percent(25);
 pub const ONE_MEMBER_CLEARS: Share = Share::from_percent(15);
+/// A pace alert is mailed again when its lead has grown by so many points.
+pub const MARKEDLY_WORSE_POINTS: i64 = 20;
 /// An ending is told when so many days remain.
 const ENDING_DAYS: [i64; 2] = [30, 7];
 
@@ -50,7 +52,7 @@ impl Kind {
     /// Whether its severity has grown enough, since people were told, for another mail.
     pub fn is_markedly_worse(self, told: i64, now: i64) -> bool {
         match self {
-            Self::Pace => now >= told + 20,
+            Self::Pace => now >= told + MARKEDLY_WORSE_POINTS,
             Self::Ending => now > told,
             _ => false,
         }

@@ -120,12 +120,12 @@ impl Settings {
     }
 
     pub async fn open_bank(&self) -> Result<Bank> {
-        Bank::open_existing(&self.database_url()?, wall_clock()).await
+        Bank::open_existing(&self.database_url()?, wall_clock()).await?.on_shared_clock().await
     }
 
     /// For the commands that set something up. All others take a missing database for a slip in its address.
     pub async fn open_or_create_bank(&self) -> Result<Bank> {
-        Bank::open(&self.database_url()?, wall_clock()).await
+        Bank::open(&self.database_url()?, wall_clock()).await?.on_shared_clock().await
     }
 
     fn database_url(&self) -> Result<String> {

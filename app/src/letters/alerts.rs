@@ -174,8 +174,9 @@ impl Writer<'_> {
         self.draft.paragraph(match (standing.span, health.available) {
             (Span::Month, _) => "This month, against a third of the quarter's allotment:".into(),
             (_, Some(available))
-                if available.or_zero_if_negative()
-                    < standing.remaining.prorated(1, 2).unwrap_or_default() =>
+                if health.status() != Status::NothingAvailable
+                    && available.or_zero_if_negative()
+                        < standing.remaining.prorated(1, 2).unwrap_or_default() =>
             {
                 format!(
                     "Running jobs hold most of what is left, so {} is available. {}",
@@ -195,7 +196,7 @@ impl Writer<'_> {
                 label: "Used",
                 share: standing.used,
                 note: format!("{} of {}", amount(standing.spent), amount(standing.granted)),
-                colour: if health.status() >= Status::Ahead { "#b3261e" } else { "#1c5d96" },
+                colour: if health.status().needs_attention() { "#b3261e" } else { "#1c5d96" },
             },
             Gauge {
                 label: crate::phrases::elapsed_label(health),

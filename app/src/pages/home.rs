@@ -3,11 +3,10 @@
 use axum::response::Redirect;
 use axum_extra::routing::TypedPath;
 use bursar_bank::accounts::Holder;
-use bursar_bank::alerts::{Health, Status};
+use bursar_bank::alerts::{Status, Verdict};
 use bursar_bank::people::{self, Person};
 use bursar_bank::projects::{self, Portfolio, Summary};
 use bursar_bank::{admission, committees, requests, set_up};
-use bursar_domain::access::Role;
 use bursar_domain::admission::caps::Allowance;
 use bursar_domain::{Currency, Instant, counted, long_day};
 use leptos::prelude::*;
@@ -21,7 +20,7 @@ use crate::components::{Badge, Empty, attention, left_bar, pace_bars, tone};
 use crate::deeds::requests::BEGIN;
 use crate::form::Form;
 use crate::frame::Page;
-use crate::phrases::{pace, verdict};
+use crate::phrases::{answer, pace};
 use crate::problem::Answer;
 use crate::table;
 use crate::visit::Visit;
@@ -69,19 +68,22 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
     let admins = people::admins(&read).await?;
     let (now, can_ask) = (read.now(), !committees::all(&read).await?.is_empty());
 
-    let worst = summaries.iter().filter_map(|summary| {
-        summary.health.iter().max_by_key(|health| (health.status(), health.standing.lead()))
+    let verdicts = summaries.iter().filter_map(|summary| Some((summary, summary.verdict.as_ref()?)));
+    let mut concerns: Vec<_> = verdicts.filter(|(_, verdict)| verdict.status.needs_attention()).collect();
+    concerns.sort_by_key(|(_, verdict)| {
+        std::cmp::Reverse((verdict.status, verdict.cause().map(|health| health.standing.lead())))
     });
-    let mut concerns: Vec<&Health> = worst.filter(|health| health.status() >= Status::Ahead).collect();
-    concerns.sort_by_key(|health| std::cmp::Reverse(health.standing.lead()));
-    let mut items: Vec<AnyView> =
-        concerns.iter().take(MOST_CONCERNS).map(|health| concern(&visit, health, now)).collect();
+    let mut items: Vec<AnyView> = concerns
+        .iter()
+        .take(MOST_CONCERNS)
+        .map(|(summary, verdict)| concern(&visit, &summary.account.name, verdict, now))
+        .collect();
     let all_concerns = concerns.len().max(alerted.unwrap_or(0));
     if let more @ 1.. = all_concerns - items.len() {
         let list = visit.path_to("/alerts");
         items.push(attention(
             ("bad", "More"),
-            format!("Also spending too fast: {more} more."),
+            format!("Also short of funds or spending too fast: {more} more."),
             list,
             "See the list",
         ));
@@ -102,7 +104,7 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
     items.extend(progress.iter().flat_map(|progress| chores(&visit, progress)));
     // An officer's projects are many, and go in the table.
     let is_mine = |summary: &&Summary| {
-        summary.role.is_some_and(|role| role > Role::Officer || summary.account.holder == Holder::Department)
+        summary.role.is_some_and(|role| role.is_on_project() || summary.account.holder == Holder::Department)
     };
     let cards: Vec<AnyView> = summaries
         .iter()
@@ -136,18 +138,33 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
     Ok(Page::new("Home").render(Some(&visit), body.into_any()))
 }
 
+/// It follows from the verdicts below it. With `is_partial`, only some projects have been judged.
 fn headline(summaries: &[Summary], concerns: usize, is_partial: bool) -> String {
-    let statuses = || summaries.iter().flat_map(|summary| &summary.health).map(Health::status);
+    let statuses = || summaries.iter().filter_map(|summary| Some(summary.verdict.as_ref()?.status));
+    let any = |wanted: Status| statuses().any(|status| status == wanted);
+    let are_all = |wanted: &[Status]| statuses().filter(|status| wanted.contains(status)).count() == concerns;
+    let (subject, is, has) = match concerns {
+        1 => ("One project".into(), "is", "has"),
+        count => (format!("{count} projects"), "are", "have"),
+    };
     match concerns {
         0 if is_partial => "No project has been found to spend too fast.".into(),
         0 if summaries.is_empty() => "There are no projects to show yet.".into(),
-        0 if !summaries.iter().any(Summary::is_funded) => "No project has an allocation in force.".into(),
-        0 if statuses().any(|status| status == Status::RunningOut) => {
-            "Spending is on pace so far, but has picked up.".into()
+        0 if statuses().all(|status| status == Status::Closed) => {
+            "No project has an allocation in force.".into()
         }
-        0 => "Spending is on pace.".into(),
-        1 => "One project is spending too fast.".into(),
-        count => format!("{count} projects are spending too fast."),
+        0 if any(Status::RunningOut) => "At the recent pace, funds may run out early.".into(),
+        0 if any(Status::Planned) => "A burst of spending is planned.".into(),
+        0 if any(Status::OnPace) => "Spending is on pace.".into(),
+        0 => "Funds are available.".into(),
+        _ if are_all(&[Status::Ahead]) => format!("{subject} {is} spending too fast."),
+        _ if are_all(&[Status::OnOtherFunds, Status::UsedUp]) => {
+            format!("{subject} {has} used up an allocation.")
+        }
+        _ if are_all(&[Status::NothingAvailable, Status::UsedUp]) => {
+            format!("{subject} {has} run short of funds.")
+        }
+        _ => format!("{subject} {is} short of funds or spending too fast."),
     }
 }
 
@@ -155,9 +172,9 @@ fn project_path(visit: &Visit, name: &str) -> String {
     ProjectPath { centre: visit.slug(), name: name.to_owned() }.to_string()
 }
 
-fn concern(visit: &Visit, health: &Health, now: Instant) -> AnyView {
-    let (name, status) = (&health.account.name, health.status());
-    let text = format!("{}. {}", pace(health), verdict(health, &visit.centre.calendar, now));
+fn concern(visit: &Visit, name: &str, verdict: &Verdict, now: Instant) -> AnyView {
+    let (status, answer) = (verdict.status, answer(verdict, &visit.centre.calendar, now));
+    let text = verdict.cause().map_or(answer.clone(), |health| format!("{}. {answer}", pace(health)));
     attention((tone(status), status.label()), text, project_path(visit, name), "See who is spending")
 }
 
@@ -176,15 +193,16 @@ fn reached_cap(visit: &Visit, project: &str, cap: &Allowance) -> AnyView {
 }
 
 fn card(visit: &Visit, summary: &Summary, caps: &[&Allowance], now: Instant) -> AnyView {
-    let Summary { account, role, health, this_quarter, .. } = summary;
+    let Summary { account, role, verdict, this_quarter, .. } = summary;
     let calendar = &visit.centre.calendar;
-    let paced = health.first().map(
-        |health| view! { <p class="card-verdict">{verdict(health, calendar, now)}</p>{pace_bars(health)} },
-    );
-    let unpaced = summary.unpaced.first().filter(|_| health.is_empty() || account.holder == Holder::Department).map(|pot| {
+    let funds = verdict.as_ref().map(|verdict| {
+        let bars =
+            verdict.health.first().map(pace_bars).or_else(|| Some(left_bar(&verdict.shares.first()?.pot)));
+        view! { <p class="card-verdict">{answer(verdict, calendar, now)}</p>{bars} }
+    });
+    let budget = summary.budgets.first().map(|pot| {
         let amount = |amount: bursar_domain::Amount| amount.readable(&pot.allocation.currency);
-        let verb = if account.holder == Holder::Department { "has not been passed on" } else { "is left, and it recharges" };
-        view! { <p class="card-verdict">{format!("{} of {} {verb}.", amount(pot.remaining), amount(pot.allocation.amount))}</p>{health.is_empty().then(|| left_bar(pot))} }
+        view! { <p class="card-verdict">{format!("{} of {} has not been passed on.", amount(pot.remaining), amount(pot.allocation.amount))}</p> }
     });
     let unfunded = match &summary.nearest_allocation {
         Some(next) if next.period.start > now => {
@@ -194,7 +212,7 @@ fn card(visit: &Visit, summary: &Summary, caps: &[&Allowance], now: Instant) -> 
         None => "It has had no allocation.".into(),
     };
     let (tone, label) =
-        (health.iter().map(Health::status).max().map_or("neutral", tone), summary.status_label());
+        (verdict.as_ref().map_or("neutral", |verdict| tone(verdict.status)), summary.status_label());
     let activity = match summary.last_run_day {
         _ if this_quarter.runs > 0 => {
             format!(
@@ -218,9 +236,9 @@ fn card(visit: &Visit, summary: &Summary, caps: &[&Allowance], now: Instant) -> 
                 <Badge tone label/>
             </div>
             <h3><a href=project_path(visit, &account.name)>{account.title.clone().unwrap_or(account.name.clone())}</a></h3>
-            {(!summary.is_funded()).then(|| view! { <p class="card-verdict">{unfunded}</p> })}
-            {paced}
-            {unpaced}
+            {verdict.is_none().then(|| view! { <p class="card-verdict">{unfunded}</p> })}
+            {funds}
+            {budget}
             {caps.iter().map(use_of).collect_view()}
             <p class="card-foot">{activity}</p>
         </article>

@@ -1,16 +1,18 @@
 //! How each account's funds are lasting.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Charge, Kind as Funding, Pot, Wallet};
-use bursar_domain::forecast::{Forecast, Outlook, RECENT_DAYS};
+use bursar_domain::forecast::{Forecast, RECENT_DAYS};
 use bursar_domain::pace::{Span, Standing};
 use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Period, Share};
 
-use super::{plans, tuning};
+use super::{Owner, plans, tuning};
 use crate::accounts::{self, Account, Holder};
+use crate::db::Sql;
 use crate::ledger::{self, Costing, View};
+use crate::usage::{Allocated, Moved};
 use crate::{Read, Result, admission, departments, funding, usage};
 
 /// Of an account's funds in one currency. A pair's are under its normal account.
@@ -24,33 +26,14 @@ pub struct Health {
     pub planned_until: Option<Instant>,
     /// A pair's month has none, as it is no limit.
     pub available: Option<Amount>,
+    /// What admission lets jobs have in this currency, on all the project's accounts and with any credit.
+    pub spendable: Amount,
+    /// Whether jobs can have anything in another currency.
+    pub has_other_currency: bool,
     /// The accounts whose spending it is about.
     pub(crate) spending: BTreeSet<AccountId>,
     /// Today and on the six days before.
     pub(crate) spent_this_week: Amount,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Status {
-    OnPace,
-    /// A burst has been marked as planned.
-    Planned,
-    /// Within the margin so far, but not at the recent pace.
-    RunningOut,
-    Ahead,
-    UsedUp,
-}
-
-impl Status {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::OnPace => "On pace",
-            Self::Planned => "Planned burst",
-            Self::RunningOut => "May run out",
-            Self::Ahead => "Spending too fast",
-            Self::UsedUp => "Used up",
-        }
-    }
 }
 
 impl Health {
@@ -58,29 +41,14 @@ impl Health {
         self.standing.is_ahead(self.margin)
     }
 
-    pub fn status(&self) -> Status {
-        match self.forecast.outlook {
-            Outlook::UsedUp => Status::UsedUp,
-            _ if self.planned_until.is_some() => Status::Planned,
-            _ if self.is_ahead() => Status::Ahead,
-            Outlook::RunsOut { .. } => Status::RunningOut,
-            Outlook::Lasts { .. } | Outlook::Idle => Status::OnPace,
-        }
-    }
-
     pub fn period_so_far(&self) -> Period {
         Period { start: self.standing.period.start, end: self.standing.at.plus_seconds(1) }
     }
 }
 
-/// Of every account in scope that has funds in force, judged on what was known at the instant.
-pub(crate) async fn health(read: &Read, scope: &Scope, at: Instant) -> Result<Vec<Health>> {
-    Ok(judge(read, scope, at, Costing::SoFar).await?.health)
-}
-
 /// Of one account that the actor may see, now.
 pub async fn health_of(read: &Read, account: &Account) -> Result<Vec<Health>> {
-    health(read, &read.scope().narrowed_to([account.id]), read.now).await
+    Ok(judge(read, &read.scope().narrowed_to([account.id]), read.now, Costing::SoFar).await?.health)
 }
 
 /// With each run at its final cost, for looking back.
@@ -113,9 +81,11 @@ pub(super) async fn judge(read: &Read, scope: &Scope, at: Instant, costing: Cost
     budgets.retain(|budget| budget.allocation.in_force(at));
     let parts =
         funding::parts_below(read, budgets.iter().map(|budget| budget.allocation.id).collect()).await?;
+    let siblings = siblings(read, scope, &accounts).await?;
     let beyond: BTreeSet<AccountId> = parts
         .iter()
         .map(|part| part.allocation.account)
+        .chain(siblings)
         .filter(|account| !scope.contains(*account))
         .collect();
     if !beyond.is_empty() {
@@ -135,15 +105,23 @@ pub(super) async fn judge(read: &Read, scope: &Scope, at: Instant, costing: Cost
         (Vec::new(), HashMap::new(), Vec::new());
     let (paired, single): (Vec<Account>, Vec<Account>) =
         accounts.into_iter().partition(|account| account.terms.pair.is_some());
-    for (accounts, since) in [(&single, at), (&paired, calendar.quarter(calendar.quarter_of(at)).start)] {
+    let lately = at.plus_seconds(-RECENT_DAYS * Instant::DAY_SECONDS);
+    let mut charges_of_pairs = BTreeMap::new();
+    for (accounts, since) in
+        [(&single, at), (&paired, calendar.quarter(calendar.quarter_of(at)).start.min(lately))]
+    {
         if accounts.is_empty() {
             continue;
         }
         let mut position = ledger::position(read, accounts, View { at, costing, since }).await?;
         position.charge(read, &running)?;
+        let pots: Vec<&Pot> = position.wallets.values().flat_map(|wallet| &wallet.pots).collect();
+        let moved = Moved::in_quarter(read, &pots, at).await?;
         for account in accounts.iter().filter(|account| scope.contains(account.id)) {
-            measured.extend(of_account(read, account, &position, &running, at)?);
+            measured.extend(of_account(read, account, &position, &moved, &running, at)?);
         }
+        // Pairs come last.
+        charges_of_pairs = position.charges;
         to_come.extend(
             position.to_come.into_iter().filter(|charge| position.wallets.contains_key(&charge.account)),
         );
@@ -164,19 +142,47 @@ pub(super) async fn judge(read: &Read, scope: &Scope, at: Instant, costing: Cost
         departments::pace_margins(read).await?,
     );
     let week_start = week_so_far(read, at).start;
+    let mut spendable: HashMap<Owner, BTreeMap<&Currency, Amount>> = HashMap::new();
+    for account in single.iter().chain(&paired) {
+        let wallet = &wallets[&account.id];
+        for currency in wallet.currencies() {
+            let sum = spendable.entry(Owner::of(account)).or_default().entry(currency).or_default();
+            *sum =
+                sum.plus(available_in(account.id, wallet, currency, &running, at)?.or_zero_if_negative())?;
+        }
+    }
     let judge_one = |(account, mut standing, available, spending): Measured<'_>| {
         if let Some(plan) = plans.get(&account.id).filter(|_| standing.currency.is_su()) {
             standing.follow_plan(plan, calendar)?;
         }
         let charges = spending.iter().filter_map(|id| recent.get(id)).flatten();
-        let days: Vec<(Instant, Amount)> = charges
+        let mut days: Vec<(Instant, Amount)> = charges
             .filter(|day| day.at >= standing.period.start && day.currency == standing.currency)
             .map(|day| (day.at, day.amount))
             .collect();
+        // A grant beside a pair pays only part of what the account spends.
+        if account.terms.pair.is_some() && standing.span == Span::Allocation && standing.currency.is_su() {
+            days = standing
+                .allocations
+                .iter()
+                .filter_map(|id| charges_of_pairs.get(id))
+                .flatten()
+                .copied()
+                .collect();
+        }
+        let funds = spendable.get(&Owner::of(account));
         let inherited = account.department_id.and_then(|id| margins.get(&id)).copied();
         Ok(Health {
             account: account.clone(),
             forecast: Forecast::of(&standing, &days),
+            spendable: funds
+                .and_then(|funds| funds.get(&standing.currency).copied())
+                .or(available)
+                .unwrap_or_default(),
+            has_other_currency: funds
+                .into_iter()
+                .flatten()
+                .any(|(currency, amount)| **currency != standing.currency && *amount > Amount::ZERO),
             margin: account.pace_margin.or(inherited).unwrap_or(read.centre.pace_margin),
             planned_until: bursts.get(&account.id).copied(),
             spent_this_week: Amount::sum(
@@ -196,6 +202,16 @@ pub(super) async fn judge(read: &Read, scope: &Scope, at: Instant, costing: Cost
             .filter_map(|account| wallets.remove(&account.id).map(|wallet| (account, wallet)))
             .collect(),
     })
+}
+
+/// A project is judged with all its accounts, also where only one is asked about.
+async fn siblings(read: &Read, scope: &Scope, accounts: &[Account]) -> Result<Vec<AccountId>> {
+    let projects: BTreeSet<_> = accounts.iter().filter_map(|account| account.project_id).collect();
+    if *scope == Scope::WholeCentre || projects.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = "SELECT id FROM accounts WHERE centre_id = ? AND project_id IN ?";
+    sql!(query, read.centre.id, Sql::ids(projects)).values(read.db()).await
 }
 
 /// By day. A finished run counts on the day of its start, and a running one evenly on each of its days.
@@ -241,18 +257,20 @@ fn of_account<'a>(
     read: &Read,
     account: &'a Account,
     position: &ledger::Position,
+    moved: &Moved,
     running: &[Charge],
     at: Instant,
 ) -> Result<Vec<Measured<'a>>> {
     let available = |ids: &BTreeSet<AccountId>, currency: &Currency| {
         let mut sum = Amount::ZERO;
         for (id, wallet) in ids.iter().filter_map(|id| Some((id, position.wallets.get(id)?))) {
-            sum = sum.plus(available_in(*id, wallet, currency, running, at)?)?;
+            // One account's debt stops no job on the other.
+            sum = sum.plus(available_in(*id, wallet, currency, running, at)?.or_zero_if_negative())?;
         }
         Ok::<_, crate::Error>(sum)
     };
     let (wallet, mut measured) = (&position.wallets[&account.id], Vec::new());
-    for standing in of_pair(read, account, position, at)? {
+    for standing in of_pair(read, account, position, moved, at)? {
         let both = account.terms.pair.iter().flat_map(|pair| [pair.normal, pair.high]).collect();
         let available =
             (standing.span == Span::Quarter).then(|| available(&both, &standing.currency)).transpose()?;
@@ -349,6 +367,7 @@ fn of_pair(
     read: &Read,
     account: &Account,
     position: &ledger::Position,
+    moved: &Moved,
     at: Instant,
 ) -> Result<Vec<Standing>> {
     let Some(pair) =
@@ -356,32 +375,38 @@ fn of_pair(
     else {
         return Ok(Vec::new());
     };
-    let (calendar, policy, month) = (read.calendar(), &read.centre.policy, read.calendar().month_of(at));
-    let pots = [pair.normal, pair.high]
+    let (calendar, month) = (read.calendar(), read.calendar().month_of(at));
+    let pots: Vec<&Pot> = [pair.normal, pair.high]
         .into_iter()
         .filter_map(|id| position.wallets.get(&id))
-        .flat_map(|wallet| &wallet.pots);
-    let own = pots
-        .map(|pot| &pot.allocation)
-        .filter(|each| matches!(each.kind, Funding::Quarter | Funding::HighPriority) && each.in_force(at));
-    let allocations: Vec<_> = own.map(|each| each.id).collect();
-    let spans = [
-        (
-            Span::Quarter,
-            calendar.quarter(month.quarter()),
-            pair.allotment(month.quarter(), calendar, policy)?,
-        ),
-        (Span::Month, calendar.month(month), pair.month_share(month, calendar, policy)?),
-    ];
+        .flat_map(|wallet| &wallet.pots)
+        .filter(|pot| matches!(pot.allocation.kind, Funding::Quarter | Funding::HighPriority))
+        .filter(|pot| pot.allocation.in_force(at))
+        .collect();
+    let allocations: Vec<_> = pots.iter().map(|pot| pot.allocation.id).collect();
+    if pair.allotment(month.quarter(), calendar, &read.centre.policy)? == Amount::ZERO {
+        return Ok(Vec::new());
+    }
+    let allocated = Allocated::of_pair(read, pair, month.quarter(), moved)?;
+    let of_month =
+        month.quarter().months().into_iter().zip(allocated.months).find(|(each, _)| *each == month);
+    let of_month = of_month.filter(|(_, share)| *share > Amount::ZERO);
+    let spans = std::iter::once((Span::Quarter, calendar.quarter(month.quarter()), allocated.quarter))
+        .chain(of_month.map(|(_, share)| (Span::Month, calendar.month(month), share)));
     let mut standings = Vec::new();
-    for (span, whole, granted) in spans.into_iter().filter(|(.., granted)| *granted > Amount::ZERO) {
+    for (span, whole, granted) in spans {
         let period = whole.overlap(pair.period()).unwrap_or(whole);
         let charges = allocations.iter().filter_map(|id| position.charges.get(id)).flatten();
         let spent = Amount::sum(charges.filter(|(day, _)| *day >= period.start).map(|(_, amount)| *amount))?;
-        standings.push(Standing {
+        let mut standing = Standing {
             allocations: allocations.clone(),
             ..Standing::over(span, period, at, granted, spent)?
-        });
+        };
+        // What is really left includes what was carried into the quarter.
+        if span == Span::Quarter {
+            standing.remaining = Amount::sum(pots.iter().map(|pot| pot.remaining))?;
+        }
+        standings.push(standing);
     }
     Ok(standings)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use bursar_domain::alerts::{Kind, Sign};
+use bursar_domain::alerts::{Kind, MARKEDLY_WORSE_POINTS, Sign};
 use bursar_domain::pace::Span;
 use bursar_domain::{AccountId, AlertId, Amount, Instant, PersonId, Share};
 
@@ -137,6 +137,41 @@ async fn update<'a>(
     changed.extend(over.map(|alert| Alert { cleared_at: Some(now), ..alert }));
     save(write, changed).await?;
     Ok(standing)
+}
+
+/// Takes back what reviews did under a clock that was ahead, so that each alert is told once, at its true time.
+pub(crate) async fn set_back(write: &Write) -> Result<()> {
+    let (centre, now) = (write.centre.id, write.now);
+    for statement in [
+        sql!(
+            "DELETE FROM alert_notices WHERE centre_id = ? AND EXISTS (
+                SELECT 1 FROM alerts l WHERE l.centre_id = alert_notices.centre_id AND l.id = alert_notices.alert_id
+                AND (l.began_at > ? OR (l.raised_at > ? AND l.level = alert_notices.level)))",
+            centre,
+            now,
+            now
+        ),
+        sql!("DELETE FROM alerts WHERE centre_id = ? AND began_at > ?", centre, now),
+        sql!(
+            "UPDATE alerts SET raised_at = began_at, level = level - 1, severity = severity - CASE WHEN kind = ? THEN ? ELSE 1 END
+             WHERE centre_id = ? AND raised_at > ?",
+            Kind::Pace,
+            MARKEDLY_WORSE_POINTS,
+            centre,
+            now
+        ),
+        // An alert stays cleared only if another has taken its place since.
+        sql!(
+            "UPDATE alerts SET cleared_at = (
+                SELECT MIN(l.began_at) FROM alerts l WHERE l.centre_id = alerts.centre_id AND l.id > alerts.id AND l.topic = alerts.topic)
+             WHERE centre_id = ? AND cleared_at > ?",
+            centre,
+            now
+        ),
+    ] {
+        statement.run(write.db()).await?;
+    }
+    Ok(())
 }
 
 async fn save(write: &Write, alerts: Vec<Alert>) -> Result<()> {

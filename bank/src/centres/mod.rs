@@ -1,5 +1,6 @@
 //! Tenants.
 
+pub(crate) mod clock;
 mod currencies;
 mod entity;
 
@@ -26,6 +27,7 @@ pub struct Centre {
     pub(crate) purposes: Vec<String>,
     pub holds_mail: bool,
     pub is_suspended: bool,
+    /// The latest time at which it was written to, to within an hour. Boundaries up to it count as passed.
     pub(crate) closed_through: Instant,
     /// The id of the last run that is in a pack.
     pub(crate) packed_through: i64,
@@ -96,6 +98,9 @@ pub(crate) async fn open_or_create(
     name: Option<&Title>,
     calendar: Option<&Calendar>,
 ) -> Result<(Write, bool)> {
+    if row_of(bank.db.lookups(), slug.as_str()).await?.is_some() {
+        bank.catch_up(slug.as_str()).await?;
+    }
     let (transaction, turn) = bank.db.begin_write(slug.as_str()).await?;
     let is_new = row_of(&transaction, slug.as_str()).await?.is_none();
     if is_new {

@@ -58,9 +58,9 @@ async fn issue(
     expires_at: Instant,
 ) -> Result<String> {
     let (centre_id, created_at) = (write.centre.id, write.now);
-    sql!("DELETE FROM credentials WHERE centre_id = ? AND expires_at <= ?", centre_id, write.now)
-        .run(write.db())
-        .await?;
+    // Tokens and invitations stay, since they may have expired only by a clock that is ahead.
+    let expired = "DELETE FROM credentials WHERE centre_id = ? AND expires_at <= ? AND kind IN (?, ?)";
+    sql!(expired, centre_id, write.now, Kind::PrintedLink, Kind::MailedLink).run(write.db()).await?;
     let secret = random_secret()?;
     let secret_hash = hash(&secret);
     write

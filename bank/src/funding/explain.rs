@@ -178,6 +178,10 @@ pub async fn history(read: &Read, accounts: &[Account]) -> Result<Table> {
     let calendar = read.calendar();
     let mut pots = pots(read, &read.scope().narrowed_to(accounts.iter().map(|account| account.id))).await?;
     pots.retain(|pot| pot.allocation.kind.is_one_time() || pot.allocation.kind == Kind::Quarter);
+    // Only a clock that was ahead makes a later quarter's allocation, which is cancelled until its time comes.
+    pots.retain(|Pot { allocation: each, .. }| {
+        !(each.kind == Kind::Quarter && each.is_cancelled() && each.period.start > read.now)
+    });
     pots.reverse();
     let mut endings: BTreeMap<(AllocationId, EntryKind), Amount> = BTreeMap::new();
     for entry in

@@ -58,7 +58,7 @@ pub(crate) async fn burn_down(read: &Read, health: &Health, allocations: &[Alloc
         standing.at == read.now && !matches!(health.forecast.outlook, Outlook::UsedUp | Outlook::Idle);
     days.sort();
     days.dedup();
-    let mut left = if is_pair { standing.granted } else { Amount::ZERO };
+    let mut left = if is_pair { standing.remaining.plus(standing.spent)? } else { Amount::ZERO };
     for day in days {
         let whole_day = calendar.days(day, day);
         while let Some(entry) = entries.next_if(|entry| entry.effective_at < whole_day.end) {

@@ -1,6 +1,6 @@
 //! Lease a mail and commit, send it, then record how it went. No transaction spans the network.
 
-use bursar_domain::{Instant, MailId, PersonId};
+use bursar_domain::{Instant, MailId, PersonId, ReservationId};
 use sea_orm::ColumnTrait;
 
 use super::entity::{Column, Entity, Model};
@@ -131,6 +131,23 @@ pub(crate) async fn withdraw_outdated(write: &Write) -> Result<()> {
     let mut waiting = write.all_where::<Entity>(Column::State.eq(State::Waiting)).await?;
     waiting.retain(|row| row.leased_until.is_none_or(|until| until <= write.now));
     withdraw(write, &outdated(write, &waiting).await?).await
+}
+
+/// Of the waiting mail that was written under a clock that was ahead, withdraws what only that clock caused. The
+/// rest goes now.
+pub(crate) async fn set_back(write: &Write, revived: &[ReservationId]) -> Result<()> {
+    let (centre, now) = (write.centre.id, write.now);
+    let waiting = write.all_where::<Entity>(Column::State.eq(State::Waiting)).await?;
+    let is_false = |row: &&Model| {
+        let is_about = |id: &ReservationId| row.subject.starts_with(&format!("Reservation {} ", id.0));
+        row.written_at > now && (row.purpose.is_optional() || revived.iter().any(is_about))
+    };
+    withdraw(write, &waiting.iter().filter(is_false).map(|row| row.id).collect::<Vec<_>>()).await?;
+    for column in ["written_at", "sent_at", "next_attempt_at", "leased_until"] {
+        let update = format!("UPDATE outbox SET {column} = ? WHERE centre_id = ? AND {column} > ?");
+        sql!(update, now, centre, now).run(write.db()).await?;
+    }
+    Ok(())
 }
 
 async fn outdated(read: &Read, rows: &[Model]) -> Result<Vec<MailId>> {

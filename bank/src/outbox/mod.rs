@@ -9,7 +9,7 @@ use bursar_domain::access::{Action, Actor, Scope};
 use bursar_domain::{MailId, PersonId};
 
 pub use delivery::{Outcome, Outgoing, Pick, finish, lease};
-pub(crate) use delivery::{give_failed_mail_another_chance, withdraw_links, withdraw_outdated};
+pub(crate) use delivery::{give_failed_mail_another_chance, set_back, withdraw_links, withdraw_outdated};
 pub use reading::{Mail, count, list, open};
 
 pub use unsubscribing::{subscription, unsubscribe};

@@ -1,16 +1,17 @@
 //! Will a project run out, and who is spending?
 
 use bursar_domain::books::Allocation;
-use bursar_domain::pace::Span;
 use bursar_domain::{Instant, Period, Quarter};
 
 use crate::accounts::Account;
-use crate::alerts::{self, Health};
+use crate::alerts::{self, Health, Verdict};
 use crate::table::Table;
 use crate::usage::{self, QuarterSummary, Spender};
 use crate::{Read, Result, funding, ledger};
 
 pub struct Overview {
+    /// `None` when looking back, and without funds.
+    pub verdict: Option<Verdict>,
     /// As it stands now, or stood when the quarter or the funds ended. `None` without funds.
     pub health: Option<Health>,
     /// Its other currencies, a pair's month, and grants beside a pair.
@@ -43,19 +44,19 @@ pub async fn overview(read: &Read, accounts: &[Account], quarter: Option<Quarter
         .filter_map(|allocation| allocation.period.overlap(calendar.quarter(quarter))?.overlap(so_far))
         .map(Period::last_second)
         .max();
-    let mut other_health = match last_funded_second {
-        Some(at) if at == read.now => alerts::health(read, &scope, at).await?,
-        Some(at) => alerts::final_health(read, &scope, at).await?,
-        None => Vec::new(),
+    let verdict = match last_funded_second == Some(read.now) {
+        true => alerts::verdicts(read, &scope).await?.remove(&alerts::Owner::of(&accounts[0])),
+        false => None,
     };
-    let is_alarming = |health: &Health| {
-        health.standing.at == read.now
-            && health.status() >= alerts::Status::Ahead
-            && health.standing.span != Span::Month
+    let mut other_health = match (&verdict, last_funded_second) {
+        (Some(verdict), _) => verdict.health.clone(),
+        (None, Some(at)) => {
+            let mut past = alerts::final_health(read, &scope, at).await?;
+            past.sort_by_key(|health| (!health.standing.currency.is_su(), health.standing.span));
+            past
+        }
+        (None, None) => Vec::new(),
     };
-    other_health.sort_by_key(|health| {
-        (!is_alarming(health), !health.standing.currency.is_su(), health.standing.span)
-    });
     let health = (!other_health.is_empty()).then(|| other_health.remove(0));
     let period = health.as_ref().map_or(calendar.quarter(quarter), Health::period_so_far);
     let burn_down = match &health {
@@ -79,6 +80,7 @@ pub async fn overview(read: &Read, accounts: &[Account], quarter: Option<Quarter
         None => usage::spenders(read, &scope, period).await?,
     };
     Ok(Overview {
+        verdict,
         spenders,
         by_member: usage::by_member_and_month(read, accounts, period).await?,
         summary: usage::quarter_summary(read, &accounts[0], quarter).await?,

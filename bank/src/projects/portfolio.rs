@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use bursar_domain::access::{Role, Scope};
 use bursar_domain::books::{Allocation, Pot};
-use bursar_domain::{AccountId, Currency, Instant, Usage};
+use bursar_domain::{AccountId, Amount, Currency, Instant, Usage};
 
 use crate::accounts::{self, Account, Holder};
-use crate::alerts::{self, Health};
+use crate::alerts::{self, Owner, Status, Verdict};
 use crate::db::Sql;
 use crate::paging::{self, Paged, Window};
 use crate::table::{Cell, Kind, Table};
@@ -19,10 +19,10 @@ pub struct Summary {
     pub account: Account,
     /// The actor's own role on it.
     pub role: Option<Role>,
-    /// Of the funds in force that have a pace.
-    pub health: Vec<Health>,
-    /// Recharging shares, which have none, and what a department has not passed on.
-    pub unpaced: Vec<Pot>,
+    /// `None` with no funds in force.
+    pub verdict: Option<Verdict>,
+    /// A department's budgets in force, with what it has not passed on.
+    pub budgets: Vec<Pot>,
     /// The next to begin, or else the last that ended.
     pub nearest_allocation: Option<Allocation>,
     pub this_quarter: Usage,
@@ -30,18 +30,12 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn is_funded(&self) -> bool {
-        !self.health.is_empty() || !self.unpaced.is_empty()
-    }
-
     pub fn status_label(&self) -> &'static str {
-        match (self.health.iter().map(Health::status).max(), self.account.holder) {
-            _ if self.account.is_closed => "Closed",
-            (Some(status), _) => status.label(),
-            (_, Holder::Nobody) => "To review",
-            _ if self.unpaced.is_empty() => "No funds",
-            (_, Holder::Department) => "Budget",
-            _ => "Recharging",
+        match (&self.verdict, self.account.holder) {
+            _ if self.account.is_closed => Status::Closed.label(),
+            (Some(verdict), _) => verdict.status.label(),
+            (None, Holder::Nobody) => "To review",
+            (None, _) => "No funds",
         }
     }
 }
@@ -119,6 +113,7 @@ async fn summaries(read: &Read, scope: &Scope) -> Result<Vec<Summary>> {
     let used: HashMap<String, Usage> = used.into_iter().map(|total| (total.account, total.usage)).collect();
     let last_days = usage::last_days(read, &scope).await?;
 
+    let mut verdicts = alerts::verdicts(read, &scope).await?;
     let mut summaries: Vec<Summary> = Vec::new();
     let (mut by_project, mut by_account) = (HashMap::new(), HashMap::<AccountId, usize>::new());
     // In order of name, a project's main account comes before its second.
@@ -130,8 +125,8 @@ async fn summaries(read: &Read, scope: &Scope) -> Result<Vec<Summary>> {
             summaries.push(Summary {
                 account: account.clone(),
                 role: read.actor().role_on(account.id),
-                health: Vec::new(),
-                unpaced: Vec::new(),
+                verdict: verdicts.remove(&Owner::of(account)),
+                budgets: Vec::new(),
                 nearest_allocation: None,
                 this_quarter: Usage::default(),
                 last_run_day: None,
@@ -142,33 +137,18 @@ async fn summaries(read: &Read, scope: &Scope) -> Result<Vec<Summary>> {
         summary.last_run_day = summary.last_run_day.max(last_days.get(&account.id).copied());
         by_account.insert(account.id, index);
     }
-    for health in alerts::health(read, &scope, read.now).await? {
-        summaries[by_account[&health.account.id]].health.push(health);
-    }
-    let mut recharging = std::collections::HashSet::new();
     for allocation in
         funding::allocations(read, &scope).await?.into_iter().filter(|each| !each.is_cancelled())
     {
-        recharging.extend(allocation.kind.is_recharging().then_some(allocation.account));
         let nearest = &mut summaries[by_account[&allocation.account]].nearest_allocation;
         if nearest.as_ref().is_none_or(|nearest| nearest.period.start <= read.now) {
             *nearest = Some(allocation);
         }
     }
-    let unpaced: Vec<Account> = accounts
-        .into_iter()
-        .filter(|each| each.holder == Holder::Department || recharging.contains(&each.id))
-        .collect();
-    for (account, wallet) in ledger::live_wallets(read, &unpaced).await? {
-        let summary = &mut summaries[by_account[&account]];
-        let is_unpaced =
-            |pot: &Pot| pot.allocation.kind.is_recharging() || summary.account.holder == Holder::Department;
-        let pots: Vec<Pot> = wallet
-            .pots
-            .into_iter()
-            .filter(|pot| pot.allocation.in_force(read.now) && is_unpaced(pot))
-            .collect();
-        summary.unpaced.extend(pots);
+    accounts.retain(|each| each.holder == Holder::Department);
+    for (account, wallet) in ledger::live_wallets(read, &accounts).await? {
+        let in_force = wallet.pots.into_iter().filter(|pot| pot.allocation.in_force(read.now));
+        summaries[by_account[&account]].budgets.extend(in_force);
     }
     summaries.sort_by_key(|summary| std::cmp::Reverse((summary.this_quarter.charged, summary.last_run_day)));
     Ok(summaries)
@@ -189,10 +169,12 @@ fn tabulate<'a>(read: &Read, summaries: impl Iterator<Item = &'a Summary>) -> Ta
         ],
     );
     for summary in summaries {
-        let health = summary.health.first();
-        let standing = health.map(|health| &health.standing);
+        let verdict = summary.verdict.as_ref();
+        let standing = verdict.and_then(|verdict| verdict.health.first()).map(|health| &health.standing);
+        let shares = verdict.map_or(&[][..], |verdict| &verdict.shares);
         let unpaced =
-            summary.unpaced.first().map(|pot| Cell::amount(pot.remaining, &pot.allocation.currency));
+            Amount::sum(shares.iter().map(|share| share.pot.remaining)).ok().filter(|_| !shares.is_empty());
+        let unpaced = unpaced.map(|left| Cell::amount(left, &Currency::su()));
         table.rows.push(row![
             Cell::project(&summary.account.name),
             summary.status_label(),

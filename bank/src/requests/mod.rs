@@ -28,6 +28,7 @@ pub use deciding::{Docket, Shelf, Verdict, decide, docket, send_back};
 pub use drafting::{Draft, Project, addressees, begin, edit, projects_of, submit, withdraw};
 pub use history::past_use;
 pub use list::{RequestQuery, decision_table, list, table_of};
+pub(crate) use news::REMINDER_SECONDS;
 pub use news::{Event, News, Post, remind};
 pub(crate) use people::{forget, hand_over, release};
 pub use publishing::publish;

@@ -12,7 +12,7 @@ use crate::outbox::{self, Letter, Purpose};
 use crate::people::{self, Person};
 use crate::{Read, Result, Write, committees};
 
-const REMINDER_SECONDS: i64 = 3 * Instant::DAY_SECONDS;
+pub(crate) const REMINDER_SECONDS: i64 = 3 * Instant::DAY_SECONDS;
 
 pub type Post<'a> = &'a (dyn Fn(&News<'_>) -> Letter + Sync);
 

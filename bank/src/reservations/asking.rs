@@ -84,7 +84,11 @@ pub async fn ask(
 }
 
 /// Refuses what cannot be, and returns what is to be held for each part.
-async fn examine(read: &Read, row: &Model, parts: &[(Cluster, i64)]) -> Result<Vec<Vec<(Currency, Amount)>>> {
+pub(super) async fn examine(
+    read: &Read,
+    row: &Model,
+    parts: &[(Cluster, i64)],
+) -> Result<Vec<Vec<(Currency, Amount)>>> {
     let (period, calendar) = (row.period(), read.calendar());
     if period.start < read.now {
         return Err(Error::in_field("starts_at", "it is in the past"));

@@ -15,6 +15,9 @@ use crate::{Error, Result, Write, accounts, admission, ledger};
 
 /// How long after its start a scheduler may still place it.
 const PLACING_SECONDS: i64 = 300;
+/// Stored reservations are known by these two remarks to have been ended by time alone.
+pub(super) const UNDECIDED: &str = "Nobody decided before its start.";
+pub(super) const UNPLACED: &str = "It costs nothing. No agent created it in time.";
 
 pub(super) async fn hold(
     write: &Write,
@@ -107,9 +110,9 @@ pub async fn conclude(write: &Write) -> Result<()> {
         let (since_start, is_placed) =
             (write.now.seconds_since(row.starts_at), row.parts()?.iter().all(|part| part.is_placed));
         if row.state == State::Asked {
-            close(write, row, State::Declined, "Nobody decided before its start.".into()).await?;
+            close(write, row, State::Declined, UNDECIDED.into()).await?;
         } else if !is_placed && since_start >= Ord::min(PLACING_SECONDS, row.owed_seconds) {
-            close(write, row, State::Failed, "It costs nothing. No agent created it in time.".into()).await?;
+            close(write, row, State::Failed, UNPLACED.into()).await?;
         } else if is_placed && since_start >= row.owed_seconds {
             let (account, pi) = (
                 accounts::by_id(write, row.account_id).await?,

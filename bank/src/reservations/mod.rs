@@ -4,6 +4,7 @@ mod asking;
 mod course;
 mod entity;
 mod list;
+mod reviving;
 
 use std::collections::HashSet;
 
@@ -14,6 +15,7 @@ use sea_orm::{ColumnTrait, ExprTrait};
 pub use asking::{Wish, approve, ask, cancel, decline};
 pub use course::{conclude, note_placement, tell};
 pub use list::{Reservation, find, table};
+pub(crate) use reviving::revive;
 
 use crate::audit::Scrubber;
 use crate::db::from_json;

@@ -35,13 +35,13 @@ async fn closing_catches_up_and_a_late_run_corrects_the_closed_period() {
         grants_of_optics(&site).await,
         ["g,In force,2025-04-01,2025-06-30,1000.00,100.00,0.00,900.00,0.00,0.00"]
     );
-    site.set_clock("2027-01-01");
+    site.set_clock("2025-07-01T00:30");
     assert_eq!(
         grants_of_optics(&site).await,
         ["g,Ended,2025-04-01,2025-06-30,1000.00,100.00,0.00,0.00,900.00,0.00"]
     );
     // A server with a slow clock undoes no closing.
-    site.set_clock("2025-06-01");
+    site.set_clock("2025-06-30T22:00");
     site.import(&[job(2, "ada", "optics", "2025-05-10", 950)]).await;
     assert!(grants_of_optics(&site).await[0].ends_with("1000.00,1050.00,0.00,0.00,0.00,50.00"));
     site.assert_verifies().await;

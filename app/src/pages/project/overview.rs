@@ -2,10 +2,9 @@
 
 use axum_extra::routing::TypedPath;
 use bursar_bank::accounts::Holder;
-use bursar_bank::alerts::{Health, Status};
+use bursar_bank::alerts::{Health, Status, Verdict};
 use bursar_bank::projects::{self, Member, Overview};
 use bursar_bank::usage::Spender;
-use bursar_domain::books::Pot;
 use bursar_domain::pace::Span;
 use bursar_domain::{Currency, Instant, counted, long_day};
 use leptos::prelude::*;
@@ -41,17 +40,13 @@ pub async fn show(path: ProjectPath, visit: Visit) -> Answer {
     }
     let is_this_quarter = overview.summary.quarter == read.calendar().quarter_of(read.now());
     let explanations = if is_this_quarter { project.explanations(&read).await? } else { Vec::new() };
-    let recharging = explanations.iter().flat_map(|each| &each.allocations).map(|(pot, _)| pot);
-    let recharging = recharging
-        .filter(|pot| pot.allocation.kind.is_recharging())
-        .find(|pot| pot.allocation.in_force(read.now()));
     let has_holds = explanations
         .iter()
         .flat_map(|each| &each.funds)
         .any(|(.., funds)| funds.held > bursar_domain::Amount::ZERO);
-    let answer = match (&overview.health, recharging) {
-        (Some(health), _) => funded(&project, health, &overview.other_health, has_holds, read.now()),
-        (None, Some(share)) => recharges(&project, share),
+    let answer = match (&overview.health, &overview.verdict) {
+        (Some(health), _) => funded(&project, health, &overview, has_holds, read.now()),
+        (None, Some(verdict)) => recharges(&project, verdict, read.now()),
         (None, None) => unpaced(&project, &overview, read.now()),
     };
     let body = view! {
@@ -75,26 +70,30 @@ fn days_of(visit: &Visit, period: bursar_domain::Period) -> Option<(jiff::civil:
 fn funded(
     project: &Project<'_>,
     health: &Health,
-    others: &[Health],
+    overview: &Overview,
     has_holds: bool,
     now: Instant,
 ) -> AnyView {
     let (visit, standing) = (project.visit, &health.standing);
     let calendar = &visit.centre.calendar;
-    let is_today = standing.at == now;
-    let (tone, label) = match is_today {
-        true if project.account.is_closed => ("neutral", "Closed"),
-        true => (tone(health.status()), health.status().label()),
-        false => ("neutral", "Looking back"),
+    let (is_today, others) = (overview.verdict.is_some(), &overview.other_health);
+    let (tone, label, headline, shares) = match &overview.verdict {
+        Some(whole) => (
+            tone(whole.status),
+            whole.status.label(),
+            phrases::answer(whole, calendar, now),
+            &whole.shares[..],
+        ),
+        None => ("neutral", "Looking back", verdict(health, calendar, now), &[][..]),
     };
     let amount = |amount: bursar_domain::Amount| amount.readable(&standing.currency);
     let jobs =
         table::jobs_address(visit, &project.account.name, None, days_of(visit, health.period_so_far()));
     let other = |other: &Health| {
-        let finding = if other.is_ahead() {
-            format!(": {}", other.status().label().to_lowercase())
-        } else {
-            String::new()
+        let finding = match other.status() {
+            Status::OnOtherFunds => ": used up".into(),
+            status if status.needs_attention() => format!(": {}", status.label().to_lowercase()),
+            _ => String::new(),
         };
         view! { <div class="aside"><p class="hint">{format!("Its {}{finding}", funds_of(other))}</p>{pace_bars(other)}</div> }
     };
@@ -105,22 +104,19 @@ fn funded(
         }
         _ => None,
     };
-    let (granted, left) = if standing.span == Span::Allocation {
-        ("Granted", "Left")
-    } else {
-        ("This quarter's allotment", "Left of it")
-    };
+    let granted = if standing.span == Span::Allocation { "Granted" } else { "This quarter's allotment" };
     view! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top"><Badge tone label/><span class="meta">{phrases::days(standing.period, calendar)}</span></div>
-            <h2>{verdict(health, calendar, now)}</h2>
+            <h2>{headline}</h2>
             {is_today.then(|| view! { <p class="hint">{basis(health, calendar)}</p> })}
             {pace_bars(health)}
             {others.iter().map(other).collect_view()}
+            {shares.iter().map(|share| view! { <p class="hint">{phrases::left_of_share(share)}</p> }).collect_view()}
             <dl class="figures">
                 <div><dt>{granted}</dt><dd><a href=project.address(Tab::Funding).to_string()>{amount(standing.granted)}</a></dd></div>
                 <div><dt>"Used"</dt><dd><a href=jobs>{amount(standing.spent)}</a></dd></div>
-                <div><dt>{left}</dt><dd>{amount(standing.remaining)}</dd></div>
+                <div><dt>"Left"</dt><dd>{amount(standing.remaining)}</dd></div>
             </dl>
             {has_holds.then(|| view! { <p class="hint">"These figures, and who spends most, include running jobs. The tables count a job once it has ended."</p> })}
             {planned}
@@ -129,21 +125,14 @@ fn funded(
     .into_any()
 }
 
-fn recharges(project: &Project<'_>, share: &Pot) -> AnyView {
-    let name = project
-        .accounts
-        .iter()
-        .find(|account| account.id == share.allocation.account)
-        .map_or("", |account| &account.name);
-    let amount = |amount: bursar_domain::Amount| amount.readable(&share.allocation.currency);
-    let is_spent = share.remaining <= bursar_domain::Amount::ZERO;
-    let (tone, label) = if is_spent { ("bad", "Used up for now") } else { ("good", "Recharging") };
+fn recharges(project: &Project<'_>, verdict: &Verdict, now: Instant) -> AnyView {
+    let (tone, label) = (tone(verdict.status), verdict.status.label());
     view! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top"><Badge tone label/></div>
-            <h2>{format!("{} of {} is left on {name}.", amount(share.remaining.or_zero_if_negative()), amount(share.allocation.amount))}</h2>
+            <h2>{phrases::answer(verdict, &project.visit.centre.calendar, now)}</h2>
             <p class="hint">"Nothing resets or lapses. What the group has used comes back as time passes."</p>
-            {left_bar(share)}
+            {verdict.shares.first().map(|share| left_bar(&share.pot))}
         </section>
     }
     .into_any()
