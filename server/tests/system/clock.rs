@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::admission::{start, with};
 use crate::alerts::{delivered, hasty};
-use crate::site::{Site, grant, job};
+use crate::site::{Site, at, grant, job};
 
 const NOW: &str = "2025-04-11T12:00";
 const YEAR_AHEAD: &str = "2026-04-11T12:00";
@@ -153,4 +153,25 @@ async fn a_link_made_a_year_ahead_ends_no_token_and_does_not_last_a_year() {
     client.get("/api/v1/balances").await.assert_says(200, &[]);
     site.set_clock("2025-06-01");
     assert_ne!(site.browser().post(&link, &[]).await.status, 303);
+}
+
+#[tokio::test]
+async fn an_upgrade_finds_a_tick_a_year_ahead_that_closed_nothing() {
+    let site = Site::new(NOW).await;
+    site.apply(&grant("g", "optics", 500, "2025-04-01", "2029-06-30")).await;
+    let long = with(&start(1, NOW, 1), json!({"time_limit_seconds": 360_000}));
+    site.scheduler("main").await.call("jobs/hold", &long).await;
+    tick_at(&site, YEAR_AHEAD, NOW).await;
+    // The first release noted the time only with a closing.
+    site.scratch.tamper(&format!("UPDATE centres SET closed_through = {}", at(NOW).unix())).await.unwrap();
+    assert_eq!(site.balance("optics").await, ["SU,500,0,500,0,500"]);
+    site.scratch.tamper(crate::figures::UPGRADE).await.unwrap();
+    assert_eq!(site.balance("optics").await, ["SU,500,100,400,0,400"]);
+}
+
+#[tokio::test]
+async fn servers_that_share_postgresql_go_by_its_clock() {
+    let site = Site::empty("2001-01-01").await;
+    let bank = site.bank.clone().on_shared_clock().await.unwrap();
+    assert_eq!(bank.now() > at(NOW), site.scratch.url.starts_with("postgres"));
 }

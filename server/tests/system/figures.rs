@@ -9,6 +9,7 @@ use crate::funding::{PHYSICS, move_funds, part};
 use crate::site::{Site, grant, job};
 
 const NOW: &str = "2025-04-11T12:00";
+pub const UPGRADE: &str = include_str!("../../../migrations/src/m0002_figures.sql");
 
 #[tokio::test]
 async fn a_plan_for_a_partial_month_is_spent_in_its_funded_days() {
@@ -107,10 +108,19 @@ async fn statistics_count_the_cores_of_a_reservation_once() {
             assert_eq!(admin.rows(&query, "value").await, ["30.0"], "{query}");
         }
     }
-    let read = site.read().await;
-    let study = bursar_bank::stats::Study::of(&read, &Default::default()).await.unwrap();
-    let figures = crate::site::lines(&study.figure(None).await.unwrap());
-    assert!(figures[0] == "runs,1" && figures[1].starts_with("core_hours,30"), "{figures:?}");
+    assert_eq!(admin.rows("workload", "figure value").await[..2], ["runs 1", "core_hours 30.0"]);
+    site.assert_verifies().await;
+
+    // The first release stored the reservation's core-seconds too.
+    for table in ["usage_days", "usage_months"] {
+        site.scratch
+            .tamper(&format!("UPDATE {table} SET core_seconds = core_seconds + 144000"))
+            .await
+            .unwrap();
+    }
+    site.scratch.tamper(UPGRADE).await.unwrap();
+    assert_eq!(admin.rows("stats?measure=core_hours", "value").await, ["30.0"]);
+    site.tick().await;
     site.assert_verifies().await;
 }
 
