@@ -30,6 +30,7 @@ pub mod operator;
 pub mod outbox;
 pub mod paging;
 pub mod people;
+pub mod preview;
 pub mod projects;
 pub mod providers;
 pub mod rates;

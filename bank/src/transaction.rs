@@ -10,6 +10,7 @@ use sea_orm::DatabaseTransaction;
 use crate::centres::{self, Centre};
 use crate::db::{Numbered, Turn};
 use crate::people::{self, Person};
+use crate::preview::Watch;
 use crate::{Change, Error, Result, audit};
 
 /// On whose behalf a transaction runs.
@@ -169,6 +170,7 @@ pub struct Write {
     pub(crate) numbered: Numbered,
     /// When the token ends by which the actor came in.
     pub(crate) access_ends_at: Instant,
+    watch: Mutex<Option<Watch>>,
 }
 
 impl Write {
@@ -183,6 +185,7 @@ impl Write {
             changes: Mutex::default(),
             numbered: Numbered::default(),
             access_ends_at: Instant::LATEST,
+            watch: Mutex::default(),
         })
     }
 
@@ -194,6 +197,11 @@ impl Write {
     /// All that has been recorded so far.
     pub fn changes(&self) -> Vec<Change> {
         self.recorded().clone()
+    }
+
+    /// The balances as they were, if a caller has asked for them.
+    pub(crate) fn watch(&self) -> MutexGuard<'_, Option<Watch>> {
+        self.watch.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn recorded(&self) -> MutexGuard<'_, Vec<Change>> {

@@ -8,11 +8,10 @@ use bursar_domain::access::Action;
 use bursar_domain::{QuarterHeading, quoted};
 
 use super::funding::{AMOUNT, AT_END};
-use super::movements::{REASON, Watch};
+use super::movements::REASON;
 use super::{Care, Deed, Doing, Done, Needs, OpensOn, USUAL, Verb, run};
 use crate::form::{Control, Field, Form};
 use crate::listings;
-use crate::phrases::amounts;
 
 pub(super) static ALL: &[&Deed] = &[&GRID, &TAKE_BACK, &MOVE, &SET_AT_END];
 
@@ -85,19 +84,8 @@ pub(crate) async fn apply(
     entries: &mut [Entry],
     form: &Form,
 ) -> Result<Done> {
-    let (table, budget) =
-        (budgets::apply(write, grid, entries, form.given(&AT_END)?).await?, &grid.budget.allocation);
-    let after = budgets::budgets(write, &grid.department.account)
-        .await?
-        .into_iter()
-        .find(|each| each.allocation.id == budget.id);
-    let [before, after] = [grid.free, after.map_or(grid.free, |after| after.free)]
-        .map(|free| amounts(&[(budget.currency.clone(), free)]));
-    Ok(Done {
-        figures: vec![[format!("Free in {}", budget.key), before, after]],
-        table: Some(table),
-        ..Done::default()
-    })
+    let table = budgets::apply(write, grid, entries, form.given(&AT_END)?).await?;
+    Ok(Done { table: Some(table), ..Done::default() })
 }
 
 const OF_A_PART: Deed = Deed { care: Care::Once, needs: Needs::OfficeOfPart, ..USUAL };
@@ -115,11 +103,9 @@ pub static TAKE_BACK: Deed = Deed {
     ..OF_A_PART
 };
 
-async fn take_back(Doing { write, form, .. }: Doing<'_>) -> Result<Done> {
-    let (account, part) = funding::find(write, form.text("key")).await?;
-    let watch = Watch::begin(write, vec![account], part.currency).await?;
-    budgets::take_back(write, &part.key, form.given(&SOME)?, form.needed(&REASON)?).await?;
-    watch.end(write).await
+async fn take_back(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
+    let (_, part) = funding::find(write, form.text("key")).await?;
+    budgets::take_back(write, &part.key, form.given(&SOME)?, form.needed(&REASON)?).await
 }
 
 const TO: Field = Field::new("to", "Receiving account", Control::Name)
@@ -137,13 +123,11 @@ pub static MOVE: Deed = Deed {
     ..OF_A_PART
 };
 
-async fn move_it(doing: Doing<'_>) -> Result<Done> {
+async fn move_it(doing: Doing<'_>) -> Result<()> {
     let (write, form) = (&*doing.write, doing.form);
-    let (from, part) = funding::find(write, form.text("key")).await?;
+    let (_, part) = funding::find(write, form.text("key")).await?;
     let to = doing.account_in(&TO).await?.ok_or_else(Error::no_such_page)?;
-    let watch = Watch::begin(write, vec![from, to.clone()], part.currency).await?;
-    budgets::move_part(write, &part.key, &to, form.needed(&AMOUNT)?, form.needed(&REASON)?).await?;
-    watch.end(write).await
+    budgets::move_part(write, &part.key, &to, form.needed(&AMOUNT)?, form.needed(&REASON)?).await
 }
 
 pub static SET_AT_END: Deed = Deed {

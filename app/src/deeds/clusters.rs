@@ -1,15 +1,30 @@
 //! Clusters, their queues and their rates.
 
 use bursar_bank::clusters::{self, Declaration, QueueDeclaration};
-use bursar_bank::{Error, Result, rates};
+use bursar_bank::rates::{self, CardKey};
+use bursar_bank::table::Table;
+use bursar_bank::{Error, Read, Result};
 use bursar_domain::rates::Rates;
-use bursar_domain::{Currency, limit_in_hours};
+use bursar_domain::{Currency, Name, limit_in_hours};
+use jiff::civil::Date;
 
-use super::{Care, Deed, Doing, USUAL, Verb, refuse_existing, run};
+use super::{Care, Deed, Doing, Done, Intent, OpensOn, USUAL, Verb, refuse_existing, run};
 use crate::form::{Control, Field, Form, Options};
 use crate::listings;
+use crate::table::Row;
 
-pub(super) static ALL: &[&Deed] = &[&ADD, &EDIT, &CAPACITY, &QUEUE, &REMOVE_QUEUE, &RATES, &REMOVE_RATES];
+pub(super) static ALL: &[&Deed] = &[
+    &ADD,
+    &EDIT,
+    &REMOVE,
+    &CAPACITY,
+    &REMOVE_CAPACITY,
+    &QUEUE,
+    &REMOVE_QUEUE,
+    &RATES,
+    &REMOVE_RATES,
+    &REMOVE_CURRENCY,
+];
 
 const NAME: Field = Field::new("cluster", "Name", Control::Name)
     .hint("If its logs have a Cluster column, the name given there.")
@@ -75,6 +90,31 @@ async fn edit(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
     clusters::declare(write, wanted).await
 }
 
+pub static REMOVE: Deed = Deed {
+    label: "Remove the cluster",
+    title: "Remove the cluster {cluster}",
+    about: "Only a cluster with no jobs can be removed. Its queues, rate cards and tokens go with it.",
+    call: (Verb::Delete, "/clusters/{cluster}"),
+    page: "/admin/clusters/{cluster}/remove",
+    care: Care::Reviewed,
+    subject: Some(&listings::CLUSTERS),
+    run: run!(remove),
+    ..USUAL
+};
+
+async fn remove(Doing { write, form, .. }: Doing<'_>) -> Result<Done> {
+    clusters::remove(write, &clusters::find(write, form.text("cluster")).await?).await?;
+    Ok(Done::leading_to("/admin/clusters", ""))
+}
+
+/// The key of each row of a table whose columns are named like the form's fields.
+pub(super) fn keys_in<K>(table: &Table, key_of: fn(&Form) -> Result<K>) -> Result<Vec<K>> {
+    let as_form = |row: Row<'_>| {
+        Form::of(table.columns.iter().filter_map(|column| Some((column.key.clone(), row.get(&column.key)?))))
+    };
+    Row::all(table).map(|row| key_of(&as_form(row))).collect()
+}
+
 fn seconds(form: &Form, field: &Field) -> Result<Option<Option<i64>>> {
     let hours = form.edited(field)?.map(|hours| hours.map(limit_in_hours).transpose());
     hours.transpose().map_err(|cause| Error::in_field(field.name, cause))
@@ -83,8 +123,8 @@ fn seconds(form: &Form, field: &Field) -> Result<Option<Option<i64>>> {
 pub(crate) const CLUSTER: Field =
     Field::new("cluster", "Cluster", Control::Among(Options::Clusters)).required();
 const SINCE: Field = Field::new("from", "From", Control::Day).required();
-const NEW_CORES: Field = Field::new("cores", "Cores", Control::Whole(0, 1_000_000_000))
-    .hint("Leave it empty to forget the change of that day.");
+const NEW_CORES: Field =
+    Field::new("cores", "Cores", Control::Whole(0, 1_000_000_000)).hint("All that it has from that day on.");
 
 pub static CAPACITY: Deed = Deed {
     label: "Save the capacity",
@@ -99,9 +139,39 @@ pub static CAPACITY: Deed = Deed {
     ..USUAL
 };
 
-async fn capacity(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
-    clusters::set_capacity(write, form.text(CLUSTER.name), form.needed(&SINCE)?, form.given(&NEW_CORES)?)
-        .await
+async fn capacity(doing: Doing<'_>) -> Result<()> {
+    let key_of = |form: &Form| Ok((Name::key_of(form.text(CLUSTER.name)), form.needed::<Date>(&SINCE)?));
+    let (write, form) = (&*doing.write, doing.form);
+    let stored = keys_in(&clusters::capacity_table(write, None).await?, key_of)?;
+    let taken = "the cluster's cores change on this day already. Choose another day, or edit that change";
+    let (former, key) = (doing.former(key_of, &stored, &SINCE, taken)?, key_of(form)?);
+    // A call with no cores forgets the change of that day.
+    let cores = match doing.intent {
+        Intent::Put => form.given(&NEW_CORES)?,
+        _ => Some(form.needed(&NEW_CORES)?),
+    };
+    if let Some((cluster, from)) = former.filter(|former| *former != key) {
+        clusters::set_capacity(write, &cluster, from, None).await?;
+    }
+    clusters::set_capacity(write, form.text(CLUSTER.name), key.1, cores).await
+}
+
+pub static REMOVE_CAPACITY: Deed = Deed {
+    label: "Remove the change",
+    title: "Remove a change of a cluster's cores",
+    about: "The cluster keeps the cores that it had before that day.",
+    call: (Verb::Delete, "/capacity"),
+    page: "/admin/capacity/remove",
+    fields: &[CLUSTER, SINCE],
+    care: Care::Reviewed,
+    opens: OpensOn::Review,
+    keys: &["cluster", "from"],
+    run: run!(remove_capacity),
+    ..USUAL
+};
+
+async fn remove_capacity(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
+    clusters::set_capacity(write, form.text(CLUSTER.name), form.needed(&SINCE)?, None).await
 }
 
 const QUEUE_NAME: Field =
@@ -123,13 +193,27 @@ pub static QUEUE: Deed = Deed {
     ..USUAL
 };
 
-async fn queue(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
+/// The keys of the names of a queue's cluster and of the queue.
+pub(super) fn queue_key(form: &Form) -> Result<(String, String)> {
+    Ok((Name::key_of(form.text(CLUSTER.name)), form.needed::<Name>(&QUEUE_NAME)?.key()))
+}
+
+async fn queue(doing: Doing<'_>) -> Result<()> {
+    let (write, form) = (&*doing.write, doing.form);
+    let stored = keys_in(&clusters::queues_table(write, None).await?, queue_key)?;
+    let taken = "the cluster has a queue of this name already. Choose another name, or edit that queue";
+    let former = doing.former(queue_key, &stored, &QUEUE_NAME, taken)?;
+    let cluster = clusters::find(write, form.text(CLUSTER.name)).await?;
     let wanted = QueueDeclaration {
         name: form.needed(&QUEUE_NAME)?,
         max_seconds: seconds(form, &MAX_HOURS)?,
         high_priority_only: form.given(&HIGH_ONLY)?,
     };
-    clusters::declare_queue(write, &clusters::find(write, form.text(CLUSTER.name)).await?, wanted).await
+    if let Some((its_cluster, name)) = former {
+        let (its_cluster, name): (_, Name) = (clusters::find(write, &its_cluster).await?, name.parse()?);
+        clusters::move_queue(write, (&its_cluster, &name), (&cluster, &wanted.name)).await?;
+    }
+    clusters::declare_queue(write, &cluster, wanted).await
 }
 
 pub static REMOVE_QUEUE: Deed = Deed {
@@ -152,7 +236,7 @@ const CURRENCY: Field = Field::new("currency", "Currency", Control::Text)
     .hint("A new code, such as USD, creates the currency.")
     .initially("SU");
 const FROM: Field =
-    Field::new("from", "From", Control::Day).hint("Leave it empty for a card that has always held.");
+    Field::new("from", "From", Control::Day).hint("If you leave this empty, past jobs are repriced too.");
 const HOURLY: [Field; 5] = [
     Field::new("core_hour", "A core-hour", Control::Number).initially("1"),
     Field::new("gpu_hour", "A GPU-hour", Control::Number),
@@ -169,7 +253,7 @@ const FACTORS: Field = Field::new("factors", "Factors", Control::Lines).hint(
 pub static RATES: Deed = Deed {
     label: "Save the rates",
     title: "A rate card",
-    about: "It replaces the whole of the card with its cluster, currency and day. Jobs that started since that day are priced again.",
+    about: "A card has all the rates and factors of its cluster and currency from its day on. Jobs that started since that day are priced again.",
     call: (Verb::Put, "/rates"),
     page: "/admin/rate-card",
     fields: &[CLUSTER, CURRENCY, FROM, HOURLY[0], HOURLY[1], HOURLY[2], HOURLY[3], HOURLY[4], FACTORS],
@@ -180,7 +264,37 @@ pub static RATES: Deed = Deed {
     ..USUAL
 };
 
-async fn set_rates(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
+/// The keys of the names of a card's cluster and currency, and its first day.
+type TypedCard = (String, String, Option<Date>);
+
+fn typed_card(form: &Form) -> Result<TypedCard> {
+    let currency = form.given(&CURRENCY)?.unwrap_or(Currency::su());
+    Ok((Name::key_of(form.text(CLUSTER.name)), Name::key_of(currency.as_str()), form.given(&FROM)?))
+}
+
+async fn card_in(read: &Read, form: &Form) -> Result<CardKey> {
+    Ok(CardKey {
+        cluster: clusters::find(read, form.text(CLUSTER.name)).await?,
+        currency: form.given(&CURRENCY)?.unwrap_or(Currency::su()),
+        from: form.given(&FROM)?,
+    })
+}
+
+async fn set_rates(doing: Doing<'_>) -> Result<()> {
+    let (write, form) = (&*doing.write, doing.form);
+    let taken = match form.filled(FROM.name) {
+        Some(_) => {
+            "the cluster has a card in this currency from this day already. Choose another day, or edit that card"
+        }
+        None => {
+            "the cluster has a card in this currency with no first day already. Enter the day on which the new prices begin, or edit that card"
+        }
+    };
+    doing.former(typed_card, &keys_in(&rates::list(write).await?, typed_card)?, &FROM, taken)?;
+    let former = match doing.intent {
+        Intent::Edit(keys) => Some(card_in(write, keys).await?),
+        Intent::Add | Intent::Put => None,
+    };
     let rate = |index: usize| form.given(&HOURLY[index]).map(Option::unwrap_or_default);
     let lines = form.text(FACTORS.name).lines().filter(|line| !line.trim().is_empty());
     let rates = Rates {
@@ -194,15 +308,7 @@ async fn set_rates(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
             .collect::<Result<_, _>>()
             .map_err(|cause| Error::in_field(FACTORS.name, cause))?,
     };
-    let cluster = clusters::find(write, form.text(CLUSTER.name)).await?;
-    rates::declare(
-        write,
-        &cluster,
-        form.given(&CURRENCY)?.unwrap_or(Currency::su()),
-        form.given(&FROM)?,
-        rates,
-    )
-    .await
+    rates::declare(write, card_in(write, form).await?, rates, former).await
 }
 
 pub static REMOVE_RATES: Deed = Deed {
@@ -220,7 +326,20 @@ pub static REMOVE_RATES: Deed = Deed {
 };
 
 async fn remove_rates(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
-    let cluster = clusters::find(write, form.text(CLUSTER.name)).await?;
-    rates::remove(write, &cluster, &form.given(&CURRENCY)?.unwrap_or(Currency::su()), form.given(&FROM)?)
-        .await
+    rates::remove(write, &card_in(write, form).await?).await
+}
+
+pub static REMOVE_CURRENCY: Deed = Deed {
+    label: "Remove the currency",
+    title: "Remove the currency {currency}",
+    about: "Only a currency with no rate cards, allocations or invoices can be removed.",
+    call: (Verb::Delete, "/currencies/{currency}"),
+    page: "/admin/currencies/{currency}/remove",
+    subject: Some(&listings::CURRENCIES),
+    run: run!(remove_currency),
+    ..USUAL
+};
+
+async fn remove_currency(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
+    rates::remove_currency(write, form.text("currency")).await
 }

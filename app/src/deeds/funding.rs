@@ -1,19 +1,29 @@
 //! The four kinds of funding, and an account's other terms.
 
-use bursar_bank::accounts::{self, Account};
-use bursar_bank::funding::{self, Funder, Grant, Recharge};
+use bursar_bank::accounts::Account;
+use bursar_bank::funding::{self, Funder, Grant};
 use bursar_bank::{Error, Result, centres, clusters};
 use bursar_domain::access::Action;
+use bursar_domain::books::recharge::{SetPoint, set_point_for};
 use bursar_domain::books::{Contribution, Dated};
-use bursar_domain::{Amount, ClusterId, Currency, Instant, Name, Period, Policy};
+use bursar_domain::{Amount, ClusterId, Currency, Instant, Name, Period};
 
-use super::movements::Watch;
-use super::{Care, Deed, Doing, Done, Needs, USUAL, Verb, run};
-use crate::form::{Control, Field, Options};
+use super::{Care, Deed, Doing, Done, Needs, OpensOn, USUAL, Verb, run};
+use crate::form::{Control, Field, Form, Options};
 use crate::listings;
 
-pub(super) static ALL: &[&Deed] =
-    &[&GRANT, &PART, &CORRECT, &EQUIPMENT, &RECHARGE, &CREDIT_LIMIT, &OPENING_BALANCE, &REQUIRE];
+pub(super) static ALL: &[&Deed] = &[
+    &GRANT,
+    &PART,
+    &CORRECT,
+    &EQUIPMENT,
+    &REMOVE_EQUIPMENT,
+    &RECHARGE,
+    &REMOVE_SET_POINT,
+    &CREDIT_LIMIT,
+    &OPENING_BALANCE,
+    &REQUIRE,
+];
 
 const FUNDING: Deed = Deed { care: Care::Reviewed, needs: Needs::To(Action::Fund), ..USUAL };
 /// It is kept in the ledger for good, so it names nobody.
@@ -75,28 +85,16 @@ impl Doing<'_> {
         Ok(Grant::of_su(key, amount, from, form.needed(&THROUGH)?))
     }
 
-    /// Returns a funder, and a watch on all the accounts of the project.
-    async fn begin_funding(&self, account: &Account, currency: Currency) -> Result<(Funder<'_>, Watch)> {
-        let watch =
-            Watch::begin(self.write, accounts::with_siblings(self.write, account).await?, currency).await?;
-        Ok((Funder::new(self.write), watch))
-    }
-
-    async fn end_funding(&self, funder: Funder<'_>, watch: Watch) -> Result<Done> {
-        funder.finish(REASON).await?;
-        watch.end(self.write).await
-    }
-
-    async fn grant(&self, account: &Account, grant: Grant, budget: Option<Account>) -> Result<Done> {
-        let watch = Watch::begin(
-            self.write,
-            [account.clone()].into_iter().chain(budget).collect(),
-            grant.currency.clone(),
-        )
-        .await?;
+    async fn grant(&self, account: &Account, grant: Grant) -> Result<Done> {
         let (mut funder, id) = (Funder::new(self.write), Some(grant.key.to_string()));
         funder.grant(account, grant).await?;
-        Ok(Done { id, ..self.end_funding(funder, watch).await? })
+        funder.finish(REASON).await?;
+        Ok(Done { id, ..Done::default() })
+    }
+
+    /// The start of the form's first day.
+    fn start_in(&self, form: &Form) -> Result<Instant> {
+        Ok(self.write.calendar().start_of(form.needed(&FROM)?))
     }
 }
 
@@ -118,7 +116,7 @@ async fn grant(doing: Doing<'_>) -> Result<Done> {
         clusters: Some(doing.clusters().await?),
         ..doing.new_grant().await?
     };
-    doing.grant(&doing.own_account_in(&ACCOUNT).await?, grant, None).await
+    doing.grant(&doing.own_account_in(&ACCOUNT).await?, grant).await
 }
 
 pub static PART: Deed = Deed {
@@ -136,7 +134,7 @@ pub static PART: Deed = Deed {
 
 async fn part(doing: Doing<'_>) -> Result<Done> {
     let parent: Name = doing.form.needed(&BUDGET)?;
-    let (owner, budget) =
+    let (_, budget) =
         funding::find(doing.write, parent.as_str()).await.map_err(|error| error.about_field(BUDGET.name))?;
     let made = Some(doing.write.calendar().day_of(doing.write.now()));
     let part = Grant {
@@ -146,7 +144,7 @@ async fn part(doing: Doing<'_>) -> Result<Done> {
         at_end: doing.form.given(&AT_END)?,
         ..doing.new_grant().await?
     };
-    doing.grant(&doing.own_account_in(&ACCOUNT).await?, part, Some(owner)).await
+    doing.grant(&doing.own_account_in(&ACCOUNT).await?, part).await
 }
 
 pub static CORRECT: Deed = Deed {
@@ -169,7 +167,7 @@ async fn correct(doing: Doing<'_>) -> Result<Done> {
     let clusters = form.edited::<String>(&CLUSTERS)?.and(Some(doing.clusters().await?));
     let grant =
         Grant::of_su(stored.key.parse()?, form.given(&AMOUNT)?.unwrap_or(stored.amount), from, through);
-    doing.grant(&account, Grant { currency: stored.currency, clusters, ..grant }, None).await
+    doing.grant(&account, Grant { currency: stored.currency, clusters, ..grant }).await
 }
 
 const CORES: Field = Field::new("cores", "Cores", Control::Whole(0, 10_000_000))
@@ -179,8 +177,8 @@ const CORES: Field = Field::new("cores", "Cores", Control::Whole(0, 10_000_000))
 pub static EQUIPMENT: Deed = Deed {
     label: "Save the equipment",
     title: "Equipment that {name} has contributed",
-    about: "It earns an allotment each quarter, and a third of that tops up a high-priority account each month. It replaces the \
-            contribution with the same first day; to retire equipment, give it a last day.",
+    about: "It earns an allotment each quarter, and a third of that tops up a high-priority account each month. To retire \
+            equipment, give it a last day.",
     call: (Verb::Put, "/projects/{name}/equipment"),
     page: "/projects/{name}/equipment",
     fields: &[CORES, FROM, OPEN_END],
@@ -190,16 +188,61 @@ pub static EQUIPMENT: Deed = Deed {
     ..FUNDING
 };
 
-async fn equipment(doing: Doing<'_>) -> Result<Done> {
+async fn equipment(doing: Doing<'_>) -> Result<()> {
     let (account, cores, period) = (doing.account().await?, doing.form.needed(&CORES)?, doing.period()?);
-    let mut contributions =
-        account.terms.pair.as_ref().map(|pair| pair.contributions.clone()).unwrap_or_default();
-    contributions.retain(|each| each.period.start != period.start);
+    let mut contributions = contributions_of(&account);
+    let starts: Vec<Instant> = contributions.iter().map(|each| each.period.start).collect();
+    let taken = "there is a contribution with this first day already. Choose another day, or change that contribution on the Funding tab";
+    match doing.former(|form| doing.start_in(form), &starts, &FROM, taken)? {
+        Some(former) => {
+            if let Some(index) = starts.iter().position(|start| *start == former) {
+                contributions.remove(index);
+            }
+        }
+        None => contributions.retain(|each| each.period.start != period.start),
+    }
     contributions.extend((cores > 0).then_some(Contribution { cores, period }));
     contributions.sort_by_key(|each| each.period.start);
-    let (mut funder, watch) = doing.begin_funding(&account, Currency::su()).await?;
+    let mut funder = Funder::new(doing.write);
     funder.contribute(&account, contributions).await?;
-    doing.end_funding(funder, watch).await
+    funder.finish(REASON).await
+}
+
+fn contributions_of(account: &Account) -> Vec<Contribution> {
+    account.terms.pair.as_ref().map(|pair| pair.contributions.clone()).unwrap_or_default()
+}
+
+const ITS_FIRST_DAY: Field = FROM.hint("");
+const ITS_CORES: Field =
+    Field::new("cores", "Cores", CORES.control).hint("Only needed if several have that first day.");
+
+pub static REMOVE_EQUIPMENT: Deed = Deed {
+    label: "Remove the contribution",
+    title: "Remove a contribution of {name}",
+    about: "It is as if it had never been entered. To retire equipment, give it a last day instead.",
+    call: (Verb::Delete, "/projects/{name}/equipment"),
+    page: "/projects/{name}/equipment/remove",
+    fields: &[ITS_FIRST_DAY, ITS_CORES],
+    opens: OpensOn::Review,
+    keys: &["from", "cores"],
+    run: run!(remove_equipment),
+    ..FUNDING
+};
+
+async fn remove_equipment(doing: Doing<'_>) -> Result<()> {
+    let (account, start) = (doing.account().await?, doing.start_in(doing.form)?);
+    let (mut contributions, cores) = (contributions_of(&account), doing.form.given::<i64>(&ITS_CORES)?);
+    let is_meant =
+        |each: &Contribution| each.period.start == start && cores.is_none_or(|cores| cores == each.cores);
+    let Some(index) = contributions.iter().position(is_meant) else {
+        let message =
+            format!("{} has no such contribution from {}", account.name, doing.form.text(FROM.name));
+        return Err(Error::in_field(FROM.name, message));
+    };
+    contributions.remove(index);
+    let mut funder = Funder::new(doing.write);
+    funder.contribute(&account, contributions).await?;
+    funder.finish(REASON).await
 }
 
 const CONDO: Field = Field::new("condo", "For the group's own hardware", Control::Flag)
@@ -208,38 +251,78 @@ const CONDO: Field = Field::new("condo", "For the group's own hardware", Control
 const SET_POINT: Field = Field::new("set_point", "Set point", Control::Amount)
     .hint("In SU. With a half-life of 7 days, a group that always spends all it has can use about nine times this in a quarter.");
 const CONDO_CORES: Field = Field::new("cores", "Or contributed cores", Control::Whole(1, 10_000_000))
-    .hint("The set point is then their allotment for a quarter.");
+    .hint("The set point then lets the group keep so many cores busy, less the overhead.");
 const HALF_LIFE: Field = Field::new("half_life_days", "Half-life in days", Control::Number).initially("7");
 
 pub static RECHARGE: Deed = Deed {
     label: "Save the share",
     title: "A recharging share for {name}",
-    about: "What the group has used comes back as time passes, and nothing resets. A new set point holds for the whole period.",
+    about: "What the group has used comes back as time passes, and nothing resets. A set point holds from its first day until the next one begins, and the days before it stay as they are.",
     call: (Verb::Put, "/projects/{name}/shares"),
     page: "/projects/{name}/share",
     fields: &[SET_POINT, CONDO_CORES, HALF_LIFE, FROM, OPEN_END, CONDO],
     subject: Some(&listings::SHARES),
-    keys: &["condo"],
+    keys: &["condo", "from"],
     run: run!(recharge),
     ..FUNDING
 };
 
-async fn recharge(doing: Doing<'_>) -> Result<Done> {
-    let (account, form) = (doing.account().await?, doing.form);
-    let set_point = match (form.given(&SET_POINT)?, form.given(&CONDO_CORES)?) {
+async fn recharge(doing: Doing<'_>) -> Result<()> {
+    let (write, account, form) = (&*doing.write, doing.account().await?, doing.form);
+    let half_life_seconds = funding::half_life(form.given(&HALF_LIFE)?)?;
+    let amount = match (form.given(&SET_POINT)?, form.given(&CONDO_CORES)?) {
         (Some(set_point), None) => set_point,
-        (None, Some(cores)) => doing.write.centre().policy.allotment(cores, Policy::USUAL_QUARTER_HOURS)?,
+        (None, Some(cores)) => set_point_for(cores, half_life_seconds, &write.centre().policy)?,
         _ => return Err(Error::in_field(SET_POINT.name, "give either a set point or a number of cores")),
     };
-    let half_life_days = form.given(&HALF_LIFE)?.unwrap_or(Recharge::USUAL_HALF_LIFE_DAYS);
-    let (mut funder, watch) = doing.begin_funding(&account, Currency::su()).await?;
-    funder
-        .recharge(
-            &account,
-            Recharge { is_condo: form.is_on(&CONDO), set_point, half_life_days, period: doing.period()? },
-        )
-        .await?;
-    doing.end_funding(funder, watch).await
+    let (mut schedules, mut stored) = (Vec::new(), Vec::new());
+    for is_condo in [false, true] {
+        let schedule = funding::schedule(write, &account, is_condo).await?;
+        stored.extend(schedule.set_points().iter().map(|each| (is_condo, each.period.start)));
+        schedules.push(schedule);
+    }
+    let taken = "there is a set point with this first day already. Choose another day, or change that set point on the Funding tab";
+    let former =
+        doing.former(|form| Ok((form.is_on(&CONDO), doing.start_in(form)?)), &stored, &FROM, taken)?;
+    let (is_condo, period, mut funder) = (form.is_on(&CONDO), doing.period()?, Funder::new(write));
+    if let Some((was_condo, start)) = former.filter(|former| *former != (is_condo, period.start)) {
+        let schedule = &mut schedules[usize::from(was_condo)];
+        schedule.remove(start);
+        if was_condo != is_condo {
+            funder.recharge(&account, was_condo, schedule).await?;
+        }
+    }
+    let schedule = &mut schedules[usize::from(is_condo)];
+    schedule.set(SetPoint { amount, half_life_seconds, period });
+    funder.recharge(&account, is_condo, schedule).await?;
+    funder.finish(REASON).await
+}
+
+pub static REMOVE_SET_POINT: Deed = Deed {
+    label: "Remove the set point",
+    title: "Remove a set point of {name}",
+    about: "It is as if it had never been entered. The set point before it goes on in its place.",
+    call: (Verb::Delete, "/projects/{name}/shares"),
+    page: "/projects/{name}/share/remove",
+    fields: &[ITS_FIRST_DAY, CONDO.hint("")],
+    opens: OpensOn::Review,
+    keys: &["condo", "from"],
+    run: run!(remove_set_point),
+    ..FUNDING
+};
+
+async fn remove_set_point(doing: Doing<'_>) -> Result<()> {
+    let (account, start, is_condo) =
+        (doing.account().await?, doing.start_in(doing.form)?, doing.form.is_on(&CONDO));
+    let mut schedule = funding::schedule(doing.write, &account, is_condo).await?;
+    if schedule.starting_at(start).is_none() {
+        let message = format!("{} has no such set point from {}", account.name, doing.form.text(FROM.name));
+        return Err(Error::in_field(FROM.name, message));
+    }
+    schedule.remove(start);
+    let mut funder = Funder::new(doing.write);
+    funder.recharge(&account, is_condo, &schedule).await?;
+    funder.finish(REASON).await
 }
 
 const SINCE: Field =
@@ -256,12 +339,12 @@ pub static CREDIT_LIMIT: Deed = Deed {
     ..FUNDING
 };
 
-async fn credit_limit(doing: Doing<'_>) -> Result<Done> {
+async fn credit_limit(doing: Doing<'_>) -> Result<()> {
     let (account, currency) = (doing.own_account_in(&ACCOUNT).await?, doing.currency().await?);
     let at = doing.form.given(&SINCE)?.map_or(Instant::EARLIEST, |day| doing.write.calendar().start_of(day));
-    let (mut funder, watch) = doing.begin_funding(&account, currency.clone()).await?;
+    let mut funder = Funder::new(doing.write);
     funder.set_credit_limit(&account, Dated { currency, at, amount: doing.form.needed(&AMOUNT)? }).await?;
-    doing.end_funding(funder, watch).await
+    funder.finish(REASON).await
 }
 
 const CUT_OVER: Field = Field::new("at", "Cut-over", Control::Text)
@@ -281,7 +364,7 @@ pub static OPENING_BALANCE: Deed = Deed {
     ..FUNDING
 };
 
-async fn opening_balance(doing: Doing<'_>) -> Result<Done> {
+async fn opening_balance(doing: Doing<'_>) -> Result<()> {
     let (account, currency, form) =
         (doing.own_account_in(&ACCOUNT).await?, doing.currency().await?, doing.form);
     let at = doing
@@ -289,7 +372,7 @@ async fn opening_balance(doing: Doing<'_>) -> Result<Done> {
         .calendar()
         .parse_instant(form.text(CUT_OVER.name))
         .map_err(|cause| Error::in_field(CUT_OVER.name, cause))?;
-    let (mut funder, watch) = doing.begin_funding(&account, currency.clone()).await?;
+    let mut funder = Funder::new(doing.write);
     funder
         .set_opening_balance(
             &account,
@@ -297,7 +380,7 @@ async fn opening_balance(doing: Doing<'_>) -> Result<Done> {
             form.given(&OWN_END)?,
         )
         .await?;
-    doing.end_funding(funder, watch).await
+    funder.finish(REASON).await
 }
 
 const CURRENCIES: Field = Field::new("currencies", "Currencies", Control::Text)

@@ -1,7 +1,7 @@
 //! What reviewers, chairs and officers do with requests.
 
 use bursar_bank::requests::{self, Docket, Request, Reviewer, Verdict};
-use bursar_bank::{Error, Read, Result, budgets};
+use bursar_bank::{Error, Result};
 use bursar_domain::access::Action;
 use bursar_domain::requests::{SCORES, State};
 use bursar_domain::{counted, parse_count};
@@ -9,7 +9,6 @@ use bursar_domain::{counted, parse_count};
 use super::{Care, Deed, Doing, Done, Needs, OpensOn, USUAL, Verb, run};
 use crate::form::{Control, Field, Options};
 use crate::listings;
-use crate::phrases::amounts;
 
 pub(super) static ALL: &[&Deed] = &[
     &ASSIGN,
@@ -266,26 +265,11 @@ async fn publish_docket(doing: Doing<'_>) -> Result<Done> {
 }
 
 async fn publish(doing: Doing<'_>, decided: Vec<Request>) -> Result<Done> {
-    let (post, addressee) = (doing.post(), decided.first().map(|request| request.to.clone()));
-    let before = free_funds(doing.write, addressee.as_deref()).await?;
+    let post = doing.post();
     let table = requests::publish(doing.write, decided, &post).await?;
-    let pairs = before.into_iter().zip(free_funds(doing.write, addressee.as_deref()).await?);
-    let figures = pairs
-        .filter(|(before, after)| before != after)
-        .map(|([label, before], [_, after])| [label, before, after]);
     let notice = format!(
         "Published {}, with mail to the applicants.",
         counted(table.rows.len().try_into().unwrap_or_default(), "decision")
     );
-    Ok(Done { figures: figures.collect(), table: Some(table), notice: Some(notice), ..Done::default() })
-}
-
-/// A label and an amount for each pool or budget.
-async fn free_funds(read: &Read, holder: Option<&str>) -> Result<Vec<[String; 2]>> {
-    let Some(holder) = holder else { return Ok(Vec::new()) };
-    let all = budgets::budgets(read, &bursar_bank::accounts::find(read, holder).await?).await?;
-    let figure = |each: budgets::Budget| {
-        [format!("Free in {}", each.allocation.key), amounts(&[(each.allocation.currency, each.free)])]
-    };
-    Ok(all.into_iter().map(figure).collect())
+    Ok(Done { table: Some(table), notice: Some(notice), ..Done::default() })
 }

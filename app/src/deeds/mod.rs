@@ -25,6 +25,7 @@ pub(crate) mod scheduling;
 use bursar_bank::accounts::{self, Account};
 use bursar_bank::outbox::Letter;
 use bursar_bank::paging::Window;
+use bursar_bank::preview::{self, Effect};
 use bursar_bank::requests::{News, Request};
 use bursar_bank::table::Table;
 use bursar_bank::{Error, Read, Result, Write};
@@ -36,6 +37,7 @@ use crate::Portal;
 use crate::address::placeholders;
 use crate::form::{Field, Form};
 use crate::listings::Listing;
+use crate::phrases::amounts;
 use crate::table::Row;
 
 pub fn all() -> impl Iterator<Item = &'static Deed> {
@@ -83,7 +85,7 @@ pub struct Deed {
     pub subject: Option<&'static Listing>,
     /// Fields that pick the row instead. There need not be one.
     pub(crate) keys: &'static [&'static str],
-    /// Fields that its page's address may fill in, where there is no row.
+    /// Fields that its page's address may fill in, all together, in place of the row's.
     pub(crate) suggested: &'static [&'static str],
     run: for<'a> fn(Doing<'a>) -> BoxFuture<'a, Result<Done>>,
 }
@@ -137,13 +139,23 @@ struct Doing<'a> {
     /// With the parameters of the path.
     form: &'a Form,
     portal: &'a Portal,
+    intent: &'a Intent,
+}
+
+/// What a form is meant to do, for a deed that can both add a row and change one.
+pub(crate) enum Intent {
+    /// It is a call, which creates or replaces.
+    Put,
+    Add,
+    /// With the keys of the row that its page was opened for.
+    Edit(Form),
 }
 
 /// What there is to tell besides the changes that the write has recorded.
 #[derive(Default)]
 pub struct Done {
-    /// What each is, before and after.
-    pub figures: Vec<[String; 3]>,
+    /// Every balance that has changed. [`Deed::carry_out`] fills them in.
+    pub balances: Vec<Effect>,
     /// A page carries the deed out only if this is as it was when it was reviewed.
     pub table: Option<Table>,
     /// The key or number of what it made, where Bursar chose that.
@@ -189,6 +201,16 @@ impl From<()> for Done {
 }
 
 impl Done {
+    /// Each balance's label, what it was and what it becomes.
+    pub(crate) fn figures(&self) -> Vec<[String; 3]> {
+        let figure = |effect: &Effect| {
+            let [before, after] =
+                [effect.before, effect.after].map(|amount| amounts(&[(effect.currency.clone(), amount)]));
+            [effect.label(), before, after]
+        };
+        self.balances.iter().map(figure).collect()
+    }
+
     fn leading_to(page: &str, name: &str) -> Self {
         Self { next: Some(crate::address::fill(page, |_| Some(name.to_owned()))), ..Self::default() }
     }
@@ -263,11 +285,46 @@ impl Deed {
 
     /// For a form that has passed [`Self::find_subject`] and its check. The caller commits, or does not.
     pub async fn carry_out(&self, portal: &Portal, write: &mut Write, form: &Form) -> Result<Done> {
-        (self.run)(Doing { write, form, portal }).await
+        self.carry_out_to(&Intent::Put, portal, write, form).await
+    }
+
+    pub(crate) async fn carry_out_to(
+        &self,
+        intent: &Intent,
+        portal: &Portal,
+        write: &mut Write,
+        form: &Form,
+    ) -> Result<Done> {
+        preview::watch(write).await?;
+        let done = (self.run)(Doing { write: &mut *write, form, portal, intent }).await?;
+        Ok(Done { balances: preview::effects(write).await?, ..done })
     }
 }
 
 impl Doing<'_> {
+    /// Sees to it that adding never replaces a row and that editing never adds one. `stored` has the keys of the rows, and
+    /// `taken` is the refusal of one of them. Returns the key of the row that is being edited, which must make way.
+    fn former<K: PartialEq>(
+        &self,
+        key_of: impl Fn(&Form) -> Result<K>,
+        stored: &[K],
+        field: &Field,
+        taken: &str,
+    ) -> Result<Option<K>> {
+        let former = match self.intent {
+            Intent::Put => return Ok(None),
+            Intent::Add => None,
+            Intent::Edit(keys) => Some(key_of(keys).ok().filter(|key| stored.contains(key)).ok_or_else(|| {
+                Error::Conflict("what you are editing has been changed or removed since. Go back to the list, and open it again".into())
+            })?),
+        };
+        let wanted = key_of(self.form)?;
+        match former.as_ref() != Some(&wanted) && stored.contains(&wanted) {
+            true => Err(Error::in_field(field.name, taken)),
+            false => Ok(former),
+        }
+    }
+
     /// The main one of the project in the path.
     async fn account(&self) -> Result<Account> {
         accounts::main_of(self.write, self.form.text("name")).await

@@ -222,9 +222,6 @@ pub static FOLD: Deed = Deed {
 
 async fn fold(doing: Doing<'_>) -> Result<Done> {
     let into = doing.account_in(&INTO).await?.ok_or_else(Error::no_such_page)?;
-    let watch =
-        super::movements::Watch::begin(doing.write, vec![into.clone()], bursar_domain::Currency::su())
-            .await?;
     accounts::fold(doing.write, &doing.account().await?, &into).await?;
-    Ok(Done { next: Done::leading_to(PAGE, &into.name).next, ..watch.end(doing.write).await? })
+    Ok(Done::leading_to(PAGE, &into.name))
 }

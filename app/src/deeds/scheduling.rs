@@ -4,7 +4,7 @@ use bursar_bank::scheduling::{self, Declaration};
 use bursar_bank::{Error, Read, Result, clusters};
 use bursar_domain::{Name, Period};
 
-use super::clusters::CLUSTER;
+use super::clusters::{CLUSTER, keys_in, queue_key};
 use super::{Care, Deed, Doing, Done, OpensOn, USUAL, Verb, run};
 use crate::form::{Control, Field, Form};
 use crate::listings::scheduling::{POLICY, QUEUE_ACCESS};
@@ -140,7 +140,15 @@ pub static ACCESS: Deed = Deed {
     ..USUAL
 };
 
-async fn access(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
+async fn access(doing: Doing<'_>) -> Result<()> {
+    let (write, form) = (&*doing.write, doing.form);
+    let stored = keys_in(&clusters::access_table(write).await?, queue_key)?;
+    let taken = "this queue is limited already. Edit its row under Who may use a queue";
+    let (former, key) = (doing.former(queue_key, &stored, &QUEUE, taken)?, queue_key(form)?);
+    if let Some((cluster, queue)) = former.filter(|former| *former != key) {
+        let (cluster, queue): (_, Name) = (clusters::find(write, &cluster).await?, queue.parse()?);
+        clusters::set_access(write, &cluster, &queue, Some(Vec::new()), Some(Vec::new())).await?;
+    }
     let cluster = clusters::find(write, form.text(CLUSTER.name)).await?;
     clusters::set_access(
         write,

@@ -66,6 +66,8 @@ pub enum Control {
 pub enum Options {
     Clusters,
     Currencies,
+    /// All of them together, or one alone.
+    RefundedCurrencies,
     Departments,
     /// That the actor may pass on.
     Budgets,

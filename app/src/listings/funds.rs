@@ -1,12 +1,12 @@
 //! Funding and the ledger.
 
 use bursar_bank::ledger::{self, BalanceQuery, StatementQuery};
-use bursar_bank::{funding, runs};
+use bursar_bank::{funding, rates, runs};
 
 use super::{ACCOUNT, AT, CLUSTER, CURRENCY, FROM, Listing, THROUGH, USER, listing};
 
 pub(super) static ALL: &[&Listing] =
-    &[&ALLOCATIONS, &EQUIPMENT, &SHARES, &TERMS, &REFUNDS, &LEDGER, &BALANCES, &STATEMENT];
+    &[&ALLOCATIONS, &EQUIPMENT, &SHARES, &TERMS, &CURRENCIES, &REFUNDS, &LEDGER, &BALANCES, &STATEMENT];
 
 pub static ALLOCATIONS: Listing = Listing {
     summary: "Grants, budgets and parts",
@@ -38,6 +38,14 @@ pub static TERMS: Listing = Listing {
     columns: "account term amount currency from",
     filters: &[],
     run: listing!(ask, whole => funding::list::terms(ask.read, &ask.account().await?).await?),
+};
+
+pub static CURRENCIES: Listing = Listing {
+    summary: "The centre's currencies",
+    path: "/currencies",
+    columns: "currency",
+    filters: &[],
+    run: listing!(ask, whole => rates::currencies_table(ask.read).await?),
 };
 
 pub static REFUNDS: Listing = Listing {

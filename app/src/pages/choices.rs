@@ -27,6 +27,11 @@ pub async fn control(read: &Read, form: &Form, field: &Field) -> Result<AnyView>
         Options::Currencies => {
             (None, plain(centres::currencies(read).await?.iter().map(ToString::to_string).collect()))
         }
+        Options::RefundedCurrencies => {
+            let codes: Vec<String> =
+                centres::currencies(read).await?.iter().map(ToString::to_string).collect();
+            ((codes.len() > 1).then_some("The same share of each"), plain(codes))
+        }
         Options::Departments => (Some("None"), column(departments::list(read, None).await?, "name")),
         Options::Money => {
             (None, plain(billing::money_currencies(read).await?.iter().map(ToString::to_string).collect()))

@@ -12,7 +12,7 @@ use super::sign_in::within_centre;
 use crate::Portal;
 use crate::address::{fill, placeholders};
 use crate::components::{Notice, before_and_after, secret_box};
-use crate::deeds::{Care, Deed, Done, OpensOn, Verb};
+use crate::deeds::{Care, Deed, Done, Intent, OpensOn, Verb};
 use crate::form::{Control, Form};
 use crate::frame::Page;
 use crate::phrases::as_sentence;
@@ -30,6 +30,16 @@ pub fn route(deed: &'static Deed) -> MethodRouter<Portal> {
 
 fn add_path(form: &mut Form, path: &RawPathParams) {
     path.iter().for_each(|(name, value)| form.set(name, value.to_owned()));
+}
+
+/// A form is sent to its page's own address, which names a row if the page was opened to edit one.
+fn intent(deed: &Deed, visit: &Visit) -> Intent {
+    let keys: Vec<_> = deed
+        .keys
+        .iter()
+        .filter_map(|key| Some(((*key).to_owned(), visit.address.get(key)?.to_owned())))
+        .collect();
+    if keys.is_empty() { Intent::Add } else { Intent::Edit(Form::of(keys)) }
 }
 
 async fn show(deed: &'static Deed, visit: Visit, path: RawPathParams) -> Answer {
@@ -53,8 +63,10 @@ async fn show(deed: &'static Deed, visit: Visit, path: RawPathParams) -> Answer 
             None => {}
         }
     }
-    for name in deed.suggested.iter().filter(|_| row.is_none()) {
-        visit.address.get(name).inspect(|value| form.set(name, (*value).to_owned()));
+    if deed.suggested.iter().any(|name| visit.address.get(name).is_some()) {
+        for name in deed.suggested {
+            form.set(name, visit.address.get(name).unwrap_or_default().to_owned());
+        }
     }
     Ok(DeedPage { deed, visit: &visit, form: &form }.ask(&read).await?)
 }
@@ -71,7 +83,7 @@ async fn submit(deed: &'static Deed, visit: Visit, path: RawPathParams, mut form
     form.check(deed.fields, deed.call.0 == Verb::Patch);
     let mut done = None;
     if form.is_sound() && form.text("step") != "change" {
-        let outcome = deed.carry_out(&visit.portal, &mut write, &form).await;
+        let outcome = deed.carry_out_to(&intent(deed, &visit), &visit.portal, &mut write, &form).await;
         done = form.accept_typed(outcome)?;
     }
     let (page, changes) = (DeedPage { deed, visit: &visit, form: &form }, write.changes());
@@ -173,7 +185,7 @@ impl DeedPage<'_> {
                     {(more > 0).then(|| view! { <li>{format!("And {}.", counted(more, "more change"))}</li> })}
                 </ul>
             })}
-            {before_and_after(&done.figures)}
+            {before_and_after(&done.figures())}
             {done.warning.clone().map(|warning| view! { <Notice>{warning}</Notice> })}
             {self.form.hidden(&carried.map(|field| field.name).collect::<Vec<_>>())}
             <p class="actions">

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use bursar_domain::access::{Role, Scope};
 use bursar_domain::admission::caps::Limit;
+use bursar_domain::books::recharge::{Schedule, SetPoint};
 use bursar_domain::books::{Allocation, Kind};
 use bursar_domain::{AccountId, Instant, Period, PersonId, Share};
 use serde_json::{Value, json};
@@ -256,11 +257,12 @@ impl<'a> Exporter<'a> {
             self.people.iter().map(|row| (row.id, row.username.as_str())).collect();
         let by_name: HashMap<&str, &Account> =
             self.accounts.iter().map(|account| (account.name.as_str(), account)).collect();
-        let shares: HashMap<&str, Value> = self
-            .allocations
-            .iter()
-            .filter_map(|each| Some((self.names[&each.account].as_str(), self.share(each)?)))
-            .collect();
+        let mut shares: HashMap<&str, Vec<&Allocation>> = HashMap::new();
+        for each in self.allocations.iter().filter(|each| each.kind.is_recharging()) {
+            shares.entry(self.names[&each.account].as_str()).or_default().push(each);
+        }
+        let shares: HashMap<&str, Value> =
+            shares.into_iter().map(|(name, own)| (name, self.set_points(&own))).collect();
         let all = crate::projects::list(self.read, None, None, &Window::default()).await?.table;
         let mut projects = objects(all, "name", &["pace_margin"]);
         for project in &mut projects {
@@ -309,13 +311,21 @@ impl<'a> Exporter<'a> {
         Ok(projects)
     }
 
-    fn share(&self, allocation: &Allocation) -> Option<Value> {
-        let Kind::Recharging { half_life_seconds } = allocation.kind else { return None };
-        let half_life_days = half_life_seconds as f64 / Instant::DAY_SECONDS as f64;
-        Some(self.during(
-            allocation.period,
-            json!({"set_point": allocation.amount.exact(), "half_life_days": half_life_days}),
-        ))
+    /// Of one account: a table for one, and a list for several.
+    fn set_points(&self, allocations: &[&Allocation]) -> Value {
+        let table = |each: &SetPoint| {
+            let half_life_days = each.half_life_seconds as f64 / Instant::DAY_SECONDS as f64;
+            self.during(
+                each.period,
+                json!({"set_point": each.amount.exact(), "half_life_days": half_life_days}),
+            )
+        };
+        match Schedule::of(allocations.iter().copied()).set_points() {
+            // A set point of 0 still declares a condo's account.
+            [] => json!(allocations.first().and_then(|each| SetPoint::of(each)).as_ref().map(table)),
+            [only] => table(only),
+            all => all.iter().map(table).collect(),
+        }
     }
 
     async fn grants(&self) -> Result<Vec<Value>> {

@@ -3,15 +3,16 @@
 use std::collections::{HashMap, HashSet};
 
 use bursar_domain::admission::caps::Limit;
+use bursar_domain::books::recharge::{self, Schedule, SetPoint};
 use bursar_domain::books::{Contribution, Dated};
 use bursar_domain::{Amount, Instant, Name, Period, Policy};
 use toml::{Spanned, Value};
 
 use super::Applier;
-use super::syntax::{Allocation, Cap, Equipment, Movement, Project};
+use super::syntax::{Allocation, Cap, Equipment, Movement, Project, Recharge};
 use super::values::{Day, given};
 use crate::accounts::{self, Account};
-use crate::funding::{Funder, Grant, Past, Recharge};
+use crate::funding::{self, Funder, Grant, Past};
 use crate::{Error, Result, centres, clusters, projects};
 
 impl Applier<'_> {
@@ -62,7 +63,7 @@ impl Applier<'_> {
         }
         for opening in &file.opening_balances {
             let wanted = opening.get_ref();
-            let (account, amount) = (self.account(&wanted.account).await?, source.number(&wanted.amount)?);
+            let (account, amount) = (self.account(&wanted.account).await?, self.balance(&wanted.amount)?);
             let currency =
                 centres::currency(write, wanted.currency.as_deref()).await.map_err(source.blame(opening))?;
             let at = self.instant(&wanted.at)?;
@@ -82,7 +83,6 @@ impl Applier<'_> {
     }
 
     async fn fund_project(&self, funder: &mut Funder<'_>, main: &Account, wanted: &Project) -> Result<()> {
-        let write = self.write;
         if let Some(paid) = &wanted.paid {
             let contribution = |each: &Equipment| {
                 Ok(Contribution {
@@ -92,34 +92,64 @@ impl Applier<'_> {
             };
             funder.contribute(main, paid.0.iter().map(contribution).collect::<Result<_>>()?).await?;
         }
-        let usual_days = wanted
-            .recharge
-            .as_ref()
-            .and_then(|share| share.half_life_days)
-            .unwrap_or(Recharge::USUAL_HALF_LIFE_DAYS);
-        for (field, share) in [("recharge", &wanted.recharge), ("condo", &wanted.condo)] {
-            let Some(share) = share else { continue };
-            let set_point = match (&share.set_point, share.cores) {
-                (Some(number), None) => {
-                    self.source.digits(number).parse().map_err(|cause| Error::in_field(field, cause))?
-                }
-                (None, Some(cores)) => {
-                    write.centre.policy.allotment(cores.0.into(), Policy::USUAL_QUARTER_HOURS)?
-                }
-                _ => return Err(Error::in_field(field, "give either set_point or cores")),
-            };
-            let (half_life_days, period) = (
-                share.half_life_days.unwrap_or(usual_days),
-                self.period(field, &share.from, &share.through)?,
-            );
-            funder
-                .recharge(main, Recharge { is_condo: field == "condo", set_point, half_life_days, period })
-                .await?;
+        let usual_days = wanted.recharge.as_ref().and_then(|shares| shares.0.last()?.half_life_days);
+        if let Some(shares) = &wanted.recharge {
+            funder.recharge(main, false, &self.schedule(main, "recharge", &shares.0, None).await?).await?;
+        }
+        if let Some(shares) = &wanted.condo {
+            funder.recharge(main, true, &self.schedule(main, "condo", &shares.0, usual_days).await?).await?;
         }
         if let Some(codes) = &wanted.requires {
             funder.require_currencies(main, codes).await?;
         }
         Ok(())
+    }
+
+    /// The account's set points with those of the file. One with another first day stays.
+    async fn schedule(
+        &self,
+        main: &Account,
+        field: &'static str,
+        shares: &[Recharge],
+        usual_days: Option<f64>,
+    ) -> Result<Schedule> {
+        let (policy, mut stored) =
+            (&self.write.centre.policy, funding::schedule(self.write, main, field == "condo").await?);
+        let mut shares: Vec<&Recharge> = shares.iter().collect();
+        shares.sort_by_key(|share| share.from.0);
+        if let Some(pair) = shares.windows(2).find(|pair| pair[0].from.0 == pair[1].from.0) {
+            return Err(Error::in_field(field, format!("two set points begin on {}", pair[0].from.0)));
+        }
+        let mut declared = Schedule::default();
+        for share in shares {
+            let period = self.period(field, &share.from, &share.through)?;
+            let half_life_seconds = funding::half_life(share.half_life_days.or(usual_days))?;
+            let amount = match (&share.set_point, share.cores.map(|cores| i64::from(cores.0))) {
+                (Some(number), None) => {
+                    self.source.digits(number).parse().map_err(|cause| Error::in_field(field, cause))?
+                }
+                (None, Some(cores)) => {
+                    // Version 0.1.0 stored a quarter's allotment for the cores, and the same file must not cut that down.
+                    let allotment = policy.allotment(cores, Policy::USUAL_QUARTER_HOURS)?;
+                    match stored.starting_at(period.start).is_some_and(|own| own.amount == allotment) {
+                        true => allotment,
+                        false => recharge::set_point_for(cores, half_life_seconds, policy)?,
+                    }
+                }
+                _ => return Err(Error::in_field(field, "give either set_point or cores")),
+            };
+            declared.set(SetPoint { amount, half_life_seconds, period });
+        }
+        declared.set_points().iter().for_each(|each| stored.set(*each));
+        Ok(stored)
+    }
+
+    /// An amount that may be a debt.
+    fn balance(&self, value: &Spanned<Value>) -> Result<Amount> {
+        match self.source.digits(value).strip_prefix('-') {
+            Some(debt) => Ok(self.at(value, debt.parse::<Amount>().map_err(Error::from))?.negated()?),
+            None => self.source.number(value),
+        }
     }
 
     pub(super) fn instant(&self, value: &Spanned<Value>) -> Result<Instant> {

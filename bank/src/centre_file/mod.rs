@@ -18,7 +18,8 @@ use toml::Spanned;
 use crate::accounts::{self, Account};
 use crate::funding::Funder;
 use crate::{
-    Bank, Change, Error, Result, Write, centres, clusters, departments, people, projects, providers, rates,
+    Bank, Change, Error, Result, Write, centres, clusters, departments, people, preview, projects, providers,
+    rates,
 };
 pub use export::export;
 pub use left_out::left_out;
@@ -27,7 +28,8 @@ use source::Source;
 use syntax::{Ending, File};
 use values::Text;
 
-/// Makes the centre agree with the file. Nothing lasts until the caller commits the write.
+/// Makes the centre agree with the file. Nothing lasts until the caller commits the write, whose balances are
+/// [watched](preview::watch).
 pub async fn apply(bank: &Bank, bytes: &[u8]) -> Result<Write> {
     let source = Source::decode(bytes)?;
     let file: File = source.parse()?;
@@ -35,6 +37,7 @@ pub async fn apply(bank: &Bank, bytes: &[u8]) -> Result<Write> {
     let (slug, wanted) = (&file.centre.get_ref().slug.0, file.centre.get_ref().declaration());
     let opened = centres::open_or_create(bank, slug, wanted.name.as_ref(), wanted.calendar.as_ref()).await;
     let (mut write, _) = opened.map_err(source.blame(&file.centre))?;
+    preview::watch(&write).await?;
     centres::declare(&mut write, wanted).await.map_err(source.blame(&file.centre))?;
     let applier = Applier { write: &write, source: &source, file: &file };
     let newcomers = applier.people().await?;
@@ -177,7 +180,10 @@ impl Applier<'_> {
                     Err(Error::invalid("there is a card above for this cluster, currency and day")),
                 );
             }
-            self.at(card, rates::declare(write, &cluster, currency, from, wanted.rates()).await)?;
+            self.at(
+                card,
+                rates::declare(write, rates::CardKey { cluster, currency, from }, wanted.rates(), None).await,
+            )?;
         }
         Ok(())
     }

@@ -237,8 +237,8 @@ pub struct Project {
     #[serde(default)]
     personal: bool,
     pub paid: Option<OneOrMore<Equipment>>,
-    pub recharge: Option<Recharge>,
-    pub condo: Option<Recharge>,
+    pub recharge: Option<OneOrMore<Recharge>>,
+    pub condo: Option<OneOrMore<Recharge>>,
     pub requires: Option<Vec<String>>,
     #[serde(default)]
     pub caps: Vec<Spanned<Cap>>,
@@ -306,7 +306,7 @@ pub struct Equipment {
 #[serde(deny_unknown_fields)]
 pub struct Recharge {
     pub set_point: Option<Spanned<Value>>,
-    /// In place of a set point: what so many contributed cores earn in a quarter.
+    /// In place of a set point: the one that keeps so many contributed cores busy.
     pub cores: Option<Within<1, 10_000_000>>,
     pub half_life_days: Option<f64>,
     pub from: Day,

@@ -5,6 +5,7 @@ mod capacity;
 mod entity;
 mod list;
 mod queue_entity;
+mod removal;
 
 use std::collections::HashMap;
 
@@ -17,6 +18,7 @@ pub(crate) use access::bar_in_place_of;
 pub use access::{access_table, set_access};
 pub use capacity::{capacity_table, set_capacity};
 pub use list::{list, queues_table};
+pub use removal::remove;
 
 use crate::db::{from_json, to_json};
 use crate::{Change, Error, Read, Result, Write};
@@ -213,6 +215,21 @@ pub async fn declare_queue(write: &Write, cluster: &Cluster, wanted: QueueDeclar
     );
     write.record(change);
     write.save(row).await
+}
+
+/// Gives a queue another name or cluster. It keeps its limit and who may use it.
+pub async fn move_queue(write: &Write, from: (&Cluster, &Name), to: (&Cluster, &Name)) -> Result<()> {
+    write.require_admin()?;
+    let update = "UPDATE queues SET cluster_id = ?, name_key = ?, name = ?
+                  WHERE centre_id = ? AND cluster_id = ? AND name_key = ? AND NOT (cluster_id = ? AND name = ?)";
+    let (cluster, name) = (to.0.id, to.1.as_str());
+    let update =
+        sql!(update, cluster, to.1.key(), name, write.centre.id, from.0.id, from.1.key(), cluster, name);
+    if update.run(write.db()).await? > 0 {
+        let details = format!("it is now {name} on {}", to.0.name);
+        write.record(Change::event("queue", format!("{} on {}", from.1, from.0.name), details));
+    }
+    Ok(())
 }
 
 /// Jobs may still name it. It then has no limit, and is open to all.

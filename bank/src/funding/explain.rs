@@ -131,8 +131,11 @@ async fn outline(
                 carried_into(read, pair, calendar.quarter(calendar.quarter_of(read.now))).await?;
             Outline::HighPriority { next_top_up: next.map(share).transpose()?, carried_in }
         }
+        (Kind::Recharging { half_life_seconds }, _) if !allocation.in_force(read.now) => {
+            Outline::Recharging { half_life_seconds, members: Vec::new() }
+        }
         (Kind::Recharging { half_life_seconds }, _) => {
-            let recent = ledger::recent_usage(read, allocation, read.now).await?;
+            let recent = ledger::recent_usage(read, allocation, &wallet.pots, read.now).await?;
             let quarter = calendar.quarter(calendar.quarter_of(read.now));
             let mut members: BTreeMap<String, RecentUse> = BTreeMap::new();
             let blank = |username: &String| RecentUse {

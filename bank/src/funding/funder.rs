@@ -8,9 +8,9 @@ use bursar_domain::{AccountId, AllocationId, Amount, ClusterId, Currency, Instan
 use jiff::civil::Date;
 
 use super::movements::{Past, Recorded, restore};
-use super::{UNSAVED, allocations, movements, parts, save, with_key};
+use super::{UNSAVED, allocations, movements, pairs, parts, save, with_key};
 use crate::accounts::{self, Account};
-use crate::{Change, Error, Result, Write, billing, centres, ledger, projects};
+use crate::{Change, Error, Result, Write, billing, centres, ledger, preview, projects};
 
 /// A one-time grant, a budget or a part of one. Giving the same key again corrects it, and what is
 /// `None` then stays as it is.
@@ -43,22 +43,10 @@ impl Grant {
     }
 }
 
-/// A set point, for the whole of its period.
-pub struct Recharge {
-    pub is_condo: bool,
-    pub set_point: Amount,
-    pub half_life_days: f64,
-    pub period: Period,
-}
-
-impl Recharge {
-    pub const USUAL_HALF_LIFE_DAYS: f64 = 7.0;
-}
-
 /// Nothing reaches the ledger until [`Funder::finish`].
 #[must_use]
 pub struct Funder<'a> {
-    write: &'a Write,
+    pub(super) write: &'a Write,
     changed: BTreeSet<AccountId>,
     tests: Vec<parts::Test>,
     new: BTreeSet<AllocationId>,
@@ -114,36 +102,12 @@ impl<'a> Funder<'a> {
         self.put(&accounts::by_id(self.write, part.account).await?, part).await
     }
 
-    /// On the project's main account, or on its `NAME-condo`, which is made if need be.
-    pub async fn recharge(&mut self, main: &Account, wanted: Recharge) -> Result<()> {
-        let Recharge { is_condo, set_point, half_life_days, period } = wanted;
-        self.write.require(Action::Fund, Target::Account(main.id))?;
-        if main.holder.passes_funds_on() {
-            return Err(Error::Conflict(
-                "the account of a department or committee holds only budgets".into(),
-            ));
-        } else if !(0.01..=366.0).contains(&half_life_days) {
-            return Err(Error::in_field("half_life_days", "it must be from 0.01 to 366"));
-        }
-        let account = if is_condo {
-            projects::high_priority_account(self.write, main, "condo").await?
-        } else {
-            main.clone()
-        };
-        let kind = Kind::Recharging {
-            half_life_seconds: (half_life_days * Instant::DAY_SECONDS as f64).round() as i64,
-        };
-        self.put(&account, own_allocation(&account, "recharging", set_point, Currency::su(), period, kind))
-            .await
-    }
-
-    /// Makes the project a paid pair with `NAME-hi`, with these contributions in place of any before.
+    /// Makes the project a paid pair with `NAME-hi`, with these contributions in place of any before. With none, it is as if
+    /// it had never been a pair.
     pub async fn contribute(&mut self, normal: &Account, contributions: Vec<Contribution>) -> Result<()> {
         self.write.require(Action::Fund, Target::Account(normal.id))?;
         if contributions.is_empty() {
-            return Err(Error::Conflict(
-                "a pair keeps at least one contribution; give it a last day instead".into(),
-            ));
+            return self.unpair(normal).await;
         }
         let high = &projects::high_priority_account(self.write, normal, "hi").await?;
         let calendar = self.write.calendar();
@@ -166,15 +130,30 @@ impl<'a> Funder<'a> {
         Ok(())
     }
 
+    async fn unpair(&mut self, normal: &Account) -> Result<()> {
+        let (write, Some(pair)) = (self.write, &normal.terms.pair) else { return Ok(()) };
+        let mut change = Change::event("paid pair", &normal.name, "removed");
+        for Contribution { cores, period } in &pair.contributions {
+            change.note(format!("was {cores} cores {}", describe_days(*period, write.calendar())));
+        }
+        for id in [pair.normal, pair.high] {
+            self.edit_terms(&accounts::by_id(write, id).await?, |terms| terms.pair = None).await?;
+        }
+        write.record(change);
+        pairs::cancel(write, pair).await
+    }
+
     pub async fn set_credit_limit(&mut self, account: &Account, limit: Dated) -> Result<()> {
         let mut change = Change::to("account", &account.name, false);
         if !account.terms.credit_limits.contains(&limit) {
             change.note(format!("credit limit {} {}", limit.amount.in_units(), limit.currency));
+            let is_replaced = |other: &Dated| (&other.currency, other.at) == (&limit.currency, limit.at);
+            if let Some(former) = account.terms.credit_limits.iter().find(|other| is_replaced(other)) {
+                change.note(format!("was {} {}", former.amount.in_units(), former.currency));
+            }
             self.edit_terms(account, |terms| {
-                terms
-                    .credit_limits
-                    .retain(|other| (&other.currency, other.at) != (&limit.currency, limit.at));
-                terms.credit_limits.push(limit);
+                terms.credit_limits.retain(|other| !is_replaced(other));
+                terms.credit_limits.push(limit.clone());
             })
             .await?;
         }
@@ -216,9 +195,23 @@ impl<'a> Funder<'a> {
                 .range(Some(calendar.day_of(opening.at)), Some(through))
                 .map_err(|why| Error::in_field("through", why))?;
             let name = format!("opening-{}", opening.currency);
+            // An allocation of 0 is a cancelled one, which could hold neither a debt nor what is spent on credit.
+            let has_credit = account
+                .terms
+                .credit_limits
+                .iter()
+                .any(|limit| limit.currency == opening.currency && limit.amount > Amount::ZERO);
+            let least = Amount::from_steps(i64::from(opening.amount < Amount::ZERO || has_credit));
             self.put(
                 account,
-                own_allocation(account, &name, opening.amount, opening.currency.clone(), period, Kind::Grant),
+                own_allocation(
+                    account,
+                    &name,
+                    opening.amount.max(least),
+                    opening.currency.clone(),
+                    period,
+                    Kind::Grant,
+                ),
             )
             .await?;
         }
@@ -229,6 +222,16 @@ impl<'a> Funder<'a> {
                 opening.currency,
                 calendar.iso(opening.at)
             ));
+            if let Some(former) =
+                account.terms.openings.iter().find(|other| other.currency == opening.currency)
+            {
+                change.note(format!(
+                    "was {} {} at {}",
+                    former.amount.in_units(),
+                    former.currency,
+                    calendar.iso(former.at)
+                ));
+            }
             self.edit_terms(account, |terms| {
                 terms.openings.retain(|other| other.currency != opening.currency);
                 terms.openings.push(opening);
@@ -263,7 +266,7 @@ impl<'a> Funder<'a> {
         parts::refuse_overdrafts(self.write, self.tests, &self.new).await
     }
 
-    async fn put(&mut self, account: &Account, wanted: Allocation) -> Result<()> {
+    pub(super) async fn put(&mut self, account: &Account, wanted: Allocation) -> Result<()> {
         let (write, stored) = (self.write, with_key(self.write, &wanted.key).await?);
         let noun = match wanted.kind {
             Kind::Part { .. } => "part",
@@ -306,7 +309,7 @@ impl<'a> Funder<'a> {
             }
             parts::refuse_stranding_parts(write, &wanted).await?;
         }
-        if let Kind::Recharging { half_life_seconds } = wanted.kind {
+        if let (Kind::Recharging { half_life_seconds }, false) = (wanted.kind, wanted.is_cancelled()) {
             let times = (Policy::USUAL_QUARTER_HOURS * 3600) as f64 * std::f64::consts::LN_2
                 / half_life_seconds as f64;
             change.note(format!(
@@ -324,6 +327,7 @@ impl<'a> Funder<'a> {
     /// Reads the terms afresh, as one file may change them several times.
     async fn edit_terms(&mut self, account: &Account, edit: impl FnOnce(&mut Terms)) -> Result<()> {
         self.write.require(Action::Fund, Target::Account(account.id))?;
+        preview::touch(self.write, [account.id]).await?;
         let mut terms = accounts::find(self.write, &account.name).await?.terms;
         edit(&mut terms);
         self.changed.insert(account.id);
@@ -401,7 +405,7 @@ fn refuse_clashes(account: &Account, own: &[Allocation]) -> Result<()> {
                 account.name
             )));
         }
-        if opening.amount > Amount::ZERO && !is_pairs && !own.iter().any(can_take) {
+        if opening.amount != Amount::ZERO && !is_pairs && !own.iter().any(can_take) {
             let message = format!(
                 "{} has no grant, part or pair in force for its opening balance; give it a last day with through",
                 account.name

@@ -118,7 +118,8 @@ pub async fn shares(read: &Read, account: &Account) -> Result<Table> {
     let mut table = Table::new("Recharging shares", read.calendar(), columns);
     let accounts = accounts::with_siblings(read, account).await?;
     for (name, Pot { allocation, .. }) in pots_with_names(read, &accounts::scope_over(&accounts)).await? {
-        if let Kind::Recharging { half_life_seconds } = allocation.kind {
+        if let (Kind::Recharging { half_life_seconds }, false) = (allocation.kind, allocation.is_cancelled())
+        {
             let (from, through) = days_of(allocation.period, read.calendar());
             let (is_condo, set_point) =
                 (allocation.account != accounts[0].id, Cell::amount(allocation.amount, &allocation.currency));

@@ -8,6 +8,7 @@ pub mod list;
 mod movements;
 mod pairs;
 mod parts;
+mod shares;
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Allocation, Pot};
@@ -16,7 +17,7 @@ use sea_orm::ColumnTrait;
 
 pub(crate) use explain::carried_into;
 pub use explain::{Explanation, Outline, RecentUse, explain, history};
-pub use funder::{Funder, Grant, Recharge};
+pub use funder::{Funder, Grant};
 pub(crate) use keys::{anonymise_keys, rename_own_keys, unused_key};
 pub use keys::{find, fresh_key, is_key_taken};
 pub use list::budgets;
@@ -25,9 +26,10 @@ pub use movements::{Movement, Side, move_funds};
 pub(crate) use movements::{Past, Recorded, movements, net_moved};
 pub(crate) use pairs::{quarters_to_come, sync_pair};
 pub(crate) use parts::{close_of_day, free, free_to_pass_on, parts_below};
+pub use shares::{half_life, schedule};
 
 use crate::db::{from_json, to_json};
-use crate::{Read, Result, Write};
+use crate::{Read, Result, Write, preview};
 use entity::{Column, Entity, Model};
 
 fn pot(row: Model) -> Result<Pot> {
@@ -68,6 +70,7 @@ pub(crate) async fn with_id(read: &Read, id: AllocationId) -> Result<Option<Allo
 
 /// Stores its terms, under a new id if it has none yet. Only a replay changes what it holds.
 async fn save(write: &Write, allocation: &Allocation) -> Result<AllocationId> {
+    preview::touch(write, [allocation.account]).await?;
     let stored = write.one_where::<Entity>(Column::Id.eq(allocation.id)).await?;
     let id = match &stored {
         Some(row) => row.id,

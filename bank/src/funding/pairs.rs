@@ -1,11 +1,12 @@
 //! A paid pair's allocations: one for each quarter on the normal account, made as the quarter
 //! begins, and one that lasts on the high-priority account.
 
+use bursar_domain::access::Scope;
 use bursar_domain::books::{Allocation, Kind, Pair, Pot};
 use bursar_domain::{AllocationId, Amount, Currency, Instant, Period};
 
 use super::funder::own_allocation;
-use super::save;
+use super::{allocations, save};
 use crate::accounts::Account;
 use crate::{Read, Result, Write};
 
@@ -38,7 +39,8 @@ fn due(read: &Read, account: &Account, pair: &Pair, through: Instant) -> Result<
 fn stored_for<'a>(pots: &'a [Pot], wanted: &Allocation, read: &Read) -> Option<&'a Allocation> {
     let quarter = |allocation: &Allocation| read.calendar().quarter_of(allocation.period.start);
     pots.iter().map(|pot| &pot.allocation).find(|stored| {
-        (stored.account, stored.kind) == (wanted.account, wanted.kind)
+        stored.account == wanted.account
+            && is_of_pair(stored)
             && (wanted.kind == Kind::HighPriority || quarter(stored) == quarter(wanted))
     })
 }
@@ -60,6 +62,7 @@ pub(crate) async fn sync_pair(write: &Write, account: &Account, pots: &[Pot]) ->
         let wanted = stored.map_or(wanted.clone(), |stored| Allocation {
             amount: wanted.amount,
             period: wanted.period,
+            kind: wanted.kind,
             ..stored.clone()
         });
         changes.extend((stored != Some(&wanted)).then_some(wanted));
@@ -74,6 +77,20 @@ pub(crate) async fn sync_pair(write: &Write, account: &Account, pots: &[Pot]) ->
         save(write, allocation).await?;
     }
     Ok(!changes.is_empty())
+}
+
+fn is_of_pair(allocation: &Allocation) -> bool {
+    matches!(allocation.kind, Kind::Quarter | Kind::HighPriority)
+}
+
+/// The allocation for top-ups is in force with an amount of 0, so it is cancelled by becoming a quarter of none.
+pub(super) async fn cancel(write: &Write, pair: &Pair) -> Result<()> {
+    for each in allocations(write, &Scope::Accounts([pair.normal, pair.high].into())).await? {
+        if is_of_pair(&each) {
+            save(write, &Allocation { amount: Amount::ZERO, kind: Kind::Quarter, ..each }).await?;
+        }
+    }
+    Ok(())
 }
 
 /// For a view of the future: the quarters up to `through` that have not been stored yet, under ids below zero.

@@ -4,7 +4,7 @@ use bursar_domain::books::{Entry, EntryKind, Place, net_change};
 use bursar_domain::{AllocationId, Amount, Instant};
 
 use crate::db::Sql;
-use crate::{Error, Read, Result, Who, Write};
+use crate::{Error, Read, Result, Who, Write, preview};
 
 const OWN_PLACES: [(Place, &str); 4] = [
     (Place::Source, "source"),
@@ -98,7 +98,8 @@ pub(super) async fn append(write: &Write, entries: &[Entry], author: Who, reason
     if entries.is_empty() {
         return Ok(());
     }
-    let centre = write.centre.id;
+    let (centre, nets) = (write.centre.id, net_change(entries)?);
+    preview::touch_owners(write, nets.keys().copied()).await?;
     let (written_by, person) = author.as_author();
     let rows = (write.next_id("entries").await?..).zip(entries).map(|(id, entry)| {
         let Entry { effective_at, kind, from, to, amount } = *entry;
@@ -112,10 +113,7 @@ pub(super) async fn append(write: &Write, entries: &[Entry], author: Who, reason
     Sql::for_rows(
         write.db(),
         "UPDATE allocations SET remaining = remaining + v.column3, spent = spent + v.column4 FROM (",
-        net_change(entries)?
-            .into_iter()
-            .map(|(id, net)| values![centre, id, net.remaining, net.spent])
-            .collect(),
+        nets.into_iter().map(|(id, net)| values![centre, id, net.remaining, net.spent]).collect(),
         ") v WHERE centre_id = v.column1 AND id = v.column2",
     )
     .await

@@ -135,21 +135,28 @@ async fn wallets(
     };
     let mut wallets: BTreeMap<AccountId, Wallet> =
         accounts.iter().map(|account| account.id).zip(accounts.iter().map(wallet)).collect();
-    for mut pot in pots {
-        let Some(wallet) = wallets.get_mut(&pot.allocation.account) else { continue };
-        if pot.allocation.kind.is_recharging() && pot.allocation.in_force(at) {
-            let recent = recent_usage(read, &pot.allocation, at).await?;
-            pot.remaining = pot.allocation.amount.minus(Amount::sum(recent.into_values())?)?;
+    for pot in pots {
+        if let Some(wallet) = wallets.get_mut(&pot.allocation.account) {
+            wallet.pots.push(pot);
         }
-        wallet.pots.push(pot);
+    }
+    for Wallet { pots, .. } in wallets.values_mut() {
+        let is_current = |pot: &Pot| pot.allocation.kind.is_recharging() && pot.allocation.in_force(at);
+        if let Some(index) = pots.iter().position(is_current) {
+            let recent = recent_usage(read, &pots[index].allocation, pots, at).await?;
+            pots[index].remaining =
+                pots[index].allocation.amount.minus(Amount::sum(recent.into_values())?)?;
+        }
     }
     Ok(wallets)
 }
 
-/// Each user's recent usage of a recharging share.
+/// Each user's recent usage of a recharging share. `pots` are all of its account's, as usage under an earlier set
+/// point still counts.
 pub(crate) async fn recent_usage(
     read: &Read,
     share: &Allocation,
+    pots: &[Pot],
     at: Instant,
 ) -> Result<BTreeMap<PersonId, Amount>> {
     let mut recent: BTreeMap<PersonId, Amount> = BTreeMap::new();
@@ -160,12 +167,14 @@ pub(crate) async fn recent_usage(
     let earliest = crate::clusters::earliest_start_of_runs_at(read, forgotten).await?.unwrap_or(forgotten);
     // A run that another server's clock dates a moment ahead must count now.
     let until = if at == read.now { Instant::LATEST } else { at.plus_seconds(1) };
-    let Some(period) = share.period.overlap(Period { start: earliest, end: until }) else {
-        return Ok(recent);
-    };
-    for (person, ended_at, charged) in runs::ends_and_charges(read, share.account, period).await? {
-        let sum = recent.entry(person).or_default();
-        *sum = sum.plus(recharge::faded(charged, ended_at, at, half_life_seconds))?;
+    let remembered = Period { start: earliest, end: until.min(share.period.end) };
+    let stretches = recharge::Schedule::of(pots.iter().map(|pot| &pot.allocation)).stretches();
+    for stretch in stretches {
+        let Some(period) = stretch.overlap(remembered) else { continue };
+        for (person, ended_at, charged) in runs::ends_and_charges(read, share.account, period).await? {
+            let sum = recent.entry(person).or_default();
+            *sum = sum.plus(recharge::faded(charged, ended_at, at, half_life_seconds))?;
+        }
     }
     Ok(recent)
 }

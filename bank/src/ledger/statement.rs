@@ -202,6 +202,15 @@ async fn ledger_lines(
             gain: Some(remaining.negated()?),
         });
     }
+    let shares = || {
+        pots.iter()
+            .map(|pot| &pot.allocation)
+            .filter(|each| each.kind.is_recharging() && !each.is_cancelled())
+    };
+    for share in shares().filter(|share| shares().any(|next| next.period.start == share.period.end)) {
+        let (item, detail) = ("set_point".into(), format!("{} is replaced by a new set point", share.key));
+        lines.push(Line { at: share.period.end, item, detail, gain: Some(share.amount.negated()?) });
+    }
     let mut late: BTreeMap<(Instant, String), Amount> = BTreeMap::new();
     for Adjustment { entry, allocation, gain, at, written_at, locked_end } in adjustments {
         let key = allocation_of(Some(*allocation)).map_or("", |allocation| &allocation.key);

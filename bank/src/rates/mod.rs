@@ -1,18 +1,19 @@
 //! Rate cards: one for each cluster, currency and date.
 
+mod currencies;
 mod entity;
 
 use bursar_domain::rates::{Card, Factor, Quote, Rates, Stretch, Tariff};
 use bursar_domain::{ClusterId, Currency, Instant, clock_time};
 use jiff::civil::Date;
 use rust_decimal::Decimal;
-use sea_orm::{ColumnTrait, ExprTrait};
 
 use crate::clusters::Cluster;
-use crate::db::{from_json, to_json};
+use crate::db::{Sql, from_json, to_json};
 use crate::table::{Cell, Kind, Table};
-use crate::{Change, Read, Result, Write, centres, row, runs};
-use entity::{Column, Entity, Model};
+use crate::{Change, Error, Read, Result, Write, centres, row, runs};
+pub use currencies::{currencies_table, remove_currency};
+use entity::Model;
 
 pub(crate) async fn tariff(read: &Read, cluster: ClusterId) -> Result<Tariff> {
     let query = sql!(
@@ -26,61 +27,91 @@ pub(crate) async fn tariff(read: &Read, cluster: ClusterId) -> Result<Tariff> {
     Ok(Tariff::new(query.values(read.db()).await?.into_iter().map(card).collect::<Result<_>>()?))
 }
 
-/// Adds or replaces a card, and prices again the runs that started since. A new code creates its currency.
-pub async fn declare(
-    write: &Write,
-    cluster: &Cluster,
-    currency: Currency,
-    from: Option<Date>,
-    rates: Rates,
-) -> Result<()> {
+/// What tells a card from all others.
+#[derive(Clone)]
+pub struct CardKey {
+    pub cluster: Cluster,
+    pub currency: Currency,
+    /// A card with no first day has always held.
+    pub from: Option<Date>,
+}
+
+impl CardKey {
+    fn starts_at(&self, read: &Read) -> Instant {
+        self.from.map_or(Instant::EARLIEST, |day| read.calendar().start_of(day))
+    }
+
+    fn name(&self) -> String {
+        let since = self.from.map(|day| format!(" from {day}")).unwrap_or_default();
+        format!("in {} on {}{since}", self.currency, self.cluster.name)
+    }
+
+    fn selecting(&self, read: &Read, verb: &str) -> Sql {
+        let text = format!(
+            "{verb} FROM rate_cards WHERE centre_id = ? AND cluster_id = ? AND LOWER(currency) = LOWER(?) AND starts_at = ?"
+        );
+        sql!(text, read.centre.id, self.cluster.id, self.currency.as_str(), self.starts_at(read))
+    }
+
+    async fn stored(&self, read: &Read) -> Result<Option<Rates>> {
+        let rates: Option<String> = self.selecting(read, "SELECT rates").first(read.db()).await?;
+        rates.map(|rates| from_json(&rates)).transpose()
+    }
+
+    async fn delete(&self, write: &Write) -> Result<()> {
+        match self.selecting(write, "DELETE").run(write.db()).await? {
+            0 => Err(Error::in_field("from", format!("there is no card {}", self.name()))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Adds or replaces a card, and prices again the runs that started since. A new code creates its currency. The card takes
+/// the place of `former`, if that is given.
+pub async fn declare(write: &Write, key: CardKey, rates: Rates, former: Option<CardKey>) -> Result<()> {
     write.require_admin()?;
     rates.check()?;
-    let currency = centres::find_or_create_currency(write, currency).await?;
-    let starts_at = from.map_or(Instant::EARLIEST, |day| write.calendar().start_of(day));
-    let key = Column::ClusterId
-        .eq(cluster.id)
-        .and(Column::Currency.eq(currency.as_str()))
-        .and(Column::StartsAt.eq(starts_at));
-    let stored =
-        write.one_where::<Entity>(key).await?.map(|row| from_json::<Rates>(&row.rates)).transpose()?;
-    let since = from.map(|day| format!(" from {day}")).unwrap_or_default();
-    let mut change =
-        Change::to("rates", format!("in {currency} on {}{since}", cluster.name), stored.is_none());
-    if stored.as_ref() != Some(&rates) {
-        let row = Model {
-            centre_id: write.centre.id,
-            cluster_id: cluster.id,
-            currency: currency.to_string(),
-            starts_at,
-            rates: to_json(&rates)?,
-        };
-        write.save(row).await?;
-        change.note(describe(&rates));
-        change.note(reprice_from(write, cluster, starts_at).await?);
+    let key =
+        CardKey { currency: centres::find_or_create_currency(write, key.currency.clone()).await?, ..key };
+    let stored = former.as_ref().unwrap_or(&key).stored(write).await?;
+    let (cluster, mut since) = (&key.cluster, key.starts_at(write));
+    let moved = former.filter(|former| former.name().to_lowercase() != key.name().to_lowercase());
+    if moved.is_none() && stored.as_ref() == Some(&rates) {
+        return Ok(());
     }
+    let mut change = Change::to("rates", key.name(), stored.is_none());
+    change.note(describe(&rates));
+    if let Some(stored) = stored.filter(|stored| *stored != rates) {
+        change.note(format!("was {}", describe(&stored)));
+    }
+    let row = Model {
+        centre_id: write.centre.id,
+        cluster_id: cluster.id,
+        currency: key.currency.to_string(),
+        starts_at: since,
+        rates: to_json(&rates)?,
+    };
+    write.save(row).await?;
+    match moved {
+        Some(former) if former.cluster.id != cluster.id => remove(write, &former).await?,
+        Some(former) => {
+            former.delete(write).await?;
+            change.note(format!("in place of the card {}", former.name()));
+            since = since.min(former.starts_at(write));
+        }
+        None => {}
+    }
+    change.note(reprice_from(write, cluster, since).await?);
     write.record(change);
     Ok(())
 }
 
-/// For one that was entered with the wrong day. The card before it then goes on.
-pub async fn remove(write: &Write, cluster: &Cluster, currency: &Currency, from: Option<Date>) -> Result<()> {
+/// The card before it goes on in its place.
+pub async fn remove(write: &Write, key: &CardKey) -> Result<()> {
     write.require_admin()?;
-    let starts_at = from.map_or(Instant::EARLIEST, |day| write.calendar().start_of(day));
-    let delete = "DELETE FROM rate_cards WHERE centre_id = ? AND cluster_id = ? AND LOWER(currency) = LOWER(?) AND starts_at = ?";
-    let name = format!(
-        "in {currency} on {}{}",
-        cluster.name,
-        from.map(|day| format!(" from {day}")).unwrap_or_default()
-    );
-    if sql!(delete, write.centre.id, cluster.id, currency.as_str(), starts_at).run(write.db()).await? == 0 {
-        return Err(crate::Error::in_field("from", format!("there is no card {name}")));
-    }
-    write.record(Change::event(
-        "rates",
-        name,
-        format!("removed, {}", reprice_from(write, cluster, starts_at).await?),
-    ));
+    key.delete(write).await?;
+    let repriced = reprice_from(write, &key.cluster, key.starts_at(write)).await?;
+    write.record(Change::event("rates", key.name(), format!("removed, {repriced}")));
     Ok(())
 }
 

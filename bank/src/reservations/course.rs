@@ -11,7 +11,7 @@ use crate::db::to_json;
 use crate::outbox::{self, Letter, Purpose};
 use crate::people::{self, Person};
 use crate::runs::{self, Source};
-use crate::{Error, Result, Write, accounts, admission, ledger};
+use crate::{Error, Result, Write, accounts, admission, ledger, preview};
 
 /// How long after its start a scheduler may still place it.
 const PLACING_SECONDS: i64 = 300;
@@ -25,6 +25,7 @@ pub(super) async fn hold(
     parts: &[(Cluster, i64)],
     costs: Vec<Vec<(Currency, Amount)>>,
 ) -> Result<()> {
+    preview::touch(write, [row.account_id]).await?;
     for ((cluster, cores), cost) in parts.iter().zip(costs) {
         admission::hold_ahead(
             write,
@@ -40,6 +41,7 @@ pub(super) async fn hold(
 
 /// Returns the currencies that each part was held in.
 pub(super) async fn release(write: &Write, row: &Model) -> Result<Vec<Vec<Currency>>> {
+    preview::touch(write, [row.account_id]).await?;
     let mut all = Vec::new();
     for (cluster, cores) in row.clusters(write).await? {
         let run = row.run(cores, 0);

@@ -144,3 +144,13 @@ pub(crate) async fn forget(
     }
     Ok(())
 }
+
+/// Whether any reservation, in whatever state, has a part on the cluster.
+pub(crate) async fn any_on(read: &Read, cluster: ClusterId) -> Result<bool> {
+    for row in read.select::<Entity>().all(read.db()).await? {
+        if row.parts()?.iter().any(|part| part.cluster == cluster) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -9,7 +9,7 @@ use super::stored::{self, Price};
 use crate::db::Sql;
 use crate::table::{Cell, Kind, Link, Table};
 use crate::usage::RollUps;
-use crate::{Change, Error, Read, Result, Write, row};
+use crate::{Change, Error, Read, Result, Write, preview, row};
 
 #[derive(Debug, Clone, FromQueryResult)]
 pub struct Refund {
@@ -23,40 +23,45 @@ pub struct Refund {
     pub written_at: Instant,
 }
 
-/// Refunds a part in one currency, or else all that is still charged in every currency. Returns what it refunded.
+/// Refunds the amount, or else all that is still charged. Unless a currency is named, the amount is in SU and the same share
+/// of every other currency is refunded with it. Returns what it refunded.
 pub async fn refund(
     write: &Write,
     run: RunId,
-    part: Option<(Currency, Amount)>,
+    amount: Option<Amount>,
+    only: Option<Currency>,
     reason: &Title,
 ) -> Result<Vec<(Currency, Amount)>> {
     let before = visible(write, run).await?;
     write.require(Action::Fund, Target::Account(before.account_id))?;
-    let charged = before
+    let mut refunds: Vec<(Currency, Amount)> = before
         .prices
         .iter()
-        .filter(|each| each.charged > Amount::ZERO)
-        .map(|each| (each.currency.clone(), each.charged));
-    let refunds: Vec<(Currency, Amount)> = match part {
-        Some((currency, amount)) => {
-            let most =
-                charged.clone().find(|(each, _)| *each == currency).map_or(Amount::ZERO, |(_, most)| most);
-            if amount <= Amount::ZERO || amount > most {
-                return Err(Error::in_field(
-                    "amount",
-                    format!(
-                        "it must be above 0 and at most the {} {currency} that is still charged",
-                        most.plain()
-                    ),
-                ));
-            }
-            vec![(currency, amount)]
+        .filter(|each| each.charged > Amount::ZERO && only.as_ref().is_none_or(|only| *only == each.currency))
+        .map(|each| (each.currency.clone(), each.charged))
+        .collect();
+    if let (Some(amount), Some((other, _))) = (amount, refunds.first().cloned()) {
+        let unit = only.clone().unwrap_or_else(Currency::su);
+        let Some(most) = refunds.iter().find(|(each, _)| *each == unit).map(|(_, most)| *most) else {
+            let message =
+                format!("this job is charged no {unit}; name the currency of the amount, such as {other}");
+            return Err(Error::in_field("currency", message));
+        };
+        if amount <= Amount::ZERO || amount > most {
+            let message =
+                format!("it must be above 0 and at most the {} {unit} that is still charged", most.plain());
+            return Err(Error::in_field("amount", message));
         }
-        None => charged.collect(),
-    };
-    if refunds.is_empty() {
-        return Err(Error::Conflict("nothing is charged for this job".into()));
+        for (_, charged) in &mut refunds {
+            *charged = charged.prorated(amount.steps(), most.steps())?;
+        }
+        refunds.retain(|(_, share)| *share > Amount::ZERO);
     }
+    if refunds.is_empty() {
+        let in_currency = only.map(|currency| format!(" in {currency}")).unwrap_or_default();
+        return Err(Error::Conflict(format!("nothing is charged for this job{in_currency}")));
+    }
+    preview::touch(write, [before.account_id]).await?;
     let mut after = before.clone();
     for each in &mut after.prices {
         if let Some((currency, amount)) = refunds.iter().find(|(currency, _)| *currency == each.currency) {

@@ -1,6 +1,6 @@
 //! Changing runs that are stored. The ledger gets the differences as further entries.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use bursar_domain::{AccountId, PersonId, Run, RunId};
 
@@ -9,7 +9,7 @@ use super::stored::{self, Pricer, Stored};
 use crate::accounts::{self, Account};
 use crate::db::Sql;
 use crate::usage::RollUps;
-use crate::{Result, Write};
+use crate::{Result, Write, preview};
 
 /// Prices again the runs that meet a condition. Says what that came to, if anything.
 pub(crate) async fn reprice(write: &Write, condition: Sql) -> Result<String> {
@@ -117,16 +117,18 @@ impl<'a> Revision<'a> {
             let mut revised = page.clone();
             revised.iter_mut().for_each(&edit);
             let pricer = Pricer::for_runs(write, &revised).await?;
-            let mut outdated = Vec::new();
+            let (mut outdated, mut touched) = (Vec::new(), BTreeSet::new());
             for (before, mut after) in page.into_iter().zip(revised) {
                 pricer.price(&mut after)?;
                 if before != after {
                     self.roll_ups.remove(write.calendar(), &before)?;
                     self.roll_ups.add(write.calendar(), &after)?;
+                    touched.extend([before.account_id, after.account_id]);
                     outdated.push(after);
                     changed += 1;
                 }
             }
+            preview::touch(write, touched).await?;
             stored::save(write, Vec::new(), outdated).await?;
         }
     }
@@ -165,6 +167,7 @@ impl<'a> Revision<'a> {
         let runs =
             stored::load(self.write, sql!("AND id IN ? AND NOT is_from_calls", Sql::ids(runs))).await?;
         runs.iter().try_for_each(|run| self.roll_ups.remove(self.write.calendar(), run))?;
+        preview::touch(self.write, runs.iter().map(|run| run.account_id).collect::<BTreeSet<_>>()).await?;
         stored::delete(self.write, &runs.iter().map(|run| run.id).collect::<Vec<_>>()).await?;
         Ok(runs.len().try_into().unwrap_or(i64::MAX))
     }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use bursar_bank::{Bank, Error, Result, centre_file};
+use bursar_bank::{Bank, Error, Result, centre_file, preview};
 
 use super::{in_file, print_line};
 use crate::settings::Settings;
@@ -24,10 +24,12 @@ pub async fn apply(bank: &Bank, settings: &Settings, path: &Path, dry_run: bool)
         return Err(in_file(path, format!("it is for the centre {}, not {named}", write.centre().slug)));
     }
     let (slug, changes) = (write.centre().slug.clone(), write.changes());
+    let balances = preview::effects(&write).await?;
     if !dry_run {
         write.commit().await?;
     }
     changes.iter().try_for_each(print_line)?;
+    balances.iter().try_for_each(print_line)?;
     if !known.is_empty() && !known.contains(&slug) {
         eprintln!("note: {slug} is a new centre, beside {}; commands will need --centre", known.join(", "));
     }

@@ -49,7 +49,7 @@ pub async fn centre_file(read: &Read) -> Result<String> {
                 file += &format!(
                     "[[projects]]\nname = '{account}'\nrecharge = {{ set_point = {set_point}, from = {long_ago} }}\n"
                 );
-                file += &format!("condo = {{ cores = 8, from = {long_ago} }}\n");
+                file += &format!("condo = {{ cores = 72, from = {long_ago} }}\n");
             }
             Funding::None => {}
         }

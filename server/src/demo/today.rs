@@ -107,6 +107,7 @@ pub async fn happen(write: &Write, job_to_refund: &str) -> Result<()> {
         write,
         runs::find(write, Some("aurora"), job_to_refund).await?,
         None,
+        None,
         &"A node failed under it".parse()?,
     )
     .await?;

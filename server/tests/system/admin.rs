@@ -106,7 +106,7 @@ async fn each_kind_of_funding_can_be_set_up_without_a_file() {
             "optics 815.0",
             "physics 199.999998",
             "share 500.0",
-            "share-condo 1642.5"
+            "share-condo 181.78"
         ]
     );
     site.assert_verifies().await;
@@ -148,7 +148,7 @@ async fn a_form_that_is_saved_as_it_opens_changes_nothing() {
         "projects/bo/edit",
         "projects/optics/cap?member=bo",
         "projects/open/equipment?from=2025-01-01",
-        "projects/share/share?condo=true",
+        "projects/share/share?condo=true&from=2025-02-01",
         "people/di/default-account",
     ] {
         let form = browser.get(&format!("/example/{page}")).await.form();

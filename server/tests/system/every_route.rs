@@ -189,6 +189,7 @@ fn addresses(route: &str, slug: &str, person: &str, tokens: &[String; 2]) -> [St
         "token" => [tokens[0].as_str(), &tokens[1], "000000000000"],
         "cluster" => ["main"; 3],
         "queue" => ["batch"; 3],
+        "currency" => ["USD"; 3],
         "provider" => ["campus"; 3],
         "quarter" => ["2025-Q2"; 3],
         "secret" | "file" | "*rest" => ["absent"; 3],

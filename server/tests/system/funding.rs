@@ -39,8 +39,8 @@ pub async fn move_funds(site: &Site, from: Option<&str>, to: Option<&str>, su: i
 
 pub async fn refund(site: &Site, job_id: &str, su: Option<i32>) -> Result<()> {
     let write = site.write().await;
-    let part = su.map(|su| (Currency::su(), Amount::from_units(su)));
-    runs::refund(&write, runs::find(&write, Some("main"), job_id).await?, part, &"an outage".parse()?)
+    let part = su.map(Amount::from_units);
+    runs::refund(&write, runs::find(&write, Some("main"), job_id).await?, part, None, &"an outage".parse()?)
         .await?;
     write.commit().await
 }
@@ -110,7 +110,7 @@ async fn equipment_can_be_corrected_and_retired() {
 #[tokio::test]
 async fn a_share_recharges_from_the_end_of_each_run() {
     let site = Site::new("2025-04-17T01:00").await;
-    let share = "[[projects]]\nname = 'optics'\nrecharge = { set_point = 1000, from = 2025-04-01 }\ncondo = { cores = 1, from = 2025-04-01 }";
+    let share = "[[projects]]\nname = 'optics'\nrecharge = { set_point = 1000, from = 2025-04-01 }\ncondo = { cores = 10, from = 2025-04-01 }";
     assert!(site.apply(share).await[0].contains("about 9 times"));
     site.import(&[job(1, "ada", "optics", "2025-04-10", 800), job(2, "bo", "optics", "2025-03-31", 999)])
         .await;
@@ -118,7 +118,7 @@ async fn a_share_recharges_from_the_end_of_each_run() {
     {
         assert_eq!(
             site.available(Some(&format!("2025-{at}"))).await,
-            [format!("optics {available}.00"), "optics-condo 1752.00".into()]
+            [format!("optics {available}.00"), "optics-condo 1938.98".into()]
         );
     }
     let answer =

@@ -189,13 +189,13 @@ static CLUSTERS: Section = Section {
             empty: "Add one, and its logs and scheduler can report jobs.",
             hidden: &["refuse_when_empty", "refuse_when_unreachable", "time_zone"],
             buttons: &[offer("Add a cluster", &clusters::ADD)],
-            actions: &[offer("Edit", &clusters::EDIT)],
+            actions: &[offer("Edit", &clusters::EDIT), offer("Remove", &clusters::REMOVE)],
             ..Panel::of("clusters", &listings::CLUSTERS)
         },
         Panel {
             empty: "Note here when a cluster grows or shrinks.",
             buttons: &[offer("Change the capacity", &clusters::CAPACITY)],
-            actions: &[offer("Edit", &clusters::CAPACITY)],
+            actions: &[offer("Edit", &clusters::CAPACITY), offer("Remove", &clusters::REMOVE_CAPACITY)],
             ..Panel::of("capacity", &listings::CAPACITY)
         },
         Panel {
@@ -233,12 +233,18 @@ static RATES: Section = Section {
     path: "/admin/rates",
     title: "Rates",
     about: "A job is priced by the cards in force when it starts. To change prices from a day on, add a card from that day.",
-    panels: &[Panel {
-        empty: "With no card, a core-hour costs 1 SU.",
-        buttons: &[offer("Add a rate card", &clusters::RATES)],
-        actions: &[offer("Edit", &clusters::RATES), offer("Remove", &clusters::REMOVE_RATES)],
-        ..Panel::of("rates", &listings::RATES)
-    }],
+    panels: &[
+        Panel {
+            empty: "With no card, a core-hour costs 1 SU.",
+            buttons: &[offer("Add a rate card", &clusters::RATES)],
+            actions: &[offer("Edit", &clusters::RATES), offer("Remove", &clusters::REMOVE_RATES)],
+            ..Panel::of("rates", &listings::RATES)
+        },
+        Panel {
+            actions: &[offer("Remove", &clusters::REMOVE_CURRENCY).when(|row| !row.is("currency", "SU"))],
+            ..Panel::of("currencies", &listings::CURRENCIES)
+        },
+    ],
 };
 
 pub static FUNDING: Section = Section {

@@ -45,10 +45,13 @@ static SET_UP: [Panel; 4] = [
         actions: &[offer("Correct", &deeds::CORRECT)],
         ..Panel::of("grants", &listings::ALLOCATIONS)
     },
-    Panel { actions: &[offer("Change", &deeds::EQUIPMENT)], ..Panel::of("equipment", &listings::EQUIPMENT) },
+    Panel {
+        actions: &[offer("Change", &deeds::EQUIPMENT), offer("Remove", &deeds::REMOVE_EQUIPMENT)],
+        ..Panel::of("equipment", &listings::EQUIPMENT)
+    },
     Panel {
         hidden: &["condo"],
-        actions: &[offer("Change", &deeds::RECHARGE)],
+        actions: &[offer("Change", &deeds::RECHARGE), offer("Remove", &deeds::REMOVE_SET_POINT)],
         ..Panel::of("shares", &listings::SHARES)
     },
     Panel::of("terms", &listings::TERMS),

@@ -8,7 +8,7 @@ use bursar_app::deeds::{Care, Deed, Verb};
 use bursar_app::form::{Control, Field};
 use bursar_app::{MOST_FORM_BYTES, table};
 use bursar_bank::credentials::{self, Kind};
-use bursar_bank::{Error, repeats};
+use bursar_bank::{Error, preview, repeats};
 use bursar_domain::Name;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -26,6 +26,10 @@ pub const KEY_HEADER: &str = "Idempotency-Key";
 pub struct Outcome {
     /// As the audit trail has them. It is empty if nothing needed changing.
     changes: Vec<String>,
+    /// Each figure that changes: its `account`, `currency`, `figure`, `cluster`, `from`, `before` and `after`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Object>>)]
+    balances: Option<Box<RawValue>>,
     /// The key or number of what the call made, where Bursar chooses it.
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<String>,
@@ -96,10 +100,9 @@ async fn call(
     let done =
         deed.carry_out(&api.portal, &mut write, &form.checked(&fields, deed.call.0 == Verb::Patch)?).await?;
     let changes = write.changes().iter().map(ToString::to_string).collect();
-    let rows = done
-        .table
-        .map(|rows| RawValue::from_string(table::json(&rows)?).map_err(Error::internal))
-        .transpose()?;
+    let as_json = |rows| RawValue::from_string(table::json(&rows)?).map_err(Error::internal);
+    let balances = (!done.balances.is_empty()).then(|| preview::table(&write, &done.balances));
+    let (rows, balances) = (done.table.map(as_json).transpose()?, balances.map(as_json).transpose()?);
     if let Some((key, id)) = key.as_ref().zip(done.id.as_ref()) {
         repeats::note_made(&write, key, id).await?;
     }
@@ -107,5 +110,5 @@ async fn call(
         api.portal.commit(write).await?;
     }
     let [id, secret] = [done.id, done.secret].map(|made| made.filter(|_| !is_dry_run));
-    Ok(Json(Outcome { changes, id, is_repeat: false, rows, warning: done.warning, secret }))
+    Ok(Json(Outcome { changes, balances, id, is_repeat: false, rows, warning: done.warning, secret }))
 }

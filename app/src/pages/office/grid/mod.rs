@@ -5,7 +5,7 @@ mod view;
 use axum::response::{IntoResponse, Redirect, Response};
 use bursar_bank::budgets::{self, Entry, Grid, Reading};
 use bursar_bank::sheet::{self, Sheet};
-use bursar_bank::{Error, Read, Result};
+use bursar_bank::{Error, Read, Result, preview};
 use bursar_domain::Amount;
 use leptos::prelude::*;
 
@@ -93,8 +93,12 @@ pub async fn submit(
         entries = reading.entries;
         reading.faults.into_iter().for_each(|fault| form.refuse(Some(SHEET.name), fault));
         if form.is_sound() && step != "change" {
+            preview::watch(&write).await?;
             let outcome = deeds::apply(&mut write, &grid, &mut entries, &form).await;
-            done = form.accept_typed(outcome)?.map(|done| (done, reading.warning));
+            if let Some(mut applied) = form.accept_typed(outcome)? {
+                applied.balances = preview::effects(&write).await?;
+                done = Some((applied, reading.warning));
+            }
         }
     }
     match done {

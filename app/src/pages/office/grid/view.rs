@@ -155,7 +155,7 @@ pub fn review(
                 Some(table) => format!("This would change {}.", bursar_domain::counted(table.rows.len().try_into().unwrap_or_default(), "cell")),
                 None => "This would change nothing.".into(),
             }}</h2>
-            {before_and_after(&done.figures)}
+            {before_and_after(&done.figures())}
             {warning.map(|warning| view! { <Notice>{warning}</Notice> })}
             {fresh.hidden(&[BUDGET.name])}
             {entries.iter().filter(|entry| entry.typed != budgets::typed(entry.was)).map(carried).collect_view()}

@@ -1,0 +1,72 @@
+//! Recharging shares. Each dated set point of an account is stored as an allocation of its own.
+
+use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::books::recharge::{Schedule, SetPoint};
+use bursar_domain::books::{Allocation, Kind};
+use bursar_domain::{Amount, Currency, Instant};
+
+use super::funder::own_allocation;
+use super::{Funder, allocations};
+use crate::accounts::{self, Account};
+use crate::{Error, Read, Result, projects};
+
+/// In seconds. It is 7 days unless another is given.
+pub fn half_life(days: Option<f64>) -> Result<i64> {
+    match days.unwrap_or(7.0) {
+        days if (0.01..=366.0).contains(&days) => Ok((days * Instant::DAY_SECONDS as f64).round() as i64),
+        _ => Err(Error::in_field("half_life_days", "it must be from 0.01 to 366")),
+    }
+}
+
+/// The set points of the project's main account, or of its `NAME-condo`.
+pub async fn schedule(read: &Read, main: &Account, is_condo: bool) -> Result<Schedule> {
+    let mut own = accounts::with_siblings(read, main).await?;
+    own.retain(|each| {
+        if is_condo { each.id != main.id && each.name.ends_with("-condo") } else { each.id == main.id }
+    });
+    Ok(Schedule::of(&allocations(read, &accounts::scope_over(&own)).await?))
+}
+
+impl Funder<'_> {
+    /// Gives the project's main account these set points in place of any before, or its `NAME-condo`, which is made if need be.
+    pub async fn recharge(&mut self, main: &Account, is_condo: bool, wanted: &Schedule) -> Result<()> {
+        let write = self.write;
+        write.require(Action::Fund, Target::Account(main.id))?;
+        if main.holder.passes_funds_on() {
+            return Err(Error::Conflict(
+                "the account of a department or committee holds only budgets".into(),
+            ));
+        }
+        let account = if is_condo {
+            projects::high_priority_account(write, main, "condo").await?
+        } else {
+            main.clone()
+        };
+        let mut stored = allocations(write, &Scope::Accounts([account.id].into())).await?;
+        stored.retain(|each| each.kind.is_recharging());
+        let mut count = stored.len();
+        let wanted: Vec<&SetPoint> =
+            wanted.set_points().iter().filter(|each| each.amount > Amount::ZERO).collect();
+        let (mut kept, mut spare): (Vec<Allocation>, Vec<Allocation>) = stored
+            .into_iter()
+            .filter(|each| !each.is_cancelled())
+            .partition(|each| wanted.iter().any(|own| own.period.start == each.period.start));
+        for SetPoint { amount, half_life_seconds, period } in wanted.into_iter().copied() {
+            let kind = Kind::Recharging { half_life_seconds };
+            let same_day = kept.iter().position(|each| each.period.start == period.start);
+            let allocation = match same_day.map(|index| kept.swap_remove(index)).or_else(|| spare.pop()) {
+                Some(stored) => Allocation { amount, period, kind, ..stored },
+                None => {
+                    count += 1;
+                    let name = if count == 1 { "recharging".into() } else { format!("recharging-{count}") };
+                    own_allocation(&account, &name, amount, Currency::su(), period, kind)
+                }
+            };
+            self.put(&account, allocation).await?;
+        }
+        for removed in spare {
+            self.put(&account, Allocation { amount: Amount::ZERO, ..removed }).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,247 @@
+//! Before and after, for every balance that a write touches.
+//!
+//! A caller that wants the figures calls [`watch`] before its use case and [`effects`] after it. Whatever is about to
+//! change an account's allocations, terms, entries, stored runs or reservations calls [`touch`] first. A write that is
+//! not watched, such as a hold or an import, reads nothing for this.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+
+use bursar_domain::access::Scope;
+use bursar_domain::books::{Pot, Wallet};
+use bursar_domain::{AccountId, AllocationId, Amount, ClusterId, Currency, long_day};
+use jiff::civil::Date;
+
+use crate::accounts::{self, Account};
+use crate::db::Sql;
+use crate::ledger::{self, View};
+use crate::table::{Cell, Kind, Table};
+use crate::{Read, Result, Write, clusters, funding, row};
+
+/// One figure of an account that a write has changed.
+#[derive(Debug, Clone)]
+pub struct Effect {
+    pub account: String,
+    pub currency: Currency,
+    pub figure: Figure,
+    pub before: Amount,
+    pub after: Amount,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Figure {
+    /// What jobs can spend now: anywhere, or on a cluster where that differs.
+    Available(Option<String>),
+    /// What the allocations hold that begin on a later day.
+    Future(Date),
+    /// What allocations that have ended still hold: a debt, or funds kept for running jobs.
+    Ended,
+    /// The cost of the jobs that no allocation pays for.
+    Unfunded,
+}
+
+pub(crate) struct Watch {
+    /// Any account with a higher id is new, and had nothing before.
+    last_account: AccountId,
+    before: BTreeMap<AccountId, Snapshot>,
+}
+
+#[derive(Default)]
+struct Snapshot {
+    wallet: Wallet,
+    /// With the sums of all their entries, whatever the dates.
+    pots: Vec<Pot>,
+    used: BTreeMap<Currency, Amount>,
+}
+
+pub async fn watch(write: &Write) -> Result<()> {
+    let last_account = AccountId(write.last_id("accounts").await?);
+    *write.watch() = Some(Watch { last_account, before: BTreeMap::new() });
+    Ok(())
+}
+
+/// Keeps the present figures of those of the accounts that the write has not touched yet.
+pub(crate) async fn touch(write: &Write, accounts: impl IntoIterator<Item = AccountId>) -> Result<()> {
+    let mut unread = BTreeSet::new();
+    if let Some(watch) = write.watch().as_mut() {
+        for account in accounts {
+            if account > watch.last_account {
+                watch.before.entry(account).or_default();
+            } else if !watch.before.contains_key(&account) {
+                unread.insert(account);
+            }
+        }
+    }
+    if unread.is_empty() {
+        return Ok(());
+    }
+    // The future is boxed so that it does not enlarge those of the writes that are not watched.
+    let found = Box::pin(snapshots(write, unread)).await?;
+    if let Some(watch) = write.watch().as_mut() {
+        watch.before.extend(found.into_iter().map(|(account, snapshot)| (account.id, snapshot)));
+    }
+    Ok(())
+}
+
+/// [`touch`] for the accounts of some allocations.
+pub(crate) async fn touch_owners(
+    write: &Write,
+    allocations: impl Iterator<Item = AllocationId>,
+) -> Result<()> {
+    if write.watch().is_none() {
+        return Ok(());
+    }
+    let owners = "SELECT DISTINCT account_id FROM allocations WHERE centre_id = ? AND id IN ?";
+    let owners = sql!(owners, write.centre.id, Sql::ids(allocations));
+    touch(write, owners.values::<AccountId>(write.db()).await?).await
+}
+
+/// Ends the watch. Returns the figures that have changed, of the accounts that the actor may see or has created, in order of name.
+pub async fn effects(write: &Write) -> Result<Vec<Effect>> {
+    let watch = write.watch().take().filter(|watch| !watch.before.is_empty());
+    let Some(Watch { last_account, before }) = watch else {
+        return Ok(Vec::new());
+    };
+    let (scope, clusters, mut effects) = (write.scope(), clusters::all(write).await?, Vec::new());
+    let visible = before.keys().copied().filter(|id| *id > last_account || scope.contains(*id)).collect();
+    for (account, after) in snapshots(write, visible).await? {
+        let before = &before[&account.id];
+        let currencies = before.pots.iter().chain(&after.pots).map(|pot| &pot.allocation.currency);
+        let mut currencies: Vec<&Currency> = currencies.collect::<BTreeSet<_>>().into_iter().collect();
+        currencies.sort_by_key(|currency| !currency.is_su());
+        for currency in currencies {
+            let available = |cluster| {
+                Ok::<_, crate::Error>([
+                    before.available(write, currency, cluster)?,
+                    after.available(write, currency, cluster)?,
+                ])
+            };
+            let anywhere = available(None)?;
+            let mut figures = BTreeMap::from([(Figure::Available(None), anywhere)]);
+            for cluster in &clusters {
+                let there = available(Some(cluster.id))?;
+                figures.extend(
+                    (there != anywhere).then(|| (Figure::Available(Some(cluster.name.clone())), there)),
+                );
+            }
+            for (side, snapshot) in [before, &after].into_iter().enumerate() {
+                for (figure, amount) in snapshot.beside_today(write, currency)? {
+                    let sum = &mut figures.entry(figure).or_default()[side];
+                    *sum = sum.plus(amount)?;
+                }
+            }
+            for (figure, [before, after]) in
+                figures.into_iter().filter(|(_, [before, after])| before != after)
+            {
+                effects.push(Effect {
+                    account: account.name.clone(),
+                    currency: currency.clone(),
+                    figure,
+                    before,
+                    after,
+                });
+            }
+        }
+    }
+    Ok(effects)
+}
+
+/// In order of name.
+async fn snapshots(read: &Read, ids: BTreeSet<AccountId>) -> Result<Vec<(Account, Snapshot)>> {
+    let scope = Scope::Accounts(ids);
+    let accounts = accounts::within(read, &scope).await?;
+    let wallets = ledger::position(read, &accounts, View::at(read.now)).await?.wallets;
+    let mut all: BTreeMap<AccountId, Snapshot> =
+        wallets.into_iter().map(|(id, wallet)| (id, Snapshot { wallet, ..Snapshot::default() })).collect();
+    for pot in funding::pots(read, &scope).await? {
+        all.entry(pot.allocation.account).or_default().pots.push(pot);
+    }
+    let used =
+        "SELECT account_id, currency, CAST(SUM(charged) AS BIGINT) FROM usage_months WHERE centre_id = ?";
+    let used = sql!(used, read.centre.id).within(&scope, "account_id").then(sql!("GROUP BY 1, 2"));
+    for (account, currency, amount) in used.values::<(AccountId, Currency, Amount)>(read.db()).await? {
+        all.entry(account).or_default().used.insert(currency, amount);
+    }
+    let with_snapshot = |account: Account| {
+        let snapshot = all.remove(&account.id).unwrap_or_default();
+        (account, snapshot)
+    };
+    Ok(accounts.into_iter().map(with_snapshot).collect())
+}
+
+impl Snapshot {
+    fn available(&self, read: &Read, currency: &Currency, cluster: Option<ClusterId>) -> Result<Amount> {
+        Ok(self.wallet.funds(currency, cluster, read.now)?.unwrap_or_default().available)
+    }
+
+    /// The terms of the figures that are no part of what is available today.
+    fn beside_today(&self, read: &Read, currency: &Currency) -> Result<Vec<(Figure, Amount)>> {
+        let mut terms = vec![(Figure::Unfunded, self.used.get(currency).copied().unwrap_or_default())];
+        for Pot { allocation, remaining, spent } in
+            self.pots.iter().filter(|pot| pot.allocation.currency == *currency)
+        {
+            terms.push((Figure::Unfunded, spent.negated()?));
+            if allocation.period.start > read.now {
+                terms.push((Figure::Future(read.calendar().day_of(allocation.period.start)), *remaining));
+            } else if allocation.period.end <= read.now && !allocation.kind.is_recharging() {
+                terms.push((Figure::Ended, *remaining));
+            }
+        }
+        Ok(terms)
+    }
+}
+
+impl Effect {
+    /// What the figure is, for a heading.
+    pub fn label(&self) -> String {
+        let account = &self.account;
+        match &self.figure {
+            Figure::Available(None) => format!("Available to {account} today"),
+            Figure::Available(Some(cluster)) => format!("Available to {account} today on {cluster}"),
+            Figure::Future(day) => format!("Allocated to {account} from {}", long_day(*day)),
+            Figure::Ended => format!("Left on the allocations of {account} that have ended"),
+            Figure::Unfunded => format!("Usage of {account} that no allocation pays for"),
+        }
+    }
+}
+
+/// A line for a terminal.
+impl Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { account, currency, figure, before, after } = self;
+        let what = match figure {
+            Figure::Available(None) => "available".into(),
+            Figure::Available(Some(cluster)) => format!("available on {cluster}"),
+            Figure::Future(day) => format!("allocated from {day}"),
+            Figure::Ended => "left on ended allocations".into(),
+            Figure::Unfunded => "of unfunded usage".into(),
+        };
+        write!(f, "{account}: {} {currency} {what} before, {} after", before.in_units(), after.in_units())
+    }
+}
+
+/// The effects for a program.
+pub fn table(read: &Read, effects: &[Effect]) -> Table {
+    let columns = [
+        ("account", "Account", Kind::Text),
+        ("currency", "Currency", Kind::Text),
+        ("figure", "Figure", Kind::Text),
+        ("cluster", "Cluster", Kind::Text),
+        ("from", "From", Kind::Time),
+        ("before", "Before", Kind::Number),
+        ("after", "After", Kind::Number),
+    ];
+    let mut table = Table::new("Balances", read.calendar(), columns);
+    for Effect { account, currency, figure, before, after } in effects {
+        let (cluster, from) = match figure {
+            Figure::Available(cluster) => (cluster.clone(), None),
+            Figure::Future(day) => (None, Some(*day)),
+            Figure::Ended | Figure::Unfunded => (None, None),
+        };
+        let [before, after] = [before, after].map(|amount| Cell::amount(*amount, currency));
+        let figure: &str = figure.into();
+        table.rows.push(row![account.as_str(), currency.as_str(), figure, cluster, from, before, after]);
+    }
+    table
+}
