@@ -9,7 +9,7 @@ use std::fmt::{self, Display};
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Pot, Wallet};
-use bursar_domain::{AccountId, AllocationId, Amount, ClusterId, Currency, long_day};
+use bursar_domain::{AccountId, AllocationId, Amount, ClusterId, Currency, Instant, long_day};
 use jiff::civil::Date;
 
 use crate::accounts::{self, Account};
@@ -33,7 +33,7 @@ pub struct Effect {
 pub enum Figure {
     /// What jobs can spend now: anywhere, or on a cluster where that differs.
     Available(Option<String>),
-    /// What the allocations hold that begin on a later day.
+    /// What the allocations hold that begin on a later day, or the set point on that day.
     Future(Date),
     /// What allocations that have ended still hold: a debt, or funds kept for running jobs.
     Ended,
@@ -131,6 +131,13 @@ pub async fn effects(write: &Write) -> Result<Vec<Effect>> {
                     *sum = sum.plus(amount)?;
                 }
             }
+            for (figure, sums) in &mut figures {
+                let Figure::Future(day) = figure else { continue };
+                for (sum, snapshot) in sums.iter_mut().zip([before, &after]) {
+                    *sum =
+                        sum.plus(snapshot.set_point_lasting_into(write.calendar().start_of(*day), currency))?;
+                }
+            }
             for (figure, [before, after]) in
                 figures.into_iter().filter(|(_, [before, after])| before != after)
             {
@@ -173,6 +180,14 @@ async fn snapshots(read: &Read, ids: BTreeSet<AccountId>) -> Result<Vec<(Account
 impl Snapshot {
     fn available(&self, read: &Read, currency: &Currency, cluster: Option<ClusterId>) -> Result<Amount> {
         Ok(self.wallet.funds(currency, cluster, read.now)?.unwrap_or_default().available)
+    }
+
+    /// The set point that began earlier and still holds then, which is what a new one from that day is compared with.
+    fn set_point_lasting_into(&self, at: Instant, currency: &Currency) -> Amount {
+        let mut shares = self.pots.iter().map(|pot| &pot.allocation).filter(|each| each.kind.is_recharging());
+        let lasting =
+            shares.find(|each| each.currency == *currency && each.period.start < at && each.in_force(at));
+        lasting.map_or(Amount::ZERO, |each| each.amount)
     }
 
     /// The terms of the figures that are no part of what is available today.

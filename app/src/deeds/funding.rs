@@ -384,7 +384,7 @@ async fn opening_balance(doing: Doing<'_>) -> Result<()> {
 }
 
 const CURRENCIES: Field = Field::new("currencies", "Currencies", Control::Text)
-    .hint("Codes, parted by commas. They replace any before; leave it empty for none.");
+    .hint("Codes, parted by commas. Leave it empty for none.");
 
 pub static REQUIRE: Deed = Deed {
     label: "Require currencies",
@@ -393,6 +393,7 @@ pub static REQUIRE: Deed = Deed {
     call: (Verb::Put, "/accounts/{name}/required-currencies"),
     page: "/projects/{name}/required-currencies",
     fields: &[CURRENCIES],
+    subject: Some(&listings::REQUIRED),
     run: run!(require),
     ..FUNDING
 };

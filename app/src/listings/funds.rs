@@ -5,8 +5,18 @@ use bursar_bank::{funding, rates, runs};
 
 use super::{ACCOUNT, AT, CLUSTER, CURRENCY, FROM, Listing, THROUGH, USER, listing};
 
-pub(super) static ALL: &[&Listing] =
-    &[&ALLOCATIONS, &EQUIPMENT, &SHARES, &TERMS, &CURRENCIES, &REFUNDS, &LEDGER, &BALANCES, &STATEMENT];
+pub(super) static ALL: &[&Listing] = &[
+    &ALLOCATIONS,
+    &EQUIPMENT,
+    &SHARES,
+    &TERMS,
+    &REQUIRED,
+    &CURRENCIES,
+    &REFUNDS,
+    &LEDGER,
+    &BALANCES,
+    &STATEMENT,
+];
 
 pub static ALLOCATIONS: Listing = Listing {
     summary: "Grants, budgets and parts",
@@ -38,6 +48,14 @@ pub static TERMS: Listing = Listing {
     columns: "account term amount currency from",
     filters: &[],
     run: listing!(ask, whole => funding::list::terms(ask.read, &ask.account().await?).await?),
+};
+
+pub static REQUIRED: Listing = Listing {
+    summary: "The currencies that an account must have",
+    path: "/accounts/{name}/required-currencies",
+    columns: "currencies",
+    filters: &[],
+    run: listing!(ask, whole => funding::list::required_currencies(ask.read, &ask.account().await?)),
 };
 
 pub static CURRENCIES: Listing = Listing {

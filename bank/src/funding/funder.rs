@@ -309,7 +309,12 @@ impl<'a> Funder<'a> {
             }
             parts::refuse_stranding_parts(write, &wanted).await?;
         }
-        if let (Kind::Recharging { half_life_seconds }, false) = (wanted.kind, wanted.is_cancelled()) {
+        let is_same_size = stored
+            .as_ref()
+            .is_some_and(|stored| (stored.amount, stored.kind) == (wanted.amount, wanted.kind));
+        if let (Kind::Recharging { half_life_seconds }, false) =
+            (wanted.kind, is_same_size || wanted.is_cancelled())
+        {
             let times = (Policy::USUAL_QUARTER_HOURS * 3600) as f64 * std::f64::consts::LN_2
                 / half_life_seconds as f64;
             change.note(format!(

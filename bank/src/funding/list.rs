@@ -169,6 +169,14 @@ pub async fn terms(read: &Read, account: &Account) -> Result<Table> {
     Ok(table)
 }
 
+/// One row, with the currencies in which the account's jobs need funds.
+pub fn required_currencies(read: &Read, account: &Account) -> Table {
+    let mut table = Table::new("Required currencies", read.calendar(), [("currencies", "Currencies", Text)]);
+    let codes: Vec<&str> = account.terms.requires.iter().map(|currency| currency.as_str()).collect();
+    table.rows.push(row![codes.join(", ")]);
+    table
+}
+
 /// Those that have not ended and that the actor may pass on, each with its department's name.
 pub async fn budgets(read: &Read) -> Result<Vec<(String, Pot)>> {
     let scope = read.actor().scope(Action::Subdivide);

@@ -54,6 +54,12 @@ pub(super) fn held_by_allocation<'a>(
             held[pot] = held[pot].plus(share)?;
         }
     }
+    // A job that began under one set point counts against those that follow, of which only one is in force at a time.
+    let mut under_earlier = Amount::ZERO;
+    for (held, _) in held.iter_mut().zip(pots).filter(|(_, pot)| pot.allocation.kind.is_recharging()) {
+        under_earlier = under_earlier.plus(*held)?;
+        *held = under_earlier;
+    }
     Ok(held)
 }
 

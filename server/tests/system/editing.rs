@@ -101,6 +101,31 @@ async fn editing_a_date_or_a_name_moves_the_record() {
     site.assert_verifies().await;
 }
 
+#[tokio::test]
+async fn the_form_of_required_currencies_opens_with_them() {
+    let site = Site::new("2025-04-11").await;
+    site.apply("[[projects]]\nname = 'optics'\nrequires = ['SU']").await;
+    let mut admin = site.browser_of("root").await;
+    fill_in(&mut admin, "/example/projects/optics/required-currencies", &[]).await.assert_says(303, &[]);
+    assert_eq!(
+        site.client_of("root").await.rows("projects/optics/terms", "term currency").await,
+        ["required currency SU"]
+    );
+}
+
+#[tokio::test]
+async fn a_running_job_still_counts_when_the_set_point_changes() {
+    let site = recharging().await;
+    site.apply("[[projects]]\nname = 'optics'\nrecharge = { set_point = 2000, from = 2025-04-18 }").await;
+    site.set_clock("2025-04-17T23:30");
+    let answer = site.scheduler("main").await.call("jobs/hold", &start(7, "2025-04-17T23:30", 300)).await;
+    assert_eq!(answer.json()["decision"], "run");
+    for now in ["2025-04-17T23:45", "2025-04-18T00:15"] {
+        site.set_clock(now);
+        assert_eq!(site.client_of("root").await.rows("balances", "held").await, ["300.0"], "{now}");
+    }
+}
+
 async fn recharging() -> Site {
     let site = Site::new("2025-04-17T01:00").await;
     site.apply("[[projects]]\nname = 'optics'\nrecharge = { set_point = 1000, from = 2025-04-01 }").await;

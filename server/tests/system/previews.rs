@@ -87,6 +87,11 @@ async fn a_preview_shows_what_todays_balance_would_hide() {
         previewed(&mut agent, "PATCH allocations/g", &json!({"clusters": "main"})).await,
         ["secret available gpu 600.0 0.0"]
     );
+    assert_eq!(
+        previewed(&mut agent, "PUT projects/share/shares", &json!({"set_point": 2000, "from": "2025-05-01"}))
+            .await,
+        ["share future 2025-05-01 1000.0 2000.0"]
+    );
 }
 
 #[tokio::test]
