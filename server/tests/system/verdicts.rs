@@ -32,7 +32,7 @@ async fn a_pair_counts_what_it_carried_into_the_quarter() {
     site.import(&[job(1, "ada", "optics", "2025-04-02", 1752)]).await;
     assert_eq!(decision(&site, "optics-hi", 584).await, "run");
     let [_, overview] = agree(&site, "On pace", "584.00 SU is left, until 30 June 2025.").await;
-    assert!(!overview.contains(NO_FUNDS));
+    assert!(overview.contains("Carried in") && !overview.contains(NO_FUNDS));
 }
 
 #[tokio::test]

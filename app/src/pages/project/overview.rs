@@ -104,6 +104,8 @@ fn funded(
         }
         _ => None,
     };
+    let carried = standing.remaining.plus(standing.spent).and_then(|all| all.minus(standing.granted)).ok();
+    let carried = carried.filter(|carried| *carried != bursar_domain::Amount::ZERO);
     let granted = if standing.span == Span::Allocation { "Granted" } else { "This quarter's allotment" };
     view! {
         <section class=format!("card verdict {tone}")>
@@ -115,6 +117,7 @@ fn funded(
             {shares.iter().map(|share| view! { <p class="hint">{phrases::left_of_share(share)}</p> }).collect_view()}
             <dl class="figures">
                 <div><dt>{granted}</dt><dd><a href=project.address(Tab::Funding).to_string()>{amount(standing.granted)}</a></dd></div>
+                {carried.map(|carried| view! { <div><dt>"Carried in"</dt><dd>{amount(carried)}</dd></div> })}
                 <div><dt>"Used"</dt><dd><a href=jobs>{amount(standing.spent)}</a></dd></div>
                 <div><dt>"Left"</dt><dd>{amount(standing.remaining)}</dd></div>
             </dl>
