@@ -1,8 +1,10 @@
 //! The code flow of OpenID Connect. Nothing is cached, so a provider's new keys and addresses hold at once.
 
+use std::io;
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use bursar_bank::providers::{Claims, Provider};
+use bursar_bank::providers::{Claims, Provider, reach};
 use bursar_domain::Instant;
 use futures_util::future::BoxFuture;
 use openidconnect::core::{
@@ -17,6 +19,8 @@ use openidconnect::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use crate::PublicUrl;
 
 const PATIENCE: Duration = Duration::from_secs(8);
 const MOST_BYTES: usize = 1 << 20;
@@ -62,8 +66,8 @@ struct OtherClaims {
 impl AdditionalClaims for OtherClaims {}
 
 /// Fetches its addresses and keys.
-pub async fn probe_provider(provider: &Provider, callback: String) -> Result<(), String> {
-    let outcome = async { Connection::new(provider, callback)?.start().await }.await;
+pub async fn probe_provider(provider: &Provider, portal: &PublicUrl, centre: &str) -> Result<(), String> {
+    let outcome = Connection::new(provider, portal, centre).start().await;
     outcome.map(drop).map_err(|(Failure::Down(cause) | Failure::Refused(cause))| cause)
 }
 
@@ -75,11 +79,10 @@ pub struct Connection<'a> {
 
 impl<'a> Connection<'a> {
     /// A portal that is reached by TLS reaches its providers only so.
-    pub fn new(provider: &'a Provider, callback: String) -> Result<Self, Failure> {
-        let builder =
-            reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE);
-        let http = Http(builder.https_only(callback.starts_with("https:")).build().map_err(down)?);
-        Ok(Self { provider, callback, http })
+    pub fn new(provider: &'a Provider, portal: &PublicUrl, centre: &str) -> Self {
+        let is_public_only = portal.is_public() && !provider.may_be_private;
+        let http = Http { is_https_only: portal.is_https(), is_public_only };
+        Self { provider, callback: portal.callback(centre, &provider.name), http }
     }
 
     async fn discover(&self) -> Result<Client, Failure> {
@@ -182,23 +185,51 @@ fn down(error: impl std::error::Error) -> Failure {
     Failure::Down(in_full(&error))
 }
 
-/// Bounds the size of an answer, as any centre's admin may name the host.
-struct Http(reqwest::Client);
+/// Bounds where a request goes and the size of its answer, as any centre's admin may name the host. Every request passes
+/// here, also those to the addresses in the provider's own metadata.
+struct Http {
+    is_https_only: bool,
+    is_public_only: bool,
+}
+
+async fn public_addresses(url: &url::Url) -> io::Result<Vec<SocketAddr>> {
+    let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+    let addresses: Vec<SocketAddr> = match reach::address_in(url) {
+        Some(address) => vec![(address, port).into()],
+        None => tokio::time::timeout(PATIENCE, tokio::net::lookup_host((host, port))).await??.collect(),
+    };
+    if addresses.iter().all(|address| reach::is_public(address.ip())) {
+        return Ok(addresses);
+    }
+    Err(io::Error::other(format!(
+        "{host} is at a private address. Remove the provider, and ask the operator of this installation to add it with bursar apply"
+    )))
+}
 
 impl<'c> AsyncHttpClient<'c> for Http {
-    type Error = std::io::Error;
-    type Future = BoxFuture<'c, std::io::Result<HttpResponse>>;
+    type Error = io::Error;
+    type Future = BoxFuture<'c, io::Result<HttpResponse>>;
 
     fn call(&'c self, request: HttpRequest) -> Self::Future {
         Box::pin(async move {
-            let failed = |cause: reqwest::Error| std::io::Error::other(in_full(&cause));
-            let mut answer = self.0.execute(request.try_into().map_err(failed)?).await.map_err(failed)?;
+            let failed = |cause: reqwest::Error| io::Error::other(in_full(&cause));
+            let request = reqwest::Request::try_from(request).map_err(failed)?;
+            let mut client = reqwest::Client::builder()
+                .redirect(reqwest::redirect::Policy::none())
+                .timeout(PATIENCE)
+                .https_only(self.is_https_only);
+            if self.is_public_only {
+                // It connects to the addresses that were checked, as a second look-up could give others.
+                let addresses = public_addresses(request.url()).await?;
+                client = client.resolve_to_addrs(request.url().host_str().unwrap_or_default(), &addresses);
+            }
+            let mut answer = client.build().map_err(failed)?.execute(request).await.map_err(failed)?;
             let mut response = HttpResponse::default();
             (*response.status_mut(), *response.headers_mut()) = (answer.status(), answer.headers().clone());
             while let Some(chunk) = answer.chunk().await.map_err(failed)? {
                 response.body_mut().extend(chunk);
                 if response.body().len() > MOST_BYTES {
-                    return Err(std::io::Error::other("its answer is over 1 MiB"));
+                    return Err(io::Error::other("its answer is over 1 MiB"));
                 }
             }
             Ok(response)

@@ -98,6 +98,11 @@ impl PublicUrl {
         self.0.host_str().unwrap_or_default()
     }
 
+    /// Whether other machines can use it.
+    pub fn is_public(&self) -> bool {
+        !bursar_bank::providers::reach::is_loopback(&self.0)
+    }
+
     pub fn is_https(&self) -> bool {
         self.0.scheme() == "https"
     }

@@ -2,6 +2,8 @@
 //! here for the program's own tests, and is no interface for others.
 
 #![doc(hidden)]
+// All printing goes through `terminal`.
+#![warn(clippy::print_stderr, clippy::print_stdout)]
 
 mod agent;
 pub mod background;
@@ -13,4 +15,5 @@ pub mod http;
 mod mail;
 mod remote;
 mod settings;
+pub mod terminal;
 mod users;

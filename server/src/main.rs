@@ -1,5 +1,6 @@
 use std::process::ExitCode;
 
+use bursar::terminal;
 use bursar_bank::Error;
 
 #[global_allocator]
@@ -10,7 +11,7 @@ async fn main() -> ExitCode {
     match bursar::commands::run(std::env::args_os().collect()).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("bursar: {error}");
+            terminal::remark(format!("bursar: {error}"));
             ExitCode::from(match error {
                 Error::Internal(_) => 1,
                 Error::Invalid { .. } => 2,

@@ -12,6 +12,7 @@ use tracing_subscriber::EnvFilter;
 
 use crate::commands::in_file;
 use crate::mail::Mailer;
+use crate::terminal;
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 
@@ -91,7 +92,7 @@ impl Settings {
         };
         let filter = EnvFilter::try_from_env("BURSAR_LOG").unwrap_or_else(|_| "error,bursar=info".into());
         let log =
-            tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false);
+            tracing_subscriber::fmt().with_env_filter(filter).with_writer(terminal::stderr).with_ansi(false);
         if settings.log_json { log.json().flatten_event(true).try_init() } else { log.try_init() }
             .map_err(Error::internal)?;
         Ok(settings)
@@ -144,7 +145,7 @@ impl Settings {
     pub async fn centres(&self, bank: &Bank) -> Result<Vec<String>> {
         Ok(match self.named_centre() {
             Some(slug) => vec![slug.to_owned()],
-            None => bank.centres().await?.into_iter().map(|centre| centre.slug).collect(),
+            None => bursar_bank::operator::slugs(bank).await?,
         })
     }
 
@@ -190,10 +191,10 @@ fn default_database() -> Result<String> {
         .create(folder)
         .map_err(|cause| Error::invalid(format!("{}: {cause}", folder.display())))?;
     if is_on_a_network_disk(folder) {
-        eprintln!(
+        terminal::remark(format!(
             "warning: {} is on a network disk, where SQLite is not safe; use --database",
             folder.display()
-        );
+        ));
     }
     Ok(format!("sqlite://{}", folder.join("bursar.db").display()))
 }

@@ -67,7 +67,7 @@ pub static EDIT_PROVIDER: Deed = Deed {
     ..USUAL
 };
 
-async fn edit_provider(Doing { write, form, .. }: Doing<'_>) -> Result<Done> {
+async fn edit_provider(Doing { write, form, portal, .. }: Doing<'_>) -> Result<Done> {
     let wanted = Declaration {
         name: form.needed(&NAME)?,
         label: form.given(&LABEL)?,
@@ -81,6 +81,9 @@ async fn edit_provider(Doing { write, form, .. }: Doing<'_>) -> Result<Done> {
         admits_newcomers: form.given(&NEWCOMERS)?,
         is_required: form.given(&REQUIRED)?,
     };
+    if let Some(issuer) = wanted.issuer.as_ref().filter(|_| portal.public_url.is_public()) {
+        providers::refuse_private_issuer(write, wanted.name.as_str(), issuer.as_str()).await?;
+    }
     providers::declare(write, wanted)
         .await
         .map(|()| Done::leading_to("/admin/providers/{provider}", form.text(NAME.name)))

@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::routing::TypedPath;
 use bursar_bank::Error;
 use bursar_bank::operator::{self, Key, Operator};
+use bursar_bank::table::Table;
 use leptos::prelude::*;
 use serde::Deserialize;
 use tower_sessions::Session;
@@ -130,21 +131,40 @@ pub async fn watch(_: OperatorPath, SignedIn(operator, portal): SignedIn) -> Ans
     if centres.rows.is_empty() {
         return Ok(Redirect::to(&NewCentrePath.to_string()).into_response());
     }
+    let failing = operator.failing_tasks(&portal.bank, None).await?;
     let is_unwell = |row: &Row<'_>| {
-        ["differences", "failed_mail"].iter().any(|key| !row.is(key, "0") && !row.is(key, ""))
+        ["differences", "failed_mail", "failing_tasks"]
+            .iter()
+            .any(|key| !row.is(key, "0") && !row.is(key, ""))
     };
     let title =
         match Row::all(&centres).filter(is_unwell).filter_map(|row| row.get("slug")).collect::<Vec<_>>() {
             unwell if unwell.is_empty() => "No centre has failed mail or a failed verification.".into(),
             unwell => format!("Look at {}.", unwell.join(", ")),
         };
-    let link =
-        |row: Row<'_>| vec![("Manage", CentrePath { slug: row.get("slug").unwrap_or_default() }.to_string())];
     let body = view! {
         {portal.mailer.is_none().then(|| view! { <Notice>"No mail server is set, so mail waits."</Notice> })}
-        <section class="card">{table::html_outside_centres(&centres, &link)}</section>
+        <section class="card">{table::html_outside_centres(&centres, &manage)}</section>
+        {failures(&failing)}
     };
     Ok(render(&title, body.into_any()))
+}
+
+fn manage(row: Row<'_>) -> Vec<(&'static str, String)> {
+    vec![("Manage", CentrePath { slug: row.get("slug").unwrap_or_default() }.to_string())]
+}
+
+fn failures(failing: &Table) -> Option<AnyView> {
+    let card = || {
+        view! {
+            <section class="card">
+                <h2>"Background tasks that are failing"</h2>
+                <p>"Each is tried again at every tick, and leaves this list when it succeeds. The other tasks go on."</p>
+                {table::html_outside_centres(failing, &manage)}
+            </section>
+        }
+    };
+    (!failing.rows.is_empty()).then(|| card().into_any())
 }
 
 pub async fn new_centre(_: NewCentrePath, _: SignedIn) -> Answer {
@@ -184,11 +204,13 @@ pub async fn create_centre(_: NewCentrePath, SignedIn(operator, portal): SignedI
 pub async fn centre(path: CentrePath, SignedIn(operator, portal): SignedIn) -> Answer {
     let mut centre = operator.watch(&portal.bank).await?;
     centre.rows = Row::all(&centre).filter(|row| row.is("slug", &path.slug)).map(Row::cells).collect();
+    let failing = operator.failing_tasks(&portal.bank, Some(&path.slug)).await?;
     let row = Row::all(&centre).next().ok_or_else(Error::no_such_page)?;
     let (deed, label) =
         if row.is("suspended", "true") { ("resume", "Resume it") } else { ("suspend", "Suspend it") };
     let body = view! {
         <section class="card">{table::facts(&centre, &[])}<p><a href=format!("/{}", path.slug)>"Its own pages"</a></p></section>
+        {failures(&failing)}
         <form class="card" method="post">
             <p>"Verifying recomputes every balance. An export has its people, projects and funding, and shows in its audit trail. A suspended centre answers no person, token or scheduler and sends no mail, but loses nothing."</p>
             <p class="actions">

@@ -16,4 +16,4 @@ pub(crate) use html::{
 pub(crate) use machine::plain;
 pub use machine::{csv, json};
 pub(crate) use row::Row;
-pub use text::{quarter_text, text};
+pub use text::{one_line, printable, quarter_text, text};

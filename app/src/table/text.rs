@@ -6,9 +6,31 @@ use bursar_domain::{Amount, Calendar, grouped};
 
 use super::plain;
 
+/// Spells out what a terminal would act on, and leaves line ends and tabs. The spelling is that of JSON and TOML, so
+/// these keep their meaning.
+pub fn printable(text: &str) -> String {
+    let (mut shown, mut characters) = (String::with_capacity(text.len()), text.chars().peekable());
+    while let Some(character) = characters.next() {
+        let is_layout = matches!((character, characters.peek()), ('\n' | '\t', _) | ('\r', Some('\n')));
+        let reorders_text = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if (character.is_control() && !is_layout) || reorders_text {
+            shown += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// For text within a line, where a line break would let it pose as the next.
+pub fn one_line(text: &str) -> String {
+    printable(&text.replace("\r\n", " ").replace(['\n', '\t'], " "))
+}
+
 pub fn text(table: &Table) -> String {
-    let cells = |row: &Vec<Cell>| row.iter().map(|cell| shown(&cell.value, &table.calendar)).collect();
-    let headings: Vec<String> = table.columns.iter().map(|column| column.title.clone()).collect();
+    let cells =
+        |row: &Vec<Cell>| row.iter().map(|cell| one_line(&shown(&cell.value, &table.calendar))).collect();
+    let headings: Vec<String> = table.columns.iter().map(|column| one_line(&column.title)).collect();
     let lines: Vec<Vec<String>> =
         [headings].into_iter().chain(table.rows.iter().chain(&table.footer).map(cells)).collect();
     let width = |index: usize| lines.iter().map(|line| line[index].chars().count()).max().unwrap_or(0);

@@ -1,10 +1,12 @@
 //! The installation's operator creates, suspends, exports and watches centres, and has no role in any.
 
 mod keys;
+mod tasks;
 
 use bursar_domain::{Calendar, Instant, Slug, Title};
 
 pub use keys::{Key, Operator, create_key, end_key, holder_of, revoke_keys, trade_link};
+pub use tasks::{Failure, Task, failures};
 
 use crate::centres::{self, Declaration};
 use crate::outbox::State;
@@ -70,6 +72,7 @@ impl Operator {
             ("differences", "Differences", Kind::Number),
             ("waiting_mail", "Waiting mail", Kind::Number),
             ("failed_mail", "Failed mail", Kind::Number),
+            ("failing_tasks", "Failing tasks", Kind::Number),
         ];
         let mut table = Table::new("Centres, with times in UTC", &Calendar::in_zone("UTC")?, columns);
         for own in statuses(bank).await? {
@@ -82,7 +85,8 @@ impl Operator {
                 own.verified_at,
                 own.differences,
                 own.waiting_mail,
-                own.failed_mail
+                own.failed_mail,
+                own.failing_tasks
             ]);
         }
         Ok(table)
@@ -100,6 +104,12 @@ pub struct Status {
     pub differences: Option<i64>,
     pub waiting_mail: i64,
     pub failed_mail: i64,
+    pub failing_tasks: i64,
+}
+
+/// Reads nothing else, so that a centre whose settings cannot be read hides no other.
+pub async fn slugs(bank: &Bank) -> Result<Vec<String>> {
+    sql!("SELECT slug FROM centres ORDER BY slug").values(bank.db.lookups()).await
 }
 
 pub async fn statuses(bank: &Bank) -> Result<Vec<Status>> {
@@ -108,7 +118,8 @@ pub async fn statuses(bank: &Bank) -> Result<Vec<Status>> {
             (SELECT MAX(last_run_ended_at) FROM clusters WHERE centre_id = c.id) AS last_job_ended_at,
             (SELECT MAX(synced_at) FROM clusters WHERE centre_id = c.id) AS synced_at,
             (SELECT COUNT(*) FROM outbox WHERE centre_id = c.id AND state = ?) AS waiting_mail,
-            (SELECT COUNT(*) FROM outbox WHERE centre_id = c.id AND state = ?) AS failed_mail
+            (SELECT COUNT(*) FROM outbox WHERE centre_id = c.id AND state = ?) AS failed_mail,
+            (SELECT COUNT(*) FROM task_failures WHERE centre_id = c.id AND NOT c.is_suspended) AS failing_tasks
          FROM centres c ORDER BY slug",
         State::Waiting,
         State::Failed

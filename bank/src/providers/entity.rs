@@ -24,6 +24,8 @@ pub struct Model {
     pub admits_newcomers: bool,
     /// Those who have signed in through it get no mailed links.
     pub is_required: bool,
+    /// The operator named its issuer, so it may be fetched from a private address.
+    pub may_be_private: bool,
 }
 
 complete_entity!(in centre);

@@ -2,6 +2,7 @@
 
 mod entity;
 mod identities;
+pub mod reach;
 
 use bursar_domain::{Invalid, Name, Slug, Title, invalid, quoted};
 use sea_orm::{ColumnTrait, QueryOrder};
@@ -11,7 +12,7 @@ pub use identities::{Claims, admit, disconnect};
 pub(crate) use identities::{forget, is_bound_to_provider, is_known};
 
 use crate::table::{Cell, Kind, Link, Table};
-use crate::{Change, Error, Read, Result, Write, row};
+use crate::{Change, Error, Read, Result, Who, Write, row};
 use entity::{Column, Entity};
 
 #[derive(
@@ -74,11 +75,15 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
         claim_domain: None,
         admits_newcomers: false,
         is_required: false,
+        may_be_private: false,
     });
     let text = |title: Title| title.to_string();
     let former_issuer = row.issuer.clone();
     change.set(&mut row.label, wanted.label.map(text), |label| format!("label {label}"));
     change.set(&mut row.issuer, wanted.issuer.map(text), |issuer| format!("issuer {issuer}"));
+    if row.issuer != former_issuer {
+        row.may_be_private = write.who == Who::Operator;
+    }
     change.set(&mut row.client_id, wanted.client_id.map(text), |id| format!("client {id}"));
     // Otherwise a change of issuer would be a way to read the secret.
     let secret = wanted.client_secret.map(Some).or((row.issuer != former_issuer).then_some(None));
@@ -108,6 +113,20 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
     }
     write.record(change);
     write.save(row).await
+}
+
+/// For a server with a public address: an admin may keep a private issuer that is stored, but not name one. A name that
+/// only resolves to a private address is refused when it is fetched.
+pub async fn refuse_private_issuer(read: &Read, name: &str, issuer: &str) -> Result<()> {
+    read.require_admin()?;
+    let stored = read.one_where::<Entity>(Column::Name.eq(name)).await?;
+    if stored.is_none_or(|stored| stored.issuer != issuer)
+        && issuer.parse().is_ok_and(|url| reach::is_plainly_private(&url))
+    {
+        let cause = "is a private address. Ask the operator of this installation to add the provider with bursar apply";
+        return Err(Error::in_field("issuer", format!("{} {cause}", quoted(issuer))));
+    }
+    Ok(())
 }
 
 fn check_issuer(text: &str) -> Result<(), Invalid> {

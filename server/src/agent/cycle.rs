@@ -16,6 +16,7 @@ use super::state::{HAS_LIMITS, REFUSES, State};
 use super::{Failures, Verdict, associations, now, reserving, slurm, squeue};
 use crate::http::api::sync::{Orders, Placement, Queue};
 use crate::remote::{self, Remote};
+use crate::terminal;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// A first sync can have thousands, at two or three a second. The rest wait for the next round.
@@ -89,7 +90,7 @@ impl Cycle {
     pub async fn preview(&self) -> Result<Vec<Step>> {
         let mut complaints = BTreeSet::new();
         let (_, plan) = self.plan(&Snapshot::take().await?, Some(Mode::Enforce), &mut complaints).await?;
-        complaints.iter().for_each(|complaint| eprintln!("warning: {complaint}"));
+        complaints.iter().for_each(|complaint| terminal::remark(format!("warning: {complaint}")));
         Ok(plan.steps(0))
     }
 

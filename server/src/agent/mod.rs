@@ -25,6 +25,8 @@ use crate::commands::serve::told_to_stop;
 use config::Config;
 pub use config::DEFAULT_SOCKET;
 use cycle::Cycle;
+
+use crate::terminal;
 pub use prolog::prolog;
 
 /// What the agent needs of the answer to a check or a hold.
@@ -68,10 +70,10 @@ pub async fn run(Agent { file, dry_run }: Agent) -> Result<()> {
         let cycle =
             cycle.ok_or_else(|| Error::in_field("token_file", "a dry run needs the cluster's token"))?;
         let steps = cycle.preview().await?;
-        eprintln!(
+        terminal::remark(format!(
             "This is a dry run: nothing is changed in Slurm. It has {} to make.",
             bursar_domain::counted(steps.len().try_into().unwrap_or_default(), "change")
-        );
+        ));
         return steps.iter().try_for_each(print_line);
     }
     let in_step = async {

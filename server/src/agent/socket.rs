@@ -24,6 +24,7 @@ use crate::commands::in_file;
 use crate::http::api::commands::CommandLine;
 use crate::http::api::job_body::JobBody;
 use crate::remote::{self, Remote};
+use crate::terminal;
 use crate::users::Printed;
 
 /// Slurm's controller does nothing else while it waits for a check.
@@ -66,7 +67,7 @@ pub async fn serve(config: &Config) -> Result<()> {
         .map_err(|cause| in_file(path, cause))?;
     let router = Router::new().route("/check", post(check)).route("/api/v1/commands", post(command));
     let router = router.layer(DefaultBodyLimit::max(64 << 10)).with_state(Arc::new(agent));
-    eprintln!("The agent is ready at {}", path.display());
+    terminal::remark(format!("The agent is ready at {}", path.display()));
     axum::serve(listener, router.into_make_service_with_connect_info::<Peer>()).await.map_err(Error::internal)
 }
 

@@ -8,6 +8,7 @@ use bursar_bank::{Bank, Error, Result, centre_file, preview};
 
 use super::{in_file, print_line};
 use crate::settings::Settings;
+use crate::terminal;
 
 pub async fn apply(bank: &Bank, settings: &Settings, path: &Path, dry_run: bool) -> Result<()> {
     let known: Vec<String> = bank.centres().await?.into_iter().map(|centre| centre.slug).collect();
@@ -31,7 +32,10 @@ pub async fn apply(bank: &Bank, settings: &Settings, path: &Path, dry_run: bool)
     changes.iter().try_for_each(print_line)?;
     balances.iter().try_for_each(print_line)?;
     if !known.is_empty() && !known.contains(&slug) {
-        eprintln!("note: {slug} is a new centre, beside {}; commands will need --centre", known.join(", "));
+        terminal::remark(format!(
+            "note: {slug} is a new centre, beside {}; commands will need --centre",
+            known.join(", ")
+        ));
     }
     match (changes.is_empty(), dry_run) {
         (true, _) => print_line("no changes"),

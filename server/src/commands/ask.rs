@@ -10,6 +10,7 @@ use crate::agent::DEFAULT_SOCKET;
 use crate::http::api::commands::CommandLine;
 use crate::remote::{self, Remote};
 use crate::settings::Settings;
+use crate::terminal;
 use crate::users::{self, Printed, UserCommand};
 
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -33,7 +34,7 @@ pub async fn ask(settings: &Settings, command: UserCommand, arguments: Vec<Strin
         }
         false => remote::answer(server()?.post("commands", &CommandLine { arguments }, PATIENCE)).await?,
     };
-    remark.inspect(|remark| eprintln!("{remark}"));
+    remark.inspect(|remark| terminal::remark(remark));
     print(&output)
 }
 

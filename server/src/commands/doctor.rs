@@ -1,7 +1,7 @@
 //! `bursar doctor`. A note is something that a centre may want as it is, and only a problem fails the command.
 
 use bursar_app::{PublicUrl, probe_provider};
-use bursar_bank::operator::{self, Status};
+use bursar_bank::operator::{self, Failure, Status};
 use bursar_bank::{Bank, Caller, Error, Result, Who, people, providers, set_up};
 use bursar_domain::counted;
 
@@ -25,6 +25,13 @@ impl Report {
     fn problem(&mut self, finding: impl std::fmt::Display, remedy: &str) -> Result<()> {
         self.problems += 1;
         print_line(format!("problem  {finding}\n         {remedy}"))
+    }
+
+    fn failing_task(&mut self, Failure { slug, task, first_failed_at, error, .. }: &Failure) -> Result<()> {
+        self.problem(
+            format!("{slug}: {} has failed since {}: {error}", task.title(), first_failed_at.timestamp()),
+            "The other tasks go on. Remove the cause, and run bursar tick to try it again.",
+        )
     }
 }
 
@@ -62,15 +69,19 @@ pub async fn doctor(settings: &Settings) -> Result<()> {
                     "Check that it is the right one, or create a centre with bursar serve.",
                 )?;
             }
+            let failures = operator::failures(&bank).await?;
             for slug in wanted {
                 let status = statuses.iter().find(|status| status.slug == slug);
-                centre(
-                    &mut report,
-                    &bank,
-                    status.ok_or_else(|| Error::no_such("centre", &slug))?,
-                    &public_url,
-                )
-                .await?;
+                let status = status.ok_or_else(|| Error::no_such("centre", &slug))?;
+                for failure in failures.iter().filter(|failure| failure.slug == slug) {
+                    report.failing_task(failure)?;
+                }
+                if let Err(cause) = centre(&mut report, &bank, status, &public_url).await {
+                    report.problem(
+                        format!("{slug} cannot be checked: {cause}"),
+                        "Run bursar verify, and keep your backups from before.",
+                    )?;
+                }
             }
             bank.close().await?;
         }
@@ -117,7 +128,7 @@ async fn centre(report: &mut Report, bank: &Bank, status: &Status, public_url: &
         report.note(format!("{slug} has no identity provider, so people sign in by link"))?;
     }
     for provider in providers {
-        match probe_provider(&provider, public_url.callback(slug, &provider.name)).await {
+        match probe_provider(&provider, public_url, slug).await {
             Ok(()) => report.well(format!("{slug}: the provider {} answers", provider.name))?,
             Err(cause) => report.problem(
                 format!("{slug}: the provider {}: {cause}", provider.name),

@@ -7,6 +7,7 @@ use bursar_domain::{Amount, RunId};
 
 use super::print_line;
 use crate::cli::{Deed, Refund};
+use crate::terminal;
 
 /// An account's name, and perhaps the key of one of its allocations.
 type Named = Option<(String, Option<String>)>;
@@ -43,8 +44,8 @@ pub async fn refund(write: Write, Refund { job, cluster, run, amount, deed }: Re
     preview::watch(&write).await?;
     let refunded = runs::refund(&write, run, amount, only, &deed.reason).await?;
     if job.is_paid_by_ended {
-        eprintln!(
-            "warning: an allocation that paid has ended, and what goes back to it shares its fate; a new grant would not"
+        terminal::remark(
+            "warning: an allocation that paid has ended, and what goes back to it shares its fate; a new grant would not",
         );
     }
     conclude(write, deed.dry_run).await?;
@@ -57,7 +58,7 @@ pub async fn refund(write: Write, Refund { job, cluster, run, amount, deed }: Re
 async fn conclude(write: Write, dry_run: bool) -> Result<()> {
     let balances = preview::effects(&write).await?;
     if dry_run {
-        eprintln!("This is a dry run: nothing is changed.");
+        terminal::remark("This is a dry run: nothing is changed.");
     } else {
         write.commit().await?;
     }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bursar_app::table::one_line;
 use bursar_bank::imports::{Load, Log, Plan, Request, Watcher};
 use bursar_bank::{Bank, Caller, Error, Result};
 use bursar_domain::{Calendar, counted};
@@ -12,6 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::{in_file, print_line};
 use crate::cli::Import;
+use crate::terminal;
 
 pub async fn import(bank: &Bank, caller: &Caller, request: Import) -> Result<()> {
     let Import { cluster, fields, delimiter, time_zone, replace, dry_run, files: named } = request;
@@ -33,20 +35,20 @@ pub async fn import(bank: &Bank, caller: &Caller, request: Import) -> Result<()>
     let number = load.id().0;
     let opener = terminal.clone();
     let logs = files.into_iter().zip(pipes).map(move |(path, pipe)| {
-        opener.progress.set_message(path.file_name().unwrap_or_default().to_string_lossy().into_owned());
-        Ok((path.display().to_string(), pipe.map_or_else(|| opener.open(&path), Ok)?))
+        opener.progress.set_message(one_line(&path.file_name().unwrap_or_default().to_string_lossy()));
+        Ok((one_line(&path.to_string_lossy()), pipe.map_or_else(|| opener.open(&path), Ok)?))
     });
     let (summary, outcome) = load.run(logs, terminal.clone()).await;
     terminal.progress.finish_and_clear();
     if outcome.is_err() && summary.runs() > 0 && !dry_run {
-        eprintln!(
+        terminal::remark(format!(
             "{} were loaded first. Importing again loads the rest and repeats no charge.",
             counted(summary.runs(), "run")
-        );
+        ));
     }
     outcome?;
     summary.results().iter().try_for_each(print_line)?;
-    summary.warnings(&cluster).iter().for_each(|warning| eprintln!("warning: {warning}"));
+    summary.warnings(&cluster).iter().for_each(|warning| terminal::remark(format!("warning: {warning}")));
     if dry_run {
         let charges = summary.charges.table(bank.read(caller).await?.calendar());
         return print_line(format!(
@@ -75,8 +77,9 @@ fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn name_of(files: &[PathBuf]) -> String {
-    let first = files.first().and_then(|path| path.file_name()).unwrap_or_default().to_string_lossy();
-    match (first.as_ref(), files.len()) {
+    let first =
+        one_line(&files.first().and_then(|path| path.file_name()).unwrap_or_default().to_string_lossy());
+    match (first.as_str(), files.len()) {
         ("-", 1) => "standard input".into(),
         (name, 1) => name.into(),
         (name, count) => format!("{name} and {} more", count - 1),
@@ -108,7 +111,7 @@ impl Watcher for Terminal {
     }
 
     fn warn(&self, warning: &str) {
-        self.progress.suspend(|| eprintln!("{warning}"));
+        self.progress.suspend(|| terminal::remark(warning));
     }
 }
 

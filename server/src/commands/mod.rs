@@ -32,7 +32,7 @@ use output::{print, print_table};
 use crate::background::{Background, Ticked};
 use crate::cli::{BankCommand, Cli, Command, Days, Format, Moment, Workload};
 use crate::settings::Settings;
-use crate::{agent, users};
+use crate::{agent, terminal, users};
 
 /// `arguments` are the program's own, its name first.
 pub async fn run(mut arguments: Vec<OsString>) -> Result<()> {
@@ -43,7 +43,8 @@ pub async fn run(mut arguments: Vec<OsString>) -> Result<()> {
     if let Some(name) = linked_as.map(ToOwned::to_owned) {
         arguments.splice(..1, ["bursar".into(), name]);
     }
-    let Cli { command, settings } = Cli::parse_from(&arguments);
+    let Cli { command, settings } =
+        Cli::try_parse_from(&arguments).unwrap_or_else(|error| terminal::exit_with_usage(error));
     let settings = settings.complete()?;
     match command {
         Command::Doctor => doctor::doctor(&settings).await,
@@ -213,12 +214,12 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
 async fn conclude(write: bursar_bank::Write, dry_run: bool) -> Result<()> {
     let changes = write.changes();
     if dry_run {
-        eprintln!("This is a dry run: nothing is changed.");
+        terminal::remark("This is a dry run: nothing is changed.");
     } else {
         write.commit().await?;
     }
     if changes.is_empty() {
-        eprintln!("There is nothing to change.");
+        terminal::remark("There is nothing to change.");
     }
     changes.iter().try_for_each(print_line)
 }
@@ -260,7 +261,9 @@ async fn tick(bank: &Bank, settings: &Settings) -> Result<()> {
         outcome = outcome.and(background.tick(&centre, Pick::AllWaiting).await.and_then(
             |Ticked { lost_holds, written, sent, waiting }| {
                 if lost_holds > 0 {
-                    eprintln!("{centre}: released the holds of {lost_holds} jobs that were never reported");
+                    terminal::remark(format!(
+                        "{centre}: released the holds of {lost_holds} jobs that were never reported"
+                    ));
                 }
                 print_line(format!(
                     "{centre}: {} written, {sent} sent, {waiting} waiting{why_waiting}",

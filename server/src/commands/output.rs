@@ -7,6 +7,7 @@ use bursar_bank::table::Table;
 use bursar_bank::{Error, Result};
 
 use crate::cli::Format;
+use crate::terminal;
 
 pub(crate) fn formatted(report: &Table, format: Format) -> Result<String> {
     match format {
@@ -26,7 +27,7 @@ pub(crate) fn print_line(line: impl std::fmt::Display) -> Result<()> {
 
 /// A reader that has seen enough, such as `head`, is no failure.
 pub(super) fn print(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
+    match terminal::stdout().write_all(text.as_bytes()) {
         Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
             Err(Error::internal(format!("cannot print: {cause}")))
         }

@@ -13,7 +13,7 @@ use super::print_line;
 use crate::background::Background;
 use crate::http::metrics::Metrics;
 use crate::settings::{Settings, local_url, wall_clock};
-use crate::{demo, http};
+use crate::{demo, http, terminal};
 
 pub async fn serve(
     bank: &Bank,
@@ -21,7 +21,7 @@ pub async fn serve(
     address: SocketAddr,
     metrics_address: Option<SocketAddr>,
 ) -> Result<()> {
-    let say = |text: &str| if settings.log_json { tracing::info!("{text}") } else { eprintln!("{text}") };
+    let say = |text: &str| if settings.log_json { tracing::info!("{text}") } else { terminal::remark(text) };
     let metrics = Metrics::new(bank.clone());
     if let Some(address) = metrics_address {
         tokio::spawn(http::connections::serve(bind(address).await?.0, metrics.router(), told_to_stop()));
@@ -52,13 +52,13 @@ pub async fn serve(
 /// Takes nothing from the settings: no real database, and no mail server.
 pub async fn demo(settings: &Settings, address: SocketAddr) -> Result<()> {
     if settings.database.is_some() {
-        eprintln!("The demo makes its own database, and does not open the one that was named.");
+        terminal::remark("The demo makes its own database, and does not open the one that was named.");
     }
     let (listener, address) = bind(address).await?;
     let url = local_url(Some(address));
     let throwaway = Throwaway::new(wall_clock()).await?;
     let portal = demo::build(&throwaway, url.parse()?).await?;
-    eprintln!("The demo is ready at {url}\nIt is deleted when you stop it with Ctrl-C.");
+    terminal::remark(format!("The demo is ready at {url}\nIt is deleted when you stop it with Ctrl-C."));
     http::connections::serve(listener, http::router(portal), told_to_stop()).await;
     throwaway.bank().close().await
 }

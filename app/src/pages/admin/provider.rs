@@ -36,17 +36,18 @@ pub async fn show(path: ProviderPath, visit: Visit) -> Answer {
     .await?;
     drop(read);
     let callback = visit.portal.public_url.callback(&visit.centre.slug, &provider.name);
-    let (tone, label, finding) = match probe_provider(&provider, callback.clone()).await {
-        Ok(()) => (
-            "good",
-            "It answers",
-            format!(
-                "{} has given its addresses and keys. Signing in will show whether it knows the client.",
-                provider.issuer
+    let (tone, label, finding) =
+        match probe_provider(&provider, &visit.portal.public_url, &visit.centre.slug).await {
+            Ok(()) => (
+                "good",
+                "It answers",
+                format!(
+                    "{} has given its addresses and keys. Signing in will show whether it knows the client.",
+                    provider.issuer
+                ),
             ),
-        ),
-        Err(cause) => ("bad", "It does not answer", cause),
-    };
+            Err(cause) => ("bad", "It does not answer", cause),
+        };
     let body = view! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top"><Badge tone label/></div>

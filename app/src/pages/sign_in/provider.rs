@@ -3,9 +3,9 @@
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::routing::TypedPath;
+use bursar_bank::Error;
 use bursar_bank::credentials::LinkId;
 use bursar_bank::providers::{self, Provider};
-use bursar_bank::{Error, Result};
 use bursar_domain::Instant;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -43,8 +43,8 @@ struct Journey {
     link: Option<LinkId>,
 }
 
-fn connect<'a>(visit: &Visit, provider: &'a Provider) -> Result<Connection<'a>, Failure> {
-    Connection::new(provider, visit.portal.public_url.callback(&visit.centre.slug, &provider.name))
+fn connect<'a>(visit: &Visit, provider: &'a Provider) -> Connection<'a> {
+    Connection::new(provider, &visit.portal.public_url, &visit.centre.slug)
 }
 
 fn session_key(provider: &Provider) -> String {
@@ -60,7 +60,7 @@ pub async fn start(path: StartPath, visit: Visit) -> Answer {
     let provider = providers::find(&visit.read().await?, &path.provider).await?;
     let link = visit.take(&link_key(&provider)).await?;
     let next = destination(&visit, visit.address.get("next").unwrap_or_default());
-    let (url, flow) = match async { connect(&visit, &provider)?.start().await }.await {
+    let (url, flow) = match connect(&visit, &provider).start().await {
         Ok(started) => started,
         Err(failure) => return Ok(failed(&visit, &provider, &next, failure)),
     };
@@ -95,7 +95,7 @@ pub async fn callback(path: CallbackPath, visit: Visit) -> Answer {
         (_, Some(issuer)) if issuer != provider.issuer => {
             Err(Failure::Refused("the answer names another issuer".into()))
         }
-        (Some(code), _) => async { connect(&visit, &provider)?.finish(flow, code, now).await }.await,
+        (Some(code), _) => connect(&visit, &provider).finish(flow, code, now).await,
         (None, _) => Err(Failure::Refused(format!(
             "it answered {}",
             bursar_domain::quoted(visit.address.get("error").unwrap_or_default())

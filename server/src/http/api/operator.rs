@@ -32,7 +32,7 @@ impl FromRequestParts<Api> for Holder {
 
 /// Is every centre well?
 #[utoipa::path(get, path = "/api/v1/centres", tag = "operator", responses((status = 200, body = Vec<Object>,
-    description = "Rows of slug, name, suspended, last_job_ended_at, synced_at, verified_at, differences, waiting_mail and failed_mail")))]
+    description = "Rows of slug, name, suspended, last_job_ended_at, synced_at, verified_at, differences, waiting_mail, failed_mail and failing_tasks")))]
 pub async fn watch(
     State(api): State<Api>,
     Holder(operator): Holder,
