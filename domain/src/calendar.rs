@@ -174,7 +174,7 @@ impl Calendar {
     }
 
     /// Whether a log without offsets would print the same time for both.
-    pub(crate) fn look_alike(&self, one: Instant, other: Instant) -> bool {
+    pub fn look_alike(&self, one: Instant, other: Instant) -> bool {
         one == other || self.local(one) == self.local(other)
     }
 

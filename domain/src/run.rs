@@ -1,5 +1,7 @@
 //! One attempt of one job, and when two records are of the same one.
 
+use rust_decimal::Decimal;
+
 use crate::rates::Job;
 use crate::{Amount, Calendar, Instant, Invalid, Name, Overflow, ReservationId, grouped, invalid};
 
@@ -34,6 +36,8 @@ pub struct Run {
     pub memory_mib: Option<i64>,
     /// Slurm's own weighted sum of the resources.
     pub billing: Option<i64>,
+    /// What a fractional billing figure has beyond its whole part.
+    pub billing_millionths: Option<i64>,
     pub time_limit_seconds: Option<i64>,
     pub queue: Option<String>,
     pub qos: Option<String>,
@@ -74,6 +78,7 @@ impl Run {
             nodes: None,
             memory_mib: None,
             billing: None,
+            billing_millionths: None,
             time_limit_seconds: None,
             queue: None,
             qos: None,
@@ -127,7 +132,9 @@ impl Run {
             gpus: self.gpus,
             nodes: self.nodes,
             memory_mib: self.memory_mib,
-            billing: self.billing,
+            billing: (self.billing).map(|whole| {
+                Decimal::from(whole) + Decimal::new(self.billing_millionths.unwrap_or(0), 6).normalize()
+            }),
             queue: self.queue.as_deref(),
             qos: self.qos.as_deref(),
             is_high_priority,
@@ -175,6 +182,7 @@ impl Run {
             nodes: self.nodes.or(other.nodes),
             memory_mib: self.memory_mib.or(other.memory_mib),
             billing: self.billing.or(other.billing),
+            billing_millionths: self.billing.map_or(other.billing_millionths, |_| self.billing_millionths),
             time_limit_seconds: self.time_limit_seconds.or(other.time_limit_seconds),
             queue: self.queue.or_else(|| other.queue.clone()),
             qos: self.qos.or_else(|| other.qos.clone()),

@@ -71,6 +71,9 @@ test("the hook checks, holds and settles, and loses nothing to an outage", async
   assert.deepEqual([await balance(), await readdir(join(state_folder, "spool"))], ["97.00|0.00", []]);
   accepts("jobobit", { job: { ...ended("5.pbs", 1, 360), ...spoilt[1] } });
   assert.equal(await balance(), "96.00|0.00");
+  // Nine hours of CPU time cannot fit in a walltime of 0, so the whole hour is charged.
+  accepts("jobobit", { job: { ...ended("7.pbs", 1, 0), resources_used: { walltime: 0, cput: 9 * 3600 } } });
+  assert.equal(await balance(), "86.00|0.00");
   accepts("jobobit", { job: { ...ended("6.pbs", 1, 360), ...spoilt[0] } });
   assert.match(await bursar.run("usage", "--by", "account", "--format", "csv"), /^unassigned,1,3600,/m);
   await pointAt(`http://${await freeAddress()}`);

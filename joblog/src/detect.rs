@@ -16,7 +16,9 @@ type Found = (&'static str, Box<dyn Format>);
 
 pub fn format_of(mut text: Text, options: &Options) -> Result<Found, LogError> {
     // JSON may be one long line.
-    if slurm_json::begins_with(text.fill_buf()?) {
+    let head = String::from_utf8_lossy(text.fill_buf()?).into_owned();
+    let first_line = head.trim_start().lines().next().unwrap_or_default();
+    if slurm_json::begins_with(head.as_bytes()) && !grid_engine::begins_with(first_line) {
         return Ok(("Slurm's JSON", Box::new(slurm_json::Jobs::new(text)?)));
     }
     if text.fill_buf()?.get(257..262) == Some(b"ustar") {

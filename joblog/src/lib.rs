@@ -1,4 +1,4 @@
-//! Scheduler logs in, runs out. Memory does not grow with the log.
+//! Scheduler logs in, runs out. Memory does not grow with the log, but for a hash of each id in a table of jobs.
 
 mod detect;
 mod grid_engine;
@@ -69,6 +69,7 @@ pub enum Content {
         /// What may be wrong with its bill, in words that follow "3 runs".
         doubt: Option<&'static str>,
     },
+    Assigned(Assignment),
     /// Part of a job, whose time the job's own row already has.
     Step,
     /// Waiting or still running.
@@ -77,6 +78,17 @@ pub enum Content {
     /// A line taken for the rest of the name in the row above.
     Continuation,
     Bad(Invalid),
+}
+
+/// The start of a job that was given more than it asked for, such as whole hosts. The record of its end does not say so.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Assignment {
+    pub job_id: String,
+    pub started_at: Instant,
+    pub cores: i64,
+    pub gpus: i64,
+    pub asked_cores: i64,
+    pub asked_gpus: i64,
 }
 
 impl Content {

@@ -1,4 +1,4 @@
-//! LSF's `lsb.acct`: fields parted by spaces, with text in quotes. Only those that every release has in one place are read.
+//! LSF's `lsb.acct`: fields parted by spaces, with text in quotes. Those after the first lists differ between releases.
 
 use std::collections::HashSet;
 
@@ -41,6 +41,24 @@ fn list<'a>(fields: &'a [&'a str]) -> Option<(&'a [&'a str], &'a [&'a str])> {
     rest.split_at_checked(count.parse().ok()?)
 }
 
+/// `runTime`, which leaves out suspension, from the fields after `maxRMem`. Releases differ in the lists before it and in the
+/// two fields on provisioning, so it is found by the numbers and texts that lead up to it.
+fn run_time(fields: &[&str]) -> Option<i64> {
+    /// From `maxRSwap` to `options2`.
+    const FIXED_FIELDS: usize = 18;
+    /// `n` is a number, `t` other text and `?` either. They stand for avgMem, effectiveResReq, srcCluster, srcJobId, dstCluster,
+    /// dstJobId, forwardTime, flow_id, perhaps acJobWaitTime and totalProvisionTime, outdir and runTime.
+    const SHAPES: [&str; 2] = ["nttntnn?nn?n", "nttntnn?tn"];
+    let has_shape =
+        |(kind, field): (char, &&str)| kind == '?' || (kind == 'n') == field.parse::<i64>().is_ok();
+    (FIXED_FIELDS..fields.len()).find_map(|start| {
+        SHAPES.iter().find_map(|shape| {
+            let window = fields.get(start..start + shape.len())?;
+            shape.chars().zip(window).all(has_shape).then(|| window.last()?.parse().ok())?
+        })
+    })
+}
+
 fn read(event: &str) -> Result<Option<Content>, Invalid> {
     if !begins_with(event) {
         return Err(invalid!("it does not begin like \"JOB_FINISH\" \"10.1\""));
@@ -54,9 +72,9 @@ fn read(event: &str) -> Result<Option<Content>, Invalid> {
     let parts = || {
         let (head, rest) = fields.split_first_chunk::<ASKED_HOSTS>()?;
         let (hosts, rest) = list(list(rest)?.1)?;
-        Some((head, hosts, rest.first_chunk::<31>()?))
+        Some((head, hosts, rest.split_first_chunk::<31>()?))
     };
-    let (&[_, _, end, number, _, _, asked, submit, _, _, start, user, queue, ..], hosts, tail) =
+    let (&[_, _, end, number, _, _, asked, submit, _, _, start, user, queue, ..], hosts, (tail, later)) =
         parts().ok_or_else(|| invalid!("it breaks off, or a count of its hosts is wrong"))?;
     let &[status, _, job_name, _, user_cpu, system_cpu, .., project, _, _, _, _, index, _] = tail;
     let time = |name, text| moment(name, whole(name, text)?);
@@ -75,7 +93,12 @@ fn read(event: &str) -> Result<Option<Content>, Invalid> {
         (number, index) => format!("{number}[{index}]"),
     };
     let submitted_at = time("submitTime", submit)?;
+    let bare = Run::bare(job_id, started_at, ended_at, slots.max(whole("numProcessors", asked)?));
+    // LSF writes 0 for a time that it does not know.
+    let run_time = run_time(later).filter(|seconds| *seconds > 0);
     let run = Run {
+        elapsed_seconds: run_time.map_or(bare.elapsed_seconds, |seconds| seconds.min(bare.elapsed_seconds)),
+        is_elapsed_inferred: run_time.is_none(),
         submitted_at,
         attempt: submitted_at.map(|submitted| started_at.seconds_since(submitted)),
         nodes: nodes.len().try_into().ok().filter(|count| *count > 0),
@@ -83,7 +106,7 @@ fn read(event: &str) -> Result<Option<Content>, Invalid> {
         queue: label(queue),
         job_name: label(job_name),
         state: Some(if whole("jStatus", status)? & 64 == 0 { "FAILED" } else { "COMPLETED" }.into()),
-        ..Run::bare(job_id, started_at, ended_at, slots.max(whole("numProcessors", asked)?))
+        ..bare
     };
     let account = Some(project).filter(|name| !["default", ""].contains(name));
     Content::checked_run(

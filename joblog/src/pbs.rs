@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use bursar_domain::{Calendar, Instant, Invalid, Name, Reported, Run, invalid, quoted};
 
-use crate::{Content, label, moment, whole};
+use crate::{Assignment, Content, label, moment, whole};
 
 /// The stamp, the type, the id and the rest.
 fn parts(line: &str) -> Option<[&str; 4]> {
@@ -102,7 +102,42 @@ impl<'a> Record<'a> {
             self.slots("exec_host"),
             self.count("Resource_List.ncpus"),
         ];
-        counts.into_iter().find(|count| !matches!(count, Ok(None | Some(0)))).unwrap_or(Ok(None))
+        let of_hosts =
+            counts.into_iter().find(|count| !matches!(count, Ok(None | Some(0)))).unwrap_or(Ok(None))?;
+        // A Cray's hosts are only the node that launched the job. Its size is its tasks times the threads of each.
+        let depth = self.count("Resource_List.mppdepth")?.unwrap_or(1).max(1);
+        let of_cray = self.count("Resource_List.mppwidth")?.map(|width| width.saturating_mul(depth));
+        Ok(of_hosts.max(of_cray.filter(|cores| *cores > 0)))
+    }
+
+    /// The cores and GPUs that were set aside for it, which for an exclusive job are all that its hosts have.
+    fn assigned(&self, cores: i64, gpus: i64) -> Result<(i64, i64), Invalid> {
+        Ok((
+            self.count("resource_assigned.ncpus")?.unwrap_or(0).max(cores),
+            self.count("resource_assigned.ngpus")?.unwrap_or(0).max(gpus),
+        ))
+    }
+
+    /// Of an S record. `None` unless the job got more than it asked for.
+    fn assignment(&self, job_id: &str) -> Result<Option<Assignment>, Invalid> {
+        if self.text("resource_assigned.ncpus").is_none() {
+            return Ok(None);
+        }
+        let (Some(started_at), Some(asked_cores)) = (self.time("start")?, self.cores()?) else {
+            return Ok(None);
+        };
+        let asked_gpus = self.gpus()?;
+        let (cores, gpus) = self.assigned(asked_cores, asked_gpus)?;
+        let job_id = job_id.parse::<Name>()?.to_string();
+        Run { gpus, ..Run::bare(job_id.clone(), started_at, started_at, cores) }.check()?;
+        Ok(((cores, gpus) != (asked_cores, asked_gpus)).then_some(Assignment {
+            job_id,
+            started_at,
+            cores,
+            gpus,
+            asked_cores,
+            asked_gpus,
+        }))
     }
 
     fn gpus(&self) -> Result<i64, Invalid> {
@@ -123,6 +158,11 @@ impl<'a> Record<'a> {
     }
 
     fn nodes(&self) -> Option<i64> {
+        let cray = |key: &str| self.text(key)?.parse::<u32>().ok().filter(|count| *count > 0);
+        if let Some(width) = cray("Resource_List.mppwidth") {
+            let filled = || Some(width.div_ceil(cray("Resource_List.mppnppn")?));
+            return cray("Resource_List.mppnodect").or_else(filled).map(i64::from);
+        }
         let hosts: HashSet<&str> =
             self.text("exec_host")?.split('+').filter_map(|host| host.split('/').next()).collect();
         hosts.len().try_into().ok()
@@ -146,11 +186,22 @@ fn memory_mib(text: &str) -> Option<i64> {
     i64::try_from(bytes >> 20).ok().filter(|mib| *mib < 1 << 43)
 }
 
-/// An E record ends a job, and an R record an attempt that is run again.
+/// A restart of `pbs_mom` sets the walltime back, and the CPU time then cannot fit in it. A job that runs more threads than it
+/// has cores looks the same, but its CPU time does not fit between its start and end either.
+fn was_reset(walltime: i64, cpu_seconds: i64, run: &Run) -> bool {
+    const SLACK_SECONDS: i64 = 60;
+    let fits = |seconds: i64| cpu_seconds <= run.cores.saturating_mul(seconds + seconds / 20 + SLACK_SECONDS);
+    let span = run.ended_at.seconds_since(run.started_at);
+    span > walltime + SLACK_SECONDS && !fits(walltime) && (fits(span) || walltime == 0)
+}
+
+/// An E record ends a job, and an R record an attempt that is run again. An S record starts one.
 pub fn read(line: &str, calendar: &Calendar) -> Result<Option<Content>, Invalid> {
     let [stamp, kind, job_id, rest] =
         parts(line).ok_or_else(|| invalid!("it does not begin like 03/02/2026 09:00:00;E;12.server;"))?;
-    if !["E", "R"].contains(&kind) {
+    if kind == "S" && !job_id.contains("[]") {
+        return Ok(Record::of(rest).assignment(job_id)?.map(Content::Assigned));
+    } else if !["E", "R"].contains(&kind) {
         return Ok(None);
     } else if job_id.contains("[]") {
         // The parent of an array repeats its subjobs.
@@ -207,15 +258,17 @@ pub fn read(line: &str, calendar: &Calendar) -> Result<Option<Content>, Invalid>
         (_, Some("-29" | "-11")) => Some("TIMEOUT"),
         _ => Some("FAILED"),
     };
+    let (cores, gpus) = record.assigned(cores, record.gpus()?)?;
     let bare = Run::bare(job_id.parse::<Name>()?.to_string(), started_at, ended_at, cores);
-    let asked = ["Resource_List.ncpus", "Resource_List.mppwidth"]
-        .into_iter()
-        .filter_map(|key| record.count(key).ok()?)
-        .max();
+    let cpu_seconds = record.seconds("resources_used.cput").unwrap_or_default();
+    let is_reset = walltime.zip(cpu_seconds).is_some_and(|(walltime, cpu)| was_reset(walltime, cpu, &bare));
     let doubt = match walltime {
-        _ if asked > Some(cores) => Some(
-            "asked for more cores, by ncpus or mppwidth, than their hosts show, and only those shown are charged",
-        ),
+        _ if record.count("Resource_List.ncpus").unwrap_or_default() > Some(cores) => {
+            Some("asked for more cores, by ncpus, than their hosts show, and only those shown are charged")
+        }
+        _ if is_reset => {
+            Some("had more CPU time than fits in the walltime, so all from start to end is charged")
+        }
         None => Some("had no resources_used.walltime, so all from start to end is charged"),
         _ => None,
     };
@@ -224,13 +277,13 @@ pub fn read(line: &str, calendar: &Calendar) -> Result<Option<Content>, Invalid>
         submitted_at: submitted_at.filter(|_| kind == "E" || record.text("run_count").is_some()),
         eligible_at: record.time("etime").unwrap_or_default(),
         attempt: record.count("run_count")?,
-        elapsed_seconds: walltime.unwrap_or(bare.elapsed_seconds),
+        elapsed_seconds: walltime.filter(|_| !is_reset).unwrap_or(bare.elapsed_seconds),
         is_elapsed_inferred: walltime.is_none(),
-        gpus: record.gpus()?,
+        gpus,
         nodes: record.nodes(),
         memory_mib: record.text("Resource_List.mem").and_then(memory_mib),
         time_limit_seconds: record.seconds("Resource_List.walltime").unwrap_or_default(),
-        cpu_seconds: record.seconds("resources_used.cput").unwrap_or_default(),
+        cpu_seconds,
         queue: record.text("queue").and_then(label),
         job_name: record.text("jobname").and_then(label),
         state: state.map(str::to_owned),

@@ -32,7 +32,7 @@ pub fn text_of(source: impl Read + Send + 'static) -> Result<Text, LogError> {
     };
     let text =
         DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(bytes);
-    Ok(BufReader::new(Box::new(with_head(text, 512)?.1)))
+    Ok(BufReader::new(Box::new(with_head(text, 4_096)?.1)))
 }
 
 struct Gunzip<Source> {

@@ -180,18 +180,32 @@ def start(bursar: Bursar, job: Any) -> Optional[str]:
     return objection
 
 
+def run_time(used: Any, span: int, cores: int) -> int:
+    """A restart of pbs_mom sets the walltime back. CPU time that cannot fit in it shows this, as it does in a log."""
+    if used["walltime"] is None:
+        return span
+    walltime, cpu_seconds = int(used["walltime"]), int(used["cput"] or 0)
+
+    def fits(seconds: int) -> bool:
+        return cpu_seconds <= cores * (seconds + seconds // 20 + 60)
+
+    was_reset = span > walltime + 60 and not fits(walltime) and (fits(span) or walltime == 0)
+    return span if was_reset else walltime
+
+
 def end(bursar: Bursar, job: Any) -> None:
     # The parent of an array repeats its subjobs.
     if not job.stime or "[]" in job.id:
         return
     started, used = int(job.stime), job.resources_used
     ended = max(int(job.obittime or time.time()), started)
+    known = identify(job)
     body = dict(
-        identify(job),
+        known,
         attempt=int(job.run_count or 1),
         started_at=moment(started),
         ended_at=moment(ended),
-        elapsed_seconds=ended - started if used["walltime"] is None else int(used["walltime"]),
+        elapsed_seconds=run_time(used, ended - started, known["cores"]),
         cpu_seconds=int(used["cput"] or 0) or None,
         state={None: None, 0: "COMPLETED", -29: "TIMEOUT"}.get(job.Exit_status, "FAILED"),
         job_name=str(job.Job_Name or "") or None,

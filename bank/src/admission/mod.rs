@@ -90,7 +90,7 @@ impl Resources {
             gpus,
             nodes,
             memory_mib,
-            billing,
+            billing: billing.map(Into::into),
             queue,
             qos,
             is_high_priority: false,

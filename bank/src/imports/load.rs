@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bursar_domain::{ImportId, Name, Reported};
-use bursar_joblog::{Content, Log};
+use bursar_joblog::{Assignment, Content, Log};
 use futures_util::FutureExt;
 use tokio::sync::mpsc;
 
@@ -52,6 +52,7 @@ pub struct Load {
 struct Chunk {
     log_name: String,
     reports: Vec<Reported>,
+    assignments: Vec<Assignment>,
     set_aside: Vec<SetAside>,
     /// So far, in all.
     reading: Reading,
@@ -118,12 +119,16 @@ impl Load {
 
     async fn preview(&mut self, mut chunks: mpsc::Receiver<Chunk>) -> Result<()> {
         let mut preview = Preview::default();
-        while let Some(Chunk { log_name, mut reports, set_aside, reading, percent }) = chunks.recv().await {
+        while let Some(Chunk { log_name, mut reports, mut assignments, set_aside, reading, percent }) =
+            chunks.recv().await
+        {
             let (trial, mut summary) =
                 (self.bank.write(&self.caller).await?, Summary { reading, ..self.summary.clone() });
             summary.tally += preview.catch_up(&trial, &mut reports).await?;
             let source = Source::Log { name: &log_name, replace: self.plan.replace };
             let mut recorder = Recorder::new(&trial, &self.plan.cluster, source);
+            preview.carry_over(&mut assignments, &reports);
+            summary.tally += recorder.assign(self.row.id, assignments).await?;
             summary.tally += recorder.record(reports).await?.0;
             summary.charges.add(Shift::of(&trial, recorder.post().await?).await?, true)?;
             drop(trial);
@@ -148,6 +153,7 @@ impl Load {
                 (Recorder::new(&write, &self.plan.cluster, source), self.summary.clone());
             for _ in 0..if wary_commits > 0 { 1 } else { MOST_CHUNKS_IN_COMMIT } {
                 let Some(chunk) = next.take_if(|chunk| chunk.log_name == name) else { break };
+                summary.tally += recorder.assign(self.row.id, chunk.assignments).await?;
                 let (tally, _, effect) = recorder.record(chunk.reports).await?;
                 traces::note(&write, self.row.id, &effect).await?;
                 set_aside::keep(&write, self.row.id, chunk.set_aside).await?;
@@ -254,10 +260,13 @@ fn read(
                     content: row.text.clone(),
                 });
             }
+            if let Content::Assigned(assignment) = &row.content {
+                chunk.assignments.push(assignment.clone());
+            }
             chunk.reports.extend(
                 chunk.reading.sort(row, &cluster_key, |warning| watcher.warn(&format!("{name}: {warning}"))),
             );
-            if chunk.reports.len() >= chunk_runs.load(Relaxed) {
+            if chunk.reports.len().max(chunk.assignments.len()) >= chunk_runs.load(Relaxed) {
                 send(&mut chunk)?;
             }
         }

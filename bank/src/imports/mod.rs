@@ -3,6 +3,7 @@
 mod entity;
 mod load;
 mod preview;
+mod rejoining;
 mod set_aside;
 mod summary;
 mod traces;

@@ -45,9 +45,10 @@ impl Reading {
     ) -> Option<Reported> {
         const MOST_CLUSTERS_NAMED: usize = 20;
         let warn = |text: &str| tell(&format!("line {line}: {text}"));
-        // Fixed-width output cuts a name short with a +.
+        // Fixed-width output cuts a name short with a +, and people type a full stop after one.
         let is_named = |key: &str| {
-            key == cluster_key || key.strip_suffix('+').is_some_and(|start| cluster_key.starts_with(start))
+            [key, key.trim_end_matches('.')].contains(&cluster_key)
+                || key.strip_suffix('+').is_some_and(|start| cluster_key.starts_with(start))
         };
         match content {
             Content::Run { cluster: Some(other), .. } if !is_named(&Name::key_of(&other)) => {
@@ -62,6 +63,7 @@ impl Reading {
                 doubt.inspect(|doubt| *self.doubts.entry((*doubt).to_owned()).or_default() += 1);
                 return Some(*reported);
             }
+            Content::Assigned(_) => {}
             Content::Step => self.steps += 1,
             Content::Unfinished => self.unfinished += 1,
             Content::NeverStarted => self.never_started += 1,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use bursar_domain::{AccountId, ImportId, RunId};
 
 use crate::db::{Sql, from_json, to_json};
-use crate::runs::{Effect, Version};
+use crate::runs::{Effect, Record, Version};
 use crate::{Read, Result, Write};
 
 /// Runs as stretches of numbers, first and last, in order. A log's runs are mostly numbered one after another.
@@ -44,6 +44,8 @@ pub(super) struct Trace {
     pub runs: Stretches,
     /// Its records that lost to known ones.
     pub losers: BTreeMap<RunId, Version>,
+    /// Its records of runs that came in pieces, in order.
+    pub pieces: BTreeMap<RunId, Vec<Record>>,
 }
 
 fn by_run(versions: impl IntoIterator<Item = Version>) -> BTreeMap<RunId, Version> {
@@ -53,7 +55,9 @@ fn by_run(versions: impl IntoIterator<Item = Version>) -> BTreeMap<RunId, Versio
 pub(super) async fn note(write: &Write, import: ImportId, effect: &Effect) -> Result<()> {
     let (id, runs) =
         (write.next_id("import_traces").await?, Stretches::of_runs(effect.reported.iter().copied()));
-    Trace { id, import, runs, losers: by_run(effect.losers.clone()) }
+    let mut pieces = BTreeMap::<RunId, Vec<Record>>::new();
+    effect.pieces.iter().for_each(|record| pieces.entry(record.version.id).or_default().push(record.clone()));
+    Trace { id, import, runs, losers: by_run(effect.losers.clone()), pieces }
         .save(write, by_run(effect.earlier.clone()))
         .await
 }
@@ -61,11 +65,17 @@ pub(super) async fn note(write: &Write, import: ImportId, effect: &Effect) -> Re
 /// In order. `condition` is about `t` and its import `i`.
 pub(super) async fn load(read: &Read, condition: Option<Sql>) -> Result<Vec<Trace>> {
     let query = sql!(
-        "SELECT t.id, t.import_id, t.runs, t.losers FROM import_traces t JOIN imports i ON i.centre_id = t.centre_id AND i.id = t.import_id WHERE t.centre_id = ?",
+        "SELECT t.id, t.import_id, t.runs, t.losers, t.pieces FROM import_traces t JOIN imports i ON i.centre_id = t.centre_id AND i.id = t.import_id WHERE t.centre_id = ?",
         read.centre.id
     );
-    let trace = |(id, import, runs, losers): (i64, ImportId, String, String)| {
-        Ok(Trace { id, import, runs: from_json(&runs)?, losers: from_json(&losers)? })
+    let trace = |(id, import, runs, losers, pieces): (i64, ImportId, String, String, String)| {
+        Ok(Trace {
+            id,
+            import,
+            runs: from_json(&runs)?,
+            losers: from_json(&losers)?,
+            pieces: from_json(&pieces)?,
+        })
     };
     query
         .then_some(condition)
@@ -86,8 +96,8 @@ impl Trace {
     }
 
     pub async fn save(&self, write: &Write, earlier: BTreeMap<RunId, Version>) -> Result<()> {
-        let insert = "INSERT INTO import_traces (centre_id, id, import_id, runs, earlier, losers) VALUES (?, ?, ?, ?, ?, ?)
-            ON CONFLICT (centre_id, id) DO UPDATE SET runs = excluded.runs, earlier = excluded.earlier, losers = excluded.losers";
+        let insert = "INSERT INTO import_traces (centre_id, id, import_id, runs, earlier, losers, pieces) VALUES (?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (centre_id, id) DO UPDATE SET runs = excluded.runs, earlier = excluded.earlier, losers = excluded.losers, pieces = excluded.pieces";
         sql!(
             insert,
             write.centre.id,
@@ -95,7 +105,8 @@ impl Trace {
             self.import,
             to_json(&self.runs)?,
             to_json(&earlier)?,
-            to_json(&self.losers)?
+            to_json(&self.losers)?,
+            to_json(&self.pieces)?
         )
         .run(write.db())
         .await
@@ -113,6 +124,7 @@ pub(crate) async fn note_merges(write: &Write, merges: HashMap<RunId, RunId>) ->
         [&mut earlier, &mut trace.losers]
             .into_iter()
             .for_each(|versions| versions.retain(|run, _| !merges.contains_key(run)));
+        trace.pieces.retain(|run, _| !merges.contains_key(run));
         trace.save(write, earlier).await?;
     }
     Ok(())

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bursar_domain::{RunId, counted};
 
-use super::State;
 use super::traces::{self, Stretches, Trace};
-use crate::runs::{Revision, Version};
+use super::{State, rejoining};
+use crate::runs::{self, Revision, Version};
 use crate::{Change, Error, Result, Write, accounts};
 
 /// Removes the runs that only this import has reported, and puts back those that it changed. Imported
@@ -27,12 +27,13 @@ pub async fn undo(write: &Write, number: &str) -> Result<()> {
         centre,
         import.id
     );
-    let (own, mut others): (Vec<Trace>, Vec<Trace>) =
+    let (mut own, mut others): (Vec<Trace>, Vec<Trace>) =
         traces::load(write, Some(of_cluster)).await?.into_iter().partition(|trace| trace.import == import.id);
     let union =
         |traces: &[Trace]| Stretches::of(traces.iter().flat_map(|trace| trace.runs.0.clone()).collect());
     let (reported, vouched_for, mut revision, mut restored) =
         (union(&own), union(&others), Revision::new(write), 0);
+    restored += revision.restore(&rejoining::what_is_left(write, &mut own, &mut others).await?).await?;
     for trace in own.iter().rev() {
         restored += revision.restore(&what_stands_without(write, trace, &mut others).await?).await?;
     }
@@ -40,6 +41,7 @@ pub async fn undo(write: &Write, number: &str) -> Result<()> {
     while alone.peek().is_some() {
         removed += revision.remove(alone.by_ref().take(10_000).collect()).await?;
     }
+    restored += runs::forget_assignments(write, import.id, &mut revision).await?;
     let touched = revision.accounts()?;
     let shift = revision.post(&format!("import of {} undone", import.name)).await?;
     sql!("DELETE FROM import_traces WHERE centre_id = ? AND import_id = ?", centre, import.id)

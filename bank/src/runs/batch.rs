@@ -1,10 +1,11 @@
 //! Matches reports with each other and with stored runs, in memory.
 
-use bursar_domain::{Calendar, Run, RunId};
+use bursar_domain::{Calendar, Instant, Run, RunId};
 use foldhash::{HashMap, HashMapExt};
 
+use super::pieces;
 use super::record::{Effect, Novelty, Recorded};
-use super::revising::Version;
+use super::revising::{Record, Version};
 use super::stored::{self, Price, Pricer, Stored};
 use crate::usage::RollUps;
 use crate::{Result, Write};
@@ -15,6 +16,8 @@ pub(super) struct Batch<'a> {
     /// For each report, its slot and what it did there.
     outcomes: Vec<(usize, Novelty)>,
     losers: Vec<Version>,
+    /// The records of runs that came in pieces.
+    pieces: Vec<Record>,
     log_calendar: &'a Calendar,
     replace: bool,
     next_id: RunId,
@@ -25,6 +28,8 @@ struct Slot {
     after: Stored,
     /// The slot whose run this one turned out to be.
     merged_into: Option<usize>,
+    /// A report of this batch agrees with it, and is in no list of records.
+    is_vouched_for: bool,
 }
 
 impl<'a> Batch<'a> {
@@ -40,12 +45,14 @@ impl<'a> Batch<'a> {
             before: Some(run.clone().into()),
             after: run,
             merged_into: None,
+            is_vouched_for: false,
         }));
         let mut batch = Self {
             slots,
             by_job_id: HashMap::with_capacity(reports),
             outcomes: Vec::new(),
             losers: Vec::new(),
+            pieces: Vec::new(),
             log_calendar,
             replace,
             next_id,
@@ -90,20 +97,16 @@ impl<'a> Batch<'a> {
                 let misread = misread.filter(|other| !matches.contains(other));
                 let twin = twin.or(misread);
                 twin.map(|twin| self.merge(twin, slot)).transpose()?;
-                let record = Version::of(&report);
-                let novelty = self.update(slot, report, self.replace || misread.is_some());
-                self.losers.extend(
-                    (novelty == Novelty::Outdated)
-                        .then(|| Version { id: self.slots[slot].after.id, ..record }),
-                );
+                let novelty = self.meet(slot, report, self.replace || misread.is_some());
                 (slot, if twin.is_some() { Novelty::Changed } else { novelty })
             }
-            (None, Some(slot)) => (slot, self.update(slot, report, true)),
+            (None, Some(slot)) => (slot, self.meet(slot, report, true)),
             (None, None) => {
                 self.slots.push(Slot {
                     before: None,
                     after: Stored { id: self.next_id, ..report },
                     merged_into: None,
+                    is_vouched_for: true,
                 });
                 self.next_id.0 += 1;
                 (self.slots.len() - 1, Novelty::New)
@@ -112,6 +115,25 @@ impl<'a> Batch<'a> {
         self.index(slot);
         self.outcomes.push((slot, novelty));
         Ok(())
+    }
+
+    /// Updates a known run, and keeps what undoing the import will need of the report.
+    fn meet(&mut self, slot: usize, report: Stored, replaces: bool) -> Novelty {
+        let known = Version::of(&self.slots[slot].after);
+        let version = Version { id: known.id, ..Version::of(&report) };
+        let (novelty, is_piece) = self.update(slot, report, replaces);
+        let slot = &mut self.slots[slot];
+        if (is_piece || !known.pieces.is_empty()) && !slot.after.is_from_calls {
+            if std::mem::take(&mut slot.is_vouched_for) {
+                self.pieces.push(Record { version: known, replaces: true });
+            }
+            self.pieces.push(Record { version, replaces });
+        } else if novelty == Novelty::Outdated {
+            self.losers.push(version);
+        } else {
+            slot.is_vouched_for = true;
+        }
+        novelty
     }
 
     fn index(&mut self, slot: usize) {
@@ -140,13 +162,15 @@ impl<'a> Batch<'a> {
 
     /// The same row of a log, read before in another time zone.
     fn misread_before(&self, report: &Stored) -> Option<usize> {
-        let as_printed = |stored: &Stored| {
-            Some((stored.person_id, stored.run.started_at.plus_seconds(stored.log_offset_seconds?)))
+        let as_printed = |stored: &Stored, start: Instant| {
+            Some((stored.person_id, start.plus_seconds(stored.log_offset_seconds?)))
         };
         let is_same_row = |slot: &usize| {
             let known = &self.slots[*slot].after;
+            let mut starts = known.pieces.iter().map(|piece| piece.started_at).chain([known.run.started_at]);
             known.log_offset_seconds != report.log_offset_seconds
-                && as_printed(report).is_some_and(|row| as_printed(known) == Some(row))
+                && as_printed(report, report.run.started_at)
+                    .is_some_and(|row| starts.any(|start| as_printed(known, start) == Some(row)))
         };
         self.with_an_id_of(&report.run).find(is_same_row)
     }
@@ -165,7 +189,8 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    fn update(&mut self, slot: usize, report: Stored, must_win: bool) -> Novelty {
+    /// Also says whether the report is one of several pieces of the run.
+    fn update(&mut self, slot: usize, report: Stored, must_win: bool) -> (Novelty, bool) {
         let known = &mut self.slots[slot].after;
         let bill = |stored: &Stored| {
             (
@@ -178,24 +203,37 @@ impl<'a> Batch<'a> {
         };
         let (before, started_before) = (bill(known), known.run.started_at);
         known.is_from_calls |= report.is_from_calls;
-        let wins = must_win || report.run.supersedes(&known.run, self.log_calendar);
+        // The scheduler's own calls are about whole runs.
+        let joined = (!known.is_from_calls && report.pieces.is_empty())
+            .then(|| {
+                pieces::join(&mut known.run, &mut known.pieces, &report.run, must_win, self.log_calendar)
+            })
+            .flatten();
+        let wins = joined.unwrap_or_else(|| must_win || report.run.supersedes(&known.run, self.log_calendar));
         let disagrees = report.person_id != known.person_id
             || (report.is_account_named && report.account_id != known.account_id)
-            || (report.run.elapsed_seconds, report.run.cores) != (known.run.elapsed_seconds, known.run.cores);
+            || (joined.is_none()
+                && (report.run.elapsed_seconds, report.run.cores)
+                    != (known.run.elapsed_seconds, known.run.cores));
         if report.is_account_named && (wins || !known.is_account_named) {
             (known.account_id, known.is_account_named) = (report.account_id, true);
         }
         if wins {
             (known.person_id, known.log_offset_seconds) = (report.person_id, report.log_offset_seconds);
-            known.run = report.run.completed_from(&known.run);
-        } else {
-            known.run = known.run.clone().completed_from(&report.run);
         }
-        match (bill(known), known.run.started_at) == (before, started_before) {
+        match (joined, wins) {
+            (Some(_), _) => {}
+            (None, true) => {
+                (known.run, known.pieces) = (report.run.completed_from(&known.run), report.pieces)
+            }
+            (None, false) => known.run = known.run.clone().completed_from(&report.run),
+        }
+        let novelty = match (bill(known), known.run.started_at) == (before, started_before) {
             false => Novelty::Changed,
             true if disagrees => Novelty::Outdated,
             true => Novelty::Repeated,
-        }
+        };
+        (novelty, joined.is_some())
     }
 
     pub async fn save(mut self, write: &Write, roll_ups: &mut RollUps) -> Result<(Vec<Recorded>, Effect)> {
@@ -228,7 +266,7 @@ impl<'a> Batch<'a> {
             .filter_map(|slot| Some((slot.after.id, self.slots[slot.merged_into?].after.id)))
             .collect();
         let (mut new, mut changed) = (Vec::with_capacity(self.slots.len()), Vec::new());
-        for Slot { before, after, merged_into } in self.slots {
+        for Slot { before, after, merged_into, .. } in self.slots {
             if merged_into.is_some() || before.as_deref() != Some(&after) {
                 before.as_ref().map(|before| roll_ups.remove(write.calendar(), before)).transpose()?;
                 if merged_into.is_none() {
@@ -242,6 +280,6 @@ impl<'a> Batch<'a> {
             stored::merge_into(write, *twin, *kept).await?;
         }
         crate::imports::note_merges(write, merges.into_iter().collect()).await?;
-        Ok((outcomes, Effect { reported, earlier, losers: self.losers }))
+        Ok((outcomes, Effect { reported, earlier, losers: self.losers, pieces: self.pieces }))
     }
 }

@@ -1,16 +1,19 @@
 //! Runs: recording them once, pricing them, and finding them again.
 
+mod assignments;
 mod batch;
 mod charges;
 mod detail;
 mod jobs;
 mod lines;
+mod pieces;
 mod record;
 mod refunds;
 mod revising;
 mod shift;
 mod stored;
 
+pub(crate) use assignments::{Assignments, forget_assignments};
 pub(crate) use charges::{charges_singly, charges_together, costs_to_come, ends_and_charges, priced_in};
 pub use detail::{JobDetail, detail, find};
 pub(crate) use jobs::list_of;
@@ -20,6 +23,8 @@ pub(crate) use record::{Effect, Recorder};
 pub use record::{Novelty, Recorded, Source, Tally, record};
 pub use refunds::{Refund, refund, refunds_table};
 pub(crate) use refunds::{refunds_of, refunds_on};
-pub(crate) use revising::{Revision, Version, assign_unassigned, give_to, move_all, reprice};
+pub(crate) use revising::{
+    Record, Revision, Version, assign_unassigned, give_to, move_all, reprice, versions_from_logs,
+};
 pub use shift::Shift;
 pub(crate) use stored::{Pricer, Stored, has_any_id, of_account_after, with_any_id};

@@ -1,13 +1,16 @@
 //! Records reported runs, so that each is charged once however often and in whatever form it comes.
 
 use bursar_domain::access::{Action, Target};
-use bursar_domain::{AccountId, Amount, Currency, Name, PersonId, Reported, RunId};
+use bursar_domain::{AccountId, Amount, Currency, ImportId, Name, PersonId, Reported, RunId};
+use bursar_joblog::Assignment;
 use foldhash::{HashMap, HashSet, HashSetExt};
 
+use super::Revision;
+use super::assignments::{self, Assignments};
 use super::batch::Batch;
 use super::stored::{self, Stored};
 use crate::clusters::{self, Cluster};
-use crate::usage::{ByAccount, RollUps};
+use crate::usage::ByAccount;
 use crate::{Result, Write, accounts, admission, ledger, people};
 
 /// Where reports come from.
@@ -74,6 +77,8 @@ pub(crate) struct Effect {
     pub(crate) earlier: Vec<super::Version>,
     /// Those of them that lost to a known record.
     pub(crate) losers: Vec<super::Version>,
+    /// Those of them that are about runs that came in pieces.
+    pub(crate) pieces: Vec<super::Record>,
 }
 
 /// Releases the runs' holds, prices and stores them, and posts their charges. There is one outcome for each report.
@@ -96,14 +101,26 @@ pub(crate) struct Recorder<'a> {
     /// By name as it was reported, each with their default account.
     people: HashMap<String, (PersonId, Option<AccountId>)>,
     accounts: HashMap<String, AccountId>,
-    roll_ups: RollUps,
+    revision: Revision<'a>,
     released: ledger::Changed,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(write: &'a Write, cluster: &'a Cluster, source: Source<'a>) -> Self {
-        let (people, accounts, roll_ups, released) = Default::default();
-        Self { write, cluster, source, people, accounts, roll_ups, released }
+        let (people, accounts, released) = Default::default();
+        Self { write, cluster, source, people, accounts, revision: Revision::new(write), released }
+    }
+
+    /// Keeps them for the jobs' ends, and corrects the runs whose ends have come already.
+    pub async fn assign(&mut self, import: ImportId, all: Vec<Assignment>) -> Result<Tally> {
+        self.write.require(Action::Schedule, Target::Cluster(self.cluster.id))?;
+        assignments::keep(self.write, self.cluster.id, import, &all).await?;
+        let mut assignments = Assignments::default();
+        assignments.add(all);
+        Ok(Tally {
+            changed: assignments.apply(&mut self.revision, self.cluster.id).await?,
+            ..Tally::default()
+        })
     }
 
     pub async fn record(&mut self, mut reports: Vec<Reported>) -> Result<(Tally, Vec<Recorded>, Effect)> {
@@ -133,6 +150,13 @@ impl<'a> Recorder<'a> {
             identities.iter().flat_map(|identity| identity.ids()).collect(),
         )
         .await?;
+        let assignments = match self.source {
+            Source::Calls => Assignments::default(),
+            Source::Log { .. } => {
+                Assignments::of_jobs(write, cluster.id, runs().map(|run| run.job_id.as_str()).collect())
+                    .await?
+            }
+        };
         let (held_on, released) = admission::release_holds(write, cluster, &identities).await?;
         for (account, day) in released {
             self.released.entry(account).and_modify(|earliest| *earliest = day.min(*earliest)).or_insert(day);
@@ -140,7 +164,8 @@ impl<'a> Recorder<'a> {
         let (replace, next_id) =
             (matches!(self.source, Source::Log { replace: true, .. }), write.next_id("runs").await?);
         let mut batch = Batch::new(known, reports.len(), &cluster.log_calendar, replace, RunId(next_id));
-        for (Reported { user, account, run }, held_on) in reports.into_iter().zip(held_on) {
+        for (Reported { user, account, mut run }, held_on) in reports.into_iter().zip(held_on) {
+            assignments.widen(&mut run);
             let (person_id, default_account) = self.people[user.as_str()];
             let named_account = account.map(|name| self.accounts[name.as_str()]).or(held_on);
             let account_id = match named_account.or(default_account) {
@@ -165,11 +190,14 @@ impl<'a> Recorder<'a> {
                     .then(|| cluster.log_calendar.offset_seconds(run.started_at)),
                 is_from_calls,
                 prices: Vec::new(),
+                pieces: Vec::new(),
                 run,
             })?;
         }
         clusters::note_runs(write, cluster.id, last_end, longest).await?;
-        let (outcomes, effect) = batch.save(write, &mut self.roll_ups).await?;
+        let (outcomes, effect) = batch.save(write, &mut self.revision.roll_ups).await?;
+        // A hook's record may have won, and it knows only what the job asked for.
+        assignments.apply(&mut self.revision, cluster.id).await?;
         for outcome in &outcomes {
             match outcome.novelty {
                 Novelty::New => tally.new += 1,
@@ -187,8 +215,8 @@ impl<'a> Recorder<'a> {
             Source::Calls => "jobs ended".into(),
             Source::Log { name, .. } => format!("import of {name}"),
         };
-        let usage = self.roll_ups.by_account()?;
-        self.roll_ups.post(self.write, self.released, &reason).await.map(|()| usage)
+        let usage = self.revision.roll_ups.by_account()?;
+        self.revision.roll_ups.post(self.write, self.released, &reason).await.map(|()| usage)
     }
 
     /// Returns how many had to be created.

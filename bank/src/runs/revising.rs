@@ -1,10 +1,11 @@
 //! Changing runs that are stored. The ledger gets the differences as further entries.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use bursar_domain::{AccountId, PersonId, Run, RunId};
+use bursar_domain::{AccountId, Calendar, PersonId, Run, RunId};
 
 use super::Shift;
+use super::pieces::{self, Piece};
 use super::stored::{self, Pricer, Stored};
 use crate::accounts::{self, Account};
 use crate::db::Sql;
@@ -58,6 +59,24 @@ pub(crate) struct Version {
     /// With whether a record named it. `None` leaves it as it is, as for the person.
     pub account: Option<(AccountId, bool)>,
     pub(super) person: Option<PersonId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) pieces: Vec<Piece>,
+}
+
+/// What one import has said of a run that came in pieces.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Record {
+    pub version: Version,
+    pub replaces: bool,
+}
+
+/// How those of the runs stand that the scheduler has not reported itself.
+pub(crate) async fn versions_from_logs(
+    write: &Write,
+    runs: BTreeSet<RunId>,
+) -> Result<BTreeMap<RunId, Version>> {
+    let runs = stored::load(write, sql!("AND id IN ? AND NOT is_from_calls", Sql::ids(runs))).await?;
+    Ok(runs.iter().map(|stored| (stored.id, Version::of(stored))).collect())
 }
 
 impl Version {
@@ -69,6 +88,20 @@ impl Version {
             is_from_calls: stored.is_from_calls,
             account: stored.is_account_named.then_some((stored.account_id, true)),
             person: Some(stored.person_id),
+            pieces: stored.pieces.clone(),
+        }
+    }
+
+    /// Takes in a later record, as importing it did.
+    pub fn take(&mut self, Record { version: next, replaces }: &Record, calendar: &Calendar) {
+        let joined = pieces::join(&mut self.run, &mut self.pieces, &next.run, *replaces, calendar);
+        let wins = joined.unwrap_or_else(|| *replaces || next.run.supersedes(&self.run, calendar));
+        if joined.is_none() && wins {
+            (self.run, self.pieces) = (next.run.clone().completed_from(&self.run), Vec::new());
+        }
+        if wins {
+            (self.account, self.person) = (next.account.or(self.account), next.person.or(self.person));
+            self.log_offset_seconds = next.log_offset_seconds;
         }
     }
 
@@ -94,8 +127,8 @@ impl Version {
 
 /// Any number of changes, which are posted together.
 pub(crate) struct Revision<'a> {
-    write: &'a Write,
-    roll_ups: RollUps,
+    pub(super) write: &'a Write,
+    pub(super) roll_ups: RollUps,
 }
 
 impl<'a> Revision<'a> {
@@ -104,7 +137,7 @@ impl<'a> Revision<'a> {
     }
 
     /// Returns how many it changed.
-    async fn edit(&mut self, condition: Sql, edit: impl Fn(&mut Stored)) -> Result<i64> {
+    pub(super) async fn edit(&mut self, condition: Sql, edit: impl Fn(&mut Stored)) -> Result<i64> {
         let (write, mut changed, mut last_id) = (self.write, 0, 0);
         loop {
             let page = stored::load(
@@ -149,7 +182,8 @@ impl<'a> Revision<'a> {
             let earlier = by_id[&stored.id];
             if !stored.is_from_calls || (earlier.is_from_calls && stored.log_offset_seconds.is_some()) {
                 stored.run = Run { job_name: stored.run.job_name.take(), ..earlier.run.clone() };
-                stored.log_offset_seconds = earlier.log_offset_seconds;
+                (stored.log_offset_seconds, stored.pieces) =
+                    (earlier.log_offset_seconds, earlier.pieces.clone());
                 stored.person_id = earlier
                     .person
                     .and_then(|person| people.get(&person).copied())

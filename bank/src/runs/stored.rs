@@ -9,7 +9,8 @@ use bursar_domain::{
 };
 use sea_orm::FromQueryResult;
 
-use crate::db::Sql;
+use super::pieces::Piece;
+use crate::db::{Sql, from_json, to_json};
 use crate::{Error, Read, Result, Write, accounts, rates, reservations};
 
 #[derive(Debug, Clone, PartialEq, Eq, FromQueryResult)]
@@ -24,6 +25,9 @@ pub(crate) struct Stored {
     /// SU first.
     #[sea_orm(skip)]
     pub prices: Vec<Price>,
+    /// In order of start, and none unless it is known only from several.
+    #[sea_orm(skip)]
+    pub pieces: Vec<Piece>,
     #[sea_orm(nested)]
     pub run: Run,
 }
@@ -95,7 +99,7 @@ impl Pricer {
         let mut quotes = tariff.quotes(&job.beyond(cores), &self.calendar).map_err(too_dear)?;
         let seconds = job.seconds - end.seconds_since(job.started_at);
         let cores = job.cores.min(cores);
-        let billing = job.billing.map(|billing| billing.min(cores));
+        let billing = job.billing.map(|billing| billing.min(cores.into()));
         let overrun = Job {
             started_at: end,
             seconds,
@@ -147,13 +151,18 @@ pub(super) async fn load(read: &Read, condition: Sql) -> Result<Vec<Stored>> {
         price: Amount,
         refunded: Amount,
         charged: Amount,
+        pieces: Option<String>,
     }
-    let with_su = |Row { stored, price, refunded, charged }| Stored {
-        prices: vec![Price { currency: Currency::su(), price, refunded, charged }],
-        ..stored
+    let with_su = |Row { stored, price, refunded, charged, pieces }| {
+        Ok(Stored {
+            prices: vec![Price { currency: Currency::su(), price, refunded, charged }],
+            pieces: pieces.as_deref().map(from_json).transpose()?.unwrap_or_default(),
+            ..stored
+        })
     };
     let query = sql!("SELECT * FROM runs WHERE centre_id = ?", read.centre.id).then(condition);
-    let mut runs: Vec<Stored> = query.rows(read.db()).await?.into_iter().map(with_su).collect();
+    let mut runs: Vec<Stored> =
+        query.rows(read.db()).await?.into_iter().map(with_su).collect::<Result<_>>()?;
     if !runs.is_empty() {
         let positions: HashMap<RunId, usize> =
             runs.iter().enumerate().map(|(position, run)| (run.id, position)).collect();
@@ -207,7 +216,8 @@ pub(crate) async fn of_account_after(
 
 const COLUMNS: &str = "cluster_id, account_id, is_account_named, person_id, log_offset_seconds, is_from_calls, price, refunded, charged, \
     job_id, raw_job_id, submitted_at, attempt, started_at, ended_at, elapsed_seconds, is_elapsed_inferred, cores, gpus, \
-    nodes, memory_mib, billing, time_limit_seconds, queue, qos, state, job_name, eligible_at, cpu_seconds, reservation";
+    nodes, memory_mib, billing, time_limit_seconds, queue, qos, state, job_name, eligible_at, cpu_seconds, reservation, \
+    billing_millionths, pieces";
 
 pub(super) async fn save(write: &Write, new: Vec<Stored>, changed: Vec<Stored>) -> Result<()> {
     let centre = write.centre.id;
@@ -232,9 +242,11 @@ pub(super) async fn save(write: &Write, new: Vec<Stored>, changed: Vec<Stored>) 
                    log_offset_seconds,
                    is_from_calls,
                    prices,
+                   pieces,
                    run,
                }| {
-        values![
+        let pieces = (!pieces.is_empty()).then(|| to_json(&pieces)).transpose()?;
+        Ok(values![
             centre,
             id,
             cluster_id,
@@ -266,15 +278,18 @@ pub(super) async fn save(write: &Write, new: Vec<Stored>, changed: Vec<Stored>) 
             run.job_name,
             run.eligible_at,
             run.cpu_seconds,
-            run.reservation
-        ]
+            run.reservation,
+            run.billing_millionths,
+            pieces
+        ])
     };
     let insert = format!("INSERT INTO runs (centre_id, id, {COLUMNS})");
     let updates: Vec<String> =
         COLUMNS.split(", ").map(|column| format!("{column} = excluded.{column}")).collect();
-    Sql::for_rows(write.db(), &insert, new.into_iter().map(row).collect(), "").await?;
+    let rows = |runs: Vec<Stored>| runs.into_iter().map(row).collect::<Result<Vec<_>>>();
+    Sql::for_rows(write.db(), &insert, rows(new)?, "").await?;
     let or_update = format!("ON CONFLICT (centre_id, id) DO UPDATE SET {}", updates.join(", "));
-    Sql::for_rows(write.db(), &insert, changed.into_iter().map(row).collect(), &or_update).await?;
+    Sql::for_rows(write.db(), &insert, rows(changed)?, &or_update).await?;
     Sql::for_rows(
         write.db(),
         "INSERT INTO run_prices (centre_id, run_id, currency, price, refunded, charged)",

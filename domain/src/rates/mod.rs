@@ -24,7 +24,7 @@ pub struct Job<'a> {
     pub nodes: Option<i64>,
     pub memory_mib: Option<i64>,
     /// The number of cores, if unknown.
-    pub billing: Option<i64>,
+    pub billing: Option<Decimal>,
     pub queue: Option<&'a str>,
     pub qos: Option<&'a str>,
     pub is_high_priority: bool,
@@ -123,7 +123,7 @@ impl Job<'_> {
         let paid = self.cores.min(reserved_cores);
         Self {
             cores: self.cores - paid,
-            billing: self.billing.map(|billing| (billing - paid).max(0)),
+            billing: self.billing.map(|billing| (billing - Decimal::from(paid)).max(Decimal::ZERO)),
             ..self
         }
     }
@@ -139,7 +139,7 @@ impl Card {
             ("GPUs", job.gpus.into(), rates.gpu_hour),
             ("GiB", gib, rates.gib_hour),
             ("nodes", job.nodes.unwrap_or(1).into(), rates.node_hour),
-            ("billing units", job.billing.unwrap_or(job.cores).into(), rates.billing_hour),
+            ("billing units", job.billing.unwrap_or(job.cores.into()), rates.billing_hour),
         ];
         resources.retain(|(_, count, rate)| !rate.is_zero() && !count.is_zero());
         let stretches = factor::stretches(&rates.factors, job, calendar);

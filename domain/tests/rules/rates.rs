@@ -21,7 +21,7 @@ fn job(start: &str, seconds: i64) -> Job<'static> {
         gpus: 2,
         nodes: Some(2),
         memory_mib: Some(1536),
-        billing: Some(36),
+        billing: Some(36.into()),
         queue: Some("Batch"),
         qos: Some("normal"),
         is_high_priority: false,

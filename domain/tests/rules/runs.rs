@@ -14,6 +14,7 @@ fn run(job_id: &str, raw_job_id: Option<&str>, submitted: Option<&str>, started:
         attempt: None,
         memory_mib: None,
         billing: None,
+        billing_millionths: None,
         cores: 8,
         gpus: 0,
         nodes: None,

@@ -2,6 +2,7 @@
 
 use bursar_domain::{Calendar, Invalid, invalid};
 
+use super::steps::Steps;
 use super::{Layout, split};
 use crate::lines::{Line, Lines, MOST_LINE_BYTES, MOST_LINES_IN_ROW};
 use crate::{Content, Format, LogError, Options, Row};
@@ -12,11 +13,18 @@ pub struct Delimited {
     calendar: Calendar,
     /// The row above ended in free text, which may go on in the next line.
     text_may_go_on: bool,
+    steps: Steps,
 }
 
 impl Delimited {
     pub fn new(layout: Layout, lines: Lines, options: &Options) -> Self {
-        Self { layout, lines, calendar: options.calendar.clone(), text_may_go_on: false }
+        Self {
+            layout,
+            lines,
+            calendar: options.calendar.clone(),
+            text_may_go_on: false,
+            steps: Steps::default(),
+        }
     }
 
     fn read(&self, text: &str) -> Result<Content, Invalid> {
@@ -77,8 +85,17 @@ impl Format for Delimited {
                 }
             };
             self.text_may_go_on = content.is_ok() && self.layout.ends_in_free_text(&line.text);
-            return Ok(Some(Row::of(&line, content)));
+            let row = Row::of(&line, content);
+            let id = match &row.content {
+                _ if !self.layout.is_plain() => None,
+                Content::Run { reported, .. } => Some(reported.run.job_id.clone()),
+                _ => self.layout.id_in(&line.text),
+            };
+            let Some(id) = id else { return Ok(Some(row)) };
+            if let Some(row) = self.steps.sort(&id, row) {
+                return Ok(Some(row));
+            }
         }
-        Ok(None)
+        Ok(self.steps.release())
     }
 }

@@ -177,7 +177,14 @@ impl Layout {
             ("JobID", &[Field::JobId, Field::JobIdRaw]),
             ("User", &[Field::User]),
             ("Start", &[Field::Start]),
-            ("End", if self.is_plain() { &[Field::End, Field::ElapsedRaw] } else { &[Field::End] }),
+            (
+                "End",
+                if self.is_plain() {
+                    &[Field::End, Field::ElapsedRaw, Field::Elapsed]
+                } else {
+                    &[Field::End]
+                },
+            ),
             ("AllocCPUS (or AllocTRES, or cores)", &[Field::AllocCpus, Field::AllocTres, Field::Cores]),
         ];
         let missing: Vec<&str> = essentials
@@ -195,7 +202,7 @@ impl Layout {
         }
     }
 
-    /// It is not Slurm's, so any text is an id, and no row is a step.
+    /// It is not Slurm's, so any text is an id, and a dot alone does not make a step.
     pub fn is_plain(&self) -> bool {
         self.position(Field::Cores).is_some()
     }
@@ -227,13 +234,15 @@ impl Layout {
         self.pieces(text).iter().all(|piece| piece.trim().is_empty())
     }
 
+    /// The id of a row that has all its columns.
+    pub fn id_in(&self, text: &str) -> Option<String> {
+        let (pieces, position) =
+            (self.pieces(text), self.position(Field::JobId).or(self.position(Field::JobIdRaw))?);
+        (pieces.len() >= self.columns.len()).then(|| pieces[position].trim().to_owned())
+    }
+
     pub fn looks_like_a_whole_row(&self, text: &str) -> bool {
-        let pieces = self.pieces(text);
-        let id = self
-            .position(Field::JobId)
-            .or(self.position(Field::JobIdRaw))
-            .and_then(|position| pieces.get(position));
-        pieces.len() >= self.columns.len() && id.is_some_and(|id| super::values::job_id(id.trim()).is_ok())
+        self.id_in(text).is_some_and(|id| super::values::job_id(&id).is_ok())
     }
 
     pub fn is_one_cell(&self, text: &str) -> bool {

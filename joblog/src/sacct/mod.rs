@@ -5,6 +5,7 @@ mod fixed_width;
 mod layout;
 pub(crate) mod row;
 mod split;
+mod steps;
 pub(crate) mod values;
 
 pub(crate) use delimited::Delimited;

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use bursar_domain::{Calendar, Instant, Invalid, Name, Reported, ReservationId, Run, invalid};
 
 use super::layout::{Field, Layout};
+use super::steps;
 use super::values::{self, Resources};
 use crate::{Content, label};
 
@@ -24,21 +25,23 @@ pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Res
         }
         return Ok(Content::Step);
     }
+    if steps::job_of_named(job_id).is_some() {
+        return Ok(Content::Step);
+    }
     let count = |field| cells.value(field, values::count);
+    let elapsed = || match count(Field::ElapsedRaw)? {
+        None => cells.value(Field::Elapsed, values::duration_seconds),
+        raw => Ok(raw),
+    };
     if layout.position(Field::End).is_none() {
-        end = start
-            .zip(count(Field::ElapsedRaw)?)
-            .map(|(starts, seconds)| starts.map(|start| start.plus_seconds(seconds)));
+        end = start.zip(elapsed()?).map(|(starts, seconds)| starts.map(|start| start.plus_seconds(seconds)));
     } else if cells.text(Field::End).is_none() && cells.text(Field::State) == Some("COMPLETED") {
         return Err(invalid!("it is COMPLETED but its End is empty"));
     }
     let Some(end) = end else {
         return Ok(Content::Unfinished);
     };
-    let elapsed = match cells.value(Field::ElapsedRaw, values::count)? {
-        None => cells.value(Field::Elapsed, values::duration_seconds)?,
-        raw => raw,
-    };
+    let elapsed = elapsed()?;
     let has_run_time = elapsed.is_some_and(|seconds| seconds > 0);
     let resources = cells.value(Field::AllocTres, Resources::parse)?.unwrap_or_default();
     let cores =
@@ -65,7 +68,9 @@ pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Res
     let short_elapsed = cells
         .text(Field::Elapsed)
         .filter(|text| text.matches(':').count() == 1 && cells.text(Field::ElapsedRaw).is_none());
-    if let Some(text) = short_elapsed.filter(|_| elapsed != Some(ended_at.seconds_since(started_at))) {
+    let is_borne_out =
+        cells.text(Field::End).is_some() && elapsed == Some(ended_at.seconds_since(started_at));
+    if let Some(text) = short_elapsed.filter(|_| !is_borne_out) {
         return Err(invalid!(
             "Elapsed: {} could be minutes or hours; write it like 1:30:00",
             bursar_domain::quoted(text)
@@ -83,6 +88,7 @@ pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Res
         attempt: count(Field::Attempt)?,
         memory_mib: resources.memory_mib.or(count(Field::MemoryMib)?).or_else(requested_mib),
         billing: resources.billing,
+        billing_millionths: resources.billing_millionths,
         cores,
         gpus: count(Field::Gpus)?
             .or(Some(resources.gpus).filter(|gpus| *gpus > 0))

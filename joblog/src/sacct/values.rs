@@ -37,16 +37,33 @@ pub fn time(text: &str, calendar: &Calendar) -> Result<Option<[Instant; 2]>, Inv
     if is_no_time(text) {
         return Ok(None);
     }
-    match text.parse::<i64>() {
+    // A data frame writes a whole number with a point.
+    match text.strip_suffix(".0").unwrap_or(text).parse::<i64>() {
         Ok(0) => Ok(None),
         // Anything smaller is from before 1973: rather a spreadsheet's day number, or 20260302.
         Ok(seconds @ 100_000_000..) => Ok(Some([Instant::from_unix(seconds)?; 2])),
-        _ if text.contains(':') && text.get(4..5) == Some("/") => {
-            calendar.readings(&text.replacen('/', "-", 2)).map(Some)
-        }
-        _ if text.contains(':') => calendar.readings(text).map(Some),
+        _ if text.contains(':') => calendar
+            .readings(text)
+            .or_else(|cause| in_iso_form(text).and_then(|iso| calendar.readings(&iso).ok()).ok_or(cause))
+            .map(Some),
         _ => Err(invalid!("{} is not a time like 2026-03-02T09:00:00", quoted(text))),
     }
+}
+
+/// A time with the year first as a spreadsheet shows it, such as `2026/3/2 9:00` or `2026-03-02 9:00:00 PM`.
+fn in_iso_form(text: &str) -> Option<String> {
+    let (date, clock) = text.split_once([' ', 'T'])?;
+    let (hour, rest) = clock.trim_start().split_once(':')?;
+    let numbers: Option<Vec<u32>> =
+        date.split(['-', '/', '.']).chain([hour]).map(|part| part.parse().ok()).collect();
+    let [year @ 1_000..=9_999, month, day, hour] = numbers?[..] else { return None };
+    let rest = rest.to_uppercase();
+    let (hour, rest) = match (rest.strip_suffix("AM"), rest.strip_suffix("PM"), hour) {
+        (Some(rest), _, 1..=12) => (hour % 12, rest),
+        (_, Some(rest), 1..=12) => (hour % 12 + 12, rest),
+        _ => (hour, rest.as_str()),
+    };
+    Some(format!("{year}-{month:02}-{day:02}T{hour:02}:{}", rest.trim_end()))
 }
 
 fn is_no_time(text: &str) -> bool {
@@ -91,13 +108,44 @@ pub fn count(text: &str) -> Result<i64, Invalid> {
         Some(whole) if multiple > 1 => (whole, multiple / 2),
         _ => (digits, 0),
     };
-    // A data frame writes 4 as 4.0.
-    let digits = digits
-        .split_once('.')
-        .filter(|(_, fraction)| fraction.bytes().all(|byte| byte == b'0'))
-        .map_or(digits, |(whole, _)| whole);
-    let number = digits.parse::<u32>().map_err(|_| invalid!("{} is not a whole number", quoted(text)))?;
+    let number = digits.parse::<u32>().or_else(|_| formatted_count(digits, text))?;
     Ok(i64::from(number) * multiple + half)
+}
+
+/// As a data frame or a spreadsheet writes it: `4.0`, `2 000` or `1,250,000`.
+fn formatted_count(digits: &str, as_typed: &str) -> Result<u32, Invalid> {
+    let unreadable = || invalid!("{} is not a whole number", quoted(as_typed));
+    let mark = digits.chars().find(|c| !c.is_ascii_digit()).ok_or_else(unreadable)?;
+    let groups: Vec<&str> = digits.split(mark).collect();
+    let is_grouped = !digits.starts_with('0')
+        && (1..=3).contains(&groups[0].len())
+        && groups[1..]
+            .iter()
+            .all(|group| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit()));
+    let plain = match (mark, &groups[..]) {
+        ('.' | ',', [_, _]) if is_grouped => {
+            let (value, thousands) = (quoted(as_typed), groups.concat());
+            return Err(invalid!(
+                "{value} could be {thousands} or a decimal; write a whole number with no point or comma"
+            ));
+        }
+        ('.' | ',' | '\'' | '’' | ' ' | '\u{a0}' | '\u{202f}', _) if is_grouped => groups.concat(),
+        ('.' | ',', [whole, fraction]) if fraction.bytes().all(|byte| byte == b'0') => (*whole).to_owned(),
+        _ => return Err(unreadable()),
+    };
+    plain.parse().map_err(|_| unreadable())
+}
+
+/// Its whole part, and the millionths beyond it. Weights that are not whole give a fraction.
+fn billing(text: &str) -> Result<(i64, Option<i64>), Invalid> {
+    const MILLION: i64 = 1_000_000;
+    match text.parse::<f64>() {
+        Ok(figure) if (0.0..=f64::from(u32::MAX)).contains(&figure) => {
+            let millionths = (figure * 1e6).round() as i64;
+            Ok((millionths / MILLION, Some(millionths % MILLION).filter(|rest| *rest > 0)))
+        }
+        _ => Ok((count(text)?, None)),
+    }
 }
 
 /// `48000M`, `62.50G` or `2T`. With no suffix it is in MiB.
@@ -146,6 +194,7 @@ pub struct Resources {
     pub nodes: Option<i64>,
     pub memory_mib: Option<i64>,
     pub billing: Option<i64>,
+    pub billing_millionths: Option<i64>,
 }
 
 impl Resources {
@@ -161,7 +210,10 @@ impl Resources {
                 "cpu" => resources.cores = Some(count(value)?),
                 "node" => resources.nodes = Some(count(value)?),
                 "mem" => resources.memory_mib = Some(memory_mib(value)?),
-                "billing" => resources.billing = Some(count(value)?),
+                "billing" => {
+                    let (whole, millionths) = billing(value)?;
+                    (resources.billing, resources.billing_millionths) = (Some(whole), millionths);
+                }
                 "gres/gpu" => untyped_gpus = Some(count(value)?),
                 name if name.starts_with("gres/gpu:") => {
                     typed_gpus = typed_gpus.saturating_add(count(value)?)

@@ -9,7 +9,7 @@ const FIXED: &str = include_str!("data/sacct-fixed-width.txt");
 const JOBCOMP: &str = include_str!("data/jobcomp.txt");
 
 /// Each row as "id account cores gpus seconds state", or what else it is.
-fn bills(log: impl AsRef<[u8]>) -> Vec<String> {
+pub fn bills(log: impl AsRef<[u8]>) -> Vec<String> {
     let bill = |row: Row| match row.content {
         Content::Run { reported, .. } => {
             let Reported { account, run, .. } = *reported;
@@ -113,7 +113,7 @@ fn a_bill_that_may_be_wrong_comes_with_a_doubt() {
     let pbs = |more: &str| {
         format!("05/01/2024 09:00:00;E;1;user=ada start=1714564800 exec_host=n/3 end=1714568400 {more}\n")
     };
-    assert!(doubt_of(pbs("Resource_List.mppwidth=64 resources_used.walltime=9")).contains("more cores"));
+    assert!(doubt_of(pbs("Resource_List.ncpus=64 resources_used.walltime=9")).contains("more cores"));
     assert!(doubt_of(pbs("")).contains("no resources_used.walltime"));
     assert!(doubt_of(pbs("resources_used.walltime=9").trim()).contains("no line end"));
     assert_eq!(doubt_of(pbs(&format!("resources_used.walltime=9 {}", "a=\"x ".repeat(200_000)))), "");

@@ -112,6 +112,7 @@ impl Dice {
             is_elapsed_inferred: false,
             memory_mib: Some(cores * 4096),
             billing: None,
+            billing_millionths: None,
             cores,
             gpus: group.gpus,
             nodes: Some((cores + 63) / 64),

@@ -245,6 +245,7 @@ impl JobBody {
             nodes,
             memory_mib,
             billing,
+            billing_millionths: None,
             time_limit_seconds,
             queue,
             qos,
