@@ -70,7 +70,7 @@ pub struct Layout {
 }
 
 fn meaning(name: &str) -> (Option<Field>, Shape) {
-    let (field, shape) = match name.to_lowercase().replace(['_', ' ', '-'], "").as_str() {
+    let (field, shape) = match name.to_lowercase().replace(['_', ' ', '\u{a0}', '-'], "").as_str() {
         "jobid" | "job" => (Field::JobId, Shape::JobId),
         "jobidraw" => (Field::JobIdRaw, Shape::JobId),
         "jobname" | "name" => (Field::JobName, Shape::FreeText),

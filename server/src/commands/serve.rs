@@ -34,7 +34,7 @@ pub async fn serve(
     }
     let portal = Portal::new(bank.clone(), public_url.clone(), mailer.is_some().then(|| wake.clone()))
         .behind_proxy(settings.behind_proxy);
-    if bank.centres().await?.is_empty() {
+    if operator::slugs(bank).await?.is_empty() {
         say(
             "There is no centre yet. Create one with this link, which works once and only until there is one:",
         );
