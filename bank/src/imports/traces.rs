@@ -132,14 +132,15 @@ pub(crate) async fn note_merges(write: &Write, merges: HashMap<RunId, RunId>) ->
 
 /// Those that could put a run back on another account.
 async fn with_versions(read: &Read) -> Result<Vec<Trace>> {
-    load(read, Some(sql!("AND (t.earlier <> '{}' OR t.losers <> '{}')"))).await
+    load(read, Some(sql!("AND (t.earlier <> '{}' OR t.losers <> '{}' OR t.pieces <> '{}')"))).await
 }
 
 /// From now on, an undo that would have put a run on the folded account puts it on the one that was kept.
 pub(crate) async fn note_fold(write: &Write, folded: AccountId, kept: AccountId) -> Result<()> {
     for mut trace in with_versions(write).await? {
         let (mut earlier, mut is_changed) = (trace.earlier(write).await?, false);
-        for version in earlier.values_mut().chain(trace.losers.values_mut()) {
+        let pieces = trace.pieces.values_mut().flatten().map(|record| &mut record.version);
+        for version in earlier.values_mut().chain(trace.losers.values_mut()).chain(pieces) {
             if let Some((account, _)) = version.account.as_mut().filter(|(account, _)| *account == folded) {
                 (*account, is_changed) = (kept, true);
             }
@@ -156,7 +157,8 @@ pub(crate) async fn accounts_awaited(read: &Read) -> Result<HashMap<AccountId, I
     let mut awaited = HashMap::new();
     for trace in with_versions(read).await? {
         let earlier = trace.earlier(read).await?;
-        let versions = earlier.values().chain(trace.losers.values());
+        let pieces = trace.pieces.values().flatten().map(|record| &record.version);
+        let versions = earlier.values().chain(trace.losers.values()).chain(pieces);
         awaited.extend(versions.filter_map(|version| Some((version.account?.0, trace.import))));
     }
     Ok(awaited)

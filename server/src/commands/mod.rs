@@ -76,7 +76,9 @@ pub async fn run(mut arguments: Vec<OsString>) -> Result<()> {
             };
             let bank = match (opened, &command) {
                 (Err(Error::NotFound(_)), BankCommand::Apply { file, .. }) => {
-                    eprintln!("note: the database does not exist yet; without --dry-run it would be created");
+                    terminal::remark(
+                        "note: the database does not exist yet; without --dry-run it would be created",
+                    );
                     let empty = bursar_bank::Throwaway::new(crate::settings::wall_clock()).await?;
                     return apply::apply(empty.bank(), &settings, file, true).await;
                 }
@@ -189,10 +191,10 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
             print(&centre_file::export(&read).await?)?;
             let left_out = centre_file::left_out(&read).await?;
             if !left_out.is_empty() {
-                eprintln!(
+                terminal::remark(format!(
                     "note: the file leaves out {}; bursar backup keeps everything",
                     left_out.join(", ")
-                );
+                ));
             }
             Ok(())
         }

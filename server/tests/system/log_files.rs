@@ -172,3 +172,15 @@ async fn a_table_meets_itself_however_its_ids_and_cluster_are_typed() {
         assert_eq!(used(&site).await, "1 4");
     }
 }
+
+#[tokio::test]
+async fn pieces_stay_with_the_project_that_their_account_was_merged_into() {
+    let site = Site::new("2025-07-01").await;
+    for piece in [(0, 24), (24, 72)] {
+        upload(&site, "", &sacct(&[piece]).replace("optics", "optix")).await;
+    }
+    site.agent_of("root").await.must("POST imported-accounts/optix/fold", json!({"into": "optics"})).await;
+    undo(&site, 1).await;
+    assert_eq!(site.usage(Default::default()).await, ["optics,1,1728000,0,480.00"]);
+    site.assert_verifies().await;
+}

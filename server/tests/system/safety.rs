@@ -111,3 +111,18 @@ async fn a_name_that_resolves_to_a_private_address_is_not_connected_to() {
     page.assert_says(200, &["localhost is at a private address"]);
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
+
+#[tokio::test]
+async fn a_private_provider_that_was_stored_before_the_rule_is_still_fetched() {
+    let (site, listener) = (Site::new("2025-07-01").await, TcpListener::bind("127.0.0.1:0").unwrap());
+    let insert = format!(
+        "INSERT INTO providers (centre_id, name, label, issuer, client_id, scopes, claim_is, admits_newcomers, is_required)
+         SELECT id, 'campus', 'Campus', 'https://{}', 'b', '', 'username', FALSE, FALSE FROM centres",
+        listener.local_addr().unwrap()
+    );
+    site.scratch.tamper(&insert).await.unwrap();
+    let hanging_up = std::thread::spawn(move || listener.accept().is_ok());
+    let page = site.browser_of("root").await.get("/example/admin/providers/campus").await;
+    assert!(page.status == 200 && !page.body.contains("private address"), "{}", page.body);
+    assert!(hanging_up.join().unwrap());
+}
