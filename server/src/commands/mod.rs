@@ -21,7 +21,8 @@ use bursar_bank::outbox::Pick;
 use bursar_bank::stats::{Selection, Study};
 use bursar_bank::usage::{self, UsageQuery};
 use bursar_bank::{
-    Bank, Error, Result, accounts, admission, backups, centre_file, credentials, imports, scheduling, verify,
+    Bank, Error, Result, accounts, admission, backups, centre_file, credentials, imports, preview,
+    scheduling, verify,
 };
 use bursar_domain::counted;
 use clap::{CommandFactory, Parser};
@@ -94,7 +95,11 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
     let read = async || bank.read(&settings.operator(bank).await?).await;
     let write = async || bank.write(&settings.operator(bank).await?).await;
     match command {
-        BankCommand::Adopt(files) => adopt::adopt(write().await?, files).await,
+        BankCommand::Adopt(files) => {
+            let write = write().await?;
+            preview::watch(&write).await?;
+            adopt::adopt(write, files).await
+        }
         BankCommand::Serve { address, metrics_listen } => {
             serve::serve(bank, settings, address.listen, metrics_listen).await
         }
@@ -108,6 +113,7 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
         }
         BankCommand::UndoImport { number, dry_run } => {
             let write = write().await?;
+            preview::watch(&write).await?;
             imports::undo(&write, &number).await?;
             conclude(write, dry_run).await
         }
@@ -214,7 +220,7 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
 
 /// Commits, unless it is a dry run, and prints the changes.
 async fn conclude(write: bursar_bank::Write, dry_run: bool) -> Result<()> {
-    let changes = write.changes();
+    let (changes, balances) = (write.changes(), preview::effects(&write).await?);
     if dry_run {
         terminal::remark("This is a dry run: nothing is changed.");
     } else {
@@ -223,7 +229,8 @@ async fn conclude(write: bursar_bank::Write, dry_run: bool) -> Result<()> {
     if changes.is_empty() {
         terminal::remark("There is nothing to change.");
     }
-    changes.iter().try_for_each(print_line)
+    changes.iter().try_for_each(print_line)?;
+    balances.iter().try_for_each(print_line)
 }
 
 async fn workload(read: &bursar_bank::Read, question: Workload) -> Result<()> {
