@@ -13,6 +13,9 @@ const MOST_LOG_MIB: u64 = 128;
 const MOST_LOG_COLUMNS: usize = 500;
 const MOST_ROWS: usize = 1 << 20;
 
+/// The text that stands for such a cell, which must not pass for an empty one or for 0.
+pub const UNSAVED_FORMULA: &str = "a formula with no saved value";
+
 fn unreadable(cause: impl std::fmt::Display) -> Invalid {
     invalid!("the file cannot be read as xlsx ({cause}); save it as xlsx or CSV")
 }
@@ -25,6 +28,7 @@ pub fn each_cell<Failure: From<Invalid>>(
     mut visit: impl FnMut([usize; 3], Data) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     refuse_bulk(&mut file, most_unpacked_mib)?;
+    let is_uncalculated = asks_to_be_calculated(&mut file)?;
     let mut workbook = Xlsx::new(file).map_err(unreadable)?;
     let visible = workbook
         .sheets_metadata()
@@ -34,14 +38,26 @@ pub fn each_cell<Failure: From<Invalid>>(
         visible.map(|sheet| sheet.name.clone()).take(most_sheets).collect::<Vec<_>>().iter().enumerate()
     {
         let mut cells = workbook.worksheet_cells_reader(name).map_err(unreadable)?;
-        while let Some(cell) = cells.next_cell().map_err(unreadable)? {
-            let ((row, column), data) = (cell.get_position(), Data::from(cell.get_value().clone()));
+        while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(unreadable)? {
+            let ((row, column), mut data) = (cell.pos, Data::from(cell.value));
+            let is_placeholder =
+                is_uncalculated && [Data::Float(0.0), Data::String(String::new())].contains(&data);
+            if cell.formula.is_some() && (data == Data::Empty || is_placeholder) {
+                data = Data::String(UNSAVED_FORMULA.into());
+            }
             if data != Data::Empty {
                 visit([sheet, row as usize, column as usize], data)?;
             }
         }
     }
     Ok(())
+}
+
+/// Libraries that write formulas without working them out set this flag, and some store 0 as each result.
+fn asks_to_be_calculated(file: impl Read + Seek) -> Result<bool, Invalid> {
+    let mut archive = zip::ZipArchive::new(file).map_err(unreadable)?;
+    let settings = archive.by_name("xl/workbook.xml").ok().and_then(|part| io::read_to_string(part).ok());
+    Ok(settings.is_some_and(|xml| xml.contains(r#"fullCalcOnLoad="1""#)))
 }
 
 fn refuse_bulk(file: impl Read + Seek, most_mib: u64) -> Result<(), Invalid> {

@@ -1,11 +1,11 @@
 //! Finding the grid in a sheet: its header, its names and its amounts.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use bursar_domain::{Invalid, Name, QuarterHeading, invalid, quoted};
+use bursar_domain::{Amount, Currency, Invalid, Name, QuarterHeading, invalid, quoted};
 
 use super::{Entry, Grid};
-use crate::sheet::{Notation, Row, Sheet};
+use crate::sheet::{Notation, Row, Scale, Sheet};
 
 /// Titles and notes above the header.
 const MOST_LINES_ABOVE: usize = 50;
@@ -14,13 +14,14 @@ pub struct Reading {
     pub entries: Vec<Entry>,
     /// Lines that have no place in the grid. With any, nothing may be changed.
     pub faults: Vec<String>,
-    /// Columns of figures that are of no quarter, and were left out.
+    /// It tells of amounts that were multiplied, and of columns of figures that were left out.
     pub warning: Option<String>,
 }
 
-/// An empty cell under a quarter is 0. Accounts and quarters that the sheet does not have stay as they are.
+/// Empty cells, and accounts and quarters that the sheet does not have, stay as they are.
 pub fn read_sheet(grid: &Grid, sheet: &Sheet) -> Result<Reading, Invalid> {
-    let header = header_of(sheet);
+    let currency = &grid.budget.allocation.currency;
+    let header = header_of(sheet, currency);
     let rows = &sheet.rows[header.map_or(0, |index| index + 1)..];
     let header = header.map(|index| &sheet.rows[index]);
     let name_column = name_column(grid, rows)?;
@@ -28,7 +29,12 @@ pub fn read_sheet(grid: &Grid, sheet: &Sheet) -> Result<Reading, Invalid> {
         Some(header) => under_header(grid, header, rows)?,
         None => in_order(grid, rows, name_column)?,
     };
-    let currency = &grid.budget.allocation.currency;
+    let scales = scales(grid, sheet, header, name_column, &columns)?;
+    let may_hold_units = |column: usize| {
+        let heading = Name::key_of(header.map_or("", |header| header.text(column)));
+        column != name_column && ["", "unit", "units", "currency"].contains(&heading.as_str())
+    };
+    let mut multiplied = BTreeMap::<&str, BTreeSet<usize>>::new();
     let notation = Notation::of(
         sheet,
         currency,
@@ -44,7 +50,7 @@ pub fn read_sheet(grid: &Grid, sheet: &Sheet) -> Result<Reading, Invalid> {
                 row.filled().take_while(|(column, _)| *column <= name_column).any(|(_, text)| is_total(text));
             if !is_total
                 && columns.iter().any(|(column, _)| {
-                    has_digit(row.text(*column)) && QuarterHeading::read(row.text(*column)).is_none()
+                    has_digit(row.text(*column)) && quarter_in(row.text(*column), currency).is_none()
                 })
             {
                 fault(match name {
@@ -64,10 +70,27 @@ pub fn read_sheet(grid: &Grid, sheet: &Sheet) -> Result<Reading, Invalid> {
             continue;
         } else if row.filled().any(|(column, text)| column >= width && has_digit(text)) {
             fault("it has more figures than there are columns".into());
+        } else if sheet.is_spaced && header.is_some() && (2..width).contains(&row.cells.len()) {
+            fault("it has fewer cells than the header, and spaces do not show which are empty; put commas or tabs between the cells".into());
         }
-        for (column, quarter) in &columns {
-            let Some(cell) = row.cells.get(*column) else { continue };
-            entries.push(match notation.amount(cell) {
+        let of_row = row
+            .filled()
+            .filter(|(column, _)| may_hold_units(*column))
+            .find_map(|(_, text)| Scale::of_cell(text, currency));
+        for ((column, quarter), scale) in columns.iter().zip(&scales) {
+            let is_unfunded = grid.lines[line].cells[*quarter] == Amount::ZERO;
+            let Some(cell) = row
+                .cells
+                .get(*column)
+                .filter(|cell| !(cell.text.is_empty() || (is_unfunded && cell.is_dash())))
+            else {
+                continue;
+            };
+            let scale = of_row.or(*scale).unwrap_or_default();
+            if let Some(words) = scale.in_words() {
+                multiplied.entry(words).or_default().insert(*quarter);
+            }
+            entries.push(match notation.amount(cell, scale) {
                 Ok(amount) => grid.entry(line, *quarter, super::typed(amount)),
                 Err(cause) => Entry { fault: Some(cause.0), ..grid.entry(line, *quarter, cell.text.clone()) },
             });
@@ -85,9 +108,52 @@ pub fn read_sheet(grid: &Grid, sheet: &Sheet) -> Result<Reading, Invalid> {
         .filter(is_lost)
         .map(|(_, heading)| quoted(heading))
         .collect();
-    let warning = (!lost.is_empty())
+    let lost = (!lost.is_empty())
         .then(|| format!("These columns are of no quarter, and were left out: {}.", lost.join(", ")));
-    Ok(Reading { entries, faults, warning })
+    let multiplied = multiplied.iter().map(|(words, quarters)| {
+        let names: Vec<String> =
+            quarters.iter().map(|quarter| grid.quarters[*quarter].fiscal.to_string()).collect();
+        format!("The sheet gives amounts in {words} of {currency} for {}.", names.join(", "))
+    });
+    let warnings: Vec<String> = multiplied.chain(lost).collect();
+    Ok(Reading { entries, faults, warning: (!warnings.is_empty()).then(|| warnings.join(" ")) })
+}
+
+/// For each column of amounts, the unit that its heading names, or else a note above or below it, or any other note.
+fn scales(
+    grid: &Grid,
+    sheet: &Sheet,
+    header: Option<&Row>,
+    name_column: usize,
+    columns: &[(usize, usize)],
+) -> Result<Vec<Option<Scale>>, Invalid> {
+    let currency = &grid.budget.allocation.currency;
+    let is_note = |row: &&Row| {
+        header.is_none_or(|header| header.line != row.line)
+            && grid.line_of(row.text(name_column)).is_none()
+            && !is_total(row.text(name_column))
+    };
+    let notes = || sheet.rows.iter().filter(is_note);
+    let whole = |row: &Row| row.filled().map(|(_, text)| text).collect::<Vec<_>>().join(" ");
+    let mut texts =
+        header.map(|header| header.text(name_column).to_owned()).into_iter().chain(notes().map(whole));
+    let of_all = texts.find_map(|text| Scale::of_note(&text, currency));
+    let of_column = |(column, _): &(usize, usize)| {
+        let heading = header.map(|header| {
+            Scale::of_heading(header.text(*column), currency)
+                .map_err(|cause| invalid!("line {}: {cause}", header.line))
+        });
+        let has_no_figure = |row: &&Row| !row.filled().any(|(_, text)| has_digit(text));
+        let noted =
+            || notes().filter(has_no_figure).find_map(|row| Scale::of_cell(row.text(*column), currency));
+        Ok(heading.transpose()?.flatten().or_else(noted).or(of_all))
+    };
+    columns.iter().map(of_column).collect()
+}
+
+/// A heading may name a unit too.
+fn quarter_in(text: &str, currency: &Currency) -> Option<QuarterHeading> {
+    QuarterHeading::read(text).or_else(|| QuarterHeading::read(&Scale::strip_from(text, currency)))
 }
 
 fn encoding_advice<'a>(texts: impl IntoIterator<Item = &'a str>) -> &'static str {
@@ -109,9 +175,9 @@ fn is_total(text: &str) -> bool {
 }
 
 /// The row with the most quarters in it. A title may name one too, but then stands alone.
-fn header_of(sheet: &Sheet) -> Option<usize> {
+fn header_of(sheet: &Sheet, currency: &Currency) -> Option<usize> {
     let count = |row: &Row| {
-        row.filled().filter(|(column, text)| *column > 0 && QuarterHeading::read(text).is_some()).count()
+        row.filled().filter(|(column, text)| *column > 0 && quarter_in(text, currency).is_some()).count()
     };
     let counts = sheet.rows.iter().take(MOST_LINES_ABOVE).map(count).enumerate();
     counts
@@ -141,9 +207,9 @@ fn headings(grid: &Grid) -> String {
 /// Each column of the sheet that is of a quarter, with that quarter.
 fn under_header(grid: &Grid, header: &Row, rows: &[Row]) -> Result<Vec<(usize, usize)>, Invalid> {
     let mut columns: Vec<(usize, usize)> = Vec::new();
-    for (column, text, heading) in
-        header.filled().filter_map(|(column, text)| Some((column, text, QuarterHeading::read(text)?)))
-    {
+    for (column, text, heading) in header.filled().filter_map(|(column, text)| {
+        Some((column, text, quarter_in(text, &grid.budget.allocation.currency)?))
+    }) {
         let meant: Vec<usize> =
             (0..grid.quarters.len()).filter(|index| heading.means(grid.quarters[*index].fiscal)).collect();
         let cause = match meant[..] {

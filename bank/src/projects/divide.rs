@@ -5,7 +5,7 @@ use bursar_domain::{Amount, Currency, Name, parse_count, quoted};
 
 use super::{Member, members, set_cap};
 use crate::accounts::Account;
-use crate::sheet::{Notation, Sheet};
+use crate::sheet::{Notation, Scale, Sheet};
 use crate::table::{Cell, Kind, Table};
 use crate::{Error, Result, Write, row};
 
@@ -63,6 +63,12 @@ fn listed<'a>(
         !row.text(1).starts_with(|c: char| !c.is_alphabetic())
             && !members.iter().any(|member| member.username == row.text(0))
     };
+    let above = || sheet.rows.iter().take_while(is_heading);
+    let heading = above().last().map_or("", |row| row.text(1));
+    let is_percent = heading.contains('%') || heading.to_lowercase().contains("percent");
+    let note = above().flat_map(|row| row.filled()).find_map(|(_, text)| Scale::of_note(text, currency));
+    let scale =
+        if is_percent { None } else { Scale::of_heading(heading, currency).map_err(|cause| cause.0)? };
     for row in sheet.rows.iter().skip_while(is_heading) {
         let at = |cause: String| format!("line {}: {cause}", row.line);
         let member =
@@ -73,10 +79,10 @@ fn listed<'a>(
         } else if caps.iter().any(|(capped, _)| capped.id == member.id) {
             return Err(at(format!("{} is on a line above too", member.username)));
         }
-        let limit = match row.text(1).strip_suffix('%') {
+        let limit = match row.text(1).strip_suffix('%').or(is_percent.then(|| row.text(1))) {
             Some(percent) => parse_count(percent.trim(), 0..=100)
                 .map(|percent| Limit::Percent(percent.try_into().unwrap_or(0))),
-            None => notation.amount(&row.cells[1]).map(Limit::Amount),
+            None => notation.amount(&row.cells[1], scale.or(note).unwrap_or_default()).map(Limit::Amount),
         };
         caps.push((member, limit.map_err(|cause| at(cause.0))?));
     }

@@ -1,11 +1,13 @@
 //! Cells as people paste or save them: parted by tabs, semicolons or commas, or in an xlsx file.
 
 mod notation;
+mod unit;
 mod xlsx;
 
-use bursar_domain::{Invalid, grouped, invalid};
+use bursar_domain::{Currency, Invalid, grouped, invalid};
 
 pub(crate) use notation::Notation;
+pub(crate) use unit::Scale;
 
 pub const MOST_BYTES: usize = 1 << 20;
 const MOST_ROWS: usize = 5_000;
@@ -16,6 +18,8 @@ pub struct Sheet {
     /// None is empty.
     pub(crate) rows: Vec<Row>,
     has_semicolons: bool,
+    /// Its cells are parted by spaces, so it cannot show an empty one.
+    pub(crate) is_spaced: bool,
 }
 
 #[derive(Debug)]
@@ -48,7 +52,7 @@ impl Sheet {
         if bytes.len() > MOST_BYTES {
             return Err(invalid!("the file is over the limit of 1 MiB"));
         } else if bytes.starts_with(b"PK\x03\x04") {
-            return xlsx::rows(bytes).map(|rows| Self { rows, has_semicolons: false });
+            return xlsx::rows(bytes).map(|rows| Self { rows, has_semicolons: false, is_spaced: false });
         }
         match encoding_rs::UTF_8.decode(bytes).0 {
             text if text.contains('\0') => {
@@ -69,10 +73,19 @@ impl Sheet {
         if sheet.rows.iter().all(is_typed) && !text.contains(['\t', ';']) {
             for row in &mut sheet.rows {
                 let line = row.cells.iter().map(|cell| cell.text.as_str()).collect::<Vec<_>>().join(",");
-                row.cells = line.split_whitespace().take(MOST_COLUMNS).map(Cell::of_text).collect();
+                row.cells = spaced(&line);
             }
+            sheet.is_spaced = true;
         }
         Ok(sheet)
+    }
+
+    /// For a reader that finds its header and its mark by itself.
+    pub(crate) fn cells_of_line(line: &str, mark: u8) -> Vec<String> {
+        let mut reader =
+            csv::ReaderBuilder::new().has_headers(false).delimiter(mark).from_reader(line.as_bytes());
+        let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
+        record.iter().map(|cell| cell.trim().trim_matches('"').to_owned()).collect()
     }
 
     pub(crate) fn delimited(text: &str) -> Result<Self, Invalid> {
@@ -97,14 +110,33 @@ impl Sheet {
                 rows.push(row);
             }
         }
-        Ok(Self { rows, has_semicolons: delimiter == b';' })
+        Ok(Self { rows, has_semicolons: delimiter == b';', is_spaced: false })
     }
 }
 
 impl Cell {
+    /// Spreadsheets show 0 like this, and people type it for nothing.
+    pub fn is_dash(&self) -> bool {
+        ["-", "–", "—"].contains(&self.text.trim_start_matches(['$', '€', '£']).trim())
+    }
+
     fn of_text(text: &str) -> Self {
         Self { text: text.trim().to_owned(), is_number: false }
     }
+}
+
+/// A unit, and what is in brackets, belongs to the word before it.
+fn spaced(line: &str) -> Vec<Cell> {
+    let mut cells = Vec::<Cell>::new();
+    for word in line.split_whitespace().take(MOST_COLUMNS) {
+        let is_unit = word == "%" || Scale::of_cell(word, &Currency::su()).is_some();
+        let is_open = |last: &Cell| last.text.rfind(['(', '[']) > last.text.rfind([')', ']']);
+        match cells.last_mut().filter(|last| is_unit || word.starts_with(['(', '[']) || is_open(last)) {
+            Some(last) => last.text = format!("{} {word}", last.text),
+            None => cells.push(Cell::of_text(word)),
+        }
+    }
+    cells
 }
 
 /// Of a row and a column that are counted from 0.

@@ -1,8 +1,10 @@
 //! How a sheet writes its amounts. `1.234` is read by what the sheet's other amounts show, and never by a guess.
 
 use bursar_domain::{Amount, Currency, Invalid, invalid, quoted};
+use bursar_joblog::workbook::UNSAVED_FORMULA;
+use rust_decimal::Decimal;
 
-use super::{Cell, Sheet};
+use super::{Cell, Scale, Sheet};
 
 pub(crate) struct Notation {
     /// In lower case.
@@ -71,14 +73,24 @@ impl Notation {
         (bare[..bare.len() - multiple.len()].trim_end().to_owned(), multiple)
     }
 
-    /// An empty cell is 0, and so is a dash.
-    pub fn amount(&self, cell: &Cell) -> Result<Amount, Invalid> {
+    /// `scale` is that of its column, for a cell that names no unit of its own.
+    pub fn amount(&self, cell: &Cell, scale: Scale) -> Result<Amount, Invalid> {
         let (digits, multiple) = self.parts(&cell.text);
+        let has_unit = !multiple.is_empty() || cell.text.to_lowercase().contains(&self.currency);
+        let multiple = if has_unit { multiple } else { scale.letter() };
         if cell.is_number {
-            return cell.text.parse();
-        } else if cell.text.is_empty() || (multiple.is_empty() && ["-", "–", "—"].contains(&digits.as_str()))
-        {
-            return Ok(Amount::ZERO);
+            // A formula's result has more places than an amount keeps.
+            let number =
+                cell.text.parse::<Decimal>().ok().and_then(|number| number.checked_mul(scale.times().into()));
+            return number
+                .map_or(cell.text.clone(), |number| number.round_dp(5).normalize().to_string())
+                .parse();
+        } else if cell.text == UNSAVED_FORMULA {
+            return Err(invalid!(
+                "it is {UNSAVED_FORMULA}; open the file in a spreadsheet program and save it again"
+            ));
+        } else if cell.is_dash() {
+            return Err(invalid!("a dash could mean 0 or no change; write 0, or leave it out"));
         }
         let decimal = match (mark_of(&digits), &self.proven[..]) {
             (Mark::None, _) => '.',

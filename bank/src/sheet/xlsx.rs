@@ -14,11 +14,7 @@ pub(super) fn rows(bytes: &[u8]) -> Result<Vec<Row>, Invalid> {
     let mut rows = Vec::<Row>::new();
     workbook::each_cell(Cursor::new(bytes), MOST_UNPACKED_MIB, 1, |[_, index, column], data| {
         let cell = match data {
-            // A formula's result has more places than an amount keeps.
-            Data::Float(number) => Cell {
-                text: format!("{number:.5}").trim_end_matches('0').trim_end_matches('.').into(),
-                is_number: true,
-            },
+            Data::Float(number) => Cell { text: number.to_string(), is_number: true },
             Data::DateTime(_) => Cell::of_text("a date"),
             other => Cell::of_text(&other.to_string()),
         };

@@ -5,10 +5,10 @@ use serde_json::json;
 use crate::browser::Browser;
 use crate::site::{Site, grant, job};
 
-const GRID: &str = "/example/departments/physics/grid";
+pub const GRID: &str = "/example/departments/physics/grid";
 
 /// Physics has 100,000 SU for 2025, two projects and a sub-department.
-async fn centre() -> (Site, Browser) {
+pub async fn centre() -> (Site, Browser) {
     let site = Site::new("2025-04-11").await;
     let tables = "[[people]]\nusername = 'wen'\n[[people]]\nusername = 'sub'
         [[departments]]\nname = 'physics'\nofficers = ['wen']\n[[departments]]\nname = 'astro'\nparent = 'physics'
@@ -20,7 +20,7 @@ async fn centre() -> (Site, Browser) {
     (site, officer)
 }
 
-async fn cells(officer: &mut Browser) -> Vec<String> {
+pub async fn cells(officer: &mut Browser) -> Vec<String> {
     let rows = officer.rows("departments/physics/grid", "account 2025-Q2 2025-Q3").await;
     rows.iter().map(|row| row.replace(".0 ", " ").trim_end_matches(".0").to_owned()).collect()
 }
@@ -122,7 +122,7 @@ async fn only_what_is_unspent_is_taken_back_or_moved() {
     let refusal =
         officer.refusal("PUT departments/physics/grid", json!({"sheet": "name,Q2\noptics,200"})).await;
     assert!(refusal.contains("only 700.00 SU of it is neither spent"), "{refusal}");
-    officer.must("PUT departments/physics/grid", json!({"sheet": "name,Q2,Q3\noptics,900,"})).await;
+    officer.must("PUT departments/physics/grid", json!({"sheet": "name,Q2,Q3\noptics,900,0"})).await;
     officer
         .must(
             "POST allocations/optics-2025-Q2/moves",
