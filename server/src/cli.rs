@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use bursar_bank::adoption::Unit;
 use bursar_bank::credentials::TOKEN_DAYS;
 use bursar_bank::stats::FIGURES;
 use bursar_bank::usage::By;
@@ -246,9 +247,12 @@ pub struct Adopt {
     /// The file that sacctmgr dump writes
     #[arg(long, value_name = "FILE", required_unless_present = "balances")]
     pub dump: Option<PathBuf>,
-    /// What gbalance prints; they are taken as of now
+    /// What gbalance or mam-balance prints; they are taken as of now
     #[arg(long, value_name = "FILE")]
     pub balances: Option<PathBuf>,
+    /// The unit of the balances [default: whole numbers are seconds, and two decimal places hours]
+    #[arg(long, requires = "balances", value_parser = PossibleValuesParser::new(Unit::VARIANTS).try_map(|unit| unit.parse::<Unit>()))]
+    pub unit: Option<Unit>,
     /// The PI of accounts that have no coordinator
     #[arg(long, value_name = "USERNAME")]
     pub pi: Option<Name>,

@@ -3,7 +3,7 @@
 use bursar_bank::Result;
 use bursar_bank::adoption::{self, Adoption};
 
-use super::{Care, Deed, Doing, USUAL, Verb, run};
+use super::{Care, Deed, Doing, Done, USUAL, Verb, run};
 use crate::form::{Control, Field};
 
 pub(super) static ALL: &[&Deed] = &[&ADOPT];
@@ -11,7 +11,10 @@ pub(super) static ALL: &[&Deed] = &[&ADOPT];
 const DUMP: Field = Field::new("dump", "Accounts, members and limits", Control::Lines)
     .hint("Paste the file that sacctmgr dump CLUSTER writes.");
 const BALANCES: Field = Field::new("balances", "Opening balances", Control::Lines)
-    .hint("Paste what gbalance prints. They are taken as of now.");
+    .hint("Paste what gbalance or mam-balance prints. They are taken as of now.");
+const UNITS: [(&str, &str); 3] = [("", "Automatic"), ("seconds", "CPU-seconds"), ("hours", "CPU-hours")];
+const UNIT: Field = Field::new("unit", "Unit of the balances", Control::OneOf(&UNITS))
+    .hint("By default, whole numbers are seconds and those with two decimal places are hours.");
 const PI: Field = Field::new("pi", "PI of accounts with no coordinator", Control::Name)
     .hint("A username, perhaps your own. Each can be changed later.");
 const FROM: Field = Field::new("from", "Limits count from", Control::Day)
@@ -22,27 +25,29 @@ const THROUGH: Field = Field::new("through", "Funds last through", Control::Day)
 pub static ADOPT: Deed = Deed {
     label: "Bring them over",
     title: "Bring accounts from Slurm or Gold",
-    about: "Accounts become projects and departments, their limits grants, and users' limits caps. Nothing is removed.",
+    about: "Accounts become projects and departments, their limits allocations and budgets, and users' limits caps. Nothing is removed.",
     call: (Verb::Post, "/adoption"),
     page: "/admin/adoption",
-    fields: &[DUMP, BALANCES, PI, FROM, THROUGH],
+    fields: &[DUMP, BALANCES, UNIT, PI, FROM, THROUGH],
     care: Care::Once,
     run: run!(adopt),
     ..USUAL
 };
 
-async fn adopt(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
+async fn adopt(Doing { write, form, .. }: Doing<'_>) -> Result<Done> {
     let [dump, balances] =
         [DUMP, BALANCES].map(|field| form.filled(field.name).map(|_| form.as_typed(field.name).as_bytes()));
-    adoption::adopt(
+    let report = adoption::adopt(
         write,
         Adoption {
             dump,
             balances,
+            unit: form.given(&UNIT)?,
             pi: form.given(&PI)?,
             from: form.needed(&FROM)?,
             through: form.needed(&THROUGH)?,
         },
     )
-    .await
+    .await?;
+    Ok(Done { warning: (!report.is_empty()).then(|| report.join("\n")), ..Done::default() })
 }

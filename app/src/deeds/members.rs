@@ -1,12 +1,12 @@
 //! What a PI or manager decides: members, their default accounts and their caps.
 
-use bursar_bank::projects::{self, Division, Enrolment};
+use bursar_bank::projects::{self, Division, Enrolment, Roster};
 use bursar_bank::{Error, Result, centres, people};
 use bursar_domain::access::{Action, Role};
 use bursar_domain::admission::caps::Limit;
 
 use super::funding::CURRENCY;
-use super::{Care, Deed, Doing, Done, Needs, USUAL, Verb, run};
+use super::{Care, Deed, Doing, Done, Intent, Needs, USUAL, Verb, run};
 use crate::form::{Control, Field, Options};
 use crate::{letters, listings};
 
@@ -18,6 +18,13 @@ const BY_A_MANAGER: Deed =
 const ROSTER: Field = Field::new("roster", "People", Control::Lines)
     .hint("One on each line: a username, a mail address or both, and perhaps a name. Columns pasted from a spreadsheet work too.")
     .required();
+const USERNAME_COLUMN: Field =
+    Field::new("username_column", "Column of usernames", Control::Among(Options::RosterColumns))
+        .hint("A heading of the list, or (none) to take usernames from the email addresses.");
+const NAME_COLUMN: Field =
+    Field::new("name_column", "Column of names", Control::Among(Options::RosterColumns));
+const EMAIL_COLUMN: Field =
+    Field::new("email_column", "Column of email addresses", Control::Among(Options::RosterColumns));
 const ROLE: Field = Field::new(
     "role",
     "Role",
@@ -35,7 +42,7 @@ pub static ENROL: Deed = Deed {
     about: "They can run jobs on it at once. Nobody is removed, so a changed roster can be pasted again.",
     call: (Verb::Post, "/projects/{name}/members"),
     page: "/projects/{name}/add-members",
-    fields: &[ROSTER, ROLE, AS_DEFAULT, INVITE],
+    fields: &[ROSTER, USERNAME_COLUMN, NAME_COLUMN, EMAIL_COLUMN, ROLE, AS_DEFAULT, INVITE],
     care: Care::Reviewed,
     subject: Some(&listings::PROJECTS),
     run: run!(enrol),
@@ -44,8 +51,17 @@ pub static ENROL: Deed = Deed {
 
 async fn enrol(doing: Doing<'_>) -> Result<Done> {
     let (account, form) = (doing.account().await?, doing.form);
+    let wishes = [USERNAME_COLUMN, NAME_COLUMN, EMAIL_COLUMN].map(|field| form.filled(field.name));
+    let roster = Roster::read(form.as_typed(ROSTER.name), wishes)
+        .map_err(|cause| Error::in_field(ROSTER.name, cause))?;
+    let advice = if matches!(doing.intent, Intent::Put) {
+        ""
+    } else {
+        " To read other columns, choose \"Change it\"."
+    };
+    let warning = (!roster.remarks.is_empty()).then(|| roster.remarks.join(" ") + advice);
     let enrolment = Enrolment {
-        roster: form.as_typed(ROSTER.name).parse().map_err(|cause| Error::in_field(ROSTER.name, cause))?,
+        roster,
         role: form.given(&ROLE)?.unwrap_or(Role::Member),
         is_default: form.is_on(&AS_DEFAULT),
         invitation: letters::invitation(doing.portal, doing.write, Some(&account))
@@ -53,7 +69,7 @@ async fn enrol(doing: Doing<'_>) -> Result<Done> {
     };
     let table = projects::enrol(doing.write, &account, enrolment).await?;
     let notice = format!("Everyone on the list ({}) is now a member of {}.", table.rows.len(), account.name);
-    Ok(Done { table: Some(table), notice: Some(notice), ..Done::default() })
+    Ok(Done { table: Some(table), notice: Some(notice), warning, ..Done::default() })
 }
 
 pub static SET_ROLE: Deed = Deed {
@@ -103,8 +119,10 @@ const MEMBER: Field = Field::new("member", "Who", Control::Among(Options::Member
     .hint("A member's own cap takes the place of that for everyone.");
 const AMOUNT: Field = Field::new("amount", "Amount", Control::Amount)
     .hint("Such as 5,000 or 5k. A cap at what they have spent stops their next job.");
-const PERCENT: Field = Field::new("percent", "Or a percentage of the funds", Control::Whole(0, 100))
-    .hint("With neither, there is no cap on them.");
+const PERCENT: Field = Field::new("percent", "Or a percentage of the funds", Control::Whole(0, 100));
+const EXEMPT: Field = Field::new("exempt", "Or let this member spend with no cap", Control::Flag).hint(
+    "The cap for everyone then does not hold for them. In the API, giving no amount or percentage does the same.",
+);
 const PERIODS: [(&str, &str); 3] =
     [("allocation", "In all, while the funds last"), ("quarter", "Each quarter"), ("month", "Each month")];
 const PER: Field = Field::new("per", "Counted", Control::OneOf(&PERIODS));
@@ -115,10 +133,10 @@ pub static CAP: Deed = Deed {
     about: "A cap bounds what one member is charged and has held. It sets nothing aside, and stops no job that is running.",
     call: (Verb::Put, "/projects/{name}/caps"),
     page: "/projects/{name}/cap",
-    fields: &[MEMBER, AMOUNT, PERCENT, CURRENCY, PER],
+    fields: &[MEMBER, AMOUNT, PERCENT, EXEMPT, CURRENCY, PER],
     subject: Some(&listings::CAPS),
     keys: &["member", "currency"],
-    suggested: &["amount", "per"],
+    suggested: &["amount", "percent", "per"],
     run: run!(cap),
     ..BY_A_MANAGER
 };
@@ -131,6 +149,22 @@ async fn cap(doing: Doing<'_>) -> Result<()> {
         }
         (amount, percent) => amount.map(Limit::Amount).or(percent.map(Limit::Percent)),
     };
+    let refusal = match (limit, form.is_on(&EXEMPT)) {
+        (Some(_), true) => {
+            Some((EXEMPT, "a member with no cap has no amount or percentage; clear one or the other"))
+        }
+        (None, true) if form.filled(MEMBER.name).is_none() => {
+            Some((MEMBER, "choose the member who is to have no cap"))
+        }
+        (None, false) if !matches!(doing.intent, Intent::Put) => Some((
+            AMOUNT,
+            "enter an amount or a percentage. To remove a cap, choose Remove in the list of caps",
+        )),
+        _ => None,
+    };
+    if let Some((field, cause)) = refusal {
+        return Err(Error::in_field(field.name, cause));
+    }
     let currency = centres::currency(doing.write, form.filled(CURRENCY.name)).await?;
     projects::set_cap(
         doing.write,

@@ -2,10 +2,10 @@
 
 use std::str::FromStr;
 
+use bursar_bank::adoption::Unit;
 use bursar_bank::budgets::Fill;
 use bursar_bank::credentials;
 use bursar_bank::people::Cadence;
-use bursar_bank::projects::Roster;
 use bursar_bank::providers::ClaimIs;
 use bursar_bank::requests::ReportBy;
 use bursar_bank::stats::{By, Interval, Measure, Shape};
@@ -83,6 +83,8 @@ pub enum Options {
     Accounts,
     /// Of the person in the address.
     TheirAccounts,
+    /// The headings of the roster in the form.
+    RosterColumns,
 }
 
 impl Field {
@@ -147,8 +149,8 @@ macro_rules! typed {
 }
 
 typed! {
-    Name, Slug, Title, Email, Amount, Currency, Roster, Weekly => str::parse;
-    Basis, Mode, Per, AtEnd, Role, ClaimIs, credentials::Kind, Fill, ReportBy, Measure, By, Interval, Shape, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
+    Name, Slug, Title, Email, Amount, Currency, Weekly => str::parse;
+    Basis, Mode, Per, AtEnd, Role, ClaimIs, credentials::Kind, Unit, Fill, ReportBy, Measure, By, Interval, Shape, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
     String => |text: &str| Ok(text.to_owned());
     Date => parse_day;
     Calendar => Calendar::in_zone;

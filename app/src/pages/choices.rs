@@ -79,6 +79,11 @@ pub async fn control(read: &Read, form: &Form, field: &Field) -> Result<AnyView>
             };
             (Some("Everyone"), members.iter().map(choice).collect())
         }
+        Options::RosterColumns => {
+            let mut headings = plain(projects::Roster::headings(form.as_typed("roster")));
+            headings.extend((!headings.is_empty()).then(|| (projects::NO_COLUMN.into(), "None".into())));
+            (Some("Automatic"), headings)
+        }
         Options::Budgets => {
             let own = accounts::find(read, project).await?.id;
             let budgets =

@@ -126,10 +126,10 @@ pub async fn enrol(
     let mut membership = Membership::to_manage(write, account).await?;
     refuse_other_roles(role)?;
     let mut change = Change::to("project", &account.name, false);
-    for line in roster.0.iter_mut().filter(|line| line.is_guessed) {
+    for line in roster.lines.iter_mut().filter(|line| line.is_guessed) {
         line.username = owner_of_address(write, line).await?;
     }
-    let usernames: Vec<&Name> = roster.0.iter().map(|line| &line.username).collect();
+    let usernames: Vec<&Name> = roster.lines.iter().map(|line| &line.username).collect();
     let (people, created) = people::find_or_create(write, &usernames).await?;
     let columns = [
         ("username", "Username", Kind::Text),
@@ -138,7 +138,7 @@ pub async fn enrol(
         ("outcome", "What happens", Kind::Prose),
     ];
     let mut table = Table::new("The roster", write.calendar(), columns);
-    for Line { username, full_name, email, .. } in roster.0 {
+    for Line { username, full_name, email, .. } in roster.lines {
         let before = &people[&username.key()];
         people::refuse_removed("roster", before)?;
         let has_name = full_name.is_some();
@@ -149,6 +149,7 @@ pub async fn enrol(
         let person =
             people::take_details_from_sponsor(write, before, membership.project, full_name, email.clone())
                 .await?;
+        let is_raised = membership.role_of(person.id) == Some(Role::Member) && role == Role::Manager;
         membership.raise(&person, role, &mut change).await?;
         let keeps_default = is_default && !people::may_replace_default(write, &person);
         if is_default && !keeps_default {
@@ -159,6 +160,7 @@ pub async fn enrol(
             (_, true) => "added, new to the centre",
             _ => "added",
         }];
+        outcome.extend(is_raised.then_some("now a manager"));
         outcome.extend(keeps_default.then_some("keeps their default account"));
         if email.is_some() && !person.email.as_deref().is_some_and(is_typed) {
             outcome.push("keeps the centre's record of their address");

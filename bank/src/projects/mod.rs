@@ -22,7 +22,7 @@ pub use members::{Enrolment, Member, enrol, members, remove_member, set_role};
 pub(crate) use members::{member, merge_members};
 pub use overview::{Overview, overview};
 pub use portfolio::{Portfolio, Summary, portfolio};
-pub use roster::Roster;
+pub use roster::{NO_COLUMN, Roster, Wishes};
 
 use sea_orm::ColumnTrait;
 

@@ -19,13 +19,18 @@ fn read(path: &PathBuf) -> Result<Vec<u8>> {
     if size as u64 > MOST_BYTES { Err(in_file(path, "it is over the limit of 64 MiB")) } else { Ok(bytes) }
 }
 
-pub async fn adopt(write: Write, Adopt { dump, balances, pi, from, through, dry_run }: Adopt) -> Result<()> {
+pub async fn adopt(
+    write: Write,
+    Adopt { dump, balances, unit, pi, from, through, dry_run }: Adopt,
+) -> Result<()> {
     let (dump, balances) = (dump.as_ref().map(read).transpose()?, balances.as_ref().map(read).transpose()?);
     let from = from.unwrap_or(write.today());
-    adoption::adopt(
+    let report = adoption::adopt(
         &write,
-        Adoption { dump: dump.as_deref(), balances: balances.as_deref(), pi, from, through },
+        Adoption { dump: dump.as_deref(), balances: balances.as_deref(), unit, pi, from, through },
     )
     .await?;
-    conclude(write, dry_run).await
+    conclude(write, dry_run).await?;
+    report.iter().for_each(crate::terminal::remark);
+    Ok(())
 }

@@ -126,7 +126,7 @@ async fn accounts_come_from_slurm_and_balances_from_gold() {
     assert_eq!(admin.rows("people/dee/roles", "account role").await, ["waves pi"]);
     assert_eq!(site.available(None).await, ["tides 1.50", "waves 100.00"]);
     let balances = "$ gbalance\r\nId Name     Amount Reserved Balance CreditLimit Available\r\n-- -------- ------ -------- ------- ----------- ---------\r\n\
-        33 waves     10800     3600    7200           0      7200\r\n34 waves-hi   1.50     0.00    1.50        2.00      3.50\r\n35 tides -5 0 -5 0 -5\r\n";
+        33 waves     10800     3600    7200           0      7200\r\n34 waves-hi   5400        0    5400        7200     12600\r\n35 tides 0 0 0 0 0\r\n";
     admin.must("POST adoption", body(json!({"dump": null, "balances": balances}))).await;
     assert_eq!(site.available(None).await, ["tides 0.00", "waves 2.00", "waves-hi 3.50"]);
     site.import(&[job(1, "dee", "waves", NOW, 1)]).await;
