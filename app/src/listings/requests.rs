@@ -125,7 +125,7 @@ pub static COMMENTS: Listing = Listing {
 pub static REVIEWS: Listing = Listing {
     summary: "A request's reviews, for those who may read them",
     path: "/requests/{request}/reviews",
-    columns: "username state score recommended scores remarks for_applicant",
+    columns: "username state score recommended scores remarks for_applicant note",
     filters: &[],
     run: listing!(ask, whole => requests::reviews_table(ask.read, &ask.request().await?)),
 };

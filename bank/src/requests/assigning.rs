@@ -43,7 +43,7 @@ async fn give(write: &Write, request: &Request, reviewer: &Person) -> Result<()>
 pub async fn possible_reviewers(read: &Read, request: &Request) -> Result<Vec<Person>> {
     request.require(request.rights.decide, true)?;
     let members = committees::members(read, request.row.addressee_id).await?.into_iter().map(|(id, _)| id);
-    let free = members.filter(|id| !request.recused.contains(id) && request.review_by(Some(*id)).is_none());
+    let free = members.filter(|id| !request.recused.contains(id) && !request.has_reviewer(*id));
     let mut people: Vec<Person> = people::by_ids(read, free.collect()).await?.into_values().collect();
     people.sort_by(|one, other| one.username.cmp(&other.username));
     Ok(people)
@@ -82,7 +82,7 @@ pub async fn assign(write: &Write, request: &Request, reviewer: Reviewer<'_>, po
             field,
             format!("{} is the applicant, is on the project or has declared a conflict", reviewer.username),
         ));
-    } else if request.review_by(Some(reviewer.id)).is_some() {
+    } else if request.has_reviewer(reviewer.id) {
         return Ok(());
     }
     give(write, request, &reviewer).await?;
@@ -113,14 +113,12 @@ pub async fn unassign(write: &Write, request: &Request, username: &str) -> Resul
     let person = people::by_username(write, username).await?.map(|person| person.id);
     let owed = request.review_by(person).filter(|review| review.opinion.is_none() && !review.row.is_conflict);
     let owed = owed.ok_or_else(|| Error::Conflict(format!("{} owes no review of it", quoted(username))))?;
-    sql!(
-        "DELETE FROM reviews WHERE centre_id = ? AND request_id = ? AND person_id = ?",
-        write.centre.id,
-        request.id,
-        person
-    )
-    .run(write.db())
-    .await?;
+    if owed.outdated.is_some() {
+        write.save(Model { due_at: None, ..owed.row.clone() }).await?;
+    } else {
+        let delete = "DELETE FROM reviews WHERE centre_id = ? AND request_id = ? AND person_id = ?";
+        sql!(delete, write.centre.id, request.id, person).run(write.db()).await?;
+    }
     write.record(request.change(format!("taken from {}", owed.reviewer.username)).confidential());
     note_progress(write, request.id).await.map(drop)
 }
@@ -158,7 +156,7 @@ pub async fn share_out(write: &Write, docket: &Docket, each: usize, post: Post<'
         let mut free: Vec<PersonId> = loads
             .keys()
             .copied()
-            .filter(|id| !request.recused.contains(id) && request.review_by(Some(*id)).is_none())
+            .filter(|id| !request.recused.contains(id) && !request.has_reviewer(*id))
             .collect();
         free.sort_by_key(|person| loads[person]);
         let wanted = each.saturating_sub(request.counted_reviews().count());

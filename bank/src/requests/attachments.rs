@@ -3,16 +3,52 @@
 use bursar_domain::{AttachmentId, Title};
 
 use super::Request;
+use crate::db::Sql;
 use crate::table::{Cell, Kind, Link, Table};
 use crate::{Error, Read, Result, Write, row};
 
 pub const MOST_ATTACHMENT_BYTES: usize = 10 << 20;
 const MOST_ATTACHMENTS: usize = 10;
 
+const ADDED: &str = "added";
+const REMOVED: &str = "removed";
+
+/// What the applicant adds to or removes from a returned request is hidden from others until it is submitted.
+fn seen_in(read: &Read, request: &Request) -> Sql {
+    let hidden = if request.rights.amend { REMOVED } else { ADDED };
+    sql!(
+        "WHERE centre_id = ? AND request_id = ? AND COALESCE(pending, '') <> ?",
+        read.centre.id,
+        request.id,
+        hidden
+    )
+}
+
 async fn all(read: &Read, request: &Request) -> Result<Vec<(AttachmentId, String, i64)>> {
-    let query =
-        "SELECT id, name, bytes FROM attachments WHERE centre_id = ? AND request_id = ? ORDER BY name";
-    sql!(query, read.centre.id, request.id).values(read.db()).await
+    let query = sql!("SELECT id, name, bytes FROM attachments").then(seen_in(read, request));
+    query.then(sql!("ORDER BY name")).values(read.db()).await
+}
+
+/// A file that has been submitted stays for those who judge the request, until it is submitted again.
+async fn remove(write: &Write, request: &Request, name: &str) -> Result<()> {
+    let named = || seen_in(write, request).then(sql!("AND name = ?", name));
+    if request.submitted_at.is_some() {
+        let hide = sql!("UPDATE attachments SET pending = ?", REMOVED).then(named());
+        hide.then(sql!("AND pending IS NULL")).run(write.db()).await?;
+    }
+    sql!("DELETE FROM attachments").then(named()).run(write.db()).await.map(drop)
+}
+
+/// Makes the applicant's files those of the request.
+pub(super) async fn submit(write: &Write, request: &Request) -> Result<()> {
+    let own = || sql!("WHERE centre_id = ? AND request_id = ? AND pending =", write.centre.id, request.id);
+    sql!("DELETE FROM attachments").then(own()).then(sql!("?", REMOVED)).run(write.db()).await?;
+    sql!("UPDATE attachments SET pending = NULL")
+        .then(own())
+        .then(sql!("?", ADDED))
+        .run(write.db())
+        .await
+        .map(drop)
 }
 
 /// It replaces one of the same name.
@@ -40,39 +76,30 @@ pub async fn attach(write: &Write, request: &Request, name: &str, content: Vec<u
         AttachmentId(write.next_id("attachments").await?),
         i64::try_from(content.len()).map_err(Error::internal)?,
     );
-    sql!(
-        "DELETE FROM attachments WHERE centre_id = ? AND request_id = ? AND name = ?",
-        centre,
-        request.id,
-        name.as_str()
-    )
-    .run(write.db())
-    .await?;
-    let insert =
-        "INSERT INTO attachments (centre_id, id, request_id, name, bytes, content) VALUES (?, ?, ?, ?, ?, ?)";
-    sql!(insert, centre, id, request.id, name.as_str(), bytes, content).run(write.db()).await?;
+    remove(write, request, name.as_str()).await?;
+    let pending = request.submitted_at.map(|_| ADDED.to_owned());
+    let insert = "INSERT INTO attachments (centre_id, id, request_id, name, bytes, content, pending) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    sql!(insert, centre, id, request.id, name.as_str(), bytes, content, pending).run(write.db()).await?;
     write.record(request.change(format!("{name} attached")).confidential());
     Ok(id)
 }
 
 pub async fn detach(write: &Write, request: &Request, number: &str) -> Result<()> {
     request.require(request.rights.amend, request.state.is_with_applicant())?;
-    let (id, name, _) = all(write, request)
+    let (_, name, _) = all(write, request)
         .await?
         .into_iter()
         .find(|(id, ..)| id.0.to_string() == number)
         .ok_or_else(Error::no_such_page)?;
     write.record(request.change(format!("{name} removed")).confidential());
-    sql!("DELETE FROM attachments WHERE centre_id = ? AND id = ?", write.centre.id, id)
-        .run(write.db())
-        .await
-        .map(drop)
+    remove(write, request, &name).await
 }
 
 /// Its name and content.
 pub async fn attachment(read: &Read, request: &Request, number: &str) -> Result<(String, Vec<u8>)> {
-    let query = "SELECT name, content FROM attachments WHERE centre_id = ? AND request_id = ? AND id = ?";
-    sql!(query, read.centre.id, request.id, number.parse::<i64>().unwrap_or(0))
+    sql!("SELECT name, content FROM attachments")
+        .then(seen_in(read, request))
+        .then(sql!("AND id = ?", number.parse::<i64>().unwrap_or(0)))
         .first(read.db())
         .await?
         .ok_or_else(Error::no_such_page)

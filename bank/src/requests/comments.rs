@@ -59,7 +59,9 @@ pub async fn comment(
         Voice::ToApplicant => {
             tell(write, post, &request.applicant, Event::Commented(&text), &[request]).await
         }
-        Voice::Applicant => tell_deciders(write, post, request, Event::Commented(&text)).await,
+        Voice::Applicant => {
+            tell_deciders(write, post, &request.as_submitted()?, Event::Commented(&text)).await
+        }
         Voice::Internal => Ok(()),
     }
 }

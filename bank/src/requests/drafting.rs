@@ -151,6 +151,7 @@ pub async fn begin(write: &Write, project: Option<&str>, draft: Draft) -> Result
         round_id: None,
         state: State::Draft,
         proposal: String::new(),
+        amendment: None,
         decision: None,
         award_id: None,
         submitted_at: None,
@@ -164,24 +165,8 @@ pub async fn begin(write: &Write, project: Option<&str>, draft: Draft) -> Result
 pub async fn edit(write: &Write, request: &Request, draft: Draft) -> Result<Request> {
     request.require(request.rights.amend, request.state.is_with_applicant())?;
     write.record(request.change("saved").confidential());
-    let saved =
-        save(write, request.row.clone(), request.proposal.clone(), own_project(write, request).await?, draft)
-            .await?;
-    let (old, new) = (&request.proposal, &saved.proposal);
-    // What was said of a smaller or another request does not hold for this one.
-    if new.amount > old.amount
-        || (new.kind, &new.currency, new.to_extend) != (old.kind, &old.currency, old.to_extend)
-    {
-        sql!(
-            "UPDATE reviews SET opinion = NULL WHERE centre_id = ? AND request_id = ?",
-            write.centre.id,
-            request.id
-        )
-        .run(write.db())
-        .await?;
-        return by_id(write, request.id).await;
-    }
-    Ok(saved)
+    save(write, request.row.clone(), request.proposal.clone(), own_project(write, request).await?, draft)
+        .await
 }
 
 async fn own_project(read: &Read, request: &Request) -> Result<Option<Project>> {
@@ -267,7 +252,11 @@ async fn save(
         .range(Some(new.from), Some(new.through))
         .map_err(|why| Error::in_field("through", why))?;
     let id = row.id;
-    write.save(Model { proposal: to_json(&new)?, ..row }).await?;
+    match row.submitted_at {
+        Some(_) => row.amendment = Some(to_json(&new)?),
+        None => row.proposal = to_json(&new)?,
+    }
+    write.save(row).await?;
     by_id(write, id).await
 }
 
@@ -294,9 +283,18 @@ pub async fn submit(write: &Write, request: &Request, post: Post<'_>) -> Result<
         _ => round_to_join(write, request).await?,
     };
     let (state, submitted_at) = (request.undecided_state(), request.submitted_at.or(Some(write.now)));
+    let (old, new) = (request.as_submitted()?.proposal, &request.proposal);
+    let (round_id, proposal) = (round.map(|round| round.id), to_json(new)?);
     write
-        .save(Model { state, submitted_at, round_id: round.map(|round| round.id), ..request.row.clone() })
+        .save(Model { state, submitted_at, round_id, proposal, amendment: None, ..request.row.clone() })
         .await?;
+    super::attachments::submit(write, request).await?;
+    // What was said of a smaller or another request does not hold for this one.
+    if new.amount > old.amount
+        || (new.kind, &new.currency, new.to_extend) != (old.kind, &old.currency, old.to_extend)
+    {
+        super::reviews::outdate(write, request).await?;
+    }
     write.record(request.change(format!("submitted to {}", request.addressee())));
     let request = by_id(write, request.id).await?;
     tell(write, post, &request.applicant, Event::Received, &[&request]).await?;
@@ -393,6 +391,7 @@ pub async fn withdraw(write: &Write, request: &Request, post: Post<'_>) -> Resul
         .map(drop);
     }
     write.record(request.change("withdrawn"));
+    let request = &request.as_submitted()?;
     for review in request.counted_reviews().filter(|review| review.opinion.is_none()).collect::<Vec<_>>() {
         tell(write, post, &review.reviewer, Event::Withdrawn, &[request]).await?;
     }

@@ -16,6 +16,8 @@ pub struct Model {
     pub round_id: Option<RoundId>,
     pub state: State,
     pub proposal: String,
+    /// What the applicant has made of the proposal since it was returned.
+    pub amendment: Option<String>,
     pub decision: Option<String>,
     pub award_id: Option<AllocationId>,
     pub submitted_at: Option<Instant>,

@@ -48,6 +48,7 @@ use reviews::Review;
 pub struct Request {
     pub id: RequestId,
     pub state: State,
+    /// Those who may amend it get their changes too, and all others what was submitted.
     pub proposal: Proposal,
     pub applicant: Person,
     /// The name of the committee or department.
@@ -82,6 +83,16 @@ impl Request {
             || format!("the budget officers of {}", self.to),
             |committee| committee.title().to_owned(),
         )
+    }
+
+    /// Without the changes that its applicant has not submitted.
+    fn as_submitted(&self) -> Result<Self> {
+        Ok(Self { proposal: from_json(&self.row.proposal)?, ..self.clone() })
+    }
+
+    /// They have given a review or owe one.
+    fn has_reviewer(&self, person: PersonId) -> bool {
+        self.counted_reviews().any(|review| review.reviewer.id == person)
     }
 
     fn review_by(&self, person: Option<PersonId>) -> Option<&Review> {
@@ -249,6 +260,9 @@ async fn load(read: &Read, condition: Sql) -> Result<Vec<Request>> {
             .max()
             .filter(|end| request.committee.is_none() && *end > read.now);
         request.rights = read.actor().rights(request.ties(reader));
+        if let Some(amendment) = request.row.amendment.as_deref().filter(|_| request.rights.amend) {
+            request.proposal = from_json(amendment)?;
+        }
         if request.state == State::Decided && !request.rights.read_reviews && !request.rights.decide {
             (request.state, request.decision) = (request.undecided_state(), None);
         }

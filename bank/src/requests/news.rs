@@ -120,7 +120,8 @@ pub async fn remind(write: &Write, post: Post<'_>) -> Result<i64> {
             written += 1;
         }
     }
-    let owing = "AND id IN (SELECT request_id FROM reviews WHERE centre_id = ? AND opinion IS NULL AND NOT is_reminded AND due_at <= ?)";
+    let owing =
+        "AND id IN (SELECT request_id FROM reviews WHERE centre_id = ? AND NOT is_reminded AND due_at <= ?)";
     let requests =
         load(write, in_states(&[State::InReview]).then(sql!(owing, write.centre.id, soon))).await?;
     let mut owed: BTreeMap<(PersonId, Instant), (&Person, Vec<&Request>)> = BTreeMap::new();

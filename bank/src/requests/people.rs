@@ -13,7 +13,9 @@ use crate::{Result, Write};
 pub(crate) async fn release(write: &Write, person: PersonId) -> Result<()> {
     let delete =
         "DELETE FROM reviews WHERE centre_id = ? AND person_id = ? AND opinion IS NULL AND NOT is_conflict";
-    sql!(delete, write.centre.id, person).run(write.db()).await.map(drop)
+    sql!(delete, write.centre.id, person).run(write.db()).await?;
+    let written = "UPDATE reviews SET due_at = NULL WHERE centre_id = ? AND person_id = ?";
+    sql!(written, write.centre.id, person).run(write.db()).await.map(drop)
 }
 
 /// Of two rows on one request, a conflict stands, and then a review that was given.
@@ -59,11 +61,12 @@ pub(crate) async fn forget(write: &Write, person: PersonId, scrubber: &Scrubber)
         to_json(&value)
     };
     let requests = sql!("SELECT * FROM requests WHERE centre_id = ?", centre)
-        .then(scrubber.mentioned_in("proposal || COALESCE(decision, '')"));
+        .then(scrubber.mentioned_in("proposal || COALESCE(amendment, '') || COALESCE(decision, '')"));
     for row in requests.rows::<Model>(write.db()).await? {
         write
             .save(Model {
                 proposal: clean(&row.proposal)?,
+                amendment: row.amendment.as_deref().map(clean).transpose()?,
                 decision: row.decision.as_deref().map(clean).transpose()?,
                 ..row
             })

@@ -13,13 +13,26 @@ use super::{Request, note_progress, prose};
 use crate::db::{Sql, from_json, to_json};
 use crate::people::{self, Person};
 use crate::table::{Cell, Kind, Table};
-use crate::{Error, Read, Result, Write, row};
+use crate::{Error, Read, Result, Write, committees, row};
 
 #[derive(Debug, Clone)]
 pub(super) struct Review {
     pub row: Model,
     pub reviewer: Person,
     pub opinion: Option<Opinion>,
+    /// What they wrote before the request came back larger or of another kind. It no longer counts.
+    pub outdated: Option<Opinion>,
+}
+
+impl Review {
+    /// They reviewed an earlier version, and are not asked to review this one.
+    fn is_excused(&self) -> bool {
+        self.outdated.is_some() && self.row.due_at.is_none()
+    }
+
+    fn last_written(&self) -> Option<&Opinion> {
+        self.opinion.as_ref().or(self.outdated.as_ref())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +44,8 @@ pub struct Opinion {
     pub remarks: String,
     pub for_applicant: String,
     pub written_at: Instant,
+    #[serde(default)]
+    is_outdated: bool,
 }
 
 fn mean(numbers: impl Iterator<Item = Decimal>) -> Option<Decimal> {
@@ -54,9 +69,10 @@ pub(super) async fn load(read: &Read, requests: Vec<RequestId>) -> Result<HashMa
     let people = people::by_ids(read, rows.iter().map(|row| row.person_id).collect()).await?;
     let mut reviews: HashMap<RequestId, Vec<Review>> = HashMap::new();
     for row in rows {
-        let (reviewer, opinion) =
-            (people[&row.person_id].clone(), row.opinion.as_deref().map(from_json).transpose()?);
-        reviews.entry(row.request_id).or_default().push(Review { row, reviewer, opinion });
+        let (reviewer, mut opinion) =
+            (people[&row.person_id].clone(), row.opinion.as_deref().map(from_json::<Opinion>).transpose()?);
+        let outdated = opinion.take_if(|opinion| opinion.is_outdated);
+        reviews.entry(row.request_id).or_default().push(Review { row, reviewer, opinion, outdated });
     }
     Ok(reviews)
 }
@@ -64,7 +80,9 @@ pub(super) async fn load(read: &Read, requests: Vec<RequestId>) -> Result<HashMa
 impl Request {
     /// Given or owed. That of someone who has since been recused does not count.
     pub(super) fn counted_reviews(&self) -> impl Iterator<Item = &Review> {
-        self.reviews.iter().filter(|review| !self.recused.contains(&review.reviewer.id))
+        self.reviews
+            .iter()
+            .filter(|review| !self.recused.contains(&review.reviewer.id) && !review.is_excused())
     }
 
     pub(super) fn opinions(&self) -> impl Iterator<Item = &Opinion> {
@@ -93,6 +111,11 @@ impl Request {
 
     pub fn own_opinion(&self) -> Option<&Opinion> {
         self.review_by(self.reader)?.opinion.as_ref()
+    }
+
+    /// It may be of an earlier version of the request.
+    pub fn own_last_opinion(&self) -> Option<&Opinion> {
+        self.review_by(self.reader)?.last_written()
     }
 
     /// When the reader's review is due, if they have been given it to do and it is still wanted.
@@ -142,6 +165,7 @@ pub async fn review(
         scores: criteria.iter().cloned().zip(scores).collect(),
         recommended: recommended.unwrap_or(request.proposal.amount),
         written_at: write.now,
+        is_outdated: false,
         remarks: prose("remarks", remarks)?,
         for_applicant: prose("for_applicant", for_applicant)?,
     };
@@ -155,6 +179,20 @@ pub async fn review(
         tell_deciders(write, post, &after, Event::Reviewed).await?;
     }
     Ok(())
+}
+
+/// The reviews that were given are owed again, by those who are still reviewers. Their text stays.
+pub(super) async fn outdate(write: &Write, request: &Request) -> Result<()> {
+    let members = committees::members(write, request.row.addressee_id).await?;
+    for Review { row, opinion, .. } in &request.reviews {
+        let Some(opinion) = opinion.clone() else { continue };
+        let is_member = members.iter().any(|(person, _)| *person == row.person_id);
+        let opinion = Some(to_json(&Opinion { is_outdated: true, ..opinion })?);
+        write
+            .save(Model { opinion, due_at: row.due_at.or(is_member.then_some(write.now)), ..row.clone() })
+            .await?;
+    }
+    note_progress(write, request.id).await.map(drop)
 }
 
 /// It cannot be taken back. A decision that is a draft goes with it, if it may have been theirs.
@@ -187,9 +225,10 @@ pub fn reviews_table(read: &Read, request: &Request) -> Table {
         ("scores", "By criterion", Kind::Prose),
         ("remarks", "For the committee", Kind::Prose),
         ("for_applicant", "For the applicant", Kind::Prose),
+        ("note", "Note", Kind::Prose),
     ];
     let (mut table, rights) = (Table::new("Reviews", read.calendar(), columns), request.rights);
-    for Review { row, reviewer, opinion } in
+    for review @ Review { row, reviewer, opinion, outdated } in
         request.reviews.iter().filter(|_| rights.read_reviews || rights.decide)
     {
         let is_recused = request.recused.contains(&row.person_id);
@@ -197,10 +236,12 @@ pub fn reviews_table(read: &Read, request: &Request) -> Table {
             "recused"
         } else if opinion.is_some() {
             "given"
+        } else if review.is_excused() {
+            "outdated"
         } else {
             "owed"
         };
-        let opinion = opinion.as_ref().filter(|_| rights.read_reviews && !is_recused);
+        let opinion = review.last_written().filter(|_| rights.read_reviews && !is_recused);
         let said = |text: fn(&Opinion) -> String| opinion.map(text).filter(|text| !text.is_empty());
         table.rows.push(row![
             reviewer.username.as_str(),
@@ -215,6 +256,9 @@ pub fn reviews_table(read: &Read, request: &Request) -> Table {
                 .join("\n")),
             said(|opinion| opinion.remarks.clone()),
             said(|opinion| opinion.for_applicant.clone()),
+            opinion
+                .and(outdated.as_ref())
+                .map(|_| "This is about an earlier version of the request, and does not count."),
         ]);
     }
     table

@@ -8,6 +8,7 @@ use leptos::prelude::*;
 
 use super::list::{owed, reviews_left};
 use super::show::{self, RequestPath};
+use crate::components::Notice;
 use crate::deeds::judging::{FOR_APPLICANT, RECOMMENDED, REMARKS, REVIEW, SCORES_GIVEN};
 use crate::form::Form;
 use crate::problem::Answer;
@@ -20,7 +21,7 @@ fn criteria(request: &Request) -> impl Iterator<Item = (String, &String)> {
 
 /// With the reader's own review, if they have given one.
 pub fn stored(request: &Request) -> Form {
-    let Some(opinion) = request.own_opinion() else { return Form::default() };
+    let Some(opinion) = request.own_last_opinion() else { return Form::default() };
     let score = |(name, criterion): (String, &String)| {
         Some((name, opinion.scores.iter().find(|(own, _)| own == criterion)?.1.to_string()))
     };
@@ -75,6 +76,9 @@ pub fn card(request: &Request, form: &Form, open: &[Request]) -> AnyView {
             <div class="card-top"><h2>"Your review"</h2><span class="meta">{reviews_left(open)}</span></div>
             {form.error_summary()}
             <p class="hint" id=SCORES_GIVEN.name>"1 is the worst, and 5 the best. You see the other reviews once you have given yours."</p>
+            {(request.own_last_opinion() != request.own_opinion()).then(|| view! {
+                <Notice>"The request has changed since you wrote this review. Check it, and save it again."</Notice>
+            })}
             {criteria(request).map(criterion).collect_view()}
             {request.proposal.to_extend.is_none().then(|| form.input(&RECOMMENDED))}
             {form.input(&REMARKS)}
