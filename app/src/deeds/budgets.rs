@@ -18,7 +18,7 @@ pub(super) static ALL: &[&Deed] = &[&GRID, &TAKE_BACK, &MOVE, &SET_AT_END];
 pub(crate) const BUDGET: Field =
     Field::new("budget", "Budget", Control::Text).hint("Its key. By default it is the one in force.");
 pub(crate) const SHEET: Field = Field::new("sheet", "Paste from a spreadsheet", Control::Lines)
-    .hint("A line for each project or person: its name, then an amount for each quarter. A header like Q1, Q2 says which.");
+    .hint("A line for each project or person: its name, then an amount for each quarter. A header like Q1, Q2 says which. An empty cell changes nothing.");
 const FILLS: [(&str, &str); 3] =
     [("evenly", "Split evenly"), ("by-use", "Split by last year's use"), ("last-year", "Copy last year")];
 pub(crate) const FILL: Field = Field::new("fill", "How", Control::OneOf(&FILLS));
@@ -26,6 +26,14 @@ pub(crate) const FIRST: Field = Field::new("first_quarter", "From", Control::Tex
 pub(crate) const LAST: Field = Field::new("last_quarter", "Through", Control::Text);
 pub(crate) const TOTAL: Field =
     Field::new("total", "Amount to split", Control::Amount).hint("By default all there is.");
+const ENDINGS: [(&str, &str); 4] = match AT_END.control {
+    Control::OneOf(&[first, second, third]) => [("", "As before (a new cell returns)"), first, second, third],
+    _ => panic!("a part has three ways to end"),
+};
+pub(crate) const ENDING: Field = Field {
+    control: Control::OneOf(&ENDINGS),
+    ..AT_END.hint("This holds for all that is in the cells that change.")
+};
 
 pub static GRID: Deed = Deed {
     label: "Make the parts",
@@ -33,7 +41,7 @@ pub static GRID: Deed = Deed {
     about: "Give a sheet, or say how to fill the grid. Each cell becomes what is given, and the others stay.",
     call: (Verb::Put, "/departments/{name}/grid"),
     page: "/departments/{name}/grid",
-    fields: &[BUDGET, SHEET, FILL, FIRST, LAST, TOTAL, AT_END],
+    fields: &[BUDGET, SHEET, FILL, FIRST, LAST, TOTAL, ENDING],
     care: Care::Reviewed,
     needs: Needs::To(Action::Subdivide),
     opens: OpensOn::OwnPage,
@@ -84,7 +92,7 @@ pub(crate) async fn apply(
     entries: &mut [Entry],
     form: &Form,
 ) -> Result<Done> {
-    let table = budgets::apply(write, grid, entries, form.given(&AT_END)?).await?;
+    let table = budgets::apply(write, grid, entries, form.given(&ENDING)?).await?;
     Ok(Done { table: Some(table), ..Done::default() })
 }
 

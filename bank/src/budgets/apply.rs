@@ -21,7 +21,8 @@ struct Step {
     returns: Vec<(Pot, Amount)>,
 }
 
-/// Returns the cells that changed. If any is wrong, it gets its fault, and the first is the error.
+/// `at_end` is for all that the changed cells hold; without it, each keeps its own. Returns the cells that changed.
+/// If any is wrong, it gets its fault, and the first is the error.
 pub async fn apply(
     write: &mut Write,
     grid: &Grid,
@@ -59,6 +60,9 @@ pub async fn apply(
     }
     take_back(write, grid, &steps).await?;
     let starts = give(write, grid, &steps, at_end).await?;
+    if let Some(at_end) = at_end {
+        set_ends(write, grid, &steps, at_end).await?;
+    }
     let columns = [
         ("account", "Account", table::Kind::Text),
         ("quarter", "Quarter", table::Kind::Text),
@@ -178,12 +182,37 @@ async fn give(write: &mut Write, grid: &Grid, steps: &[Step], at_end: Option<AtE
             currency: budget.currency.clone(),
             parent: Some(budget.key.parse()?),
             made: Some(write.today()),
-            at_end,
+            at_end: at_end
+                .or(line.parts[step.quarter].iter().rev().find_map(|part| end_of(&part.allocation))),
             ..part
         };
         funder.grant(&account_of(&write, grid, line).await?, part).await?;
     }
     funder.finish(REASON).await.map(|()| starts)
+}
+
+fn end_of(part: &Allocation) -> Option<AtEnd> {
+    match part.kind {
+        Kind::Part { at_end, .. } if !part.is_cancelled() => Some(at_end),
+        _ => None,
+    }
+}
+
+/// For the parts that the cells had before.
+async fn set_ends(write: &Write, grid: &Grid, steps: &[Step], at_end: AtEnd) -> Result<()> {
+    let (mut funder, ids) = (Funder::new(write), |step: &Step| {
+        grid.lines[step.line].parts[step.quarter].iter().map(|part| part.allocation.id).collect::<Vec<_>>()
+    });
+    for id in steps.iter().flat_map(ids).collect::<Vec<_>>() {
+        if let Some(part) = funding::with_id(write, id).await?
+            && let Kind::Part { parent, leaves_at, .. } = part.kind
+            && part.period.end > write.now
+            && !part.is_cancelled()
+        {
+            funder.amend(Allocation { kind: Kind::Part { parent, leaves_at, at_end }, ..part }).await?;
+        }
+    }
+    funder.finish(REASON).await
 }
 
 /// Parts of the quarter that is under way begin with it if the budget had the funds then, and otherwise today.

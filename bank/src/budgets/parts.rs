@@ -8,7 +8,7 @@ use super::grid::PLACES;
 use crate::accounts::{self, Account};
 use crate::funding::{self, Funder, Grant, Movement, Side};
 use crate::table::{self, Cell, Table};
-use crate::{Error, Read, Result, Write, ledger, row};
+use crate::{Change, Error, Read, Result, Write, ledger, row};
 
 pub(super) const REASON: &str = "a budget was divided";
 
@@ -103,9 +103,9 @@ pub async fn take_back(write: &Write, key: &str, amount: Option<Amount>, reason:
     }
     let mut funder = Funder::new(write);
     Taking { write, account: &account, budget: &budget }
-        .take(&mut funder, &pot, amount, Some(reason))
+        .take(&mut funder, &pot, amount, Some(reason.clone()))
         .await?;
-    funder.finish(REASON).await
+    funder.finish(reason.as_str()).await
 }
 
 /// To a part of the other account that is in force. What has not begun becomes a part of its own, on the same terms.
@@ -113,7 +113,7 @@ pub async fn move_part(write: &Write, key: &str, to: &Account, amount: Amount, r
     let (from, part, budget) = own_part(write, key).await?.ok_or_else(Error::no_such_page)?;
     let (currency, (first, last)) = (part.currency.clone(), funding::days_of(part.period, write.calendar()));
     if let (Kind::Part { at_end, .. }, Some(last), true) = (&part.kind, last, part.period.start > write.now) {
-        take_back(write, key, Some(amount), reason).await?;
+        take_back(write, key, Some(amount), reason.clone()).await?;
         let grant = Grant::of_su(funding::fresh_key(write, &to.name, first).await?, amount, first, last);
         let mut funder = Funder::new(write);
         funder
@@ -128,7 +128,12 @@ pub async fn move_part(write: &Write, key: &str, to: &Account, amount: Amount, r
                 },
             )
             .await?;
-        return funder.finish(REASON).await;
+        write.record(Change::event(
+            "account",
+            &to.name,
+            format!("{} {} moved from {}: {reason}", amount.in_units(), part.currency, part.key),
+        ));
+        return funder.finish(reason.as_str()).await;
     }
     let (from, to) = (
         Some(Side { account: &from, allocation: Some(&part.key) }),
@@ -182,6 +187,11 @@ impl Taking<'_> {
         if own.period.start > self.write.now
             || (reason.is_none() && is_plain && amount.to_places(PLACES)? == amount)
         {
+            if let Some(reason) = reason {
+                let details =
+                    format!("{} {} taken back from {}: {reason}", amount.in_units(), own.currency, own.key);
+                self.write.record(Change::event("account", &self.account.name, details));
+            }
             return funder
                 .amend(Allocation { amount: own.amount.minus(amount)?.or_zero_if_negative(), ..own.clone() })
                 .await;

@@ -11,8 +11,7 @@ use leptos::prelude::*;
 use super::{FILE, Office, field_names};
 use crate::components::{Notice, before_and_after};
 use crate::deeds::Done;
-use crate::deeds::budgets::{BUDGET, FILL, FIRST, LAST, SHEET, TOTAL};
-use crate::deeds::funding::AT_END;
+use crate::deeds::budgets::{BUDGET, ENDING, FILL, FIRST, LAST, SHEET, TOTAL};
 use crate::form::Form;
 use crate::phrases::as_sentence;
 use crate::table::{self, Browsing};
@@ -127,7 +126,7 @@ fn cells(grid: &Grid, form: &Form, entries: &[Entry]) -> Result<AnyView> {
                 </tr></tfoot>
             </table>
         </div>
-        <div class="filters">{form.input(&AT_END)}<button class="button" name="step" value="cells">"Review the grid"</button></div>
+        <div class="filters">{form.input(&ENDING)}<button class="button" name="step" value="cells">"Review the grid"</button></div>
     };
     Ok(view.into_any())
 }
@@ -147,7 +146,7 @@ pub fn review(
     let changed = done.table.as_ref().filter(|table| !table.rows.is_empty());
     let fresh = Form::new([
         (BUDGET.name, grid.budget.allocation.key.clone()),
-        (AT_END.name, form.text(AT_END.name).to_owned()),
+        (ENDING.name, form.text(ENDING.name).to_owned()),
     ])?;
     let view = view! {
         <form class="card" method="post">
@@ -159,7 +158,7 @@ pub fn review(
             {warning.map(|warning| view! { <Notice>{warning}</Notice> })}
             {fresh.hidden(&[BUDGET.name])}
             {entries.iter().filter(|entry| entry.typed != budgets::typed(entry.was)).map(carried).collect_view()}
-            <div class="filters">{fresh.input(&AT_END)}</div>
+            <div class="filters">{fresh.input(&ENDING)}</div>
             <p class="actions">
                 {changed.map(|_| view! { <button class="button" name="step" value="confirm">"Make the parts"</button> })}
                 <button class="button quiet" name="step" value="change">"Change it"</button>
