@@ -2,11 +2,13 @@
 
 use bursar_bank::Result;
 use bursar_bank::committees::{self, Declaration, RoundDeclaration};
+use bursar_domain::Name;
 use bursar_domain::access::Action;
 
+use super::clusters::keys_in;
 use super::departments::USERNAME;
 use super::{Deed, Doing, Done, Needs, USUAL, Verb, refuse_existing, run};
-use crate::form::{Control, Field, Options};
+use crate::form::{Control, Field, Form, Options};
 use crate::listings;
 
 pub(super) static ALL: &[&Deed] = &[&ADD, &EDIT, &APPOINT, &DISMISS, &ROUND];
@@ -86,11 +88,15 @@ pub static APPOINT: Deed = Deed {
     call: (Verb::Put, "/committees/{name}/people"),
     page: "/committees/{name}/appoint",
     fields: &[USERNAME, ROLE],
+    subject: Some(&listings::COMMITTEE_PEOPLE),
+    keys: &["username"],
     run: run!(appoint),
     ..BY_THE_CHAIR
 };
 
-async fn appoint(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
+async fn appoint(doing: Doing<'_>) -> Result<()> {
+    doing.refuse_unmeant_appointment().await?;
+    let Doing { write, form, .. } = doing;
     committees::set_role(
         write,
         form.text("name"),
@@ -127,7 +133,7 @@ const REVIEWS_DUE: Field = Field::new("reviews_due", "Last day for reviews", Con
 pub static ROUND: Deed = Deed {
     label: "Save the round",
     title: "A round of {name}",
-    about: "Requests that are submitted while it is open join it. It replaces a round of the same name.",
+    about: "Requests that are submitted while it is open join it. A call of the API replaces the round of its name.",
     call: (Verb::Put, "/committees/{name}/rounds"),
     page: "/committees/{name}/round",
     fields: &[ROUND_NAME, POOL, OPENS, DEADLINE, REVIEWS_DUE],
@@ -137,7 +143,8 @@ pub static ROUND: Deed = Deed {
     ..BY_THE_CHAIR
 };
 
-async fn round(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
+async fn round(doing: Doing<'_>) -> Result<()> {
+    let (write, form) = (&*doing.write, doing.form);
     let wanted = RoundDeclaration {
         name: form.needed(&ROUND_NAME)?,
         pool: form.needed(&POOL)?,
@@ -145,5 +152,12 @@ async fn round(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
         deadline: form.needed(&DEADLINE)?,
         reviews_due: form.needed(&REVIEWS_DUE)?,
     };
-    committees::declare_round(write, &committees::open(write, form.text("name")).await?.0, wanted).await
+    let (committee, _) = committees::open(write, form.text("name")).await?;
+    let key_of = |form: &Form| Ok(Name::key_of(form.text(ROUND_NAME.name)));
+    let stored = keys_in(&committees::rounds_table(write, &committee).await?, key_of)?;
+    let taken = "the committee has a round of this name already. Choose another name, or change that round";
+    if let Some(former) = doing.former(key_of, &stored, &ROUND_NAME, taken)? {
+        committees::rename_round(write, &committee, &former, &wanted.name).await?;
+    }
+    committees::declare_round(write, &committee, wanted).await
 }

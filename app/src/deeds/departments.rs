@@ -4,8 +4,9 @@ use bursar_bank::accounts::{self, Holder};
 use bursar_bank::{Error, Result, departments};
 use bursar_domain::Name;
 
+use super::clusters::keys_in;
 use super::{Deed, Doing, Done, Needs, USUAL, Verb, run};
-use crate::form::{Control, Field, Options};
+use crate::form::{Control, Field, Form, Options};
 use crate::listings;
 
 pub(super) static ALL: &[&Deed] = &[&ADD, &EDIT, &APPOINT, &DISMISS];
@@ -86,12 +87,35 @@ pub static APPOINT: Deed = Deed {
     page: "/departments/{name}/appoint",
     needs: Needs::OfficeAbove,
     fields: &[USERNAME, ROLE],
-    subject: Some(&listings::DEPARTMENTS),
+    subject: Some(&listings::DEPARTMENT_PEOPLE),
+    keys: &["username"],
     run: run!(appoint),
     ..USUAL
 };
 
-async fn appoint(Doing { write, form, .. }: Doing<'_>) -> Result<()> {
+impl Doing<'_> {
+    /// Appointing someone changes no role that they hold, and changing a role appoints nobody.
+    pub(super) async fn refuse_unmeant_appointment(&self) -> Result<()> {
+        let office = accounts::find(self.write, self.form.text("name")).await?;
+        let key_of = |form: &Form| Ok(Name::key_of(form.text(USERNAME.name)));
+        let stored = keys_in(&departments::people(self.write, &office).await?, key_of)?;
+        let taken =
+            "this person has a role here already. To give them another, choose Role beside their name";
+        match self.former(key_of, &stored, &USERNAME, taken)? {
+            Some(former) if former != key_of(self.form)? => Err(Error::in_field(
+                USERNAME.name,
+                format!(
+                    "this page changes the role of {former}. To add someone else, go back and appoint them"
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+async fn appoint(doing: Doing<'_>) -> Result<()> {
+    doing.refuse_unmeant_appointment().await?;
+    let Doing { write, form, .. } = doing;
     departments::set_role(
         write,
         &form.needed(&NAME)?,

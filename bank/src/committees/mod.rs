@@ -7,7 +7,7 @@ use bursar_domain::access::{Action, Role, Target};
 use bursar_domain::{AccountId, Amount, Currency, Name, Title};
 use serde::{Deserialize, Serialize};
 
-pub use rounds::{Round, RoundDeclaration, declare_round, round, rounds, rounds_table};
+pub use rounds::{Round, RoundDeclaration, declare_round, rename_round, round, rounds, rounds_table};
 
 use crate::accounts::{self, Account, Holder};
 use crate::db::{from_json, to_json};

@@ -116,6 +116,22 @@ pub async fn declare_round(write: &Write, committee: &Account, wanted: RoundDecl
     write.save(row).await
 }
 
+/// Its requests stay in it. The caller has seen that the new name is free.
+pub async fn rename_round(write: &Write, committee: &Account, former: &str, name: &Name) -> Result<()> {
+    write.require(Action::Decide, Target::Account(committee.id))?;
+    let round = round(write, committee, former).await?;
+    if round.name != name.as_str() {
+        let update = "UPDATE rounds SET name = ?, name_key = ? WHERE centre_id = ? AND id = ?";
+        sql!(update, name.as_str(), name.key(), write.centre.id, round.id).run(write.db()).await?;
+        write.record(Change::event(
+            "round",
+            format!("{name} of {}", committee.name),
+            format!("renamed from {}", round.name),
+        ));
+    }
+    Ok(())
+}
+
 /// The latest first.
 pub async fn rounds_table(read: &Read, committee: &Account) -> Result<Table> {
     let columns = [

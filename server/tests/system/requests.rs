@@ -8,7 +8,7 @@ use crate::browser::{Browser, Reply};
 use crate::site::{Site, grant, job};
 
 /// A pool of 100,000 SU, and a round that closes on 20 April.
-async fn centre() -> Site {
+pub async fn centre() -> Site {
     let site = Site::new("2025-04-11").await;
     let people = ["chair", "deputy", "rev1", "rev2", "new"]
         .map(|name| format!("[[people]]\nusername = '{name}'\nemail = '{name}@example.edu'\n"));
@@ -36,13 +36,13 @@ async fn draft(site: &Site, applicant: &str, more: Value) -> String {
     reply.json()["id"].as_str().unwrap().to_owned()
 }
 
-async fn submit(site: &Site, applicant: &str, more: Value) -> String {
+pub async fn submit(site: &Site, applicant: &str, more: Value) -> String {
     let number = draft(site, applicant, more).await;
     site.agent_of(applicant).await.must(&format!("POST requests/{number}/submit"), json!({})).await;
     number
 }
 
-async fn review(site: &Site, number: &str) {
+pub async fn review(site: &Site, number: &str) {
     for (reviewer, scores, amount) in [("rev1", [5, 4], "40k"), ("rev2", [3, 2], "20k")] {
         let review = json!({"scores": scores, "recommended": amount, "remarks": "INSIDE", "for_applicant": "Well argued"});
         site.agent_of(reviewer).await.must(&format!("PUT requests/{number}/review"), review).await;
@@ -57,7 +57,7 @@ async fn award(site: &Site, number: &str, amount: &str) {
 }
 
 /// The oldest first.
-async fn subjects(site: &Site, username: &str) -> Vec<String> {
+pub async fn subjects(site: &Site, username: &str) -> Vec<String> {
     let page = site.browser_of(username).await.get("/example/mail").await.body;
     let mut all: Vec<String> = page
         .split("/example/mail/")

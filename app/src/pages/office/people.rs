@@ -11,7 +11,7 @@ static OF_A_DEPARTMENT: [Panel; 2] = [
     Panel {
         empty: "An admin, or an officer of the department above, appoints them.",
         buttons: &[offer("Appoint an officer or viewer", &departments::APPOINT)],
-        actions: &[offer("Remove", &departments::DISMISS)],
+        actions: &[offer("Role", &departments::APPOINT), offer("Remove", &departments::DISMISS)],
         ..Panel::of("people", &listings::DEPARTMENT_PEOPLE)
     },
     Panel {
@@ -26,7 +26,7 @@ static OF_A_COMMITTEE: [Panel; 2] = [
     Panel {
         empty: "It needs a chair, who then chooses reviewers. Until then, the centre's admins decide.",
         buttons: &[offer("Appoint a member", &committees::APPOINT)],
-        actions: &[offer("Remove", &committees::DISMISS)],
+        actions: &[offer("Role", &committees::APPOINT), offer("Remove", &committees::DISMISS)],
         ..Panel::of("people", &listings::COMMITTEE_PEOPLE)
     },
     Panel {
