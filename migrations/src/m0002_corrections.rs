@@ -14,15 +14,8 @@ pub struct Migration;
 #[async_trait::async_trait]
 impl MigrationTrait for Migration {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        for script in [
-            include_str!("m0002_corrections.sql"),
-            include_str!("m0002_logs.sql"),
-            include_str!("m0002_sheets.sql"),
-            include_str!("m0002_figures.sql"),
-            include_str!("m0002_funds.sql"),
-        ] {
-            run_script(manager, script).await?;
-        }
+        run_script(manager, include_str!("m0002_corrections.sql")).await?;
+        run_script(manager, include_str!("m0002_corrections_rows.sql")).await?;
         // Anonymising takes a name out of a typed reason. All that a balance rests on stays append-only.
         let figures = "centre_id, id, kind, effective_at, from_allocation_id, to_allocation_id, amount";
         protect_only(manager, "movements", figures).await?;

@@ -9,7 +9,7 @@ use crate::funding::{PHYSICS, move_funds, part};
 use crate::site::{Site, grant, job};
 
 const NOW: &str = "2025-04-11T12:00";
-pub const UPGRADE: &str = include_str!("../../../migrations/src/m0002_figures.sql");
+pub const UPGRADE: &str = include_str!("../../../migrations/src/m0002_corrections_rows.sql");
 
 #[tokio::test]
 async fn a_plan_for_a_partial_month_is_spent_in_its_funded_days() {

@@ -26,7 +26,7 @@ UPDATE centres SET packed_through = 0 WHERE id IN (SELECT centre_id FROM runs WH
 DELETE FROM run_packs WHERE centre_id IN (SELECT id FROM centres WHERE packed_through = 0);
 DELETE FROM run_summaries WHERE centre_id IN (SELECT id FROM centres WHERE packed_through = 0);
 
--- closed_through now follows every write, which is how a clock that was ahead is found out. Until now only closings moved it.
+-- closed_through follows every write, which is how a clock that was ahead is found out. In the first schema only closings moved it.
 UPDATE centres SET closed_through = (
     SELECT MAX(seen) FROM (
         SELECT c.closed_through AS seen FROM centres c WHERE c.id = centres.id

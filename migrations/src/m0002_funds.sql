@@ -1,1 +1,0 @@
--- Tables and columns for funds.
