@@ -1,6 +1,6 @@
 //! What becomes of requests when a person is removed, merged or anonymised.
 
-use bursar_domain::PersonId;
+use bursar_domain::{PersonId, RequestId};
 use serde_json::Value;
 
 use super::entity::Model;
@@ -51,11 +51,13 @@ pub(crate) async fn forget(write: &Write, person: PersonId, scrubber: &Scrubber)
     let centre = write.centre.id;
     let delete = "DELETE FROM attachments WHERE centre_id = ? AND request_id IN (SELECT id FROM requests WHERE centre_id = ? AND applicant_id = ?)";
     sql!(delete, centre, centre, person).run(write.db()).await?;
-    let clean = |json: &str| {
+    let own = sql!("SELECT id FROM requests WHERE centre_id = ? AND applicant_id = ?", centre, person);
+    let own: Vec<RequestId> = own.values(write.db()).await?;
+    let clean_in = |request: RequestId, json: &str| {
         let mut value: Value = from_json(json)?;
         for key in ["title", "justification", "results", "note", "remarks", "for_applicant"] {
             if let Some(Value::String(text)) = value.get_mut(key) {
-                *text = scrubber.clean(text);
+                *text = scrubber.clean_as(text, own.contains(&request));
             }
         }
         to_json(&value)
@@ -63,6 +65,7 @@ pub(crate) async fn forget(write: &Write, person: PersonId, scrubber: &Scrubber)
     let requests = sql!("SELECT * FROM requests WHERE centre_id = ?", centre)
         .then(scrubber.mentioned_in("proposal || COALESCE(amendment, '') || COALESCE(decision, '')"));
     for row in requests.rows::<Model>(write.db()).await? {
+        let clean = |json: &str| clean_in(row.id, json);
         write
             .save(Model {
                 proposal: clean(&row.proposal)?,
@@ -75,16 +78,17 @@ pub(crate) async fn forget(write: &Write, person: PersonId, scrubber: &Scrubber)
     let reviews =
         sql!("SELECT * FROM reviews WHERE centre_id = ?", centre).then(scrubber.mentioned_in("opinion"));
     for row in reviews.rows::<review_entity::Model>(write.db()).await? {
+        let clean = |json: &str| clean_in(row.request_id, json);
         write
             .save(review_entity::Model { opinion: row.opinion.as_deref().map(clean).transpose()?, ..row })
             .await?;
     }
-    let comments =
-        sql!("SELECT id, body FROM comments WHERE centre_id = ?", centre).then(scrubber.mentioned_in("body"));
-    for (id, body) in comments.values::<(i64, String)>(write.db()).await? {
+    let comments = sql!("SELECT id, request_id, body FROM comments WHERE centre_id = ?", centre)
+        .then(scrubber.mentioned_in("body"));
+    for (id, request, body) in comments.values::<(i64, RequestId, String)>(write.db()).await? {
         sql!(
             "UPDATE comments SET body = ? WHERE centre_id = ? AND id = ?",
-            scrubber.clean(&body),
+            scrubber.clean_as(&body, own.contains(&request)),
             centre,
             id
         )
