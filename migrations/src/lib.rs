@@ -1,6 +1,7 @@
 //! The schema, for SQLite and PostgreSQL alike. A released migration is never edited.
 
 pub mod dialect;
+pub mod folded_accounts;
 mod m0001_foundation;
 mod m0002_corrections;
 mod name_keys;

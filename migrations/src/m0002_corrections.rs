@@ -1,7 +1,7 @@
 use sea_orm_migration::prelude::*;
 
 use crate::dialect::{protect_only, run_script};
-use crate::name_keys;
+use crate::{folded_accounts, name_keys};
 
 /// The tables whose rows were numbered in each centre when this migration was written.
 const NUMBERED: &str = "accounts alerts allocations attachments audit clusters comments departments entries holds \
@@ -22,6 +22,7 @@ impl MigrationTrait for Migration {
         let posting =
             format!("{figures}, from_place, to_place, written_at, written_by, written_by_person_id");
         protect_only(manager, "entries", &posting).await?;
+        folded_accounts::forget(manager).await?;
         name_keys::renew(manager).await?;
         for table in NUMBERED.split_whitespace() {
             let insert = format!(

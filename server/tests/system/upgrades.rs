@@ -101,6 +101,23 @@ async fn stored_names_that_look_the_same_are_told_apart_and_lose_nothing() {
     site.assert_verifies().await;
 }
 
+#[tokio::test]
+async fn an_undo_never_charges_the_id_of_an_account_that_was_folded_before_the_upgrade() {
+    let site = hasty().await;
+    site.import(&[job(9, "bo", "optics", "2025-04-06", 200)]).await;
+    site.import(&[job(9, "bo", "optix", "2025-04-06", 100)]).await;
+    let mut admin = site.agent_of("root").await;
+    // The first release deleted the account, and left its id in the record that lost.
+    site.scratch.tamper("DELETE FROM accounts WHERE name = 'optix'").await.unwrap();
+    bursar_migrations::folded_accounts::forget(&SchemaManager::new(&site.scratch.connect().await))
+        .await
+        .unwrap();
+    site.scratch.tamper("DELETE FROM last_ids").await.unwrap();
+    admin.must("POST projects", json!({"name": "newcomer", "pi": "ada"})).await;
+    admin.must("DELETE imports/2", json!({})).await;
+    assert_eq!(admin.rows("usage?by=account", "account charged").await, ["optics 500.0", "secret 100.0"]);
+}
+
 /// A later migration, which rebuilds tables that many others refer to and then perhaps breaks a key.
 struct Later<const BREAKS: bool>;
 
