@@ -287,7 +287,16 @@ async fn recharge(doing: Doing<'_>) -> Result<()> {
     let (is_condo, period, mut funder) = (form.is_on(&CONDO), doing.period()?, Funder::new(write));
     if let Some((was_condo, start)) = former.filter(|former| *former != (is_condo, period.start)) {
         let schedule = &mut schedules[usize::from(was_condo)];
-        schedule.remove(start);
+        // Another amount from a later day is a new set point, so the days that the old one has held for keep it.
+        let is_followed = was_condo == is_condo
+            && start <= write.now()
+            && start < period.start
+            && schedule
+                .starting_at(start)
+                .is_some_and(|own| (own.amount, own.half_life_seconds) != (amount, half_life_seconds));
+        if !is_followed {
+            schedule.remove(start);
+        }
         if was_condo != is_condo {
             funder.recharge(&account, was_condo, schedule).await?;
         }

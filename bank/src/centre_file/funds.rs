@@ -140,6 +140,25 @@ impl Applier<'_> {
             };
             declared.set(SetPoint { amount, half_life_seconds, period });
         }
+        for new in declared
+            .set_points()
+            .iter()
+            .filter(|each| stored.starting_at(each.period.start).is_none())
+            .collect::<Vec<_>>()
+        {
+            let mut starts = stored.set_points().iter().map(|each| each.period.start);
+            let Some(covered) = starts.find(|start| new.period.contains(*start)) else { continue };
+            // With one on each side, the file has corrected a first day.
+            if stored.set_points().len() > 1 || declared.set_points().len() > 1 {
+                let [new, covered] =
+                    [new.period.start, covered].map(|start| self.write.calendar().day_of(start));
+                let message = format!(
+                    "the set point from {new} would be cut short by the stored one from {covered}; list that one too, or remove it on the Funding tab"
+                );
+                return Err(Error::in_field(field, message));
+            }
+            stored.remove(covered);
+        }
         declared.set_points().iter().for_each(|each| stored.set(*each));
         Ok(stored)
     }

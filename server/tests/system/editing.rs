@@ -142,13 +142,20 @@ async fn set_points(site: &Site) -> Vec<String> {
 
 #[tokio::test]
 async fn a_set_point_from_a_later_day_leaves_todays_and_remembers_recent_usage() {
-    for way in ["page", "call", "file"] {
+    for way in ["page", "row", "call", "file"] {
         let site = recharging().await;
         match way {
             "page" => {
                 let (mut admin, typed) =
                     (site.browser_of("root").await, [("set_point", "2000"), ("from", "2025-04-24")]);
                 fill_in(&mut admin, "/example/projects/optics/share", &typed).await.assert_says(303, &[]);
+            }
+            "row" => {
+                let mut admin = site.browser_of("root").await;
+                let page = link(&mut admin, FUNDING, "share?condo=false&from=2025-04-01").await;
+                fill_in(&mut admin, &page, &[("set_point", "2000"), ("from", "2025-04-24")])
+                    .await
+                    .assert_says(303, &[]);
             }
             "call" => {
                 let body = json!({"set_point": 2000, "from": "2025-04-24"});
@@ -183,6 +190,20 @@ async fn a_set_point_from_a_later_day_leaves_todays_and_remembers_recent_usage()
         );
         site.assert_verifies().await;
     }
+}
+
+#[tokio::test]
+async fn an_earlier_first_day_in_a_file_moves_the_only_set_point_and_hides_none_of_several() {
+    let site = recharging().await;
+    let file = |amount, from| {
+        format!("[[projects]]\nname = 'optics'\nrecharge = {{ set_point = {amount}, from = {from} }}")
+    };
+    site.apply(&file(5000, "2025-03-01")).await;
+    assert_eq!(set_points(&site).await, ["2025-03-01 null 5000.0"]);
+    site.apply(&file(6000, "2025-06-01")).await;
+    let refusal = site.refusal(&file(7000, "2025-02-01")).await;
+    assert!(refusal.contains("the stored one from 2025-03-01"), "{refusal}");
+    site.assert_verifies().await;
 }
 
 #[tokio::test]
