@@ -34,12 +34,15 @@ pub(crate) async fn was_ahead(read: &Read) -> Result<bool> {
     {
         return Ok(false);
     }
-    let days = sql!(
-        "SELECT COUNT(DISTINCT written_at / 86400) FROM entries WHERE centre_id = ? AND written_at > ?",
+    // A clock that jumps ahead leaves a gap behind it. Work on the very next day shows that this time has really passed.
+    let (soon, tomorrow) = (read.now.plus_seconds(NOTED_SECONDS), read.now.plus_seconds(SLOW_SECONDS));
+    let later = sql!(
+        "SELECT COUNT(DISTINCT written_at / 86400), MIN(written_at) FROM entries WHERE centre_id = ? AND written_at > ?",
         read.centre.id,
-        read.now
+        soon
     );
-    Ok(days.aggregate::<i64>(read.db()).await?.unwrap_or(0) <= MOST_MISTAKEN_DAYS)
+    let (days, first) = later.first::<(i64, Option<Instant>)>(read.db()).await?.unwrap_or_default();
+    Ok(days <= MOST_MISTAKEN_DAYS && first.is_none_or(|first| first > tomorrow))
 }
 
 /// Puts the centre as it would be if no clock had been later than now. The future is boxed, since it is large and
@@ -59,7 +62,9 @@ pub(crate) fn set_back(mut write: Write) -> BoxFuture<'static, Result<()>> {
         let revived = reservations::revive(&write, REASON).await?;
         outbox::set_back(&write, &revived).await?;
         alerts::set_back(&write).await?;
-        let details = format!("{REASON}, at {reached}, and what it closed or ended early is taken back");
+        let details = format!(
+            "the clock has gone back from {reached}, so what was closed or ended after the present time is taken back"
+        );
         write.record(Change::event("centre", &write.centre.slug, details));
         write.commit().await
     })

@@ -102,6 +102,17 @@ async fn a_centre_that_has_lived_through_the_time_undoes_nothing() {
 }
 
 #[tokio::test]
+async fn a_clock_that_is_days_behind_a_working_centre_repeats_no_mail() {
+    let site = hasty().await;
+    assert_eq!(delivered(&site).await.len(), 1);
+    site.set_clock("2025-04-13");
+    site.import(&[job(9, "cy", "secret", "2025-04-12", 1)]).await;
+    tick_at(&site, "2025-04-10T12:00", "2025-04-13T01:00").await;
+    assert_eq!(site.client_of("root").await.rows("audit?search=clock", "subject").await, [""; 0]);
+    assert!(!delivered(&site).await.iter().any(|mail| mail.starts_with("ada@")));
+}
+
+#[tokio::test]
 async fn alerts_and_summaries_come_once_and_at_their_true_time() {
     let site = hasty().await;
     let mut pi = site.agent_of("ada").await;
