@@ -135,9 +135,14 @@ fn scales(
     };
     let notes = || sheet.rows.iter().filter(is_note);
     let whole = |row: &Row| row.filled().map(|(_, text)| text).collect::<Vec<_>>().join(" ");
-    let mut texts =
-        header.map(|header| header.text(name_column).to_owned()).into_iter().chain(notes().map(whole));
-    let of_all = texts.find_map(|text| Scale::of_note(&text, currency));
+    let corner = header.and_then(|header| Scale::of_note(header.text(name_column), currency));
+    let is_of_units =
+        |row: &&Row| columns.iter().any(|(column, _)| Scale::of_cell(row.text(*column), currency).is_some());
+    let of_note = |row: &Row| Scale::of_note(&whole(row), currency);
+    // A title such as "SU allocations" only names the currency, so it does not speak against a larger unit.
+    let stated = corner.into_iter().chain(notes().filter(|row| !is_of_units(row)).filter_map(of_note));
+    let stated: Vec<Scale> = stated.filter(|scale| *scale != Scale::Ones).collect();
+    let of_all = stated.first().copied().or_else(|| notes().filter(is_of_units).find_map(of_note));
     let of_column = |(column, _): &(usize, usize)| {
         let heading = header.map(|header| {
             Scale::of_heading(header.text(*column), currency)
@@ -146,7 +151,13 @@ fn scales(
         let has_no_figure = |row: &&Row| !row.filled().any(|(_, text)| has_digit(text));
         let noted =
             || notes().filter(has_no_figure).find_map(|row| Scale::of_cell(row.text(*column), currency));
-        Ok(heading.transpose()?.flatten().or_else(noted).or(of_all))
+        let scale = heading.transpose()?.flatten().or_else(noted).or(of_all);
+        match stated.iter().any(|other| Some(*other) != scale) {
+            true => Err(invalid!(
+                "the headings and notes name different units; give one unit for each column, in its heading"
+            )),
+            false => Ok(scale),
+        }
     };
     columns.iter().map(of_column).collect()
 }

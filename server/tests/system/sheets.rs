@@ -107,12 +107,18 @@ async fn a_unit_in_a_heading_or_a_note_scales_the_amounts() {
         "Project Q2 Q3\noptics 50 kSU 1.5 kSU",
         "Budget 2025 (kSU),,\nProject,Q2,Q3\noptics,50,1.5",
         "Project,Q2,Q3\noptics,50,1.5\nAll figures in thousands,,",
+        "SU allocations,,\nAll figures in thousands,,\nProject,Q2,Q3\noptics,50,1.5",
         "Project,Q2,Q3\n,kSU,SU\noptics,50,1500",
         "Project,Q2,Q3,Unit\noptics,50,1.5,kSU",
         "Available,100,kSU\nProject,Q2,Q3,Size\noptics,50000,1500,M",
         "We have 100 kSU to divide,,\nProject,Q2,Q3,Total (kSU)\noptics,50000,1500,51.5",
     ] {
         assert_eq!(changed_cells(&mut officer, sheet).await, clean, "{sheet}");
+    }
+    for sheet in
+        ["In thousands,\nProject,Q2 SU\noptics,50", "In thousands,\nProject,Q2\noptics,50\nIn millions,"]
+    {
+        assert!(changed_cells(&mut officer, sheet).await.contains("name different units"), "{sheet}");
     }
     let refusal = changed_cells(&mut officer, "Project,Q2 (USD)\noptics,50").await;
     assert!(refusal.contains("is in USD; give the amounts in SU"), "{refusal}");
