@@ -31,13 +31,19 @@ pub async fn plan(read: &Read, account: &Account) -> Result<BTreeMap<Month, Amou
 /// Months that are not given stay as they are, and one with no amount is no longer planned.
 pub async fn set_plan(write: &Write, account: &Account, months: Vec<(Month, Option<Amount>)>) -> Result<()> {
     write.require(Action::Manage, Target::Account(account.id))?;
+    if account.project_id.is_none() {
+        return Err(Error::in_field(
+            "months",
+            format!("{} is not a project, so it cannot have a plan", account.name),
+        ));
+    }
     let (stored, this_month, centre) =
         (plan(write, account).await?, Month::of(write.today()), write.centre.id);
     let (mut wanted, mut change) = (stored.clone(), Change::to("project", &account.name, false));
     for (month, amount) in months.into_iter().filter(|(month, amount)| stored.get(month) != amount.as_ref()) {
         // An exported centre file may have months that have grown older than that since.
         let is_too_old = month < this_month.plus(-MOST_MONTHS) && write.who != crate::Who::Operator;
-        if is_too_old || month > this_month.plus(MOST_MONTHS) || account.project_id.is_none() {
+        if is_too_old || month > this_month.plus(MOST_MONTHS) {
             return Err(Error::in_field(
                 "months",
                 format!("{month} cannot be planned; a project plans within five years of now"),

@@ -28,6 +28,7 @@ pub async fn remove(write: &Write, cluster: &Cluster) -> Result<()> {
         ("credentials", Some("token")),
         ("maintenance", Some("maintenance window")),
         ("imports", Some("import")),
+        ("assignments", None),
         ("holds", None),
         ("queue_reports", None),
         ("waived_jobs", None),

@@ -30,7 +30,7 @@ impl Preview {
 
     /// Creates the names that earlier chunks had, and drops the runs that they had. Those are counted as repeated.
     pub async fn catch_up(&mut self, write: &Write, reports: &mut Vec<Reported>) -> Result<Tally> {
-        people::Pseudonyms::load(write).await?.apply(write, reports).await?;
+        people::Pseudonyms::apply(write, reports).await?;
         people::find_or_create(write, &self.users.values().collect::<Vec<_>>()).await?;
         accounts::find_or_create(write, &self.accounts.values().collect::<Vec<_>>()).await?;
         let key = |Reported { run, .. }: &Reported| {

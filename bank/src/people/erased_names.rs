@@ -70,14 +70,17 @@ pub(crate) struct Pseudonyms(HashMap<String, Vec<(Instant, Name)>>);
 
 impl Pseudonyms {
     pub async fn load(read: &Read) -> Result<Self> {
+        Self::select(read, None).await
+    }
+
+    async fn select(read: &Read, condition: Option<Sql>) -> Result<Self> {
         let query = "SELECT e.name_hash, e.erased_at, COALESCE(a.name, p.username) FROM erased_names e
             JOIN people p ON p.centre_id = e.centre_id AND p.id = e.person_id
             LEFT JOIN accounts a ON a.centre_id = e.centre_id AND a.id = e.account_id
-            WHERE e.centre_id = ? ORDER BY e.erased_at";
+            WHERE e.centre_id = ?";
+        let query = sql!(query, read.centre.id).then_some(condition).then(sql!("ORDER BY e.erased_at"));
         let mut all: HashMap<String, Vec<(Instant, Name)>> = HashMap::new();
-        for (hash, at, name) in
-            sql!(query, read.centre.id).values::<(String, Instant, String)>(read.db()).await?
-        {
+        for (hash, at, name) in query.values::<(String, Instant, String)>(read.db()).await? {
             all.entry(hash).or_default().push((at, name.parse()?));
         }
         Ok(Self(all))
@@ -91,7 +94,19 @@ impl Pseudonyms {
 
     /// Puts pseudonyms in place of erased names. A run that started after the erasure goes to a new holder of the
     /// name, if there is one.
-    pub async fn apply(&self, read: &Read, reports: &mut [Reported]) -> Result<()> {
+    pub async fn apply(read: &Read, reports: &mut [Reported]) -> Result<()> {
+        let any = sql!("SELECT 1 FROM erased_names WHERE centre_id = ? LIMIT 1", read.centre.id);
+        if reports.is_empty() || !any.exists(read.db()).await? {
+            return Ok(());
+        }
+        let accounts = reports.iter().filter_map(|report| Some((report.account.as_ref()?.as_str(), true)));
+        let names: HashSet<_> =
+            reports.iter().map(|report| (report.user.as_str(), false)).chain(accounts).collect();
+        let hashes = Sql::texts(names.into_iter().map(|(name, is_account)| hash(name, is_account)));
+        Self::select(read, Some(sql!("AND e.name_hash IN ?", hashes))).await?.substitute(read, reports).await
+    }
+
+    async fn substitute(&self, read: &Read, reports: &mut [Reported]) -> Result<()> {
         if self.0.is_empty() {
             return Ok(());
         }

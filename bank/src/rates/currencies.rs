@@ -56,8 +56,7 @@ async fn cause_to_keep(read: &Read, currency: &Currency) -> Result<Option<String
             return Ok(Some(cause.into()));
         }
     }
-    let requested =
-        "SELECT 1 FROM requests WHERE centre_id = ? AND LOWER(proposal) LIKE ? ESCAPE '!' LIMIT 1";
+    let requested = "SELECT 1 FROM requests WHERE centre_id = ? AND LOWER(proposal || COALESCE(amendment, '')) LIKE ? ESCAPE '!' LIMIT 1";
     let member = Sql::containing(&format!(r#""currency":"{currency}""#));
     if sql!(requested, read.centre.id, member).exists(read.db()).await? {
         return Ok(Some("a request asks for it".into()));

@@ -126,7 +126,7 @@ impl<'a> Recorder<'a> {
     pub async fn record(&mut self, mut reports: Vec<Reported>) -> Result<(Tally, Vec<Recorded>, Effect)> {
         let (write, cluster) = (self.write, self.cluster);
         write.require(Action::Schedule, Target::Cluster(cluster.id))?;
-        people::Pseudonyms::load(write).await?.apply(write, &mut reports).await?;
+        people::Pseudonyms::apply(write, &mut reports).await?;
         let runs = || reports.iter().map(|report| &report.run);
         let Some((last_end, longest)) = runs()
             .map(|run| run.ended_at)

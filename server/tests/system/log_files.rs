@@ -50,7 +50,8 @@ fn covered(windows: &[(i64, i64)]) -> String {
 #[tokio::test]
 async fn pieces_of_a_job_add_up_in_any_order_and_each_import_can_be_undone() {
     let (first, middle, last, whole) = ((0, 24), (24, 48), (48, 72), (0, 72));
-    let histories: [(&[&[(i64, i64)]], &[usize]); 8] = [
+    type Log<'a> = &'a [(i64, i64)];
+    let histories: [(&[Log], &[usize]); 8] = [
         (&[&[first], &[last], &[middle]], &[1, 3, 2]),
         (&[&[last], &[middle], &[first]], &[2, 1, 3]),
         (&[&[first], &[first], &[middle], &[middle], &[first]], &[3, 1, 5, 2, 4]),
@@ -138,6 +139,14 @@ async fn an_exclusive_pbs_job_is_charged_its_hosts_wherever_its_start_is_logged(
     shell.save("second", &ended);
     assert!(shell.out("import --cluster main --dry-run first second").contains("Would charge: 96.00 SU"));
     assert!(shell.out("import --cluster main first second").contains("Charged: 96.00 SU"));
+}
+
+#[tokio::test]
+async fn a_cluster_that_knows_only_the_start_of_a_job_can_be_removed() {
+    let site = Site::new("2025-07-01").await;
+    upload(&site, "", &exclusive()[0]).await;
+    let changes = site.agent_of("root").await.must("DELETE clusters/main", serde_json::json!({})).await;
+    assert!(changes[0].starts_with("changed cluster main: removed"), "{changes:?}");
 }
 
 #[tokio::test]
