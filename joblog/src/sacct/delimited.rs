@@ -87,7 +87,7 @@ impl Format for Delimited {
             self.text_may_go_on = content.is_ok() && self.layout.ends_in_free_text(&line.text);
             let row = Row::of(&line, content);
             let id = match &row.content {
-                _ if !self.layout.is_plain() => None,
+                _ if !self.layout.may_have_decimal_ids() => None,
                 Content::Run { reported, .. } => Some(reported.run.job_id.clone()),
                 _ => self.layout.id_in(&line.text),
             };

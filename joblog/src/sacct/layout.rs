@@ -207,6 +207,11 @@ impl Layout {
         self.position(Field::Cores).is_some()
     }
 
+    /// A spreadsheet or data frame may have written it, and made `101` into `101.0`.
+    pub fn may_have_decimal_ids(&self) -> bool {
+        self.is_plain() || [",", ";", "\t"].contains(&self.delimiter.as_str())
+    }
+
     pub fn position(&self, field: Field) -> Option<usize> {
         self.positions[field as usize]
     }

@@ -20,10 +20,12 @@ pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Res
     let user = cells.value(Field::User, str::parse::<Name>)?;
     if let Some((_, step)) = job_id.split_once('.').filter(|_| !layout.is_plain()) {
         // A step has no user of its own, so this is a job whose id a spreadsheet made a decimal.
-        if user.is_some() && step == "0" && cells.text(Field::Partition).is_some() {
+        let may_be_job = user.is_some() && step == "0";
+        if may_be_job && cells.text(Field::Partition).is_some() {
             return Err(invalid!("its id {job_id} is that of a step, yet it has a user and a partition"));
+        } else if !(may_be_job && layout.may_have_decimal_ids()) {
+            return Ok(Content::Step);
         }
-        return Ok(Content::Step);
     }
     if steps::job_of_named(job_id).is_some() {
         return Ok(Content::Step);

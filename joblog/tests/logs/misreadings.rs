@@ -106,6 +106,14 @@ fn steps_in_a_table_are_left_out_and_other_ids_with_a_dot_are_jobs() {
 }
 
 #[test]
+fn a_data_frame_with_slurms_headings_keeps_its_jobs() {
+    let rows =
+        ["9.0", "10", "10.0"].map(|id| format!("{id},ada,2024-05-01 09:00,2024-05-01 10:00,8.0\n")).concat();
+    let jobs = runs(read(format!("JobID,User,Start,End,NCPUS\n{rows}")).unwrap());
+    assert_eq!(jobs.iter().map(|job| job.run.job_id.as_str()).collect::<Vec<_>>(), ["10", "9"]);
+}
+
+#[test]
 fn times_are_read_as_spreadsheets_show_them() {
     let start = |text: &str| {
         let log = format!("job_id,user,start,elapsed,cores\n1,ada,{text},9:00:00,4\n");
