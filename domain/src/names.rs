@@ -84,8 +84,10 @@ impl Name {
         if text.is_ascii() {
             return text.trim().into();
         }
+        const BLANK_BRAILLE: char = '\u{2800}';
         let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>();
-        let visible: String = text.chars().filter(|each| !invisible.contains(*each)).collect();
+        let visible: String =
+            text.chars().filter(|each| !invisible.contains(*each) && *each != BLANK_BRAILLE).collect();
         ComposingNormalizerBorrowed::new_nfc().normalize(visible.trim()).into_owned().into()
     }
 }

@@ -30,10 +30,10 @@ pub async fn inspect(url: &str) -> Result<Schema, DbErr> {
 
 async fn schema_of(db: &DatabaseConnection) -> Result<Schema, DbErr> {
     let tables = match db.get_database_backend() {
-        DbBackend::Sqlite => "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
+        DbBackend::Sqlite => "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite%'",
         // An extension's tables may be in every new database.
         _ => {
-            "SELECT relname::text FROM pg_class t WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace
+            "SELECT relname::text FROM pg_class t WHERE relkind IN ('r', 'p') AND relnamespace = current_schema()::regnamespace
              AND NOT EXISTS (SELECT 1 FROM pg_depend WHERE objid = t.oid AND deptype = 'e')"
         }
     };

@@ -69,19 +69,16 @@ pub async fn run(mut arguments: Vec<OsString>) -> Result<()> {
             .await
         }
         Command::OnDatabase(command) => {
-            let opened = match command {
-                BankCommand::Serve { .. }
-                | BankCommand::Restore { .. }
-                | BankCommand::Apply { dry_run: false, .. } => settings.open_or_create_bank().await,
-                _ => settings.open_bank().await,
-            };
-            let bank = match (opened, &command) {
-                (Err(Error::NotFound(_)), BankCommand::Apply { file, .. }) => {
-                    terminal::remark(
-                        "note: the database does not exist yet; without --dry-run it would be created",
-                    );
-                    let empty = bursar_bank::Throwaway::new(crate::settings::wall_clock()).await?;
-                    return apply::apply(empty.bank(), &settings, file, true).await;
+            let bank = match (settings.open_bank().await, &command) {
+                (Err(Error::NotFound(_)), BankCommand::Apply { file, dry_run }) => {
+                    return apply::apply_to_new_database(&settings, file, *dry_run).await;
+                }
+                (Err(Error::NotFound(_)), BankCommand::Restore { file }) => {
+                    std::fs::File::open(file).map_err(|cause| in_file(file, cause))?;
+                    settings.open_or_create_bank().await?
+                }
+                (Err(Error::NotFound(_)), BankCommand::Serve { .. }) => {
+                    settings.open_or_create_bank().await?
                 }
                 (opened, _) => opened?,
             };

@@ -186,6 +186,8 @@ async fn only_commands_that_set_something_up_create_a_database() {
         let ran = shell.run(command, "");
         assert!(ran.code != 0 && (ran.out + &ran.err).contains("there is no Bursar database"), "{command}");
     }
+    assert_eq!(shell.run("restore missing.db", "").code, 2);
+    assert_eq!(shell.run("apply /dev/stdin", &CENTRE.replace("pi = \"cy\"", "pi = \"nobody\"")).code, 2);
     assert!(shell.out("apply --dry-run centre.toml").contains("new project optics"));
     assert_eq!(std::fs::read_dir(shell.0.folder.path()).unwrap().count(), 1);
     assert_ne!(shell.run("tick", "").code, 0);
