@@ -48,6 +48,14 @@ pub(super) fn read(text: &str, unit: Option<Unit>) -> Result<Balances, Invalid> 
     let column = |key: &str| headings.iter().position(|heading| key_of(heading) == key);
     // Moab's Balance still has what is reserved in it.
     let balance = column("effective").or(column("balance")).ok_or_else(no_header)?;
+    let is_reserved = |column: usize| {
+        rows.iter().any(|(_, cells)| cells[column].contains(|digit| ('1'..='9').contains(&digit)))
+    };
+    if column("effective").or(column("amount")).is_none() && column("reserved").is_some_and(is_reserved) {
+        return Err(invalid!(
+            "it does not show whether its Balance includes what is reserved; add the column Amount from Gold, or Effective from Moab"
+        ));
+    }
     let (credit_limit, id) = (column("creditlimit"), column("id"));
     let (mut figures, mut seen) = (Vec::new(), HashMap::new());
     for (line, cells) in &rows {

@@ -73,6 +73,10 @@ pub fn read_sheet(grid: &Grid, sheet: &Sheet) -> Result<Reading, Invalid> {
         } else if sheet.is_spaced && header.is_some() && (2..width).contains(&row.cells.len()) {
             fault("it has fewer cells than the header, and spaces do not show which are empty; put commas or tabs between the cells".into());
         }
+        let has_heading = |column: usize| header.is_some_and(|header| !header.text(column).is_empty());
+        for (_, unit) in row.filled().filter(|(column, _)| may_hold_units(*column) && has_heading(*column)) {
+            Scale::of_heading(unit, currency).err().into_iter().for_each(|cause| fault(cause.0));
+        }
         let of_row = row
             .filled()
             .filter(|(column, _)| may_hold_units(*column))
@@ -135,6 +139,9 @@ fn scales(
     };
     let notes = || sheet.rows.iter().filter(is_note);
     let whole = |row: &Row| row.filled().map(|(_, text)| text).collect::<Vec<_>>().join(" ");
+    for row in notes() {
+        Scale::check_note(&whole(row), currency).map_err(|cause| invalid!("line {}: {cause}", row.line))?;
+    }
     let corner = header.and_then(|header| Scale::of_note(header.text(name_column), currency));
     let is_of_units =
         |row: &&Row| columns.iter().any(|(column, _)| Scale::of_cell(row.text(*column), currency).is_some());

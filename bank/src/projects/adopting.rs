@@ -25,9 +25,14 @@ struct Appointment {
 /// `pis` may also name the PIs of projects that still wait for one. Returns what became of each account.
 pub async fn adopt_all(write: &Write, pis: Option<&Sheet>) -> Result<Table> {
     let mut leaders: HashMap<String, Name> = HashMap::new();
-    let mut waiting = Vec::new();
+    let (mut waiting, mut newcomers) = (Vec::new(), Vec::new());
     for appointment in pis.map(appointments).transpose()?.unwrap_or_default() {
         let on_its_line = |cause| on_line(appointment.line, cause);
+        if let Some(username) = &appointment.username
+            && !people::exists(write, username.as_str()).await?
+        {
+            newcomers.push(username.key());
+        }
         let (account, pi) = resolve(write, &appointment).await.map_err(on_its_line)?;
         if leaders.get(&Name::key_of(&account.name)).is_some_and(|other| other.key() != pi.key()) {
             return Err(on_its_line(Error::invalid(format!(
@@ -51,7 +56,14 @@ pub async fn adopt_all(write: &Write, pis: Option<&Sheet>) -> Result<Table> {
         let (members, pi) = (people::not_removed(write, &users).await?, leaders.remove(&Name::key_of(&name)));
         let is_second = ["-hi", "-condo"].iter().any(|suffix| name.ends_with(suffix));
         if pi.is_some() || !(members.is_empty() || is_second) {
-            let leader = pi.as_ref().map_or(crate::table::Cell::nothing("None yet"), |pi| pi.as_str().into());
+            let leader = pi.as_ref().map_or(crate::table::Cell::nothing("None yet"), |pi| {
+                if newcomers.contains(&pi.key()) {
+                    format!("{pi}, who is added to the centre")
+                } else {
+                    pi.to_string()
+                }
+                .into()
+            });
             table.rows.push(row![name.as_str(), leader, members.len()]);
             declare(write, Declaration { pi, members, may_await_pi: true, ..Declaration::of(name.parse()?) })
                 .await?;
@@ -80,6 +92,12 @@ async fn resolve(write: &Write, wanted: &Appointment) -> Result<(accounts::Accou
     }
     let address = wanted.email.as_ref().map_or("", Email::as_str);
     let username = match (&wanted.username, &people::by_email(write, address).await?[..]) {
+        (Some(username), [owner, ..]) if !people::exists(write, username.as_str()).await? => {
+            return Err(Error::invalid(format!(
+                "{address} is the address of {}, not of {username}",
+                owner.username
+            )));
+        }
         (Some(username), _) => username.clone(),
         (None, [owner]) => owner.username.parse()?,
         (None, _) => {
@@ -89,7 +107,7 @@ async fn resolve(write: &Write, wanted: &Appointment) -> Result<(accounts::Accou
     let known = people::by_username(write, username.as_str()).await?;
     if known.is_none() && wanted.email.is_none() {
         return Err(Error::invalid(format!(
-            "nobody has the username {}; to add this PI, give their email address on the line too",
+            "nobody has the username {}; to add a new PI, give their username on the cluster and their email address",
             quoted(username.as_str())
         )));
     }
@@ -151,6 +169,21 @@ fn appointments(sheet: &Sheet) -> Result<Vec<Appointment>> {
                 let address = addresses.first().map_or("", |address| address.trim_matches(['<', '>']));
                 [account.to_owned(), (*username).to_owned(), name.join(" "), address.to_owned()]
             }
+        };
+        // A column headed PI, or the words after the account, may hold only a name.
+        let is_capitalised =
+            username.starts_with(char::is_uppercase) && username.contains(char::is_lowercase);
+        let is_name = username.contains(' ') || (headed.is_none() && is_capitalised && !email.is_empty());
+        let (username, full_name) = match is_name {
+            true if email.is_empty() => {
+                let cause = format!(
+                    "{} is not a username; give the PI's username or email address",
+                    quoted(&username)
+                );
+                return Err(on_line(row.line, Error::invalid(cause)));
+            }
+            true => (String::new(), format!("{username} {full_name}")),
+            false => (username, full_name),
         };
         if !username.is_empty() || !email.is_empty() {
             let read = || {

@@ -8,6 +8,9 @@ const OTHERS: [&str; 17] = [
     "seconds", "days",
 ];
 
+/// What else an SU is called, where it follows a k or an M.
+const CORE_HOURS: [&str; 7] = ["cpuhour", "corehour", "cpuh", "coreh", "cpu", "core", "h"];
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Scale {
     #[default]
@@ -45,7 +48,10 @@ impl Scale {
 
     fn of_word(word: &str, currency: &Currency) -> Option<Self> {
         let (word, code) = (word.to_lowercase(), currency.as_str().to_lowercase());
+        let synonyms = CORE_HOURS.into_iter().filter(|_| currency.is_su());
+        let mut stems = synonyms.filter_map(|unit| word.trim_end_matches('s').strip_suffix(unit));
         let prefix = word.strip_suffix(&code).or_else(|| word.strip_suffix('s')?.strip_suffix(&code));
+        let prefix = prefix.or_else(|| stems.find(|stem| ["k", "m"].contains(stem)));
         match prefix.unwrap_or(&word) {
             "" => Some(Self::Ones),
             "k" | "kilo" | "thousand" | "thousands" | "000" | "000s" | "1000" | "1000s" | "x1000" => {
@@ -63,13 +69,29 @@ impl Scale {
             let is_own = Self::of_word(word, currency).is_some()
                 || (is_money && "$€£".contains(word))
                 || currency.as_str().to_lowercase().starts_with(&word.to_lowercase());
-            !is_own && OTHERS.contains(&&*word.to_lowercase())
+            let word = word.to_lowercase();
+            let is_hardware = ["gpu", "node"].iter().any(|kind| {
+                word.trim_start_matches(['k', 'm']).starts_with(kind)
+                    && !currency.as_str().to_lowercase().starts_with(kind)
+            });
+            !is_own && (OTHERS.contains(&&*word) || is_hardware || word == "^")
         };
-        let signs = text.matches(['$', '€', '£', '%']);
+        let signs = text.matches(['$', '€', '£', '%', '^']);
         match words(text).chain(signs).find(is_other) {
+            Some("^") => Err(invalid!(
+                "{} has a power in it; give the amounts in {currency} or k{currency}",
+                quoted(text)
+            )),
             Some(other) => Err(invalid!("{} is in {other}; give the amounts in {currency}", quoted(text))),
             None => Ok(largest(words(text).filter_map(|word| Self::of_word(word, currency)))),
         }
+    }
+
+    /// Refuses a title or note such as "Budget in USD", if that is not the currency.
+    pub fn check_note(text: &str, currency: &Currency) -> Result<(), Invalid> {
+        let pieces: Vec<&str> = text.split_whitespace().collect();
+        let mut announced = pieces.windows(2).filter(|pair| pair[0].eq_ignore_ascii_case("in"));
+        announced.try_for_each(|pair| Self::of_heading(pair[1], currency).map(drop))
     }
 
     /// What a title or note says of all amounts. In "500 kSU to divide", the unit is only that of the 500.

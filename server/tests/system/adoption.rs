@@ -41,6 +41,15 @@ async fn balances_are_read_in_every_layout_and_in_one_unit() {
 }
 
 #[tokio::test]
+async fn a_balance_that_may_include_what_is_reserved_is_refused() {
+    let balances = "Id Name Balance Reserved Available\n1 optics 100.00 10.00 90.00";
+    assert_tells(
+        &adopt(&Site::new(NOW).await, json!({"balances": balances})).await,
+        &["add the column Amount"],
+    );
+}
+
+#[tokio::test]
 async fn a_unit_that_is_in_doubt_is_asked_for() {
     let site = Site::new(NOW).await;
     let mixed = "Name Balance\noptics 7200\nsecret 1.25";

@@ -80,10 +80,15 @@ async fn a_wrong_list_of_pis_names_its_line_and_changes_nothing() {
         ("reef porf", "line 1: nobody has the username \"porf\""),
         ("reef prof\nreef ada", "line 2: a line above gives reef another PI"),
         ("optics bo", "line 1: ada is the PI of optics already"),
+        ("reef Jane Smith jane@example.edu", "line 1: give the username of jane@example.edu"),
+        ("reef asample ada@example.edu", "line 1: ada@example.edu is the address of ada"),
+        ("Account\tPI\nreef\tAda Sample", "line 2: \"Ada Sample\" is not a username"),
         ("reef new@example.edu", "line 1: give the username of new@example.edu"),
     ] {
         let refusal = admin.refusal(ADOPT, json!({"pis": list})).await;
         assert!(refusal.contains(cause), "{refusal}");
     }
     assert_eq!(admin.rows("imported-accounts", "name").await.len(), 3);
+    admin.must(ADOPT, json!({"pis": "Account\tPI\tEmail\nreef\tAda Sample\tada@example.edu"})).await;
+    assert_eq!(admin.rows("projects", "name pi").await[1], "reef ada");
 }

@@ -37,6 +37,10 @@ async fn the_likeliest_columns_of_a_roster_are_read() {
         "Name,Mailing address,Contact,Cluster username\nAmy Lee,1 Main St,alee@uni.example,alee",
         "Amy Lee alee@uni.example",
         "Amy,Lee,alee@uni.example",
+        "1. Amy Lee alee@uni.example",
+        "Amy Lee (alee@uni.example)",
+        "Name,Tutor Email,Email\nAmy Lee,prof@uni.example,alee@uni.example",
+        "Name,Username,PI Email,Other Email\nAmy Lee,alee,prof@uni.example,alee@uni.example",
         "Student,ID,SIS User ID,SIS Login ID,Section,Quiz\n,,,,,Manual Posting\n    Points Possible,,,,,10\n\
          Amy Lee,11,826,alee@uni.example,A,9\n\"Student, Test\",14,,5f0c2a9e41,A,",
         "Last Name,First Name,Username,Email\nLee,Amy,alee,alee@uni.example\nSample_PreviewUser,Ada,ada_previewuser,",
@@ -49,6 +53,7 @@ async fn the_likeliest_columns_of_a_roster_are_read() {
     }
     for (roster, read) in [
         ("Jo van der Berg jb@uni.example", "jb Jo van der Berg jb@uni.example"),
+        ("Bo bek@uni.example", "bek Bo bek@uni.example"),
         ("al42 Amy Lee amy@uni.example", "al42 Amy Lee amy@uni.example"),
         ("di@uni.example ed@uni.example", "di null di@uni.example | ed null ed@uni.example"),
         ("jemail\nxlogin\ndi@uni.example", "jemail null null | xlogin null null | di null di@uni.example"),
@@ -104,6 +109,7 @@ async fn a_unit_in_a_heading_or_a_note_scales_the_amounts() {
         "Project,Q2 (thousands of SU),Q3 (SU)\noptics,50,1500",
         "Project,Q2 (kSU),Q3 (kSU)\noptics,50k,1500 SU",
         "Project Q2 (kSU) Q3 (kSU)\noptics 50 1.5",
+        "Project,Q2 (kCPUh),Q3 (Mcore-h)\noptics,50,0.0015",
         "Project Q2 Q3\noptics 50 kSU 1.5 kSU",
         "Budget 2025 (kSU),,\nProject,Q2,Q3\noptics,50,1.5",
         "Project,Q2,Q3\noptics,50,1.5\nAll figures in thousands,,",
@@ -119,6 +125,15 @@ async fn a_unit_in_a_heading_or_a_note_scales_the_amounts() {
         ["In thousands,\nProject,Q2 SU\noptics,50", "In thousands,\nProject,Q2\noptics,50\nIn millions,"]
     {
         assert!(changed_cells(&mut officer, sheet).await.contains("name different units"), "{sheet}");
+    }
+    for sheet in [
+        "Budget in USD,\nProject,Q2\noptics,50",
+        "All figures in GPU-hours,\nProject,Q2\noptics,50",
+        "Project,Q2,Unit\noptics,50,GPUh",
+        "Project,Q2 (nodehours)\noptics,50",
+        "Project,Q2 (10^3 SU)\noptics,50",
+    ] {
+        assert!(changed_cells(&mut officer, sheet).await.contains("give the amounts in SU"), "{sheet}");
     }
     let refusal = changed_cells(&mut officer, "Project,Q2 (USD)\noptics,50").await;
     assert!(refusal.contains("is in USD; give the amounts in SU"), "{refusal}");

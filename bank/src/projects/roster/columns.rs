@@ -7,11 +7,16 @@ use super::Cells;
 /// Titles and notes above the header.
 const MOST_LINES_ABOVE: usize = 10;
 /// A column with one of these in its heading is about someone else, or about an account elsewhere.
-const FOREIGN: [&str; 9] = [
+const FOREIGN: [&str; 14] = [
     "advisor",
     "adviser",
     "supervisor",
     "instructor",
+    "teacher",
+    "professor",
+    "mentor",
+    "manager",
+    "investigator",
     "sponsor",
     "parent",
     "guardian",
@@ -90,8 +95,14 @@ impl Columns {
     fn under(rows: &[Cells], row: usize) -> Self {
         let headings = rows[row].1.clone();
         let keys: Vec<String> = headings.iter().map(|heading| letters(heading)).collect();
-        let own =
-            || keys.iter().enumerate().filter(|(_, key)| !FOREIGN.iter().any(|word| key.contains(word)));
+        let is_of_pi = |column: usize| {
+            headings[column].split(|c: char| !c.is_alphanumeric()).any(|word| word.eq_ignore_ascii_case("pi"))
+        };
+        let own = || {
+            keys.iter()
+                .enumerate()
+                .filter(|(column, key)| !is_of_pi(*column) && !FOREIGN.iter().any(|word| key.contains(word)))
+        };
         let values = |column: usize| {
             rows[row + 1..]
                 .iter()
@@ -111,7 +122,9 @@ impl Columns {
             .filter(|(column, key)| !key.contains('@') && (is_plain_email(key) || has_addresses(*column)));
         let email = emails.min_by_key(|(column, key)| {
             let is_private = PRIVATE.iter().any(|word| key.contains(word));
-            (is_empty(*column), !key.contains("mail"), is_private)
+            let is_theirs = is_plain_email(key)
+                || ["student", "universit", "campus"].iter().any(|word| key.contains(word));
+            (is_empty(*column), !key.contains("mail"), is_private, !is_theirs)
         });
         let email = email.map(|(column, _)| column);
         let usernames = own().filter_map(|(column, key)| Some((rank_as_username(key)?, column)));

@@ -146,15 +146,16 @@ fn is_of_a_name(word: &str) -> bool {
 /// With no header, an address has an @, a name has a space, and a username has neither.
 fn by_looks(cells: &[String]) -> Result<Line, Invalid> {
     let filled: Vec<&str> = cells.iter().map(String::as_str).filter(|cell| !cell.is_empty()).collect();
-    let pieces: Vec<&str> = match filled[..] {
-        [only] if only.contains('@') && !only.contains('<') => only.split_whitespace().collect(),
-        _ => filled
-            .iter()
-            .flat_map(|cell| cell.split(|c| matches!(c, '<' | '>') && cell.contains('@')))
-            .map(unquoted)
-            .filter(|piece| !piece.is_empty())
-            .collect(),
-    };
+    let pieces = filled.iter().flat_map(|cell| match (cell.contains('@'), cell.contains('<')) {
+        (true, false) => cell.split_whitespace().map(|word| word.trim_matches(['(', ')'])).collect(),
+        (true, true) => cell.split(['<', '>']).collect(),
+        (false, _) => vec![*cell],
+    });
+    // A numbered list has "1." before each person.
+    let is_numbering =
+        |piece: &str| piece.strip_suffix(['.', ')']).is_some_and(|number| number.parse::<u32>().is_ok());
+    let pieces: Vec<&str> =
+        pieces.map(unquoted).filter(|piece| !piece.is_empty() && !is_numbering(piece)).collect();
     let (addresses, others): (Vec<&str>, Vec<&str>) =
         pieces.into_iter().partition(|piece| piece.contains('@'));
     let is_named_address = matches!(filled[..], [only] if only.contains('<') && only.contains('@'));
@@ -166,6 +167,15 @@ fn by_looks(cells: &[String]) -> Result<Line, Invalid> {
     }
     let username = match words[..] {
         [] if email.is_some() => None,
+        [only]
+            if is_of_a_name(only)
+                && only.chars().skip(1).all(char::is_lowercase)
+                && email.is_some()
+                && names.is_empty() =>
+        {
+            names.push(only);
+            None
+        }
         [only] => Some(only),
         [] => return Err(invalid!("{} has no username or address", quoted(&names.join(" ")))),
         [first, .., last] => {
