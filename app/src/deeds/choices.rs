@@ -5,6 +5,7 @@ use bursar_bank::{Error, Result, people, stats};
 use super::{Deed, Doing, Done, Needs, USUAL, Verb, run};
 use crate::form::{Control, Field, Form};
 use crate::listings::stats::{self as listings, QUERY};
+use crate::table::Row;
 
 pub(super) static ALL: &[&Deed] = &[&SAVE_VIEW, &FORGET_VIEW, &PREFERENCES];
 
@@ -27,7 +28,7 @@ pub(crate) const MAILED: Field = Field::new("mailed", "Mail it to me", Control::
 pub static SAVE_VIEW: Deed = Deed {
     label: "Save the view",
     title: "Save a view of the stats",
-    about: "It replaces one of the same name. With no dates, it always shows the latest twelve months.",
+    about: "With no dates, it always shows the latest twelve months.",
     call: (Verb::Put, "/me/views"),
     page: "/me/save-view",
     fields: &[VIEW, ITS_QUERY, MAILED],
@@ -37,7 +38,15 @@ pub static SAVE_VIEW: Deed = Deed {
     ..OWN
 };
 
-async fn save_view(Doing { write, form, .. }: Doing<'_>) -> Result<Done> {
+async fn save_view(doing: Doing<'_>) -> Result<Done> {
+    let (write, form) = (&*doing.write, doing.form);
+    let views = stats::saved_views(write).await?;
+    let stored: Vec<String> = Row::all(&views).filter_map(|row| row.get(VIEW.name)).collect();
+    let taken = "you have a view of this name already. Choose another name, or change that view";
+    let former = doing.former(|form| Ok(form.text(VIEW.name).to_owned()), &stored, &VIEW, taken)?;
+    if let Some(former) = former.filter(|former| former != form.text(VIEW.name)) {
+        stats::forget_view(write, &former).await?;
+    }
     let mut pairs: Vec<(String, String)> =
         url::form_urlencoded::parse(form.text(ITS_QUERY.name).as_bytes()).into_owned().collect();
     pairs.retain(|(name, _)| QUERY.iter().any(|field| field.name == name));

@@ -1,9 +1,11 @@
 //! What a PI or manager decides: members, their default accounts and their caps.
 
+use bursar_bank::accounts::Account;
 use bursar_bank::projects::{self, Division, Enrolment, Roster};
 use bursar_bank::{Error, Result, centres, people};
 use bursar_domain::access::{Action, Role};
 use bursar_domain::admission::caps::Limit;
+use bursar_domain::{Currency, Name};
 
 use super::funding::CURRENCY;
 use super::{Care, Deed, Doing, Done, Intent, Needs, USUAL, Verb, run};
@@ -166,6 +168,7 @@ async fn cap(doing: Doing<'_>) -> Result<()> {
         return Err(Error::in_field(field.name, cause));
     }
     let currency = centres::currency(doing.write, form.filled(CURRENCY.name)).await?;
+    make_way(&doing, &account, &currency).await?;
     projects::set_cap(
         doing.write,
         &account,
@@ -175,6 +178,30 @@ async fn cap(doing: Doing<'_>) -> Result<()> {
         form.given(&PER)?.unwrap_or_default(),
     )
     .await
+}
+
+/// A cap's page opens on one member and currency, with their cap if they have one. Choosing others must not replace a
+/// cap that was not shown, and moves the cap if the page was opened from its row.
+async fn make_way(doing: &Doing<'_>, account: &Account, currency: &Currency) -> Result<()> {
+    let (write, member) = (&*doing.write, doing.form.filled(MEMBER.name));
+    let [shown, code] = match doing.intent {
+        Intent::Put => return Ok(()),
+        Intent::Add => [None; 2],
+        Intent::Edit(keys) => [MEMBER, CURRENCY].map(|field| keys.filled(field.name)),
+    };
+    let shown_currency = centres::currency(write, code).await?;
+    if shown.map(Name::key_of) == member.map(Name::key_of) && shown_currency == *currency {
+        Ok(())
+    } else if projects::has_cap(write, account, member, currency).await? {
+        let taken = format!(
+            "there is a cap in {currency} for them already. Choose Change beside it in the list of caps"
+        );
+        Err(Error::in_field(MEMBER.name, taken))
+    } else if code.is_some() {
+        projects::remove_cap(write, account, shown, shown_currency).await
+    } else {
+        Ok(())
+    }
 }
 
 const TOTAL: Field = Field::new("total", "An amount to divide evenly", Control::Amount);

@@ -158,6 +158,8 @@ pub struct Done {
     pub balances: Vec<Effect>,
     /// A page carries the deed out only if this is as it was when it was reviewed.
     pub table: Option<Table>,
+    /// Without a table, the page holds the deed to this text in the same way.
+    pub(crate) terms: Option<String>,
     /// The key or number of what it made, where Bursar chose that.
     pub id: Option<String>,
     pub warning: Option<String>,

@@ -208,7 +208,8 @@ pub static MERGE: Deed = Deed {
 
 async fn merge(doing: Doing<'_>) -> Result<Done> {
     let into = doing.form.text(INTO.name);
-    people::merge(doing.write, doing.username(), into).await.map(|()| Done::leading_to(PERSON.path, into))
+    let gains = people::merge(doing.write, doing.username(), into).await?;
+    Ok(Done { terms: Some(gains), ..Done::leading_to(PERSON.path, into) })
 }
 
 pub static REMOVE: Deed = Deed {

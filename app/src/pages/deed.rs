@@ -91,7 +91,8 @@ async fn submit(deed: &'static Deed, visit: Visit, path: RawPathParams, mut form
         drop(write);
         return Ok(page.ask(&visit.read().await?).await?);
     };
-    let digest = done.table.as_ref().map(table::json).transpose()?.map(|rows| credentials::hash(&rows));
+    let digest = done.table.as_ref().map(table::json).transpose()?.or(done.terms.clone());
+    let digest = digest.map(|text| credentials::hash(&text));
     let is_stale = form.filled(SEEN).is_some_and(|seen| Some(seen) != digest.as_deref());
     if deed.care >= Care::Reviewed && (form.text("step") != "confirm" || is_stale) {
         return Ok(page.review(&changes, &done, digest, is_stale));

@@ -8,8 +8,8 @@ use crate::accounts;
 use crate::{Change, Error, Result, Write, credentials, projects, runs};
 
 /// The kept person gets the other's jobs and roles, and whatever details they lack. The other username goes on
-/// meaning them, in logs and to schedulers. Every power that changes hands is recorded.
-pub async fn merge(write: &Write, username: &str, into: &str) -> Result<()> {
+/// meaning them, in logs and to schedulers. Every power that changes hands is recorded, and returned in words.
+pub async fn merge(write: &Write, username: &str, into: &str) -> Result<String> {
     write.require_admin()?;
     let gone = required_row(write, username).await?;
     present(write, "into", into).await.map_err(|error| error.about_field("into"))?;
@@ -86,6 +86,7 @@ pub async fn merge(write: &Write, username: &str, into: &str) -> Result<()> {
             if *role == Role::Pi { "PI".into() } else { role.to_string() }
         ));
     }
+    let in_words = gains.details();
     write.record(gains);
     let merged_into_id = Some(kept.id);
     write
@@ -98,7 +99,7 @@ pub async fn merge(write: &Write, username: &str, into: &str) -> Result<()> {
             ..gone
         })
         .await?;
-    write.save(kept).await
+    write.save(kept).await.map(|()| in_words)
 }
 
 /// What the merge gives the kept person besides roles on accounts, and the ways of signing in that will lead to them.

@@ -40,6 +40,22 @@ pub async fn remove_cap(
     replace(write, account, username, currency, None, "removed").await
 }
 
+/// Whether the member has a cap of their own in the currency, or with no username whether there is one for all.
+pub async fn has_cap(
+    read: &Read,
+    account: &Account,
+    username: Option<&str>,
+    currency: &Currency,
+) -> Result<bool> {
+    let id = match username {
+        Some(username) => {
+            Some(member(read, account, username).await.map_err(|error| error.about_field("member"))?.id)
+        }
+        None => None,
+    };
+    Ok(account.caps.iter().any(|cap| cap.member == id && cap.currency == *currency))
+}
+
 async fn replace(
     write: &Write,
     account: &Account,

@@ -14,7 +14,7 @@ mod roster;
 
 pub use adopting::adopt_all;
 pub(crate) use caps::drop_caps_of;
-pub use caps::{caps_table, remove_cap, set_cap};
+pub use caps::{caps_table, has_cap, remove_cap, set_cap};
 pub use declare::{Declaration, declare, high_priority_account};
 pub use divide::{Division, divide};
 pub use list::{list, members_table, never_ran};

@@ -81,6 +81,8 @@ async fn an_anonymised_person_is_in_no_table_and_their_usage_stays() {
     ] {
         admin.must(call, body).await;
     }
+    let window = "INSERT INTO maintenance VALUES (1, 1, 1, 'Disk swap by zqx', 1, 2)";
+    site.scratch.tamper(window).await.unwrap();
     site.tick().await;
     let before = site.available(None).await;
     assert!(admin.refusal("POST people/zqx/anonymise", json!({})).await.contains("remove them first"));

@@ -104,12 +104,13 @@ async fn a_merge_names_every_power_that_changes_hands() {
     let site = hasty().await;
     site.apply("[[departments]]\nname = 'physics'\nofficers = ['cy']\n[[people]]\nusername = 'di'").await;
     let mut admin = site.agent_of("root").await;
+    let (mut browser, page) = (site.browser_of("root").await, "/example/admin/people/cy/merge");
+    let early = browser.post(page, &[("into", "di"), ("form_key", "k")]).await.form();
     admin.must("PATCH people/cy", json!({"admin": true})).await;
     let gains = "becomes admin of the centre, gets the address cy@example.edu (whoever reads it can sign in as them), \
                  becomes officer of physics, becomes PI of secret";
-    let page = "/example/admin/people/cy/merge";
-    let preview = site.browser_of("root").await.post(page, &[("into", "di"), ("form_key", "k")]).await;
-    preview.assert_says(200, &[gains]);
+    let early: Vec<_> = early.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+    browser.submit(page, &early).await.assert_says(200, &["Something has changed since you looked", gains]);
     assert_eq!(
         admin.must("POST people/cy/merge", json!({"into": "di"})).await[1],
         format!("changed person di: {gains}")
@@ -128,7 +129,7 @@ async fn names_that_look_the_same_are_one_name() {
     assert_eq!((tally.accounts_created, tally.people_created), (0, 0));
     assert_eq!(site.usage(By::Account).await, ["caf\u{e9},4,14400,0,4.00"]);
     let mut admin = site.agent_of("root").await;
-    for name in ["op\u{200b}tics", "cafe\u{301}", "\u{200b}"] {
+    for name in ["op\u{200b}tics", "optics\u{2800}", "cafe\u{301}", "\u{200b}"] {
         assert!(
             admin.refusal("POST projects", json!({"name": name, "pi": "ada"})).await.starts_with("400"),
             "{name}"
