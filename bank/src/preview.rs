@@ -9,7 +9,7 @@ use std::fmt::{self, Display};
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Pot, Wallet};
-use bursar_domain::{AccountId, AllocationId, Amount, ClusterId, Currency, Instant, long_day};
+use bursar_domain::{AccountId, AllocationId, Amount, ClusterId, Currency, Instant, Quarter, long_day};
 use jiff::civil::Date;
 
 use crate::accounts::{self, Account};
@@ -37,8 +37,12 @@ pub enum Figure {
     Future(Date),
     /// What allocations that have ended still hold: a debt, or funds kept for running jobs.
     Ended,
+    /// What a pair gets in each quarter from that day on.
+    Allotment(Date),
     /// The cost of the jobs that no allocation pays for.
     Unfunded,
+    /// That cost on an account with an opening balance, whose earlier jobs are history and count in it too.
+    Uncharged,
 }
 
 pub(crate) struct Watch {
@@ -53,6 +57,8 @@ struct Snapshot {
     /// With the sums of all their entries, whatever the dates.
     pots: Vec<Pot>,
     used: BTreeMap<Currency, Amount>,
+    /// For this quarter and those after it, if it is the normal account of a pair.
+    allotments: Vec<Amount>,
 }
 
 pub async fn watch(write: &Write) -> Result<()> {
@@ -138,6 +144,13 @@ pub async fn effects(write: &Write) -> Result<Vec<Effect>> {
                         sum.plus(snapshot.set_point_lasting_into(write.calendar().start_of(*day), currency))?;
                 }
             }
+            if currency.is_su() {
+                figures.extend(later_allotments(write, [before, &after]));
+            }
+            if account.terms.openings.iter().any(|opening| opening.currency == *currency) {
+                let sums = figures.remove(&Figure::Unfunded);
+                figures.extend(sums.map(|sums| (Figure::Uncharged, sums)));
+            }
             for (figure, [before, after]) in
                 figures.into_iter().filter(|(_, [before, after])| before != after)
             {
@@ -171,10 +184,31 @@ async fn snapshots(read: &Read, ids: BTreeSet<AccountId>) -> Result<Vec<(Account
         all.entry(account).or_default().used.insert(currency, amount);
     }
     let with_snapshot = |account: Account| {
-        let snapshot = all.remove(&account.id).unwrap_or_default();
-        (account, snapshot)
+        let mut snapshot = all.remove(&account.id).unwrap_or_default();
+        if let Some(pair) = account.terms.pair.as_ref().filter(|pair| pair.normal == account.id) {
+            let allotments =
+                quarters(read).map(|quarter| pair.allotment(quarter, read.calendar(), &read.centre.policy));
+            snapshot.allotments = allotments.collect::<Result<_, _>>()?;
+        }
+        Ok((account, snapshot))
     };
-    Ok(accounts.into_iter().map(with_snapshot).collect())
+    accounts.into_iter().map(with_snapshot).collect()
+}
+
+/// This one and those of the next five years.
+fn quarters(read: &Read) -> impl Iterator<Item = Quarter> {
+    std::iter::successors(Some(read.calendar().quarter_of(read.now)), |quarter| Some(quarter.next())).take(21)
+}
+
+/// The first few quarters to come in which a pair's allotment differs from that of the quarter before. None of them
+/// has an allocation yet.
+fn later_allotments(read: &Read, sides: [&Snapshot; 2]) -> Vec<(Figure, [Amount; 2])> {
+    const MOST_SHOWN: usize = 3;
+    let of = |index: usize| sides.map(|side| side.allotments.get(index).copied().unwrap_or_default());
+    let steps = quarters(read).enumerate().skip(1).filter(|(index, _)| of(*index) != of(index - 1));
+    let figures =
+        steps.map(|(index, quarter)| (Figure::Allotment(quarter.months()[0].first_day()), of(index)));
+    figures.filter(|(_, [before, after])| before != after).take(MOST_SHOWN).collect()
 }
 
 impl Snapshot {
@@ -216,6 +250,10 @@ impl Effect {
             Figure::Available(Some(cluster)) => format!("Available to {account} today on {cluster}"),
             Figure::Future(day) => format!("Allocated to {account} from {}", long_day(*day)),
             Figure::Ended => format!("Left on the allocations of {account} that have ended"),
+            Figure::Allotment(day) => format!("Quarterly allotment of {account} from {}", long_day(*day)),
+            Figure::Uncharged => {
+                format!("Usage of {account} before its opening balance, or with no allocation")
+            }
             Figure::Unfunded => format!("Usage of {account} that no allocation pays for"),
         }
     }
@@ -230,6 +268,8 @@ impl Display for Effect {
             Figure::Available(Some(cluster)) => format!("available on {cluster}"),
             Figure::Future(day) => format!("allocated from {day}"),
             Figure::Ended => "left on ended allocations".into(),
+            Figure::Allotment(day) => format!("each quarter from {day}"),
+            Figure::Uncharged => "of usage that touches no balance".into(),
             Figure::Unfunded => "of unfunded usage".into(),
         };
         write!(f, "{account}: {} {currency} {what} before, {} after", before.in_units(), after.in_units())
@@ -251,8 +291,8 @@ pub fn table(read: &Read, effects: &[Effect]) -> Table {
     for Effect { account, currency, figure, before, after } in effects {
         let (cluster, from) = match figure {
             Figure::Available(cluster) => (cluster.clone(), None),
-            Figure::Future(day) => (None, Some(*day)),
-            Figure::Ended | Figure::Unfunded => (None, None),
+            Figure::Future(day) | Figure::Allotment(day) => (None, Some(*day)),
+            Figure::Ended | Figure::Unfunded | Figure::Uncharged => (None, None),
         };
         let [before, after] = [before, after].map(|amount| Cell::amount(*amount, currency));
         let figure: &str = figure.into();

@@ -7,6 +7,7 @@ use bursar_domain::{Amount, Title};
 use super::grid::PLACES;
 use crate::accounts::{self, Account};
 use crate::funding::{self, Funder, Grant, Movement, Side};
+use crate::ledger::CHANGED_EARLY;
 use crate::table::{self, Cell, Table};
 use crate::{Change, Error, Read, Result, Write, ledger, row};
 
@@ -105,7 +106,7 @@ pub async fn take_back(write: &Write, key: &str, amount: Option<Amount>, reason:
     Taking { write, account: &account, budget: &budget }
         .take(&mut funder, &pot, amount, Some(reason.clone()))
         .await?;
-    funder.finish(reason.as_str()).await
+    funder.finish(&format!("{CHANGED_EARLY}{reason}")).await
 }
 
 /// To a part of the other account that is in force. What has not begun becomes a part of its own, on the same terms.
@@ -133,7 +134,7 @@ pub async fn move_part(write: &Write, key: &str, to: &Account, amount: Amount, r
             &to.name,
             format!("{} {} moved from {}: {reason}", amount.in_units(), part.currency, part.key),
         ));
-        return funder.finish(reason.as_str()).await;
+        return funder.finish(&format!("{CHANGED_EARLY}{reason}")).await;
     }
     let (from, to) = (
         Some(Side { account: &from, allocation: Some(&part.key) }),

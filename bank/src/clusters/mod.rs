@@ -226,7 +226,16 @@ pub async fn move_queue(write: &Write, from: (&Cluster, &Name), to: (&Cluster, &
     let update =
         sql!(update, cluster, to.1.key(), name, write.centre.id, from.0.id, from.1.key(), cluster, name);
     if update.run(write.db()).await? > 0 {
-        let details = format!("it is now {name} on {}", to.0.name);
+        let mut details = format!("it is now {name} on {}", to.0.name);
+        let cards = crate::rates::cards(write).await?;
+        let mut factors =
+            cards.iter().filter(|(own, _)| *own == from.0.name).flat_map(|(_, card)| &card.rates.factors);
+        // Past jobs ran under the old name, so their prices must keep it.
+        if from.1.key() != to.1.key()
+            && factors.any(|factor| factor.queue.as_deref().map(Name::key_of) == Some(from.1.key()))
+        {
+            details += &format!("; rate factors still name {}, so add a rate card that names {name}", from.1);
+        }
         write.record(Change::event("queue", format!("{} on {}", from.1, from.0.name), details));
     }
     Ok(())

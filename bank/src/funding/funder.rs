@@ -114,13 +114,18 @@ impl<'a> Funder<'a> {
         let mut change = Change::to("paid pair", &normal.name, normal.terms.pair.is_none());
         let pair = Pair { normal: normal.id, high: high.id, contributions };
         if normal.terms.pair.as_ref() != Some(&pair) {
-            for Contribution { cores, period } in &pair.contributions {
-                change.note(format!("{cores} cores {}", describe_days(*period, calendar)));
+            let former = normal.terms.pair.as_ref().map_or(&[][..], |former| &former.contributions);
+            let mut ended: Vec<&Contribution> = former.iter().collect();
+            for each in &pair.contributions {
+                match ended.iter().position(|old| *old == each) {
+                    Some(kept) => _ = ended.remove(kept),
+                    None => {
+                        change.note(format!("{} cores {}", each.cores, describe_days(each.period, calendar)))
+                    }
+                }
             }
-            for Contribution { cores, period } in
-                normal.terms.pair.iter().flat_map(|former| &former.contributions)
-            {
-                change.note(format!("was {cores} cores {}", describe_days(*period, calendar)));
+            for Contribution { cores, period } in ended {
+                change.note(format!("no longer {cores} cores {}", describe_days(*period, calendar)));
             }
             for account in [normal, high] {
                 self.edit_terms(account, |terms| terms.pair = Some(pair.clone())).await?;
@@ -146,7 +151,14 @@ impl<'a> Funder<'a> {
     pub async fn set_credit_limit(&mut self, account: &Account, limit: Dated) -> Result<()> {
         let mut change = Change::to("account", &account.name, false);
         if !account.terms.credit_limits.contains(&limit) {
-            change.note(format!("credit limit {} {}", limit.amount.in_units(), limit.currency));
+            let since = (limit.at > Instant::EARLIEST)
+                .then(|| format!(" from {}", self.write.calendar().day_of(limit.at)));
+            change.note(format!(
+                "credit limit {} {}{}",
+                limit.amount.in_units(),
+                limit.currency,
+                since.unwrap_or_default()
+            ));
             let is_replaced = |other: &Dated| (&other.currency, other.at) == (&limit.currency, limit.at);
             if let Some(former) = account.terms.credit_limits.iter().find(|other| is_replaced(other)) {
                 change.note(format!("was {} {}", former.amount.in_units(), former.currency));

@@ -27,6 +27,7 @@ pub(crate) use family::Family;
 pub use journal::journal;
 pub(crate) use position::{Costing, Position, View, live_wallets, payers, position, recent_usage};
 pub(crate) use reasons::{Rewordings, forget as forget_reasons};
+pub(crate) use statement::CHANGED_EARLY;
 pub use statement::{StatementQuery, statement};
 
 use crate::accounts::{self, Account};

@@ -10,6 +10,7 @@ use bursar_domain::{Amount, Currency, Instant, Period};
 use super::adjustments::{Adjustment, adjustments, unshown_at};
 use super::{View, position, posted_since};
 use crate::accounts::{self, Account};
+use crate::db::Sql;
 use crate::table::{Cell, Kind, Link, Table};
 use crate::{Error, Read, Result, billing, centres, funding, row, runs, usage};
 
@@ -20,6 +21,9 @@ pub struct StatementQuery {
     pub through: Option<String>,
     pub currency: Option<String>,
 }
+
+/// Begins the reason of an entry for a part that was changed before it began. Such a part has no line of its own for that.
+pub(crate) const CHANGED_EARLY: &str = "Funds for a later period were taken back or moved: ";
 
 struct Line {
     at: Instant,
@@ -286,6 +290,21 @@ async fn notes(
             refund.reason
         );
         notes.push(note(refund.started_at, "refund", detail));
+    }
+    for column in ["from_allocation_id", "to_allocation_id"] {
+        let query = format!(
+            "SELECT DISTINCT written_at, reason FROM entries WHERE centre_id = ? AND {column} IN ? AND {column} IS NOT NULL AND reason LIKE ?"
+        );
+        let ids = Sql::ids(pots.iter().map(|pot| pot.allocation.id));
+        let early = sql!(query, read.centre.id, ids, format!("{CHANGED_EARLY}%"))
+            .values::<(Instant, String)>(read.db())
+            .await?;
+        notes.extend(
+            early
+                .into_iter()
+                .filter(|(at, _)| period.contains(*at))
+                .map(|(at, reason)| note(at, "note", reason)),
+        );
     }
     let days =
         usage::daily_charges(read, &Scope::Accounts([account.id].into()), period.start, period.end).await?;

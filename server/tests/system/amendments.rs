@@ -96,6 +96,12 @@ async fn taking_back_or_moving_a_future_part_keeps_the_reason() {
     }
     let journal = site.browser_of("root").await.get("/example/admin/ledger").await;
     journal.assert_says(200, &["Sabbatical", "Deadline"]);
+    for (account, reasons) in
+        [("optics", &["Sabbatical", "Deadline"][..]), ("physics", &["Sabbatical"]), ("lasers", &["Deadline"])]
+    {
+        let statement = site.statement(account).await.join("\n");
+        assert!(reasons.iter().all(|reason| statement.contains(reason)), "{statement}");
+    }
     site.assert_verifies().await;
 }
 
@@ -184,8 +190,12 @@ async fn an_empty_cap_form_changes_nothing() {
     }
     assert_eq!(pi.submit(path, &[("exempt", "true")]).await.status, 422);
     assert_eq!(client.rows("projects/optics/caps", "member amount").await, ["bo 50.0", "null 300.0"]);
-    assert_eq!(pi.submit(path, &[("member", "bo"), ("exempt", "true")]).await.status, 303);
+    let (own, exempt) = (format!("{path}?member=bo&currency=SU"), [("member", "bo"), ("exempt", "true")]);
+    pi.submit(path, &exempt).await.assert_says(422, &["a cap in SU for them already"]);
+    assert_eq!(pi.submit(&own, &exempt).await.status, 303);
     assert_eq!(client.rows("projects/optics/caps", "member amount").await, ["bo null", "null 300.0"]);
+    assert_eq!(pi.submit(&own, &[("member", "ada"), ("amount", "7")]).await.status, 303);
+    assert_eq!(client.rows("projects/optics/caps", "member amount").await, ["ada 7.0", "null 300.0"]);
 }
 
 #[tokio::test]
@@ -203,4 +213,19 @@ async fn the_link_in_an_alert_suggests_its_amount_over_an_existing_cap() {
         site.client_of("ada").await.rows("projects/optics/caps", "member amount percent").await,
         ["bo 300.0 null"]
     );
+}
+
+#[tokio::test]
+async fn saving_a_view_replaces_none_and_changing_one_adds_none() {
+    let site = Site::new("2025-04-11").await;
+    let (mut ada, path) = (site.browser_of("ada").await, "/example/me/save-view");
+    assert_eq!(ada.submit(path, &[("view", "Mine"), ("query", "by=queue")]).await.status, 303);
+    ada.submit(path, &[("view", "Mine"), ("query", "by=user")])
+        .await
+        .assert_says(422, &["a view of this name already"]);
+    assert_eq!(
+        ada.submit(&format!("{path}?view=Mine"), &[("view", "Ours"), ("query", "by=queue")]).await.status,
+        303
+    );
+    assert_eq!(site.client_of("ada").await.rows("me/views", "view query").await, ["Ours by=queue"]);
 }

@@ -158,3 +158,22 @@ optics: 0.00 SU of unfunded usage before, 400.00 after";
         assert!(said.contains(figures), "{said}");
     }
 }
+
+#[tokio::test]
+async fn a_later_contribution_shows_its_quarters_and_an_opening_balance_calls_no_job_unfunded() {
+    let site = funded().await;
+    let mut agent = site.agent_of("root").await;
+    let more = json!({"cores": 48, "from": "2025-10-01"});
+    assert_eq!(
+        previewed(&mut agent, "PUT projects/pair/equipment", &more).await,
+        ["pair allotment 2025-10-01 616704.0 700800.0"]
+    );
+    let opening = json!({"amount": 600, "at": "2025-04-15 00:00"});
+    assert_eq!(
+        previewed(&mut agent, "PUT accounts/secret/opening-balance", &opening).await,
+        ["secret uncharged 0.0 400.0"]
+    );
+    let limit =
+        agent.must("PUT accounts/secret/credit-limit", json!({"amount": 5, "from": "2025-06-01"})).await;
+    assert_eq!(limit, ["changed account secret: credit limit 5.00 SU from 2025-06-01"]);
+}
