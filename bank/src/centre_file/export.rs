@@ -21,6 +21,8 @@ pub async fn export(read: &Read) -> Result<String> {
     let exporter = Exporter::load(read).await?;
     let centre = &read.centre;
     let named = |holder| exporter.accounts.iter().filter(move |account| account.holder == holder);
+    let (cards, mut unpriced) = (rates::cards(read).await?, crate::centres::currencies(read).await?);
+    unpriced.retain(|own| !own.is_su() && cards.iter().all(|(_, card)| card.currency != *own));
     let mut file = json!({
         "centre": {
             "slug": centre.slug,
@@ -35,6 +37,7 @@ pub async fn export(read: &Read) -> Result<String> {
             "cancel_notice_hours": centre.policy.cancel_notice_hours,
             "late_cancel_percent": centre.policy.late_cancel_percent,
             "purposes": centre.purposes,
+            "currencies": unpriced,
             "hold_mail": centre.holds_mail,
             "imported_accounts": named(Holder::Nobody).map(|account| &account.name).collect::<Vec<_>>(),
         },

@@ -151,6 +151,11 @@ impl Applier<'_> {
 
     async fn clusters(&self) -> Result<()> {
         let (write, file) = (self.write, self.file);
+        let known = centres::currencies(write).await?;
+        for code in &file.centre.get_ref().currencies {
+            let currency = centres::find_or_create_currency(write, code.0.clone()).await?;
+            write.record(Change::to("currency", &currency, !known.contains(&currency)));
+        }
         for cluster in &file.clusters {
             self.at(cluster, clusters::declare(write, cluster.get_ref().declaration()).await)?;
             let stored = clusters::find(write, cluster.get_ref().name.0.as_str()).await?;

@@ -64,6 +64,8 @@ pub struct Centre {
     pub admins: Vec<Spanned<Text<Name>>>,
     #[serde(default)]
     pub imported_accounts: Vec<Text<Name>>,
+    #[serde(default)]
+    pub currencies: Vec<Text<Currency>>,
 }
 
 impl Centre {

@@ -69,3 +69,14 @@ async fn a_movement_whose_reason_is_reworded_is_not_made_twice() {
     site.agent_of("root").await.must("POST accounts/optics/deposits", deposit).await;
     assert_eq!(site.apply_file(export(&site).await.replace("a slip", "a gift")).await.unwrap(), [""; 0]);
 }
+
+#[tokio::test]
+async fn a_currency_that_has_lost_its_rate_card_is_exported() {
+    let site = Site::new("2025-04-11").await;
+    let grant = crate::site::grant("g", "optics", 10, "2025-01-01", "2025-12-31");
+    site.apply(&format!("[[clusters]]\nname = 'oops'\n[[rates]]\ncluster = 'oops'\ncurrency = 'GPUh'\ngpu_hour = 1\n{grant}currency = 'GPUh'")).await;
+    site.agent_of("root").await.must("DELETE clusters/oops", json!({})).await;
+    let copy = Site::empty("2025-04-11").await;
+    copy.apply_file(export(&site).await).await.unwrap();
+    assert_eq!(copy.balance("optics").await, ["GPUh,10,0,10,0,10"]);
+}
