@@ -90,7 +90,9 @@ impl Bank {
         let mut write = self.begin_write(caller).await?;
         if clock::was_ahead(&write).await? {
             drop(write);
-            clock::set_back(self.begin_write(&Caller::new(&caller.centre, Who::Bursar)).await?).await?;
+            let bursar = Caller::new(&caller.centre, Who::Bursar);
+            clock::set_back(self.begin_write(&bursar).await?).await?;
+            clock::redate_openings(self.begin_write(&bursar).await?).await?;
             write = self.begin_write(caller).await?;
         }
         clock::note_time(&write).await?;

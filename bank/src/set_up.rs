@@ -24,6 +24,8 @@ pub struct Progress {
     /// They ran jobs this quarter, and have no allocation in force.
     pub unfunded_accounts: i64,
     pub undecided_reservations: i64,
+    /// They were made under a clock that was ahead.
+    pub future_movements: i64,
     #[sea_orm(skip)]
     pub silent_clusters: i64,
 }
@@ -53,7 +55,8 @@ pub async fn progress(read: &Read) -> Result<Progress> {
                 AND NOT a.is_high_priority AND EXISTS (
                     SELECT 1 FROM usage_days u WHERE u.centre_id = a.centre_id AND u.account_id = a.id AND u.starts_at >= ?)) AS unfunded_accounts,
             (SELECT COUNT(DISTINCT job_id) FROM holds WHERE centre_id = c.id AND is_lost) AS lost_holds,
-            (SELECT COUNT(*) FROM reservations WHERE centre_id = c.id AND state = 'asked') AS undecided_reservations
+            (SELECT COUNT(*) FROM reservations WHERE centre_id = c.id AND state = 'asked') AS undecided_reservations,
+            (SELECT COUNT(*) FROM movements WHERE centre_id = c.id AND effective_at > c.closed_through + 86400) AS future_movements
          FROM centres c WHERE c.id = ?",
         UNASSIGNED,
         State::Waiting,

@@ -151,6 +151,11 @@ fn of_funds(health: &Arc<Health>) -> Vec<Finding> {
     // A month's share can be passed, so it does not run out.
     let forecast =
         alerts::forecast(&health.forecast).filter(|_| standing.span != bursar_domain::pace::Span::Month);
+    // A busy month of a plan that fits the funds is no news to the PI who filed it.
+    let fits =
+        Amount::sum(standing.plan.iter().map(|(_, amount)| *amount)).is_ok_and(|all| all <= standing.granted);
+    let is_as_planned = !standing.plan.is_empty() && fits && !health.is_ahead();
+    let forecast = forecast.filter(|_| !is_as_planned);
     let signs = [
         (Kind::Empty, empty),
         (Kind::Pace, alerts::pace(standing, health.margin)),

@@ -107,9 +107,13 @@ impl Verdict {
             (!is_limit(each), !counts(each), urgency, !each.standing.currency.is_su(), each.standing.span)
         });
         shares.sort_by_key(|share| Reverse(share.pot.remaining));
-        let of_shares = shares.first().map(|most| match most.pot.remaining > Amount::ZERO {
-            true => Status::Recharging,
-            false => Status::NothingAvailable,
+        let is_empty = |share: &Recharging| share.pot.remaining <= Amount::ZERO;
+        let of_shares = shares.first().map(|most| match is_empty(most) {
+            true => Status::NothingAvailable,
+            false if shares.iter().any(|share| is_empty(share) && !share.account.ends_with("-condo")) => {
+                Status::OnOtherFunds
+            }
+            false => Status::Recharging,
         });
         let paced = health.iter().filter(|each| counts(each)).map(Health::status).max();
         let is_told_already = health.iter().any(|each| each.standing.currency.is_su());

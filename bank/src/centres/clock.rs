@@ -1,15 +1,18 @@
 //! Recovering from a clock that ran far ahead.
 //!
 //! Only what Bursar did by itself as time passed is taken back, and it is done again when that time really comes.
-//! What people did keeps its date.
+//! What people did keeps its date, except a cut-over that was meant to be at once.
 
 use bursar_domain::Instant;
+use bursar_domain::access::Scope;
+use bursar_domain::books::Dated;
 use futures_util::future::BoxFuture;
 
 use super::Centre;
 use crate::credentials::Kind;
 use crate::db::Sql;
-use crate::{Change, Read, Result, Write, alerts, billing, ledger, outbox, reservations};
+use crate::funding::{self, Funder};
+use crate::{Change, Error, Read, Result, Write, accounts, alerts, billing, ledger, outbox, reservations};
 
 /// A clock that is no further than this behind the books is a little slow, and undoes nothing.
 const SLOW_SECONDS: i64 = Instant::DAY_SECONDS;
@@ -68,6 +71,38 @@ pub(crate) fn set_back(mut write: Write) -> BoxFuture<'static, Result<()>> {
         write.record(Change::event("centre", &write.centre.slug, details));
         write.commit().await
     })
+}
+
+/// Balances that were adopted as of a wrong clock's time would leave every job until then uncharged. A cut-over that
+/// was chosen for a later day is not at the very second at which it was entered.
+///
+/// It has a transaction of its own, so that an opening balance which does not fit today's funding stops nothing else.
+pub(crate) fn redate_openings(write: Write) -> BoxFuture<'static, Result<()>> {
+    Box::pin(async move {
+        match open_now(&write).await {
+            Ok(()) => write.commit().await,
+            Err(Error::Invalid { .. } | Error::Conflict(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    })
+}
+
+async fn open_now(write: &Write) -> Result<()> {
+    let times = sql!(
+        "SELECT DISTINCT written_at FROM audit WHERE centre_id = ? AND written_at > ?",
+        write.centre.id,
+        write.now
+    );
+    let (times, mut funder): (Vec<Instant>, _) = (times.values(write.db()).await?, Funder::new(write));
+    for account in accounts::within(write, &Scope::WholeCentre).await? {
+        for opening in account.terms.openings.iter().filter(|opening| times.contains(&opening.at)) {
+            let key = format!("{}/opening-{}", account.name, opening.currency);
+            let through =
+                funding::find(write, &key).await.ok().map(|(_, own)| write.calendar().last_day(own.period));
+            funder.set_opening_balance(&account, Dated { at: write.now, ..opening.clone() }, through).await?;
+        }
+    }
+    funder.finish(REASON).await
 }
 
 fn corrections(read: &Read) -> Vec<Sql> {

@@ -114,6 +114,12 @@ async fn centre(report: &mut Report, bank: &Bank, status: &Status, public_url: &
             "Run bursar verify to see them, and keep your backups from before.",
         )?,
     }
+    if progress.future_movements > 0 {
+        report.note(format!(
+            "{slug}: {} of funds will take effect only later, because the clock was ahead. The ledger has the dates.",
+            counted(progress.future_movements, "movement")
+        ))?;
+    }
     if admins.is_empty() {
         report.problem(
             format!("{slug} has no admin"),

@@ -186,3 +186,19 @@ async fn servers_that_share_postgresql_go_by_its_clock() {
     let bank = site.bank.clone().on_shared_clock().await.unwrap();
     assert_eq!(bank.now() > at(NOW), site.scratch.url.starts_with("postgres"));
 }
+
+#[tokio::test]
+async fn balances_that_were_adopted_under_a_clock_that_was_ahead_are_spent_from_now() {
+    let site = busy().await;
+    site.apply("[[projects]]\nname = 'reef'\npi = 'ada'").await;
+    site.set_clock(YEAR_AHEAD);
+    let body =
+        json!({"balances": "Name|Balance\nreef|3600000", "from": "2025-04-01", "through": "2026-06-30"});
+    site.agent_of("root").await.must("POST adoption", body).await;
+    site.set_clock(NOW);
+    site.tick().await;
+    site.set_clock("2025-04-13");
+    site.import(&[job(9, "ada", "reef", "2025-04-12", 100)]).await;
+    assert_eq!(site.balance("reef").await, ["SU,900,0,900,0,900"]);
+    site.assert_verifies().await;
+}

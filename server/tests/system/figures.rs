@@ -28,6 +28,20 @@ async fn a_plan_for_a_partial_month_is_spent_in_its_funded_days() {
     }
 }
 
+#[tokio::test]
+async fn a_busy_month_that_keeps_to_its_plan_is_not_forecast_to_run_out() {
+    let site = Site::new("2025-12-30T12:00").await;
+    let plan =
+        "[[projects]]\nname = 'optics'\nplan = { 2025-12 = 30000, 2026-01 = 20000, 2026-02 = 10000 }\n";
+    site.apply(&(plan.to_owned() + &grant("g", "optics", 60_000, "2025-12-24", "2026-02-05"))).await;
+    let jobs: Vec<_> =
+        (25..30).map(|day| job(day, "ada", "optics", &format!("2025-12-{day}"), 4800)).collect();
+    site.import(&jobs).await;
+    assert_eq!(delivered(&site).await, [""; 0]);
+    site.import(&[job(1, "ada", "optics", "2025-12-29", 9000)]).await;
+    assert_eq!(site.client_of("ada").await.rows("alerts", "kind").await[..2], ["pace", "forecast"]);
+}
+
 /// Cores cost SU, and GPUs GPU-hours; both are also invoiced. Optics has only SU, and secret only GPU-hours.
 async fn with_gpus() -> Site {
     let site = Site::new(NOW).await;

@@ -97,7 +97,7 @@ async fn a_share_and_its_condo_are_judged_together() {
     )
     .await;
     site.import(&[job(1, "ada", "optics", "2025-04-11", 120)]).await;
-    agree(&site, "Recharging", "50.00 SU of 50.00 SU is left on optics-condo.").await;
+    agree(&site, "Using other funds", "50.00 SU of 50.00 SU is left on optics-condo.").await;
     site.import(&[job(2, "ada", "optics-condo", "2025-04-11", 60)]).await;
     let [home, _] = agree(&site, "Nothing available", "0.00 SU of 100.00 SU is left on optics.").await;
     assert!(!home.contains("on pace"));
