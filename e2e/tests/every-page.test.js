@@ -26,6 +26,7 @@ const READERS = {
     ...below("", "stats?by=queue&chart=shares admin/test-mail departments/physics/people/wen/remove"),
     ...below("clusters/aurora?section=", "jobs waits limits efficiency"),
     ...below("admin/clusters/aurora/", "calendar-address maintenance maintenance/1/remove scheduling"),
+    ...below("projects/", "climate/funding genomes/funding visitors/remove"),
     ...below("admin/people/ada/", "anonymise disconnect restore"),
     ...below("projects/optics/", "credit-limit deposit opening-balance remove-cap reopen required-currencies transfer withdraw"),
   ],

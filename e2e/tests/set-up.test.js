@@ -55,6 +55,7 @@ test("a centre is run from the browser alone", async (t) => {
   await t.test("an imported account becomes a funded project", async () => {
     await press("link", "Review the new accounts", "review");
     await press("link", "Make it a project", "adopt");
+    await fill({ PI: "user1" });
     await press("button", "Make it a project");
     await press("link", "Funding");
     await press("link", "Grant");

@@ -126,7 +126,9 @@ async fn a_preview_costs_no_more_in_a_larger_centre() {
         )
     };
     site.apply(&(0..20).map(project).collect::<String>()).await;
-    assert_eq!(statements().await, few);
+    // On PostgreSQL, a writer now and then runs two more to keep the statistics fresh.
+    let many = statements().await;
+    assert!(many <= few + 2, "{few} statements became {many}");
 }
 
 #[test]
