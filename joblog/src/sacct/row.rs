@@ -40,6 +40,9 @@ pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Res
     } else if cells.text(Field::End).is_none() && cells.text(Field::State) == Some("COMPLETED") {
         return Err(invalid!("it is COMPLETED but its End is empty"));
     }
+    if user.is_none() && [submit, start, end].iter().all(Option::is_none) {
+        return Err(invalid!("it has no user and no times; if it is a total, delete it"));
+    }
     let Some(end) = end else {
         return Ok(Content::Unfinished);
     };

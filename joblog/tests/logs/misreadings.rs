@@ -114,6 +114,15 @@ fn a_data_frame_with_slurms_headings_keeps_its_jobs() {
 }
 
 #[test]
+fn a_row_of_totals_is_not_a_job_that_is_still_running() {
+    let rows =
+        read("job_id,user,start,end,cores\n1,ada,2024-05-01 09:00,2024-05-01 10:00,8\nTotal,,,,8\n").unwrap();
+    assert!(
+        matches!(&rows[1].content, bursar_joblog::Content::Bad(cause) if cause.to_string().contains("if it is a total"))
+    );
+}
+
+#[test]
 fn times_are_read_as_spreadsheets_show_them() {
     let start = |text: &str| {
         let log = format!("job_id,user,start,elapsed,cores\n1,ada,{text},9:00:00,4\n");
