@@ -395,7 +395,8 @@ impl<'a> Exporter<'a> {
             let at = self.read.calendar().iso(each.entry.effective_at);
             json!({"at": at, "from": from, "to": to, "steps": each.entry.amount.steps(), "reason": each.reason})
         };
-        Ok(all.iter().map(movement).collect())
+        // One that was made under a clock that was ahead has not happened yet, so no file could declare it.
+        Ok(all.iter().filter(|each| each.entry.effective_at <= self.read.now).map(movement).collect())
     }
 
     async fn aliases(&self) -> Result<Vec<Value>> {

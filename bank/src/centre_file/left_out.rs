@@ -14,7 +14,7 @@ pub(super) const NOTICE: &str = "\
 /// Each kind of record that the centre has any of, like "3 requests".
 pub async fn left_out(read: &Read) -> Result<Vec<String>> {
     read.require_admin()?;
-    let mut kinds = Vec::new();
+    let (mut kinds, is_to_come) = (Vec::new(), format!("AND effective_at > {}", read.now.unix()));
     for (noun, table, condition) in [
         ("job", "runs", ""),
         ("refund", "refunds", ""),
@@ -23,6 +23,7 @@ pub async fn left_out(read: &Read) -> Result<Vec<String>> {
         ("maintenance window", "maintenance", ""),
         ("invoice", "invoices", ""),
         ("lock", "locks", ""),
+        ("future-dated movement", "movements", is_to_come.as_str()),
         ("token", "credentials", "AND kind IN ('read', 'write', 'scheduler', 'login')"),
         ("sign-in connection", "identities", ""),
         ("provider secret", "providers", "AND client_secret IS NOT NULL"),

@@ -202,3 +202,18 @@ async fn balances_that_were_adopted_under_a_clock_that_was_ahead_are_spent_from_
     assert_eq!(site.balance("reef").await, ["SU,900,0,900,0,900"]);
     site.assert_verifies().await;
 }
+
+#[tokio::test]
+async fn an_export_applies_although_a_deposit_was_made_under_a_clock_that_was_ahead() {
+    let site = busy().await;
+    site.set_clock(YEAR_AHEAD);
+    site.agent_of("root")
+        .await
+        .must("POST accounts/pair/deposits", json!({"amount": 333, "reason": "r"}))
+        .await;
+    site.set_clock(NOW);
+    let file = site.client_of("root").await.get("/api/v1/export").await.body;
+    Site::empty(NOW).await.apply_file(file).await.unwrap();
+    let left_out = bursar_bank::centre_file::left_out(&site.read().await).await.unwrap();
+    assert!(left_out.contains(&"1 future-dated movement".into()), "{left_out:?}");
+}
