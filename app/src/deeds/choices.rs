@@ -2,10 +2,9 @@
 
 use bursar_bank::{Error, Result, people, stats};
 
-use super::{Deed, Doing, Done, Needs, USUAL, Verb, run};
+use super::{Deed, Doing, Done, Needs, USUAL, Verb, keys_in, run};
 use crate::form::{Control, Field, Form};
 use crate::listings::stats::{self as listings, QUERY};
-use crate::table::Row;
 
 pub(super) static ALL: &[&Deed] = &[&SAVE_VIEW, &FORGET_VIEW, &PREFERENCES];
 
@@ -40,10 +39,10 @@ pub static SAVE_VIEW: Deed = Deed {
 
 async fn save_view(doing: Doing<'_>) -> Result<Done> {
     let (write, form) = (&*doing.write, doing.form);
-    let views = stats::saved_views(write).await?;
-    let stored: Vec<String> = Row::all(&views).filter_map(|row| row.get(VIEW.name)).collect();
+    let key_of = |form: &Form| Ok(form.text(VIEW.name).to_owned());
+    let stored = keys_in(&stats::saved_views(write).await?, key_of)?;
     let taken = "you have a view of this name already. Choose another name, or change that view";
-    let former = doing.former(|form| Ok(form.text(VIEW.name).to_owned()), &stored, &VIEW, taken)?;
+    let former = doing.former(key_of, &stored, &VIEW, taken)?;
     if let Some(former) = former.filter(|former| former != form.text(VIEW.name)) {
         stats::forget_view(write, &former).await?;
     }

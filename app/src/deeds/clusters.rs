@@ -2,16 +2,14 @@
 
 use bursar_bank::clusters::{self, Declaration, QueueDeclaration};
 use bursar_bank::rates::{self, CardKey};
-use bursar_bank::table::Table;
 use bursar_bank::{Error, Read, Result};
 use bursar_domain::rates::Rates;
 use bursar_domain::{Currency, Name, limit_in_hours};
 use jiff::civil::Date;
 
-use super::{Care, Deed, Doing, Done, Intent, OpensOn, USUAL, Verb, refuse_existing, run};
+use super::{Care, Deed, Doing, Done, Intent, OpensOn, USUAL, Verb, keys_in, refuse_existing, run};
 use crate::form::{Control, Field, Form, Options};
 use crate::listings;
-use crate::table::Row;
 
 pub(super) static ALL: &[&Deed] = &[
     &ADD,
@@ -105,14 +103,6 @@ pub static REMOVE: Deed = Deed {
 async fn remove(Doing { write, form, .. }: Doing<'_>) -> Result<Done> {
     clusters::remove(write, &clusters::find(write, form.text("cluster")).await?).await?;
     Ok(Done::leading_to("/admin/clusters", ""))
-}
-
-/// The key of each row of a table whose columns are named like the form's fields.
-pub(super) fn keys_in<K>(table: &Table, key_of: fn(&Form) -> Result<K>) -> Result<Vec<K>> {
-    let as_form = |row: Row<'_>| {
-        Form::of(table.columns.iter().filter_map(|column| Some((column.key.clone(), row.get(&column.key)?))))
-    };
-    Row::all(table).map(|row| key_of(&as_form(row))).collect()
 }
 
 fn seconds(form: &Form, field: &Field) -> Result<Option<Option<i64>>> {

@@ -5,9 +5,8 @@ use bursar_bank::committees::{self, Declaration, RoundDeclaration};
 use bursar_domain::Name;
 use bursar_domain::access::Action;
 
-use super::clusters::keys_in;
 use super::departments::USERNAME;
-use super::{Deed, Doing, Done, Needs, USUAL, Verb, refuse_existing, run};
+use super::{Deed, Doing, Done, Needs, USUAL, Verb, keys_in, refuse_existing, run};
 use crate::form::{Control, Field, Form, Options};
 use crate::listings;
 

@@ -4,8 +4,7 @@ use bursar_bank::accounts::{self, Holder};
 use bursar_bank::{Error, Result, departments};
 use bursar_domain::Name;
 
-use super::clusters::keys_in;
-use super::{Deed, Doing, Done, Needs, USUAL, Verb, run};
+use super::{Deed, Doing, Done, Needs, USUAL, Verb, keys_in, run};
 use crate::form::{Control, Field, Form, Options};
 use crate::listings;
 

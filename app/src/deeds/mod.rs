@@ -303,6 +303,14 @@ impl Deed {
     }
 }
 
+/// The key of each row of a table whose columns are named like the form's fields.
+fn keys_in<K>(table: &Table, key_of: fn(&Form) -> Result<K>) -> Result<Vec<K>> {
+    let as_form = |row: Row<'_>| {
+        Form::of(table.columns.iter().filter_map(|column| Some((column.key.clone(), row.get(&column.key)?))))
+    };
+    Row::all(table).map(|row| key_of(&as_form(row))).collect()
+}
+
 impl Doing<'_> {
     /// Sees to it that adding never replaces a row and that editing never adds one. `stored` has the keys of the rows, and
     /// `taken` is the refusal of one of them. Returns the key of the row that is being edited, which must make way.

@@ -202,7 +202,7 @@ pub static REMOVE: Deed = Deed {
 
 async fn remove(doing: Doing<'_>) -> Result<Done> {
     accounts::remove(doing.write, &doing.account().await?).await?;
-    Ok(Done { next: Some(crate::pages::admin::PROJECTS.path.into()), ..Done::default() })
+    Ok(Done::leading_to(crate::pages::admin::PROJECTS.path, ""))
 }
 
 const INTO: Field = Field::new("into", "Account to keep", Control::Name).required();

@@ -4,8 +4,8 @@ use bursar_bank::scheduling::{self, Declaration};
 use bursar_bank::{Error, Read, Result, clusters};
 use bursar_domain::{Name, Period};
 
-use super::clusters::{CLUSTER, keys_in, queue_key};
-use super::{Care, Deed, Doing, Done, OpensOn, USUAL, Verb, run};
+use super::clusters::{CLUSTER, queue_key};
+use super::{Care, Deed, Doing, Done, OpensOn, USUAL, Verb, keys_in, run};
 use crate::form::{Control, Field, Form};
 use crate::listings::scheduling::{POLICY, QUEUE_ACCESS};
 

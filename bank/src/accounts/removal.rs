@@ -63,15 +63,16 @@ pub(crate) async fn remove_emptied(write: &Write, among: Vec<AccountId>) -> Resu
 /// Why each account that must stay must stay.
 async fn obstacles(read: &Read, accounts: &[AccountId]) -> Result<HashMap<AccountId, String>> {
     let mut found = HashMap::new();
-    for (rows, cause) in [
-        ("usage_months WHERE account_id", "it has jobs"),
-        ("holds WHERE account_id", "it has running jobs"),
-        ("allocations WHERE account_id", "it has been funded"),
-        ("locked_usage WHERE charged <> 0 AND account_id", "it has charges in months that are locked"),
-        ("people WHERE default_account_id", "it is someone's default account"),
+    for (table, column, condition, cause) in [
+        ("usage_months", "account_id", "", "it has jobs"),
+        ("holds", "account_id", "", "it has running jobs"),
+        ("allocations", "account_id", "", "it has been funded"),
+        ("locked_usage", "account_id", "AND charged <> 0", "it has charges in months that are locked"),
+        ("people", "default_account_id", "", "it is someone's default account"),
     ] {
-        let column = rows.rsplit(' ').next().unwrap_or_default();
-        let query = format!("SELECT DISTINCT {column} FROM {rows} IN ? AND centre_id = ?");
+        let query = format!(
+            "SELECT DISTINCT {column} FROM {table} WHERE {column} IN ? AND centre_id = ? {condition}"
+        );
         for account in
             sql!(query, Sql::ids(accounts.iter().copied()), read.centre.id).values(read.db()).await?
         {

@@ -12,6 +12,7 @@ pub(super) struct Dump {
     pub cluster: Option<Entry>,
     pub qos: Vec<Entry>,
     pub accounts: Vec<Entry>,
+    account_keys: BTreeSet<String>,
     /// A user has a line for each account and partition.
     pub users: Vec<Entry>,
     /// The names of all other settings that it has.
@@ -66,7 +67,7 @@ impl Dump {
             "qos" => self.qos.push(entry()?),
             "account" => {
                 let account = entry()?;
-                if self.accounts.iter().any(|other| other.name.key() == account.name.key()) {
+                if !self.account_keys.insert(account.name.key()) {
                     return Err(invalid!("the account {} is on a line above too", account.name));
                 }
                 self.accounts.push(account);

@@ -92,6 +92,7 @@ impl<'a> Tree<'a> {
             }
         }
         others.sort_by_key(|entry| self.main_of(&entry.name).is_some());
+        let listed_pi = pi.filter(|pi| self.users.values().flatten().any(|user| user.name.key() == pi.key()));
         for entry in others {
             let (users, second) = (self.users_of(&entry.name), self.main_of(&entry.name));
             let name = second.map_or(&entry.name, |(main, _)| main);
@@ -104,8 +105,6 @@ impl<'a> Tree<'a> {
                     .iter()
                     .filter(|user| user.coordinates.iter().any(|account| account.key() == name.key()));
                 wanted.managers = coordinators.map(|user| user.name.clone()).collect();
-                let listed_pi =
-                    pi.filter(|pi| self.users.values().flatten().any(|user| user.name.key() == pi.key()));
                 for username in wanted.managers.iter().chain(listed_pi).cloned() {
                     people::declare(
                         write,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bursar_domain::access::Scope;
-use bursar_domain::books::{Charge, Kind as Funding, Pot, Wallet};
+use bursar_domain::books::{Charge, Pot, Wallet};
 use bursar_domain::forecast::{Forecast, RECENT_DAYS};
 use bursar_domain::pace::{Span, Standing};
 use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Period, Share};
@@ -380,7 +380,7 @@ fn of_pair(
         .into_iter()
         .filter_map(|id| position.wallets.get(&id))
         .flat_map(|wallet| &wallet.pots)
-        .filter(|pot| matches!(pot.allocation.kind, Funding::Quarter | Funding::HighPriority))
+        .filter(|pot| pot.allocation.kind.is_of_pair())
         .filter(|pot| pot.allocation.in_force(at))
         .collect();
     let allocations: Vec<_> = pots.iter().map(|pot| pot.allocation.id).collect();

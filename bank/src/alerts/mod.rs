@@ -21,6 +21,7 @@ pub use review::review;
 pub(crate) use review::set_back;
 pub use telling::{Concern, Digest};
 pub(crate) use telling::{forget_notices, outdated_mail};
+pub(crate) use tuning::bursts;
 pub use tuning::{mark_planned, set_margin, tuning_table};
 pub(crate) use verdict::{Owner, verdicts};
 pub use verdict::{Recharging, Status, Verdict};

@@ -12,7 +12,7 @@ use crate::table::{Kind, Table};
 use crate::{Change, Error, Read, Result, Write, departments, row};
 
 /// When each account's planned burst ends, if that is after the instant.
-pub(super) async fn bursts(read: &Read, scope: &Scope, at: Instant) -> Result<HashMap<AccountId, Instant>> {
+pub(crate) async fn bursts(read: &Read, scope: &Scope, at: Instant) -> Result<HashMap<AccountId, Instant>> {
     let query = sql!(
         "SELECT account_id, ends_at FROM planned_bursts WHERE centre_id = ? AND ends_at > ?",
         read.centre.id,

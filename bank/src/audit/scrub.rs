@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use crate::db::Sql;
+use crate::{Result, Write};
 
 /// Usernames that are also ordinary words, or words that Bursar itself writes.
 const ORDINARY_WORDS: &str = "a account admin allocation an and apr april at aug august bill by bursar cap chair class \
@@ -66,6 +67,17 @@ impl Scrubber {
         };
         let own = self.terms.iter().filter(|term| term.is_replaced != Replaced::Never);
         own.map(like).fold(sql!("AND (FALSE"), Sql::then).then(sql!(")"))
+    }
+
+    /// Cleans every row of a column whose text may be about anyone.
+    pub async fn clean_column(&self, write: &Write, table: &str, column: &str) -> Result<()> {
+        let centre = write.centre.id;
+        let texts = sql!(format!("SELECT DISTINCT {column} FROM {table} WHERE centre_id = ?"), centre);
+        for text in texts.then(self.mentioned_in(column)).values::<String>(write.db()).await? {
+            let update = format!("UPDATE {table} SET {column} = ? WHERE centre_id = ? AND {column} = ?");
+            sql!(update, self.clean(&text), centre, &text).run(write.db()).await?;
+        }
+        Ok(())
     }
 
     /// For text that may be about anyone.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::Scope;
-use bursar_domain::{AccountId, Amount, Instant, Month, PersonId};
+use bursar_domain::{AccountId, Amount, Month, PersonId};
 use serde_json::{Value, json};
 
 use super::Applier;
@@ -127,12 +127,7 @@ impl Choices {
         for (person, name, query, mailed) in query.values(read.db()).await? {
             views.entry(person).or_default().push((name, query, mailed));
         }
-        let bursts = sql!(
-            "SELECT account_id, ends_at FROM planned_bursts WHERE centre_id = ? AND ends_at > ?",
-            centre,
-            read.now
-        );
-        let bursts = bursts.values::<(AccountId, Instant)>(read.db()).await?.into_iter();
+        let bursts = alerts::bursts(read, &Scope::WholeCentre, read.now).await?.into_iter();
         Ok(Self {
             preferences: people::all_preferences(read).await?,
             views,

@@ -6,6 +6,7 @@ use bursar_domain::access::{Role, Scope};
 use bursar_domain::admission::caps::Limit;
 use bursar_domain::books::recharge::{Schedule, SetPoint};
 use bursar_domain::books::{Allocation, Kind};
+use bursar_domain::rates::Card;
 use bursar_domain::{AccountId, Instant, Period, PersonId, Share};
 use serde_json::{Value, json};
 
@@ -44,7 +45,7 @@ pub async fn export(read: &Read) -> Result<String> {
         "providers": objects(providers::list(read, |_| String::new()).await?, "provider", &["redirect_uri", "has_secret"]),
         "people": exporter.people(),
         "clusters": clusters(read).await?,
-        "rates": rates(read).await?,
+        "rates": rate_cards(read, cards),
         "departments": exporter.departments().await?,
         "committees": exporter.committees().await?,
         "projects": exporter.projects().await?,
@@ -113,16 +114,16 @@ async fn clusters(read: &Read) -> Result<Vec<Value>> {
     Ok(clusters)
 }
 
-async fn rates(read: &Read) -> Result<Vec<Value>> {
+fn rate_cards(read: &Read, stored: Vec<(String, Card)>) -> Vec<Value> {
     let mut cards = Vec::new();
-    for (cluster, card) in rates::cards(read).await? {
+    for (cluster, card) in stored {
         let from = (card.from > Instant::EARLIEST).then(|| read.calendar().day_of(card.from));
         let head = json!({"cluster": cluster, "currency": card.currency, "from": from});
         let members =
             [head, json!(card.rates)].into_iter().flat_map(|object| object.as_object().cloned()).flatten();
         cards.push(members.filter(|(_, value)| value != "0").collect());
     }
-    Ok(cards)
+    cards
 }
 
 #[derive(sea_orm::FromQueryResult)]
@@ -378,7 +379,7 @@ impl<'a> Exporter<'a> {
             .iter()
             .flat_map(|account| account.terms.openings.iter().map(move |opening| (account, opening)));
         all.map(|(account, opening)| {
-            let key = format!("{}/opening-{}", account.name, opening.currency);
+            let key = funding::opening_key(account, &opening.currency);
             let through = self.allocations.iter().find(|each| each.key == key).map(|own| calendar.last_day(own.period));
             let (amount, at) = (opening.amount.exact(), calendar.iso(opening.at));
             json!({"account": account.name, "amount": amount, "currency": opening.currency, "at": at, "through": through})

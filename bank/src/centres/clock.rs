@@ -96,7 +96,7 @@ async fn open_now(write: &Write) -> Result<()> {
     let (times, mut funder): (Vec<Instant>, _) = (times.values(write.db()).await?, Funder::new(write));
     for account in accounts::within(write, &Scope::WholeCentre).await? {
         for opening in account.terms.openings.iter().filter(|opening| times.contains(&opening.at)) {
-            let key = format!("{}/opening-{}", account.name, opening.currency);
+            let key = funding::opening_key(&account, &opening.currency);
             let through =
                 funding::find(write, &key).await.ok().map(|(_, own)| write.calendar().last_day(own.period));
             funder.set_opening_balance(&account, Dated { at: write.now, ..opening.clone() }, through).await?;
@@ -107,8 +107,7 @@ async fn open_now(write: &Write) -> Result<()> {
 
 fn corrections(read: &Read) -> Vec<Sql> {
     let (centre, now) = (read.centre.id, read.now);
-    let links =
-        Sql::texts([Kind::PrintedLink, Kind::MailedLink, Kind::Invitation].map(|kind| kind.to_string()));
+    let links = Sql::texts(Kind::LINKS.map(|kind| kind.to_string()));
     let soon = now.plus_seconds(crate::requests::REMINDER_SECONDS);
     let mut all = vec![
         sql!(

@@ -36,7 +36,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    const LINKS: [Self; 3] = [Self::PrintedLink, Self::MailedLink, Self::Invitation];
+    pub(crate) const LINKS: [Self; 3] = [Self::PrintedLink, Self::MailedLink, Self::Invitation];
 }
 
 /// 192 random bits, in hexadecimal.

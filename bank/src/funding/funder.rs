@@ -206,7 +206,7 @@ impl<'a> Funder<'a> {
             let period = calendar
                 .range(Some(calendar.day_of(opening.at)), Some(through))
                 .map_err(|why| Error::in_field("through", why))?;
-            let name = format!("opening-{}", opening.currency);
+            let name = super::keys::opening_name(&opening.currency);
             // An allocation of 0 is a cancelled one, which could hold neither a debt nor what is spent on credit.
             let has_credit = account
                 .terms

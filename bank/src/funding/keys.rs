@@ -2,7 +2,7 @@
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::Allocation;
-use bursar_domain::{AccountId, Name};
+use bursar_domain::{AccountId, Currency, Name};
 use jiff::civil::Date;
 
 use super::{allocations, save, with_key};
@@ -13,6 +13,15 @@ use crate::{Error, Read, Result, Write};
 /// For a grant that is made without one. A centre file is unlikely to hit upon it.
 pub async fn fresh_key(read: &Read, account: &str, from: Date) -> Result<Name> {
     unused_key(read, &format!("{account}-from-{from}")).await
+}
+
+/// Of the allocation that an opening balance with a last day creates.
+pub(crate) fn opening_key(account: &Account, currency: &Currency) -> String {
+    format!("{}/{}", account.name, opening_name(currency))
+}
+
+pub(super) fn opening_name(currency: &Currency) -> String {
+    format!("opening-{currency}")
 }
 
 /// With its account. One that the actor may not see is not found either.

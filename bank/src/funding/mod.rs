@@ -18,7 +18,7 @@ use sea_orm::ColumnTrait;
 pub(crate) use explain::carried_into;
 pub use explain::{Explanation, Outline, RecentUse, explain, history};
 pub use funder::{Funder, Grant};
-pub(crate) use keys::{anonymise_keys, rename_own_keys, unused_key};
+pub(crate) use keys::{anonymise_keys, opening_key, rename_own_keys, unused_key};
 pub use keys::{find, fresh_key, is_key_taken};
 pub use list::budgets;
 pub(crate) use list::days_of;

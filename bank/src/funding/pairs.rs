@@ -40,7 +40,7 @@ fn stored_for<'a>(pots: &'a [Pot], wanted: &Allocation, read: &Read) -> Option<&
     let quarter = |allocation: &Allocation| read.calendar().quarter_of(allocation.period.start);
     pots.iter().map(|pot| &pot.allocation).find(|stored| {
         stored.account == wanted.account
-            && is_of_pair(stored)
+            && stored.kind.is_of_pair()
             && (wanted.kind == Kind::HighPriority || quarter(stored) == quarter(wanted))
     })
 }
@@ -79,14 +79,10 @@ pub(crate) async fn sync_pair(write: &Write, account: &Account, pots: &[Pot]) ->
     Ok(!changes.is_empty())
 }
 
-fn is_of_pair(allocation: &Allocation) -> bool {
-    matches!(allocation.kind, Kind::Quarter | Kind::HighPriority)
-}
-
 /// The allocation for top-ups is in force with an amount of 0, so it is cancelled by becoming a quarter of none.
 pub(super) async fn cancel(write: &Write, pair: &Pair) -> Result<()> {
     for each in allocations(write, &Scope::Accounts([pair.normal, pair.high].into())).await? {
-        if is_of_pair(&each) {
+        if each.kind.is_of_pair() {
             save(write, &Allocation { amount: Amount::ZERO, kind: Kind::Quarter, ..each }).await?;
         }
     }

@@ -71,13 +71,6 @@ pub(crate) async fn forget(write: &Write, scrubber: &Scrubber) -> Result<()> {
     let update = "UPDATE set_aside_rows SET cause = '(erased)', content = '' WHERE centre_id = ? AND id IN ?";
     sql!(update, write.centre.id, ids).run(write.db()).await?;
     // A log of one person's jobs is often named after them.
-    for (table, column) in [("imports", "name"), ("set_aside_rows", "file")] {
-        let names =
-            sql!(format!("SELECT DISTINCT {column} FROM {table} WHERE centre_id = ?"), write.centre.id);
-        for name in names.then(scrubber.mentioned_in(column)).values::<String>(write.db()).await? {
-            let update = format!("UPDATE {table} SET {column} = ? WHERE centre_id = ? AND {column} = ?");
-            sql!(update, scrubber.clean(&name), write.centre.id, &name).run(write.db()).await?;
-        }
-    }
-    Ok(())
+    scrubber.clean_column(write, "imports", "name").await?;
+    scrubber.clean_column(write, "set_aside_rows", "file").await
 }

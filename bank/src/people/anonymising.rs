@@ -74,12 +74,7 @@ pub async fn anonymise(write: &Write, username: &str, is_a_word: bool) -> Result
     }
     crate::requests::forget(write, person, &scrubber).await?;
     crate::reservations::forget(write, person, &scrubber).await?;
-    let windows = sql!("SELECT id, title FROM maintenance WHERE centre_id = ?", centre)
-        .then(scrubber.mentioned_in("title"));
-    for (id, title) in windows.values::<(i64, String)>(write.db()).await? {
-        let update = "UPDATE maintenance SET title = ? WHERE centre_id = ? AND id = ?";
-        sql!(update, scrubber.clean(&title), centre, id).run(write.db()).await?;
-    }
+    scrubber.clean_column(write, "maintenance", "title").await?;
     crate::imports::forget(write, &scrubber).await?;
     providers::forget(write, person).await?;
     crate::stats::forget_views(write, person, &scrubber).await?;

@@ -64,7 +64,7 @@ impl Scale {
 
     /// What the heading of a column of amounts names. A unit of something else than the currency is refused.
     pub fn of_heading(text: &str, currency: &Currency) -> Result<Option<Self>, Invalid> {
-        let is_money = iso_currency::Currency::from_code(currency.as_str()).is_some();
+        let is_money = crate::billing::is_money(currency);
         let is_other = |word: &&str| {
             let is_own = Self::of_word(word, currency).is_some()
                 || (is_money && "$€£".contains(word))

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use bursar_domain::books::{Allocation, Kind, Pair, Pot, net_change};
+use bursar_domain::books::{Allocation, Pair, Pot, net_change};
 use bursar_domain::{AccountId, AllocationId, Amount, Instant, Overflow, Period, Quarter};
 
 use crate::{Read, Result, funding};
@@ -94,7 +94,7 @@ impl Moved {
     pub async fn in_quarter(read: &Read, pots: &[&Pot], until: Instant) -> Result<Self> {
         let owners: HashMap<AllocationId, AccountId> = pots
             .iter()
-            .filter(|pot| matches!(pot.allocation.kind, Kind::Quarter | Kind::HighPriority))
+            .filter(|pot| pot.allocation.kind.is_of_pair())
             .map(|pot| (pot.allocation.id, pot.allocation.account))
             .collect();
         let mut sums: HashMap<AccountId, Amount> = HashMap::new();

@@ -58,6 +58,10 @@ impl Kind {
         matches!(self, Self::Recharging { .. })
     }
 
+    pub fn is_of_pair(self) -> bool {
+        matches!(self, Self::Quarter | Self::HighPriority)
+    }
+
     pub fn parent(self) -> Option<AllocationId> {
         match self {
             Self::Part { parent, .. } => Some(parent),
