@@ -46,8 +46,10 @@ pub async fn centre_file(read: &Read) -> Result<String> {
             }
             Funding::Recharge => {
                 let set_point = to_a_round_figure(quarter_of_use / 4);
+                let (raised, soon) = (set_point * 3 / 2, this_month.plus(2).first_day());
+                file += &format!("[[projects]]\nname = '{account}'\n");
                 file += &format!(
-                    "[[projects]]\nname = '{account}'\nrecharge = {{ set_point = {set_point}, from = {long_ago} }}\n"
+                    "recharge = [{{ set_point = {set_point}, from = {long_ago} }}, {{ set_point = {raised}, from = {soon} }}]\n"
                 );
                 file += &format!("condo = {{ cores = 72, from = {long_ago} }}\n");
             }
