@@ -18,13 +18,15 @@ pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Res
     let time = |field| cells.value(field, |text| values::time(text, calendar)).map(Option::flatten);
     let (submit, start, mut end) = (time(Field::Submit)?, time(Field::Start)?, time(Field::End)?);
     let user = cells.value(Field::User, str::parse::<Name>)?;
-    if let Some((_, step)) = job_id.split_once('.').filter(|_| !layout.is_plain()) {
-        // A step has no user of its own, so this is a job whose id a spreadsheet made a decimal.
-        let may_be_job = user.is_some() && step == "0";
-        if may_be_job && cells.text(Field::Partition).is_some() {
-            return Err(invalid!("its id {job_id} is that of a step, yet it has a user and a partition"));
-        } else if !(may_be_job && layout.may_have_decimal_ids()) {
+    if let Some((job, step)) = job_id.split_once('.').filter(|_| !layout.is_plain()) {
+        // A step has no user of its own, so one with a user may be a job whose id a spreadsheet made a decimal.
+        if user.is_none() || step != "0" {
             return Ok(Content::Step);
+        }
+        if cells.text(Field::Partition).is_some() || !layout.may_have_decimal_ids() {
+            return Err(invalid!(
+                "its id {job_id} is that of a step, yet it has a user; if it is a job, write {job}"
+            ));
         }
     }
     if steps::job_of_named(job_id).is_some() {

@@ -114,6 +114,20 @@ fn a_data_frame_with_slurms_headings_keeps_its_jobs() {
 }
 
 #[test]
+fn a_job_whose_id_became_a_decimal_is_not_left_out_as_a_step() {
+    let json = r#"{"jobs": [{"job_id": 9.0, "user": "ada", "time": {"start": 1714554000, "end": 1714557600},
+        "tres": {"allocated": [{"type": "cpu", "count": 8}]}}]}"#;
+    let delimited = "JobID|User|Start|End|NCPUS\n9.0|ada|2024-05-01T09:00:00|2024-05-01T10:00:00|8\n";
+    for log in [json, delimited] {
+        let content = read(log).unwrap().remove(0).content;
+        assert!(
+            matches!(&content, bursar_joblog::Content::Bad(cause) if cause.to_string().contains("if it is a job, write 9")),
+            "{content:?}"
+        );
+    }
+}
+
+#[test]
 fn a_row_of_totals_is_not_a_job_that_is_still_running() {
     let rows =
         read("job_id,user,start,end,cores\n1,ada,2024-05-01 09:00,2024-05-01 10:00,8\nTotal,,,,8\n").unwrap();
