@@ -3,38 +3,48 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
+use async_trait::async_trait;
 use bursar_domain::Instant;
-use sea_orm::{ConnectionTrait, DbBackend};
+use sea_orm::ConnectionTrait;
 
-use crate::centres::{self, Centre, clock};
-use crate::db::{Db, IfAbsent, copying};
-use crate::{Caller, Error, Read, Result, Who, Write, ledger};
+use crate::centres::{self, Centre};
+use crate::db::{self, Db};
+use crate::{Caller, Read, Result, Who, Write};
 
 pub type Clock = Arc<dyn Fn() -> Instant + Send + Sync>;
+
+/// Brings a centre's books to the present before a transaction uses them. That takes the ledger, which is in a higher
+/// layer, so whoever opens the bank passes it in.
+#[async_trait]
+pub(crate) trait CatchUp: Send + Sync {
+    /// Whether the books are behind the transaction's time, or far ahead of it.
+    async fn is_due(&self, read: &Read) -> Result<bool>;
+
+    /// Begins a write, after taking back whatever a clock that was ahead has caused.
+    async fn begin_write(&self, bank: &Bank, caller: &Caller) -> Result<Write>;
+
+    /// Posts as many closing entries as suit one commit, and returns whether those were all that were due.
+    async fn post_some_closings(&self, write: &Write) -> Result<bool>;
+}
 
 #[derive(Clone)]
 pub struct Bank {
     pub(crate) db: Db,
     clock: Clock,
-    /// If it goes by the database's clock: how many seconds that was ahead of its own, when they were last compared.
+    catch_up: &'static dyn CatchUp,
+    /// How many seconds the database's clock was last ahead of ours. It is `None` unless the bank goes by that clock.
     offset: Option<Arc<AtomicI64>>,
 }
 
 impl Bank {
-    /// Creates or upgrades the schema as needed.
-    pub async fn open(database_url: &str, clock: Clock) -> Result<Self> {
-        Ok(Self { db: Db::open(database_url, IfAbsent::Create).await?, clock, offset: None })
-    }
-
-    /// Upgrades the schema as needed. A database that has not been set up is not found.
-    pub async fn open_existing(database_url: &str, clock: Clock) -> Result<Self> {
-        Ok(Self { db: Db::open(database_url, IfAbsent::Refuse).await?, clock, offset: None })
+    pub(crate) fn new(db: Db, clock: Clock, catch_up: &'static dyn CatchUp) -> Self {
+        Self { db, clock, catch_up, offset: None }
     }
 
     /// Servers that share PostgreSQL then go by its clock, so none takes back what another has closed. Those that
     /// share SQLite are on one machine.
     pub async fn on_shared_clock(mut self) -> Result<Self> {
-        self.offset = (self.db.lookups().get_database_backend() == DbBackend::Postgres).then(Arc::default);
+        self.offset = self.db.has_own_clock().then(Arc::default);
         self.time_in(self.db.lookups()).await?;
         Ok(self)
     }
@@ -45,8 +55,7 @@ impl Bank {
 
     async fn time_in(&self, db: &impl ConnectionTrait) -> Result<Instant> {
         let Some(offset) = &self.offset else { return Ok(self.now()) };
-        let query = sql!("SELECT CAST(FLOOR(EXTRACT(EPOCH FROM clock_timestamp())) AS BIGINT)");
-        let now = query.aggregate::<Instant>(db).await?.unwrap_or_else(|| self.now());
+        let now = db::server_time(db).await?.unwrap_or_else(|| self.now());
         offset.store(now.seconds_since((self.clock)()), Ordering::Relaxed);
         Ok(now)
     }
@@ -60,7 +69,7 @@ impl Bank {
         let begun = self.db.begin_read(&caller.centre).await?;
         let now = self.time_in(&begun.0).await?;
         let read = Read::begin(begun, caller, now).await?;
-        if !ledger::has_closing_due(&read).await? && !clock::was_ahead(&read).await? {
+        if !self.catch_up.is_due(&read).await? {
             return Ok(read);
         }
         drop(read);
@@ -78,28 +87,20 @@ impl Bank {
     pub async fn write(&self, caller: &Caller) -> Result<Write> {
         loop {
             let write = self.write_unclosed(caller).await?;
-            if ledger::post_some_closings(&write).await? {
+            if self.catch_up.post_some_closings(&write).await? {
                 return Ok(write);
             }
             write.commit().await?;
         }
     }
 
-    /// Whoever uses it closes the accounts that they look at.
+    /// Begins a write without posting closing entries. The caller must close the accounts that it looks at.
     pub(crate) async fn write_unclosed(&self, caller: &Caller) -> Result<Write> {
-        let mut write = self.begin_write(caller).await?;
-        if clock::was_ahead(&write).await? {
-            drop(write);
-            let bursar = Caller::new(&caller.centre, Who::Bursar);
-            clock::set_back(self.begin_write(&bursar).await?).await?;
-            clock::redate_openings(self.begin_write(&bursar).await?).await?;
-            write = self.begin_write(caller).await?;
-        }
-        clock::note_time(&write).await?;
-        Ok(write)
+        self.catch_up.begin_write(self, caller).await
     }
 
-    async fn begin_write(&self, caller: &Caller) -> Result<Write> {
+    /// Begins a write on the books as they are, even if they are ahead of the clock.
+    pub(crate) async fn write_unchecked(&self, caller: &Caller) -> Result<Write> {
         let begun = self.db.begin_write(&caller.centre).await?;
         let now = self.time_in(&begun.0).await?;
         Write::begin(begun, caller, now).await
@@ -109,7 +110,7 @@ impl Bank {
         self.db.is_awaited(write.db(), &write.turn).await
     }
 
-    /// How many the database has been given since it was opened.
+    /// How many statements the database has been given since it was opened.
     pub fn statements(&self) -> u64 {
         self.db.statements()
     }
@@ -121,23 +122,5 @@ impl Bank {
     /// Leaves a SQLite database whole in its one file.
     pub async fn close(&self) -> Result<()> {
         self.db.close().await
-    }
-}
-
-/// A bank that began empty and is deleted on drop. Only such a one may have open sign-in.
-pub struct Throwaway {
-    bank: Bank,
-    _folder: tempfile::TempDir,
-}
-
-impl Throwaway {
-    pub async fn new(clock: Clock) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("bursar-demo-").tempdir().map_err(Error::internal)?;
-        let url = copying::address_of(&folder.path().join("demo.db"));
-        Ok(Self { bank: Bank::open(&url, clock).await?, _folder: folder })
-    }
-
-    pub fn bank(&self) -> &Bank {
-        &self.bank
     }
 }

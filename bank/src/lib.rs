@@ -26,6 +26,7 @@ pub mod funding;
 pub mod imports;
 pub mod ledger;
 pub mod mailings;
+mod opening;
 pub mod operator;
 pub mod outbox;
 pub mod paging;
@@ -50,7 +51,8 @@ pub mod usage;
 pub mod verify;
 
 pub use apart::{apart, tethered};
-pub use bank::{Bank, Clock, Throwaway};
+pub use bank::{Bank, Clock};
 pub use change::Change;
 pub use error::{Error, Result};
+pub use opening::Throwaway;
 pub use transaction::{Caller, Read, Who, Write};

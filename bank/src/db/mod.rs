@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant as Stopwatch};
 
+use bursar_domain::Instant;
 use bursar_migrations::Migrator;
 use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
 use sea_orm::{
@@ -95,7 +96,12 @@ impl Db {
         &self.lookups
     }
 
-    /// How many have been run since it was opened.
+    /// PostgreSQL has a clock that all its clients can share. SQLite's clients are on one machine.
+    pub fn has_own_clock(&self) -> bool {
+        self.lookups.get_database_backend() == DbBackend::Postgres
+    }
+
+    /// How many statements have been run since it was opened.
     pub fn statements(&self) -> u64 {
         self.shared.statements.load(Ordering::Relaxed)
     }
@@ -177,6 +183,11 @@ impl Db {
         self.readers.close_by_ref().await?;
         Ok(self.writers.close_by_ref().await?)
     }
+}
+
+/// The time by the clock of a database that [has one](Db::has_own_clock).
+pub async fn server_time(db: &impl ConnectionTrait) -> Result<Option<Instant>> {
+    sql!("SELECT CAST(FLOOR(EXTRACT(EPOCH FROM clock_timestamp())) AS BIGINT)").aggregate(db).await
 }
 
 async fn patiently<T>(waiting: impl Future<Output = Result<T>>) -> Result<T> {
