@@ -17,6 +17,7 @@ pub mod budgets;
 pub mod centre_file;
 pub mod centres;
 mod change;
+mod charges;
 pub mod clusters;
 pub mod committees;
 pub mod credentials;

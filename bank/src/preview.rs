@@ -16,7 +16,7 @@ use crate::accounts::{self, Account};
 use crate::db::Sql;
 use crate::ledger::{self, View};
 use crate::table::{Cell, Kind, Table};
-use crate::{Read, Result, Write, clusters, funding, row};
+use crate::{Read, Result, Write, charges, clusters, funding, row};
 
 /// One figure of an account that a write has changed.
 #[derive(Debug, Clone)]
@@ -177,11 +177,9 @@ async fn snapshots(read: &Read, ids: BTreeSet<AccountId>) -> Result<Vec<(Account
     for pot in funding::pots(read, &scope).await? {
         all.entry(pot.allocation.account).or_default().pots.push(pot);
     }
-    let used =
-        "SELECT account_id, currency, CAST(SUM(charged) AS BIGINT) FROM usage_months WHERE centre_id = ?";
-    let used = sql!(used, read.centre.id).within(&scope, "account_id").then(sql!("GROUP BY 1, 2"));
-    for (account, currency, amount) in used.values::<(AccountId, Currency, Amount)>(read.db()).await? {
-        all.entry(account).or_default().used.insert(currency, amount);
+    for charge in charges::lifetime(read, &scope).await? {
+        let used = all.entry(charge.account).or_default().used.entry(charge.currency).or_default();
+        *used = used.plus(charge.amount)?;
     }
     let with_snapshot = |account: Account| {
         let mut snapshot = all.remove(&account.id).unwrap_or_default();

@@ -13,7 +13,7 @@ use crate::accounts::{self, Account, Holder};
 use crate::db::Sql;
 use crate::ledger::{self, Costing, View};
 use crate::usage::{Allocated, Moved};
-use crate::{Read, Result, admission, departments, funding, usage};
+use crate::{Read, Result, admission, charges, departments, funding};
 
 /// Of an account's funds in one currency. A pair's are under its normal account.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -224,7 +224,7 @@ async fn recent_spending(
 ) -> Result<HashMap<AccountId, Vec<Charge>>> {
     let calendar = read.calendar();
     let since = calendar.start_of_day_at(at.plus_seconds(-RECENT_DAYS * Instant::DAY_SECONDS));
-    let mut charges = usage::daily_charges(read, scope, since, at.plus_seconds(1)).await?;
+    let mut charges = charges::daily(read, scope, Period { start: since, end: at.plus_seconds(1) }).await?;
     for charge in to_come.into_iter().filter(|charge| charge.at >= since) {
         charges.push(Charge {
             at: calendar.start_of_day_at(charge.at),

@@ -4,9 +4,9 @@
 mod adjustments;
 mod balances;
 mod burn_down;
-mod charges;
 mod entries;
 mod family;
+mod inputs;
 mod journal;
 mod position;
 mod reasons;
@@ -21,9 +21,9 @@ use bursar_domain::{AccountId, Amount, Instant};
 pub(crate) use balances::wallet_now;
 pub use balances::{BalanceQuery, accounts_for, available, balances, funds};
 pub(crate) use burn_down::burn_down;
-pub(crate) use charges::drop_history;
 pub(crate) use entries::{posted_since, written_after};
 pub(crate) use family::Family;
+pub(crate) use inputs::drop_history;
 pub use journal::journal;
 pub(crate) use position::{Costing, Position, View, live_wallets, payers, position, recent_usage};
 pub(crate) use reasons::{Rewordings, forget as forget_reasons};
@@ -98,7 +98,7 @@ pub(crate) async fn replay(write: &Write, changed: Changed, reason: &str) -> Res
         let (scope, from) = (accounts::scope_over(&current), write.calendar().start_of_day_at(from));
         pots.retain(|pot| scope.contains(pot.allocation.account));
         let (mut books, mut posted) = rewind(write, pots.clone(), from).await?;
-        let charges = charges::load(write, &current, &pots, &posted, from, Instant::LATEST).await?;
+        let charges = inputs::load(write, &current, &pots, &posted, from, Instant::LATEST).await?;
         let due = books.respend(&posted, &charges, Instant::LATEST)?;
         posted.retain(|entry| entry.kind == EntryKind::Charge);
         entries::append(write, &difference(&due, &posted)?, write.who, reason).await?;
@@ -151,7 +151,7 @@ async fn replay_as(
     let (mut books, posted) = rewind(write, family.pots.clone(), from).await?;
     let funding = family.funding(write, write.close_until()).await?;
     let charges =
-        charges::load(write, &family.accounts, &family.pots, &funding.movements, from, Instant::LATEST)
+        inputs::load(write, &family.accounts, &family.pots, &funding.movements, from, Instant::LATEST)
             .await?;
     let due = books.replay(&funding, &charges, Instant::LATEST)?;
     entries::append(write, &difference(&due, &posted)?, author, reason).await?;

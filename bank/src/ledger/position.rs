@@ -1,14 +1,15 @@
 //! Accounts as they stand at any instant, past or to come.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Allocation, Books, Charge, Entry, EntryKind, Kind, Pot, Wallet, recharge};
-use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Period, PersonId, RunId};
+use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Period, PersonId};
 
-use super::{Family, charges, rewind};
+use super::{Family, inputs, rewind};
 use crate::accounts::{self, Account};
-use crate::{Read, Result, admission, funding, runs};
+use crate::charges::{self, Item, PersonalCharge};
+use crate::{Read, Result, admission, funding};
 
 /// What a run counts for that had started, and not yet ended, at the instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,7 +77,12 @@ pub(crate) async fn position(read: &Read, accounts: &[Account], view: View) -> R
         false => Family { accounts: accounts.to_vec(), pots: funding::pots(read, &scope).await? },
     };
     let to_come = match view.costing {
-        Costing::SoFar => runs::costs_to_come(read, &family.pots, at).await?,
+        Costing::SoFar => {
+            let funded = Scope::Accounts(family.pots.iter().map(|pot| pot.allocation.account).collect());
+            let currencies: BTreeSet<&Currency> =
+                family.pots.iter().map(|pot| &pot.allocation.currency).collect();
+            charges::unearned(read, &funded, &Vec::from_iter(currencies), at).await?
+        }
         Costing::Final => Vec::new(),
     };
     let starts = to_come.iter().map(|charge| charge.at).chain(has_unposted.then_some(read.now));
@@ -85,7 +91,7 @@ pub(crate) async fn position(read: &Read, accounts: &[Account], view: View) -> R
         family.pots.extend(funding::quarters_to_come(read, &family.accounts, &family.pots, at)?);
     }
     let (mut books, posted) = rewind(read, family.pots.clone(), from).await?;
-    let mut charges = charges::load(read, &family.accounts, &family.pots, &posted, from, at).await?;
+    let mut charges = inputs::load(read, &family.accounts, &family.pots, &posted, from, at).await?;
     for unspent in &to_come {
         let is_own = |charge: &&mut Charge| {
             (charge.account, &charge.currency) == (unspent.account, &unspent.currency)
@@ -164,42 +170,42 @@ pub(crate) async fn recent_usage(
         return Ok(recent);
     };
     let forgotten = at.plus_seconds(-half_life_seconds * recharge::HALF_LIVES_REMEMBERED);
-    let earliest = crate::clusters::earliest_start_of_runs_at(read, forgotten).await?.unwrap_or(forgotten);
-    // A run that another server's clock dates a moment ahead must count now.
+    // A charge that another server's clock dates a moment ahead must count now.
     let until = if at == read.now { Instant::LATEST } else { at.plus_seconds(1) };
-    let remembered = Period { start: earliest, end: until.min(share.period.end) };
+    let so_far = Period { start: Instant::EARLIEST, end: until.min(share.period.end) };
     let stretches = recharge::Schedule::of(pots.iter().map(|pot| &pot.allocation)).stretches();
-    for stretch in stretches {
-        let Some(period) = stretch.overlap(remembered) else { continue };
-        for (person, ended_at, charged) in runs::ends_and_charges(read, share.account, period).await? {
-            let sum = recent.entry(person).or_default();
-            *sum = sum.plus(recharge::faded(charged, ended_at, at, half_life_seconds))?;
-        }
+    let periods: Vec<Period> = stretches.into_iter().filter_map(|stretch| stretch.overlap(so_far)).collect();
+    for PersonalCharge { person, ended_at, amount } in
+        charges::personal(read, share.account, &periods, forgotten).await?
+    {
+        let sum = recent.entry(person).or_default();
+        *sum = sum.plus(recharge::faded(amount, ended_at, at, half_life_seconds))?;
     }
     Ok(recent)
 }
 
-/// Which allocations paid for a run, and how much each. It replays the run's day up to it.
+/// Which allocations paid for an item, and how much each. It replays the item's day up to it.
 pub(crate) async fn payers(
     read: &Read,
     account: &Account,
-    run: RunId,
-    started_at: Instant,
+    item: Item,
+    charged_at: Instant,
     currency: &Currency,
 ) -> Result<Vec<(Allocation, Amount)>> {
-    let (scope, day) = (Scope::Accounts([account.id].into()), read.calendar().start_of_day_at(started_at));
+    let (scope, day) = (Scope::Accounts([account.id].into()), read.calendar().start_of_day_at(charged_at));
     let pots = funding::pots(read, &scope).await?;
     let so_far =
-        runs::charges_singly(read, &scope, currency, Period { start: day, end: started_at.plus_seconds(1) })
+        charges::itemised(read, &scope, currency, Period { start: day, end: charged_at.plus_seconds(1) })
             .await?;
-    let through_it = so_far.iter().position(|(id, _)| *id == run).map_or(0, |position| position + 1);
+    let through_it =
+        so_far.iter().position(|(each, _)| *each == Some(item)).map_or(0, |position| position + 1);
     let mut charges: Vec<Charge> = so_far.into_iter().take(through_it).map(|(_, charge)| charge).collect();
-    charges::drop_history(std::slice::from_ref(account), &mut charges);
+    inputs::drop_history(std::slice::from_ref(account), &mut charges);
     let Some(own) = charges.pop() else {
         return Ok(Vec::new());
     };
     let (mut books, posted) = rewind(read, pots.clone(), day).await?;
-    books.respend(&posted, &charges, started_at)?;
+    books.respend(&posted, &charges, charged_at)?;
     let payer = |entry: Entry| {
         Some((
             pots.iter().find(|pot| entry.from.allocation() == Some(pot.allocation.id))?.allocation.clone(),

@@ -12,7 +12,7 @@ use super::{View, position, posted_since};
 use crate::accounts::{self, Account};
 use crate::db::Sql;
 use crate::table::{Cell, Kind, Link, Table};
-use crate::{Error, Read, Result, billing, centres, funding, row, runs, usage};
+use crate::{Error, Read, Result, billing, centres, charges, funding, row, runs};
 
 #[derive(Debug, Clone, Default)]
 pub struct StatementQuery {
@@ -306,8 +306,7 @@ async fn notes(
                 .map(|(at, reason)| note(at, "note", reason)),
         );
     }
-    let days =
-        usage::daily_charges(read, &Scope::Accounts([account.id].into()), period.start, period.end).await?;
+    let days = charges::daily(read, &Scope::Accounts([account.id].into()), period).await?;
     let used = Amount::sum(days.iter().filter(|day| day.currency == *currency).map(|day| day.amount))?;
     let posted = posted_since(read, pots.iter().map(|pot| pot.allocation.id).collect(), period.start).await?;
     let paid =

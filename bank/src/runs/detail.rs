@@ -5,6 +5,7 @@ use bursar_domain::{Amount, Currency, Run, RunId, quoted};
 use super::refunds::{Refund, refunds_of};
 use super::stored::{self, Stored};
 use crate::accounts::{self, Account};
+use crate::charges::Item;
 use crate::table::{Cell, Kind, Table};
 use crate::{Error, Read, Result, clusters, ledger, people, rates, row};
 
@@ -73,7 +74,7 @@ pub async fn detail(read: &Read, id: RunId) -> Result<JobDetail> {
     ];
     let (mut payers, mut is_paid_by_ended) = (Table::new("Who paid", read.calendar(), columns), false);
     for each in prices.iter().filter(|each| each.charged > Amount::ZERO) {
-        let paid = ledger::payers(read, &account, id, run.started_at, &each.currency).await?;
+        let paid = ledger::payers(read, &account, Item::Run(id), run.started_at, &each.currency).await?;
         if paid.is_empty() {
             payers.rows.push(row!["No allocation", Cell::EMPTY, Cell::amount(each.charged, &each.currency)]);
         }

@@ -2,7 +2,6 @@
 
 mod assignments;
 mod batch;
-mod charges;
 mod detail;
 mod jobs;
 mod lines;
@@ -14,7 +13,6 @@ mod shift;
 mod stored;
 
 pub(crate) use assignments::{Assignments, forget_assignments};
-pub(crate) use charges::{charges_singly, charges_together, costs_to_come, ends_and_charges, priced_in};
 pub use detail::{JobDetail, detail, find};
 pub(crate) use jobs::list_of;
 pub use jobs::{JobQuery, Jobs, jobs};

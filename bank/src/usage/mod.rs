@@ -9,7 +9,6 @@ mod roll_ups;
 use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::Scope;
-use bursar_domain::books::Charge;
 use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Name, Period, Run, Usage};
 use sea_orm::FromQueryResult;
 
@@ -20,7 +19,7 @@ pub use quarter::{QuarterSummary, quarter_summary, quarters};
 pub use report::{By, UsageQuery, report};
 pub(crate) use roll_ups::{ByAccount, RollUps};
 
-use crate::{Read, Result, runs};
+use crate::{Read, Result, charges};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Grouping {
@@ -109,7 +108,7 @@ async fn totals_in(
             )
         } else {
             (
-                runs::priced_in(currency),
+                charges::priced_in(currency),
                 "u.started_at",
                 "1",
                 used_by_run.as_str(),
@@ -176,26 +175,6 @@ fn slices(read: &Read, period: Period) -> Vec<(Period, bool)> {
         .filter(|(start, end, _)| start < end)
         .map(|(start, end, is_whole_months)| (Period { start, end }, is_whole_months))
         .collect()
-}
-
-/// One charge for each account, currency and day that starts in the range.
-pub(crate) async fn daily_charges(
-    read: &Read,
-    scope: &Scope,
-    from: Instant,
-    before: Instant,
-) -> Result<Vec<Charge>> {
-    let query = sql!(
-        "SELECT account_id, currency, starts_at, charged FROM usage_days WHERE centre_id = ? AND starts_at >= ? AND starts_at < ?",
-        read.centre.id,
-        from,
-        before
-    );
-    let days = query.within(scope, "account_id").values(read.db()).await?;
-    Ok(days
-        .into_iter()
-        .map(|(account, currency, at, amount)| Charge { account, currency, cluster: None, at, amount })
-        .collect())
 }
 
 /// For each account, the start of the last day on which a run started.

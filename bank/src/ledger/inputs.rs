@@ -7,9 +7,9 @@ use bursar_domain::books::{Charge, Entry, Pot};
 use bursar_domain::{AccountId, Currency, Instant, Period};
 
 use crate::accounts::Account;
-use crate::{Read, Result, runs, usage};
+use crate::{Read, Result, charges};
 
-/// From the start of a day up to and including `until`. Most days are one charge. Runs come singly
+/// Loads charges from the start of a day up to and including `until`. Most days are one charge. Charges come singly
 /// where an allocation is limited to some clusters, and on a day that something else happened during.
 pub(super) async fn load(
     read: &Read,
@@ -50,11 +50,9 @@ pub(super) async fn load(
     let currencies: BTreeSet<&Currency> = pots.iter().map(|pot| &pot.allocation.currency).collect();
     let last_day = if until == Instant::LATEST { until } else { day_at(whole.end).start };
     let coarse = Scope::Accounts(coarse);
-    let mut charges = usage::daily_charges(read, &coarse, from, last_day).await?;
+    let mut charges = charges::daily(read, &coarse, Period { start: from, end: last_day }).await?;
     for currency in currencies.iter().filter(|_| last_day < whole.end && until < Instant::LATEST) {
-        charges.extend(
-            runs::charges_together(read, &coarse, currency, Period { start: last_day, ..whole }).await?,
-        );
+        charges.extend(charges::summed(read, &coarse, currency, Period { start: last_day, ..whole }).await?);
     }
     charges
         .retain(|charge| eventful.get(&charge.at).is_none_or(|accounts| !accounts.contains(&charge.account)));
@@ -64,7 +62,7 @@ pub(super) async fn load(
         let scope = Scope::Accounts(accounts);
         for currency in &currencies {
             charges.extend(
-                runs::charges_singly(read, &scope, currency, period)
+                charges::itemised(read, &scope, currency, period)
                     .await?
                     .into_iter()
                     .map(|(_, charge)| charge),
@@ -75,7 +73,7 @@ pub(super) async fn load(
     Ok(charges)
 }
 
-/// Runs from before an account's opening balance touch no balance.
+/// Charges from before an account's opening balance touch no balance.
 pub(crate) fn drop_history(accounts: &[Account], charges: &mut Vec<Charge>) {
     let moved: HashMap<AccountId, &Account> =
         accounts.iter().filter(|each| !each.terms.openings.is_empty()).map(|each| (each.id, each)).collect();
