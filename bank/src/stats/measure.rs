@@ -1,11 +1,8 @@
 //! What the query form can add up.
 
-use bursar_domain::{Amount, Currency, Overflow, Share, grouped};
 use serde::{Deserialize, Serialize};
 
 use super::cube::Sums;
-use super::exhibit::ratio;
-use crate::table::Value;
 
 /// Summaries are stored under its names, so a change needs a migration that empties the packs.
 #[derive(
@@ -90,47 +87,5 @@ impl Measure {
             Self::Efficiency => sums.cpu,
         };
         Tally { sum: sum.into(), weight, runs: sums.runs }
-    }
-
-    /// A mean of nothing is empty, and not 0.
-    pub(super) fn value(
-        self,
-        Tally { sum, weight, .. }: Tally,
-        currency: &Currency,
-    ) -> Result<Value, Overflow> {
-        let whole = || i64::try_from(sum).map_err(|_| Overflow);
-        Ok(match self {
-            Self::Charge => Value::Amount(Amount::from_steps(whole()?), currency.clone()),
-            Self::CoreHours | Self::GpuHours => ratio(sum, 3_600),
-            Self::Jobs | Self::ActiveUsers => Value::Count(whole()?),
-            Self::Wait => ratio(sum, i128::from(weight) * 60),
-            Self::JobSize => ratio(sum, weight.into()),
-            Self::Efficiency => Share::of(whole()?, weight).map_or(Value::Empty, Value::Share),
-        })
-    }
-
-    pub(super) fn in_words(self, value: &Value) -> String {
-        match value {
-            Value::Amount(amount, currency) => amount.readable(currency),
-            Value::Decimal(number) => format!(
-                "{} {}",
-                grouped(number.round_dp(u32::from(*number < 100.into())).normalize()),
-                self.unit()
-            ),
-            Value::Count(count) => bursar_domain::counted(*count, self.unit().trim_end_matches('s')),
-            Value::Share(share) => format!("{}%", share.percent(0)),
-            _ => "unknown".into(),
-        }
-    }
-}
-
-/// For comparing two values of one measure.
-pub(super) fn magnitude(value: &Value) -> Option<f64> {
-    match value {
-        Value::Amount(amount, _) => Some(amount.approximate_units()),
-        Value::Decimal(number) => f64::try_from(*number).ok(),
-        Value::Count(count) => Some(*count as f64),
-        Value::Share(share) => Some(share.approximate()),
-        _ => None,
     }
 }

@@ -17,6 +17,7 @@ mod packing;
 mod profile;
 mod query;
 mod scan;
+mod values;
 mod views;
 mod workload;
 

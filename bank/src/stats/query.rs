@@ -9,8 +9,9 @@ use super::exhibit::{Exhibit, Shape};
 use super::filter::{Filter, Selection};
 use super::gathering::{Gathered, Gathering, Series};
 use super::grouping::{Buckets, By, Groups, Interval, Named};
-use super::measure::{Measure, Tally, magnitude};
+use super::measure::{Measure, Tally};
 use super::scan::{self, Needs};
+use super::values::{in_words, magnitude, value_of};
 use crate::paging::{Paged, Window};
 use crate::table::{Cell, Kind, Link, Table, Value};
 use crate::{Error, Read, Result, centres, row};
@@ -188,7 +189,7 @@ impl Asking<'_> {
     }
 
     fn value(&self, tally: Option<Tally>) -> Result<Value> {
-        Ok(self.query.measure.value(tally.unwrap_or_default(), &self.currency)?)
+        Ok(value_of(self.query.measure, tally.unwrap_or_default(), &self.currency)?)
     }
 
     /// It leads to its jobs, if it has some and a filter can pick them.
@@ -276,7 +277,7 @@ impl Asking<'_> {
             return Ok(format!("No job started {when}."));
         };
         let (value, jobs) = (self.value(Some(all))?, counted(all.runs, "job"));
-        let words = measure.in_words(&value);
+        let words = in_words(measure, &value);
         let mut finding = match measure {
             _ if value == Value::Empty => {
                 return Ok(format!(
@@ -309,7 +310,7 @@ impl Asking<'_> {
             finding += &match change(&value, &before) {
                 Some(change) => format!(
                     " The period before, {from} to {through}, had {}, so the change is {}%.",
-                    measure.in_words(&before),
+                    in_words(measure, &before),
                     change.percent(1)
                 ),
                 None => format!(" The period before, {from} to {through}, has nothing to compare with."),
