@@ -3,13 +3,13 @@
 use bursar_bank::stats::{Exhibit, Shape};
 use bursar_bank::table::{Table, Value};
 use bursar_domain::Amount;
-use leptos::prelude::*;
 use plotly::common::{DashType, Fill, Line, Marker, Mode, Orientation, Title};
 use plotly::layout::{
     Axis, AxisType, BarMode, BarNorm, HoverMode, Layout, Legend, Margin, RangeMode, TraceOrder,
 };
 use plotly::{Bar, Scatter, Traces};
 
+use crate::html::{Html, html};
 use crate::table;
 use crate::visit::Visit;
 
@@ -143,13 +143,13 @@ fn drawing(visit: &Visit, Exhibit { shape, unit, table, .. }: &Exhibit) -> Plot 
 }
 
 /// Its title, finding, figure and table.
-pub fn card(visit: &Visit, exhibit: &Exhibit) -> AnyView {
+pub fn card(visit: &Visit, exhibit: &Exhibit) -> Html {
     let Exhibit { id, finding, shape, table, .. } = exhibit;
     let content = (!table.rows.is_empty()).then(|| match shape {
         Shape::Table => {
             let mut shown = table.clone();
             shown.remove_blank_columns();
-            view! { <div class="uncaptioned">{table::html(visit, id, &shown)}</div> }.into_any()
+            html! { <div class="uncaptioned">{table::html(visit, id, &shown)}</div> }
         }
         _ => figure(
             visit,
@@ -159,19 +159,18 @@ pub fn card(visit: &Visit, exhibit: &Exhibit) -> AnyView {
             table,
         ),
     });
-    view! { <section class="card"><h2>{table.caption.clone()}</h2><p class="finding">{finding.clone()}</p>{content}</section> }.into_any()
+    html! { <section class="card"><h2>{table.caption.clone()}</h2><p class="finding">{finding.clone()}</p>{content}</section> }
 }
 
 /// The figure, with its table folded beneath it. The script draws what the attribute holds.
-pub fn figure(visit: &Visit, id: &'static str, plot: &Plot, description: String, table: &Table) -> AnyView {
-    view! {
+pub fn figure(visit: &Visit, id: &'static str, plot: &Plot, description: String, table: &Table) -> Html {
+    html! {
         <div class="chart" role="img" aria-label=description data-figure=serde_json::to_string(plot).unwrap_or_default()></div>
         <details open=table::is_being_browsed(visit, id)>
             <summary>"Show as a table"</summary>
             {table::html(visit, id, table)}
         </details>
     }
-    .into_any()
 }
 
 struct Data {

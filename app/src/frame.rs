@@ -1,10 +1,10 @@
 //! What surrounds every page.
 
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{IntoResponse, Response};
 use bursar_style::Asset;
-use leptos::prelude::*;
 
 use crate::components::Notice;
+use crate::html::{Html, html};
 use crate::pages::{
     AdminPath, EstimatePath, HomePath, MailListPath, MePath, RequestsPath, SearchPath, SignInPath,
     SignOutPath,
@@ -36,14 +36,14 @@ impl Page {
         Self { has_charts: true, ..self }
     }
 
-    pub fn render(self, visit: Option<&Visit>, body: AnyView) -> Response {
+    pub fn render(self, visit: Option<&Visit>, body: Html) -> Response {
         let trail = self.ancestors.iter().flatten().rev().map(|(label, _)| label.as_str());
         let site = visit.map_or("Bursar", |visit| &visit.centre.name);
         let title =
             [self.title.as_str()].into_iter().chain(trail).chain([site]).collect::<Vec<_>>().join(" · ");
         let zone =
             visit.map(|visit| format!("Dates and times are in {}.", visit.centre.calendar.zone_name()));
-        let document = view! {
+        let document = html! {
             <html lang="en">
                 <head>
                     <meta charset="utf-8"/>
@@ -51,7 +51,7 @@ impl Page {
                     <title>{title}</title>
                     <link rel="stylesheet" href=Asset::Stylesheet.path()/>
                     <link rel="icon" type="image/svg+xml" href=Asset::Mark.path()/>
-                    {self.has_charts.then(|| view! {
+                    {self.has_charts.then(|| html! {
                         <script defer src=Asset::Plotly.path()></script>
                         <script defer src=Asset::Charts.path()></script>
                     })}
@@ -64,7 +64,7 @@ impl Page {
                     </header>
                     <main id="content" class="wrap">
                         {visit.zip(self.ancestors).map(|(visit, ancestors)| breadcrumbs(visit, ancestors, self.title))}
-                        {visit.and_then(|visit| visit.notice.clone()).map(|text| view! { <Notice>{text}</Notice> })}
+                        {visit.and_then(|visit| visit.notice.clone()).map(|text| html! { <Notice>{text}</Notice> })}
                     {body}
                     </main>
                     <footer class="wrap colophon">
@@ -74,7 +74,7 @@ impl Page {
                 </body>
             </html>
         };
-        Html(finish(&document.to_html())).into_response()
+        axum::response::Html(finish(document.as_str())).into_response()
     }
 }
 
@@ -91,23 +91,25 @@ fn finish(html: &str) -> String {
     if html.contains(&opening) && !bursar_islands::MODULE.is_empty() {
         let [start, bindings, module] =
             [Asset::Islands, Asset::IslandBindings, Asset::IslandModule].map(Asset::path);
-        let script = view! { <script defer src=start data-bindings=bindings data-module=module></script> };
-        page.insert_str(page.find("</head>").unwrap_or(page.len()), &script.to_html());
+        let script = html! { <script defer src=start data-bindings=bindings data-module=module></script> };
+        page.insert_str(page.find("</head>").unwrap_or(page.len()), script.as_str());
     }
     page
 }
 
-fn demo_notice(visit: &Visit) -> Option<AnyView> {
+fn demo_notice(visit: &Visit) -> Option<Html> {
     visit.personas()?;
     let switch = SignInPath { centre: visit.slug() }.to_string();
-    let switch = visit.person.is_some().then(|| view! { <a href=switch>"Enter as someone else"</a> });
-    Some(view! { <p class="demo-notice">"This is a demo. Every person, project and job is sample data. " {switch}</p> }.into_any())
+    let switch = visit.person.is_some().then(|| html! { <a href=switch>"Enter as someone else"</a> });
+    Some(
+        html! { <p class="demo-notice">"This is a demo. Every person, project and job is sample data. " {switch}</p> },
+    )
 }
 
-fn masthead(visit: Option<&Visit>) -> AnyView {
+fn masthead(visit: Option<&Visit>) -> Html {
     let home = visit.map_or("/".into(), |visit| HomePath { centre: visit.slug() }.to_string());
     let name = visit.map_or("Bursar".into(), |visit| visit.centre.name.clone());
-    view! {
+    html! {
         <div class="wrap masthead-row">
             <a class="brand" href=home>
                 <img src=Asset::Mark.path() alt="" width="36" height="36"/>
@@ -116,18 +118,17 @@ fn masthead(visit: Option<&Visit>) -> AnyView {
             {visit.and_then(tools)}
         </div>
     }
-    .into_any()
 }
 
-fn tools(visit: &Visit) -> Option<AnyView> {
+fn tools(visit: &Visit) -> Option<Html> {
     let name = visit.person.as_ref()?.display_name().to_owned();
     let search = SearchPath { centre: visit.slug() }.to_string();
     let sought = visit.address.get("q").unwrap_or_default().to_owned();
     let link = |label: &'static str, path: String| {
         let current = (visit.address.path() == path).then_some("page");
-        view! { <a href=path aria-current=current>{label}</a> }
+        html! { <a href=path aria-current=current>{label}</a> }
     };
-    let view = view! {
+    let view = html! {
         <form class="search" role="search" action=search>
             <input type="search" name="q" value=sought aria-label="Search projects, people and job ids"
                 placeholder="Project, person or job id"/>
@@ -147,17 +148,16 @@ fn tools(visit: &Visit) -> Option<AnyView> {
             </form>
         </nav>
     };
-    Some(view.into_any())
+    Some(view)
 }
 
-fn breadcrumbs(visit: &Visit, ancestors: Vec<(String, String)>, current: String) -> AnyView {
+fn breadcrumbs(visit: &Visit, ancestors: Vec<(String, String)>, current: String) -> Html {
     let home = ("Home".to_owned(), HomePath { centre: visit.slug() }.to_string());
     let links =
-        [home].into_iter().chain(ancestors).map(|(label, path)| view! { <li><a href=path>{label}</a></li> });
-    view! {
+        [home].into_iter().chain(ancestors).map(|(label, path)| html! { <li><a href=path>{label}</a></li> });
+    html! {
         <nav class="breadcrumbs" aria-label="Breadcrumbs">
-            <ol>{links.collect_view()}<li aria-current="page">{current}</li></ol>
+            <ol>{links.collect::<Html>()}<li aria-current="page">{current}</li></ol>
         </nav>
     }
-    .into_any()
 }

@@ -1,14 +1,12 @@
 //! The portal: pages rendered on the server by Leptos, and the words of its mail.
 
-// `cargo install` from git or a package lacks the flag that erases the views' deep types.
-#![recursion_limit = "512"]
-
 mod address;
 mod components;
 pub mod deeds;
 mod figures;
 pub mod form;
 mod frame;
+mod html;
 pub mod letters;
 pub mod listings;
 mod oidc;

@@ -3,9 +3,9 @@
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use bursar_bank::Error;
-use leptos::prelude::*;
 
 use crate::frame::Page;
+use crate::html::html;
 use crate::pages::HomePath;
 use crate::phrases::as_sentence;
 use crate::visit::Visit;
@@ -65,12 +65,12 @@ pub fn page(visit: Option<&Visit>, error: &Error) -> Response {
 
 pub fn message(visit: Option<&Visit>, status: StatusCode, title: &str, explanation: String) -> Response {
     let home = visit.map_or("/".into(), |visit| HomePath { centre: visit.slug() }.to_string());
-    let body = view! {
+    let body = html! {
         <section class="card narrow">
             <h1>{title.to_owned()}</h1>
             <p>{explanation}</p>
             <p><a href=home>"Go to the home page"</a></p>
         </section>
     };
-    (status, Page::new(title).render(visit, body.into_any())).into_response()
+    (status, Page::new(title).render(visit, body)).into_response()
 }

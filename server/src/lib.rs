@@ -8,12 +8,15 @@
 mod agent;
 pub mod background;
 pub mod cli;
-pub mod commands;
+mod commands;
 mod courier;
 pub mod demo;
 pub mod http;
 mod mail;
+mod program;
 mod remote;
 mod settings;
-pub mod terminal;
+mod terminal;
 mod users;
+
+pub use program::run;

@@ -1,25 +1,24 @@
 //! A form's controls and errors, on a page.
 
-use leptos::prelude::*;
-
 use super::{Control, Field, Form, KEY};
+use crate::html::{Html, html};
 use crate::phrases::as_sentence;
 
 /// Values, each with its label.
 type Choices = Vec<(String, String)>;
 
 impl Form {
-    pub(crate) fn error_summary(&self) -> Option<AnyView> {
+    pub(crate) fn error_summary(&self) -> Option<Html> {
         let item = |(field, message): &(Option<&str>, String)| {
             let message = as_sentence(message);
             match field.filter(|field| self.typed.contains_key(*field)) {
-                Some(field) => view! { <li><a href=format!("#{field}")>{message}</a></li> }.into_any(),
-                None => view! { <li>{message}</li> }.into_any(),
+                Some(field) => html! { <li><a href=format!("#{field}")>{message}</a></li> },
+                None => html! { <li>{message}</li> },
             }
         };
-        let items = self.errors.iter().map(item).collect_view();
-        let view = view! { <div class="error-summary" role="alert"><h2>"There is a problem"</h2><ul>{items}</ul></div> };
-        (!self.is_sound()).then(|| view.into_any())
+        let items = self.errors.iter().map(item).collect::<Html>();
+        let view = html! { <div class="error-summary" role="alert"><h2>"There is a problem"</h2><ul>{items}</ul></div> };
+        (!self.is_sound()).then_some(view)
     }
 
     pub(crate) fn error(&self, name: &str) -> Option<String> {
@@ -27,7 +26,7 @@ impl Form {
     }
 
     /// For any field whose choices need no database.
-    pub(crate) fn input(&self, field: &Field) -> AnyView {
+    pub(crate) fn input(&self, field: &Field) -> Html {
         let (name, notes) = (field.name, format!("{}-notes", field.name));
         let is_invalid = self.error(name).map(|_| "true");
         let kind = match field.control {
@@ -43,9 +42,9 @@ impl Form {
                 let is_prose = matches!(field.control, Control::Prose);
                 // Leptos does not escape a textarea's children.
                 let text = self.as_typed(name).replace('&', "&amp;").replace('<', "&lt;");
-                let area = view! { <textarea id=name name=name rows=if is_prose { "5" } else { "8" } class=is_prose.then_some("prose") aria-describedby=notes
+                let area = html! { <textarea id=name name=name rows=if is_prose { "5" } else { "8" } class=is_prose.then_some("prose") aria-describedby=notes
                 aria-invalid=is_invalid spellcheck=is_prose.to_string() inner_html=text></textarea> };
-                return self.labelled(field, area.into_any());
+                return self.labelled(field, area);
             }
             Control::Day => "date",
             Control::Moment => "datetime-local",
@@ -53,23 +52,23 @@ impl Form {
             _ => "text",
         };
         let is_secret = matches!(field.control, Control::Secret);
-        let input = view! {
+        let input = html! {
             <input id=name name=name type=kind value=(!is_secret).then(|| self.text(name).to_owned()) aria-describedby=notes
                 aria-invalid=is_invalid autocapitalize="none" autocomplete=is_secret.then_some("new-password")/>
         };
-        self.labelled(field, input.into_any())
+        self.labelled(field, input)
     }
 
     /// What was chosen cannot be put back when the form is shown again.
-    pub(crate) fn file_input(&self, field: &Field, takes_many: bool) -> AnyView {
-        let input = view! { <input id=field.name name=field.name type="file" multiple=takes_many aria-describedby=format!("{}-notes", field.name)/> };
-        self.labelled(field, input.into_any())
+    pub(crate) fn file_input(&self, field: &Field, takes_many: bool) -> Html {
+        let input = html! { <input id=field.name name=field.name type="file" multiple=takes_many aria-describedby=format!("{}-notes", field.name)/> };
+        self.labelled(field, input)
     }
 
     /// The hidden field says "no" unless the box after it says "yes".
-    fn checkbox(&self, field: &Field) -> AnyView {
+    fn checkbox(&self, field: &Field) -> Html {
         let name = field.name;
-        view! {
+        html! {
             <div class="field checkbox">
                 <input type="hidden" name=name value="false"/>
                 <input id=name name=name type="checkbox" value="true" checked=self.is_on(field) aria-describedby=format!("{name}-notes")/>
@@ -77,17 +76,16 @@ impl Form {
                 {self.notes(field)}
             </div>
         }
-        .into_any()
     }
 
     /// A field with only one choice is not shown, unless something is wrong with it.
-    pub(crate) fn select(&self, field: &Field, mut choices: Choices) -> AnyView {
+    pub(crate) fn select(&self, field: &Field, mut choices: Choices) -> Html {
         let (name, chosen) = (field.name, self.text(field.name));
         if let ([(only, _)], None) = (&choices[..], self.error(name))
             && (chosen.is_empty() || chosen == only)
             && !(only.is_empty() && field.is_required)
         {
-            return view! { <input type="hidden" name=name value=only.clone()/> }.into_any();
+            return html! { <input type="hidden" name=name value=only.clone()/> };
         }
         // Saving the form must not change what the reader left alone.
         if !chosen.is_empty() && !choices.iter().any(|(value, _)| value == chosen) {
@@ -95,40 +93,32 @@ impl Form {
         }
         let option = |(value, label): (String, String)| {
             let is_chosen = value == chosen;
-            view! { <option value=value selected=is_chosen>{label}</option> }
+            html! { <option value=value selected=is_chosen>{label}</option> }
         };
-        let options = choices.into_iter().map(option).collect_view();
+        let options = choices.into_iter().map(option).collect::<Html>();
         self.labelled(
             field,
-            view! { <select id=name name=name aria-describedby=format!("{name}-notes")>{options}</select> }
-                .into_any(),
+            html! { <select id=name name=name aria-describedby=format!("{name}-notes")>{options}</select> },
         )
     }
 
-    fn labelled(&self, field: &Field, control: AnyView) -> AnyView {
-        view! { <div class="field"><label for=field.name>{field.label}</label>{self.notes(field)}{control}</div> }.into_any()
+    fn labelled(&self, field: &Field, control: Html) -> Html {
+        html! { <div class="field"><label for=field.name>{field.label}</label>{self.notes(field)}{control}</div> }
     }
 
-    fn notes(&self, field: &Field) -> AnyView {
-        view! {
+    fn notes(&self, field: &Field) -> Html {
+        html! {
             <span id=format!("{}-notes", field.name)>
                 <span class="hint">{field.hint}</span>
-                {self.error(field.name).map(|message| view! { <span class="error">{message}</span> })}
+                {self.error(field.name).map(|message| html! { <span class="error">{message}</span> })}
             </span>
         }
-        .into_any()
     }
 
     /// The form's key, and values that it carries along unseen.
-    pub(crate) fn hidden(&self, names: &[&'static str]) -> AnyView {
-        let input = |name: &&'static str| view! { <input type="hidden" name=*name value=self.as_typed(name).to_owned()/> };
-        names
-            .iter()
-            .chain([&KEY])
-            .filter(|name| self.typed.contains_key(**name))
-            .map(input)
-            .collect_view()
-            .into_any()
+    pub(crate) fn hidden(&self, names: &[&'static str]) -> Html {
+        let input = |name: &&'static str| html! { <input type="hidden" name=*name value=self.as_typed(name).to_owned()/> };
+        names.iter().chain([&KEY]).filter(|name| self.typed.contains_key(**name)).map(input).collect::<Html>()
     }
 }
 

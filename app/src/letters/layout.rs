@@ -5,9 +5,9 @@ use bursar_bank::centres::Centre;
 use bursar_bank::outbox::{Letter, Outgoing};
 use bursar_bank::people::Person;
 use bursar_domain::Share;
-use leptos::prelude::*;
 
 use crate::PublicUrl;
+use crate::html::{Html, html};
 use crate::pages::{MePath, UnsubscribePath};
 use crate::phrases::percent;
 
@@ -36,7 +36,7 @@ impl Draft {
         draft
     }
 
-    fn add(&mut self, text: String, html: AnyView) -> &mut Self {
+    fn add(&mut self, text: String, html: Html) -> &mut Self {
         self.text.push(text);
         self.html += &rendered(html);
         self
@@ -45,23 +45,20 @@ impl Draft {
     pub fn heading(&mut self, text: String) -> &mut Self {
         self.add(
             format!("{text}\n{}", "-".repeat(text.chars().count().min(72))),
-            view! { <h2 style="margin:28px 0 8px;font-size:19px;line-height:1.3">{text}</h2> }.into_any(),
+            html! { <h2 style="margin:28px 0 8px;font-size:19px;line-height:1.3">{text}</h2> },
         )
     }
 
     pub fn paragraph(&mut self, text: impl Into<String>) -> &mut Self {
         let text = text.into();
-        self.add(text.clone(), view! { <p>{text}</p> }.into_any())
+        self.add(text.clone(), html! { <p>{text}</p> })
     }
 
     /// Sets someone's words apart from Bursar's.
     pub fn quote(&mut self, words: &str) -> &mut Self {
         let text: Vec<String> = words.lines().map(|line| format!("> {line}")).collect();
         let style = "margin:0;padding-left:12px;border-left:3px solid #c5cbd4;white-space:pre-line";
-        self.add(
-            text.join("\n"),
-            view! { <blockquote style=style>{words.to_owned()}</blockquote> }.into_any(),
-        )
+        self.add(text.join("\n"), html! { <blockquote style=style>{words.to_owned()}</blockquote> })
     }
 
     pub fn gauges(&mut self, gauges: &[Gauge]) -> &mut Self {
@@ -72,14 +69,14 @@ impl Draft {
                 "width:{}%;height:10px;border-radius:5px;background:{colour}",
                 share.whole_percent().clamp(0, 100)
             );
-            view! {
+            html! {
                 <p style="margin:10px 0 4px"><b>{format!("{label} {}", percent(*share))}</b><span style=MUTED>{format!(" · {note}")}</span></p>
                 <div style="border-radius:5px;background:#e3e7ed"><div style=filled></div></div>
             }
         };
         self.add(
             gauges.iter().map(line).collect::<Vec<_>>().join("\n"),
-            gauges.iter().map(bar).collect_view().into_any(),
+            gauges.iter().map(bar).collect::<Html>(),
         )
     }
 
@@ -92,17 +89,17 @@ impl Draft {
         let lines: String = items.iter().map(|(name, figures)| format!("\n  {name}: {figures}")).collect();
         let cell = "padding:6px 0;border-top:1px solid #e3e7ed;vertical-align:top";
         let row = |(name, figures): (String, String)| {
-            view! {
+            html! {
                 <tr><th scope="row" style=format!("{cell};text-align:left;font-weight:400")>{name}</th><td style=format!("{cell};padding-left:12px;text-align:right")>{figures}</td></tr>
             }
         };
-        let table = view! {
+        let table = html! {
             <table style="width:100%;margin:18px 0;border-collapse:collapse;font-size:15px">
                 <caption style="padding-bottom:4px;text-align:left;font-weight:700">{title.to_owned()}</caption>
-                <tbody>{items.into_iter().map(row).collect_view()}</tbody>
+                <tbody>{items.into_iter().map(row).collect::<Html>()}</tbody>
             </table>
         };
-        self.add(format!("{title}:{lines}"), table.into_any())
+        self.add(format!("{title}:{lines}"), table)
     }
 
     /// Each is a label and an address. The first is the likeliest.
@@ -115,9 +112,9 @@ impl Draft {
         let text: Vec<String> = links.iter().map(|(label, address)| format!("{label}:\n{address}")).collect();
         let button = |(index, (label, address)): (usize, (String, String))| {
             let colours = if index == 0 { "background:#1c5d96;color:#ffffff" } else { "color:#1c5d96" };
-            view! { <a href=address style=format!("{BUTTON};{colours}")>{label}</a> }
+            html! { <a href=address style=format!("{BUTTON};{colours}")>{label}</a> }
         };
-        self.add(text.join("\n\n"), view! { <p style="margin:18px 0 8px">{links.into_iter().enumerate().map(button).collect_view()}</p> }.into_any())
+        self.add(text.join("\n\n"), html! { <p style="margin:18px 0 8px">{links.into_iter().enumerate().map(button).collect::<Html>()}</p> })
     }
 
     pub fn finish(&mut self) -> Letter {
@@ -129,8 +126,8 @@ impl Draft {
     }
 }
 
-fn rendered(view: AnyView) -> String {
-    view.to_html().replace("<!>", "")
+fn rendered(view: Html) -> String {
+    view.as_str().replace("<!>", "")
 }
 
 /// A mail's whole content, as it goes.
@@ -149,8 +146,8 @@ pub fn dress(centre: &Centre, public_url: &PublicUrl, mail: &Outgoing) -> Dresse
     let foot = unsubscribe_url
         .as_ref()
         .map(|url| format!("\n-- \nChoose how often you get mail: {choices}\nUnsubscribe: {url}\n"));
-    let links = unsubscribe_url.clone().map(|url| view! { <br/><a style=MUTED href=choices>"Choose how often you get mail"</a>" · "<a style=MUTED href=url>"Unsubscribe"</a> });
-    let document = view! {
+    let links = unsubscribe_url.clone().map(|url| html! { <br/><a style=MUTED href=choices>"Choose how often you get mail"</a>" · "<a style=MUTED href=url>"Unsubscribe"</a> });
+    let document = html! {
         <html lang="en">
             <head><meta charset="utf-8"/><meta name="viewport" content="width=device-width, initial-scale=1"/><title>{mail.subject.clone()}</title></head>
             <body style="margin:0;background:#ffffff;color:#1b222c;font:16px/1.45 system-ui,Arial,sans-serif">
@@ -164,6 +161,6 @@ pub fn dress(centre: &Centre, public_url: &PublicUrl, mail: &Outgoing) -> Dresse
             </body>
         </html>
     };
-    let html = (!mail.html.is_empty()).then(|| format!("<!DOCTYPE html>{}", rendered(document.into_any())));
+    let html = (!mail.html.is_empty()).then(|| format!("<!DOCTYPE html>{}", rendered(document)));
     Dressed { text: mail.body.clone() + &foot.unwrap_or_default(), html, unsubscribe_url }
 }

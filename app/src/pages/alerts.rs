@@ -1,12 +1,12 @@
 //! Every alert that stands, on all that the reader may see.
 
 use axum_extra::routing::TypedPath;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::panel::{Panel, Panels};
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::html;
 use crate::listings::alerts::ALERTS;
 use crate::problem::Answer;
 use crate::visit::Visit;
@@ -29,6 +29,6 @@ pub async fn show(_: AlertsPath, visit: Visit) -> Answer {
     if let Some(file) = panels.download(&visit.centre.slug)? {
         return Ok(file);
     }
-    let body = view! { <div class="page-heading"><h1>"Alerts"</h1><p class="hint">"Each project has its own history, under Alerts."</p></div>{panels.view()} };
-    Ok(Page::new("Alerts").below([]).render(Some(&visit), body.into_any()))
+    let body = html! { <div class="page-heading"><h1>"Alerts"</h1><p class="hint">"Each project has its own history, under Alerts."</p></div>{panels.view()} };
+    Ok(Page::new("Alerts").below([]).render(Some(&visit), body))
 }

@@ -7,12 +7,12 @@ use bursar_bank::{
 };
 use bursar_domain::access::Role;
 use bursar_domain::long_day;
-use leptos::prelude::AnyView;
 
 use crate::form::{Control, Field, Form, Options};
+use crate::html::Html;
 use crate::table::Row;
 
-pub async fn control(read: &Read, form: &Form, field: &Field) -> Result<AnyView> {
+pub async fn control(read: &Read, form: &Form, field: &Field) -> Result<Html> {
     let Control::Among(options) = field.control else {
         return Ok(form.input(field));
     };

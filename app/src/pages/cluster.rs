@@ -9,7 +9,6 @@ use bursar_bank::{clusters, scheduling};
 use bursar_domain::Instant;
 use bursar_domain::admission::Mode;
 use icalendar::Component;
-use leptos::prelude::*;
 
 use super::panel::{Layout, Panel, Panels, offer};
 use crate::address::fill;
@@ -17,6 +16,7 @@ use crate::components::{Notice, secret_box, tabs};
 use crate::deeds::scheduling::{ADD_MAINTENANCE, REMOVE_MAINTENANCE, RENEW_FEED, SET_POLICY};
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::listings::scheduling::{CALENDAR, POLICY, PRIORITY, QUEUE};
 use crate::problem::Answer;
 use crate::visit::Visit;
@@ -56,7 +56,7 @@ pub fn router() -> Router<Portal> {
         .route("/{centre}/clusters/{cluster}/calendar", get(calendar))
 }
 
-pub(super) fn frame(visit: &Visit, cluster: &str, current: &'static str, body: AnyView) -> Response {
+pub(super) fn frame(visit: &Visit, cluster: &str, current: &'static str, body: Html) -> Response {
     let link = |(label, page): (&'static str, &str)| {
         (label, visit.path_to(&fill(page, |_| Some(cluster.to_owned()))))
     };
@@ -66,22 +66,22 @@ pub(super) fn frame(visit: &Visit, cluster: &str, current: &'static str, body: A
         ("Workload", "/clusters/{cluster}"),
     ]
     .map(link);
-    let content = view! {
+    let content = html! {
         <div class="page-heading"><h1>{cluster.to_owned()}</h1></div>
         <div class="tab-row">{tabs("Cluster", links.into(), current)}</div>
         {body}
     };
     let page = Page::new(format!("{current} of {cluster}"))
         .below([("Clusters".to_owned(), visit.path_to("/clusters"))]);
-    if current == "Workload" { page.with_charts() } else { page }.render(Some(visit), content.into_any())
+    if current == "Workload" { page.with_charts() } else { page }.render(Some(visit), content)
 }
 
 async fn list(visit: Visit) -> Answer {
     let (read, path) = (visit.read().await?, Form::default());
     let panels = Panels::load(&visit, &read, &path, &ALL).await?;
     Ok(panels.download(&visit.centre.slug)?.unwrap_or_else(|| {
-        let body = view! { <div class="page-heading"><h1>"Clusters"</h1></div> {panels.view()} };
-        Page::new("Clusters").below([]).render(Some(&visit), body.into_any())
+        let body = html! { <div class="page-heading"><h1>"Clusters"</h1></div> {panels.view()} };
+        Page::new("Clusters").below([]).render(Some(&visit), body)
     }))
 }
 
@@ -96,13 +96,13 @@ async fn queue(Path((_, name)): Path<(String, String)>, visit: Visit) -> Answer 
     let as_of = cluster.synced_at.map_or("The scheduler has never reported its queue.".into(), |at| {
         format!("As of {}.", crate::phrases::moment(at, read.calendar()))
     });
-    let body = view! {
-        {(cluster.rules.mode == Mode::Observe).then(|| view! { <Notice>"This cluster only observes, so its scheduler does not follow these scores yet."</Notice> })}
+    let body = html! {
+        {(cluster.rules.mode == Mode::Observe).then(|| html! { <Notice>"This cluster only observes, so its scheduler does not follow these scores yet."</Notice> })}
         <p class="hint">{as_of} " High-priority accounts go first, and then the highest score. A short job may still start in a gap. To reorder your \
             own project's jobs, submit with " <code>"--comment=high"</code> " or " <code>"low"</code> ". The usual wait is the median of similar jobs in two weeks."</p>
         {panels.view()}
     };
-    Ok(frame(&visit, &cluster.name, "Queue", body.into_any()))
+    Ok(frame(&visit, &cluster.name, "Queue", body))
 }
 
 async fn calendar(Path((_, name)): Path<(String, String)>, visit: Visit) -> Answer {
@@ -122,7 +122,7 @@ async fn calendar(Path((_, name)): Path<(String, String)>, visit: Visit) -> Answ
         .portal
         .public_url
         .to(fill(FEED, |name| Some(values.iter().find(|(own, _)| *own == name)?.1.clone())));
-    let body = view! {
+    let body = html! {
         {panels.view()}
         <section class="card">
             <h2>"In your own calendar"</h2>
@@ -130,7 +130,7 @@ async fn calendar(Path((_, name)): Path<(String, String)>, visit: Visit) -> Answ
             {secret_box(feed)}
         </section>
     };
-    Ok(frame(&visit, &cluster.name, "Calendar", body.into_any()))
+    Ok(frame(&visit, &cluster.name, "Calendar", body))
 }
 
 pub async fn feed(Path((_, name, file)): Path<(String, String, String)>, visit: Visit) -> Answer {

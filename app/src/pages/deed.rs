@@ -5,7 +5,6 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get};
 use bursar_bank::{Change, Error, Read, Result, credentials};
 use bursar_domain::counted;
-use leptos::prelude::*;
 
 use super::choices::control;
 use super::sign_in::within_centre;
@@ -15,6 +14,7 @@ use crate::components::{Notice, before_and_after, secret_box};
 use crate::deeds::{Care, Deed, Done, Intent, OpensOn, Verb};
 use crate::form::{Control, Form};
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::phrases::as_sentence;
 use crate::problem::Answer;
 use crate::table::{self, Row};
@@ -158,9 +158,9 @@ impl DeedPage<'_> {
             controls.push(control(read, form, field).await?);
         }
         let is_harmful = deed.call.0 == Verb::Delete;
-        let body = view! {
+        let body = html! {
             {form.error_summary()}
-            {(!deed.about.is_empty()).then(|| view! { <p>{deed.about}</p> })}
+            {(!deed.about.is_empty()).then(|| html! { <p>{deed.about}</p> })}
             {form.hidden(&[])}
             {controls}
             <p class="actions">
@@ -168,53 +168,53 @@ impl DeedPage<'_> {
                 <a class="button quiet" href=self.back()>{if deed.opens == OpensOn::Review { "Go back and change it" } else { "Cancel" }}</a>
             </p>
         };
-        Ok((form.status(), self.render(body.into_any())).into_response())
+        Ok((form.status(), self.render(body)).into_response())
     }
 
     fn review(&self, changes: &[Change], done: &Done, digest: Option<String>, is_stale: bool) -> Response {
         const MOST_SHOWN: usize = 500;
-        let change = |change: &Change| view! { <li><b>{as_sentence(change.subject()).trim_end_matches('.').to_owned()}</b>": "{change.details()}</li> };
+        let change = |change: &Change| html! { <li><b>{as_sentence(change.subject()).trim_end_matches('.').to_owned()}</b>": "{change.details()}</li> };
         let more = i64::try_from(changes.len().saturating_sub(MOST_SHOWN)).unwrap_or_default();
         let carried = self.deed.fields.iter().filter(|field| !matches!(field.control, Control::Secret));
-        let body = view! {
-            {is_stale.then(|| view! { <Notice>"Something has changed since you looked. Please look again."</Notice> })}
+        let body = html! {
+            {is_stale.then(|| html! { <Notice>"Something has changed since you looked. Please look again."</Notice> })}
             <input type="hidden" name=SEEN value=digest/>
             <p>{if changes.is_empty() { "This would change nothing." } else { "Nothing has been changed yet. This is what would be." }}</p>
-            {done.table.is_none().then(|| view! {
+            {done.table.is_none().then(|| html! {
                 <ul class="changes">
-                    {changes.iter().take(MOST_SHOWN).map(change).collect_view()}
-                    {(more > 0).then(|| view! { <li>{format!("And {}.", counted(more, "more change"))}</li> })}
+                    {changes.iter().take(MOST_SHOWN).map(change).collect::<Html>()}
+                    {(more > 0).then(|| html! { <li>{format!("And {}.", counted(more, "more change"))}</li> })}
                 </ul>
             })}
             {before_and_after(&done.figures())}
-            {done.warning.clone().map(|warning| view! { <Notice>{warning}</Notice> })}
+            {done.warning.clone().map(|warning| html! { <Notice>{warning}</Notice> })}
             {self.form.hidden(&carried.map(|field| field.name).collect::<Vec<_>>())}
             <p class="actions">
                 <button class="button" name="step" value="confirm">{self.deed.label}</button>
                 {match self.deed.opens {
-                    OpensOn::Review => view! { <a class="button quiet" href=self.back()>"Cancel"</a> }.into_any(),
-                    _ => view! { <button class="button quiet" name="step" value="change">"Change it"</button> }.into_any(),
+                    OpensOn::Review => html! { <a class="button quiet" href=self.back()>"Cancel"</a> },
+                    _ => html! { <button class="button quiet" name="step" value="change">"Change it"</button> },
                 }}
             </p>
             {done.table.as_ref().map(|rows| table::html_whole(self.visit, rows))}
         };
-        self.render(body.into_any())
+        self.render(body)
     }
 
     fn reveal(&self, secret: String) -> Response {
-        let body = view! {
+        let body = html! {
             <p>"Copy it now. It cannot be shown again."</p>
             {secret_box(secret)}
             <p class="actions"><a class="button" href=self.back()>"Done"</a></p>
         };
-        self.render(body.into_any())
+        self.render(body)
     }
 
-    fn render(&self, body: AnyView) -> Response {
+    fn render(&self, body: Html) -> Response {
         let title = placeholders(self.deed.title).fold(self.deed.title.to_owned(), |title, name| {
             title.replace(&format!("{{{name}}}"), self.form.text(name))
         });
-        let content = view! { <div class="page-heading"><h1>{title.clone()}</h1></div><form class="card form" method="post">{body}</form> };
-        Page::new(title).below(self.parent()).render(Some(self.visit), content.into_any())
+        let content = html! { <div class="page-heading"><h1>{title.clone()}</h1></div><form class="card form" method="post">{body}</form> };
+        Page::new(title).below(self.parent()).render(Some(self.visit), content)
     }
 }

@@ -7,13 +7,13 @@ use bursar_bank::{Read, Result, clusters};
 use bursar_domain::admission::Decision;
 use bursar_domain::{clock_time, parse_clock_time};
 use bursar_islands::Calculator;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::calculator::{self, CLUSTER, CORES, GPUS, MEMORY, NODES, QOS, QUEUE, TIME_LIMIT};
 use crate::components::Badge;
 use crate::form::{Control, Field, Form};
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::phrases::amounts;
 use crate::problem::Answer;
 use crate::table;
@@ -48,7 +48,7 @@ pub async fn show(path: EstimatePath, visit: Visit) -> Answer {
     let prices = calculator::prices(&read).await?;
     let (clusters, fields) =
         (calculator::cluster_choices(&prices), form.for_island(&[&TYPED[..], &[CLUSTER]].concat()));
-    let body = view! {
+    let body = html! {
         <div class="page-heading"><h1>"What would a job cost?"</h1></div>
         {form.error_summary()}
         {estimate.map(|estimate| result(&visit, &estimate))}
@@ -58,7 +58,7 @@ pub async fn show(path: EstimatePath, visit: Visit) -> Answer {
             <button class="button">"Work out the cost"</button>
         </form>
     };
-    Ok((form.status(), Page::new("Estimate").below([]).render(Some(&visit), body.into_any())).into_response())
+    Ok((form.status(), Page::new("Estimate").below([]).render(Some(&visit), body)).into_response())
 }
 
 async fn work_out(read: &Read, is_admin: bool, form: &Form) -> Result<Estimate> {
@@ -79,22 +79,21 @@ async fn work_out(read: &Read, is_admin: bool, form: &Form) -> Result<Estimate> 
     admission::estimate(read, &cluster, user, form.given(&ACCOUNT)?, resources, None).await
 }
 
-fn result(visit: &Visit, Estimate { time_limit_seconds, cost, price, answer, caveat }: &Estimate) -> AnyView {
+fn result(visit: &Visit, Estimate { time_limit_seconds, cost, price, answer, caveat }: &Estimate) -> Html {
     let (tone, label) = match answer.as_ref().map(|answer| (answer.decision, answer.is_warning)) {
         Some((Decision::Run, false)) => ("good", "The funds are there"),
         Some((Decision::Run, true)) => ("caution", "It would wait"),
         Some(_) => ("bad", "It would be refused"),
         None => ("neutral", "The price alone"),
     };
-    view! {
+    html! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top"><Badge tone label/></div>
             <h2>{format!("At most {}.", amounts(cost))}</h2>
             <p class="hint">{format!("That is if it starts now and runs for its whole limit of {}. You pay for the time that it runs.", clock_time(*time_limit_seconds))}</p>
             <p>{answer.as_ref().map(|answer| answer.reason.clone())}</p>
-            {caveat.clone().map(|caveat| view! { <p>{caveat}</p> })}
+            {caveat.clone().map(|caveat| html! { <p>{caveat}</p> })}
             {table::html(visit, "price", price)}
         </section>
     }
-    .into_any()
 }

@@ -3,12 +3,12 @@
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect};
 use axum_extra::routing::TypedPath;
-use leptos::prelude::*;
 use tower_sessions::Session;
 
 use super::HomePath;
 use crate::Portal;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::problem::Answer;
 use crate::visit::read_as_signed_in;
 
@@ -35,12 +35,13 @@ pub async fn show(_: FrontPath, State(portal): State<Portal>, session: Session) 
         }
     }
     let advice = if centres.is_empty() {
-        view! { "No centre has been set up yet. Open the link that " <code>"bursar serve"</code> " printed, or get another with " <code>"bursar operator-link"</code> "." }.into_any()
+        html! { "No centre has been set up yet. Open the link that " <code>"bursar serve"</code> " printed, or get another with " <code>"bursar operator-link"</code> "." }
     } else {
-        "Each centre has its own address here. Follow the link that yours gave you.".into_any()
+        Html::of("Each centre has its own address here. Follow the link that yours gave you.")
     };
-    let links = mine.into_iter().map(|(path, name)| view! { <p><a href=path>{name}</a></p> }).collect_view();
+    let links =
+        mine.into_iter().map(|(path, name)| html! { <p><a href=path>{name}</a></p> }).collect::<Html>();
     let body =
-        view! { <section class="card narrow"><h1>"Welcome to Bursar"</h1><p>{advice}</p>{links}</section> };
-    Ok(Page::new("Welcome").render(None, body.into_any()))
+        html! { <section class="card narrow"><h1>"Welcome to Bursar"</h1><p>{advice}</p>{links}</section> };
+    Ok(Page::new("Welcome").render(None, body))
 }

@@ -9,7 +9,6 @@ use bursar_bank::projects::{self, Portfolio, Summary};
 use bursar_bank::{admission, committees, requests, set_up};
 use bursar_domain::admission::caps::Allowance;
 use bursar_domain::{Currency, Instant, counted, long_day};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::ProjectPath;
@@ -20,6 +19,7 @@ use crate::components::{Badge, Empty, attention, left_bar, pace_bars, tone};
 use crate::deeds::requests::BEGIN;
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::phrases::{answer, pace};
 use crate::problem::Answer;
 use crate::table;
@@ -73,7 +73,7 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
     concerns.sort_by_key(|(_, verdict)| {
         std::cmp::Reverse((verdict.status, verdict.cause().map(|health| health.standing.lead())))
     });
-    let mut items: Vec<AnyView> = concerns
+    let mut items: Vec<Html> = concerns
         .iter()
         .take(MOST_CONCERNS)
         .map(|(summary, verdict)| concern(&visit, &summary.account.name, verdict, now))
@@ -106,7 +106,7 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
     let is_mine = |summary: &&Summary| {
         summary.role.is_some_and(|role| role.is_on_project() || summary.account.holder == Holder::Department)
     };
-    let cards: Vec<AnyView> = summaries
+    let cards: Vec<Html> = summaries
         .iter()
         .filter(is_mine)
         .map(|summary| card(&visit, summary, &caps_on(summary), now))
@@ -119,23 +119,23 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
             .filter(|_| concerns.is_empty())
             .unwrap_or_else(|| headline(&summaries, all_concerns, alerted.is_some())),
     };
-    let body = view! {
+    let body = html! {
         <div class="page-heading">
             <p class="eyebrow">{format!("Hello, {name}")}</p>
             <h1>{heading}</h1>
         </div>
         {progress.and_then(|progress| checklist(&visit, &progress, false))}
-        {(!items.is_empty()).then(|| view! {
+        {(!items.is_empty()).then(|| html! {
             <section><h2>"Needs attention"</h2><ul class="card attention">{items}</ul></section>
         })}
         {waiting.view()}
         {(summaries.is_empty() && !visit.is_admin).then(|| nothing_yet(&visit, &admins, can_ask))}
-        {(!cards.is_empty()).then(|| view! { <section><h2>"My accounts"</h2><div class="grid">{cards}</div></section> })}
-        {oversees_more.then(|| view! {
+        {(!cards.is_empty()).then(|| html! { <section><h2>"My accounts"</h2><div class="grid">{cards}</div></section> })}
+        {oversees_more.then(|| html! {
             <section><h2>{if visit.is_admin { "The centre" } else { "In my departments" }}</h2><div class="card"><p><a href=visit.path_to("/alerts")>"See all alerts that stand"</a></p>{table::html_of_window(&visit, "projects", &paged, &[], None)}</div></section>
         })}
     };
-    Ok(Page::new("Home").render(Some(&visit), body.into_any()))
+    Ok(Page::new("Home").render(Some(&visit), body))
 }
 
 /// It follows from the verdicts below it. With `is_partial`, only some projects have been judged.
@@ -172,7 +172,7 @@ fn project_path(visit: &Visit, name: &str) -> String {
     ProjectPath { centre: visit.slug(), name: name.to_owned() }.to_string()
 }
 
-fn concern(visit: &Visit, name: &str, verdict: &Verdict, now: Instant) -> AnyView {
+fn concern(visit: &Visit, name: &str, verdict: &Verdict, now: Instant) -> Html {
     let (status, answer) = (verdict.status, answer(verdict, &visit.centre.calendar, now));
     let text = verdict.cause().map_or(answer.clone(), |health| format!("{}. {answer}", pace(health)));
     attention((tone(status), status.label()), text, project_path(visit, name), "See who is spending")
@@ -182,7 +182,7 @@ fn limit_of(cap: &Allowance) -> String {
     format!("{} {}", cap.limit.readable(&cap.currency), cap.per.in_words())
 }
 
-fn reached_cap(visit: &Visit, project: &str, cap: &Allowance) -> AnyView {
+fn reached_cap(visit: &Visit, project: &str, cap: &Allowance) -> Html {
     let renewal = long_day(visit.centre.calendar.day_of(cap.period.end));
     let next = match cap.renews {
         true => format!("It starts afresh on {renewal}, or the PI can raise it."),
@@ -192,17 +192,17 @@ fn reached_cap(visit: &Visit, project: &str, cap: &Allowance) -> AnyView {
     attention(("bad", "Capped"), text, project_path(visit, project), "See the project")
 }
 
-fn card(visit: &Visit, summary: &Summary, caps: &[&Allowance], now: Instant) -> AnyView {
+fn card(visit: &Visit, summary: &Summary, caps: &[&Allowance], now: Instant) -> Html {
     let Summary { account, role, verdict, this_quarter, .. } = summary;
     let calendar = &visit.centre.calendar;
     let funds = verdict.as_ref().map(|verdict| {
         let bars =
             verdict.health.first().map(pace_bars).or_else(|| Some(left_bar(&verdict.shares.first()?.pot)));
-        view! { <p class="card-verdict">{answer(verdict, calendar, now)}</p>{bars} }
+        html! { <p class="card-verdict">{answer(verdict, calendar, now)}</p>{bars} }
     });
     let budget = summary.budgets.first().map(|pot| {
         let amount = |amount: bursar_domain::Amount| amount.readable(&pot.allocation.currency);
-        view! { <p class="card-verdict">{format!("{} of {} has not been passed on.", amount(pot.remaining), amount(pot.allocation.amount))}</p> }
+        html! { <p class="card-verdict">{format!("{} of {} has not been passed on.", amount(pot.remaining), amount(pot.allocation.amount))}</p> }
     });
     let unfunded = match &summary.nearest_allocation {
         Some(next) if next.period.start > now => {
@@ -227,35 +227,33 @@ fn card(visit: &Visit, summary: &Summary, caps: &[&Allowance], now: Instant) -> 
     };
     let use_of = |cap: &&Allowance| {
         let charged = cap.charged.readable(&cap.currency);
-        view! { <p class="hint">{format!("You have used {charged} of your cap, {}.", limit_of(cap))}</p> }
+        html! { <p class="hint">{format!("You have used {charged} of your cap, {}.", limit_of(cap))}</p> }
     };
-    view! {
+    html! {
         <article class="card project-card">
             <div class="card-top">
                 <span class="meta"><code>{account.name.clone()}</code>{role.map(|role| role.label())}</span>
                 <Badge tone label/>
             </div>
             <h3><a href=project_path(visit, &account.name)>{account.title.clone().unwrap_or(account.name.clone())}</a></h3>
-            {verdict.is_none().then(|| view! { <p class="card-verdict">{unfunded}</p> })}
+            {verdict.is_none().then(|| html! { <p class="card-verdict">{unfunded}</p> })}
             {funds}
             {budget}
-            {caps.iter().map(use_of).collect_view()}
+            {caps.iter().map(use_of).collect::<Html>()}
             <p class="card-foot">{activity}</p>
         </article>
     }
-    .into_any()
 }
 
-fn nothing_yet(visit: &Visit, admins: &[Person], can_ask: bool) -> AnyView {
+fn nothing_yet(visit: &Visit, admins: &[Person], can_ask: bool) -> Html {
     let ask =
-        can_ask.then(|| view! { <p><a class="button" href=visit.path_to(BEGIN.page)>"Ask for time"</a></p> });
+        can_ask.then(|| html! { <p><a class="button" href=visit.path_to(BEGIN.page)>"Ask for time"</a></p> });
     let contacts: Vec<&str> = admins.iter().filter_map(|admin| admin.email.as_deref()).take(3).collect();
     let contacts = if contacts.is_empty() { String::new() } else { format!(" ({})", contacts.join(", ")) };
-    view! {
+    html! {
         <Empty heading="You are not on a project">
             <p>{format!("Your projects will appear here once a PI or the centre's admins{contacts} have added you to one.")}</p>
             {ask}
         </Empty>
     }
-    .into_any()
 }

@@ -3,11 +3,11 @@
 use axum_extra::routing::TypedPath;
 use bursar_bank::billing;
 use bursar_domain::long_day;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use crate::components::facts;
 use crate::frame::Page;
+use crate::html::html;
 use crate::phrases::{amounts, days};
 use crate::problem::Answer;
 use crate::table;
@@ -38,7 +38,7 @@ pub async fn show(path: InvoicePath, visit: Visit) -> Answer {
         ("Issued", long_day(read.calendar().day_of(invoice.issued_at))),
         ("Total", amounts(&[(invoice.currency.clone(), invoice.total()?)])),
     ]);
-    let body = view! {
+    let body = html! {
         <div class="page-heading"><h1>{title.clone()}</h1></div>
         <section class="card">
             {heading}
@@ -49,5 +49,5 @@ pub async fn show(path: InvoicePath, visit: Visit) -> Answer {
         content.department.clone(),
         super::office::address(&visit, "/departments/{name}/statement", &content.department),
     );
-    Ok(Page::new(title).below([above]).render(Some(&visit), body.into_any()))
+    Ok(Page::new(title).below([above]).render(Some(&visit), body))
 }

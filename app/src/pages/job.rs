@@ -4,7 +4,6 @@ use axum_extra::routing::TypedPath;
 use bursar_bank::runs::{self, JobDetail, Refund};
 use bursar_domain::access::{Action, Target};
 use bursar_domain::{Amount, RunId, clock_time, grouped};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::{JobsPath, ProjectPath};
@@ -12,6 +11,7 @@ use crate::address::fill;
 use crate::components::Notice;
 use crate::deeds::movements::REFUND;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::phrases::{amounts, moment};
 use crate::problem::Answer;
 use crate::table;
@@ -37,26 +37,24 @@ pub async fn show(path: JobPath, visit: Visit) -> Answer {
     let refund = visit.path_to(&fill(REFUND.page, |_| Some(path.id.to_string())));
     let refunded = |refund: &Refund| {
         let when = moment(refund.written_at, read.calendar());
-        view! { <Notice>{format!("{} {} was refunded on {when}: {}", refund.amount.in_units(), refund.currency, refund.reason)}</Notice> }
+        html! { <Notice>{format!("{} {} was refunded on {when}: {}", refund.amount.in_units(), refund.currency, refund.reason)}</Notice> }
     };
-    let body = view! {
+    let body = html! {
         <div class="page-heading"><h1>{format!("Job {} cost {}.", job.run.job_id, amounts(&job.charged))}</h1></div>
-        {job.refunds.iter().map(refunded).collect_view()}
+        {job.refunds.iter().map(refunded).collect::<Html>()}
         <section class="card">{facts(&visit, &job)}</section>
         {match job.run.reservation.filter(|_| job.is_prepaid) {
-            Some(id) => view! { <Notice>{format!("It ran inside reservation {}, which has paid for its cores until its end. It pays for any GPUs, memory, further cores or further time.", id.0)}</Notice> }.into_any(),
-            None => view! { <section class="card">{table::html(&visit, "price", &job.price)}</section> }.into_any(),
+            Some(id) => html! { <Notice>{format!("It ran inside reservation {}, which has paid for its cores until its end. It pays for any GPUs, memory, further cores or further time.", id.0)}</Notice> },
+            None => html! { <section class="card">{table::html(&visit, "price", &job.price)}</section> },
         }}
-        {is_charged.then(|| view! {
+        {is_charged.then(|| html! {
             <section class="card">
                 {table::html(&visit, "payers", &job.payers)}
-                {may_refund.then(|| view! { <a class="button quiet" href=refund>"Refund this job"</a> })}
+                {may_refund.then(|| html! { <a class="button quiet" href=refund>"Refund this job"</a> })}
             </section>
         })}
     };
-    Ok(Page::new(format!("Job {}", job.run.job_id))
-        .below(ancestors(&visit, &job))
-        .render(Some(&visit), body.into_any()))
+    Ok(Page::new(format!("Job {}", job.run.job_id)).below(ancestors(&visit, &job)).render(Some(&visit), body))
 }
 
 fn ancestors(visit: &Visit, job: &JobDetail) -> Vec<(String, String)> {
@@ -65,7 +63,7 @@ fn ancestors(visit: &Visit, job: &JobDetail) -> Vec<(String, String)> {
     vec![(name.clone(), project), ("Jobs".into(), JobsPath { centre, name }.to_string())]
 }
 
-fn facts(visit: &Visit, JobDetail { run, account, username, cluster, .. }: &JobDetail) -> AnyView {
+fn facts(visit: &Visit, JobDetail { run, account, username, cluster, .. }: &JobDetail) -> Html {
     let when = |instant| moment(instant, &visit.centre.calendar);
     let facts = [
         ("Name", run.job_name.clone()),
@@ -87,7 +85,7 @@ fn facts(visit: &Visit, JobDetail { run, account, username, cluster, .. }: &JobD
         ("Memory", run.memory_mib.map(|mib| format!("{} MiB", grouped(mib)))),
     ];
     let fact = |(label, value): (&'static str, Option<String>)| {
-        Some(view! { <div><dt class="hint">{label}</dt><dd>{value?}</dd></div> })
+        Some(html! { <div><dt class="hint">{label}</dt><dd>{value?}</dd></div> })
     };
-    view! { <dl class="facts">{facts.into_iter().filter_map(fact).collect_view()}</dl> }.into_any()
+    html! { <dl class="facts">{facts.into_iter().filter_map(fact).collect::<Html>()}</dl> }
 }

@@ -3,7 +3,6 @@
 use axum_extra::routing::TypedPath;
 use bursar_bank::outbox::{self, Mail, State};
 use bursar_bank::table::Cell;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::panel::{buttons, offer};
@@ -11,6 +10,7 @@ use crate::components::{Empty, Notice};
 use crate::deeds::{alerts::TEST_MAIL, centres::SETTINGS, choices::PREFERENCES};
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::phrases::moment;
 use crate::problem::Answer;
 use crate::table;
@@ -39,14 +39,13 @@ pub async fn list(_: MailListPath, visit: Visit) -> Answer {
         return Ok(file);
     }
     let content = if mails.rows.is_empty() {
-        view! {
+        html! {
             <Empty heading="There is no mail">
                 <p>"Alerts, summaries and news of requests appear here."</p>
             </Empty>
         }
-        .into_any()
     } else {
-        view! { <section class="card">{table::html(&visit, "mail", &mails)}</section> }.into_any()
+        html! { <section class="card">{table::html(&visit, "mail", &mails)}</section> }
     };
     let hold = if visit.centre.holds_mail { "Release the mail" } else { "Hold all mail" };
     let buttons = buttons(
@@ -60,23 +59,23 @@ pub async fn list(_: MailListPath, visit: Visit) -> Answer {
         ],
     )
     .await?;
-    let body = view! {
+    let body = html! {
         <div class="page-heading"><h1>{if visit.is_admin { "The centre's mail" } else { "Your mail" }}</h1></div>
-        {visit.portal.mailer.is_none().then(|| view! { <Notice>"No mail server is set, so mail waits here."</Notice> })}
-        {visit.centre.holds_mail.then(|| view! { <Notice>"Mail is held. All but sign-in links and tests waits here until an admin releases it."</Notice> })}
+        {visit.portal.mailer.is_none().then(|| html! { <Notice>"No mail server is set, so mail waits here."</Notice> })}
+        {visit.centre.holds_mail.then(|| html! { <Notice>"Mail is held. All but sign-in links and tests waits here until an admin releases it."</Notice> })}
         {buttons}
         {content}
     };
-    Ok(Page::new("Mail").below([]).render(Some(&visit), body.into_any()))
+    Ok(Page::new("Mail").below([]).render(Some(&visit), body))
 }
 
 pub async fn show(path: MailPath, visit: Visit) -> Answer {
     let mail = outbox::open(&visit.read().await?, bursar_domain::MailId(path.id)).await?;
     let text = match &mail.body {
-        Some(body) => body.lines().map(|line| line_with_link(&visit, line)).collect_view().into_any(),
-        None => "This mail holds a sign-in link, which is for its recipient alone.".into_any(),
+        Some(body) => body.lines().map(|line| line_with_link(&visit, line)).collect::<Html>(),
+        None => Html::of("This mail holds a sign-in link, which is for its recipient alone."),
     };
-    let body = view! {
+    let body = html! {
         <article class="card letter">
             <h1>{mail.subject.clone()}</h1>
             <dl class="envelope">
@@ -88,7 +87,7 @@ pub async fn show(path: MailPath, visit: Visit) -> Answer {
         </article>
     };
     let list = ("Mail".to_owned(), MailListPath { centre: visit.slug() }.to_string());
-    Ok(Page::new(mail.subject).below([list]).render(Some(&visit), body.into_any()))
+    Ok(Page::new(mail.subject).below([list]).render(Some(&visit), body))
 }
 
 fn state(visit: &Visit, mail: &Mail) -> String {
@@ -108,15 +107,15 @@ fn state(visit: &Visit, mail: &Mail) -> String {
 }
 
 /// A line that is an address in this centre becomes a link to it, on the host that is being visited.
-fn line_with_link(visit: &Visit, line: &str) -> AnyView {
+fn line_with_link(visit: &Visit, line: &str) -> Html {
     let within = format!("/{}/", visit.centre.slug);
     let address = url::Url::parse(line)
         .ok()
         .filter(|url| url.scheme().starts_with("http") && url.path().starts_with(&within));
     match address {
         Some(url) => {
-            view! { <a href=url[url::Position::BeforePath..].to_owned()>{line.to_owned()}</a>"\n" }.into_any()
+            html! { <a href=url[url::Position::BeforePath..].to_owned()>{line.to_owned()}</a>"\n" }
         }
-        None => format!("{line}\n").into_any(),
+        None => Html::of(format!("{line}\n")),
     }
 }

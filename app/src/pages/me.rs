@@ -2,7 +2,6 @@
 
 use axum_extra::routing::TypedPath;
 use bursar_bank::stats::{self, Query, Selection};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::panel::{Layout, Panel, Panels, offer};
@@ -11,6 +10,7 @@ use crate::components::Notice;
 use crate::deeds::{access, choices, people};
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::html;
 use crate::problem::Answer;
 use crate::visit::Visit;
 use crate::{figures, listings, table};
@@ -61,18 +61,18 @@ pub async fn show(_: MePath, visit: Visit) -> Answer {
     let workload = Address::at(visit.path_to("/workload"))
         .with("user", Some(&person.username))
         .with("section", Some("limits"));
-    let body = view! {
+    let body = html! {
         <div class="page-heading"><h1>"My account"</h1><p class="hint">"The centre's admins can change your name and address."</p></div>
-        {person.is_unconfirmed().then(|| view! {
+        {person.is_unconfirmed().then(|| html! {
             <Notice>"A PI gave your address. Until an admin confirms it, you see only the project of that PI."</Notice>
         })}
-        {(!usage.table.rows.is_empty()).then(|| view! {
+        {(!usage.table.rows.is_empty()).then(|| html! {
             {figures::card(&visit, &usage)}
             {figures::card(&visit, &advice)}
             <p class="actions"><a class="button quiet" href=workload.to_string()>"Study my workload"</a></p>
         })}
-        {usage.table.rows.is_empty().then(|| view! { <p class="hint">"Your use, and advice on your time limits, appear here once you have run jobs as a member of a project."</p> })}
+        {usage.table.rows.is_empty().then(|| html! { <p class="hint">"Your use, and advice on your time limits, appear here once you have run jobs as a member of a project."</p> })}
         {panels.view()}
     };
-    Ok(Page::new("My account").below([]).with_charts().render(Some(&visit), body.into_any()))
+    Ok(Page::new("My account").below([]).with_charts().render(Some(&visit), body))
 }

@@ -8,7 +8,6 @@ use axum_extra::routing::TypedPath;
 use bursar_bank::Error;
 use bursar_bank::operator::{self, Key, Operator};
 use bursar_bank::table::Table;
-use leptos::prelude::*;
 use serde::Deserialize;
 use tower_sessions::Session;
 
@@ -17,6 +16,7 @@ use crate::components::{Notice, secret_box};
 use crate::deeds::centres::{self, NEW_CENTRE};
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::problem::{self, Answer, Problem};
 use crate::table::{self, Row};
 
@@ -85,14 +85,14 @@ pub async fn show_link(path: OperatorLinkPath, State(portal): State<Portal>) -> 
     if operator::holder_of(&portal.bank, &path.secret, &[Key::SetUpLink, Key::Link]).await?.is_none() {
         return Ok(spent());
     }
-    let body = view! {
+    let body = html! {
         <form class="card narrow" method="post">
             <h1>"Welcome to Bursar"</h1>
             <p>"This link signs you in as the operator, who creates and watches centres. It works once."</p>
             <button class="button">"Sign in"</button>
         </form>
     };
-    Ok(Page::new("Sign in").render(None, body.into_any()))
+    Ok(Page::new("Sign in").render(None, body))
 }
 
 pub async fn use_link(path: OperatorLinkPath, State(portal): State<Portal>, session: Session) -> Answer {
@@ -114,8 +114,8 @@ pub async fn sign_out(_: SignOutPath, State(portal): State<Portal>, session: Ses
     Ok(Redirect::to("/").into_response())
 }
 
-fn render(title: &str, body: AnyView) -> Response {
-    let content = view! {
+fn render(title: &str, body: Html) -> Response {
+    let content = html! {
         <nav class="tab-row" aria-label="Operator">
             <span class="tabs"><a href=OperatorPath.to_string()>"Centres"</a><a href=NewCentrePath.to_string()>"Create a centre"</a></span>
             <form method="post" action=SignOutPath.to_string()><button class="button quiet">"Sign out"</button></form>
@@ -123,7 +123,7 @@ fn render(title: &str, body: AnyView) -> Response {
         <div class="page-heading"><h1>{title.to_owned()}</h1></div>
         {body}
     };
-    Page::new(title).render(None, content.into_any())
+    Page::new(title).render(None, content)
 }
 
 pub async fn watch(_: OperatorPath, SignedIn(operator, portal): SignedIn) -> Answer {
@@ -142,21 +142,21 @@ pub async fn watch(_: OperatorPath, SignedIn(operator, portal): SignedIn) -> Ans
             unwell if unwell.is_empty() => "No centre has failed mail or a failed verification.".into(),
             unwell => format!("Look at {}.", unwell.join(", ")),
         };
-    let body = view! {
-        {portal.mailer.is_none().then(|| view! { <Notice>"No mail server is set, so mail waits."</Notice> })}
+    let body = html! {
+        {portal.mailer.is_none().then(|| html! { <Notice>"No mail server is set, so mail waits."</Notice> })}
         <section class="card">{table::html_outside_centres(&centres, &manage)}</section>
         {failures(&failing)}
     };
-    Ok(render(&title, body.into_any()))
+    Ok(render(&title, body))
 }
 
 fn manage(row: Row<'_>) -> Vec<(&'static str, String)> {
     vec![("Manage", CentrePath { slug: row.get("slug").unwrap_or_default() }.to_string())]
 }
 
-fn failures(failing: &Table) -> Option<AnyView> {
+fn failures(failing: &Table) -> Option<Html> {
     let card = || {
-        view! {
+        html! {
             <section class="card">
                 <h2>"Background tasks that are failing"</h2>
                 <p>"Each is tried again at every tick, and leaves this list when it succeeds. The other tasks go on."</p>
@@ -164,7 +164,7 @@ fn failures(failing: &Table) -> Option<AnyView> {
             </section>
         }
     };
-    (!failing.rows.is_empty()).then(|| card().into_any())
+    (!failing.rows.is_empty()).then(card)
 }
 
 pub async fn new_centre(_: NewCentrePath, _: SignedIn) -> Answer {
@@ -172,14 +172,14 @@ pub async fn new_centre(_: NewCentrePath, _: SignedIn) -> Answer {
 }
 
 fn centre_form(form: &Form) -> Response {
-    let body = view! {
+    let body = html! {
         <form class="card form" method="post">
             {form.error_summary()}
             {NEW_CENTRE.map(|field| form.input(&field))}
             <button class="button">"Create the centre"</button>
         </form>
     };
-    (form.status(), render("Create a centre", body.into_any())).into_response()
+    (form.status(), render("Create a centre", body)).into_response()
 }
 
 pub async fn create_centre(_: NewCentrePath, SignedIn(operator, portal): SignedIn, mut form: Form) -> Answer {
@@ -190,7 +190,7 @@ pub async fn create_centre(_: NewCentrePath, SignedIn(operator, portal): SignedI
     };
     let (admin, path) =
         (form.text("admin"), url::Url::parse(&link).map_err(Error::internal)?.path().to_owned());
-    let body = view! {
+    let body = html! {
         <form class="card form" method="post" action=path>
             <p>{format!("If you are {admin}, go on and set it up.")}</p>
             <button class="button">{format!("Sign in as {admin}")}</button>
@@ -198,7 +198,7 @@ pub async fn create_centre(_: NewCentrePath, SignedIn(operator, portal): SignedI
             {secret_box(link)}
         </form>
     };
-    Ok(render(&format!("{} has been created.", form.text("name")), body.into_any()))
+    Ok(render(&format!("{} has been created.", form.text("name")), body))
 }
 
 pub async fn centre(path: CentrePath, SignedIn(operator, portal): SignedIn) -> Answer {
@@ -208,7 +208,7 @@ pub async fn centre(path: CentrePath, SignedIn(operator, portal): SignedIn) -> A
     let row = Row::all(&centre).next().ok_or_else(Error::no_such_page)?;
     let (deed, label) =
         if row.is("suspended", "true") { ("resume", "Resume it") } else { ("suspend", "Suspend it") };
-    let body = view! {
+    let body = html! {
         <section class="card">{table::facts(&centre, &[])}<p><a href=format!("/{}", path.slug)>"Its own pages"</a></p></section>
         {failures(&failing)}
         <form class="card" method="post">
@@ -220,7 +220,7 @@ pub async fn centre(path: CentrePath, SignedIn(operator, portal): SignedIn) -> A
             </p>
         </form>
     };
-    Ok(render(&row.get("name").unwrap_or_default(), body.into_any()))
+    Ok(render(&row.get("name").unwrap_or_default(), body))
 }
 
 pub async fn act_on_centre(path: CentrePath, SignedIn(operator, portal): SignedIn, form: Form) -> Answer {

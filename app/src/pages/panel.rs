@@ -3,12 +3,12 @@
 use axum::response::Response;
 use bursar_bank::paging::Paged;
 use bursar_bank::{Read, Result};
-use leptos::prelude::*;
 
 use crate::address::{Address, fill};
 use crate::components::Empty;
 use crate::deeds::Deed;
 use crate::form::Form;
+use crate::html::{Html, html};
 use crate::listings::Listing;
 use crate::table::{self, Browsing, Row};
 use crate::visit::Visit;
@@ -76,17 +76,17 @@ async fn open_to(read: &Read, path: &Form, offers: &[Offer]) -> Result<Vec<Offer
 }
 
 /// The first is the likeliest.
-pub async fn buttons(visit: &Visit, read: &Read, path: &Form, offers: &[Offer]) -> Result<Option<AnyView>> {
+pub async fn buttons(visit: &Visit, read: &Read, path: &Form, offers: &[Offer]) -> Result<Option<Html>> {
     Ok(button_row(visit, path, &open_to(read, path, offers).await?, None))
 }
 
-fn button_row(visit: &Visit, path: &Form, offers: &[Offer], row: Option<Row<'_>>) -> Option<AnyView> {
+fn button_row(visit: &Visit, path: &Form, offers: &[Offer], row: Option<Row<'_>>) -> Option<Html> {
     let suitable = offers.iter().filter(|offer| row.is_none_or(offer.suits)).enumerate();
     let button = |(index, offer): (usize, &Offer)| {
-        view! { <a class=if index == 0 { "button" } else { "button quiet" } href=offer.address(visit, path, row)>{offer.label}</a> }
+        html! { <a class=if index == 0 { "button" } else { "button quiet" } href=offer.address(visit, path, row)>{offer.label}</a> }
     };
     let buttons: Vec<_> = suitable.map(button).collect();
-    (!buttons.is_empty()).then(|| view! { <p class="actions">{buttons}</p> }.into_any())
+    (!buttons.is_empty()).then(|| html! { <p class="actions">{buttons}</p> })
 }
 
 impl Panel {
@@ -156,8 +156,8 @@ impl<'a> Panels<'a> {
         table::download(self.visit, subject, &self.tables())
     }
 
-    pub fn view(self) -> AnyView {
-        self.loaded.into_iter().filter_map(|each| each.view(self.visit, self.path)).collect_view().into_any()
+    pub fn view(self) -> Html {
+        self.loaded.into_iter().filter_map(|each| each.view(self.visit, self.path)).collect::<Html>()
     }
 }
 
@@ -168,7 +168,7 @@ impl Panel {
 }
 
 impl Loaded {
-    fn view(self, visit: &Visit, path: &Form) -> Option<AnyView> {
+    fn view(self, visit: &Visit, path: &Form) -> Option<Html> {
         let Self { panel, filters, paged, buttons, actions } = self;
         let is_filtered = panel.filters().iter().any(|field| filters.filled(field.name).is_some());
         let row = paged
@@ -185,11 +185,11 @@ impl Loaded {
         let content = match &paged {
             None => None,
             Some(Paged { count: 0, .. }) if is_filtered => {
-                Some(view! { <Empty heading="Nothing matches"><p>"Try fewer words."</p></Empty> }.into_any())
+                Some(html! { <Empty heading="Nothing matches"><p>"Try fewer words."</p></Empty> })
             }
             Some(Paged { count: 0, .. }) if panel.empty.is_empty() => return None,
             Some(Paged { count: 0, table }) => {
-                Some(view! { <Empty heading=table.caption.clone()><p>{panel.empty}</p></Empty> }.into_any())
+                Some(html! { <Empty heading=table.caption.clone()><p>{panel.empty}</p></Empty> })
             }
             Some(Paged { table, .. }) if panel.layout == Layout::Facts => {
                 Some(table::facts(table, panel.hidden))
@@ -204,14 +204,16 @@ impl Loaded {
         };
         let buttons = button_row(visit, path, &buttons, row);
         let search = (!panel.filters().is_empty()).then(|| {
-            view! {
+            html! {
                 <form class="filters" action=visit.address.path().to_owned()>
-                    {panel.filters().iter().map(|field| filters.input(field)).collect_view()}
+                    {panel.filters().iter().map(|field| filters.input(field)).collect::<Html>()}
                     <button class="button quiet">"Show"</button>
                 </form>
             }
         });
         let (above, below) = if panel.layout == Layout::Facts { (None, buttons) } else { (buttons, None) };
-        Some(view! { <section class="card">{filters.error_summary()}{above}{search}{content}{below}</section> }.into_any())
+        Some(
+            html! { <section class="card">{filters.error_summary()}{above}{search}{content}{below}</section> },
+        )
     }
 }

@@ -2,11 +2,11 @@
 
 use axum_extra::routing::TypedPath;
 use bursar_bank::search::{Hits, search};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use crate::components::Empty;
 use crate::frame::Page;
+use crate::html::html;
 use crate::problem::Answer;
 use crate::table;
 use crate::visit::Visit;
@@ -26,21 +26,21 @@ pub async fn show(_: SearchPath, visit: Visit) -> Answer {
     }
     let found = tables.into_iter().filter(|(_, table)| !table.rows.is_empty());
     let found: Vec<_> = found
-        .map(|(id, hits)| view! { <section class="card">{table::html(&visit, id, hits)}</section> })
+        .map(|(id, hits)| html! { <section class="card">{table::html(&visit, id, hits)}</section> })
         .collect();
     let heading = if sought.is_empty() {
         "Search".into()
     } else {
         format!("Results for {}", bursar_domain::quoted(sought))
     };
-    let body = view! {
+    let body = html! {
         <div class="page-heading"><h1>{heading}</h1></div>
-        {found.is_empty().then(|| view! {
+        {found.is_empty().then(|| html! {
             <Empty heading="Nothing was found">
                 <p>"Search looks through your own projects, for part of a name or for a whole job id."</p>
             </Empty>
         })}
         {found}
     };
-    Ok(Page::new("Search").below([]).render(Some(&visit), body.into_any()))
+    Ok(Page::new("Search").below([]).render(Some(&visit), body))
 }

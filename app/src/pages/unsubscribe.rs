@@ -3,11 +3,11 @@
 use axum::response::Response;
 use axum_extra::routing::TypedPath;
 use bursar_bank::outbox::{self, Purpose};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use crate::deeds::choices::PREFERENCES;
 use crate::frame::Page;
+use crate::html::html;
 use crate::problem::Answer;
 use crate::visit::Visit;
 
@@ -39,15 +39,15 @@ fn noun(purpose: Purpose) -> &'static str {
 }
 
 fn page(visit: &Visit, heading: String, asks: bool) -> Response {
-    let body = view! {
+    let body = html! {
         <form class="card form" method="post">
             <h1>{heading}</h1>
             <p>"They are in the portal all the same. Sign-in links and mail about requests are not affected."</p>
             <p class="actions">
-                {asks.then(|| view! { <button class="button">"Unsubscribe"</button> })}
+                {asks.then(|| html! { <button class="button">"Unsubscribe"</button> })}
                 <a class="button quiet" href=visit.path_to(PREFERENCES.page)>"Choose how often instead"</a>
             </p>
         </form>
     };
-    Page::new("Unsubscribe").render(Some(visit), body.into_any())
+    Page::new("Unsubscribe").render(Some(visit), body)
 }

@@ -4,11 +4,11 @@ use bursar_bank::paging::Paged;
 use bursar_bank::table::{Column, Kind, Link, Table, Value};
 use bursar_domain::{Calendar, Currency, clock_time, grouped};
 use jiff::civil::Date;
-use leptos::prelude::*;
 
 use super::Row;
 use super::browse::{Browsing, PAGE_ROWS};
 use crate::address::{Address, fill};
+use crate::html::{Html, html};
 use crate::pages::{ImportPath, JobPath, JobsPath, MailPath, ProjectPath, ProviderPath, admin};
 use crate::visit::Visit;
 
@@ -16,12 +16,12 @@ use crate::visit::Visit;
 type Actions<'a> = &'a dyn Fn(Row<'_>) -> Vec<(&'static str, String)>;
 
 /// Sorts and pages a whole table.
-pub fn html(visit: &Visit, id: &'static str, table: &Table) -> AnyView {
+pub fn html(visit: &Visit, id: &'static str, table: &Table) -> Html {
     html_without(visit, id, table, &[])
 }
 
 /// `hidden` are the keys of columns that only its downloads have.
-pub fn html_without(visit: &Visit, id: &'static str, table: &Table, hidden: &[&str]) -> AnyView {
+pub fn html_without(visit: &Visit, id: &'static str, table: &Table, hidden: &[&str]) -> Html {
     let browsing = Browsing::of(visit, id);
     let mut table = browsing.sorted(table);
     let count = i64::try_from(table.rows.len()).unwrap_or(i64::MAX);
@@ -30,7 +30,7 @@ pub fn html_without(visit: &Visit, id: &'static str, table: &Table, hidden: &[&s
 }
 
 /// With all of its rows, as it is to be printed.
-pub fn html_unpaged(visit: &Visit, id: &'static str, table: &Table, hidden: &[&str]) -> AnyView {
+pub fn html_unpaged(visit: &Visit, id: &'static str, table: &Table, hidden: &[&str]) -> Html {
     html_of_window(visit, id, &Paged { table: Browsing::of(visit, id).sorted(table), count: 0 }, hidden, None)
 }
 
@@ -41,11 +41,11 @@ pub fn html_of_window(
     paged: &Paged,
     hidden: &[&str],
     actions: Option<Actions<'_>>,
-) -> AnyView {
+) -> Html {
     let browsing = Browsing::of(visit, id);
     let download =
-        |format: &str, label: &'static str| view! { <a href=browsing.link_to_download(format)>{label}</a> };
-    view! {
+        |format: &str, label: &'static str| html! { <a href=browsing.link_to_download(format)>{label}</a> };
+    html! {
         <div class="table" id=id>
             {Grid { visit: Some(visit), browsing: Some(&browsing), hidden, actions }.view(&paged.table)}
             <div class="table-tools">
@@ -54,27 +54,26 @@ pub fn html_of_window(
             </div>
         </div>
     }
-    .into_any()
 }
 
 /// For a page that has no address of its own to sort or page by.
-pub fn html_whole(visit: &Visit, table: &Table) -> AnyView {
+pub fn html_whole(visit: &Visit, table: &Table) -> Html {
     Grid { visit: Some(visit), browsing: None, hidden: &[], actions: None }.view(table)
 }
 
-pub fn html_outside_centres(table: &Table, actions: Actions<'_>) -> AnyView {
+pub fn html_outside_centres(table: &Table, actions: Actions<'_>) -> Html {
     Grid { visit: None, browsing: None, hidden: &[], actions: Some(actions) }.view(table)
 }
 
 /// The first row, as terms and values.
-pub fn facts(table: &Table, hidden: &[&str]) -> AnyView {
+pub fn facts(table: &Table, hidden: &[&str]) -> Html {
     let shown = table
         .columns
         .iter()
         .zip(table.rows.iter().flatten())
         .filter(|(column, _)| !hidden.contains(&column.key.as_str()));
-    let facts = shown.map(|(column, cell)| view! { <div><dt class="hint">{column.title.clone()}</dt><dd>{self::shown(&cell.value, &table.calendar)}</dd></div> });
-    view! { <dl class="facts">{facts.collect_view()}</dl> }.into_any()
+    let facts = shown.map(|(column, cell)| html! { <div><dt class="hint">{column.title.clone()}</dt><dd>{self::shown(&cell.value, &table.calendar)}</dd></div> });
+    html! { <dl class="facts">{facts.collect::<Html>()}</dl> }
 }
 
 struct Grid<'a> {
@@ -85,7 +84,7 @@ struct Grid<'a> {
 }
 
 impl Grid<'_> {
-    fn view(&self, table: &Table) -> AnyView {
+    fn view(&self, table: &Table) -> Html {
         let columns = table.columns.iter().filter(|column| !self.hidden.contains(&column.key.as_str()));
         let totals = Table {
             rows: table.footer.clone(),
@@ -94,24 +93,23 @@ impl Grid<'_> {
             columns: table.columns.clone(),
             calendar: table.calendar.clone(),
         };
-        let rows = |table: &Table| Row::all(table).map(|row| self.row(table, row)).collect_view();
-        view! {
+        let rows = |table: &Table| Row::all(table).map(|row| self.row(table, row)).collect::<Html>();
+        html! {
             <div class="scroller" role="region" tabindex="0" aria-label=table.caption.clone()>
                 <table>
                     <caption>{table.caption.clone()}</caption>
                     <thead><tr>
-                        {columns.map(|column| heading(self.browsing, column)).collect_view()}
-                        {self.actions.map(|_| view! { <th scope="col" class="deeds">"Actions"</th> })}
+                        {columns.map(|column| heading(self.browsing, column)).collect::<Html>()}
+                        {self.actions.map(|_| html! { <th scope="col" class="deeds">"Actions"</th> })}
                     </tr></thead>
                     <tbody>{rows(table)}</tbody>
-                    {(!table.footer.is_empty()).then(|| view! { <tfoot>{rows(&totals)}</tfoot> })}
+                    {(!table.footer.is_empty()).then(|| html! { <tfoot>{rows(&totals)}</tfoot> })}
                 </table>
             </div>
         }
-        .into_any()
     }
 
-    fn row(&self, table: &Table, row: Row<'_>) -> AnyView {
+    fn row(&self, table: &Table, row: Row<'_>) -> Html {
         let cells = table
             .columns
             .iter()
@@ -120,20 +118,20 @@ impl Grid<'_> {
         let cells = cells.enumerate().map(|(index, (column, cell))| {
             let shown = shown(&cell.value, &table.calendar);
             let content = match self.visit.zip(cell.link) {
-                Some((visit, link)) => view! { <a href=destination(visit, &link)>{shown}</a> }.into_any(),
+                Some((visit, link)) => html! { <a href=destination(visit, &link)>{shown}</a> },
                 None => shown,
             };
             if index == 0 {
-                view! { <th scope="row" class=class_of(column)>{content}</th> }.into_any()
+                html! { <th scope="row" class=class_of(column)>{content}</th> }
             } else {
-                view! { <td class=class_of(column)>{content}</td> }.into_any()
+                html! { <td class=class_of(column)>{content}</td> }
             }
         });
-        let link = |(label, address): (&'static str, String)| view! { <a href=address>{label}</a> };
+        let link = |(label, address): (&'static str, String)| html! { <a href=address>{label}</a> };
         let actions = self.actions.map(
-            |actions| view! { <td class="deeds">{actions(row).into_iter().map(link).collect_view()}</td> },
+            |actions| html! { <td class="deeds">{actions(row).into_iter().map(link).collect::<Html>()}</td> },
         );
-        view! { <tr>{cells.collect_view()}{actions}</tr> }.into_any()
+        html! { <tr>{cells.collect::<Html>()}{actions}</tr> }
     }
 }
 
@@ -146,9 +144,9 @@ fn class_of(column: &Column) -> &'static str {
     }
 }
 
-fn heading(browsing: Option<&Browsing<'_>>, column: &Column) -> AnyView {
+fn heading(browsing: Option<&Browsing<'_>>, column: &Column) -> Html {
     let Some(browsing) = browsing else {
-        return view! { <th scope="col" class=class_of(column)>{column.title.clone()}</th> }.into_any();
+        return html! { <th scope="col" class=class_of(column)>{column.title.clone()}</th> };
     };
     let descends = browsing.order().filter(|(key, _)| *key == column.key).map(|(_, descending)| descending);
     let link = browsing.link_to_order(
@@ -156,14 +154,16 @@ fn heading(browsing: Option<&Browsing<'_>>, column: &Column) -> AnyView {
         descends.map_or(!matches!(column.kind, Kind::Text | Kind::Prose), |descends| !descends),
     );
     let sort = descends.map(|descends| if descends { "descending" } else { "ascending" });
-    view! { <th scope="col" class=class_of(column) aria-sort=sort><a href=link>{column.title.clone()}</a></th> }.into_any()
+    html! { <th scope="col" class=class_of(column) aria-sort=sort><a href=link>{column.title.clone()}</a></th> }
 }
 
-fn shown(value: &Value, calendar: &Calendar) -> AnyView {
+fn shown(value: &Value, calendar: &Calendar) -> Html {
     let text = readable(value, calendar);
     match value {
-        Value::Usage(_, runs) => view! { <span class=(*runs == 0).then_some("nil")>{text + " "}<span class="runs">{format!("({runs})")}</span></span> }.into_any(),
-        _ => text.into_any(),
+        Value::Usage(_, runs) => {
+            html! { <span class=(*runs == 0).then_some("nil")>{text + " "}<span class="runs">{format!("({runs})")}</span></span> }
+        }
+        _ => Html::of(text),
     }
 }
 
@@ -224,15 +224,15 @@ pub fn jobs_address(visit: &Visit, account: &str, user: Option<&str>, days: Opti
         .to_string()
 }
 
-fn pager(browsing: &Browsing<'_>, count: usize) -> Option<AnyView> {
+fn pager(browsing: &Browsing<'_>, count: usize) -> Option<Html> {
     let (page, pages) = (browsing.page(), count.div_ceil(PAGE_ROWS).max(1));
-    let link = |page: usize, label: &'static str| view! { <a href=browsing.link_to_page(page)>{label}</a> };
-    let view = view! {
+    let link = |page: usize, label: &'static str| html! { <a href=browsing.link_to_page(page)>{label}</a> };
+    let view = html! {
         <span class="pager">
             {(page > 1).then(|| link((page - 1).min(pages), "Previous"))}
             <span>{format!("Page {} of {}", grouped(page), grouped(pages))}</span>
             {(page < pages).then(|| link(page + 1, "Next"))}
         </span>
     };
-    (pages > 1 || page > 1).then(|| view.into_any())
+    (pages > 1 || page > 1).then_some(view)
 }

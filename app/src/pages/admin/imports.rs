@@ -7,7 +7,6 @@ use axum_extra::routing::TypedPath;
 use bursar_bank::imports::{self, Import, State};
 use bursar_bank::{Error, Result, clusters, usage};
 use bursar_domain::{ImportId, counted};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::{PROJECTS, Section};
@@ -15,6 +14,7 @@ use crate::components::{Empty, Notice};
 use crate::deeds::clusters::{ADD, CLUSTER};
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::pages::choices::control;
 use crate::pages::panel::{Offer, Panel, Panels, buttons, offer};
 use crate::phrases::as_sentence;
@@ -120,12 +120,11 @@ async fn upload_page(visit: &Visit, form: Form) -> Answer {
         let add = buttons(visit, &read, &path, &[offer("Add a cluster", &ADD)]).await?;
         return Ok(SECTION.render(
             visit,
-            view! { <Empty heading="A log belongs to a cluster"><p>"Add that first."</p></Empty>{add} }
-                .into_any(),
+            html! { <Empty heading="A log belongs to a cluster"><p>"Add that first."</p></Empty>{add} },
         ));
     }
     let cluster = control(&read, &form, &CLUSTER).await?;
-    let body = view! {
+    let body = html! {
         <form class="card" method="post" enctype="multipart/form-data">
             {form.error_summary()}
             <h2>"Upload a log"</h2>
@@ -137,12 +136,12 @@ async fn upload_page(visit: &Visit, form: Form) -> Answer {
             </div>
             <details><summary>"How to get one from Slurm"</summary><p class="secret"><code>{SACCT}</code></p></details>
             {form.input(&uploads::DRY_RUN)}
-            <details open=!form.is_sound()><summary>"More options"</summary>{OPTIONS[1..].iter().map(|field| form.input(field)).collect_view()}</details>
+            <details open=!form.is_sound()><summary>"More options"</summary>{OPTIONS[1..].iter().map(|field| form.input(field)).collect::<Html>()}</details>
             <button class="button">"Upload the log"</button>
         </form>
         {panels.view()}
     };
-    Ok((form.status(), SECTION.render(visit, body.into_any())).into_response())
+    Ok((form.status(), SECTION.render(visit, body)).into_response())
 }
 
 pub async fn show(path: ImportPath, visit: Visit) -> Answer {
@@ -152,16 +151,14 @@ pub async fn show(path: ImportPath, visit: Visit) -> Answer {
         imports::imports(&read, Some(ImportId(path.import))).await?.pop().ok_or_else(Error::no_such_page)?;
     let page = Page::new(import.name.clone());
     if import.state == State::Running {
-        let body = view! {
+        let body = html! {
             <section class="card">
                 <h2><label for="progress">{format!("Loading: {}% read, {} so far", import.percent, counted(import.summary.runs(), "run"))}</label></h2>
                 <progress id="progress" max="100" value=import.percent></progress>
                 <p class="hint">"This page keeps itself up to date. The import goes on if you leave it."</p>
             </section>
         };
-        return Ok(
-            ([(header::REFRESH, "1")], SECTION.render_below(&visit, page, body.into_any())).into_response()
-        );
+        return Ok(([(header::REFRESH, "1")], SECTION.render_below(&visit, page, body)).into_response());
     }
     let (own, by_month) = (
         Form::of([("import".to_owned(), path.import.to_string())]),
@@ -177,19 +174,19 @@ pub async fn show(path: ImportPath, visit: Visit) -> Answer {
     let is_loaded = import.summary.runs() > 0 && !import.summary.is_dry_run && import.state != State::Undone;
     let undo = buttons(&visit, &read, &own, &[UNDO][..usize::from(is_loaded)]).await?;
     let charges = (import.summary.is_dry_run && !charges.rows.is_empty())
-        .then(|| view! { <section class="card">{table::html(&visit, "charges", &charges)}</section> });
+        .then(|| html! { <section class="card">{table::html(&visit, "charges", &charges)}</section> });
     let chart = (!by_month.rows.is_empty() && is_loaded).then(|| {
         let description = "A bar chart of the centre's use by month, with its largest accounts.".to_owned();
-        view! { <section class="card"><h2>"The centre's use by month"</h2>{figures::figure(&visit, "months", &figures::stacked_bars(&by_month), description, &by_month)}</section> }
+        html! { <section class="card"><h2>"The centre's use by month"</h2>{figures::figure(&visit, "months", &figures::stacked_bars(&by_month), description, &by_month)}</section> }
     });
     Ok(SECTION.render_below(
         &visit,
         page.with_charts(),
-        view! { {outcome(&visit, &import)} {set_aside.view()} {charges} {chart} {undo} }.into_any(),
+        html! { {outcome(&visit, &import)} {set_aside.view()} {charges} {chart} {undo} },
     ))
 }
 
-fn outcome(visit: &Visit, Import { state, summary, problem, cluster, .. }: &Import) -> AnyView {
+fn outcome(visit: &Visit, Import { state, summary, problem, cluster, .. }: &Import) -> Html {
     let loaded = counted(summary.runs(), "run");
     let (tone, heading) = match state {
         State::Done if summary.runs() == 0 => ("caution", format!("It has no run of {cluster}.")),
@@ -208,22 +205,21 @@ fn outcome(visit: &Visit, Import { state, summary, problem, cluster, .. }: &Impo
         } else {
             " Uploading it again loads the rest, and repeats no charge."
         };
-        view! { <Notice>{cause + remedy}</Notice> }
+        html! { <Notice>{cause + remedy}</Notice> }
     });
-    let item = |text: &String| view! { <li>{text.clone()}</li> };
-    view! {
+    let item = |text: &String| html! { <li>{text.clone()}</li> };
+    html! {
         <section class=format!("card verdict {tone}")>
             <h2>{heading}</h2>
             {advice}
-            <ul class="changes">{summary.results().iter().map(item).collect_view()}</ul>
-            {summary.warnings(cluster).iter().map(|warning| as_sentence(warning)).map(|text| view! { <Notice>{text}</Notice> }).collect_view()}
+            <ul class="changes">{summary.results().iter().map(item).collect::<Html>()}</ul>
+            {summary.warnings(cluster).iter().map(|warning| as_sentence(warning)).map(|text| html! { <Notice>{text}</Notice> }).collect::<Html>()}
             <p class="actions">
-                {(summary.tally.accounts_created > 0 && !summary.is_dry_run).then(|| view! { <a class="button" href=visit.path_to(PROJECTS.path) + "#review">"Review the new accounts"</a> })}
-                {(summary.runs() == 0).then(|| view! { <a class="button" href=visit.path_to(ADD.page)>"Add a cluster"</a> })}
-                {summary.is_dry_run.then(|| view! { <a class="button" href=visit.path_to(SECTION.path)>"Upload it to be loaded"</a> })}
+                {(summary.tally.accounts_created > 0 && !summary.is_dry_run).then(|| html! { <a class="button" href=visit.path_to(PROJECTS.path) + "#review">"Review the new accounts"</a> })}
+                {(summary.runs() == 0).then(|| html! { <a class="button" href=visit.path_to(ADD.page)>"Add a cluster"</a> })}
+                {summary.is_dry_run.then(|| html! { <a class="button" href=visit.path_to(SECTION.path)>"Upload it to be loaded"</a> })}
                 <a class="button quiet" href=visit.path_to("#projects")>"See every account"</a>
             </p>
         </section>
     }
-    .into_any()
 }

@@ -10,7 +10,6 @@ use axum::response::Response;
 use axum::routing::{MethodRouter, get};
 use axum_extra::routing::TypedPath;
 use bursar_bank::centre_file;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 pub use sections::*;
@@ -18,6 +17,7 @@ pub use sections::*;
 use super::panel::{Panel, Panels};
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::problem::Answer;
 use crate::visit::Visit;
 use crate::{Portal, table};
@@ -53,28 +53,28 @@ impl Section {
         if let Some(file) = panels.download(&visit.centre.slug)? {
             return Ok(file);
         }
-        let export = std::ptr::eq(self, &SETTINGS).then(|| view! {
+        let export = std::ptr::eq(self, &SETTINGS).then(|| html! {
             <section class="card">
                 <h2>"Export"</h2>
                 <p>"A centre file has the people, clusters, rates, projects and funding, and no jobs or secrets."</p>
                 <a class="button quiet" href=ExportPath { centre: visit.slug() }.to_string()>"Download the centre file"</a>
             </section>
         });
-        let body = view! { {panels.view()} {export} }.into_any();
+        let body = html! { {panels.view()} {export} };
         Ok(match path.filled("username") {
             Some(username) => PEOPLE.render_below(&visit, Page::new(username), body),
             None => self.render(&visit, body),
         })
     }
 
-    fn render(&self, visit: &Visit, body: AnyView) -> Response {
-        let about = (!self.about.is_empty()).then(|| view! { <p class="hint">{self.about}</p> });
+    fn render(&self, visit: &Visit, body: Html) -> Response {
+        let about = (!self.about.is_empty()).then(|| html! { <p class="hint">{self.about}</p> });
         let above = (self.path != overview::SECTION.path).then(|| overview::SECTION.crumb(visit));
-        self.frame(visit, Page::new(self.title).below(above), view! { {about} {body} }.into_any())
+        self.frame(visit, Page::new(self.title).below(above), html! { {about} {body} })
     }
 
     /// For a page about one of this section's things.
-    fn render_below(&self, visit: &Visit, page: Page, body: AnyView) -> Response {
+    fn render_below(&self, visit: &Visit, page: Page, body: Html) -> Response {
         self.frame(visit, page.below([overview::SECTION.crumb(visit), self.crumb(visit)]), body)
     }
 
@@ -82,17 +82,17 @@ impl Section {
         (self.title.to_owned(), visit.path_to(self.path))
     }
 
-    fn frame(&self, visit: &Visit, page: Page, body: AnyView) -> Response {
+    fn frame(&self, visit: &Visit, page: Page, body: Html) -> Response {
         let link = |section: &&Section| {
             let label = if section.path == overview::SECTION.path { "Overview" } else { section.title };
-            view! { <a href=visit.path_to(section.path) aria-current=(section.path == self.path).then_some("page")>{label}</a> }
+            html! { <a href=visit.path_to(section.path) aria-current=(section.path == self.path).then_some("page")>{label}</a> }
         };
-        let content = view! {
+        let content = html! {
             <div class="sided">
-                <nav class="side" aria-label="Admin">{MENU.iter().map(link).collect_view()}</nav>
+                <nav class="side" aria-label="Admin">{MENU.iter().map(link).collect::<Html>()}</nav>
                 <div class="beside"><h1>{page.title().to_owned()}</h1>{body}</div>
             </div>
         };
-        page.render(Some(visit), content.into_any())
+        page.render(Some(visit), content)
     }
 }

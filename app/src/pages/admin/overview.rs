@@ -3,12 +3,12 @@
 use axum_extra::routing::TypedPath;
 use bursar_bank::set_up::{self, Progress};
 use bursar_domain::counted;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::{FUNDING, HOLDS, PEOPLE, PROJECTS, Section, imports};
 use crate::components::{Badge, Empty, attention};
 use crate::deeds::{access, clusters};
+use crate::html::{Html, html};
 use crate::problem::Answer;
 use crate::visit::Visit;
 
@@ -25,14 +25,16 @@ pub async fn show(_: AdminPath, visit: Visit) -> Answer {
     let progress = set_up::progress(&read).await?;
     let chores = chores(&visit, &progress);
     let needs = match chores.is_empty() {
-        true => view! { <Empty heading="Nothing needs you"><p>"Unfunded usage, accounts to review and failed mail appear here."</p></Empty> }.into_any(),
-        false => view! { <h2>"Needs attention"</h2><ul class="card attention">{chores}</ul> }.into_any(),
+        true => {
+            html! { <Empty heading="Nothing needs you"><p>"Unfunded usage, accounts to review and failed mail appear here."</p></Empty> }
+        }
+        false => html! { <h2>"Needs attention"</h2><ul class="card attention">{chores}</ul> },
     };
-    Ok(SECTION.render(&visit, view! { {checklist(&visit, &progress, true)} {needs} }.into_any()))
+    Ok(SECTION.render(&visit, html! { {checklist(&visit, &progress, true)} {needs} }))
 }
 
 /// `None` once the steps are done. Those that a centre can do without count only if `with_optional`.
-pub fn checklist(visit: &Visit, progress: &Progress, with_optional: bool) -> Option<AnyView> {
+pub fn checklist(visit: &Visit, progress: &Progress, with_optional: bool) -> Option<Html> {
     let back = format!("?back={}", visit.address.path());
     let steps = [
         (
@@ -95,13 +97,15 @@ pub fn checklist(visit: &Visit, progress: &Progress, with_optional: bool) -> Opt
             (_, true) => ("neutral", "Optional"),
             _ => ("caution", "To do"),
         };
-        view! { <li><p><a href=visit.path_to(&page)>{title}</a><br/><span class="hint">{hint}</span></p><Badge tone label/></li> }
+        html! { <li><p><a href=visit.path_to(&page)>{title}</a><br/><span class="hint">{hint}</span></p><Badge tone label/></li> }
     };
-    Some(view! { <section class="stack"><h2>{heading}</h2><ol class="card attention">{steps.map(item)}</ol></section> }.into_any())
+    Some(
+        html! { <section class="stack"><h2>{heading}</h2><ol class="card attention">{steps.map(item)}</ol></section> },
+    )
 }
 
 /// What only an admin can mend.
-pub fn chores(visit: &Visit, progress: &Progress) -> Vec<AnyView> {
+pub fn chores(visit: &Visit, progress: &Progress) -> Vec<Html> {
     let why_waiting = match (&visit.portal.mailer, visit.centre.holds_mail) {
         (None, _) => "waiting, as no mail server is set.",
         (_, true) => "held.",

@@ -2,7 +2,6 @@
 
 use axum_extra::routing::TypedPath;
 use bursar_bank::providers;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::SIGN_IN;
@@ -10,6 +9,7 @@ use crate::components::{Badge, secret_box};
 use crate::deeds::access::{EDIT_PROVIDER, REMOVE_PROVIDER};
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::html;
 use crate::oidc::probe_provider;
 use crate::pages::panel::{buttons, offer};
 use crate::problem::Answer;
@@ -48,7 +48,7 @@ pub async fn show(path: ProviderPath, visit: Visit) -> Answer {
             ),
             Err(cause) => ("bad", "It does not answer", cause),
         };
-    let body = view! {
+    let body = html! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top"><Badge tone label/></div>
             <p class="wrapped">{finding}</p>
@@ -57,5 +57,5 @@ pub async fn show(path: ProviderPath, visit: Visit) -> Answer {
             {buttons}
         </section>
     };
-    Ok(SIGN_IN.render_below(&visit, Page::new(provider.label), body.into_any()))
+    Ok(SIGN_IN.render_below(&visit, Page::new(provider.label), body))
 }

@@ -1,11 +1,11 @@
 //! A committee's open requests, pools and rounds, and its report.
 
 use bursar_bank::requests::{self, ReportBy};
-use leptos::prelude::*;
 
 use super::{Named, Office};
 use crate::components::Empty;
 use crate::deeds::{committees, funding};
+use crate::html::html;
 use crate::pages::panel::{Panel, Panels, offer};
 use crate::pages::request::{duties, hidden_from_lists};
 use crate::problem::Answer;
@@ -45,15 +45,17 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
     }
     let duties = duties(&visit, &open);
     let list = match open.is_empty() {
-        true => view! { <Empty heading="No request is open"><p>"They appear here when they are submitted."</p></Empty> }.into_any(),
+        true => {
+            html! { <Empty heading="No request is open"><p>"They appear here when they are submitted."</p></Empty> }
+        }
         false => table::html_without(&visit, "requests", &table, &hidden_from_lists(&["to", "awarded"])),
     };
-    let body = view! {
-        {(!duties.is_empty()).then(|| view! { <ul class="card attention">{duties}</ul> })}
+    let body = html! {
+        {(!duties.is_empty()).then(|| html! { <ul class="card attention">{duties}</ul> })}
         <section class="card">{list}</section>
         {panels.view()}
     };
-    Ok(office.render("Overview", None, body.into_any()))
+    Ok(office.render("Overview", None, body))
 }
 
 pub async fn report(named: Named, visit: Visit) -> Answer {
@@ -71,10 +73,10 @@ pub async fn report(named: Named, visit: Visit) -> Answer {
         return Ok(file);
     }
     let filled = tables.iter().filter(|(_, table)| !table.rows.is_empty());
-    let cards: Vec<_> = filled.map(|(id, rows)| view! { <section class="card">{table::html_without(&visit, id, rows, &["currency"])}</section> }).collect();
-    let body = view! {
-        {cards.is_empty().then(|| view! { <Empty heading="Nothing has been asked yet"><p>"What is asked, awarded and used appears here."</p></Empty> })}
+    let cards: Vec<_> = filled.map(|(id, rows)| html! { <section class="card">{table::html_without(&visit, id, rows, &["currency"])}</section> }).collect();
+    let body = html! {
+        {cards.is_empty().then(|| html! { <Empty heading="Nothing has been asked yet"><p>"What is asked, awarded and used appears here."</p></Empty> })}
         {cards}
     };
-    Ok(office.render("Report", None, body.into_any()))
+    Ok(office.render("Report", None, body))
 }

@@ -7,12 +7,12 @@ use bursar_bank::requests::{self, Docket, Request, Shelf, Verdict};
 use bursar_bank::{Error, Read, Result, Write, committees};
 use bursar_domain::{Amount, RequestId, parse_day};
 use bursar_islands::Totals;
-use leptos::prelude::*;
 
 use super::{Named, Office};
 use crate::address::Address;
 use crate::components::Empty;
 use crate::form::Form;
+use crate::html::{Html, html};
 use crate::phrases::{as_sentence, asked};
 use crate::problem::Answer;
 use crate::visit::Visit;
@@ -142,15 +142,15 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
         .chain([(NO_ROUND.into(), "Requests of no round".into())]);
     let picker = office.picker(ROUND, "Round", rounds.collect(), round_name(&docket).unwrap_or(NO_ROUND));
     if docket.shelves.is_empty() {
-        let body = view! { <Empty heading="Nothing here waits for your decision"><p>"Requests appear when they are submitted, and you get a mail."</p></Empty> };
-        return Ok(office.render("Decisions", picker, body.into_any()));
+        let body = html! { <Empty heading="Nothing here waits for your decision"><p>"Requests appear when they are submitted, and you get a mail."</p></Empty> };
+        return Ok(office.render("Decisions", picker, body));
     }
     let shelves = docket
         .shelves
         .iter()
         .map(|each| shelf(office, read, each, form, faults))
         .collect::<Result<Vec<_>>>()?;
-    let body = view! {
+    let body = html! {
         {form.error_summary()}
         <form class="stack" method="post" action=own_address(office, &docket)>
             {shelves}
@@ -158,14 +158,14 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
             <p class="actions">
                 <button class="button quiet" name="step" value="save">"Save as drafts"</button>
                 <button class="button" name="step" value="publish">"Review and publish"</button>
-                {office.is_committee().then(|| view! {
+                {office.is_committee().then(|| html! {
                     <a class="button quiet" href=link(office, &docket, "/share-out")>"Share out to reviewers"</a>
                     <a class="button quiet" href=link(office, &docket, "/packet")>"Packet for printing"</a>
                 })}
             </p>
         </form>
     };
-    Ok((form.status(), office.render("Decisions", picker, body.into_any())).into_response())
+    Ok((form.status(), office.render("Decisions", picker, body)).into_response())
 }
 
 fn shelf(
@@ -174,7 +174,7 @@ fn shelf(
     Shelf { funds, drafted_elsewhere, requests }: &Shelf,
     form: &Form,
     faults: &Faults,
-) -> Result<AnyView> {
+) -> Result<Html> {
     let typed = |request: &Request| {
         let ([amount, through, was], [now_amount, now_through]) =
             (field_names(request), stored(read, request));
@@ -199,7 +199,7 @@ fn shelf(
             if *drafted_elsewhere > Amount::ZERO {
                 fixed.push(("Less other rounds' drafts".into(), free.minus(*drafted_elsewhere)?));
             }
-            Some(view! { <Totals fields fixed label="Proposed".into() currency=pool.currency.clone()/> })
+            Some(html! { <Totals fields fixed label="Proposed".into() currency=pool.currency.clone()/> })
         }
         None => None,
     };
@@ -208,7 +208,7 @@ fn shelf(
         .map_or("Extensions, and requests in a currency that has no pool or budget".into(), |(pool, _)| {
             format!("From {}, in {}", pool.key, pool.currency)
         });
-    let view = view! {
+    let view = html! {
         <section class="card">
             {totals}
             <div class="scroller" role="region" tabindex="0" aria-label=caption.clone()>
@@ -217,16 +217,16 @@ fn shelf(
                     <thead><tr>
                         <th scope="col">"Request"</th>
                         <th scope="col" class="number">"Asked"</th>
-                        {office.is_committee().then(|| ["Reviews", "Score", "Recommended"].map(|title| view! { <th scope="col" class="number">{title}</th> }))}
+                        {office.is_committee().then(|| ["Reviews", "Score", "Recommended"].map(|title| html! { <th scope="col" class="number">{title}</th> }))}
                         <th scope="col" class="number">"Award"</th>
                         <th scope="col" class="number">"Last day"</th>
                     </tr></thead>
-                    <tbody>{requests.iter().map(|request| row(office, request, typed(request), faults.get(&request.id))).collect_view()}</tbody>
+                    <tbody>{requests.iter().map(|request| row(office, request, typed(request), faults.get(&request.id))).collect::<Html>()}</tbody>
                 </table>
             </div>
         </section>
     };
-    Ok(view.into_any())
+    Ok(view)
 }
 
 fn row(
@@ -234,17 +234,16 @@ fn row(
     request: &Request,
     [amount, through, was]: [String; 3],
     fault: Option<&String>,
-) -> AnyView {
+) -> Html {
     let ([amount_name, through_name, was_name], number, proposal) =
         (field_names(request), request.id.0, &request.proposal);
     let (label, is_invalid) = (format!("Award for request {number}"), fault.map(|_| "true"));
     let award = if proposal.to_extend.is_some() {
-        let option = |(value, label): (&'static str, &'static str)| view! { <option value=value selected=value == amount>{label}</option> };
+        let option = |(value, label): (&'static str, &'static str)| html! { <option value=value selected=value == amount>{label}</option> };
         let options = [("", "Undecided"), ("extend", "Extend"), ("0", "Decline")].map(option);
-        view! { <select name=amount_name aria-label=label aria-invalid=is_invalid>{options}</select> }
-            .into_any()
+        html! { <select name=amount_name aria-label=label aria-invalid=is_invalid>{options}</select> }
     } else {
-        view! { <input id=amount_name.clone() name=amount_name value=amount aria-label=label aria-invalid=is_invalid inputmode="decimal" autocomplete="off"/> }.into_any()
+        html! { <input id=amount_name.clone() name=amount_name value=amount aria-label=label aria-invalid=is_invalid inputmode="decimal" autocomplete="off"/> }
     };
     let (counts, means) = (request.review_counts().unwrap_or_default(), request.means());
     let reviews = [
@@ -252,17 +251,17 @@ fn row(
         means.map_or("–".into(), |(score, _)| format!("{score:.2}")),
         means.filter(|_| proposal.to_extend.is_none()).map_or("–".into(), |(_, amount)| amount.in_units()),
     ];
-    view! {
+    html! {
         <tr>
             <th scope="row" class="text">
                 <a href=office.visit.path_to(&format!("/requests/{number}"))>{format!("{number}. {}", proposal.title)}</a>
                 <span class="hint">{format!("{} · {} · {}", request.applicant.display_name(), request.account_name(), proposal.kind)}</span>
             </th>
             <td class="number">{asked(proposal)}</td>
-            {office.is_committee().then(|| reviews.map(|text| view! { <td class="number">{text}</td> }))}
+            {office.is_committee().then(|| reviews.map(|text| html! { <td class="number">{text}</td> }))}
             <td class="number">
                 {award}
-                {fault.cloned().or(request.lacks_reviews()).map(|fault| view! { <span class="error">{as_sentence(&fault)}</span> })}
+                {fault.cloned().or(request.lacks_reviews()).map(|fault| html! { <span class="error">{as_sentence(&fault)}</span> })}
             </td>
             <td class="number">
                 <input type="date" name=through_name value=through aria-label=format!("Last day for request {number}")/>
@@ -270,5 +269,4 @@ fn row(
             </td>
         </tr>
     }
-    .into_any()
 }

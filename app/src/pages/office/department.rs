@@ -3,12 +3,12 @@
 use bursar_bank::budgets::{self, Budget};
 use bursar_bank::{Error, alerts, requests};
 use bursar_domain::{Amount, Name, Share, counted};
-use leptos::prelude::*;
 
 use super::{Named, Office};
 use crate::address::Address;
 use crate::components::{Badge, Bar, Empty, attention, pace_bars, tone};
 use crate::deeds::{budgets as deeds, funding};
+use crate::html::{Html, html};
 use crate::listings;
 use crate::pages::panel::{Panel, Panels, buttons, offer};
 use crate::phrases::{basis, days, percent, verdict};
@@ -45,11 +45,11 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
             &[offer("Give it a budget", &funding::GRANT), offer("Give it a part of one", &funding::PART)],
         )
         .await?;
-        let body = view! {
+        let body = html! {
             <Empty heading="It has no budget yet"><p>"The centre's admins, or an officer of the department above, can give it one."</p></Empty>
             {grant}
         };
-        return Ok(office.render("Overview", None, body.into_any()));
+        return Ok(office.render("Overview", None, body));
     };
     let waiting = match office.may_decide {
         true => requests::docket(&read, &office.account.name, None).await?.requests().count(),
@@ -57,13 +57,13 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
     };
     let waiting = (waiting > 0).then(|| {
         let text = format!("{} for a decision.", if waiting == 1 { "1 request waits".into() } else { format!("{} wait", counted(waiting.try_into().unwrap_or_default(), "request")) });
-        view! { <ul class="card attention">{attention(("caution", "To decide"), text, office.page("/decisions"), "Decide")}</ul> }
+        html! { <ul class="card attention">{attention(("caution", "To decide"), text, office.page("/decisions"), "Decide")}</ul> }
     });
     let health = alerts::health_of(&read, &office.account).await?;
     let health = health.iter().find(|health| health.standing.allocations.contains(&budget.allocation.id));
     let pace = health.map(|health| {
         let (status, calendar) = (health.status(), read.calendar());
-        view! {
+        html! {
             <section class=format!("card verdict {}", tone(status))>
                 <div class="card-top"><Badge tone=tone(status) label=status.label()/><span class="meta">"Spending on all its parts"</span></div>
                 <h2>{verdict(health, calendar, read.now())}</h2>
@@ -72,9 +72,9 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
             </section>
         }
     });
-    let body = view! {
+    let body = html! {
     <div class=health.map(|_| "charts")>{answer(&office, budget, budget.allocation.period.end <= read.now())}{pace}</div> {waiting} {panels.view()} };
-    Ok(office.render("Overview", picker(&office, &all, &budget.allocation.key), body.into_any()))
+    Ok(office.render("Overview", picker(&office, &all, &budget.allocation.key), body))
 }
 
 fn chosen<'a>(office: &Office<'_>, all: &'a [Budget]) -> Result<Option<&'a Budget>, Error> {
@@ -85,7 +85,7 @@ fn chosen<'a>(office: &Office<'_>, all: &'a [Budget]) -> Result<Option<&'a Budge
         .ok_or_else(Error::no_such_page)
 }
 
-pub fn picker(office: &Office<'_>, all: &[Budget], chosen: &str) -> Option<AnyView> {
+pub fn picker(office: &Office<'_>, all: &[Budget], chosen: &str) -> Option<Html> {
     let choice = |Budget { allocation, .. }: &Budget| {
         (allocation.key.clone(), format!("{} ({})", allocation.key, allocation.currency))
     };
@@ -96,7 +96,7 @@ fn answer(
     office: &Office<'_>,
     Budget { allocation, received, passed_on, spent, free }: &Budget,
     has_ended: bool,
-) -> AnyView {
+) -> Html {
     let amount = |amount: &Amount| amount.readable(&allocation.currency);
     let (tone, headline) = match *free {
         _ if has_ended => ("neutral", format!("It has ended, with {} spent.", amount(spent))),
@@ -109,24 +109,23 @@ fn answer(
     };
     let gauge = |(label, part): (&'static str, &Amount)| {
         let share = Share::of(part.steps(), received.steps()).unwrap_or_default();
-        view! { <div class="gauge"><dt>{label}</dt><dd><Bar share class="steady"/><b>{percent(share)}</b></dd></div> }
+        html! { <div class="gauge"><dt>{label}</dt><dd><Bar share class="steady"/><b>{percent(share)}</b></dd></div> }
     };
-    let figure = |(label, value): (&'static str, &Amount)| view! { <div><dt>{label}</dt><dd>{amount(value)}</dd></div> };
+    let figure = |(label, value): (&'static str, &Amount)| html! { <div><dt>{label}</dt><dd>{amount(value)}</dd></div> };
     let overrun = received
         .minus(*passed_on)
         .and_then(|left| left.minus(*free))
         .ok()
         .filter(|overrun| *overrun > Amount::ZERO && !has_ended);
     let grid = Address::at(office.page("/grid")).with("budget", Some(&allocation.key)).to_string();
-    view! {
+    html! {
         <section class=format!("card verdict {tone}")>
             <p class="meta"><code>{allocation.key.clone()}</code>{days(allocation.period, &office.visit.centre.calendar)}</p>
             <h2>{headline}</h2>
             <dl class="gauges">{[("Passed on", passed_on), ("Spent", spent)].map(gauge)}</dl>
             <dl class="figures">{[("Received", received), ("Passed on", passed_on), ("Spent", spent), ("Free", free)].map(figure)}</dl>
-            {overrun.map(|overrun| view! { <p class="hint">{format!("Parts have spent {} more than they were given, which is no longer free.", amount(&overrun))}</p> })}
-            {(office.may_decide && !has_ended).then(|| view! { <a class="button" href=grid>"Divide it"</a> })}
+            {overrun.map(|overrun| html! { <p class="hint">{format!("Parts have spent {} more than they were given, which is no longer free.", amount(&overrun))}</p> })}
+            {(office.may_decide && !has_ended).then(|| html! { <a class="button" href=grid>"Divide it"</a> })}
         </section>
     }
-    .into_any()
 }

@@ -17,13 +17,13 @@ use axum::routing::get;
 use bursar_bank::accounts::{self, Account, Holder};
 use bursar_bank::{Error, Read, Result, committees};
 use bursar_domain::access::{Action, Role, Target};
-use leptos::prelude::*;
 
 use crate::Portal;
 use crate::address::{Address, fill};
 use crate::components::tabs;
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::problem::Problem;
 use crate::visit::Visit;
 
@@ -126,20 +126,20 @@ impl<'a> Office<'a> {
         label: &'static str,
         choices: Vec<(String, String)>,
         chosen: &str,
-    ) -> Option<AnyView> {
+    ) -> Option<Html> {
         let has_choice = choices.len() > 1;
-        let option = |(value, label): (String, String)| view! { <option selected=value == chosen value=value.clone()>{label}</option> };
-        let view = view! {
+        let option = |(value, label): (String, String)| html! { <option selected=value == chosen value=value.clone()>{label}</option> };
+        let view = html! {
             <form class="picker" action=self.visit.address.path().to_owned()>
-                <select name=parameter aria-label=label>{choices.into_iter().map(option).collect_view()}</select>
+                <select name=parameter aria-label=label>{choices.into_iter().map(option).collect::<Html>()}</select>
                 <button class="button quiet">"Show"</button>
             </form>
         };
-        has_choice.then(|| view.into_any())
+        has_choice.then_some(view)
     }
 
     /// `current` is the label of a tab.
-    pub fn render(&self, current: &'static str, tools: Option<AnyView>, body: AnyView) -> Response {
+    pub fn render(&self, current: &'static str, tools: Option<Html>, body: Html) -> Response {
         let (is_committee, name) = (self.is_committee(), self.account.name.clone());
         let of_budget = |suffix: &str| {
             Address::at(self.page(suffix)).with("budget", self.path.filled("budget")).to_string()
@@ -160,7 +160,7 @@ impl<'a> Office<'a> {
         let shown =
             all.into_iter().filter_map(|(label, address, is_shown)| is_shown.then_some((label, address)));
         let kind = if is_committee { "Committee" } else { "Department" };
-        let content = view! {
+        let content = html! {
             <div class="page-heading"><h1>{self.title.clone()}</h1><p class="meta"><span>{kind} " " <code>{name.clone()}</code></span></p></div>
             <div class="tab-row">{tabs(kind, shown.collect(), current)}{tools}</div>
             {body}
@@ -171,6 +171,6 @@ impl<'a> Office<'a> {
             Page::new(current).below([(name, self.page(""))])
         };
         let page = if matches!(current, "Quarter" | "Stats") { page.with_charts() } else { page };
-        page.render(Some(self.visit), content.into_any())
+        page.render(Some(self.visit), content)
     }
 }

@@ -1,10 +1,10 @@
 //! A round's requests in full, to print for a meeting.
 
 use bursar_bank::requests;
-use leptos::prelude::*;
 
 use super::{Named, Office};
 use crate::components::Empty;
+use crate::html::{Html, html};
 use crate::pages::request::{dossier, hidden_from_lists};
 use crate::problem::Answer;
 use crate::table;
@@ -26,11 +26,11 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
             rows.caption = format!("{} (request {})", rows.caption, request.id.0);
             table::html_whole(&visit, &rows)
         });
-        sheets.push(view! {
+        sheets.push(html! {
             <section class="card sheet">
                 <h2>{format!("Request {}: {}", request.id.0, request.proposal.title)}</h2>
                 {dossier(request)}
-                {tables.collect_view()}
+                {tables.collect::<Html>()}
             </section>
         });
     }
@@ -41,13 +41,14 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
     let mut contents = requests::table_of(&read, &caption, docket.requests());
     hidden_from_lists(&["to", "round"]).iter().for_each(|key| contents.remove_column(key));
     let body = match sheets.is_empty() {
-        true => view! { <Empty heading="Nothing waits for your decision"><p>"The packet has the requests that do."</p></Empty> }.into_any(),
-        false => view! {
+        true => {
+            html! { <Empty heading="Nothing waits for your decision"><p>"The packet has the requests that do."</p></Empty> }
+        }
+        false => html! {
             <p class="hint on-screen">"Print this page: each request begins a sheet. It leaves out those that you may not decide."</p>
             <section class="card">{table::html_whole(&visit, &contents)}</section>
             {sheets}
-        }
-        .into_any(),
+        },
     };
     Ok(office.render("Packet", None, body))
 }

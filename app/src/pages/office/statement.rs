@@ -2,10 +2,10 @@
 
 use bursar_bank::{billing, centres, departments};
 use bursar_domain::FiscalYear;
-use leptos::prelude::*;
 
 use super::{Named, Office};
 use crate::form::{Control, Field, Form};
+use crate::html::html;
 use crate::listings::{self, YEAR};
 use crate::pages::panel::{Panel, Panels, offer};
 use crate::pages::project::currency_choices;
@@ -50,7 +50,7 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
         (CURRENCY.name.into(), currency.to_string()),
     ]);
     let currencies = currency_choices(&read).await?;
-    let body = view! {
+    let body = html! {
         <section class="card">
             <form class="filters" action=visit.address.path().to_owned()>
                 {form.select(&YEAR.hint(""), years)}
@@ -61,5 +61,5 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
         </section>
         {panels.view()}
     };
-    Ok(office.render("Invoices", None, body.into_any()))
+    Ok(office.render("Invoices", None, body))
 }

@@ -3,12 +3,12 @@
 use axum_extra::routing::TypedPath;
 use bursar_bank::accounts::Holder;
 use bursar_bank::{admission, funding};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::{Project, Tab, terms};
 use crate::components::Empty;
 use crate::deeds::{funding as deeds, movements};
+use crate::html::{Html, html};
 use crate::listings;
 use crate::pages::panel::{Offer, Panel, Panels, buttons, offer};
 use crate::problem::Answer;
@@ -85,14 +85,14 @@ pub async fn show(path: FundingPath, visit: Visit) -> Answer {
         .into_iter()
         .filter(|(_, table)| !table.rows.is_empty());
     let sections =
-        sections.map(|(id, rows)| view! { <section class="card">{table::html(&visit, id, rows)}</section> });
-    let body = view! {
+        sections.map(|(id, rows)| html! { <section class="card">{table::html(&visit, id, rows)}</section> });
+    let body = html! {
         {giving}
-        {is_bare.then(|| view! { <Empty heading="There has been no allocation"><p>"The centre's admins can grant one."</p></Empty> })}
+        {is_bare.then(|| html! { <Empty heading="There has been no allocation"><p>"The centre's admins can grant one."</p></Empty> })}
         {terms::cards(&visit, &explanations, read.now())}
-        {sections.collect_view()}
+        {sections.collect::<Html>()}
         {panels.view()}
         {moving}
     };
-    Ok(project.render(Tab::Funding, None, body.into_any()))
+    Ok(project.render(Tab::Funding, None, body))
 }

@@ -1,10 +1,10 @@
 //! A project's stats, and the jobs behind its numbers.
 
 use axum_extra::routing::TypedPath;
-use leptos::prelude::IntoAny;
 use serde::Deserialize;
 
 use super::{Project, Tab};
+use crate::html::html;
 use crate::pages::home::WAITING;
 use crate::pages::panel::Panels;
 use crate::pages::stats;
@@ -35,7 +35,7 @@ pub async fn show(path: JobsPath, visit: Visit) -> Answer {
         return Ok(file);
     }
     let content = stats::jobs::content(&visit, &read, Some(("project", &project.account.name))).await?;
-    Ok(content.framed(|body| project.render(Tab::Jobs, None, (waiting.view(), body).into_any())))
+    Ok(content.framed(|body| project.render(Tab::Jobs, None, html! { {waiting.view()} {body} })))
 }
 
 pub async fn stats(path: StatsPath, visit: Visit) -> Answer {

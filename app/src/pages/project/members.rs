@@ -2,11 +2,11 @@
 
 use axum_extra::routing::TypedPath;
 use bursar_bank::accounts::Holder;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::{Project, Tab};
 use crate::deeds::{members, projects};
+use crate::html::html;
 use crate::listings;
 use crate::pages::panel::{Layout, Panel, Panels, offer};
 use crate::problem::Answer;
@@ -84,7 +84,7 @@ pub async fn show(path: MembersPath, visit: Visit) -> Answer {
             "{idle} of {} never ran a job. {cap}",
             bursar_domain::counted(students.try_into().unwrap_or_default(), "student")
         );
-        view! { <h2>{text}</h2> }
+        html! { <h2>{text}</h2> }
     });
-    Ok(project.render(Tab::Members, None, view! { {finding} {panels.view()} }.into_any()))
+    Ok(project.render(Tab::Members, None, html! { {finding} {panels.view()} }))
 }

@@ -18,7 +18,6 @@ use bursar_bank::projects::{self, Member};
 use bursar_bank::{Read, Result, centres};
 use bursar_domain::Quarter;
 use bursar_domain::access::{Action, Role, Target};
-use leptos::prelude::*;
 
 pub use jobs::JobsPath;
 pub use overview::ProjectPath;
@@ -28,6 +27,7 @@ use crate::components::{Notice, tabs};
 use crate::deeds::{self, Deed};
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::pages::office::{self, Office};
 use crate::visit::Visit;
 
@@ -129,35 +129,34 @@ impl<'a> Project<'a> {
         }
     }
 
-    fn grant_button(&self) -> Option<AnyView> {
+    fn grant_button(&self) -> Option<Html> {
         let path = self.deed_address(&deeds::funding::GRANT).to_string();
-        self.may_fund.then(|| view! { <a class="button" href=path>"Grant time"</a> }.into_any())
+        self.may_fund.then(|| html! { <a class="button" href=path>"Grant time"</a> })
     }
 
     /// For those who are on the project.
-    fn ask_button(&self, read: &Read) -> Option<AnyView> {
+    fn ask_button(&self, read: &Read) -> Option<Html> {
         let page = Address::at(self.visit.path_to(deeds::requests::BEGIN.page))
             .with("project", Some(&self.account.name));
         let page = page.with("kind", self.may_manage.then_some("supplement")).to_string();
         let may_ask = read.actor().role_on(self.account.id).is_some_and(Role::is_full_member)
             && !self.account.is_closed;
-        may_ask.then(|| view! { <a class="button quiet" href=page>"Ask for more"</a> }.into_any())
+        may_ask.then(|| html! { <a class="button quiet" href=page>"Ask for more"</a> })
     }
 
-    fn quarter_picker(&self, chosen: Quarter, quarters: &[Quarter]) -> AnyView {
+    fn quarter_picker(&self, chosen: Quarter, quarters: &[Quarter]) -> Html {
         let option = |quarter: &Quarter| {
-            view! { <option value=quarter.to_string() selected=*quarter == chosen>{quarter.label()}</option> }
+            html! { <option value=quarter.to_string() selected=*quarter == chosen>{quarter.label()}</option> }
         };
-        view! {
+        html! {
             <form class="picker" action=self.visit.address.path().to_owned()>
-                <select name="quarter" aria-label="Quarter">{quarters.iter().map(option).collect_view()}</select>
+                <select name="quarter" aria-label="Quarter">{quarters.iter().map(option).collect::<Html>()}</select>
                 <button class="button quiet">"Show"</button>
             </form>
         }
-        .into_any()
     }
 
-    fn render(&self, current: Tab, tools: Option<AnyView>, body: AnyView) -> Response {
+    fn render(&self, current: Tab, tools: Option<Html>, body: Html) -> Response {
         const TABS: [(Tab, &str); 10] = [
             (Tab::Overview, "Overview"),
             (Tab::Quarter, "Quarter"),
@@ -193,18 +192,18 @@ impl<'a> Project<'a> {
             _ if self.accounts.len() > 1 => "Accounts",
             _ => "Account",
         };
-        let content = view! {
+        let content = html! {
             <div class="page-heading">
                 <h1>{self.account.title.clone().unwrap_or(name.clone())}</h1>
                 <p class="meta">
-                    <span>{holder} {self.accounts.iter().map(|each| view! { " " <code>{each.name.clone()}</code> }).collect_view()}</span>
+                    <span>{holder} {self.accounts.iter().map(|each| html! { " " <code>{each.name.clone()}</code> }).collect::<Html>()}</span>
                     {self.account.is_closed.then_some("Closed to new jobs")}
-                    {pi.map(|pi| view! { <span>{format!("PI {}", pi.display_name())}</span> })}
+                    {pi.map(|pi| html! { <span>{format!("PI {}", pi.display_name())}</span> })}
                 </p>
             </div>
             <div class="tab-row">{tabs}{tools}</div>
             {(self.account.holder == Holder::Nobody).then(|| self.review_notice())}
-            {self.is_student.then(|| view! { <p class="hint">"The funds are the whole class's. The jobs and their totals are yours alone."</p> })}
+            {self.is_student.then(|| html! { <p class="hint">"The funds are the whole class's. The jobs and their totals are yours alone."</p> })}
             {body}
         };
         let page = match current {
@@ -216,22 +215,21 @@ impl<'a> Project<'a> {
         } else {
             page
         };
-        page.render(Some(self.visit), content.into_any())
+        page.render(Some(self.visit), content)
     }
 
-    fn review_notice(&self) -> AnyView {
+    fn review_notice(&self) -> Html {
         if self.account.name == accounts::UNASSIGNED {
-            return view! { <Notice>"These jobs named no account. They move when their user is given a default account."</Notice> }.into_any();
+            return html! { <Notice>"These jobs named no account. They move when their user is given a default account."</Notice> };
         }
         let [adopt, fold] =
             [&deeds::projects::ADOPT, &deeds::projects::FOLD].map(|deed| self.deed_address(deed).to_string());
-        view! {
+        html! {
             <Notice>
                 "This account came from a log, and only admins see it. " <a href=adopt>"Make it a project"</a>
                 " to give it a PI and members, or " <a href=fold>"fold it into another"</a> "."
             </Notice>
         }
-        .into_any()
     }
 }
 

@@ -7,11 +7,11 @@ use bursar_bank::projects::{self, Member, Overview};
 use bursar_bank::usage::Spender;
 use bursar_domain::pace::Span;
 use bursar_domain::{Currency, Instant, counted, long_day};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::{Project, Tab, quarter, terms};
 use crate::components::{Badge, Bar, Empty, left_bar, pace_bars, tone};
+use crate::html::{Html, html};
 use crate::phrases::{self, basis, funds_of, percent, verdict};
 use crate::problem::Answer;
 use crate::visit::Visit;
@@ -49,7 +49,7 @@ pub async fn show(path: ProjectPath, visit: Visit) -> Answer {
         (None, Some(verdict)) => recharges(&project, verdict, read.now()),
         (None, None) => unpaced(&project, &overview, read.now()),
     };
-    let body = view! {
+    let body = html! {
         <div class="answer">{answer}{spenders(&project, &overview)}</div>
         <div class="charts">{burn_down(&visit, &overview, read.now())}{by_member(&visit, &overview).filter(|_| !project.is_student)}</div>
         {quarter::summary(&visit, &overview.summary)}
@@ -58,8 +58,8 @@ pub async fn show(path: ProjectPath, visit: Visit) -> Answer {
     let picker = project.quarter_picker(overview.summary.quarter, &overview.quarters);
     Ok(project.render(
         Tab::Overview,
-        Some(view! { <div class="actions">{project.ask_button(&read)}{picker}</div> }.into_any()),
-        body.into_any(),
+        Some(html! { <div class="actions">{project.ask_button(&read)}{picker}</div> }),
+        body,
     ))
 }
 
@@ -73,7 +73,7 @@ fn funded(
     overview: &Overview,
     has_holds: bool,
     now: Instant,
-) -> AnyView {
+) -> Html {
     let (visit, standing) = (project.visit, &health.standing);
     let calendar = &visit.centre.calendar;
     let (is_today, others) = (overview.verdict.is_some(), &overview.other_health);
@@ -95,42 +95,51 @@ fn funded(
             status if status.needs_attention() => format!(": {}", status.label().to_lowercase()),
             _ => String::new(),
         };
-        view! { <div class="aside"><p class="hint">{format!("Its {}{finding}", funds_of(other))}</p>{pace_bars(other)}</div> }
+        html! { <div class="aside"><p class="hint">{format!("Its {}{finding}", funds_of(other))}</p>{pace_bars(other)}</div> }
     };
     let planned = match health.planned_until {
-        Some(end) if is_today => Some(view! { <p class="hint">{format!("A burst is planned through {}.", long_day(calendar.day_of(end.plus_seconds(-1))))}</p> }.into_any()),
-        None if is_today && project.may_tune && [health].into_iter().chain(others).any(|each| matches!(each.status(), Status::Ahead | Status::RunningOut)) => {
-            Some(view! { <p class="actions"><a class="button quiet" href=project.deed_address(&crate::deeds::alerts::PLANNED).to_string()>"This is planned"</a></p> }.into_any())
+        Some(end) if is_today => Some(
+            html! { <p class="hint">{format!("A burst is planned through {}.", long_day(calendar.day_of(end.plus_seconds(-1))))}</p> },
+        ),
+        None if is_today
+            && project.may_tune
+            && [health]
+                .into_iter()
+                .chain(others)
+                .any(|each| matches!(each.status(), Status::Ahead | Status::RunningOut)) =>
+        {
+            Some(
+                html! { <p class="actions"><a class="button quiet" href=project.deed_address(&crate::deeds::alerts::PLANNED).to_string()>"This is planned"</a></p> },
+            )
         }
         _ => None,
     };
     let carried = standing.remaining.plus(standing.spent).and_then(|all| all.minus(standing.granted)).ok();
     let carried = carried.filter(|carried| *carried != bursar_domain::Amount::ZERO);
     let granted = if standing.span == Span::Allocation { "Granted" } else { "This quarter's allotment" };
-    view! {
+    html! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top"><Badge tone label/><span class="meta">{phrases::days(standing.period, calendar)}</span></div>
             <h2>{headline}</h2>
-            {is_today.then(|| view! { <p class="hint">{basis(health, calendar)}</p> })}
+            {is_today.then(|| html! { <p class="hint">{basis(health, calendar)}</p> })}
             {pace_bars(health)}
-            {others.iter().map(other).collect_view()}
-            {shares.iter().map(|share| view! { <p class="hint">{phrases::left_of_share(share)}</p> }).collect_view()}
+            {others.iter().map(other).collect::<Html>()}
+            {shares.iter().map(|share| html! { <p class="hint">{phrases::left_of_share(share)}</p> }).collect::<Html>()}
             <dl class="figures">
                 <div><dt>{granted}</dt><dd><a href=project.address(Tab::Funding).to_string()>{amount(standing.granted)}</a></dd></div>
-                {carried.map(|carried| view! { <div><dt>"Carried in"</dt><dd>{amount(carried)}</dd></div> })}
+                {carried.map(|carried| html! { <div><dt>"Carried in"</dt><dd>{amount(carried)}</dd></div> })}
                 <div><dt>"Used"</dt><dd><a href=jobs>{amount(standing.spent)}</a></dd></div>
                 <div><dt>"Left"</dt><dd>{amount(standing.remaining)}</dd></div>
             </dl>
-            {has_holds.then(|| view! { <p class="hint">"These figures, and who spends most, include running jobs. The tables count a job once it has ended."</p> })}
+            {has_holds.then(|| html! { <p class="hint">"These figures, and who spends most, include running jobs. The tables count a job once it has ended."</p> })}
             {planned}
         </section>
     }
-    .into_any()
 }
 
-fn recharges(project: &Project<'_>, verdict: &Verdict, now: Instant) -> AnyView {
+fn recharges(project: &Project<'_>, verdict: &Verdict, now: Instant) -> Html {
     let (tone, label) = (tone(verdict.status), verdict.status.label());
-    view! {
+    html! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top"><Badge tone label/></div>
             <h2>{phrases::answer(verdict, &project.visit.centre.calendar, now)}</h2>
@@ -138,11 +147,10 @@ fn recharges(project: &Project<'_>, verdict: &Verdict, now: Instant) -> AnyView 
             {verdict.shares.first().map(|share| left_bar(&share.pot))}
         </section>
     }
-    .into_any()
 }
 
 /// For a quarter that has no pace to show: it has no funds, has not begun, or was paid for by a recharging share.
-fn unpaced(project: &Project<'_>, overview: &Overview, now: Instant) -> AnyView {
+fn unpaced(project: &Project<'_>, overview: &Overview, now: Instant) -> Html {
     let (calendar, summary) = (&project.visit.centre.calendar, &overview.summary);
     let has_funds = summary.allocated > bursar_domain::Amount::ZERO;
     let used = format!(
@@ -165,7 +173,7 @@ fn unpaced(project: &Project<'_>, overview: &Overview, now: Instant) -> AnyView 
                  over the jobs that ran on its days."
             .into(),
     };
-    view! {
+    html! {
         <section class="card verdict neutral">
             <div class="card-top"><Badge tone="neutral" label/><span class="meta">{summary.quarter.label()}</span></div>
             <h2>{headline}</h2>
@@ -173,10 +181,9 @@ fn unpaced(project: &Project<'_>, overview: &Overview, now: Instant) -> AnyView 
             {project.grant_button()}
         </section>
     }
-    .into_any()
 }
 
-fn spenders(project: &Project<'_>, overview: &Overview) -> AnyView {
+fn spenders(project: &Project<'_>, overview: &Overview) -> Html {
     let visit = project.visit;
     let item = |spender: &Spender| {
         let Spender { username, usage, share } = spender;
@@ -193,12 +200,12 @@ fn spenders(project: &Project<'_>, overview: &Overview) -> AnyView {
                     .deed_address(&crate::deeds::members::CAP)
                     .with("member", Some(username))
                     .with("currency", Some(Currency::su()));
-                view! { " · " <a href=page.to_string() aria-label=format!("Cap {username}")>"Cap"</a> }
+                html! { " · " <a href=page.to_string() aria-label=format!("Cap {username}")>"Cap"</a> }
             });
-        view! {
+        html! {
             <li>
-                <p><a href=jobs>{member.map_or(username.as_str(), Member::display_name).to_owned()}</a>{(!project.is_student).then(|| view! { <b>{percent(*share)}</b> })}</p>
-                {(!project.is_student).then(|| view! { <Bar share=*share class="plain"/> })}
+                <p><a href=jobs>{member.map_or(username.as_str(), Member::display_name).to_owned()}</a>{(!project.is_student).then(|| html! { <b>{percent(*share)}</b> })}</p>
+                {(!project.is_student).then(|| html! { <Bar share=*share class="plain"/> })}
                 <span class="hint">
                     {format!("{username} · {} in {}", usage.charged.readable(&Currency::su()), counted(usage.runs, "job"))}
                     {cap}
@@ -207,37 +214,37 @@ fn spenders(project: &Project<'_>, overview: &Overview) -> AnyView {
         }
     };
     let list = if overview.spenders.is_empty() {
-        view! { <Empty heading="Nobody yet"><p>"The largest users appear here when jobs have run."</p></Empty> }.into_any()
+        html! { <Empty heading="Nobody yet"><p>"The largest users appear here when jobs have run."</p></Empty> }
     } else {
-        view! { <ol class="spenders">{overview.spenders.iter().take(MOST_SPENDERS).map(item).collect_view()}</ol> }.into_any()
+        html! { <ol class="spenders">{overview.spenders.iter().take(MOST_SPENDERS).map(item).collect::<Html>()}</ol> }
     };
-    view! { <section class="card"><h2>{if project.is_student { "Your use" } else { "Who spends most" }}</h2>{list}</section> }.into_any()
+    html! { <section class="card"><h2>{if project.is_student { "Your use" } else { "Who spends most" }}</h2>{list}</section> }
 }
 
-pub(super) fn burn_down(visit: &Visit, overview: &Overview, now: Instant) -> Option<AnyView> {
+pub(super) fn burn_down(visit: &Visit, overview: &Overview, now: Instant) -> Option<Html> {
     let (health, table) = overview.health.as_ref().zip(overview.burn_down.as_ref())?;
     let description =
         format!("A line chart of what is left each day. {}", verdict(health, &visit.centre.calendar, now));
-    let view = view! {
+    let view = html! {
         <section class="card">
             <h2>"What is left"</h2>
             <p class="hint">{format!("Below the dashed line, funds go faster than {}. A band around the dotted line is the range of the forecast.", if health.standing.plan.is_empty() { "time" } else { "planned" })}</p>
             {figures::figure(visit, "burn-down", &figures::burn_down(table), description, table)}
         </section>
     };
-    Some(view.into_any())
+    Some(view)
 }
 
-fn by_member(visit: &Visit, overview: &Overview) -> Option<AnyView> {
+fn by_member(visit: &Visit, overview: &Overview) -> Option<Html> {
     let (largest, table) = (overview.spenders.first()?, &overview.by_member);
     let finding = format!("{} spent {} of it.", largest.username, percent(largest.share));
     let description = format!("A bar chart of each member's use by month. {finding}");
-    let view = view! {
+    let view = html! {
         <section class="card">
             <h2>"Use by member"</h2>
             <p class="hint">{format!("{}. {finding}", phrases::days(overview.period, &visit.centre.calendar))}</p>
             {figures::figure(visit, "members", &figures::stacked_bars(table), description, table)}
         </section>
     };
-    Some(view.into_any())
+    Some(view)
 }

@@ -4,13 +4,13 @@ use axum::response::{IntoResponse, Redirect};
 use axum_extra::routing::TypedPath;
 use bursar_bank::{Read, alerts, projects};
 use bursar_domain::Month;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::{Project, Tab, overview};
 use crate::components::Empty;
 use crate::deeds::alerts::{MONTHS, PLAN};
 use crate::form::Form;
+use crate::html::{Html, html};
 use crate::problem::Answer;
 use crate::table;
 use crate::visit::Visit;
@@ -72,22 +72,24 @@ async fn page(visit: &Visit, name: &str, form: Form) -> Answer {
     let input = |month: Month| {
         let key = month.to_string();
         let value = form.sent(&key).map(str::to_owned).or(plan.get(&month).map(|amount| amount.exact()));
-        view! { <div class="field"><label for=key.clone()>{month.label()}</label><input id=key.clone() name=key.clone() type="text" value=value/></div> }
+        html! { <div class="field"><label for=key.clone()>{month.label()}</label><input id=key.clone() name=key.clone() type="text" value=value/></div> }
     };
     let content = match project.may_manage {
-        true => view! {
+        true => html! {
             <form method="post">
                 {form.error_summary()}
-                <div class="filters tight">{months_around(&read).filter(is_offered).map(input).collect_view()}</div>
+                <div class="filters tight">{months_around(&read).filter(is_offered).map(input).collect::<Html>()}</div>
                 <p class="actions"><button class="button">{PLAN.label}</button></p>
             </form>
-        }.into_any(),
-        false if plan.is_empty() => view! { <Empty heading="There is no plan"><p>"Its PI or a manager can make one."</p></Empty> }.into_any(),
+        },
+        false if plan.is_empty() => {
+            html! { <Empty heading="There is no plan"><p>"Its PI or a manager can make one."</p></Empty> }
+        }
         false => table::html(visit, "plan", &listed),
     };
-    let body = view! {
+    let body = html! {
         <section class="card"><h2>"Expected use, in SU"</h2><p class="hint">{PLAN.about}</p>{content}</section>
         {overview::burn_down(visit, &overview, read.now())}
     };
-    Ok((form.status(), project.render(Tab::Plan, None, body.into_any())).into_response())
+    Ok((form.status(), project.render(Tab::Plan, None, body)).into_response())
 }

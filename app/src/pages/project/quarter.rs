@@ -5,11 +5,11 @@ use bursar_bank::stats::{self, Exhibit, Interval, Query, Selection};
 use bursar_bank::usage::QuarterSummary;
 use bursar_bank::{Read, Result, projects};
 use bursar_domain::{Amount, Currency, Quarter, Share, counted};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::{Project, Tab};
 use crate::components::Empty;
+use crate::html::{Html, html};
 use crate::phrases::percent;
 use crate::problem::Answer;
 use crate::visit::Visit;
@@ -52,12 +52,11 @@ pub async fn chart(
     Ok(stats::ask(read, &Query { selection, interval: Some(interval), ..Query::default() }).await?.over_time)
 }
 
-pub fn with_chart(visit: &Visit, quarter: &QuarterSummary, chart: &Exhibit) -> AnyView {
-    view! { {summary(visit, quarter)} {(!chart.table.rows.is_empty()).then(|| figures::card(visit, chart))} }
-        .into_any()
+pub fn with_chart(visit: &Visit, quarter: &QuarterSummary, chart: &Exhibit) -> Html {
+    html! { {summary(visit, quarter)} {(!chart.table.rows.is_empty()).then(|| figures::card(visit, chart))} }
 }
 
-pub fn summary(visit: &Visit, summary: &QuarterSummary) -> AnyView {
+pub fn summary(visit: &Visit, summary: &QuarterSummary) -> Html {
     let su = |amount: Amount| amount.readable(&Currency::su());
     let used = format!("{} used in {}", su(summary.used.charged), counted(summary.used.runs, "job"));
     let finding = match Share::of(summary.used.charged.steps(), summary.allocated.steps()) {
@@ -76,16 +75,15 @@ pub fn summary(visit: &Visit, summary: &QuarterSummary) -> AnyView {
     let carried =
         summary.carried_in.map(|amount| format!(" {} was carried in at high priority.", su(amount)));
     let content = if summary.table.rows.is_empty() {
-        view! { <Empty heading="No job started in this quarter"><p>"The use in each month appears here."</p></Empty> }.into_any()
+        html! { <Empty heading="No job started in this quarter"><p>"The use in each month appears here."</p></Empty> }
     } else {
         table::html_unpaged(visit, "quarter", &summary.table, &[])
     };
-    view! {
+    html! {
         <section class="card">
             <h2>{format!("Quarterly summary, {}", summary.quarter.label())}</h2>
             <p class="hint">{finding}{carried}</p>
             {content}
         </section>
     }
-    .into_any()
 }

@@ -3,11 +3,11 @@
 use axum::response::IntoResponse;
 use axum_extra::routing::TypedPath;
 use bursar_bank::ledger::{self, StatementQuery};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::{Project, Tab, currency_choices};
 use crate::form::{Control, Field, Form};
+use crate::html::html;
 use crate::problem::Answer;
 use crate::table;
 use crate::visit::Visit;
@@ -56,7 +56,7 @@ pub async fn show(path: StatementPath, visit: Visit) -> Answer {
     }
     statement.iter_mut().for_each(|statement| statement.remove_column("item"));
     let currencies = currency_choices(&read).await?;
-    let body = view! {
+    let body = html! {
         {form.error_summary()}
         <section class="card">
             <form class="filters" action=path.to_string()>
@@ -68,5 +68,5 @@ pub async fn show(path: StatementPath, visit: Visit) -> Answer {
             {statement.map(|statement| table::html(&visit, "statement", &statement))}
         </section>
     };
-    Ok((form.status(), project.render(Tab::Statement, None, body.into_any())).into_response())
+    Ok((form.status(), project.render(Tab::Statement, None, body)).into_response())
 }

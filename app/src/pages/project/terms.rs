@@ -4,12 +4,12 @@ use bursar_bank::funding::{Explanation, Outline, RecentUse};
 use bursar_domain::admission::caps::{Limit, Per};
 use bursar_domain::books::{AtEnd, Funds, Pot};
 use bursar_domain::{Amount, Calendar, Currency, Instant, counted, long_day};
-use leptos::prelude::*;
 
+use crate::html::{Html, html};
 use crate::visit::Visit;
 
 /// A card for each account: what a job can use now, and what happens to each allocation next.
-pub fn cards(visit: &Visit, explanations: &[Explanation], now: Instant) -> AnyView {
+pub fn cards(visit: &Visit, explanations: &[Explanation], now: Instant) -> Html {
     let card = |Explanation { account, funds, allocations, caps }: &Explanation| {
         let priority = if account.is_high_priority { ", at high priority" } else { "" };
         let item = |(pot, outline): &(Pot, Outline)| {
@@ -20,24 +20,24 @@ pub fn cards(visit: &Visit, explanations: &[Explanation], now: Instant) -> AnyVi
                 }
                 _ => None,
             };
-            view! { <li><h3>{title}</h3><p>{text}</p>{members}</li> }
+            html! { <li><h3>{title}</h3><p>{text}</p>{members}</li> }
         };
-        view! {
+        html! {
             <section class="card">
                 <h2>{format!("How {} is funded{priority}", account.name)}</h2>
                 <ul class="terms">
-                    {allocations.iter().map(item).collect_view()}
-                    {(!caps.is_empty()).then(|| view! { <li><h3>"Caps"</h3><p>{describe_caps(caps)}</p></li> })}
+                    {allocations.iter().map(item).collect::<Html>()}
+                    {(!caps.is_empty()).then(|| html! { <li><h3>"Caps"</h3><p>{describe_caps(caps)}</p></li> })}
                 </ul>
-                {funds.iter().map(figures).collect_view()}
+                {funds.iter().map(figures).collect::<Html>()}
             </section>
         }
     };
     let funded = explanations.iter().filter(|each| !each.allocations.is_empty());
-    view! { <div class="charts">{funded.map(card).collect_view()}</div> }.into_any()
+    html! { <div class="charts">{funded.map(card).collect::<Html>()}</div> }
 }
 
-fn figures((currency, cluster, funds): &(Currency, Option<String>, Funds)) -> AnyView {
+fn figures((currency, cluster, funds): &(Currency, Option<String>, Funds)) -> Html {
     let place = cluster.as_ref().map(|cluster| format!(" on {cluster}")).unwrap_or_default();
     let parts = [
         ("Left".into(), funds.amount),
@@ -46,8 +46,8 @@ fn figures((currency, cluster, funds): &(Currency, Option<String>, Funds)) -> An
     ];
     let parts =
         parts.into_iter().filter(|(_, amount)| *amount != Amount::ZERO && funds.amount != funds.available);
-    let figure = |(label, amount): (String, Amount)| view! { <div><dt>{label}</dt><dd>{amount.readable(currency)}</dd></div> };
-    view! { <dl class="figures">{[(format!("Available{place}"), funds.available)].into_iter().chain(parts).map(figure).collect_view()}</dl> }.into_any()
+    let figure = |(label, amount): (String, Amount)| html! { <div><dt>{label}</dt><dd>{amount.readable(currency)}</dd></div> };
+    html! { <dl class="figures">{[(format!("Available{place}"), funds.available)].into_iter().chain(parts).map(figure).collect::<Html>()}</dl> }
 }
 
 fn describe(pot: &Pot, outline: &Outline, calendar: &Calendar, now: Instant) -> (&'static str, String) {
@@ -149,10 +149,10 @@ fn describe(pot: &Pot, outline: &Outline, calendar: &Calendar, now: Instant) -> 
     }
 }
 
-fn recent_use(account: &str, members: &[RecentUse]) -> AnyView {
+fn recent_use(account: &str, members: &[RecentUse]) -> Html {
     let su = |amount: Amount| amount.readable(&Currency::su());
     let row = |member: &RecentUse| {
-        view! {
+        html! {
             <tr>
                 <th scope="row" class="text">{member.username.clone()}</th>
                 <td class="number">{su(member.recent)}</td>
@@ -160,14 +160,13 @@ fn recent_use(account: &str, members: &[RecentUse]) -> AnyView {
             </tr>
         }
     };
-    view! {
+    html! {
         <table>
             <caption>{format!("Who has used {account}")}</caption>
             <thead><tr><th scope="col">"User"</th><th scope="col" class="number">"Recent"</th><th scope="col" class="number">"This quarter"</th></tr></thead>
-            <tbody>{members.iter().map(row).collect_view()}</tbody>
+            <tbody>{members.iter().map(row).collect::<Html>()}</tbody>
         </table>
     }
-    .into_any()
 }
 
 fn describe_caps(caps: &[(Option<String>, Currency, Limit, Per)]) -> String {

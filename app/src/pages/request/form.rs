@@ -7,7 +7,6 @@ use bursar_bank::{Error, Read, Result, Write, budgets, committees};
 use bursar_domain::{Name, long_day};
 use bursar_islands::Calculator;
 use jiff::ToSpan;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use crate::address::Address;
@@ -17,6 +16,7 @@ use crate::deeds::funding::CURRENCY;
 use crate::deeds::requests::*;
 use crate::form::{Control, Field, Form, Upload};
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::pages::calculator::{self, CLUSTER, CORES, GPUS, JOBS, TIME_LIMIT};
 use crate::pages::project::currency_choices;
 use crate::phrases::as_sentence;
@@ -182,28 +182,30 @@ async fn page(visit: &Visit, read: &Read, form: &Form, stored: Option<&Request>)
     };
     let title = stored.map_or("Ask for time".into(), |request| format!("Change request {}", request.id.0));
     let content = match addressees.is_empty() {
-        true => view! { <Empty heading="There is nobody to ask here"><p>"The centre has no committee yet. Its admins can grant time directly."</p></Empty> }.into_any(),
+        true => {
+            html! { <Empty heading="There is nobody to ask here"><p>"The centre has no committee yet. Its admins can grant time directly."</p></Empty> }
+        }
         false => controls(read, form, project.as_ref(), addressees).await?,
     };
-    let body = view! { <div class="page-heading"><h1>{title.clone()}</h1>{choice}</div>{content} };
+    let body = html! { <div class="page-heading"><h1>{title.clone()}</h1>{choice}</div>{content} };
     let page = Page::new(title).below([("Requests".into(), visit.path_to("/requests"))]);
-    Ok((form.status(), page.render(Some(visit), body.into_any())).into_response())
+    Ok((form.status(), page.render(Some(visit), body)).into_response())
 }
 
-async fn project_choice(visit: &Visit, read: &Read, chosen: Option<&Project>) -> Result<Option<AnyView>> {
+async fn project_choice(visit: &Visit, read: &Read, chosen: Option<&Project>) -> Result<Option<Html>> {
     let names: Vec<String> =
         requests::projects_of(read).await?.into_iter().map(|project| project.account.name).collect();
     let link = |name: Option<&String>| {
         let current = (name == chosen.map(|project| &project.account.name)).then_some("page");
         let page = Address::at(visit.path_to(BEGIN.page)).with(PROJECT.name, name).to_string();
-        view! { <a href=page aria-current=current>{name.map_or("For a new project".into(), |name| format!("For {name}"))}</a> }
+        html! { <a href=page aria-current=current>{name.map_or("For a new project".into(), |name| format!("For {name}"))}</a> }
     };
-    let links = [None].into_iter().chain(names.iter().map(Some)).map(link).collect_view();
-    Ok((!names.is_empty()).then(|| view! { <nav class="tabs" aria-label="Project">{links}</nav> }.into_any()))
+    let links = [None].into_iter().chain(names.iter().map(Some)).map(link).collect::<Html>();
+    Ok((!names.is_empty()).then(|| html! { <nav class="tabs" aria-label="Project">{links}</nav> }))
 }
 
 /// What each committee tells applicants, and when it takes requests.
-async fn advice(read: &Read, addressees: &[(String, String)]) -> Result<AnyView> {
+async fn advice(read: &Read, addressees: &[(String, String)]) -> Result<Html> {
     let (committees, rounds) = (committees::all(read).await?, committees::rounds(read).await?);
     let item = |committee: &committees::Committee| {
         let when = match rounds
@@ -221,14 +223,13 @@ async fn advice(read: &Read, addressees: &[(String, String)]) -> Result<AnyView>
         };
         let about =
             committee.terms.about.as_deref().map(|about| as_sentence(about) + " ").unwrap_or_default();
-        view! { <p class="hint"><b>{committee.title().to_owned()}</b>{format!(": {about}{when}")}</p> }
+        html! { <p class="hint"><b>{committee.title().to_owned()}</b>{format!(": {about}{when}")}</p> }
     };
     Ok(committees
         .iter()
         .filter(|committee| addressees.iter().any(|(name, _)| *name == committee.name))
         .map(item)
-        .collect_view()
-        .into_any())
+        .collect::<Html>())
 }
 
 async fn controls(
@@ -236,7 +237,7 @@ async fn controls(
     form: &Form,
     project: Option<&Project>,
     addressees: Vec<(String, String)>,
-) -> Result<AnyView> {
+) -> Result<Html> {
     let plain = |value: &str| (value.to_owned(), value.to_owned());
     let purposes = read
         .centre()
@@ -247,12 +248,12 @@ async fn controls(
         (advice(read, &addressees).await?, currency_choices(read).await?, calculator::prices(read).await?);
     let renewing = project.filter(|project| project.may_renew).map(|project| {
         let allocations = project.allocations.iter().map(|each| plain(&each.key)).collect();
-        view! { {form.input(&KIND)} <div class="for-extension">{form.select(&ALLOCATION, allocations)}</div> }
+        html! { {form.input(&KIND)} <div class="for-extension">{form.select(&ALLOCATION, allocations)}</div> }
     });
     let (clusters, fields) =
         (calculator::cluster_choices(&prices), form.for_island(&[&JOB[..], &[CLUSTER, CURRENCY]].concat()));
     let calculator = (!clusters.is_empty()).then(|| {
-        view! {
+        html! {
             <details class="calculating" open=form.filled(CORES.name).is_some()>
                 <summary>"Work out the amount from your jobs"</summary>
                 <div class="fields">{JOB.map(|field| form.input(&field))}{form.select(&CLUSTER, clusters)}</div>
@@ -260,23 +261,23 @@ async fn controls(
             </details>
         }
     });
-    let view = view! {
+    let view = html! {
         <form class="card form request" method="post" enctype="multipart/form-data">
             // Enter presses a form's first button.
             <button name="step" value="draft" hidden></button>
             {form.error_summary()}
-            {form.filled("files_lost").map(|_| view! { <Notice>"Nothing has been saved yet, so choose your attachments again."</Notice> })}
+            {form.filled("files_lost").map(|_| html! { <Notice>"Nothing has been saved yet, so choose your attachments again."</Notice> })}
             {form.hidden(&[PROJECT.name])}
             {advice}
             {form.select(&TO, addressees)}
             {renewing}
             {form.input(&TITLE)}
-            {project.is_none().then(|| view! { {form.input(&NEW_PROJECT)} {form.input(&DEPARTMENT)} })}
+            {project.is_none().then(|| html! { {form.input(&NEW_PROJECT)} {form.input(&DEPARTMENT)} })}
             {form.select(&PURPOSE, purposes)}
             <div class="for-funds"><div class="fields">{form.input(&AMOUNT)}{form.select(&CURRENCY, currencies)}</div>{calculator}</div>
             <div class="fields"><div class="for-funds">{form.input(&FROM)}</div>{form.input(&THROUGH)}</div>
             {form.input(&JUSTIFICATION)}
-            {project.filter(|project| project.may_renew).map(|_| view! { <div class="for-renewal">{form.input(&RESULTS)}</div> })}
+            {project.filter(|project| project.may_renew).map(|_| html! { <div class="for-renewal">{form.input(&RESULTS)}</div> })}
             {form.file_input(&FILES, true)}
             <p class="actions">
                 <button class="button" name="step" value="submit">"Submit the request"</button>
@@ -284,5 +285,5 @@ async fn controls(
             </p>
         </form>
     };
-    Ok(view.into_any())
+    Ok(view)
 }

@@ -6,13 +6,13 @@ use axum_extra::routing::TypedPath;
 use bursar_bank::requests::{self, Request, RequestQuery};
 use bursar_domain::requests::State;
 use bursar_domain::{counted, long_day};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use crate::components::{Empty, attention};
 use crate::deeds::requests::BEGIN;
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::listings;
 use crate::pages::office;
 use crate::pages::panel::{Panel, Panels};
@@ -56,17 +56,24 @@ pub async fn show(_: RequestsPath, visit: Visit) -> Answer {
     let open = requests::open(&read).await?;
     let duties = duties(&visit, &open);
     let mine = match own.rows.is_empty() {
-        true => view! { <Empty heading="You have made no request"><p>"Anyone may ask for time, also with no project yet."</p></Empty> }.into_any(),
-        false => table::html_without(&visit, "mine", &own, &hidden_from_lists(&["round", "reviews", "score", "recommended"])),
+        true => {
+            html! { <Empty heading="You have made no request"><p>"Anyone may ask for time, also with no project yet."</p></Empty> }
+        }
+        false => table::html_without(
+            &visit,
+            "mine",
+            &own,
+            &hidden_from_lists(&["round", "reviews", "score", "recommended"]),
+        ),
     };
-    let body = view! {
+    let body = html! {
         <div class="page-heading"><h1>{reviews_left(&open).unwrap_or("Requests for time".into())}</h1></div>
-        {(!duties.is_empty()).then(|| view! { <ul class="card attention">{duties}</ul> })}
+        {(!duties.is_empty()).then(|| html! { <ul class="card attention">{duties}</ul> })}
         <section class="card"><a class="button" href=visit.path_to(BEGIN.page)>"Ask for time"</a>{mine}</section>
-        {(!others.rows.is_empty()).then(|| view! { <section class="card">{table::html_without(&visit, "others", &others, &hidden_from_lists(&["kind", "recommended"]))}</section> })}
+        {(!others.rows.is_empty()).then(|| html! { <section class="card">{table::html_without(&visit, "others", &others, &hidden_from_lists(&["kind", "recommended"]))}</section> })}
         {panels.view()}
     };
-    Ok(Page::new("Requests").below([]).render(Some(&visit), body.into_any()))
+    Ok(Page::new("Requests").below([]).render(Some(&visit), body))
 }
 
 /// Those that the reader has been given and has not reviewed.
@@ -82,7 +89,7 @@ pub fn reviews_left(open: &[Request]) -> Option<String> {
 }
 
 /// What the open requests need of the reader, as items of a list of what needs attention.
-pub fn duties(visit: &Visit, open: &[Request]) -> Vec<AnyView> {
+pub fn duties(visit: &Visit, open: &[Request]) -> Vec<Html> {
     let page = |request: &Request| visit.path_to(&format!("/requests/{}", request.id.0));
     let mut items = Vec::new();
     if let Some(next) = owed(open).min_by_key(|request| request.own_due_at()) {

@@ -4,13 +4,13 @@ use axum::response::{IntoResponse, Redirect};
 use bursar_bank::Error;
 use bursar_bank::requests::{self, Request};
 use bursar_domain::requests::SCORES;
-use leptos::prelude::*;
 
 use super::list::{owed, reviews_left};
 use super::show::{self, RequestPath};
 use crate::components::Notice;
 use crate::deeds::judging::{FOR_APPLICANT, RECOMMENDED, REMARKS, REVIEW, SCORES_GIVEN};
 use crate::form::Form;
+use crate::html::{Html, html};
 use crate::problem::Answer;
 use crate::visit::Visit;
 
@@ -62,29 +62,28 @@ pub async fn submit(path: RequestPath, visit: Visit, mut form: Form) -> Answer {
 }
 
 /// `open` are all the open requests that the reader may see.
-pub fn card(request: &Request, form: &Form, open: &[Request]) -> AnyView {
+pub fn card(request: &Request, form: &Form, open: &[Request]) -> Html {
     let criterion = |(name, criterion): (String, &String)| {
         let score = |score: i64| {
             let is_chosen = form.text(&name) == score.to_string();
-            view! { <label><input type="radio" name=name.clone() value=score checked=is_chosen required/>{score}</label> }
+            html! { <label><input type="radio" name=name.clone() value=score checked=is_chosen required/>{score}</label> }
         };
-        view! { <fieldset class="scores"><legend>{criterion.clone()}</legend>{SCORES.map(score).collect_view()}</fieldset> }
+        html! { <fieldset class="scores"><legend>{criterion.clone()}</legend>{SCORES.map(score).collect::<Html>()}</fieldset> }
     };
     let has_next = owed(open).any(|other| other.id != request.id);
-    view! {
+    html! {
         <form class="card" method="post">
             <div class="card-top"><h2>"Your review"</h2><span class="meta">{reviews_left(open)}</span></div>
             {form.error_summary()}
             <p class="hint" id=SCORES_GIVEN.name>"1 is the worst, and 5 the best. You see the other reviews once you have given yours."</p>
-            {(request.own_last_opinion() != request.own_opinion()).then(|| view! {
+            {(request.own_last_opinion() != request.own_opinion()).then(|| html! {
                 <Notice>"The request has changed since you wrote this review. Check it, and save it again."</Notice>
             })}
-            {criteria(request).map(criterion).collect_view()}
+            {criteria(request).map(criterion).collect::<Html>()}
             {request.proposal.to_extend.is_none().then(|| form.input(&RECOMMENDED))}
             {form.input(&REMARKS)}
             {form.input(&FOR_APPLICANT)}
             <button class="button">{if has_next { "Save and go to the next" } else { REVIEW.label }}</button>
         </form>
     }
-    .into_any()
 }

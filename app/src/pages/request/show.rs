@@ -6,7 +6,6 @@ use bursar_bank::Read;
 use bursar_bank::requests::{self, Request};
 use bursar_domain::long_day;
 use bursar_domain::requests::State;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::review;
@@ -14,6 +13,7 @@ use crate::components::{Badge, Notice, facts};
 use crate::deeds::{judging, requests as deeds};
 use crate::form::Form;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::pages::ProjectPath;
 use crate::pages::panel::{Offer, Panel, Panels, buttons, offer};
 use crate::phrases::{as_sentence, asked, outcome};
@@ -90,7 +90,7 @@ pub async fn page(visit: &Visit, read: &Read, request: &Request, scoring: &Form)
     };
     let layout = if scores.is_some() { "answer top" } else { "stack" };
     let buttons = buttons(visit, read, &path, &offers(request)).await?;
-    let body = view! {
+    let body = html! {
         <div class="page-heading">
             <p class="eyebrow">{format!("Request {}", request.id.0)}</p>
             <h1>{request.proposal.title.clone()}</h1>
@@ -103,7 +103,7 @@ pub async fn page(visit: &Visit, read: &Read, request: &Request, scoring: &Form)
     };
     let page = Page::new(format!("Request {}", request.id.0))
         .below([("Requests".into(), visit.path_to("/requests"))]);
-    Ok((scoring.status(), page.render(Some(visit), body.into_any())).into_response())
+    Ok((scoring.status(), page.render(Some(visit), body)).into_response())
 }
 
 /// Those that its state allows, the likeliest first.
@@ -127,7 +127,7 @@ fn offers(request: &Request) -> Vec<Offer> {
     all.into_iter().filter_map(|(offer, is_time)| is_time.then_some(offer)).collect()
 }
 
-fn standing(visit: &Visit, request: &Request, buttons: Option<AnyView>) -> AnyView {
+fn standing(visit: &Visit, request: &Request, buttons: Option<Html>) -> Html {
     let (addressee, number) = (request.addressee(), request.id.0);
     let (tone, headline) = match request.state {
         State::Draft => ("neutral", format!("It is a draft, which {addressee} cannot see yet.")),
@@ -148,34 +148,33 @@ fn standing(visit: &Visit, request: &Request, buttons: Option<AnyView>) -> AnyVi
     });
     let project = request.project.clone().filter(|_| request.state == State::Awarded && request.rights.amend);
     let is_recused = request.submitted_at.is_some() && !request.rights.judge && !request.rights.amend;
-    view! {
+    html! {
         <section class=format!("card verdict modest {tone}")>
             <div class="card-top"><Badge tone label=request.state.label()/><span class="meta">{round}</span></div>
             <h2>{headline}</h2>
-            {request.decision.as_ref().filter(|decision| !decision.note.is_empty()).map(|decision| view! { <p class="written">{decision.note.clone()}</p> })}
-            {request.lacks_reviews().filter(|_| request.state == State::Decided).map(|cause| view! { <Notice>{as_sentence(&cause)}</Notice> })}
-            {is_recused.then(|| view! { <Notice>"You have a conflict of interest, so you can neither review nor decide it."</Notice> })}
-            {project.map(|name| view! { <a class="button" href=ProjectPath { centre: visit.slug(), name }.to_string()>"Go to the project"</a> })}
+            {request.decision.as_ref().filter(|decision| !decision.note.is_empty()).map(|decision| html! { <p class="written">{decision.note.clone()}</p> })}
+            {request.lacks_reviews().filter(|_| request.state == State::Decided).map(|cause| html! { <Notice>{as_sentence(&cause)}</Notice> })}
+            {is_recused.then(|| html! { <Notice>"You have a conflict of interest, so you can neither review nor decide it."</Notice> })}
+            {project.map(|name| html! { <a class="button" href=ProjectPath { centre: visit.slug(), name }.to_string()>"Go to the project"</a> })}
             {buttons}
-            {(request.rights.amend && request.state.is_open()).then(|| view! {
+            {(request.rights.amend && request.state.is_open()).then(|| html! {
                 <p class="hint"><a href=visit.path_to(&format!("/requests/{number}/withdraw"))>"Withdraw the request"</a></p>
             })}
-            {(request.rights.judge && request.state.is_open()).then(|| view! {
+            {(request.rights.judge && request.state.is_open()).then(|| html! {
                 <p class="hint"><a href=visit.path_to(&format!("/requests/{number}/conflict"))>"Declare a conflict of interest"</a></p>
             })}
         </section>
     }
-    .into_any()
 }
 
 /// All that the applicant has written.
-pub fn dossier(request: &Request) -> AnyView {
+pub fn dossier(request: &Request) -> Html {
     let proposal = &request.proposal;
     let project = if proposal.new_project.is_some() { "New project" } else { "Project" };
     let text = |(heading, text): (&'static str, &String)| {
-        (!text.is_empty()).then(|| view! { <h3>{heading}</h3><p class="written">{text.clone()}</p> })
+        (!text.is_empty()).then(|| html! { <h3>{heading}</h3><p class="written">{text.clone()}</p> })
     };
-    view! {
+    html! {
         {facts([
             ("Applicant", request.applicant.display_name().to_owned()),
             (project, request.account_name().to_owned()),
@@ -186,12 +185,11 @@ pub fn dossier(request: &Request) -> AnyView {
         ])}
         {[("Justification", &proposal.justification), ("What came of the last award", &proposal.results)].map(text)}
     }
-    .into_any()
 }
 
-fn comment_form(visit: &Visit, request: &Request) -> bursar_bank::Result<Option<AnyView>> {
+fn comment_form(visit: &Visit, request: &Request) -> bursar_bank::Result<Option<Html>> {
     let form = Form::blank(deeds::COMMENT.fields)?;
-    let view = view! {
+    let view = html! {
         <details class="card on-screen">
             <summary>"Add a comment"</summary>
             <form method="post" action=visit.path_to(&format!("/requests/{}/comment", request.id.0))>
@@ -202,6 +200,5 @@ fn comment_form(visit: &Visit, request: &Request) -> bursar_bank::Result<Option<
             </form>
         </details>
     };
-    Ok((request.submitted_at.is_some() && (request.rights.amend || request.rights.judge))
-        .then(|| view.into_any()))
+    Ok((request.submitted_at.is_some() && (request.rights.amend || request.rights.judge)).then_some(view))
 }

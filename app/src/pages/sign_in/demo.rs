@@ -4,13 +4,13 @@ use axum::response::{IntoResponse, Redirect};
 use axum_extra::routing::TypedPath;
 use bursar_bank::operator::{self, Key};
 use bursar_bank::{Caller, Error, Who, credentials};
-use leptos::prelude::*;
 use serde::Deserialize;
 use tower_sessions::Session;
 
 use super::destination;
 use crate::Persona;
 use crate::form::Form;
+use crate::html::{Html, html};
 use crate::problem::Answer;
 use crate::visit::Visit;
 
@@ -36,9 +36,9 @@ pub async fn enter(_: EnterPath, visit: Visit, session: Session, form: Form) -> 
     Ok(Redirect::to(&destination(&visit, form.text("next"))).into_response())
 }
 
-pub fn choices(visit: &Visit, personas: &[Persona], form: &Form) -> AnyView {
+pub fn choices(visit: &Visit, personas: &[Persona], form: &Form) -> Html {
     let choice = |persona: &Persona| {
-        view! {
+        html! {
             <form class="card persona" method="post" action=EnterPath { centre: visit.slug() }.to_string()>
                 {form.hidden(&["next"])}
                 <h2>{persona.role}</h2>
@@ -47,12 +47,11 @@ pub fn choices(visit: &Visit, personas: &[Persona], form: &Form) -> AnyView {
             </form>
         }
     };
-    view! {
+    html! {
         <div class="welcome">
             <h1>"Know where your computing time goes, before it has gone."</h1>
             <p>"This centre has a year of generated jobs, up to today. Choose whose eyes to see it through."</p>
         </div>
-        <div class="grid personas">{personas.iter().map(choice).collect_view()}</div>
+        <div class="grid personas">{personas.iter().map(choice).collect::<Html>()}</div>
     }
-    .into_any()
 }

@@ -5,12 +5,12 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::routing::TypedPath;
 use bursar_bank::credentials::{self, Kind, Link};
 use bursar_bank::providers;
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::{SignInPath, destination, start_address};
 use crate::address::Address;
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::problem::Answer;
 use crate::visit::Visit;
 
@@ -29,17 +29,17 @@ pub async fn show(path: LinkPath, visit: Visit) -> Answer {
     let providers = providers::all(&read).await?;
     let connecting = (kind != Kind::PrintedLink && !providers.is_empty()).then(|| {
         let button = |each: &providers::Provider| {
-            view! { <button class="button quiet">{format!("Sign in with {}", each.label)}</button> }
+            html! { <button class="button quiet">{format!("Sign in with {}", each.label)}</button> }
         };
         let form = |each: &providers::Provider| {
-            view! { <form method="post" action=visit.address.clone().with("connect", Some(&each.name)).to_string()>{button(each)}</form> }
+            html! { <form method="post" action=visit.address.clone().with("connect", Some(&each.name)).to_string()>{button(each)}</form> }
         };
-        view! {
+        html! {
             <p>"Or connect an account that you have, and sign in with that from now on."</p>
-            <div class="actions">{providers.iter().map(form).collect_view()}</div>
+            <div class="actions">{providers.iter().map(form).collect::<Html>()}</div>
         }
     });
-    let body = view! {
+    let body = html! {
         <section class="card narrow">
             <h1>{format!("Welcome, {}", owner.display_name())}</h1>
             <p>{format!("This link signs you in to {} as {}. It works once.", visit.centre.name, owner.username)}</p>
@@ -48,7 +48,7 @@ pub async fn show(path: LinkPath, visit: Visit) -> Answer {
         </section>
     };
     // The frame of someone who is signed in already would add buttons of its own.
-    Ok(Page::new("Sign in").render(Some(&visit.as_visitor()), body.into_any()))
+    Ok(Page::new("Sign in").render(Some(&visit.as_visitor()), body))
 }
 
 /// It takes a post, so that no other site can tie a reader's identity to the owner of some link.
@@ -62,11 +62,8 @@ async fn connect(visit: &Visit, secret: &str, provider: &str) -> Answer {
     visit.keep(&super::provider::link_key(&provider), link.id).await?;
     // The content policy would stop a form's redirect to another site.
     let start = start_address(visit, &provider.name, visit.address.get("next"));
-    let body = view! { <section class="card narrow"><h1><a href=start.clone()>{format!("Go on to {}", provider.label)}</a></h1></section> };
-    Ok((
-        [(header::REFRESH, format!("0; url={start}"))],
-        Page::new("Sign in").render(Some(visit), body.into_any()),
-    )
+    let body = html! { <section class="card narrow"><h1><a href=start.clone()>{format!("Go on to {}", provider.label)}</a></h1></section> };
+    Ok(([(header::REFRESH, format!("0; url={start}"))], Page::new("Sign in").render(Some(visit), body))
         .into_response())
 }
 
@@ -95,13 +92,12 @@ pub(super) fn spent(visit: &Visit) -> Response {
             "Get a new link".into(),
         ),
     };
-    let body = view! {
+    let body = html! {
         <section class="card narrow">
             <h1>"This link no longer works"</h1>
             <p>"It has been used, or is too old."</p>
             <p><a class="button" href=path>{label}</a></p>
         </section>
     };
-    (StatusCode::GONE, Page::new("This link no longer works").render(Some(visit), body.into_any()))
-        .into_response()
+    (StatusCode::GONE, Page::new("This link no longer works").render(Some(visit), body)).into_response()
 }

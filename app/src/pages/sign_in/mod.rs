@@ -9,7 +9,6 @@ use axum_extra::routing::TypedPath;
 use bursar_bank::credentials::{self, MAILED_LINK_SECONDS};
 use bursar_bank::people::Person;
 use bursar_bank::providers::{self, Provider};
-use leptos::prelude::*;
 use serde::Deserialize;
 
 use super::HomePath;
@@ -17,6 +16,7 @@ use crate::address::Address;
 use crate::components::Notice;
 use crate::form::{Control, Field, Form};
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::problem::Answer;
 use crate::visit::Visit;
 use crate::{letters, throttle};
@@ -90,11 +90,11 @@ fn start_address(visit: &Visit, provider: &str, next: Option<&str>) -> String {
         .to_string()
 }
 
-fn provider_links(visit: &Visit, providers: &[Provider], next: Option<&str>) -> AnyView {
+fn provider_links(visit: &Visit, providers: &[Provider], next: Option<&str>) -> Html {
     let anchor = |each: &Provider| {
-        view! { <a class="button" href=start_address(visit, &each.name, next)>{format!("Sign in with {}", each.label)}</a> }
+        html! { <a class="button" href=start_address(visit, &each.name, next)>{format!("Sign in with {}", each.label)}</a> }
     };
-    view! { <p class="actions">{providers.iter().map(anchor).collect_view()}</p> }.into_any()
+    html! { <p class="actions">{providers.iter().map(anchor).collect::<Html>()}</p> }
 }
 
 async fn page(visit: &Visit, form: &Form) -> Answer {
@@ -102,28 +102,27 @@ async fn page(visit: &Visit, form: &Form) -> Answer {
     let through_providers =
         (!providers.is_empty()).then(|| provider_links(visit, &providers, form.filled("next")));
     let body = match visit.personas() {
-        Some(personas) => view! { {demo::choices(visit, personas, form)} {through_providers} }.into_any(),
-        None => view! {
+        Some(personas) => html! { {demo::choices(visit, personas, form)} {through_providers} },
+        None => html! {
             <section class="card narrow">
                 {form.error_summary()}
                 <h1>"Sign in"</h1>
                 {through_providers}
                 {if visit.portal.mailer.is_some() { link_form(visit, form, providers.is_empty()) } else { no_mail_advice(providers.is_empty()) }}
             </section>
-        }
-        .into_any(),
+        },
     };
     Ok((form.status(), Page::new("Sign in").render(Some(visit), body)).into_response())
 }
 
-fn link_form(visit: &Visit, form: &Form, is_only_way: bool) -> AnyView {
+fn link_form(visit: &Visit, form: &Form, is_only_way: bool) -> Html {
     let sent = format!(
         "If the centre has a mail address for you, a link is on its way. It works for {} minutes. \
          If none comes, ask the centre's admins.",
         MAILED_LINK_SECONDS / 60
     );
-    view! {
-        {visit.address.get("sent").map(|_| view! { <Notice>{sent}</Notice> })}
+    html! {
+        {visit.address.get("sent").map(|_| html! { <Notice>{sent}</Notice> })}
         <p>{if is_only_way { "There is no password. Bursar mails you a link that signs you in." } else { "With no such account, have a link mailed to you." }}</p>
         <form method="post" action=SignInPath { centre: visit.slug() }.to_string()>
             {form.hidden(&["next"])}
@@ -131,13 +130,11 @@ fn link_form(visit: &Visit, form: &Form, is_only_way: bool) -> AnyView {
             <button class=if is_only_way { "button" } else { "button quiet" }>"Mail me a link"</button>
         </form>
     }
-    .into_any()
 }
 
-fn no_mail_advice(is_only_way: bool) -> AnyView {
-    view! {
+fn no_mail_advice(is_only_way: bool) -> Html {
+    html! {
         <p>{if is_only_way { "You sign in" } else { "With no such account, you sign in" }} " with a link. Ask one of the centre's admins for yours."</p>
         <p class="hint">"An admin gets one by inviting you, or with " <code>"bursar sign-in-link USERNAME"</code> "."</p>
     }
-    .into_any()
 }

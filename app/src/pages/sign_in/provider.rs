@@ -7,12 +7,12 @@ use bursar_bank::Error;
 use bursar_bank::credentials::LinkId;
 use bursar_bank::providers::{self, Provider};
 use bursar_domain::Instant;
-use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{SignInPath, destination};
 use crate::address::Address;
 use crate::frame::Page;
+use crate::html::html;
 use crate::oidc::{Connection, Failure, Flow};
 use crate::phrases::as_sentence;
 use crate::problem::Answer;
@@ -161,12 +161,12 @@ fn dead_end(
     next: Option<&str>,
 ) -> Response {
     let again = Address::at(SignInPath { centre: visit.slug() }).with("next", next).to_string();
-    let body = view! {
+    let body = html! {
         <section class="card narrow">
             <h1>{title.clone()}</h1>
             <p>{explanation}</p>
             <p><a class="button" href=again>"Back to signing in"</a></p>
         </section>
     };
-    (status, Page::new(title).render(Some(visit), body.into_any())).into_response()
+    (status, Page::new(title).render(Some(visit), body)).into_response()
 }

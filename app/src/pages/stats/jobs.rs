@@ -3,10 +3,10 @@
 use bursar_bank::runs::{self, JobQuery, Jobs};
 use bursar_bank::{Read, Result};
 use bursar_domain::{Currency, counted};
-use leptos::prelude::*;
 
 use super::{Content, Fixed, controls, form_of, render};
 use crate::components::Empty;
+use crate::html::{Html, html};
 use crate::listings::stats::{FILTERS, selection};
 use crate::listings::{JOB_ID, JOBS};
 use crate::problem::Answer;
@@ -34,16 +34,16 @@ pub async fn content(visit: &Visit, read: &Read, fixed: Fixed<'_>) -> Result<Con
         return Ok(Content::File(file));
     }
     let first = [JOB_ID, FILTERS[2], FILTERS[3], FILTERS[0], FILTERS[1]];
-    let body = view! {
-        {controls(visit, &form, fixed, &first, ().into_any())}
-        {jobs.map(|jobs| view! { <section class="card">{results(visit, jobs, fixed)}</section> })}
+    let body = html! {
+        {controls(visit, &form, fixed, &first, Html::default())}
+        {jobs.map(|jobs| html! { <section class="card">{results(visit, jobs, fixed)}</section> })}
     };
-    Ok(Content::View(form.status(), body.into_any()))
+    Ok(Content::View(form.status(), body))
 }
 
-fn results(visit: &Visit, Jobs { mut paged, charged }: Jobs, fixed: Fixed<'_>) -> AnyView {
+fn results(visit: &Visit, Jobs { mut paged, charged }: Jobs, fixed: Fixed<'_>) -> Html {
     if paged.count == 0 {
-        return view! { <Empty heading="No job matches"><p>"A job appears here once the scheduler has reported its end."</p></Empty> }.into_any();
+        return html! { <Empty heading="No job matches"><p>"A job appears here once the scheduler has reported its end."</p></Empty> };
     }
     paged.table.caption =
         format!("{}, costing {}", counted(paged.count, "job"), charged.readable(&Currency::su()));

@@ -9,12 +9,12 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use bursar_bank::Result;
-use leptos::prelude::*;
 
 use crate::Portal;
 use crate::components::tabs;
 use crate::form::{Field, Form};
 use crate::frame::Page;
+use crate::html::{Html, html};
 use crate::listings::stats::FILTERS;
 use crate::visit::Visit;
 
@@ -32,11 +32,11 @@ pub type Fixed<'a> = Option<(&'static str, &'a str)>;
 /// What a page has within its frame, unless its address asks for a file.
 pub enum Content {
     File(Response),
-    View(StatusCode, AnyView),
+    View(StatusCode, Html),
 }
 
 impl Content {
-    pub fn framed(self, frame: impl FnOnce(AnyView) -> Response) -> Response {
+    pub fn framed(self, frame: impl FnOnce(Html) -> Response) -> Response {
         match self {
             Self::File(file) => file,
             Self::View(status, body) => (status, frame(body)).into_response(),
@@ -61,7 +61,7 @@ fn address_with(visit: &Visit, page: &str, form: &Form, fields: &[Field]) -> Str
 }
 
 /// `first` are always shown. The other filters, and then `more`, are folded away until one is used.
-fn controls(visit: &Visit, form: &Form, fixed: Fixed<'_>, first: &[Field], more: AnyView) -> AnyView {
+fn controls(visit: &Visit, form: &Form, fixed: Fixed<'_>, first: &[Field], more: Html) -> Html {
     let is_free = |field: &&Field| {
         fixed.is_none_or(|(name, _)| name != field.name && !(name == "project" && field.name == "department"))
     };
@@ -74,21 +74,20 @@ fn controls(visit: &Visit, form: &Form, fixed: Fixed<'_>, first: &[Field], more:
         .collect();
     let summary =
         if used.is_empty() { "More filters and options".into() } else { format!("Only {}", used.join(", ")) };
-    view! {
+    html! {
         {form.error_summary()}
         <form class="card on-screen" action=visit.address.path().to_owned()>
-            <div class="filters tight">{first.iter().filter(is_free).map(|field| form.input(field)).collect_view()}<button class="button">"Show"</button></div>
+            <div class="filters tight">{first.iter().filter(is_free).map(|field| form.input(field)).collect::<Html>()}<button class="button">"Show"</button></div>
             <details open=!form.is_sound()>
                 <summary>{summary}</summary>
-                <div class="filters tight">{folded().map(|field| form.input(field)).collect_view()}{more}<button class="button quiet">"Apply"</button></div>
+                <div class="filters tight">{folded().map(|field| form.input(field)).collect::<Html>()}{more}<button class="button quiet">"Apply"</button></div>
             </details>
         </form>
     }
-    .into_any()
 }
 
 /// The frame of the three pages where they stand alone. The filters go along from one to the next.
-fn render(visit: &Visit, current: &'static str, body: AnyView) -> Response {
+fn render(visit: &Visit, current: &'static str, body: Html) -> Response {
     let form = Form::of(
         FILTERS
             .iter()
@@ -96,14 +95,14 @@ fn render(visit: &Visit, current: &'static str, body: AnyView) -> Response {
     );
     let links = [("Usage", "/stats"), ("Workload", "/workload"), ("Jobs", "/jobs")]
         .map(|(label, page)| (label, address_with(visit, page, &form, &FILTERS)));
-    let content = view! {
+    let content = html! {
         <div class="page-heading">
             <h1>{current}</h1>
-            {(!visit.is_admin).then(|| view! { <p class="hint">"Of the projects that you may see."</p> })}
+            {(!visit.is_admin).then(|| html! { <p class="hint">"Of the projects that you may see."</p> })}
         </div>
         <div class="tab-row">{tabs("Stats", links.into(), current)}</div>
         {body}
     };
     let page = Page::new(current).below([]);
-    if current == "Jobs" { page } else { page.with_charts() }.render(Some(visit), content.into_any())
+    if current == "Jobs" { page } else { page.with_charts() }.render(Some(visit), content)
 }

@@ -2,12 +2,12 @@
 
 use bursar_bank::stats::{self, Answer as Stats, Query};
 use bursar_bank::{Read, Result};
-use leptos::prelude::*;
 
 use super::{Content, Fixed, address_with, controls, form_of, render};
 use crate::deeds::choices::{FORGET_VIEW, ITS_QUERY, MAILED, SAVE_VIEW, VIEW};
 use crate::deeds::funding::CURRENCY;
 use crate::form::Form;
+use crate::html::{Html, html};
 use crate::listings::stats::{BY, COMPARE, FILTERS, INTERVAL, MEASURE, QUERY, SHAPE, TOP, VIEWS, query};
 use crate::pages::panel::{Panel, Panels, offer};
 use crate::pages::project::currency_choices;
@@ -45,10 +45,10 @@ pub async fn content(visit: &Visit, read: &Read, fixed: Fixed<'_>) -> Result<Con
         return Ok(Content::File(file));
     }
     let results = answer.map(|answer| results(visit, &mut form, answer, fixed)).transpose()?;
-    let more = view! { {form.select(&CURRENCY, currency_choices(read).await?)} {[TOP, COMPARE].map(|field| form.input(&field))} };
+    let more = html! { {form.select(&CURRENCY, currency_choices(read).await?)} {[TOP, COMPARE].map(|field| form.input(&field))} };
     let first = [MEASURE, BY, INTERVAL, FILTERS[0], FILTERS[1], SHAPE];
-    let body = view! { {controls(visit, &form, fixed, &first, more.into_any())} {results} {saved.view()} };
-    Ok(Content::View(form.status(), body.into_any()))
+    let body = html! { {controls(visit, &form, fixed, &first, more)} {results} {saved.view()} };
+    Ok(Content::View(form.status(), body))
 }
 
 fn results(
@@ -56,7 +56,7 @@ fn results(
     form: &mut Form,
     Stats { by, over_time, totals, .. }: Stats,
     fixed: Fixed<'_>,
-) -> Result<AnyView> {
+) -> Result<Html> {
     form.set(BY.name, by.to_string());
     let address = address_with(visit, "", form, &QUERY);
     let saving =
@@ -71,18 +71,18 @@ fn results(
             .then_some("percent"),
     );
     hidden.extend((form.text(MEASURE.name) == "jobs").then_some("runs"));
-    let view = view! {
+    let view = html! {
         {figures::card(visit, &over_time)}
-        {(totals.count > 0).then(|| view! { <section class="card">{table::html_of_window(visit, "totals", &totals, &hidden, None)}</section> })}
+        {(totals.count > 0).then(|| html! { <section class="card">{table::html_of_window(visit, "totals", &totals, &hidden, None)}</section> })}
         <form class="card on-screen" method="post" action=visit.path_to(SAVE_VIEW.page)>
             {saving.hidden(&[ITS_QUERY.name])}
             <div class="filters">
                 {saving.input(&VIEW)}
                 {saving.input(&MAILED)}
                 <button class="button quiet">{SAVE_VIEW.label}</button>
-                {fixed.map(|_| view! { <a class="button quiet" href=address_with(visit, "/workload", form, &FILTERS)>"Study its workload"</a> })}
+                {fixed.map(|_| html! { <a class="button quiet" href=address_with(visit, "/workload", form, &FILTERS)>"Study its workload"</a> })}
             </div>
         </form>
     };
-    Ok(view.into_any())
+    Ok(view)
 }

@@ -4,11 +4,11 @@ use axum::extract::Path;
 use bursar_bank::stats::{Section, Shape, Study};
 use bursar_bank::{Read, Result, clusters};
 use bursar_domain::counted;
-use leptos::prelude::*;
 
 use super::{Content, Fixed, controls, form_of, render};
 use crate::components::Empty;
 use crate::form::{Control, Field};
+use crate::html::{Html, html};
 use crate::listings::stats::{FILTERS, WASTE, selection, with_filters, with_waste};
 use crate::problem::Answer;
 use crate::visit::Visit;
@@ -57,26 +57,25 @@ async fn content(visit: &Visit, read: &Read, fixed: Fixed<'_>) -> Result<Content
     let link = |(name, label): (&'static str, &'static str)| {
         let query =
             visit.address.clone().with(SECTION.name, Some(name)).query_of(FIELDS.map(|field| field.name));
-        view! { <a href=format!("?{query}") aria-current=(name == section.to_string()).then_some("page")>{label}</a> }
+        html! { <a href=format!("?{query}") aria-current=(name == section.to_string()).then_some("page")>{label}</a> }
     };
     let heading = study.map(|study| match study.months() {
-        Some((first, last)) => view! {
+        Some((first, last)) => html! {
             <div class="card-top">
                 <nav class="pills" aria-label="Sections">{SECTIONS.map(link)}</nav>
                 <p class="hint">{format!("{} from {} to {}.", counted(study.runs(), "job"), first.label(), last.label())}{form.filled("from").is_none().then_some(" With no first day, it goes back five years at most.")}</p>
             </div>
-        }
-        .into_any(),
-        None => view! { <Empty heading="No job started in this period"><p>"Try other dates, or fewer filters."</p></Empty> }.into_any(),
+        },
+        None => html! { <Empty heading="No job started in this period"><p>"Try other dates, or fewer filters."</p></Empty> },
     });
     let cards = exhibits.iter().map(|exhibit| {
         let is_wide =
             exhibit.shape == Shape::Table || exhibit.id == "occupancy" || exhibit.id.ends_with("-by-month");
-        view! { <div class=is_wide.then_some("wide")>{figures::card(visit, exhibit)}</div> }
+        html! { <div class=is_wide.then_some("wide")>{figures::card(visit, exhibit)}</div> }
     });
     let more =
-        view! { {form.input(&WASTE)} <input type="hidden" name=SECTION.name value=section.to_string()/> };
+        html! { {form.input(&WASTE)} <input type="hidden" name=SECTION.name value=section.to_string()/> };
     let first = [FILTERS[4], FILTERS[5], FILTERS[2], FILTERS[3], FILTERS[0], FILTERS[1]];
-    let body = view! { {controls(visit, &form, fixed, &first, more.into_any())} {heading} <div class="gallery">{cards.collect_view()}</div> };
-    Ok(Content::View(form.status(), body.into_any()))
+    let body = html! { {controls(visit, &form, fixed, &first, more)} {heading} <div class="gallery">{cards.collect::<Html>()}</div> };
+    Ok(Content::View(form.status(), body))
 }

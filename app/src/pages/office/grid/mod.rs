@@ -7,13 +7,13 @@ use bursar_bank::budgets::{self, Entry, Grid, Reading};
 use bursar_bank::sheet::{self, Sheet};
 use bursar_bank::{Error, Read, Result, preview};
 use bursar_domain::Amount;
-use leptos::prelude::*;
 
 use super::{Named, Office, department};
 use crate::address::Address;
 use crate::components::Empty;
 use crate::deeds::budgets::{self as deeds, BUDGET, GRID, SHEET};
 use crate::form::{Control, Field, Form, Upload};
+use crate::html::html;
 use crate::problem::Answer;
 use crate::table;
 use crate::visit::Visit;
@@ -31,8 +31,8 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
     let office = Office::find(&visit, &read, &named).await?;
     let Some(grid) = budgets::grid(&read, &office.account.name, office.path.filled(BUDGET.name)).await?
     else {
-        let body = view! { <Empty heading="It has no budget yet"><p>"Once it has one, it is divided here by project and quarter."</p></Empty> };
-        return Ok(office.render(TAB, None, body.into_any()));
+        let body = html! { <Empty heading="It has no budget yet"><p>"Once it has one, it is divided here by project and quarter."</p></Empty> };
+        return Ok(office.render(TAB, None, body));
     };
     if let Some(file) = table::download(&visit, &office.account.name, &[("grid", Some(&grid.table(&read)))])?
     {
@@ -56,8 +56,7 @@ async fn page(
     let body = match office.may_decide && grid.budget.allocation.period.end > read.now() {
         true => view::editor(office, grid, form, entries)?,
         false => {
-            view! { <section class="card">{table::html(office.visit, "grid", &grid.table(read))}</section> }
-                .into_any()
+            html! { <section class="card">{table::html(office.visit, "grid", &grid.table(read))}</section> }
         }
     };
     Ok((form.status(), office.render(TAB, picker, body)).into_response())

@@ -6,21 +6,21 @@ use bursar_bank::Result;
 use bursar_bank::budgets::{self, Entry, Grid};
 use bursar_domain::Amount;
 use bursar_islands::{Sum, Totals, Typed};
-use leptos::prelude::*;
 
 use super::{FILE, Office, field_names};
 use crate::components::{Notice, before_and_after};
 use crate::deeds::Done;
 use crate::deeds::budgets::{BUDGET, ENDING, FILL, FIRST, LAST, SHEET, TOTAL};
 use crate::form::Form;
+use crate::html::{Html, html};
 use crate::phrases::as_sentence;
 use crate::table::{self, Browsing};
 
 /// `entries` stand in place of what their cells hold.
-pub fn editor(office: &Office<'_>, grid: &Grid, form: &Form, entries: &[Entry]) -> Result<AnyView> {
+pub fn editor(office: &Office<'_>, grid: &Grid, form: &Form, entries: &[Entry]) -> Result<Html> {
     let budget =
-        || view! { <input type="hidden" name=BUDGET.name value=grid.budget.allocation.key.clone()/> };
-    let download = |format: &'static str| view! { <a href=Browsing::of(office.visit, "grid").link_to_download(format)>{format}</a> };
+        || html! { <input type="hidden" name=BUDGET.name value=grid.budget.allocation.key.clone()/> };
+    let download = |format: &'static str| html! { <a href=Browsing::of(office.visit, "grid").link_to_download(format)>{format}</a> };
     let quarters: Vec<(String, String)> = grid
         .quarters
         .iter()
@@ -32,7 +32,7 @@ pub fn editor(office: &Office<'_>, grid: &Grid, form: &Form, entries: &[Entry]) 
         filling.set(LAST.name, last.clone());
     }
     let cells = cells(grid, form, entries)?;
-    let view = view! {
+    let view = html! {
         {form.error_summary()}
         <form class="card" method="post">{budget()}{cells}</form>
         <div class="charts">
@@ -54,10 +54,10 @@ pub fn editor(office: &Office<'_>, grid: &Grid, form: &Form, entries: &[Entry]) 
             </form>
         </div>
     };
-    Ok(view.into_any())
+    Ok(view)
 }
 
-fn cells(grid: &Grid, form: &Form, entries: &[Entry]) -> Result<AnyView> {
+fn cells(grid: &Grid, form: &Form, entries: &[Entry]) -> Result<Html> {
     let typed: HashMap<(usize, usize), &Entry> =
         entries.iter().map(|entry| ((entry.line, entry.quarter), entry)).collect();
     let named: HashSet<usize> = entries.iter().map(|entry| entry.line).collect();
@@ -79,34 +79,34 @@ fn cells(grid: &Grid, form: &Form, entries: &[Entry]) -> Result<AnyView> {
         let was =
             entry.filter(|_| fault.is_none()).map_or(grid.lines[line].cells[quarter], |entry| entry.was);
         let label = format!("{}, {}", grid.lines[line].name, grid.quarters[quarter].fiscal);
-        view! {
+        html! {
             <td class="number">
                 <input id=id.clone() name=name value=text aria-label=label inputmode="decimal" autocomplete="off"
                     aria-invalid=fault.map(|_| "true") aria-describedby=fault.map(|_| format!("{id}-fault"))/>
-                {(was != Amount::ZERO).then(|| view! { <input type="hidden" name=was_name value=was.exact()/> })}
-                {fault.map(|fault| view! { <span class="error" id=format!("{id}-fault")>{as_sentence(fault)}</span> })}
+                {(was != Amount::ZERO).then(|| html! { <input type="hidden" name=was_name value=was.exact()/> })}
+                {fault.map(|fault| html! { <span class="error" id=format!("{id}-fault")>{as_sentence(fault)}</span> })}
             </td>
         }
     };
     let row = |line: &usize| {
         let (own, fields): (_, Typed) =
             (&grid.lines[*line], quarters().map(|quarter| field(*line, quarter)).collect());
-        view! {
+        html! {
             <tr>
                 <th scope="row" class="text">{own.name.clone()}<span class="hint">{own.title.clone()}</span></th>
-                {quarters().map(|quarter| cell(*line, quarter)).collect_view()}
+                {quarters().map(|quarter| cell(*line, quarter)).collect::<Html>()}
                 <td class="number"><Sum fields/></td>
-                {has_others.then(|| view! { <td class="number nil">{own.other.in_units()}</td> })}
+                {has_others.then(|| html! { <td class="number nil">{own.other.in_units()}</td> })}
             </tr>
         }
     };
     let column = |quarter: usize| lines.iter().map(|line| field(*line, quarter)).collect::<Typed>();
     let heading = |quarter: &budgets::Quarter| {
-        view! { <th scope="col" class="number">{quarter.fiscal.label()}{quarter.has_ended.then(|| view! { <span class="hint">"ended"</span> })}</th> }
+        html! { <th scope="col" class="number">{quarter.fiscal.label()}{quarter.has_ended.then(|| html! { <span class="hint">"ended"</span> })}</th> }
     };
     let planned = Amount::sum(lines.iter().flat_map(|line| grid.lines[*line].cells.iter().copied()))?;
     let (budget, most) = (&grid.budget.allocation, planned.plus(grid.free)?);
-    let view = view! {
+    let view = html! {
         <Totals fields=quarters().flat_map(column).collect() fixed=vec![("To divide".into(), most)]
             label="In the grid".into() currency=budget.currency.clone()/>
         <div class="scroller" role="region" tabindex="0" aria-label="The grid">
@@ -114,21 +114,21 @@ fn cells(grid: &Grid, form: &Form, entries: &[Entry]) -> Result<AnyView> {
                 <caption>{format!("Parts of {}, in {}", budget.key, budget.currency)}</caption>
                 <thead><tr>
                     <th scope="col">"Project or person"</th>
-                    {grid.quarters.iter().map(heading).collect_view()}
+                    {grid.quarters.iter().map(heading).collect::<Html>()}
                     <th scope="col" class="number">"Total"</th>
-                    {has_others.then(|| view! { <th scope="col" class="number">"In longer parts"</th> })}
+                    {has_others.then(|| html! { <th scope="col" class="number">"In longer parts"</th> })}
                 </tr></thead>
-                <tbody>{lines.iter().map(row).collect_view()}</tbody>
+                <tbody>{lines.iter().map(row).collect::<Html>()}</tbody>
                 <tfoot><tr>
                     <th scope="row">"Total"</th>
-                    {quarters().map(|quarter| view! { <td class="number"><Sum fields=column(quarter)/></td> }).collect_view()}
+                    {quarters().map(|quarter| html! { <td class="number"><Sum fields=column(quarter)/></td> }).collect::<Html>()}
                     <td colspan=if has_others { "2" } else { "1" }></td>
                 </tr></tfoot>
             </table>
         </div>
         <div class="filters">{form.input(&ENDING)}<button class="button" name="step" value="cells">"Review the grid"</button></div>
     };
-    Ok(view.into_any())
+    Ok(view)
 }
 
 pub fn review(
@@ -138,33 +138,33 @@ pub fn review(
     entries: &[Entry],
     done: &Done,
     warning: Option<String>,
-) -> Result<AnyView> {
+) -> Result<Html> {
     let carried = |entry: &Entry| {
         let [name, was_name] = field_names(grid, entry.line, entry.quarter);
-        view! { <input type="hidden" name=name value=entry.typed.clone()/><input type="hidden" name=was_name value=entry.was.exact()/> }
+        html! { <input type="hidden" name=name value=entry.typed.clone()/><input type="hidden" name=was_name value=entry.was.exact()/> }
     };
     let changed = done.table.as_ref().filter(|table| !table.rows.is_empty());
     let fresh = Form::new([
         (BUDGET.name, grid.budget.allocation.key.clone()),
         (ENDING.name, form.text(ENDING.name).to_owned()),
     ])?;
-    let view = view! {
+    let view = html! {
         <form class="card" method="post">
             <h2>{match changed {
                 Some(table) => format!("This would change {}.", bursar_domain::counted(table.rows.len().try_into().unwrap_or_default(), "cell")),
                 None => "This would change nothing.".into(),
             }}</h2>
             {before_and_after(&done.figures())}
-            {warning.map(|warning| view! { <Notice>{warning}</Notice> })}
+            {warning.map(|warning| html! { <Notice>{warning}</Notice> })}
             {fresh.hidden(&[BUDGET.name])}
-            {entries.iter().filter(|entry| entry.typed != budgets::typed(entry.was)).map(carried).collect_view()}
+            {entries.iter().filter(|entry| entry.typed != budgets::typed(entry.was)).map(carried).collect::<Html>()}
             <div class="filters">{fresh.input(&ENDING)}</div>
             <p class="actions">
-                {changed.map(|_| view! { <button class="button" name="step" value="confirm">"Make the parts"</button> })}
+                {changed.map(|_| html! { <button class="button" name="step" value="confirm">"Make the parts"</button> })}
                 <button class="button quiet" name="step" value="change">"Change it"</button>
             </p>
             {changed.map(|table| table::html_whole(office.visit, table))}
         </form>
     };
-    Ok(view.into_any())
+    Ok(view)
 }
