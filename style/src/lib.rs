@@ -6,6 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
+use strum::{EnumCount, VariantArray};
 
 const STYLESHEET: &str = concat!(
     include_str!("../css/theme.css"),
@@ -18,45 +19,34 @@ const STYLESHEET: &str = concat!(
     include_str!("../css/print.css"),
 );
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumCount, VariantArray)]
 pub enum Asset {
     Stylesheet,
     Mark,
     Charts,
     Plotly,
-    /// Loads the next two.
+    /// This script loads the islands' bindings and module.
     Islands,
     IslandBindings,
     IslandModule,
 }
 
-const COUNT: usize = 7;
-
 impl Asset {
-    const ALL: [Self; COUNT] = [
-        Self::Stylesheet,
-        Self::Mark,
-        Self::Charts,
-        Self::Plotly,
-        Self::Islands,
-        Self::IslandBindings,
-        Self::IslandModule,
-    ];
-
     pub fn at(path: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|asset| asset.path() == path)
+        Self::VARIANTS.iter().copied().find(|asset| asset.path() == path)
     }
 
-    /// It changes with the content, so a browser may keep the file for good.
+    /// The path changes with the content, so a browser may keep the file for good.
     pub fn path(self) -> &'static str {
-        static PATHS: LazyLock<[String; COUNT]> = LazyLock::new(|| {
-            Asset::ALL.map(|asset| {
+        static PATHS: LazyLock<[String; Asset::COUNT]> = LazyLock::new(|| {
+            std::array::from_fn(|index| {
+                let asset = Asset::VARIANTS[index];
                 // The head of plotly.js names its version, and hashing megabytes would slow the first page.
                 let bytes = asset.bytes();
                 let digest = Sha256::digest(if asset == Asset::Plotly {
                     &bytes[..bytes.len().min(1 << 16)]
                 } else {
-                    &bytes
+                    bytes
                 });
                 format!("/assets/{}-{}", hex::encode(&digest[..6]), asset.file_name())
             })
@@ -75,29 +65,24 @@ impl Asset {
         }
     }
 
-    pub fn bytes(self) -> Vec<u8> {
+    pub fn bytes(self) -> &'static [u8] {
         match self {
-            Self::Stylesheet => STYLESHEET.into(),
-            Self::Mark => include_str!("../assets/mark.svg").into(),
-            Self::Charts => include_str!("../assets/charts.js").into(),
-            Self::Islands => include_str!("../assets/islands.js").into(),
-            Self::IslandBindings => bursar_islands::BINDINGS.into(),
-            Self::IslandModule => bursar_islands::MODULE.into(),
-            Self::Plotly => {
-                // The crate gives two script elements: plotly.js, then MathJax, which is not wanted.
-                let elements = plotly::Plot::offline_js_sources();
-                let script = elements.split_once('>').and_then(|(_, rest)| rest.split_once("</script>\n"));
-                script.map_or("", |(script, _)| script).into()
-            }
+            Self::Stylesheet => STYLESHEET.as_bytes(),
+            Self::Mark => include_bytes!("../assets/mark.svg"),
+            Self::Charts => include_bytes!("../assets/charts.js"),
+            Self::Islands => include_bytes!("../assets/islands.js"),
+            Self::IslandBindings => bursar_islands::BINDINGS.as_bytes(),
+            Self::IslandModule => bursar_islands::MODULE,
+            Self::Plotly => include_bytes!(concat!(env!("OUT_DIR"), "/plotly.js")),
         }
     }
 
-    /// Compressed at the first call, which takes a moment for plotly.js.
+    /// The asset is compressed at the first call, which takes a moment for plotly.js.
     pub fn gzip(self) -> &'static [u8] {
-        static COMPRESSED: [OnceLock<Vec<u8>>; COUNT] = [const { OnceLock::new() }; COUNT];
+        static COMPRESSED: [OnceLock<Vec<u8>>; Asset::COUNT] = [const { OnceLock::new() }; Asset::COUNT];
         COMPRESSED[self as usize].get_or_init(|| {
             let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-            encoder.write_all(&self.bytes()).and_then(|()| encoder.finish()).expect("a Vec takes any write")
+            encoder.write_all(self.bytes()).and_then(|()| encoder.finish()).expect("a Vec takes any write")
         })
     }
 
