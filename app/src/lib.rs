@@ -1,27 +1,21 @@
-//! The portal: pages rendered on the server by Leptos, and the words of its mail.
+//! The portal: its pages, which Leptos renders on the server, its emails, and the actions and listings that it shares
+//! with the API.
+//!
+//! The modules are layers, and each uses only those before it: `routes`, `portal`, `ui`, `listings`, `emails`,
+//! `actions`, `pages`.
 
-mod address;
-mod components;
-pub mod deeds;
-mod figures;
-pub mod form;
-mod frame;
-mod html;
-pub mod letters;
+#![warn(unreachable_pub)]
+
+pub mod actions;
+pub mod emails;
 pub mod listings;
-mod oidc;
 mod pages;
-mod phrases;
 mod portal;
-mod problem;
-mod session_store;
-pub mod table;
-mod throttle;
-pub mod uploads;
-mod visit;
+mod routes;
+pub mod ui;
 
-pub use address::placeholders;
-pub use oidc::probe_provider;
-pub use pages::{MOST_FORM_BYTES, router};
+pub use pages::router;
+pub use portal::oidc::probe_provider;
 pub use portal::{Persona, Portal, PublicUrl};
-pub use problem::{Problem, status_of};
+pub use routes::placeholders;
+pub use ui::error_page::{ErrorPage, status_of};

@@ -89,7 +89,11 @@ pub fn Calculator(prices: Prices, fields: Typed, fills: Option<String>) -> impl 
             event.prevent_default();
             prices.read_value().amount_to_ask(&typed.read()).inspect(|amount| fields::set(&id, amount));
         };
-        view! { <button class="button quiet" name="step" value="calculate" on:click=fill>"Ask for what they cost"</button> }
+        view! {
+            <button class="button quiet" name="step" value="calculate" on:click=fill>
+                "Ask for what they cost"
+            </button>
+        }
     };
     view! {
         <div class="calculator">

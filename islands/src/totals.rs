@@ -39,14 +39,24 @@ pub fn Totals(
         (excess, _) if excess > Amount::ZERO => format!("That is {} more than there is.", shown(excess)),
         _ => String::new(),
     };
-    let figure =
-        |(label, amount): (String, Amount)| view! { <div><dt>{label}</dt><dd>{shown(amount)}</dd></div> };
+    let figure = |(label, amount): (String, Amount)| {
+        view! {
+            <div>
+                <dt>{label}</dt>
+                <dd>{shown(amount)}</dd>
+            </div>
+        }
+    };
     view! {
         <div class="totals" role="status">
             <dl class="figures">
-                {fixed.into_iter().map(figure).collect_view()}
-                <div><dt>{label}</dt><dd>{move || shown(total.get().0)}</dd></div>
-                <div><dt>"Remaining"</dt><dd>{move || shown(remaining())}</dd></div>
+                {fixed.into_iter().map(figure).collect_view()} <div>
+                    <dt>{label}</dt>
+                    <dd>{move || shown(total.get().0)}</dd>
+                </div> <div>
+                    <dt>"Remaining"</dt>
+                    <dd>{move || shown(remaining())}</dd>
+                </div>
             </dl>
             <p class="error">{finding}</p>
         </div>

@@ -5,7 +5,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bursar_app::{PublicUrl, letters};
+use bursar_app::{PublicUrl, emails};
 use bursar_bank::operator::{self, Task};
 use bursar_bank::outbox::{self, Pick, Sight, State};
 use bursar_bank::{
@@ -15,8 +15,8 @@ use bursar_bank::{
 use futures_util::FutureExt;
 use tokio::sync::Notify;
 
-use crate::courier::Courier;
 use crate::mail::Mailer;
+use crate::mail_sender::MailSender;
 
 const INTERVAL: Duration = Duration::from_secs(60);
 
@@ -29,7 +29,7 @@ pub struct Background {
 
 /// What one tick did in a centre.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Ticked {
+pub struct TickSummary {
     pub lost_holds: usize,
     pub written: i64,
     pub sent: i64,
@@ -37,80 +37,83 @@ pub struct Ticked {
 }
 
 impl Background {
-    /// Reviews every minute. Mail goes by itself, then and when woken, so a slow mail server delays no review.
+    /// Runs the tasks every minute. Mail is sent separately, after the tasks and when woken, so a slow mail
+    /// server delays no task.
     pub async fn run_for_ever(self, wake: Arc<Notify>) {
-        let reviews = async {
+        let tasks = async {
             let mut minutes = tokio::time::interval(INTERVAL);
             minutes.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
             loop {
                 minutes.tick().await;
                 for centre in self.centres().await {
                     let (background, slug) = (self.clone(), centre.clone());
-                    apart(async move { background.review(&mut Round::new(&background.bank, &slug)).await })
-                        .await
-                        .inspect_err(|error| tracing::error!(centre, "{error}"))
-                        .ok();
+                    apart(async move {
+                        background.run_tasks(&mut TaskRunner::new(&background.bank, &slug)).await
+                    })
+                    .await
+                    .inspect_err(|error| tracing::error!(centre, "{error}"))
+                    .ok();
                     wake.notify_one();
                 }
             }
         };
         let mail = async {
-            let courier = self.courier();
+            let mail_sender = self.mail_sender();
             loop {
                 wake.notified().await;
                 for centre in self.centres().await {
                     let dispatch = async {
-                        let Some(courier) = &courier else { return Ok(()) };
-                        courier.dispatch(&centre, Pick::Due).await.map(drop)
+                        let Some(mail_sender) = &mail_sender else { return Ok(()) };
+                        mail_sender.dispatch(&centre, Pick::Due).await.map(drop)
                     };
-                    Round::new(&self.bank, &centre).run(Task::Mail, dispatch).await;
+                    TaskRunner::new(&self.bank, &centre).run(Task::Mail, dispatch).await;
                 }
             }
         };
-        tokio::join!(reviews, mail);
+        tokio::join!(tasks, mail);
     }
 
     /// Tries every task, and then fails if any did.
-    pub async fn tick(&self, centre: &str, pick: Pick) -> Result<Ticked> {
-        let mut round = Round::new(&self.bank, centre);
-        let ticked = self.review(&mut round).await;
+    pub async fn tick(&self, centre: &str, pick: Pick) -> Result<TickSummary> {
+        let mut runner = TaskRunner::new(&self.bank, centre);
+        let summary = self.run_tasks(&mut runner).await;
         let deliver = async {
-            let Some(courier) = self.courier() else { return Ok(0) };
-            courier.deliver(centre, pick).await
+            let Some(mail_sender) = self.mail_sender() else { return Ok(0) };
+            mail_sender.deliver(centre, pick).await
         };
-        let sent = round.run(Task::Mail, deliver).await;
-        round.outcome()?;
+        let sent = runner.run(Task::Mail, deliver).await;
+        runner.outcome()?;
         let read = self.bank.read(&Caller::new(centre, Who::Bursar)).await?;
-        Ok(Ticked { sent, waiting: outbox::count(&read, State::Waiting).await?, ..ticked })
+        Ok(TickSummary { sent, waiting: outbox::count(&read, State::Waiting).await?, ..summary })
     }
 
     async fn centres(&self) -> Vec<String> {
         operator::slugs(&self.bank).await.inspect_err(|error| tracing::error!("{error}")).unwrap_or_default()
     }
 
-    fn courier(&self) -> Option<Courier> {
-        Some(Courier::new(self.bank.clone(), self.public_url.clone(), self.mailer.clone()?))
+    fn mail_sender(&self) -> Option<MailSender> {
+        Some(MailSender::new(self.bank.clone(), self.public_url.clone(), self.mailer.clone()?))
     }
 
-    async fn review(&self, round: &mut Round<'_>) -> Ticked {
-        let caller = &Caller::new(round.centre, Who::Bursar);
+    async fn run_tasks(&self, runner: &mut TaskRunner<'_>) -> TickSummary {
+        let caller = &Caller::new(runner.centre, Who::Bursar);
         let close = async {
             // Opening a write posts the closing entries.
             let write = self.bank.write(caller).await?;
             let is_suspended = write.centre().is_suspended;
             commit(write, is_suspended).await
         };
-        if round.run(Task::Closing, close).await {
-            return Ticked::default();
+        if runner.run(Task::Closing, close).await {
+            return TickSummary::default();
         }
-        round.run(Task::Reservations, self.conclude_reservations(caller)).await;
-        let lost_holds = round.run(Task::LostHolds, self.expire_holds(caller)).await;
-        let mut written = round.run(Task::Reminders, self.remind(caller)).await;
-        written += round.run(Task::ReservationMail, self.tell_of_reservations(caller)).await;
-        round.run(Task::Statistics, stats::pack_all(&self.bank, &caller.centre)).await;
-        written += round.run(Task::Alerts, self.review_alerts(caller)).await;
-        written += round.run(Task::Summaries, self.post_all(caller)).await;
-        Ticked { lost_holds, written, ..Ticked::default() }
+        runner.run(Task::Reservations, self.conclude_reservations(caller)).await;
+        let lost_holds = runner.run(Task::LostHolds, self.expire_holds(caller)).await;
+        let mut written = runner.run(Task::Reminders, self.remind(caller)).await;
+        written += runner.run(Task::ReservationMail, self.notify_of_reservations(caller)).await;
+        runner.run(Task::Statistics, stats::pack_all(&self.bank, &caller.centre)).await;
+        written += runner.run(Task::Alerts, self.update_alerts(caller)).await;
+        written += runner.run(Task::Summaries, self.write_mailings(caller)).await;
+        TickSummary { lost_holds, written, ..TickSummary::default() }
     }
 
     /// A task also runs when closing has failed, which then did not find out whether the centre is suspended.
@@ -134,45 +137,45 @@ impl Background {
     async fn remind(&self, caller: &Caller) -> Result<i64> {
         let write = self.write(caller).await?;
         let written =
-            requests::remind(&write, &|news| letters::about_requests(write.centre(), &self.public_url, news))
+            requests::remind(&write, &|news| emails::about_requests(write.centre(), &self.public_url, news))
                 .await?;
         commit(write, written).await
     }
 
-    async fn tell_of_reservations(&self, caller: &Caller) -> Result<i64> {
+    async fn notify_of_reservations(&self, caller: &Caller) -> Result<i64> {
         let write = self.write(caller).await?;
         let written = reservations::tell(&write, |to, about| {
-            letters::about_reservation(write.centre(), &self.public_url, to, about)
+            emails::about_reservation(write.centre(), &self.public_url, to, about)
         })
         .await?;
         commit(write, written).await
     }
 
-    async fn review_alerts(&self, caller: &Caller) -> Result<i64> {
+    async fn update_alerts(&self, caller: &Caller) -> Result<i64> {
         // The survey is the long part, and keeps no job waiting.
         let read = self.bank.read(caller).await?;
         let (at, findings) = (read.now(), alerts::survey(&read, read.now()).await?);
         drop(read);
         let write = self.write(caller).await?;
         let written = alerts::review(&write, (at, &findings), |digest| {
-            letters::about_alerts(write.centre(), &self.public_url, digest)
+            emails::about_alerts(write.centre(), &self.public_url, digest)
         })
         .await?;
         commit(write, written).await
     }
 
-    /// One that cannot be written keeps no other from its reader.
-    async fn post_all(&self, caller: &Caller) -> Result<i64> {
+    /// Writes each summary and saved view that is due. A failure of one does not stop the others.
+    async fn write_mailings(&self, caller: &Caller) -> Result<i64> {
         let (all, mut outcomes) = (mailings::due(&self.bank.read(caller).await?).await?, Vec::new());
         for due in all {
-            outcomes.push(self.post(caller, &due).await.map(i64::from));
+            outcomes.push(self.write_mailing(caller, &due).await.map(i64::from));
         }
         outcomes.into_iter().sum()
     }
 
-    async fn post(&self, caller: &Caller, due: &mailings::Due) -> Result<bool> {
+    async fn write_mailing(&self, caller: &Caller, due: &mailings::Due) -> Result<bool> {
         let own = self.bank.read(&Caller::new(&caller.centre, Who::Person(due.person))).await?;
-        let letter = letters::mailing(&own, &self.public_url, &due.what)
+        let letter = emails::mailing(&own, &self.public_url, &due.what)
             .await?
             .map(|letter| (letter, Sight::of(own.actor())));
         drop(own);
@@ -187,18 +190,18 @@ async fn commit<T>(write: Write, outcome: T) -> Result<T> {
 }
 
 /// Runs tasks in one centre, and notes how each went.
-struct Round<'a> {
+struct TaskRunner<'a> {
     bank: &'a Bank,
     centre: &'a str,
     first_failure: Option<(Task, Error)>,
 }
 
-impl<'a> Round<'a> {
+impl<'a> TaskRunner<'a> {
     fn new(bank: &'a Bank, centre: &'a str) -> Self {
         Self { bank, centre, first_failure: None }
     }
 
-    /// A task that fails or panics gives the default.
+    /// Runs a task. If it fails or panics, the failure is recorded and the default value is returned.
     async fn run<T: Default>(&mut self, task: Task, work: impl Future<Output = Result<T>>) -> T {
         let outcome = match AssertUnwindSafe(Box::pin(work)).catch_unwind().await {
             Ok(Err(Error::Suspended)) => return T::default(),

@@ -336,7 +336,7 @@ pub struct Adjustment {
     #[arg(long, allow_hyphen_values = true)]
     pub amount: Amount,
     #[command(flatten)]
-    pub deed: Deed,
+    pub options: MovementOptions,
 }
 
 #[derive(Args)]
@@ -354,7 +354,7 @@ pub struct Transfer {
     #[arg(long, allow_hyphen_values = true)]
     pub amount: Amount,
     #[command(flatten)]
-    pub deed: Deed,
+    pub options: MovementOptions,
 }
 
 #[derive(Args)]
@@ -372,12 +372,12 @@ pub struct Refund {
     #[arg(long, allow_hyphen_values = true)]
     pub amount: Option<Amount>,
     #[command(flatten)]
-    pub deed: Deed,
+    pub options: MovementOptions,
 }
 
 /// What every command that moves funds takes.
 #[derive(Args)]
-pub struct Deed {
+pub struct MovementOptions {
     /// Of the amount [default: SU]
     #[arg(long, requires = "amount")]
     pub currency: Option<String>,

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use bursar_app::PublicUrl;
-use bursar_app::letters::Dressed;
+use bursar_app::emails::RenderedEmail;
 use bursar_bank::outbox::{Outcome, Outgoing};
 use bursar_bank::{Error, Result};
 use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::message::{Mailbox, MultiPart};
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 
-/// For the whole exchange: lettre's own time-out covers connecting only.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// This limits the whole exchange, because lettre's own time-out covers only connecting.
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Mailer {
@@ -47,19 +47,19 @@ impl Mailer {
 
     /// Connects and signs in, and sends nothing.
     pub async fn probe(&self) -> Result<(), String> {
-        match tokio::time::timeout(PATIENCE, self.transport.test_connection()).await {
+        match tokio::time::timeout(TIMEOUT, self.transport.test_connection()).await {
             Ok(Ok(true)) => Ok(()),
             Ok(Err(cause)) => Err(cause.to_string()),
             _ => Err("it does not answer".into()),
         }
     }
 
-    pub async fn send(&self, centre_name: &str, mail: &Outgoing, content: Dressed) -> Attempt {
+    pub async fn send(&self, centre_name: &str, mail: &Outgoing, content: RenderedEmail) -> Attempt {
         let message = match self.message(centre_name, mail, content) {
             Ok(message) => message,
             Err(cause) => return Attempt::Made(Outcome::Refused(cause.to_string())),
         };
-        match tokio::time::timeout(PATIENCE, self.transport.send(message)).await {
+        match tokio::time::timeout(TIMEOUT, self.transport.send(message)).await {
             Ok(Ok(_)) => Attempt::Made(Outcome::Sent),
             Ok(Err(cause)) => match cause.status().map(u16::from) {
                 // The other permanent codes are about signing in or commands: the settings can be mended.
@@ -67,7 +67,7 @@ impl Mailer {
                 Some(_) => Attempt::Made(Outcome::TryAgain(cause.to_string())),
                 None => Attempt::ServerDown(cause.to_string()),
             },
-            Err(_) => Attempt::ServerDown(format!("no answer within {} seconds", PATIENCE.as_secs())),
+            Err(_) => Attempt::ServerDown(format!("no answer within {} seconds", TIMEOUT.as_secs())),
         }
     }
 
@@ -75,7 +75,7 @@ impl Mailer {
         &self,
         centre_name: &str,
         mail: &Outgoing,
-        Dressed { text, html, unsubscribe_url }: Dressed,
+        RenderedEmail { text, html, unsubscribe_url }: RenderedEmail,
     ) -> Result<Message, Box<dyn std::error::Error + Send + Sync>> {
         let one_line = |text: &str| text.replace(char::is_control, " ");
         let header = |name, value: String| HeaderValue::new(HeaderName::new_from_ascii_str(name), value);

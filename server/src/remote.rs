@@ -28,7 +28,7 @@ impl Remote {
         })
     }
 
-    /// The agent knows who is calling, so there is no token.
+    /// Connects through the agent's socket. No token is needed, because the agent knows who is calling.
     pub fn through_agent(socket: &Path) -> Result<Self> {
         let client = Client::builder()
             .unix_socket(socket)

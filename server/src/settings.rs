@@ -124,7 +124,8 @@ impl Settings {
         Bank::open_existing(&self.database_url()?, wall_clock()).await?.on_shared_clock().await
     }
 
-    /// For the commands that set something up. All others take a missing database for a slip in its address.
+    /// Opens the database or creates it, for the commands that set something up. Other commands take a
+    /// missing database for a mistyped address.
     pub async fn open_or_create_bank(&self) -> Result<Bank> {
         Bank::open(&self.database_url()?, wall_clock()).await?.on_shared_clock().await
     }
@@ -141,7 +142,7 @@ impl Settings {
         given(&self.centre)
     }
 
-    /// The centre that was named, or else all of them.
+    /// Returns the centre that was named, or else all centres.
     pub async fn centres(&self, bank: &Bank) -> Result<Vec<String>> {
         Ok(match self.named_centre() {
             Some(slug) => vec![slug.to_owned()],
@@ -149,7 +150,7 @@ impl Settings {
         })
     }
 
-    /// The operator, in the centre that was named or is the only one.
+    /// Returns the operator as a caller, in the centre that was named or is the only one.
     pub async fn operator(&self, bank: &Bank) -> Result<Caller> {
         match &self.centres(bank).await?[..] {
             [only] => Ok(Caller::new(only, Who::Operator)),
@@ -168,7 +169,7 @@ impl Settings {
     }
 }
 
-/// The address at which a browser on this machine finds the server.
+/// Returns the address at which a browser on this machine finds the server.
 pub fn local_url(listening_on: Option<SocketAddr>) -> String {
     match listening_on {
         Some(address) if address.ip().is_unspecified() => format!("http://localhost:{}", address.port()),

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use bursar_app::table::printable;
+use bursar_app::ui::table::printable;
 
 /// A stream on which control characters are spelled out.
 pub struct Escaping<Stream>(Stream);
@@ -31,7 +31,8 @@ pub fn remark(line: impl Display) {
     stderr().write_all(format!("{line}\n").as_bytes()).ok();
 }
 
-/// A refusal quotes the argument, which may be a file's name that the shell filled in.
+/// Prints clap's message with escaping, and exits. The message may quote a file's name that the shell filled
+/// in.
 pub fn exit_with_usage(error: clap::Error) -> ! {
     if !error.use_stderr() {
         error.exit();

@@ -18,88 +18,88 @@ pub(super) static ALL: &[&Listing] = &[
     &STATEMENT,
 ];
 
-pub static ALLOCATIONS: Listing = Listing {
+pub(crate) static ALLOCATIONS: Listing = Listing {
     summary: "Grants, budgets and parts",
     path: "/allocations",
     columns: "key account amount left currency from through budget at_end clusters",
     filters: &[ACCOUNT],
-    run: listing!(ask => funding::list::grants(ask.read, ask.form.filled("account"), ask.window).await),
+    run: listing!(cx => funding::list::grants(cx.read, cx.form.filled("account"), cx.window).await),
 };
 
-pub static EQUIPMENT: Listing = Listing {
+pub(crate) static EQUIPMENT: Listing = Listing {
     summary: "What a paid pair has contributed",
     path: "/projects/{name}/equipment",
     columns: "from through cores",
     filters: &[],
-    run: listing!(ask, whole => funding::list::equipment(ask.read, &ask.account().await?)),
+    run: listing!(cx, whole => funding::list::equipment(cx.read, &cx.account().await?)),
 };
 
-pub static SHARES: Listing = Listing {
+pub(crate) static SHARES: Listing = Listing {
     summary: "A project's recharging shares",
     path: "/projects/{name}/shares",
     columns: "account condo set_point half_life_days from through",
     filters: &[],
-    run: listing!(ask, whole => funding::list::shares(ask.read, &ask.account().await?).await?),
+    run: listing!(cx, whole => funding::list::shares(cx.read, &cx.account().await?).await?),
 };
 
-pub static TERMS: Listing = Listing {
+pub(crate) static TERMS: Listing = Listing {
     summary: "A project's credit limits, opening balances and required currencies",
     path: "/projects/{name}/terms",
     columns: "account term amount currency from",
     filters: &[],
-    run: listing!(ask, whole => funding::list::terms(ask.read, &ask.account().await?).await?),
+    run: listing!(cx, whole => funding::list::terms(cx.read, &cx.account().await?).await?),
 };
 
-pub static REQUIRED: Listing = Listing {
+pub(crate) static REQUIRED: Listing = Listing {
     summary: "The currencies that an account must have",
     path: "/accounts/{name}/required-currencies",
     columns: "currencies",
     filters: &[],
-    run: listing!(ask, whole => funding::list::required_currencies(ask.read, &ask.account().await?)),
+    run: listing!(cx, whole => funding::list::required_currencies(cx.read, &cx.account().await?)),
 };
 
-pub static CURRENCIES: Listing = Listing {
+pub(crate) static CURRENCIES: Listing = Listing {
     summary: "The centre's currencies",
     path: "/currencies",
     columns: "currency",
     filters: &[],
-    run: listing!(ask, whole => rates::currencies_table(ask.read).await?),
+    run: listing!(cx, whole => rates::currencies_table(cx.read).await?),
 };
 
-pub static REFUNDS: Listing = Listing {
+pub(crate) static REFUNDS: Listing = Listing {
     summary: "Refunds",
     path: "/refunds",
     columns: "job_id account amount currency written_at reason run",
     filters: &[],
-    run: listing!(ask, whole => runs::refunds_table(ask.read).await?),
+    run: listing!(cx, whole => runs::refunds_table(cx.read).await?),
 };
 
-pub static LEDGER: Listing = Listing {
+pub(crate) static LEDGER: Listing = Listing {
     summary: "The ledger's entries",
     path: "/ledger",
     columns: "effective_at kind amount currency from to written_at by reason",
     filters: &[ACCOUNT],
-    run: listing!(ask => ledger::journal(ask.read, ask.form.filled("account"), ask.window).await),
+    run: listing!(cx => ledger::journal(cx.read, cx.form.filled("account"), cx.window).await),
 };
 
-pub static BALANCES: Listing = Listing {
+pub(crate) static BALANCES: Listing = Listing {
     summary: "What each account has to spend",
     path: "/balances",
     columns: "account currency amount held balance credit_limit available",
     filters: &[ACCOUNT, USER, CLUSTER, AT],
-    run: listing!(ask, whole => {
-        let [account, user, cluster, at] = ["account", "user", "cluster", "at"].map(|name| ask.text(name));
-        ledger::balances(ask.read, &BalanceQuery { account, user, cluster, at }).await?
+    run: listing!(cx, whole => {
+        let [account, user, cluster, at] = ["account", "user", "cluster", "at"].map(|name| cx.text(name));
+        ledger::balances(cx.read, &BalanceQuery { account, user, cluster, at }).await?
     }),
 };
 
-pub static STATEMENT: Listing = Listing {
+pub(crate) static STATEMENT: Listing = Listing {
     summary: "An account's statement",
     path: "/statement",
     columns: "date item detail credit debit balance",
     filters: &[ACCOUNT.required(), FROM, THROUGH, CURRENCY],
-    run: listing!(ask, whole => {
-        let [from, through, currency] = ["from", "through", "currency"].map(|name| ask.text(name));
-        ledger::statement(ask.read, &StatementQuery { account: ask.form.needed(&ACCOUNT)?, from, through, currency }).await?
+    run: listing!(cx, whole => {
+        let [from, through, currency] = ["from", "through", "currency"].map(|name| cx.text(name));
+        ledger::statement(cx.read, &StatementQuery { account: cx.form.needed(&ACCOUNT)?, from, through, currency }).await?
     }),
 };

@@ -22,30 +22,31 @@ pub use jobs::IMPORTS;
 pub(crate) use jobs::*;
 pub(crate) use requests::*;
 
-use crate::Portal;
-use crate::form::{Control, Field, Form};
+use crate::portal::Portal;
+use crate::ui::form::{Control, Field, Form};
 
 pub struct Listing {
     pub summary: &'static str,
-    /// Below `/api/v1`.
+    /// The API serves the listing at this path below `/api/v1`.
     pub path: &'static str,
-    /// The keys of its rows.
+    /// These are the keys of each row, separated by spaces.
     pub columns: &'static str,
     pub filters: &'static [Field],
-    /// Its use case checks what the actor may see.
-    run: for<'a> fn(Asking<'a>) -> BoxFuture<'a, Result<Paged>>,
+    /// This calls the use case, which checks what the actor may see.
+    run: for<'a> fn(ListingContext<'a>) -> BoxFuture<'a, Result<Paged>>,
 }
 
-struct Asking<'a> {
+struct ListingContext<'a> {
     read: &'a Read,
-    /// Its filters, and the parameters of its path.
+    /// The form has the listing's filters and the parameters of its path.
     form: &'a Form,
     window: &'a Window,
     portal: &'a Portal,
 }
 
 impl Listing {
-    /// A login token can name an admin, so it reads no more than these.
+    /// Says whether a login token may read the listing. Such a token can name an admin, so it is limited to a
+    /// few.
     pub fn is_for_login_nodes(&self) -> bool {
         let own = [
             &BALANCES,
@@ -65,11 +66,11 @@ impl Listing {
     }
 
     pub async fn rows(&self, portal: &Portal, read: &Read, form: &Form, window: &Window) -> Result<Paged> {
-        (self.run)(Asking { read, form, window, portal }).await
+        (self.run)(ListingContext { read, form, window, portal }).await
     }
 }
 
-impl Asking<'_> {
+impl ListingContext<'_> {
     fn text(&self, name: &str) -> Option<String> {
         self.form.filled(name).map(str::to_owned)
     }
@@ -78,7 +79,7 @@ impl Asking<'_> {
         departments::open(self.read, self.form.text("name")).await
     }
 
-    /// Its account.
+    /// Returns the account of the committee in the path.
     async fn committee(&self) -> Result<accounts::Account> {
         Ok(committees::open(self.read, self.form.text("name")).await?.0)
     }
@@ -87,7 +88,7 @@ impl Asking<'_> {
         bursar_bank::requests::find(self.read, self.form.text("request")).await
     }
 
-    /// The main one of the project in the path.
+    /// Returns the main account of the project in the path.
     async fn account(&self) -> Result<accounts::Account> {
         accounts::main_of(self.read, self.form.text("name")).await
     }
@@ -95,11 +96,11 @@ impl Asking<'_> {
 
 /// `listing!(ask => …)` for a table that is paged in SQL, and `listing!(ask, whole => …)` for one that is read whole.
 macro_rules! listing {
-    ($ask:ident => $paged:expr) => {
-        |$ask| Box::pin(async move { $paged })
+    ($cx:ident => $paged:expr) => {
+        |$cx| Box::pin(async move { $paged })
     };
-    ($ask:ident, whole => $table:expr) => {
-        |$ask| Box::pin(async move { $ask.window.cut($table) })
+    ($cx:ident, whole => $table:expr) => {
+        |$cx| Box::pin(async move { $cx.window.cut($table) })
     };
 }
 

@@ -4,7 +4,7 @@ use bursar_bank::requests::{self, RequestQuery};
 use bursar_bank::{budgets, committees, departments};
 
 use super::{Listing, listing};
-use crate::form::{Control, Field};
+use crate::ui::form::{Control, Field};
 
 pub(super) static ALL: &[&Listing] = &[
     &COMMITTEES,
@@ -21,36 +21,36 @@ pub(super) static ALL: &[&Listing] = &[
     &DECISION,
 ];
 
-pub static COMMITTEES: Listing = Listing {
+pub(crate) static COMMITTEES: Listing = Listing {
     summary: "Committees",
     path: "/committees",
     columns: "name title about rolling deadline criteria reviews_needed chair_alone_up_to",
     filters: &[],
-    run: listing!(ask, whole => committees::list(ask.read, ask.form.filled("name")).await?),
+    run: listing!(cx, whole => committees::list(cx.read, cx.form.filled("name")).await?),
 };
 
-pub static COMMITTEE_PEOPLE: Listing = Listing {
+pub(crate) static COMMITTEE_PEOPLE: Listing = Listing {
     summary: "A committee's members",
     path: "/committees/{name}/people",
     columns: "username full_name role",
     filters: &[],
-    run: listing!(ask, whole => departments::people(ask.read, &ask.committee().await?).await?),
+    run: listing!(cx, whole => departments::people(cx.read, &cx.committee().await?).await?),
 };
 
-pub static POOLS: Listing = Listing {
+pub(crate) static POOLS: Listing = Listing {
     summary: "A committee's pools",
     path: "/committees/{name}/pools",
     columns: super::BUDGETS.columns,
     filters: &[],
-    run: listing!(ask, whole => budgets::budgets_table(ask.read, &ask.committee().await?).await?),
+    run: listing!(cx, whole => budgets::budgets_table(cx.read, &cx.committee().await?).await?),
 };
 
-pub static ROUNDS: Listing = Listing {
+pub(crate) static ROUNDS: Listing = Listing {
     summary: "A committee's rounds",
     path: "/committees/{name}/rounds",
     columns: "round opens deadline reviews_due pool",
     filters: &[],
-    run: listing!(ask, whole => committees::rounds_table(ask.read, &ask.committee().await?).await?),
+    run: listing!(cx, whole => committees::rounds_table(cx.read, &cx.committee().await?).await?),
 };
 
 const BY: Field = Field::new(
@@ -59,20 +59,20 @@ const BY: Field = Field::new(
     Control::OneOf(&[("round", "Round"), ("purpose", "Purpose"), ("department", "Department")]),
 );
 
-pub static REPORT: Listing = Listing {
+pub(crate) static REPORT: Listing = Listing {
     summary: "What a committee was asked for, what it awarded, and what was used",
     path: "/committees/{name}/report",
     columns: "group currency requests awards asked awarded used used_percent",
     filters: &[BY],
-    run: listing!(ask, whole => requests::report(ask.read, &ask.committee().await?, ask.form.given(&BY)?.unwrap_or_default()).await?),
+    run: listing!(cx, whole => requests::report(cx.read, &cx.committee().await?, cx.form.given(&BY)?.unwrap_or_default()).await?),
 };
 
-pub static AWARDS: Listing = Listing {
+pub(crate) static AWARDS: Listing = Listing {
     summary: "A committee's awards, and how they were used",
     path: "/committees/{name}/awards",
     columns: "request account through asked awarded used used_percent currency",
     filters: &[],
-    run: listing!(ask, whole => requests::awards(ask.read, &ask.committee().await?).await?),
+    run: listing!(cx, whole => requests::awards(cx.read, &cx.committee().await?).await?),
 };
 
 const STATES: [(&str, &str); 9] = [
@@ -89,7 +89,7 @@ const STATES: [(&str, &str); 9] = [
 const STATE: Field = Field::new("state", "State", Control::OneOf(&STATES));
 const MINE: Field = Field::new("mine", "Only mine", Control::Flag);
 
-pub static REQUESTS: Listing = Listing {
+pub(crate) static REQUESTS: Listing = Listing {
     summary: "Requests",
     path: "/requests",
     columns: "request title applicant kind to round state amount awarded reviews score recommended currency purpose project \
@@ -100,48 +100,48 @@ pub static REQUESTS: Listing = Listing {
         STATE,
         MINE,
     ],
-    run: listing!(ask, whole => {
-        let [number, to, round] = ["request", "to", "round"].map(|name| ask.form.filled(name));
-        requests::list(ask.read, &RequestQuery { number, to, round, state: ask.form.given(&STATE)?, only_own: ask.form.is_on(&MINE) }).await?
+    run: listing!(cx, whole => {
+        let [number, to, round] = ["request", "to", "round"].map(|name| cx.form.filled(name));
+        requests::list(cx.read, &RequestQuery { number, to, round, state: cx.form.given(&STATE)?, only_own: cx.form.is_on(&MINE) }).await?
     }),
 };
 
-pub static ATTACHMENTS: Listing = Listing {
+pub(crate) static ATTACHMENTS: Listing = Listing {
     summary: "A request's attachments",
     path: "/requests/{request}/attachments",
     columns: "file bytes attachment",
     filters: &[],
-    run: listing!(ask, whole => requests::attachments(ask.read, &ask.request().await?).await?),
+    run: listing!(cx, whole => requests::attachments(cx.read, &cx.request().await?).await?),
 };
 
-pub static COMMENTS: Listing = Listing {
+pub(crate) static COMMENTS: Listing = Listing {
     summary: "The comments on a request that are meant for you",
     path: "/requests/{request}/comments",
     columns: "by audience written_at text",
     filters: &[],
-    run: listing!(ask, whole => requests::comments(ask.read, &ask.request().await?).await?),
+    run: listing!(cx, whole => requests::comments(cx.read, &cx.request().await?).await?),
 };
 
-pub static REVIEWS: Listing = Listing {
+pub(crate) static REVIEWS: Listing = Listing {
     summary: "A request's reviews, for those who may read them",
     path: "/requests/{request}/reviews",
     columns: "username state score recommended scores remarks for_applicant note",
     filters: &[],
-    run: listing!(ask, whole => requests::reviews_table(ask.read, &ask.request().await?)),
+    run: listing!(cx, whole => requests::reviews_table(cx.read, &cx.request().await?)),
 };
 
-pub static PAST_USE: Listing = Listing {
+pub(crate) static PAST_USE: Listing = Listing {
     summary: "The applicant's past awards and use",
     path: "/requests/{request}/past-use",
     columns: "account what from through granted used used_percent currency",
     filters: &[],
-    run: listing!(ask, whole => requests::past_use(ask.read, &ask.request().await?).await?),
+    run: listing!(cx, whole => requests::past_use(cx.read, &cx.request().await?).await?),
 };
 
-pub static DECISION: Listing = Listing {
+pub(crate) static DECISION: Listing = Listing {
     summary: "For those who decide: the decision on a request, or with none what is asked",
     path: "/requests/{request}/decision",
     columns: "request outcome amount from through note project_name",
     filters: &[],
-    run: listing!(ask, whole => requests::decision_table(ask.read, &ask.request().await?)?),
+    run: listing!(cx, whole => requests::decision_table(cx.read, &cx.request().await?)?),
 };

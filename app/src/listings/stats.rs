@@ -5,8 +5,8 @@ use bursar_bank::stats::{self, Query, SIZES, Selection, Study};
 use bursar_bank::{Read, Result, people};
 
 use super::{ACCOUNT, CLUSTER, CURRENCY, FROM, Listing, THROUGH, USER, listing};
-use crate::form::{Control, Field, Form};
-use crate::table::PAGE_ROWS;
+use crate::ui::form::{Control, Field, Form};
+use crate::ui::table::PAGE_ROWS;
 
 pub(super) static ALL: &[&Listing] = &[&TOTALS, &SERIES, &WORKLOAD, &ADVICE, &VIEWS, &PREFERENCES];
 
@@ -20,7 +20,7 @@ const SIZE_CHOICES: [(&str, &str); SIZES.len() + 1] = {
 };
 
 /// The filters of a [`Selection`], with its days first and its costs last.
-pub const FILTERS: [Field; 13] = [
+pub(crate) const FILTERS: [Field; 13] = [
     FROM,
     THROUGH,
     Field::new("project", "Project", Control::Text),
@@ -36,8 +36,8 @@ pub const FILTERS: [Field; 13] = [
     Field::new("max_cost", "Cost up to, in SU", Control::Amount),
 ];
 
-/// The filters after some other fields. `ALL` is the number of both.
-pub const fn with_filters<const ALL: usize>(first: &[Field]) -> [Field; ALL] {
+/// Returns some other fields followed by the filters. `ALL` must be the number of both together.
+pub(crate) const fn with_filters<const ALL: usize>(first: &[Field]) -> [Field; ALL] {
     let (mut all, mut index) = ([FROM; ALL], 0);
     while index < ALL {
         all[index] = if index < first.len() { first[index] } else { FILTERS[index - first.len()] };
@@ -72,19 +72,19 @@ const INTERVALS: [(&str, &str); 5] =
     [("", "What suits"), ("day", "Day"), ("week", "Week"), ("month", "Month"), ("quarter", "Quarter")];
 const SHAPES: [(&str, &str); 3] = [("stacked", "Stacked bars"), ("lines", "Lines"), ("shares", "Shares")];
 
-pub const MEASURE: Field = Field::new("measure", "Measure", Control::OneOf(&MEASURES));
-pub const BY: Field = Field::new("by", "By", Control::OneOf(&GROUPS));
-pub const INTERVAL: Field = Field::new("interval", "Each", Control::OneOf(&INTERVALS));
-pub const SHAPE: Field = Field::new("chart", "Chart", Control::OneOf(&SHAPES));
-pub const TOP: Field = Field::new("top", "Groups drawn apart", Control::Whole(1, 10));
-pub const COMPARE: Field = Field::new("compare", "Compare with the period before", Control::Flag);
-pub const QUERY: [Field; 20] = with_filters(&[MEASURE, BY, INTERVAL, SHAPE, TOP, COMPARE, CURRENCY]);
+pub(crate) const MEASURE: Field = Field::new("measure", "Measure", Control::OneOf(&MEASURES));
+pub(crate) const BY: Field = Field::new("by", "By", Control::OneOf(&GROUPS));
+pub(crate) const INTERVAL: Field = Field::new("interval", "Each", Control::OneOf(&INTERVALS));
+pub(crate) const SHAPE: Field = Field::new("chart", "Chart", Control::OneOf(&SHAPES));
+pub(crate) const TOP: Field = Field::new("top", "Groups drawn apart", Control::Integer(1, 10));
+pub(crate) const COMPARE: Field = Field::new("compare", "Compare with the period before", Control::Flag);
+pub(crate) const QUERY: [Field; 20] = with_filters(&[MEASURE, BY, INTERVAL, SHAPE, TOP, COMPARE, CURRENCY]);
 
-pub fn selection(form: &Form) -> Selection {
+pub(crate) fn selection(form: &Form) -> Selection {
     Selection::of(|key| form.filled(key).map(str::to_owned))
 }
 
-pub fn query(form: &Form) -> Result<Query> {
+pub(crate) fn query(form: &Form) -> Result<Query> {
     Ok(Query {
         selection: selection(form),
         measure: form.given(&MEASURE)?.unwrap_or_default(),
@@ -98,27 +98,28 @@ pub fn query(form: &Form) -> Result<Query> {
     })
 }
 
-pub static TOTALS: Listing = Listing {
+pub(crate) static TOTALS: Listing = Listing {
     summary: "One measure by group, by default for twelve months",
     path: "/stats",
     columns: "group value percent runs before change_percent",
     filters: &QUERY,
-    run: listing!(ask => Ok(stats::ask(ask.read, &Query { window: ask.window.clone(), ..query(ask.form)? }).await?.totals)),
+    run: listing!(cx => Ok(stats::ask(cx.read, &Query { window: cx.window.clone(), ..query(cx.form)? }).await?.totals)),
 };
 
-pub static SERIES: Listing = Listing {
+pub(crate) static SERIES: Listing = Listing {
     summary: "The same over time. The first key is the interval, and each of the largest groups has one more",
     path: "/stats/series",
     columns: "month",
     filters: &QUERY,
-    run: listing!(ask, whole => stats::ask(ask.read, &query(ask.form)?).await?.over_time.table),
+    run: listing!(cx, whole => stats::ask(cx.read, &query(cx.form)?).await?.over_time.table),
 };
 
-pub const WASTE: Field = Field::new("waste_percent", "Lost by a time-out, in %", Control::Whole(0, 100));
+pub(crate) const WASTE: Field =
+    Field::new("waste_percent", "Lost by a time-out, in %", Control::Integer(0, 100));
 const FIGURE: Field =
     Field::new("figure", "Figure", Control::Text).hint("The id of a figure, which has keys of its own.");
 
-pub fn with_waste<'a>(mut study: Study<'a>, form: &Form) -> Result<Study<'a>> {
+pub(crate) fn with_waste<'a>(mut study: Study<'a>, form: &Form) -> Result<Study<'a>> {
     study.waste_percent = form.given(&WASTE)?.unwrap_or(study.waste_percent);
     Ok(study)
 }
@@ -127,34 +128,34 @@ async fn figure(read: &Read, form: &Form) -> Result<bursar_bank::table::Table> {
     with_waste(Study::of(read, &selection(form)).await?, form)?.figure(form.filled(FIGURE.name)).await
 }
 
-pub static WORKLOAD: Listing = Listing {
+pub(crate) static WORKLOAD: Listing = Listing {
     summary: "The headline figures of the workload, or the table of one of its figures",
     path: "/workload",
     columns: "figure value",
     filters: &with_filters::<15>(&[FIGURE, WASTE]),
-    run: listing!(ask, whole => figure(ask.read, ask.form).await?),
+    run: listing!(cx, whole => figure(cx.read, cx.form).await?),
 };
 
-pub static ADVICE: Listing = Listing {
+pub(crate) static ADVICE: Listing = Listing {
     summary: "The time limits that would have suited your jobs",
     path: "/me/advice",
     columns: "queue runs usual_limit_seconds fitting_limit_seconds less_held_percent reached_limit_percent",
     filters: &[],
-    run: listing!(ask, whole => stats::advice(ask.read).await?.table),
+    run: listing!(cx, whole => stats::advice(cx.read).await?.table),
 };
 
-pub static VIEWS: Listing = Listing {
+pub(crate) static VIEWS: Listing = Listing {
     summary: "Your saved views",
     path: "/me/views",
     columns: "view query mailed",
     filters: &[],
-    run: listing!(ask, whole => stats::saved_views(ask.read).await?),
+    run: listing!(cx, whole => stats::saved_views(cx.read).await?),
 };
 
-pub static PREFERENCES: Listing = Listing {
+pub(crate) static PREFERENCES: Listing = Listing {
     summary: "Your choices",
     path: "/me/preferences",
     columns: "alerts monthly_summary quarterly_summary named",
     filters: &[],
-    run: listing!(ask, whole => people::preferences_table(ask.read).await?),
+    run: listing!(cx, whole => people::preferences_table(cx.read).await?),
 };

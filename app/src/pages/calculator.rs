@@ -4,22 +4,22 @@ use bursar_bank::{Read, Result, clusters, rates};
 use bursar_domain::Run;
 use bursar_islands::Prices;
 
-use crate::form::{Control, Field};
+use crate::ui::form::{Control, Field};
 
-const COUNT: Control = Control::Whole(0, Run::MOST_PROCESSORS);
-pub const CLUSTER: Field = Field::new("cluster", "Cluster", Control::Text);
-pub const CORES: Field =
-    Field::new("cores", "Cores", Control::Whole(1, Run::MOST_PROCESSORS)).hint("In all.").required();
-pub const TIME_LIMIT: Field =
+const COUNT: Control = Control::Integer(0, Run::MOST_PROCESSORS);
+pub(crate) const CLUSTER: Field = Field::new("cluster", "Cluster", Control::Text);
+pub(crate) const CORES: Field =
+    Field::new("cores", "Cores", Control::Integer(1, Run::MOST_PROCESSORS)).hint("In all.").required();
+pub(crate) const TIME_LIMIT: Field =
     Field::new("time_limit", "Time limit", Control::TimeLimit).hint("Like 12h or 1-00:00:00.");
-pub const GPUS: Field = Field::new("gpus", "GPUs", COUNT).hint("Optional.");
-pub const NODES: Field = Field::new("nodes", "Nodes", COUNT).hint("Optional.");
-pub const MEMORY: Field = Field::new("memory_gib", "Memory in GiB", COUNT).hint("Optional.");
-pub const QUEUE: Field = Field::new("queue", "Queue", Control::Name).hint("Optional.");
-pub const QOS: Field = Field::new("qos", "QOS", Control::Name).hint("Optional.");
-pub const JOBS: Field = Field::new("jobs", "Number of jobs", COUNT);
+pub(crate) const GPUS: Field = Field::new("gpus", "GPUs", COUNT).hint("Optional.");
+pub(crate) const NODES: Field = Field::new("nodes", "Nodes", COUNT).hint("Optional.");
+pub(crate) const MEMORY: Field = Field::new("memory_gib", "Memory in GiB", COUNT).hint("Optional.");
+pub(crate) const QUEUE: Field = Field::new("queue", "Queue", Control::Name).hint("Optional.");
+pub(crate) const QOS: Field = Field::new("qos", "QOS", Control::Name).hint("Optional.");
+pub(crate) const JOBS: Field = Field::new("jobs", "Number of jobs", COUNT);
 
-pub async fn prices(read: &Read) -> Result<Prices> {
+pub(crate) async fn prices(read: &Read) -> Result<Prices> {
     let mut clusters = Vec::new();
     for cluster in clusters::all(read).await? {
         clusters.push((cluster.name.clone(), rates::cards_in_force(read, &cluster).await?));
@@ -28,6 +28,6 @@ pub async fn prices(read: &Read) -> Result<Prices> {
     Ok(Prices { clusters, now: read.now(), offset_seconds })
 }
 
-pub fn cluster_choices(prices: &Prices) -> Vec<(String, String)> {
+pub(crate) fn cluster_choices(prices: &Prices) -> Vec<(String, String)> {
     prices.clusters.iter().map(|(name, _)| (name.clone(), name.clone())).collect()
 }

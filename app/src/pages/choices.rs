@@ -8,12 +8,12 @@ use bursar_bank::{
 use bursar_domain::access::Role;
 use bursar_domain::long_day;
 
-use crate::form::{Control, Field, Form, Options};
-use crate::html::Html;
-use crate::table::Row;
+use crate::ui::form::{Control, Field, Form, Options};
+use crate::ui::html::Html;
+use crate::ui::table::Row;
 
-pub async fn control(read: &Read, form: &Form, field: &Field) -> Result<Html> {
-    let Control::Among(options) = field.control else {
+pub(crate) async fn control(read: &Read, form: &Form, field: &Field) -> Result<Html> {
+    let Control::Lookup(options) = field.control else {
         return Ok(form.input(field));
     };
     let plain =

@@ -1,7 +1,7 @@
 //! The clusters: each one's queue and calendar, beside its workload.
 
 use axum::Router;
-use axum::extract::Path;
+
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
@@ -10,19 +10,18 @@ use bursar_domain::Instant;
 use bursar_domain::admission::Mode;
 use icalendar::Component;
 
-use super::panel::{Layout, Panel, Panels, offer};
-use crate::address::fill;
-use crate::components::{Notice, secret_box, tabs};
-use crate::deeds::scheduling::{ADD_MAINTENANCE, REMOVE_MAINTENANCE, RENEW_FEED, SET_POLICY};
-use crate::form::Form;
-use crate::frame::Page;
-use crate::html::{Html, html};
+use super::panel::{Layout, Panel, Panels, action_link};
+use crate::actions::scheduling::{ADD_MAINTENANCE, REMOVE_MAINTENANCE, RENEW_FEED, SET_POLICY};
+use crate::listings;
 use crate::listings::scheduling::{CALENDAR, POLICY, PRIORITY, QUEUE};
-use crate::problem::Answer;
-use crate::visit::Visit;
-use crate::{Portal, listings};
-
-pub const FEED: &str = "/{centre}/clusters/{cluster}/calendar/{secret}";
+use crate::portal::Portal;
+use crate::portal::visit::Visit;
+use crate::routes::{CalendarFeedPath, CalendarPath, ClusterPath, ClustersPath, QueuePath};
+use crate::ui::components::{Notice, secret_box, tabs};
+use crate::ui::error_page::PageResult;
+use crate::ui::form::Form;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
 
 static ALL: [Panel; 1] = [Panel {
     empty: "The centre has none yet.",
@@ -36,7 +35,7 @@ static OF_QUEUE: [Panel; 3] = [
     Panel {
         layout: Layout::Facts,
         hidden: &["cluster"],
-        buttons: &[offer("Change the policy", &SET_POLICY)],
+        buttons: &[action_link("Change the policy", &SET_POLICY)],
         ..Panel::of("policy", &POLICY)
     },
 ];
@@ -44,48 +43,54 @@ static OF_QUEUE: [Panel; 3] = [
 static OF_CALENDAR: [Panel; 1] = [Panel {
     empty: "No maintenance, rundown or reservation is planned.",
     hidden: &["number"],
-    buttons: &[offer("Plan maintenance", &ADD_MAINTENANCE), offer("Change its address", &RENEW_FEED)],
-    actions: &[offer("Remove", &REMOVE_MAINTENANCE).when(|row| row.is("kind", "maintenance"))],
+    buttons: &[
+        action_link("Plan maintenance", &ADD_MAINTENANCE),
+        action_link("Change its address", &RENEW_FEED),
+    ],
+    row_actions: &[action_link("Remove", &REMOVE_MAINTENANCE).when(|row| row.is("kind", "maintenance"))],
     ..Panel::of("calendar", &CALENDAR)
 }];
 
-pub fn router() -> Router<Portal> {
+pub(crate) fn router() -> Router<Portal> {
     Router::new()
-        .route("/{centre}/clusters", get(list))
-        .route("/{centre}/clusters/{cluster}/queue", get(queue))
-        .route("/{centre}/clusters/{cluster}/calendar", get(calendar))
+        .route(ClustersPath::PATH, get(list))
+        .route(QueuePath::PATH, get(queue))
+        .route(CalendarPath::PATH, get(calendar))
 }
 
 pub(super) fn frame(visit: &Visit, cluster: &str, current: &'static str, body: Html) -> Response {
-    let link = |(label, page): (&'static str, &str)| {
-        (label, visit.path_to(&fill(page, |_| Some(cluster.to_owned()))))
-    };
     let links = [
-        ("Queue", "/clusters/{cluster}/queue"),
-        ("Calendar", "/clusters/{cluster}/calendar"),
-        ("Workload", "/clusters/{cluster}"),
-    ]
-    .map(link);
+        ("Queue", QueuePath::new(visit.slug(), cluster).to_string()),
+        ("Calendar", CalendarPath::new(visit.slug(), cluster).to_string()),
+        ("Workload", ClusterPath::new(visit.slug(), cluster).to_string()),
+    ];
     let content = html! {
-        <div class="page-heading"><h1>{cluster.to_owned()}</h1></div>
+        <div class="page-heading">
+            <h1>{cluster.to_owned()}</h1>
+        </div>
         <div class="tab-row">{tabs("Cluster", links.into(), current)}</div>
         {body}
     };
     let page = Page::new(format!("{current} of {cluster}"))
-        .below([("Clusters".to_owned(), visit.path_to("/clusters"))]);
+        .below([("Clusters".to_owned(), ClustersPath::new(visit.slug()).to_string())]);
     if current == "Workload" { page.with_charts() } else { page }.render(Some(visit), content)
 }
 
-async fn list(visit: Visit) -> Answer {
+async fn list(visit: Visit) -> PageResult {
     let (read, path) = (visit.read().await?, Form::default());
     let panels = Panels::load(&visit, &read, &path, &ALL).await?;
     Ok(panels.download(&visit.centre.slug)?.unwrap_or_else(|| {
-        let body = html! { <div class="page-heading"><h1>"Clusters"</h1></div> {panels.view()} };
+        let body = html! {
+            <div class="page-heading">
+                <h1>"Clusters"</h1>
+            </div>
+            {panels.view()}
+        };
         Page::new("Clusters").below([]).render(Some(&visit), body)
     }))
 }
 
-async fn queue(Path((_, name)): Path<(String, String)>, visit: Visit) -> Answer {
+async fn queue(QueuePath { cluster: name, .. }: QueuePath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let cluster = clusters::find(&read, &name).await?;
     let path = Form::of([("cluster".to_owned(), cluster.name.clone())]);
@@ -94,18 +99,29 @@ async fn queue(Path((_, name)): Path<(String, String)>, visit: Visit) -> Answer 
         return Ok(file);
     }
     let as_of = cluster.synced_at.map_or("The scheduler has never reported its queue.".into(), |at| {
-        format!("As of {}.", crate::phrases::moment(at, read.calendar()))
+        format!("As of {}.", crate::ui::phrases::moment(at, read.calendar()))
     });
     let body = html! {
-        {(cluster.rules.mode == Mode::Observe).then(|| html! { <Notice>"This cluster only observes, so its scheduler does not follow these scores yet."</Notice> })}
-        <p class="hint">{as_of} " High-priority accounts go first, and then the highest score. A short job may still start in a gap. To reorder your \
-            own project's jobs, submit with " <code>"--comment=high"</code> " or " <code>"low"</code> ". The usual wait is the median of similar jobs in two weeks."</p>
+        {(cluster.rules.mode == Mode::Observe)
+            .then(|| {
+                html! {
+                    <Notice>
+                        "This cluster only observes, so its scheduler does not follow these scores yet."
+                    </Notice>
+                }
+            })}
+        <p class="hint">
+            {as_of}
+            " High-priority accounts go first, and then the highest score. A short job may still start in a gap. To reorder your \
+            own project's jobs, submit with " <code>"--comment=high"</code> " or " <code>"low"</code>
+            ". The usual wait is the median of similar jobs in two weeks."
+        </p>
         {panels.view()}
     };
     Ok(frame(&visit, &cluster.name, "Queue", body))
 }
 
-async fn calendar(Path((_, name)): Path<(String, String)>, visit: Visit) -> Answer {
+async fn calendar(CalendarPath { cluster: name, .. }: CalendarPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let cluster = clusters::find(&read, &name).await?;
     let path = Form::of([("cluster".to_owned(), cluster.name.clone())]);
@@ -113,15 +129,11 @@ async fn calendar(Path((_, name)): Path<(String, String)>, visit: Visit) -> Answ
     if let Some(file) = panels.download(&cluster.name)? {
         return Ok(file);
     }
-    let values = [
-        ("centre", visit.slug()),
-        ("cluster", cluster.name.clone()),
-        ("secret", format!("{}.ics", cluster.feed_key)),
-    ];
-    let feed = visit
-        .portal
-        .public_url
-        .to(fill(FEED, |name| Some(values.iter().find(|(own, _)| *own == name)?.1.clone())));
+    let feed = visit.portal.public_url.to(CalendarFeedPath::new(
+        visit.slug(),
+        &cluster.name,
+        format!("{}.ics", cluster.feed_key),
+    ));
     let body = html! {
         {panels.view()}
         <section class="card">
@@ -133,7 +145,10 @@ async fn calendar(Path((_, name)): Path<(String, String)>, visit: Visit) -> Answ
     Ok(frame(&visit, &cluster.name, "Calendar", body))
 }
 
-pub async fn feed(Path((_, name, file)): Path<(String, String, String)>, visit: Visit) -> Answer {
+pub(crate) async fn feed(
+    CalendarFeedPath { cluster: name, secret: file, .. }: CalendarFeedPath,
+    visit: Visit,
+) -> PageResult {
     let read = visit.read().await?;
     let (cluster, events) = scheduling::feed(&read, &name, file.trim_end_matches(".ics")).await?;
     let (mut calendar, stamp) =

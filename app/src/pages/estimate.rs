@@ -1,41 +1,34 @@
 //! What a job would cost, and whether it could start now.
 
 use axum::response::IntoResponse;
-use axum_extra::routing::TypedPath;
 use bursar_bank::admission::{self, Estimate, Resources};
 use bursar_bank::{Read, Result, clusters};
 use bursar_domain::admission::Decision;
 use bursar_domain::{clock_time, parse_clock_time};
 use bursar_islands::Calculator;
-use serde::Deserialize;
 
 use super::calculator::{self, CLUSTER, CORES, GPUS, MEMORY, NODES, QOS, QUEUE, TIME_LIMIT};
-use crate::components::Badge;
-use crate::form::{Control, Field, Form};
-use crate::frame::Page;
-use crate::html::{Html, html};
-use crate::phrases::amounts;
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/estimate")]
-pub struct EstimatePath {
-    pub centre: String,
-}
+use crate::portal::visit::Visit;
+use crate::routes::EstimatePath;
+use crate::ui::components::Badge;
+use crate::ui::error_page::PageResult;
+use crate::ui::form::{Control, Field, Form};
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::amounts;
+use crate::ui::table;
 
 const ACCOUNT: Field = Field::new("account", "Account", Control::Name).hint("Your default, if empty.");
 const TYPED: [Field; 8] = [CORES, TIME_LIMIT, GPUS, NODES, MEMORY, QUEUE, QOS, ACCOUNT];
 
-pub async fn show(path: EstimatePath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: EstimatePath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let mut form =
         Form::from_address(&visit.address, &TYPED.into_iter().chain([CLUSTER]).collect::<Vec<_>>())?;
     let mut estimate = None;
     if form.filled(CLUSTER.name).is_some() {
         form.check(&TYPED, false);
-        if form.is_sound() {
+        if form.is_valid() {
             let outcome = work_out(&read, visit.is_admin, &form).await;
             estimate = form.accept(outcome)?;
         }
@@ -49,12 +42,16 @@ pub async fn show(path: EstimatePath, visit: Visit) -> Answer {
     let (clusters, fields) =
         (calculator::cluster_choices(&prices), form.for_island(&[&TYPED[..], &[CLUSTER]].concat()));
     let body = html! {
-        <div class="page-heading"><h1>"What would a job cost?"</h1></div>
+        <div class="page-heading">
+            <h1>"What would a job cost?"</h1>
+        </div>
         {form.error_summary()}
         {estimate.map(|estimate| result(&visit, &estimate))}
         <form class="card" action=path.to_string()>
             <div class="fields">{form.select(&CLUSTER, clusters)}{TYPED.map(|field| form.input(&field))}</div>
-            <div class="when-live"><Calculator prices fields fills=None/></div>
+            <div class="when-live">
+                <Calculator prices fields fills=None />
+            </div>
             <button class="button">"Work out the cost"</button>
         </form>
     };
@@ -88,9 +85,16 @@ fn result(visit: &Visit, Estimate { time_limit_seconds, cost, price, answer, cav
     };
     html! {
         <section class=format!("card verdict {tone}")>
-            <div class="card-top"><Badge tone label/></div>
+            <div class="card-top">
+                <Badge tone label />
+            </div>
             <h2>{format!("At most {}.", amounts(cost))}</h2>
-            <p class="hint">{format!("That is if it starts now and runs for its whole limit of {}. You pay for the time that it runs.", clock_time(*time_limit_seconds))}</p>
+            <p class="hint">
+                {format!(
+                    "That is if it starts now and runs for its whole limit of {}. You pay for the time that it runs.",
+                    clock_time(*time_limit_seconds),
+                )}
+            </p>
             <p>{answer.as_ref().map(|answer| answer.reason.clone())}</p>
             {caveat.clone().map(|caveat| html! { <p>{caveat}</p> })}
             {table::html(visit, "price", price)}

@@ -2,21 +2,16 @@
 
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect};
-use axum_extra::routing::TypedPath;
 use tower_sessions::Session;
 
-use super::HomePath;
-use crate::Portal;
-use crate::frame::Page;
-use crate::html::{Html, html};
-use crate::problem::Answer;
-use crate::visit::read_as_signed_in;
+use crate::portal::Portal;
+use crate::portal::visit::read_as_signed_in;
+use crate::routes::{FrontPath, HomePath};
+use crate::ui::error_page::PageResult;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
 
-#[derive(TypedPath)]
-#[typed_path("/")]
-pub struct FrontPath;
-
-pub async fn show(_: FrontPath, State(portal): State<Portal>, session: Session) -> Answer {
+pub(crate) async fn show(_: FrontPath, State(portal): State<Portal>, session: Session) -> PageResult {
     let centres = portal.bank.centres().await?;
     let only = centres.first().filter(|_| centres.len() == 1).map(|only| &only.slug);
     if let Some(slug) = portal.demo.as_ref().map(|(slug, _)| slug).or(only) {
@@ -35,13 +30,32 @@ pub async fn show(_: FrontPath, State(portal): State<Portal>, session: Session) 
         }
     }
     let advice = if centres.is_empty() {
-        html! { "No centre has been set up yet. Open the link that " <code>"bursar serve"</code> " printed, or get another with " <code>"bursar operator-link"</code> "." }
+        html! {
+            "No centre has been set up yet. Open the link that "
+            <code>"bursar serve"</code>
+            " printed, or get another with "
+            <code>"bursar operator-link"</code>
+            "."
+        }
     } else {
         Html::of("Each centre has its own address here. Follow the link that yours gave you.")
     };
-    let links =
-        mine.into_iter().map(|(path, name)| html! { <p><a href=path>{name}</a></p> }).collect::<Html>();
-    let body =
-        html! { <section class="card narrow"><h1>"Welcome to Bursar"</h1><p>{advice}</p>{links}</section> };
+    let links = mine
+        .into_iter()
+        .map(|(path, name)| {
+            html! {
+                <p>
+                    <a href=path>{name}</a>
+                </p>
+            }
+        })
+        .collect::<Html>();
+    let body = html! {
+        <section class="card narrow">
+            <h1>"Welcome to Bursar"</h1>
+            <p>{advice}</p>
+            {links}
+        </section>
+    };
     Ok(Page::new("Welcome").render(None, body))
 }

@@ -1,7 +1,6 @@
 //! What needs attention, then my projects.
 
 use axum::response::Redirect;
-use axum_extra::routing::TypedPath;
 use bursar_bank::accounts::Holder;
 use bursar_bank::alerts::{Status, Verdict};
 use bursar_bank::people::{self, Person};
@@ -9,25 +8,24 @@ use bursar_bank::projects::{self, Portfolio, Summary};
 use bursar_bank::{admission, committees, requests, set_up};
 use bursar_domain::admission::caps::Allowance;
 use bursar_domain::{Currency, Instant, counted, long_day};
-use serde::Deserialize;
 
-use super::ProjectPath;
-use super::admin::overview::{checklist, chores};
+use super::admin::overview::{admin_tasks, checklist};
 use super::panel::{Panel, Panels};
-use super::request::{duties, reviews_left};
-use crate::components::{Badge, Empty, attention, left_bar, pace_bars, tone};
-use crate::deeds::requests::BEGIN;
-use crate::form::Form;
-use crate::frame::Page;
-use crate::html::{Html, html};
-use crate::phrases::{answer, pace};
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
+use super::request::{pending_tasks, reviews_left};
+use crate::actions::requests::BEGIN;
+use crate::portal::visit::Visit;
+use crate::routes::{AlertsPath, HomePath, ProjectPath};
+use crate::ui::components::{Badge, Empty, attention, left_bar, pace_bars, tone};
+use crate::ui::error_page::PageResult;
+use crate::ui::form::Form;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::{answer, pace};
+use crate::ui::table;
 
-const MOST_CONCERNS: usize = 6;
+const MAX_CONCERNS: usize = 6;
 
-/// The sentence says all that the hidden columns do.
+/// The panel hides most columns, because the sentence in each row says the same.
 pub(super) static WAITING: [Panel; 1] = [Panel {
     hidden: &[
         "cluster",
@@ -41,19 +39,13 @@ pub(super) static WAITING: [Panel; 1] = [Panel {
     ..Panel::of("waiting", &crate::listings::WAITING)
 }];
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}")]
-pub struct HomePath {
-    pub centre: String,
-}
-
-pub async fn without_slash(visit: Visit) -> Redirect {
+pub(crate) async fn without_slash(visit: Visit) -> Redirect {
     Redirect::to(&HomePath { centre: visit.slug() }.to_string())
 }
 
-pub async fn show(_: HomePath, visit: Visit) -> Answer {
+pub(crate) async fn show(_: HomePath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
-    let window = table::Browsing::of(&visit, "projects").window();
+    let window = table::TableState::of(&visit, "projects").window();
     let Portfolio { summaries, paged, alerted } = projects::portfolio(&read, &window).await?;
     let own = Form::of(read.person().map(|person| ("user".to_owned(), person.username.clone())));
     let waiting = Panels::load(&visit, &read, &own, &WAITING).await?;
@@ -75,12 +67,12 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
     });
     let mut items: Vec<Html> = concerns
         .iter()
-        .take(MOST_CONCERNS)
+        .take(MAX_CONCERNS)
         .map(|(summary, verdict)| concern(&visit, &summary.account.name, verdict, now))
         .collect();
     let all_concerns = concerns.len().max(alerted.unwrap_or(0));
     if let more @ 1.. = all_concerns - items.len() {
-        let list = visit.path_to("/alerts");
+        let list = AlertsPath::new(visit.slug()).to_string();
         items.push(attention(
             ("bad", "More"),
             format!("Also short of funds or spending too fast: {more} more."),
@@ -100,8 +92,8 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
         .collect();
     items.splice(..0, reached.iter().map(|(name, cap)| reached_cap(&visit, name, cap)));
     let open = requests::open(&read).await?;
-    items.extend(duties(&visit, &open));
-    items.extend(progress.iter().flat_map(|progress| chores(&visit, progress)));
+    items.extend(pending_tasks(&visit, &open));
+    items.extend(progress.iter().flat_map(|progress| admin_tasks(&visit, progress)));
     // An officer's projects are many, and go in the table.
     let is_mine = |summary: &&Summary| {
         summary.role.is_some_and(|role| role.is_on_project() || summary.account.holder == Holder::Department)
@@ -125,20 +117,47 @@ pub async fn show(_: HomePath, visit: Visit) -> Answer {
             <h1>{heading}</h1>
         </div>
         {progress.and_then(|progress| checklist(&visit, &progress, false))}
-        {(!items.is_empty()).then(|| html! {
-            <section><h2>"Needs attention"</h2><ul class="card attention">{items}</ul></section>
-        })}
+        {(!items.is_empty())
+            .then(|| {
+                html! {
+                    <section>
+                        <h2>"Needs attention"</h2>
+                        <ul class="card attention">{items}</ul>
+                    </section>
+                }
+            })}
         {waiting.view()}
         {(summaries.is_empty() && !visit.is_admin).then(|| nothing_yet(&visit, &admins, can_ask))}
-        {(!cards.is_empty()).then(|| html! { <section><h2>"My accounts"</h2><div class="grid">{cards}</div></section> })}
-        {oversees_more.then(|| html! {
-            <section><h2>{if visit.is_admin { "The centre" } else { "In my departments" }}</h2><div class="card"><p><a href=visit.path_to("/alerts")>"See all alerts that stand"</a></p>{table::html_of_window(&visit, "projects", &paged, &[], None)}</div></section>
-        })}
+        {(!cards.is_empty())
+            .then(|| {
+                html! {
+                    <section>
+                        <h2>"My accounts"</h2>
+                        <div class="grid">{cards}</div>
+                    </section>
+                }
+            })}
+        {oversees_more
+            .then(|| {
+                html! {
+                    <section>
+                        <h2>{if visit.is_admin { "The centre" } else { "In my departments" }}</h2>
+                        <div class="card">
+                            <p>
+                                <a href=AlertsPath::new(visit.slug())
+                                    .to_string()>"See all alerts that stand"</a>
+                            </p>
+                            {table::html_of_window(&visit, "projects", &paged, &[], None)}
+                        </div>
+                    </section>
+                }
+            })}
     };
     Ok(Page::new("Home").render(Some(&visit), body))
 }
 
-/// It follows from the verdicts below it. With `is_partial`, only some projects have been judged.
+/// Returns the page's heading, which sums up the verdicts below it. `is_partial` says that only some projects
+/// have been judged.
 fn headline(summaries: &[Summary], concerns: usize, is_partial: bool) -> String {
     let statuses = || summaries.iter().filter_map(|summary| Some(summary.verdict.as_ref()?.status));
     let any = |wanted: Status| statuses().any(|status| status == wanted);
@@ -198,11 +217,22 @@ fn card(visit: &Visit, summary: &Summary, caps: &[&Allowance], now: Instant) -> 
     let funds = verdict.as_ref().map(|verdict| {
         let bars =
             verdict.health.first().map(pace_bars).or_else(|| Some(left_bar(&verdict.shares.first()?.pot)));
-        html! { <p class="card-verdict">{answer(verdict, calendar, now)}</p>{bars} }
+        html! {
+            <p class="card-verdict">{answer(verdict, calendar, now)}</p>
+            {bars}
+        }
     });
     let budget = summary.budgets.first().map(|pot| {
         let amount = |amount: bursar_domain::Amount| amount.readable(&pot.allocation.currency);
-        html! { <p class="card-verdict">{format!("{} of {} has not been passed on.", amount(pot.remaining), amount(pot.allocation.amount))}</p> }
+        html! {
+            <p class="card-verdict">
+                {format!(
+                    "{} of {} has not been passed on.",
+                    amount(pot.remaining),
+                    amount(pot.allocation.amount),
+                )}
+            </p>
+        }
     });
     let unfunded = match &summary.nearest_allocation {
         Some(next) if next.period.start > now => {
@@ -232,10 +262,18 @@ fn card(visit: &Visit, summary: &Summary, caps: &[&Allowance], now: Instant) -> 
     html! {
         <article class="card project-card">
             <div class="card-top">
-                <span class="meta"><code>{account.name.clone()}</code>{role.map(|role| role.label())}</span>
-                <Badge tone label/>
+                <span class="meta">
+                    <code>{account.name.clone()}</code>
+                    {role.map(|role| role.label())}
+                </span>
+                <Badge tone label />
             </div>
-            <h3><a href=project_path(visit, &account.name)>{account.title.clone().unwrap_or(account.name.clone())}</a></h3>
+            <h3>
+                <a href=project_path(
+                    visit,
+                    &account.name,
+                )>{account.title.clone().unwrap_or(account.name.clone())}</a>
+            </h3>
             {verdict.is_none().then(|| html! { <p class="card-verdict">{unfunded}</p> })}
             {funds}
             {budget}
@@ -246,13 +284,24 @@ fn card(visit: &Visit, summary: &Summary, caps: &[&Allowance], now: Instant) -> 
 }
 
 fn nothing_yet(visit: &Visit, admins: &[Person], can_ask: bool) -> Html {
-    let ask =
-        can_ask.then(|| html! { <p><a class="button" href=visit.path_to(BEGIN.page)>"Ask for time"</a></p> });
+    let ask = can_ask.then(|| {
+        html! {
+            <p>
+                <a class="button" href=visit.path_to(BEGIN.page)>
+                    "Ask for time"
+                </a>
+            </p>
+        }
+    });
     let contacts: Vec<&str> = admins.iter().filter_map(|admin| admin.email.as_deref()).take(3).collect();
     let contacts = if contacts.is_empty() { String::new() } else { format!(" ({})", contacts.join(", ")) };
     html! {
         <Empty heading="You are not on a project">
-            <p>{format!("Your projects will appear here once a PI or the centre's admins{contacts} have added you to one.")}</p>
+            <p>
+                {format!(
+                    "Your projects will appear here once a PI or the centre's admins{contacts} have added you to one.",
+                )}
+            </p>
             {ask}
         </Empty>
     }

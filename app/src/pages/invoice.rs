@@ -1,26 +1,18 @@
 //! An invoice, to print or download.
 
-use axum_extra::routing::TypedPath;
 use bursar_bank::billing;
 use bursar_domain::long_day;
-use serde::Deserialize;
 
-use crate::components::facts;
-use crate::frame::Page;
-use crate::html::html;
-use crate::phrases::{amounts, days};
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
+use crate::portal::visit::Visit;
+use crate::routes::{DepartmentPath, InvoicePath, OfficePage};
+use crate::ui::components::facts;
+use crate::ui::error_page::PageResult;
+use crate::ui::frame::Page;
+use crate::ui::html::html;
+use crate::ui::phrases::{amounts, days};
+use crate::ui::table;
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/invoices/{invoice}")]
-pub struct InvoicePath {
-    centre: String,
-    invoice: String,
-}
-
-pub async fn show(path: InvoicePath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: InvoicePath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let invoice = billing::invoice(&read, &path.invoice).await?;
     let (lines, content) = (invoice.table(&read)?, &invoice.content);
@@ -39,15 +31,22 @@ pub async fn show(path: InvoicePath, visit: Visit) -> Answer {
         ("Total", amounts(&[(invoice.currency.clone(), invoice.total()?)])),
     ]);
     let body = html! {
-        <div class="page-heading"><h1>{title.clone()}</h1></div>
+        <div class="page-heading">
+            <h1>{title.clone()}</h1>
+        </div>
         <section class="card">
             {heading}
-            {table::html_unpaged(&visit, "charges", &lines, &["invoice", "department", "cost_centre", "from", "through", "currency"])}
+            {table::html_unpaged(
+                &visit,
+                "charges",
+                &lines,
+                &["invoice", "department", "cost_centre", "from", "through", "currency"],
+            )}
         </section>
     };
     let above = (
         content.department.clone(),
-        super::office::address(&visit, "/departments/{name}/statement", &content.department),
+        OfficePage::Statement.below(DepartmentPath::new(visit.slug(), &content.department)),
     );
     Ok(Page::new(title).below([above]).render(Some(&visit), body))
 }

@@ -1,30 +1,19 @@
 //! One run: how its price came about, and which allocation paid.
 
-use axum_extra::routing::TypedPath;
 use bursar_bank::runs::{self, JobDetail, Refund};
-use bursar_domain::access::{Action, Target};
+use bursar_domain::access::{Action as Permission, Target};
 use bursar_domain::{Amount, RunId, clock_time, grouped};
-use serde::Deserialize;
 
-use super::{JobsPath, ProjectPath};
-use crate::address::fill;
-use crate::components::Notice;
-use crate::deeds::movements::REFUND;
-use crate::frame::Page;
-use crate::html::{Html, html};
-use crate::phrases::{amounts, moment};
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
+use crate::portal::visit::Visit;
+use crate::routes::{JobPath, ProjectJobsPath, ProjectPath, RefundPath};
+use crate::ui::components::Notice;
+use crate::ui::error_page::PageResult;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::{amounts, moment};
+use crate::ui::table;
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/jobs/{id}")]
-pub struct JobPath {
-    pub centre: String,
-    pub id: i64,
-}
-
-pub async fn show(path: JobPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: JobPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let job = runs::detail(&read, RunId(path.id)).await?;
     if let Some(file) =
@@ -33,26 +22,56 @@ pub async fn show(path: JobPath, visit: Visit) -> Answer {
         return Ok(file);
     }
     let is_charged = job.charged.iter().any(|(_, amount)| *amount > Amount::ZERO);
-    let may_refund = is_charged && read.actor().may(Action::Fund, Target::Account(job.account.id));
-    let refund = visit.path_to(&fill(REFUND.page, |_| Some(path.id.to_string())));
+    let may_refund = is_charged && read.actor().may(Permission::Fund, Target::Account(job.account.id));
+    let refund = RefundPath::new(visit.slug(), path.id.to_string()).to_string();
     let refunded = |refund: &Refund| {
         let when = moment(refund.written_at, read.calendar());
-        html! { <Notice>{format!("{} {} was refunded on {when}: {}", refund.amount.in_units(), refund.currency, refund.reason)}</Notice> }
+        html! {
+            <Notice>
+                {format!(
+                    "{} {} was refunded on {when}: {}",
+                    refund.amount.in_units(),
+                    refund.currency,
+                    refund.reason,
+                )}
+            </Notice>
+        }
     };
     let body = html! {
-        <div class="page-heading"><h1>{format!("Job {} cost {}.", job.run.job_id, amounts(&job.charged))}</h1></div>
+        <div class="page-heading">
+            <h1>{format!("Job {} cost {}.", job.run.job_id, amounts(&job.charged))}</h1>
+        </div>
         {job.refunds.iter().map(refunded).collect::<Html>()}
         <section class="card">{facts(&visit, &job)}</section>
         {match job.run.reservation.filter(|_| job.is_prepaid) {
-            Some(id) => html! { <Notice>{format!("It ran inside reservation {}, which has paid for its cores until its end. It pays for any GPUs, memory, further cores or further time.", id.0)}</Notice> },
+            Some(id) => {
+                html! {
+                    <Notice>
+                        {format!(
+                            "It ran inside reservation {}, which has paid for its cores until its end. It pays for any GPUs, memory, further cores or further time.",
+                            id.0,
+                        )}
+                    </Notice>
+                }
+            }
             None => html! { <section class="card">{table::html(&visit, "price", &job.price)}</section> },
         }}
-        {is_charged.then(|| html! {
-            <section class="card">
-                {table::html(&visit, "payers", &job.payers)}
-                {may_refund.then(|| html! { <a class="button quiet" href=refund>"Refund this job"</a> })}
-            </section>
-        })}
+        {is_charged
+            .then(|| {
+                html! {
+                    <section class="card">
+                        {table::html(&visit, "payers", &job.payers)}
+                        {may_refund
+                            .then(|| {
+                                html! {
+                                    <a class="button quiet" href=refund>
+                                        "Refund this job"
+                                    </a>
+                                }
+                            })}
+                    </section>
+                }
+            })}
     };
     Ok(Page::new(format!("Job {}", job.run.job_id)).below(ancestors(&visit, &job)).render(Some(&visit), body))
 }
@@ -60,7 +79,7 @@ pub async fn show(path: JobPath, visit: Visit) -> Answer {
 fn ancestors(visit: &Visit, job: &JobDetail) -> Vec<(String, String)> {
     let (centre, name) = (visit.slug(), job.account.name.clone());
     let project = ProjectPath { centre: centre.clone(), name: name.clone() }.to_string();
-    vec![(name.clone(), project), ("Jobs".into(), JobsPath { centre, name }.to_string())]
+    vec![(name.clone(), project), ("Jobs".into(), ProjectJobsPath { centre, name }.to_string())]
 }
 
 fn facts(visit: &Visit, JobDetail { run, account, username, cluster, .. }: &JobDetail) -> Html {
@@ -85,7 +104,12 @@ fn facts(visit: &Visit, JobDetail { run, account, username, cluster, .. }: &JobD
         ("Memory", run.memory_mib.map(|mib| format!("{} MiB", grouped(mib)))),
     ];
     let fact = |(label, value): (&'static str, Option<String>)| {
-        Some(html! { <div><dt class="hint">{label}</dt><dd>{value?}</dd></div> })
+        Some(html! {
+            <div>
+                <dt class="hint">{label}</dt>
+                <dd>{value?}</dd>
+            </div>
+        })
     };
     html! { <dl class="facts">{facts.into_iter().filter_map(fact).collect::<Html>()}</dl> }
 }

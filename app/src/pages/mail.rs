@@ -1,35 +1,23 @@
 //! Mail that Bursar has written, whether or not it could be sent.
 
-use axum_extra::routing::TypedPath;
 use bursar_bank::outbox::{self, Mail, State};
 use bursar_bank::table::Cell;
-use serde::Deserialize;
 
-use super::panel::{buttons, offer};
-use crate::components::{Empty, Notice};
-use crate::deeds::{alerts::TEST_MAIL, centres::SETTINGS, choices::PREFERENCES};
-use crate::form::Form;
-use crate::frame::Page;
-use crate::html::{Html, html};
-use crate::phrases::moment;
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
+use super::panel::{action_link, buttons};
+use crate::actions::alerts::TEST_MAIL;
+use crate::actions::centres::SETTINGS;
+use crate::actions::choices::PREFERENCES;
+use crate::portal::visit::Visit;
+use crate::routes::{MailListPath, MailPath};
+use crate::ui::components::{Empty, Notice};
+use crate::ui::error_page::PageResult;
+use crate::ui::form::Form;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::moment;
+use crate::ui::table;
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/mail")]
-pub struct MailListPath {
-    pub centre: String,
-}
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/mail/{id}")]
-pub struct MailPath {
-    pub centre: String,
-    pub id: i64,
-}
-
-pub async fn list(_: MailListPath, visit: Visit) -> Answer {
+pub(crate) async fn list(_: MailListPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let mut mails = outbox::list(&read).await?;
     if mails.rows.iter().all(|row| row.last().is_some_and(|problem| *problem == Cell::EMPTY)) {
@@ -53,23 +41,38 @@ pub async fn list(_: MailListPath, visit: Visit) -> Answer {
         &read,
         &Form::default(),
         &[
-            offer("Send me a test", &TEST_MAIL),
-            offer(hold, &SETTINGS),
-            offer("Choose what I get", &PREFERENCES),
+            action_link("Send me a test", &TEST_MAIL),
+            action_link(hold, &SETTINGS),
+            action_link("Choose what I get", &PREFERENCES),
         ],
     )
     .await?;
     let body = html! {
-        <div class="page-heading"><h1>{if visit.is_admin { "The centre's mail" } else { "Your mail" }}</h1></div>
-        {visit.portal.mailer.is_none().then(|| html! { <Notice>"No mail server is set, so mail waits here."</Notice> })}
-        {visit.centre.holds_mail.then(|| html! { <Notice>"Mail is held. All but sign-in links and tests waits here until an admin releases it."</Notice> })}
+        <div class="page-heading">
+            <h1>{if visit.is_admin { "The centre's mail" } else { "Your mail" }}</h1>
+        </div>
+        {visit
+            .portal
+            .mailer
+            .is_none()
+            .then(|| html! { <Notice>"No mail server is set, so mail waits here."</Notice> })}
+        {visit
+            .centre
+            .holds_mail
+            .then(|| {
+                html! {
+                    <Notice>
+                        "Mail is held. All but sign-in links and tests waits here until an admin releases it."
+                    </Notice>
+                }
+            })}
         {buttons}
         {content}
     };
     Ok(Page::new("Mail").below([]).render(Some(&visit), body))
 }
 
-pub async fn show(path: MailPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: MailPath, visit: Visit) -> PageResult {
     let mail = outbox::open(&visit.read().await?, bursar_domain::MailId(path.id)).await?;
     let text = match &mail.body {
         Some(body) => body.lines().map(|line| line_with_link(&visit, line)).collect::<Html>(),
@@ -79,9 +82,12 @@ pub async fn show(path: MailPath, visit: Visit) -> Answer {
         <article class="card letter">
             <h1>{mail.subject.clone()}</h1>
             <dl class="envelope">
-                <dt>"To"</dt><dd>{mail.email.clone().unwrap_or(mail.username.clone())}</dd>
-                <dt>"Written"</dt><dd>{moment(mail.written_at, &visit.centre.calendar)}</dd>
-                <dt>"State"</dt><dd>{state(&visit, &mail)}</dd>
+                <dt>"To"</dt>
+                <dd>{mail.email.clone().unwrap_or(mail.username.clone())}</dd>
+                <dt>"Written"</dt>
+                <dd>{moment(mail.written_at, &visit.centre.calendar)}</dd>
+                <dt>"State"</dt>
+                <dd>{state(&visit, &mail)}</dd>
             </dl>
             <div class="letter-body">{text}</div>
         </article>
@@ -114,7 +120,10 @@ fn line_with_link(visit: &Visit, line: &str) -> Html {
         .filter(|url| url.scheme().starts_with("http") && url.path().starts_with(&within));
     match address {
         Some(url) => {
-            html! { <a href=url[url::Position::BeforePath..].to_owned()>{line.to_owned()}</a>"\n" }
+            html! {
+                <a href=url[url::Position::BeforePath..].to_owned()>{line.to_owned()}</a>
+                "\n"
+            }
         }
         None => Html::of(format!("{line}\n")),
     }

@@ -1,11 +1,11 @@
-//! The site map. Each page's file holds its route, form, handler and view; a deed's page is made from the deed.
+//! The site map. Each page's file holds its form, handler and view; an action's page is made from the action.
 
-pub(crate) mod admin;
+mod action;
+mod admin;
 mod alerts;
 mod calculator;
 mod choices;
 mod cluster;
-mod deed;
 mod estimate;
 mod front;
 mod home;
@@ -13,6 +13,7 @@ mod invoice;
 mod job;
 mod mail;
 mod me;
+mod middleware;
 mod office;
 mod operator;
 mod panel;
@@ -30,32 +31,13 @@ use axum::routing::any;
 use axum_extra::routing::RouterExt;
 use bursar_bank::Error;
 
-pub use admin::imports::ImportPath;
-pub use admin::overview::AdminPath;
-pub use admin::provider::ProviderPath;
-pub use estimate::EstimatePath;
-pub use home::HomePath;
-pub use job::JobPath;
-pub use mail::{MailListPath, MailPath};
-pub use me::MePath;
-pub use operator::OperatorLinkPath;
-pub use project::funding::FundingPath;
-pub use project::{JobsPath, ProjectPath};
-pub use request::{RequestPath, RequestsPath};
-pub use search::SearchPath;
-pub use sign_in::link::LinkPath;
-pub use sign_in::provider::CallbackPath;
-pub use sign_in::{SignInPath, SignOutPath};
-pub use unsubscribe::UnsubscribePath;
-
-use crate::problem::Problem;
-use crate::{Portal, deeds, session_store, throttle, visit};
-
-/// Room for a pasted roster.
-pub const MOST_FORM_BYTES: usize = 1 << 20;
+use crate::actions;
+use crate::portal::{Portal, session_store};
+use crate::ui::error_page::ErrorPage;
+use crate::ui::form::MAX_FORM_BYTES;
 
 pub fn router(portal: Portal) -> Router {
-    let throttled = from_fn_with_state(portal.clone(), throttle::limit_by_address);
+    let throttled = from_fn_with_state(portal.clone(), middleware::limit_by_address);
     let mut signing_in = Router::new()
         .typed_post(sign_in::mail_link)
         .typed_post(sign_in::link::sign_in)
@@ -69,10 +51,10 @@ pub fn router(portal: Portal) -> Router {
         .typed_get(sign_in::show)
         .typed_get(sign_in::link::show)
         .typed_post(sign_in::sign_out)
-        .route(cluster::FEED, axum::routing::get(cluster::feed))
+        .typed_get(cluster::feed)
         .typed_get(unsubscribe::show)
         .typed_post(unsubscribe::confirm)
-        .route_layer(from_fn_with_state(portal.clone(), visit::identify))
+        .route_layer(from_fn_with_state(portal.clone(), middleware::identify))
         .typed_get(front::show)
         .merge(Router::new().typed_post(operator::use_link).route_layer(throttled))
         .typed_get(operator::show_link)
@@ -88,11 +70,11 @@ pub fn router(portal: Portal) -> Router {
 }
 
 fn signed_in() -> Router<Portal> {
-    let deeds = deeds::all()
-        .filter(|deed| deed.opens != deeds::OpensOn::OwnPage)
-        .map(|deed| (deed.page, deed::route(deed).layer(DefaultBodyLimit::max(MOST_FORM_BYTES))));
+    let actions = actions::all()
+        .filter(|action| action.opens != actions::OpensOn::OwnPage)
+        .map(|action| (action.page, action::route(action).layer(DefaultBodyLimit::max(MAX_FORM_BYTES))));
     let sections = admin::SECTIONS.iter().map(|section| (section.path, section.route()));
-    (deeds.chain(sections))
+    (actions.chain(sections))
         .fold(Router::new(), |router, (path, page)| router.route(&format!("/{{centre}}{path}"), page))
         // An upload has a limit of its own.
         .merge(Router::new().typed_post(admin::imports::upload).route_layer(DefaultBodyLimit::disable()))
@@ -127,9 +109,9 @@ fn signed_in() -> Router<Portal> {
         .typed_get(job::show)
         .typed_get(estimate::show)
         .route("/{centre}/{*rest}", any(not_found))
-        .route_layer(from_fn(visit::require_sign_in))
+        .route_layer(from_fn(middleware::require_sign_in))
 }
 
-async fn not_found() -> Problem {
+async fn not_found() -> ErrorPage {
     Error::no_such_page().into()
 }

@@ -4,56 +4,33 @@ use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
-use axum_extra::routing::TypedPath;
 use bursar_bank::Error;
 use bursar_bank::operator::{self, Key, Operator};
 use bursar_bank::table::Table;
-use serde::Deserialize;
 use tower_sessions::Session;
 
-use crate::Portal;
-use crate::components::{Notice, secret_box};
-use crate::deeds::centres::{self, NEW_CENTRE};
-use crate::form::Form;
-use crate::frame::Page;
-use crate::html::{Html, html};
-use crate::problem::{self, Answer, Problem};
-use crate::table::{self, Row};
+use crate::actions::centres::{self, NEW_CENTRE};
+use crate::portal::Portal;
+use crate::routes::{
+    FrontPath, HomePath, ManageCentrePath, NewCentrePath, OperatorLinkPath, OperatorPath, OperatorSignOutPath,
+};
+use crate::ui::components::{Notice, secret_box};
+use crate::ui::error_page::{self, ErrorPage, PageResult};
+use crate::ui::form::Form;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
+use crate::ui::table::{self, Row};
 
-/// No centre can have it for its slug.
+/// This key cannot clash with a centre's sign-in, because no centre may have it as its slug.
 const SESSION_KEY: &str = "operator";
 
-#[derive(TypedPath)]
-#[typed_path("/operator")]
-pub struct OperatorPath;
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/operator/sign-in/{secret}")]
-pub struct OperatorLinkPath {
-    pub secret: String,
-}
-
-#[derive(TypedPath)]
-#[typed_path("/operator/sign-out")]
-pub struct SignOutPath;
-
-#[derive(TypedPath)]
-#[typed_path("/operator/new-centre")]
-pub struct NewCentrePath;
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/operator/centres/{slug}")]
-pub struct CentrePath {
-    slug: String,
-}
-
-pub struct SignedIn(Operator, Portal);
+pub(crate) struct SignedIn(Operator, Portal);
 
 impl FromRequestParts<Portal> for SignedIn {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, portal: &Portal) -> Result<Self, Response> {
-        let failed = |error: Error| Problem::from(error).into_response();
+        let failed = |error: Error| ErrorPage::from(error).into_response();
         let session =
             Session::from_request_parts(parts, portal).await.map_err(IntoResponse::into_response)?;
         let key: Option<String> =
@@ -68,7 +45,7 @@ impl FromRequestParts<Portal> for SignedIn {
 }
 
 fn how_to_sign_in(status: StatusCode, title: &str) -> Response {
-    problem::message(
+    error_page::message(
         None,
         status,
         title,
@@ -80,8 +57,8 @@ fn spent() -> Response {
     how_to_sign_in(StatusCode::GONE, "This link no longer works")
 }
 
-/// Only its button uses the link up.
-pub async fn show_link(path: OperatorLinkPath, State(portal): State<Portal>) -> Answer {
+/// Shows the link's page. Only its button uses the link up, because mail scanners open links.
+pub(crate) async fn show_link(path: OperatorLinkPath, State(portal): State<Portal>) -> PageResult {
     if operator::holder_of(&portal.bank, &path.secret, &[Key::SetUpLink, Key::Link]).await?.is_none() {
         return Ok(spent());
     }
@@ -95,50 +72,65 @@ pub async fn show_link(path: OperatorLinkPath, State(portal): State<Portal>) -> 
     Ok(Page::new("Sign in").render(None, body))
 }
 
-pub async fn use_link(path: OperatorLinkPath, State(portal): State<Portal>, session: Session) -> Answer {
+pub(crate) async fn use_link(
+    path: OperatorLinkPath,
+    State(portal): State<Portal>,
+    session: Session,
+) -> PageResult {
     match operator::trade_link(&portal.bank, &path.secret).await? {
         Some(key) => enter(&session, key).await,
         None => Ok(spent()),
     }
 }
 
-pub async fn enter(session: &Session, key: String) -> Answer {
+pub(crate) async fn enter(session: &Session, key: String) -> PageResult {
     session.cycle_id().await.map_err(Error::internal)?;
     session.insert(SESSION_KEY, key).await.map_err(Error::internal)?;
     Ok(Redirect::to(&OperatorPath.to_string()).into_response())
 }
 
-pub async fn sign_out(_: SignOutPath, State(portal): State<Portal>, session: Session) -> Answer {
+pub(crate) async fn sign_out(
+    _: OperatorSignOutPath,
+    State(portal): State<Portal>,
+    session: Session,
+) -> PageResult {
     let key: Option<String> = session.remove(SESSION_KEY).await.map_err(Error::internal)?;
     operator::end_key(&portal.bank, &key.unwrap_or_default()).await?;
-    Ok(Redirect::to("/").into_response())
+    Ok(Redirect::to(&FrontPath.to_string()).into_response())
 }
 
 fn render(title: &str, body: Html) -> Response {
     let content = html! {
         <nav class="tab-row" aria-label="Operator">
-            <span class="tabs"><a href=OperatorPath.to_string()>"Centres"</a><a href=NewCentrePath.to_string()>"Create a centre"</a></span>
-            <form method="post" action=SignOutPath.to_string()><button class="button quiet">"Sign out"</button></form>
+            <span class="tabs">
+                <a href=OperatorPath.to_string()>"Centres"</a>
+                <a href=NewCentrePath.to_string()>"Create a centre"</a>
+            </span>
+            <form method="post" action=OperatorSignOutPath.to_string()>
+                <button class="button quiet">"Sign out"</button>
+            </form>
         </nav>
-        <div class="page-heading"><h1>{title.to_owned()}</h1></div>
+        <div class="page-heading">
+            <h1>{title.to_owned()}</h1>
+        </div>
         {body}
     };
     Page::new(title).render(None, content)
 }
 
-pub async fn watch(_: OperatorPath, SignedIn(operator, portal): SignedIn) -> Answer {
+pub(crate) async fn watch(_: OperatorPath, SignedIn(operator, portal): SignedIn) -> PageResult {
     let centres = operator.watch(&portal.bank).await?;
     if centres.rows.is_empty() {
         return Ok(Redirect::to(&NewCentrePath.to_string()).into_response());
     }
     let failing = operator.failing_tasks(&portal.bank, None).await?;
-    let is_unwell = |row: &Row<'_>| {
+    let has_failures = |row: &Row<'_>| {
         ["differences", "failed_mail", "failing_tasks"]
             .iter()
             .any(|key| !row.is(key, "0") && !row.is(key, ""))
     };
     let title =
-        match Row::all(&centres).filter(is_unwell).filter_map(|row| row.get("slug")).collect::<Vec<_>>() {
+        match Row::all(&centres).filter(has_failures).filter_map(|row| row.get("slug")).collect::<Vec<_>>() {
             unwell if unwell.is_empty() => "No centre has failed mail or a failed verification.".into(),
             unwell => format!("Look at {}.", unwell.join(", ")),
         };
@@ -151,7 +143,7 @@ pub async fn watch(_: OperatorPath, SignedIn(operator, portal): SignedIn) -> Ans
 }
 
 fn manage(row: Row<'_>) -> Vec<(&'static str, String)> {
-    vec![("Manage", CentrePath { slug: row.get("slug").unwrap_or_default() }.to_string())]
+    vec![("Manage", ManageCentrePath { slug: row.get("slug").unwrap_or_default() }.to_string())]
 }
 
 fn failures(failing: &Table) -> Option<Html> {
@@ -159,7 +151,9 @@ fn failures(failing: &Table) -> Option<Html> {
         html! {
             <section class="card">
                 <h2>"Background tasks that are failing"</h2>
-                <p>"Each is tried again at every tick, and leaves this list when it succeeds. The other tasks go on."</p>
+                <p>
+                    "Each is tried again at every tick, and leaves this list when it succeeds. The other tasks go on."
+                </p>
                 {table::html_outside_centres(failing, &manage)}
             </section>
         }
@@ -167,7 +161,7 @@ fn failures(failing: &Table) -> Option<Html> {
     (!failing.rows.is_empty()).then(card)
 }
 
-pub async fn new_centre(_: NewCentrePath, _: SignedIn) -> Answer {
+pub(crate) async fn new_centre(_: NewCentrePath, _: SignedIn) -> PageResult {
     Ok(centre_form(&Form::blank(&NEW_CENTRE)?))
 }
 
@@ -182,9 +176,13 @@ fn centre_form(form: &Form) -> Response {
     (form.status(), render("Create a centre", body)).into_response()
 }
 
-pub async fn create_centre(_: NewCentrePath, SignedIn(operator, portal): SignedIn, mut form: Form) -> Answer {
+pub(crate) async fn create_centre(
+    _: NewCentrePath,
+    SignedIn(operator, portal): SignedIn,
+    mut form: Form,
+) -> PageResult {
     form.check(&NEW_CENTRE, false);
-    let outcome = if form.is_sound() { Some(centres::create(&portal, &operator, &form).await) } else { None };
+    let outcome = if form.is_valid() { Some(centres::create(&portal, &operator, &form).await) } else { None };
     let Some(link) = outcome.map(|outcome| form.accept(outcome)).transpose()?.flatten() else {
         return Ok(centre_form(&form));
     };
@@ -194,41 +192,59 @@ pub async fn create_centre(_: NewCentrePath, SignedIn(operator, portal): SignedI
         <form class="card form" method="post" action=path>
             <p>{format!("If you are {admin}, go on and set it up.")}</p>
             <button class="button">{format!("Sign in as {admin}")}</button>
-            <p>"Otherwise pass this link on to them. It works once, within a day, and cannot be shown again."</p>
+            <p>
+                "Otherwise pass this link on to them. It works once, within a day, and cannot be shown again."
+            </p>
             {secret_box(link)}
         </form>
     };
     Ok(render(&format!("{} has been created.", form.text("name")), body))
 }
 
-pub async fn centre(path: CentrePath, SignedIn(operator, portal): SignedIn) -> Answer {
+pub(crate) async fn centre(path: ManageCentrePath, SignedIn(operator, portal): SignedIn) -> PageResult {
     let mut centre = operator.watch(&portal.bank).await?;
     centre.rows = Row::all(&centre).filter(|row| row.is("slug", &path.slug)).map(Row::cells).collect();
     let failing = operator.failing_tasks(&portal.bank, Some(&path.slug)).await?;
     let row = Row::all(&centre).next().ok_or_else(Error::no_such_page)?;
-    let (deed, label) =
+    let (operation, label) =
         if row.is("suspended", "true") { ("resume", "Resume it") } else { ("suspend", "Suspend it") };
     let body = html! {
-        <section class="card">{table::facts(&centre, &[])}<p><a href=format!("/{}", path.slug)>"Its own pages"</a></p></section>
+        <section class="card">
+            {table::facts(&centre, &[])}<p>
+                <a href=HomePath::new(&path.slug).to_string()>"Its own pages"</a>
+            </p>
+        </section>
         {failures(&failing)}
         <form class="card" method="post">
-            <p>"Verifying recomputes every balance. An export has its people, projects and funding, and shows in its audit trail. A suspended centre answers no person, token or scheduler and sends no mail, but loses nothing."</p>
+            <p>
+                "Verifying recomputes every balance. An export has its people, projects and funding, and shows in its audit trail. A suspended centre answers no person, token or scheduler and sends no mail, but loses nothing."
+            </p>
             <p class="actions">
-                <button class="button" name="deed" value="verify">"Verify it"</button>
-                <button class="button quiet" name="deed" value="export">"Export it"</button>
-                <button class="button harmful" name="deed" value=deed>{label}</button>
+                <button class="button" name="deed" value="verify">
+                    "Verify it"
+                </button>
+                <button class="button quiet" name="deed" value="export">
+                    "Export it"
+                </button>
+                <button class="button harmful" name="deed" value=operation>
+                    {label}
+                </button>
             </p>
         </form>
     };
     Ok(render(&row.get("name").unwrap_or_default(), body))
 }
 
-pub async fn act_on_centre(path: CentrePath, SignedIn(operator, portal): SignedIn, form: Form) -> Answer {
+pub(crate) async fn act_on_centre(
+    path: ManageCentrePath,
+    SignedIn(operator, portal): SignedIn,
+    form: Form,
+) -> PageResult {
     let (bank, slug) = (&portal.bank, &path.slug);
     match form.text("deed") {
         "export" => return Ok(table::centre_file(slug, operator.export(bank, slug).await?)),
         "verify" => operator.verify(bank, slug).await.map(drop)?,
-        deed @ ("suspend" | "resume") => operator.suspend(bank, slug, deed == "suspend").await?,
+        operation @ ("suspend" | "resume") => operator.suspend(bank, slug, operation == "suspend").await?,
         _ => return Err(Error::no_such_page().into()),
     }
     Ok(Redirect::to(&path.to_string()).into_response())

@@ -1,65 +1,66 @@
-//! A listing on a page, with its filters and the deeds that can be done to it.
+//! A listing on a page, with its filters and the actions that can be done to it.
 
 use axum::response::Response;
 use bursar_bank::paging::Paged;
 use bursar_bank::{Read, Result};
 
-use crate::address::{Address, fill};
-use crate::components::Empty;
-use crate::deeds::Deed;
-use crate::form::Form;
-use crate::html::{Html, html};
+use crate::actions::Action;
 use crate::listings::Listing;
-use crate::table::{self, Browsing, Row};
-use crate::visit::Visit;
+use crate::portal::visit::Visit;
+use crate::routes::{Address, fill};
+use crate::ui::components::Empty;
+use crate::ui::form::Form;
+use crate::ui::html::{Html, html};
+use crate::ui::table::{self, Row, TableState};
 
-pub struct Panel {
-    /// Of its table, in the page's address.
+pub(crate) struct Panel {
+    /// The page's address uses this id to sort, page and download the table.
     pub id: &'static str,
     pub listing: &'static Listing,
     pub layout: Layout,
-    /// What is said when it has no rows. With nothing to say, it is left out.
+    /// This text is shown when there are no rows. If it is empty too, the panel is left out.
     pub empty: &'static str,
-    /// Columns that are only for downloads and deeds.
+    /// These columns are not shown, but downloads and actions use them.
     pub hidden: &'static [&'static str],
-    pub buttons: &'static [Offer],
-    /// For each row.
-    pub actions: &'static [Offer],
+    pub buttons: &'static [ActionLink],
+    /// Each row gets these links.
+    pub row_actions: &'static [ActionLink],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Layout {
+pub(crate) enum Layout {
     Table,
-    /// With the listing's filters.
+    /// The table has the listing's filters above it.
     Searchable,
-    /// Its one row, as terms and values.
+    /// The listing's one row is shown as terms and values.
     Facts,
 }
 
-/// A link to a deed's page, for those to whom it is open.
+/// A link to an action's page, for those to whom it is open.
 #[derive(Clone, Copy)]
-pub struct Offer {
+pub(crate) struct ActionLink {
     label: &'static str,
-    deed: &'static Deed,
-    suits: fn(Row<'_>) -> bool,
+    action: &'static Action,
+    applies_to: fn(Row<'_>) -> bool,
 }
 
-pub const fn offer(label: &'static str, deed: &'static Deed) -> Offer {
-    Offer { label, deed, suits: |_| true }
+pub(crate) const fn action_link(label: &'static str, action: &'static Action) -> ActionLink {
+    ActionLink { label, action, applies_to: |_| true }
 }
 
-impl Offer {
-    pub const fn when(self, suits: fn(Row<'_>) -> bool) -> Self {
-        Self { suits, ..self }
+impl ActionLink {
+    pub(crate) const fn when(self, applies_to: fn(Row<'_>) -> bool) -> Self {
+        Self { applies_to, ..self }
     }
 
-    /// The page's own parameters come before a row's.
+    /// Returns the link's address. A parameter comes from the page's own path if it can, and otherwise from
+    /// the row.
     fn address(&self, visit: &Visit, path: &Form, row: Option<Row<'_>>) -> String {
         let value = |name: &str| path.filled(name).map(str::to_owned).or_else(|| row?.get(name));
         let key = |name: &str| row?.get(name).or_else(|| row?.get("username").filter(|_| name == "member"));
-        let page = Address::at(visit.path_to(&fill(self.deed.page, value)));
+        let page = Address::at(visit.path_to(&fill(self.action.page, value)));
         let page = self
-            .deed
+            .action
             .keys
             .iter()
             .fold(page, |page, name| page.with(name, key(name).filter(|value| !value.is_empty())));
@@ -67,53 +68,62 @@ impl Offer {
     }
 }
 
-async fn open_to(read: &Read, path: &Form, offers: &[Offer]) -> Result<Vec<Offer>> {
+async fn open_to(read: &Read, path: &Form, links: &[ActionLink]) -> Result<Vec<ActionLink>> {
     let mut open = Vec::new();
-    for offer in offers {
-        open.extend(offer.deed.is_open_to(read, path).await?.then_some(*offer));
+    for link in links {
+        open.extend(link.action.is_open_to(read, path).await?.then_some(*link));
     }
     Ok(open)
 }
 
-/// The first is the likeliest.
-pub async fn buttons(visit: &Visit, read: &Read, path: &Form, offers: &[Offer]) -> Result<Option<Html>> {
-    Ok(button_row(visit, path, &open_to(read, path, offers).await?, None))
+/// Shows a button for each action that the reader may do. The first is shown as the main one.
+pub(crate) async fn buttons(
+    visit: &Visit,
+    read: &Read,
+    path: &Form,
+    links: &[ActionLink],
+) -> Result<Option<Html>> {
+    Ok(button_row(visit, path, &open_to(read, path, links).await?, None))
 }
 
-fn button_row(visit: &Visit, path: &Form, offers: &[Offer], row: Option<Row<'_>>) -> Option<Html> {
-    let suitable = offers.iter().filter(|offer| row.is_none_or(offer.suits)).enumerate();
-    let button = |(index, offer): (usize, &Offer)| {
-        html! { <a class=if index == 0 { "button" } else { "button quiet" } href=offer.address(visit, path, row)>{offer.label}</a> }
+fn button_row(visit: &Visit, path: &Form, links: &[ActionLink], row: Option<Row<'_>>) -> Option<Html> {
+    let suitable = links.iter().filter(|link| row.is_none_or(link.applies_to)).enumerate();
+    let button = |(index, link): (usize, &ActionLink)| {
+        html! {
+            <a class=if index == 0 { "button" } else { "button quiet" } href=link.address(visit, path, row)>
+                {link.label}
+            </a>
+        }
     };
     let buttons: Vec<_> = suitable.map(button).collect();
     (!buttons.is_empty()).then(|| html! { <p class="actions">{buttons}</p> })
 }
 
 impl Panel {
-    pub const fn of(id: &'static str, listing: &'static Listing) -> Self {
-        Self { id, listing, layout: Layout::Table, empty: "", hidden: &[], buttons: &[], actions: &[] }
+    pub(crate) const fn of(id: &'static str, listing: &'static Listing) -> Self {
+        Self { id, listing, layout: Layout::Table, empty: "", hidden: &[], buttons: &[], row_actions: &[] }
     }
 }
 
 struct Loaded {
     panel: &'static Panel,
     filters: Form,
-    /// `None` if a filter is wrong.
+    /// There are no rows if a filter is invalid.
     paged: Option<Paged>,
-    buttons: Vec<Offer>,
-    actions: Vec<Offer>,
+    buttons: Vec<ActionLink>,
+    row_actions: Vec<ActionLink>,
 }
 
 /// The panels of one page.
-pub struct Panels<'a> {
+pub(crate) struct Panels<'a> {
     visit: &'a Visit,
     path: &'a Form,
     loaded: Vec<Loaded>,
 }
 
 impl<'a> Panels<'a> {
-    /// `path` has the parameters of the page's path.
-    pub async fn load(
+    /// Loads each panel's rows. `path` has the parameters of the page's path.
+    pub(crate) async fn load(
         visit: &'a Visit,
         read: &Read,
         path: &'a Form,
@@ -127,70 +137,74 @@ impl<'a> Panels<'a> {
             }
             filters.check(panel.filters(), false);
             let mut paged = None;
-            if filters.is_sound() {
+            if filters.is_valid() {
                 let rows = panel
                     .listing
-                    .rows(&visit.portal, read, &filters, &Browsing::of(visit, panel.id).window())
+                    .rows(&visit.portal, read, &filters, &TableState::of(visit, panel.id).window())
                     .await;
                 let is_filtered = panel.filters().iter().find(|field| filters.filled(field.name).is_some());
                 paged = filters.accept(rows.map_err(|error| {
                     is_filtered.into_iter().fold(error, |error, field| error.about_field(field.name))
                 }))?;
             }
-            let (buttons, actions) =
-                (open_to(read, path, panel.buttons).await?, open_to(read, path, panel.actions).await?);
-            loaded.push(Loaded { panel, filters, paged, buttons, actions });
+            let (buttons, row_actions) =
+                (open_to(read, path, panel.buttons).await?, open_to(read, path, panel.row_actions).await?);
+            loaded.push(Loaded { panel, filters, paged, buttons, row_actions });
         }
         Ok(Self { visit, path, loaded })
     }
 
-    /// For [`table::download`].
-    pub fn tables(&self) -> Vec<(&'static str, Option<&bursar_bank::table::Table>)> {
+    /// Returns each panel's id and table, as [`table::download`] takes them.
+    pub(crate) fn tables(&self) -> Vec<(&'static str, Option<&bursar_bank::table::Table>)> {
         self.loaded
             .iter()
             .map(|each| (each.panel.id, each.paged.as_ref().map(|paged| &paged.table)))
             .collect()
     }
 
-    pub fn download(&self, subject: &str) -> Result<Option<Response>> {
+    pub(crate) fn download(&self, subject: &str) -> Result<Option<Response>> {
         table::download(self.visit, subject, &self.tables())
     }
 
-    pub fn view(self) -> Html {
+    pub(crate) fn view(self) -> Html {
         self.loaded.into_iter().filter_map(|each| each.view(self.visit, self.path)).collect::<Html>()
     }
 }
 
 impl Panel {
-    fn filters(&self) -> &'static [crate::form::Field] {
+    fn filters(&self) -> &'static [crate::ui::form::Field] {
         if self.layout == Layout::Searchable { self.listing.filters } else { &[] }
     }
 }
 
 impl Loaded {
     fn view(self, visit: &Visit, path: &Form) -> Option<Html> {
-        let Self { panel, filters, paged, buttons, actions } = self;
+        let Self { panel, filters, paged, buttons, row_actions } = self;
         let is_filtered = panel.filters().iter().any(|field| filters.filled(field.name).is_some());
         let row = paged
             .as_ref()
             .and_then(|paged| Row::all(&paged.table).next())
             .filter(|_| panel.layout == Layout::Facts);
         let links = |row: Row<'_>| {
-            actions
+            row_actions
                 .iter()
-                .filter(|offer| (offer.suits)(row))
-                .map(|offer| (offer.label, offer.address(visit, path, Some(row))))
+                .filter(|link| (link.applies_to)(row))
+                .map(|link| (link.label, link.address(visit, path, Some(row))))
                 .collect()
         };
         let content = match &paged {
             None => None,
-            Some(Paged { count: 0, .. }) if is_filtered => {
-                Some(html! { <Empty heading="Nothing matches"><p>"Try fewer words."</p></Empty> })
-            }
+            Some(Paged { count: 0, .. }) if is_filtered => Some(html! {
+                <Empty heading="Nothing matches">
+                    <p>"Try fewer words."</p>
+                </Empty>
+            }),
             Some(Paged { count: 0, .. }) if panel.empty.is_empty() => return None,
-            Some(Paged { count: 0, table }) => {
-                Some(html! { <Empty heading=table.caption.clone()><p>{panel.empty}</p></Empty> })
-            }
+            Some(Paged { count: 0, table }) => Some(html! {
+                <Empty heading=table.caption.clone()>
+                    <p>{panel.empty}</p>
+                </Empty>
+            }),
             Some(Paged { table, .. }) if panel.layout == Layout::Facts => {
                 Some(table::facts(table, panel.hidden))
             }
@@ -199,7 +213,7 @@ impl Loaded {
                 panel.id,
                 paged,
                 panel.hidden,
-                (!actions.is_empty()).then_some(&links),
+                (!row_actions.is_empty()).then_some(&links),
             )),
         };
         let buttons = button_row(visit, path, &buttons, row);

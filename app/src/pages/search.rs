@@ -1,23 +1,16 @@
 //! The results of the search box.
 
-use axum_extra::routing::TypedPath;
 use bursar_bank::search::{Hits, search};
-use serde::Deserialize;
 
-use crate::components::Empty;
-use crate::frame::Page;
-use crate::html::html;
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
+use crate::portal::visit::Visit;
+use crate::routes::SearchPath;
+use crate::ui::components::Empty;
+use crate::ui::error_page::PageResult;
+use crate::ui::frame::Page;
+use crate::ui::html::html;
+use crate::ui::table;
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/search")]
-pub struct SearchPath {
-    pub centre: String,
-}
-
-pub async fn show(_: SearchPath, visit: Visit) -> Answer {
+pub(crate) async fn show(_: SearchPath, visit: Visit) -> PageResult {
     let sought = visit.address.get("q").unwrap_or_default();
     let Hits { projects, people, jobs } = search(&visit.read().await?, sought).await?;
     let tables = [("projects", &projects), ("people", &people), ("jobs", &jobs)];
@@ -34,12 +27,20 @@ pub async fn show(_: SearchPath, visit: Visit) -> Answer {
         format!("Results for {}", bursar_domain::quoted(sought))
     };
     let body = html! {
-        <div class="page-heading"><h1>{heading}</h1></div>
-        {found.is_empty().then(|| html! {
-            <Empty heading="Nothing was found">
-                <p>"Search looks through your own projects, for part of a name or for a whole job id."</p>
-            </Empty>
-        })}
+        <div class="page-heading">
+            <h1>{heading}</h1>
+        </div>
+        {found
+            .is_empty()
+            .then(|| {
+                html! {
+                    <Empty heading="Nothing was found">
+                        <p>
+                            "Search looks through your own projects, for part of a name or for a whole job id."
+                        </p>
+                    </Empty>
+                }
+            })}
         {found}
     };
     Ok(Page::new("Search").below([]).render(Some(&visit), body))

@@ -1,29 +1,21 @@
 //! Where the link at the foot of a mail leads. A mail program posts to it directly, as RFC 8058 has it.
 
 use axum::response::Response;
-use axum_extra::routing::TypedPath;
 use bursar_bank::outbox::{self, Purpose};
-use serde::Deserialize;
 
-use crate::deeds::choices::PREFERENCES;
-use crate::frame::Page;
-use crate::html::html;
-use crate::problem::Answer;
-use crate::visit::Visit;
+use crate::actions::choices::PREFERENCES;
+use crate::portal::visit::Visit;
+use crate::routes::UnsubscribePath;
+use crate::ui::error_page::PageResult;
+use crate::ui::frame::Page;
+use crate::ui::html::html;
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/unsubscribe/{token}")]
-pub struct UnsubscribePath {
-    pub centre: String,
-    pub token: String,
-}
-
-pub async fn show(path: UnsubscribePath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: UnsubscribePath, visit: Visit) -> PageResult {
     let purpose = outbox::subscription(&visit.read().await?, &path.token).await?;
     Ok(page(&visit, format!("Stop {} by mail?", noun(purpose)), true))
 }
 
-pub async fn confirm(path: UnsubscribePath, visit: Visit) -> Answer {
+pub(crate) async fn confirm(path: UnsubscribePath, visit: Visit) -> PageResult {
     let write = visit.write().await?;
     let purpose = outbox::unsubscribe(&write, &path.token).await?;
     write.commit().await?;
@@ -42,10 +34,14 @@ fn page(visit: &Visit, heading: String, asks: bool) -> Response {
     let body = html! {
         <form class="card form" method="post">
             <h1>{heading}</h1>
-            <p>"They are in the portal all the same. Sign-in links and mail about requests are not affected."</p>
+            <p>
+                "They are in the portal all the same. Sign-in links and mail about requests are not affected."
+            </p>
             <p class="actions">
                 {asks.then(|| html! { <button class="button">"Unsubscribe"</button> })}
-                <a class="button quiet" href=visit.path_to(PREFERENCES.page)>"Choose how often instead"</a>
+                <a class="button quiet" href=visit.path_to(PREFERENCES.page)>
+                    "Choose how often instead"
+                </a>
             </p>
         </form>
     };

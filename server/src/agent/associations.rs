@@ -10,7 +10,7 @@ use super::slurm;
 pub struct Association {
     pub limit: Option<i64>,
     pub has_cpu_limit: bool,
-    /// The billing-minutes that Slurm has counted, and those that it has set aside for running jobs.
+    /// Slurm has counted these billing-minutes, and has set the others aside for running jobs.
     pub counted: i64,
     pub shares: String,
     pub default_qos: String,
@@ -27,13 +27,13 @@ pub struct Account {
 #[derive(Default)]
 pub struct Associations {
     pub accounts: BTreeMap<String, Account>,
-    /// By user.
+    /// This maps each user to their default account.
     pub defaults: HashMap<String, String>,
     pub qos: Vec<String>,
 }
 
 impl Associations {
-    /// The accounts above this one, the nearest first.
+    /// Returns the accounts above this one, with the nearest first.
     pub fn above(&self, name: &str) -> impl Iterator<Item = (&String, &Account)> {
         let parent_of = |name: &str| self.accounts.get_key_value(&self.accounts.get(name)?.parent);
         std::iter::successors(parent_of(name), move |(name, _)| parent_of(name)).take(self.accounts.len())

@@ -18,9 +18,10 @@ use crate::http::api::sync::{Orders, Placement, Queue};
 use crate::remote::{self, Remote};
 use crate::terminal;
 
-const PATIENCE: Duration = Duration::from_secs(60);
-/// A first sync can have thousands, at two or three a second. The rest wait for the next round.
-const MOST_STEPS: usize = 60;
+const TIMEOUT: Duration = Duration::from_secs(60);
+/// A round makes at most this many changes, because a first sync can have thousands and Slurm takes two or
+/// three a second.
+const MAX_STEPS: usize = 60;
 const RETRY_SECONDS: i64 = 300;
 
 struct Snapshot {
@@ -42,16 +43,16 @@ pub struct Cycle {
     remote: Remote,
     state: State,
     settler: Settler,
-    /// The runs whose holds are up to date, each with all that could change one.
+    /// These runs' holds are up to date. Each entry includes everything that could change the hold.
     held: HashSet<String>,
     order: Order,
-    /// For the next round to report.
+    /// The next round reports these placements to Bursar.
     placements: Vec<Placement>,
     rounds: usize,
-    /// In the last round.
+    /// These steps were made in the last round.
     made: HashSet<Step>,
     failed: HashMap<Step, Instant>,
-    /// What is wrong just now. Each is logged once, when it begins.
+    /// These problems exist just now. Each is logged once, when it begins.
     complaints: BTreeSet<String>,
 }
 
@@ -86,7 +87,7 @@ impl Cycle {
         self.complaints = complaints;
     }
 
-    /// As if the cluster enforced, since that is what observing prepares for.
+    /// Returns the steps that enforcing would take, since that is what observing prepares for.
     pub async fn preview(&self) -> Result<Vec<Step>> {
         let mut complaints = BTreeSet::new();
         let (_, plan) = self.plan(&Snapshot::take().await?, Some(Mode::Enforce), &mut complaints).await?;
@@ -104,7 +105,7 @@ impl Cycle {
             jobs: jobs.iter().map(|job| job.body.clone()).collect(),
             reservations: self.placements.clone(),
         };
-        let mut orders: Orders = remote::answer(self.remote.post("sync", &queue, PATIENCE)).await?;
+        let mut orders: Orders = remote::answer(self.remote.post("sync", &queue, TIMEOUT)).await?;
         orders.mode = mode.unwrap_or(orders.mode);
         let plan = Plan::of(
             settings.get("ClusterName"),
@@ -137,7 +138,7 @@ impl Cycle {
         )?;
         self.state.set(REFUSES, orders.refuse_when_unreachable && orders.mode == Mode::Enforce)?;
         if orders.mode == Mode::Observe {
-            // An admin has made these by hand.
+            // An admin has made these reservations by hand.
             orders.reservations.retain(|each| each.cores.is_some());
             orders.jobs.iter_mut().for_each(|job| job.points = None);
         }
@@ -153,14 +154,14 @@ impl Cycle {
             HAS_LIMITS,
             orders.mode == Mode::Enforce || (self.state.has(HAS_LIMITS) && !steps.is_empty()),
         )?;
-        // One that is due again straight after it was made did not take.
+        // A step that is due again straight after it was made has had no effect.
         let (made, mut due) = (std::mem::take(&mut self.made), Vec::new());
         self.failed.retain(|_, at| began.seconds_since(*at) < RETRY_SECONDS);
         for step in steps {
             if made.contains(&step) {
                 tracing::warn!("{step} had no effect, and will be tried again in {RETRY_SECONDS} seconds");
                 self.failed.insert(step, began);
-            } else if !self.failed.contains_key(&step) && due.len() < MOST_STEPS {
+            } else if !self.failed.contains_key(&step) && due.len() < MAX_STEPS {
                 tracing::info!("{step}");
                 due.push(step);
             }
@@ -176,7 +177,7 @@ impl Cycle {
         Ok(())
     }
 
-    /// For those that started while Bursar was away, or have since been suspended or given longer.
+    /// Holds funds for jobs that started while Bursar was away, or have since been suspended or given longer.
     async fn hold_for_running(&mut self, jobs: &[squeue::Job]) -> Result<()> {
         let key = |job: &squeue::Job| {
             format!(
@@ -199,7 +200,7 @@ impl Cycle {
         let calls: Vec<_> = running
             .into_iter()
             .filter(is_due)
-            .map(|(key, job)| (key, self.remote.post("jobs/hold", &job.body, PATIENCE)))
+            .map(|(key, job)| (key, self.remote.post("jobs/hold", &job.body, TIMEOUT)))
             .collect();
         let mut answers = stream::iter(calls)
             .map(async |(key, call)| (key, remote::answer::<Verdict>(call).await))
@@ -207,7 +208,7 @@ impl Cycle {
         let mut failures = Failures::default();
         while let Some((key, answer)) = answers.next().await {
             match answer {
-                // It is running whatever the answer, and is asked for again while it has no hold.
+                // The job is running whatever the answer, so its hold is asked for again until it has one.
                 Ok(verdict) if !verdict.lets_run() => {}
                 Ok(_) | Err(Error::Invalid { .. }) => drop(self.held.insert(key)),
                 Err(cause) => failures.note(cause)?,

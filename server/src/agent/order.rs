@@ -8,12 +8,13 @@ use bursar_domain::Instant;
 use super::{slurm, squeue};
 use crate::http::api::sync::JobOrders;
 
-/// The controller is locked for each. Those at the front come first, and the rest in later rounds.
-const MOST_UPDATES: usize = 1_000;
+/// Each update locks the controller, so a round makes only this many. Jobs at the front of the queue come
+/// first.
+const MAX_UPDATES: usize = 1_000;
 /// Every job gains a point a second. Taking one away again keeps the factors still, and then they must be raised now and again.
 const LEVELLING_SECONDS: i64 = 30 * Instant::DAY_SECONDS;
 /// Points can be a little below 0, and a new job has the factor 0.
-const LEAST_FACTOR: i64 = 1_000_000;
+const MIN_FACTOR: i64 = 1_000_000;
 
 /// The factors that Slurm has been given, by each job's number and submit time.
 #[derive(Default)]
@@ -24,7 +25,7 @@ impl Order {
         let by_number: HashMap<String, &squeue::Job> =
             jobs.iter().map(|job| (job.number.to_string(), job)).collect();
         let (level, mut given, mut lines) =
-            (LEAST_FACTOR + LEVELLING_SECONDS - now.unix() % LEVELLING_SECONDS, HashMap::new(), Vec::new());
+            (MIN_FACTOR + LEVELLING_SECONDS - now.unix() % LEVELLING_SECONDS, HashMap::new(), Vec::new());
         for class in wanted.chunk_by(|one, next| one.high_priority == next.high_priority) {
             let mut above = i64::MAX;
             for (place, own) in class.iter().enumerate() {
@@ -41,7 +42,7 @@ impl Order {
                         .unwrap_or((points + level).min(above - 1))
                 });
                 above = new.unwrap_or(above);
-                let is_sent = new != old && lines.len() < MOST_UPDATES;
+                let is_sent = new != old && lines.len() < MAX_UPDATES;
                 lines.extend(
                     is_sent.then(|| format!("update JobId={} SiteFactor={}\n", job.number, new.unwrap_or(0))),
                 );

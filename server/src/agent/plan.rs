@@ -9,12 +9,12 @@ use super::associations::{Account, Association, Associations};
 use crate::http::api::job_body::JobBody;
 use crate::http::api::sync::{AccountOrders, Orders};
 
-/// The limits that a round sets before it turns to other changes.
+/// A round sets this many limits before it turns to other changes.
 const LIMITS_FIRST: usize = 30;
 const HIGH_QOS: &str = "bursar-high";
 const HIGH_PRIORITY: i64 = 1_000;
 /// Slurm keeps shares in 32 bits, and gives the largest numbers meanings of their own.
-const MOST_SHARES: i64 = 2_000_000_000;
+const MAX_SHARES: i64 = 2_000_000_000;
 
 /// The arguments of one command. They are made of keywords, numbers and plain names alone.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -39,7 +39,7 @@ pub struct Plan {
     additions: Vec<Step>,
     defaults: Vec<Step>,
     removals: Vec<Step>,
-    /// What it cannot put right.
+    /// These are the problems that the plan cannot fix.
     pub complaints: BTreeSet<String>,
 }
 
@@ -47,14 +47,15 @@ struct Planner<'a> {
     cluster: &'a str,
     is_enforced: bool,
     slurm: &'a Associations,
-    /// Each account and user that has a job in the queue.
+    /// These pairs of account and user have a job in the queue.
     busy: HashSet<(String, String)>,
-    /// The accounts on which one is waiting.
+    /// These accounts have a waiting job.
     awaited: HashSet<String>,
-    /// The accounts that have accounts in them.
+    /// These accounts have other accounts below them.
     parents: HashSet<&'a str>,
     plan: Plan,
-    /// By user: the accounts of Bursar's that they are a member of, and their default if it is one.
+    /// This maps each user to the accounts of Bursar's that they are a member of, and to their default if it
+    /// is one of those.
     memberships: HashMap<String, (Vec<String>, Option<String>)>,
 }
 
@@ -167,7 +168,7 @@ impl Planner<'_> {
         let (minutes, each) =
             if self.parents.contains(name) { (None, wanted.minutes) } else { (wanted.minutes, None) };
         let (limit, shares) =
-            (self.limit(name, minutes, known.map(|known| &known.own)), wanted.shares.clamp(1, MOST_SHARES));
+            (self.limit(name, minutes, known.map(|known| &known.own)), wanted.shares.clamp(1, MAX_SHARES));
         let modify = |setting: String| {
             Step(format!("modify account where name={name} cluster={cluster} set {setting}"))
         };
@@ -262,7 +263,8 @@ impl Planner<'_> {
                     if let Some(other) = other {
                         defaults.insert((user.clone(), other));
                     } else {
-                        // It is their last, which Slurm lets go only with the user.
+                        // This is the user's last association, which Slurm removes only together with the
+                        // user.
                         continue;
                     }
                 }

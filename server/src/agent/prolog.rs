@@ -11,10 +11,10 @@ use super::state::{REFUSES, State};
 use super::{Verdict, now, settling, slurm, squeue};
 use crate::remote;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const WAITS_SECONDS: [u64; 4] = [0, 1, 2, 3];
 
-/// [`Error::Conflict`] turns the job back, and any other failure lets it run.
+/// Holds funds for a starting job. [`Error::Conflict`] turns the job back, and any other failure lets it run.
 pub async fn prolog(config: &Path) -> Result<()> {
     let number = std::env::var("SLURM_JOB_ID").ok().and_then(|id| id.parse().ok());
     let (number, config) = (
@@ -31,7 +31,7 @@ pub async fn prolog(config: &Path) -> Result<()> {
         .ok_or_else(|| Error::in_field("token_file", "the prolog needs the cluster's token"))?;
     let Some(job) = squeue::read(Some(number)).await?.pop() else { return Ok(()) };
     let (hold, job_id) = (
-        async || remote::answer::<Verdict>(remote.post("jobs/hold", &job.body, PATIENCE)).await,
+        async || remote::answer::<Verdict>(remote.post("jobs/hold", &job.body, TIMEOUT)).await,
         format!("JobId={}", job.id),
     );
     let mut answer = hold().await;
@@ -42,7 +42,7 @@ pub async fn prolog(config: &Path) -> Result<()> {
             break;
         }
         tokio::time::sleep(Duration::from_secs(seconds)).await;
-        settling::settle_latest(&remote, &state, account, PATIENCE)
+        settling::settle_latest(&remote, &state, account, TIMEOUT)
             .await
             .inspect_err(|cause| tracing::warn!("{cause}"))
             .ok();

@@ -10,7 +10,7 @@ use super::associations::Associations;
 use super::{slurm, squeue};
 use crate::http::api::sync::{Orders, Placement, ReservationOrders};
 
-/// Only the agent puts jobs in one.
+/// A rundown's name begins with this. Only the agent puts jobs in such a reservation.
 pub const RUNDOWN: &str = "bursar-rundown";
 
 struct Existing {
@@ -19,7 +19,8 @@ struct Existing {
 }
 
 impl Existing {
-    /// One that has ended can linger under its name, so those that may come again have the time of their making added.
+    /// A reservation that has ended can linger under its name, so one that may recur has its time of creation
+    /// added to the name.
     fn is(&self, wanted: &ReservationOrders) -> bool {
         self.name == wanted.name || self.name.rsplit_once("-at-").is_some_and(|(name, _)| name == wanted.name)
     }
@@ -116,7 +117,8 @@ pub async fn apply(
     }
 }
 
-/// Its name, and the arguments that create it. `None` while Slurm has none of its accounts.
+/// Returns a reservation's name and the arguments that create it, or `None` while Slurm has none of its
+/// accounts.
 fn settings(wanted: &ReservationOrders, slurm: &Associations, now: Instant) -> Option<(String, Vec<String>)> {
     let accounts = wanted
         .accounts

@@ -20,12 +20,13 @@ const ENDED: &str = "BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO";
 const OVERLAP_SECONDS: i64 = 300;
 /// Records reach slurmdbd late after it has been down, so once an hour the window goes back this far.
 const SWEEP_SECONDS: i64 = Instant::DAY_SECONDS;
-const MOST_AT_ONCE: usize = 32;
-const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_AT_ONCE: usize = 32;
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Settler {
-    /// By id and start, each with its end and a hash of all that was sent: Slurm can complete a record after the end.
+    /// These runs have been sent, keyed by id and start. Each has its end and a hash of what was sent,
+    /// because Slurm can complete a record later.
     sent: HashMap<(String, Instant), (Instant, u64)>,
     hasher: RandomState,
     swept_at: Option<Instant>,
@@ -50,10 +51,10 @@ impl Settler {
         let turned_back = state.turned_back(forgotten);
         let calls = reports.into_iter().map(|report| {
             let (key, version) = (key(&report.run), version(&report));
-            let call = remote.post("jobs/settle", &body(report, &turned_back), PATIENCE);
+            let call = remote.post("jobs/settle", &body(report, &turned_back), TIMEOUT);
             async move { (key, version, remote::answer::<serde_json::Value>(call).await) }
         });
-        let mut answers = stream::iter(calls).buffer_unordered(MOST_AT_ONCE);
+        let mut answers = stream::iter(calls).buffer_unordered(MAX_AT_ONCE);
         let mut failures = Failures::default();
         while let Some((key, version, answer)) = answers.next().await {
             match answer {
@@ -75,12 +76,12 @@ impl Settler {
     }
 }
 
-/// Those of one account that have ended since the agent's last round.
+/// Settles one account's jobs that have ended since the agent's last round.
 pub async fn settle_latest(remote: &Remote, state: &State, account: &str, patience: Duration) -> Result<()> {
     let earliest = now().plus_seconds(-OVERLAP_SECONDS);
     let since = state.settled().map_or(earliest, |[_, settled]| settled.plus_seconds(-10).max(earliest));
     let turned_back = state.turned_back(since.plus_seconds(-2 * SWEEP_SECONDS));
-    for report in ended_since(since, Some(account)).await?.into_iter().take(MOST_AT_ONCE) {
+    for report in ended_since(since, Some(account)).await?.into_iter().take(MAX_AT_ONCE) {
         remote::answer::<serde_json::Value>(remote.post(
             "jobs/settle",
             &body(report, &turned_back),
@@ -119,7 +120,7 @@ async fn sacct(since: Instant, account: Option<&str>, layout: [String; 2]) -> Re
     slurm::run("sacct", fixed.into_iter().chain(window).chain(layout).chain(whose)).await
 }
 
-/// Slurm would read a date in its own time zone.
+/// Writes a time relative to now, because Slurm would read a date in its own time zone.
 fn relative(past: Instant) -> String {
     format!("now-{}", now().seconds_since(past).max(1))
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use bursar_bank::{Error, Result};
 use tokio::io::AsyncWriteExt;
 
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 
-/// Times come as seconds since 1970.
+/// Runs one of Slurm's commands, which is told to print times as seconds since 1970.
 pub async fn run<Argument: AsRef<OsStr>>(
     program: &str,
     arguments: impl IntoIterator<Item = Argument>,
@@ -25,18 +25,20 @@ pub async fn run<Argument: AsRef<OsStr>>(
     )))
 }
 
-/// Runs a command from each line, whatever became of those before it. Returns its errors. Several at once can crash slurmdbd.
+/// Runs `sacctmgr` with a command on each line, and returns its errors. A line runs even if those before it
+/// failed. Several `sacctmgr` at once can crash slurmdbd.
 pub async fn sacctmgr(lines: String) -> Result<String> {
     Ok(String::from_utf8_lossy(&feed("sacctmgr", ["--immediate", "--quiet"], lines + "exit\n").await?.stderr)
         .into_owned())
 }
 
-/// Likewise. A job may have started meanwhile, so its errors are of no interest.
+/// Runs `scontrol` with a command on each line. Its errors are ignored, because a job may have started
+/// meanwhile.
 pub async fn scontrol(lines: String) -> Result<()> {
     feed("scontrol", ["--quiet"], lines + "exit\n").await.map(drop)
 }
 
-/// Slurm reads it as a name and nothing more.
+/// Says whether Slurm would read this text as a name and nothing more.
 pub fn is_plain(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.@-".contains(c))
@@ -56,13 +58,14 @@ async fn feed<Argument: AsRef<OsStr>>(
         let write = async move { pipe?.write_all(input.as_bytes()).await.ok() };
         tokio::join!(write, child.wait_with_output()).1
     };
-    let output = tokio::time::timeout(PATIENCE, run)
+    let output = tokio::time::timeout(TIMEOUT, run)
         .await
         .map_err(|_| Error::internal(format!("{program} did not finish")))?;
     output.map_err(|cause| Error::internal(format!("{program} cannot be run: {cause}")))
 }
 
-/// Slurm escapes nothing, so a job's name could pose as further columns or rows. It cannot guess this.
+/// Makes a delimiter that nobody can guess. Slurm escapes nothing, so a job's name could otherwise pose as
+/// further columns or rows.
 pub fn delimiter() -> Result<String> {
     Ok(format!("~{}~", &bursar_bank::credentials::random_secret()?[..16]))
 }
@@ -83,7 +86,7 @@ impl Settings {
             .map_or("", |(_, value)| value.trim())
     }
 
-    /// What would keep Slurm from obeying.
+    /// Lists the settings that would keep Slurm from obeying Bursar.
     pub fn faults(&self, orders_jobs: bool) -> Vec<&'static str> {
         let weight = |name: &str| self.get(&format!("PriorityWeight{name}")).parse::<i64>().unwrap_or(0);
         let enforces = |what: &str| self.get("AccountingStorageEnforce").split(',').any(|own| own == what);

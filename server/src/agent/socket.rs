@@ -28,10 +28,10 @@ use crate::terminal;
 use crate::users::Printed;
 
 /// Slurm's controller does nothing else while it waits for a check.
-const CHECK_PATIENCE: Duration = Duration::from_millis(1_400);
+const CHECK_TIMEOUT: Duration = Duration::from_millis(1_400);
 /// After a failure Bursar is not asked for so long, or each submission in a burst would wait its turn for the time-out.
 const QUIET_SECONDS: i64 = 10;
-const COMMAND_PATIENCE: Duration = Duration::from_secs(110);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(110);
 
 struct Agent {
     scheduler: Option<Remote>,
@@ -84,7 +84,7 @@ async fn command(
             .and_then(username_of)
             .ok_or_else(|| Error::NotFound("your user id has no name on this machine".into()))?;
         remote::answer::<Printed>(
-            login.post("commands", &line, COMMAND_PATIENCE).header("Bursar-User", username),
+            login.post("commands", &line, COMMAND_TIMEOUT).header("Bursar-User", username),
         )
         .await
     };
@@ -95,12 +95,12 @@ async fn command(
     }
 }
 
-/// As `job_submit.lua` sends it.
+/// A submission, as `job_submit.lua` sends it.
 #[derive(Deserialize)]
 struct Submission {
     uid: u32,
     account: Option<String>,
-    /// There may be several, parted by commas.
+    /// A job may name several partitions, separated by commas.
     partition: Option<String>,
     qos: Option<String>,
     cores: i64,
@@ -142,7 +142,7 @@ async fn check(
             time_limit_seconds: job.minutes.map(|minutes| minutes.saturating_mul(60)),
             ..JobBody::default()
         };
-        remote::answer::<Verdict>(remote.post("jobs/check", &body, CHECK_PATIENCE))
+        remote::answer::<Verdict>(remote.post("jobs/check", &body, CHECK_TIMEOUT))
     };
     let is_quiet = now().unix() < agent.quiet_until.load(Ordering::Relaxed);
     let mut answers = if is_quiet {
@@ -150,10 +150,10 @@ async fn check(
     } else {
         join_all(job.partition.as_deref().unwrap_or_default().split(',').take(16).map(ask)).await
     };
-    // It is accepted if any of its queues would take it.
+    // The job is accepted if any of its queues would take it.
     answers.sort_by_key(|answer| answer.as_ref().map_or(2, |verdict| u8::from(!verdict.lets_run())));
     Ok(match answers.into_iter().next() {
-        // Under a limit on minutes Slurm would never start it.
+        // Under a limit on minutes, Slurm would never start a job that has no time limit.
         Some(Ok(verdict)) if verdict.lets_run() && job.is_open_ended && verdict.cost.values().any(|cost| *cost > 0.0) && agent.state.has(HAS_LIMITS) => {
             "refuse\nGive the job a time limit, with --time. Funds are held for that long, and charged only for what it uses.".into()
         }

@@ -28,7 +28,7 @@ const FIELDS: [&str; 17] = [
     "Comment",
 ];
 
-/// How the reasons begin of a job that nothing but room or funds keeps.
+/// A job whose reason begins with one of these waits only for free nodes or for funds.
 const WAITS_FOR_ROOM: [&str; 7] = [
     "None",
     "Priority",
@@ -41,14 +41,15 @@ const WAITS_FOR_ROOM: [&str; 7] = [
 
 pub struct Job {
     pub number: u64,
-    /// As users see it. For the last task of an array, the number would mean all of it.
+    /// This is the id that users see. For the last task of an array, the job's number would mean the whole
+    /// array.
     pub id: String,
-    /// Its own number, or that which all the parts of a heterogeneous job share.
+    /// This is the job's own number, or the one that all the parts of a heterogeneous job share.
     pub leader: u64,
     pub body: JobBody,
 }
 
-/// All, or the one with that number.
+/// Reads all jobs, or only the one with the given number.
 pub async fn read(only: Option<u64>) -> Result<Vec<Job>> {
     let delimiter = slurm::delimiter()?;
     let format = format!("--Format={}", FIELDS.map(|field| format!("{field}:{delimiter}")).join(","));

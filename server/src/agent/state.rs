@@ -8,9 +8,10 @@ use bursar_domain::Instant;
 
 use crate::commands::in_file;
 
-/// It exists while that is the cluster's policy. `job_submit.lua` looks for it too.
+/// This file exists while the cluster refuses jobs when Bursar is unreachable. `job_submit.lua` looks for it
+/// too.
 pub const REFUSES: &str = "refuse-when-unreachable";
-/// It exists once Slurm has limits of Bursar's, until they are lifted.
+/// This file exists from when Bursar sets limits in Slurm until they are lifted.
 pub const HAS_LIMITS: &str = "has-limits";
 const ACCOUNTS: &str = "accounts";
 const SETTLED: &str = "settled";
@@ -32,7 +33,7 @@ impl State {
         fs::read_to_string(self.0.join(name)).ok()
     }
 
-    /// A reader sees the old content or the new.
+    /// Replaces a file atomically, so a reader sees either the old content or the new.
     fn write(&self, name: &str, content: &str) -> Result<()> {
         let (path, draft) = (self.0.join(name), self.0.join(format!("draft-{}", std::process::id())));
         if self.read(name).as_deref() == Some(content) {
@@ -68,7 +69,7 @@ impl State {
         self.read(ACCOUNTS).is_none_or(|names| names.lines().any(|name| name == key))
     }
 
-    /// When the agent first ran, and the time before which all jobs that ended have been settled.
+    /// Returns when the agent first ran, and the time before which all jobs that ended have been settled.
     pub fn settled(&self) -> Option<[Instant; 2]> {
         serde_json::from_str(&self.read(SETTLED)?).ok()
     }
@@ -81,7 +82,7 @@ impl State {
         self.write(&format!("{TURNED_BACK}/{job}-{}", at.unix()), "")
     }
 
-    /// Each job's number and the time. Those before `since` are forgotten.
+    /// Returns the number of each job that was turned back, and when. Jobs from before `since` are forgotten.
     pub fn turned_back(&self, since: Instant) -> Vec<(u64, i64)> {
         let read = |file: fs::DirEntry| {
             let name = file.file_name().into_string().ok()?;

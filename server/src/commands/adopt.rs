@@ -9,14 +9,14 @@ use bursar_bank::{Result, Write};
 use super::{conclude, in_file};
 use crate::cli::Adopt;
 
-const MOST_BYTES: u64 = 64 << 20;
+const MAX_BYTES: u64 = 64 << 20;
 
 fn read(path: &PathBuf) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let size = std::fs::File::open(path)
-        .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|cause| in_file(path, cause))?;
-    if size as u64 > MOST_BYTES { Err(in_file(path, "it is over the limit of 64 MiB")) } else { Ok(bytes) }
+    if size as u64 > MAX_BYTES { Err(in_file(path, "it is over the limit of 64 MiB")) } else { Ok(bytes) }
 }
 
 pub async fn adopt(

@@ -13,9 +13,9 @@ use crate::settings::Settings;
 use crate::terminal;
 use crate::users::{self, Printed, UserCommand};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
-/// `arguments` are those that the command was read from.
+/// Answers a user's command. `arguments` are those that it was parsed from, which a server parses again.
 pub async fn ask(settings: &Settings, command: UserCommand, arguments: Vec<String>) -> Result<()> {
     let Printed { output, remark } = match settings.names_a_database() {
         true => {
@@ -32,7 +32,7 @@ pub async fn ask(settings: &Settings, command: UserCommand, arguments: Vec<Strin
             .await;
             bank.close().await.and(outcome)?
         }
-        false => remote::answer(server()?.post("commands", &CommandLine { arguments }, PATIENCE)).await?,
+        false => remote::answer(server()?.post("commands", &CommandLine { arguments }, TIMEOUT)).await?,
     };
     remark.inspect(|remark| terminal::remark(remark));
     print(&output)
@@ -42,7 +42,8 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-/// Whoever holds the database may see everything, so this only says whose accounts are meant.
+/// Returns the Unix user's name. It only says whose accounts are meant, because whoever holds the database
+/// may see everything.
 fn login_name() -> Option<String> {
     variable("USER").or_else(|| crate::agent::username_of(nix::unistd::getuid().as_raw()))
 }

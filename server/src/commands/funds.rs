@@ -6,14 +6,20 @@ use bursar_bank::{Result, Write, centres, preview, runs};
 use bursar_domain::{Amount, RunId};
 
 use super::print_line;
-use crate::cli::{Deed, Refund};
+use crate::cli::{MovementOptions, Refund};
 use crate::terminal;
 
 /// An account's name, and perhaps the key of one of its allocations.
-type Named = Option<(String, Option<String>)>;
+type NamedAccount = Option<(String, Option<String>)>;
 
-pub async fn move_funds(write: Write, from: Named, to: Named, amount: Amount, deed: Deed) -> Result<()> {
-    let currency = centres::currency(&write, deed.currency.as_deref()).await?;
+pub async fn move_funds(
+    write: Write,
+    from: NamedAccount,
+    to: NamedAccount,
+    amount: Amount,
+    options: MovementOptions,
+) -> Result<()> {
+    let currency = centres::currency(&write, options.currency.as_deref()).await?;
     let mut touched = Vec::new();
     for (name, _) in from.iter().chain(&to) {
         touched.push(accounts::find(&write, name).await?);
@@ -27,29 +33,29 @@ pub async fn move_funds(write: Write, from: Named, to: Named, amount: Amount, de
         .as_ref()
         .zip(touched.last())
         .map(|((_, key), account)| Side { account, allocation: key.as_deref() });
-    funding::move_funds(&write, Movement { from, to, amount, currency, reason: deed.reason }).await?;
-    conclude(write, deed.dry_run).await
+    funding::move_funds(&write, Movement { from, to, amount, currency, reason: options.reason }).await?;
+    conclude(write, options.dry_run).await
 }
 
-pub async fn refund(write: Write, Refund { job, cluster, run, amount, deed }: Refund) -> Result<()> {
+pub async fn refund(write: Write, Refund { job, cluster, run, amount, options }: Refund) -> Result<()> {
     let run = match run {
         Some(number) => RunId(number),
         None => runs::find(&write, cluster.as_deref(), &job.unwrap_or_default()).await?,
     };
     let job = runs::detail(&write, run).await?;
-    let only = match deed.currency.as_deref() {
+    let only = match options.currency.as_deref() {
         Some(code) => Some(centres::currency(&write, Some(code)).await?),
         None => None,
     };
     preview::watch(&write).await?;
-    let refunded = runs::refund(&write, run, amount, only, &deed.reason).await?;
+    let refunded = runs::refund(&write, run, amount, only, &options.reason).await?;
     if job.is_paid_by_ended {
         terminal::remark(
             "warning: an allocation that paid has ended, and what goes back to it shares its fate; a new grant would not",
         );
     }
-    conclude(write, deed.dry_run).await?;
-    let verb = if deed.dry_run { "would refund" } else { "refunded" };
+    conclude(write, options.dry_run).await?;
+    let verb = if options.dry_run { "would refund" } else { "refunded" };
     refunded.iter().try_for_each(|(currency, amount)| {
         print_line(format!("job {}: {verb} {} {currency}", job.run.job_id, amount.in_units()))
     })

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bursar_app::table::one_line;
+use bursar_app::ui::table::one_line;
 use bursar_bank::imports::{Load, Log, Plan, Request, Watcher};
 use bursar_bank::{Bank, Caller, Error, Result};
 use bursar_domain::{Calendar, counted};
@@ -53,13 +53,14 @@ pub async fn import(bank: &Bank, caller: &Caller, request: Import) -> Result<()>
         let charges = summary.charges.table(bank.read(caller).await?.calendar());
         return print_line(format!(
             "\n{}\nThis was a dry run: nothing was changed.",
-            bursar_app::table::text(&charges)
+            bursar_app::ui::table::text(&charges)
         ));
     }
     print_line(format!("Import number: {number}"))
 }
 
-/// Of a folder, all at any depth in order of name, but for those that are hidden or empty: a quiet day leaves an empty file.
+/// Lists a folder's files at any depth, in order of name. Hidden and empty files are left out, because a
+/// quiet day leaves an empty file.
 fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
@@ -115,7 +116,7 @@ impl Watcher for Terminal {
     }
 }
 
-/// Drawn only on a terminal.
+/// Makes a progress bar, which is drawn only on a terminal.
 fn progress_bar(paths: &[PathBuf]) -> ProgressBar {
     let size =
         |path: &PathBuf| path.metadata().ok().filter(std::fs::Metadata::is_file).map(|file| file.len());

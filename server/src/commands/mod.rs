@@ -13,7 +13,7 @@ mod tokens;
 use std::ffi::OsString;
 use std::path::Path;
 
-use bursar_app::table;
+use bursar_app::ui::table;
 use bursar_bank::alerts::{self, AlertQuery};
 use bursar_bank::ledger::{self, BalanceQuery, StatementQuery};
 use bursar_bank::operator::{self, Key};
@@ -30,12 +30,12 @@ use clap::{CommandFactory, Parser};
 pub(crate) use output::{formatted, print_line};
 use output::{print, print_table};
 
-use crate::background::{Background, Ticked};
+use crate::background::{Background, TickSummary};
 use crate::cli::{BankCommand, Cli, Command, Days, Format, Moment, Workload};
 use crate::settings::Settings;
 use crate::{agent, terminal, users};
 
-/// `arguments` are the program's own, its name first.
+/// Runs a command. `arguments` are the program's own, with its name first.
 pub async fn run(mut arguments: Vec<OsString>) -> Result<()> {
     let linked_as = arguments
         .first()
@@ -169,7 +169,7 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
                 None,
                 Some((each.account, each.allocation)),
                 each.amount,
-                each.deed,
+                each.options,
             )
             .await
         }
@@ -179,13 +179,13 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
                 Some((each.account, each.allocation)),
                 None,
                 each.amount,
-                each.deed,
+                each.options,
             )
             .await
         }
         BankCommand::Transfer(each) => {
             let (from, to) = ((each.from, each.from_allocation), (each.to, each.to_allocation));
-            funds::move_funds(write().await?, Some(from), Some(to), each.amount, each.deed).await
+            funds::move_funds(write().await?, Some(from), Some(to), each.amount, each.options).await
         }
         BankCommand::Refund(request) => funds::refund(write().await?, request).await,
         BankCommand::Token(command) => tokens::token(bank, settings, command).await,
@@ -265,7 +265,7 @@ async fn tick(bank: &Bank, settings: &Settings) -> Result<()> {
     let mut outcome = Ok(());
     for centre in settings.centres(bank).await? {
         outcome = outcome.and(background.tick(&centre, Pick::AllWaiting).await.and_then(
-            |Ticked { lost_holds, written, sent, waiting }| {
+            |TickSummary { lost_holds, written, sent, waiting }| {
                 if lost_holds > 0 {
                     terminal::remark(format!(
                         "{centre}: released the holds of {lost_holds} jobs that were never reported"
@@ -312,7 +312,7 @@ fn print_verdicts(verdicts: Vec<(String, verify::Verdict)>) -> Result<()> {
     }
 }
 
-/// A refusal that names the file at fault.
+/// Makes an error that names the file at fault.
 pub(crate) fn in_file(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("{}: {cause}", path.display()))
 }

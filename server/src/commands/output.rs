@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use bursar_app::table;
+use bursar_app::ui::table;
 use bursar_bank::table::Table;
 use bursar_bank::{Error, Result};
 
@@ -25,7 +25,8 @@ pub(crate) fn print_line(line: impl std::fmt::Display) -> Result<()> {
     print(&format!("{line}\n"))
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
+/// Prints to standard output. A closed pipe is not a failure, because a reader such as `head` may have seen
+/// enough.
 pub(super) fn print(text: &str) -> Result<()> {
     match terminal::stdout().write_all(text.as_bytes()) {
         Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {

@@ -49,7 +49,7 @@ pub async fn serve(
     Ok(())
 }
 
-/// Takes nothing from the settings: no real database, and no mail server.
+/// Serves the demo. It takes nothing from the settings, so it touches no real database or mail server.
 pub async fn demo(settings: &Settings, address: SocketAddr) -> Result<()> {
     if settings.database.is_some() {
         terminal::remark("The demo makes its own database, and does not open the one that was named.");

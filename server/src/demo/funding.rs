@@ -78,7 +78,8 @@ fn allocation(
     )
 }
 
-/// The SU that the group would need for those months, to be spending at the given percentage of an even pace.
+/// Returns the SU that the group needs for those months, to be spending at the given percentage of an even
+/// pace.
 async fn units_for(read: &Read, group: &Group, first: Month, months: i8, pace_percent: i64) -> Result<i64> {
     let (from, through) = (first.first_day(), first.plus(months - 1).last_day());
     let query =
@@ -96,7 +97,7 @@ async fn units_for(read: &Read, group: &Group, first: Month, months: i8, pace_pe
     Ok(to_a_round_figure(needed.steps() / Amount::STEPS_PER_UNIT))
 }
 
-/// Two significant digits, as a committee would choose.
+/// Rounds to two significant digits, as a committee would.
 fn to_a_round_figure(units: i64) -> i64 {
     let place = 10_i64.pow(units.max(100).ilog10() - 1);
     (units.max(100) + place / 2) / place * place

@@ -2,14 +2,14 @@
 
 pub struct Group {
     pub account: &'static str,
-    /// Each runs about two thirds as many jobs as the one before.
+    /// Each user runs about two thirds as many jobs as the one before.
     pub users: &'static [&'static str],
     pub job_names: &'static [&'static str],
     pub jobs_a_day: f64,
     pub core_counts: &'static [i64],
     pub gpus: i64,
     pub median_minutes: f64,
-    /// It runs jobs from the first of these days before today to the second.
+    /// The group runs jobs from the first of these days before today to the second.
     pub active_days_ago: (i64, i64),
     /// For this many days, the first user has run more than the whole group used to.
     pub rush_days: i64,
@@ -19,10 +19,10 @@ pub struct Group {
 #[derive(Clone, Copy)]
 pub enum Funding {
     Grants(&'static [Term]),
-    /// Of the physics budget.
+    /// The group has parts of the physics budget.
     Parts(&'static [Term]),
     Pair,
-    /// With a condo account.
+    /// The group has a recharging share and a condo account.
     Recharge,
     None,
 }
@@ -31,7 +31,7 @@ pub enum Funding {
 pub struct Term {
     pub first_month: i8,
     pub months: i8,
-    /// Spending against an even pace, which is 100.
+    /// The group spends at this percentage of an even pace.
     pub pace_percent: i64,
 }
 
@@ -138,7 +138,7 @@ pub const GROUPS: [Group; 10] = [
         funding: Funding::Grants(&[term(-10, 7, 88)]),
         ..USUAL
     },
-    // In no centre file, so that the admin has an account to review.
+    // This group is in no centre file, so that the admin has an imported account to adopt.
     Group {
         account: "visitors",
         users: &["guest1", "guest2"],

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use bursar_bank::imports::{self, Load, Request, Watcher};
 use bursar_bank::{Bank, Caller, Result, Who};
 
-struct Unwatched;
+struct NoProgress;
 
-impl Watcher for Unwatched {
+impl Watcher for NoProgress {
     fn percent(&self) -> i64 {
         0
     }
@@ -29,7 +29,7 @@ pub async fn load(bank: &Bank, centre: &str) -> Result<()> {
             plan.open(Cursor::new(format!("job_id,user,account,cores,start,elapsed_seconds\n{rows}")))?;
         let load = Load::begin(bank, &caller, plan.clone(), name, false).await?;
         let number = load.id().0;
-        load.run([Ok((name.to_owned(), log))].into_iter(), Arc::new(Unwatched)).await.1?;
+        load.run([Ok((name.to_owned(), log))].into_iter(), Arc::new(NoProgress)).await.1?;
         if number == 1 {
             let write = bank.write(&caller).await?;
             imports::undo(&write, "1").await?;

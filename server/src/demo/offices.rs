@@ -1,8 +1,8 @@
-//! What the demo's applicants, committee, officer and admin have done, through the same deeds as the portal's.
+//! What the demo's applicants, committee, officer and admin have done, through the same actions as the portal's.
 
 use bursar_app::Portal;
-use bursar_app::deeds::{Deed, alerts, billing, budgets, choices, committees, judging, requests};
-use bursar_app::form::Form;
+use bursar_app::actions::{Action, alerts, billing, budgets, choices, committees, requests, reviewing};
+use bursar_app::ui::form::Form;
 use bursar_bank::{Caller, Result, Who, people};
 use bursar_domain::{FiscalQuarter, Month};
 use jiff::ToSpan;
@@ -12,9 +12,9 @@ const CHAIR: &str = "ines";
 const COMMITTEE: (&str, &str) = ("name", "allocations");
 const PHYSICS_YEAR_START: i8 = 7;
 
-struct Story {
+struct SampleRequest {
     applicant: &'static str,
-    /// The field that names its project, and the name.
+    /// This pairs the field that names the request's project with its value.
     project: (&'static str, &'static str),
     kind: &'static str,
     amount: &'static str,
@@ -22,19 +22,19 @@ struct Story {
     justification: &'static str,
 }
 
-const fn story(
+const fn sample(
     applicant: &'static str,
     project: &'static str,
     kind: &'static str,
     amount: &'static str,
     title: &'static str,
     justification: &'static str,
-) -> Story {
-    Story { applicant, project: ("project", project), kind, amount, title, justification }
+) -> SampleRequest {
+    SampleRequest { applicant, project: ("project", project), kind, amount, title, justification }
 }
 
-const LAST_ROUND: [Story; 2] = [
-    story(
+const LAST_ROUND: [SampleRequest; 2] = [
+    sample(
         "rosa",
         "corpora",
         "supplement",
@@ -42,7 +42,7 @@ const LAST_ROUND: [Story; 2] = [
         "A second pass of character recognition",
         "A newer model reads Fraktur far better.",
     ),
-    story(
+    sample(
         "kofi",
         "catalysis",
         "new",
@@ -52,8 +52,8 @@ const LAST_ROUND: [Story; 2] = [
     ),
 ];
 
-const THIS_ROUND: [Story; 5] = [
-    story(
+const THIS_ROUND: [SampleRequest; 5] = [
+    sample(
         "ada",
         "optics",
         "supplement",
@@ -61,7 +61,7 @@ const THIS_ROUND: [Story; 5] = [
         "Finer meshes for the cavity study",
         "A referee asks for convergence at half the cell size: 160 runs of 64 cores for a day.",
     ),
-    story(
+    sample(
         "mateo",
         "turbulence",
         "renewal",
@@ -69,9 +69,9 @@ const THIS_ROUND: [Story; 5] = [
         "Wakes of floating wind farms",
         "Platform motion needs 36 large-eddy runs of 512 cores for a day.",
     ),
-    Story {
+    SampleRequest {
         project: ("new_project", "glaciers"),
-        ..story(
+        ..sample(
             "lena",
             "",
             "new",
@@ -80,9 +80,9 @@ const THIS_ROUND: [Story; 5] = [
             "An ensemble of 50 members for each valley, at 2,000 core-hours a member.",
         )
     },
-    Story {
+    SampleRequest {
         project: ("new_project", "birdsong"),
-        ..story(
+        ..sample(
             "zoe",
             "",
             "new",
@@ -91,7 +91,7 @@ const THIS_ROUND: [Story; 5] = [
             "A trial on one season's recordings, before a full request.",
         )
     },
-    story(
+    sample(
         "priya",
         "folding",
         "extension",
@@ -101,9 +101,11 @@ const THIS_ROUND: [Story; 5] = [
     ),
 ];
 
-const DRAFT: Story =
-    Story { project: ("new_project", "tides"), ..story("nia", "", "new", "", "Tidal mixing in a fjord", "") };
-const TO_PHYSICS: Story = story(
+const DRAFT: SampleRequest = SampleRequest {
+    project: ("new_project", "tides"),
+    ..sample("nia", "", "new", "", "Tidal mixing in a fjord", "")
+};
+const TO_PHYSICS: SampleRequest = sample(
     "ada",
     "phys410",
     "supplement",
@@ -112,7 +114,7 @@ const TO_PHYSICS: Story = story(
     "Each student runs a parameter sweep in the last week.",
 );
 
-struct Cast<'a> {
+struct Simulator<'a> {
     portal: &'a Portal,
     centre: &'a str,
     today: Date,
@@ -120,65 +122,65 @@ struct Cast<'a> {
 
 pub async fn work(portal: &Portal, centre: &str) -> Result<()> {
     let today = portal.bank().read(&Caller::new(centre, Who::Bursar)).await?.today();
-    let cast = Cast { portal, centre, today };
-    cast.last_round().await?;
-    cast.this_round().await?;
+    let simulator = Simulator { portal, centre, today };
+    simulator.last_round().await?;
+    simulator.this_round().await?;
     let view = [
         ("view", "Who waits longest"),
         ("query", "measure=wait&by=user&project=optics"),
         ("mailed", "monthly"),
     ];
-    cast.act("ada", &choices::SAVE_VIEW, &view).await?;
-    cast.plans().await?;
-    cast.physics().await
+    simulator.act("ada", &choices::SAVE_VIEW, &view).await?;
+    simulator.plans().await?;
+    simulator.physics().await
 }
 
-impl Cast<'_> {
+impl Simulator<'_> {
     fn day(&self, days_ahead: i64) -> String {
         self.today.saturating_add(days_ahead.days()).to_string()
     }
 
-    /// Returns the number of what the deed has made.
-    async fn act(&self, username: &str, deed: &Deed, fields: &[(&str, &str)]) -> Result<String> {
+    /// Returns the number of what the action has made.
+    async fn act(&self, username: &str, action: &Action, fields: &[(&str, &str)]) -> Result<String> {
         let bank = self.portal.bank();
         let person =
             people::find(&bank.read(&Caller::new(self.centre, Who::Bursar)).await?, username).await?;
         let mut write = bank.write(&Caller::new(self.centre, Who::Person(person.id))).await?;
         let form = Form::of(fields.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())));
-        let done = deed.carry_out(self.portal, &mut write, &form).await?;
-        write.commit().await.map(|()| done.id.unwrap_or_default())
+        let outcome = action.execute(self.portal, &mut write, &form).await?;
+        write.commit().await.map(|()| outcome.id.unwrap_or_default())
     }
 
-    async fn draft(&self, to: &str, story: &Story) -> Result<String> {
-        let through = self.day(if story.kind == "extension" {
+    async fn draft(&self, to: &str, sample: &SampleRequest) -> Result<String> {
+        let through = self.day(if sample.kind == "extension" {
             550
         } else if to == COMMITTEE.1 {
             300
         } else {
             60
         });
-        let results = if story.kind == "renewal" {
+        let results = if sample.kind == "renewal" {
             "Two papers, and a wake model that an operator now uses."
         } else {
             ""
         };
         let fields = [
-            story.project,
+            sample.project,
             ("to", to),
-            ("kind", story.kind),
-            ("title", story.title),
-            ("purpose", if story.project.1 == "birdsong" { "feasibility test" } else { "research" }),
-            ("amount", story.amount),
+            ("kind", sample.kind),
+            ("title", sample.title),
+            ("purpose", if sample.project.1 == "birdsong" { "feasibility test" } else { "research" }),
+            ("amount", sample.amount),
             ("through", &through),
-            ("justification", story.justification),
+            ("justification", sample.justification),
             ("results", results),
         ];
-        self.act(story.applicant, &requests::BEGIN, &fields).await
+        self.act(sample.applicant, &requests::BEGIN, &fields).await
     }
 
-    async fn submit(&self, to: &str, story: &Story) -> Result<String> {
-        let number = self.draft(to, story).await?;
-        self.act(story.applicant, &requests::SUBMIT, &[("request", &number)]).await.map(|_| number)
+    async fn submit(&self, to: &str, sample: &SampleRequest) -> Result<String> {
+        let number = self.draft(to, sample).await?;
+        self.act(sample.applicant, &requests::SUBMIT, &[("request", &number)]).await.map(|_| number)
     }
 
     async fn round(&self, name: &str, opens: i64, deadline: i64) -> Result<()> {
@@ -194,7 +196,7 @@ impl Cast<'_> {
         self.act(CHAIR, &committees::ROUND, &fields).await.map(drop)
     }
 
-    /// It is open while its requests are made, and then moved into the past.
+    /// Plays the last round, which is open while its requests are made and is then moved into the past.
     async fn last_round(&self) -> Result<()> {
         self.round("first", -120, 0).await?;
         let (from, through) = (self.day(-60), self.day(45));
@@ -202,21 +204,21 @@ impl Cast<'_> {
             &[("outcome", "award"), ("from", &from), ("through", &through)],
             &[("outcome", "decline"), ("note", "Please show that the pilot scales first.")],
         ];
-        for (story, verdict) in LAST_ROUND.iter().zip(verdicts) {
-            let number = self.submit(COMMITTEE.1, story).await?;
-            self.act(CHAIR, &judging::DECIDE, &[verdict, &[("request", &number)]].concat()).await?;
+        for (sample, verdict) in LAST_ROUND.iter().zip(verdicts) {
+            let number = self.submit(COMMITTEE.1, sample).await?;
+            self.act(CHAIR, &reviewing::DECIDE, &[verdict, &[("request", &number)]].concat()).await?;
         }
-        self.act(CHAIR, &judging::PUBLISH_ROUND, &[COMMITTEE, ("round", "first")]).await?;
+        self.act(CHAIR, &reviewing::PUBLISH_ROUND, &[COMMITTEE, ("round", "first")]).await?;
         self.round("first", -120, -90).await
     }
 
     async fn this_round(&self) -> Result<()> {
         self.round("second", -20, 10).await?;
         let mut numbers = Vec::new();
-        for story in &THIS_ROUND {
-            numbers.push(self.submit(COMMITTEE.1, story).await?);
+        for sample in &THIS_ROUND {
+            numbers.push(self.submit(COMMITTEE.1, sample).await?);
         }
-        self.act(CHAIR, &judging::SHARE_OUT, &[COMMITTEE, ("round", "second"), ("reviewers_each", "3")])
+        self.act(CHAIR, &reviewing::ASSIGN_ALL, &[COMMITTEE, ("round", "second"), ("reviewers_each", "3")])
             .await?;
         let reviews = [
             (
@@ -238,11 +240,11 @@ impl Cast<'_> {
                 ("recommended", recommended),
                 ("remarks", remarks),
             ];
-            self.act(reviewer, &judging::REVIEW, &fields).await?;
+            self.act(reviewer, &reviewing::REVIEW, &fields).await?;
         }
         self.act(
             CHAIR,
-            &judging::DECIDE,
+            &reviewing::DECIDE,
             &[("request", &numbers[1]), ("outcome", "award"), ("amount", "400k")],
         )
         .await?;

@@ -9,19 +9,21 @@ use bursar_domain::priority::Mark;
 use bursar_domain::{Amount, Currency, Period};
 use jiff::ToSpan;
 
-/// Each one's cluster, user, account and cores, its limit in hours, and how many minutes ago it started.
+/// Each running job has its cluster, user, account and cores, its limit in hours, and how many minutes ago it
+/// started.
 const RUNNING: [(&str, &str, &str, i64, i64, i64); 6] = [
     ("aurora", "emil", "optics", 64, 12, 95),
     ("aurora", "bo", "optics", 32, 8, 20),
     ("aurora", "kofi", "climate-hi", 128, 24, 310),
     ("aurora", "zoe", "genomes", 8, 4, 45),
-    // This one's end was never reported.
+    // This job's end was never reported.
     ("aurora", "hana", "lensing", 16, 2, 1_500),
     // The cluster only warns, and this account has no funds.
     ("testbed", "lena", "catalysis", 32, 4, 60),
 ];
 
-/// Each one's user, account and cores, its limit in hours, how many hours it has waited, its mark, and what Slurm says of it.
+/// Each waiting job has its user, account and cores, its limit in hours, the hours it has waited, its mark,
+/// and Slurm's reason.
 const WAITING: [(&str, &str, i64, i64, i64, Mark, &str); 6] = [
     ("bo", "bo", 128, 24, 1, Mark::Normal, "Slurm's limit for the account is about to be raised."),
     ("bo", "optics", 32, 8, 5, Mark::Normal, "Jobs of higher priority are ahead of it."),

@@ -13,9 +13,9 @@ use super::groups::{Funding, GROUPS, Group};
 const FIRST_JOB_ID: i64 = 4_100_000;
 const RUSH_FACTOR: f64 = 1.6;
 
-/// The runs that have ended by `now`, in order of submission.
+/// Generates the runs that have ended by `now`, in order of submission.
 pub fn generate(calendar: &Calendar, now: Instant) -> Result<Vec<Reported>> {
-    let mut dice = Dice(StdRng::seed_from_u64(1));
+    let mut sampler = Sampler(StdRng::seed_from_u64(1));
     let mut reports = Vec::new();
     for (index, group) in (0..).zip(&GROUPS) {
         for days_ago in group.active_days_ago.1..=group.active_days_ago.0 {
@@ -23,17 +23,20 @@ pub fn generate(calendar: &Calendar, now: Instant) -> Result<Vec<Reported>> {
             let weekend =
                 if matches!(day.weekday(), Weekday::Saturday | Weekday::Sunday) { 0.4 } else { 1.0 };
             let campaign = 1.0 + 0.3 * (days_ago as f64 / 7.0 + f64::from(index)).sin();
-            let usual = dice.around(group.jobs_a_day * weekend * campaign, 0.3);
-            let rush =
-                if days_ago < group.rush_days { dice.around(group.jobs_a_day * RUSH_FACTOR, 0.2) } else { 0 };
+            let usual = sampler.around(group.jobs_a_day * weekend * campaign, 0.3);
+            let rush = if days_ago < group.rush_days {
+                sampler.around(group.jobs_a_day * RUSH_FACTOR, 0.2)
+            } else {
+                0
+            };
             for number in 0..usual + rush {
-                let user = if number < usual { dice.user(group) } else { group.users[0] };
-                let submitted_at = calendar.start_of(day).plus_seconds(dice.around(13.5 * 3600.0, 0.25));
-                let run = dice.run(group, submitted_at);
+                let user = if number < usual { sampler.user(group) } else { group.users[0] };
+                let submitted_at = calendar.start_of(day).plus_seconds(sampler.around(13.5 * 3600.0, 0.25));
+                let run = sampler.run(group, submitted_at);
                 if run.ended_at <= now {
                     reports.push(Reported {
                         user: user.parse()?,
-                        account: Some(dice.account(group).parse()?),
+                        account: Some(sampler.account(group).parse()?),
                         run,
                     });
                 }
@@ -45,10 +48,10 @@ pub fn generate(calendar: &Calendar, now: Instant) -> Result<Vec<Reported>> {
     Ok(reports)
 }
 
-struct Dice(StdRng);
+struct Sampler(StdRng);
 
-impl Dice {
-    /// A log-normal draw.
+impl Sampler {
+    /// Draws a number from a log-normal distribution.
     fn around(&mut self, median: f64, spread: f64) -> i64 {
         let normal: f64 = StandardNormal.sample(&mut self.0);
         (median * (spread * normal).exp()).round() as i64
@@ -87,7 +90,7 @@ impl Dice {
         };
         let started_at =
             submitted_at.plus_seconds(self.around(6.0 * cores as f64, 1.6).min(2 * Instant::DAY_SECONDS));
-        // These take no dice, so each job's cost is the same with and without them.
+        // These values use no random numbers, so each job's cost is the same with and without them.
         let luck = submitted_at.unix() % 100;
         let eligible_at = submitted_at.plus_seconds(if luck < 15 {
             started_at.seconds_since(submitted_at) * 3 / 4

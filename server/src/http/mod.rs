@@ -3,7 +3,7 @@
 pub(crate) mod api;
 mod assets;
 pub(crate) mod connections;
-mod crowding;
+mod load_shedding;
 pub(crate) mod metrics;
 mod pool;
 
@@ -23,9 +23,9 @@ use tower_http::timeout::RequestBodyTimeoutLayer;
 
 pub use api::OPERATOR_TOKEN_PREFIX;
 
-const MOST_BODY_BYTES: usize = 64 << 10;
-/// With a client: for its headers, and for each piece of its body or of the answer.
-const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_BODY_BYTES: usize = 64 << 10;
+/// A client has this long for its headers, and for each piece of its body or of the answer.
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The hash is that of the empty style element which plotly.js fills by script.
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' blob: data:; connect-src 'self'; \
@@ -46,9 +46,9 @@ pub fn router(portal: Portal) -> Router {
         .nest("/api", api::router(portal.clone()))
         .merge(bursar_app::router(portal).layer(CsrfLayer::new()).layer(CompressionLayer::new()))
         .route("/assets/{file}", get(assets::serve))
-        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
-        .layer(RequestBodyTimeoutLayer::new(PATIENCE))
-        .layer(from_fn_with_state(crowding::Room::default(), crowding::admit))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(RequestBodyTimeoutLayer::new(TIMEOUT))
+        .layer(from_fn_with_state(load_shedding::RequestLimits::default(), load_shedding::admit))
         .layer(from_fn(guard))
 }
 

@@ -9,13 +9,14 @@ use futures_executor::ThreadPool;
 use futures_util::FutureExt;
 use tokio::runtime::Handle;
 
-/// More than can be reading at once. Each keeps memory from its largest report, so there is not one for each request.
+/// There are more threads than can read at once. Each keeps memory from its largest report, so there is not
+/// one for each request.
 const THREADS: usize = 10;
 
 static POOL: LazyLock<std::io::Result<ThreadPool>> =
     LazyLock::new(|| ThreadPool::builder().pool_size(THREADS).name_prefix("request-").create());
 
-/// The work is given up if what this returns is dropped, and a panic is an error.
+/// Runs a request in the pool. Dropping the returned future cancels the work, and a panic becomes an error.
 pub async fn run(work: impl Future<Output = Response> + Send + 'static) -> Result<Response> {
     let (runtime, (task, outcome)) = (Handle::current(), tethered(work));
     let mut task = Box::pin(AssertUnwindSafe(task).catch_unwind().map(drop));

@@ -1,6 +1,6 @@
 //! `why`, `waittime` and `estimate`.
 
-use bursar_app::table;
+use bursar_app::ui::table;
 use bursar_bank::admission::{self, QueueQuery, Resources};
 use bursar_bank::ledger::{self, BalanceQuery};
 use bursar_bank::scheduling::{Outlook, Place};
@@ -14,7 +14,7 @@ use super::layout::{Style, columns};
 use crate::cli::{Estimate, Format};
 use crate::commands::formatted;
 
-/// An older report is said to be old.
+/// The output warns that the queue's report is old once it is older than this.
 const FRESH_SECONDS: i64 = 300;
 
 pub async fn why(read: &Read, me: Option<&str>, job: Option<String>) -> Result<String> {
@@ -100,19 +100,19 @@ pub enum Waittime {
         #[arg(short = 'r', long, short_alias = 'p')]
         partition: Option<String>,
         #[command(flatten)]
-        whose: Whose,
+        filters: Filters,
     },
     /// Of jobs that are waiting or running
     Squeue {
         #[arg(short, long)]
         partition: Option<String>,
         #[command(flatten)]
-        whose: Whose,
+        filters: Filters,
     },
 }
 
 #[derive(Args)]
-pub struct Whose {
+pub struct Filters {
     #[arg(short, long)]
     user: Option<String>,
     #[arg(short = 'A', long)]
@@ -143,7 +143,7 @@ pub async fn waittime(read: &Read, me: Option<&str>, source: Waittime) -> Result
             endtime,
             allusers,
             partition,
-            whose: Whose { user, account, style },
+            filters: Filters { user, account, style },
         } => {
             let at = |flag, text: Option<String>, days_on: i64| {
                 let read = |text: String| {
@@ -171,7 +171,7 @@ pub async fn waittime(read: &Read, me: Option<&str>, source: Waittime) -> Result
             };
             (runs.iter().map(of_run).collect(), partition, style)
         }
-        Waittime::Squeue { partition, whose: Whose { user, account, style } } => {
+        Waittime::Squeue { partition, filters: Filters { user, account, style } } => {
             let of_job = |job: &admission::Queued| {
                 let (queue, state) = (
                     job.submission.resources.queue.as_deref().unwrap_or("-"),

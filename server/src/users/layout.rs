@@ -2,7 +2,7 @@
 
 use bursar_domain::Amount;
 
-/// Those that are set to the right.
+/// These columns are aligned to the right.
 const AMOUNTS: [&str; 5] = ["Amount", "Reserved", "Balance", "CreditLimit", "Available"];
 
 #[derive(Clone, Copy, Default, clap::Args)]
@@ -43,7 +43,7 @@ pub fn columns(headings: &[&str], rows: Vec<Vec<String>>, Style { raw, quiet }: 
         .collect()
 }
 
-/// In hours to two places, or in whole CPU-seconds.
+/// Writes an amount in hours to two places, or in whole CPU-seconds.
 pub fn amount(amount: Amount, in_hours: bool) -> String {
     if in_hours {
         amount.in_units().replace(',', "")

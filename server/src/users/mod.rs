@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cli::Estimate;
 
-/// Linked under one of these, the program is that command.
+/// If the program is linked under one of these names, it runs as that command.
 pub const NAMES: [&str; 9] = [
     "mybalance",
     "gbalance",
@@ -78,7 +78,8 @@ pub struct Printed {
     pub remark: Option<String>,
 }
 
-/// `me` is whose accounts are meant where none is named. What may be seen is up to the read.
+/// Runs a user's command. It is about the accounts of `me` unless it names others, and `read` decides what
+/// may be seen.
 pub async fn run(
     read: &Read,
     me: Option<&str>,
@@ -99,7 +100,8 @@ pub async fn run(
     Ok(Printed { output, remark: None })
 }
 
-/// With neither a project nor a user, those of which the caller is a member.
+/// Returns the accounts that a command is about. With neither a project nor a user, they are the caller's
+/// own.
 async fn chosen_accounts(
     read: &Read,
     me: Option<&str>,

@@ -7,7 +7,7 @@ use bursar_domain::{Amount, Share, grouped};
 
 use super::chosen_accounts;
 
-const LEAST_WIDTH: usize = 45;
+const MIN_WIDTH: usize = 45;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -138,7 +138,7 @@ async fn lines(
 }
 
 fn boxed(lines: &[String]) -> String {
-    let width = lines.iter().map(|line| line.chars().count() + 2).fold(LEAST_WIDTH, usize::max);
+    let width = lines.iter().map(|line| line.chars().count() + 2).fold(MIN_WIDTH, usize::max);
     let (edge, blank) = (format!("+{}+\n", "-".repeat(width + 2)), [String::new()]);
     let inside: String =
         blank.iter().chain(lines).chain(&blank).map(|line| format!("|  {line:<width$}|\n")).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bursar_app::table;
+use bursar_app::ui::table;
 use bursar_bank::accounts::{self, Account};
 use bursar_bank::ledger::{self, BalanceQuery, StatementQuery};
 use bursar_bank::table::{Cell, Value};
@@ -125,7 +125,8 @@ fn summed_row(sum: &runs::Sum, in_hours: bool) -> Result<Vec<String>> {
     .into())
 }
 
-/// The opening and closing balances of the accounts together, what their jobs were charged, and all else that moved.
+/// Returns the accounts' combined opening and closing balances, what their jobs were charged, and all other
+/// movements.
 async fn movements(
     read: &Read,
     accounts: &[Account],
@@ -304,7 +305,7 @@ pub struct ReportFlags {
     gold: GoldFlags,
 }
 
-/// It is always in hours.
+/// Reports a project's use by member, always in hours.
 pub async fn usage_report(
     read: &Read,
     me: Option<&str>,

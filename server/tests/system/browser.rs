@@ -47,7 +47,7 @@ impl Browser {
         self.send(method, &format!("/api/v1/{path}"), "application/json", body.to_string()).await
     }
 
-    /// Carries out a deed through the API, such as `"PATCH people/ada"`, and returns its changes.
+    /// Carries out an action through the API, such as `"PATCH people/ada"`, and returns its changes.
     pub async fn must(&mut self, call: &str, body: serde_json::Value) -> Vec<String> {
         let (method, path) = call.split_once(' ').unwrap();
         let key = bursar_bank::credentials::random_secret().unwrap();
@@ -56,7 +56,7 @@ impl Browser {
         serde_json::from_value(reply.json()["changes"].clone()).unwrap()
     }
 
-    /// The status and detail of a deed that is refused.
+    /// The status and detail of an action that is refused.
     pub async fn refusal(&mut self, call: &str, body: serde_json::Value) -> String {
         let (method, path) = call.split_once(' ').unwrap();
         let reply = self.clone().with_header("idempotency-key", "refused").ask(method, path, &body).await;
@@ -73,7 +73,7 @@ impl Browser {
         reply.json().as_array().unwrap().iter().map(line).collect()
     }
 
-    /// Confirms a deed's form.
+    /// Confirms an action's form.
     pub async fn submit(&mut self, path: &str, fields: &[(&str, &str)]) -> Reply {
         let key = bursar_bank::credentials::random_secret().unwrap();
         self.post(path, &[fields, &[("form_key", &key), ("step", "confirm")]].concat()).await

@@ -204,15 +204,15 @@ fn addresses(route: &str, slug: &str, person: &str, tokens: &[String; 2]) -> [St
 
 /// It stops short of changing anything, but only after the checks of who may.
 async fn knock(browser: &mut Browser, method: &str, address: &str) -> Reply {
-    let is_deed =
-        bursar_app::deeds::all().any(|deed| is_instance(address, &format!("/api/v1{}", deed.call.1)));
+    let is_action = bursar_app::actions::all()
+        .any(|action| is_instance(address, &format!("/api/v1{}", action.endpoint.1)));
     match (method, address.starts_with("/api")) {
         ("GET", _) => browser.get(address).await,
         (_, true) => {
             browser
                 .send(
                     method,
-                    &format!("{address}{}", if is_deed { "?dry_run=true" } else { "" }),
+                    &format!("{address}{}", if is_action { "?dry_run=true" } else { "" }),
                     "application/json",
                     "{}".into(),
                 )
@@ -366,7 +366,8 @@ async fn the_openapi_document_has_every_call_and_the_keys_of_every_listing() {
             ("username", "pi"),
             ("quarter", "2025-Q2"),
         ];
-        let form = bursar_app::form::Form::of(path.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let form =
+            bursar_app::ui::form::Form::of(path.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let table = listing.rows(&portal, &read, &form, &Default::default()).await.unwrap().table;
         let keys: Vec<String> = table
             .flattened()

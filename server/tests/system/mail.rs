@@ -1,6 +1,6 @@
 //! How often mail comes, how it is stopped and held, and summaries and views by mail.
 
-use bursar_app::letters;
+use bursar_app::emails;
 use bursar_bank::outbox::Pick;
 use serde_json::json;
 
@@ -27,7 +27,7 @@ async fn one_post_unsubscribes_and_a_look_does_not() {
     let site = hasty().await;
     site.tick().await;
     let mail = lease(&site, Pick::Due).await.unwrap();
-    let url = letters::dress(site.read().await.centre(), &public_url(), &mail).unsubscribe_url.unwrap();
+    let url = emails::render(site.read().await.centre(), &public_url(), &mail).unsubscribe_url.unwrap();
     let (path, mut visitor, mut pi) =
         (url.trim_start_matches("https://bursar.example.edu"), site.browser(), site.client_of("ada").await);
     assert!(!site.browser_of("root").await.get("/example/mail/1").await.body.contains("/unsubscribe/"));

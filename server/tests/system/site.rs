@@ -4,8 +4,9 @@ use std::io::Cursor;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use bursar::background::{Background, Ticked};
-use bursar_app::{Portal, PublicUrl, table};
+use bursar::background::{Background, TickSummary};
+use bursar_app::ui::table;
+use bursar_app::{Portal, PublicUrl};
 use bursar_bank::credentials::{Kind, Owner, TokenRequest};
 use bursar_bank::ledger::BalanceQuery;
 use bursar_bank::outbox::Pick;
@@ -239,7 +240,7 @@ impl Site {
         assert_eq!(self.differences().await, [""; 0]);
     }
 
-    pub async fn tick(&self) -> Ticked {
+    pub async fn tick(&self) -> TickSummary {
         let background = Background { bank: self.bank.clone(), public_url: public_url(), mailer: None };
         background.tick(self.slug, Pick::AllWaiting).await.unwrap()
     }

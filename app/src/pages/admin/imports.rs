@@ -3,68 +3,55 @@
 use axum::extract::Multipart;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Redirect};
-use axum_extra::routing::TypedPath;
 use bursar_bank::imports::{self, Import, State};
 use bursar_bank::{Error, Result, clusters, usage};
 use bursar_domain::{ImportId, counted};
-use serde::Deserialize;
 
 use super::{PROJECTS, Section};
-use crate::components::{Empty, Notice};
-use crate::deeds::clusters::{ADD, CLUSTER};
-use crate::form::Form;
-use crate::frame::Page;
-use crate::html::{Html, html};
+use crate::actions::clusters::{ADD, CLUSTER};
+use crate::actions::uploads::{self, FILE, OPTIONS};
+use crate::listings;
 use crate::pages::choices::control;
-use crate::pages::panel::{Offer, Panel, Panels, buttons, offer};
-use crate::phrases::as_sentence;
-use crate::problem::Answer;
-use crate::uploads::{self, FILE, OPTIONS};
-use crate::visit::Visit;
-use crate::{figures, listings, table};
+use crate::pages::panel::{ActionLink, Panel, Panels, action_link, buttons};
+use crate::portal::visit::Visit;
+use crate::routes::{ImportPath, ImportsPath, below_centre};
+use crate::ui::components::{Empty, Notice};
+use crate::ui::error_page::PageResult;
+use crate::ui::form::Form;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::as_sentence;
+use crate::ui::{charts, table};
 
-pub static SECTION: Section = Section {
-    path: "/admin/imports",
+pub(crate) static SECTION: Section = Section {
+    path: below_centre(ImportsPath::PATH),
     title: "Imports",
     about: "Loading a log again charges nothing twice.",
     panels: &[Panel {
         hidden: &["import", "problem", "percent"],
-        actions: &[UNDO.when(|row| {
+        row_actions: &[UNDO.when(|row| {
             row.get("state").is_some_and(|state| ["done", "failed", "interrupted"].contains(&state.as_str()))
         })],
         ..Panel::of("imports", &listings::IMPORTS)
     }],
 };
 
-const UNDO: Offer = offer("Undo", &crate::deeds::imports::UNDO);
+const UNDO: ActionLink = action_link("Undo", &crate::actions::imports::UNDO);
 static SET_ASIDE: [Panel; 1] = [Panel { hidden: &["row"], ..Panel::of("set-aside", &listings::SET_ASIDE) }];
 
 const SACCT: &str = "sacct --allusers --duplicates --parsable2 --starttime now-365days --format \
     JobID,JobIDRaw,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,TotalCPU,AllocCPUS,AllocTRES,JobName > jobs.sacct";
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/admin/imports")]
-pub struct ImportsPath {
-    centre: String,
-}
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/admin/imports/{import}")]
-pub struct ImportPath {
-    pub centre: String,
-    pub import: i64,
-}
-
-pub async fn list(_: ImportsPath, visit: Visit) -> Answer {
+pub(crate) async fn list(_: ImportsPath, visit: Visit) -> PageResult {
     upload_page(&visit, Form::default()).await
 }
 
-pub async fn upload(
+pub(crate) async fn upload(
     _: ImportsPath,
     visit: Visit,
     headers: HeaderMap,
     parts: Result<Multipart, axum::extract::multipart::MultipartRejection>,
-) -> Answer {
+) -> PageResult {
     visit.read().await?.require_admin()?;
     let mut form = Form::default();
     let outcome = receive(&visit, &headers, parts.map_err(Error::invalid)?, &mut form).await;
@@ -82,7 +69,7 @@ async fn receive(
     mut parts: Multipart,
     form: &mut Form,
 ) -> Result<ImportId> {
-    const MOST_TEXT_BYTES: usize = 8 << 10;
+    const MAX_TEXT_BYTES: usize = 8 << 10;
     form.set(FILE, String::new());
     uploads::refuse_oversize(headers)?;
     let mut log = None;
@@ -94,7 +81,7 @@ async fn receive(
         {
             let mut text = Vec::new();
             while let Some(chunk) =
-                part.chunk().await.map_err(Error::invalid)?.filter(|_| text.len() <= MOST_TEXT_BYTES)
+                part.chunk().await.map_err(Error::invalid)?.filter(|_| text.len() <= MAX_TEXT_BYTES)
             {
                 text.extend(chunk);
             }
@@ -109,7 +96,7 @@ async fn receive(
     uploads::start(&visit.portal, visit.caller(), plan, &name, spooled).await
 }
 
-async fn upload_page(visit: &Visit, form: Form) -> Answer {
+async fn upload_page(visit: &Visit, form: Form) -> PageResult {
     let (read, path) = (visit.read().await?, Form::default());
     read.require_admin()?;
     let panels = Panels::load(visit, &read, &path, SECTION.panels).await?;
@@ -117,10 +104,15 @@ async fn upload_page(visit: &Visit, form: Form) -> Answer {
         return Ok(file);
     }
     if clusters::all(&read).await?.is_empty() {
-        let add = buttons(visit, &read, &path, &[offer("Add a cluster", &ADD)]).await?;
+        let add = buttons(visit, &read, &path, &[action_link("Add a cluster", &ADD)]).await?;
         return Ok(SECTION.render(
             visit,
-            html! { <Empty heading="A log belongs to a cluster"><p>"Add that first."</p></Empty>{add} },
+            html! {
+                <Empty heading="A log belongs to a cluster">
+                    <p>"Add that first."</p>
+                </Empty>
+                {add}
+            },
         ));
     }
     let cluster = control(&read, &form, &CLUSTER).await?;
@@ -131,12 +123,22 @@ async fn upload_page(visit: &Visit, form: Form) -> Answer {
             {cluster}
             <div class="field">
                 <label for=FILE>"Log"</label>
-                <span class="hint" id="log-notes">"From Slurm, PBS, Grid Engine or LSF, the Standard Workload Format, or a table of jobs. Text, gzip or xlsx, up to 2 GiB."</span>
-                <input id=FILE name=FILE type="file" aria-describedby="log-notes" required/>
+                <span class="hint" id="log-notes">
+                    "From Slurm, PBS, Grid Engine or LSF, the Standard Workload Format, or a table of jobs. Text, gzip or xlsx, up to 2 GiB."
+                </span>
+                <input id=FILE name=FILE type="file" aria-describedby="log-notes" required />
             </div>
-            <details><summary>"How to get one from Slurm"</summary><p class="secret"><code>{SACCT}</code></p></details>
+            <details>
+                <summary>"How to get one from Slurm"</summary>
+                <p class="secret">
+                    <code>{SACCT}</code>
+                </p>
+            </details>
             {form.input(&uploads::DRY_RUN)}
-            <details open=!form.is_sound()><summary>"More options"</summary>{OPTIONS[1..].iter().map(|field| form.input(field)).collect::<Html>()}</details>
+            <details open=!form.is_valid()>
+                <summary>"More options"</summary>
+                {OPTIONS[1..].iter().map(|field| form.input(field)).collect::<Html>()}
+            </details>
             <button class="button">"Upload the log"</button>
         </form>
         {panels.view()}
@@ -144,7 +146,7 @@ async fn upload_page(visit: &Visit, form: Form) -> Answer {
     Ok((form.status(), SECTION.render(visit, body)).into_response())
 }
 
-pub async fn show(path: ImportPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: ImportPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     read.require_admin()?;
     let import =
@@ -153,7 +155,15 @@ pub async fn show(path: ImportPath, visit: Visit) -> Answer {
     if import.state == State::Running {
         let body = html! {
             <section class="card">
-                <h2><label for="progress">{format!("Loading: {}% read, {} so far", import.percent, counted(import.summary.runs(), "run"))}</label></h2>
+                <h2>
+                    <label for="progress">
+                        {format!(
+                            "Loading: {}% read, {} so far",
+                            import.percent,
+                            counted(import.summary.runs(), "run"),
+                        )}
+                    </label>
+                </h2>
                 <progress id="progress" max="100" value=import.percent></progress>
                 <p class="hint">"This page keeps itself up to date. The import goes on if you leave it."</p>
             </section>
@@ -177,12 +187,23 @@ pub async fn show(path: ImportPath, visit: Visit) -> Answer {
         .then(|| html! { <section class="card">{table::html(&visit, "charges", &charges)}</section> });
     let chart = (!by_month.rows.is_empty() && is_loaded).then(|| {
         let description = "A bar chart of the centre's use by month, with its largest accounts.".to_owned();
-        html! { <section class="card"><h2>"The centre's use by month"</h2>{figures::figure(&visit, "months", &figures::stacked_bars(&by_month), description, &by_month)}</section> }
+        html! {
+            <section class="card">
+                <h2>"The centre's use by month"</h2>
+                {charts::chart(&visit, "months", &charts::stacked_bars(&by_month), description, &by_month)}
+            </section>
+        }
     });
     Ok(SECTION.render_below(
         &visit,
         page.with_charts(),
-        html! { {outcome(&visit, &import)} {set_aside.view()} {charges} {chart} {undo} },
+        html! {
+            {outcome(&visit, &import)}
+            {set_aside.view()}
+            {charges}
+            {chart}
+            {undo}
+        },
     ))
 }
 
@@ -213,12 +234,40 @@ fn outcome(visit: &Visit, Import { state, summary, problem, cluster, .. }: &Impo
             <h2>{heading}</h2>
             {advice}
             <ul class="changes">{summary.results().iter().map(item).collect::<Html>()}</ul>
-            {summary.warnings(cluster).iter().map(|warning| as_sentence(warning)).map(|text| html! { <Notice>{text}</Notice> }).collect::<Html>()}
+            {summary
+                .warnings(cluster)
+                .iter()
+                .map(|warning| as_sentence(warning))
+                .map(|text| html! { <Notice>{text}</Notice> })
+                .collect::<Html>()}
             <p class="actions">
-                {(summary.tally.accounts_created > 0 && !summary.is_dry_run).then(|| html! { <a class="button" href=visit.path_to(PROJECTS.path) + "#review">"Review the new accounts"</a> })}
-                {(summary.runs() == 0).then(|| html! { <a class="button" href=visit.path_to(ADD.page)>"Add a cluster"</a> })}
-                {summary.is_dry_run.then(|| html! { <a class="button" href=visit.path_to(SECTION.path)>"Upload it to be loaded"</a> })}
-                <a class="button quiet" href=visit.path_to("#projects")>"See every account"</a>
+                {(summary.tally.accounts_created > 0 && !summary.is_dry_run)
+                    .then(|| {
+                        html! {
+                            <a class="button" href=visit.path_to(PROJECTS.path) + "#review">
+                                "Review the new accounts"
+                            </a>
+                        }
+                    })}
+                {(summary.runs() == 0)
+                    .then(|| {
+                        html! {
+                            <a class="button" href=visit.path_to(ADD.page)>
+                                "Add a cluster"
+                            </a>
+                        }
+                    })}
+                {summary
+                    .is_dry_run
+                    .then(|| {
+                        html! {
+                            <a class="button" href=visit.path_to(SECTION.path)>
+                                "Upload it to be loaded"
+                            </a>
+                        }
+                    })} <a class="button quiet" href=visit.path_to("#projects")>
+                    "See every account"
+                </a>
             </p>
         </section>
     }

@@ -1,51 +1,45 @@
 //! The admin's pages, and the frame that they share. Most are only panels.
 
-pub mod imports;
-pub mod overview;
-pub mod provider;
+pub(crate) mod imports;
+pub(crate) mod overview;
+pub(crate) mod provider;
 mod sections;
 
 use axum::extract::RawPathParams;
 use axum::response::Response;
 use axum::routing::{MethodRouter, get};
-use axum_extra::routing::TypedPath;
 use bursar_bank::centre_file;
-use serde::Deserialize;
 
-pub use sections::*;
+pub(crate) use sections::*;
 
 use super::panel::{Panel, Panels};
-use crate::form::Form;
-use crate::frame::Page;
-use crate::html::{Html, html};
-use crate::problem::Answer;
-use crate::visit::Visit;
-use crate::{Portal, table};
+use crate::portal::Portal;
+use crate::portal::visit::Visit;
+use crate::routes::ExportPath;
+use crate::ui::error_page::PageResult;
+use crate::ui::form::Form;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
+use crate::ui::table;
 
-pub struct Section {
-    /// Below the centre.
+pub(crate) struct Section {
+    /// The section is served at this path below the centre.
     pub path: &'static str,
     title: &'static str,
     about: &'static str,
     panels: &'static [Panel],
 }
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/admin/export")]
-pub struct ExportPath {
-    centre: String,
-}
-
-pub async fn export(_: ExportPath, visit: Visit) -> Answer {
+pub(crate) async fn export(_: ExportPath, visit: Visit) -> PageResult {
     Ok(table::centre_file(&visit.centre.slug, centre_file::export(&visit.read().await?).await?))
 }
 
 impl Section {
-    pub fn route(&'static self) -> MethodRouter<Portal> {
+    pub(crate) fn route(&'static self) -> MethodRouter<Portal> {
         get(move |visit: Visit, path: RawPathParams| self.show(visit, path))
     }
 
-    async fn show(&'static self, visit: Visit, path: RawPathParams) -> Answer {
+    async fn show(&'static self, visit: Visit, path: RawPathParams) -> PageResult {
         let read = visit.read().await?;
         read.require_admin()?;
         let path = Form::of(path.iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
@@ -56,11 +50,18 @@ impl Section {
         let export = std::ptr::eq(self, &SETTINGS).then(|| html! {
             <section class="card">
                 <h2>"Export"</h2>
-                <p>"A centre file has the people, clusters, rates, projects and funding, and no jobs or secrets."</p>
-                <a class="button quiet" href=ExportPath { centre: visit.slug() }.to_string()>"Download the centre file"</a>
+                <p>
+                    "A centre file has the people, clusters, rates, projects and funding, and no jobs or secrets."
+                </p>
+                <a class="button quiet" href=ExportPath { centre: visit.slug() }.to_string()>
+                    "Download the centre file"
+                </a>
             </section>
         });
-        let body = html! { {panels.view()} {export} };
+        let body = html! {
+            {panels.view()}
+            {export}
+        };
         Ok(match path.filled("username") {
             Some(username) => PEOPLE.render_below(&visit, Page::new(username), body),
             None => self.render(&visit, body),
@@ -70,10 +71,17 @@ impl Section {
     fn render(&self, visit: &Visit, body: Html) -> Response {
         let about = (!self.about.is_empty()).then(|| html! { <p class="hint">{self.about}</p> });
         let above = (self.path != overview::SECTION.path).then(|| overview::SECTION.crumb(visit));
-        self.frame(visit, Page::new(self.title).below(above), html! { {about} {body} })
+        self.frame(
+            visit,
+            Page::new(self.title).below(above),
+            html! {
+                {about}
+                {body}
+            },
+        )
     }
 
-    /// For a page about one of this section's things.
+    /// Renders a page about one of the things in this section.
     fn render_below(&self, visit: &Visit, page: Page, body: Html) -> Response {
         self.frame(visit, page.below([overview::SECTION.crumb(visit), self.crumb(visit)]), body)
     }
@@ -85,12 +93,24 @@ impl Section {
     fn frame(&self, visit: &Visit, page: Page, body: Html) -> Response {
         let link = |section: &&Section| {
             let label = if section.path == overview::SECTION.path { "Overview" } else { section.title };
-            html! { <a href=visit.path_to(section.path) aria-current=(section.path == self.path).then_some("page")>{label}</a> }
+            html! {
+                <a
+                    href=visit.path_to(section.path)
+                    aria-current=(section.path == self.path).then_some("page")
+                >
+                    {label}
+                </a>
+            }
         };
         let content = html! {
             <div class="sided">
-                <nav class="side" aria-label="Admin">{MENU.iter().map(link).collect::<Html>()}</nav>
-                <div class="beside"><h1>{page.title().to_owned()}</h1>{body}</div>
+                <nav class="side" aria-label="Admin">
+                    {MENU.iter().map(link).collect::<Html>()}
+                </nav>
+                <div class="beside">
+                    <h1>{page.title().to_owned()}</h1>
+                    {body}
+                </div>
             </div>
         };
         page.render(Some(visit), content)

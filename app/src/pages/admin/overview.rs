@@ -1,40 +1,48 @@
-//! What needs me? A set-up checklist until it is done, and then the chores.
+//! The admin's overview: a set-up checklist until it is done, and then what needs attention.
 
-use axum_extra::routing::TypedPath;
 use bursar_bank::set_up::{self, Progress};
 use bursar_domain::counted;
-use serde::Deserialize;
 
 use super::{FUNDING, HOLDS, PEOPLE, PROJECTS, Section, imports};
-use crate::components::{Badge, Empty, attention};
-use crate::deeds::{access, clusters};
-use crate::html::{Html, html};
-use crate::problem::Answer;
-use crate::visit::Visit;
+use crate::actions::{access, clusters};
+use crate::portal::visit::Visit;
+use crate::routes::{AdminPath, AdminReservationsPath, AlertsPath, MailListPath, below_centre};
+use crate::ui::components::{Badge, Empty, attention};
+use crate::ui::error_page::PageResult;
+use crate::ui::html::{Html, html};
 
-pub static SECTION: Section = Section { path: "/admin", title: "Admin", about: "", panels: &[] };
+pub(crate) static SECTION: Section =
+    Section { path: below_centre(AdminPath::PATH), title: "Admin", about: "", panels: &[] };
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/admin")]
-pub struct AdminPath {
-    pub centre: String,
-}
-
-pub async fn show(_: AdminPath, visit: Visit) -> Answer {
+pub(crate) async fn show(_: AdminPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let progress = set_up::progress(&read).await?;
-    let chores = chores(&visit, &progress);
-    let needs = match chores.is_empty() {
+    let admin_tasks = admin_tasks(&visit, &progress);
+    let needs = match admin_tasks.is_empty() {
         true => {
-            html! { <Empty heading="Nothing needs you"><p>"Unfunded usage, accounts to review and failed mail appear here."</p></Empty> }
+            html! {
+                <Empty heading="Nothing needs you">
+                    <p>"Unfunded usage, accounts to review and failed mail appear here."</p>
+                </Empty>
+            }
         }
-        false => html! { <h2>"Needs attention"</h2><ul class="card attention">{chores}</ul> },
+        false => html! {
+            <h2>"Needs attention"</h2>
+            <ul class="card attention">{admin_tasks}</ul>
+        },
     };
-    Ok(SECTION.render(&visit, html! { {checklist(&visit, &progress, true)} {needs} }))
+    Ok(SECTION.render(
+        &visit,
+        html! {
+            {checklist(&visit, &progress, true)}
+            {needs}
+        },
+    ))
 }
 
-/// `None` once the steps are done. Those that a centre can do without count only if `with_optional`.
-pub fn checklist(visit: &Visit, progress: &Progress, with_optional: bool) -> Option<Html> {
+/// Returns the checklist, or `None` once its steps are done. Optional steps count only if `with_optional` is
+/// set.
+pub(crate) fn checklist(visit: &Visit, progress: &Progress, with_optional: bool) -> Option<Html> {
     let back = format!("?back={}", visit.address.path());
     let steps = [
         (
@@ -85,27 +93,34 @@ pub fn checklist(visit: &Visit, progress: &Progress, with_optional: bool) -> Opt
     }
     let done = steps.iter().filter(|step| step.0).count();
     let heading = format!("Setting up: {done} of {} steps done", steps.len());
-    let item = |(is_done, is_optional, title, hint, page): (
-        bool,
-        bool,
-        &'static str,
-        &'static str,
-        String,
-    )| {
-        let (tone, label) = match (is_done, is_optional) {
-            (true, _) => ("good", "Done"),
-            (_, true) => ("neutral", "Optional"),
-            _ => ("caution", "To do"),
+    let item =
+        |(is_done, is_optional, title, hint, page): (bool, bool, &'static str, &'static str, String)| {
+            let (tone, label) = match (is_done, is_optional) {
+                (true, _) => ("good", "Done"),
+                (_, true) => ("neutral", "Optional"),
+                _ => ("caution", "To do"),
+            };
+            html! {
+                <li>
+                    <p>
+                        <a href=visit.path_to(&page)>{title}</a>
+                        <br />
+                        <span class="hint">{hint}</span>
+                    </p>
+                    <Badge tone label />
+                </li>
+            }
         };
-        html! { <li><p><a href=visit.path_to(&page)>{title}</a><br/><span class="hint">{hint}</span></p><Badge tone label/></li> }
-    };
-    Some(
-        html! { <section class="stack"><h2>{heading}</h2><ol class="card attention">{steps.map(item)}</ol></section> },
-    )
+    Some(html! {
+        <section class="stack">
+            <h2>{heading}</h2>
+            <ol class="card attention">{steps.map(item)}</ol>
+        </section>
+    })
 }
 
-/// What only an admin can mend.
-pub fn chores(visit: &Visit, progress: &Progress) -> Vec<Html> {
+/// Lists the problems that only an admin can fix.
+pub(crate) fn admin_tasks(visit: &Visit, progress: &Progress) -> Vec<Html> {
     let why_waiting = match (&visit.portal.mailer, visit.centre.holds_mail) {
         (None, _) => "waiting, as no mail server is set.",
         (_, true) => "held.",
@@ -113,7 +128,7 @@ pub fn chores(visit: &Visit, progress: &Progress) -> Vec<Html> {
     };
     let (review, unconfirmed) =
         (format!("{}#review", PROJECTS.path), format!("{}?state=unconfirmed", PEOPLE.path));
-    let chores = [
+    let admin_tasks = [
         (
             progress.unfunded_accounts,
             "account",
@@ -140,7 +155,7 @@ pub fn chores(visit: &Visit, progress: &Progress) -> Vec<Html> {
             "open project",
             "with no PI yet. Until a project has one, nobody gets its alerts.",
             ("caution", "No PI"),
-            crate::deeds::projects::ADOPT_ALL.page,
+            crate::actions::projects::ADOPT_ALL.page,
         ),
         (
             progress.leaderless_projects,
@@ -161,20 +176,26 @@ pub fn chores(visit: &Visit, progress: &Progress) -> Vec<Html> {
             "cluster",
             "reported nothing for a day or more.",
             ("bad", "Silent"),
-            "/alerts",
+            below_centre(AlertsPath::PATH),
         ),
         (
             progress.undecided_reservations,
             "reservation",
             "to approve or decline.",
             ("caution", "To decide"),
-            "/admin/reservations",
+            below_centre(AdminReservationsPath::PATH),
         ),
-        (progress.failed_mail, "mail", "refused by the mail server.", ("bad", "Mail"), "/mail"),
-        (progress.waiting_mail, "mail", why_waiting, ("neutral", "Mail"), "/mail"),
+        (
+            progress.failed_mail,
+            "mail",
+            "refused by the mail server.",
+            ("bad", "Mail"),
+            below_centre(MailListPath::PATH),
+        ),
+        (progress.waiting_mail, "mail", why_waiting, ("neutral", "Mail"), below_centre(MailListPath::PATH)),
     ];
     let item = |(count, noun, rest, badge, page)| {
         attention(badge, format!("{} {rest}", counted(count, noun)), visit.path_to(page), "See the list")
     };
-    chores.into_iter().filter(|chore| chore.0 > 0).map(item).collect()
+    admin_tasks.into_iter().filter(|task| task.0 > 0).map(item).collect()
 }

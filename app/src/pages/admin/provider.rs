@@ -1,28 +1,20 @@
 //! One identity provider: what to register there, and whether it answers.
 
-use axum_extra::routing::TypedPath;
 use bursar_bank::providers;
-use serde::Deserialize;
 
 use super::SIGN_IN;
-use crate::components::{Badge, secret_box};
-use crate::deeds::access::{EDIT_PROVIDER, REMOVE_PROVIDER};
-use crate::form::Form;
-use crate::frame::Page;
-use crate::html::html;
-use crate::oidc::probe_provider;
-use crate::pages::panel::{buttons, offer};
-use crate::problem::Answer;
-use crate::visit::Visit;
+use crate::actions::access::{EDIT_PROVIDER, REMOVE_PROVIDER};
+use crate::pages::panel::{action_link, buttons};
+use crate::portal::oidc::probe_provider;
+use crate::portal::visit::Visit;
+use crate::routes::ProviderPath;
+use crate::ui::components::{Badge, secret_box};
+use crate::ui::error_page::PageResult;
+use crate::ui::form::Form;
+use crate::ui::frame::Page;
+use crate::ui::html::html;
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/admin/providers/{provider}")]
-pub struct ProviderPath {
-    pub centre: String,
-    pub provider: String,
-}
-
-pub async fn show(path: ProviderPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: ProviderPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     read.require_admin()?;
     let provider = providers::find(&read, &path.provider).await?;
@@ -31,7 +23,7 @@ pub async fn show(path: ProviderPath, visit: Visit) -> Answer {
         &visit,
         &read,
         &parameters,
-        &[offer("Edit", &EDIT_PROVIDER), offer("Remove", &REMOVE_PROVIDER)],
+        &[action_link("Edit", &EDIT_PROVIDER), action_link("Remove", &REMOVE_PROVIDER)],
     )
     .await?;
     drop(read);
@@ -50,7 +42,9 @@ pub async fn show(path: ProviderPath, visit: Visit) -> Answer {
         };
     let body = html! {
         <section class=format!("card verdict {tone}")>
-            <div class="card-top"><Badge tone label/></div>
+            <div class="card-top">
+                <Badge tone label />
+            </div>
             <p class="wrapped">{finding}</p>
             <p>"Register this redirect URI there:"</p>
             {secret_box(callback)}

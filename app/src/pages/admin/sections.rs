@@ -1,15 +1,21 @@
 //! What is in each section of the admin's pages.
 
 use super::{Section, imports, overview};
-use crate::deeds::{
+use crate::actions::{
     access, billing, centres, clusters, committees, departments, funding, movements, people, projects,
     reservations,
 };
 use crate::listings;
-use crate::pages::panel::{Layout, Panel, offer};
+use crate::pages::panel::{Layout, Panel, action_link};
+use crate::routes::{
+    AdminAuditPath, AdminClustersPath, AdminCommitteesPath, AdminDepartmentsPath, AdminFundingPath,
+    AdminHoldsPath, AdminInvoicesPath, AdminLedgerPath, AdminPeoplePath, AdminPersonPath, AdminPlansPath,
+    AdminProjectsPath, AdminRatesPath, AdminRefundsPath, AdminReservationsPath, AdminSettingsPath,
+    AdminSignInPath, below_centre,
+};
 
-/// Those that are only panels.
-pub static SECTIONS: [&Section; 17] = [
+/// These sections consist only of panels, so they share one handler.
+pub(crate) static SECTIONS: [&Section; 17] = [
     &PEOPLE,
     &PERSON,
     &DEPARTMENTS,
@@ -50,105 +56,111 @@ pub(super) static MENU: [&Section; 18] = [
     &SETTINGS,
 ];
 
-pub static PEOPLE: Section = Section {
-    path: "/admin/people",
+pub(crate) static PEOPLE: Section = Section {
+    path: below_centre(AdminPeoplePath::PATH),
     title: "People",
     about: "Those to review were only named, by a log or a list of members. An unconfirmed one has an address that a PI gave.",
     panels: &[Panel {
         layout: Layout::Searchable,
         empty: "People appear here when they are added, or have run a job.",
         hidden: &["connected"],
-        buttons: &[offer("Add a person", &people::ADD), offer("Confirm addresses", &people::CONFIRM_ALL)],
+        buttons: &[
+            action_link("Add a person", &people::ADD),
+            action_link("Confirm addresses", &people::CONFIRM_ALL),
+        ],
         ..Panel::of("people", &listings::PEOPLE)
     }],
 };
 
-pub static PERSON: Section = Section {
-    path: "/admin/people/{username}",
+pub(crate) static PERSON: Section = Section {
+    path: below_centre(AdminPersonPath::PATH),
     title: "{username}",
     about: "",
     panels: &[
         Panel {
             layout: Layout::Facts,
             buttons: &[
-                offer("Edit", &people::EDIT),
-                offer("Invite", &people::INVITE).when(|row| !row.is("state", "removed")),
-                offer("Default account", &people::DEFAULT_ACCOUNT).when(|row| !row.is("state", "removed")),
-                offer("Personal account", &people::PERSONAL_ACCOUNT).when(|row| !row.is("state", "removed")),
-                offer("Sign out everywhere", &people::SIGN_OUT).when(|row| !row.is("state", "removed")),
-                offer("Disconnect providers", &people::DISCONNECT).when(|row| row.is("connected", "true")),
-                offer("Merge", &people::MERGE),
-                offer("Remove or anonymise", &people::REMOVE).when(|row| !row.is("state", "removed")),
-                offer("Restore", &people::RESTORE).when(|row| row.is("state", "removed")),
-                offer("Anonymise", &people::ANONYMISE).when(|row| row.is("state", "removed")),
+                action_link("Edit", &people::EDIT),
+                action_link("Invite", &people::INVITE).when(|row| !row.is("state", "removed")),
+                action_link("Default account", &people::DEFAULT_ACCOUNT)
+                    .when(|row| !row.is("state", "removed")),
+                action_link("Personal account", &people::PERSONAL_ACCOUNT)
+                    .when(|row| !row.is("state", "removed")),
+                action_link("Sign out everywhere", &people::SIGN_OUT).when(|row| !row.is("state", "removed")),
+                action_link("Disconnect providers", &people::DISCONNECT)
+                    .when(|row| row.is("connected", "true")),
+                action_link("Merge", &people::MERGE),
+                action_link("Remove or anonymise", &people::REMOVE).when(|row| !row.is("state", "removed")),
+                action_link("Restore", &people::RESTORE).when(|row| row.is("state", "removed")),
+                action_link("Anonymise", &people::ANONYMISE).when(|row| row.is("state", "removed")),
             ],
             ..Panel::of("person", &listings::PEOPLE)
         },
         Panel { empty: "They are on no project or department.", ..Panel::of("roles", &listings::ROLES) },
         Panel {
             hidden: &["user", "cluster"],
-            actions: &[offer("Revoke", &access::REVOKE)],
+            row_actions: &[action_link("Revoke", &access::REVOKE)],
             ..Panel::of("tokens", &listings::TOKENS)
         },
     ],
 };
 
 static DEPARTMENTS: Section = Section {
-    path: "/admin/departments",
+    path: below_centre(AdminDepartmentsPath::PATH),
     title: "Departments",
     about: "A department holds projects and other departments. Open one to give it a budget, officers and viewers.",
     panels: &[Panel {
         empty: "A centre needs none, unless officers are to pass budgets on.",
         hidden: &["pace_margin"],
-        buttons: &[offer("Add a department", &departments::ADD)],
-        actions: &[
-            offer("Appoint", &departments::APPOINT),
-            offer("Budget", &funding::GRANT),
-            offer("Edit", &departments::EDIT),
-            offer("Rename", &projects::RENAME),
+        buttons: &[action_link("Add a department", &departments::ADD)],
+        row_actions: &[
+            action_link("Appoint", &departments::APPOINT),
+            action_link("Budget", &funding::GRANT),
+            action_link("Edit", &departments::EDIT),
+            action_link("Rename", &projects::RENAME),
         ],
         ..Panel::of("departments", &listings::DEPARTMENTS)
     }],
 };
 
 static COMMITTEES: Section = Section {
-    path: "/admin/committees",
+    path: below_centre(AdminCommitteesPath::PATH),
     title: "Committees",
     about: "A committee takes requests for time, and makes awards from the pools that you grant it.",
     panels: &[Panel {
         empty: "Add one, and anyone who can sign in may ask it for time.",
         hidden: &["about", "criteria", "chair_alone_up_to"],
-        buttons: &[offer("Add a committee", &committees::ADD)],
-        actions: &[
-            offer("Appoint", &committees::APPOINT),
-            offer("Pool", &funding::GRANT),
-            offer("Edit", &committees::EDIT),
+        buttons: &[action_link("Add a committee", &committees::ADD)],
+        row_actions: &[
+            action_link("Appoint", &committees::APPOINT),
+            action_link("Pool", &funding::GRANT),
+            action_link("Edit", &committees::EDIT),
         ],
         ..Panel::of("committees", &listings::COMMITTEES)
     }],
 };
 
 static INVOICES: Section = Section {
-    path: "/admin/invoices",
+    path: below_centre(AdminInvoicesPath::PATH),
     title: "Invoices",
     about: "An invoice lists what a department's own projects were charged in a month or quarter, in a currency that is money.",
     panels: &[
         Panel {
             empty: "They need a rate card in a currency like USD or EUR.",
             hidden: &["currency"],
-            buttons: &[offer("Issue invoices", &billing::ISSUE)],
+            buttons: &[action_link("Issue invoices", &billing::ISSUE)],
             ..Panel::of("invoices", &listings::INVOICES)
         },
         Panel {
             empty: "Lock a period once it has been invoiced, and its statements stay as they are.",
-            buttons: &[offer("Lock the books", &billing::LOCK)],
+            buttons: &[action_link("Lock the books", &billing::LOCK)],
             ..Panel::of("locks", &listings::LOCKS)
         },
     ],
 };
 
-pub static PROJECTS: Section = Section {
-    path: "/admin/projects",
+pub(crate) static PROJECTS: Section = Section {
+    path: below_centre(AdminProjectsPath::PATH),
     title: "Projects",
     about: "",
     panels: &[
@@ -157,98 +169,109 @@ pub static PROJECTS: Section = Section {
             empty: "Add one, or upload a log and review the accounts in it.",
             hidden: &["pace_margin", "personal", "class"],
             buttons: &[
-                offer("Add a project", &projects::ADD),
-                offer("Bring from Slurm or Gold", &crate::deeds::adoption::ADOPT),
+                action_link("Add a project", &projects::ADD),
+                action_link("Bring from Slurm or Gold", &crate::actions::adoption::ADOPT),
             ],
-            actions: &[
-                offer("Edit", &projects::EDIT),
-                offer("Rename", &projects::RENAME),
-                offer("Close", &projects::CLOSE).when(|row| row.is("closed", "false")),
-                offer("Reopen", &projects::REOPEN).when(|row| row.is("closed", "true")),
+            row_actions: &[
+                action_link("Edit", &projects::EDIT),
+                action_link("Rename", &projects::RENAME),
+                action_link("Close", &projects::CLOSE).when(|row| row.is("closed", "false")),
+                action_link("Reopen", &projects::REOPEN).when(|row| row.is("closed", "true")),
             ],
             ..Panel::of("projects", &listings::PROJECTS)
         },
         Panel {
-            buttons: &[offer("Make them all projects", &projects::ADOPT_ALL)],
-            actions: &[
-                offer("Make it a project", &projects::ADOPT),
-                offer("Fold into another", &projects::FOLD),
-                offer("Remove", &projects::REMOVE).when(|row| row.is("runs", "0")),
+            buttons: &[action_link("Make them all projects", &projects::ADOPT_ALL)],
+            row_actions: &[
+                action_link("Make it a project", &projects::ADOPT),
+                action_link("Fold into another", &projects::FOLD),
+                action_link("Remove", &projects::REMOVE).when(|row| row.is("runs", "0")),
             ],
-            ..Panel::of("review", &listings::TO_REVIEW)
+            ..Panel::of("review", &listings::IMPORTED_ACCOUNTS)
         },
     ],
 };
 
 static CLUSTERS: Section = Section {
-    path: "/admin/clusters",
+    path: below_centre(AdminClustersPath::PATH),
     title: "Clusters",
     about: "",
     panels: &[
         Panel {
             empty: "Add one, and its logs and scheduler can report jobs.",
             hidden: &["refuse_when_empty", "refuse_when_unreachable", "time_zone"],
-            buttons: &[offer("Add a cluster", &clusters::ADD)],
-            actions: &[offer("Edit", &clusters::EDIT), offer("Remove", &clusters::REMOVE)],
+            buttons: &[action_link("Add a cluster", &clusters::ADD)],
+            row_actions: &[action_link("Edit", &clusters::EDIT), action_link("Remove", &clusters::REMOVE)],
             ..Panel::of("clusters", &listings::CLUSTERS)
         },
         Panel {
             empty: "Note here when a cluster grows or shrinks.",
-            buttons: &[offer("Change the capacity", &clusters::CAPACITY)],
-            actions: &[offer("Edit", &clusters::CAPACITY), offer("Remove", &clusters::REMOVE_CAPACITY)],
+            buttons: &[action_link("Change the capacity", &clusters::CAPACITY)],
+            row_actions: &[
+                action_link("Edit", &clusters::CAPACITY),
+                action_link("Remove", &clusters::REMOVE_CAPACITY),
+            ],
             ..Panel::of("capacity", &listings::CAPACITY)
         },
         Panel {
             empty: "List a queue to give it a time limit, or to keep it for high priority.",
-            buttons: &[offer("Add a queue", &clusters::QUEUE)],
-            actions: &[offer("Edit", &clusters::QUEUE), offer("Remove", &clusters::REMOVE_QUEUE)],
+            buttons: &[action_link("Add a queue", &clusters::QUEUE)],
+            row_actions: &[
+                action_link("Edit", &clusters::QUEUE),
+                action_link("Remove", &clusters::REMOVE_QUEUE),
+            ],
             ..Panel::of("queues", &listings::QUEUES)
         },
         Panel {
             empty: "Every queue is open to all. One with special hardware can be kept for approved projects.",
-            buttons: &[offer("Limit a queue", &crate::deeds::scheduling::ACCESS)],
-            actions: &[offer("Edit", &crate::deeds::scheduling::ACCESS)],
+            buttons: &[action_link("Limit a queue", &crate::actions::scheduling::ACCESS)],
+            row_actions: &[action_link("Edit", &crate::actions::scheduling::ACCESS)],
             ..Panel::of("queue-access", &listings::scheduling::QUEUE_ACCESS)
         },
     ],
 };
 
 static RESERVATIONS: Section = Section {
-    path: "/admin/reservations",
+    path: below_centre(AdminReservationsPath::PATH),
     title: "Reservations",
     about: "Maintenance and rundowns are on each cluster's own pages.",
     panels: &[Panel {
         empty: "A PI asks for one on the project's Reservations tab.",
         hidden: &["reservation", "what", "cores", "price", "purpose", "remark", "is_placed", "may_cancel"],
-        actions: &[
-            offer("Approve", &reservations::APPROVE).when(|row| row.is("state", "asked")),
-            offer("Decline", &reservations::DECLINE).when(|row| row.is("state", "asked")),
-            offer("Call off", &reservations::CALL_OFF).when(|row| row.is("state", "approved")),
+        row_actions: &[
+            action_link("Approve", &reservations::APPROVE).when(|row| row.is("state", "asked")),
+            action_link("Decline", &reservations::DECLINE).when(|row| row.is("state", "asked")),
+            action_link("Call off", &reservations::CALL_OFF).when(|row| row.is("state", "approved")),
         ],
         ..Panel::of("reservations", &listings::scheduling::RESERVATIONS)
     }],
 };
 
 static RATES: Section = Section {
-    path: "/admin/rates",
+    path: below_centre(AdminRatesPath::PATH),
     title: "Rates",
     about: "A job is priced by the cards in force when it starts. To change prices from a day on, add a card from that day.",
     panels: &[
         Panel {
             empty: "With no card, a core-hour costs 1 SU.",
-            buttons: &[offer("Add a rate card", &clusters::RATES)],
-            actions: &[offer("Edit", &clusters::RATES), offer("Remove", &clusters::REMOVE_RATES)],
+            buttons: &[action_link("Add a rate card", &clusters::RATES)],
+            row_actions: &[
+                action_link("Edit", &clusters::RATES),
+                action_link("Remove", &clusters::REMOVE_RATES),
+            ],
             ..Panel::of("rates", &listings::RATES)
         },
         Panel {
-            actions: &[offer("Remove", &clusters::REMOVE_CURRENCY).when(|row| !row.is("currency", "SU"))],
+            row_actions: &[
+                action_link("Remove", &clusters::REMOVE_CURRENCY).when(|row| !row.is("currency", "SU"))
+            ],
             ..Panel::of("currencies", &listings::CURRENCIES)
         },
     ],
 };
 
-pub static FUNDING: Section = Section {
-    path: "/admin/funding",
+pub(crate) static FUNDING: Section = Section {
+    path: below_centre(AdminFundingPath::PATH),
     title: "Funding",
     about: "Give a project a one-time grant, a part of a department's budget, an allotment for its equipment, or a share that \
             recharges. Deposits, transfers and credit limits are on its own Funding tab.",
@@ -257,31 +280,31 @@ pub static FUNDING: Section = Section {
             layout: Layout::Searchable,
             empty: "Add a project first.",
             hidden: &["pace_margin", "personal", "class", "closed", "pi"],
-            actions: &[
-                offer("Grant", &funding::GRANT),
-                offer("Part", &funding::PART),
-                offer("Equipment", &funding::EQUIPMENT),
-                offer("Share", &funding::RECHARGE),
+            row_actions: &[
+                action_link("Grant", &funding::GRANT),
+                action_link("Part", &funding::PART),
+                action_link("Equipment", &funding::EQUIPMENT),
+                action_link("Share", &funding::RECHARGE),
             ],
             ..Panel::of("projects", &listings::PROJECTS)
         },
         Panel {
             hidden: &["currency", "at_end", "clusters", "budget"],
-            actions: &[offer("Correct", &funding::CORRECT)],
+            row_actions: &[action_link("Correct", &funding::CORRECT)],
             ..Panel::of("allocations", &listings::ALLOCATIONS)
         },
     ],
 };
 
 static PLANS: Section = Section {
-    path: "/admin/plans",
+    path: below_centre(AdminPlansPath::PATH),
     title: "Plans",
     about: "What projects expect to use, against the core-hours of the clusters at 1 SU each. Capacity is known once every cluster has its cores.",
     panels: &[Panel::of("plans", &listings::alerts::PLANS)],
 };
 
 static REFUNDS: Section = Section {
-    path: "/admin/refunds",
+    path: below_centre(AdminRefundsPath::PATH),
     title: "Refunds",
     about: "Find the job to refund.",
     panels: &[
@@ -289,15 +312,15 @@ static REFUNDS: Section = Section {
             layout: Layout::Searchable,
             empty: "Jobs appear here once a log or a scheduler has reported them.",
             hidden: &["run", "gpus", "name", "queue", "cores"],
-            actions: &[offer("Refund", &movements::REFUND).when(|row| !row.is("charged", "0.00"))],
+            row_actions: &[action_link("Refund", &movements::REFUND).when(|row| !row.is("charged", "0.00"))],
             ..Panel::of("jobs", &listings::JOBS)
         },
         Panel { hidden: &["currency", "run"], ..Panel::of("refunds", &listings::REFUNDS) },
     ],
 };
 
-pub static HOLDS: Section = Section {
-    path: "/admin/holds",
+pub(crate) static HOLDS: Section = Section {
+    path: below_centre(AdminHoldsPath::PATH),
     title: "Holds",
     about: "A lost hold outlived its job's time limit with no word of the end. It holds nothing, and the job is charged if it is reported.",
     panels: &[
@@ -311,7 +334,7 @@ pub static HOLDS: Section = Section {
 };
 
 static LEDGER: Section = Section {
-    path: "/admin/ledger",
+    path: below_centre(AdminLedgerPath::PATH),
     title: "Ledger",
     about: "Every movement of funds, between allocations and the centre's own places. A mistake is mended by a further entry.",
     panels: &[Panel {
@@ -322,8 +345,8 @@ static LEDGER: Section = Section {
     }],
 };
 
-pub static SIGN_IN: Section = Section {
-    path: "/admin/sign-in",
+pub(crate) static SIGN_IN: Section = Section {
+    path: below_centre(AdminSignInPath::PATH),
     title: "Sign-in",
     about: "People sign in through the centre's providers, or by a link that is mailed to them.",
     panels: &[
@@ -338,21 +361,24 @@ pub static SIGN_IN: Section = Section {
                 "claim_domain",
                 "admits_newcomers",
             ],
-            buttons: &[offer("Add a provider", &access::ADD_PROVIDER)],
-            actions: &[offer("Edit", &access::EDIT_PROVIDER), offer("Remove", &access::REMOVE_PROVIDER)],
+            buttons: &[action_link("Add a provider", &access::ADD_PROVIDER)],
+            row_actions: &[
+                action_link("Edit", &access::EDIT_PROVIDER),
+                action_link("Remove", &access::REMOVE_PROVIDER),
+            ],
             ..Panel::of("providers", &listings::PROVIDERS)
         },
         Panel {
             empty: "A scheduler needs one to check, hold and settle jobs.",
-            buttons: &[offer("Make a cluster's token", &access::CLUSTER_TOKEN)],
-            actions: &[offer("Revoke", &access::REVOKE)],
+            buttons: &[action_link("Make a cluster's token", &access::CLUSTER_TOKEN)],
+            row_actions: &[action_link("Revoke", &access::REVOKE)],
             ..Panel::of("tokens", &listings::TOKENS)
         },
     ],
 };
 
 static AUDIT: Section = Section {
-    path: "/admin/audit",
+    path: below_centre(AdminAuditPath::PATH),
     title: "Audit trail",
     about: "Every change of people, roles, caps, funding, rates and settings, and every sign-in.",
     panels: &[Panel {
@@ -363,12 +389,12 @@ static AUDIT: Section = Section {
 };
 
 pub(super) static SETTINGS: Section = Section {
-    path: "/admin/settings",
+    path: below_centre(AdminSettingsPath::PATH),
     title: "Settings",
     about: "",
     panels: &[Panel {
         layout: Layout::Facts,
-        buttons: &[offer("Change the settings", &centres::SETTINGS)],
+        buttons: &[action_link("Change the settings", &centres::SETTINGS)],
         ..Panel::of("settings", &listings::SETTINGS)
     }],
 };

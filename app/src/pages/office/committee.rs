@@ -2,32 +2,33 @@
 
 use bursar_bank::requests::{self, ReportBy};
 
-use super::{Named, Office};
-use crate::components::Empty;
-use crate::deeds::{committees, funding};
-use crate::html::html;
-use crate::pages::panel::{Panel, Panels, offer};
-use crate::pages::request::{duties, hidden_from_lists};
-use crate::problem::Answer;
-use crate::visit::Visit;
-use crate::{listings, table};
+use super::{Office, OfficeName};
+use crate::actions::{committees, funding};
+use crate::listings;
+use crate::pages::panel::{Panel, Panels, action_link};
+use crate::pages::request::{hidden_from_lists, pending_tasks};
+use crate::portal::visit::Visit;
+use crate::ui::components::Empty;
+use crate::ui::error_page::PageResult;
+use crate::ui::html::html;
+use crate::ui::table;
 
 static PANELS: [Panel; 2] = [
     Panel {
         empty: "It can award nothing until an admin grants it one.",
         hidden: &["currency"],
-        buttons: &[offer("Grant a pool", &funding::GRANT)],
+        buttons: &[action_link("Grant a pool", &funding::GRANT)],
         ..Panel::of("pools", &listings::POOLS)
     },
     Panel {
         empty: "A round has a deadline, and its requests are decided together.",
-        buttons: &[offer("Add a round", &committees::ROUND)],
-        actions: &[offer("Change", &committees::ROUND)],
+        buttons: &[action_link("Add a round", &committees::ROUND)],
+        row_actions: &[action_link("Change", &committees::ROUND)],
         ..Panel::of("rounds", &listings::ROUNDS)
     },
 ];
 
-pub async fn show(named: Named, visit: Visit) -> Answer {
+pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     let mut open = requests::open(&read).await?;
@@ -43,22 +44,26 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
     )? {
         return Ok(file);
     }
-    let duties = duties(&visit, &open);
+    let pending_tasks = pending_tasks(&visit, &open);
     let list = match open.is_empty() {
         true => {
-            html! { <Empty heading="No request is open"><p>"They appear here when they are submitted."</p></Empty> }
+            html! {
+                <Empty heading="No request is open">
+                    <p>"They appear here when they are submitted."</p>
+                </Empty>
+            }
         }
         false => table::html_without(&visit, "requests", &table, &hidden_from_lists(&["to", "awarded"])),
     };
     let body = html! {
-        {(!duties.is_empty()).then(|| html! { <ul class="card attention">{duties}</ul> })}
+        {(!pending_tasks.is_empty()).then(|| html! { <ul class="card attention">{pending_tasks}</ul> })}
         <section class="card">{list}</section>
         {panels.view()}
     };
     Ok(office.render("Overview", None, body))
 }
 
-pub async fn report(named: Named, visit: Visit) -> Answer {
+pub(crate) async fn report(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     let mut tables = Vec::new();
@@ -73,9 +78,18 @@ pub async fn report(named: Named, visit: Visit) -> Answer {
         return Ok(file);
     }
     let filled = tables.iter().filter(|(_, table)| !table.rows.is_empty());
-    let cards: Vec<_> = filled.map(|(id, rows)| html! { <section class="card">{table::html_without(&visit, id, rows, &["currency"])}</section> }).collect();
+    let shown = filled.map(|(id, rows)| table::html_without(&visit, id, rows, &["currency"]));
+    let cards: Vec<_> = shown.map(|table| html! { <section class="card">{table}</section> }).collect();
     let body = html! {
-        {cards.is_empty().then(|| html! { <Empty heading="Nothing has been asked yet"><p>"What is asked, awarded and used appears here."</p></Empty> })}
+        {cards
+            .is_empty()
+            .then(|| {
+                html! {
+                    <Empty heading="Nothing has been asked yet">
+                        <p>"What is asked, awarded and used appears here."</p>
+                    </Empty>
+                }
+            })}
         {cards}
     };
     Ok(office.render("Report", None, body))

@@ -1,4 +1,4 @@
-//! Does it fit the pool? The requests of a round, with an amount to type for each.
+//! The requests of a round, with an amount to type for each and a total to compare with the pool.
 
 use std::collections::HashMap;
 
@@ -8,23 +8,23 @@ use bursar_bank::{Error, Read, Result, Write, committees};
 use bursar_domain::{Amount, RequestId, parse_day};
 use bursar_islands::Totals;
 
-use super::{Named, Office};
-use crate::address::Address;
-use crate::components::Empty;
-use crate::form::Form;
-use crate::html::{Html, html};
-use crate::phrases::{as_sentence, asked};
-use crate::problem::Answer;
-use crate::visit::Visit;
+use super::{Office, OfficeName};
+use crate::portal::visit::Visit;
+use crate::routes::{Address, OfficePage, RequestPath};
+use crate::ui::components::Empty;
+use crate::ui::error_page::PageResult;
+use crate::ui::form::Form;
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::{as_sentence, asked};
 
 const ROUND: &str = "round";
-/// In the address, for the requests of no round.
+/// The address has this value for the requests that are in no round.
 const NO_ROUND: &str = "-";
 
-/// What is wrong with each row.
+/// This maps each request to the error in its row.
 type Faults = HashMap<RequestId, String>;
 
-/// The round that the address names, or else the first in which something waits.
+/// Loads the round that the address names, or else the first round in which a request waits.
 async fn docket(office: &Office<'_>, read: &Read) -> Result<Docket> {
     if !office.may_decide {
         return Err(Error::no_such_page());
@@ -47,23 +47,24 @@ fn round_name(docket: &Docket) -> Option<&str> {
 
 fn own_address(office: &Office<'_>, docket: &Docket) -> String {
     let round = office.is_committee().then(|| round_name(docket).unwrap_or(NO_ROUND));
-    Address::at(office.page("/decisions")).with(ROUND, round).to_string()
+    Address::at(office.page(OfficePage::Decisions)).with(ROUND, round).to_string()
 }
 
-/// Of another page of the office, which is about the same round and leads back here.
-fn link(office: &Office<'_>, docket: &Docket, suffix: &str) -> String {
-    Address::at(office.page(suffix))
+/// Returns the address of another of the office's pages, which is about the same round and leads back here.
+fn link(office: &Office<'_>, docket: &Docket, page: OfficePage) -> String {
+    Address::at(office.page(page))
         .with(ROUND, round_name(docket))
         .with("back", Some(own_address(office, docket)))
         .to_string()
 }
 
-/// The names of a row's fields: its amount, its last day, and both as they were when the page was made.
+/// Returns the names of a row's fields: its amount, its last day, and both as they were when the page was
+/// made.
 fn field_names(request: &Request) -> [String; 3] {
     ["amount", "through", "was"].map(|name| format!("{name}-{}", request.id.0))
 }
 
-/// The amount and last day that its row shows. An extension has a word for an amount.
+/// Returns the amount and last day that a request's row shows. An extension has a word instead of an amount.
 fn stored(read: &Read, request: &Request) -> [String; 2] {
     let amount = match request.decision.as_ref().map(|decision| decision.award) {
         None => String::new(),
@@ -74,13 +75,13 @@ fn stored(read: &Read, request: &Request) -> [String; 2] {
     [amount, request.award_or_asked(read).through.to_string()]
 }
 
-pub async fn show(named: Named, visit: Visit) -> Answer {
+pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     Ok(page(&office, &read, &Form::default(), &Faults::new()).await?)
 }
 
-pub async fn submit(named: Named, visit: Visit, mut form: Form) -> Answer {
+pub(crate) async fn submit(named: OfficeName, visit: Visit, mut form: Form) -> PageResult {
     let write = visit.write().await?;
     let office = Office::find(&visit, &write, &named).await?;
     let (docket, mut faults) = (docket(&office, &write).await?, Faults::new());
@@ -93,13 +94,13 @@ pub async fn submit(named: Named, visit: Visit, mut form: Form) -> Answer {
             outcome => outcome?,
         }
     }
-    if !form.is_sound() {
+    if !form.is_valid() {
         drop(write);
         return Ok(page(&office, &visit.read().await?, &form, &faults).await?);
     }
     visit.portal.commit(write).await?;
     if form.text("step") == "publish" {
-        return Ok(Redirect::to(&link(&office, &docket, "/publish")).into_response());
+        return Ok(Redirect::to(&link(&office, &docket, OfficePage::Publish)).into_response());
     }
     visit.leave_notice("The decisions are saved as drafts. No applicant sees them yet.".into()).await?;
     Ok(Redirect::to(&own_address(&office, &docket)).into_response())
@@ -142,7 +143,11 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
         .chain([(NO_ROUND.into(), "Requests of no round".into())]);
     let picker = office.picker(ROUND, "Round", rounds.collect(), round_name(&docket).unwrap_or(NO_ROUND));
     if docket.shelves.is_empty() {
-        let body = html! { <Empty heading="Nothing here waits for your decision"><p>"Requests appear when they are submitted, and you get a mail."</p></Empty> };
+        let body = html! {
+            <Empty heading="Nothing here waits for your decision">
+                <p>"Requests appear when they are submitted, and you get a mail."</p>
+            </Empty>
+        };
         return Ok(office.render("Decisions", picker, body));
     }
     let shelves = docket
@@ -154,14 +159,28 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
         {form.error_summary()}
         <form class="stack" method="post" action=own_address(office, &docket)>
             {shelves}
-            <p class="hint">"An empty amount leaves a request undecided, and 0 declines it. A request's own page takes a first day and a note."</p>
+            <p class="hint">
+                "An empty amount leaves a request undecided, and 0 declines it. A request's own page takes a first day and a note."
+            </p>
             <p class="actions">
-                <button class="button quiet" name="step" value="save">"Save as drafts"</button>
-                <button class="button" name="step" value="publish">"Review and publish"</button>
-                {office.is_committee().then(|| html! {
-                    <a class="button quiet" href=link(office, &docket, "/share-out")>"Share out to reviewers"</a>
-                    <a class="button quiet" href=link(office, &docket, "/packet")>"Packet for printing"</a>
-                })}
+                <button class="button quiet" name="step" value="save">
+                    "Save as drafts"
+                </button>
+                <button class="button" name="step" value="publish">
+                    "Review and publish"
+                </button>
+                {office
+                    .is_committee()
+                    .then(|| {
+                        html! {
+                            <a class="button quiet" href=link(office, &docket, OfficePage::ShareOut)>
+                                "Share out to reviewers"
+                            </a>
+                            <a class="button quiet" href=link(office, &docket, OfficePage::Packet)>
+                                "Packet for printing"
+                            </a>
+                        }
+                    })}
             </p>
         </form>
     };
@@ -199,7 +218,7 @@ fn shelf(
             if *drafted_elsewhere > Amount::ZERO {
                 fixed.push(("Less other rounds' drafts".into(), free.minus(*drafted_elsewhere)?));
             }
-            Some(html! { <Totals fields fixed label="Proposed".into() currency=pool.currency.clone()/> })
+            Some(html! { <Totals fields fixed label="Proposed".into() currency=pool.currency.clone() /> })
         }
         None => None,
     };
@@ -210,18 +229,41 @@ fn shelf(
         });
     let view = html! {
         <section class="card">
-            {totals}
-            <div class="scroller" role="region" tabindex="0" aria-label=caption.clone()>
+            {totals} <div class="scroller" role="region" tabindex="0" aria-label=caption.clone()>
                 <table class="editable">
                     <caption>{caption.clone()}</caption>
-                    <thead><tr>
-                        <th scope="col">"Request"</th>
-                        <th scope="col" class="number">"Asked"</th>
-                        {office.is_committee().then(|| ["Reviews", "Score", "Recommended"].map(|title| html! { <th scope="col" class="number">{title}</th> }))}
-                        <th scope="col" class="number">"Award"</th>
-                        <th scope="col" class="number">"Last day"</th>
-                    </tr></thead>
-                    <tbody>{requests.iter().map(|request| row(office, request, typed(request), faults.get(&request.id))).collect::<Html>()}</tbody>
+                    <thead>
+                        <tr>
+                            <th scope="col">"Request"</th>
+                            <th scope="col" class="number">
+                                "Asked"
+                            </th>
+                            {office
+                                .is_committee()
+                                .then(|| {
+                                    ["Reviews", "Score", "Recommended"]
+                                        .map(|title| {
+                                            html! {
+                                                <th scope="col" class="number">
+                                                    {title}
+                                                </th>
+                                            }
+                                        })
+                                })}
+                            <th scope="col" class="number">
+                                "Award"
+                            </th>
+                            <th scope="col" class="number">
+                                "Last day"
+                            </th>
+                        </tr>
+                    </thead>
+                    <tbody>
+                        {requests
+                            .iter()
+                            .map(|request| row(office, request, typed(request), faults.get(&request.id)))
+                            .collect::<Html>()}
+                    </tbody>
                 </table>
             </div>
         </section>
@@ -239,11 +281,31 @@ fn row(
         (field_names(request), request.id.0, &request.proposal);
     let (label, is_invalid) = (format!("Award for request {number}"), fault.map(|_| "true"));
     let award = if proposal.to_extend.is_some() {
-        let option = |(value, label): (&'static str, &'static str)| html! { <option value=value selected=value == amount>{label}</option> };
+        let option = |(value, label): (&'static str, &'static str)| {
+            html! {
+                <option value=value selected=value == amount>
+                    {label}
+                </option>
+            }
+        };
         let options = [("", "Undecided"), ("extend", "Extend"), ("0", "Decline")].map(option);
-        html! { <select name=amount_name aria-label=label aria-invalid=is_invalid>{options}</select> }
+        html! {
+            <select name=amount_name aria-label=label aria-invalid=is_invalid>
+                {options}
+            </select>
+        }
     } else {
-        html! { <input id=amount_name.clone() name=amount_name value=amount aria-label=label aria-invalid=is_invalid inputmode="decimal" autocomplete="off"/> }
+        html! {
+            <input
+                id=amount_name.clone()
+                name=amount_name
+                value=amount
+                aria-label=label
+                aria-invalid=is_invalid
+                inputmode="decimal"
+                autocomplete="off"
+            />
+        }
     };
     let (counts, means) = (request.review_counts().unwrap_or_default(), request.means());
     let reviews = [
@@ -254,18 +316,34 @@ fn row(
     html! {
         <tr>
             <th scope="row" class="text">
-                <a href=office.visit.path_to(&format!("/requests/{number}"))>{format!("{number}. {}", proposal.title)}</a>
-                <span class="hint">{format!("{} · {} · {}", request.applicant.display_name(), request.account_name(), proposal.kind)}</span>
+                <a href=RequestPath::new(office.visit.slug(), number.to_string())
+                    .to_string()>{format!("{number}. {}", proposal.title)}</a>
+                <span class="hint">
+                    {format!(
+                        "{} · {} · {}",
+                        request.applicant.display_name(),
+                        request.account_name(),
+                        proposal.kind,
+                    )}
+                </span>
             </th>
             <td class="number">{asked(proposal)}</td>
             {office.is_committee().then(|| reviews.map(|text| html! { <td class="number">{text}</td> }))}
             <td class="number">
                 {award}
-                {fault.cloned().or(request.lacks_reviews()).map(|fault| html! { <span class="error">{as_sentence(&fault)}</span> })}
+                {fault
+                    .cloned()
+                    .or(request.lacks_reviews())
+                    .map(|fault| html! { <span class="error">{as_sentence(&fault)}</span> })}
             </td>
             <td class="number">
-                <input type="date" name=through_name value=through aria-label=format!("Last day for request {number}")/>
-                <input type="hidden" name=was_name value=was/>
+                <input
+                    type="date"
+                    name=through_name
+                    value=through
+                    aria-label=format!("Last day for request {number}")
+                />
+                <input type="hidden" name=was_name value=was />
             </td>
         </tr>
     }

@@ -1,35 +1,35 @@
-//! What have I left to give?
+//! A department's overview: how much of its budget is left to pass on.
 
 use bursar_bank::budgets::{self, Budget};
 use bursar_bank::{Error, alerts, requests};
 use bursar_domain::{Amount, Name, Share, counted};
 
-use super::{Named, Office};
-use crate::address::Address;
-use crate::components::{Badge, Bar, Empty, attention, pace_bars, tone};
-use crate::deeds::{budgets as deeds, funding};
-use crate::html::{Html, html};
+use super::{Office, OfficeName};
+use crate::actions::{budgets as actions, funding};
 use crate::listings;
-use crate::pages::panel::{Panel, Panels, buttons, offer};
-use crate::phrases::{basis, days, percent, verdict};
-use crate::problem::Answer;
-use crate::visit::Visit;
+use crate::pages::panel::{Panel, Panels, action_link, buttons};
+use crate::portal::visit::Visit;
+use crate::routes::{Address, OfficePage};
+use crate::ui::components::{Badge, Bar, Empty, attention, pace_bars, tone};
+use crate::ui::error_page::PageResult;
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::{basis, days, percent, verdict};
 
 static PANELS: [Panel; 3] = [
     Panel { hidden: &["depth"], ..Panel::of("tree", &listings::TREE) },
     Panel {
         hidden: &["currency"],
-        actions: &[
-            offer("Take back", &deeds::TAKE_BACK),
-            offer("Move", &deeds::MOVE),
-            offer("At its end", &deeds::SET_AT_END),
+        row_actions: &[
+            action_link("Take back", &actions::TAKE_BACK),
+            action_link("Move", &actions::MOVE),
+            action_link("At its end", &actions::SET_AT_END),
         ],
         ..Panel::of("parts", &listings::PARTS)
     },
     Panel { hidden: &["currency"], ..Panel::of("budgets", &listings::BUDGETS) },
 ];
 
-pub async fn show(named: Named, visit: Visit) -> Answer {
+pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     let panels = Panels::load(&visit, &read, &office.path, &PANELS).await?;
@@ -42,11 +42,16 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
             &visit,
             &read,
             &office.path,
-            &[offer("Give it a budget", &funding::GRANT), offer("Give it a part of one", &funding::PART)],
+            &[
+                action_link("Give it a budget", &funding::GRANT),
+                action_link("Give it a part of one", &funding::PART),
+            ],
         )
         .await?;
         let body = html! {
-            <Empty heading="It has no budget yet"><p>"The centre's admins, or an officer of the department above, can give it one."</p></Empty>
+            <Empty heading="It has no budget yet">
+                <p>"The centre's admins, or an officer of the department above, can give it one."</p>
+            </Empty>
             {grant}
         };
         return Ok(office.render("Overview", None, body));
@@ -56,8 +61,19 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
         false => 0,
     };
     let waiting = (waiting > 0).then(|| {
-        let text = format!("{} for a decision.", if waiting == 1 { "1 request waits".into() } else { format!("{} wait", counted(waiting.try_into().unwrap_or_default(), "request")) });
-        html! { <ul class="card attention">{attention(("caution", "To decide"), text, office.page("/decisions"), "Decide")}</ul> }
+        let text = format!(
+            "{} for a decision.",
+            if waiting == 1 {
+                "1 request waits".into()
+            } else {
+                format!("{} wait", counted(waiting.try_into().unwrap_or_default(), "request"))
+            }
+        );
+        html! {
+            <ul class="card attention">
+                {attention(("caution", "To decide"), text, office.page(OfficePage::Decisions), "Decide")}
+            </ul>
+        }
     });
     let health = alerts::health_of(&read, &office.account).await?;
     let health = health.iter().find(|health| health.standing.allocations.contains(&budget.allocation.id));
@@ -65,7 +81,10 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
         let (status, calendar) = (health.status(), read.calendar());
         html! {
             <section class=format!("card verdict {}", tone(status))>
-                <div class="card-top"><Badge tone=tone(status) label=status.label()/><span class="meta">"Spending on all its parts"</span></div>
+                <div class="card-top">
+                    <Badge tone=tone(status) label=status.label() />
+                    <span class="meta">"Spending on all its parts"</span>
+                </div>
                 <h2>{verdict(health, calendar, read.now())}</h2>
                 <p class="hint">{basis(health, calendar)}</p>
                 {pace_bars(health)}
@@ -73,7 +92,13 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
         }
     });
     let body = html! {
-    <div class=health.map(|_| "charts")>{answer(&office, budget, budget.allocation.period.end <= read.now())}{pace}</div> {waiting} {panels.view()} };
+        <div class=health
+            .map(|_| {
+                "charts"
+            })>{answer(&office, budget, budget.allocation.period.end <= read.now())}{pace}</div>
+        {waiting}
+        {panels.view()}
+    };
     Ok(office.render("Overview", picker(&office, &all, &budget.allocation.key), body))
 }
 
@@ -85,7 +110,7 @@ fn chosen<'a>(office: &Office<'_>, all: &'a [Budget]) -> Result<Option<&'a Budge
         .ok_or_else(Error::no_such_page)
 }
 
-pub fn picker(office: &Office<'_>, all: &[Budget], chosen: &str) -> Option<Html> {
+pub(crate) fn picker(office: &Office<'_>, all: &[Budget], chosen: &str) -> Option<Html> {
     let choice = |Budget { allocation, .. }: &Budget| {
         (allocation.key.clone(), format!("{} ({})", allocation.key, allocation.currency))
     };
@@ -109,23 +134,61 @@ fn answer(
     };
     let gauge = |(label, part): (&'static str, &Amount)| {
         let share = Share::of(part.steps(), received.steps()).unwrap_or_default();
-        html! { <div class="gauge"><dt>{label}</dt><dd><Bar share class="steady"/><b>{percent(share)}</b></dd></div> }
+        html! {
+            <div class="gauge">
+                <dt>{label}</dt>
+                <dd>
+                    <Bar share class="steady" />
+                    <b>{percent(share)}</b>
+                </dd>
+            </div>
+        }
     };
-    let figure = |(label, value): (&'static str, &Amount)| html! { <div><dt>{label}</dt><dd>{amount(value)}</dd></div> };
+    let figure = |(label, value): (&'static str, &Amount)| {
+        html! {
+            <div>
+                <dt>{label}</dt>
+                <dd>{amount(value)}</dd>
+            </div>
+        }
+    };
     let overrun = received
         .minus(*passed_on)
         .and_then(|left| left.minus(*free))
         .ok()
         .filter(|overrun| *overrun > Amount::ZERO && !has_ended);
-    let grid = Address::at(office.page("/grid")).with("budget", Some(&allocation.key)).to_string();
+    let grid = Address::at(office.page(OfficePage::Grid)).with("budget", Some(&allocation.key)).to_string();
     html! {
         <section class=format!("card verdict {tone}")>
-            <p class="meta"><code>{allocation.key.clone()}</code>{days(allocation.period, &office.visit.centre.calendar)}</p>
+            <p class="meta">
+                <code>{allocation.key.clone()}</code>
+                {days(allocation.period, &office.visit.centre.calendar)}
+            </p>
             <h2>{headline}</h2>
             <dl class="gauges">{[("Passed on", passed_on), ("Spent", spent)].map(gauge)}</dl>
-            <dl class="figures">{[("Received", received), ("Passed on", passed_on), ("Spent", spent), ("Free", free)].map(figure)}</dl>
-            {overrun.map(|overrun| html! { <p class="hint">{format!("Parts have spent {} more than they were given, which is no longer free.", amount(&overrun))}</p> })}
-            {(office.may_decide && !has_ended).then(|| html! { <a class="button" href=grid>"Divide it"</a> })}
+            <dl class="figures">
+                {[("Received", received), ("Passed on", passed_on), ("Spent", spent), ("Free", free)]
+                    .map(figure)}
+            </dl>
+            {overrun
+                .map(|overrun| {
+                    html! {
+                        <p class="hint">
+                            {format!(
+                                "Parts have spent {} more than they were given, which is no longer free.",
+                                amount(&overrun),
+                            )}
+                        </p>
+                    }
+                })}
+            {(office.may_decide && !has_ended)
+                .then(|| {
+                    html! {
+                        <a class="button" href=grid>
+                            "Divide it"
+                        </a>
+                    }
+                })}
         </section>
     }
 }

@@ -16,57 +16,59 @@ use axum::response::Response;
 use axum::routing::get;
 use bursar_bank::accounts::{self, Account, Holder};
 use bursar_bank::{Error, Read, Result, committees};
-use bursar_domain::access::{Action, Role, Target};
+use bursar_domain::access::{Action as Permission, Role, Target};
 
-use crate::Portal;
-use crate::address::{Address, fill};
-use crate::components::tabs;
-use crate::form::Form;
-use crate::frame::Page;
-use crate::html::{Html, html};
-use crate::problem::Problem;
-use crate::visit::Visit;
+use crate::portal::Portal;
+use crate::portal::visit::Visit;
+use crate::routes::{
+    Address, CommitteePath, DepartmentPath, FundingPath, OfficePage, ProjectAlertsPath, StatementPath,
+};
+use crate::ui::components::tabs;
+use crate::ui::error_page::ErrorPage;
+use crate::ui::form::Form;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
 
-/// Room for a large grid, or for a sheet that is just over its limit.
-const MOST_BODY_BYTES: usize = 8 << 20;
+/// This limit leaves room for a large grid, or for a sheet that is just over its own limit.
+const MAX_BODY_BYTES: usize = 8 << 20;
 
-pub fn router() -> Router<Portal> {
+pub(crate) fn router() -> Router<Portal> {
+    let of_department = |page: OfficePage| page.below(DepartmentPath::PATH);
+    let of_committee = |page: OfficePage| page.below(CommitteePath::PATH);
     Router::new()
-        .route("/{centre}/departments/{name}", get(department::show))
-        .route("/{centre}/departments/{name}/grid", get(grid::show).post(grid::submit))
-        .route("/{centre}/departments/{name}/decisions", get(decisions::show).post(decisions::submit))
-        .route("/{centre}/departments/{name}/statement", get(statement::show))
-        .route("/{centre}/departments/{name}/quarter", get(usage::quarter))
-        .route("/{centre}/departments/{name}/stats", get(usage::stats))
-        .route("/{centre}/departments/{name}/people", get(people::show))
-        .route("/{centre}/committees/{name}", get(committee::show))
-        .route("/{centre}/committees/{name}/decisions", get(decisions::show).post(decisions::submit))
-        .route("/{centre}/committees/{name}/packet", get(packet::show))
-        .route("/{centre}/committees/{name}/report", get(committee::report))
-        .route("/{centre}/committees/{name}/people", get(people::show))
-        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
+        .route(&of_department(OfficePage::Overview), get(department::show))
+        .route(&of_department(OfficePage::Grid), get(grid::show).post(grid::submit))
+        .route(&of_department(OfficePage::Decisions), get(decisions::show).post(decisions::submit))
+        .route(&of_department(OfficePage::Statement), get(statement::show))
+        .route(&of_department(OfficePage::Quarter), get(usage::quarter))
+        .route(&of_department(OfficePage::Stats), get(usage::stats))
+        .route(&of_department(OfficePage::People), get(people::show))
+        .route(&of_committee(OfficePage::Overview), get(committee::show))
+        .route(&of_committee(OfficePage::Decisions), get(decisions::show).post(decisions::submit))
+        .route(&of_committee(OfficePage::Packet), get(packet::show))
+        .route(&of_committee(OfficePage::Report), get(committee::report))
+        .route(&of_committee(OfficePage::People), get(people::show))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
 }
 
-pub fn address(visit: &Visit, page: &str, name: &str) -> String {
-    visit.path_to(&fill(page, |_| Some(name.to_owned())))
+/// Returns the path of a page of a department or a committee.
+pub(crate) fn page_of(visit: &Visit, account: &Account, page: OfficePage) -> String {
+    match account.holder {
+        Holder::Committee => page.below(CommitteePath::new(visit.slug(), &account.name)),
+        _ => page.below(DepartmentPath::new(visit.slug(), &account.name)),
+    }
 }
 
-/// Its first page, or with a suffix like `/people` another.
-pub fn page_of(visit: &Visit, account: &Account, suffix: &str) -> String {
-    let page = if account.holder == Holder::Committee { "/committees/{name}" } else { "/departments/{name}" };
-    address(visit, page, &account.name) + suffix
-}
-
-/// What the page's path names.
-pub struct Named {
+/// The department or committee that the page's path names.
+pub(crate) struct OfficeName {
     name: String,
     holder: Holder,
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Named {
-    type Rejection = Problem;
+impl<S: Send + Sync> FromRequestParts<S> for OfficeName {
+    type Rejection = ErrorPage;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ErrorPage> {
         let path = RawPathParams::from_request_parts(parts, state).await.map_err(Error::invalid)?;
         let is_committee = parts
             .extensions
@@ -79,24 +81,24 @@ impl<S: Send + Sync> FromRequestParts<S> for Named {
     }
 }
 
-pub struct Office<'a> {
+pub(crate) struct Office<'a> {
     visit: &'a Visit,
     account: Account,
     title: String,
-    /// Its name, and the budget that the address asks for, for listings and deeds.
+    /// Listings and actions get the office's name from this, and the budget that the address asks for.
     path: Form,
     may_decide: bool,
 }
 
 impl<'a> Office<'a> {
-    async fn find(visit: &'a Visit, read: &Read, named: &Named) -> Result<Self> {
+    async fn find(visit: &'a Visit, read: &Read, named: &OfficeName) -> Result<Self> {
         match accounts::find(read, &named.name).await? {
             account if account.holder == named.holder => Self::of(visit, read, account).await,
             _ => Err(Error::no_such_page()),
         }
     }
 
-    pub async fn of(visit: &'a Visit, read: &Read, account: Account) -> Result<Self> {
+    pub(crate) async fn of(visit: &'a Visit, read: &Read, account: Account) -> Result<Self> {
         let title = match account.holder {
             Holder::Committee => committees::open(read, &account.name).await?.1.title().to_owned(),
             _ => account.name.clone(),
@@ -106,7 +108,7 @@ impl<'a> Office<'a> {
             [("name", account.name.as_str()), ("department", &account.name), ("budget", budget)]
                 .map(|(key, value)| (key.to_owned(), value.to_owned())),
         );
-        let may_decide = read.actor().may(Action::Decide, Target::Account(account.id))
+        let may_decide = read.actor().may(Permission::Decide, Target::Account(account.id))
             || read.actor().role_on(account.id) == Some(Role::Deputy);
         Ok(Self { visit, account, title, path, may_decide })
     }
@@ -115,11 +117,11 @@ impl<'a> Office<'a> {
         self.account.holder == Holder::Committee
     }
 
-    fn page(&self, suffix: &str) -> String {
-        page_of(self.visit, &self.account, suffix)
+    fn page(&self, page: OfficePage) -> String {
+        page_of(self.visit, &self.account, page)
     }
 
-    /// For choosing among some values of one parameter, where there is more than one.
+    /// Shows a menu for one parameter of the address, if there is more than one choice.
     fn picker(
         &self,
         parameter: &'static str,
@@ -128,47 +130,60 @@ impl<'a> Office<'a> {
         chosen: &str,
     ) -> Option<Html> {
         let has_choice = choices.len() > 1;
-        let option = |(value, label): (String, String)| html! { <option selected=value == chosen value=value.clone()>{label}</option> };
+        let option = |(value, label): (String, String)| {
+            html! {
+                <option selected=value == chosen value=value.clone()>
+                    {label}
+                </option>
+            }
+        };
         let view = html! {
             <form class="picker" action=self.visit.address.path().to_owned()>
-                <select name=parameter aria-label=label>{choices.into_iter().map(option).collect::<Html>()}</select>
+                <select name=parameter aria-label=label>
+                    {choices.into_iter().map(option).collect::<Html>()}
+                </select>
                 <button class="button quiet">"Show"</button>
             </form>
         };
         has_choice.then_some(view)
     }
 
-    /// `current` is the label of a tab.
-    pub fn render(&self, current: &'static str, tools: Option<Html>, body: Html) -> Response {
+    /// Renders a page inside the office's tabs. `current` is the label of its tab.
+    pub(crate) fn render(&self, current: &'static str, tools: Option<Html>, body: Html) -> Response {
         let (is_committee, name) = (self.is_committee(), self.account.name.clone());
-        let of_budget = |suffix: &str| {
-            Address::at(self.page(suffix)).with("budget", self.path.filled("budget")).to_string()
+        let of_budget = |page: OfficePage| {
+            Address::at(self.page(page)).with("budget", self.path.filled("budget")).to_string()
         };
         let all = [
-            ("Overview", of_budget(""), true),
-            ("Budget grid", of_budget("/grid"), !is_committee),
-            ("Decisions", self.page("/decisions"), self.may_decide),
-            ("Report", self.page("/report"), is_committee),
-            ("Quarter", self.page("/quarter"), !is_committee),
-            ("Stats", self.page("/stats"), !is_committee),
-            ("Invoices", self.page("/statement"), !is_committee),
-            ("People", self.page("/people"), true),
-            ("Funding", address(self.visit, "/projects/{name}/funding", &name), true),
-            ("Statement", address(self.visit, "/projects/{name}/statement", &name), true),
-            ("Alerts", address(self.visit, "/projects/{name}/alerts", &name), !is_committee),
+            ("Overview", of_budget(OfficePage::Overview), true),
+            ("Budget grid", of_budget(OfficePage::Grid), !is_committee),
+            ("Decisions", self.page(OfficePage::Decisions), self.may_decide),
+            ("Report", self.page(OfficePage::Report), is_committee),
+            ("Quarter", self.page(OfficePage::Quarter), !is_committee),
+            ("Stats", self.page(OfficePage::Stats), !is_committee),
+            ("Invoices", self.page(OfficePage::Statement), !is_committee),
+            ("People", self.page(OfficePage::People), true),
+            ("Funding", FundingPath::new(self.visit.slug(), &name).to_string(), true),
+            ("Statement", StatementPath::new(self.visit.slug(), &name).to_string(), true),
+            ("Alerts", ProjectAlertsPath::new(self.visit.slug(), &name).to_string(), !is_committee),
         ];
         let shown =
             all.into_iter().filter_map(|(label, address, is_shown)| is_shown.then_some((label, address)));
         let kind = if is_committee { "Committee" } else { "Department" };
         let content = html! {
-            <div class="page-heading"><h1>{self.title.clone()}</h1><p class="meta"><span>{kind} " " <code>{name.clone()}</code></span></p></div>
+            <div class="page-heading">
+                <h1>{self.title.clone()}</h1>
+                <p class="meta">
+                    <span>{kind} " " <code>{name.clone()}</code></span>
+                </p>
+            </div>
             <div class="tab-row">{tabs(kind, shown.collect(), current)}{tools}</div>
             {body}
         };
         let page = if current == "Overview" {
             Page::new(name).below([])
         } else {
-            Page::new(current).below([(name, self.page(""))])
+            Page::new(current).below([(name, self.page(OfficePage::Overview))])
         };
         let page = if matches!(current, "Quarter" | "Stats") { page.with_charts() } else { page };
         page.render(Some(self.visit), content)

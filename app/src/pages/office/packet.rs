@@ -2,15 +2,15 @@
 
 use bursar_bank::requests;
 
-use super::{Named, Office};
-use crate::components::Empty;
-use crate::html::{Html, html};
-use crate::pages::request::{dossier, hidden_from_lists};
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
+use super::{Office, OfficeName};
+use crate::pages::request::{hidden_from_lists, proposal_details};
+use crate::portal::visit::Visit;
+use crate::ui::components::Empty;
+use crate::ui::error_page::PageResult;
+use crate::ui::html::{Html, html};
+use crate::ui::table;
 
-pub async fn show(named: Named, visit: Visit) -> Answer {
+pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     let docket = requests::docket(&read, &office.account.name, visit.address.get("round")).await?;
@@ -29,7 +29,7 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
         sheets.push(html! {
             <section class="card sheet">
                 <h2>{format!("Request {}: {}", request.id.0, request.proposal.title)}</h2>
-                {dossier(request)}
+                {proposal_details(request)}
                 {tables.collect::<Html>()}
             </section>
         });
@@ -42,10 +42,16 @@ pub async fn show(named: Named, visit: Visit) -> Answer {
     hidden_from_lists(&["to", "round"]).iter().for_each(|key| contents.remove_column(key));
     let body = match sheets.is_empty() {
         true => {
-            html! { <Empty heading="Nothing waits for your decision"><p>"The packet has the requests that do."</p></Empty> }
+            html! {
+                <Empty heading="Nothing waits for your decision">
+                    <p>"The packet has the requests that do."</p>
+                </Empty>
+            }
         }
         false => html! {
-            <p class="hint on-screen">"Print this page: each request begins a sheet. It leaves out those that you may not decide."</p>
+            <p class="hint on-screen">
+                "Print this page: each request begins a sheet. It leaves out those that you may not decide."
+            </p>
             <section class="card">{table::html_whole(&visit, &contents)}</section>
             {sheets}
         },

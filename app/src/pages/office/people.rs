@@ -1,23 +1,26 @@
 //! Who looks after a department or sits on a committee, and its terms.
 
-use super::{Named, Office};
-use crate::deeds::{committees, departments, projects};
+use super::{Office, OfficeName};
+use crate::actions::{committees, departments, projects};
 use crate::listings;
-use crate::pages::panel::{Layout, Panel, Panels, offer};
-use crate::problem::Answer;
-use crate::visit::Visit;
+use crate::pages::panel::{Layout, Panel, Panels, action_link};
+use crate::portal::visit::Visit;
+use crate::ui::error_page::PageResult;
 
 static OF_A_DEPARTMENT: [Panel; 2] = [
     Panel {
         empty: "An admin, or an officer of the department above, appoints them.",
-        buttons: &[offer("Appoint an officer or viewer", &departments::APPOINT)],
-        actions: &[offer("Role", &departments::APPOINT), offer("Remove", &departments::DISMISS)],
+        buttons: &[action_link("Appoint an officer or viewer", &departments::APPOINT)],
+        row_actions: &[
+            action_link("Role", &departments::APPOINT),
+            action_link("Remove", &departments::DISMISS),
+        ],
         ..Panel::of("people", &listings::DEPARTMENT_PEOPLE)
     },
     Panel {
         layout: Layout::Facts,
         hidden: &["name"],
-        buttons: &[offer("Edit or move", &departments::EDIT), offer("Rename", &projects::RENAME)],
+        buttons: &[action_link("Edit or move", &departments::EDIT), action_link("Rename", &projects::RENAME)],
         ..Panel::of("department", &listings::DEPARTMENTS)
     },
 ];
@@ -25,19 +28,22 @@ static OF_A_DEPARTMENT: [Panel; 2] = [
 static OF_A_COMMITTEE: [Panel; 2] = [
     Panel {
         empty: "It needs a chair, who then chooses reviewers. Until then, the centre's admins decide.",
-        buttons: &[offer("Appoint a member", &committees::APPOINT)],
-        actions: &[offer("Role", &committees::APPOINT), offer("Remove", &committees::DISMISS)],
+        buttons: &[action_link("Appoint a member", &committees::APPOINT)],
+        row_actions: &[
+            action_link("Role", &committees::APPOINT),
+            action_link("Remove", &committees::DISMISS),
+        ],
         ..Panel::of("people", &listings::COMMITTEE_PEOPLE)
     },
     Panel {
         layout: Layout::Facts,
         hidden: &["name"],
-        buttons: &[offer("Edit", &committees::EDIT)],
+        buttons: &[action_link("Edit", &committees::EDIT)],
         ..Panel::of("committee", &listings::COMMITTEES)
     },
 ];
 
-pub async fn show(named: Named, visit: Visit) -> Answer {
+pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     let panels = if office.is_committee() { &OF_A_COMMITTEE } else { &OF_A_DEPARTMENT };

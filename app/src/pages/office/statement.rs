@@ -3,15 +3,16 @@
 use bursar_bank::{billing, centres, departments};
 use bursar_domain::FiscalYear;
 
-use super::{Named, Office};
-use crate::form::{Control, Field, Form};
-use crate::html::html;
+use super::{Office, OfficeName};
+use crate::actions;
 use crate::listings::{self, YEAR};
-use crate::pages::panel::{Panel, Panels, offer};
+use crate::pages::panel::{Panel, Panels, action_link};
 use crate::pages::project::currency_choices;
-use crate::problem::Answer;
-use crate::visit::Visit;
-use crate::{deeds, table};
+use crate::portal::visit::Visit;
+use crate::ui::error_page::PageResult;
+use crate::ui::form::{Control, Field, Form};
+use crate::ui::html::html;
+use crate::ui::table;
 
 const CURRENCY: Field = Field::new("currency", "Currency", Control::Text);
 const YEARS_OFFERED: i16 = 10;
@@ -20,13 +21,13 @@ static PANELS: [Panel; 2] = [
     Panel {
         empty: "The centre's admins issue them, for charges in a currency like USD or EUR.",
         hidden: &["department", "currency"],
-        buttons: &[offer("Issue invoices", &deeds::billing::ISSUE)],
+        buttons: &[action_link("Issue invoices", &actions::billing::ISSUE)],
         ..Panel::of("invoices", &listings::INVOICES)
     },
     Panel::of("locks", &listings::LOCKS),
 ];
 
-pub async fn show(named: Named, visit: Visit) -> Answer {
+pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     let department = departments::open(&read, &office.account.name).await?;

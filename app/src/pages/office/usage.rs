@@ -4,24 +4,25 @@ use bursar_bank::stats::Interval;
 use bursar_bank::usage;
 use bursar_domain::Quarter;
 
-use super::{Named, Office};
+use super::{Office, OfficeName};
 use crate::pages::project::quarter::{chart, with_chart};
 use crate::pages::stats::usage::content;
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
+use crate::portal::visit::Visit;
+use crate::ui::error_page::PageResult;
+use crate::ui::table;
 
-/// Weeks take reading every account's runs, where months have summaries.
-const MOST_ACCOUNTS_BY_WEEK: usize = 100;
+/// A larger department is charted by month, because weeks need every account's runs and months have
+/// summaries.
+const MAX_ACCOUNTS_BY_WEEK: usize = 100;
 
-pub async fn quarter(named: Named, visit: Visit) -> Answer {
+pub(crate) async fn quarter(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     let chosen = visit.address.get("quarter").map(str::parse::<Quarter>).transpose()?;
     let quarter = chosen.unwrap_or(read.calendar().quarter_of(read.now()));
     let summary = usage::quarter_summary(&read, &office.account, quarter).await?;
     let interval =
-        if summary.table.rows.len() > MOST_ACCOUNTS_BY_WEEK { Interval::Month } else { Interval::Week };
+        if summary.table.rows.len() > MAX_ACCOUNTS_BY_WEEK { Interval::Month } else { Interval::Week };
     let chart = chart(&read, ("department", &office.account.name), quarter, interval).await?;
     let files = [("quarter", Some(&summary.table)), (chart.id, Some(&chart.table))];
     if let Some(file) = table::download(&visit, &format!("{}-{quarter}", office.account.name), &files)? {
@@ -36,7 +37,7 @@ pub async fn quarter(named: Named, visit: Visit) -> Answer {
     ))
 }
 
-pub async fn stats(named: Named, visit: Visit) -> Answer {
+pub(crate) async fn stats(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     Ok(content(&visit, &read, Some(("department", &office.account.name)))

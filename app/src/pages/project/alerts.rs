@@ -1,21 +1,12 @@
 //! A project's or department's alerts: those that stand, how they are tuned, and their history.
 
-use axum_extra::routing::TypedPath;
-use serde::Deserialize;
-
 use super::{Project, Tab};
-use crate::deeds::alerts::{MARGIN, PLANNED};
+use crate::actions::alerts::{MARGIN, PLANNED};
 use crate::listings::alerts::{ALERTS, HISTORY, TUNING};
-use crate::pages::panel::{Layout, Panel, Panels, offer};
-use crate::problem::Answer;
-use crate::visit::Visit;
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/projects/{name}/alerts")]
-pub struct AlertsPath {
-    pub centre: String,
-    pub name: String,
-}
+use crate::pages::panel::{Layout, Panel, Panels, action_link};
+use crate::portal::visit::Visit;
+use crate::routes::ProjectAlertsPath;
+use crate::ui::error_page::PageResult;
 
 static PANELS: [Panel; 3] = [
     Panel {
@@ -26,13 +17,16 @@ static PANELS: [Panel; 3] = [
     Panel {
         layout: Layout::Facts,
         hidden: &["pace_margin"],
-        buttons: &[offer("Mark a burst as planned", &PLANNED), offer("Change the margin", &MARGIN)],
+        buttons: &[
+            action_link("Mark a burst as planned", &PLANNED),
+            action_link("Change the margin", &MARGIN),
+        ],
         ..Panel::of("tuning", &TUNING)
     },
     Panel::of("history", &HISTORY),
 ];
 
-pub async fn show(path: AlertsPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: ProjectAlertsPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
     let panels = Panels::load(&visit, &read, &project.path, &PANELS).await?;

@@ -1,63 +1,61 @@
 //! How a project is funded, what is held of it, and what became of each allocation.
 
-use axum_extra::routing::TypedPath;
 use bursar_bank::accounts::Holder;
 use bursar_bank::{admission, funding};
-use serde::Deserialize;
 
 use super::{Project, Tab, terms};
-use crate::components::Empty;
-use crate::deeds::{funding as deeds, movements};
-use crate::html::{Html, html};
+use crate::actions::{funding as actions, movements};
 use crate::listings;
-use crate::pages::panel::{Offer, Panel, Panels, buttons, offer};
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
+use crate::pages::panel::{ActionLink, Panel, Panels, action_link, buttons};
+use crate::portal::visit::Visit;
+use crate::routes::FundingPath;
+use crate::ui::components::Empty;
+use crate::ui::error_page::PageResult;
+use crate::ui::html::{Html, html};
+use crate::ui::table;
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/projects/{name}/funding")]
-pub struct FundingPath {
-    pub centre: String,
-    pub name: String,
-}
-
-static GIVING: [Offer; 4] = [
-    offer("Grant time", &deeds::GRANT),
-    offer("Part of a budget", &deeds::PART),
-    offer("Contributed equipment", &deeds::EQUIPMENT),
-    offer("Recharging share", &deeds::RECHARGE),
+static GIVING: [ActionLink; 4] = [
+    action_link("Grant time", &actions::GRANT),
+    action_link("Part of a budget", &actions::PART),
+    action_link("Contributed equipment", &actions::EQUIPMENT),
+    action_link("Recharging share", &actions::RECHARGE),
 ];
 
-static MOVING: [Offer; 6] = [
-    offer("Transfer", &movements::TRANSFER),
-    offer("Deposit", &movements::DEPOSIT),
-    offer("Withdraw", &movements::WITHDRAW),
-    offer("Credit limit", &deeds::CREDIT_LIMIT),
-    offer("Opening balance", &deeds::OPENING_BALANCE),
-    offer("Required currencies", &deeds::REQUIRE),
+static MOVING: [ActionLink; 6] = [
+    action_link("Transfer", &movements::TRANSFER),
+    action_link("Deposit", &movements::DEPOSIT),
+    action_link("Withdraw", &movements::WITHDRAW),
+    action_link("Credit limit", &actions::CREDIT_LIMIT),
+    action_link("Opening balance", &actions::OPENING_BALANCE),
+    action_link("Required currencies", &actions::REQUIRE),
 ];
 
-/// For those who can change them.
+/// These panels are shown only to those who may change the funding.
 static SET_UP: [Panel; 4] = [
     Panel {
         hidden: &["currency", "left"],
-        actions: &[offer("Correct", &deeds::CORRECT)],
+        row_actions: &[action_link("Correct", &actions::CORRECT)],
         ..Panel::of("grants", &listings::ALLOCATIONS)
     },
     Panel {
-        actions: &[offer("Change", &deeds::EQUIPMENT), offer("Remove", &deeds::REMOVE_EQUIPMENT)],
+        row_actions: &[
+            action_link("Change", &actions::EQUIPMENT),
+            action_link("Remove", &actions::REMOVE_EQUIPMENT),
+        ],
         ..Panel::of("equipment", &listings::EQUIPMENT)
     },
     Panel {
         hidden: &["condo"],
-        actions: &[offer("Change", &deeds::RECHARGE), offer("Remove", &deeds::REMOVE_SET_POINT)],
+        row_actions: &[
+            action_link("Change", &actions::RECHARGE),
+            action_link("Remove", &actions::REMOVE_SET_POINT),
+        ],
         ..Panel::of("shares", &listings::SHARES)
     },
     Panel::of("terms", &listings::TERMS),
 ];
 
-pub async fn show(path: FundingPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: FundingPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
     let history = funding::history(&read, &project.accounts).await?;
@@ -88,7 +86,14 @@ pub async fn show(path: FundingPath, visit: Visit) -> Answer {
         sections.map(|(id, rows)| html! { <section class="card">{table::html(&visit, id, rows)}</section> });
     let body = html! {
         {giving}
-        {is_bare.then(|| html! { <Empty heading="There has been no allocation"><p>"The centre's admins can grant one."</p></Empty> })}
+        {is_bare
+            .then(|| {
+                html! {
+                    <Empty heading="There has been no allocation">
+                        <p>"The centre's admins can grant one."</p>
+                    </Empty>
+                }
+            })}
         {terms::cards(&visit, &explanations, read.now())}
         {sections.collect::<Html>()}
         {panels.view()}

@@ -1,32 +1,24 @@
 //! A project's members and caps.
 
-use axum_extra::routing::TypedPath;
 use bursar_bank::accounts::Holder;
-use serde::Deserialize;
 
 use super::{Project, Tab};
-use crate::deeds::{members, projects};
-use crate::html::html;
+use crate::actions::{members, projects};
 use crate::listings;
-use crate::pages::panel::{Layout, Panel, Panels, offer};
-use crate::problem::Answer;
-use crate::visit::Visit;
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/projects/{name}/members")]
-pub struct MembersPath {
-    pub centre: String,
-    pub name: String,
-}
+use crate::pages::panel::{Layout, Panel, Panels, action_link};
+use crate::portal::visit::Visit;
+use crate::routes::MembersPath;
+use crate::ui::error_page::PageResult;
+use crate::ui::html::html;
 
 const DETAILS: Panel = Panel {
     layout: Layout::Facts,
     hidden: &["name", "personal"],
     buttons: &[
-        offer("Edit or move", &projects::EDIT),
-        offer("Rename", &projects::RENAME),
-        offer("Close", &projects::CLOSE).when(|row| row.is("closed", "false")),
-        offer("Reopen", &projects::REOPEN).when(|row| row.is("closed", "true")),
+        action_link("Edit or move", &projects::EDIT),
+        action_link("Rename", &projects::RENAME),
+        action_link("Close", &projects::CLOSE).when(|row| row.is("closed", "false")),
+        action_link("Reopen", &projects::REOPEN).when(|row| row.is("closed", "true")),
     ],
     ..Panel::of("project", &listings::PROJECTS)
 };
@@ -35,20 +27,20 @@ static OF_A_PROJECT: [Panel; 3] = [
     Panel {
         hidden: &["email"],
         buttons: &[
-            offer("Add members", &members::ENROL),
-            offer("Cap everyone", &members::CAP),
-            offer("Divide the funds", &members::DIVIDE),
+            action_link("Add members", &members::ENROL),
+            action_link("Cap everyone", &members::CAP),
+            action_link("Divide the funds", &members::DIVIDE),
         ],
-        actions: &[
-            offer("Cap", &members::CAP),
-            offer("Role", &members::SET_ROLE).when(|row| !row.is("role", "pi")),
-            offer("Default", &members::MAKE_DEFAULT).when(|row| row.is("is_default", "false")),
-            offer("Remove", &members::REMOVE).when(|row| !row.is("role", "pi")),
+        row_actions: &[
+            action_link("Cap", &members::CAP),
+            action_link("Role", &members::SET_ROLE).when(|row| !row.is("role", "pi")),
+            action_link("Default", &members::MAKE_DEFAULT).when(|row| row.is("is_default", "false")),
+            action_link("Remove", &members::REMOVE).when(|row| !row.is("role", "pi")),
         ],
         ..Panel::of("members", &listings::MEMBERS)
     },
     Panel {
-        actions: &[offer("Change", &members::CAP), offer("Remove", &members::REMOVE_CAP)],
+        row_actions: &[action_link("Change", &members::CAP), action_link("Remove", &members::REMOVE_CAP)],
         ..Panel::of("caps", &listings::CAPS)
     },
     DETAILS,
@@ -56,7 +48,7 @@ static OF_A_PROJECT: [Panel; 3] = [
 
 static OF_A_PERSON: [Panel; 1] = [DETAILS];
 
-pub async fn show(path: MembersPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: MembersPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
     let panels: &[Panel] = match project.account.holder {
@@ -86,5 +78,12 @@ pub async fn show(path: MembersPath, visit: Visit) -> Answer {
         );
         html! { <h2>{text}</h2> }
     });
-    Ok(project.render(Tab::Members, None, html! { {finding} {panels.view()} }))
+    Ok(project.render(
+        Tab::Members,
+        None,
+        html! {
+            {finding}
+            {panels.view()}
+        },
+    ))
 }

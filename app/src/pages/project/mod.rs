@@ -1,14 +1,14 @@
 //! A project's pages, and the heading and tabs that they share.
 
-pub mod alerts;
-pub mod funding;
-pub mod jobs;
-pub mod members;
-pub mod overview;
-pub mod plan;
-pub mod quarter;
-pub mod reservations;
-pub mod statement;
+pub(crate) mod alerts;
+pub(crate) mod funding;
+pub(crate) mod jobs;
+pub(crate) mod members;
+pub(crate) mod overview;
+pub(crate) mod plan;
+pub(crate) mod quarter;
+pub(crate) mod reservations;
+pub(crate) mod statement;
 mod terms;
 
 use axum::response::{IntoResponse, Redirect, Response};
@@ -17,19 +17,19 @@ use bursar_bank::funding::{self as bank_funding, Explanation};
 use bursar_bank::projects::{self, Member};
 use bursar_bank::{Read, Result, centres};
 use bursar_domain::Quarter;
-use bursar_domain::access::{Action, Role, Target};
+use bursar_domain::access::{Action as Permission, Role, Target};
 
-pub use jobs::JobsPath;
-pub use overview::ProjectPath;
-
-use crate::address::{Address, fill};
-use crate::components::{Notice, tabs};
-use crate::deeds::{self, Deed};
-use crate::form::Form;
-use crate::frame::Page;
-use crate::html::{Html, html};
+use crate::actions::{self, Action};
 use crate::pages::office::{self, Office};
-use crate::visit::Visit;
+use crate::portal::visit::Visit;
+use crate::routes::{
+    Address, FundingPath, MembersPath, OfficePage, PlanPath, ProjectAlertsPath, ProjectJobsPath, ProjectPath,
+    ProjectStatsPath, QuarterPath, ReservationsPath, StatementPath, fill,
+};
+use crate::ui::components::{Notice, tabs};
+use crate::ui::form::Form;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Tab {
@@ -47,19 +47,19 @@ enum Tab {
 
 struct Project<'a> {
     visit: &'a Visit,
-    /// The main one.
+    /// This is the project's main account.
     account: Account,
-    /// With its high-priority one, if it has one.
+    /// These are the main account and the high-priority one, if there is one.
     accounts: Vec<Account>,
     members: Vec<Member>,
-    /// Its name, for listings and deeds.
+    /// Listings and actions get the project's name from this.
     path: Form,
     may_fund: bool,
     may_manage: bool,
     may_tune: bool,
     /// A department or committee has its own tabs around the pages that it shares with projects.
     office: Option<Office<'a>>,
-    /// They see only their own jobs.
+    /// A student in a class sees only their own jobs.
     is_student: bool,
 }
 
@@ -67,9 +67,13 @@ impl<'a> Project<'a> {
     async fn find(visit: &'a Visit, read: &Read, name: &str) -> Result<Self> {
         let accounts = accounts::with_siblings(read, &accounts::find(read, name).await?).await?;
         let account = accounts[0].clone();
-        let may = |action| read.actor().may(action, Target::Account(account.id));
-        let (may_fund, may_manage, may_tune, is_student) =
-            (may(Action::Fund), may(Action::Manage), may(Action::TuneAlerts), !may(Action::ViewOthers));
+        let may = |permission| read.actor().may(permission, Target::Account(account.id));
+        let (may_fund, may_manage, may_tune, is_student) = (
+            may(Permission::Fund),
+            may(Permission::Manage),
+            may(Permission::TuneAlerts),
+            !may(Permission::ViewOthers),
+        );
         let path = Form::of(["name", "account"].map(|key| (key.to_owned(), account.name.clone())));
         let members = projects::members(read, &account).await?;
         let office = match account.holder.passes_funds_on() {
@@ -90,9 +94,9 @@ impl<'a> Project<'a> {
         })
     }
 
-    /// Of a deed's page, which then leads back here.
-    fn deed_address(&self, deed: &Deed) -> Address {
-        let page = self.visit.path_to(&fill(deed.page, |_| Some(self.account.name.clone())));
+    /// Returns the address of an action's page, which leads back here afterwards.
+    fn action_address(&self, action: &Action) -> Address {
+        let page = self.visit.path_to(&fill(action.page, |_| Some(self.account.name.clone())));
         Address::at(page).with("back", Some(self.visit.address.path()))
     }
 
@@ -117,40 +121,58 @@ impl<'a> Project<'a> {
         let quarter = self.visit.address.get("quarter");
         match tab {
             Tab::Overview => Address::at(ProjectPath { centre, name }).with("quarter", quarter),
-            Tab::Quarter => Address::at(quarter::QuarterPath { centre, name }).with("quarter", quarter),
-            Tab::Stats => Address::at(jobs::StatsPath { centre, name }),
-            Tab::Jobs => Address::at(JobsPath { centre, name }),
-            Tab::Members => Address::at(members::MembersPath { centre, name }),
-            Tab::Funding => Address::at(funding::FundingPath { centre, name }),
-            Tab::Statement => Address::at(statement::StatementPath { centre, name }),
-            Tab::Plan => Address::at(plan::PlanPath { centre, name }),
-            Tab::Reservations => Address::at(reservations::ReservationsPath { centre, name }),
-            Tab::Alerts => Address::at(alerts::AlertsPath { centre, name }),
+            Tab::Quarter => Address::at(QuarterPath { centre, name }).with("quarter", quarter),
+            Tab::Stats => Address::at(ProjectStatsPath { centre, name }),
+            Tab::Jobs => Address::at(ProjectJobsPath { centre, name }),
+            Tab::Members => Address::at(MembersPath { centre, name }),
+            Tab::Funding => Address::at(FundingPath { centre, name }),
+            Tab::Statement => Address::at(StatementPath { centre, name }),
+            Tab::Plan => Address::at(PlanPath { centre, name }),
+            Tab::Reservations => Address::at(ReservationsPath { centre, name }),
+            Tab::Alerts => Address::at(ProjectAlertsPath { centre, name }),
         }
     }
 
     fn grant_button(&self) -> Option<Html> {
-        let path = self.deed_address(&deeds::funding::GRANT).to_string();
-        self.may_fund.then(|| html! { <a class="button" href=path>"Grant time"</a> })
+        let path = self.action_address(&actions::funding::GRANT).to_string();
+        self.may_fund.then(|| {
+            html! {
+                <a class="button" href=path>
+                    "Grant time"
+                </a>
+            }
+        })
     }
 
-    /// For those who are on the project.
+    /// Shows "Ask for more" to the members of an open project.
     fn ask_button(&self, read: &Read) -> Option<Html> {
-        let page = Address::at(self.visit.path_to(deeds::requests::BEGIN.page))
+        let page = Address::at(self.visit.path_to(actions::requests::BEGIN.page))
             .with("project", Some(&self.account.name));
         let page = page.with("kind", self.may_manage.then_some("supplement")).to_string();
         let may_ask = read.actor().role_on(self.account.id).is_some_and(Role::is_full_member)
             && !self.account.is_closed;
-        may_ask.then(|| html! { <a class="button quiet" href=page>"Ask for more"</a> })
+        may_ask.then(|| {
+            html! {
+                <a class="button quiet" href=page>
+                    "Ask for more"
+                </a>
+            }
+        })
     }
 
     fn quarter_picker(&self, chosen: Quarter, quarters: &[Quarter]) -> Html {
         let option = |quarter: &Quarter| {
-            html! { <option value=quarter.to_string() selected=*quarter == chosen>{quarter.label()}</option> }
+            html! {
+                <option value=quarter.to_string() selected=*quarter == chosen>
+                    {quarter.label()}
+                </option>
+            }
         };
         html! {
             <form class="picker" action=self.visit.address.path().to_owned()>
-                <select name="quarter" aria-label="Quarter">{quarters.iter().map(option).collect::<Html>()}</select>
+                <select name="quarter" aria-label="Quarter">
+                    {quarters.iter().map(option).collect::<Html>()}
+                </select>
                 <button class="button quiet">"Show"</button>
             </form>
         }
@@ -176,8 +198,8 @@ impl<'a> Project<'a> {
                 return office.render(label, tools, body);
             }
             Some(_) => {
-                let suffix = if current == Tab::Members { "/people" } else { "" };
-                return Redirect::to(&office::page_of(self.visit, &self.account, suffix)).into_response();
+                let page = if current == Tab::Members { OfficePage::People } else { OfficePage::Overview };
+                return Redirect::to(&office::page_of(self.visit, &self.account, page)).into_response();
             }
             None => {}
         }
@@ -196,14 +218,34 @@ impl<'a> Project<'a> {
             <div class="page-heading">
                 <h1>{self.account.title.clone().unwrap_or(name.clone())}</h1>
                 <p class="meta">
-                    <span>{holder} {self.accounts.iter().map(|each| html! { " " <code>{each.name.clone()}</code> }).collect::<Html>()}</span>
+                    <span>
+                        {holder}
+                        {self
+                            .accounts
+                            .iter()
+                            .map(|each| {
+                                html! {
+                                    " "
+                                    <code>{each.name.clone()}</code>
+                                }
+                            })
+                            .collect::<Html>()}
+                    </span>
                     {self.account.is_closed.then_some("Closed to new jobs")}
                     {pi.map(|pi| html! { <span>{format!("PI {}", pi.display_name())}</span> })}
                 </p>
             </div>
             <div class="tab-row">{tabs}{tools}</div>
-            {(self.account.holder == Holder::Nobody).then(|| self.review_notice())}
-            {self.is_student.then(|| html! { <p class="hint">"The funds are the whole class's. The jobs and their totals are yours alone."</p> })}
+            {(self.account.holder == Holder::Nobody).then(|| self.imported_notice())}
+            {self
+                .is_student
+                .then(|| {
+                    html! {
+                        <p class="hint">
+                            "The funds are the whole class's. The jobs and their totals are yours alone."
+                        </p>
+                    }
+                })}
             {body}
         };
         let page = match current {
@@ -218,12 +260,16 @@ impl<'a> Project<'a> {
         page.render(Some(self.visit), content)
     }
 
-    fn review_notice(&self) -> Html {
+    fn imported_notice(&self) -> Html {
         if self.account.name == accounts::UNASSIGNED {
-            return html! { <Notice>"These jobs named no account. They move when their user is given a default account."</Notice> };
+            return html! {
+                <Notice>
+                    "These jobs named no account. They move when their user is given a default account."
+                </Notice>
+            };
         }
-        let [adopt, fold] =
-            [&deeds::projects::ADOPT, &deeds::projects::FOLD].map(|deed| self.deed_address(deed).to_string());
+        let [adopt, fold] = [&actions::projects::ADOPT, &actions::projects::FOLD]
+            .map(|action| self.action_address(action).to_string());
         html! {
             <Notice>
                 "This account came from a log, and only admins see it. " <a href=adopt>"Make it a project"</a>

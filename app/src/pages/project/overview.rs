@@ -1,32 +1,24 @@
-//! Will we run out, and who is spending?
+//! A project's overview: whether its funds will last, and who is spending them.
 
-use axum_extra::routing::TypedPath;
 use bursar_bank::accounts::Holder;
 use bursar_bank::alerts::{Health, Status, Verdict};
 use bursar_bank::projects::{self, Member, Overview};
 use bursar_bank::usage::Spender;
 use bursar_domain::pace::Span;
 use bursar_domain::{Currency, Instant, counted, long_day};
-use serde::Deserialize;
 
 use super::{Project, Tab, quarter, terms};
-use crate::components::{Badge, Bar, Empty, left_bar, pace_bars, tone};
-use crate::html::{Html, html};
-use crate::phrases::{self, basis, funds_of, percent, verdict};
-use crate::problem::Answer;
-use crate::visit::Visit;
-use crate::{figures, table};
+use crate::portal::visit::Visit;
+use crate::routes::ProjectPath;
+use crate::ui::components::{Badge, Bar, Empty, left_bar, pace_bars, tone};
+use crate::ui::error_page::PageResult;
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::{self, basis, funds_of, percent, verdict};
+use crate::ui::{charts, table};
 
-const MOST_SPENDERS: usize = 3;
+const MAX_SPENDERS: usize = 3;
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/projects/{name}")]
-pub struct ProjectPath {
-    pub centre: String,
-    pub name: String,
-}
-
-pub async fn show(path: ProjectPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: ProjectPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
     let overview = projects::overview(&read, &project.accounts, project.chosen_quarter()?).await?;
@@ -51,7 +43,10 @@ pub async fn show(path: ProjectPath, visit: Visit) -> Answer {
     };
     let body = html! {
         <div class="answer">{answer}{spenders(&project, &overview)}</div>
-        <div class="charts">{burn_down(&visit, &overview, read.now())}{by_member(&visit, &overview).filter(|_| !project.is_student)}</div>
+        <div class="charts">
+            {burn_down(&visit, &overview, read.now())}
+            {by_member(&visit, &overview).filter(|_| !project.is_student)}
+        </div>
         {quarter::summary(&visit, &overview.summary)}
         {terms::cards(&visit, &explanations, read.now())}
     };
@@ -95,12 +90,19 @@ fn funded(
             status if status.needs_attention() => format!(": {}", status.label().to_lowercase()),
             _ => String::new(),
         };
-        html! { <div class="aside"><p class="hint">{format!("Its {}{finding}", funds_of(other))}</p>{pace_bars(other)}</div> }
+        html! {
+            <div class="aside">
+                <p class="hint">{format!("Its {}{finding}", funds_of(other))}</p>
+                {pace_bars(other)}
+            </div>
+        }
     };
     let planned = match health.planned_until {
-        Some(end) if is_today => Some(
-            html! { <p class="hint">{format!("A burst is planned through {}.", long_day(calendar.day_of(end.plus_seconds(-1))))}</p> },
-        ),
+        Some(end) if is_today => Some(html! {
+            <p class="hint">
+                {format!("A burst is planned through {}.", long_day(calendar.day_of(end.plus_seconds(-1))))}
+            </p>
+        }),
         None if is_today
             && project.may_tune
             && [health]
@@ -108,9 +110,16 @@ fn funded(
                 .chain(others)
                 .any(|each| matches!(each.status(), Status::Ahead | Status::RunningOut)) =>
         {
-            Some(
-                html! { <p class="actions"><a class="button quiet" href=project.deed_address(&crate::deeds::alerts::PLANNED).to_string()>"This is planned"</a></p> },
-            )
+            Some(html! {
+                <p class="actions">
+                    <a
+                        class="button quiet"
+                        href=project.action_address(&crate::actions::alerts::PLANNED).to_string()
+                    >
+                        "This is planned"
+                    </a>
+                </p>
+            })
         }
         _ => None,
     };
@@ -119,19 +128,53 @@ fn funded(
     let granted = if standing.span == Span::Allocation { "Granted" } else { "This quarter's allotment" };
     html! {
         <section class=format!("card verdict {tone}")>
-            <div class="card-top"><Badge tone label/><span class="meta">{phrases::days(standing.period, calendar)}</span></div>
+            <div class="card-top">
+                <Badge tone label />
+                <span class="meta">{phrases::days(standing.period, calendar)}</span>
+            </div>
             <h2>{headline}</h2>
             {is_today.then(|| html! { <p class="hint">{basis(health, calendar)}</p> })}
             {pace_bars(health)}
             {others.iter().map(other).collect::<Html>()}
-            {shares.iter().map(|share| html! { <p class="hint">{phrases::left_of_share(share)}</p> }).collect::<Html>()}
+            {shares
+                .iter()
+                .map(|share| html! { <p class="hint">{phrases::left_of_share(share)}</p> })
+                .collect::<Html>()}
             <dl class="figures">
-                <div><dt>{granted}</dt><dd><a href=project.address(Tab::Funding).to_string()>{amount(standing.granted)}</a></dd></div>
-                {carried.map(|carried| html! { <div><dt>"Carried in"</dt><dd>{amount(carried)}</dd></div> })}
-                <div><dt>"Used"</dt><dd><a href=jobs>{amount(standing.spent)}</a></dd></div>
-                <div><dt>"Left"</dt><dd>{amount(standing.remaining)}</dd></div>
+                <div>
+                    <dt>{granted}</dt>
+                    <dd>
+                        <a href=project.address(Tab::Funding).to_string()>{amount(standing.granted)}</a>
+                    </dd>
+                </div>
+                {carried
+                    .map(|carried| {
+                        html! {
+                            <div>
+                                <dt>"Carried in"</dt>
+                                <dd>{amount(carried)}</dd>
+                            </div>
+                        }
+                    })}
+                <div>
+                    <dt>"Used"</dt>
+                    <dd>
+                        <a href=jobs>{amount(standing.spent)}</a>
+                    </dd>
+                </div>
+                <div>
+                    <dt>"Left"</dt>
+                    <dd>{amount(standing.remaining)}</dd>
+                </div>
             </dl>
-            {has_holds.then(|| html! { <p class="hint">"These figures, and who spends most, include running jobs. The tables count a job once it has ended."</p> })}
+            {has_holds
+                .then(|| {
+                    html! {
+                        <p class="hint">
+                            "These figures, and who spends most, include running jobs. The tables count a job once it has ended."
+                        </p>
+                    }
+                })}
             {planned}
         </section>
     }
@@ -141,7 +184,9 @@ fn recharges(project: &Project<'_>, verdict: &Verdict, now: Instant) -> Html {
     let (tone, label) = (tone(verdict.status), verdict.status.label());
     html! {
         <section class=format!("card verdict {tone}")>
-            <div class="card-top"><Badge tone label/></div>
+            <div class="card-top">
+                <Badge tone label />
+            </div>
             <h2>{phrases::answer(verdict, &project.visit.centre.calendar, now)}</h2>
             <p class="hint">"Nothing resets or lapses. What the group has used comes back as time passes."</p>
             {verdict.shares.first().map(|share| left_bar(&share.pot))}
@@ -149,7 +194,7 @@ fn recharges(project: &Project<'_>, verdict: &Verdict, now: Instant) -> Html {
     }
 }
 
-/// For a quarter that has no pace to show: it has no funds, has not begun, or was paid for by a recharging share.
+/// Shows a quarter that has no pace: it has no funds, has not begun, or was paid for by a recharging share.
 fn unpaced(project: &Project<'_>, overview: &Overview, now: Instant) -> Html {
     let (calendar, summary) = (&project.visit.centre.calendar, &overview.summary);
     let has_funds = summary.allocated > bursar_domain::Amount::ZERO;
@@ -175,7 +220,10 @@ fn unpaced(project: &Project<'_>, overview: &Overview, now: Instant) -> Html {
     };
     html! {
         <section class="card verdict neutral">
-            <div class="card-top"><Badge tone="neutral" label/><span class="meta">{summary.quarter.label()}</span></div>
+            <div class="card-top">
+                <Badge tone="neutral" label />
+                <span class="meta">{summary.quarter.label()}</span>
+            </div>
             <h2>{headline}</h2>
             <p class="hint">{advice}</p>
             {project.grant_button()}
@@ -197,28 +245,48 @@ fn spenders(project: &Project<'_>, overview: &Overview) -> Html {
         let cap =
             member.filter(|_| project.may_manage && project.account.holder == Holder::Project).map(|_| {
                 let page = project
-                    .deed_address(&crate::deeds::members::CAP)
+                    .action_address(&crate::actions::members::CAP)
                     .with("member", Some(username))
                     .with("currency", Some(Currency::su()));
-                html! { " · " <a href=page.to_string() aria-label=format!("Cap {username}")>"Cap"</a> }
+                html! {
+                    " · "
+                    <a href=page.to_string() aria-label=format!("Cap {username}")>
+                        "Cap"
+                    </a>
+                }
             });
         html! {
             <li>
-                <p><a href=jobs>{member.map_or(username.as_str(), Member::display_name).to_owned()}</a>{(!project.is_student).then(|| html! { <b>{percent(*share)}</b> })}</p>
-                {(!project.is_student).then(|| html! { <Bar share=*share class="plain"/> })}
+                <p>
+                    <a href=jobs>{member.map_or(username.as_str(), Member::display_name).to_owned()}</a>
+                    {(!project.is_student).then(|| html! { <b>{percent(*share)}</b> })}
+                </p>
+                {(!project.is_student).then(|| html! { <Bar share=*share class="plain" /> })}
                 <span class="hint">
-                    {format!("{username} · {} in {}", usage.charged.readable(&Currency::su()), counted(usage.runs, "job"))}
-                    {cap}
+                    {format!(
+                        "{username} · {} in {}",
+                        usage.charged.readable(&Currency::su()),
+                        counted(usage.runs, "job"),
+                    )} {cap}
                 </span>
             </li>
         }
     };
     let list = if overview.spenders.is_empty() {
-        html! { <Empty heading="Nobody yet"><p>"The largest users appear here when jobs have run."</p></Empty> }
+        html! {
+            <Empty heading="Nobody yet">
+                <p>"The largest users appear here when jobs have run."</p>
+            </Empty>
+        }
     } else {
-        html! { <ol class="spenders">{overview.spenders.iter().take(MOST_SPENDERS).map(item).collect::<Html>()}</ol> }
+        html! { <ol class="spenders">{overview.spenders.iter().take(MAX_SPENDERS).map(item).collect::<Html>()}</ol> }
     };
-    html! { <section class="card"><h2>{if project.is_student { "Your use" } else { "Who spends most" }}</h2>{list}</section> }
+    html! {
+        <section class="card">
+            <h2>{if project.is_student { "Your use" } else { "Who spends most" }}</h2>
+            {list}
+        </section>
+    }
 }
 
 pub(super) fn burn_down(visit: &Visit, overview: &Overview, now: Instant) -> Option<Html> {
@@ -228,8 +296,13 @@ pub(super) fn burn_down(visit: &Visit, overview: &Overview, now: Instant) -> Opt
     let view = html! {
         <section class="card">
             <h2>"What is left"</h2>
-            <p class="hint">{format!("Below the dashed line, funds go faster than {}. A band around the dotted line is the range of the forecast.", if health.standing.plan.is_empty() { "time" } else { "planned" })}</p>
-            {figures::figure(visit, "burn-down", &figures::burn_down(table), description, table)}
+            <p class="hint">
+                {format!(
+                    "Below the dashed line, funds go faster than {}. A band around the dotted line is the range of the forecast.",
+                    if health.standing.plan.is_empty() { "time" } else { "planned" },
+                )}
+            </p>
+            {charts::chart(visit, "burn-down", &charts::burn_down(table), description, table)}
         </section>
     };
     Some(view)
@@ -242,8 +315,10 @@ fn by_member(visit: &Visit, overview: &Overview) -> Option<Html> {
     let view = html! {
         <section class="card">
             <h2>"Use by member"</h2>
-            <p class="hint">{format!("{}. {finding}", phrases::days(overview.period, &visit.centre.calendar))}</p>
-            {figures::figure(visit, "members", &figures::stacked_bars(table), description, table)}
+            <p class="hint">
+                {format!("{}. {finding}", phrases::days(overview.period, &visit.centre.calendar))}
+            </p>
+            {charts::chart(visit, "members", &charts::stacked_bars(table), description, table)}
         </section>
     };
     Some(view)

@@ -1,47 +1,39 @@
 //! A project's capacity plan, month by month, beside the curve that it makes.
 
 use axum::response::{IntoResponse, Redirect};
-use axum_extra::routing::TypedPath;
 use bursar_bank::{Read, alerts, projects};
 use bursar_domain::Month;
-use serde::Deserialize;
 
 use super::{Project, Tab, overview};
-use crate::components::Empty;
-use crate::deeds::alerts::{MONTHS, PLAN};
-use crate::form::Form;
-use crate::html::{Html, html};
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
+use crate::actions::alerts::{MONTHS, PLAN};
+use crate::portal::visit::Visit;
+use crate::routes::PlanPath;
+use crate::ui::components::Empty;
+use crate::ui::error_page::PageResult;
+use crate::ui::form::Form;
+use crate::ui::html::{Html, html};
+use crate::ui::table;
 
-/// From this month, either way.
-const MOST_MONTHS: i8 = 24;
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/projects/{name}/plan")]
-pub struct PlanPath {
-    pub centre: String,
-    pub name: String,
-}
+/// A plan reaches this many months before and after the current one.
+const MAX_MONTHS: i8 = 24;
 
 fn months_around(read: &Read) -> impl Iterator<Item = Month> + use<> {
     let this_month = read.calendar().month_of(read.now());
-    (-MOST_MONTHS..=MOST_MONTHS).map(move |ahead| this_month.plus(ahead))
+    (-MAX_MONTHS..=MAX_MONTHS).map(move |ahead| this_month.plus(ahead))
 }
 
-pub async fn show(path: PlanPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: PlanPath, visit: Visit) -> PageResult {
     page(&visit, &path.name, Form::default()).await
 }
 
-pub async fn submit(path: PlanPath, visit: Visit, mut form: Form) -> Answer {
+pub(crate) async fn submit(path: PlanPath, visit: Visit, mut form: Form) -> PageResult {
     let mut write = visit.write().await?;
     let lines: Vec<String> = months_around(&write)
         .filter_map(|month| Some(format!("{month} {}", form.sent(&month.to_string())?.replace('\n', " "))))
         .collect();
-    let deed = Form::of([("name".into(), path.name.clone()), (MONTHS.name.into(), lines.join("\n"))]);
-    PLAN.find_subject(&visit.portal, &write, &deed).await?;
-    let outcome = PLAN.carry_out(&visit.portal, &mut write, &deed).await;
+    let input = Form::of([("name".into(), path.name.clone()), (MONTHS.name.into(), lines.join("\n"))]);
+    PLAN.find_subject(&visit.portal, &write, &input).await?;
+    let outcome = PLAN.execute(&visit.portal, &mut write, &input).await;
     if form.accept(outcome)?.is_none() {
         drop(write);
         return page(&visit, &path.name, form).await;
@@ -51,7 +43,7 @@ pub async fn submit(path: PlanPath, visit: Visit, mut form: Form) -> Answer {
     Ok(Redirect::to(&path.to_string()).into_response())
 }
 
-async fn page(visit: &Visit, name: &str, form: Form) -> Answer {
+async fn page(visit: &Visit, name: &str, form: Form) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(visit, &read, name).await?;
     let (overview, listed) = (
@@ -72,23 +64,39 @@ async fn page(visit: &Visit, name: &str, form: Form) -> Answer {
     let input = |month: Month| {
         let key = month.to_string();
         let value = form.sent(&key).map(str::to_owned).or(plan.get(&month).map(|amount| amount.exact()));
-        html! { <div class="field"><label for=key.clone()>{month.label()}</label><input id=key.clone() name=key.clone() type="text" value=value/></div> }
+        html! {
+            <div class="field">
+                <label for=key.clone()>{month.label()}</label>
+                <input id=key.clone() name=key.clone() type="text" value=value />
+            </div>
+        }
     };
     let content = match project.may_manage {
         true => html! {
             <form method="post">
                 {form.error_summary()}
-                <div class="filters tight">{months_around(&read).filter(is_offered).map(input).collect::<Html>()}</div>
-                <p class="actions"><button class="button">{PLAN.label}</button></p>
+                <div class="filters tight">
+                    {months_around(&read).filter(is_offered).map(input).collect::<Html>()}
+                </div> <p class="actions">
+                    <button class="button">{PLAN.label}</button>
+                </p>
             </form>
         },
         false if plan.is_empty() => {
-            html! { <Empty heading="There is no plan"><p>"Its PI or a manager can make one."</p></Empty> }
+            html! {
+                <Empty heading="There is no plan">
+                    <p>"Its PI or a manager can make one."</p>
+                </Empty>
+            }
         }
         false => table::html(visit, "plan", &listed),
     };
     let body = html! {
-        <section class="card"><h2>"Expected use, in SU"</h2><p class="hint">{PLAN.about}</p>{content}</section>
+        <section class="card">
+            <h2>"Expected use, in SU"</h2>
+            <p class="hint">{PLAN.about}</p>
+            {content}
+        </section>
         {overview::burn_down(visit, &overview, read.now())}
     };
     Ok((form.status(), project.render(Tab::Plan, None, body)).into_response())

@@ -1,28 +1,20 @@
 //! The quarterly summary, on a page of its own that prints well.
 
-use axum_extra::routing::TypedPath;
 use bursar_bank::stats::{self, Exhibit, Interval, Query, Selection};
 use bursar_bank::usage::QuarterSummary;
 use bursar_bank::{Read, Result, projects};
 use bursar_domain::{Amount, Currency, Quarter, Share, counted};
-use serde::Deserialize;
 
 use super::{Project, Tab};
-use crate::components::Empty;
-use crate::html::{Html, html};
-use crate::phrases::percent;
-use crate::problem::Answer;
-use crate::visit::Visit;
-use crate::{figures, table};
+use crate::portal::visit::Visit;
+use crate::routes::QuarterPath;
+use crate::ui::components::Empty;
+use crate::ui::error_page::PageResult;
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::percent;
+use crate::ui::{charts, table};
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/projects/{name}/quarter")]
-pub struct QuarterPath {
-    pub centre: String,
-    pub name: String,
-}
-
-pub async fn show(path: QuarterPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: QuarterPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
     let overview = projects::overview(&read, &project.accounts, project.chosen_quarter()?).await?;
@@ -37,8 +29,8 @@ pub async fn show(path: QuarterPath, visit: Visit) -> Answer {
     Ok(project.render(Tab::Quarter, Some(picker), with_chart(&visit, &overview.summary, &chart)))
 }
 
-/// The quarter's charges. `whose` is a filter and its value.
-pub async fn chart(
+/// Charts the quarter's charges. `whose` is the name of a filter and its value.
+pub(crate) async fn chart(
     read: &Read,
     whose: (&'static str, &str),
     quarter: Quarter,
@@ -52,11 +44,14 @@ pub async fn chart(
     Ok(stats::ask(read, &Query { selection, interval: Some(interval), ..Query::default() }).await?.over_time)
 }
 
-pub fn with_chart(visit: &Visit, quarter: &QuarterSummary, chart: &Exhibit) -> Html {
-    html! { {summary(visit, quarter)} {(!chart.table.rows.is_empty()).then(|| figures::card(visit, chart))} }
+pub(crate) fn with_chart(visit: &Visit, quarter: &QuarterSummary, chart: &Exhibit) -> Html {
+    html! {
+        {summary(visit, quarter)}
+        {(!chart.table.rows.is_empty()).then(|| charts::card(visit, chart))}
+    }
 }
 
-pub fn summary(visit: &Visit, summary: &QuarterSummary) -> Html {
+pub(crate) fn summary(visit: &Visit, summary: &QuarterSummary) -> Html {
     let su = |amount: Amount| amount.readable(&Currency::su());
     let used = format!("{} used in {}", su(summary.used.charged), counted(summary.used.runs, "job"));
     let finding = match Share::of(summary.used.charged.steps(), summary.allocated.steps()) {
@@ -75,7 +70,11 @@ pub fn summary(visit: &Visit, summary: &QuarterSummary) -> Html {
     let carried =
         summary.carried_in.map(|amount| format!(" {} was carried in at high priority.", su(amount)));
     let content = if summary.table.rows.is_empty() {
-        html! { <Empty heading="No job started in this quarter"><p>"The use in each month appears here."</p></Empty> }
+        html! {
+            <Empty heading="No job started in this quarter">
+                <p>"The use in each month appears here."</p>
+            </Empty>
+        }
     } else {
         table::html_unpaged(visit, "quarter", &summary.table, &[])
     };

@@ -1,30 +1,22 @@
 //! An account's statement: opening balance, credits, debits and closing balance.
 
 use axum::response::IntoResponse;
-use axum_extra::routing::TypedPath;
 use bursar_bank::ledger::{self, StatementQuery};
-use serde::Deserialize;
 
 use super::{Project, Tab, currency_choices};
-use crate::form::{Control, Field, Form};
-use crate::html::html;
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/projects/{name}/statement")]
-pub struct StatementPath {
-    pub centre: String,
-    pub name: String,
-}
+use crate::portal::visit::Visit;
+use crate::routes::StatementPath;
+use crate::ui::error_page::PageResult;
+use crate::ui::form::{Control, Field, Form};
+use crate::ui::html::html;
+use crate::ui::table;
 
 const ACCOUNT: Field = Field::new("account", "Account", Control::Text);
 const CURRENCY: Field = Field::new("currency", "Currency", Control::Text);
 const FROM: Field = Field::new("from", "From", Control::Day);
 const THROUGH: Field = Field::new("through", "Through", Control::Day);
 
-pub async fn show(path: StatementPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: StatementPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
     let given = |field: Field| visit.address.get(field.name).map(str::to_owned);

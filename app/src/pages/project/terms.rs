@@ -5,11 +5,11 @@ use bursar_domain::admission::caps::{Limit, Per};
 use bursar_domain::books::{AtEnd, Funds, Pot};
 use bursar_domain::{Amount, Calendar, Currency, Instant, counted, long_day};
 
-use crate::html::{Html, html};
-use crate::visit::Visit;
+use crate::portal::visit::Visit;
+use crate::ui::html::{Html, html};
 
-/// A card for each account: what a job can use now, and what happens to each allocation next.
-pub fn cards(visit: &Visit, explanations: &[Explanation], now: Instant) -> Html {
+/// Shows a card for each account: what a job can use now, and what happens to each allocation next.
+pub(crate) fn cards(visit: &Visit, explanations: &[Explanation], now: Instant) -> Html {
     let card = |Explanation { account, funds, allocations, caps }: &Explanation| {
         let priority = if account.is_high_priority { ", at high priority" } else { "" };
         let item = |(pot, outline): &(Pot, Outline)| {
@@ -20,14 +20,28 @@ pub fn cards(visit: &Visit, explanations: &[Explanation], now: Instant) -> Html 
                 }
                 _ => None,
             };
-            html! { <li><h3>{title}</h3><p>{text}</p>{members}</li> }
+            html! {
+                <li>
+                    <h3>{title}</h3>
+                    <p>{text}</p>
+                    {members}
+                </li>
+            }
         };
         html! {
             <section class="card">
                 <h2>{format!("How {} is funded{priority}", account.name)}</h2>
                 <ul class="terms">
                     {allocations.iter().map(item).collect::<Html>()}
-                    {(!caps.is_empty()).then(|| html! { <li><h3>"Caps"</h3><p>{describe_caps(caps)}</p></li> })}
+                    {(!caps.is_empty())
+                        .then(|| {
+                            html! {
+                                <li>
+                                    <h3>"Caps"</h3>
+                                    <p>{describe_caps(caps)}</p>
+                                </li>
+                            }
+                        })}
                 </ul>
                 {funds.iter().map(figures).collect::<Html>()}
             </section>
@@ -46,8 +60,23 @@ fn figures((currency, cluster, funds): &(Currency, Option<String>, Funds)) -> Ht
     ];
     let parts =
         parts.into_iter().filter(|(_, amount)| *amount != Amount::ZERO && funds.amount != funds.available);
-    let figure = |(label, amount): (String, Amount)| html! { <div><dt>{label}</dt><dd>{amount.readable(currency)}</dd></div> };
-    html! { <dl class="figures">{[(format!("Available{place}"), funds.available)].into_iter().chain(parts).map(figure).collect::<Html>()}</dl> }
+    let figure = |(label, amount): (String, Amount)| {
+        html! {
+            <div>
+                <dt>{label}</dt>
+                <dd>{amount.readable(currency)}</dd>
+            </div>
+        }
+    };
+    html! {
+        <dl class="figures">
+            {[(format!("Available{place}"), funds.available)]
+                .into_iter()
+                .chain(parts)
+                .map(figure)
+                .collect::<Html>()}
+        </dl>
+    }
 }
 
 fn describe(pot: &Pot, outline: &Outline, calendar: &Calendar, now: Instant) -> (&'static str, String) {
@@ -154,7 +183,9 @@ fn recent_use(account: &str, members: &[RecentUse]) -> Html {
     let row = |member: &RecentUse| {
         html! {
             <tr>
-                <th scope="row" class="text">{member.username.clone()}</th>
+                <th scope="row" class="text">
+                    {member.username.clone()}
+                </th>
                 <td class="number">{su(member.recent)}</td>
                 <td class="number">{su(member.this_quarter.charged)}</td>
             </tr>
@@ -163,7 +194,17 @@ fn recent_use(account: &str, members: &[RecentUse]) -> Html {
     html! {
         <table>
             <caption>{format!("Who has used {account}")}</caption>
-            <thead><tr><th scope="col">"User"</th><th scope="col" class="number">"Recent"</th><th scope="col" class="number">"This quarter"</th></tr></thead>
+            <thead>
+                <tr>
+                    <th scope="col">"User"</th>
+                    <th scope="col" class="number">
+                        "Recent"
+                    </th>
+                    <th scope="col" class="number">
+                        "This quarter"
+                    </th>
+                </tr>
+            </thead>
             <tbody>{members.iter().map(row).collect::<Html>()}</tbody>
         </table>
     }

@@ -1,46 +1,31 @@
 //! The one form of a request, which saves it as a draft or submits it.
 
 use axum::response::{IntoResponse, Redirect, Response};
-use axum_extra::routing::TypedPath;
 use bursar_bank::requests::{self, MOST_ATTACHMENT_BYTES, Project, Request};
 use bursar_bank::{Error, Read, Result, Write, budgets, committees};
 use bursar_domain::{Name, long_day};
 use bursar_islands::Calculator;
 use jiff::ToSpan;
-use serde::Deserialize;
 
-use crate::address::Address;
-use crate::components::{Empty, Notice};
-use crate::deeds::Deed;
-use crate::deeds::funding::CURRENCY;
-use crate::deeds::requests::*;
-use crate::form::{Control, Field, Form, Upload};
-use crate::frame::Page;
-use crate::html::{Html, html};
+use crate::actions::Action;
+use crate::actions::funding::CURRENCY;
+use crate::actions::requests::*;
 use crate::pages::calculator::{self, CLUSTER, CORES, GPUS, JOBS, TIME_LIMIT};
 use crate::pages::project::currency_choices;
-use crate::phrases::as_sentence;
-use crate::problem::Answer;
-use crate::visit::Visit;
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/requests/new")]
-pub struct NewPath {
-    centre: String,
-}
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/requests/{request}/edit")]
-pub struct EditPath {
-    centre: String,
-    request: String,
-}
+use crate::portal::visit::Visit;
+use crate::routes::{Address, EditRequestPath, NewRequestPath, RequestPath, RequestsPath};
+use crate::ui::components::{Empty, Notice};
+use crate::ui::error_page::PageResult;
+use crate::ui::form::{Control, Field, Form, Upload};
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::as_sentence;
 
 const FILES: Field =
     Field::new("files", "Attachments", Control::Text).hint("Optional: up to 10 files of 10 MiB each.");
 const JOB: [Field; 4] = [JOBS, CORES.hint("For each."), Field { label: "Run time", ..TIME_LIMIT }, GPUS];
 
-pub async fn new(_: NewPath, visit: Visit) -> Answer {
+pub(crate) async fn new(_: NewRequestPath, visit: Visit) -> PageResult {
     let (read, mut form) = (visit.read().await?, Form::from_address(&visit.address, &[PROJECT, KIND])?);
     let last_day = read.today().saturating_add(1.year()).saturating_sub(1.day());
     for (field, text) in [
@@ -53,11 +38,12 @@ pub async fn new(_: NewPath, visit: Visit) -> Answer {
     Ok(page(&visit, &read, &form, None).await?)
 }
 
-pub async fn edit(path: EditPath, visit: Visit) -> Answer {
+pub(crate) async fn edit(path: EditRequestPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let request = own(&read, &path.request).await?;
     if !request.state.is_with_applicant() {
-        return Ok(Redirect::to(&visit.path_to(&format!("/requests/{}", request.id.0))).into_response());
+        return Ok(Redirect::to(&RequestPath::new(visit.slug(), request.id.0.to_string()).to_string())
+            .into_response());
     }
     let proposal = request.proposal.clone();
     let extended = project_of(&read, request.project.as_deref())
@@ -96,11 +82,19 @@ async fn project_of(read: &Read, name: Option<&str>) -> Result<Option<Project>> 
     Ok(requests::projects_of(read).await?.into_iter().find(is_meant))
 }
 
-pub async fn save_new(_: NewPath, visit: Visit, upload: Upload<MOST_ATTACHMENT_BYTES>) -> Answer {
+pub(crate) async fn save_new(
+    _: NewRequestPath,
+    visit: Visit,
+    upload: Upload<MOST_ATTACHMENT_BYTES>,
+) -> PageResult {
     save(&visit, &BEGIN, None, upload).await
 }
 
-pub async fn save_edit(path: EditPath, visit: Visit, mut upload: Upload<MOST_ATTACHMENT_BYTES>) -> Answer {
+pub(crate) async fn save_edit(
+    path: EditRequestPath,
+    visit: Visit,
+    mut upload: Upload<MOST_ATTACHMENT_BYTES>,
+) -> PageResult {
     let request = own(&visit.read().await?, &path.request).await?;
     upload.form.set("request", path.request);
     save(&visit, &EDIT, Some(&request), upload).await
@@ -108,10 +102,10 @@ pub async fn save_edit(path: EditPath, visit: Visit, mut upload: Upload<MOST_ATT
 
 async fn save(
     visit: &Visit,
-    deed: &Deed,
+    action: &Action,
     stored: Option<&Request>,
     Upload { mut form, files }: Upload<MOST_ATTACHMENT_BYTES>,
-) -> Answer {
+) -> PageResult {
     let has_files = !files.is_empty();
     if form.text("step") == "calculate" {
         let typed = form.for_island(&[&JOB[..], &[CLUSTER, CURRENCY]].concat());
@@ -122,21 +116,21 @@ async fn save(
             .for_each(|amount| form.set(AMOUNT.name, amount));
     } else {
         let mut write = visit.write().await?;
-        let mut fields = deed.fields.to_vec();
+        let mut fields = action.fields.to_vec();
         fields.push(Field::new("step", "", Control::Text));
         if !form.is_first_submission(&write, &fields).await? {
-            return Ok(Redirect::to(&visit.path_to("/requests")).into_response());
+            return Ok(Redirect::to(&RequestsPath::new(visit.slug()).to_string()).into_response());
         }
-        form.check(deed.fields, false);
-        let outcome = if form.is_sound() {
-            Some(carry_out(visit, deed, &mut write, form.clone(), files).await)
+        form.check(action.fields, false);
+        let outcome = if form.is_valid() {
+            Some(execute(visit, action, &mut write, form.clone(), files).await)
         } else {
             None
         };
         if let Some((page, notice)) = form.accept_typed(outcome.transpose())?.flatten() {
             visit.portal.commit(write).await?;
             visit.leave_notice(notice.into()).await?;
-            return Ok(Redirect::to(&visit.path_to(&page)).into_response());
+            return Ok(Redirect::to(&page).into_response());
         }
     }
     if has_files {
@@ -146,25 +140,25 @@ async fn save(
 }
 
 /// Returns the request's page, and what to say there.
-async fn carry_out(
+async fn execute(
     visit: &Visit,
-    deed: &Deed,
+    action: &Action,
     write: &mut Write,
     mut form: Form,
     files: Vec<(String, Vec<u8>)>,
 ) -> Result<(String, &'static str)> {
-    let done = deed.carry_out(&visit.portal, write, &form).await?;
-    form.set("request", done.id.unwrap_or_default());
+    let outcome = action.execute(&visit.portal, write, &form).await?;
+    form.set("request", outcome.id.unwrap_or_default());
     let request = requests::find(write, form.text("request")).await?;
     for (name, content) in files {
         requests::attach(write, &request, &name, content).await?;
     }
     let mut notice = "It is saved as a draft.";
     if form.text("step") == "submit" {
-        SUBMIT.carry_out(&visit.portal, write, &form).await?;
+        SUBMIT.execute(&visit.portal, write, &form).await?;
         notice = "Your request is submitted. You will get the decision by mail.";
     }
-    Ok((done.next.unwrap_or_default(), notice))
+    Ok((outcome.next.unwrap_or_default(), notice))
 }
 
 async fn page(visit: &Visit, read: &Read, form: &Form, stored: Option<&Request>) -> Result<Response> {
@@ -183,12 +177,22 @@ async fn page(visit: &Visit, read: &Read, form: &Form, stored: Option<&Request>)
     let title = stored.map_or("Ask for time".into(), |request| format!("Change request {}", request.id.0));
     let content = match addressees.is_empty() {
         true => {
-            html! { <Empty heading="There is nobody to ask here"><p>"The centre has no committee yet. Its admins can grant time directly."</p></Empty> }
+            html! {
+                <Empty heading="There is nobody to ask here">
+                    <p>"The centre has no committee yet. Its admins can grant time directly."</p>
+                </Empty>
+            }
         }
         false => controls(read, form, project.as_ref(), addressees).await?,
     };
-    let body = html! { <div class="page-heading"><h1>{title.clone()}</h1>{choice}</div>{content} };
-    let page = Page::new(title).below([("Requests".into(), visit.path_to("/requests"))]);
+    let body = html! {
+        <div class="page-heading">
+            <h1>{title.clone()}</h1>
+            {choice}
+        </div>
+        {content}
+    };
+    let page = Page::new(title).below([("Requests".into(), RequestsPath::new(visit.slug()).to_string())]);
     Ok((form.status(), page.render(Some(visit), body)).into_response())
 }
 
@@ -198,13 +202,23 @@ async fn project_choice(visit: &Visit, read: &Read, chosen: Option<&Project>) ->
     let link = |name: Option<&String>| {
         let current = (name == chosen.map(|project| &project.account.name)).then_some("page");
         let page = Address::at(visit.path_to(BEGIN.page)).with(PROJECT.name, name).to_string();
-        html! { <a href=page aria-current=current>{name.map_or("For a new project".into(), |name| format!("For {name}"))}</a> }
+        html! {
+            <a href=page aria-current=current>
+                {name.map_or("For a new project".into(), |name| format!("For {name}"))}
+            </a>
+        }
     };
     let links = [None].into_iter().chain(names.iter().map(Some)).map(link).collect::<Html>();
-    Ok((!names.is_empty()).then(|| html! { <nav class="tabs" aria-label="Project">{links}</nav> }))
+    Ok((!names.is_empty()).then(|| {
+        html! {
+            <nav class="tabs" aria-label="Project">
+                {links}
+            </nav>
+        }
+    }))
 }
 
-/// What each committee tells applicants, and when it takes requests.
+/// Shows what each committee tells applicants, and when it takes requests.
 async fn advice(read: &Read, addressees: &[(String, String)]) -> Result<Html> {
     let (committees, rounds) = (committees::all(read).await?, committees::rounds(read).await?);
     let item = |committee: &committees::Committee| {
@@ -223,7 +237,12 @@ async fn advice(read: &Read, addressees: &[(String, String)]) -> Result<Html> {
         };
         let about =
             committee.terms.about.as_deref().map(|about| as_sentence(about) + " ").unwrap_or_default();
-        html! { <p class="hint"><b>{committee.title().to_owned()}</b>{format!(": {about}{when}")}</p> }
+        html! {
+            <p class="hint">
+                <b>{committee.title().to_owned()}</b>
+                {format!(": {about}{when}")}
+            </p>
+        }
     };
     Ok(committees
         .iter()
@@ -248,7 +267,10 @@ async fn controls(
         (advice(read, &addressees).await?, currency_choices(read).await?, calculator::prices(read).await?);
     let renewing = project.filter(|project| project.may_renew).map(|project| {
         let allocations = project.allocations.iter().map(|each| plain(&each.key)).collect();
-        html! { {form.input(&KIND)} <div class="for-extension">{form.select(&ALLOCATION, allocations)}</div> }
+        html! {
+            {form.input(&KIND)}
+            <div class="for-extension">{form.select(&ALLOCATION, allocations)}</div>
+        }
     });
     let (clusters, fields) =
         (calculator::cluster_choices(&prices), form.for_island(&[&JOB[..], &[CLUSTER, CURRENCY]].concat()));
@@ -256,8 +278,10 @@ async fn controls(
         html! {
             <details class="calculating" open=form.filled(CORES.name).is_some()>
                 <summary>"Work out the amount from your jobs"</summary>
-                <div class="fields">{JOB.map(|field| form.input(&field))}{form.select(&CLUSTER, clusters)}</div>
-                <Calculator prices fields fills=Some(AMOUNT.name.into())/>
+                <div class="fields">
+                    {JOB.map(|field| form.input(&field))}{form.select(&CLUSTER, clusters)}
+                </div>
+                <Calculator prices fields fills=Some(AMOUNT.name.into()) />
             </details>
         }
     });
@@ -266,22 +290,45 @@ async fn controls(
             // Enter presses a form's first button.
             <button name="step" value="draft" hidden></button>
             {form.error_summary()}
-            {form.filled("files_lost").map(|_| html! { <Notice>"Nothing has been saved yet, so choose your attachments again."</Notice> })}
+            {form
+                .filled("files_lost")
+                .map(|_| {
+                    html! { <Notice>"Nothing has been saved yet, so choose your attachments again."</Notice> }
+                })}
             {form.hidden(&[PROJECT.name])}
             {advice}
             {form.select(&TO, addressees)}
             {renewing}
             {form.input(&TITLE)}
-            {project.is_none().then(|| html! { {form.input(&NEW_PROJECT)} {form.input(&DEPARTMENT)} })}
+            {project
+                .is_none()
+                .then(|| {
+                    html! {
+                        {form.input(&NEW_PROJECT)}
+                        {form.input(&DEPARTMENT)}
+                    }
+                })}
             {form.select(&PURPOSE, purposes)}
-            <div class="for-funds"><div class="fields">{form.input(&AMOUNT)}{form.select(&CURRENCY, currencies)}</div>{calculator}</div>
-            <div class="fields"><div class="for-funds">{form.input(&FROM)}</div>{form.input(&THROUGH)}</div>
+            <div class="for-funds">
+                <div class="fields">{form.input(&AMOUNT)}{form.select(&CURRENCY, currencies)}</div>
+                {calculator}
+            </div>
+            <div class="fields">
+                <div class="for-funds">{form.input(&FROM)}</div>
+                {form.input(&THROUGH)}
+            </div>
             {form.input(&JUSTIFICATION)}
-            {project.filter(|project| project.may_renew).map(|_| html! { <div class="for-renewal">{form.input(&RESULTS)}</div> })}
+            {project
+                .filter(|project| project.may_renew)
+                .map(|_| html! { <div class="for-renewal">{form.input(&RESULTS)}</div> })}
             {form.file_input(&FILES, true)}
             <p class="actions">
-                <button class="button" name="step" value="submit">"Submit the request"</button>
-                <button class="button quiet" name="step" value="draft">"Save as a draft"</button>
+                <button class="button" name="step" value="submit">
+                    "Submit the request"
+                </button>
+                <button class="button quiet" name="step" value="draft">
+                    "Save as a draft"
+                </button>
             </p>
         </form>
     };

@@ -2,43 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use axum_extra::routing::TypedPath;
 use bursar_bank::requests::{self, Request, RequestQuery};
 use bursar_domain::requests::State;
 use bursar_domain::{counted, long_day};
-use serde::Deserialize;
 
-use crate::components::{Empty, attention};
-use crate::deeds::requests::BEGIN;
-use crate::form::Form;
-use crate::frame::Page;
-use crate::html::{Html, html};
+use crate::actions::requests::BEGIN;
 use crate::listings;
-use crate::pages::office;
 use crate::pages::panel::{Panel, Panels};
-use crate::problem::Answer;
-use crate::table::{self, Row};
-use crate::visit::Visit;
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/requests")]
-pub struct RequestsPath {
-    pub centre: String,
-}
+use crate::portal::visit::Visit;
+use crate::routes::{Address, CommitteePath, DepartmentPath, OfficePage, RequestPath, RequestsPath};
+use crate::ui::components::{Empty, attention};
+use crate::ui::error_page::PageResult;
+use crate::ui::form::Form;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
+use crate::ui::table::{self, Row};
 
 static COMMITTEES: [Panel; 1] = [Panel {
     hidden: &["criteria", "reviews_needed", "chair_alone_up_to"],
     ..Panel::of("committees", &listings::COMMITTEES)
 }];
 
-/// The keys of what only downloads of a list of requests have, and some more.
-pub fn hidden_from_lists(more: &[&'static str]) -> Vec<&'static str> {
+/// Returns the columns that only a download of requests has, together with `more`.
+pub(crate) fn hidden_from_lists(more: &[&'static str]) -> Vec<&'static str> {
     let usual = "currency purpose project new_project department from through awarded_from awarded_through submitted_at \
                  justification results note";
     usual.split(' ').chain(more.iter().copied()).collect()
 }
 
-pub async fn show(_: RequestsPath, visit: Visit) -> Answer {
+pub(crate) async fn show(_: RequestsPath, visit: Visit) -> PageResult {
     let (read, path) = (visit.read().await?, Form::default());
     let mut own = requests::list(&read, &RequestQuery { only_own: true, ..Default::default() }).await?;
     let mut others = requests::list(&read, &RequestQuery::default()).await?;
@@ -54,10 +46,14 @@ pub async fn show(_: RequestsPath, visit: Visit) -> Answer {
         return Ok(file);
     }
     let open = requests::open(&read).await?;
-    let duties = duties(&visit, &open);
+    let pending_tasks = pending_tasks(&visit, &open);
     let mine = match own.rows.is_empty() {
         true => {
-            html! { <Empty heading="You have made no request"><p>"Anyone may ask for time, also with no project yet."</p></Empty> }
+            html! {
+                <Empty heading="You have made no request">
+                    <p>"Anyone may ask for time, also with no project yet."</p>
+                </Empty>
+            }
         }
         false => table::html_without(
             &visit,
@@ -67,30 +63,49 @@ pub async fn show(_: RequestsPath, visit: Visit) -> Answer {
         ),
     };
     let body = html! {
-        <div class="page-heading"><h1>{reviews_left(&open).unwrap_or("Requests for time".into())}</h1></div>
-        {(!duties.is_empty()).then(|| html! { <ul class="card attention">{duties}</ul> })}
-        <section class="card"><a class="button" href=visit.path_to(BEGIN.page)>"Ask for time"</a>{mine}</section>
-        {(!others.rows.is_empty()).then(|| html! { <section class="card">{table::html_without(&visit, "others", &others, &hidden_from_lists(&["kind", "recommended"]))}</section> })}
+        <div class="page-heading">
+            <h1>{reviews_left(&open).unwrap_or("Requests for time".into())}</h1>
+        </div>
+        {(!pending_tasks.is_empty()).then(|| html! { <ul class="card attention">{pending_tasks}</ul> })}
+        <section class="card">
+            <a class="button" href=visit.path_to(BEGIN.page)>
+                "Ask for time"
+            </a>
+            {mine}
+        </section>
+        {(!others.rows.is_empty())
+            .then(|| {
+                html! {
+                    <section class="card">
+                        {table::html_without(
+                            &visit,
+                            "others",
+                            &others,
+                            &hidden_from_lists(&["kind", "recommended"]),
+                        )}
+                    </section>
+                }
+            })}
         {panels.view()}
     };
     Ok(Page::new("Requests").below([]).render(Some(&visit), body))
 }
 
-/// Those that the reader has been given and has not reviewed.
+/// Returns the requests that are assigned to the reader and that they have not reviewed.
 pub(super) fn owed(open: &[Request]) -> impl Iterator<Item = &Request> {
     open.iter().filter(|request| request.own_due_at().is_some() && request.own_opinion().is_none())
 }
 
-/// `5 of 8 reviews left.`
-pub fn reviews_left(open: &[Request]) -> Option<String> {
+/// Returns a sentence like "5 of 8 reviews left.", if any are left.
+pub(crate) fn reviews_left(open: &[Request]) -> Option<String> {
     let (left, all) =
         (owed(open).count(), open.iter().filter(|request| request.own_due_at().is_some()).count());
     (left > 0).then(|| format!("{left} of {} left.", counted(all.try_into().unwrap_or_default(), "review")))
 }
 
-/// What the open requests need of the reader, as items of a list of what needs attention.
-pub fn duties(visit: &Visit, open: &[Request]) -> Vec<Html> {
-    let page = |request: &Request| visit.path_to(&format!("/requests/{}", request.id.0));
+/// Lists what the open requests need from the reader, as items that need attention.
+pub(crate) fn pending_tasks(visit: &Visit, open: &[Request]) -> Vec<Html> {
+    let page = |request: &Request| RequestPath::new(visit.slug(), request.id.0.to_string()).to_string();
     let mut items = Vec::new();
     if let Some(next) = owed(open).min_by_key(|request| request.own_due_at()) {
         let due = next
@@ -115,14 +130,11 @@ pub fn duties(visit: &Visit, open: &[Request]) -> Vec<Html> {
             .or_default() += 1;
     }
     for ((to, is_committee, round), count) in waiting {
-        let page = office::address(
-            visit,
-            if is_committee { "/committees/{name}/decisions" } else { "/departments/{name}/decisions" },
-            to,
-        );
-        let page = crate::address::Address::at(page)
-            .with("round", round.or(is_committee.then_some("-")))
-            .to_string();
+        let page = match is_committee {
+            true => OfficePage::Decisions.below(CommitteePath::new(visit.slug(), to)),
+            false => OfficePage::Decisions.below(DepartmentPath::new(visit.slug(), to)),
+        };
+        let page = Address::at(page).with("round", round.or(is_committee.then_some("-"))).to_string();
         let text = format!(
             "{} to {to}{}.",
             counted(count, "request"),

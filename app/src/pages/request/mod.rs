@@ -9,21 +9,21 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum_extra::routing::RouterExt;
 
-pub use list::{RequestsPath, duties, hidden_from_lists, reviews_left};
-pub use show::{RequestPath, dossier};
+pub(crate) use list::{hidden_from_lists, pending_tasks, reviews_left};
+pub(crate) use show::proposal_details;
 
-use crate::Portal;
-use crate::pages::MOST_FORM_BYTES;
+use crate::portal::Portal;
+use crate::ui::form::MAX_FORM_BYTES;
 
-/// Room for ten attachments at once.
-const MOST_BODY_BYTES: usize = 11 * bursar_bank::requests::MOST_ATTACHMENT_BYTES;
+/// This limit leaves room for ten attachments at once.
+const MAX_BODY_BYTES: usize = 11 * bursar_bank::requests::MOST_ATTACHMENT_BYTES;
 
-pub fn router() -> Router<Portal> {
+pub(crate) fn router() -> Router<Portal> {
     Router::new()
         .typed_post(form::save_new)
         .typed_post(form::save_edit)
-        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
-        .merge(Router::new().typed_post(review::submit).layer(DefaultBodyLimit::max(MOST_FORM_BYTES)))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .merge(Router::new().typed_post(review::submit).layer(DefaultBodyLimit::max(MAX_FORM_BYTES)))
         .typed_get(form::new)
         .typed_get(form::edit)
         .typed_get(list::show)

@@ -6,21 +6,22 @@ use bursar_bank::requests::{self, Request};
 use bursar_domain::requests::SCORES;
 
 use super::list::{owed, reviews_left};
-use super::show::{self, RequestPath};
-use crate::components::Notice;
-use crate::deeds::judging::{FOR_APPLICANT, RECOMMENDED, REMARKS, REVIEW, SCORES_GIVEN};
-use crate::form::Form;
-use crate::html::{Html, html};
-use crate::problem::Answer;
-use crate::visit::Visit;
+use super::show;
+use crate::actions::reviewing::{FOR_APPLICANT, RECOMMENDED, REMARKS, REVIEW, SCORES_GIVEN};
+use crate::portal::visit::Visit;
+use crate::routes::RequestPath;
+use crate::ui::components::Notice;
+use crate::ui::error_page::PageResult;
+use crate::ui::form::Form;
+use crate::ui::html::{Html, html};
 
 fn criteria(request: &Request) -> impl Iterator<Item = (String, &String)> {
     let all = request.committee.iter().flat_map(|committee| &committee.terms.criteria);
     all.enumerate().map(|(index, criterion)| (format!("score-{index}"), criterion))
 }
 
-/// With the reader's own review, if they have given one.
-pub fn stored(request: &Request) -> Form {
+/// Returns the review form, filled in with the reader's own review if they have given one.
+pub(crate) fn stored(request: &Request) -> Form {
     let Some(opinion) = request.own_last_opinion() else { return Form::default() };
     let score = |(name, criterion): (String, &String)| {
         Some((name, opinion.scores.iter().find(|(own, _)| own == criterion)?.1.to_string()))
@@ -35,7 +36,7 @@ pub fn stored(request: &Request) -> Form {
     )
 }
 
-pub async fn submit(path: RequestPath, visit: Visit, mut form: Form) -> Answer {
+pub(crate) async fn submit(path: RequestPath, visit: Visit, mut form: Form) -> PageResult {
     let mut write = visit.write().await?;
     let request = requests::find(&write, &path.request).await?;
     if !request.rights.review {
@@ -45,11 +46,11 @@ pub async fn submit(path: RequestPath, visit: Visit, mut form: Form) -> Answer {
     form.set(SCORES_GIVEN.name, scores.join("\n"));
     form.set("request", path.request);
     form.check(REVIEW.fields, false);
-    if form.is_sound() {
-        let outcome = REVIEW.carry_out(&visit.portal, &mut write, &form).await;
+    if form.is_valid() {
+        let outcome = REVIEW.execute(&visit.portal, &mut write, &form).await;
         form.accept(outcome)?;
     }
-    if !form.is_sound() {
+    if !form.is_valid() {
         drop(write);
         return show::page(&visit, &visit.read().await?, &request, &form).await;
     }
@@ -58,27 +59,47 @@ pub async fn submit(path: RequestPath, visit: Visit, mut form: Form) -> Answer {
     let left = reviews_left(&open).unwrap_or("You have none left.".into());
     visit.leave_notice(format!("Your review of request {} is saved. {left}", request.id.0)).await?;
     let next = owed(&open).min_by_key(|each| (each.id < request.id, each.id)).unwrap_or(&request);
-    Ok(Redirect::to(&visit.path_to(&format!("/requests/{}", next.id.0))).into_response())
+    Ok(Redirect::to(&RequestPath::new(visit.slug(), next.id.0.to_string()).to_string()).into_response())
 }
 
-/// `open` are all the open requests that the reader may see.
-pub fn card(request: &Request, form: &Form, open: &[Request]) -> Html {
+/// Shows the review form. `open` has all the open requests that the reader may see.
+pub(crate) fn card(request: &Request, form: &Form, open: &[Request]) -> Html {
     let criterion = |(name, criterion): (String, &String)| {
         let score = |score: i64| {
             let is_chosen = form.text(&name) == score.to_string();
-            html! { <label><input type="radio" name=name.clone() value=score checked=is_chosen required/>{score}</label> }
+            html! {
+                <label>
+                    <input type="radio" name=name.clone() value=score checked=is_chosen required />
+                    {score}
+                </label>
+            }
         };
-        html! { <fieldset class="scores"><legend>{criterion.clone()}</legend>{SCORES.map(score).collect::<Html>()}</fieldset> }
+        html! {
+            <fieldset class="scores">
+                <legend>{criterion.clone()}</legend>
+                {SCORES.map(score).collect::<Html>()}
+            </fieldset>
+        }
     };
     let has_next = owed(open).any(|other| other.id != request.id);
     html! {
         <form class="card" method="post">
-            <div class="card-top"><h2>"Your review"</h2><span class="meta">{reviews_left(open)}</span></div>
+            <div class="card-top">
+                <h2>"Your review"</h2>
+                <span class="meta">{reviews_left(open)}</span>
+            </div>
             {form.error_summary()}
-            <p class="hint" id=SCORES_GIVEN.name>"1 is the worst, and 5 the best. You see the other reviews once you have given yours."</p>
-            {(request.own_last_opinion() != request.own_opinion()).then(|| html! {
-                <Notice>"The request has changed since you wrote this review. Check it, and save it again."</Notice>
-            })}
+            <p class="hint" id=SCORES_GIVEN.name>
+                "1 is the worst, and 5 the best. You see the other reviews once you have given yours."
+            </p>
+            {(request.own_last_opinion() != request.own_opinion())
+                .then(|| {
+                    html! {
+                        <Notice>
+                            "The request has changed since you wrote this review. Check it, and save it again."
+                        </Notice>
+                    }
+                })}
             {criteria(request).map(criterion).collect::<Html>()}
             {request.proposal.to_extend.is_none().then(|| form.input(&RECOMMENDED))}
             {form.input(&REMARKS)}

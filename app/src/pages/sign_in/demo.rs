@@ -1,26 +1,19 @@
-//! The demo's open door.
+//! Signing in to the demo, which anyone may do as one of its sample people.
 
 use axum::response::{IntoResponse, Redirect};
-use axum_extra::routing::TypedPath;
 use bursar_bank::operator::{self, Key};
 use bursar_bank::{Caller, Error, Who, credentials};
-use serde::Deserialize;
 use tower_sessions::Session;
 
 use super::destination;
-use crate::Persona;
-use crate::form::Form;
-use crate::html::{Html, html};
-use crate::problem::Answer;
-use crate::visit::Visit;
+use crate::portal::Persona;
+use crate::portal::visit::Visit;
+use crate::routes::EnterPath;
+use crate::ui::error_page::PageResult;
+use crate::ui::form::Form;
+use crate::ui::html::{Html, html};
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/enter")]
-pub struct EnterPath {
-    centre: String,
-}
-
-pub async fn enter(_: EnterPath, visit: Visit, session: Session, form: Form) -> Answer {
+pub(crate) async fn enter(_: EnterPath, visit: Visit, session: Session, form: Form) -> PageResult {
     let (bank, mut personas) = (&visit.portal.bank, visit.personas().into_iter().flatten());
     let persona =
         personas.find(|persona| persona.role == form.text("role")).ok_or_else(Error::no_such_page)?;
@@ -36,21 +29,25 @@ pub async fn enter(_: EnterPath, visit: Visit, session: Session, form: Form) -> 
     Ok(Redirect::to(&destination(&visit, form.text("next"))).into_response())
 }
 
-pub fn choices(visit: &Visit, personas: &[Persona], form: &Form) -> Html {
+pub(crate) fn choices(visit: &Visit, personas: &[Persona], form: &Form) -> Html {
     let choice = |persona: &Persona| {
         html! {
             <form class="card persona" method="post" action=EnterPath { centre: visit.slug() }.to_string()>
                 {form.hidden(&["next"])}
                 <h2>{persona.role}</h2>
                 <p>{persona.story}</p>
-                <button class="button" name="role" value=persona.role>{format!("Enter as {}", persona.role)}</button>
+                <button class="button" name="role" value=persona.role>
+                    {format!("Enter as {}", persona.role)}
+                </button>
             </form>
         }
     };
     html! {
         <div class="welcome">
             <h1>"Know where your computing time goes, before it has gone."</h1>
-            <p>"This centre has a year of generated jobs, up to today. Choose whose eyes to see it through."</p>
+            <p>
+                "This centre has a year of generated jobs, up to today. Choose whose eyes to see it through."
+            </p>
         </div>
         <div class="grid personas">{personas.iter().map(choice).collect::<Html>()}</div>
     }

@@ -2,26 +2,17 @@
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use axum_extra::routing::TypedPath;
 use bursar_bank::credentials::{self, Kind, Link};
 use bursar_bank::providers;
-use serde::Deserialize;
 
-use super::{SignInPath, destination, start_address};
-use crate::address::Address;
-use crate::frame::Page;
-use crate::html::{Html, html};
-use crate::problem::Answer;
-use crate::visit::Visit;
+use super::{destination, start_address};
+use crate::portal::visit::Visit;
+use crate::routes::{Address, LinkPath, SignInPath};
+use crate::ui::error_page::PageResult;
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
 
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/sign-in/{secret}")]
-pub struct LinkPath {
-    pub centre: String,
-    pub secret: String,
-}
-
-pub async fn show(path: LinkPath, visit: Visit) -> Answer {
+pub(crate) async fn show(path: LinkPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let Some(Link { kind, owner, .. }) = credentials::look_at_link(&read, &path.secret).await? else {
         return Ok(spent(&visit));
@@ -32,7 +23,14 @@ pub async fn show(path: LinkPath, visit: Visit) -> Answer {
             html! { <button class="button quiet">{format!("Sign in with {}", each.label)}</button> }
         };
         let form = |each: &providers::Provider| {
-            html! { <form method="post" action=visit.address.clone().with("connect", Some(&each.name)).to_string()>{button(each)}</form> }
+            html! {
+                <form
+                    method="post"
+                    action=visit.address.clone().with("connect", Some(&each.name)).to_string()
+                >
+                    {button(each)}
+                </form>
+            }
         };
         html! {
             <p>"Or connect an account that you have, and sign in with that from now on."</p>
@@ -42,8 +40,16 @@ pub async fn show(path: LinkPath, visit: Visit) -> Answer {
     let body = html! {
         <section class="card narrow">
             <h1>{format!("Welcome, {}", owner.display_name())}</h1>
-            <p>{format!("This link signs you in to {} as {}. It works once.", visit.centre.name, owner.username)}</p>
-            <form method="post" action=visit.address.clone().with("connect", None::<&str>).to_string()><button class="button">"Sign in"</button></form>
+            <p>
+                {format!(
+                    "This link signs you in to {} as {}. It works once.",
+                    visit.centre.name,
+                    owner.username,
+                )}
+            </p>
+            <form method="post" action=visit.address.clone().with("connect", None::<&str>).to_string()>
+                <button class="button">"Sign in"</button>
+            </form>
             {connecting}
         </section>
     };
@@ -51,8 +57,9 @@ pub async fn show(path: LinkPath, visit: Visit) -> Answer {
     Ok(Page::new("Sign in").render(Some(&visit.as_visitor()), body))
 }
 
-/// It takes a post, so that no other site can tie a reader's identity to the owner of some link.
-async fn connect(visit: &Visit, secret: &str, provider: &str) -> Answer {
+/// Connects an identity to a link's owner. This needs a POST, so that no other site can tie a reader's
+/// identity to someone's link.
+async fn connect(visit: &Visit, secret: &str, provider: &str) -> PageResult {
     let read = visit.read().await?;
     let provider = providers::find(&read, provider).await?;
     let Some(link) = credentials::look_at_link(&read, secret).await? else {
@@ -62,12 +69,18 @@ async fn connect(visit: &Visit, secret: &str, provider: &str) -> Answer {
     visit.keep(&super::provider::link_key(&provider), link.id).await?;
     // The content policy would stop a form's redirect to another site.
     let start = start_address(visit, &provider.name, visit.address.get("next"));
-    let body = html! { <section class="card narrow"><h1><a href=start.clone()>{format!("Go on to {}", provider.label)}</a></h1></section> };
+    let body = html! {
+        <section class="card narrow">
+            <h1>
+                <a href=start.clone()>{format!("Go on to {}", provider.label)}</a>
+            </h1>
+        </section>
+    };
     Ok(([(header::REFRESH, format!("0; url={start}"))], Page::new("Sign in").render(Some(visit), body))
         .into_response())
 }
 
-pub async fn sign_in(path: LinkPath, visit: Visit) -> Answer {
+pub(crate) async fn sign_in(path: LinkPath, visit: Visit) -> PageResult {
     if let Some(provider) = visit.address.get("connect") {
         return connect(&visit, &path.secret, provider).await;
     }
@@ -96,7 +109,11 @@ pub(super) fn spent(visit: &Visit) -> Response {
         <section class="card narrow">
             <h1>"This link no longer works"</h1>
             <p>"It has been used, or is too old."</p>
-            <p><a class="button" href=path>{label}</a></p>
+            <p>
+                <a class="button" href=path>
+                    {label}
+                </a>
+            </p>
         </section>
     };
     (StatusCode::GONE, Page::new("This link no longer works").render(Some(visit), body)).into_response()

@@ -1,58 +1,43 @@
 //! The ways of signing in, asking for a mailed link, and signing out.
 
-pub mod demo;
-pub mod link;
-pub mod provider;
+pub(crate) mod demo;
+pub(crate) mod link;
+pub(crate) mod provider;
 
 use axum::response::{IntoResponse, Redirect};
-use axum_extra::routing::TypedPath;
 use bursar_bank::credentials::{self, MAILED_LINK_SECONDS};
 use bursar_bank::people::Person;
 use bursar_bank::providers::{self, Provider};
-use serde::Deserialize;
 
-use super::HomePath;
-use crate::address::Address;
-use crate::components::Notice;
-use crate::form::{Control, Field, Form};
-use crate::frame::Page;
-use crate::html::{Html, html};
-use crate::problem::Answer;
-use crate::visit::Visit;
-use crate::{letters, throttle};
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/sign-in")]
-pub struct SignInPath {
-    pub centre: String,
-}
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/sign-out")]
-pub struct SignOutPath {
-    pub centre: String,
-}
+use crate::emails;
+use crate::portal::visit::Visit;
+use crate::routes::{Address, HomePath, SignInPath, SignOutPath, StartPath};
+use crate::ui::components::Notice;
+use crate::ui::error_page::PageResult;
+use crate::ui::form::{Control, Field, Form};
+use crate::ui::frame::Page;
+use crate::ui::html::{Html, html};
 
 const WHO: Field = Field::new("who", "Username or mail address", Control::Line)
     .hint("The username is the one that you have on the cluster.")
     .required();
 
-pub async fn show(_: SignInPath, visit: Visit) -> Answer {
+pub(crate) async fn show(_: SignInPath, visit: Visit) -> PageResult {
     let next = visit.address.get("next").unwrap_or_default().to_owned();
     page(&visit, &Form::new([("next", next)])?).await
 }
 
-pub async fn mail_link(path: SignInPath, visit: Visit, mut form: Form) -> Answer {
+pub(crate) async fn mail_link(path: SignInPath, visit: Visit, mut form: Form) -> PageResult {
     form.check(&[WHO], false);
     let (who, next) = (form.text(WHO.name), destination(&visit, form.text("next")));
-    if visit.portal.mailer.is_none() || !form.is_sound() {
+    if visit.portal.mailer.is_none() || !form.is_valid() {
         return page(&visit, &form).await;
     } else if !visit.portal.throttle.allows_mail_for(&visit.centre.slug, who) {
-        return Ok(throttle::too_many(600));
+        return Ok(super::middleware::too_many(600));
     }
     let letter = |person: &Person, secret: &str| {
         let link = Address::at(visit.portal.public_url.sign_in_link(&visit.centre.slug, secret));
-        letters::sign_in(&visit.centre, person, &link.with("next", Some(&next)).to_string())
+        emails::sign_in(&visit.centre, person, &link.with("next", Some(&next)).to_string())
     };
     let write = visit.write().await?;
     if form.is_first_submission(&write, &[WHO]).await? && credentials::mail_link(&write, who, letter).await? {
@@ -62,19 +47,19 @@ pub async fn mail_link(path: SignInPath, visit: Visit, mut form: Form) -> Answer
         .into_response())
 }
 
-pub async fn sign_out(_: SignOutPath, visit: Visit) -> Answer {
+pub(crate) async fn sign_out(_: SignOutPath, visit: Visit) -> PageResult {
     visit.sign_out().await?;
     Ok(Redirect::to(&SignInPath { centre: visit.slug() }.to_string()).into_response())
 }
 
-/// Where to go after signing in: the wish if it is within this centre, or else home.
+/// Returns where to go after signing in: the wished-for address if it is within this centre, or else home.
 fn destination(visit: &Visit, wish: &str) -> String {
     within_centre(visit, wish).unwrap_or(HomePath { centre: visit.slug() }.to_string())
 }
 
-/// The address as a browser will resolve it, if that is a page of this centre.
-pub fn within_centre(visit: &Visit, wish: &str) -> Option<String> {
-    let home = url::Url::parse(&visit.portal.public_url.to(visit.path_to(""))).ok()?;
+/// Returns the address as a browser will resolve it, if that is a page of this centre.
+pub(crate) fn within_centre(visit: &Visit, wish: &str) -> Option<String> {
+    let home = url::Url::parse(&visit.portal.public_url.to(HomePath::new(visit.slug()))).ok()?;
     let is_plain = wish.starts_with('/')
         && wish.len() <= 2_000
         && wish.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
@@ -83,32 +68,39 @@ pub fn within_centre(visit: &Visit, wish: &str) -> Option<String> {
     (rest.is_empty() || rest.starts_with('/')).then(|| resolved[url::Position::BeforePath..].to_owned())
 }
 
-/// With a link's secret, the account at the provider is connected to that link's owner.
+/// Returns the address that begins signing in through a provider.
 fn start_address(visit: &Visit, provider: &str, next: Option<&str>) -> String {
-    Address::at(provider::StartPath { centre: visit.slug(), provider: provider.into() })
-        .with("next", next)
-        .to_string()
+    Address::at(StartPath { centre: visit.slug(), provider: provider.into() }).with("next", next).to_string()
 }
 
 fn provider_links(visit: &Visit, providers: &[Provider], next: Option<&str>) -> Html {
     let anchor = |each: &Provider| {
-        html! { <a class="button" href=start_address(visit, &each.name, next)>{format!("Sign in with {}", each.label)}</a> }
+        html! {
+            <a class="button" href=start_address(visit, &each.name, next)>
+                {format!("Sign in with {}", each.label)}
+            </a>
+        }
     };
     html! { <p class="actions">{providers.iter().map(anchor).collect::<Html>()}</p> }
 }
 
-async fn page(visit: &Visit, form: &Form) -> Answer {
+async fn page(visit: &Visit, form: &Form) -> PageResult {
     let providers = providers::all(&visit.read().await?).await?;
     let through_providers =
         (!providers.is_empty()).then(|| provider_links(visit, &providers, form.filled("next")));
     let body = match visit.personas() {
-        Some(personas) => html! { {demo::choices(visit, personas, form)} {through_providers} },
+        Some(personas) => html! {
+            {demo::choices(visit, personas, form)}
+            {through_providers}
+        },
         None => html! {
             <section class="card narrow">
-                {form.error_summary()}
-                <h1>"Sign in"</h1>
-                {through_providers}
-                {if visit.portal.mailer.is_some() { link_form(visit, form, providers.is_empty()) } else { no_mail_advice(providers.is_empty()) }}
+                {form.error_summary()} <h1>"Sign in"</h1> {through_providers}
+                {if visit.portal.mailer.is_some() {
+                    link_form(visit, form, providers.is_empty())
+                } else {
+                    no_mail_advice(providers.is_empty())
+                }}
             </section>
         },
     };
@@ -123,7 +115,13 @@ fn link_form(visit: &Visit, form: &Form, is_only_way: bool) -> Html {
     );
     html! {
         {visit.address.get("sent").map(|_| html! { <Notice>{sent}</Notice> })}
-        <p>{if is_only_way { "There is no password. Bursar mails you a link that signs you in." } else { "With no such account, have a link mailed to you." }}</p>
+        <p>
+            {if is_only_way {
+                "There is no password. Bursar mails you a link that signs you in."
+            } else {
+                "With no such account, have a link mailed to you."
+            }}
+        </p>
         <form method="post" action=SignInPath { centre: visit.slug() }.to_string()>
             {form.hidden(&["next"])}
             {form.input(&WHO)}
@@ -134,7 +132,12 @@ fn link_form(visit: &Visit, form: &Form, is_only_way: bool) -> Html {
 
 fn no_mail_advice(is_only_way: bool) -> Html {
     html! {
-        <p>{if is_only_way { "You sign in" } else { "With no such account, you sign in" }} " with a link. Ask one of the centre's admins for yours."</p>
-        <p class="hint">"An admin gets one by inviting you, or with " <code>"bursar sign-in-link USERNAME"</code> "."</p>
+        <p>
+            {if is_only_way { "You sign in" } else { "With no such account, you sign in" }}
+            " with a link. Ask one of the centre's admins for yours."
+        </p>
+        <p class="hint">
+            "An admin gets one by inviting you, or with " <code>"bursar sign-in-link USERNAME"</code> "."
+        </p>
     }
 }

@@ -2,44 +2,28 @@
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
-use axum_extra::routing::TypedPath;
 use bursar_bank::Error;
 use bursar_bank::credentials::LinkId;
 use bursar_bank::providers::{self, Provider};
 use bursar_domain::Instant;
 use serde::{Deserialize, Serialize};
 
-use super::{SignInPath, destination};
-use crate::address::Address;
-use crate::frame::Page;
-use crate::html::html;
-use crate::oidc::{Connection, Failure, Flow};
-use crate::phrases::as_sentence;
-use crate::problem::Answer;
-use crate::visit::{FLOW_SECONDS, Visit};
-
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/providers/{provider}/start")]
-pub struct StartPath {
-    pub centre: String,
-    pub provider: String,
-}
-
-/// Each provider has its own, so that one cannot answer for another.
-#[derive(TypedPath, Deserialize)]
-#[typed_path("/{centre}/providers/{provider}/callback")]
-pub struct CallbackPath {
-    pub centre: String,
-    pub provider: String,
-}
+use super::destination;
+use crate::portal::oidc::{Connection, Failure, Flow};
+use crate::portal::visit::{FLOW_SECONDS, Visit};
+use crate::routes::{Address, CallbackPath, SignInPath, StartPath};
+use crate::ui::error_page::PageResult;
+use crate::ui::frame::Page;
+use crate::ui::html::html;
+use crate::ui::phrases::as_sentence;
 
 #[derive(Serialize, Deserialize)]
-struct Journey {
+struct PendingSignIn {
     flow: Flow,
     issuer: String,
     began_at: Instant,
     next: String,
-    /// The link whose owner is to be connected.
+    /// The identity is to be connected to the owner of this link.
     link: Option<LinkId>,
 }
 
@@ -55,8 +39,8 @@ pub(super) fn link_key(provider: &Provider) -> String {
     format!("link for {}", provider.name)
 }
 
-/// No transaction is open while the provider is asked.
-pub async fn start(path: StartPath, visit: Visit) -> Answer {
+/// Sends the browser to the provider. No transaction is open while the provider is asked, as it may be slow.
+pub(crate) async fn start(path: StartPath, visit: Visit) -> PageResult {
     let provider = providers::find(&visit.read().await?, &path.provider).await?;
     let link = visit.take(&link_key(&provider)).await?;
     let next = destination(&visit, visit.address.get("next").unwrap_or_default());
@@ -64,21 +48,26 @@ pub async fn start(path: StartPath, visit: Visit) -> Answer {
         Ok(started) => started,
         Err(failure) => return Ok(failed(&visit, &provider, &next, failure)),
     };
-    let journey =
-        Journey { flow, issuer: provider.issuer.clone(), began_at: visit.portal.bank.now(), next, link };
-    visit.keep(&session_key(&provider), journey).await?;
+    let pending = PendingSignIn {
+        flow,
+        issuer: provider.issuer.clone(),
+        began_at: visit.portal.bank.now(),
+        next,
+        link,
+    };
+    visit.keep(&session_key(&provider), pending).await?;
     Ok(Redirect::to(&url).into_response())
 }
 
-pub async fn callback(path: CallbackPath, visit: Visit) -> Answer {
+pub(crate) async fn callback(path: CallbackPath, visit: Visit) -> PageResult {
     let (provider, now) =
         (providers::find(&visit.read().await?, &path.provider).await?, visit.portal.bank.now());
-    let is_this_one = |journey: &Journey| {
-        journey.flow.has_state(visit.address.get("state").unwrap_or_default())
-            && now.seconds_since(journey.began_at) < FLOW_SECONDS
-            && journey.issuer == provider.issuer
+    let is_this_one = |pending: &PendingSignIn| {
+        pending.flow.has_state(visit.address.get("state").unwrap_or_default())
+            && now.seconds_since(pending.began_at) < FLOW_SECONDS
+            && pending.issuer == provider.issuer
     };
-    let Some(Journey { flow, next, link, .. }) =
+    let Some(PendingSignIn { flow, next, link, .. }) =
         visit.take(&session_key(&provider)).await?.filter(is_this_one)
     else {
         let explanation =
@@ -165,7 +154,11 @@ fn dead_end(
         <section class="card narrow">
             <h1>{title.clone()}</h1>
             <p>{explanation}</p>
-            <p><a class="button" href=again>"Back to signing in"</a></p>
+            <p>
+                <a class="button" href=again>
+                    "Back to signing in"
+                </a>
+            </p>
         </section>
     };
     (status, Page::new(title).render(Some(visit), body)).into_response()

@@ -4,24 +4,24 @@ use bursar_bank::runs::{self, JobQuery, Jobs};
 use bursar_bank::{Read, Result};
 use bursar_domain::{Currency, counted};
 
-use super::{Content, Fixed, controls, form_of, render};
-use crate::components::Empty;
-use crate::html::{Html, html};
+use super::{Content, FixedFilter, controls, form_of, render};
 use crate::listings::stats::{FILTERS, selection};
 use crate::listings::{JOB_ID, JOBS};
-use crate::problem::Answer;
-use crate::table::{self, Browsing, Row};
-use crate::visit::Visit;
+use crate::portal::visit::Visit;
+use crate::ui::components::Empty;
+use crate::ui::error_page::PageResult;
+use crate::ui::html::{Html, html};
+use crate::ui::table::{self, Row, TableState};
 
-pub async fn show(visit: Visit) -> Answer {
+pub(crate) async fn show(visit: Visit) -> PageResult {
     Ok(content(&visit, &visit.read().await?, None).await?.framed(|body| render(&visit, "Jobs", body)))
 }
 
-pub async fn content(visit: &Visit, read: &Read, fixed: Fixed<'_>) -> Result<Content> {
+pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) -> Result<Content> {
     let (mut form, mut jobs) = (form_of(visit, JOBS.filters, fixed)?, None);
-    if form.is_sound() {
+    if form.is_valid() {
         let query = JobQuery { selection: selection(&form), job_id: form.filled(JOB_ID.name), run: None };
-        let outcome = runs::jobs(read, &query, &Browsing::of(visit, "jobs").window()).await;
+        let outcome = runs::jobs(read, &query, &TableState::of(visit, "jobs").window()).await;
         jobs = form.accept(outcome)?;
     }
     if let Some(jobs) = &jobs
@@ -41,9 +41,13 @@ pub async fn content(visit: &Visit, read: &Read, fixed: Fixed<'_>) -> Result<Con
     Ok(Content::View(form.status(), body))
 }
 
-fn results(visit: &Visit, Jobs { mut paged, charged }: Jobs, fixed: Fixed<'_>) -> Html {
+fn results(visit: &Visit, Jobs { mut paged, charged }: Jobs, fixed: FixedFilter<'_>) -> Html {
     if paged.count == 0 {
-        return html! { <Empty heading="No job matches"><p>"A job appears here once the scheduler has reported its end."</p></Empty> };
+        return html! {
+            <Empty heading="No job matches">
+                <p>"A job appears here once the scheduler has reported its end."</p>
+            </Empty>
+        };
     }
     paged.table.caption =
         format!("{}, costing {}", counted(paged.count, "job"), charged.readable(&Currency::su()));

@@ -1,18 +1,18 @@
 //! The workload study, a section at a time.
 
-use axum::extract::Path;
 use bursar_bank::stats::{Section, Shape, Study};
 use bursar_bank::{Read, Result, clusters};
 use bursar_domain::counted;
 
-use super::{Content, Fixed, controls, form_of, render};
-use crate::components::Empty;
-use crate::form::{Control, Field};
-use crate::html::{Html, html};
+use super::{Content, FixedFilter, controls, form_of, render};
 use crate::listings::stats::{FILTERS, WASTE, selection, with_filters, with_waste};
-use crate::problem::Answer;
-use crate::visit::Visit;
-use crate::{figures, table};
+use crate::portal::visit::Visit;
+use crate::routes::ClusterPath;
+use crate::ui::components::Empty;
+use crate::ui::error_page::PageResult;
+use crate::ui::form::{Control, Field};
+use crate::ui::html::{Html, html};
+use crate::ui::{charts, table};
 
 const SECTIONS: [(&str, &str); 5] = [
     ("activity", "Activity"),
@@ -24,11 +24,11 @@ const SECTIONS: [(&str, &str); 5] = [
 const SECTION: Field = Field::new("section", "Section", Control::OneOf(&SECTIONS));
 const FIELDS: [Field; 15] = with_filters(&[SECTION, WASTE]);
 
-pub async fn show(visit: Visit) -> Answer {
+pub(crate) async fn show(visit: Visit) -> PageResult {
     Ok(content(&visit, &visit.read().await?, None).await?.framed(|body| render(&visit, "Workload", body)))
 }
 
-pub async fn of_cluster(Path((_, name)): Path<(String, String)>, visit: Visit) -> Answer {
+pub(crate) async fn of_cluster(ClusterPath { cluster: name, .. }: ClusterPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let cluster = clusters::find(&read, &name).await?;
     let fixed = Some(("cluster", cluster.name.as_str()));
@@ -37,9 +37,9 @@ pub async fn of_cluster(Path((_, name)): Path<(String, String)>, visit: Visit) -
         .framed(|body| crate::pages::cluster::frame(&visit, &cluster.name, "Workload", body)))
 }
 
-async fn content(visit: &Visit, read: &Read, fixed: Fixed<'_>) -> Result<Content> {
+async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) -> Result<Content> {
     let (mut form, mut study) = (form_of(visit, &FIELDS, fixed)?, None);
-    if form.is_sound() {
+    if form.is_valid() {
         let outcome = Study::of_recent_years(read, &selection(&form)).await;
         study = form.accept(outcome)?.map(|study| with_waste(study, &form)).transpose()?;
     }
@@ -57,25 +57,47 @@ async fn content(visit: &Visit, read: &Read, fixed: Fixed<'_>) -> Result<Content
     let link = |(name, label): (&'static str, &'static str)| {
         let query =
             visit.address.clone().with(SECTION.name, Some(name)).query_of(FIELDS.map(|field| field.name));
-        html! { <a href=format!("?{query}") aria-current=(name == section.to_string()).then_some("page")>{label}</a> }
+        html! {
+            <a href=format!("?{query}") aria-current=(name == section.to_string()).then_some("page")>
+                {label}
+            </a>
+        }
     };
     let heading = study.map(|study| match study.months() {
         Some((first, last)) => html! {
             <div class="card-top">
-                <nav class="pills" aria-label="Sections">{SECTIONS.map(link)}</nav>
-                <p class="hint">{format!("{} from {} to {}.", counted(study.runs(), "job"), first.label(), last.label())}{form.filled("from").is_none().then_some(" With no first day, it goes back five years at most.")}</p>
+                <nav class="pills" aria-label="Sections">
+                    {SECTIONS.map(link)}
+                </nav>
+                <p class="hint">
+                    {format!("{} from {} to {}.", counted(study.runs(), "job"), first.label(), last.label())}
+                    {form
+                        .filled("from")
+                        .is_none()
+                        .then_some(" With no first day, it goes back five years at most.")}
+                </p>
             </div>
         },
-        None => html! { <Empty heading="No job started in this period"><p>"Try other dates, or fewer filters."</p></Empty> },
+        None => html! {
+            <Empty heading="No job started in this period">
+                <p>"Try other dates, or fewer filters."</p>
+            </Empty>
+        },
     });
     let cards = exhibits.iter().map(|exhibit| {
         let is_wide =
             exhibit.shape == Shape::Table || exhibit.id == "occupancy" || exhibit.id.ends_with("-by-month");
-        html! { <div class=is_wide.then_some("wide")>{figures::card(visit, exhibit)}</div> }
+        html! { <div class=is_wide.then_some("wide")>{charts::card(visit, exhibit)}</div> }
     });
-    let more =
-        html! { {form.input(&WASTE)} <input type="hidden" name=SECTION.name value=section.to_string()/> };
+    let more = html! {
+        {form.input(&WASTE)}
+        <input type="hidden" name=SECTION.name value=section.to_string() />
+    };
     let first = [FILTERS[4], FILTERS[5], FILTERS[2], FILTERS[3], FILTERS[0], FILTERS[1]];
-    let body = html! { {controls(visit, &form, fixed, &first, more)} {heading} <div class="gallery">{cards.collect::<Html>()}</div> };
+    let body = html! {
+        {controls(visit, &form, fixed, &first, more)}
+        {heading}
+        <div class="gallery">{cards.collect::<Html>()}</div>
+    };
     Ok(Content::View(form.status(), body))
 }

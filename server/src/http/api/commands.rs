@@ -20,7 +20,7 @@ pub struct CommandLine {
 
 #[derive(Parser)]
 #[command(name = "bursar", no_binary_name = true)]
-struct Asked {
+struct Arguments {
     #[command(subcommand)]
     command: UserCommand,
 }
@@ -35,12 +35,12 @@ pub(super) async fn run(
     bearer: Bearer,
     body: Result<Body<CommandLine>, Problem>,
 ) -> Result<Json<Printed>, Problem> {
-    let (caller, Body(line)) = (bearer.reader_of_use()?, body?);
+    let (caller, Body(line)) = (bearer.usage_reader()?, body?);
     if line.arguments.iter().any(|argument| argument.contains('\0')) {
         return Err(Problem::in_field("arguments", "one contains a null character"));
     }
-    let Asked { command } =
-        Asked::try_parse_from(&line.arguments).map_err(|cause| Error::in_field("arguments", cause))?;
+    let Arguments { command } =
+        Arguments::try_parse_from(&line.arguments).map_err(|cause| Error::in_field("arguments", cause))?;
     let read = api.bank().read(caller).await?;
     let username = read.person().map(|person| person.username.clone());
     Ok(Json(users::run(&read, username.as_deref(), command, Some(api.portal.public_url())).await?))

@@ -1,13 +1,13 @@
-//! The OpenAPI document: the calls that are written by hand, and those that are made from deeds and listings.
+//! The OpenAPI document: the calls that are written by hand, and those that are made from actions and listings.
 
-use bursar_app::deeds::centres::NEW_CENTRE;
-use bursar_app::deeds::{self, Care, Deed, Verb};
-use bursar_app::form::{Control, Field};
+use bursar_app::actions::centres::NEW_CENTRE;
+use bursar_app::actions::{self, Action, Confirmation, Verb};
+use bursar_app::ui::form::{Control, Field};
 use bursar_app::{listings, placeholders};
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
-use super::deeds::{DRY_RUN, KEY_HEADER, Outcome, is_readable};
+use super::actions::{DRY_RUN, KEY_HEADER, Outcome, is_readable};
 use super::listings::PAGING;
 use super::{Problem, commands, files, jobs, operator, sync};
 
@@ -58,7 +58,7 @@ pub fn document() -> Value {
         let answer = "A page of rows. X-Total-Count has the number of all, and Link the next page";
         add(paths, "get", listing.path, listing.summary, parameters.collect(), answer, rows);
     }
-    deeds::all().for_each(|deed| add_deed(paths, deed));
+    actions::all().for_each(|action| add_action(paths, action));
     for (path, methods) in paths.as_object_mut().into_iter().flatten() {
         for (method, operation) in methods.as_object_mut().into_iter().flatten() {
             let words = path
@@ -73,33 +73,33 @@ pub fn document() -> Value {
     document
 }
 
-fn add_deed(paths: &mut Value, deed: &Deed) {
-    let (verb, path) = deed.call;
+fn add_action(paths: &mut Value, action: &Action) {
+    let (verb, path) = action.endpoint;
     let method = match verb {
         Verb::Post => "post",
         Verb::Put => "put",
         Verb::Patch => "patch",
         Verb::Delete => "delete",
     };
-    let key = json!({"name": KEY_HEADER, "in": "header", "required": deed.care == Care::Once, "schema": {"type": "string"}});
+    let key = json!({"name": KEY_HEADER, "in": "header", "required": action.confirmation == Confirmation::PreviewAndKey, "schema": {"type": "string"}});
     let mut parameters = vec![shared_parameter(DRY_RUN.name), key];
-    parameters.extend(deed.fields.iter().filter(|_| verb == Verb::Delete).map(in_query));
+    parameters.extend(action.fields.iter().filter(|_| verb == Verb::Delete).map(in_query));
     let operation = add(
         paths,
         method,
         path,
-        deed.title,
+        action.title,
         parameters,
         "It is durable",
         json!({"$ref": "#/components/schemas/Outcome"}),
     );
-    if !deed.about.is_empty() {
-        operation["description"] = deed.about.into();
+    if !action.about.is_empty() {
+        operation["description"] = action.about.into();
     }
-    if !deed.fields.is_empty() && verb != Verb::Delete {
-        operation["requestBody"] = body(deed.fields, verb == Verb::Patch);
+    if !action.fields.is_empty() && verb != Verb::Delete {
+        operation["requestBody"] = body(action.fields, verb == Verb::Patch);
     }
-    if let Some(listing) = deed.subject.filter(|_| is_readable(deed)) {
+    if let Some(listing) = action.subject.filter(|_| is_readable(action)) {
         add(
             paths,
             "get",
@@ -157,7 +157,7 @@ fn body(fields: &[Field], is_edit: bool) -> Value {
 fn schema(field: &Field, may_be_null: bool) -> Value {
     let mut schema = match field.control {
         Control::Amount | Control::Number => json!({"type": ["number", "string"]}),
-        Control::Whole(least, most) => json!({"type": ["integer"], "minimum": least, "maximum": most}),
+        Control::Integer(least, most) => json!({"type": ["integer"], "minimum": least, "maximum": most}),
         Control::Flag => json!({"type": ["boolean"]}),
         Control::Day => json!({"type": ["string"], "format": "date"}),
         Control::Email => json!({"type": ["string"], "format": "email"}),
@@ -174,7 +174,7 @@ fn schema(field: &Field, may_be_null: bool) -> Value {
         | Control::Slug
         | Control::Line
         | Control::Zone
-        | Control::Among(_) => {
+        | Control::Lookup(_) => {
             json!({"type": ["string"]})
         }
     };

@@ -24,13 +24,14 @@ pub struct Bearer {
 }
 
 impl Bearer {
-    /// The person on whose behalf it reads.
+    /// Returns the person whom a personal token reads as.
     pub fn reader(&self) -> Result<&Caller, Problem> {
         self.of_kind(&[Kind::Read, Kind::Write], "a personal token")
     }
 
-    /// The same, for what commands on a login node need.
-    pub fn reader_of_use(&self) -> Result<&Caller, Problem> {
+    /// Like [`Self::reader`], but also accepts a login token, for the reports that commands on a login node
+    /// need.
+    pub fn usage_reader(&self) -> Result<&Caller, Problem> {
         self.of_kind(&[Kind::Read, Kind::Write, Kind::Login], "a personal or a login token")
     }
 
@@ -93,7 +94,7 @@ impl FromRequestParts<Api> for Scheduler {
     }
 }
 
-/// JSON, whatever the request calls it: a hook's `curl -d` says that it is a form.
+/// The body is read as JSON whatever its content type, because a hook's `curl -d` says that it is a form.
 pub struct Body<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequest<Api> for Body<T> {
@@ -128,7 +129,7 @@ pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
     Ok(body)
 }
 
-/// By currency, written digit for digit.
+/// This maps each currency to its amount, written digit for digit.
 pub type Amounts = BTreeMap<String, Box<RawValue>>;
 
 pub fn amounts(amounts: &[(Currency, Amount)]) -> Amounts {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, OriginalUri, Query, RawPathParams, Request};
 use axum::http::Uri;
-use bursar_app::form::{Field, Form};
+use bursar_app::ui::form::{Field, Form};
 use bursar_bank::Error;
 use serde_json::value::RawValue;
 
@@ -38,13 +38,14 @@ impl FromRequest<Api> for Input {
 }
 
 impl Input {
-    /// For a call whose body is not JSON.
+    /// Reads only the address, for a call whose body is not JSON.
     pub fn of(uri: &Uri) -> Result<Self, Problem> {
         let query = Query::try_from_uri(uri).map_err(Error::invalid)?.0;
         Ok(Self { path: uri.path().to_owned(), query, in_path: Vec::new(), body: Bytes::new() })
     }
 
-    /// Any other field is refused, as a misspelt one would be taken for absent.
+    /// Makes a form of these fields. Any other field is refused, because a misspelt one would be taken for
+    /// absent.
     pub fn form(&self, fields: &[Field]) -> Result<Form, Problem> {
         let mut given = self.query.clone();
         if !self.body.trim_ascii().is_empty() {
@@ -71,7 +72,8 @@ impl Input {
     }
 }
 
-/// A number keeps its own digits, null is empty, and a list has a line for each item.
+/// Turns a JSON value into a field's text. A number keeps its own digits, null is empty, and a list has a
+/// line for each item.
 fn as_text(value: &RawValue) -> Option<String> {
     let scalar = |json: &str| match json.as_bytes().first()? {
         b'"' => serde_json::from_str(json).ok(),

@@ -7,9 +7,9 @@ use utoipa::ToSchema;
 
 use super::Problem;
 
-const MOST_SECONDS: i64 = Run::MOST_DAYS * Instant::DAY_SECONDS;
-/// Room for a wrong clock or zone, and for trying the calls out by hand.
-const MOST_SECONDS_AHEAD: i64 = 7 * Instant::DAY_SECONDS;
+const MAX_SECONDS: i64 = Run::MOST_DAYS * Instant::DAY_SECONDS;
+/// A time may be this far ahead, to allow for a wrong clock or zone and for trying the calls by hand.
+const MAX_SECONDS_AHEAD: i64 = 7 * Instant::DAY_SECONDS;
 
 /// One body serves all calls. Each says which fields it needs, and ignores those that only others use.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -82,7 +82,7 @@ fn needed<T>(field: &str, value: Option<T>) -> Checked<T> {
     value.ok_or_else(|| Problem::in_field(field, "it is needed for this call"))
 }
 
-/// An empty string is how a hook says "none".
+/// Reads a name. An empty string counts as none, because that is how a hook leaves a value out.
 fn name(field: &str, text: Option<&str>) -> Checked<Option<Name>> {
     text.filter(|text| !text.trim().is_empty())
         .map(str::parse)
@@ -94,7 +94,7 @@ fn label(field: &str, text: &Option<String>) -> Checked<Option<String>> {
     Ok(name(field, text.as_deref())?.map(|name| name.to_string()))
 }
 
-/// Text that only describes a job, made short and fit for a terminal.
+/// Shortens text that only describes a job, and makes it safe for a terminal.
 pub(super) fn printable(text: &Option<String>) -> Option<String> {
     text.as_ref().map(|text| text.chars().take(200).collect::<String>().replace(char::is_control, " "))
 }
@@ -136,7 +136,7 @@ impl JobBody {
             nodes: within("nodes", self.nodes, 1, Run::MOST_PROCESSORS)?,
             memory_mib: within("memory_mib", self.memory_mib, 0, 1 << 43)?,
             billing: within("billing", self.billing, 0, 1 << 42)?,
-            time_limit_seconds: within("time_limit_seconds", self.time_limit_seconds, 1, MOST_SECONDS)?,
+            time_limit_seconds: within("time_limit_seconds", self.time_limit_seconds, 1, MAX_SECONDS)?,
             reservation: self.reservation.as_deref().and_then(ReservationId::named),
         })
     }
@@ -158,7 +158,7 @@ impl JobBody {
         let job_id = needed("job_id", id("job_id", &self.job_id)?)?;
         let submitted_at = needed("submitted_at", time("submitted_at", &self.submitted_at)?)?;
         let started_at = needed("started_at", self.starts_at()?)?;
-        if started_at.seconds_since(now) > MOST_SECONDS_AHEAD {
+        if started_at.seconds_since(now) > MAX_SECONDS_AHEAD {
             return Err(Problem::in_field("started_at", "it is more than a week from now"));
         } else if submitted_at.seconds_since(started_at) > Run::CLOCK_SLACK_SECONDS {
             return Err(Problem::in_field("started_at", "it is before submitted_at"));
@@ -167,7 +167,7 @@ impl JobBody {
             submission: self.submission()?,
             raw_job_id: id("raw_job_id", &self.raw_job_id)?.filter(|raw| *raw != job_id),
             attempt: within("attempt", self.attempt, 0, 1_000_000)?,
-            suspended_seconds: within("suspended_seconds", self.suspended_seconds, 0, MOST_SECONDS)?
+            suspended_seconds: within("suspended_seconds", self.suspended_seconds, 0, MAX_SECONDS)?
                 .unwrap_or(0),
             job_id,
             submitted_at,
@@ -183,7 +183,7 @@ impl JobBody {
             submitted_at: needed("submitted_at", time("submitted_at", &self.submitted_at)?)?,
             started_at: self.starts_at()?,
             eligible_at: time("eligible_at", &self.eligible_at)?,
-            // In a reservation of the site's own, it does not wait for room.
+            // A job in one of the site's own reservations is not waiting for free nodes.
             is_held: self.blocked.unwrap_or(false)
                 || self
                     .reservation
@@ -205,9 +205,9 @@ impl JobBody {
             ..
         } = self.start(now)?;
         let ended_at = needed("ended_at", time("ended_at", &self.ended_at)?)?;
-        if ended_at.seconds_since(now) > MOST_SECONDS_AHEAD {
+        if ended_at.seconds_since(now) > MAX_SECONDS_AHEAD {
             return Err(Problem::in_field("ended_at", "it is more than a week from now"));
-        } else if !(0..=MOST_SECONDS).contains(&ended_at.seconds_since(started_at)) {
+        } else if !(0..=MAX_SECONDS).contains(&ended_at.seconds_since(started_at)) {
             return Err(Problem::in_field(
                 "ended_at",
                 format!("it must be from started_at to {} days after it", grouped(Run::MOST_DAYS)),
@@ -228,13 +228,13 @@ impl JobBody {
             submitted_at: Some(submitted_at),
             elapsed_seconds: needed(
                 "elapsed_seconds",
-                within("elapsed_seconds", self.elapsed_seconds, 0, MOST_SECONDS)?,
+                within("elapsed_seconds", self.elapsed_seconds, 0, MAX_SECONDS)?,
             )?,
             is_elapsed_inferred: false,
             state: label("state", &self.state)?,
             job_name: printable(&self.job_name),
             eligible_at: time("eligible_at", &self.eligible_at)?,
-            cpu_seconds: within("cpu_seconds", self.cpu_seconds, 0, MOST_SECONDS * Run::MOST_PROCESSORS)?,
+            cpu_seconds: within("cpu_seconds", self.cpu_seconds, 0, MAX_SECONDS * Run::MOST_PROCESSORS)?,
             job_id,
             raw_job_id,
             attempt,

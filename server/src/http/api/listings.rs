@@ -4,10 +4,10 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
-use bursar_app::deeds::Deed;
-use bursar_app::form::{Control, Field, Form};
+use bursar_app::actions::Action;
 use bursar_app::listings::{self, Listing};
-use bursar_app::table;
+use bursar_app::ui::form::{Control, Field, Form};
+use bursar_app::ui::table;
 use bursar_bank::Error;
 use bursar_bank::credentials::Kind;
 use bursar_bank::paging::{Paged, Window};
@@ -19,9 +19,9 @@ use super::{Api, Problem};
 
 const USUAL_ROWS: i64 = 200;
 const LIMIT: Field =
-    Field::new("limit", "Limit", Control::Whole(1, 1_000)).hint("The most rows to give; by default 200.");
+    Field::new("limit", "Limit", Control::Integer(1, 1_000)).hint("The most rows to give; by default 200.");
 const OFFSET: Field =
-    Field::new("offset", "Offset", Control::Whole(0, 1_000_000_000)).hint("The rows to skip.");
+    Field::new("offset", "Offset", Control::Integer(0, 1_000_000_000)).hint("The rows to skip.");
 const SORT: Field =
     Field::new("sort", "Sort", Control::Text).hint("A key of the rows, after a - to descend.");
 pub const PAGING: [Field; 3] = [LIMIT, OFFSET, SORT];
@@ -39,7 +39,7 @@ async fn call(
     let follows_own_import = bearer.kind == Kind::Scheduler && std::ptr::eq(listing, &listings::IMPORTS);
     let caller = match listing.is_for_login_nodes() {
         _ if follows_own_import => &bearer.caller,
-        true => bearer.reader_of_use()?,
+        true => bearer.usage_reader()?,
         false => bearer.reader()?,
     };
     let fields = [listing.filters, &PAGING].concat();
@@ -76,16 +76,16 @@ pub fn page(input: &Input, form: &Form, Paged { table, count }: &Paged) -> Resul
         .into_response())
 }
 
-/// The one row that a deed is about.
+/// Returns the one row that an action is about.
 pub async fn subject(
-    deed: &'static Deed,
+    action: &'static Action,
     api: Api,
     bearer: Bearer,
     input: Input,
 ) -> Result<Response, Problem> {
     let read = api.bank().read(bearer.reader()?).await?;
     let row =
-        deed.subject_row(&api.portal, &read, &input.form(&[])?).await?.ok_or_else(Error::no_such_page)?;
+        action.subject_row(&api.portal, &read, &input.form(&[])?).await?.ok_or_else(Error::no_such_page)?;
     let [object]: [Box<RawValue>; 1] = serde_json::from_str(&table::json(&row)?).map_err(Error::internal)?;
     Ok(axum::Json(object).into_response())
 }

@@ -1,7 +1,7 @@
 //! The JSON API. It takes bearer tokens and never cookies.
 
+mod actions;
 pub mod commands;
-mod deeds;
 mod document;
 mod extract;
 mod files;
@@ -37,15 +37,15 @@ impl Api {
 }
 
 pub fn router(portal: Portal) -> Router {
-    let deeds = bursar_app::deeds::all().map(|deed| (deed.call.1, deeds::route(deed)));
+    let actions = bursar_app::actions::all().map(|action| (action.endpoint.1, actions::route(action)));
     let listings = bursar_app::listings::all().map(|listing| (listing.path, listings::route(listing)));
-    (deeds.chain(listings))
+    (actions.chain(listings))
         .fold(Router::new(), |router, (path, call)| router.route(&format!("/v1{path}"), call))
         .route("/v1/jobs/check", post(jobs::check))
         .route("/v1/jobs/hold", post(jobs::hold))
         .route("/v1/jobs/settle", post(jobs::settle))
         .route("/v1/jobs/quote", post(jobs::quote))
-        .route("/v1/sync", post(sync::sync).layer(DefaultBodyLimit::max(sync::MOST_BYTES)))
+        .route("/v1/sync", post(sync::sync).layer(DefaultBodyLimit::max(sync::MAX_BYTES)))
         .route("/v1/commands", post(commands::run))
         .route("/v1/imports", post(files::upload))
         .route("/v1/export", get(files::export))

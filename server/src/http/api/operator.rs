@@ -5,8 +5,8 @@ use axum::extract::{FromRequestParts, Path, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::Response;
-use bursar_app::deeds::centres::{self, NEW_CENTRE};
-use bursar_app::table;
+use bursar_app::actions::centres::{self, NEW_CENTRE};
+use bursar_app::ui::table;
 use bursar_bank::operator::{self, Key, Operator};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -16,12 +16,12 @@ use super::input::Input;
 use super::listings::{PAGING, page, window};
 use super::{Api, Problem};
 
-/// Begins the operator's token, where a slug begins a centre's.
+/// The operator's token begins with this, where a centre's token begins with its slug.
 pub const PREFIX: &str = "operator.";
 
-pub struct Holder(Operator);
+pub struct OperatorToken(Operator);
 
-impl FromRequestParts<Api> for Holder {
+impl FromRequestParts<Api> for OperatorToken {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
@@ -35,7 +35,7 @@ impl FromRequestParts<Api> for Holder {
     description = "Rows of slug, name, suspended, last_job_ended_at, synced_at, verified_at, differences, waiting_mail, failed_mail and failing_tasks")))]
 pub async fn watch(
     State(api): State<Api>,
-    Holder(operator): Holder,
+    OperatorToken(operator): OperatorToken,
     input: Input,
 ) -> Result<Response, Problem> {
     let form = input.form(&PAGING)?.checked(&PAGING, false)?;
@@ -52,7 +52,7 @@ pub struct Created {
 #[utoipa::path(post, path = "/api/v1/centres", tag = "operator", responses((status = 201, description = "It has been created", body = Created)))]
 pub async fn create(
     State(api): State<Api>,
-    Holder(operator): Holder,
+    OperatorToken(operator): OperatorToken,
     input: Input,
 ) -> Result<(StatusCode, Json<Created>), Problem> {
     let form = input.form(&NEW_CENTRE)?.checked(&NEW_CENTRE, false)?;
@@ -73,7 +73,7 @@ pub struct Suspension {
     responses((status = 204, description = "It holds at once")))]
 pub async fn suspend(
     State(api): State<Api>,
-    Holder(operator): Holder,
+    OperatorToken(operator): OperatorToken,
     Path(slug): Path<String>,
     Body(body): Body<Suspension>,
 ) -> Result<StatusCode, Problem> {
@@ -92,7 +92,7 @@ pub struct Verified {
     responses((status = 200, description = "It has been verified", body = Verified)))]
 pub async fn verify(
     State(api): State<Api>,
-    Holder(operator): Holder,
+    OperatorToken(operator): OperatorToken,
     Path(slug): Path<String>,
 ) -> Result<Json<Verified>, Problem> {
     Ok(Json(Verified { differences: operator.verify(api.bank(), &slug).await? }))
@@ -103,7 +103,7 @@ pub async fn verify(
     responses((status = 200, description = "The export is noted in the centre's audit trail", body = String, content_type = "application/toml")))]
 pub async fn export_centre(
     State(api): State<Api>,
-    Holder(operator): Holder,
+    OperatorToken(operator): OperatorToken,
     Path(slug): Path<String>,
 ) -> Result<Response, Problem> {
     Ok(table::centre_file(&slug, operator.export(api.bank(), &slug).await?))

@@ -13,8 +13,8 @@ use super::extract::{Bearer, Body, Scheduler};
 use super::job_body::{JobBody, printable};
 use super::{Api, Problem};
 
-/// Room for some 100,000 jobs.
-pub const MOST_BYTES: usize = 64 << 20;
+/// This limit leaves room for about 100,000 jobs.
+pub const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -104,7 +104,7 @@ pub struct MemberOrders {
 pub(super) async fn sync(
     State(api): State<Api>,
     bearer: Bearer,
-    // No other token gets its large body read.
+    // The token is checked before the body, so only a scheduler can have a large body read.
     _: Scheduler,
     Body(queue): Body<Queue>,
 ) -> Result<Json<Orders>, Problem> {

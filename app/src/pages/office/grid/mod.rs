@@ -1,4 +1,5 @@
-//! The budget grid. Its cells are typed, pasted, uploaded or filled in, and then always reviewed.
+//! The budget grid. Its cells are typed, pasted, uploaded or filled in, and are always previewed before they
+//! are saved.
 
 mod view;
 
@@ -8,30 +9,35 @@ use bursar_bank::sheet::{self, Sheet};
 use bursar_bank::{Error, Read, Result, preview};
 use bursar_domain::Amount;
 
-use super::{Named, Office, department};
-use crate::address::Address;
-use crate::components::Empty;
-use crate::deeds::budgets::{self as deeds, BUDGET, GRID, SHEET};
-use crate::form::{Control, Field, Form, Upload};
-use crate::html::html;
-use crate::problem::Answer;
-use crate::table;
-use crate::visit::Visit;
+use super::{Office, OfficeName, department};
+use crate::actions::budgets::{self as actions, GRID, SHEET};
+use crate::listings::BUDGET;
+use crate::portal::visit::Visit;
+use crate::routes::{Address, OfficePage};
+use crate::ui::components::Empty;
+use crate::ui::error_page::PageResult;
+use crate::ui::form::{Control, Field, Form, Upload};
+use crate::ui::html::html;
+use crate::ui::table;
 
 const TAB: &str = "Budget grid";
 const FILE: Field = Field::new("file", "Or upload one", Control::Text).hint("xlsx or CSV, up to 1 MiB.");
 
-/// The names of a cell's two fields: what is typed in it, and what it held when the page was made.
+/// Returns the names of a cell's two fields: what is typed in it, and what it held when the page was made.
 fn field_names(grid: &Grid, line: usize, quarter: usize) -> [String; 2] {
     ["cell", "was"].map(|kind| format!("{kind} {} {}", grid.quarters[quarter].fiscal, grid.lines[line].name))
 }
 
-pub async fn show(named: Named, visit: Visit) -> Answer {
+pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     let Some(grid) = budgets::grid(&read, &office.account.name, office.path.filled(BUDGET.name)).await?
     else {
-        let body = html! { <Empty heading="It has no budget yet"><p>"Once it has one, it is divided here by project and quarter."</p></Empty> };
+        let body = html! {
+            <Empty heading="It has no budget yet">
+                <p>"Once it has one, it is divided here by project and quarter."</p>
+            </Empty>
+        };
         return Ok(office.render(TAB, None, body));
     };
     if let Some(file) = table::download(&visit, &office.account.name, &[("grid", Some(&grid.table(&read)))])?
@@ -62,11 +68,11 @@ async fn page(
     Ok((form.status(), office.render(TAB, picker, body)).into_response())
 }
 
-pub async fn submit(
-    named: Named,
+pub(crate) async fn submit(
+    named: OfficeName,
     visit: Visit,
     Upload { mut form, files }: Upload<{ sheet::MOST_BYTES }>,
-) -> Answer {
+) -> PageResult {
     let mut write = visit.write().await?;
     let office = Office::find(&visit, &write, &named).await?;
     if !GRID.is_open_to(&write, &office.path).await? {
@@ -76,7 +82,9 @@ pub async fn submit(
         .await?
         .ok_or_else(Error::no_such_page)?;
     let afresh = Redirect::to(
-        &Address::at(office.page("/grid")).with(BUDGET.name, Some(&grid.budget.allocation.key)).to_string(),
+        &Address::at(office.page(OfficePage::Grid))
+            .with(BUDGET.name, Some(&grid.budget.allocation.key))
+            .to_string(),
     );
     let step = form.text("step").to_owned();
     if step == "confirm" && !form.is_first_submission(&write, &[]).await? {
@@ -84,37 +92,37 @@ pub async fn submit(
     }
     form.check(GRID.fields, false);
     let reading = match step.as_str() {
-        "sheet" | "fill" if form.is_sound() => propose(&write, &grid, &form, files).await,
+        "sheet" | "fill" if form.is_valid() => propose(&write, &grid, &form, files).await,
         _ => Ok(Reading { entries: typed_cells(&grid, &form), faults: Vec::new(), warning: None }),
     };
-    let (mut entries, mut done) = (Vec::new(), None);
+    let (mut entries, mut outcome) = (Vec::new(), None);
     if let Some(reading) = form.accept(reading)? {
         entries = reading.entries;
         reading.faults.into_iter().for_each(|fault| form.refuse(Some(SHEET.name), fault));
-        if form.is_sound() && step != "change" {
+        if form.is_valid() && step != "change" {
             preview::watch(&write).await?;
-            let outcome = deeds::apply(&mut write, &grid, &mut entries, &form).await;
-            if let Some(mut applied) = form.accept_typed(outcome)? {
+            let result = actions::apply(&mut write, &grid, &mut entries, &form).await;
+            if let Some(mut applied) = form.accept_typed(result)? {
                 applied.balances = preview::effects(&write).await?;
-                done = Some((applied, reading.warning));
+                outcome = Some((applied, reading.warning));
             }
         }
     }
-    match done {
+    match outcome {
         None => {
             drop(write);
             Ok(page(&office, &visit.read().await?, &grid, &form, &entries).await?)
         }
-        Some((done, _)) if step == "confirm" => {
+        Some((outcome, _)) if step == "confirm" => {
             visit.portal.commit(write).await?;
-            let count = done.table.map_or(0, |table| table.rows.len()).try_into().unwrap_or_default();
+            let count = outcome.table.map_or(0, |table| table.rows.len()).try_into().unwrap_or_default();
             visit
                 .leave_notice(format!("Saved {} of the grid.", bursar_domain::counted(count, "cell")))
                 .await?;
             Ok(afresh.into_response())
         }
-        Some((done, warning)) => {
-            Ok(office.render(TAB, None, view::review(&office, &grid, &form, &entries, &done, warning)?))
+        Some((outcome, warning)) => {
+            Ok(office.render(TAB, None, view::preview(&office, &grid, &form, &entries, &outcome, warning)?))
         }
     }
 }
@@ -129,7 +137,7 @@ async fn propose(read: &Read, grid: &Grid, form: &Form, files: Vec<(String, Vec<
         }
         (pasted, None) => pasted,
     };
-    deeds::proposal(read, grid, form, sheet).await
+    actions::proposal(read, grid, form, sheet).await
 }
 
 fn typed_cells(grid: &Grid, form: &Form) -> Vec<Entry> {

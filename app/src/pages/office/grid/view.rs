@@ -8,19 +8,20 @@ use bursar_domain::Amount;
 use bursar_islands::{Sum, Totals, Typed};
 
 use super::{FILE, Office, field_names};
-use crate::components::{Notice, before_and_after};
-use crate::deeds::Done;
-use crate::deeds::budgets::{BUDGET, ENDING, FILL, FIRST, LAST, SHEET, TOTAL};
-use crate::form::Form;
-use crate::html::{Html, html};
-use crate::phrases::as_sentence;
-use crate::table::{self, Browsing};
+use crate::actions::Outcome;
+use crate::actions::budgets::{ENDING, FILL, FIRST, LAST, SHEET, TOTAL};
+use crate::listings::BUDGET;
+use crate::ui::components::{Notice, before_and_after};
+use crate::ui::form::Form;
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::as_sentence;
+use crate::ui::table::{self, TableState};
 
-/// `entries` stand in place of what their cells hold.
-pub fn editor(office: &Office<'_>, grid: &Grid, form: &Form, entries: &[Entry]) -> Result<Html> {
+/// Shows the grid's forms. A cell shows its entry in `entries`, if it has one, instead of its stored amount.
+pub(crate) fn editor(office: &Office<'_>, grid: &Grid, form: &Form, entries: &[Entry]) -> Result<Html> {
     let budget =
-        || html! { <input type="hidden" name=BUDGET.name value=grid.budget.allocation.key.clone()/> };
-    let download = |format: &'static str| html! { <a href=Browsing::of(office.visit, "grid").link_to_download(format)>{format}</a> };
+        || html! { <input type="hidden" name=BUDGET.name value=grid.budget.allocation.key.clone() /> };
+    let download = |format: &'static str| html! { <a href=TableState::of(office.visit, "grid").link_to_download(format)>{format}</a> };
     let quarters: Vec<(String, String)> = grid
         .quarters
         .iter()
@@ -34,23 +35,34 @@ pub fn editor(office: &Office<'_>, grid: &Grid, form: &Form, entries: &[Entry]) 
     let cells = cells(grid, form, entries)?;
     let view = html! {
         {form.error_summary()}
-        <form class="card" method="post">{budget()}{cells}</form>
+        <form class="card" method="post">
+            {budget()}
+            {cells}
+        </form>
         <div class="charts">
             <form class="card" method="post" enctype="multipart/form-data">
                 <h2>"From a spreadsheet"</h2>
-                <p class="hint">"To edit it there, download the grid as " {download("xlsx")} " or " {download("csv")} "."</p>
+                <p class="hint">
+                    "To edit it there, download the grid as " {download("xlsx")} " or " {download("csv")} "."
+                </p>
                 {budget()}
                 {form.input(&SHEET)}
                 {form.file_input(&FILE, false)}
-                <button class="button" name="step" value="sheet">"Review the sheet"</button>
+                <button class="button" name="step" value="sheet">
+                    "Review the sheet"
+                </button>
             </form>
             <form class="card" method="post">
                 <h2>"Fill it in for me"</h2>
                 {budget()}
                 {form.input(&FILL)}
-                <div class="fields">{filling.select(&FIRST, quarters.clone())}{filling.select(&LAST, quarters)}</div>
+                <div class="fields">
+                    {filling.select(&FIRST, quarters.clone())}{filling.select(&LAST, quarters)}
+                </div>
                 {form.input(&TOTAL)}
-                <button class="button quiet" name="step" value="fill">"Review the proposal"</button>
+                <button class="button quiet" name="step" value="fill">
+                    "Review the proposal"
+                </button>
             </form>
         </div>
     };
@@ -75,16 +87,32 @@ fn cells(grid: &Grid, form: &Form, entries: &[Entry]) -> Result<Html> {
         let ((id, text), [name, was_name], entry) =
             (field(line, quarter), field_names(grid, line, quarter), typed.get(&(line, quarter)));
         let fault = entry.and_then(|entry| entry.fault.as_deref());
-        // Once they have been told of someone else's change, they may overrule it.
+        // Once the officer has been told of someone else's change, they may overrule it.
         let was =
             entry.filter(|_| fault.is_none()).map_or(grid.lines[line].cells[quarter], |entry| entry.was);
         let label = format!("{}, {}", grid.lines[line].name, grid.quarters[quarter].fiscal);
         html! {
             <td class="number">
-                <input id=id.clone() name=name value=text aria-label=label inputmode="decimal" autocomplete="off"
-                    aria-invalid=fault.map(|_| "true") aria-describedby=fault.map(|_| format!("{id}-fault"))/>
-                {(was != Amount::ZERO).then(|| html! { <input type="hidden" name=was_name value=was.exact()/> })}
-                {fault.map(|fault| html! { <span class="error" id=format!("{id}-fault")>{as_sentence(fault)}</span> })}
+                <input
+                    id=id.clone()
+                    name=name
+                    value=text
+                    aria-label=label
+                    inputmode="decimal"
+                    autocomplete="off"
+                    aria-invalid=fault.map(|_| "true")
+                    aria-describedby=fault.map(|_| format!("{id}-fault"))
+                />
+                {(was != Amount::ZERO)
+                    .then(|| html! { <input type="hidden" name=was_name value=was.exact() /> })}
+                {fault
+                    .map(|fault| {
+                        html! {
+                            <span class="error" id=format!("{id}-fault")>
+                                {as_sentence(fault)}
+                            </span>
+                        }
+                    })}
             </td>
         }
     };
@@ -93,75 +121,136 @@ fn cells(grid: &Grid, form: &Form, entries: &[Entry]) -> Result<Html> {
             (&grid.lines[*line], quarters().map(|quarter| field(*line, quarter)).collect());
         html! {
             <tr>
-                <th scope="row" class="text">{own.name.clone()}<span class="hint">{own.title.clone()}</span></th>
+                <th scope="row" class="text">
+                    {own.name.clone()}
+                    <span class="hint">{own.title.clone()}</span>
+                </th>
                 {quarters().map(|quarter| cell(*line, quarter)).collect::<Html>()}
-                <td class="number"><Sum fields/></td>
+                <td class="number">
+                    <Sum fields />
+                </td>
                 {has_others.then(|| html! { <td class="number nil">{own.other.in_units()}</td> })}
             </tr>
         }
     };
     let column = |quarter: usize| lines.iter().map(|line| field(*line, quarter)).collect::<Typed>();
     let heading = |quarter: &budgets::Quarter| {
-        html! { <th scope="col" class="number">{quarter.fiscal.label()}{quarter.has_ended.then(|| html! { <span class="hint">"ended"</span> })}</th> }
+        html! {
+            <th scope="col" class="number">
+                {quarter.fiscal.label()}
+                {quarter.has_ended.then(|| html! { <span class="hint">"ended"</span> })}
+            </th>
+        }
     };
     let planned = Amount::sum(lines.iter().flat_map(|line| grid.lines[*line].cells.iter().copied()))?;
     let (budget, most) = (&grid.budget.allocation, planned.plus(grid.free)?);
     let view = html! {
-        <Totals fields=quarters().flat_map(column).collect() fixed=vec![("To divide".into(), most)]
-            label="In the grid".into() currency=budget.currency.clone()/>
+        <Totals
+            fields=quarters().flat_map(column).collect()
+            fixed=vec![("To divide".into(), most)]
+            label="In the grid".into()
+            currency=budget.currency.clone()
+        />
         <div class="scroller" role="region" tabindex="0" aria-label="The grid">
             <table class="editable">
                 <caption>{format!("Parts of {}, in {}", budget.key, budget.currency)}</caption>
-                <thead><tr>
-                    <th scope="col">"Project or person"</th>
-                    {grid.quarters.iter().map(heading).collect::<Html>()}
-                    <th scope="col" class="number">"Total"</th>
-                    {has_others.then(|| html! { <th scope="col" class="number">"In longer parts"</th> })}
-                </tr></thead>
+                <thead>
+                    <tr>
+                        <th scope="col">"Project or person"</th>
+                        {grid.quarters.iter().map(heading).collect::<Html>()}
+                        <th scope="col" class="number">
+                            "Total"
+                        </th>
+                        {has_others
+                            .then(|| {
+                                html! {
+                                    <th scope="col" class="number">
+                                        "In longer parts"
+                                    </th>
+                                }
+                            })}
+                    </tr>
+                </thead>
                 <tbody>{lines.iter().map(row).collect::<Html>()}</tbody>
-                <tfoot><tr>
-                    <th scope="row">"Total"</th>
-                    {quarters().map(|quarter| html! { <td class="number"><Sum fields=column(quarter)/></td> }).collect::<Html>()}
-                    <td colspan=if has_others { "2" } else { "1" }></td>
-                </tr></tfoot>
+                <tfoot>
+                    <tr>
+                        <th scope="row">"Total"</th>
+                        {quarters()
+                            .map(|quarter| {
+                                html! {
+                                    <td class="number">
+                                        <Sum fields=column(quarter) />
+                                    </td>
+                                }
+                            })
+                            .collect::<Html>()}
+                        <td colspan=if has_others { "2" } else { "1" }></td>
+                    </tr>
+                </tfoot>
             </table>
         </div>
-        <div class="filters">{form.input(&ENDING)}<button class="button" name="step" value="cells">"Review the grid"</button></div>
+        <div class="filters">
+            {form.input(&ENDING)}<button class="button" name="step" value="cells">
+                "Review the grid"
+            </button>
+        </div>
     };
     Ok(view)
 }
 
-pub fn review(
+pub(crate) fn preview(
     office: &Office<'_>,
     grid: &Grid,
     form: &Form,
     entries: &[Entry],
-    done: &Done,
+    outcome: &Outcome,
     warning: Option<String>,
 ) -> Result<Html> {
     let carried = |entry: &Entry| {
         let [name, was_name] = field_names(grid, entry.line, entry.quarter);
-        html! { <input type="hidden" name=name value=entry.typed.clone()/><input type="hidden" name=was_name value=entry.was.exact()/> }
+        html! {
+            <input type="hidden" name=name value=entry.typed.clone() />
+            <input type="hidden" name=was_name value=entry.was.exact() />
+        }
     };
-    let changed = done.table.as_ref().filter(|table| !table.rows.is_empty());
+    let changed = outcome.table.as_ref().filter(|table| !table.rows.is_empty());
     let fresh = Form::new([
         (BUDGET.name, grid.budget.allocation.key.clone()),
         (ENDING.name, form.text(ENDING.name).to_owned()),
     ])?;
     let view = html! {
         <form class="card" method="post">
-            <h2>{match changed {
-                Some(table) => format!("This would change {}.", bursar_domain::counted(table.rows.len().try_into().unwrap_or_default(), "cell")),
-                None => "This would change nothing.".into(),
-            }}</h2>
-            {before_and_after(&done.figures())}
+            <h2>
+                {match changed {
+                    Some(table) => {
+                        format!(
+                            "This would change {}.",
+                            bursar_domain::counted(table.rows.len().try_into().unwrap_or_default(), "cell"),
+                        )
+                    }
+                    None => "This would change nothing.".into(),
+                }}
+            </h2>
+            {before_and_after(&outcome.balance_rows())}
             {warning.map(|warning| html! { <Notice>{warning}</Notice> })}
             {fresh.hidden(&[BUDGET.name])}
-            {entries.iter().filter(|entry| entry.typed != budgets::typed(entry.was)).map(carried).collect::<Html>()}
+            {entries
+                .iter()
+                .filter(|entry| entry.typed != budgets::typed(entry.was))
+                .map(carried)
+                .collect::<Html>()}
             <div class="filters">{fresh.input(&ENDING)}</div>
             <p class="actions">
-                {changed.map(|_| html! { <button class="button" name="step" value="confirm">"Make the parts"</button> })}
-                <button class="button quiet" name="step" value="change">"Change it"</button>
+                {changed
+                    .map(|_| {
+                        html! {
+                            <button class="button" name="step" value="confirm">
+                                "Make the parts"
+                            </button>
+                        }
+                    })} <button class="button quiet" name="step" value="change">
+                    "Change it"
+                </button>
             </p>
             {changed.map(|table| table::html_whole(office.visit, table))}
         </form>

@@ -1,0 +1,155 @@
+//! What an officer does with a budget: its grid, and the parts that have been made.
+
+use bursar_bank::budgets::{self, Entry, Grid, Reading};
+use bursar_bank::funding;
+use bursar_bank::sheet::Sheet;
+use bursar_bank::{Error, Read, Result, Write};
+use bursar_domain::access::Action as Permission;
+use bursar_domain::{QuarterHeading, quoted};
+
+use super::funding::{AMOUNT, AT_END};
+use super::movements::REASON;
+use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run};
+use crate::listings::{self, BUDGET};
+use crate::ui::form::{Control, Field, Form};
+
+pub(super) static ALL: &[&Action] = &[&GRID, &TAKE_BACK, &MOVE, &SET_AT_END];
+
+pub(crate) const SHEET: Field = Field::new("sheet", "Paste from a spreadsheet", Control::Lines)
+    .hint("A line for each project or person: its name, then an amount for each quarter. A header like Q1, Q2 says which. An empty cell changes nothing.");
+const FILLS: [(&str, &str); 3] =
+    [("evenly", "Split evenly"), ("by-use", "Split by last year's use"), ("last-year", "Copy last year")];
+pub(crate) const FILL: Field = Field::new("fill", "How", Control::OneOf(&FILLS));
+pub(crate) const FIRST: Field = Field::new("first_quarter", "From", Control::Text);
+pub(crate) const LAST: Field = Field::new("last_quarter", "Through", Control::Text);
+pub(crate) const TOTAL: Field =
+    Field::new("total", "Amount to split", Control::Amount).hint("By default all there is.");
+const ENDINGS: [(&str, &str); 4] = match AT_END.control {
+    Control::OneOf(&[first, second, third]) => [("", "As before (a new cell returns)"), first, second, third],
+    _ => panic!("a part has three ways to end"),
+};
+pub(crate) const ENDING: Field = Field {
+    control: Control::OneOf(&ENDINGS),
+    ..AT_END.hint("This holds for all that is in the cells that change.")
+};
+
+pub static GRID: Action = Action {
+    label: "Make the parts",
+    title: "Divide a budget of {name} by account and quarter",
+    about: "Give a sheet, or say how to fill the grid. Each cell becomes what is given, and the others stay.",
+    endpoint: (Verb::Put, "/departments/{name}/grid"),
+    page: "/departments/{name}/grid",
+    fields: &[BUDGET, SHEET, FILL, FIRST, LAST, TOTAL, ENDING],
+    confirmation: Confirmation::Preview,
+    requires: Requires::To(Permission::Subdivide),
+    opens: OpensOn::OwnPage,
+    run: run!(grid),
+    ..DEFAULTS
+};
+
+async fn grid(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
+    let grid = budgets::grid(write, form.text("name"), form.filled(BUDGET.name)).await?;
+    let grid = grid.ok_or_else(|| Error::Conflict("the department has no budget".into()))?;
+    let Reading { mut entries, faults, warning } = proposal(write, &grid, form, form.sheet(&SHEET)?).await?;
+    if let Some(fault) = faults.first() {
+        return Err(Error::in_field(SHEET.name, fault));
+    }
+    Ok(Outcome { warning, ..apply(write, &grid, &mut entries, form).await? })
+}
+
+/// Returns the cells that a sheet gives or, with no sheet, those that the chosen way of filling gives.
+pub(crate) async fn proposal(read: &Read, grid: &Grid, form: &Form, sheet: Option<Sheet>) -> Result<Reading> {
+    let how = match (sheet, form.given(&FILL)?) {
+        (Some(sheet), None) => {
+            return budgets::read_sheet(grid, &sheet).map_err(|cause| Error::in_field(SHEET.name, cause));
+        }
+        (None, Some(how)) => how,
+        (None, None) => return Err(Error::in_field(SHEET.name, "paste or upload a sheet")),
+        _ => return Err(Error::in_field(FILL.name, "give either a sheet or a way to fill the grid")),
+    };
+    let quarter = |field: &Field, usual: usize| {
+        let Some(text) = form.filled(field.name) else { return Ok(usual) };
+        let found = QuarterHeading::read(text)
+            .and_then(|heading| grid.quarters.iter().position(|each| heading.means(each.fiscal)));
+        found.ok_or_else(|| {
+            Error::in_field(field.name, format!("{} is no quarter of this budget", quoted(text)))
+        })
+    };
+    let current = grid.quarters.iter().position(|quarter| !quarter.has_ended).unwrap_or(0);
+    let quarters = quarter(&FIRST, current)?..=quarter(&LAST, grid.quarters.len() - 1)?;
+    if quarters.is_empty() {
+        return Err(Error::in_field(LAST.name, "it is before the first quarter"));
+    }
+    let entries = budgets::fill(read, grid, how, quarters, form.given(&TOTAL)?).await?;
+    Ok(Reading { entries, faults: Vec::new(), warning: None })
+}
+
+pub(crate) async fn apply(
+    write: &mut Write,
+    grid: &Grid,
+    entries: &mut [Entry],
+    form: &Form,
+) -> Result<Outcome> {
+    let table = budgets::apply(write, grid, entries, form.given(&ENDING)?).await?;
+    Ok(Outcome { table: Some(table), ..Outcome::default() })
+}
+
+const OF_A_PART: Action =
+    Action { confirmation: Confirmation::PreviewAndKey, requires: Requires::OfficeOfPart, ..DEFAULTS };
+const SOME: Field = Field::new("amount", "Amount", Control::Amount)
+    .hint("Leave it empty for all that is neither spent nor held.");
+
+pub(crate) static TAKE_BACK: Action = Action {
+    label: "Take it back",
+    title: "Take back from {key}",
+    about: "It returns to the budget, and can be passed on again.",
+    endpoint: (Verb::Post, "/allocations/{key}/returns"),
+    page: "/parts/{key}/take-back",
+    fields: &[SOME, REASON],
+    run: run!(take_back),
+    ..OF_A_PART
+};
+
+async fn take_back(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    let (_, part) = funding::find(write, form.text("key")).await?;
+    budgets::take_back(write, &part.key, form.given(&SOME)?, form.needed(&REASON)?).await
+}
+
+const TO: Field = Field::new("to", "Receiving account", Control::Name)
+    .hint("From a part in force, it needs one in force too.")
+    .required();
+
+pub(crate) static MOVE: Action = Action {
+    label: "Move it",
+    title: "Move funds from {key}",
+    about: "Only what is neither spent nor held can leave.",
+    endpoint: (Verb::Post, "/allocations/{key}/moves"),
+    page: "/parts/{key}/move",
+    fields: &[TO, AMOUNT, REASON],
+    run: run!(move_it),
+    ..OF_A_PART
+};
+
+async fn move_it(context: ActionContext<'_>) -> Result<()> {
+    let (write, form) = (&*context.write, context.form);
+    let (_, part) = funding::find(write, form.text("key")).await?;
+    let to = context.account_in(&TO).await?.ok_or_else(Error::no_such_page)?;
+    budgets::move_part(write, &part.key, &to, form.needed(&AMOUNT)?, form.needed(&REASON)?).await
+}
+
+pub(crate) static SET_AT_END: Action = Action {
+    label: "Save",
+    title: "When {key} ends",
+    about: "What is to roll over returns to the budget if the account has no next part.",
+    endpoint: (Verb::Put, "/allocations/{key}/at-end"),
+    page: "/parts/{key}/at-end",
+    fields: &[AT_END.required()],
+    confirmation: Confirmation::Preview,
+    subject: Some(&listings::ALLOCATIONS),
+    run: run!(set_at_end),
+    ..OF_A_PART
+};
+
+async fn set_at_end(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    budgets::set_at_end(write, form.text("key"), form.needed(&AT_END)?).await
+}

@@ -1,0 +1,121 @@
+//! A centre's settings, and the operator's making of a centre.
+
+use bursar_bank::centres::{self, Declaration};
+use bursar_bank::operator::Operator;
+use bursar_bank::{Result, credentials, people};
+use bursar_domain::{Name, Share};
+
+use super::{Action, ActionContext, Confirmation, DEFAULTS, Verb, run};
+use crate::portal::Portal;
+use crate::ui::form::{Control, Field, Form};
+use crate::{emails, listings};
+
+pub(super) static ALL: &[&Action] = &[&SETTINGS];
+
+const NAME: Field = Field::new("name", "Name of the centre", Control::Line).required();
+const ZONE: Field = Field::new("time_zone", "Time zone", Control::Zone)
+    .hint("Days and quarters are cut in it. It is fixed once there is a grant or a job.")
+    .required();
+const MARGIN: Field = Field::new("pace_margin", "Pace margin", Control::Integer(0, 100))
+    .hint("Points by which use may lead time before PIs are alerted.")
+    .required();
+const OVERHEAD: Field = Field::new("overhead_percent", "Overhead", Control::Integer(0, 99))
+    .hint("The percentage that the centre keeps of contributed equipment.")
+    .required();
+const CALENDAR_HOURS: Field = Field::new("calendar_hours", "Count each quarter's own hours", Control::Flag)
+    .hint("In place of 2,190, for paid pairs.");
+const CARRY_DEBT: Field = Field::new("carry_debt", "Carry all debt", Control::Flag)
+    .hint("Otherwise debt beyond the credit limit is written off.");
+const GRACE: Field = Field::new("hold_grace_minutes", "Grace of a hold", Control::Integer(0, 100_000))
+    .hint("The minutes by which it outlives its job's time limit.")
+    .required();
+
+const NOTICE: Field = Field::new("cancel_notice_hours", "Notice of cancelling", Control::Integer(0, 10_000))
+    .hint("Until so many hours before its start, a reservation is cancelled for free.")
+    .required();
+const LATE: Field =
+    Field::new("late_cancel_percent", "Charge for cancelling later", Control::Integer(0, 100))
+        .hint("The percentage of its time that is then charged.")
+        .required();
+
+const PURPOSES: Field = Field::new("purposes", "Further purposes of requests", Control::Lines)
+    .hint("One on each line. Research, class and feasibility test are always offered.");
+
+const HOLD_MAIL: Field = Field::new("hold_mail", "Hold all mail", Control::Flag)
+    .hint("It can be read under Mail. Only sign-in links and tests go.");
+
+pub(crate) static SETTINGS: Action = Action {
+    label: "Change the settings",
+    title: "The centre's settings",
+    about: "The overhead, the hours and the carrying of debt hold for all time: changing one replays past periods too.",
+    endpoint: (Verb::Patch, "/settings"),
+    page: "/admin/settings/edit",
+    fields: &[
+        NAME,
+        ZONE,
+        HOLD_MAIL,
+        MARGIN,
+        OVERHEAD,
+        CALENDAR_HOURS,
+        CARRY_DEBT,
+        GRACE,
+        NOTICE,
+        LATE,
+        PURPOSES,
+    ],
+    confirmation: Confirmation::Preview,
+    subject: Some(&listings::SETTINGS),
+    run: run!(settings),
+    ..DEFAULTS
+};
+
+async fn settings(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    let wanted = Declaration {
+        name: form.given(&NAME)?,
+        calendar: form.given(&ZONE)?,
+        pace_margin: form.given(&MARGIN)?.map(Share::from_percent),
+        carry_debt: form.given(&CARRY_DEBT)?,
+        overhead_percent: form.given(&OVERHEAD)?,
+        calendar_hours: form.given(&CALENDAR_HOURS)?,
+        hold_grace_minutes: form.given(&GRACE)?,
+        cancel_notice_hours: form.given(&NOTICE)?,
+        late_cancel_percent: form.given(&LATE)?,
+        purposes: form.lines(&PURPOSES)?,
+        holds_mail: form.given(&HOLD_MAIL)?,
+    };
+    centres::declare(write, wanted).await
+}
+
+const SLUG: Field = Field::new("slug", "Short name", Control::Slug)
+    .hint("Its part of every address, in a-z, 0-9 and -. It cannot change.")
+    .required();
+const ADMIN: Field = Field::new("admin", "First admin's username", Control::Name)
+    .hint("As the cluster knows them.")
+    .required();
+const ADMIN_NAME: Field = Field::new("admin_name", "Their name", Control::Line).hint("Optional.");
+const ADMIN_EMAIL: Field = Field::new("admin_email", "Their mail address", Control::Email)
+    .hint("Optional. With a mail server, they get an invitation.");
+pub const NEW_CENTRE: [Field; 6] = [NAME, SLUG, ZONE, ADMIN, ADMIN_NAME, ADMIN_EMAIL];
+
+/// Returns the address of a link that signs its first admin in.
+pub async fn create(portal: &Portal, operator: &Operator, form: &Form) -> Result<String> {
+    let username: Name = form.needed(&ADMIN)?;
+    let admin = people::Declaration {
+        username: username.clone(),
+        full_name: form.edited(&ADMIN_NAME)?,
+        email: form.edited(&ADMIN_EMAIL)?,
+        stays_to_review: false,
+    };
+    let centre = (form.needed(&SLUG)?, form.needed(&NAME)?, form.needed(&ZONE)?);
+    let write = operator.create_centre(&portal.bank, centre, admin).await?;
+    if let Some(compose) =
+        emails::invitation(portal, &write, None).filter(|_| form.filled(ADMIN_EMAIL.name).is_some())
+    {
+        credentials::invite(&write, username.as_str(), Some(compose)).await?;
+    }
+    let link = portal
+        .public_url
+        .sign_in_link(&write.centre().slug, &credentials::create_link(&write, username.as_str()).await?);
+    portal.commit(write).await?;
+    Ok(link)
+}

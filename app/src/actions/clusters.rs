@@ -1,0 +1,340 @@
+//! Clusters, their queues and their rates.
+
+use bursar_bank::clusters::{self, Declaration, QueueDeclaration};
+use bursar_bank::rates::{self, CardKey};
+use bursar_bank::{Error, Read, Result};
+use bursar_domain::rates::Rates;
+use bursar_domain::{Currency, Name, limit_in_hours};
+use jiff::civil::Date;
+
+use super::{
+    Action, ActionContext, Confirmation, DEFAULTS, Intent, OpensOn, Outcome, Verb, keys_in, refuse_existing,
+    run,
+};
+use crate::listings;
+use crate::routes::AdminClustersPath;
+use crate::ui::form::{Control, Field, Form, Options};
+
+pub(super) static ALL: &[&Action] = &[
+    &ADD,
+    &EDIT,
+    &REMOVE,
+    &CAPACITY,
+    &REMOVE_CAPACITY,
+    &QUEUE,
+    &REMOVE_QUEUE,
+    &RATES,
+    &REMOVE_RATES,
+    &REMOVE_CURRENCY,
+];
+
+const NAME: Field = Field::new("cluster", "Name", Control::Name)
+    .hint("If its logs have a Cluster column, the name given there.")
+    .required();
+const MODES: [(&str, &str); 3] = [
+    ("enforce", "Enforce: jobs without funds do not start"),
+    ("warn", "Warn: they run, with a message"),
+    ("observe", "Observe: they run, and only admins are told"),
+];
+const MODE: Field = Field::new("mode", "Mode", Control::OneOf(&MODES));
+const CORES: Field = Field::new("cores", "Cores", Control::Integer(1, 1_000_000_000))
+    .hint("Optional: its capacity, until the first change of it.");
+const DEFAULT_HOURS: Field = Field::new("default_hours", "Default time limit in hours", Control::Number)
+    .hint("What a job is held for when neither it nor its queue has a limit.")
+    .initially("24");
+const REFUSE: Field =
+    Field::new("refuse_when_empty", "Refuse a job whenever nothing is available", Control::Flag)
+        .hint("Even if funds can still come.");
+const CUT_OFF: Field =
+    Field::new("refuse_when_unreachable", "Refuse jobs while Bursar cannot be reached", Control::Flag)
+        .hint("Otherwise they run, and are charged afterwards.");
+const ZONE: Field =
+    Field::new("time_zone", "Time zone of its logs", Control::Zone).hint("If it is not the centre's.");
+
+pub(crate) static ADD: Action = Action {
+    label: "Add a cluster",
+    title: "Add a cluster",
+    about: "Only the name is needed. With no rate card, a core-hour costs 1 SU.",
+    endpoint: (Verb::Post, "/clusters"),
+    page: "/admin/new-cluster",
+    fields: &[NAME, MODE, CORES, DEFAULT_HOURS, REFUSE, CUT_OFF, ZONE],
+    run: run!(add),
+    ..DEFAULTS
+};
+
+async fn add(context: ActionContext<'_>) -> Result<()> {
+    let name = context.form.text(NAME.name);
+    refuse_existing(&NAME, name, clusters::find(context.write, name).await)?;
+    edit(context).await
+}
+
+pub(crate) static EDIT: Action = Action {
+    label: "Save the cluster",
+    title: "The cluster {cluster}",
+    endpoint: (Verb::Patch, "/clusters/{cluster}"),
+    page: "/admin/clusters/{cluster}/edit",
+    fields: &[MODE, CORES, DEFAULT_HOURS, REFUSE, CUT_OFF, ZONE],
+    subject: Some(&listings::CLUSTERS),
+    run: run!(edit),
+    ..DEFAULTS
+};
+
+async fn edit(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    let wanted = Declaration {
+        name: form.needed(&NAME)?,
+        cores: form.edited(&CORES)?,
+        log_calendar: form.edited(&ZONE)?,
+        mode: form.given(&MODE)?,
+        default_limit_seconds: seconds(form, &DEFAULT_HOURS)?.flatten(),
+        refuse_when_empty: form.given(&REFUSE)?,
+        refuse_when_unreachable: form.given(&CUT_OFF)?,
+    };
+    clusters::declare(write, wanted).await
+}
+
+pub(crate) static REMOVE: Action = Action {
+    label: "Remove the cluster",
+    title: "Remove the cluster {cluster}",
+    about: "Only a cluster with no jobs can be removed. Its queues, rate cards and tokens go with it.",
+    endpoint: (Verb::Delete, "/clusters/{cluster}"),
+    page: "/admin/clusters/{cluster}/remove",
+    confirmation: Confirmation::Preview,
+    subject: Some(&listings::CLUSTERS),
+    run: run!(remove),
+    ..DEFAULTS
+};
+
+async fn remove(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
+    clusters::remove(write, &clusters::find(write, form.text("cluster")).await?).await?;
+    Ok(Outcome::leading_to(AdminClustersPath::new(&write.centre().slug)))
+}
+
+fn seconds(form: &Form, field: &Field) -> Result<Option<Option<i64>>> {
+    let hours = form.edited(field)?.map(|hours| hours.map(limit_in_hours).transpose());
+    hours.transpose().map_err(|cause| Error::in_field(field.name, cause))
+}
+
+pub(crate) const CLUSTER: Field =
+    Field::new("cluster", "Cluster", Control::Lookup(Options::Clusters)).required();
+const SINCE: Field = Field::new("from", "From", Control::Day).required();
+const NEW_CORES: Field = Field::new("cores", "Cores", Control::Integer(0, 1_000_000_000))
+    .hint("All that it has from that day on.");
+
+pub(crate) static CAPACITY: Action = Action {
+    label: "Save the capacity",
+    title: "A change of a cluster's cores",
+    about: "Occupancy is measured against the cores of each day.",
+    endpoint: (Verb::Put, "/capacity"),
+    page: "/admin/capacity",
+    fields: &[CLUSTER, SINCE, NEW_CORES],
+    subject: Some(&listings::CAPACITY),
+    keys: &["cluster", "from"],
+    run: run!(capacity),
+    ..DEFAULTS
+};
+
+async fn capacity(context: ActionContext<'_>) -> Result<()> {
+    let key_of = |form: &Form| Ok((Name::key_of(form.text(CLUSTER.name)), form.needed::<Date>(&SINCE)?));
+    let (write, form) = (&*context.write, context.form);
+    let stored = keys_in(&clusters::capacity_table(write, None).await?, key_of)?;
+    let taken = "the cluster's cores change on this day already. Choose another day, or edit that change";
+    let (former, key) = (context.edited_key(key_of, &stored, &SINCE, taken)?, key_of(form)?);
+    // A call with no cores forgets the change of that day.
+    let cores = match context.intent {
+        Intent::Put => form.given(&NEW_CORES)?,
+        _ => Some(form.needed(&NEW_CORES)?),
+    };
+    if let Some((cluster, from)) = former.filter(|former| *former != key) {
+        clusters::set_capacity(write, &cluster, from, None).await?;
+    }
+    clusters::set_capacity(write, form.text(CLUSTER.name), key.1, cores).await
+}
+
+pub(crate) static REMOVE_CAPACITY: Action = Action {
+    label: "Remove the change",
+    title: "Remove a change of a cluster's cores",
+    about: "The cluster keeps the cores that it had before that day.",
+    endpoint: (Verb::Delete, "/capacity"),
+    page: "/admin/capacity/remove",
+    fields: &[CLUSTER, SINCE],
+    confirmation: Confirmation::Preview,
+    opens: OpensOn::Preview,
+    keys: &["cluster", "from"],
+    run: run!(remove_capacity),
+    ..DEFAULTS
+};
+
+async fn remove_capacity(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    clusters::set_capacity(write, form.text(CLUSTER.name), form.needed(&SINCE)?, None).await
+}
+
+const QUEUE_NAME: Field =
+    Field::new("queue", "Queue", Control::Name).hint("Slurm calls it a partition.").required();
+const MAX_HOURS: Field = Field::new("max_hours", "Longest time limit in hours", Control::Number)
+    .hint("What a job with no limit is held for.");
+const HIGH_ONLY: Field = Field::new("high_priority_only", "For high-priority accounts only", Control::Flag);
+
+pub(crate) static QUEUE: Action = Action {
+    label: "Save the queue",
+    title: "A queue",
+    about: "Jobs may name queues that are not listed. List one to give it a limit or keep it for high priority.",
+    endpoint: (Verb::Put, "/queues"),
+    page: "/admin/queue",
+    fields: &[CLUSTER, QUEUE_NAME, MAX_HOURS, HIGH_ONLY],
+    subject: Some(&listings::QUEUES),
+    keys: &["cluster", "queue"],
+    run: run!(queue),
+    ..DEFAULTS
+};
+
+/// Returns the cluster's and the queue's names in the form in which they are compared.
+pub(super) fn queue_key(form: &Form) -> Result<(String, String)> {
+    Ok((Name::key_of(form.text(CLUSTER.name)), form.needed::<Name>(&QUEUE_NAME)?.key()))
+}
+
+async fn queue(context: ActionContext<'_>) -> Result<()> {
+    let (write, form) = (&*context.write, context.form);
+    let stored = keys_in(&clusters::queues_table(write, None).await?, queue_key)?;
+    let taken = "the cluster has a queue of this name already. Choose another name, or edit that queue";
+    let former = context.edited_key(queue_key, &stored, &QUEUE_NAME, taken)?;
+    let cluster = clusters::find(write, form.text(CLUSTER.name)).await?;
+    let wanted = QueueDeclaration {
+        name: form.needed(&QUEUE_NAME)?,
+        max_seconds: seconds(form, &MAX_HOURS)?,
+        high_priority_only: form.given(&HIGH_ONLY)?,
+    };
+    if let Some((its_cluster, name)) = former {
+        let (its_cluster, name): (_, Name) = (clusters::find(write, &its_cluster).await?, name.parse()?);
+        clusters::move_queue(write, (&its_cluster, &name), (&cluster, &wanted.name)).await?;
+    }
+    clusters::declare_queue(write, &cluster, wanted).await
+}
+
+pub(crate) static REMOVE_QUEUE: Action = Action {
+    label: "Remove the queue",
+    title: "Remove the queue {queue} of {cluster}",
+    about: "Jobs may still name it. It then has no limit of its own, and is open to all.",
+    endpoint: (Verb::Delete, "/clusters/{cluster}/queues/{queue}"),
+    page: "/admin/clusters/{cluster}/queues/{queue}/remove",
+    subject: Some(&listings::QUEUES),
+    run: run!(remove_queue),
+    ..DEFAULTS
+};
+
+async fn remove_queue(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    clusters::remove_queue(write, &clusters::find(write, form.text("cluster")).await?, form.text("queue"))
+        .await
+}
+
+const CURRENCY: Field = Field::new("currency", "Currency", Control::Text)
+    .hint("A new code, such as USD, creates the currency.")
+    .initially("SU");
+const FROM: Field =
+    Field::new("from", "From", Control::Day).hint("If you leave this empty, past jobs are repriced too.");
+const HOURLY: [Field; 5] = [
+    Field::new("core_hour", "A core-hour", Control::Number).initially("1"),
+    Field::new("gpu_hour", "A GPU-hour", Control::Number),
+    Field::new("gib_hour", "A GiB-hour of memory", Control::Number),
+    Field::new("node_hour", "A node-hour", Control::Number),
+    Field::new("billing_hour", "Or an hour of Slurm's billing unit", Control::Number)
+        .hint("In place of the four above."),
+];
+const FACTORS: Field = Field::new("factors", "Factors", Control::Lines).hint(
+    "One on each line, like times=0.5; days=sat,sun. The conditions are queue, qos, priority (normal or high), min_cores, days and \
+     hours (20:00-06:00).",
+);
+
+pub(crate) static RATES: Action = Action {
+    label: "Save the rates",
+    title: "A rate card",
+    about: "A card has all the rates and factors of its cluster and currency from its day on. Jobs that started since that day are priced again.",
+    endpoint: (Verb::Put, "/rates"),
+    page: "/admin/rate-card",
+    fields: &[CLUSTER, CURRENCY, FROM, HOURLY[0], HOURLY[1], HOURLY[2], HOURLY[3], HOURLY[4], FACTORS],
+    confirmation: Confirmation::Preview,
+    subject: Some(&listings::RATES),
+    keys: &["cluster", "currency", "from"],
+    run: run!(set_rates),
+    ..DEFAULTS
+};
+
+/// A rate card is identified by its cluster, its currency and its first day. The names are in the form in
+/// which they are compared.
+type TypedCard = (String, String, Option<Date>);
+
+fn typed_card(form: &Form) -> Result<TypedCard> {
+    let currency = form.given(&CURRENCY)?.unwrap_or(Currency::su());
+    Ok((Name::key_of(form.text(CLUSTER.name)), Name::key_of(currency.as_str()), form.given(&FROM)?))
+}
+
+async fn card_in(read: &Read, form: &Form) -> Result<CardKey> {
+    Ok(CardKey {
+        cluster: clusters::find(read, form.text(CLUSTER.name)).await?,
+        currency: form.given(&CURRENCY)?.unwrap_or(Currency::su()),
+        from: form.given(&FROM)?,
+    })
+}
+
+async fn set_rates(context: ActionContext<'_>) -> Result<()> {
+    let (write, form) = (&*context.write, context.form);
+    let taken = match form.filled(FROM.name) {
+        Some(_) => {
+            "the cluster has a card in this currency from this day already. Choose another day, or edit that card"
+        }
+        None => {
+            "the cluster has a card in this currency with no first day already. Enter the day on which the new prices begin, or edit that card"
+        }
+    };
+    context.edited_key(typed_card, &keys_in(&rates::list(write).await?, typed_card)?, &FROM, taken)?;
+    let former = match context.intent {
+        Intent::Edit(keys) => Some(card_in(write, keys).await?),
+        Intent::Add | Intent::Put => None,
+    };
+    let rate = |index: usize| form.given(&HOURLY[index]).map(Option::unwrap_or_default);
+    let lines = form.text(FACTORS.name).lines().filter(|line| !line.trim().is_empty());
+    let rates = Rates {
+        core_hour: rate(0)?,
+        gpu_hour: rate(1)?,
+        gib_hour: rate(2)?,
+        node_hour: rate(3)?,
+        billing_hour: rate(4)?,
+        factors: lines
+            .map(str::parse)
+            .collect::<Result<_, _>>()
+            .map_err(|cause| Error::in_field(FACTORS.name, cause))?,
+    };
+    rates::declare(write, card_in(write, form).await?, rates, former).await
+}
+
+pub(crate) static REMOVE_RATES: Action = Action {
+    label: "Remove the card",
+    title: "Remove a rate card",
+    about: "The card before it goes on in its place, and the jobs that started since its day are priced again.",
+    endpoint: (Verb::Delete, "/rates"),
+    page: "/admin/rate-card/remove",
+    fields: &[CLUSTER, CURRENCY, FROM],
+    confirmation: Confirmation::Preview,
+    subject: Some(&listings::RATES),
+    keys: &["cluster", "currency", "from"],
+    run: run!(remove_rates),
+    ..DEFAULTS
+};
+
+async fn remove_rates(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    rates::remove(write, &card_in(write, form).await?).await
+}
+
+pub(crate) static REMOVE_CURRENCY: Action = Action {
+    label: "Remove the currency",
+    title: "Remove the currency {currency}",
+    about: "Only a currency with no rate cards, allocations or invoices can be removed.",
+    endpoint: (Verb::Delete, "/currencies/{currency}"),
+    page: "/admin/currencies/{currency}/remove",
+    subject: Some(&listings::CURRENCIES),
+    run: run!(remove_currency),
+    ..DEFAULTS
+};
+
+async fn remove_currency(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    rates::remove_currency(write, form.text("currency")).await
+}

@@ -1,0 +1,164 @@
+//! Committees, their members and their rounds.
+
+use bursar_bank::Result;
+use bursar_bank::committees::{self, Declaration, RoundDeclaration};
+use bursar_domain::Name;
+use bursar_domain::access::Action as Permission;
+
+use super::departments::USERNAME;
+use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, keys_in, refuse_existing, run};
+use crate::listings;
+use crate::routes::{CommitteePath, OfficePage};
+use crate::ui::form::{Control, Field, Form, Options};
+
+pub(super) static ALL: &[&Action] = &[&ADD, &EDIT, &APPOINT, &DISMISS, &ROUND];
+
+const NAME: Field = Field::new("name", "Short name", Control::Name)
+    .hint("Also the name of its account, which holds its pools.")
+    .required();
+const TITLE: Field = Field::new("title", "Title", Control::Line).hint("What applicants know it by.");
+const ABOUT: Field = Field::new("about", "Note to applicants", Control::Line)
+    .hint("Optional: who should ask it, and for what.");
+const CRITERIA: Field = Field::new("criteria", "Criteria", Control::Lines)
+    .hint("One on each line. Reviewers score each from 1 to 5.")
+    .initially("Merit\nReadiness");
+const ROLLING: Field =
+    Field::new("rolling", "Take requests while no round is open", Control::Flag).initially("true");
+const REVIEWS: Field =
+    Field::new("reviews_needed", "Reviews that an award needs", Control::Integer(0, 20)).initially("1");
+const ALONE: Field = Field::new("chair_alone_up_to", "The chair decides alone up to", Control::Amount)
+    .hint("In SU. An award of this size needs no review.")
+    .initially("0");
+
+pub static ADD: Action = Action {
+    label: "Add a committee",
+    title: "Add a committee",
+    about: "Anyone who can sign in may then ask it for time. It needs a chair and a pool.",
+    endpoint: (Verb::Post, "/committees"),
+    page: "/admin/new-committee",
+    fields: &[NAME, TITLE, ABOUT, CRITERIA, ROLLING, REVIEWS, ALONE],
+    run: run!(add),
+    ..DEFAULTS
+};
+
+async fn add(context: ActionContext<'_>) -> Result<Outcome> {
+    let name = context.form.text(NAME.name);
+    refuse_existing(&NAME, name, committees::open(context.write, name).await)?;
+    let people = OfficePage::People.below(CommitteePath::new(&context.write.centre().slug, name));
+    edit(context).await.map(|()| Outcome::leading_to(people))
+}
+
+pub(crate) static EDIT: Action = Action {
+    label: "Save the committee",
+    title: "The committee {name}",
+    about: "Reviews that have been given keep their criteria.",
+    endpoint: (Verb::Patch, "/committees/{name}"),
+    page: "/admin/committees/{name}/edit",
+    fields: &[TITLE, ABOUT, CRITERIA, ROLLING, REVIEWS, ALONE],
+    subject: Some(&listings::COMMITTEES),
+    run: run!(edit),
+    ..DEFAULTS
+};
+
+async fn edit(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    let wanted = Declaration {
+        name: form.needed(&NAME)?,
+        title: form.edited(&TITLE)?,
+        about: form.edited(&ABOUT)?,
+        criteria: form.lines(&CRITERIA)?,
+        rolling: form.given(&ROLLING)?,
+        reviews_needed: form.given(&REVIEWS)?,
+        chair_alone_up_to: form.given(&ALONE)?,
+    };
+    committees::declare(write, wanted).await
+}
+
+const BY_THE_CHAIR: Action =
+    Action { requires: Requires::To(Permission::Decide), subject: Some(&listings::COMMITTEES), ..DEFAULTS };
+const ROLES: [(&str, &str); 3] = [
+    ("reviewer", "Reviewer"),
+    ("deputy", "Deputy: also decides what the chair may not"),
+    ("chair", "Chair: assigns, decides and publishes"),
+];
+const ROLE: Field = Field::new("role", "Role", Control::OneOf(&ROLES)).required();
+
+pub(crate) static APPOINT: Action = Action {
+    label: "Appoint",
+    title: "Appoint a member of {name}",
+    about: "Members read every request to the committee, with the applicant's use. Only an admin appoints a chair or deputy.",
+    endpoint: (Verb::Put, "/committees/{name}/people"),
+    page: "/committees/{name}/appoint",
+    fields: &[USERNAME, ROLE],
+    subject: Some(&listings::COMMITTEE_PEOPLE),
+    keys: &["username"],
+    run: run!(appoint),
+    ..BY_THE_CHAIR
+};
+
+async fn appoint(context: ActionContext<'_>) -> Result<()> {
+    context.refuse_unintended_appointment().await?;
+    let ActionContext { write, form, .. } = context;
+    committees::set_role(
+        write,
+        form.text("name"),
+        USERNAME.name,
+        form.text(USERNAME.name),
+        Some(form.needed(&ROLE)?),
+    )
+    .await
+}
+
+pub(crate) static DISMISS: Action = Action {
+    label: "Remove",
+    title: "Remove {username} from {name}",
+    about: "The reviews that they have given stay, and they owe no others.",
+    endpoint: (Verb::Delete, "/committees/{name}/people/{username}"),
+    page: "/committees/{name}/people/{username}/remove",
+    subject: Some(&listings::COMMITTEE_PEOPLE),
+    run: run!(dismiss),
+    ..BY_THE_CHAIR
+};
+
+async fn dismiss(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    committees::set_role(write, form.text("name"), USERNAME.name, form.text(USERNAME.name), None).await
+}
+
+const ROUND_NAME: Field = Field::new("round", "Name", Control::Name).hint("Such as spring-2027.").required();
+const POOL: Field = Field::new("pool", "Pool", Control::Lookup(Options::Pools))
+    .hint("An admin grants the committee its pools.")
+    .required();
+const OPENS: Field = Field::new("opens", "Opens on", Control::Day).required();
+const DEADLINE: Field = Field::new("deadline", "Last day for requests", Control::Day).required();
+const REVIEWS_DUE: Field = Field::new("reviews_due", "Last day for reviews", Control::Day).required();
+
+pub static ROUND: Action = Action {
+    label: "Save the round",
+    title: "A round of {name}",
+    about: "Requests that are submitted while it is open join it. A call of the API replaces the round of its name.",
+    endpoint: (Verb::Put, "/committees/{name}/rounds"),
+    page: "/committees/{name}/round",
+    fields: &[ROUND_NAME, POOL, OPENS, DEADLINE, REVIEWS_DUE],
+    subject: Some(&listings::ROUNDS),
+    keys: &["round"],
+    run: run!(round),
+    ..BY_THE_CHAIR
+};
+
+async fn round(context: ActionContext<'_>) -> Result<()> {
+    let (write, form) = (&*context.write, context.form);
+    let wanted = RoundDeclaration {
+        name: form.needed(&ROUND_NAME)?,
+        pool: form.needed(&POOL)?,
+        opens: form.needed(&OPENS)?,
+        deadline: form.needed(&DEADLINE)?,
+        reviews_due: form.needed(&REVIEWS_DUE)?,
+    };
+    let (committee, _) = committees::open(write, form.text("name")).await?;
+    let key_of = |form: &Form| Ok(Name::key_of(form.text(ROUND_NAME.name)));
+    let stored = keys_in(&committees::rounds_table(write, &committee).await?, key_of)?;
+    let taken = "the committee has a round of this name already. Choose another name, or change that round";
+    if let Some(former) = context.edited_key(key_of, &stored, &ROUND_NAME, taken)? {
+        committees::rename_round(write, &committee, &former, &wanted.name).await?;
+    }
+    committees::declare_round(write, &committee, wanted).await
+}

@@ -1,0 +1,144 @@
+//! The tree of departments, and their officers and viewers.
+
+use bursar_bank::accounts::{self, Holder};
+use bursar_bank::{Error, Result, departments};
+use bursar_domain::Name;
+
+use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, keys_in, run};
+use crate::listings;
+use crate::routes::{DepartmentPath, OfficePage};
+use crate::ui::form::{Control, Field, Form, Options};
+
+pub(super) static ALL: &[&Action] = &[&ADD, &EDIT, &APPOINT, &DISMISS];
+
+const NAME: Field = Field::new("name", "Name", Control::Name)
+    .hint("Also the name of its account, which holds its budgets.")
+    .required();
+const PARENT: Field = Field::new("parent", "Inside", Control::Lookup(Options::Departments));
+
+#[rustfmt::skip]
+const MONTHS: [(&str, &str); 12] = [
+    ("1", "January"), ("2", "February"), ("3", "March"), ("4", "April"), ("5", "May"), ("6", "June"), ("7", "July"),
+    ("8", "August"), ("9", "September"), ("10", "October"), ("11", "November"), ("12", "December"),
+];
+const YEAR_START: Field =
+    Field::new("fiscal_year_start", "Its fiscal year begins in", Control::OneOf(&MONTHS));
+const COST_CENTRE: Field =
+    Field::new("cost_centre", "Cost centre", Control::Line).hint("Optional: for its invoices.");
+
+pub(crate) static ADD: Action = Action {
+    label: "Add a department",
+    title: "Add a department",
+    endpoint: (Verb::Post, "/departments"),
+    page: "/admin/new-department",
+    fields: &[NAME, PARENT, YEAR_START, COST_CENTRE],
+    run: run!(add),
+    ..DEFAULTS
+};
+
+async fn add(context: ActionContext<'_>) -> Result<Outcome> {
+    let name: Name = context.form.needed(&NAME)?;
+    if accounts::find(context.write, name.as_str())
+        .await
+        .is_ok_and(|account| account.holder == Holder::Department)
+    {
+        return Err(Error::in_field(NAME.name, format!("{name} is there already")));
+    }
+    departments::declare(context.write, &name).await?;
+    let people = OfficePage::People.below(DepartmentPath::new(&context.write.centre().slug, name.as_str()));
+    edit(context).await.map(|()| Outcome::leading_to(people))
+}
+
+pub(crate) static EDIT: Action = Action {
+    label: "Save the department",
+    title: "The department {name}",
+    about: "If it is moved, the officers and viewers above its new place see it at once, and those above its old one no longer. Its funds stay as they are.",
+    endpoint: (Verb::Patch, "/departments/{name}"),
+    page: "/admin/departments/{name}/edit",
+    fields: &[PARENT, YEAR_START, COST_CENTRE],
+    subject: Some(&listings::DEPARTMENTS),
+    run: run!(edit),
+    ..DEFAULTS
+};
+
+async fn edit(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    departments::set_accounting(
+        write,
+        &form.needed(&NAME)?,
+        form.given(&YEAR_START)?,
+        form.edited(&COST_CENTRE)?,
+    )
+    .await?;
+    match form.edited::<Name>(&PARENT)? {
+        Some(parent) => departments::set_parent(write, &form.needed(&NAME)?, parent.as_ref()).await,
+        None => Ok(()),
+    }
+}
+
+pub(super) const USERNAME: Field = Field::new("username", "Username", Control::Name).required();
+const ROLES: [(&str, &str); 2] =
+    [("officer", "Budget officer: passes on and moves its budgets"), ("viewer", "Viewer: only reads")];
+const ROLE: Field = Field::new("role", "Role", Control::OneOf(&ROLES)).required();
+
+pub(crate) static APPOINT: Action = Action {
+    label: "Appoint",
+    title: "Appoint an officer or viewer of {name}",
+    about: "Either sees every account and job in the department and below it. An officer divides what it is given.",
+    endpoint: (Verb::Put, "/departments/{name}/people"),
+    page: "/departments/{name}/appoint",
+    requires: Requires::OfficeAbove,
+    fields: &[USERNAME, ROLE],
+    subject: Some(&listings::DEPARTMENT_PEOPLE),
+    keys: &["username"],
+    run: run!(appoint),
+    ..DEFAULTS
+};
+
+impl ActionContext<'_> {
+    /// Refuses an appointment that would change a role, and a change of role that would appoint someone else.
+    pub(super) async fn refuse_unintended_appointment(&self) -> Result<()> {
+        let office = accounts::find(self.write, self.form.text("name")).await?;
+        let key_of = |form: &Form| Ok(Name::key_of(form.text(USERNAME.name)));
+        let stored = keys_in(&departments::people(self.write, &office).await?, key_of)?;
+        let taken =
+            "this person has a role here already. To give them another, choose Role beside their name";
+        match self.edited_key(key_of, &stored, &USERNAME, taken)? {
+            Some(former) if former != key_of(self.form)? => Err(Error::in_field(
+                USERNAME.name,
+                format!(
+                    "this page changes the role of {former}. To add someone else, go back and appoint them"
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+async fn appoint(context: ActionContext<'_>) -> Result<()> {
+    context.refuse_unintended_appointment().await?;
+    let ActionContext { write, form, .. } = context;
+    departments::set_role(
+        write,
+        &form.needed(&NAME)?,
+        USERNAME.name,
+        form.text(USERNAME.name),
+        Some(form.needed(&ROLE)?),
+    )
+    .await
+}
+
+pub(crate) static DISMISS: Action = Action {
+    label: "Remove",
+    title: "Remove {username} from {name}",
+    about: "They lose sight of it at once.",
+    endpoint: (Verb::Delete, "/departments/{name}/people/{username}"),
+    page: "/departments/{name}/people/{username}/remove",
+    requires: Requires::OfficeAbove,
+    subject: Some(&listings::DEPARTMENT_PEOPLE),
+    run: run!(dismiss),
+    ..DEFAULTS
+};
+
+async fn dismiss(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    departments::set_role(write, &form.needed(&NAME)?, USERNAME.name, form.text(USERNAME.name), None).await
+}

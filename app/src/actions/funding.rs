@@ -1,0 +1,423 @@
+//! The four kinds of funding, and an account's other terms.
+
+use bursar_bank::accounts::Account;
+use bursar_bank::funding::{self, Funder, Grant};
+use bursar_bank::{Error, Result, centres, clusters};
+use bursar_domain::access::Action as Permission;
+use bursar_domain::books::recharge::{SetPoint, set_point_for};
+use bursar_domain::books::{Contribution, Dated};
+use bursar_domain::{Amount, ClusterId, Currency, Instant, Name, Period};
+
+use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run};
+use crate::listings;
+use crate::ui::form::{Control, Field, Form, Options};
+
+pub(super) static ALL: &[&Action] = &[
+    &GRANT,
+    &PART,
+    &CORRECT,
+    &EQUIPMENT,
+    &REMOVE_EQUIPMENT,
+    &RECHARGE,
+    &REMOVE_SET_POINT,
+    &CREDIT_LIMIT,
+    &OPENING_BALANCE,
+    &REQUIRE,
+];
+
+const FUNDING: Action =
+    Action { confirmation: Confirmation::Preview, requires: Requires::To(Permission::Fund), ..DEFAULTS };
+/// This reason stays in the ledger for good, so it must not name a person.
+const REASON: &str = "funding was changed";
+
+pub(super) const AMOUNT: Field =
+    Field::new("amount", "Amount", Control::Amount).hint("Such as 50,000 or 50k.").required();
+pub(crate) const CURRENCY: Field =
+    Field::new("currency", "Currency", Control::Lookup(Options::Currencies)).initially("SU");
+pub(super) const ACCOUNT: Field = Field::new("account", "Account", Control::Lookup(Options::Accounts));
+const FROM: Field = Field::new("from", "First day", Control::Day)
+    .hint("Jobs that have run since then are charged to it.")
+    .required();
+const THROUGH: Field = Field::new("through", "Last day", Control::Day).required();
+const OPEN_END: Field =
+    Field::new("through", "Last day", Control::Day).hint("Leave it empty while there is none.");
+const CLUSTERS: Field = Field::new("clusters", "Only on these clusters", Control::Text)
+    .hint("Optional: names, parted by commas.");
+const KEY: Field = Field::new("key", "Reference", Control::Name)
+    .hint("Optional: what it is called on statements, such as the number of the award.");
+const BUDGET: Field = Field::new("budget", "Budget", Control::Lookup(Options::Budgets)).required();
+const ENDS: [(&str, &str); 3] = [
+    ("return", "Returns to the budget"),
+    ("lapse", "Lapses"),
+    ("roll-over", "Rolls over into the next part"),
+];
+pub(crate) const AT_END: Field = Field::new("at_end", "What is left at the end", Control::OneOf(&ENDS));
+
+impl ActionContext<'_> {
+    pub(super) async fn currency(&self) -> Result<Currency> {
+        centres::currency(self.write, self.form.filled(CURRENCY.name)).await
+    }
+
+    fn period(&self) -> Result<Period> {
+        let range = self.write.calendar().range(Some(self.form.needed(&FROM)?), self.form.given(&OPEN_END)?);
+        range.map_err(|cause| Error::in_field(OPEN_END.name, cause))
+    }
+
+    async fn clusters(&self) -> Result<Vec<ClusterId>> {
+        let mut ids = Vec::new();
+        for name in self.form.items(&CLUSTERS).map(str::to_owned).collect::<Vec<_>>() {
+            ids.push(
+                clusters::find(self.write, &name).await.map_err(|error| error.about_field(CLUSTERS.name))?.id,
+            );
+        }
+        ids.sort();
+        Ok(ids)
+    }
+
+    async fn new_grant(&self) -> Result<Grant> {
+        let (form, from) = (self.form, self.form.needed(&FROM)?);
+        let key = form.given(&KEY)?.unwrap_or(funding::fresh_key(self.write, form.text("name"), from).await?);
+        let amount = form.needed(&AMOUNT)?;
+        if amount == Amount::ZERO {
+            return Err(Error::in_field(AMOUNT.name, "the amount must be above 0"));
+        } else if funding::is_key_taken(self.write, &key).await? {
+            return Err(Error::in_field(KEY.name, format!("another allocation is called {key}")));
+        }
+        Ok(Grant::of_su(key, amount, from, form.needed(&THROUGH)?))
+    }
+
+    async fn grant(&self, account: &Account, grant: Grant) -> Result<Outcome> {
+        let (mut funder, id) = (Funder::new(self.write), Some(grant.key.to_string()));
+        funder.grant(account, grant).await?;
+        funder.finish(REASON).await?;
+        Ok(Outcome { id, ..Outcome::default() })
+    }
+
+    /// Returns the instant at which the form's first day begins.
+    fn start_in(&self, form: &Form) -> Result<Instant> {
+        Ok(self.write.calendar().start_of(form.needed(&FROM)?))
+    }
+}
+
+pub(crate) static GRANT: Action = Action {
+    label: "Make the grant",
+    title: "Grant time to {name}",
+    about: "It is never topped up, and what is left after its last day lapses. To a department it is a budget that its officers pass on, and to a committee a pool.",
+    endpoint: (Verb::Post, "/accounts/{name}/grants"),
+    page: "/projects/{name}/grant",
+    fields: &[ACCOUNT, AMOUNT, CURRENCY, FROM, THROUGH, CLUSTERS, KEY],
+    confirmation: Confirmation::PreviewAndKey,
+    run: run!(grant),
+    ..FUNDING
+};
+
+async fn grant(context: ActionContext<'_>) -> Result<Outcome> {
+    let grant = Grant {
+        currency: context.currency().await?,
+        clusters: Some(context.clusters().await?),
+        ..context.new_grant().await?
+    };
+    context.grant(&context.own_account_in(&ACCOUNT).await?, grant).await
+}
+
+pub(crate) static PART: Action = Action {
+    label: "Make the part",
+    title: "Pass a part of a budget on to {name}",
+    about: "It leaves the budget now, and must lie within its dates.",
+    endpoint: (Verb::Post, "/accounts/{name}/parts"),
+    page: "/projects/{name}/part",
+    fields: &[BUDGET, AMOUNT, FROM, THROUGH, AT_END, KEY],
+    confirmation: Confirmation::PreviewAndKey,
+    requires: Requires::To(Permission::Subdivide),
+    run: run!(part),
+    ..FUNDING
+};
+
+async fn part(context: ActionContext<'_>) -> Result<Outcome> {
+    let parent: Name = context.form.needed(&BUDGET)?;
+    let (_, budget) = funding::find(context.write, parent.as_str())
+        .await
+        .map_err(|error| error.about_field(BUDGET.name))?;
+    let made = Some(context.write.calendar().day_of(context.write.now()));
+    let part = Grant {
+        currency: budget.currency,
+        parent: Some(parent),
+        made,
+        at_end: context.form.given(&AT_END)?,
+        ..context.new_grant().await?
+    };
+    context.grant(&context.own_account_in(&ACCOUNT).await?, part).await
+}
+
+pub(crate) static CORRECT: Action = Action {
+    label: "Correct the allocation",
+    title: "Correct {key}",
+    about: "It is as if it had always been so. An amount of 0 cancels it.",
+    endpoint: (Verb::Patch, "/allocations/{key}"),
+    page: "/admin/allocations/{key}/correct",
+    fields: &[AMOUNT, FROM, THROUGH, CLUSTERS],
+    subject: Some(&listings::ALLOCATIONS),
+    run: run!(correct),
+    ..FUNDING
+};
+
+async fn correct(context: ActionContext<'_>) -> Result<Outcome> {
+    let (form, calendar) = (context.form, context.write.calendar());
+    let (account, stored) = funding::find(context.write, form.text("key")).await?;
+    let from = form.given(&FROM)?.unwrap_or(calendar.day_of(stored.period.start));
+    let through = form.given(&THROUGH)?.unwrap_or(calendar.last_day(stored.period));
+    let clusters = form.edited::<String>(&CLUSTERS)?.and(Some(context.clusters().await?));
+    let grant =
+        Grant::of_su(stored.key.parse()?, form.given(&AMOUNT)?.unwrap_or(stored.amount), from, through);
+    context.grant(&account, Grant { currency: stored.currency, clusters, ..grant }).await
+}
+
+const CORES: Field = Field::new("cores", "Cores", Control::Integer(0, 10_000_000))
+    .hint("0 takes back a contribution that was entered in error.")
+    .required();
+
+pub(crate) static EQUIPMENT: Action = Action {
+    label: "Save the equipment",
+    title: "Equipment that {name} has contributed",
+    about: "It earns an allotment each quarter, and a third of that tops up a high-priority account each month. To retire \
+            equipment, give it a last day.",
+    endpoint: (Verb::Put, "/projects/{name}/equipment"),
+    page: "/projects/{name}/equipment",
+    fields: &[CORES, FROM, OPEN_END],
+    subject: Some(&listings::EQUIPMENT),
+    keys: &["from"],
+    run: run!(equipment),
+    ..FUNDING
+};
+
+async fn equipment(context: ActionContext<'_>) -> Result<()> {
+    let (account, cores, period) =
+        (context.account().await?, context.form.needed(&CORES)?, context.period()?);
+    let mut contributions = contributions_of(&account);
+    let starts: Vec<Instant> = contributions.iter().map(|each| each.period.start).collect();
+    let taken = "there is a contribution with this first day already. Choose another day, or change that contribution on the Funding tab";
+    match context.edited_key(|form| context.start_in(form), &starts, &FROM, taken)? {
+        Some(former) => {
+            if let Some(index) = starts.iter().position(|start| *start == former) {
+                contributions.remove(index);
+            }
+        }
+        None => contributions.retain(|each| each.period.start != period.start),
+    }
+    contributions.extend((cores > 0).then_some(Contribution { cores, period }));
+    contributions.sort_by_key(|each| each.period.start);
+    let mut funder = Funder::new(context.write);
+    funder.contribute(&account, contributions).await?;
+    funder.finish(REASON).await
+}
+
+fn contributions_of(account: &Account) -> Vec<Contribution> {
+    account.terms.pair.as_ref().map(|pair| pair.contributions.clone()).unwrap_or_default()
+}
+
+const ITS_FIRST_DAY: Field = FROM.hint("");
+const ITS_CORES: Field =
+    Field::new("cores", "Cores", CORES.control).hint("Only needed if several have that first day.");
+
+pub(crate) static REMOVE_EQUIPMENT: Action = Action {
+    label: "Remove the contribution",
+    title: "Remove a contribution of {name}",
+    about: "It is as if it had never been entered. To retire equipment, give it a last day instead.",
+    endpoint: (Verb::Delete, "/projects/{name}/equipment"),
+    page: "/projects/{name}/equipment/remove",
+    fields: &[ITS_FIRST_DAY, ITS_CORES],
+    opens: OpensOn::Preview,
+    keys: &["from", "cores"],
+    run: run!(remove_equipment),
+    ..FUNDING
+};
+
+async fn remove_equipment(context: ActionContext<'_>) -> Result<()> {
+    let (account, start) = (context.account().await?, context.start_in(context.form)?);
+    let (mut contributions, cores) = (contributions_of(&account), context.form.given::<i64>(&ITS_CORES)?);
+    let is_meant =
+        |each: &Contribution| each.period.start == start && cores.is_none_or(|cores| cores == each.cores);
+    let Some(index) = contributions.iter().position(is_meant) else {
+        let message =
+            format!("{} has no such contribution from {}", account.name, context.form.text(FROM.name));
+        return Err(Error::in_field(FROM.name, message));
+    };
+    contributions.remove(index);
+    let mut funder = Funder::new(context.write);
+    funder.contribute(&account, contributions).await?;
+    funder.finish(REASON).await
+}
+
+const CONDO: Field = Field::new("condo", "For the group's own hardware", Control::Flag)
+    .hint("It is then a second, high-priority account, which ends in -condo.")
+    .initially("false");
+const SET_POINT: Field = Field::new("set_point", "Set point", Control::Amount)
+    .hint("In SU. With a half-life of 7 days, a group that always spends all it has can use about nine times this in a quarter.");
+const CONDO_CORES: Field = Field::new("cores", "Or contributed cores", Control::Integer(1, 10_000_000))
+    .hint("The set point then lets the group keep so many cores busy, less the overhead.");
+const HALF_LIFE: Field = Field::new("half_life_days", "Half-life in days", Control::Number).initially("7");
+
+pub(crate) static RECHARGE: Action = Action {
+    label: "Save the share",
+    title: "A recharging share for {name}",
+    about: "What the group has used comes back as time passes, and nothing resets. A set point holds from its first day until the next one begins, and the days before it stay as they are.",
+    endpoint: (Verb::Put, "/projects/{name}/shares"),
+    page: "/projects/{name}/share",
+    fields: &[SET_POINT, CONDO_CORES, HALF_LIFE, FROM, OPEN_END, CONDO],
+    subject: Some(&listings::SHARES),
+    keys: &["condo", "from"],
+    run: run!(recharge),
+    ..FUNDING
+};
+
+async fn recharge(context: ActionContext<'_>) -> Result<()> {
+    let (write, account, form) = (&*context.write, context.account().await?, context.form);
+    let half_life_seconds = funding::half_life(form.given(&HALF_LIFE)?)?;
+    let amount = match (form.given(&SET_POINT)?, form.given(&CONDO_CORES)?) {
+        (Some(set_point), None) => set_point,
+        (None, Some(cores)) => set_point_for(cores, half_life_seconds, &write.centre().policy)?,
+        _ => return Err(Error::in_field(SET_POINT.name, "give either a set point or a number of cores")),
+    };
+    let (mut schedules, mut stored) = (Vec::new(), Vec::new());
+    for is_condo in [false, true] {
+        let schedule = funding::schedule(write, &account, is_condo).await?;
+        stored.extend(schedule.set_points().iter().map(|each| (is_condo, each.period.start)));
+        schedules.push(schedule);
+    }
+    let taken = "there is a set point with this first day already. Choose another day, or change that set point on the Funding tab";
+    let former = context.edited_key(
+        |form| Ok((form.is_on(&CONDO), context.start_in(form)?)),
+        &stored,
+        &FROM,
+        taken,
+    )?;
+    let (is_condo, period, mut funder) = (form.is_on(&CONDO), context.period()?, Funder::new(write));
+    if let Some((was_condo, start)) = former.filter(|former| *former != (is_condo, period.start)) {
+        let schedule = &mut schedules[usize::from(was_condo)];
+        // Another amount from a later day is a new set point, so the days that the old one has held for keep it.
+        let is_followed = was_condo == is_condo
+            && start <= write.now()
+            && start < period.start
+            && schedule
+                .starting_at(start)
+                .is_some_and(|own| (own.amount, own.half_life_seconds) != (amount, half_life_seconds));
+        if !is_followed {
+            schedule.remove(start);
+        }
+        if was_condo != is_condo {
+            funder.recharge(&account, was_condo, schedule).await?;
+        }
+    }
+    let schedule = &mut schedules[usize::from(is_condo)];
+    schedule.set(SetPoint { amount, half_life_seconds, period });
+    funder.recharge(&account, is_condo, schedule).await?;
+    funder.finish(REASON).await
+}
+
+pub(crate) static REMOVE_SET_POINT: Action = Action {
+    label: "Remove the set point",
+    title: "Remove a set point of {name}",
+    about: "It is as if it had never been entered. The set point before it goes on in its place.",
+    endpoint: (Verb::Delete, "/projects/{name}/shares"),
+    page: "/projects/{name}/share/remove",
+    fields: &[ITS_FIRST_DAY, CONDO.hint("")],
+    opens: OpensOn::Preview,
+    keys: &["condo", "from"],
+    run: run!(remove_set_point),
+    ..FUNDING
+};
+
+async fn remove_set_point(context: ActionContext<'_>) -> Result<()> {
+    let (account, start, is_condo) =
+        (context.account().await?, context.start_in(context.form)?, context.form.is_on(&CONDO));
+    let mut schedule = funding::schedule(context.write, &account, is_condo).await?;
+    if schedule.starting_at(start).is_none() {
+        let message = format!("{} has no such set point from {}", account.name, context.form.text(FROM.name));
+        return Err(Error::in_field(FROM.name, message));
+    }
+    schedule.remove(start);
+    let mut funder = Funder::new(context.write);
+    funder.recharge(&account, is_condo, &schedule).await?;
+    funder.finish(REASON).await
+}
+
+const SINCE: Field =
+    Field::new("from", "From", Control::Day).hint("Leave it empty for a limit that has always held.");
+
+pub(crate) static CREDIT_LIMIT: Action = Action {
+    label: "Set the credit limit",
+    title: "A credit limit for {name}",
+    about: "Jobs may take its balance this far below zero, and that debt is carried to its next allocation.",
+    endpoint: (Verb::Put, "/accounts/{name}/credit-limit"),
+    page: "/projects/{name}/credit-limit",
+    fields: &[ACCOUNT, AMOUNT, CURRENCY, SINCE],
+    run: run!(credit_limit),
+    ..FUNDING
+};
+
+async fn credit_limit(context: ActionContext<'_>) -> Result<()> {
+    let (account, currency) = (context.own_account_in(&ACCOUNT).await?, context.currency().await?);
+    let at =
+        context.form.given(&SINCE)?.map_or(Instant::EARLIEST, |day| context.write.calendar().start_of(day));
+    let mut funder = Funder::new(context.write);
+    funder.set_credit_limit(&account, Dated { currency, at, amount: context.form.needed(&AMOUNT)? }).await?;
+    funder.finish(REASON).await
+}
+
+const CUT_OVER: Field = Field::new("at", "Cut-over", Control::Text)
+    .hint("Like 2026-03-01 14:00. Jobs that started before it touch no balance.")
+    .required();
+const OWN_END: Field = Field::new("through", "Last day", Control::Day)
+    .hint("Only if it has no allocation then: the balance becomes a grant until this day.");
+
+pub(crate) static OPENING_BALANCE: Action = Action {
+    label: "Set the opening balance",
+    title: "An opening balance for {name}",
+    about: "For an account that moves from another bank. At the cut-over, its allocations in force are set to the amount.",
+    endpoint: (Verb::Put, "/accounts/{name}/opening-balance"),
+    page: "/projects/{name}/opening-balance",
+    fields: &[ACCOUNT, AMOUNT, CURRENCY, CUT_OVER, OWN_END],
+    run: run!(opening_balance),
+    ..FUNDING
+};
+
+async fn opening_balance(context: ActionContext<'_>) -> Result<()> {
+    let (account, currency, form) =
+        (context.own_account_in(&ACCOUNT).await?, context.currency().await?, context.form);
+    let at = context
+        .write
+        .calendar()
+        .parse_instant(form.text(CUT_OVER.name))
+        .map_err(|cause| Error::in_field(CUT_OVER.name, cause))?;
+    let mut funder = Funder::new(context.write);
+    funder
+        .set_opening_balance(
+            &account,
+            Dated { currency, at, amount: form.needed(&AMOUNT)? },
+            form.given(&OWN_END)?,
+        )
+        .await?;
+    funder.finish(REASON).await
+}
+
+const CURRENCIES: Field = Field::new("currencies", "Currencies", Control::Text)
+    .hint("Codes, parted by commas. Leave it empty for none.");
+
+pub(crate) static REQUIRE: Action = Action {
+    label: "Require currencies",
+    title: "Currencies that {name} must have",
+    about: "Its jobs need funds in these even while it has no allocation of them.",
+    endpoint: (Verb::Put, "/accounts/{name}/required-currencies"),
+    page: "/projects/{name}/required-currencies",
+    fields: &[CURRENCIES],
+    subject: Some(&listings::REQUIRED),
+    run: run!(require),
+    ..FUNDING
+};
+
+async fn require(context: ActionContext<'_>) -> Result<()> {
+    let mut funder = Funder::new(context.write);
+    let codes: Vec<String> = context.form.items(&CURRENCIES).map(str::to_owned).collect();
+    funder.require_currencies(&context.account().await?, &codes).await?;
+    funder.finish(REASON).await
+}

@@ -1,0 +1,24 @@
+//! Taking back an import that was made in error.
+
+use bursar_bank::{Result, imports};
+
+use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Verb, run};
+
+pub(super) static ALL: &[&Action] = &[&UNDO];
+
+pub(crate) static UNDO: Action = Action {
+    label: "Undo the import",
+    title: "Undo import {import}",
+    about: "Its runs are removed, unless another import or the scheduler has reported them too, and those that it changed are put back. \
+            The ledger gets further entries.",
+    endpoint: (Verb::Delete, "/imports/{import}"),
+    page: "/admin/imports/{import}/undo",
+    confirmation: Confirmation::Preview,
+    opens: OpensOn::Preview,
+    run: run!(undo),
+    ..DEFAULTS
+};
+
+async fn undo(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    imports::undo(write, form.text("import")).await
+}

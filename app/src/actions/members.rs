@@ -1,0 +1,260 @@
+//! What a PI or manager decides: members, their default accounts and their caps.
+
+use bursar_bank::accounts::Account;
+use bursar_bank::projects::{self, Division, Enrolment, Roster};
+use bursar_bank::{Error, Result, centres, people};
+use bursar_domain::access::{Action as Permission, Role};
+use bursar_domain::admission::caps::Limit;
+use bursar_domain::{Currency, Name};
+
+use super::funding::CURRENCY;
+use super::{Action, ActionContext, Confirmation, DEFAULTS, Intent, Outcome, Requires, Verb, run};
+use crate::routes::{CapPath, below_centre};
+use crate::ui::form::{Control, Field, Options};
+use crate::{emails, listings};
+
+pub(super) static ALL: &[&Action] = &[&ENROL, &SET_ROLE, &MAKE_DEFAULT, &REMOVE, &CAP, &DIVIDE, &REMOVE_CAP];
+
+const BY_A_MANAGER: Action =
+    Action { requires: Requires::To(Permission::Manage), subject: Some(&listings::MEMBERS), ..DEFAULTS };
+
+const ROSTER: Field = Field::new("roster", "People", Control::Lines)
+    .hint("One on each line: a username, a mail address or both, and perhaps a name. Columns pasted from a spreadsheet work too.")
+    .required();
+const USERNAME_COLUMN: Field =
+    Field::new("username_column", "Column of usernames", Control::Lookup(Options::RosterColumns))
+        .hint("A heading of the list, or (none) to take usernames from the email addresses.");
+const NAME_COLUMN: Field =
+    Field::new("name_column", "Column of names", Control::Lookup(Options::RosterColumns));
+const EMAIL_COLUMN: Field =
+    Field::new("email_column", "Column of email addresses", Control::Lookup(Options::RosterColumns));
+const ROLE: Field = Field::new(
+    "role",
+    "Role",
+    Control::OneOf(&[("member", "Member"), ("manager", "Manager: also manages members and caps")]),
+);
+const AS_DEFAULT: Field = Field::new("make_default", "Make this their default account", Control::Flag)
+    .hint("It then pays for their jobs that name none.");
+const INVITE: Field = Field::new("invite", "Mail them an invitation", Control::Flag)
+    .hint("Those who have an address and no provider get one, if there is a mail server.")
+    .initially("true");
+
+pub(crate) static ENROL: Action = Action {
+    label: "Add members",
+    title: "Add members to {name}",
+    about: "They can run jobs on it at once. Nobody is removed, so a changed roster can be pasted again.",
+    endpoint: (Verb::Post, "/projects/{name}/members"),
+    page: "/projects/{name}/add-members",
+    fields: &[ROSTER, USERNAME_COLUMN, NAME_COLUMN, EMAIL_COLUMN, ROLE, AS_DEFAULT, INVITE],
+    confirmation: Confirmation::Preview,
+    subject: Some(&listings::PROJECTS),
+    run: run!(enrol),
+    ..BY_A_MANAGER
+};
+
+async fn enrol(context: ActionContext<'_>) -> Result<Outcome> {
+    let (account, form) = (context.account().await?, context.form);
+    let wishes = [USERNAME_COLUMN, NAME_COLUMN, EMAIL_COLUMN].map(|field| form.filled(field.name));
+    let roster = Roster::read(form.as_typed(ROSTER.name), wishes)
+        .map_err(|cause| Error::in_field(ROSTER.name, cause))?;
+    let advice = if matches!(context.intent, Intent::Put) {
+        ""
+    } else {
+        " To read other columns, choose \"Change it\"."
+    };
+    let warning = (!roster.remarks.is_empty()).then(|| roster.remarks.join(" ") + advice);
+    let enrolment = Enrolment {
+        roster,
+        role: form.given(&ROLE)?.unwrap_or(Role::Member),
+        is_default: form.is_on(&AS_DEFAULT),
+        invitation: emails::invitation(context.portal, context.write, Some(&account))
+            .filter(|_| form.is_on(&INVITE)),
+    };
+    let table = projects::enrol(context.write, &account, enrolment).await?;
+    let notice = format!("Everyone on the list ({}) is now a member of {}.", table.rows.len(), account.name);
+    Ok(Outcome { table: Some(table), notice: Some(notice), warning, ..Outcome::default() })
+}
+
+pub(crate) static SET_ROLE: Action = Action {
+    label: "Change the role",
+    title: "The role of {username} in {name}",
+    endpoint: (Verb::Patch, "/projects/{name}/members/{username}"),
+    page: "/projects/{name}/members/{username}/role",
+    fields: &[ROLE.required()],
+    run: run!(set_role),
+    ..BY_A_MANAGER
+};
+
+async fn set_role(context: ActionContext<'_>) -> Result<()> {
+    projects::set_role(
+        context.write,
+        &context.account().await?,
+        context.username(),
+        context.form.needed(&ROLE)?,
+    )
+    .await
+}
+
+pub(crate) static MAKE_DEFAULT: Action = Action {
+    label: "Make it their default",
+    title: "Make {name} the default account of {username}",
+    about: "It pays for their jobs that name no account, also those that have run and wait for one.",
+    endpoint: (Verb::Post, "/projects/{name}/members/{username}/default"),
+    page: "/projects/{name}/members/{username}/default",
+    run: run!(make_default),
+    ..BY_A_MANAGER
+};
+
+async fn make_default(context: ActionContext<'_>) -> Result<()> {
+    people::set_default_account(context.write, context.username(), Some(&context.account().await?)).await
+}
+
+pub(crate) static REMOVE: Action = Action {
+    label: "Remove the member",
+    title: "Remove {username} from {name}",
+    about: "They lose sight of it at once, and new jobs of theirs are refused. Those that are running are still charged.",
+    endpoint: (Verb::Delete, "/projects/{name}/members/{username}"),
+    page: "/projects/{name}/members/{username}/remove",
+    run: run!(remove),
+    ..BY_A_MANAGER
+};
+
+async fn remove(context: ActionContext<'_>) -> Result<()> {
+    projects::remove_member(context.write, &context.account().await?, context.username()).await
+}
+
+const MEMBER: Field = Field::new("member", "Who", Control::Lookup(Options::Members))
+    .hint("A member's own cap takes the place of that for everyone.");
+const AMOUNT: Field = Field::new("amount", "Amount", Control::Amount)
+    .hint("Such as 5,000 or 5k. A cap at what they have spent stops their next job.");
+const PERCENT: Field = Field::new("percent", "Or a percentage of the funds", Control::Integer(0, 100));
+const EXEMPT: Field = Field::new("exempt", "Or let this member spend with no cap", Control::Flag).hint(
+    "The cap for everyone then does not hold for them. In the API, giving no amount or percentage does the same.",
+);
+const PERIODS: [(&str, &str); 3] =
+    [("allocation", "In all, while the funds last"), ("quarter", "Each quarter"), ("month", "Each month")];
+const PER: Field = Field::new("per", "Counted", Control::OneOf(&PERIODS));
+
+pub(crate) static CAP: Action = Action {
+    label: "Set the cap",
+    title: "Cap spending in {name}",
+    about: "A cap bounds what one member is charged and has held. It sets nothing aside, and stops no job that is running.",
+    endpoint: (Verb::Put, "/projects/{name}/caps"),
+    page: below_centre(CapPath::PATH),
+    fields: &[MEMBER, AMOUNT, PERCENT, EXEMPT, CURRENCY, PER],
+    subject: Some(&listings::CAPS),
+    keys: &["member", "currency"],
+    suggested: &["amount", "percent", "per"],
+    run: run!(cap),
+    ..BY_A_MANAGER
+};
+
+async fn cap(context: ActionContext<'_>) -> Result<()> {
+    let (account, form) = (context.account().await?, context.form);
+    let limit = match (form.given(&AMOUNT)?, form.given(&PERCENT)?) {
+        (Some(_), Some(_)) => {
+            return Err(Error::in_field(PERCENT.name, "give an amount or a percentage, not both"));
+        }
+        (amount, percent) => amount.map(Limit::Amount).or(percent.map(Limit::Percent)),
+    };
+    let refusal = match (limit, form.is_on(&EXEMPT)) {
+        (Some(_), true) => {
+            Some((EXEMPT, "a member with no cap has no amount or percentage; clear one or the other"))
+        }
+        (None, true) if form.filled(MEMBER.name).is_none() => {
+            Some((MEMBER, "choose the member who is to have no cap"))
+        }
+        (None, false) if !matches!(context.intent, Intent::Put) => Some((
+            AMOUNT,
+            "enter an amount or a percentage. To remove a cap, choose Remove in the list of caps",
+        )),
+        _ => None,
+    };
+    if let Some((field, cause)) = refusal {
+        return Err(Error::in_field(field.name, cause));
+    }
+    let currency = centres::currency(context.write, form.filled(CURRENCY.name)).await?;
+    clear_edited_cap(&context, &account, &currency).await?;
+    projects::set_cap(
+        context.write,
+        &account,
+        form.filled(MEMBER.name),
+        currency,
+        limit,
+        form.given(&PER)?.unwrap_or_default(),
+    )
+    .await
+}
+
+/// A cap's page opens on one member and currency, with their cap if they have one. Choosing others must not replace a
+/// cap that was not shown, and moves the cap if the page was opened from its row.
+async fn clear_edited_cap(context: &ActionContext<'_>, account: &Account, currency: &Currency) -> Result<()> {
+    let (write, member) = (&*context.write, context.form.filled(MEMBER.name));
+    let [shown, code] = match context.intent {
+        Intent::Put => return Ok(()),
+        Intent::Add => [None; 2],
+        Intent::Edit(keys) => [MEMBER, CURRENCY].map(|field| keys.filled(field.name)),
+    };
+    let shown_currency = centres::currency(write, code).await?;
+    if shown.map(Name::key_of) == member.map(Name::key_of) && shown_currency == *currency {
+        Ok(())
+    } else if projects::has_cap(write, account, member, currency).await? {
+        let taken = format!(
+            "there is a cap in {currency} for them already. Choose Change beside it in the list of caps"
+        );
+        Err(Error::in_field(MEMBER.name, taken))
+    } else if code.is_some() {
+        projects::remove_cap(write, account, shown, shown_currency).await
+    } else {
+        Ok(())
+    }
+}
+
+const TOTAL: Field = Field::new("total", "An amount to divide evenly", Control::Amount);
+const SHARES: Field = Field::new("shares", "Or a share for each", Control::Lines).hint(
+    "On each line a username, and an amount or a percentage. Columns pasted from a spreadsheet work too.",
+);
+
+pub(crate) static DIVIDE: Action = Action {
+    label: "Set the caps",
+    title: "Divide {name} among its members",
+    about: "Each gets a cap. Caps set nothing aside, so they may add up to more than the funds.",
+    endpoint: (Verb::Put, "/projects/{name}/division"),
+    page: "/projects/{name}/divide",
+    fields: &[TOTAL, SHARES, CURRENCY, PER],
+    confirmation: Confirmation::Preview,
+    subject: Some(&listings::PROJECTS),
+    run: run!(divide),
+    ..BY_A_MANAGER
+};
+
+async fn divide(context: ActionContext<'_>) -> Result<Outcome> {
+    let (account, form) = (context.account().await?, context.form);
+    let division = match (form.given(&TOTAL)?, form.sheet(&SHARES)?) {
+        (Some(total), None) => Division::Evenly(total),
+        (None, Some(sheet)) => Division::Listed(sheet),
+        _ => return Err(Error::in_field(TOTAL.name, "give either an amount to divide or a share for each")),
+    };
+    let per = form.given(&PER)?.unwrap_or_default();
+    let table = projects::divide(context.write, &account, division, context.currency().await?, per).await?;
+    Ok(Outcome { table: Some(table), notice: Some("The caps are set.".into()), ..Outcome::default() })
+}
+
+pub(crate) static REMOVE_CAP: Action = Action {
+    label: "Remove the cap",
+    title: "Remove a cap in {name}",
+    about: "A member who loses their own cap falls under that for everyone, if there is one.",
+    endpoint: (Verb::Delete, "/projects/{name}/caps"),
+    page: "/projects/{name}/remove-cap",
+    fields: &[MEMBER.hint(""), CURRENCY],
+    subject: Some(&listings::CAPS),
+    keys: &["member", "currency"],
+    run: run!(remove_cap),
+    ..BY_A_MANAGER
+};
+
+async fn remove_cap(context: ActionContext<'_>) -> Result<()> {
+    let currency = centres::currency(context.write, context.form.filled(CURRENCY.name)).await?;
+    projects::remove_cap(context.write, &context.account().await?, context.form.filled(MEMBER.name), currency)
+        .await
+}

@@ -1,0 +1,111 @@
+//! Deposits, withdrawals, transfers and refunds.
+
+use bursar_bank::accounts::Account;
+use bursar_bank::funding::{self, Movement, Side};
+use bursar_bank::{Error, Result, centres, runs};
+use bursar_domain::RunId;
+use bursar_domain::access::Action as Permission;
+
+use super::funding::{ACCOUNT, AMOUNT, CURRENCY};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Requires, Verb, run};
+use crate::routes::{RefundPath, below_centre};
+use crate::ui::form::{Control, Field, Options};
+
+pub(super) static ALL: &[&Action] = &[&DEPOSIT, &WITHDRAW, &TRANSFER, &REFUND];
+
+const MOVEMENT: Action = Action {
+    fields: &[ACCOUNT, AMOUNT, CURRENCY, REASON],
+    confirmation: Confirmation::PreviewAndKey,
+    requires: Requires::To(Permission::Fund),
+    ..DEFAULTS
+};
+pub(super) const REASON: Field =
+    Field::new("reason", "Reason", Control::Line).hint("It is shown on the statement.").required();
+const TO: Field = Field::new("to", "Receiving account", Control::Name)
+    .hint("Name a department to take a part back.")
+    .required();
+
+pub(crate) static DEPOSIT: Action = Action {
+    label: "Make the deposit",
+    title: "Deposit into {name}",
+    about: "It is added to the allocation in force that ends last.",
+    endpoint: (Verb::Post, "/accounts/{name}/deposits"),
+    page: "/projects/{name}/deposit",
+    run: run!(deposit),
+    ..MOVEMENT
+};
+
+async fn deposit(context: ActionContext<'_>) -> Result<()> {
+    move_funds(&context, None, Some(context.own_account_in(&ACCOUNT).await?)).await
+}
+
+pub(crate) static WITHDRAW: Action = Action {
+    label: "Make the withdrawal",
+    title: "Withdraw from {name}",
+    about: "Only what is neither spent nor held can leave.",
+    endpoint: (Verb::Post, "/accounts/{name}/withdrawals"),
+    page: "/projects/{name}/withdraw",
+    run: run!(withdraw),
+    ..MOVEMENT
+};
+
+async fn withdraw(context: ActionContext<'_>) -> Result<()> {
+    move_funds(&context, Some(context.own_account_in(&ACCOUNT).await?), None).await
+}
+
+pub(crate) static TRANSFER: Action = Action {
+    label: "Make the transfer",
+    title: "Transfer from {name}",
+    about: "Only what is neither spent nor held can leave. An officer moves funds among their budgets and the parts of those.",
+    endpoint: (Verb::Post, "/accounts/{name}/transfers"),
+    page: "/projects/{name}/transfer",
+    fields: &[ACCOUNT, TO, AMOUNT, CURRENCY, REASON],
+    requires: Requires::To(Permission::Subdivide),
+    run: run!(transfer),
+    ..MOVEMENT
+};
+
+async fn transfer(context: ActionContext<'_>) -> Result<()> {
+    move_funds(&context, Some(context.own_account_in(&ACCOUNT).await?), context.account_in(&TO).await?).await
+}
+
+async fn move_funds(context: &ActionContext<'_>, from: Option<Account>, to: Option<Account>) -> Result<()> {
+    let (write, form, currency) = (&*context.write, context.form, context.currency().await?);
+    let [from, to] =
+        [&from, &to].map(|account| account.as_ref().map(|account| Side { account, allocation: None }));
+    funding::move_funds(
+        write,
+        Movement { from, to, amount: form.needed(&AMOUNT)?, currency, reason: form.needed(&REASON)? },
+    )
+    .await
+}
+
+const PART: Field = Field::new("amount", "Amount", Control::Amount).hint("Leave it empty to refund all.");
+const ONLY: Field = Field::new("currency", "Currency", Control::Lookup(Options::RefundedCurrencies))
+    .hint("Unless you choose one, the amount is in SU and the same share of each currency is refunded.");
+
+pub(crate) static REFUND: Action = Action {
+    label: "Make the refund",
+    title: "Refund a job",
+    about: "It goes back to the allocations that paid, and never comes to more than the charge.",
+    endpoint: (Verb::Post, "/runs/{run}/refunds"),
+    page: below_centre(RefundPath::PATH),
+    fields: &[PART, ONLY, REASON],
+    subject: Some(&crate::listings::JOBS),
+    run: run!(refund),
+    ..MOVEMENT
+};
+
+async fn refund(context: ActionContext<'_>) -> Result<Outcome> {
+    let (write, form) = (&*context.write, context.form);
+    let run = RunId(form.text("run").parse().map_err(|_| Error::no_such_page())?);
+    let job = runs::detail(write, run).await?;
+    let only = match form.filled(ONLY.name) {
+        Some(code) => Some(centres::currency(write, Some(code)).await?),
+        None => None,
+    };
+    runs::refund(write, run, form.given(&PART)?, only, &form.needed(&REASON)?).await?;
+    let warning = "An allocation that paid has ended, and what goes back to it shares its fate. To give the project time that it can \
+                   use, make a new grant instead.";
+    Ok(Outcome { warning: job.is_paid_by_ended.then(|| warning.into()), ..Outcome::default() })
+}

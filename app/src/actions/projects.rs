@@ -1,0 +1,230 @@
+//! What an admin decides about projects, and about the accounts that imports created.
+
+use bursar_bank::accounts::{self, Holder};
+use bursar_bank::projects::{self, Declaration};
+use bursar_bank::{Error, Result, people};
+use bursar_domain::access::Role;
+use bursar_domain::{Name, Share};
+
+use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Verb, run};
+use crate::listings;
+use crate::routes::{AdminProjectsPath, MembersPath, ProjectPath};
+use crate::ui::form::{Control, Field, Form, Options};
+
+pub(super) static ALL: &[&Action] =
+    &[&ADD, &EDIT, &RENAME, &CLOSE, &REOPEN, &ADOPT, &ADOPT_ALL, &FOLD, &REMOVE];
+
+const NAME: Field = Field::new("name", "Name", Control::Name)
+    .hint("The account that jobs name, as with sbatch -A.")
+    .required();
+const TITLE: Field = Field::new("title", "Title", Control::Line).hint("Optional, for people to read.");
+const PI: Field = Field::new("pi", "PI", Control::Name)
+    .hint("The username of someone who has been added, or has run a job.")
+    .required();
+const DEPARTMENT: Field = Field::new("department", "Department", Control::Lookup(Options::Departments));
+const CLASS: Field =
+    Field::new("class", "It is a class", Control::Flag).hint("Its members see only their own jobs.");
+const MARGIN: Field = Field::new("pace_margin", "Pace margin", Control::Integer(0, 100))
+    .hint("In points. Leave it empty for its department's or the centre's.");
+
+fn declaration(form: &Form) -> Result<Declaration> {
+    Ok(Declaration {
+        title: form.edited(&TITLE)?,
+        department: form.edited(&DEPARTMENT)?,
+        is_class: form.given(&CLASS)?,
+        pace_margin: form.edited(&MARGIN)?.map(|points| points.map(Share::from_percent)),
+        pi: form.given(&PI)?,
+        ..Declaration::of(form.needed(&NAME)?)
+    })
+}
+
+pub(crate) static ADD: Action = Action {
+    label: "Add a project",
+    title: "Add a project or class",
+    about: "If an import created an account of that name, the project adopts it with its history.",
+    endpoint: (Verb::Post, "/projects"),
+    page: "/admin/new-project",
+    fields: &[NAME, TITLE, PI, DEPARTMENT, CLASS],
+    run: run!(add),
+    ..DEFAULTS
+};
+
+async fn add(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
+    let name = form.text(NAME.name);
+    if let Some(account) =
+        accounts::find(write, name).await.ok().filter(|account| account.holder != Holder::Nobody)
+    {
+        return Err(Error::in_field(
+            NAME.name,
+            format!("{name} is or was the name of the account {}", account.name),
+        ));
+    }
+    projects::declare(write, declaration(form)?)
+        .await
+        .map(|()| Outcome::leading_to(MembersPath::new(&write.centre().slug, name)))
+}
+
+pub(crate) static EDIT: Action = Action {
+    label: "Save the details",
+    title: "Details of {name}",
+    about: "A former PI stays a member. In another department it keeps its history and its funds.",
+    endpoint: (Verb::Patch, "/projects/{name}"),
+    page: "/projects/{name}/edit",
+    fields: &[TITLE, Field { is_required: false, ..PI }, DEPARTMENT, CLASS, MARGIN],
+    subject: Some(&listings::PROJECTS),
+    run: run!(edit),
+    ..DEFAULTS
+};
+
+async fn edit(context: ActionContext<'_>) -> Result<()> {
+    let (wanted, members) =
+        (declaration(context.form)?, projects::members(context.write, &context.account().await?).await?);
+    if context.form.sent(PI.name) == Some("") && members.iter().any(|member| member.role == Role::Pi) {
+        return Err(Error::in_field(PI.name, "enter the PI"));
+    }
+    update(&context, wanted).await
+}
+
+async fn update(context: &ActionContext<'_>, wanted: Declaration) -> Result<()> {
+    let account = context.account().await?;
+    let (name, is_personal) = (account.name.parse()?, account.holder == Holder::Person);
+    projects::declare(context.write, Declaration { name, is_personal, ..wanted }).await
+}
+
+const NEW_NAME: Field = Field::new("new_name", "New name", Control::Name).required();
+
+pub(crate) static RENAME: Action = Action {
+    label: "Rename",
+    title: "Rename {name}",
+    about: "It keeps its history. The old name goes on working in jobs, logs and links, and is never given to another account.",
+    endpoint: (Verb::Post, "/accounts/{name}/rename"),
+    page: "/projects/{name}/rename",
+    fields: &[NEW_NAME],
+    confirmation: Confirmation::Preview,
+    run: run!(rename),
+    ..DEFAULTS
+};
+
+async fn rename(context: ActionContext<'_>) -> Result<Outcome> {
+    let name: Name = context.form.needed(&NEW_NAME)?;
+    accounts::rename(context.write, &context.account().await?, &name)
+        .await
+        .map(|()| Outcome::leading_to(ProjectPath::new(&context.write.centre().slug, name.as_str())))
+}
+
+pub(crate) static CLOSE: Action = Action {
+    label: "Close the project",
+    title: "Close {name}",
+    about: "New jobs are refused, and those that are running are still charged. Its members keep seeing its history, and its funds \
+            stay until they end or are withdrawn.",
+    endpoint: (Verb::Post, "/projects/{name}/close"),
+    page: "/projects/{name}/close",
+    subject: Some(&listings::PROJECTS),
+    run: run!(|context| set_closed(context, true)),
+    ..DEFAULTS
+};
+
+pub(crate) static REOPEN: Action = Action {
+    label: "Reopen the project",
+    title: "Reopen {name}",
+    about: "Its members can run jobs again.",
+    endpoint: (Verb::Post, "/projects/{name}/reopen"),
+    page: "/projects/{name}/reopen",
+    subject: Some(&listings::PROJECTS),
+    run: run!(|context| set_closed(context, false)),
+    ..DEFAULTS
+};
+
+async fn set_closed(context: ActionContext<'_>, is_closed: bool) -> Result<()> {
+    update(
+        &context,
+        Declaration { is_closed: Some(is_closed), ..Declaration::of(context.form.needed(&NAME)?) },
+    )
+    .await
+}
+
+const WITH_USERS: Field =
+    Field::new("with_users", "Make everyone who has run a job on it a member", Control::Flag)
+        .initially("true");
+
+pub(crate) static ADOPT: Action = Action {
+    label: "Make it a project",
+    title: "Make {name} a project",
+    about: "It keeps its history. Its PI manages its members and gets its alerts.",
+    endpoint: (Verb::Post, "/imported-accounts/{name}/adopt"),
+    page: "/projects/{name}/adopt",
+    fields: &[TITLE, PI, DEPARTMENT, CLASS, WITH_USERS],
+    subject: Some(&listings::TO_ADOPT),
+    run: run!(adopt),
+    ..DEFAULTS
+};
+
+async fn adopt(context: ActionContext<'_>) -> Result<()> {
+    let mut wanted = declaration(context.form)?;
+    if context.form.is_on(&WITH_USERS) {
+        for account in accounts::unreviewed(context.write, Some(wanted.name.as_str())).await? {
+            wanted.members = people::not_removed(context.write, &account.users).await?;
+        }
+    }
+    projects::declare(context.write, wanted).await
+}
+
+const PIS: Field = Field::new("pis", "PIs", Control::Lines).hint(
+    "One on each line: the account, then the username of its PI, like optics ada. For a PI who is new to the centre, add an email \
+     address and a name. Columns pasted from a spreadsheet work too.",
+);
+
+pub(crate) static ADOPT_ALL: Action = Action {
+    label: "Make them all projects",
+    title: "Make every imported account a project",
+    about: "Everyone who has run a job on one becomes a member. A project that is not in your list waits for a PI, and you can name \
+            that PI here later. Accounts that end in -hi or -condo are left for their project's funding to adopt.",
+    endpoint: (Verb::Post, "/imported-accounts/adopt"),
+    page: "/admin/adopt-all",
+    fields: &[PIS],
+    confirmation: Confirmation::Preview,
+    run: run!(adopt_all),
+    ..DEFAULTS
+};
+
+async fn adopt_all(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
+    let table = projects::adopt_all(write, form.sheet(&PIS)?.as_ref()).await?;
+    Ok(Outcome { table: Some(table).filter(|table| !table.rows.is_empty()), ..Outcome::default() })
+}
+
+pub(crate) static REMOVE: Action = Action {
+    label: "Remove the account",
+    title: "Remove the account {name}",
+    about: "This is for an imported account that has no jobs and has never been funded. A later job that names it creates it again.",
+    endpoint: (Verb::Delete, "/imported-accounts/{name}"),
+    page: "/projects/{name}/remove",
+    subject: Some(&listings::IMPORTED_ACCOUNTS),
+    run: run!(remove),
+    ..DEFAULTS
+};
+
+async fn remove(context: ActionContext<'_>) -> Result<Outcome> {
+    accounts::remove(context.write, &context.account().await?).await?;
+    Ok(Outcome::leading_to(AdminProjectsPath::new(&context.write.centre().slug)))
+}
+
+const INTO: Field = Field::new("into", "Account to keep", Control::Name).required();
+
+pub(crate) static FOLD: Action = Action {
+    label: "Fold into another",
+    title: "Fold {name} into another account",
+    about: "For a name that only means another account. Its jobs move there and are charged there, and so are later ones that name it.",
+    endpoint: (Verb::Post, "/imported-accounts/{name}/fold"),
+    page: "/projects/{name}/fold",
+    fields: &[INTO],
+    confirmation: Confirmation::Preview,
+    subject: Some(&listings::IMPORTED_ACCOUNTS),
+    run: run!(fold),
+    ..DEFAULTS
+};
+
+async fn fold(context: ActionContext<'_>) -> Result<Outcome> {
+    let into = context.account_in(&INTO).await?.ok_or_else(Error::no_such_page)?;
+    accounts::fold(context.write, &context.account().await?, &into).await?;
+    Ok(Outcome::leading_to(ProjectPath::new(&context.write.centre().slug, into.name)))
+}

@@ -1,0 +1,194 @@
+//! What an applicant does with a request.
+
+use bursar_bank::Result;
+use bursar_bank::requests::{self, Draft, Request};
+
+use super::funding::CURRENCY;
+use super::{Action, ActionContext, DEFAULTS, OpensOn, Outcome, Requires, Verb, run};
+use crate::listings;
+use crate::routes::{
+    CommentPath, EditRequestPath, NewRequestPath, RequestPath, WithdrawRequestPath, below_centre,
+};
+use crate::ui::form::{Control, Field};
+
+pub(super) static ALL: &[&Action] = &[&BEGIN, &EDIT, &SUBMIT, &WITHDRAW, &DETACH, &COMMENT];
+
+const BY_THE_APPLICANT: Action = Action { requires: Requires::Right(|rights| rights.amend), ..DEFAULTS };
+
+pub(crate) const PROJECT: Field =
+    Field::new("project", "Project", Control::Text).hint("With none, the award creates one.");
+pub(crate) const TO: Field = Field::new("to", "Whom you ask", Control::Text);
+const KINDS: [(&str, &str); 4] = [
+    ("new", "A new allocation"),
+    ("supplement", "A supplement: more for the same work"),
+    ("extension", "An extension: a later last day, and no more funds"),
+    ("renewal", "A renewal: a further period"),
+];
+pub(crate) const KIND: Field = Field::new("kind", "What you ask for", Control::OneOf(&KINDS));
+pub(crate) const TITLE: Field = Field::new("title", "Title", Control::Line).required();
+pub(crate) const PURPOSE: Field = Field::new("purpose", "Purpose", Control::Text);
+pub(crate) const AMOUNT: Field =
+    Field::new("amount", "Amount", Control::Amount).hint("Such as 50,000 or 50k.");
+pub(crate) const FROM: Field = Field::new("from", "First day", Control::Day);
+pub(crate) const THROUGH: Field = Field::new("through", "Last day", Control::Day);
+pub(crate) const ALLOCATION: Field = Field::new("allocation", "Allocation to extend", Control::Text);
+pub(crate) const JUSTIFICATION: Field = Field::new("justification", "Justification", Control::Prose)
+    .hint("What you will compute, and how you arrived at the amount.");
+pub(crate) const RESULTS: Field =
+    Field::new("results", "What came of the last award", Control::Prose).hint("For a renewal.");
+pub(crate) const NEW_PROJECT: Field =
+    Field::new("new_project", "Short name of the new project", Control::Name)
+        .hint("Its jobs will give this as their account, like wind-lab.");
+pub(crate) const DEPARTMENT: Field =
+    Field::new("department", "Your department", Control::Name).hint("Optional.");
+
+pub static BEGIN: Action = Action {
+    label: "Save as a draft",
+    title: "Ask for time",
+    about: "It is a draft until it is submitted. `to` names a committee, or the project's department.",
+    endpoint: (Verb::Post, "/requests"),
+    page: below_centre(NewRequestPath::PATH),
+    fields: &[
+        PROJECT,
+        TO,
+        KIND,
+        TITLE,
+        PURPOSE,
+        AMOUNT,
+        CURRENCY,
+        FROM,
+        THROUGH,
+        ALLOCATION,
+        JUSTIFICATION,
+        RESULTS,
+        NEW_PROJECT,
+        DEPARTMENT,
+    ],
+    requires: Requires::SignIn,
+    opens: OpensOn::OwnPage,
+    run: run!(begin),
+    ..DEFAULTS
+};
+
+async fn begin(context: ActionContext<'_>) -> Result<Outcome> {
+    Ok(leading_to(
+        &context,
+        &requests::begin(context.write, context.form.filled(PROJECT.name), draft(&context).await?).await?,
+    ))
+}
+
+pub(crate) static EDIT: Action = Action {
+    label: "Save as a draft",
+    title: "Change request {request}",
+    about: "While it is a draft, or has been returned.",
+    endpoint: (Verb::Patch, "/requests/{request}"),
+    page: below_centre(EditRequestPath::PATH),
+    fields: BEGIN.fields.split_at(1).1,
+    subject: Some(&listings::REQUESTS),
+    opens: OpensOn::OwnPage,
+    run: run!(edit),
+    ..BY_THE_APPLICANT
+};
+
+async fn edit(context: ActionContext<'_>) -> Result<Outcome> {
+    Ok(leading_to(
+        &context,
+        &requests::edit(context.write, &context.request().await?, draft(&context).await?).await?,
+    ))
+}
+
+fn leading_to(context: &ActionContext<'_>, request: &Request) -> Outcome {
+    let number = request.id.0.to_string();
+    Outcome {
+        id: Some(number.clone()),
+        ..Outcome::leading_to(RequestPath::new(&context.write.centre().slug, number))
+    }
+}
+
+async fn draft(context: &ActionContext<'_>) -> Result<Draft> {
+    let form = context.form;
+    let text = |field: &Field| form.sent(field.name).map(str::to_owned);
+    Ok(Draft {
+        to: form.given(&TO)?,
+        kind: form.given(&KIND)?,
+        title: form.given(&TITLE)?,
+        purpose: form.given(&PURPOSE)?,
+        currency: form.filled(CURRENCY.name).and(Some(context.currency().await?)),
+        amount: form.edited(&AMOUNT)?.map(Option::unwrap_or_default),
+        from: form.given(&FROM)?,
+        through: form.given(&THROUGH)?,
+        justification: text(&JUSTIFICATION),
+        results: text(&RESULTS),
+        new_project: form.edited(&NEW_PROJECT)?,
+        department: form.edited(&DEPARTMENT)?,
+        allocation: form.given(&ALLOCATION)?,
+    })
+}
+
+pub static SUBMIT: Action = Action {
+    label: "Submit the request",
+    title: "Submit request {request}",
+    about: "After that it changes only if it is returned to you.",
+    endpoint: (Verb::Post, "/requests/{request}/submit"),
+    page: "/requests/{request}/submit",
+    run: run!(submit),
+    ..BY_THE_APPLICANT
+};
+
+async fn submit(context: ActionContext<'_>) -> Result<()> {
+    requests::submit(context.write, &context.request().await?, &context.request_emails()).await
+}
+
+pub(crate) static WITHDRAW: Action = Action {
+    label: "Withdraw the request",
+    title: "Withdraw request {request}",
+    about: "It cannot be submitted again, but you can make a new one.",
+    endpoint: (Verb::Post, "/requests/{request}/withdraw"),
+    page: below_centre(WithdrawRequestPath::PATH),
+    run: run!(withdraw),
+    ..BY_THE_APPLICANT
+};
+
+async fn withdraw(context: ActionContext<'_>) -> Result<()> {
+    requests::withdraw(context.write, &context.request().await?, &context.request_emails()).await
+}
+
+pub(crate) static DETACH: Action = Action {
+    label: "Remove the attachment",
+    title: "Remove an attachment of request {request}",
+    endpoint: (Verb::Delete, "/requests/{request}/attachments/{attachment}"),
+    page: "/requests/{request}/attachments/{attachment}/remove",
+    run: run!(detach),
+    ..BY_THE_APPLICANT
+};
+
+async fn detach(context: ActionContext<'_>) -> Result<()> {
+    requests::detach(context.write, &context.request().await?, context.form.text("attachment")).await
+}
+
+pub(crate) const TEXT: Field = Field::new("text", "Comment", Control::Prose).required();
+pub(crate) const TO_APPLICANT: Field = Field::new("to_applicant", "Show it to the applicant", Control::Flag)
+    .hint("They get it by mail, without your name. The applicant's own comments are for everyone.");
+
+pub(crate) static COMMENT: Action = Action {
+    label: "Add the comment",
+    title: "Comment on request {request}",
+    endpoint: (Verb::Post, "/requests/{request}/comments"),
+    page: below_centre(CommentPath::PATH),
+    fields: &[TEXT, TO_APPLICANT],
+    requires: Requires::Right(|rights| rights.amend || rights.judge),
+    run: run!(comment),
+    ..DEFAULTS
+};
+
+async fn comment(context: ActionContext<'_>) -> Result<()> {
+    let (text, is_for_applicant) = (context.form.text(TEXT.name), context.form.is_on(&TO_APPLICANT));
+    requests::comment(
+        context.write,
+        &context.request().await?,
+        text,
+        is_for_applicant,
+        &context.request_emails(),
+    )
+    .await
+}

@@ -1,0 +1,286 @@
+//! What reviewers, chairs and officers do with requests.
+
+use bursar_bank::requests::{self, Docket, Request, Reviewer, Verdict};
+use bursar_bank::{Error, Result};
+use bursar_domain::access::Action as Permission;
+use bursar_domain::requests::{SCORES, State};
+use bursar_domain::{counted, parse_count};
+
+use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run};
+use crate::listings;
+use crate::routes::{ConflictPath, RequestPath, below_centre};
+use crate::ui::form::{Control, Field, Options};
+
+pub(super) static ALL: &[&Action] = &[
+    &ASSIGN,
+    &UNASSIGN,
+    &ASSIGN_ALL,
+    &REVIEW,
+    &CONFLICT,
+    &RETURN,
+    &DECIDE,
+    &UNDECIDE,
+    &PUBLISH,
+    &PUBLISH_ROUND,
+    &PUBLISH_AS_OFFICER,
+];
+
+const BY_WHO_DECIDES: Action = Action { requires: Requires::Right(|rights| rights.decide), ..DEFAULTS };
+
+const REVIEWER: Field =
+    Field::new("reviewer", "A member of the committee", Control::Lookup(Options::Reviewers));
+const EMAIL: Field = Field::new("email", "Or an outside reviewer's mail address", Control::Email)
+    .hint("They get a link, and see this request alone.");
+const FULL_NAME: Field = Field::new("full_name", "Their name", Control::Line).hint("Optional.");
+
+pub(crate) static ASSIGN: Action = Action {
+    label: "Assign the reviewer",
+    title: "A reviewer for request {request}",
+    endpoint: (Verb::Post, "/requests/{request}/reviewers"),
+    page: "/requests/{request}/assign",
+    fields: &[REVIEWER, EMAIL, FULL_NAME],
+    run: run!(assign),
+    ..BY_WHO_DECIDES
+};
+
+async fn assign(context: ActionContext<'_>) -> Result<()> {
+    let reviewer = match (context.form.filled(REVIEWER.name), context.form.given(&EMAIL)?) {
+        (Some(username), None) => Reviewer::Member(username),
+        (None, Some(email)) => Reviewer::Outsider(email, context.form.given(&FULL_NAME)?),
+        _ => return Err(Error::in_field(REVIEWER.name, "give either a member or an address")),
+    };
+    requests::assign(context.write, &context.request().await?, reviewer, &context.request_emails()).await
+}
+
+pub(crate) static UNASSIGN: Action = Action {
+    label: "Take it from them",
+    title: "Take request {request} from {username}",
+    endpoint: (Verb::Delete, "/requests/{request}/reviewers/{username}"),
+    page: "/requests/{request}/reviewers/{username}/remove",
+    run: run!(unassign),
+    ..BY_WHO_DECIDES
+};
+
+async fn unassign(context: ActionContext<'_>) -> Result<()> {
+    requests::unassign(context.write, &context.request().await?, context.username()).await
+}
+
+const ROUND: Field = Field::new("round", "Round", Control::Lookup(Options::Rounds));
+const EACH: Field = Field::new("reviewers_each", "Reviewers for each request", Control::Integer(1, 20))
+    .initially("2")
+    .required();
+
+pub static ASSIGN_ALL: Action = Action {
+    label: "Assign the reviewers",
+    title: "Share out the requests of {name}",
+    about: "Each undecided request goes to those who have the fewest and no conflict. Each reviewer gets one mail.",
+    endpoint: (Verb::Post, "/committees/{name}/assignments"),
+    page: "/committees/{name}/share-out",
+    fields: &[ROUND, EACH],
+    confirmation: Confirmation::Preview,
+    requires: Requires::To(Permission::Decide),
+    subject: Some(&listings::ROUNDS),
+    keys: &["round"],
+    run: run!(share_out),
+    ..DEFAULTS
+};
+
+async fn share_out(context: ActionContext<'_>) -> Result<Outcome> {
+    let each = usize::try_from(context.form.needed::<i64>(&EACH)?).map_err(Error::internal)?;
+    let table =
+        requests::share_out(context.write, &docket(&context).await?, each, &context.request_emails()).await?;
+    Ok(Outcome {
+        table: Some(table),
+        notice: Some("The reviewers have been told.".into()),
+        ..Outcome::default()
+    })
+}
+
+async fn docket(context: &ActionContext<'_>) -> Result<Docket> {
+    requests::docket(context.write, context.form.text("name"), context.form.filled(ROUND.name)).await
+}
+
+pub(crate) const SCORES_GIVEN: Field = Field::new("scores", "Scores", Control::Lines)
+    .hint("From 1 to 5, in the order of the committee's criteria.");
+pub(crate) const RECOMMENDED: Field =
+    Field::new("recommended", "Amount that you recommend", Control::Amount).hint("By default what is asked.");
+pub(crate) const REMARKS: Field =
+    Field::new("remarks", "For the committee", Control::Prose).hint("Optional.");
+pub(crate) const FOR_APPLICANT: Field = Field::new("for_applicant", "For the applicant", Control::Prose)
+    .hint("Optional. They can read it once the decision is published, without your name.");
+
+pub static REVIEW: Action = Action {
+    label: "Save the review",
+    title: "Review request {request}",
+    about: "It replaces your earlier review, and lets you read the others.",
+    endpoint: (Verb::Put, "/requests/{request}/review"),
+    page: below_centre(RequestPath::PATH),
+    fields: &[SCORES_GIVEN, RECOMMENDED, REMARKS, FOR_APPLICANT],
+    requires: Requires::Right(|rights| rights.review),
+    opens: OpensOn::OwnPage,
+    run: run!(review),
+    ..DEFAULTS
+};
+
+async fn review(context: ActionContext<'_>) -> Result<()> {
+    let form = context.form;
+    let scores: Result<Vec<i64>, _> =
+        form.items(&SCORES_GIVEN).map(|score| parse_count(score, SCORES)).collect();
+    let scores = scores.map_err(|cause| Error::in_field(SCORES_GIVEN.name, cause))?;
+    let texts = [REMARKS, FOR_APPLICANT].map(|field| form.text(field.name));
+    requests::review(
+        context.write,
+        &context.request().await?,
+        scores,
+        form.given(&RECOMMENDED)?,
+        texts,
+        &context.request_emails(),
+    )
+    .await
+}
+
+pub static CONFLICT: Action = Action {
+    label: "Declare the conflict",
+    title: "Declare a conflict of interest in request {request}",
+    about: "You can then neither review it, read its reviews nor decide it. This cannot be taken back.",
+    endpoint: (Verb::Post, "/requests/{request}/conflict"),
+    page: below_centre(ConflictPath::PATH),
+    requires: Requires::Right(|rights| rights.judge),
+    run: run!(conflict),
+    ..DEFAULTS
+};
+
+async fn conflict(context: ActionContext<'_>) -> Result<()> {
+    requests::declare_conflict(context.write, &context.request().await?, &context.request_emails()).await
+}
+
+const REASON: Field = Field::new("reason", "What should change", Control::Prose)
+    .hint("The applicant gets this by mail.")
+    .required();
+
+pub(crate) static RETURN: Action = Action {
+    label: "Return the request",
+    title: "Return request {request} for changes",
+    about: "It can be submitted again, also after its round's deadline.",
+    endpoint: (Verb::Post, "/requests/{request}/return"),
+    page: "/requests/{request}/return",
+    fields: &[REASON],
+    run: run!(send_back),
+    ..BY_WHO_DECIDES
+};
+
+async fn send_back(context: ActionContext<'_>) -> Result<()> {
+    requests::send_back(
+        context.write,
+        &context.request().await?,
+        context.form.text(REASON.name),
+        &context.request_emails(),
+    )
+    .await
+}
+
+const OUTCOME: Field =
+    Field::new("outcome", "Outcome", Control::OneOf(&[("award", "Award"), ("decline", "Decline")]))
+        .required();
+const AMOUNT: Field = Field::new("amount", "Amount", Control::Amount).hint("An extension has none.");
+const FROM: Field = Field::new("from", "First day", Control::Day);
+const THROUGH: Field = Field::new("through", "Last day", Control::Day);
+const NOTE: Field = Field::new("note", "Note to the applicant", Control::Prose).hint("Optional.");
+const PROJECT_NAME: Field = Field::new("project_name", "Short name of the project", Control::Name)
+    .hint("Only if the award creates it.");
+
+pub static DECIDE: Action = Action {
+    label: "Save the decision",
+    title: "Decide request {request}",
+    about: "The decision is a draft, which the applicant does not see until it is published.",
+    endpoint: (Verb::Put, "/requests/{request}/decision"),
+    page: "/requests/{request}/decide",
+    fields: &[OUTCOME, AMOUNT, FROM, THROUGH, NOTE, PROJECT_NAME],
+    subject: Some(&listings::DECISION),
+    run: run!(decide),
+    ..BY_WHO_DECIDES
+};
+
+async fn decide(context: ActionContext<'_>) -> Result<()> {
+    let form = context.form;
+    let verdict = Verdict {
+        is_award: form.text(OUTCOME.name) == "award",
+        amount: form.given(&AMOUNT)?,
+        from: form.given(&FROM)?,
+        through: form.given(&THROUGH)?,
+        note: form.sent(NOTE.name).map(str::to_owned),
+        project_name: form.given(&PROJECT_NAME)?,
+    };
+    requests::decide(context.write, &context.request().await?, Some(verdict)).await
+}
+
+pub(crate) static UNDECIDE: Action = Action {
+    label: "Discard the decision",
+    title: "Discard the draft decision on request {request}",
+    endpoint: (Verb::Delete, "/requests/{request}/decision"),
+    page: "/requests/{request}/undecide",
+    run: run!(undecide),
+    ..BY_WHO_DECIDES
+};
+
+async fn undecide(context: ActionContext<'_>) -> Result<()> {
+    requests::decide(context.write, &context.request().await?, None).await
+}
+
+const PUBLISHING: Action = Action {
+    label: "Publish",
+    about: "Allocations, projects and mail come about together, and only if the funds cover them all.",
+    confirmation: Confirmation::Preview,
+    opens: OpensOn::Preview,
+    run: run!(publish_docket),
+    ..BY_WHO_DECIDES
+};
+
+pub(crate) static PUBLISH: Action = Action {
+    title: "Publish the decision on request {request}",
+    endpoint: (Verb::Post, "/requests/{request}/publish"),
+    page: "/requests/{request}/publish",
+    run: run!(publish_one),
+    ..PUBLISHING
+};
+
+pub static PUBLISH_ROUND: Action = Action {
+    title: "Publish the decisions of {name}",
+    endpoint: (Verb::Post, "/committees/{name}/publish"),
+    page: "/committees/{name}/publish",
+    fields: &[ROUND],
+    requires: Requires::To(Permission::Review),
+    keys: &["round"],
+    ..PUBLISHING
+};
+
+pub(crate) static PUBLISH_AS_OFFICER: Action = Action {
+    title: "Publish the decisions of {name}",
+    endpoint: (Verb::Post, "/departments/{name}/publish"),
+    page: "/departments/{name}/publish",
+    requires: Requires::To(Permission::Decide),
+    ..PUBLISHING
+};
+
+async fn publish_one(context: ActionContext<'_>) -> Result<Outcome> {
+    let request = context.request().await?;
+    publish(context, vec![request]).await
+}
+
+async fn publish_docket(context: ActionContext<'_>) -> Result<Outcome> {
+    let (decided, others): (Vec<Request>, _) =
+        docket(&context).await?.requests().cloned().partition(|request| request.state == State::Decided);
+    let undecided = counted(others.len().try_into().unwrap_or_default(), "request");
+    let warning = (!others.is_empty()).then(|| format!("This leaves {undecided} undecided."));
+    Ok(Outcome { warning, ..publish(context, decided).await? })
+}
+
+async fn publish(context: ActionContext<'_>, decided: Vec<Request>) -> Result<Outcome> {
+    let post = context.request_emails();
+    let table = requests::publish(context.write, decided, &post).await?;
+    let notice = format!(
+        "Published {}, with mail to the applicants.",
+        counted(table.rows.len().try_into().unwrap_or_default(), "decision")
+    );
+    Ok(Outcome { table: Some(table), notice: Some(notice), ..Outcome::default() })
+}

@@ -1,0 +1,162 @@
+//! A cluster's policy on the order of jobs, its maintenance, and who may use its queues.
+
+use bursar_bank::scheduling::{self, Declaration};
+use bursar_bank::{Error, Read, Result, clusters};
+use bursar_domain::{Name, Period};
+
+use super::clusters::{CLUSTER, queue_key};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Verb, keys_in, run};
+use crate::listings::scheduling::{POLICY, QUEUE_ACCESS};
+use crate::ui::form::{Control, Field, Form};
+
+pub(super) static ALL: &[&Action] =
+    &[&SET_POLICY, &ADD_MAINTENANCE, &REMOVE_MAINTENANCE, &RENEW_FEED, &ACCESS];
+
+const BASES: [(&str, &str); 3] = [
+    ("fair_share", "Half waiting, and half fair share"),
+    ("allocation", "Half waiting, and half size of allocation"),
+    ("scheduler", "The scheduler's own rules"),
+];
+const BASIS: Field = Field::new("basis", "Order jobs by", Control::OneOf(&BASES));
+const LARGE: Field =
+    Field::new("large_cores", "A job is large from so many cores", Control::Integer(1, 50_000_000))
+        .hint("Needed for a bonus or a rundown.");
+const BONUS: Field = Field::new("large_bonus", "Bonus for large jobs", Control::Integer(0, 200))
+    .hint("In % of a whole score. A week of waiting is 50.")
+    .required();
+const BONUS_TIMES: Field = Field::new("bonus_times", "Times of the bonus", Control::Lines)
+    .hint("One on each line, like daily 20:00-06:00 or sat 00:00-mon 00:00.");
+const RUNDOWNS: Field = Field::new("rundowns", "Rundowns", Control::Lines)
+    .hint("Like tue,thu 20:00-06:00 or fri 18:00-mon 06:00. While a large job waits, no smaller one may run into the next of these.");
+const PLAN: Field = Field::new("plan_weight", "Weight of keeping to the plan", Control::Integer(0, 100))
+    .hint("In % of a whole score, for projects within their plan for the month.")
+    .required();
+
+pub(crate) static SET_POLICY: Action = Action {
+    label: "Save the policy",
+    title: "The order of jobs on {cluster}",
+    endpoint: (Verb::Patch, "/clusters/{cluster}/scheduling"),
+    page: "/admin/clusters/{cluster}/scheduling",
+    fields: &[BASIS, LARGE, BONUS, BONUS_TIMES, RUNDOWNS, PLAN],
+    subject: Some(&POLICY),
+    run: run!(set_policy),
+    ..DEFAULTS
+};
+
+async fn set_policy(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    let wanted = Declaration {
+        basis: form.given(&BASIS)?,
+        large_cores: form.edited(&LARGE)?,
+        large_bonus: form.given(&BONUS)?,
+        bonus_times: form.lines(&BONUS_TIMES)?,
+        rundowns: form.lines(&RUNDOWNS)?,
+        plan_weight: form.given(&PLAN)?,
+    };
+    scheduling::declare(write, &clusters::find(write, form.text("cluster")).await?, wanted).await
+}
+
+pub(super) const START: Field =
+    Field::new("starts_at", "Start", Control::Moment).hint("In the centre's time zone.").required();
+pub(super) const END: Field = Field::new("ends_at", "End", Control::Moment).required();
+const TITLE: Field =
+    Field::new("title", "Reason", Control::Line).hint("Everyone sees it in the calendar.").required();
+
+pub(super) fn period(read: &Read, form: &Form) -> Result<Period> {
+    let at = |field: Field| {
+        read.calendar()
+            .parse_instant(form.text(field.name))
+            .map_err(|cause| Error::in_field(field.name, cause))
+    };
+    Ok(Period { start: at(START)?, end: at(END)? })
+}
+
+pub(crate) static ADD_MAINTENANCE: Action = Action {
+    label: "Add it to the calendar",
+    title: "Maintenance of {cluster}",
+    about: "No job starts that would run into it. Jobs that are running already are left to run.",
+    endpoint: (Verb::Post, "/clusters/{cluster}/maintenance"),
+    page: "/admin/clusters/{cluster}/maintenance",
+    fields: &[START, END, TITLE],
+    run: run!(add_maintenance),
+    ..DEFAULTS
+};
+
+async fn add_maintenance(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
+    let cluster = clusters::find(write, form.text("cluster")).await?;
+    let number =
+        scheduling::add_maintenance(write, &cluster, period(write, form)?, &form.needed(&TITLE)?).await?;
+    Ok(Outcome { id: Some(number.to_string()), ..Outcome::default() })
+}
+
+pub(crate) static REMOVE_MAINTENANCE: Action = Action {
+    label: "Remove it",
+    title: "Remove maintenance of {cluster}",
+    endpoint: (Verb::Delete, "/clusters/{cluster}/maintenance/{number}"),
+    page: "/admin/clusters/{cluster}/maintenance/{number}/remove",
+    confirmation: Confirmation::Preview,
+    opens: OpensOn::Preview,
+    run: run!(remove_maintenance),
+    ..DEFAULTS
+};
+
+async fn remove_maintenance(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    scheduling::remove_maintenance(
+        write,
+        &clusters::find(write, form.text("cluster")).await?,
+        form.text("number"),
+    )
+    .await
+}
+
+pub(crate) static RENEW_FEED: Action = Action {
+    label: "Change the address",
+    title: "A new address for the calendar of {cluster}",
+    about: "The old one stops working, so everyone has to subscribe again.",
+    endpoint: (Verb::Post, "/clusters/{cluster}/calendar-address"),
+    page: "/admin/clusters/{cluster}/calendar-address",
+    run: run!(renew_feed),
+    ..DEFAULTS
+};
+
+async fn renew_feed(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    clusters::renew_feed_key(write, &clusters::find(write, form.text("cluster")).await?).await
+}
+
+const QUEUE: Field = Field::new("queue", "Queue", Control::Name).required();
+const PROJECTS: Field = Field::new("projects", "Only for these projects", Control::Lines)
+    .hint("One on each line. With none, it is open to all.");
+const BARRED: Field =
+    Field::new("barred", "Barred from it", Control::Lines).hint("One username on each line.");
+
+pub(crate) static ACCESS: Action = Action {
+    label: "Save",
+    title: "Who may use a queue",
+    about: "Others' jobs are refused at submission, and those that are waiting do not start.",
+    endpoint: (Verb::Put, "/queue-access"),
+    page: "/admin/queue-access",
+    fields: &[CLUSTER, QUEUE, PROJECTS, BARRED],
+    subject: Some(&QUEUE_ACCESS),
+    keys: &["cluster", "queue"],
+    run: run!(access),
+    ..DEFAULTS
+};
+
+async fn access(context: ActionContext<'_>) -> Result<()> {
+    let (write, form) = (&*context.write, context.form);
+    let stored = keys_in(&clusters::access_table(write).await?, queue_key)?;
+    let taken = "this queue is limited already. Edit its row under Who may use a queue";
+    let (former, key) = (context.edited_key(queue_key, &stored, &QUEUE, taken)?, queue_key(form)?);
+    if let Some((cluster, queue)) = former.filter(|former| *former != key) {
+        let (cluster, queue): (_, Name) = (clusters::find(write, &cluster).await?, queue.parse()?);
+        clusters::set_access(write, &cluster, &queue, Some(Vec::new()), Some(Vec::new())).await?;
+    }
+    let cluster = clusters::find(write, form.text(CLUSTER.name)).await?;
+    clusters::set_access(
+        write,
+        &cluster,
+        &form.needed::<Name>(&QUEUE)?,
+        form.lines(&PROJECTS)?,
+        form.lines(&BARRED)?,
+    )
+    .await
+}

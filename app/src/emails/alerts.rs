@@ -1,0 +1,289 @@
+//! One person's mail about all the alerts that are new to them.
+
+use bursar_bank::accounts::{Account, Holder};
+use bursar_bank::alerts::{About, Concern, Digest, Finding, Health, IdleJob, Status};
+use bursar_bank::centres::Centre;
+use bursar_bank::outbox::Letter;
+use bursar_bank::usage::Spender;
+use bursar_domain::alerts::Kind;
+use bursar_domain::pace::Span;
+use bursar_domain::{Amount, Currency, Share, clock_time, counted, long_day};
+
+use super::layout::{Draft, Gauge};
+use crate::portal::PublicUrl;
+use crate::routes::{
+    Address, AdminHoldsPath, CapPath, JobPath, NewRequestPath, PlannedBurstPath, ProjectPath,
+};
+use crate::ui::phrases::{basis, funds_of, moment, pace, percent, run_out_day, verdict};
+
+const MAX_LISTED: usize = 3;
+
+struct Writer<'a> {
+    centre: &'a Centre,
+    public_url: &'a PublicUrl,
+    reader: &'a str,
+    draft: Draft,
+}
+
+pub fn about_alerts(
+    centre: &Centre,
+    public_url: &PublicUrl,
+    Digest { person, concerns }: &Digest<'_>,
+) -> Letter {
+    let account_of = |concern: &Concern<'_>| concern.finding.account.as_ref().map(|account| account.id);
+    let is_of_funds = |concern: &Concern<'_>| !matches!(concern.finding.kind, Kind::IdleJob | Kind::Silent);
+    let mut sections: Vec<&[Concern<'_>]> =
+        concerns.chunk_by(|one, next| account_of(one) == account_of(next) && is_of_funds(next)).collect();
+    sections.sort_by_key(|section| section[0].finding.kind);
+    let more = match sections.len() - 1 {
+        0 => String::new(),
+        count => format!(", and {}", counted(count.try_into().unwrap_or_default(), "more alert")),
+    };
+    let draft = Draft::to(person, headline(centre, sections[0][0].finding) + &more);
+    let mut writer = Writer { centre, public_url, reader: &person.username, draft };
+    sections.into_iter().for_each(|section| writer.section(section));
+    writer
+        .draft
+        .paragraph("An alert is repeated only if it gets markedly worse, or a week before an end.")
+        .finish()
+}
+
+fn headline(centre: &Centre, finding: &Finding) -> String {
+    let name = finding.account.as_ref().map_or("", |account| &account.name);
+    match (&finding.about, finding.health.as_deref()) {
+        (About::Cluster(cluster, _), _) => format!("The cluster {cluster} has reported nothing for a day"),
+        (About::IdleJobs(jobs), _) if jobs.len() == 1 => {
+            format!("Your job {} left most of its cores idle", jobs[0].job_id)
+        }
+        (About::IdleJobs(jobs), _) => {
+            format!("{} of your jobs on {name} left most of their cores idle", jobs.len())
+        }
+        (About::Ending(pot), _) => {
+            let (left, last_day) = (
+                pot.remaining.readable(&pot.allocation.currency),
+                centre.calendar.last_day(pot.allocation.period),
+            );
+            format!("An allocation of {name} ends on {}, with {left} unused", long_day(last_day))
+        }
+        (About::Member([week, _]), Some(health)) => {
+            let (user, share) = (
+                finding.person.as_ref().map_or("", |(_, user)| user),
+                Share::of(week.steps(), health.standing.granted.steps()),
+            );
+            format!(
+                "In {name}, {user} spent {} of the {} within a week",
+                percent(share.unwrap_or_default()),
+                funds_of(health)
+            )
+        }
+        (_, Some(health)) if finding.kind == Kind::Pace => pace(health),
+        (_, Some(health)) if finding.kind == Kind::Forecast => {
+            format!("{name} runs out about {}", run_out_day(health, &centre.calendar).unwrap_or_default())
+        }
+        _ if finding.kind == Kind::Empty
+            && finding.account.as_ref().is_some_and(|account| account.holder == Holder::Department) =>
+        {
+            format!("{name} has spent all of its budget")
+        }
+        _ if finding.kind == Kind::Empty => format!("{name} has nothing available for new jobs"),
+        _ => format!("{name} has under 10% of its funds available"),
+    }
+}
+
+impl Writer<'_> {
+    /// Writes a section: the alerts on one account's funds with the most urgent first, or one alert of
+    /// another kind.
+    fn section(&mut self, concerns: &[Concern<'_>]) {
+        let first = concerns[0].finding;
+        self.draft.heading(headline(self.centre, first));
+        if concerns.iter().any(|concern| concern.is_worse && concern.finding.kind == Kind::Pace) {
+            self.draft.paragraph("It is much further ahead than when you were last told.");
+        }
+        if !concerns[0].is_in_charge && matches!(first.kind, Kind::Low | Kind::Empty) {
+            self.draft.paragraph("You are told because a job of yours on it has had to wait.");
+        }
+        // The figures below say all that these three would.
+        for other in concerns[1..]
+            .iter()
+            .filter(|other| !matches!(other.finding.kind, Kind::Pace | Kind::Forecast | Kind::Low))
+        {
+            self.draft.paragraph(headline(self.centre, other.finding) + ".");
+        }
+        match (&first.about, &first.account) {
+            (About::Cluster(_, heard), _) => {
+                let text = format!(
+                    "It was last heard from on {}. Jobs that end unreported are not charged until they are.",
+                    moment(*heard, &self.centre.calendar)
+                );
+                let holds = AdminHoldsPath::new(&self.centre.slug);
+                self.draft.paragraph(text).links([("See its holds", self.public_url.to(holds))]);
+            }
+            (About::IdleJobs(jobs), _) => self.idle_jobs(jobs),
+            (_, Some(account)) => self.funds(account, concerns),
+            (_, None) => {}
+        }
+    }
+
+    fn idle_jobs(&mut self, jobs: &[IdleJob]) {
+        let item = |job: &IdleJob| {
+            let busy =
+                percent(Share::of(job.cpu_seconds, job.cores * job.elapsed_seconds).unwrap_or_default());
+            (
+                format!("Job {}", job.job_id),
+                format!("{busy} of {} for {}", counted(job.cores, "core"), clock_time(job.elapsed_seconds)),
+            )
+        };
+        let worst = self.public_url.to(JobPath { centre: self.centre.slug.clone(), id: jobs[0].id.0 });
+        self.draft
+            .paragraph("A job is charged for all the cores that it reserves. If it cannot use them, asking for fewer costs less and may start sooner.")
+            .list("Cores that were busy", jobs.iter().take(MAX_LISTED).map(item))
+            .links([("See the job", worst)]);
+    }
+
+    fn funds(&mut self, account: &Account, concerns: &[Concern<'_>]) {
+        let mut shown: Vec<&Health> = Vec::new();
+        for Concern { finding, .. } in concerns {
+            match (&finding.about, finding.health.as_deref()) {
+                (About::Share(pot, available), _) => {
+                    let [available, whole] = [available.or_zero_if_negative(), pot.allocation.amount]
+                        .map(|amount| amount.readable(&pot.allocation.currency));
+                    self.draft.paragraph(format!("{available} of {whole} is available. What the group has used comes back as time passes."));
+                }
+                (_, Some(health)) if !shown.contains(&health) => {
+                    self.standing(health);
+                    shown.push(health);
+                }
+                _ => {}
+            }
+            if let About::Ending(pot) = &finding.about {
+                self.draft
+                    .paragraph(format!("What is unused after that allocation's last day {}.", fate(pot)));
+            }
+        }
+        let currency = shown.first().map_or(Currency::su(), |health| health.standing.currency.clone());
+        let spenders = concerns
+            .iter()
+            .find(|concern| concern.finding.health.is_some())
+            .map_or(&[][..], |concern| concern.spenders);
+        let links = self.links(account, concerns, spenders);
+        self.draft.list("Who spent it", spent_by(spenders, &currency, MAX_LISTED)).links(links);
+    }
+
+    fn standing(&mut self, health: &Health) {
+        let (standing, calendar) = (&health.standing, &self.centre.calendar);
+        let amount = |amount: Amount| amount.readable(&standing.currency);
+        self.draft.paragraph(match (standing.span, health.available) {
+            (Span::Month, _) => "This month, against a third of the quarter's allotment:".into(),
+            (_, Some(available))
+                if health.status() != Status::NothingAvailable
+                    && available.or_zero_if_negative()
+                        < standing.remaining.prorated(1, 2).unwrap_or_default() =>
+            {
+                format!(
+                    "Running jobs hold most of what is left, so {} is available. {}",
+                    amount(available.or_zero_if_negative()),
+                    verdict(health, calendar, standing.at)
+                )
+            }
+            (Span::Quarter, _) => format!(
+                "This quarter: {} {}",
+                verdict(health, calendar, standing.at),
+                basis(health, calendar)
+            ),
+            _ => format!("{} {}", verdict(health, calendar, standing.at), basis(health, calendar)),
+        });
+        self.draft.gauges(&[
+            Gauge {
+                label: "Used",
+                share: standing.used,
+                note: format!("{} of {}", amount(standing.spent), amount(standing.granted)),
+                colour: if health.status().needs_attention() { "#b3261e" } else { "#1c5d96" },
+            },
+            Gauge {
+                label: crate::ui::phrases::elapsed_label(health),
+                share: standing.elapsed,
+                note: format!("the last day is {}", long_day(calendar.last_day(standing.period))),
+                colour: "#8a93a3",
+            },
+        ]);
+    }
+
+    fn links(
+        &self,
+        account: &Account,
+        concerns: &[Concern<'_>],
+        spenders: &[Spender],
+    ) -> Vec<(String, String)> {
+        let (name, mut links) = (account.name.as_str(), Vec::new());
+        let (is_in_charge, findings) =
+            (concerns[0].is_in_charge, || concerns.iter().map(|concern| concern.finding));
+        let is_only_ending = findings().all(|finding| finding.kind == Kind::Ending);
+        if is_in_charge && account.holder == Holder::Project && !is_only_ending {
+            links.extend(self.cap(account, concerns, spenders));
+        }
+        if is_in_charge && findings().any(|finding| finding.kind.can_be_planned()) {
+            links.push((
+                "This is planned".into(),
+                Address::at(PlannedBurstPath::new(&self.centre.slug, name)),
+            ));
+        }
+        if is_in_charge && account.holder != Holder::Department {
+            let (label, kind) = if is_only_ending {
+                ("Ask for an extension", "extension")
+            } else {
+                ("Ask for more", "supplement")
+            };
+            links.push((
+                label.into(),
+                Address::at(NewRequestPath::new(&self.centre.slug))
+                    .with("project", Some(name))
+                    .with("kind", Some(kind)),
+            ));
+        }
+        links
+            .push(("See the graphs and jobs".into(), Address::at(ProjectPath::new(&self.centre.slug, name))));
+        links.into_iter().map(|(label, page)| (label, self.public_url.to(page))).collect()
+    }
+
+    /// Returns a link to cap the member who had a burst, or else the largest user. It suggests what they have
+    /// spent so far.
+    fn cap(
+        &self,
+        account: &Account,
+        concerns: &[Concern<'_>],
+        spenders: &[Spender],
+    ) -> Option<(String, Address)> {
+        let standing = &concerns.iter().find_map(|concern| concern.finding.health.as_deref())?.standing;
+        let burst = concerns.iter().find_map(|concern| concern.finding.person.as_ref());
+        let spender = spenders
+            .iter()
+            .find(|spender| burst.is_none_or(|(_, user)| *user == spender.username))
+            .filter(|spender| spender.username != self.reader)?;
+        let page = Address::at(CapPath::new(&self.centre.slug, &account.name))
+            .with("member", Some(&spender.username))
+            .with("currency", Some(&standing.currency));
+        let page = page
+            .with("amount", Some(spender.usage.charged.to_places(2).ok()?.exact()))
+            .with("per", Some(standing.span));
+        Some((format!("Cap {}", spender.username), page))
+    }
+}
+
+fn fate(pot: &bursar_domain::books::Pot) -> &'static str {
+    if pot.allocation.kind.parent().is_some() { "lapses or returns to its budget" } else { "lapses" }
+}
+
+pub(super) fn spent_by(spenders: &[Spender], currency: &Currency, most: usize) -> Vec<(String, String)> {
+    let item = |Spender { username, usage, share }: &Spender| {
+        (
+            username.clone(),
+            format!(
+                "{} in {} ({})",
+                usage.charged.readable(currency),
+                counted(usage.runs, "job"),
+                percent(*share)
+            ),
+        )
+    };
+    spenders.iter().take(most).map(item).collect()
+}

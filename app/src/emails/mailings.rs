@@ -1,0 +1,121 @@
+//! Summaries and saved views by mail.
+
+use bursar_bank::mailings::{self, Summarised, What};
+use bursar_bank::outbox::Letter;
+use bursar_bank::paging::Paged;
+use bursar_bank::people::Person;
+use bursar_bank::{Error, Read, Result, stats};
+use bursar_domain::{Currency, Month, Share, counted};
+
+use super::alerts::spent_by;
+use super::layout::{Draft, Gauge};
+use crate::listings::stats::{QUERY, query};
+use crate::portal::PublicUrl;
+use crate::routes::{Address, DepartmentPath, HomePath, OfficePage, QuarterPath, StatsPath};
+use crate::ui::form::Form;
+use crate::ui::table;
+
+const MAX_SPENDERS: usize = 5;
+const MAX_GROUPS: usize = 10;
+/// Mail programs cut a long mail short.
+const MAX_ACCOUNTS: usize = 25;
+
+/// Writes a summary or a saved view. `read` must be the recipient's own. Returns `None` if there is nothing
+/// to tell them.
+pub async fn mailing(read: &Read, public_url: &PublicUrl, what: &What) -> Result<Option<Letter>> {
+    let Some(person) = read.person() else { return Ok(None) };
+    let centre = &read.centre().slug;
+    match what {
+        What::Summary(months) => {
+            Ok(summary(person, public_url, centre, months, mailings::summary(read, months).await?))
+        }
+        What::View { name, query } => view(read, person, public_url, name, query).await.map(Some),
+    }
+}
+
+fn summary(
+    person: &Person,
+    public_url: &PublicUrl,
+    centre: &str,
+    months: &[Month],
+    mut all: Vec<Summarised>,
+) -> Option<Letter> {
+    let (quarter, su) = (months[0].quarter(), Currency::su());
+    let period = if months.len() == 1 { months[0].label() } else { quarter.label() };
+    all.sort_by_key(|each| std::cmp::Reverse(each.used.charged));
+    let subject = match &all[..] {
+        [] => return None,
+        [only] => format!("{} used {} in {period}", only.account.name, only.used.charged.readable(&su)),
+        _ => format!("Your {} accounts in {period}", all.len()),
+    };
+    let mut draft = Draft::to(person, subject);
+    for Summarised { account, used, allocated, spenders } in all.iter().take(MAX_ACCOUNTS) {
+        draft.heading(format!(
+            "{}: {} in {}",
+            account.name,
+            used.charged.readable(&su),
+            counted(used.runs, "job")
+        ));
+        if let Some(share) = Share::of(used.charged.steps(), allocated.steps()) {
+            draft.gauges(&[Gauge {
+                label: "Used",
+                share,
+                note: format!("of the {} that falls to {period}", allocated.readable(&su)),
+                colour: "#1c5d96",
+            }]);
+        }
+        let page = if account.holder.passes_funds_on() {
+            OfficePage::Quarter.below(DepartmentPath::new(centre, &account.name))
+        } else {
+            QuarterPath::new(centre, &account.name).to_string()
+        };
+        let page = Address::at(page).with("quarter", Some(quarter));
+        draft
+            .list("Who spent it", spent_by(spenders, &su, MAX_SPENDERS))
+            .links([("See the quarter", public_url.to(page))]);
+    }
+    if all.len() > MAX_ACCOUNTS {
+        draft.links([("See the smaller ones too", public_url.to(HomePath::new(centre)))]);
+    }
+    Some(draft.finish())
+}
+
+async fn view(
+    read: &Read,
+    person: &Person,
+    public_url: &PublicUrl,
+    name: &str,
+    saved: &str,
+) -> Result<Letter> {
+    let ask = async || {
+        stats::ask(
+            read,
+            &query(
+                &Form::of(url::form_urlencoded::parse(saved.as_bytes()).into_owned())
+                    .checked(&QUERY, false)?,
+            )?,
+        )
+        .await
+    };
+    let mut draft = Draft::to(person, format!("Your view: {name}"));
+    match ask().await {
+        Ok(stats::Answer { over_time, totals: Paged { table: totals, .. }, .. }) => {
+            let item = |row: &Vec<bursar_bank::table::Cell>| {
+                let [group, value] =
+                    [0, 1].map(|column| table::readable(&row[column].value, &totals.calendar));
+                (group, value)
+            };
+            draft
+                .heading(name.to_owned())
+                .paragraph(over_time.finding)
+                .list(&totals.columns[1].title, totals.rows.iter().take(MAX_GROUPS).map(item))
+        }
+        Err(cause @ (Error::Invalid { .. } | Error::NotFound(_))) => {
+            draft.paragraph(format!("Your view can no longer be shown: {cause}."))
+        }
+        Err(error) => return Err(error),
+    };
+    Ok(draft
+        .links([("See the chart", format!("{}?{saved}", public_url.to(StatsPath::new(&read.centre().slug))))])
+        .finish())
+}

@@ -1,0 +1,71 @@
+//! The text of each mail.
+
+mod alerts;
+mod layout;
+mod mailings;
+mod requests;
+mod reservations;
+
+use bursar_bank::Read;
+use bursar_bank::accounts::Account;
+use bursar_bank::centres::Centre;
+use bursar_bank::credentials::{INVITATION_DAYS, MAILED_LINK_SECONDS};
+use bursar_bank::outbox::Letter;
+use bursar_bank::people::Person;
+
+pub use alerts::about_alerts;
+use layout::Draft;
+pub use layout::{RenderedEmail, render};
+pub use mailings::mailing;
+pub use requests::about_requests;
+pub use reservations::about_reservation;
+
+use crate::portal::Portal;
+use crate::routes::HomePath;
+
+pub(crate) fn test(centre: &Centre, person: &Person) -> Letter {
+    Draft::to(person, format!("A test from {}", centre.name))
+        .paragraph("You asked for this test, and it has arrived: the settings for mail work.")
+        .finish()
+}
+
+pub(crate) fn sign_in(centre: &Centre, person: &Person, link: &str) -> Letter {
+    Draft::to(person, format!("Your sign-in link for {}", centre.name))
+        .paragraph(format!(
+            "This link signs you in as {}. It works once, within {} minutes.",
+            person.username,
+            MAILED_LINK_SECONDS / 60
+        ))
+        .links([("Sign in", link.to_owned())])
+        .paragraph("If you did not ask for it, you need do nothing.")
+        .finish()
+}
+
+/// Writes an invitation from a person and their link's secret. `None` if there is no mail server.
+pub(crate) fn invitation(
+    portal: &Portal,
+    read: &Read,
+    project: Option<&Account>,
+) -> Option<impl Fn(&Person, &str) -> Letter + use<>> {
+    let (centre, public_url) = (read.centre().clone(), portal.public_url.clone());
+    let inviter = read.person().map_or("The centre", Person::display_name);
+    let news = match project {
+        Some(Account { name, .. }) => {
+            format!("{inviter} has added you to {name} at {}. Its jobs name the account {name}.", centre.name)
+        }
+        None => format!("{inviter} has invited you to the portal for computing time at {}.", centre.name),
+    };
+    let compose = move |person: &Person, secret: &str| {
+        let home = public_url.to(HomePath { centre: centre.slug.clone() });
+        Draft::to(person, format!("Your invitation to computing time at {}", centre.name))
+            .paragraph(&news)
+            .paragraph(format!(
+                "This link signs you in as {}. It works once, within {INVITATION_DAYS} days.",
+                person.username
+            ))
+            .links([("Sign in", public_url.sign_in_link(&centre.slug, secret))])
+            .paragraph(format!("After that, sign in at {home}"))
+            .finish()
+    };
+    portal.mailer.is_some().then_some(compose)
+}

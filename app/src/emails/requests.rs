@@ -1,0 +1,93 @@
+//! The mail at each step of a request.
+
+use bursar_bank::centres::Centre;
+use bursar_bank::credentials::INVITATION_DAYS;
+use bursar_bank::outbox::Letter;
+use bursar_bank::requests::{Event, News, Request};
+use bursar_domain::{Instant, counted, long_day};
+
+use super::Draft;
+use crate::portal::PublicUrl;
+use crate::routes::RequestPath;
+use crate::ui::phrases::{asked, outcome};
+
+pub fn about_requests(
+    centre: &Centre,
+    public_url: &PublicUrl,
+    News { to, event, requests }: &News<'_>,
+) -> Letter {
+    let (first, count) = (requests[0], counted(requests.len().try_into().unwrap_or_default(), "request"));
+    let (title, applicant, addressee) =
+        (&first.proposal.title, first.applicant.display_name(), first.addressee());
+    let last_day = |end: &Instant| long_day(centre.calendar.day_of(end.plus_seconds(-1)));
+    let (subject, text) = match event {
+        Event::Received => {
+            let round = first.round.as_ref().map(|round| {
+                format!(
+                    " It is in the round {}, which closes on {}.",
+                    round.name,
+                    last_day(&round.period.end)
+                )
+            });
+            (
+                format!("Received: {title}"),
+                format!(
+                    "Your request has gone to {addressee}.{} You will get the decision by mail.",
+                    round.unwrap_or_default()
+                ),
+            )
+        }
+        Event::Submitted => (
+            format!("A request from {applicant}: {title}"),
+            format!("{applicant} has submitted a request to {addressee}. It waits for you."),
+        ),
+        Event::Assigned { due_at, .. } => {
+            let text = format!(
+                "You are asked to review for {addressee} at {}. If you have a conflict of interest, please declare it on the request's page.",
+                centre.name
+            );
+            (format!("Please review {count} by {}", last_day(due_at)), text)
+        }
+        Event::Reviewed => (format!("Ready to decide: {title}"), "Every reviewer has answered.".into()),
+        Event::ConflictDeclared => (
+            format!("A conflict of interest: {title}"),
+            "Someone has declared a conflict and stood down, so it may need another reviewer.".into(),
+        ),
+        Event::Commented(_) => (format!("A comment on: {title}"), "There is a new comment:".into()),
+        Event::Returned(_) => (
+            format!("Returned for changes: {title}"),
+            "Please change your request and submit it again:".into(),
+        ),
+        Event::Withdrawn => (
+            format!("Withdrawn: {title}"),
+            "The request has been withdrawn, and needs nothing more from you.".into(),
+        ),
+        Event::Published => (format!("{}: {title}", first.state.label()), outcome(first)),
+        Event::DeadlineNears(end) => (
+            format!("Submit by {}: {title}", last_day(end)),
+            format!("Your request is still a draft, and {addressee} will not see it unless you submit it."),
+        ),
+        Event::ReviewsDue(due_at) => {
+            (format!("Reviews are due by {}", last_day(due_at)), format!("You have {count} left to review."))
+        }
+    };
+    let mut draft = Draft::to(to, subject);
+    draft.paragraph(text);
+    match (event, &first.decision) {
+        (Event::Commented(words) | Event::Returned(words), _) => draft.quote(words),
+        (Event::Published, Some(decision)) if !decision.note.is_empty() => draft.quote(&decision.note),
+        (Event::Assigned { link_secret: Some(secret), .. }, _) => draft
+            .paragraph(format!("This link signs you in. It works once, within {INVITATION_DAYS} days."))
+            .links([("Sign in", public_url.sign_in_link(&centre.slug, secret))]),
+        _ => &mut draft,
+    };
+    let link = |request: &&Request| {
+        let address =
+            public_url.to(RequestPath { centre: centre.slug.clone(), request: request.id.0.to_string() });
+        (
+            format!("Request {}: {} ({})", request.id.0, request.proposal.title, asked(&request.proposal)),
+            address,
+        )
+    };
+    draft.links(requests.iter().map(link)).finish()
+}

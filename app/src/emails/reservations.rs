@@ -1,0 +1,54 @@
+//! The emails that tell admins of a reservation that waits for them, and its project of what became of it.
+
+use bursar_bank::centres::Centre;
+use bursar_bank::outbox::Letter;
+use bursar_bank::people::Person;
+use bursar_bank::reservations::{Reservation, State};
+
+use super::Draft;
+use crate::portal::PublicUrl;
+use crate::routes::{AdminReservationsPath, ReservationsPath};
+
+pub fn about_reservation(
+    centre: &Centre,
+    public_url: &PublicUrl,
+    to: &Person,
+    reservation: &Reservation,
+) -> Letter {
+    let Reservation { id, account, purpose, period, state, cores, price, remark, .. } = reservation;
+    let own_page = ReservationsPath::new(&centre.slug, account).to_string();
+    let (subject, news, page) = match state {
+        State::Asked => (
+            format!("{account} asks for a reservation"),
+            format!("It would cost {price}."),
+            AdminReservationsPath::new(&centre.slug).to_string(),
+        ),
+        State::Approved => (
+            format!("Reservation {} of {account} is approved", id.0),
+            format!(
+                "{price} is held for it. Jobs that you submit with --reservation={} cost nothing more.",
+                id.name()
+            ),
+            own_page,
+        ),
+        State::Failed => (
+            format!("Reservation {} of {account} has failed", id.0),
+            remark.clone().unwrap_or_default(),
+            own_page,
+        ),
+        _ => (
+            format!("Reservation {} of {account} is {state}", id.0),
+            remark.clone().unwrap_or_default(),
+            own_page,
+        ),
+    };
+    Draft::to(to, subject)
+        .paragraph(format!("It is for {cores}, {}:", centre.calendar.span_in_words(*period)))
+        .quote(purpose)
+        .paragraph(news)
+        .links([(
+            if *state == State::Asked { "Decide it" } else { "See the reservations" },
+            public_url.to(page),
+        )])
+        .finish()
+}

@@ -1,0 +1,127 @@
+//! What every page and call shares: the bank, the public address, sessions and the person who is asking.
+
+pub(crate) mod oidc;
+pub(crate) mod session_store;
+mod throttle;
+pub(crate) mod visit;
+
+use std::fmt::Display;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use bursar_bank::{Bank, Throwaway, Write};
+use bursar_domain::{Invalid, invalid, quoted};
+use tokio::sync::Notify;
+
+use crate::portal::throttle::Throttle;
+use crate::routes::{CallbackPath, FundingPath, LinkPath, OperatorLinkPath};
+
+#[derive(Clone)]
+pub struct Portal {
+    pub(crate) bank: Bank,
+    pub(crate) public_url: PublicUrl,
+    /// This wakes the task that sends mail. It is `None` when there is no mail server.
+    pub(crate) mailer: Option<Arc<Notify>>,
+    /// This has the demo centre's slug, and the people whom anyone may enter it as. Only [`Portal::demo`]
+    /// sets it.
+    pub(crate) demo: Option<(String, &'static [Persona])>,
+    pub(crate) throttle: Arc<Throttle>,
+    pub(crate) is_behind_proxy: bool,
+}
+
+/// Someone in the demo.
+pub struct Persona {
+    /// The operator has no username.
+    pub username: Option<&'static str>,
+    pub role: &'static str,
+    pub story: &'static str,
+}
+
+impl Portal {
+    pub fn new(bank: Bank, public_url: PublicUrl, mailer: Option<Arc<Notify>>) -> Self {
+        Self { bank, public_url, mailer, demo: None, throttle: Arc::default(), is_behind_proxy: false }
+    }
+
+    /// Behind a proxy, a client's address is taken from the end of `X-Forwarded-For`.
+    pub fn behind_proxy(self, is_behind_proxy: bool) -> Self {
+        Self { is_behind_proxy, ..self }
+    }
+
+    pub fn bank(&self) -> &Bank {
+        &self.bank
+    }
+
+    pub fn public_url(&self) -> &PublicUrl {
+        &self.public_url
+    }
+
+    /// Commits a write, and wakes the mail sender in case the write has queued an email.
+    pub async fn commit(&self, write: Write) -> bursar_bank::Result<()> {
+        write.commit().await?;
+        self.mailer.iter().for_each(|mailer| mailer.notify_one());
+        Ok(())
+    }
+
+    /// Open sign-in needs a [`Throwaway`], so no setting can turn it on for real data.
+    pub fn demo(
+        throwaway: &Throwaway,
+        public_url: PublicUrl,
+        centre: String,
+        personas: &'static [Persona],
+    ) -> Self {
+        Self { demo: Some((centre, personas)), ..Self::new(throwaway.bank().clone(), public_url, None) }
+    }
+}
+
+/// Where people reach the portal: a scheme, a host and perhaps a port.
+#[derive(Debug, Clone)]
+pub struct PublicUrl(url::Url);
+
+impl PublicUrl {
+    pub fn to(&self, path: impl Display) -> String {
+        format!("{}{path}", self.0.origin().ascii_serialization())
+    }
+
+    /// Returns the address that signs someone in with a link's secret.
+    pub fn sign_in_link(&self, centre: &str, secret: &str) -> String {
+        self.to(LinkPath { centre: centre.to_owned(), secret: secret.to_owned() })
+    }
+
+    pub fn operator_link(&self, secret: &str) -> String {
+        self.to(OperatorLinkPath { secret: secret.to_owned() })
+    }
+
+    /// Returns the address of the page that explains an account's balance.
+    pub fn funding_page(&self, centre: &str, account: &str) -> String {
+        self.to(FundingPath { centre: centre.to_owned(), name: account.to_owned() })
+    }
+
+    /// Returns the address that a provider sends people back to.
+    pub(crate) fn callback(&self, centre: &str, provider: &str) -> String {
+        self.to(CallbackPath { centre: centre.to_owned(), provider: provider.to_owned() })
+    }
+
+    pub fn host(&self) -> &str {
+        self.0.host_str().unwrap_or_default()
+    }
+
+    /// Says whether other machines can reach this address.
+    pub(crate) fn is_public(&self) -> bool {
+        !bursar_bank::providers::reach::is_loopback(&self.0)
+    }
+
+    pub fn is_https(&self) -> bool {
+        self.0.scheme() == "https"
+    }
+}
+
+impl FromStr for PublicUrl {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let is_origin = |url: &url::Url| matches!(url.scheme(), "http" | "https") && url.path() == "/";
+        (text.parse().ok().filter(is_origin).map(Self)).ok_or_else(|| {
+            invalid!("{} is not an address like https://bursar.example.edu, with no path", quoted(text))
+        })
+    }
+}

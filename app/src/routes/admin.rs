@@ -1,0 +1,28 @@
+//! The admin's pages.
+
+use super::paths;
+
+paths! {
+    AdminPath { centre: String } = "/{centre}/admin";
+    AdminAuditPath { centre: String } = "/{centre}/admin/audit";
+    AdminClustersPath { centre: String } = "/{centre}/admin/clusters";
+    AdminCommitteesPath { centre: String } = "/{centre}/admin/committees";
+    AdminDepartmentsPath { centre: String } = "/{centre}/admin/departments";
+    ExportPath { centre: String } = "/{centre}/admin/export";
+    AdminFundingPath { centre: String } = "/{centre}/admin/funding";
+    AdminHoldsPath { centre: String } = "/{centre}/admin/holds";
+    ImportsPath { centre: String } = "/{centre}/admin/imports";
+    ImportPath { centre: String, import: i64 } = "/{centre}/admin/imports/{import}";
+    AdminInvoicesPath { centre: String } = "/{centre}/admin/invoices";
+    AdminLedgerPath { centre: String } = "/{centre}/admin/ledger";
+    AdminPeoplePath { centre: String } = "/{centre}/admin/people";
+    AdminPersonPath { centre: String, username: String } = "/{centre}/admin/people/{username}";
+    AdminPlansPath { centre: String } = "/{centre}/admin/plans";
+    AdminProjectsPath { centre: String } = "/{centre}/admin/projects";
+    ProviderPath { centre: String, provider: String } = "/{centre}/admin/providers/{provider}";
+    AdminRatesPath { centre: String } = "/{centre}/admin/rates";
+    AdminRefundsPath { centre: String } = "/{centre}/admin/refunds";
+    AdminReservationsPath { centre: String } = "/{centre}/admin/reservations";
+    AdminSettingsPath { centre: String } = "/{centre}/admin/settings";
+    AdminSignInPath { centre: String } = "/{centre}/admin/sign-in";
+}

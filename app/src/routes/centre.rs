@@ -1,0 +1,33 @@
+//! A centre's general pages, and the steps of signing in.
+
+use super::paths;
+
+paths! {
+    HomePath { centre: String } = "/{centre}";
+    AlertsPath { centre: String } = "/{centre}/alerts";
+    ClustersPath { centre: String } = "/{centre}/clusters";
+    ClusterPath { centre: String, cluster: String } = "/{centre}/clusters/{cluster}";
+    CalendarPath { centre: String, cluster: String } = "/{centre}/clusters/{cluster}/calendar";
+    CalendarFeedPath { centre: String, cluster: String, secret: String } = "/{centre}/clusters/{cluster}/calendar/{secret}";
+    QueuePath { centre: String, cluster: String } = "/{centre}/clusters/{cluster}/queue";
+    EnterPath { centre: String } = "/{centre}/enter";
+    EstimatePath { centre: String } = "/{centre}/estimate";
+    InvoicePath { centre: String, invoice: String } = "/{centre}/invoices/{invoice}";
+    JobsPath { centre: String } = "/{centre}/jobs";
+    JobPath { centre: String, id: i64 } = "/{centre}/jobs/{id}";
+    RefundPath { centre: String, run: String } = "/{centre}/jobs/{run}/refund";
+    MailListPath { centre: String } = "/{centre}/mail";
+    MailPath { centre: String, id: i64 } = "/{centre}/mail/{id}";
+    MePath { centre: String } = "/{centre}/me";
+    PreferencesPath { centre: String } = "/{centre}/me/preferences";
+    /// Each provider has its own callback, so that one cannot answer for another.
+    CallbackPath { centre: String, provider: String } = "/{centre}/providers/{provider}/callback";
+    StartPath { centre: String, provider: String } = "/{centre}/providers/{provider}/start";
+    SearchPath { centre: String } = "/{centre}/search";
+    SignInPath { centre: String } = "/{centre}/sign-in";
+    LinkPath { centre: String, secret: String } = "/{centre}/sign-in/{secret}";
+    SignOutPath { centre: String } = "/{centre}/sign-out";
+    StatsPath { centre: String } = "/{centre}/stats";
+    UnsubscribePath { centre: String, token: String } = "/{centre}/unsubscribe/{token}";
+    WorkloadPath { centre: String } = "/{centre}/workload";
+}

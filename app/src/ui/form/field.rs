@@ -1,0 +1,164 @@
+//! A field: how it is asked for on a page, how it is described in the API, and how its text is read.
+
+use std::str::FromStr;
+
+use bursar_bank::adoption::Unit;
+use bursar_bank::budgets::Fill;
+use bursar_bank::credentials;
+use bursar_bank::people::Cadence;
+use bursar_bank::providers::ClaimIs;
+use bursar_bank::requests::ReportBy;
+use bursar_bank::stats::{By, Interval, Measure, Shape};
+use bursar_domain::access::Role;
+use bursar_domain::admission::Mode;
+use bursar_domain::admission::caps::Per;
+use bursar_domain::books::AtEnd;
+use bursar_domain::priority::{Basis, Weekly};
+use bursar_domain::requests;
+use bursar_domain::{
+    Amount, Calendar, Currency, Email, Invalid, Name, Slug, Title, invalid, parse_clock_time, parse_count,
+    parse_day, quoted,
+};
+use jiff::civil::Date;
+use rust_decimal::Decimal;
+
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub name: &'static str,
+    pub label: &'static str,
+    pub hint: &'static str,
+    pub control: Control,
+    pub is_required: bool,
+    /// A new form starts with this text in the field.
+    pub initial: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Control {
+    Text,
+    Name,
+    Slug,
+    /// The value is one line of text for people to read.
+    Line,
+    Lines,
+    /// The value is paragraphs of text.
+    Prose,
+    Email,
+    /// The value is never shown again once it is saved.
+    Secret,
+    Amount,
+    Day,
+    /// The value is a day and a time, in the centre's zone unless it has an offset.
+    Moment,
+    TimeLimit,
+    /// The value is a whole number between these two, inclusive.
+    Integer(i64, i64),
+    Number,
+    Flag,
+    Zone,
+    /// The value is one of these, each of which is paired with its label.
+    OneOf(&'static [(&'static str, &'static str)]),
+    /// A page looks the choices up, and the use case checks the answer.
+    Lookup(Options),
+}
+
+#[derive(Clone, Copy)]
+pub enum Options {
+    Clusters,
+    Currencies,
+    /// The choices are each currency alone, and all of them together.
+    RefundedCurrencies,
+    Departments,
+    /// The choices are the budgets that the actor may pass on.
+    Budgets,
+    /// The choices are the pools of the committee in the address.
+    Pools,
+    Rounds,
+    /// The choices are the people who could review the request in the address.
+    Reviewers,
+    /// The choices are the currencies that can be invoiced.
+    Money,
+    /// The choices are the members of the project in the address.
+    Members,
+    Accounts,
+    /// The choices are the accounts of the person in the address.
+    TheirAccounts,
+    /// The choices are the headings of the roster in the form.
+    RosterColumns,
+}
+
+impl Field {
+    pub const fn new(name: &'static str, label: &'static str, control: Control) -> Self {
+        Self { name, label, hint: "", control, is_required: false, initial: "" }
+    }
+
+    pub const fn hint(self, hint: &'static str) -> Self {
+        Self { hint, ..self }
+    }
+
+    pub const fn required(self) -> Self {
+        Self { is_required: true, ..self }
+    }
+
+    pub(crate) const fn initially(self, initial: &'static str) -> Self {
+        Self { initial, ..self }
+    }
+
+    /// Checks the field's text, which must not be empty.
+    pub(super) fn check(&self, text: &str) -> Result<(), Invalid> {
+        match self.control {
+            Control::Text | Control::Lines | Control::Prose | Control::Secret | Control::Lookup(_) => Ok(()),
+            Control::Name => Name::read(text).map(drop),
+            Control::Slug => Slug::read(text).map(drop),
+            Control::Line => Title::read(text).map(drop),
+            Control::Email => Email::read(text).map(drop),
+            Control::Amount => Amount::read(text).map(drop),
+            Control::Day => Date::read(text).map(drop),
+            Control::Moment if text.contains(':') => Calendar::at_offset(0).parse_instant(text).map(drop),
+            Control::Moment => {
+                Err(invalid!("{} is not a day and a time like 2026-03-02 09:00", quoted(text)))
+            }
+            Control::TimeLimit => parse_clock_time(text).map(drop),
+            Control::Number => Decimal::read(text).map(drop),
+            Control::Flag => bool::read(text).map(drop),
+            Control::Zone => Calendar::read(text).map(drop),
+            Control::Integer(least, most) => parse_count(text, least..=most).map(drop),
+            Control::OneOf(choices) if choices.iter().any(|(value, _)| *value == text) => Ok(()),
+            Control::OneOf(choices) => {
+                let values: Vec<&str> =
+                    choices.iter().map(|(value, _)| *value).filter(|value| !value.is_empty()).collect();
+                Err(invalid!("{} is not one of {}", quoted(text), values.join(", ")))
+            }
+        }
+    }
+}
+
+/// A type that can be read from a field's text.
+pub trait FromField: Sized {
+    fn read(text: &str) -> Result<Self, Invalid>;
+}
+
+macro_rules! typed {
+    ($($($type:ty),+ => $read:expr;)*) => {$($(
+        impl FromField for $type {
+            fn read(text: &str) -> Result<Self, Invalid> {
+                $read(text)
+            }
+        }
+    )+)*};
+}
+
+typed! {
+    Name, Slug, Title, Email, Amount, Currency, Weekly => str::parse;
+    Basis, Mode, Per, AtEnd, Role, ClaimIs, credentials::Kind, Unit, Fill, ReportBy, Measure, By, Interval, Shape, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
+    String => |text: &str| Ok(text.to_owned());
+    Date => parse_day;
+    Calendar => Calendar::in_zone;
+    bool => |text| plainly(text, "true or false");
+    i32, i64 => |text: &str| plainly(&text.replace(',', ""), "a whole number");
+    Decimal, f64 => |text| plainly(text, "a number like 2 or 0.75");
+}
+
+fn plainly<T: FromStr>(text: &str, what: &str) -> Result<T, Invalid> {
+    text.parse().map_err(|_| invalid!("{} is not {what}", quoted(text)))
+}

@@ -1,0 +1,189 @@
+//! A form's controls and errors, on a page.
+
+use super::{Control, Field, Form, KEY};
+use crate::ui::html::{Html, html};
+use crate::ui::phrases::as_sentence;
+
+/// Each choice is a value and its label.
+type Choices = Vec<(String, String)>;
+
+impl Form {
+    pub(crate) fn error_summary(&self) -> Option<Html> {
+        let item = |(field, message): &(Option<&str>, String)| {
+            let message = as_sentence(message);
+            match field.filter(|field| self.typed.contains_key(*field)) {
+                Some(field) => html! {
+                    <li>
+                        <a href=format!("#{field}")>{message}</a>
+                    </li>
+                },
+                None => html! { <li>{message}</li> },
+            }
+        };
+        let items = self.errors.iter().map(item).collect::<Html>();
+        let view = html! {
+            <div class="error-summary" role="alert">
+                <h2>"There is a problem"</h2>
+                <ul>{items}</ul>
+            </div>
+        };
+        (!self.is_valid()).then_some(view)
+    }
+
+    pub(crate) fn error(&self, name: &str) -> Option<String> {
+        self.errors.iter().find(|(field, _)| *field == Some(name)).map(|(_, message)| as_sentence(message))
+    }
+
+    /// Shows the control of any field whose choices need no database.
+    pub(crate) fn input(&self, field: &Field) -> Html {
+        let (name, notes) = (field.name, format!("{}-notes", field.name));
+        let is_invalid = self.error(name).map(|_| "true");
+        let kind = match field.control {
+            Control::Flag => return self.checkbox(field),
+            Control::Zone => return self.select(field, zones()),
+            Control::OneOf(choices) => {
+                return self.select(
+                    field,
+                    choices.iter().map(|(value, label)| ((*value).into(), (*label).into())).collect(),
+                );
+            }
+            Control::Lines | Control::Prose => {
+                let is_prose = matches!(field.control, Control::Prose);
+                // Leptos does not escape a textarea's children.
+                let text = self.as_typed(name).replace('&', "&amp;").replace('<', "&lt;");
+                let area = html! {
+                    <textarea
+                        id=name
+                        name=name
+                        rows=if is_prose { "5" } else { "8" }
+                        class=is_prose.then_some("prose")
+                        aria-describedby=notes
+                        aria-invalid=is_invalid
+                        spellcheck=is_prose.to_string()
+                        inner_html=text
+                    ></textarea>
+                };
+                return self.labelled(field, area);
+            }
+            Control::Day => "date",
+            Control::Moment => "datetime-local",
+            Control::Secret => "password",
+            _ => "text",
+        };
+        let is_secret = matches!(field.control, Control::Secret);
+        let input = html! {
+            <input
+                id=name
+                name=name
+                type=kind
+                value=(!is_secret).then(|| self.text(name).to_owned())
+                aria-describedby=notes
+                aria-invalid=is_invalid
+                autocapitalize="none"
+                autocomplete=is_secret.then_some("new-password")
+            />
+        };
+        self.labelled(field, input)
+    }
+
+    /// Shows a file picker. A browser does not let us restore its choice when the form is shown again.
+    pub(crate) fn file_input(&self, field: &Field, takes_many: bool) -> Html {
+        let input = html! {
+            <input
+                id=field.name
+                name=field.name
+                type="file"
+                multiple=takes_many
+                aria-describedby=format!("{}-notes", field.name)
+            />
+        };
+        self.labelled(field, input)
+    }
+
+    /// The hidden field says "no" unless the box after it says "yes".
+    fn checkbox(&self, field: &Field) -> Html {
+        let name = field.name;
+        html! {
+            <div class="field checkbox">
+                <input type="hidden" name=name value="false" />
+                <input
+                    id=name
+                    name=name
+                    type="checkbox"
+                    value="true"
+                    checked=self.is_on(field)
+                    aria-describedby=format!("{name}-notes")
+                />
+                <label for=name>{field.label}</label>
+                {self.notes(field)}
+            </div>
+        }
+    }
+
+    /// A field with only one choice is not shown, unless something is wrong with it.
+    pub(crate) fn select(&self, field: &Field, mut choices: Choices) -> Html {
+        let (name, chosen) = (field.name, self.text(field.name));
+        if let ([(only, _)], None) = (&choices[..], self.error(name))
+            && (chosen.is_empty() || chosen == only)
+            && !(only.is_empty() && field.is_required)
+        {
+            return html! { <input type="hidden" name=name value=only.clone() /> };
+        }
+        // Saving the form must not change what the reader left alone.
+        if !chosen.is_empty() && !choices.iter().any(|(value, _)| value == chosen) {
+            choices.push((chosen.to_owned(), chosen.to_owned()));
+        }
+        let option = |(value, label): (String, String)| {
+            let is_chosen = value == chosen;
+            html! {
+                <option value=value selected=is_chosen>
+                    {label}
+                </option>
+            }
+        };
+        let options = choices.into_iter().map(option).collect::<Html>();
+        self.labelled(
+            field,
+            html! {
+                <select id=name name=name aria-describedby=format!("{name}-notes")>
+                    {options}
+                </select>
+            },
+        )
+    }
+
+    fn labelled(&self, field: &Field, control: Html) -> Html {
+        html! {
+            <div class="field">
+                <label for=field.name>{field.label}</label>
+                {self.notes(field)}
+                {control}
+            </div>
+        }
+    }
+
+    fn notes(&self, field: &Field) -> Html {
+        html! {
+            <span id=format!("{}-notes", field.name)>
+                <span class="hint">{field.hint}</span>
+                {self.error(field.name).map(|message| html! { <span class="error">{message}</span> })}
+            </span>
+        }
+    }
+
+    /// Returns hidden inputs for the form's key and for the named fields.
+    pub(crate) fn hidden(&self, names: &[&'static str]) -> Html {
+        let input = |name: &&'static str| html! { <input type="hidden" name=*name value=self.as_typed(name).to_owned() /> };
+        names.iter().chain([&KEY]).filter(|name| self.typed.contains_key(**name)).map(input).collect::<Html>()
+    }
+}
+
+fn zones() -> Choices {
+    const REGIONS: [&str; 9] =
+        ["Africa", "America", "Antarctica", "Asia", "Atlantic", "Australia", "Europe", "Indian", "Pacific"];
+    let mut names: Vec<String> = jiff::tz::db().available().map(|name| name.to_string()).collect();
+    names.retain(|name| name.split_once('/').is_some_and(|(region, _)| REGIONS.contains(&region)));
+    names.sort();
+    let zones = ["UTC".to_owned()].into_iter().chain(names).map(|name| (name.clone(), name));
+    [(String::new(), "None chosen".into())].into_iter().chain(zones).collect()
+}

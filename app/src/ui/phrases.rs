@@ -1,0 +1,210 @@
+//! Sentences that pages and mail share.
+
+use bursar_bank::alerts::{Health, Recharging, Status, Verdict};
+use bursar_bank::requests::Request;
+use bursar_domain::forecast::Outlook;
+use bursar_domain::pace::Span;
+use bursar_domain::requests::{Award, Proposal};
+use bursar_domain::{Amount, Calendar, Currency, Instant, Period, Share, counted, long_day};
+
+/// Gives a message a capital and a full stop.
+pub(crate) fn as_sentence(message: &str) -> String {
+    let mut characters = message.chars();
+    let first = characters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(characters).chain((!message.ends_with(['.', '?'])).then_some('.')).collect()
+}
+
+/// Lowers a label's first letter, unless the label begins with an acronym.
+pub(crate) fn within_sentence(label: &str) -> String {
+    if label.chars().take(2).all(char::is_uppercase) {
+        return label.to_owned();
+    }
+    let mut characters = label.chars();
+    characters.next().into_iter().flat_map(char::to_lowercase).chain(characters).collect()
+}
+
+/// Writes amounts like `20.00 SU and 0.40 USD`.
+pub(crate) fn amounts(amounts: &[(Currency, Amount)]) -> String {
+    amounts
+        .iter()
+        .map(|(currency, amount)| format!("{} {currency}", amount.in_units()))
+        .collect::<Vec<_>>()
+        .join(" and ")
+}
+
+pub(crate) fn percent(share: Share) -> String {
+    format!("{}%", share.percent(0))
+}
+
+/// Writes a period like `1 July 2026 to 30 September 2026`.
+pub(crate) fn days(period: Period, calendar: &Calendar) -> String {
+    format!("{} to {}", long_day(calendar.day_of(period.start)), long_day(calendar.last_day(period)))
+}
+
+/// Gives a project's verdict in a sentence or two.
+pub(crate) fn answer(whole: &Verdict, calendar: &Calendar, now: Instant) -> String {
+    match (whole.cause(), whole.health.first()) {
+        (Some(cause), Some(first)) if cause.standing.span == Span::Month => {
+            format!(
+                "This month's use is ahead of its share. For the quarter: {}",
+                verdict(first, calendar, now)
+            )
+        }
+        (Some(cause), _) => verdict(cause, calendar, now),
+        (None, _) => whole.shares.iter().map(left_of_share).collect::<Vec<_>>().join(" "),
+    }
+}
+
+pub(crate) fn left_of_share(Recharging { account, pot }: &Recharging) -> String {
+    let [left, most] =
+        [pot.remaining, pot.allocation.amount].map(|each| each.readable(&pot.allocation.currency));
+    format!("{left} of {most} is left on {account}.")
+}
+
+/// Says whether the funds will run out or, for a time gone by, whether they did.
+pub(crate) fn verdict(health: &Health, calendar: &Calendar, now: Instant) -> String {
+    let standing = &health.standing;
+    let amount = |amount: Amount| amount.readable(&standing.currency);
+    let last_day = calendar.last_day(standing.period);
+    let overrun = standing.remaining.negated().ok().filter(|overrun| *overrun > Amount::ZERO);
+    let left = match overrun {
+        Some(overrun) => format!("overspent by {}", amount(overrun)),
+        None if standing.remaining == Amount::ZERO => "used up".into(),
+        None => format!("with {} unused", amount(standing.remaining)),
+    };
+    if standing.at < now {
+        return if standing.at == standing.period.last_second() {
+            format!("Ended on {}, {left}.", long_day(last_day))
+        } else {
+            let (used, elapsed) = (percent(standing.used), percent(standing.elapsed));
+            format!(
+                "By {}, {used} was used and {elapsed} of the time gone.",
+                long_day(calendar.day_of(standing.at))
+            )
+        };
+    }
+    let days_before_end = |at| i64::from((last_day - calendar.day_of(at)).get_days());
+    match health.forecast.outlook {
+        _ if health.status() == Status::NothingAvailable => {
+            format!("No {} is available for new jobs now.", standing.currency)
+        }
+        _ if health.status() == Status::OnOtherFunds => {
+            format!("{} is still available. The {} is {left}.", amount(health.spendable), funds_of(health))
+        }
+        Outlook::UsedUp => {
+            as_sentence(&format!("{left}, with {} to go", counted(days_before_end(now) + 1, "day")))
+        }
+        Outlook::RunsOut { at } if days_before_end(at) > 0 => {
+            format!(
+                "Runs out about {}, {} early.",
+                day_near(at, now, calendar),
+                counted(days_before_end(at), "day")
+            )
+        }
+        Outlook::RunsOut { .. } => format!("Just lasts until {}.", long_day(last_day)),
+        Outlook::Lasts { left_over } => {
+            format!("Lasts until {}, with about {} to spare.", long_day(last_day), amount(left_over))
+        }
+        Outlook::Idle => format!("{} is left, until {}.", amount(standing.remaining), long_day(last_day)),
+    }
+}
+
+/// Writes a day, with its year only if that is not the current one.
+fn day_near(at: Instant, now: Instant, calendar: &Calendar) -> String {
+    let day = calendar.day_of(at);
+    day.strftime(if day.year() == calendar.day_of(now).year() { "%-d %B" } else { "%-d %B %Y" }).to_string()
+}
+
+pub(crate) fn run_out_day(health: &Health, calendar: &Calendar) -> Option<String> {
+    let Outlook::RunsOut { at } = health.forecast.outlook else { return None };
+    Some(day_near(at, health.standing.at, calendar))
+}
+
+/// Says what today's verdict rests on, and how far off it may be.
+pub(crate) fn basis(health: &Health, calendar: &Calendar) -> String {
+    let [soonest, latest] =
+        health.forecast.range(&health.standing).map(|at| Some(day_near(at?, health.standing.at, calendar)));
+    let range = match (health.forecast.outlook, soonest, latest) {
+        _ if health.status() == Status::NothingAvailable => {
+            return "All that is left is reserved for jobs, or owed for earlier ones.".into();
+        }
+        _ if health.status() == Status::OnOtherFunds => {
+            return "Jobs can still run on the project's other funds or its credit.".into();
+        }
+        (Outlook::UsedUp, ..) if health.account.holder.passes_funds_on() => {
+            return "Projects can still spend what is left of their own allocations.".into();
+        }
+        (Outlook::UsedUp, ..) if health.has_other_currency => {
+            return format!("Jobs that need {} cannot start.", health.standing.currency);
+        }
+        (Outlook::UsedUp, ..) => return "There are no funds for further jobs.".into(),
+        (Outlook::Idle, ..) => return "Nothing was spent lately.".into(),
+        (_, Some(soonest), Some(latest)) if soonest != latest => {
+            format!(" It could be any day from {soonest} to {latest}.")
+        }
+        (Outlook::RunsOut { .. }, Some(soonest), None) => {
+            format!(" It could be as soon as {soonest}, or it may last.")
+        }
+        (_, Some(soonest), None) => format!(" A little faster, and it runs out about {soonest}."),
+        _ => String::new(),
+    };
+    format!("That is if spending goes on as in the last week or two.{range}")
+}
+
+/// Compares the share of funds used with the share of time gone. It adds no full stop, so it also serves as a
+/// subject line.
+pub(crate) fn pace(health: &Health) -> String {
+    let (used, elapsed) = (percent(health.standing.used), percent(health.standing.elapsed));
+    let mark = if health.standing.plan.is_empty() {
+        format!(" in {elapsed} of the time")
+    } else {
+        format!(", where its plan has {elapsed}")
+    };
+    format!("{} has used {used} of its {}{mark}", health.account.name, funds_of(health))
+}
+
+/// Returns the label of what use is compared with: time, or the plan.
+pub(crate) fn elapsed_label(health: &Health) -> &'static str {
+    if health.standing.plan.is_empty() { "Time gone" } else { "By the plan" }
+}
+
+/// Names the funds that a standing is about, in words that can follow "its".
+pub(crate) fn funds_of(health: &Health) -> String {
+    let noun = if health.account.holder.passes_funds_on() { "budget" } else { "allocation" };
+    match health.standing.span {
+        Span::Quarter => "quarter's allotment".into(),
+        Span::Month => "month's share".into(),
+        Span::Allocation if health.standing.currency.is_su() => noun.into(),
+        Span::Allocation => format!("{} {noun}", health.standing.currency),
+    }
+}
+
+/// Writes an instant like `14 August 2026, 09:30`.
+pub(crate) fn moment(instant: Instant, calendar: &Calendar) -> String {
+    calendar.local(instant).strftime("%-d %B %Y, %H:%M").to_string()
+}
+
+/// Says what a request asks for: `50,000.00 SU`, or for an extension `until 30 June 2027`.
+pub(crate) fn asked(proposal: &Proposal) -> String {
+    match proposal.to_extend {
+        Some(_) => format!("until {}", long_day(proposal.through)),
+        None => amounts(&[(proposal.currency.clone(), proposal.amount)]),
+    }
+}
+
+/// Words a decision for its applicant.
+pub(crate) fn outcome(request: &Request) -> String {
+    let account = request.account_name();
+    match request.award() {
+        None => "The request is declined.".into(),
+        Some(award) if request.proposal.to_extend.is_some() => {
+            format!("The allocation of {account} is extended through {}.", long_day(award.through))
+        }
+        Some(Award { amount, from, through }) => format!(
+            "{} is awarded, from {} through {}. Jobs name the account {account}.",
+            amounts(&[(request.proposal.currency.clone(), amount)]),
+            long_day(from),
+            long_day(through)
+        ),
+    }
+}

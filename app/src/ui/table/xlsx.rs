@@ -1,0 +1,54 @@
+//! Tables as spreadsheets. Text is written as text, so it is never a formula.
+
+use bursar_bank::table::{Table, Value};
+use jiff::civil::DateTime;
+use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, XlsxError};
+
+pub(crate) fn xlsx(table: &Table) -> Result<Vec<u8>, XlsxError> {
+    let (columns, rows) = table.flattened();
+    let [amount, percent, day, time] = ["#,##0.00", "0.00%", "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"]
+        .map(|pattern| Format::new().set_num_format(pattern));
+    let mut workbook = Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row_with_format(
+        0,
+        0,
+        columns.iter().map(|column| &column.title),
+        &Format::new().set_bold(),
+    )?;
+    for (row, values) in (1..).zip(&rows) {
+        for (column, value) in (0..).zip(values) {
+            match value {
+                Value::Empty => continue,
+                Value::Term(_, label) => sheet.write_string(row, column, *label),
+                Value::Flag(flag) => sheet.write_boolean(row, column, *flag),
+                Value::Decimal(number) => {
+                    sheet.write_number(row, column, f64::try_from(*number).unwrap_or_default())
+                }
+                Value::Month(month) => sheet.write_string(row, column, month.to_string()),
+                Value::Text(text) => sheet.write_string(row, column, text),
+                Value::Count(number) | Value::Seconds(number) => {
+                    sheet.write_number(row, column, *number as f64)
+                }
+                Value::Amount(units, _) | Value::Exact(units, _) | Value::Usage(units, _) => {
+                    sheet.write_number_with_format(row, column, units.approximate_units(), &amount)
+                }
+                Value::Share(share) => {
+                    sheet.write_number_with_format(row, column, share.approximate(), &percent)
+                }
+                Value::Day(date) => {
+                    sheet.write_datetime_with_format(row, column, excel((*date).into())?, &day)
+                }
+                Value::Time(at) => {
+                    sheet.write_datetime_with_format(row, column, excel(table.calendar.local(*at))?, &time)
+                }
+            }?;
+        }
+    }
+    sheet.set_freeze_panes(1, 0)?.autofit();
+    workbook.save_to_buffer()
+}
+
+fn excel(local: DateTime) -> Result<ExcelDateTime, XlsxError> {
+    ExcelDateTime::parse_from_str(&local.to_string())
+}
