@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use bursar_domain::access::{Action, Actor, Role, Scope, Target};
+use bursar_domain::access::{Actor, Permission, Role, Scope, Target};
 use bursar_domain::{AccountId, Calendar, ClusterId, Instant, Period, PersonId, parse_day};
 use sea_orm::DatabaseTransaction;
 
@@ -116,7 +116,7 @@ impl Read {
 
     /// The accounts that the actor may see.
     pub(crate) fn scope(&self) -> Scope {
-        self.actor.scope(Action::View)
+        self.actor.scope(Permission::View)
     }
 
     /// How far boundaries count as passed. A slow clock does not take it back.
@@ -147,15 +147,15 @@ impl Read {
     /// For one person and an account in scope. [`Sql::of_visible_users`](crate::db::Sql) is the same for a list.
     pub(crate) fn sees_use_of(&self, person: PersonId, account: AccountId) -> bool {
         self.person().is_some_and(|own| own.id == person)
-            || self.actor.may(Action::ViewOthers, Target::Account(account))
+            || self.actor.may(Permission::ViewOthers, Target::Account(account))
     }
 
-    pub(crate) fn require(&self, action: Action, target: Target) -> Result<()> {
+    pub(crate) fn require(&self, action: Permission, target: Target) -> Result<()> {
         self.actor.may(action, target).then_some(()).ok_or_else(Error::no_such_page)
     }
 
     pub fn require_admin(&self) -> Result<()> {
-        self.require(Action::Administer, Target::Centre)
+        self.require(Permission::Administer, Target::Centre)
     }
 
     pub(crate) fn db(&self) -> &DatabaseTransaction {

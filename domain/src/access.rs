@@ -29,7 +29,7 @@ pub enum Role {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Action {
+pub enum Permission {
     /// See balances, and one's own usage and jobs.
     View,
     /// See who else is on the account, and their usage and jobs.
@@ -54,9 +54,9 @@ pub enum Action {
 
 impl Role {
     /// A role may do only what is listed here, and a new one does not compile until it has its list.
-    fn allows(self, action: Action) -> bool {
-        use Action::*;
-        let allowed: &[Action] = match self {
+    fn allows(self, permission: Permission) -> bool {
+        use Permission::*;
+        let allowed: &[Permission] = match self {
             Self::Scheduler => &[Schedule],
             Self::Reviewer | Self::Deputy => &[View, ViewOthers, Review],
             Self::Chair => &[View, ViewOthers, Review, Decide],
@@ -68,7 +68,7 @@ impl Role {
                 &[View, ViewOthers, TuneAlerts, Manage, Subdivide, Review, Decide, Fund, Schedule, Administer]
             }
         };
-        allowed.contains(&action)
+        allowed.contains(&permission)
     }
 
     /// Whether its holder belongs to the project, as against overseeing it.
@@ -82,7 +82,7 @@ impl Role {
 
     /// Whether its holder belongs to the project and sees the whole group, which a student does not.
     pub fn is_full_member(self) -> bool {
-        self.is_on_project() && self.allows(Action::ViewOthers)
+        self.is_on_project() && self.allows(Permission::ViewOthers)
     }
 
     pub fn label(self) -> &'static str {
@@ -102,7 +102,7 @@ impl Role {
     }
 }
 
-/// What a role is held on, or an action is done to.
+/// What a role is held on, or an permission is done to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Target {
     Centre,
@@ -160,10 +160,10 @@ impl Actor {
         let (addressee, role) = (Target::Account(ties.addressee), self.role_on(ties.addressee));
         let amend = ties.is_applicant
             || ties.project.and_then(|account| self.role_on(account)).is_some_and(Role::leads_project);
-        let is_asked = ties.was_submitted && (ties.is_assigned || self.may(Action::Review, addressee));
+        let is_asked = ties.was_submitted && (ties.is_assigned || self.may(Permission::Review, addressee));
         let judge = is_asked && !ties.is_recused;
         let decide = judge
-            && (self.may(Action::Decide, addressee) || (role == Some(Role::Deputy) && ties.lacks_chair));
+            && (self.may(Permission::Decide, addressee) || (role == Some(Role::Deputy) && ties.lacks_chair));
         Rights {
             read: amend || is_asked,
             amend,
@@ -179,13 +179,13 @@ impl Actor {
         Self { roles: roles.into_iter().collect() }
     }
 
-    pub fn may(&self, action: Action, target: Target) -> bool {
-        self.reach(action).any(|held_on| held_on == Target::Centre || held_on == target)
+    pub fn may(&self, permission: Permission, target: Target) -> bool {
+        self.reach(permission).any(|held_on| held_on == Target::Centre || held_on == target)
     }
 
-    pub fn scope(&self, action: Action) -> Scope {
+    pub fn scope(&self, permission: Permission) -> Scope {
         let mut accounts = BTreeSet::new();
-        for held_on in self.reach(action) {
+        for held_on in self.reach(permission) {
             match held_on {
                 Target::Centre => return Scope::WholeCentre,
                 Target::Account(account) => drop(accounts.insert(account)),
@@ -197,10 +197,10 @@ impl Actor {
 
     /// The accounts on which they see nobody's jobs but their own.
     pub fn classes(&self) -> BTreeSet<AccountId> {
-        let Scope::Accounts(mut seen) = self.scope(Action::View) else {
+        let Scope::Accounts(mut seen) = self.scope(Permission::View) else {
             return BTreeSet::new();
         };
-        let seen_whole = self.scope(Action::ViewOthers);
+        let seen_whole = self.scope(Permission::ViewOthers);
         seen.retain(|account| !seen_whole.contains(*account));
         seen
     }
@@ -211,8 +211,8 @@ impl Actor {
         held.map(|(role, _)| *role).max()
     }
 
-    fn reach(&self, action: Action) -> impl Iterator<Item = Target> {
-        self.roles.iter().filter(move |(role, _)| role.allows(action)).map(|(_, held_on)| *held_on)
+    fn reach(&self, permission: Permission) -> impl Iterator<Item = Target> {
+        self.roles.iter().filter(move |(role, _)| role.allows(permission)).map(|(_, held_on)| *held_on)
     }
 }
 

@@ -1,7 +1,7 @@
 //! What changes when alerts come: a plan, a planned burst and a margin. And the test of mail.
 
 use bursar_bank::{Error, Result, alerts, outbox};
-use bursar_domain::access::Action as Permission;
+use bursar_domain::access::Permission;
 use bursar_domain::{Amount, Invalid, Month, Share, invalid};
 
 use super::{Action, ActionContext, DEFAULTS, OpensOn, Outcome, Requires, Verb, run};

@@ -4,7 +4,7 @@ use bursar_bank::budgets::{self, Entry, Grid, Reading};
 use bursar_bank::funding;
 use bursar_bank::sheet::Sheet;
 use bursar_bank::{Error, Read, Result, Write};
-use bursar_domain::access::Action as Permission;
+use bursar_domain::access::Permission;
 use bursar_domain::{QuarterHeading, quoted};
 
 use super::funding::{AMOUNT, AT_END};

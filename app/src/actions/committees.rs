@@ -3,7 +3,7 @@
 use bursar_bank::Result;
 use bursar_bank::committees::{self, Declaration, RoundDeclaration};
 use bursar_domain::Name;
-use bursar_domain::access::Action as Permission;
+use bursar_domain::access::Permission;
 
 use super::departments::USERNAME;
 use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, keys_in, refuse_existing, run};

@@ -3,7 +3,7 @@
 use bursar_bank::accounts::Account;
 use bursar_bank::funding::{self, Funder, Grant};
 use bursar_bank::{Error, Result, centres, clusters};
-use bursar_domain::access::Action as Permission;
+use bursar_domain::access::Permission;
 use bursar_domain::books::recharge::{SetPoint, set_point_for};
 use bursar_domain::books::{Contribution, Dated};
 use bursar_domain::{Amount, ClusterId, Currency, Instant, Name, Period};

@@ -3,7 +3,7 @@
 use bursar_bank::accounts::Account;
 use bursar_bank::projects::{self, Division, Enrolment, Roster};
 use bursar_bank::{Error, Result, centres, people};
-use bursar_domain::access::{Action as Permission, Role};
+use bursar_domain::access::{Permission, Role};
 use bursar_domain::admission::caps::Limit;
 use bursar_domain::{Currency, Name};
 

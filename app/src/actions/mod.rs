@@ -31,7 +31,7 @@ use bursar_bank::requests::{News, Request};
 use bursar_bank::table::Table;
 use bursar_bank::{Error, Read, Result, Write};
 use bursar_domain::Name;
-use bursar_domain::access::{Action as Permission, Rights, Target};
+use bursar_domain::access::{Permission, Rights, Target};
 use futures_util::future::BoxFuture;
 
 use crate::listings::Listing;

@@ -4,7 +4,7 @@ use bursar_bank::accounts::Account;
 use bursar_bank::funding::{self, Movement, Side};
 use bursar_bank::{Error, Result, centres, runs};
 use bursar_domain::RunId;
-use bursar_domain::access::Action as Permission;
+use bursar_domain::access::Permission;
 
 use super::funding::{ACCOUNT, AMOUNT, CURRENCY};
 use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Requires, Verb, run};

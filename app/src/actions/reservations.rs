@@ -2,7 +2,7 @@
 
 use bursar_bank::reservations::{self, Wish};
 use bursar_bank::{Error, Result, clusters};
-use bursar_domain::access::Action as Permission;
+use bursar_domain::access::Permission;
 use bursar_domain::{Run, counted, parse_count};
 
 use super::scheduling::{END, START, period};

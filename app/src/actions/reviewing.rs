@@ -2,7 +2,7 @@
 
 use bursar_bank::requests::{self, Docket, Request, Reviewer, Verdict};
 use bursar_bank::{Error, Result};
-use bursar_domain::access::Action as Permission;
+use bursar_domain::access::Permission;
 use bursar_domain::requests::{SCORES, State};
 use bursar_domain::{counted, parse_count};
 

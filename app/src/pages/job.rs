@@ -1,7 +1,7 @@
 //! One run: how its price came about, and which allocation paid.
 
 use bursar_bank::runs::{self, JobDetail, Refund};
-use bursar_domain::access::{Action as Permission, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::{Amount, RunId, clock_time, grouped};
 
 use crate::portal::visit::Visit;

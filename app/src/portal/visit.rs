@@ -4,7 +4,7 @@ use axum::http::{Method, Uri};
 use bursar_bank::centres::Centre;
 use bursar_bank::people::Person;
 use bursar_bank::{Caller, Error, Read, Result, Who, Write};
-use bursar_domain::access::{Action as Permission, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::{Instant, PersonId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

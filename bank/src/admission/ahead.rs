@@ -39,18 +39,18 @@ pub(crate) async fn cost_ahead(
     let (name, day, mut costs, mut earlier): (Name, _, _, Vec<Hold>) =
         (account.name.parse()?, read.calendar().start_of_day_at(period.start), Vec::new(), Vec::new());
     for (cluster, cores) in *parts {
-        let (mut desk, resources) = (
+        let (mut admitter, resources) = (
             desk::open(read, cluster, &[&person.1]).await?,
             Resources { cores: *cores, ..Resources::default() },
         );
         // Other accounts are no alternative here, and the asker may not see them.
-        desk.narrow_to(&Scope::Accounts([account.id].into()));
+        admitter.narrow_to(&Scope::Accounts([account.id].into()));
         let request = Request {
             user: &person.1,
             account: Some(&name),
             job: resources.job(period.start, period.seconds()),
         };
-        let live = desk.payers.get(&account.id).map(|payer| payer.wallet.clone());
+        let live = admitter.payers.get(&account.id).map(|payer| payer.wallet.clone());
         let is_same_money = |wallet: &bursar_domain::books::Wallet| {
             wallet
                 .pots
@@ -59,9 +59,9 @@ pub(crate) async fn cost_ahead(
         };
         let mut cost = Vec::new();
         for wallet in live.filter(is_same_money).into_iter().chain([then.clone()]) {
-            desk.payers.entry(account.id).and_modify(|payer| payer.wallet = wallet);
-            earlier.iter().try_for_each(|hold| desk.add_hold(account.id, hold.clone()))?;
-            let answer = desk.consider(&request)?;
+            admitter.payers.entry(account.id).and_modify(|payer| payer.wallet = wallet);
+            earlier.iter().try_for_each(|hold| admitter.add_hold(account.id, hold.clone()))?;
+            let answer = admitter.consider(&request)?;
             if answer.decision != Decision::Run {
                 let short = answer
                     .shortfall

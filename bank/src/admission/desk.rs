@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bursar_domain::access::Scope;
 use bursar_domain::admission::caps::{Allowance, allowances};
-use bursar_domain::admission::{Desk, Payer, User};
+use bursar_domain::admission::{Admitter, Payer, User};
 use bursar_domain::books::Wallet;
 use bursar_domain::{AccountId, Name, PersonId};
 
@@ -17,7 +17,11 @@ use crate::{Read, Result, Write, billing, ledger, rates, reservations, usage};
 type Membership = (String, String, PersonId, Option<AccountId>, AccountId);
 
 /// It closes their accounts first, and need not wait for the rest of the centre's.
-pub(super) async fn for_jobs(write: &Write, cluster: &Cluster, jobs: &[&super::Submission]) -> Result<Desk> {
+pub(super) async fn for_jobs(
+    write: &Write,
+    cluster: &Cluster,
+    jobs: &[&super::Submission],
+) -> Result<Admitter> {
     let usernames: Vec<&Name> = jobs.iter().map(|job| &job.user).collect();
     if ledger::has_closing_due(write).await? {
         let accounts = memberships(write, &usernames).await?.iter().map(|membership| membership.4).collect();
@@ -26,7 +30,7 @@ pub(super) async fn for_jobs(write: &Write, cluster: &Cluster, jobs: &[&super::S
     let prepaid =
         reservations::prepaid(write, jobs.iter().filter_map(|job| job.resources.reservation).collect())
             .await?;
-    Ok(Desk { prepaid, ..open(write, cluster, &usernames).await? })
+    Ok(Admitter { prepaid, ..open(write, cluster, &usernames).await? })
 }
 
 async fn memberships(read: &Read, usernames: &[&Name]) -> Result<Vec<Membership>> {
@@ -69,7 +73,7 @@ pub async fn own_caps(read: &Read) -> Result<Vec<Allowance>> {
     load_allowances(read, &users, &own_keys, &accounts, &wallets).await
 }
 
-pub(super) async fn open(read: &Read, cluster: &Cluster, usernames: &[&Name]) -> Result<Desk> {
+pub(super) async fn open(read: &Read, cluster: &Cluster, usernames: &[&Name]) -> Result<Admitter> {
     let (users, own_keys, accounts) = users_and_accounts(read, usernames).await?;
     let mut aliases = accounts::aliases(read, &accounts::scope_over(&accounts)).await?;
     let mut wallets = ledger::live_wallets(read, &accounts).await?;
@@ -87,7 +91,7 @@ pub(super) async fn open(read: &Read, cluster: &Cluster, usernames: &[&Name]) ->
             },
         )
     };
-    Ok(Desk {
+    Ok(Admitter {
         calendar: read.calendar().clone(),
         policy: read.centre.policy,
         cluster: cluster.id,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use bursar_domain::access::{Action, Target};
-use bursar_domain::admission::{Answer, Decision, Desk};
+use bursar_domain::access::{Permission, Target};
+use bursar_domain::admission::{Admitter, Answer, Decision};
 use bursar_domain::rates::Job;
 use bursar_domain::{Amount, Currency, Instant, Name, clock_time, counted, quoted};
 
@@ -33,21 +33,21 @@ pub async fn estimate(
     starts_at: Option<Instant>,
 ) -> Result<Estimate> {
     let own_name = read.person().map(|person| Name::key_of(&person.username));
-    let asks_for_anyone = read.actor().may(Action::Schedule, Target::Cluster(cluster.id));
+    let asks_for_anyone = read.actor().may(Permission::Schedule, Target::Cluster(cluster.id));
     if !asks_for_anyone {
         let is_own = own_name.is_some() && user.as_ref().is_none_or(|user| Some(user.key()) == own_name);
         is_own.then_some(()).ok_or_else(|| Error::in_field("user", "you can ask only for yourself"))?;
     }
-    let mut desk = desk::open(read, cluster, &user.iter().collect::<Vec<_>>()).await?;
+    let mut admitter = desk::open(read, cluster, &user.iter().collect::<Vec<_>>()).await?;
     if !asks_for_anyone {
-        desk.narrow_to(&read.scope());
+        admitter.narrow_to(&read.scope());
     }
-    let time_limit_seconds = desk.limit_seconds(resources.time_limit_seconds, resources.queue.as_deref());
+    let time_limit_seconds = admitter.limit_seconds(resources.time_limit_seconds, resources.queue.as_deref());
     let mut job = resources.job(starts_at.unwrap_or(read.now), time_limit_seconds);
     let answer = match (user, &account) {
-        (Some(user), _) => Some(
-            desk.check(&Submission { user, account, resources: resources.clone() }.request(&desk, read.now))?,
-        ),
+        (Some(user), _) => Some(admitter.check(
+            &Submission { user, account, resources: resources.clone() }.request(&admitter, read.now),
+        )?),
         (None, Some(name)) => {
             let account = accounts::named(read, name.as_str())
                 .await?
@@ -58,25 +58,25 @@ pub async fn estimate(
         }
         (None, None) => None,
     };
-    let payer = answer
-        .as_ref()
-        .and_then(|answer| desk.payers.values().find(|payer| Some(&payer.name) == answer.account.as_ref()));
+    let payer = answer.as_ref().and_then(|answer| {
+        admitter.payers.values().find(|payer| Some(&payer.name) == answer.account.as_ref())
+    });
     job.is_high_priority |= payer.is_some_and(|payer| payer.is_high_priority);
-    let quotes = desk.tariff.quotes(&job, read.calendar())?;
+    let quotes = admitter.tariff.quotes(&job, read.calendar())?;
     let cost = quotes.iter().map(|quote| (quote.card.currency.clone(), quote.amount)).collect();
-    let (answer, caveat) = match (answer, misfit(&desk, cluster, &job)) {
+    let (answer, caveat) = match (answer, misfit(&admitter, cluster, &job)) {
         (Some(answer), Some(refusal)) => {
-            (Some(Answer { account: answer.account, cost: answer.cost, ..refusal }), caveat(&desk, &job))
+            (Some(Answer { account: answer.account, cost: answer.cost, ..refusal }), caveat(&admitter, &job))
         }
         (None, Some(refusal)) => (None, Some(refusal.reason)),
-        (answer, None) => (answer, caveat(&desk, &job)),
+        (answer, None) => (answer, caveat(&admitter, &job)),
     };
     Ok(Estimate { time_limit_seconds, cost, price: rates::price_table(read, &quotes), answer, caveat })
 }
 
 /// Refuses a job that is too large or too long. A check leaves that to the scheduler, which knows its own limits best.
-fn misfit(desk: &Desk, cluster: &Cluster, job: &Job<'_>) -> Option<Answer> {
-    let cores = cluster.cores_on(desk.calendar.day_of(job.started_at)).filter(|cores| *cores < job.cores);
+fn misfit(admitter: &Admitter, cluster: &Cluster, job: &Job<'_>) -> Option<Answer> {
+    let cores = cluster.cores_on(admitter.calendar.day_of(job.started_at)).filter(|cores| *cores < job.cores);
     let too_large = cores.map(|cores| {
         format!(
             "This job asks for {}, and {} has only {}.",
@@ -86,7 +86,7 @@ fn misfit(desk: &Desk, cluster: &Cluster, job: &Job<'_>) -> Option<Answer> {
         )
     });
     let longest =
-        desk.queue(job.queue).and_then(|queue| queue.max_seconds).filter(|most| *most < job.seconds);
+        admitter.queue(job.queue).and_then(|queue| queue.max_seconds).filter(|most| *most < job.seconds);
     let too_long = longest.zip(job.queue).map(|(most, queue)| {
         format!(
             "This job's time limit is {}, and the queue {queue} allows at most {}.",
@@ -99,9 +99,9 @@ fn misfit(desk: &Desk, cluster: &Cluster, job: &Job<'_>) -> Option<Answer> {
 }
 
 /// A cluster need not declare its queues, so an unknown name is no error.
-fn caveat(desk: &Desk, job: &Job<'_>) -> Option<String> {
-    let factors = || desk.tariff.cards_at(job.started_at).flat_map(|card| &card.rates.factors);
-    let undeclared = job.queue.filter(|queue| !desk.queues.contains_key(&Name::key_of(queue)));
+fn caveat(admitter: &Admitter, job: &Job<'_>) -> Option<String> {
+    let factors = || admitter.tariff.cards_at(job.started_at).flat_map(|card| &card.rates.factors);
+    let undeclared = job.queue.filter(|queue| !admitter.queues.contains_key(&Name::key_of(queue)));
     let kinds: [(&str, Option<&str>, BTreeSet<&str>); 2] = [
         ("queue", undeclared, factors().filter_map(|factor| factor.queue.as_deref()).collect()),
         ("QOS", job.qos, factors().filter_map(|factor| factor.qos.as_deref()).collect()),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::Scope;
-use bursar_domain::admission::{Answer, Decision, Desk, Mode};
+use bursar_domain::admission::{Admitter, Answer, Decision, Mode};
 use bursar_domain::books::{Charge, Hold};
 use bursar_domain::{AccountId, Amount, ClusterId, Currency, HoldId, Identity, Instant, PersonId, Run};
 use sea_orm::FromQueryResult;
@@ -114,14 +114,14 @@ impl<'a> Book<'a> {
         })
     }
 
-    pub fn hold(&mut self, desk: &mut Desk, start: &Start) -> Result<Answer> {
+    pub fn hold(&mut self, admitter: &mut Admitter, start: &Start) -> Result<Answer> {
         let is_same = |other: Identity<'_>| other.is_same_as(start.identity(), &self.cluster.log_calendar);
         if self.ended.iter().any(|stored| is_same(stored.run.identity())) {
             return Ok(Answer::new(Decision::Run, "This run has ended and been charged already.".into()));
         }
         // A scheduler's clock may be a little ahead of ours.
         let started_at = start.started_at.min(self.now);
-        let request = start.submission.request_to_start(desk, started_at);
+        let request = start.submission.request_to_start(admitter, started_at);
         let expires_at =
             start.started_at.plus_seconds(request.job.seconds + start.suspended_seconds + self.grace_seconds);
         let is_own =
@@ -131,11 +131,11 @@ impl<'a> Book<'a> {
             let cost: Vec<_> = own.iter().map(|row| (row.currency.clone(), row.amount)).collect();
             // A suspended job is running, so its hold comes back whatever the funds.
             let stands = !first.is_lost || start.suspended_seconds > 0;
-            if stands && desk.is_covered(&request, first.account_id, &cost)? {
+            if stands && admitter.is_covered(&request, first.account_id, &cost)? {
                 self.extended.extend(
                     own.iter().filter(|row| row.expires_at < expires_at).map(|row| (row.id, expires_at)),
                 );
-                let account = desk.payers.get(&first.account_id).map(|payer| payer.name.clone());
+                let account = admitter.payers.get(&first.account_id).map(|payer| payer.name.clone());
                 return Ok(Answer {
                     account,
                     cost,
@@ -146,17 +146,19 @@ impl<'a> Book<'a> {
         // It is new, or asks for more or for another account. What it has counts towards that.
         let cluster = self.cluster.id;
         let open = || own.iter().filter(|row| !row.is_lost);
-        open().try_for_each(|row| desk.add_hold(row.account_id, row.hold(cluster, row.amount.negated()?)))?;
-        let decided = desk.hold(&request);
+        open().try_for_each(|row| {
+            admitter.add_hold(row.account_id, row.hold(cluster, row.amount.negated()?))
+        })?;
+        let decided = admitter.hold(&request);
         if matches!(decided, Ok((_, Some(_)))) {
             self.replaced.extend(own.iter().cloned());
         } else {
-            open().try_for_each(|row| desk.add_hold(row.account_id, row.hold(cluster, row.amount)))?;
+            open().try_for_each(|row| admitter.add_hold(row.account_id, row.hold(cluster, row.amount)))?;
         }
         let (answer, holder) = decided?;
         let Start { job_id, raw_job_id, submitted_at, attempt, .. } = start.clone();
         if let Some((person_id, account_id)) = holder {
-            let day = desk.calendar.start_of_day_at(started_at);
+            let day = admitter.calendar.start_of_day_at(started_at);
             for (currency, amount) in answer.cost.iter().cloned() {
                 let (id, job_id, raw_job_id) = (HoldId(self.next_id), job_id.clone(), raw_job_id.clone());
                 self.placed.push(Row {
@@ -189,7 +191,7 @@ impl<'a> Book<'a> {
                 &answer.reason
             ]);
         } else if answer.decision == Decision::Defer {
-            self.deferred.extend(desk.choose_account(&request).map(|(user, account)| (account, user.id)));
+            self.deferred.extend(admitter.choose_account(&request).map(|(user, account)| (account, user.id)));
         }
         Ok(answer)
     }

@@ -9,8 +9,8 @@ mod queue;
 mod reports;
 mod sync;
 
-use bursar_domain::access::{Action, Target};
-use bursar_domain::admission::{Answer, Decision, Desk, Mode, Prepaid, Request};
+use bursar_domain::access::{Permission, Target};
+use bursar_domain::admission::{Admitter, Answer, Decision, Mode, Prepaid, Request};
 use bursar_domain::rates::Job;
 use bursar_domain::{ClusterId, Identity, Instant, Name, Reported, ReservationId};
 
@@ -99,26 +99,33 @@ impl Resources {
 }
 
 impl Submission {
-    fn limit_seconds(&self, desk: &Desk) -> i64 {
-        desk.limit_seconds(self.resources.time_limit_seconds, self.resources.queue.as_deref())
+    fn limit_seconds(&self, admitter: &Admitter) -> i64 {
+        admitter.limit_seconds(self.resources.time_limit_seconds, self.resources.queue.as_deref())
     }
 
     /// For a job that waits, and can wait for its reservation.
-    fn request(&self, desk: &Desk, at: Instant) -> Request<'_> {
-        self.request_if(desk, at, |_| true)
+    fn request(&self, admitter: &Admitter, at: Instant) -> Request<'_> {
+        self.request_if(admitter, at, |_| true)
     }
 
-    fn request_to_start(&self, desk: &Desk, at: Instant) -> Request<'_> {
-        self.request_if(desk, at, |reservation| reservation.period.start <= at)
+    fn request_to_start(&self, admitter: &Admitter, at: Instant) -> Request<'_> {
+        self.request_if(admitter, at, |reservation| reservation.period.start <= at)
     }
 
-    fn request_if(&self, desk: &Desk, at: Instant, counts: impl Fn(&&Prepaid) -> bool) -> Request<'_> {
+    fn request_if(
+        &self,
+        admitter: &Admitter,
+        at: Instant,
+        counts: impl Fn(&&Prepaid) -> bool,
+    ) -> Request<'_> {
         let mut request = Request {
             user: &self.user,
             account: self.account.as_ref(),
-            job: self.resources.job(at, self.limit_seconds(desk)),
+            job: self.resources.job(at, self.limit_seconds(admitter)),
         };
-        if let Some(reservation) = desk.reservation_of(&request, self.resources.reservation).filter(counts) {
+        if let Some(reservation) =
+            admitter.reservation_of(&request, self.resources.reservation).filter(counts)
+        {
             request.job = request.job.beyond(reservation.cores);
         }
         request
@@ -141,7 +148,7 @@ impl Start {
 /// Answers the calls together: it reads their accounts once, decides in memory and writes in sets.
 /// Settlements go first, as they free funds.
 pub async fn decide(write: &Write, cluster: ClusterId, calls: &[Call]) -> Result<Vec<Result<Reply>>> {
-    write.require(Action::Schedule, Target::Cluster(cluster))?;
+    write.require(Permission::Schedule, Target::Cluster(cluster))?;
     let cluster = clusters::by_id(write, cluster).await?;
     let (mut reports, mut submissions, mut starts) = (Vec::new(), Vec::new(), Vec::new());
     for call in calls {
@@ -155,17 +162,17 @@ pub async fn decide(write: &Write, cluster: ClusterId, calls: &[Call]) -> Result
         }
     }
     let mut settled = runs::record(write, &cluster, reports, Source::Calls).await?.1.into_iter();
-    let mut desk = if submissions.is_empty() {
+    let mut admitter = if submissions.is_empty() {
         None
     } else {
         Some(desk::for_jobs(write, &cluster, &submissions).await?)
     };
     let mut book = holds::Book::open(write, &cluster, &starts).await?;
-    let mut reply_to = |call: &Call| match (call, &mut desk) {
-        (Call::Check(submission), Some(desk)) => {
-            Ok(decided(&cluster, desk.check(&submission.request(desk, write.now))?))
+    let mut reply_to = |call: &Call| match (call, &mut admitter) {
+        (Call::Check(submission), Some(admitter)) => {
+            Ok(decided(&cluster, admitter.check(&submission.request(admitter, write.now))?))
         }
-        (Call::Hold(start), Some(desk)) => Ok(decided(&cluster, book.hold(desk, start)?)),
+        (Call::Hold(start), Some(admitter)) => Ok(decided(&cluster, book.hold(admitter, start)?)),
         _ => settled.next().map(Reply::Settled).ok_or_else(|| Error::internal("a call was left unanswered")),
     };
     let replies = calls.iter().map(&mut reply_to).collect();

@@ -100,13 +100,13 @@ async fn queued_on(read: &Read, cluster: Option<ClusterId>, query: &QueueQuery) 
         .into_iter()
         .filter(|cluster| cluster.synced_at > Some(read.now.plus_seconds(-Instant::DAY_SECONDS)))
     {
-        let mut desk = desk::open(read, &cluster, &usernames.iter().collect::<Vec<_>>()).await?;
-        desk.prepaid = reservations::prepaid(
+        let mut admitter = desk::open(read, &cluster, &usernames.iter().collect::<Vec<_>>()).await?;
+        admitter.prepaid = reservations::prepaid(
             read,
             entries.iter().filter_map(|(.., entry)| entry.resources.reservation).collect(),
         )
         .await?;
-        desk.narrow_to(&read.scope());
+        admitter.narrow_to(&read.scope());
         for (_, account, entry) in entries.extract_if(.., |(own, ..)| *own == cluster.id) {
             let Entry { job_id, person, resources, submitted_at, started_at, reason, outlook, .. } = entry;
             let submission = Submission {
@@ -116,7 +116,7 @@ async fn queued_on(read: &Read, cluster: Option<ClusterId>, query: &QueueQuery) 
             };
             let is_judged = started_at.is_none() && cluster.rules.mode == Mode::Enforce;
             let obstacle = is_judged
-                .then(|| desk.consider(&submission.request(&desk, read.now)).ok())
+                .then(|| admitter.consider(&submission.request(&admitter, read.now)).ok())
                 .flatten()
                 .filter(|answer| answer.decision != Decision::Run);
             let why = match (&obstacle, started_at) {

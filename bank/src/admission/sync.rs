@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bursar_domain::access::{Action, Scope, Target};
-use bursar_domain::admission::{Decision, Desk, Rules};
+use bursar_domain::access::{Permission, Scope, Target};
+use bursar_domain::admission::{Admitter, Decision, Rules};
 use bursar_domain::priority::{Factors, Mark};
 use bursar_domain::{AccountId, Amount, CentreId, ClusterId, Instant, Name, PersonId, ReservationId};
 
@@ -76,7 +76,7 @@ impl Demand {
 /// It only reads, so it keeps no job waiting. Jobs of those who are not members of their account have their place in the order, and
 /// are not kept.
 pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<InQueue>) -> Result<Synced> {
-    read.require(Action::Schedule, Target::Cluster(cluster))?;
+    read.require(Permission::Schedule, Target::Cluster(cluster))?;
     let query = "SELECT n.username FROM people n WHERE n.centre_id = ? AND EXISTS (
         SELECT 1 FROM members m WHERE m.centre_id = n.centre_id AND m.person_id = COALESCE(n.merged_into_id, n.id)) ORDER BY n.name_key";
     let usernames: Vec<Name> = sql!(query, read.centre.id)
@@ -86,17 +86,17 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<InQueue>) -> Result
         .filter_map(|name| name.parse().ok())
         .collect();
     let cluster = clusters::by_id(read, cluster).await?;
-    let (mut desk, events) = (
+    let (mut admitter, events) = (
         desk::open(read, &cluster, &usernames.iter().collect::<Vec<_>>()).await?,
         scheduling::events(read, &cluster).await?,
     );
-    desk.prepaid = reservations::prepaid(
+    admitter.prepaid = reservations::prepaid(
         read,
         events.iter().filter_map(|event| ReservationId::named(&event.name())).collect(),
     )
     .await?;
     let (survey, mut given) = (Survey::of(read, cluster.id).await?, HashMap::new());
-    for (account, payer) in desk.payers.iter().filter(|(_, payer)| !payer.is_closed) {
+    for (account, payer) in admitter.payers.iter().filter(|(_, payer)| !payer.is_closed) {
         given.insert(*account, scheduling::given(read, &payer.wallet, None, read.now)?);
     }
     let standings = scheduling::standings(given, &survey.usage);
@@ -110,8 +110,9 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<InQueue>) -> Result
         (HashMap::<(AccountId, PersonId), i64>::new(), Vec::new(), Vec::new());
     let mut demands = HashMap::<AccountId, Demand>::new();
     for reported @ InQueue { submission, started_at, .. } in &jobs {
-        let (owner, limit_seconds) = (whose(&desk, submission), submission.limit_seconds(&desk));
-        let answer = started_at.is_none().then(|| desk.consider(&submission.request(&desk, read.now)).ok());
+        let (owner, limit_seconds) = (whose(&admitter, submission), submission.limit_seconds(&admitter));
+        let answer =
+            started_at.is_none().then(|| admitter.consider(&submission.request(&admitter, read.now)).ok());
         let decision = answer.flatten().map(|answer| answer.decision);
         let is_affordable = decision == Some(Decision::Run);
         if let Some((person, account)) = owner {
@@ -129,7 +130,7 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<InQueue>) -> Result
         known.push(Job {
             reported,
             account,
-            is_high_priority: account.is_some_and(|account| desk.payers[&account].is_high_priority),
+            is_high_priority: account.is_some_and(|account| admitter.payers[&account].is_high_priority),
             is_funded: is_affordable
                 || account.is_none()
                 || cluster.rules.mode != bursar_domain::admission::Mode::Enforce,
@@ -160,24 +161,25 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<InQueue>) -> Result
         });
     }
     let with_accounts = |event: Event| {
-        let own = desk
+        let own = admitter
             .prepaid
             .iter()
             .find(|each| each.id.name() == event.name())
             .into_iter()
             .flat_map(|each| &each.accounts);
         let names =
-            own.filter_map(|account| desk.payers.get(account)).map(|payer| payer.name.clone()).collect();
+            own.filter_map(|account| admitter.payers.get(account)).map(|payer| payer.name.clone()).collect();
         (event, names)
     };
     let events = events.into_iter().map(with_accounts).collect();
 
     let (caps, mut members) =
-        (desk.minutes_under_caps(read.now)?, HashMap::<AccountId, (Vec<Association>, i64)>::new());
-    for (username, user) in usernames.iter().filter_map(|name| Some((name, desk.users.get(&name.key())?))) {
+        (admitter.minutes_under_caps(read.now)?, HashMap::<AccountId, (Vec<Association>, i64)>::new());
+    for (username, user) in usernames.iter().filter_map(|name| Some((name, admitter.users.get(&name.key())?)))
+    {
         let default_project =
-            user.default_account.and_then(|account| desk.payers.get(&account)).map(|payer| payer.project);
-        for (account, payer) in user.accounts.iter().map(|account| (*account, &desk.payers[account])) {
+            user.default_account.and_then(|account| admitter.payers.get(&account)).map(|payer| payer.project);
+        for (account, payer) in user.accounts.iter().map(|account| (*account, &admitter.payers[account])) {
             let (least, (all, largest)) = (
                 affordable.get(&(account, user.id)).copied().unwrap_or(0),
                 members.entry(account).or_default(),
@@ -204,7 +206,7 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<InQueue>) -> Result
         orders.push(Orders {
             former_names: aliases.remove(&account.id).unwrap_or_default(),
             is_high_priority: account.is_high_priority,
-            shares: desk
+            shares: admitter
                 .payers
                 .get(&account.id)
                 .map_or(Ok(Amount::ZERO), |payer| {
@@ -213,7 +215,7 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<InQueue>) -> Result
                 .steps()
                 / Amount::STEPS_PER_UNIT,
             fair_share: factors(account.id).fair_share,
-            minutes: (desk.minutes_of(account.id, read.now)?.map(|minutes| minutes.max(largest)))
+            minutes: (admitter.minutes_of(account.id, read.now)?.map(|minutes| minutes.max(largest)))
                 .or_else(|| demands.get(&account.id)?.limit()),
             name: account.name,
             members,
@@ -232,11 +234,11 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<InQueue>) -> Result
 }
 
 /// Also where the account is closed or may not use the queue, which is then why the job waits.
-fn whose(desk: &Desk, submission: &Submission) -> Option<(PersonId, AccountId)> {
-    let user = desk.users.get(&submission.user.key())?;
+fn whose(admitter: &Admitter, submission: &Submission) -> Option<(PersonId, AccountId)> {
+    let user = admitter.users.get(&submission.user.key())?;
     let account = match &submission.account {
-        Some(name) => *user.accounts.iter().find(|account| desk.payers[account].is_named(name))?,
-        None => desk.choose_account(&submission.request(desk, Instant::EARLIEST)).ok()?.1,
+        Some(name) => *user.accounts.iter().find(|account| admitter.payers[account].is_named(name))?,
+        None => admitter.choose_account(&submission.request(admitter, Instant::EARLIEST)).ok()?.1,
     };
     Some((user.id, account))
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::alerts::{self, Kind, ONE_MEMBER_CLEARS, Sign};
 use bursar_domain::books::{Charge, Pot, Wallet};
 use bursar_domain::forecast::Outlook;
@@ -265,7 +265,7 @@ pub(crate) async fn spending_by_user<'a>(
         let mut by_account =
             usage::by_account_and_user(read, &scope, currency, Period { start, end }).await?;
         for (account, user, run) in admission::accrued_with_names(read, &scope, end.plus_seconds(-1)).await? {
-            let is_seen = read.actor().may(Action::ViewOthers, Target::Account(run.account))
+            let is_seen = read.actor().may(Permission::ViewOthers, Target::Account(run.account))
                 || read.person().is_some_and(|own| own.username == user);
             if is_seen && run.currency == *currency && run.at >= start && run.amount > Amount::ZERO {
                 let usage = Usage { runs: 1, charged: run.amount, ..Usage::default() };

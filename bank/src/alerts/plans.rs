@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Share};
 
 use crate::accounts::Account;
@@ -30,7 +30,7 @@ pub async fn plan(read: &Read, account: &Account) -> Result<BTreeMap<Month, Amou
 
 /// Months that are not given stay as they are, and one with no amount is no longer planned.
 pub async fn set_plan(write: &Write, account: &Account, months: Vec<(Month, Option<Amount>)>) -> Result<()> {
-    write.require(Action::Manage, Target::Account(account.id))?;
+    write.require(Permission::Manage, Target::Account(account.id))?;
     if account.project_id.is_none() {
         return Err(Error::in_field(
             "months",

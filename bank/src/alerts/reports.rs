@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bursar_domain::AccountId;
-use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::alerts::Kind;
 use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
@@ -141,8 +141,10 @@ pub async fn history(read: &Read, account: &Account) -> Result<Table> {
     let query = query
         .within(&accounts::scope_of_project(read, Some(&account.name)).await?, "l.account_id")
         .then(sql!("ORDER BY l.id DESC LIMIT 1000"));
-    let (sees_all, own) =
-        (read.actor().may(Action::ViewOthers, Target::Account(account.id)), read.person().map(|own| own.id));
+    let (sees_all, own) = (
+        read.actor().may(Permission::ViewOthers, Target::Account(account.id)),
+        read.person().map(|own| own.id),
+    );
     for Row { username, mails, alert } in query.rows(read.db()).await? {
         if sees_all || alert.person_id.is_none() || alert.person_id == own {
             let cleared = alert.cleared_at.map_or(Cell::nothing("Not yet"), Cell::from);

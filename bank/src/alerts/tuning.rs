@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::{AccountId, Instant, Share, long_day};
 use jiff::ToSpan;
 use jiff::civil::Date;
@@ -23,7 +23,7 @@ pub(crate) async fn bursts(read: &Read, scope: &Scope, at: Instant) -> Result<Ha
 
 /// For all the accounts of the project. With no day, nothing is planned any more.
 pub async fn mark_planned(write: &Write, account: &Account, through: Option<Date>) -> Result<()> {
-    write.require(Action::TuneAlerts, Target::Account(account.id))?;
+    write.require(Permission::TuneAlerts, Target::Account(account.id))?;
     row_with_margin(account)?;
     if through.is_some_and(|day| day < write.today() || day > write.today().saturating_add(1.year())) {
         return Err(Error::in_field("through", "it must be from today to a year ahead"));
@@ -42,7 +42,7 @@ pub async fn mark_planned(write: &Write, account: &Account, through: Option<Date
 
 /// With none, it is that of the nearest department above that has one, or else the centre's.
 pub async fn set_margin(write: &Write, account: &Account, margin: Option<Share>) -> Result<()> {
-    write.require(Action::TuneAlerts, Target::Account(account.id))?;
+    write.require(Permission::TuneAlerts, Target::Account(account.id))?;
     if own_margin(write, account).await? == margin {
         return Ok(());
     }

@@ -1,6 +1,6 @@
 //! Making the grid's cells what was typed: all of them, or none.
 
-use bursar_domain::access::{Action, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::books::{Allocation, AtEnd, Kind, Pot};
 use bursar_domain::{Amount, Instant, Name};
 
@@ -30,7 +30,7 @@ pub async fn apply(
     at_end: Option<AtEnd>,
 ) -> Result<Table> {
     let budget = &grid.budget.allocation;
-    write.require(Action::Subdivide, Target::Account(budget.account))?;
+    write.require(Permission::Subdivide, Target::Account(budget.account))?;
     if budget.period.end <= write.now {
         return Err(Error::Conflict(format!("{} has ended", budget.key)));
     }

@@ -1,6 +1,6 @@
 //! What an officer may do to a part that has been made.
 
-use bursar_domain::access::{Action, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::books::{Allocation, AtEnd, Kind, Pot};
 use bursar_domain::{Amount, Title};
 
@@ -19,22 +19,21 @@ async fn own_part(read: &Read, key: &str) -> Result<Option<(Account, Allocation,
     let Some(parent) = part.kind.parent() else { return Ok(None) };
     let budget = funding::with_id(read, parent)
         .await?
-        .filter(|budget| read.actor().may(Action::Subdivide, Target::Account(budget.account)));
+        .filter(|budget| read.actor().may(Permission::Subdivide, Target::Account(budget.account)));
     Ok(budget.map(|budget| (account, part, budget)))
 }
 
 /// Those of one budget that have not ended, by account.
 pub async fn parts_table(read: &Read, holder: &Account, budget: Option<&str>) -> Result<Table> {
-    use table::Kind::{Number, Text, Time};
     let columns = [
-        ("key", "Part", Text),
-        ("account", "Account", Text),
-        ("amount", "Given", Number),
-        ("left", "Left", Number),
-        ("currency", "Currency", Text),
-        ("from", "From", Time),
-        ("through", "Through", Time),
-        ("at_end", "At its end", Text),
+        ("key", "Part", table::Kind::Text),
+        ("account", "Account", table::Kind::Text),
+        ("amount", "Given", table::Kind::Number),
+        ("left", "Left", table::Kind::Number),
+        ("currency", "Currency", table::Kind::Text),
+        ("from", "From", table::Kind::Time),
+        ("through", "Through", table::Kind::Time),
+        ("at_end", "At its end", table::Kind::Text),
     ];
     let mut table = Table::new("Parts in force and to come", read.calendar(), columns);
     let Some(Pot { allocation: budget, .. }) = super::overview::chosen(read, holder, budget).await? else {

@@ -188,14 +188,15 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
 }
 
 pub async fn declare_queue(write: &Write, cluster: &Cluster, wanted: QueueDeclaration) -> Result<()> {
-    use queue_entity::{Column, Entity, Model};
     write.require_admin()?;
     let name = &wanted.name;
     let stored = write
-        .one_where::<Entity>(Column::ClusterId.eq(cluster.id).and(Column::NameKey.eq(name.key())))
+        .one_where::<queue_entity::Entity>(
+            queue_entity::Column::ClusterId.eq(cluster.id).and(queue_entity::Column::NameKey.eq(name.key())),
+        )
         .await?;
     let mut change = Change::to("queue", format!("{name} on {}", cluster.name), stored.is_none());
-    let mut row = stored.unwrap_or(Model {
+    let mut row = stored.unwrap_or(queue_entity::Model {
         centre_id: write.centre.id,
         cluster_id: cluster.id,
         name_key: name.key(),

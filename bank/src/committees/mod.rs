@@ -3,7 +3,7 @@
 mod round_entity;
 mod rounds;
 
-use bursar_domain::access::{Action, Role, Target};
+use bursar_domain::access::{Permission, Role, Target};
 use bursar_domain::{AccountId, Amount, Currency, Name, Title};
 use serde::{Deserialize, Serialize};
 
@@ -135,7 +135,7 @@ pub async fn set_role(
     role: Option<Role>,
 ) -> Result<()> {
     let (account, _) = open(write, name).await?;
-    write.require(Action::Decide, Target::Account(account.id))?;
+    write.require(Permission::Decide, Target::Account(account.id))?;
     let person = people::by_username(write, username).await?.map(|person| person.id);
     let held = members(write, account.id)
         .await?

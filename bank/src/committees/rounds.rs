@@ -1,6 +1,6 @@
 //! Rounds: the days on which a committee takes requests for one of its pools.
 
-use bursar_domain::access::{Action, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::{AccountId, AllocationId, Currency, Instant, Name, Period, RoundId};
 use jiff::civil::Date;
 use sea_orm::{ColumnTrait, ExprTrait};
@@ -64,7 +64,7 @@ pub struct RoundDeclaration {
 
 /// Adds it, or replaces the one of its name.
 pub async fn declare_round(write: &Write, committee: &Account, wanted: RoundDeclaration) -> Result<()> {
-    write.require(Action::Decide, Target::Account(committee.id))?;
+    write.require(Permission::Decide, Target::Account(committee.id))?;
     let (calendar, RoundDeclaration { name, pool, opens, deadline, reviews_due }) =
         (write.calendar(), wanted);
     let (_, pool) = funding::find(write, pool.as_str()).await.map_err(|error| error.about_field("pool"))?;
@@ -118,7 +118,7 @@ pub async fn declare_round(write: &Write, committee: &Account, wanted: RoundDecl
 
 /// Its requests stay in it. The caller has seen that the new name is free.
 pub async fn rename_round(write: &Write, committee: &Account, former: &str, name: &Name) -> Result<()> {
-    write.require(Action::Decide, Target::Account(committee.id))?;
+    write.require(Permission::Decide, Target::Account(committee.id))?;
     let round = round(write, committee, former).await?;
     if round.name != name.as_str() {
         let update = "UPDATE rounds SET name = ?, name_key = ? WHERE centre_id = ? AND id = ?";
@@ -142,7 +142,7 @@ pub async fn rounds_table(read: &Read, committee: &Account) -> Result<Table> {
         ("pool", "Pool", Kind::Text),
     ];
     let (mut table, calendar) = (Table::new("Rounds", read.calendar(), columns), read.calendar());
-    let may_decide = read.actor().may(Action::Decide, Target::Account(committee.id));
+    let may_decide = read.actor().may(Permission::Decide, Target::Account(committee.id));
     for round in rounds(read).await?.into_iter().rev().filter(|round| round.committee == committee.id) {
         let link =
             may_decide.then(|| Link::Round { committee: committee.name.clone(), round: round.name.clone() });

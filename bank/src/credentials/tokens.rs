@@ -88,7 +88,6 @@ fn owned_by((person, cluster): (Option<PersonId>, Option<ClusterId>)) -> Sql {
 }
 
 pub async fn tokens(read: &Read, owner: Option<Owner<'_>>) -> Result<Table> {
-    use table::Kind::{Text, Time};
     type Row = (String, Kind, Option<String>, Option<String>, Option<String>, Instant, Instant);
     let whose = match owner {
         Some(owner) => Some(owned_by(resolve(read, owner).await?.0)),
@@ -103,13 +102,13 @@ pub async fn tokens(read: &Read, owner: Option<Owner<'_>>) -> Result<Table> {
     let query =
         columns.then(visible(read)).then_some(whose).then(sql!("ORDER BY created_at DESC, secret_hash"));
     let columns = [
-        ("token", "Token", Text),
-        ("kind", "Kind", Text),
-        ("label", "Label", Text),
-        ("user", "User", Text),
-        ("cluster", "Cluster", Text),
-        ("created_at", "Made", Time),
-        ("expires_at", "Expires", Time),
+        ("token", "Token", table::Kind::Text),
+        ("kind", "Kind", table::Kind::Text),
+        ("label", "Label", table::Kind::Text),
+        ("user", "User", table::Kind::Text),
+        ("cluster", "Cluster", table::Kind::Text),
+        ("created_at", "Made", table::Kind::Time),
+        ("expires_at", "Expires", table::Kind::Time),
     ];
     let mut table = Table::new("Tokens", read.calendar(), columns);
     for (hash, kind, label, user, cluster, created_at, expires_at) in query.values::<Row>(read.db()).await? {

@@ -1,7 +1,7 @@
 //! Who looks after a department or sits on a committee.
 
 use bursar_domain::Name;
-use bursar_domain::access::{Action, Role};
+use bursar_domain::access::{Permission, Role};
 
 use crate::accounts::{self, Account, Holder};
 use crate::{Change, Error, Read, Result, Write, people};
@@ -14,7 +14,7 @@ pub async fn may_appoint(read: &Read, department: &Account) -> Result<bool> {
         read.centre.id,
         department.department_id
     );
-    let above = above.within(&read.actor().scope(Action::Subdivide), "a.id");
+    let above = above.within(&read.actor().scope(Permission::Subdivide), "a.id");
     Ok(department.holder == Holder::Department
         && (read.require_admin().is_ok() || above.exists(read.db()).await?))
 }

@@ -177,7 +177,6 @@ pub(crate) async fn carried_into(read: &Read, pair: &Pair, quarter: Period) -> R
 
 /// Every allocation with an amount of its own that the accounts have had, and what became of it.
 pub async fn history(read: &Read, accounts: &[Account]) -> Result<Table> {
-    use table::Kind::{Number, Text, Time};
     let calendar = read.calendar();
     let mut pots = pots(read, &read.scope().narrowed_to(accounts.iter().map(|account| account.id))).await?;
     pots.retain(|pot| pot.allocation.kind.is_one_time() || pot.allocation.kind == Kind::Quarter);
@@ -204,16 +203,16 @@ pub async fn history(read: &Read, accounts: &[Account]) -> Result<Table> {
         "Allocations",
         calendar,
         [
-            ("key", "Allocation", Text),
-            ("state", "State", Text),
-            ("from", "From", Time),
-            ("through", "Through", Time),
-            ("granted", "Granted", Number),
-            ("used", "Used", Number),
-            ("moved", "Moved in or out", Number),
-            ("left", "Left", Number),
-            ("lapsed", "Lapsed", Number),
-            ("written_off", "Written off", Number),
+            ("key", "Allocation", table::Kind::Text),
+            ("state", "State", table::Kind::Text),
+            ("from", "From", table::Kind::Time),
+            ("through", "Through", table::Kind::Time),
+            ("granted", "Granted", table::Kind::Number),
+            ("used", "Used", table::Kind::Number),
+            ("moved", "Moved in or out", table::Kind::Number),
+            ("left", "Left", table::Kind::Number),
+            ("lapsed", "Lapsed", table::Kind::Number),
+            ("written_off", "Written off", table::Kind::Number),
         ],
     );
     for Pot { allocation, remaining, spent } in pots {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::{Allocation, AtEnd, Contribution, Dated, Kind, Pair, Terms};
 use bursar_domain::{AccountId, AllocationId, Amount, ClusterId, Currency, Instant, Name, Period, Policy};
 use jiff::civil::Date;
@@ -64,7 +64,7 @@ impl<'a> Funder<'a> {
         let stored = with_key(write, key.as_str()).await?;
         let is_plain_part = stored.is_none() && wanted.parent.is_some() && wanted.clusters.is_none();
         write.require(
-            if is_plain_part { Action::Subdivide } else { Action::Fund },
+            if is_plain_part { Permission::Subdivide } else { Permission::Fund },
             Target::Account(account.id),
         )?;
         if key.as_str().contains('/') {
@@ -105,7 +105,7 @@ impl<'a> Funder<'a> {
     /// Makes the project a paid pair with `NAME-hi`, with these contributions in place of any before. With none, it is as if
     /// it had never been a pair.
     pub async fn contribute(&mut self, normal: &Account, contributions: Vec<Contribution>) -> Result<()> {
-        self.write.require(Action::Fund, Target::Account(normal.id))?;
+        self.write.require(Permission::Fund, Target::Account(normal.id))?;
         if contributions.is_empty() {
             return self.unpair(normal).await;
         }
@@ -199,7 +199,7 @@ impl<'a> Funder<'a> {
         opening: Dated,
         through: Option<Date>,
     ) -> Result<()> {
-        self.write.require(Action::Fund, Target::Account(account.id))?;
+        self.write.require(Permission::Fund, Target::Account(account.id))?;
         let calendar = self.write.calendar();
         let mut change = Change::to("account", &account.name, false);
         if let Some(through) = through {
@@ -343,7 +343,7 @@ impl<'a> Funder<'a> {
 
     /// Reads the terms afresh, as one file may change them several times.
     async fn edit_terms(&mut self, account: &Account, edit: impl FnOnce(&mut Terms)) -> Result<()> {
-        self.write.require(Action::Fund, Target::Account(account.id))?;
+        self.write.require(Permission::Fund, Target::Account(account.id))?;
         preview::touch(self.write, [account.id]).await?;
         let mut terms = accounts::find(self.write, &account.name).await?.terms;
         edit(&mut terms);

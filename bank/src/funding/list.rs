@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use bursar_domain::access::{Action, Scope};
+use bursar_domain::access::{Permission, Scope};
 use bursar_domain::books::{Dated, Kind, Pot};
 use bursar_domain::{AccountId, AllocationId, Calendar, Instant, Period};
 use jiff::civil::Date;
@@ -179,7 +179,7 @@ pub fn required_currencies(read: &Read, account: &Account) -> Table {
 
 /// Those that have not ended and that the actor may pass on, each with its department's name.
 pub async fn budgets(read: &Read) -> Result<Vec<(String, Pot)>> {
-    let scope = read.actor().scope(Action::Subdivide);
+    let scope = read.actor().scope(Permission::Subdivide);
     let own = sql!(
         "SELECT id FROM accounts WHERE centre_id = ? AND project_id IS NULL AND department_id IS NOT NULL",
         read.centre.id

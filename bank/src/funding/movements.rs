@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::{Allocation, Entry, EntryKind, Place, Pot};
 use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Name, Title};
 
@@ -32,7 +32,7 @@ pub async fn move_funds(write: &Write, movement: Movement<'_>) -> Result<()> {
     let Movement { from, to, amount, currency, reason } = movement;
     let kind = kind_of(from.is_some(), to.is_some())?;
     for side in from.iter().chain(&to) {
-        let action = if kind == EntryKind::Transfer { Action::Subdivide } else { Action::Fund };
+        let action = if kind == EntryKind::Transfer { Permission::Subdivide } else { Permission::Fund };
         write.require(action, Target::Account(side.account.id))?;
     }
     if amount <= Amount::ZERO {
@@ -79,10 +79,10 @@ async fn insert(write: &Write, movements: Vec<Recorded>) -> Result<()> {
 /// Those in force that the actor may move funds in or out of. Never empty.
 async fn movable(read: &Read, side: Side<'_>, currency: &Currency) -> Result<Vec<(Pot, Amount)>> {
     let mut pots = in_force(read, side, currency).await?;
-    if !read.actor().may(Action::Fund, Target::Account(side.account.id))
+    if !read.actor().may(Permission::Fund, Target::Account(side.account.id))
         && side.account.holder != Holder::Department
     {
-        let budgets = super::allocations(read, &read.actor().scope(Action::Subdivide)).await?;
+        let budgets = super::allocations(read, &read.actor().scope(Permission::Subdivide)).await?;
         pots.retain(|(pot, _)| budgets.iter().any(|budget| Some(budget.id) == pot.allocation.kind.parent()));
     }
     match pots.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::{Allocation, AtEnd, EntryKind, Kind, Place, Pot};
 use bursar_domain::{AllocationId, Amount, ClusterId, Instant, Period};
 use sea_orm::ColumnTrait;
@@ -26,8 +26,9 @@ pub(super) async fn kind_of(
     let parent = match (&wanted.parent, stored_kind.and_then(Kind::parent)) {
         (Some(key), _) => {
             let missing = || Error::in_field("parent", Error::no_such("budget", key.as_str()));
-            let is_own =
-                |budget: &Allocation| read.actor().may(Action::Subdivide, Target::Account(budget.account));
+            let is_own = |budget: &Allocation| {
+                read.actor().may(Permission::Subdivide, Target::Account(budget.account))
+            };
             Some(with_key(read, key.as_str()).await?.filter(is_own).ok_or_else(missing)?)
         }
         (None, Some(id)) => with_id(read, id).await?,

@@ -1,6 +1,6 @@
 //! Recharging shares. Each dated set point of an account is stored as an allocation of its own.
 
-use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::recharge::{Schedule, SetPoint};
 use bursar_domain::books::{Allocation, Kind};
 use bursar_domain::{Amount, Currency, Instant};
@@ -31,7 +31,7 @@ impl Funder<'_> {
     /// Gives the project's main account these set points in place of any before, or its `NAME-condo`, which is made if need be.
     pub async fn recharge(&mut self, main: &Account, is_condo: bool, wanted: &Schedule) -> Result<()> {
         let write = self.write;
-        write.require(Action::Fund, Target::Account(main.id))?;
+        write.require(Permission::Fund, Target::Account(main.id))?;
         if main.holder.passes_funds_on() {
             return Err(Error::Conflict(
                 "the account of a department or committee holds only budgets".into(),

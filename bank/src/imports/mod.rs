@@ -9,7 +9,7 @@ mod summary;
 mod traces;
 mod undo;
 
-use bursar_domain::access::{Action, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::{Calendar, ImportId, Instant};
 use bursar_joblog::Options;
 use sea_orm::{ColumnTrait, QueryFilter, QueryOrder};
@@ -78,7 +78,7 @@ impl Request {
                 clusters::choose(read, name).await?
             }
         };
-        read.require(Action::Schedule, Target::Cluster(cluster.id))?;
+        read.require(Permission::Schedule, Target::Cluster(cluster.id))?;
         cluster.log_calendar = self.time_zone.unwrap_or(cluster.log_calendar);
         let delimiter = self.delimiter.map(|delimiter| delimiter.replace("\\t", "\t"));
         let options = Options { calendar: cluster.log_calendar.clone(), fields: self.fields, delimiter };
@@ -107,7 +107,7 @@ pub struct Import {
 /// The latest first: all that the actor may see, or one of them.
 pub async fn imports(read: &Read, id: Option<ImportId>) -> Result<Vec<Import>> {
     let mut clusters = clusters::all(read).await?;
-    clusters.retain(|cluster| read.actor().may(Action::Schedule, Target::Cluster(cluster.id)));
+    clusters.retain(|cluster| read.actor().may(Permission::Schedule, Target::Cluster(cluster.id)));
     let query = id.into_iter().fold(read.select::<Entity>(), |query, id| query.filter(Column::Id.eq(id)));
     let mut imports = Vec::new();
     for row in query.order_by_desc(Column::Id).all(read.db()).await? {

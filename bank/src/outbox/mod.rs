@@ -5,7 +5,7 @@ mod entity;
 mod reading;
 mod unsubscribing;
 
-use bursar_domain::access::{Action, Actor, Scope};
+use bursar_domain::access::{Actor, Permission, Scope};
 use bursar_domain::{MailId, PersonId};
 
 pub use delivery::{Outcome, Outgoing, Pick, finish, lease};
@@ -25,7 +25,7 @@ pub struct Sight([Scope; 2]);
 
 impl Sight {
     pub fn of(actor: &Actor) -> Self {
-        Self([Action::View, Action::ViewOthers].map(|action| actor.scope(action)))
+        Self([Permission::View, Permission::ViewOthers].map(|action| actor.scope(action)))
     }
 
     fn covers(&self, other: &Self) -> bool {

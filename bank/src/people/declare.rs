@@ -1,6 +1,6 @@
 //! A person's name, address and default account, and who may say what they are.
 
-use bursar_domain::access::{Action, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::{Email, Name, PersonId, ProjectId, Title};
 
 use super::entity::Model;
@@ -197,7 +197,9 @@ pub(crate) async fn mark_for_review(write: &Write, username: &str, sponsor: Opti
 
 /// Whether a PI would take nothing away from another's project.
 pub(crate) fn may_replace_default(read: &crate::Read, person: &Person) -> bool {
-    person.default_account.is_none_or(|account| read.actor().may(Action::Manage, Target::Account(account)))
+    person
+        .default_account
+        .is_none_or(|account| read.actor().may(Permission::Manage, Target::Account(account)))
 }
 
 /// People choose among their own accounts, a PI may choose their project for its members, and an admin any. The
@@ -207,7 +209,7 @@ pub async fn set_default_account(write: &Write, username: &str, account: Option<
         Some(account) if write.require_admin().is_err() => {
             let member = projects::member(write, account, username).await?;
             if write.person().map(|own| own.id) != Some(member.id) {
-                write.require(Action::Manage, Target::Account(account.id))?;
+                write.require(Permission::Manage, Target::Account(account.id))?;
                 if !may_replace_default(write, &super::require(write, username).await?) {
                     return Err(Error::Conflict(format!(
                         "{username} has another default account, which they can change themselves"

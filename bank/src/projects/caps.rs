@@ -1,6 +1,6 @@
 //! Setting and listing a project's caps.
 
-use bursar_domain::access::{Action, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::admission::caps::{Cap, Limit, Per};
 use bursar_domain::{Currency, PersonId, ProjectId};
 use sea_orm::{ColumnTrait, ExprTrait};
@@ -64,7 +64,7 @@ async fn replace(
     wanted: Option<(Option<Limit>, Per)>,
     details: &str,
 ) -> Result<()> {
-    write.require(Action::Manage, Target::Account(account.id))?;
+    write.require(Permission::Manage, Target::Account(account.id))?;
     let row = row_of(write, account).await?;
     let member = match username {
         Some(username) => {
@@ -116,7 +116,7 @@ pub(super) async fn hand_over(write: &Write, gone: PersonId, kept: PersonId) -> 
 
 /// The one with no member is for all who have none of their own.
 pub async fn caps_table(read: &Read, account: &Account) -> Result<Table> {
-    read.require(Action::View, Target::Account(account.id))
+    read.require(Permission::View, Target::Account(account.id))
         .map_err(|_| Error::no_such("account", &account.name))?;
     let columns = [
         ("member", "Member", Kind::Text),

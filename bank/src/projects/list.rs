@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use bursar_domain::access::{Action, Role, Target};
+use bursar_domain::access::{Permission, Role, Target};
 use bursar_domain::{Currency, Period, Share, Usage};
 
 use super::members;
@@ -117,7 +117,7 @@ pub async fn members_table(read: &Read, account: &Account) -> Result<Table> {
             member.is_default
         ]);
     }
-    if !read.actor().may(Action::Manage, Target::Account(account.id)) {
+    if !read.actor().may(Permission::Manage, Target::Account(account.id)) {
         table.remove_column("email");
         table.remove_column("is_default");
     }

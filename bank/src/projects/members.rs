@@ -1,6 +1,6 @@
 //! Who is on a project. Its PI and managers decide that, and an admin who the PI is.
 
-use bursar_domain::access::{Action, Role, Target};
+use bursar_domain::access::{Permission, Role, Target};
 use bursar_domain::{Name, PersonId, ProjectId, quoted};
 use sea_orm::ColumnTrait;
 
@@ -67,7 +67,7 @@ impl<'a> Membership<'a> {
     }
 
     async fn to_manage(write: &'a Write, account: &Account) -> Result<Self> {
-        write.require(Action::Manage, Target::Account(account.id))?;
+        write.require(Permission::Manage, Target::Account(account.id))?;
         if account.holder == Holder::Person {
             return Err(Error::Conflict("a personal account has one member".into()));
         }

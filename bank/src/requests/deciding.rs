@@ -1,6 +1,6 @@
 //! Decisions, which are drafts until they are published, and the funds that they would come out of.
 
-use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::Allocation;
 use bursar_domain::requests::{Award, Decision, State};
 use bursar_domain::{AccountId, AllocationId, Amount, Name, counted, long_day};
@@ -39,7 +39,7 @@ impl Docket {
 
 pub async fn docket(read: &Read, addressee: &str, round: Option<&str>) -> Result<Docket> {
     let addressee = accounts::find(read, addressee).await?;
-    read.require(Action::Review, Target::Account(addressee.id))?;
+    read.require(Permission::Review, Target::Account(addressee.id))?;
     if !addressee.holder.passes_funds_on() {
         return Err(Error::no_such_page());
     }

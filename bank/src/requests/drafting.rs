@@ -1,6 +1,6 @@
 //! The applicant's part: writing a request, submitting it and withdrawing it.
 
-use bursar_domain::access::{Action, Role, Scope, Target};
+use bursar_domain::access::{Permission, Role, Scope, Target};
 use bursar_domain::books::{self, Allocation};
 use bursar_domain::requests::{Kind, PURPOSES, Proposal, State};
 use bursar_domain::{AccountId, Amount, Currency, Name, RequestId, Title, long_day};
@@ -61,7 +61,7 @@ pub async fn projects_of(read: &Read) -> Result<Vec<Project>> {
         };
         let allocations = all.iter().rev().filter(is_own).cloned().collect();
         Project {
-            may_renew: read.actor().may(Action::Manage, Target::Account(account.id)),
+            may_renew: read.actor().may(Permission::Manage, Target::Account(account.id)),
             allocations,
             account,
         }

@@ -25,7 +25,7 @@ pub async fn past_use(read: &Read, request: &Request) -> Result<Table> {
     let seen = if sees_all {
         Scope::WholeCentre
     } else {
-        read.actor().scope(bursar_domain::access::Action::ViewOthers)
+        read.actor().scope(bursar_domain::access::Permission::ViewOthers)
     };
     let scope = seen.narrowed_to(led.values::<AccountId>(read.db()).await?);
     let columns = [

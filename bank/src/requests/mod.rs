@@ -17,7 +17,7 @@ mod reviews;
 
 use std::collections::HashMap;
 
-use bursar_domain::access::{Action, Rights, Role, Scope, Ties};
+use bursar_domain::access::{Permission, Rights, Role, Scope, Ties};
 use bursar_domain::requests::{Decision, Proposal, State};
 use bursar_domain::{AccountId, Instant, PersonId, RequestId};
 
@@ -163,7 +163,7 @@ fn in_states(states: &[State]) -> Sql {
 async fn visible(read: &Read, condition: Sql) -> Result<Vec<Request>> {
     let own = read.person().map(|person| person.id);
     // This only spares the loading of what the rights would leave out.
-    let near = match (read.actor().scope(Action::Review), read.actor().scope(Action::Manage)) {
+    let near = match (read.actor().scope(Permission::Review), read.actor().scope(Permission::Manage)) {
         (Scope::Accounts(asked), Scope::Accounts(managed)) => Some(sql!(
             "AND (applicant_id = ? OR addressee_id IN ? OR account_id IN ? OR id IN (SELECT request_id FROM reviews WHERE centre_id = ? AND person_id = ?))",
             own,

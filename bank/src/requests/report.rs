@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bursar_domain::access::{Action, Scope, Target};
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::Pot;
 use bursar_domain::requests::State;
 use bursar_domain::{AccountId, AllocationId, Amount, Currency, Share};
@@ -26,7 +26,7 @@ type Sums = ([i64; 2], [Amount; 3]);
 
 /// Those that were submitted and not withdrawn, each with its award as it stands now.
 async fn with_awards(read: &Read, addressee: &Account) -> Result<Vec<(Request, Option<Pot>)>> {
-    read.require(Action::Review, Target::Account(addressee.id))?;
+    read.require(Permission::Review, Target::Account(addressee.id))?;
     let states =
         [State::Submitted, State::InReview, State::Returned, State::Decided, State::Awarded, State::Declined];
     let requests = load(read, in_states(&states).then(sql!("AND addressee_id = ?", addressee.id))).await?;

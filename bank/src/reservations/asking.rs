@@ -1,6 +1,6 @@
 //! What people do with a reservation.
 
-use bursar_domain::access::{Action, Role, Target};
+use bursar_domain::access::{Permission, Role, Target};
 use bursar_domain::admission::Mode;
 use bursar_domain::{Amount, Currency, Period, ReservationId, Title, counted};
 use jiff::ToSpan;
@@ -42,7 +42,7 @@ pub async fn ask(
     account: &Account,
     Wish { period, parts, purpose }: Wish,
 ) -> Result<ReservationId> {
-    write.require(Action::Manage, Target::Account(account.id))?;
+    write.require(Permission::Manage, Target::Account(account.id))?;
     let pi = projects::members(write, account).await?.into_iter().find(|member| member.role == Role::Pi);
     let pi = pi.ok_or_else(|| {
         Error::Conflict(format!("{} has no PI, in whose name a reservation is made", account.name))
@@ -193,7 +193,10 @@ pub async fn decline(write: &Write, number: &str, reason: &Title) -> Result<()> 
 /// Before it begins, unless it is waived. With too little notice a part of its time stays held and is charged, unless an admin waives that.
 pub async fn cancel(write: &Write, number: &str, is_waived: bool) -> Result<()> {
     let (row, policy) = (visible_row(write, number).await?, write.centre.policy);
-    write.require(if is_waived { Action::Fund } else { Action::Manage }, Target::Account(row.account_id))?;
+    write.require(
+        if is_waived { Permission::Fund } else { Permission::Manage },
+        Target::Account(row.account_id),
+    )?;
     if ![State::Asked, State::Approved].contains(&row.state) {
         return Err(Error::Conflict(format!("reservation {number} is {} already", row.state)));
     } else if row.state == State::Approved && row.starts_at <= write.now && !is_waived {

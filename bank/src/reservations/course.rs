@@ -1,6 +1,6 @@
 //! What becomes of a reservation as the scheduler answers and time passes.
 
-use bursar_domain::access::{Action, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::{Amount, ClusterId, Currency, PersonId, Reported, ReservationId};
 use sea_orm::{ColumnTrait, ExprTrait};
 
@@ -80,7 +80,7 @@ pub async fn note_placement(
     id: ReservationId,
     problem: Option<&str>,
 ) -> Result<()> {
-    write.require(Action::Schedule, Target::Cluster(cluster))?;
+    write.require(Permission::Schedule, Target::Cluster(cluster))?;
     let Some(row) =
         write.one_where::<Entity>(Column::Id.eq(id).and(Column::State.eq(State::Approved))).await?
     else {

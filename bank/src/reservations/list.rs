@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bursar_domain::access::{Action, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::{Amount, Currency, Period, ReservationId, counted};
 use sea_orm::ColumnTrait;
 
@@ -85,7 +85,7 @@ pub(super) async fn describe(read: &Read, row: Model) -> Result<Reservation> {
             .collect::<Vec<_>>()
             .join(" and "),
         price_in_su: sums.get(&Currency::su()).copied().unwrap_or_default(),
-        may_cancel: is_to_come && read.actor().may(Action::Manage, Target::Account(row.account_id)),
+        may_cancel: is_to_come && read.actor().may(Permission::Manage, Target::Account(row.account_id)),
         purpose: row.purpose,
         remark: row.remark,
     })

@@ -1,6 +1,6 @@
 //! Records reported runs, so that each is charged once however often and in whatever form it comes.
 
-use bursar_domain::access::{Action, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::{AccountId, Amount, Currency, ImportId, Name, PersonId, Reported, RunId};
 use bursar_joblog::Assignment;
 use foldhash::{HashMap, HashSet, HashSetExt};
@@ -113,7 +113,7 @@ impl<'a> Recorder<'a> {
 
     /// Keeps them for the jobs' ends, and corrects the runs whose ends have come already.
     pub async fn assign(&mut self, import: ImportId, all: Vec<Assignment>) -> Result<Tally> {
-        self.write.require(Action::Schedule, Target::Cluster(self.cluster.id))?;
+        self.write.require(Permission::Schedule, Target::Cluster(self.cluster.id))?;
         assignments::keep(self.write, self.cluster.id, import, &all).await?;
         let mut assignments = Assignments::default();
         assignments.add(all);
@@ -125,7 +125,7 @@ impl<'a> Recorder<'a> {
 
     pub async fn record(&mut self, mut reports: Vec<Reported>) -> Result<(Tally, Vec<Recorded>, Effect)> {
         let (write, cluster) = (self.write, self.cluster);
-        write.require(Action::Schedule, Target::Cluster(cluster.id))?;
+        write.require(Permission::Schedule, Target::Cluster(cluster.id))?;
         people::Pseudonyms::apply(write, &mut reports).await?;
         let runs = || reports.iter().map(|report| &report.run);
         let Some((last_end, longest)) = runs()

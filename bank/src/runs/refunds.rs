@@ -1,6 +1,6 @@
 //! Refunds. One lowers its run's charge, so it takes the run's date and goes back to whoever paid.
 
-use bursar_domain::access::{Action, Target};
+use bursar_domain::access::{Permission, Target};
 use bursar_domain::{AccountId, Amount, Currency, Instant, Period, RunId, Title};
 use sea_orm::FromQueryResult;
 
@@ -33,7 +33,7 @@ pub async fn refund(
     reason: &Title,
 ) -> Result<Vec<(Currency, Amount)>> {
     let before = visible(write, run).await?;
-    write.require(Action::Fund, Target::Account(before.account_id))?;
+    write.require(Permission::Fund, Target::Account(before.account_id))?;
     let mut refunds: Vec<(Currency, Amount)> = before
         .prices
         .iter()

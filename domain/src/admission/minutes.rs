@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
-use super::Desk;
+use super::Admitter;
 use crate::rates::Card;
 use crate::{AccountId, Amount, Instant, Overflow, PersonId};
 
@@ -17,7 +17,7 @@ fn minutes_in(card: &Card, funds: Amount) -> Option<i64> {
     Decimal::from(funds.or_zero_if_negative().steps()).checked_div(steps_a_minute)?.floor().to_i64()
 }
 
-impl Desk {
+impl Admitter {
     /// What is available, in the currency that buys the fewest. `None` is no limit.
     pub fn minutes_of(&self, account: AccountId, at: Instant) -> Result<Option<i64>, Overflow> {
         let Some(payer) = self.payers.get(&account).filter(|payer| !payer.is_closed) else {

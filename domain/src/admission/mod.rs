@@ -161,7 +161,7 @@ pub struct Request<'a> {
 }
 
 /// One cluster's rules, and all that is known of some users and their accounts.
-pub struct Desk {
+pub struct Admitter {
     pub calendar: Calendar,
     pub policy: Policy,
     pub cluster: ClusterId,
@@ -177,7 +177,7 @@ pub struct Desk {
     pub prepaid: Vec<Prepaid>,
 }
 
-impl Desk {
+impl Admitter {
     /// The job's own limit, or else its queue's, or else the cluster's default.
     pub fn limit_seconds(&self, own: Option<i64>, queue: Option<&str>) -> i64 {
         own.or_else(|| self.queue(queue)?.max_seconds).unwrap_or(self.rules.default_limit_seconds)

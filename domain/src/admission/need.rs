@@ -1,6 +1,6 @@
 //! What a job needs of one currency, beside what its account and its user have.
 
-use super::Desk;
+use super::Admitter;
 use super::caps::Allowance;
 use crate::books::Hold;
 use crate::rates::{Card, Job};
@@ -21,7 +21,7 @@ pub(super) struct Need<'a> {
     is_funded: bool,
 }
 
-impl Desk {
+impl Admitter {
     /// For each priced currency that the account has in force or is required to have, and for any other that the
     /// job would otherwise get round.
     pub(super) fn needs<'a>(

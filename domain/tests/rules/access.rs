@@ -1,14 +1,14 @@
 use bursar_domain::AccountId;
-use bursar_domain::access::Action::*;
-use bursar_domain::access::{Action, Actor, Role, Scope, Target, Ties};
+use bursar_domain::access::Permission::*;
+use bursar_domain::access::{Actor, Permission, Role, Scope, Target, Ties};
 
 const OWN: AccountId = AccountId(1);
 const OTHER: AccountId = AccountId(2);
-const ACTIONS: [Action; 10] =
+const ACTIONS: [Permission; 10] =
     [View, ViewOthers, TuneAlerts, Manage, Subdivide, Review, Decide, Fund, Schedule, Administer];
 
-fn allowed(actor: &Actor, account: AccountId) -> Vec<Action> {
-    let is_allowed = |action: &Action| {
+fn allowed(actor: &Actor, account: AccountId) -> Vec<Permission> {
+    let is_allowed = |action: &Permission| {
         let may = actor.may(*action, Target::Account(account));
         assert_eq!(may, actor.scope(*action).contains(account));
         may

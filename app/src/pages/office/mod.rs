@@ -16,7 +16,7 @@ use axum::response::Response;
 use axum::routing::get;
 use bursar_bank::accounts::{self, Account, Holder};
 use bursar_bank::{Error, Read, Result, committees};
-use bursar_domain::access::{Action as Permission, Role, Target};
+use bursar_domain::access::{Permission, Role, Target};
 
 use crate::portal::Portal;
 use crate::portal::visit::Visit;

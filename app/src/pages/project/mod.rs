@@ -17,7 +17,7 @@ use bursar_bank::funding::{self as bank_funding, Explanation};
 use bursar_bank::projects::{self, Member};
 use bursar_bank::{Read, Result, centres};
 use bursar_domain::Quarter;
-use bursar_domain::access::{Action as Permission, Role, Target};
+use bursar_domain::access::{Permission, Role, Target};
 
 use crate::actions::{self, Action};
 use crate::pages::office::{self, Office};
