@@ -1,59 +1,30 @@
-//! Bursar's use cases. Each takes a [`Read`] or a [`Write`], checks what its actor may do, and
-//! leaves committing to its caller. A concept's entities are private to its folder.
+//! Bursar's use cases. Each takes a [`Read`] or a [`Write`], checks what its actor may do, and leaves committing to
+//! its caller.
+//!
+//! The modules are layers, in this order, and each uses only those before it: [`store`], [`tables`], [`directory`],
+//! [`books`], [`workflows`], [`reports`] and [`upkeep`]. The test `layers` keeps it so.
+
+#![warn(unreachable_pub)]
 
 #[macro_use]
-mod db;
+pub mod store;
+pub mod books;
+pub mod directory;
+pub mod reports;
+pub mod tables;
+pub mod upkeep;
+pub mod workflows;
 
-pub mod accounts;
-pub mod admission;
-pub mod adoption;
-pub mod alerts;
-mod apart;
-pub mod audit;
-pub mod backups;
-mod bank;
-pub mod billing;
-pub mod budgets;
-pub mod centre_file;
-pub mod centres;
-mod change;
-mod charges;
-pub mod clusters;
-pub mod committees;
-pub mod credentials;
-pub mod departments;
-mod error;
-pub mod funding;
-pub mod imports;
-pub mod ledger;
-pub mod mailings;
-mod opening;
-pub mod operator;
-pub mod outbox;
-pub mod paging;
-pub mod people;
-pub mod preview;
-pub mod projects;
-pub mod providers;
-pub mod rates;
-pub mod repeats;
-pub mod requests;
-pub mod reservations;
-pub mod runs;
-pub mod scheduling;
-pub mod search;
-pub mod sessions;
-pub mod set_up;
-pub mod sheet;
-pub mod stats;
-pub mod table;
-mod transaction;
-pub mod usage;
-pub mod verify;
-
-pub use apart::{apart, tethered};
-pub use bank::{Bank, Clock};
-pub use change::Change;
-pub use error::{Error, Result};
-pub use opening::Throwaway;
-pub use transaction::{Caller, Read, Who, Write};
+pub use store::bank::{Bank, Clock};
+pub use store::centres::Centre;
+pub use store::change::Change;
+pub use store::entities::credential::CredentialKind;
+pub use store::entities::import::ImportState;
+pub use store::entities::mail::{MailPurpose, MailState};
+pub use store::entities::provider::ClaimIs;
+pub use store::entities::reservation::ReservationState;
+pub use store::error::{Error, Result};
+pub use store::person::Person;
+pub use store::threads::{spawn_on_own_thread, with_remote_handle};
+pub use store::transaction::{Caller, Read, Who, Write};
+pub use upkeep::opening::Throwaway;

@@ -10,7 +10,7 @@ use crate::Outcome;
 
 /// A quarter is whole if the log begins and ends no further within it than this.
 const SLACK_SECONDS: i64 = 2 * Instant::DAY_SECONDS;
-const LEAST_MEAN_CORE_SECONDS: i64 = 1_000 * 3_600;
+const MIN_MEAN_CORE_SECONDS: i64 = 1_000 * 3_600;
 
 /// A group in one quarter.
 pub type Case = (String, Quarter);
@@ -52,7 +52,7 @@ pub fn read(path: &str, calendar: &Calendar) -> Outcome<History> {
     let mut allotments = BTreeMap::new();
     for (group, quarters) in groups {
         let mean = quarters.values().sum::<i64>() / i64::try_from(quarters.len())?;
-        if quarters.len() >= 2 && mean >= LEAST_MEAN_CORE_SECONDS {
+        if quarters.len() >= 2 && mean >= MIN_MEAN_CORE_SECONDS {
             allotments.extend(quarters.keys().map(|quarter| ((group.to_owned(), *quarter), mean * 5 / 4)));
         }
     }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use bursar::background::Background;
-use bursar_bank::alerts::{self, AlertQuery};
-use bursar_bank::outbox::{self, Pick};
-use bursar_bank::runs::{self, Source};
-use bursar_bank::table::Value;
-use bursar_bank::{Caller, Throwaway, Who, centre_file, clusters};
+use bursar_bank::books::runs::{self, Source};
+use bursar_bank::directory::clusters;
+use bursar_bank::reports::alerts::AlertQuery;
+use bursar_bank::tables::table::Value;
+use bursar_bank::upkeep::centre_file;
+use bursar_bank::workflows::delivery::{self, MailSelection};
+use bursar_bank::{Caller, Throwaway, Who, reports};
 use bursar_domain::{Calendar, Instant, Reported};
 use bursar_joblog::{Content, Log, Options};
 
@@ -61,16 +63,16 @@ pub async fn replay(history: &History, calendar: &Calendar) -> Outcome<Vec<Cours
         )
         .await?;
         write.commit().await?;
-        background.tick(&caller.centre, Pick::Due).await?;
+        background.tick(&caller.centre, MailSelection::Due).await?;
         let write = bank.write(&caller).await?;
-        for row in alerts::standing(&write, &AlertQuery::default()).await?.rows {
+        for row in reports::alerts::active(&write, &AlertQuery::default()).await?.rows {
             if let (Value::Text(group), Value::Term(Some(kind), _)) = (&row[0].value, &row[1].value) {
                 courses.entry(case(group)).or_default().alerts.entry(kind.clone()).or_insert(day);
             }
         }
-        while let Some(mail) = outbox::lease(&write, Pick::Due, &mut None).await? {
+        while let Some(mail) = delivery::lease(&write, MailSelection::Due, &mut None).await? {
             courses.entry(case(mail.name.trim_start_matches("pi-"))).or_default().mails += 1;
-            outbox::finish(&write, mail.id, outbox::Outcome::Sent).await?;
+            delivery::finish(&write, mail.id, delivery::Outcome::Sent).await?;
         }
         write.commit().await?;
     }

@@ -24,7 +24,7 @@ impl Amount {
     /// Makes both a core-second and a cent whole numbers.
     pub const STEPS_PER_UNIT: i64 = 3_600_000;
     /// The most that anyone may type, which leaves room for sums.
-    pub const MOST_UNITS: i64 = 100_000_000_000;
+    pub const MAX_UNITS: i64 = 100_000_000_000;
 
     pub const fn from_steps(steps: i64) -> Self {
         Self(steps)
@@ -165,8 +165,8 @@ impl FromStr for Amount {
         if value < Decimal::ZERO {
             return Err(refused("is negative"));
         }
-        if value > Decimal::from(Self::MOST_UNITS / multiple) {
-            return Err(refused(&format!("is more than the limit of {}", grouped(Self::MOST_UNITS))));
+        if value > Decimal::from(Self::MAX_UNITS / multiple) {
+            return Err(refused(&format!("is more than the limit of {}", grouped(Self::MAX_UNITS))));
         }
         let steps = value * Decimal::from(multiple * Self::STEPS_PER_UNIT);
         if !steps.fract().is_zero() {
@@ -192,6 +192,14 @@ pub fn grouped(number: impl Display) -> String {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType))]
 pub struct Currency(String);
+
+/// sea-orm asks this of every type in a primary key.
+#[cfg(feature = "sea-orm")]
+impl sea_orm::TryFromU64 for Currency {
+    fn try_from_u64(_: u64) -> Result<Self, sea_orm::DbErr> {
+        Err(sea_orm::DbErr::ConvertFromU64("Currency"))
+    }
+}
 
 impl Currency {
     /// One core-hour at the default rate. Every centre has it.

@@ -42,16 +42,16 @@ macro_rules! invalid {
 
 /// Someone's text, quoted for a message: short, and with no control character to reach a terminal.
 pub fn quoted(text: &str) -> String {
-    const MOST_CHARACTERS: usize = 60;
+    const MAX_CHARACTERS: usize = 60;
     let mut shown = String::from('"');
-    for character in text.chars().take(MOST_CHARACTERS) {
+    for character in text.chars().take(MAX_CHARACTERS) {
         if character.is_control() {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);
         }
     }
-    if text.chars().nth(MOST_CHARACTERS).is_some() {
+    if text.chars().nth(MAX_CHARACTERS).is_some() {
         shown.push('…');
     }
     shown + "\""
@@ -92,7 +92,7 @@ pub fn parse_clock_time(text: &str) -> Result<i64, Invalid> {
     };
     let seconds = with_unit
         .or_else(on_the_clock)
-        .filter(|seconds| (1..=Run::MOST_DAYS * Instant::DAY_SECONDS).contains(seconds));
+        .filter(|seconds| (1..=Run::MAX_DAYS * Instant::DAY_SECONDS).contains(seconds));
     seconds.ok_or_else(|| invalid!("{} is not a time limit like 90m, 12h or 2-00:00:00", quoted(text)))
 }
 

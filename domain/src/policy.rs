@@ -34,7 +34,7 @@ impl Default for Policy {
 }
 
 impl Policy {
-    pub const USUAL_QUARTER_HOURS: i64 = 2_190;
+    pub const DEFAULT_QUARTER_HOURS: i64 = 2_190;
 
     pub fn hold_grace_seconds(&self) -> i64 {
         i64::from(self.hold_grace_minutes) * 60

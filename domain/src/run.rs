@@ -56,11 +56,11 @@ impl Run {
     pub const TURNED_BACK: &str = "TURNED_BACK";
     /// The state of a reservation's own run.
     pub const RESERVED: &str = "RESERVED";
-    pub const MOST_DAYS: i64 = 1_830;
-    pub const MOST_PROCESSORS: i64 = 50_000_000;
+    pub const MAX_DAYS: i64 = 1_830;
+    pub const MAX_PROCESSORS: i64 = 50_000_000;
     /// A log read in the wrong zone is an hour out across a change of the clocks.
     pub const CLOCK_SLACK_SECONDS: i64 = 3_660;
-    const MOST_CORE_HOURS: i64 = 1_000_000_000;
+    const MAX_CORE_HOURS: i64 = 1_000_000_000;
 
     /// One of which no more than this is known.
     pub fn bare(job_id: String, started_at: Instant, ended_at: Instant, cores: i64) -> Self {
@@ -92,11 +92,11 @@ impl Run {
 
     /// Refuses what no scheduler can mean. A run that passes cannot overflow [`Self::usage`].
     pub fn check(&self) -> Result<(), Invalid> {
-        let processors = 0..=Self::MOST_PROCESSORS;
+        let processors = 0..=Self::MAX_PROCESSORS;
         if self.ended_at < self.started_at {
             Err(invalid!("it ends before it starts"))
-        } else if !(0..=Self::MOST_DAYS * Instant::DAY_SECONDS).contains(&self.elapsed_seconds) {
-            Err(invalid!("its run time is not between 0 and {} days", grouped(Self::MOST_DAYS)))
+        } else if !(0..=Self::MAX_DAYS * Instant::DAY_SECONDS).contains(&self.elapsed_seconds) {
+            Err(invalid!("its run time is not between 0 and {} days", grouped(Self::MAX_DAYS)))
         } else if self.elapsed_seconds
             > self.ended_at.seconds_since(self.started_at) + Self::CLOCK_SLACK_SECONDS
         {
@@ -105,9 +105,9 @@ impl Run {
                 self.elapsed_seconds
             ))
         } else if !processors.contains(&self.cores) || !processors.contains(&self.gpus) {
-            Err(invalid!("its cores or GPUs are not between 0 and {}", grouped(Self::MOST_PROCESSORS)))
-        } else if self.cores * self.elapsed_seconds > Self::MOST_CORE_HOURS * 3600 {
-            Err(invalid!("it used more than the limit of {} core-hours", grouped(Self::MOST_CORE_HOURS)))
+            Err(invalid!("its cores or GPUs are not between 0 and {}", grouped(Self::MAX_PROCESSORS)))
+        } else if self.cores * self.elapsed_seconds > Self::MAX_CORE_HOURS * 3600 {
+            Err(invalid!("it used more than the limit of {} core-hours", grouped(Self::MAX_CORE_HOURS)))
         } else {
             Ok(())
         }

@@ -28,7 +28,7 @@ impl Prices {
     /// The number of jobs, and their cost in each currency. `None` until cores and time are given.
     fn cost(&self, typed: &Typed) -> Result<Option<(i64, Costs)>, Invalid> {
         let count =
-            |id: &str| text(typed, id).map(|text| parse_count(text, 0..=Run::MOST_PROCESSORS)).transpose();
+            |id: &str| text(typed, id).map(|text| parse_count(text, 0..=Run::MAX_PROCESSORS)).transpose();
         let (Some(cores), Some(time)) = (count("cores")?, text(typed, "time_limit")) else { return Ok(None) };
         let job = Job {
             started_at: self.now,

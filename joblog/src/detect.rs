@@ -10,7 +10,7 @@ use crate::unpack::Text;
 use crate::{EachLine, Format, LogError, Options, grid_engine, jobcomp, lsf, pbs, slurm_json, swf};
 
 /// Room for a title, a prompt or warnings.
-const MOST_LINES_BEFORE_LOG: usize = 30;
+const MAX_LINES_BEFORE_LOG: usize = 30;
 
 type Found = (&'static str, Box<dyn Format>);
 
@@ -30,7 +30,7 @@ pub fn format_of(mut text: Text, options: &Options) -> Result<Found, LogError> {
         return Err(invalid!("its lines end in a carriage return alone; save it with Unix line ends").into());
     }
     let (mut above, delimiter) = (Vec::<Line>::new(), options.delimiter.as_deref());
-    while above.len() < MOST_LINES_BEFORE_LOG
+    while above.len() < MAX_LINES_BEFORE_LOG
         && let Some(line) = lines.next()?
     {
         if let Some(open) = headerless(&line.text) {

@@ -50,8 +50,8 @@ pub struct Row {
 
 impl Row {
     fn of(line: &Line, content: Result<Content, Invalid>) -> Self {
-        const MOST_CHARACTERS: usize = 4_000;
-        let kept = line.text.chars().take(if content.is_err() { MOST_CHARACTERS } else { 0 });
+        const MAX_CHARACTERS: usize = 4_000;
+        let kept = line.text.chars().take(if content.is_err() { MAX_CHARACTERS } else { 0 });
         let text = kept.filter(|c| *c != '\0').collect();
         let may_be_cut = line.is_unterminated && line.text.ends_with(|c: char| c.is_ascii_digit());
         let doubt = may_be_cut.then_some(
@@ -107,11 +107,11 @@ impl Content {
 
 /// Text that only describes a run, made short and fit to store.
 fn label(text: &str) -> Option<String> {
-    const MOST_CHARACTERS: usize = 200;
+    const MAX_CHARACTERS: usize = 200;
     let printable = |c: char| if c.is_control() { ' ' } else { c };
     Some(text.trim())
         .filter(|text| !text.is_empty())
-        .map(|text| text.chars().take(MOST_CHARACTERS).map(printable).collect())
+        .map(|text| text.chars().take(MAX_CHARACTERS).map(printable).collect())
 }
 
 fn whole(name: &str, text: &str) -> Result<i64, Invalid> {
@@ -186,8 +186,8 @@ impl Log {
     }
 
     fn find_a_readable_row(&mut self, headerless: bool) -> Result<(), LogError> {
-        const MOST_BAD_ROWS_AT_START: usize = 1_000;
-        while self.read_ahead.len() < MOST_BAD_ROWS_AT_START
+        const MAX_BAD_ROWS_AT_START: usize = 1_000;
+        while self.read_ahead.len() < MAX_BAD_ROWS_AT_START
             && let Some(row) = self.format.next_row()?
         {
             let is_bad = matches!(row.content, Content::Bad(_));

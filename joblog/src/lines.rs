@@ -7,10 +7,10 @@ use bursar_domain::{grouped, invalid};
 use crate::LogError;
 use crate::unpack::Text;
 
-const MOST_BLANK_LINES: i64 = 2_000_000;
-pub const MOST_LINE_BYTES: usize = 1 << 20;
+const MAX_BLANK_LINES: i64 = 2_000_000;
+pub const MAX_LINE_BYTES: usize = 1 << 20;
 /// A job script in a record can be long.
-pub const MOST_LINES_IN_ROW: usize = 200;
+pub const MAX_LINES_IN_ROW: usize = 200;
 
 #[derive(Debug, Clone)]
 pub struct Line {
@@ -37,13 +37,13 @@ impl Lines {
         if let Some(line) = self.put_back.pop() {
             return Ok(Some(line));
         }
-        for _ in 0..MOST_BLANK_LINES {
+        for _ in 0..MAX_BLANK_LINES {
             let mut bytes = Vec::with_capacity(256);
-            if self.reader.by_ref().take(MOST_LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
+            if self.reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
                 return Ok(None);
             }
             self.count += 1;
-            if bytes.len() > MOST_LINE_BYTES {
+            if bytes.len() > MAX_LINE_BYTES {
                 return Err(invalid!("line {} is longer than the limit of 1 MiB", self.count).into());
             }
             let mut text = String::from_utf8(bytes).map_err(io::Error::other)?;
@@ -53,16 +53,16 @@ impl Lines {
                 return Ok(Some(Line { number: self.count, text, is_unterminated }));
             }
         }
-        Err(invalid!("it has more than the limit of {} blank lines in a row", grouped(MOST_BLANK_LINES))
+        Err(invalid!("it has more than the limit of {} blank lines in a row", grouped(MAX_BLANK_LINES))
             .into())
     }
 
     /// The next line, with those after it for as long as `goes_on` says so of the two.
     pub fn next_joined(&mut self, goes_on: impl Fn(&str, &str) -> bool) -> Result<Option<Line>, LogError> {
         let Some(mut whole) = self.next()? else { return Ok(None) };
-        for _ in 1..MOST_LINES_IN_ROW {
+        for _ in 1..MAX_LINES_IN_ROW {
             let Some(next) = self.next()? else { break };
-            if whole.text.len() + next.text.len() > MOST_LINE_BYTES || !goes_on(&whole.text, &next.text) {
+            if whole.text.len() + next.text.len() > MAX_LINE_BYTES || !goes_on(&whole.text, &next.text) {
                 self.put_back(next);
                 break;
             }

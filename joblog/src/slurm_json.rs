@@ -11,12 +11,12 @@ use struson::reader::{
     JsonReader, JsonReaderPosition, JsonStreamReader, ReaderError, ReaderSettings, ValueType,
 };
 
-use crate::lines::{Line, MOST_LINE_BYTES};
+use crate::lines::{Line, MAX_LINE_BYTES};
 use crate::sacct::{Layout, row};
 use crate::unpack::Text;
 use crate::{Content, Format, LogError, Row};
 
-const MOST_DEPTH: u32 = 64;
+const MAX_DEPTH: u32 = 64;
 const WANTED: [&str; 16] = [
     "job_id",
     "array",
@@ -106,7 +106,7 @@ impl From<ReaderError> for LogError {
     fn from(cause: ReaderError) -> Self {
         match cause {
             ReaderError::MaxNestingDepthExceeded { .. } => {
-                invalid!("its JSON is nested deeper than the limit of {MOST_DEPTH}").into()
+                invalid!("its JSON is nested deeper than the limit of {MAX_DEPTH}").into()
             }
             ReaderError::SyntaxError(cause) => {
                 malformed(format!("{} on line {}", cause.kind, line_of(&cause.location)))
@@ -122,7 +122,7 @@ impl Jobs {
         let settings = ReaderSettings {
             allow_multiple_top_level: true,
             track_path: false,
-            max_nesting_depth: Some(MOST_DEPTH),
+            max_nesting_depth: Some(MAX_DEPTH),
             ..Default::default()
         };
         let names: Vec<&str> =
@@ -133,7 +133,7 @@ impl Jobs {
 
     /// The reader, with a fresh ration.
     fn json(&mut self) -> &mut JsonStreamReader<Rationed> {
-        self.ration.store(MOST_LINE_BYTES as u64, Ordering::Relaxed);
+        self.ration.store(MAX_LINE_BYTES as u64, Ordering::Relaxed);
         &mut self.reader
     }
 

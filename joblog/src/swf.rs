@@ -8,7 +8,7 @@ use crate::lines::Lines;
 use crate::{Content, EachLine, Format, LogError};
 
 const FIELD_COUNT: usize = 18;
-const MOST_NAMES: usize = 10_000;
+const MAX_NAMES: usize = 10_000;
 
 pub fn begins_with(first_line: &str) -> bool {
     let is_comment = first_line.trim_start().starts_with(';') && !is_only_semicolons(first_line);
@@ -29,9 +29,9 @@ struct Swf {
 }
 
 pub fn open(mut lines: Lines) -> Result<impl Format, LogError> {
-    const MOST_TITLE_LINES: usize = 30;
+    const MAX_TITLE_LINES: usize = 30;
     let (mut swf, mut above) = (Swf::default(), Vec::new());
-    while above.len() < MOST_TITLE_LINES
+    while above.len() < MAX_TITLE_LINES
         && (swf.start_time.is_none() || above.is_empty())
         && let Some(line) = lines.next()?
     {
@@ -69,7 +69,7 @@ impl Swf {
         };
         if let (Some(number), Some(name)) = (number, words.next())
             && name.parse::<bursar_domain::Name>().is_ok()
-            && names.len() < MOST_NAMES
+            && names.len() < MAX_NAMES
         {
             names.insert(number, name.to_owned());
         }

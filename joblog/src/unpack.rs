@@ -8,7 +8,7 @@ use flate2::read::MultiGzDecoder;
 use crate::{LogError, workbook};
 
 /// Real logs shrink by 5 to 100 times, and gzip can do 1,000.
-const MOST_RATIO: u64 = 300;
+const MAX_RATIO: u64 = 300;
 const BYTES_AT_ANY_RATIO: u64 = 16 << 20;
 
 pub type Text = BufReader<Box<dyn Read + Send>>;
@@ -45,9 +45,9 @@ impl<Source: Read> Read for Gunzip<Source> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.decoder.read(buffer)?;
         self.unpacked += count as u64;
-        if self.unpacked > BYTES_AT_ANY_RATIO + (u64::MAX - self.decoder.get_ref().limit()) * MOST_RATIO {
+        if self.unpacked > BYTES_AT_ANY_RATIO + (u64::MAX - self.decoder.get_ref().limit()) * MAX_RATIO {
             return Err(io::Error::other(format!(
-                "it unpacks to more than the limit of {MOST_RATIO} times its size"
+                "it unpacks to more than the limit of {MAX_RATIO} times its size"
             )));
         }
         Ok(count)

@@ -9,9 +9,9 @@ use calamine::{Data, Reader, SheetType, SheetVisible, Xlsx};
 use crate::LogError;
 
 /// Some 200,000 jobs. Its texts are held in memory.
-const MOST_LOG_MIB: u64 = 128;
-const MOST_LOG_COLUMNS: usize = 500;
-const MOST_ROWS: usize = 1 << 20;
+const MAX_LOG_MIB: u64 = 128;
+const MAX_LOG_COLUMNS: usize = 500;
+const MAX_ROWS: usize = 1 << 20;
 
 /// The text that stands for such a cell, which must not pass for an empty one or for 0.
 pub const UNSAVED_FORMULA: &str = "a formula with no saved value";
@@ -77,13 +77,11 @@ fn refuse_bulk(file: impl Read + Seek, most_mib: u64) -> Result<(), Invalid> {
 /// In a file with no name. Each row of the first sheet is on the line of its number, and the other sheets follow.
 pub(crate) fn as_csv(source: impl Read) -> Result<File, LogError> {
     let mut packed = tempfile::tempfile()?;
-    if io::copy(&mut source.take(MOST_LOG_MIB << 20), &mut packed)? == MOST_LOG_MIB << 20 {
-        return Err(
-            invalid!("the file is over the limit of {MOST_LOG_MIB} MiB; save the sheet as CSV").into()
-        );
+    if io::copy(&mut source.take(MAX_LOG_MIB << 20), &mut packed)? == MAX_LOG_MIB << 20 {
+        return Err(invalid!("the file is over the limit of {MAX_LOG_MIB} MiB; save the sheet as CSV").into());
     }
     let (mut lines, mut cells, mut current, mut room) =
-        (BufWriter::new(tempfile::tempfile()?), Vec::<String>::new(), 0, 4 * (MOST_LOG_MIB << 20) as usize);
+        (BufWriter::new(tempfile::tempfile()?), Vec::<String>::new(), 0, 4 * (MAX_LOG_MIB << 20) as usize);
     let mut write = |cells: &mut Vec<String>, rows: usize| {
         let mut line = csv::Writer::from_writer(Vec::new());
         line.write_record(cells.iter_mut().map(std::mem::take)).map_err(io::Error::other)?;
@@ -96,14 +94,14 @@ pub(crate) fn as_csv(source: impl Read) -> Result<File, LogError> {
         lines.write_all("\n".repeat(rows.saturating_sub(1)).as_bytes())
     };
     let mut last_sheet = 0;
-    each_cell(BufReader::new(packed), MOST_LOG_MIB, usize::MAX, |[sheet, row, column], data| {
+    each_cell(BufReader::new(packed), MAX_LOG_MIB, usize::MAX, |[sheet, row, column], data| {
         if sheet != last_sheet {
             write(&mut cells, 1)?;
             (last_sheet, current, cells) = (sheet, row, Vec::new());
         }
-        if column >= MOST_LOG_COLUMNS || !(current..MOST_ROWS).contains(&row) {
+        if column >= MAX_LOG_COLUMNS || !(current..MAX_ROWS).contains(&row) {
             return Err(LogError::from(invalid!(
-                "it has more than the limit of {MOST_LOG_COLUMNS} columns, or rows out of order"
+                "it has more than the limit of {MAX_LOG_COLUMNS} columns, or rows out of order"
             )));
         } else if row > current {
             write(&mut cells, row - current)?;

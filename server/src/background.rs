@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bursar_app::{PublicUrl, emails};
-use bursar_bank::operator::{self, Task};
-use bursar_bank::outbox::{self, Pick, Sight, State};
-use bursar_bank::{
-    Bank, Caller, Error, Result, Who, Write, admission, alerts, apart, mailings, requests, reservations,
-    stats,
-};
+use bursar_bank::books::{packs, runs};
+use bursar_bank::upkeep::operator::{self, Task};
+use bursar_bank::upkeep::{alerting, mailings};
+use bursar_bank::workflows::delivery::MailSelection;
+use bursar_bank::workflows::outbox::VisibleAccounts;
+use bursar_bank::workflows::{alerts, requests, reservations};
+use bursar_bank::{Bank, Caller, Error, MailState, Result, Who, Write, reports, spawn_on_own_thread};
 use futures_util::FutureExt;
 use tokio::sync::Notify;
 
@@ -47,7 +48,7 @@ impl Background {
                 minutes.tick().await;
                 for centre in self.centres().await {
                     let (background, slug) = (self.clone(), centre.clone());
-                    apart(async move {
+                    spawn_on_own_thread(async move {
                         background.run_tasks(&mut TaskRunner::new(&background.bank, &slug)).await
                     })
                     .await
@@ -64,7 +65,7 @@ impl Background {
                 for centre in self.centres().await {
                     let dispatch = async {
                         let Some(mail_sender) = &mail_sender else { return Ok(()) };
-                        mail_sender.dispatch(&centre, Pick::Due).await.map(drop)
+                        mail_sender.dispatch(&centre, MailSelection::Due).await.map(drop)
                     };
                     TaskRunner::new(&self.bank, &centre).run(Task::Mail, dispatch).await;
                 }
@@ -74,7 +75,7 @@ impl Background {
     }
 
     /// Tries every task, and then fails if any did.
-    pub async fn tick(&self, centre: &str, pick: Pick) -> Result<TickSummary> {
+    pub async fn tick(&self, centre: &str, pick: MailSelection) -> Result<TickSummary> {
         let mut runner = TaskRunner::new(&self.bank, centre);
         let summary = self.run_tasks(&mut runner).await;
         let deliver = async {
@@ -84,7 +85,7 @@ impl Background {
         let sent = runner.run(Task::Mail, deliver).await;
         runner.outcome()?;
         let read = self.bank.read(&Caller::new(centre, Who::Bursar)).await?;
-        Ok(TickSummary { sent, waiting: outbox::count(&read, State::Waiting).await?, ..summary })
+        Ok(TickSummary { sent, waiting: reports::outbox::count(&read, MailState::Waiting).await?, ..summary })
     }
 
     async fn centres(&self) -> Vec<String> {
@@ -110,7 +111,7 @@ impl Background {
         let lost_holds = runner.run(Task::LostHolds, self.expire_holds(caller)).await;
         let mut written = runner.run(Task::Reminders, self.remind(caller)).await;
         written += runner.run(Task::ReservationMail, self.notify_of_reservations(caller)).await;
-        runner.run(Task::Statistics, stats::pack_all(&self.bank, &caller.centre)).await;
+        runner.run(Task::Statistics, packs::pack_all(&self.bank, &caller.centre)).await;
         written += runner.run(Task::Alerts, self.update_alerts(caller)).await;
         written += runner.run(Task::Summaries, self.write_mailings(caller)).await;
         TickSummary { lost_holds, written, ..TickSummary::default() }
@@ -130,7 +131,7 @@ impl Background {
 
     async fn expire_holds(&self, caller: &Caller) -> Result<usize> {
         let write = self.write(caller).await?;
-        let lost = admission::expire_holds(&write).await?;
+        let lost = runs::expire_holds(&write).await?;
         commit(write, lost).await
     }
 
@@ -144,7 +145,7 @@ impl Background {
 
     async fn notify_of_reservations(&self, caller: &Caller) -> Result<i64> {
         let write = self.write(caller).await?;
-        let written = reservations::tell(&write, |to, about| {
+        let written = reservations::notify(&write, |to, about| {
             emails::about_reservation(write.centre(), &self.public_url, to, about)
         })
         .await?;
@@ -157,7 +158,7 @@ impl Background {
         let (at, findings) = (read.now(), alerts::survey(&read, read.now()).await?);
         drop(read);
         let write = self.write(caller).await?;
-        let written = alerts::review(&write, (at, &findings), |digest| {
+        let written = alerting::evaluate(&write, (at, &findings), |digest| {
             emails::about_alerts(write.centre(), &self.public_url, digest)
         })
         .await?;
@@ -175,9 +176,9 @@ impl Background {
 
     async fn write_mailing(&self, caller: &Caller, due: &mailings::Due) -> Result<bool> {
         let own = self.bank.read(&Caller::new(&caller.centre, Who::Person(due.person))).await?;
-        let letter = emails::mailing(&own, &self.public_url, &due.what)
+        let letter = emails::mailing(&own, &self.public_url, &due.kind)
             .await?
-            .map(|letter| (letter, Sight::of(own.actor())));
+            .map(|letter| (letter, VisibleAccounts::of(own.actor())));
         drop(own);
         let write = self.write(caller).await?;
         let is_written = mailings::post(&write, due, letter).await?;

@@ -3,10 +3,10 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use bursar_bank::adoption::Unit;
-use bursar_bank::credentials::TOKEN_DAYS;
-use bursar_bank::stats::FIGURES;
-use bursar_bank::usage::By;
+use bursar_bank::directory::credentials::TOKEN_DAYS;
+use bursar_bank::reports::usage::By;
+use bursar_bank::reports::workload::FIGURES;
+use bursar_bank::workflows::adoption::Unit;
 use bursar_domain::{Amount, Name, Quarter, Run, Title, parse_clock_time, parse_day};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -323,7 +323,7 @@ pub struct Estimate {
 }
 
 fn count_from(least: i64) -> clap::builder::RangedI64ValueParser {
-    (least..=Run::MOST_PROCESSORS).into()
+    (least..=Run::MAX_PROCESSORS).into()
 }
 
 #[derive(Args)]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bursar_app::PublicUrl;
 use bursar_app::emails::RenderedEmail;
-use bursar_bank::outbox::{Outcome, Outgoing};
+use bursar_bank::workflows::delivery::{Outcome, Outgoing};
 use bursar_bank::{Error, Result};
 use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::message::{Mailbox, MultiPart};

@@ -4,9 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bursar_app::{PublicUrl, emails};
-use bursar_bank::centres::Centre;
-use bursar_bank::outbox::{self, Outcome, Outgoing, Pick};
-use bursar_bank::{Bank, Caller, Error, Result, Who};
+use bursar_bank::workflows::delivery::{self, MailSelection, Outcome, Outgoing};
+use bursar_bank::{Bank, Caller, Centre, Error, Result, Who};
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 
@@ -29,7 +28,7 @@ impl MailSender {
     }
 
     /// Waits for every attempt, and returns the number of mails that went.
-    pub async fn deliver(&self, centre: &str, pick: Pick) -> Result<i64> {
+    pub async fn deliver(&self, centre: &str, pick: MailSelection) -> Result<i64> {
         let mut sent = 0;
         for attempt in self.dispatch(centre, pick).await? {
             sent += i64::from(attempt.await.map_err(Error::internal)??);
@@ -39,14 +38,14 @@ impl MailSender {
 
     /// Begins an attempt at each email that can go, until the server proves to be down. The attempts finish
     /// by themselves.
-    pub async fn dispatch(&self, centre: &str, pick: Pick) -> Result<Vec<JoinHandle<Result<bool>>>> {
+    pub async fn dispatch(&self, centre: &str, pick: MailSelection) -> Result<Vec<JoinHandle<Result<bool>>>> {
         let (is_down, mut attempts, mut last) = (Arc::new(AtomicBool::new(false)), Vec::new(), None);
         loop {
             let connection = self.connections.clone().acquire_owned().await.map_err(Error::internal)?;
             let write = self.bank.write(&Caller::new(centre, Who::Bursar)).await?;
             let is_halted = is_down.load(Ordering::Relaxed) || write.centre().is_suspended;
             let (leased, centre) = (
-                if is_halted { None } else { outbox::lease(&write, pick, &mut last).await? },
+                if is_halted { None } else { delivery::lease(&write, pick, &mut last).await? },
                 write.centre().clone(),
             );
             write.commit().await?;
@@ -83,7 +82,7 @@ impl MailSender {
             matches!(outcome, Outcome::Sent),
             self.bank.write(&Caller::new(&centre.slug, Who::Bursar)).await?,
         );
-        outbox::finish(&write, mail.id, outcome).await?;
+        delivery::finish(&write, mail.id, outcome).await?;
         write.commit().await.map(|()| is_sent)
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bursar_app::PublicUrl;
+use bursar_bank::upkeep::operator;
 use bursar_bank::{Bank, Caller, Clock, Error, Result, Who};
 use clap::Args;
 use serde::Deserialize;
@@ -146,7 +147,7 @@ impl Settings {
     pub async fn centres(&self, bank: &Bank) -> Result<Vec<String>> {
         Ok(match self.named_centre() {
             Some(slug) => vec![slug.to_owned()],
-            None => bursar_bank::operator::slugs(bank).await?,
+            None => operator::slugs(bank).await?,
         })
     }
 

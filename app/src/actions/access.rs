@@ -1,8 +1,9 @@
 //! Identity providers and tokens.
 
-use bursar_bank::credentials::{self, Owner, TOKEN_DAYS, TokenRequest};
-use bursar_bank::providers::{self, Declaration};
-use bursar_bank::{Error, Result, clusters};
+use bursar_bank::directory::clusters;
+use bursar_bank::directory::credentials::{self, Owner, TOKEN_DAYS, TokenRequest};
+use bursar_bank::directory::providers::{self, Declaration};
+use bursar_bank::{Error, Result};
 
 use super::clusters::CLUSTER;
 use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, refuse_existing, run};

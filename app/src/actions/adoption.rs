@@ -1,7 +1,7 @@
 //! Taking over from Slurm's own limits, or from Gold.
 
 use bursar_bank::Result;
-use bursar_bank::adoption::{self, Adoption};
+use bursar_bank::workflows::adoption::{self, Adoption};
 
 use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Verb, run};
 use crate::ui::form::{Control, Field};

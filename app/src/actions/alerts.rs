@@ -1,6 +1,7 @@
 //! What changes when alerts come: a plan, a planned burst and a margin. And the test of mail.
 
-use bursar_bank::{Error, Result, alerts, outbox};
+use bursar_bank::workflows::{alerts, outbox, plans};
+use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
 use bursar_domain::{Amount, Invalid, Month, Share, invalid};
 
@@ -41,7 +42,7 @@ async fn plan(context: ActionContext<'_>) -> Result<()> {
     let lines = context.form.lines::<String>(&MONTHS)?.into_iter().flatten();
     let months =
         lines.map(read).collect::<Result<_, _>>().map_err(|cause| Error::in_field(MONTHS.name, cause))?;
-    alerts::set_plan(context.write, &context.account().await?, months).await
+    plans::set_plan(context.write, &context.account().await?, months).await
 }
 
 const TUNES: Action =

@@ -1,6 +1,8 @@
 //! Issuing invoices, and locking the books.
 
-use bursar_bank::{Result, billing, centres};
+use bursar_bank::Result;
+use bursar_bank::directory::currencies;
+use bursar_bank::workflows::billing;
 
 use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Verb, run};
 use crate::ui::form::{Control, Field, Options};
@@ -27,7 +29,7 @@ pub static ISSUE: Action = Action {
 };
 
 async fn issue(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
-    let currency = centres::currency(write, form.filled(CURRENCY.name)).await?;
+    let currency = currencies::currency(write, form.filled(CURRENCY.name)).await?;
     let (table, refusals) =
         billing::issue(write, form.filled(DEPARTMENT.name), form.text(PERIOD.name), &currency).await?;
     let causes: Vec<String> = refusals.iter().map(ToString::to_string).collect();

@@ -1,8 +1,8 @@
 //! What an officer does with a budget: its grid, and the parts that have been made.
 
-use bursar_bank::budgets::{self, Entry, Grid, Reading};
-use bursar_bank::funding;
-use bursar_bank::sheet::Sheet;
+use bursar_bank::books::allocations;
+use bursar_bank::tables::sheet::Sheet;
+use bursar_bank::workflows::budgets::{self, CellEdit, Grid, ParsedSheet};
 use bursar_bank::{Error, Read, Result, Write};
 use bursar_domain::access::Permission;
 use bursar_domain::{QuarterHeading, quoted};
@@ -50,7 +50,8 @@ pub static GRID: Action = Action {
 async fn grid(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
     let grid = budgets::grid(write, form.text("name"), form.filled(BUDGET.name)).await?;
     let grid = grid.ok_or_else(|| Error::Conflict("the department has no budget".into()))?;
-    let Reading { mut entries, faults, warning } = proposal(write, &grid, form, form.sheet(&SHEET)?).await?;
+    let ParsedSheet { mut entries, faults, warning } =
+        proposal(write, &grid, form, form.sheet(&SHEET)?).await?;
     if let Some(fault) = faults.first() {
         return Err(Error::in_field(SHEET.name, fault));
     }
@@ -58,7 +59,12 @@ async fn grid(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Ou
 }
 
 /// Returns the cells that a sheet gives or, with no sheet, those that the chosen way of filling gives.
-pub(crate) async fn proposal(read: &Read, grid: &Grid, form: &Form, sheet: Option<Sheet>) -> Result<Reading> {
+pub(crate) async fn proposal(
+    read: &Read,
+    grid: &Grid,
+    form: &Form,
+    sheet: Option<Sheet>,
+) -> Result<ParsedSheet> {
     let how = match (sheet, form.given(&FILL)?) {
         (Some(sheet), None) => {
             return budgets::read_sheet(grid, &sheet).map_err(|cause| Error::in_field(SHEET.name, cause));
@@ -81,13 +87,13 @@ pub(crate) async fn proposal(read: &Read, grid: &Grid, form: &Form, sheet: Optio
         return Err(Error::in_field(LAST.name, "it is before the first quarter"));
     }
     let entries = budgets::fill(read, grid, how, quarters, form.given(&TOTAL)?).await?;
-    Ok(Reading { entries, faults: Vec::new(), warning: None })
+    Ok(ParsedSheet { entries, faults: Vec::new(), warning: None })
 }
 
 pub(crate) async fn apply(
     write: &mut Write,
     grid: &Grid,
-    entries: &mut [Entry],
+    entries: &mut [CellEdit],
     form: &Form,
 ) -> Result<Outcome> {
     let table = budgets::apply(write, grid, entries, form.given(&ENDING)?).await?;
@@ -111,7 +117,7 @@ pub(crate) static TAKE_BACK: Action = Action {
 };
 
 async fn take_back(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
-    let (_, part) = funding::find(write, form.text("key")).await?;
+    let (_, part) = allocations::find(write, form.text("key")).await?;
     budgets::take_back(write, &part.key, form.given(&SOME)?, form.needed(&REASON)?).await
 }
 
@@ -132,7 +138,7 @@ pub(crate) static MOVE: Action = Action {
 
 async fn move_it(context: ActionContext<'_>) -> Result<()> {
     let (write, form) = (&*context.write, context.form);
-    let (_, part) = funding::find(write, form.text("key")).await?;
+    let (_, part) = allocations::find(write, form.text("key")).await?;
     let to = context.account_in(&TO).await?.ok_or_else(Error::no_such_page)?;
     budgets::move_part(write, &part.key, &to, form.needed(&AMOUNT)?, form.needed(&REASON)?).await
 }

@@ -1,8 +1,9 @@
 //! A centre's settings, and the operator's making of a centre.
 
-use bursar_bank::centres::{self, Declaration};
-use bursar_bank::operator::Operator;
-use bursar_bank::{Result, credentials, people};
+use bursar_bank::Result;
+use bursar_bank::upkeep::operator::Operator;
+use bursar_bank::workflows::centres::{self, Declaration};
+use bursar_bank::workflows::{people, sign_in};
 use bursar_domain::{Name, Share};
 
 use super::{Action, ActionContext, Confirmation, DEFAULTS, Verb, run};
@@ -111,11 +112,11 @@ pub async fn create(portal: &Portal, operator: &Operator, form: &Form) -> Result
     if let Some(compose) =
         emails::invitation(portal, &write, None).filter(|_| form.filled(ADMIN_EMAIL.name).is_some())
     {
-        credentials::invite(&write, username.as_str(), Some(compose)).await?;
+        sign_in::invite(&write, username.as_str(), Some(compose)).await?;
     }
     let link = portal
         .public_url
-        .sign_in_link(&write.centre().slug, &credentials::create_link(&write, username.as_str()).await?);
+        .sign_in_link(&write.centre().slug, &sign_in::create_link(&write, username.as_str()).await?);
     portal.commit(write).await?;
     Ok(link)
 }

@@ -1,6 +1,8 @@
 //! What someone keeps or chooses for themselves.
 
-use bursar_bank::{Error, Result, people, stats};
+use bursar_bank::directory::people;
+use bursar_bank::workflows::saved_views;
+use bursar_bank::{Error, Result, reports};
 
 use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, keys_in, run};
 use crate::listings::stats::{self as listings, QUERY};
@@ -41,11 +43,11 @@ pub static SAVE_VIEW: Action = Action {
 async fn save_view(context: ActionContext<'_>) -> Result<Outcome> {
     let (write, form) = (&*context.write, context.form);
     let key_of = |form: &Form| Ok(form.text(VIEW.name).to_owned());
-    let stored = keys_in(&stats::saved_views(write).await?, key_of)?;
+    let stored = keys_in(&reports::stats::saved_views(write).await?, key_of)?;
     let taken = "you have a view of this name already. Choose another name, or change that view";
     let former = context.edited_key(key_of, &stored, &VIEW, taken)?;
     if let Some(former) = former.filter(|former| former != form.text(VIEW.name)) {
-        stats::forget_view(write, &former).await?;
+        saved_views::forget_view(write, &former).await?;
     }
     let mut pairs: Vec<(String, String)> =
         url::form_urlencoded::parse(form.text(ITS_QUERY.name).as_bytes()).into_owned().collect();
@@ -55,7 +57,7 @@ async fn save_view(context: ActionContext<'_>) -> Result<Outcome> {
         return Err(Error::in_field(ITS_QUERY.name, "it is not one that the stats page makes"));
     }
     Form::of(pairs).checked(&QUERY, false).map_err(|cause| Error::in_field(ITS_QUERY.name, cause))?;
-    stats::save_view(
+    saved_views::save_view(
         write,
         &form.needed(&VIEW)?,
         &query,
@@ -80,7 +82,7 @@ pub(crate) static FORGET_VIEW: Action = Action {
 };
 
 async fn forget_view(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
-    stats::forget_view(write, form.text(VIEW.name)).await
+    saved_views::forget_view(write, form.text(VIEW.name)).await
 }
 
 const NAMED: Field = Field::new("named", "Name me among the best estimators of time limits", Control::Flag)

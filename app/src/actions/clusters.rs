@@ -1,8 +1,10 @@
 //! Clusters, their queues and their rates.
 
-use bursar_bank::clusters::{self, Declaration, QueueDeclaration};
-use bursar_bank::rates::{self, CardKey};
-use bursar_bank::{Error, Read, Result};
+use bursar_bank::directory::clusters::{self, Declaration, QueueDeclaration};
+use bursar_bank::upkeep::removal;
+use bursar_bank::workflows::queues;
+use bursar_bank::workflows::rates::{self, CardKey};
+use bursar_bank::{Error, Read, Result, reports};
 use bursar_domain::rates::Rates;
 use bursar_domain::{Currency, Name, limit_in_hours};
 use jiff::civil::Date;
@@ -105,7 +107,7 @@ pub(crate) static REMOVE: Action = Action {
 };
 
 async fn remove(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
-    clusters::remove(write, &clusters::find(write, form.text("cluster")).await?).await?;
+    removal::remove_cluster(write, &clusters::find(write, form.text("cluster")).await?).await?;
     Ok(Outcome::leading_to(AdminClustersPath::new(&write.centre().slug)))
 }
 
@@ -136,7 +138,7 @@ pub(crate) static CAPACITY: Action = Action {
 async fn capacity(context: ActionContext<'_>) -> Result<()> {
     let key_of = |form: &Form| Ok((Name::key_of(form.text(CLUSTER.name)), form.needed::<Date>(&SINCE)?));
     let (write, form) = (&*context.write, context.form);
-    let stored = keys_in(&clusters::capacity_table(write, None).await?, key_of)?;
+    let stored = keys_in(&reports::clusters::capacity(write, None).await?, key_of)?;
     let taken = "the cluster's cores change on this day already. Choose another day, or edit that change";
     let (former, key) = (context.edited_key(key_of, &stored, &SINCE, taken)?, key_of(form)?);
     // A call with no cores forgets the change of that day.
@@ -194,7 +196,7 @@ pub(super) fn queue_key(form: &Form) -> Result<(String, String)> {
 
 async fn queue(context: ActionContext<'_>) -> Result<()> {
     let (write, form) = (&*context.write, context.form);
-    let stored = keys_in(&clusters::queues_table(write, None).await?, queue_key)?;
+    let stored = keys_in(&reports::clusters::queues(write, None).await?, queue_key)?;
     let taken = "the cluster has a queue of this name already. Choose another name, or edit that queue";
     let former = context.edited_key(queue_key, &stored, &QUEUE_NAME, taken)?;
     let cluster = clusters::find(write, form.text(CLUSTER.name)).await?;
@@ -205,7 +207,7 @@ async fn queue(context: ActionContext<'_>) -> Result<()> {
     };
     if let Some((its_cluster, name)) = former {
         let (its_cluster, name): (_, Name) = (clusters::find(write, &its_cluster).await?, name.parse()?);
-        clusters::move_queue(write, (&its_cluster, &name), (&cluster, &wanted.name)).await?;
+        queues::move_queue(write, (&its_cluster, &name), (&cluster, &wanted.name)).await?;
     }
     clusters::declare_queue(write, &cluster, wanted).await
 }
@@ -285,7 +287,12 @@ async fn set_rates(context: ActionContext<'_>) -> Result<()> {
             "the cluster has a card in this currency with no first day already. Enter the day on which the new prices begin, or edit that card"
         }
     };
-    context.edited_key(typed_card, &keys_in(&rates::list(write).await?, typed_card)?, &FROM, taken)?;
+    context.edited_key(
+        typed_card,
+        &keys_in(&reports::rates::list(write).await?, typed_card)?,
+        &FROM,
+        taken,
+    )?;
     let former = match context.intent {
         Intent::Edit(keys) => Some(card_in(write, keys).await?),
         Intent::Add | Intent::Put => None,
@@ -336,5 +343,5 @@ pub(crate) static REMOVE_CURRENCY: Action = Action {
 };
 
 async fn remove_currency(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
-    rates::remove_currency(write, form.text("currency")).await
+    removal::remove_currency(write, form.text("currency")).await
 }

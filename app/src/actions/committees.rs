@@ -1,7 +1,8 @@
 //! Committees, their members and their rounds.
 
-use bursar_bank::Result;
-use bursar_bank::committees::{self, Declaration, RoundDeclaration};
+use bursar_bank::directory::committees::{self, Declaration};
+use bursar_bank::workflows::requests::{self, RoundDeclaration};
+use bursar_bank::{Result, reports};
 use bursar_domain::Name;
 use bursar_domain::access::Permission;
 
@@ -155,10 +156,10 @@ async fn round(context: ActionContext<'_>) -> Result<()> {
     };
     let (committee, _) = committees::open(write, form.text("name")).await?;
     let key_of = |form: &Form| Ok(Name::key_of(form.text(ROUND_NAME.name)));
-    let stored = keys_in(&committees::rounds_table(write, &committee).await?, key_of)?;
+    let stored = keys_in(&reports::committees::rounds(write, &committee).await?, key_of)?;
     let taken = "the committee has a round of this name already. Choose another name, or change that round";
     if let Some(former) = context.edited_key(key_of, &stored, &ROUND_NAME, taken)? {
-        committees::rename_round(write, &committee, &former, &wanted.name).await?;
+        requests::rename_round(write, &committee, &former, &wanted.name).await?;
     }
-    committees::declare_round(write, &committee, wanted).await
+    requests::declare_round(write, &committee, wanted).await
 }

@@ -1,7 +1,8 @@
 //! The tree of departments, and their officers and viewers.
 
-use bursar_bank::accounts::{self, Holder};
-use bursar_bank::{Error, Result, departments};
+use bursar_bank::directory::accounts::{self, Holder};
+use bursar_bank::directory::departments;
+use bursar_bank::{Error, Result, reports};
 use bursar_domain::Name;
 
 use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, keys_in, run};
@@ -99,7 +100,7 @@ impl ActionContext<'_> {
     pub(super) async fn refuse_unintended_appointment(&self) -> Result<()> {
         let office = accounts::find(self.write, self.form.text("name")).await?;
         let key_of = |form: &Form| Ok(Name::key_of(form.text(USERNAME.name)));
-        let stored = keys_in(&departments::people(self.write, &office).await?, key_of)?;
+        let stored = keys_in(&reports::departments::people(self.write, &office).await?, key_of)?;
         let taken =
             "this person has a role here already. To give them another, choose Role beside their name";
         match self.edited_key(key_of, &stored, &USERNAME, taken)? {

@@ -1,8 +1,10 @@
 //! The four kinds of funding, and an account's other terms.
 
-use bursar_bank::accounts::Account;
-use bursar_bank::funding::{self, Funder, Grant};
-use bursar_bank::{Error, Result, centres, clusters};
+use bursar_bank::books::allocations;
+use bursar_bank::books::funding::{self, Funder, Grant};
+use bursar_bank::directory::accounts::Account;
+use bursar_bank::directory::{clusters, currencies};
+use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
 use bursar_domain::books::recharge::{SetPoint, set_point_for};
 use bursar_domain::books::{Contribution, Dated};
@@ -55,7 +57,7 @@ pub(crate) const AT_END: Field = Field::new("at_end", "What is left at the end",
 
 impl ActionContext<'_> {
     pub(super) async fn currency(&self) -> Result<Currency> {
-        centres::currency(self.write, self.form.filled(CURRENCY.name)).await
+        currencies::currency(self.write, self.form.filled(CURRENCY.name)).await
     }
 
     fn period(&self) -> Result<Period> {
@@ -76,11 +78,12 @@ impl ActionContext<'_> {
 
     async fn new_grant(&self) -> Result<Grant> {
         let (form, from) = (self.form, self.form.needed(&FROM)?);
-        let key = form.given(&KEY)?.unwrap_or(funding::fresh_key(self.write, form.text("name"), from).await?);
+        let key =
+            form.given(&KEY)?.unwrap_or(allocations::fresh_key(self.write, form.text("name"), from).await?);
         let amount = form.needed(&AMOUNT)?;
         if amount == Amount::ZERO {
             return Err(Error::in_field(AMOUNT.name, "the amount must be above 0"));
-        } else if funding::is_key_taken(self.write, &key).await? {
+        } else if allocations::is_key_taken(self.write, &key).await? {
             return Err(Error::in_field(KEY.name, format!("another allocation is called {key}")));
         }
         Ok(Grant::of_su(key, amount, from, form.needed(&THROUGH)?))
@@ -135,7 +138,7 @@ pub(crate) static PART: Action = Action {
 
 async fn part(context: ActionContext<'_>) -> Result<Outcome> {
     let parent: Name = context.form.needed(&BUDGET)?;
-    let (_, budget) = funding::find(context.write, parent.as_str())
+    let (_, budget) = allocations::find(context.write, parent.as_str())
         .await
         .map_err(|error| error.about_field(BUDGET.name))?;
     let made = Some(context.write.calendar().day_of(context.write.now()));
@@ -163,7 +166,7 @@ pub(crate) static CORRECT: Action = Action {
 
 async fn correct(context: ActionContext<'_>) -> Result<Outcome> {
     let (form, calendar) = (context.form, context.write.calendar());
-    let (account, stored) = funding::find(context.write, form.text("key")).await?;
+    let (account, stored) = allocations::find(context.write, form.text("key")).await?;
     let from = form.given(&FROM)?.unwrap_or(calendar.day_of(stored.period.start));
     let through = form.given(&THROUGH)?.unwrap_or(calendar.last_day(stored.period));
     let clusters = form.edited::<String>(&CLUSTERS)?.and(Some(context.clusters().await?));

@@ -1,6 +1,7 @@
 //! Taking back an import that was made in error.
 
-use bursar_bank::{Result, imports};
+use bursar_bank::Result;
+use bursar_bank::upkeep::undo;
 
 use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Verb, run};
 
@@ -20,5 +21,5 @@ pub(crate) static UNDO: Action = Action {
 };
 
 async fn undo(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
-    imports::undo(write, form.text("import")).await
+    undo::undo(write, form.text("import")).await
 }

@@ -1,8 +1,10 @@
 //! What a PI or manager decides: members, their default accounts and their caps.
 
-use bursar_bank::accounts::Account;
-use bursar_bank::projects::{self, Division, Enrolment, Roster};
-use bursar_bank::{Error, Result, centres, people};
+use bursar_bank::directory::accounts::Account;
+use bursar_bank::directory::{self, currencies};
+use bursar_bank::workflows::people;
+use bursar_bank::workflows::projects::{self, Division, Enrolment, Roster};
+use bursar_bank::{Error, Result};
 use bursar_domain::access::{Permission, Role};
 use bursar_domain::admission::caps::Limit;
 use bursar_domain::{Currency, Name};
@@ -173,9 +175,9 @@ async fn cap(context: ActionContext<'_>) -> Result<()> {
     if let Some((field, cause)) = refusal {
         return Err(Error::in_field(field.name, cause));
     }
-    let currency = centres::currency(context.write, form.filled(CURRENCY.name)).await?;
+    let currency = currencies::currency(context.write, form.filled(CURRENCY.name)).await?;
     clear_edited_cap(&context, &account, &currency).await?;
-    projects::set_cap(
+    directory::projects::set_cap(
         context.write,
         &account,
         form.filled(MEMBER.name),
@@ -195,16 +197,16 @@ async fn clear_edited_cap(context: &ActionContext<'_>, account: &Account, curren
         Intent::Add => [None; 2],
         Intent::Edit(keys) => [MEMBER, CURRENCY].map(|field| keys.filled(field.name)),
     };
-    let shown_currency = centres::currency(write, code).await?;
+    let shown_currency = currencies::currency(write, code).await?;
     if shown.map(Name::key_of) == member.map(Name::key_of) && shown_currency == *currency {
         Ok(())
-    } else if projects::has_cap(write, account, member, currency).await? {
+    } else if directory::projects::has_cap(write, account, member, currency).await? {
         let taken = format!(
             "there is a cap in {currency} for them already. Choose Change beside it in the list of caps"
         );
         Err(Error::in_field(MEMBER.name, taken))
     } else if code.is_some() {
-        projects::remove_cap(write, account, shown, shown_currency).await
+        directory::projects::remove_cap(write, account, shown, shown_currency).await
     } else {
         Ok(())
     }
@@ -254,7 +256,12 @@ pub(crate) static REMOVE_CAP: Action = Action {
 };
 
 async fn remove_cap(context: ActionContext<'_>) -> Result<()> {
-    let currency = centres::currency(context.write, context.form.filled(CURRENCY.name)).await?;
-    projects::remove_cap(context.write, &context.account().await?, context.form.filled(MEMBER.name), currency)
-        .await
+    let currency = currencies::currency(context.write, context.form.filled(CURRENCY.name)).await?;
+    directory::projects::remove_cap(
+        context.write,
+        &context.account().await?,
+        context.form.filled(MEMBER.name),
+        currency,
+    )
+    .await
 }

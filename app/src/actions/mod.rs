@@ -23,12 +23,15 @@ pub mod reviewing;
 pub(crate) mod scheduling;
 pub mod uploads;
 
-use bursar_bank::accounts::{self, Account};
-use bursar_bank::outbox::Letter;
-use bursar_bank::paging::Window;
-use bursar_bank::preview::{self, Effect};
-use bursar_bank::requests::{News, Request};
-use bursar_bank::table::Table;
+use bursar_bank::books::ledger;
+use bursar_bank::directory;
+use bursar_bank::directory::accounts::{self, Account};
+use bursar_bank::tables::paging::Window;
+use bursar_bank::tables::table::Table;
+use bursar_bank::workflows;
+use bursar_bank::workflows::outbox::Message;
+use bursar_bank::workflows::preview::{self, Effect};
+use bursar_bank::workflows::requests::{News, Request};
 use bursar_bank::{Error, Read, Result, Write};
 use bursar_domain::Name;
 use bursar_domain::access::{Permission, Rights, Target};
@@ -236,22 +239,22 @@ impl Action {
                 may(permission, name.filter(|_| self.page.contains("{name}"))).await
             }
             (Requires::Right(has), _) => {
-                Ok(has(bursar_bank::requests::find(read, form.text("request")).await?.rights))
+                Ok(has(workflows::requests::find(read, form.text("request")).await?.rights))
             }
             (Requires::ForReservation(permission), _) => match form.filled("reservation") {
                 Some(number) => {
-                    may(permission, Some(&bursar_bank::reservations::find(read, number).await?.account)).await
+                    may(permission, Some(&workflows::reservations::find(read, number).await?.account)).await
                 }
                 // A page asks this for all of its rows at once.
                 None => may(permission, name).await,
             },
             (Requires::OfficeAbove, _) => match name {
                 Some(name) => {
-                    bursar_bank::departments::may_appoint(read, &accounts::find(read, name).await?).await
+                    directory::departments::may_appoint(read, &accounts::find(read, name).await?).await
                 }
                 None => may(Permission::Administer, None).await,
             },
-            (Requires::OfficeOfPart, Some(key)) => bursar_bank::budgets::may_change(read, key).await,
+            (Requires::OfficeOfPart, Some(key)) => workflows::budgets::may_change(read, key).await,
             // A department's page asks this for all of its parts at once.
             (Requires::OfficeOfPart, None) => may(Permission::Subdivide, name).await,
         }
@@ -302,7 +305,7 @@ impl Action {
         write: &mut Write,
         form: &Form,
     ) -> Result<Outcome> {
-        preview::watch(write).await?;
+        ledger::watch(write).await?;
         let outcome = (self.run)(ActionContext { write: &mut *write, form, portal, intent }).await?;
         Ok(Outcome { balances: preview::effects(write).await?, ..outcome })
     }
@@ -370,11 +373,11 @@ impl ActionContext<'_> {
     }
 
     async fn request(&self) -> Result<Request> {
-        bursar_bank::requests::find(self.write, self.form.text("request")).await
+        workflows::requests::find(self.write, self.form.text("request")).await
     }
 
     /// Returns a function that writes the email about a request.
-    fn request_emails(&self) -> impl Fn(&News<'_>) -> Letter + Sync + use<> {
+    fn request_emails(&self) -> impl Fn(&News<'_>) -> Message + Sync + use<> {
         let (centre, public_url) = (self.write.centre().clone(), self.portal.public_url.clone());
         move |news| crate::emails::about_requests(&centre, &public_url, news)
     }

@@ -1,8 +1,10 @@
 //! Deposits, withdrawals, transfers and refunds.
 
-use bursar_bank::accounts::Account;
-use bursar_bank::funding::{self, Movement, Side};
-use bursar_bank::{Error, Result, centres, runs};
+use bursar_bank::books::funding::{self, Movement, Side};
+use bursar_bank::books::runs;
+use bursar_bank::directory::accounts::Account;
+use bursar_bank::directory::currencies;
+use bursar_bank::{Error, Result, reports};
 use bursar_domain::RunId;
 use bursar_domain::access::Permission;
 
@@ -99,9 +101,9 @@ pub(crate) static REFUND: Action = Action {
 async fn refund(context: ActionContext<'_>) -> Result<Outcome> {
     let (write, form) = (&*context.write, context.form);
     let run = RunId(form.text("run").parse().map_err(|_| Error::no_such_page())?);
-    let job = runs::detail(write, run).await?;
+    let job = reports::jobs::detail(write, run).await?;
     let only = match form.filled(ONLY.name) {
-        Some(code) => Some(centres::currency(write, Some(code)).await?),
+        Some(code) => Some(currencies::currency(write, Some(code)).await?),
         None => None,
     };
     runs::refund(write, run, form.given(&PART)?, only, &form.needed(&REASON)?).await?;

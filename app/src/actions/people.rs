@@ -1,7 +1,9 @@
 //! Adding people, changing them, and seeing them off.
 
-use bursar_bank::people::{self, Declaration};
-use bursar_bank::{Result, credentials, projects, providers};
+use bursar_bank::upkeep::{anonymise, merge, removal};
+use bursar_bank::workflows::people::{self, Declaration};
+use bursar_bank::workflows::{projects, sign_in};
+use bursar_bank::{Result, directory};
 
 use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Requires, Verb, run};
 use crate::routes::AdminPersonPath;
@@ -75,7 +77,7 @@ async fn edit(context: ActionContext<'_>) -> Result<()> {
 
 async fn set_admin(context: &ActionContext<'_>) -> Result<()> {
     let Some(is_admin) = context.form.given(&ADMIN)? else { return Ok(()) };
-    people::set_admin(context.write, context.username(), is_admin)
+    directory::people::set_admin(context.write, context.username(), is_admin)
         .await
         .map_err(|error| error.about_field(ADMIN.name))
 }
@@ -113,7 +115,7 @@ pub(crate) static INVITE: Action = Action {
 };
 
 async fn invite(context: ActionContext<'_>) -> Result<Outcome> {
-    let secret = credentials::invite(
+    let secret = sign_in::invite(
         context.write,
         context.username(),
         emails::invitation(context.portal, context.write, None),
@@ -182,7 +184,7 @@ pub(crate) static SIGN_OUT: Action = Action {
 };
 
 async fn sign_out(context: ActionContext<'_>) -> Result<()> {
-    people::sign_out_everywhere(context.write, context.username()).await
+    sign_in::sign_out_everywhere(context.write, context.username()).await
 }
 
 pub(crate) static DISCONNECT: Action = Action {
@@ -196,7 +198,7 @@ pub(crate) static DISCONNECT: Action = Action {
 };
 
 async fn disconnect(context: ActionContext<'_>) -> Result<()> {
-    providers::disconnect(context.write, context.username()).await
+    people::disconnect(context.write, context.username()).await
 }
 
 const INTO: Field = Field::new("into", "Username to keep", Control::Name).required();
@@ -216,7 +218,7 @@ pub(crate) static MERGE: Action = Action {
 
 async fn merge(context: ActionContext<'_>) -> Result<Outcome> {
     let into = context.form.text(INTO.name);
-    let gains = people::merge(context.write, context.username(), into).await?;
+    let gains = merge::merge(context.write, context.username(), into).await?;
     Ok(Outcome {
         terms: Some(gains),
         ..Outcome::leading_to(AdminPersonPath::new(&context.write.centre().slug, into))
@@ -235,7 +237,7 @@ pub(crate) static REMOVE: Action = Action {
 };
 
 async fn remove(context: ActionContext<'_>) -> Result<()> {
-    people::set_removed(context.write, context.username(), true).await
+    removal::set_person_removed(context.write, context.username(), true).await
 }
 
 pub(crate) static RESTORE: Action = Action {
@@ -249,7 +251,7 @@ pub(crate) static RESTORE: Action = Action {
 };
 
 async fn restore(context: ActionContext<'_>) -> Result<()> {
-    people::set_removed(context.write, context.username(), false).await
+    removal::set_person_removed(context.write, context.username(), false).await
 }
 
 const IS_A_WORD: Field = Field::new("username_is_a_word", "Their username is also an ordinary word", Control::Flag)
@@ -270,8 +272,8 @@ pub(crate) static ANONYMISE: Action = Action {
 };
 
 async fn anonymise(context: ActionContext<'_>) -> Result<Outcome> {
-    let people::Anonymised { pseudonym, reasons, titles } =
-        people::anonymise(context.write, context.username(), context.form.is_on(&IS_A_WORD)).await?;
+    let anonymise::Anonymised { pseudonym, reasons, titles } =
+        anonymise::anonymise(context.write, context.username(), context.form.is_on(&IS_A_WORD)).await?;
     let warning = format!(
         "The titles of these projects seem to name them, and stay until you edit them: {}.",
         titles.join(", ")

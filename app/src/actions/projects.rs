@@ -1,8 +1,11 @@
 //! What an admin decides about projects, and about the accounts that imports created.
 
-use bursar_bank::accounts::{self, Holder};
-use bursar_bank::projects::{self, Declaration};
-use bursar_bank::{Error, Result, people};
+use bursar_bank::directory::accounts::Holder;
+use bursar_bank::directory::{self, people};
+use bursar_bank::upkeep::{fold, removal};
+use bursar_bank::workflows::accounts;
+use bursar_bank::workflows::projects::{self, Declaration};
+use bursar_bank::{Error, Result};
 use bursar_domain::access::Role;
 use bursar_domain::{Name, Share};
 
@@ -52,7 +55,7 @@ pub(crate) static ADD: Action = Action {
 async fn add(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
     let name = form.text(NAME.name);
     if let Some(account) =
-        accounts::find(write, name).await.ok().filter(|account| account.holder != Holder::Nobody)
+        directory::accounts::find(write, name).await.ok().filter(|account| account.holder != Holder::Nobody)
     {
         return Err(Error::in_field(
             NAME.name,
@@ -77,8 +80,10 @@ pub(crate) static EDIT: Action = Action {
 };
 
 async fn edit(context: ActionContext<'_>) -> Result<()> {
-    let (wanted, members) =
-        (declaration(context.form)?, projects::members(context.write, &context.account().await?).await?);
+    let (wanted, members) = (
+        declaration(context.form)?,
+        directory::projects::members(context.write, &context.account().await?).await?,
+    );
     if context.form.sent(PI.name) == Some("") && members.iter().any(|member| member.role == Role::Pi) {
         return Err(Error::in_field(PI.name, "enter the PI"));
     }
@@ -162,7 +167,7 @@ pub(crate) static ADOPT: Action = Action {
 async fn adopt(context: ActionContext<'_>) -> Result<()> {
     let mut wanted = declaration(context.form)?;
     if context.form.is_on(&WITH_USERS) {
-        for account in accounts::unreviewed(context.write, Some(wanted.name.as_str())).await? {
+        for account in projects::unclaimed(context.write, Some(wanted.name.as_str())).await? {
             wanted.members = people::not_removed(context.write, &account.users).await?;
         }
     }
@@ -204,7 +209,7 @@ pub(crate) static REMOVE: Action = Action {
 };
 
 async fn remove(context: ActionContext<'_>) -> Result<Outcome> {
-    accounts::remove(context.write, &context.account().await?).await?;
+    removal::remove_account(context.write, &context.account().await?).await?;
     Ok(Outcome::leading_to(AdminProjectsPath::new(&context.write.centre().slug)))
 }
 
@@ -225,6 +230,6 @@ pub(crate) static FOLD: Action = Action {
 
 async fn fold(context: ActionContext<'_>) -> Result<Outcome> {
     let into = context.account_in(&INTO).await?.ok_or_else(Error::no_such_page)?;
-    accounts::fold(context.write, &context.account().await?, &into).await?;
+    fold::fold(context.write, &context.account().await?, &into).await?;
     Ok(Outcome::leading_to(ProjectPath::new(&context.write.centre().slug, into.name)))
 }

@@ -1,7 +1,7 @@
 //! What an applicant does with a request.
 
 use bursar_bank::Result;
-use bursar_bank::requests::{self, Draft, Request};
+use bursar_bank::workflows::requests::{self, Draft, Request};
 
 use super::funding::CURRENCY;
 use super::{Action, ActionContext, DEFAULTS, OpensOn, Outcome, Requires, Verb, run};

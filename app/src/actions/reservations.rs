@@ -1,7 +1,8 @@
 //! Asking for an advance reservation, deciding it, and cancelling it.
 
-use bursar_bank::reservations::{self, Wish};
-use bursar_bank::{Error, Result, clusters};
+use bursar_bank::directory::clusters;
+use bursar_bank::workflows::reservations::{self, ReservationRequest};
+use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
 use bursar_domain::{Run, counted, parse_count};
 
@@ -14,7 +15,7 @@ pub(super) static ALL: &[&Action] = &[&ASK, &APPROVE, &DECLINE, &CANCEL, &CALL_O
 
 const ACCOUNT: Field = Field::new("account", "Account that pays", Control::Lookup(Options::Accounts));
 const CLUSTER: Field = Field::new("cluster", "Cluster", Control::Lookup(Options::Clusters));
-const CORES: Field = Field::new("cores", "Cores", Control::Integer(1, Run::MOST_PROCESSORS)).required();
+const CORES: Field = Field::new("cores", "Cores", Control::Integer(1, Run::MAX_PROCESSORS)).required();
 const MORE: Field = Field::new("more", "Other clusters at the same time", Control::Text)
     .hint("Optional: each with its cores, like testbed 32, and commas between.");
 const PURPOSE: Field = Field::new("purpose", "Purpose", Control::Line).required();
@@ -42,13 +43,13 @@ async fn ask(context: ActionContext<'_>) -> Result<Outcome> {
         let (name, cores) = item
             .rsplit_once([' ', '=', ':'])
             .ok_or_else(|| Error::in_field(MORE.name, "give a cluster and its cores, like testbed 32"))?;
-        let cores = parse_count(cores, 1..=Run::MOST_PROCESSORS)
-            .map_err(|cause| Error::in_field(MORE.name, cause))?;
+        let cores =
+            parse_count(cores, 1..=Run::MAX_PROCESSORS).map_err(|cause| Error::in_field(MORE.name, cause))?;
         parts.push((clusters::find(write, name).await.map_err(|error| error.about_field(MORE.name))?, cores));
     }
-    let wish = Wish { period: period(write, form)?, parts, purpose: form.needed(&PURPOSE)? };
+    let wish = ReservationRequest { period: period(write, form)?, parts, purpose: form.needed(&PURPOSE)? };
     let (id, policy) = (
-        reservations::ask(write, &context.own_account_in(&ACCOUNT).await?, wish).await?,
+        reservations::request(write, &context.own_account_in(&ACCOUNT).await?, wish).await?,
         write.centre().policy,
     );
     let terms = format!(

@@ -1,6 +1,6 @@
 //! What reviewers, chairs and officers do with requests.
 
-use bursar_bank::requests::{self, Docket, Request, Reviewer, Verdict};
+use bursar_bank::workflows::requests::{self, Agenda, DecisionInput, Request, Reviewer};
 use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
 use bursar_domain::requests::{SCORES, State};
@@ -88,7 +88,8 @@ pub static ASSIGN_ALL: Action = Action {
 async fn share_out(context: ActionContext<'_>) -> Result<Outcome> {
     let each = usize::try_from(context.form.needed::<i64>(&EACH)?).map_err(Error::internal)?;
     let table =
-        requests::share_out(context.write, &docket(&context).await?, each, &context.request_emails()).await?;
+        requests::assign_all(context.write, &docket(&context).await?, each, &context.request_emails())
+            .await?;
     Ok(Outcome {
         table: Some(table),
         notice: Some("The reviewers have been told.".into()),
@@ -96,8 +97,8 @@ async fn share_out(context: ActionContext<'_>) -> Result<Outcome> {
     })
 }
 
-async fn docket(context: &ActionContext<'_>) -> Result<Docket> {
-    requests::docket(context.write, context.form.text("name"), context.form.filled(ROUND.name)).await
+async fn docket(context: &ActionContext<'_>) -> Result<Agenda> {
+    requests::agenda(context.write, context.form.text("name"), context.form.filled(ROUND.name)).await
 }
 
 pub(crate) const SCORES_GIVEN: Field = Field::new("scores", "Scores", Control::Lines)
@@ -203,7 +204,7 @@ pub static DECIDE: Action = Action {
 
 async fn decide(context: ActionContext<'_>) -> Result<()> {
     let form = context.form;
-    let verdict = Verdict {
+    let verdict = DecisionInput {
         is_award: form.text(OUTCOME.name) == "award",
         amount: form.given(&AMOUNT)?,
         from: form.given(&FROM)?,

@@ -1,7 +1,8 @@
 //! A cluster's policy on the order of jobs, its maintenance, and who may use its queues.
 
-use bursar_bank::scheduling::{self, Declaration};
-use bursar_bank::{Error, Read, Result, clusters};
+use bursar_bank::directory::clusters;
+use bursar_bank::workflows::scheduling::{self, Declaration};
+use bursar_bank::{Error, Read, Result, reports};
 use bursar_domain::{Name, Period};
 
 use super::clusters::{CLUSTER, queue_key};
@@ -143,7 +144,7 @@ pub(crate) static ACCESS: Action = Action {
 
 async fn access(context: ActionContext<'_>) -> Result<()> {
     let (write, form) = (&*context.write, context.form);
-    let stored = keys_in(&clusters::access_table(write).await?, queue_key)?;
+    let stored = keys_in(&reports::clusters::queue_access(write).await?, queue_key)?;
     let taken = "this queue is limited already. Edit its row under Who may use a queue";
     let (former, key) = (context.edited_key(queue_key, &stored, &QUEUE, taken)?, queue_key(form)?);
     if let Some((cluster, queue)) = former.filter(|former| *former != key) {

@@ -5,8 +5,8 @@ use std::io::Seek;
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use bursar_bank::imports::{Load, Plan, Request, Watcher};
-use bursar_bank::{Caller, Error, Result, apart};
+use bursar_bank::workflows::imports::{Load, Plan, Request, Watcher};
+use bursar_bank::{Caller, Error, Result, spawn_on_own_thread};
 use bursar_domain::{ImportId, Title};
 use futures_util::{Stream, StreamExt};
 use tokio::io::AsyncWriteExt;
@@ -100,7 +100,7 @@ pub async fn start(
     let id = load.id();
     tokio::spawn(async move {
         if let Ok((_, Err(Error::Internal(cause)))) | Err(Error::Internal(cause)) =
-            apart(load.run([Ok((name, log))].into_iter(), Arc::new(spooled))).await
+            spawn_on_own_thread(load.run([Ok((name, log))].into_iter(), Arc::new(spooled))).await
         {
             tracing::error!("{cause}");
         }

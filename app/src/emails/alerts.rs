@@ -1,10 +1,10 @@
 //! One person's mail about all the alerts that are new to them.
 
-use bursar_bank::accounts::{Account, Holder};
-use bursar_bank::alerts::{About, Concern, Digest, Finding, Health, IdleJob, Status};
-use bursar_bank::centres::Centre;
-use bursar_bank::outbox::Letter;
-use bursar_bank::usage::Spender;
+use bursar_bank::Centre;
+use bursar_bank::books::usage::Spender;
+use bursar_bank::directory::accounts::{Account, Holder};
+use bursar_bank::workflows::alerts::{About, Concern, Digest, Finding, Health, IdleJob, Status};
+use bursar_bank::workflows::outbox::Message;
 use bursar_domain::alerts::Kind;
 use bursar_domain::pace::Span;
 use bursar_domain::{Amount, Currency, Share, clock_time, counted, long_day};
@@ -29,7 +29,7 @@ pub fn about_alerts(
     centre: &Centre,
     public_url: &PublicUrl,
     Digest { person, concerns }: &Digest<'_>,
-) -> Letter {
+) -> Message {
     let account_of = |concern: &Concern<'_>| concern.finding.account.as_ref().map(|account| account.id);
     let is_of_funds = |concern: &Concern<'_>| !matches!(concern.finding.kind, Kind::IdleJob | Kind::Silent);
     let mut sections: Vec<&[Concern<'_>]> =

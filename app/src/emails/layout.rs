@@ -1,9 +1,9 @@
 //! A mail is drafted once, and comes out as text and as HTML. It has no images, and its styles are inline, as mail
 //! programs drop all others.
 
-use bursar_bank::centres::Centre;
-use bursar_bank::outbox::{Letter, Outgoing};
-use bursar_bank::people::Person;
+use bursar_bank::workflows::delivery::Outgoing;
+use bursar_bank::workflows::outbox::Message;
+use bursar_bank::{Centre, Person};
 use bursar_domain::Share;
 
 use crate::portal::PublicUrl;
@@ -138,8 +138,8 @@ impl Draft {
         self.add(text.join("\n\n"), html! { <p style="margin:18px 0 8px">{buttons}</p> })
     }
 
-    pub(super) fn finish(&mut self) -> Letter {
-        Letter {
+    pub(super) fn finish(&mut self) -> Message {
+        Message {
             subject: std::mem::take(&mut self.subject),
             body: self.text.join("\n\n") + "\n",
             html: std::mem::take(&mut self.html),

@@ -1,10 +1,10 @@
 //! Summaries and saved views by mail.
 
-use bursar_bank::mailings::{self, Summarised, What};
-use bursar_bank::outbox::Letter;
-use bursar_bank::paging::Paged;
-use bursar_bank::people::Person;
-use bursar_bank::{Error, Read, Result, stats};
+use bursar_bank::tables::paging::Paged;
+use bursar_bank::tables::table::Cell;
+use bursar_bank::upkeep::mailings::{self, MailingKind, SummarySection};
+use bursar_bank::workflows::outbox::Message;
+use bursar_bank::{Error, Person, Read, Result, reports};
 use bursar_domain::{Currency, Month, Share, counted};
 
 use super::alerts::spent_by;
@@ -22,14 +22,14 @@ const MAX_ACCOUNTS: usize = 25;
 
 /// Writes a summary or a saved view. `read` must be the recipient's own. Returns `None` if there is nothing
 /// to tell them.
-pub async fn mailing(read: &Read, public_url: &PublicUrl, what: &What) -> Result<Option<Letter>> {
+pub async fn mailing(read: &Read, public_url: &PublicUrl, what: &MailingKind) -> Result<Option<Message>> {
     let Some(person) = read.person() else { return Ok(None) };
     let centre = &read.centre().slug;
     match what {
-        What::Summary(months) => {
+        MailingKind::Summary(months) => {
             Ok(summary(person, public_url, centre, months, mailings::summary(read, months).await?))
         }
-        What::View { name, query } => view(read, person, public_url, name, query).await.map(Some),
+        MailingKind::View { name, query } => view(read, person, public_url, name, query).await.map(Some),
     }
 }
 
@@ -38,8 +38,8 @@ fn summary(
     public_url: &PublicUrl,
     centre: &str,
     months: &[Month],
-    mut all: Vec<Summarised>,
-) -> Option<Letter> {
+    mut all: Vec<SummarySection>,
+) -> Option<Message> {
     let (quarter, su) = (months[0].quarter(), Currency::su());
     let period = if months.len() == 1 { months[0].label() } else { quarter.label() };
     all.sort_by_key(|each| std::cmp::Reverse(each.used.charged));
@@ -49,7 +49,7 @@ fn summary(
         _ => format!("Your {} accounts in {period}", all.len()),
     };
     let mut draft = Draft::to(person, subject);
-    for Summarised { account, used, allocated, spenders } in all.iter().take(MAX_ACCOUNTS) {
+    for SummarySection { account, used, allocated, spenders } in all.iter().take(MAX_ACCOUNTS) {
         draft.heading(format!(
             "{}: {} in {}",
             account.name,
@@ -86,9 +86,9 @@ async fn view(
     public_url: &PublicUrl,
     name: &str,
     saved: &str,
-) -> Result<Letter> {
+) -> Result<Message> {
     let ask = async || {
-        stats::ask(
+        reports::stats::answer(
             read,
             &query(
                 &Form::of(url::form_urlencoded::parse(saved.as_bytes()).into_owned())
@@ -99,8 +99,8 @@ async fn view(
     };
     let mut draft = Draft::to(person, format!("Your view: {name}"));
     match ask().await {
-        Ok(stats::Answer { over_time, totals: Paged { table: totals, .. }, .. }) => {
-            let item = |row: &Vec<bursar_bank::table::Cell>| {
+        Ok(reports::stats::Answer { over_time, totals: Paged { table: totals, .. }, .. }) => {
+            let item = |row: &Vec<Cell>| {
                 let [group, value] =
                     [0, 1].map(|column| table::readable(&row[column].value, &totals.calendar));
                 (group, value)

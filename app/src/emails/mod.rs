@@ -6,12 +6,10 @@ mod mailings;
 mod requests;
 mod reservations;
 
-use bursar_bank::Read;
-use bursar_bank::accounts::Account;
-use bursar_bank::centres::Centre;
-use bursar_bank::credentials::{INVITATION_DAYS, MAILED_LINK_SECONDS};
-use bursar_bank::outbox::Letter;
-use bursar_bank::people::Person;
+use bursar_bank::directory::accounts::Account;
+use bursar_bank::directory::credentials::{INVITATION_DAYS, MAILED_LINK_SECONDS};
+use bursar_bank::workflows::outbox::Message;
+use bursar_bank::{Centre, Person, Read};
 
 pub use alerts::about_alerts;
 use layout::Draft;
@@ -23,13 +21,13 @@ pub use reservations::about_reservation;
 use crate::portal::Portal;
 use crate::routes::HomePath;
 
-pub(crate) fn test(centre: &Centre, person: &Person) -> Letter {
+pub(crate) fn test(centre: &Centre, person: &Person) -> Message {
     Draft::to(person, format!("A test from {}", centre.name))
         .paragraph("You asked for this test, and it has arrived: the settings for mail work.")
         .finish()
 }
 
-pub(crate) fn sign_in(centre: &Centre, person: &Person, link: &str) -> Letter {
+pub(crate) fn sign_in(centre: &Centre, person: &Person, link: &str) -> Message {
     Draft::to(person, format!("Your sign-in link for {}", centre.name))
         .paragraph(format!(
             "This link signs you in as {}. It works once, within {} minutes.",
@@ -46,7 +44,7 @@ pub(crate) fn invitation(
     portal: &Portal,
     read: &Read,
     project: Option<&Account>,
-) -> Option<impl Fn(&Person, &str) -> Letter + use<>> {
+) -> Option<impl Fn(&Person, &str) -> Message + use<>> {
     let (centre, public_url) = (read.centre().clone(), portal.public_url.clone());
     let inviter = read.person().map_or("The centre", Person::display_name);
     let news = match project {

@@ -1,9 +1,9 @@
 //! The mail at each step of a request.
 
-use bursar_bank::centres::Centre;
-use bursar_bank::credentials::INVITATION_DAYS;
-use bursar_bank::outbox::Letter;
-use bursar_bank::requests::{Event, News, Request};
+use bursar_bank::Centre;
+use bursar_bank::directory::credentials::INVITATION_DAYS;
+use bursar_bank::workflows::outbox::Message;
+use bursar_bank::workflows::requests::{Event, News, Request};
 use bursar_domain::{Instant, counted, long_day};
 
 use super::Draft;
@@ -15,7 +15,7 @@ pub fn about_requests(
     centre: &Centre,
     public_url: &PublicUrl,
     News { to, event, requests }: &News<'_>,
-) -> Letter {
+) -> Message {
     let (first, count) = (requests[0], counted(requests.len().try_into().unwrap_or_default(), "request"));
     let (title, applicant, addressee) =
         (&first.proposal.title, first.applicant.display_name(), first.addressee());

@@ -1,9 +1,8 @@
 //! The emails that tell admins of a reservation that waits for them, and its project of what became of it.
 
-use bursar_bank::centres::Centre;
-use bursar_bank::outbox::Letter;
-use bursar_bank::people::Person;
-use bursar_bank::reservations::{Reservation, State};
+use bursar_bank::workflows::outbox::Message;
+use bursar_bank::workflows::reservations::Reservation;
+use bursar_bank::{Centre, Person, ReservationState};
 
 use super::Draft;
 use crate::portal::PublicUrl;
@@ -14,16 +13,16 @@ pub fn about_reservation(
     public_url: &PublicUrl,
     to: &Person,
     reservation: &Reservation,
-) -> Letter {
+) -> Message {
     let Reservation { id, account, purpose, period, state, cores, price, remark, .. } = reservation;
     let own_page = ReservationsPath::new(&centre.slug, account).to_string();
     let (subject, news, page) = match state {
-        State::Asked => (
+        ReservationState::Asked => (
             format!("{account} asks for a reservation"),
             format!("It would cost {price}."),
             AdminReservationsPath::new(&centre.slug).to_string(),
         ),
-        State::Approved => (
+        ReservationState::Approved => (
             format!("Reservation {} of {account} is approved", id.0),
             format!(
                 "{price} is held for it. Jobs that you submit with --reservation={} cost nothing more.",
@@ -31,7 +30,7 @@ pub fn about_reservation(
             ),
             own_page,
         ),
-        State::Failed => (
+        ReservationState::Failed => (
             format!("Reservation {} of {account} has failed", id.0),
             remark.clone().unwrap_or_default(),
             own_page,
@@ -47,7 +46,7 @@ pub fn about_reservation(
         .quote(purpose)
         .paragraph(news)
         .links([(
-            if *state == State::Asked { "Decide it" } else { "See the reservations" },
+            if *state == ReservationState::Asked { "Decide it" } else { "See the reservations" },
             public_url.to(page),
         )])
         .finish()

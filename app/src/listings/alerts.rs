@@ -1,6 +1,7 @@
 //! Alerts and plans.
 
-use bursar_bank::alerts::{self, AlertQuery};
+use bursar_bank::reports;
+use bursar_bank::reports::alerts::AlertQuery;
 
 use super::{ACCOUNT, AT, Listing, listing};
 
@@ -11,7 +12,7 @@ pub(crate) static ALERTS: Listing = Listing {
     path: "/alerts",
     columns: "account kind period used_percent elapsed_percent currency about day planned_through",
     filters: &[ACCOUNT, AT],
-    run: listing!(cx => alerts::page_of_standing(cx.read, &AlertQuery { at: cx.text("at"), account: cx.text("account") }, cx.window).await),
+    run: listing!(cx => reports::alerts::page_of_active(cx.read, &AlertQuery { at: cx.text("at"), account: cx.text("account") }, cx.window).await),
 };
 
 pub(crate) static HISTORY: Listing = Listing {
@@ -19,7 +20,7 @@ pub(crate) static HISTORY: Listing = Listing {
     path: "/projects/{name}/alerts",
     columns: "began_at kind period user used_percent elapsed_percent mails cleared_at",
     filters: &[],
-    run: listing!(cx, whole => alerts::history(cx.read, &cx.account().await?).await?),
+    run: listing!(cx, whole => reports::alerts::history(cx.read, &cx.account().await?).await?),
 };
 
 pub(crate) static TUNING: Listing = Listing {
@@ -27,7 +28,7 @@ pub(crate) static TUNING: Listing = Listing {
     path: "/projects/{name}/tuning",
     columns: "margin_in_force pace_margin through",
     filters: &[],
-    run: listing!(cx, whole => alerts::tuning_table(cx.read, &cx.account().await?).await?),
+    run: listing!(cx, whole => reports::alerts::tuning(cx.read, &cx.account().await?).await?),
 };
 
 static PLAN: Listing = Listing {
@@ -35,7 +36,7 @@ static PLAN: Listing = Listing {
     path: "/projects/{name}/plan",
     columns: "month planned",
     filters: &[],
-    run: listing!(cx, whole => alerts::plan_table(cx.read, &cx.account().await?).await?),
+    run: listing!(cx, whole => reports::alerts::plan(cx.read, &cx.account().await?).await?),
 };
 
 pub(crate) static PLANS: Listing = Listing {
@@ -43,5 +44,5 @@ pub(crate) static PLANS: Listing = Listing {
     path: "/plans",
     columns: "month projects planned capacity planned_percent",
     filters: &[],
-    run: listing!(cx, whole => alerts::plans_against_capacity(cx.read).await?),
+    run: listing!(cx, whole => reports::alerts::plans_against_capacity(cx.read).await?),
 };

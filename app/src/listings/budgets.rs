@@ -1,6 +1,8 @@
 //! Departments' budgets, statements and invoices.
 
-use bursar_bank::{Error, billing, budgets, centres};
+use bursar_bank::directory::currencies;
+use bursar_bank::workflows::{billing, budgets};
+use bursar_bank::{Error, reports};
 
 use super::{CURRENCY, Listing, listing};
 use crate::ui::form::{Control, Field};
@@ -15,7 +17,7 @@ pub(crate) static BUDGETS: Listing = Listing {
     path: "/departments/{name}/budgets",
     columns: "key currency from through received passed_on spent free",
     filters: &[],
-    run: listing!(cx, whole => budgets::budgets_table(cx.read, &cx.department().await?.account).await?),
+    run: listing!(cx, whole => reports::budgets::list(cx.read, &cx.department().await?.account).await?),
 };
 
 pub(crate) static TREE: Listing = Listing {
@@ -23,7 +25,7 @@ pub(crate) static TREE: Listing = Listing {
     path: "/departments/{name}/tree",
     columns: "account from depth given spent returned left used_percent",
     filters: &[BUDGET],
-    run: listing!(cx, whole => budgets::tree(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?),
+    run: listing!(cx, whole => reports::budgets::tree(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?),
 };
 
 pub(crate) static PARTS: Listing = Listing {
@@ -31,7 +33,7 @@ pub(crate) static PARTS: Listing = Listing {
     path: "/departments/{name}/parts",
     columns: "key account amount left currency from through at_end",
     filters: &[BUDGET],
-    run: listing!(cx, whole => budgets::parts_table(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?),
+    run: listing!(cx, whole => reports::budgets::parts(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?),
 };
 
 pub(crate) static GRID: Listing = Listing {
@@ -55,8 +57,8 @@ pub(crate) static CHARGES: Listing = Listing {
     filters: &[YEAR, CURRENCY],
     run: listing!(cx, whole => {
         let department = cx.department().await?;
-        let year = billing::fiscal_year(cx.read, &department, cx.form.filled(YEAR.name))?;
-        billing::fiscal_statement(cx.read, &department, year, &centres::currency(cx.read, cx.form.filled(CURRENCY.name)).await?).await?
+        let year = reports::billing::fiscal_year(cx.read, &department, cx.form.filled(YEAR.name))?;
+        reports::billing::fiscal_statement(cx.read, &department, year, &currencies::currency(cx.read, cx.form.filled(CURRENCY.name)).await?).await?
     }),
 };
 
@@ -65,7 +67,7 @@ pub(crate) static INVOICES: Listing = Listing {
     path: "/invoices",
     columns: "invoice department cost_centre from through total currency issued_on",
     filters: &[Field::new("department", "Department", Control::Text)],
-    run: listing!(cx, whole => billing::invoices(cx.read, cx.form.filled("department")).await?),
+    run: listing!(cx, whole => reports::billing::invoices(cx.read, cx.form.filled("department")).await?),
 };
 
 pub(crate) static INVOICE: Listing = Listing {
@@ -81,5 +83,5 @@ pub(crate) static LOCKS: Listing = Listing {
     path: "/locks",
     columns: "through locked_at",
     filters: &[],
-    run: listing!(cx, whole => billing::locks_table(cx.read).await?),
+    run: listing!(cx, whole => reports::billing::locks(cx.read).await?),
 };

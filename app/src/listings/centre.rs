@@ -1,9 +1,9 @@
 //! Who and what is in the centre.
 
-use bursar_bank::audit::{self, AuditQuery};
-use bursar_bank::credentials::{self, Owner};
-use bursar_bank::people::{self, PeopleQuery};
-use bursar_bank::{accounts, centres, clusters, departments, projects, providers, rates};
+use bursar_bank::directory::credentials::Owner;
+use bursar_bank::reports;
+use bursar_bank::reports::audit::AuditQuery;
+use bursar_bank::reports::people::PeopleQuery;
 
 use super::{FROM, Listing, SEARCH, THROUGH, listing};
 use crate::ui::form::{Control, Field};
@@ -32,7 +32,7 @@ pub(crate) static SETTINGS: Listing = Listing {
     path: "/settings",
     columns: "name time_zone pace_margin overhead_percent calendar_hours carry_debt hold_grace_minutes cancel_notice_hours late_cancel_percent purposes hold_mail",
     filters: &[],
-    run: listing!(cx, whole => centres::settings(cx.read)?),
+    run: listing!(cx, whole => reports::centre::settings(cx.read)?),
 };
 
 const STATES: [(&str, &str); 5] = [
@@ -50,7 +50,7 @@ pub(crate) static PEOPLE: Listing = Listing {
     filters: &[SEARCH, Field::new("state", "State", Control::OneOf(&STATES))],
     run: listing!(cx => {
         let [username, text, state] = ["username", "search", "state"].map(|name| cx.form.filled(name));
-        people::list(cx.read, &PeopleQuery { username, text, state }, cx.window).await
+        reports::people::list(cx.read, &PeopleQuery { username, text, state }, cx.window).await
     }),
 };
 
@@ -59,7 +59,7 @@ pub(crate) static ROLES: Listing = Listing {
     path: "/people/{username}/roles",
     columns: "account role",
     filters: &[],
-    run: listing!(cx, whole => people::roles_of(cx.read, cx.form.text("username")).await?),
+    run: listing!(cx, whole => reports::people::roles_of(cx.read, cx.form.text("username")).await?),
 };
 
 pub(crate) static DEPARTMENTS: Listing = Listing {
@@ -67,7 +67,7 @@ pub(crate) static DEPARTMENTS: Listing = Listing {
     path: "/departments",
     columns: "name parent projects officers fiscal_year_start cost_centre pace_margin",
     filters: &[],
-    run: listing!(cx, whole => departments::list(cx.read, cx.form.filled("name")).await?),
+    run: listing!(cx, whole => reports::departments::list(cx.read, cx.form.filled("name")).await?),
 };
 
 pub(crate) static DEPARTMENT_PEOPLE: Listing = Listing {
@@ -75,7 +75,7 @@ pub(crate) static DEPARTMENT_PEOPLE: Listing = Listing {
     path: "/departments/{name}/people",
     columns: "username full_name role",
     filters: &[],
-    run: listing!(cx, whole => departments::people(cx.read, &cx.department().await?.account).await?),
+    run: listing!(cx, whole => reports::departments::people(cx.read, &cx.department().await?.account).await?),
 };
 
 pub(crate) static PROJECTS: Listing = Listing {
@@ -83,7 +83,7 @@ pub(crate) static PROJECTS: Listing = Listing {
     path: "/projects",
     columns: "name title pi department class personal closed pace_margin",
     filters: &[SEARCH],
-    run: listing!(cx => projects::list(cx.read, cx.form.filled("name"), cx.form.filled("search"), cx.window).await),
+    run: listing!(cx => reports::projects::list(cx.read, cx.form.filled("name"), cx.form.filled("search"), cx.window).await),
 };
 
 pub(crate) static MEMBERS: Listing = Listing {
@@ -91,7 +91,7 @@ pub(crate) static MEMBERS: Listing = Listing {
     path: "/projects/{name}/members",
     columns: "username full_name role runs charged email is_default",
     filters: &[],
-    run: listing!(cx, whole => projects::members_table(cx.read, &cx.account().await?).await?),
+    run: listing!(cx, whole => reports::projects::members(cx.read, &cx.account().await?).await?),
 };
 
 pub(crate) static CAPS: Listing = Listing {
@@ -99,7 +99,7 @@ pub(crate) static CAPS: Listing = Listing {
     path: "/projects/{name}/caps",
     columns: "member amount percent currency per",
     filters: &[],
-    run: listing!(cx, whole => projects::caps_table(cx.read, &cx.account().await?).await?),
+    run: listing!(cx, whole => reports::projects::caps(cx.read, &cx.account().await?).await?),
 };
 
 pub(crate) static IMPORTED_ACCOUNTS: Listing = Listing {
@@ -107,7 +107,7 @@ pub(crate) static IMPORTED_ACCOUNTS: Listing = Listing {
     path: "/imported-accounts",
     columns: "name charged runs users pi",
     filters: &[],
-    run: listing!(cx, whole => accounts::review_table(cx.read, cx.form.filled("name")).await?),
+    run: listing!(cx, whole => reports::imports::unclaimed_accounts(cx.read, cx.form.filled("name")).await?),
 };
 
 /// This listing has no PI column, because the form that it fills in must not suggest the largest user, who is
@@ -118,7 +118,7 @@ pub(crate) static TO_ADOPT: Listing = Listing {
     columns: "name charged runs users",
     filters: &[],
     run: listing!(cx, whole => {
-        let mut table = accounts::review_table(cx.read, cx.form.filled("name")).await?;
+        let mut table = reports::imports::unclaimed_accounts(cx.read, cx.form.filled("name")).await?;
         table.remove_column("pi");
         table
     }),
@@ -129,7 +129,7 @@ pub(crate) static CLUSTERS: Listing = Listing {
     path: "/clusters",
     columns: "cluster mode cores default_hours refuse_when_empty refuse_when_unreachable time_zone last_job_ended_at synced_at",
     filters: &[],
-    run: listing!(cx, whole => clusters::list(cx.read).await?),
+    run: listing!(cx, whole => reports::clusters::list(cx.read).await?),
 };
 
 pub(crate) static CAPACITY: Listing = Listing {
@@ -137,7 +137,7 @@ pub(crate) static CAPACITY: Listing = Listing {
     path: "/capacity",
     columns: "cluster from cores",
     filters: &[],
-    run: listing!(cx, whole => clusters::capacity_table(cx.read, None).await?),
+    run: listing!(cx, whole => reports::clusters::capacity(cx.read, None).await?),
 };
 
 pub(crate) static QUEUES: Listing = Listing {
@@ -145,7 +145,7 @@ pub(crate) static QUEUES: Listing = Listing {
     path: "/queues",
     columns: "queue cluster max_hours high_priority_only",
     filters: &[],
-    run: listing!(cx, whole => clusters::queues_table(cx.read, None).await?),
+    run: listing!(cx, whole => reports::clusters::queues(cx.read, None).await?),
 };
 
 pub(crate) static RATES: Listing = Listing {
@@ -153,7 +153,7 @@ pub(crate) static RATES: Listing = Listing {
     path: "/rates",
     columns: "cluster currency from core_hour gpu_hour gib_hour node_hour billing_hour factors",
     filters: &[],
-    run: listing!(cx, whole => rates::list(cx.read).await?),
+    run: listing!(cx, whole => reports::rates::list(cx.read).await?),
 };
 
 pub(crate) static PROVIDERS: Listing = Listing {
@@ -162,7 +162,7 @@ pub(crate) static PROVIDERS: Listing = Listing {
     columns: "provider label redirect_uri issuer client_id has_secret scopes claim claim_is claim_domain admits_newcomers required",
     filters: &[],
     run: listing!(cx, whole => {
-        providers::list(cx.read, |name| cx.portal.public_url.callback(&cx.read.centre().slug, name)).await?
+        reports::sign_in::providers(cx.read, |name| cx.portal.public_url.callback(&cx.read.centre().slug, name)).await?
     }),
 };
 
@@ -171,7 +171,7 @@ pub(crate) static TOKENS: Listing = Listing {
     path: "/tokens",
     columns: "token kind label user cluster created_at expires_at",
     filters: &[],
-    run: listing!(cx, whole => credentials::tokens(cx.read, cx.form.filled("username").map(Owner::Person)).await?),
+    run: listing!(cx, whole => reports::sign_in::tokens(cx.read, cx.form.filled("username").map(Owner::Person)).await?),
 };
 
 pub(crate) static AUDIT: Listing = Listing {
@@ -181,6 +181,6 @@ pub(crate) static AUDIT: Listing = Listing {
     filters: &[SEARCH, FROM, THROUGH],
     run: listing!(cx => {
         let query = AuditQuery { words: cx.form.text("search"), from: cx.form.filled("from"), through: cx.form.filled("through") };
-        audit::search(cx.read, &query, cx.window).await
+        reports::audit::search(cx.read, &query, cx.window).await
     }),
 };

@@ -1,7 +1,7 @@
 //! Funding and the ledger.
 
-use bursar_bank::ledger::{self, BalanceQuery, StatementQuery};
-use bursar_bank::{funding, rates, runs};
+use bursar_bank::reports;
+use bursar_bank::reports::ledger::{BalanceQuery, StatementQuery};
 
 use super::{ACCOUNT, AT, CLUSTER, CURRENCY, FROM, Listing, THROUGH, USER, listing};
 
@@ -23,7 +23,7 @@ pub(crate) static ALLOCATIONS: Listing = Listing {
     path: "/allocations",
     columns: "key account amount left currency from through budget at_end clusters",
     filters: &[ACCOUNT],
-    run: listing!(cx => funding::list::grants(cx.read, cx.form.filled("account"), cx.window).await),
+    run: listing!(cx => reports::funding::grants(cx.read, cx.form.filled("account"), cx.window).await),
 };
 
 pub(crate) static EQUIPMENT: Listing = Listing {
@@ -31,7 +31,7 @@ pub(crate) static EQUIPMENT: Listing = Listing {
     path: "/projects/{name}/equipment",
     columns: "from through cores",
     filters: &[],
-    run: listing!(cx, whole => funding::list::equipment(cx.read, &cx.account().await?)),
+    run: listing!(cx, whole => reports::funding::equipment(cx.read, &cx.account().await?)),
 };
 
 pub(crate) static SHARES: Listing = Listing {
@@ -39,7 +39,7 @@ pub(crate) static SHARES: Listing = Listing {
     path: "/projects/{name}/shares",
     columns: "account condo set_point half_life_days from through",
     filters: &[],
-    run: listing!(cx, whole => funding::list::shares(cx.read, &cx.account().await?).await?),
+    run: listing!(cx, whole => reports::funding::shares(cx.read, &cx.account().await?).await?),
 };
 
 pub(crate) static TERMS: Listing = Listing {
@@ -47,7 +47,7 @@ pub(crate) static TERMS: Listing = Listing {
     path: "/projects/{name}/terms",
     columns: "account term amount currency from",
     filters: &[],
-    run: listing!(cx, whole => funding::list::terms(cx.read, &cx.account().await?).await?),
+    run: listing!(cx, whole => reports::funding::terms(cx.read, &cx.account().await?).await?),
 };
 
 pub(crate) static REQUIRED: Listing = Listing {
@@ -55,7 +55,7 @@ pub(crate) static REQUIRED: Listing = Listing {
     path: "/accounts/{name}/required-currencies",
     columns: "currencies",
     filters: &[],
-    run: listing!(cx, whole => funding::list::required_currencies(cx.read, &cx.account().await?)),
+    run: listing!(cx, whole => reports::funding::required_currencies(cx.read, &cx.account().await?)),
 };
 
 pub(crate) static CURRENCIES: Listing = Listing {
@@ -63,7 +63,7 @@ pub(crate) static CURRENCIES: Listing = Listing {
     path: "/currencies",
     columns: "currency",
     filters: &[],
-    run: listing!(cx, whole => rates::currencies_table(cx.read).await?),
+    run: listing!(cx, whole => reports::rates::currencies(cx.read).await?),
 };
 
 pub(crate) static REFUNDS: Listing = Listing {
@@ -71,7 +71,7 @@ pub(crate) static REFUNDS: Listing = Listing {
     path: "/refunds",
     columns: "job_id account amount currency written_at reason run",
     filters: &[],
-    run: listing!(cx, whole => runs::refunds_table(cx.read).await?),
+    run: listing!(cx, whole => reports::jobs::refunds(cx.read).await?),
 };
 
 pub(crate) static LEDGER: Listing = Listing {
@@ -79,7 +79,7 @@ pub(crate) static LEDGER: Listing = Listing {
     path: "/ledger",
     columns: "effective_at kind amount currency from to written_at by reason",
     filters: &[ACCOUNT],
-    run: listing!(cx => ledger::journal(cx.read, cx.form.filled("account"), cx.window).await),
+    run: listing!(cx => reports::ledger::journal(cx.read, cx.form.filled("account"), cx.window).await),
 };
 
 pub(crate) static BALANCES: Listing = Listing {
@@ -89,7 +89,7 @@ pub(crate) static BALANCES: Listing = Listing {
     filters: &[ACCOUNT, USER, CLUSTER, AT],
     run: listing!(cx, whole => {
         let [account, user, cluster, at] = ["account", "user", "cluster", "at"].map(|name| cx.text(name));
-        ledger::balances(cx.read, &BalanceQuery { account, user, cluster, at }).await?
+        reports::ledger::balances(cx.read, &BalanceQuery { account, user, cluster, at }).await?
     }),
 };
 
@@ -100,6 +100,6 @@ pub(crate) static STATEMENT: Listing = Listing {
     filters: &[ACCOUNT.required(), FROM, THROUGH, CURRENCY],
     run: listing!(cx, whole => {
         let [from, through, currency] = ["from", "through", "currency"].map(|name| cx.text(name));
-        ledger::statement(cx.read, &StatementQuery { account: cx.form.needed(&ACCOUNT)?, from, through, currency }).await?
+        reports::ledger::statement(cx.read, &StatementQuery { account: cx.form.needed(&ACCOUNT)?, from, through, currency }).await?
     }),
 };

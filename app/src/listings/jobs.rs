@@ -1,8 +1,9 @@
 //! Jobs, and what they come to.
 
-use bursar_bank::runs::{self, JobQuery};
-use bursar_bank::usage::{self, UsageQuery};
-use bursar_bank::{Error, admission, imports};
+use bursar_bank::reports::jobs::JobQuery;
+use bursar_bank::reports::usage::UsageQuery;
+use bursar_bank::workflows::admission;
+use bursar_bank::{Error, reports};
 use bursar_domain::{ImportId, RunId};
 
 use super::stats::{selection, with_filters};
@@ -17,7 +18,7 @@ pub static IMPORTS: Listing = Listing {
     path: "/imports",
     columns: "name import cluster started_at state percent new changed repeated set_aside charged problem",
     filters: &[IMPORT],
-    run: listing!(cx, whole => imports::list(cx.read, cx.form.given(&IMPORT)?.map(ImportId)).await?),
+    run: listing!(cx, whole => reports::imports::list(cx.read, cx.form.given(&IMPORT)?.map(ImportId)).await?),
 };
 
 pub(crate) static SET_ASIDE: Listing = Listing {
@@ -25,7 +26,7 @@ pub(crate) static SET_ASIDE: Listing = Listing {
     path: "/imports/{import}/set-aside",
     columns: "line cause file row",
     filters: &[],
-    run: listing!(cx, whole => imports::set_aside_table(cx.read, cx.form.text("import")).await?),
+    run: listing!(cx, whole => reports::imports::set_aside(cx.read, cx.form.text("import")).await?),
 };
 
 const IMPORT: Field = Field::new("import", "Number", Control::Integer(1, i64::MAX));
@@ -39,7 +40,7 @@ pub(crate) static JOBS: Listing = Listing {
     filters: &with_filters::<14>(&[JOB_ID]),
     run: listing!(cx => {
         let run = cx.form.filled("run").map(|number| number.parse().map(RunId).map_err(|_| Error::no_such("run", number))).transpose()?;
-        Ok(runs::jobs(cx.read, &JobQuery { selection: selection(cx.form), job_id: cx.form.filled(JOB_ID.name), run }, cx.window).await?.paged)
+        Ok(reports::jobs::jobs(cx.read, &JobQuery { selection: selection(cx.form), job_id: cx.form.filled(JOB_ID.name), run }, cx.window).await?.paged)
     }),
 };
 
@@ -54,7 +55,7 @@ pub(crate) static USAGE: Listing = Listing {
     run: listing!(cx, whole => {
         let [account, from, through, currency] = ["account", "from", "through", "currency"].map(|name| cx.text(name));
         let by = cx.form.text("by").parse().unwrap_or_default();
-        usage::report(cx.read, &UsageQuery { by, account, from, through, currency }).await?
+        reports::usage::report(cx.read, &UsageQuery { by, account, from, through, currency }).await?
     }),
 };
 
@@ -63,7 +64,7 @@ pub(crate) static HOLDS: Listing = Listing {
     path: "/holds",
     columns: "job_id amount currency state account user cluster started_at expires_at",
     filters: &[],
-    run: listing!(cx, whole => admission::holds_table(cx.read, None).await?),
+    run: listing!(cx, whole => reports::queue::holds(cx.read, None).await?),
 };
 
 pub(crate) static WAIVED: Listing = Listing {
@@ -71,7 +72,7 @@ pub(crate) static WAIVED: Listing = Listing {
     path: "/waived-jobs",
     columns: "job_id cluster user started_at decision reason",
     filters: &[],
-    run: listing!(cx, whole => admission::waived_table(cx.read).await?),
+    run: listing!(cx, whole => reports::queue::waived(cx.read).await?),
 };
 
 pub(crate) static QUARTER: Listing = Listing {
@@ -82,7 +83,7 @@ pub(crate) static QUARTER: Listing = Listing {
     run: listing!(cx, whole => {
         let account = cx.account().await?;
         let quarter = cx.form.text("quarter").parse().map_err(|cause| Error::in_field("quarter", cause))?;
-        usage::quarter_summary(cx.read, &account, quarter).await?.table
+        reports::usage::quarter_summary(cx.read, &account, quarter).await?.table
     }),
 };
 
@@ -93,6 +94,6 @@ pub(crate) static WAITING: Listing = Listing {
     filters: &[ACCOUNT, super::USER, Field::new("job_id", "Job id", Control::Text)],
     run: listing!(cx, whole => {
         let [account, user, job_id] = ["account", "user", "job_id"].map(|name| cx.text(name));
-        admission::waiting_table(cx.read, &admission::QueueQuery { account, user, job_id }).await?
+        reports::queue::waiting(cx.read, &admission::QueueQuery { account, user, job_id }).await?
     }),
 };

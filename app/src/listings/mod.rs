@@ -9,10 +9,11 @@ mod requests;
 pub(crate) mod scheduling;
 pub(crate) mod stats;
 
-use bursar_bank::departments::{self, Department};
-use bursar_bank::paging::{Paged, Window};
-use bursar_bank::requests::Request;
-use bursar_bank::{Read, Result, accounts, committees};
+use bursar_bank::directory::departments::{self, Department};
+use bursar_bank::directory::{accounts, committees};
+use bursar_bank::tables::paging::{Paged, Window};
+use bursar_bank::workflows::requests::Request;
+use bursar_bank::{Read, Result, workflows};
 use futures_util::future::BoxFuture;
 
 pub(crate) use budgets::*;
@@ -85,7 +86,7 @@ impl ListingContext<'_> {
     }
 
     async fn request(&self) -> Result<Request> {
-        bursar_bank::requests::find(self.read, self.form.text("request")).await
+        workflows::requests::find(self.read, self.form.text("request")).await
     }
 
     /// Returns the main account of the project in the path.

@@ -1,7 +1,7 @@
 //! Committees and requests.
 
-use bursar_bank::requests::{self, RequestQuery};
-use bursar_bank::{budgets, committees, departments};
+use bursar_bank::reports;
+use bursar_bank::reports::requests::RequestQuery;
 
 use super::{Listing, listing};
 use crate::ui::form::{Control, Field};
@@ -26,7 +26,7 @@ pub(crate) static COMMITTEES: Listing = Listing {
     path: "/committees",
     columns: "name title about rolling deadline criteria reviews_needed chair_alone_up_to",
     filters: &[],
-    run: listing!(cx, whole => committees::list(cx.read, cx.form.filled("name")).await?),
+    run: listing!(cx, whole => reports::committees::list(cx.read, cx.form.filled("name")).await?),
 };
 
 pub(crate) static COMMITTEE_PEOPLE: Listing = Listing {
@@ -34,7 +34,7 @@ pub(crate) static COMMITTEE_PEOPLE: Listing = Listing {
     path: "/committees/{name}/people",
     columns: "username full_name role",
     filters: &[],
-    run: listing!(cx, whole => departments::people(cx.read, &cx.committee().await?).await?),
+    run: listing!(cx, whole => reports::departments::people(cx.read, &cx.committee().await?).await?),
 };
 
 pub(crate) static POOLS: Listing = Listing {
@@ -42,7 +42,7 @@ pub(crate) static POOLS: Listing = Listing {
     path: "/committees/{name}/pools",
     columns: super::BUDGETS.columns,
     filters: &[],
-    run: listing!(cx, whole => budgets::budgets_table(cx.read, &cx.committee().await?).await?),
+    run: listing!(cx, whole => reports::budgets::list(cx.read, &cx.committee().await?).await?),
 };
 
 pub(crate) static ROUNDS: Listing = Listing {
@@ -50,7 +50,7 @@ pub(crate) static ROUNDS: Listing = Listing {
     path: "/committees/{name}/rounds",
     columns: "round opens deadline reviews_due pool",
     filters: &[],
-    run: listing!(cx, whole => committees::rounds_table(cx.read, &cx.committee().await?).await?),
+    run: listing!(cx, whole => reports::committees::rounds(cx.read, &cx.committee().await?).await?),
 };
 
 const BY: Field = Field::new(
@@ -64,7 +64,7 @@ pub(crate) static REPORT: Listing = Listing {
     path: "/committees/{name}/report",
     columns: "group currency requests awards asked awarded used used_percent",
     filters: &[BY],
-    run: listing!(cx, whole => requests::report(cx.read, &cx.committee().await?, cx.form.given(&BY)?.unwrap_or_default()).await?),
+    run: listing!(cx, whole => reports::requests::report(cx.read, &cx.committee().await?, cx.form.given(&BY)?.unwrap_or_default()).await?),
 };
 
 pub(crate) static AWARDS: Listing = Listing {
@@ -72,7 +72,7 @@ pub(crate) static AWARDS: Listing = Listing {
     path: "/committees/{name}/awards",
     columns: "request account through asked awarded used used_percent currency",
     filters: &[],
-    run: listing!(cx, whole => requests::awards(cx.read, &cx.committee().await?).await?),
+    run: listing!(cx, whole => reports::requests::awards(cx.read, &cx.committee().await?).await?),
 };
 
 const STATES: [(&str, &str); 9] = [
@@ -102,7 +102,7 @@ pub(crate) static REQUESTS: Listing = Listing {
     ],
     run: listing!(cx, whole => {
         let [number, to, round] = ["request", "to", "round"].map(|name| cx.form.filled(name));
-        requests::list(cx.read, &RequestQuery { number, to, round, state: cx.form.given(&STATE)?, only_own: cx.form.is_on(&MINE) }).await?
+        reports::requests::list(cx.read, &RequestQuery { number, to, round, state: cx.form.given(&STATE)?, only_own: cx.form.is_on(&MINE) }).await?
     }),
 };
 
@@ -111,7 +111,7 @@ pub(crate) static ATTACHMENTS: Listing = Listing {
     path: "/requests/{request}/attachments",
     columns: "file bytes attachment",
     filters: &[],
-    run: listing!(cx, whole => requests::attachments(cx.read, &cx.request().await?).await?),
+    run: listing!(cx, whole => reports::requests::attachments(cx.read, &cx.request().await?).await?),
 };
 
 pub(crate) static COMMENTS: Listing = Listing {
@@ -119,7 +119,7 @@ pub(crate) static COMMENTS: Listing = Listing {
     path: "/requests/{request}/comments",
     columns: "by audience written_at text",
     filters: &[],
-    run: listing!(cx, whole => requests::comments(cx.read, &cx.request().await?).await?),
+    run: listing!(cx, whole => reports::requests::comments(cx.read, &cx.request().await?).await?),
 };
 
 pub(crate) static REVIEWS: Listing = Listing {
@@ -127,7 +127,7 @@ pub(crate) static REVIEWS: Listing = Listing {
     path: "/requests/{request}/reviews",
     columns: "username state score recommended scores remarks for_applicant note",
     filters: &[],
-    run: listing!(cx, whole => requests::reviews_table(cx.read, &cx.request().await?)),
+    run: listing!(cx, whole => reports::requests::reviews(cx.read, &cx.request().await?)),
 };
 
 pub(crate) static PAST_USE: Listing = Listing {
@@ -135,7 +135,7 @@ pub(crate) static PAST_USE: Listing = Listing {
     path: "/requests/{request}/past-use",
     columns: "account what from through granted used used_percent currency",
     filters: &[],
-    run: listing!(cx, whole => requests::past_use(cx.read, &cx.request().await?).await?),
+    run: listing!(cx, whole => reports::requests::past_use(cx.read, &cx.request().await?).await?),
 };
 
 pub(crate) static DECISION: Listing = Listing {
@@ -143,5 +143,5 @@ pub(crate) static DECISION: Listing = Listing {
     path: "/requests/{request}/decision",
     columns: "request outcome amount from through note project_name",
     filters: &[],
-    run: listing!(cx, whole => requests::decision_table(cx.read, &cx.request().await?)?),
+    run: listing!(cx, whole => reports::requests::decision_table(cx.read, &cx.request().await?)?),
 };

@@ -1,7 +1,7 @@
 //! The order of jobs, clusters' calendars, and reservations.
 
-use bursar_bank::clusters::{self, Cluster};
-use bursar_bank::{Result, admission, reservations, scheduling};
+use bursar_bank::directory::clusters::{self, Cluster};
+use bursar_bank::{Result, reports};
 
 use super::{ACCOUNT, AT, Listing, ListingContext, listing};
 
@@ -18,7 +18,7 @@ pub(crate) static PRIORITY: Listing = Listing {
     path: "/priority",
     columns: "account allocation_share usage_share fair_share",
     filters: &[AT],
-    run: listing!(cx, whole => scheduling::priority_table(cx.read, cx.text("at").as_deref()).await?),
+    run: listing!(cx, whole => reports::scheduling::priorities(cx.read, cx.text("at").as_deref()).await?),
 };
 
 pub(crate) static QUEUE: Listing = Listing {
@@ -26,7 +26,7 @@ pub(crate) static QUEUE: Listing = Listing {
     path: "/clusters/{cluster}/order",
     columns: "job_id place out_of user account cores score waiting share bonus plan mark usual_wait_seconds why",
     filters: &[],
-    run: listing!(cx, whole => admission::queue_table(cx.read, &cx.cluster().await?).await?),
+    run: listing!(cx, whole => reports::queue::queue(cx.read, &cx.cluster().await?).await?),
 };
 
 pub(crate) static POLICY: Listing = Listing {
@@ -34,7 +34,7 @@ pub(crate) static POLICY: Listing = Listing {
     path: "/clusters/{cluster}/scheduling",
     columns: "cluster basis large_cores large_bonus bonus_times rundowns plan_weight",
     filters: &[],
-    run: listing!(cx, whole => scheduling::policy_table(cx.read, &cx.cluster().await?)),
+    run: listing!(cx, whole => reports::scheduling::policy(cx.read, &cx.cluster().await?)),
 };
 
 pub(crate) static CALENDAR: Listing = Listing {
@@ -42,7 +42,7 @@ pub(crate) static CALENDAR: Listing = Listing {
     path: "/clusters/{cluster}/calendar",
     columns: "kind starts_at ends_at title number",
     filters: &[],
-    run: listing!(cx, whole => scheduling::calendar_table(cx.read, &cx.cluster().await?).await?),
+    run: listing!(cx, whole => reports::scheduling::calendar(cx.read, &cx.cluster().await?).await?),
 };
 
 pub(crate) static QUEUE_ACCESS: Listing = Listing {
@@ -50,7 +50,7 @@ pub(crate) static QUEUE_ACCESS: Listing = Listing {
     path: "/queue-access",
     columns: "queue cluster projects barred",
     filters: &[],
-    run: listing!(cx, whole => clusters::access_table(cx.read).await?),
+    run: listing!(cx, whole => reports::clusters::queue_access(cx.read).await?),
 };
 
 pub(crate) static RESERVATIONS: Listing = Listing {
@@ -58,5 +58,5 @@ pub(crate) static RESERVATIONS: Listing = Listing {
     path: "/reservations",
     columns: "reservation state account starts_at ends_at what cores cost price purpose remark about is_placed may_cancel",
     filters: &[ACCOUNT],
-    run: listing!(cx, whole => reservations::table(cx.read, cx.text("account").as_deref()).await?),
+    run: listing!(cx, whole => reports::reservations::list(cx.read, cx.text("account").as_deref()).await?),
 };

@@ -1,8 +1,11 @@
 //! The query form and the workload study.
 
-use bursar_bank::paging::Window;
-use bursar_bank::stats::{self, Query, SIZES, Selection, Study};
-use bursar_bank::{Read, Result, people};
+use bursar_bank::books::packs::SIZES;
+use bursar_bank::reports::stats::{Query, Selection};
+use bursar_bank::reports::workload::Study;
+use bursar_bank::tables::paging::Window;
+use bursar_bank::tables::table::Table;
+use bursar_bank::{Read, Result, reports};
 
 use super::{ACCOUNT, CLUSTER, CURRENCY, FROM, Listing, THROUGH, USER, listing};
 use crate::ui::form::{Control, Field, Form};
@@ -103,7 +106,7 @@ pub(crate) static TOTALS: Listing = Listing {
     path: "/stats",
     columns: "group value percent runs before change_percent",
     filters: &QUERY,
-    run: listing!(cx => Ok(stats::ask(cx.read, &Query { window: cx.window.clone(), ..query(cx.form)? }).await?.totals)),
+    run: listing!(cx => Ok(reports::stats::answer(cx.read, &Query { window: cx.window.clone(), ..query(cx.form)? }).await?.totals)),
 };
 
 pub(crate) static SERIES: Listing = Listing {
@@ -111,7 +114,7 @@ pub(crate) static SERIES: Listing = Listing {
     path: "/stats/series",
     columns: "month",
     filters: &QUERY,
-    run: listing!(cx, whole => stats::ask(cx.read, &query(cx.form)?).await?.over_time.table),
+    run: listing!(cx, whole => reports::stats::answer(cx.read, &query(cx.form)?).await?.over_time.table),
 };
 
 pub(crate) const WASTE: Field =
@@ -124,7 +127,7 @@ pub(crate) fn with_waste<'a>(mut study: Study<'a>, form: &Form) -> Result<Study<
     Ok(study)
 }
 
-async fn figure(read: &Read, form: &Form) -> Result<bursar_bank::table::Table> {
+async fn figure(read: &Read, form: &Form) -> Result<Table> {
     with_waste(Study::of(read, &selection(form)).await?, form)?.figure(form.filled(FIGURE.name)).await
 }
 
@@ -141,7 +144,7 @@ pub(crate) static ADVICE: Listing = Listing {
     path: "/me/advice",
     columns: "queue runs usual_limit_seconds fitting_limit_seconds less_held_percent reached_limit_percent",
     filters: &[],
-    run: listing!(cx, whole => stats::advice(cx.read).await?.table),
+    run: listing!(cx, whole => reports::stats::advice(cx.read).await?.table),
 };
 
 pub(crate) static VIEWS: Listing = Listing {
@@ -149,7 +152,7 @@ pub(crate) static VIEWS: Listing = Listing {
     path: "/me/views",
     columns: "view query mailed",
     filters: &[],
-    run: listing!(cx, whole => stats::saved_views(cx.read).await?),
+    run: listing!(cx, whole => reports::stats::saved_views(cx.read).await?),
 };
 
 pub(crate) static PREFERENCES: Listing = Listing {
@@ -157,5 +160,5 @@ pub(crate) static PREFERENCES: Listing = Listing {
     path: "/me/preferences",
     columns: "alerts monthly_summary quarterly_summary named",
     filters: &[],
-    run: listing!(cx, whole => people::preferences_table(cx.read).await?),
+    run: listing!(cx, whole => reports::people::preferences(cx.read).await?),
 };

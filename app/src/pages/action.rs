@@ -3,7 +3,8 @@
 use axum::extract::RawPathParams;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get};
-use bursar_bank::{Change, Error, Read, Result, credentials};
+use bursar_bank::store::secrets;
+use bursar_bank::{Change, Error, Read, Result};
 use bursar_domain::counted;
 
 use super::choices::control;
@@ -95,7 +96,7 @@ async fn submit(action: &'static Action, visit: Visit, path: RawPathParams, mut 
         return Ok(page.show_form(&visit.read().await?).await?);
     };
     let digest = outcome.table.as_ref().map(table::json).transpose()?.or(outcome.terms.clone());
-    let digest = digest.map(|text| credentials::hash(&text));
+    let digest = digest.map(|text| secrets::hash(&text));
     let is_stale = form.filled(SEEN).is_some_and(|seen| Some(seen) != digest.as_deref());
     if action.confirmation >= Confirmation::Preview && (form.text("step") != "confirm" || is_stale) {
         return Ok(page.preview(&changes, &outcome, digest, is_stale));

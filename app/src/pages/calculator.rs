@@ -1,15 +1,17 @@
 //! The fields that describe a job, and the island that prices it while they are typed.
 
-use bursar_bank::{Read, Result, clusters, rates};
+use bursar_bank::books::rates;
+use bursar_bank::directory::clusters;
+use bursar_bank::{Read, Result};
 use bursar_domain::Run;
 use bursar_islands::Prices;
 
 use crate::ui::form::{Control, Field};
 
-const COUNT: Control = Control::Integer(0, Run::MOST_PROCESSORS);
+const COUNT: Control = Control::Integer(0, Run::MAX_PROCESSORS);
 pub(crate) const CLUSTER: Field = Field::new("cluster", "Cluster", Control::Text);
 pub(crate) const CORES: Field =
-    Field::new("cores", "Cores", Control::Integer(1, Run::MOST_PROCESSORS)).hint("In all.").required();
+    Field::new("cores", "Cores", Control::Integer(1, Run::MAX_PROCESSORS)).hint("In all.").required();
 pub(crate) const TIME_LIMIT: Field =
     Field::new("time_limit", "Time limit", Control::TimeLimit).hint("Like 12h or 1-00:00:00.");
 pub(crate) const GPUS: Field = Field::new("gpus", "GPUs", COUNT).hint("Optional.");

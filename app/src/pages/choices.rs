@@ -1,10 +1,9 @@
 //! A field's control, with the choices that the reader has.
 
-use bursar_bank::table::Table;
-use bursar_bank::{
-    Read, Result, accounts, billing, budgets, centres, clusters, committees, departments, funding, people,
-    projects, requests,
-};
+use bursar_bank::directory::{self, accounts, clusters, currencies};
+use bursar_bank::tables::table::Table;
+use bursar_bank::workflows::{projects, requests};
+use bursar_bank::{Read, Result, reports};
 use bursar_domain::access::Role;
 use bursar_domain::long_day;
 
@@ -25,24 +24,24 @@ pub(crate) async fn control(read: &Read, form: &Form, field: &Field) -> Result<H
             (None, plain(clusters::all(read).await?.into_iter().map(|cluster| cluster.name).collect()))
         }
         Options::Currencies => {
-            (None, plain(centres::currencies(read).await?.iter().map(ToString::to_string).collect()))
+            (None, plain(currencies::currencies(read).await?.iter().map(ToString::to_string).collect()))
         }
         Options::RefundedCurrencies => {
             let codes: Vec<String> =
-                centres::currencies(read).await?.iter().map(ToString::to_string).collect();
+                currencies::currencies(read).await?.iter().map(ToString::to_string).collect();
             ((codes.len() > 1).then_some("The same share of each"), plain(codes))
         }
-        Options::Departments => (Some("None"), column(departments::list(read, None).await?, "name")),
+        Options::Departments => (Some("None"), column(reports::departments::list(read, None).await?, "name")),
         Options::Money => {
-            (None, plain(billing::money_currencies(read).await?.iter().map(ToString::to_string).collect()))
+            (None, plain(currencies::money_currencies(read).await?.iter().map(ToString::to_string).collect()))
         }
         Options::Pools => (
             Some("None chosen"),
-            column(budgets::budgets_table(read, &accounts::find(read, project).await?).await?, "key"),
+            column(reports::budgets::list(read, &accounts::find(read, project).await?).await?, "key"),
         ),
         Options::Rounds => (
             Some("Requests of no round"),
-            column(committees::rounds_table(read, &accounts::find(read, project).await?).await?, "round"),
+            column(reports::committees::rounds(read, &accounts::find(read, project).await?).await?, "round"),
         ),
         Options::Reviewers => {
             let free = requests::possible_reviewers(read, &requests::find(read, form.text("request")).await?)
@@ -55,7 +54,7 @@ pub(crate) async fn control(read: &Read, form: &Form, field: &Field) -> Result<H
             )
         }
         Options::TheirAccounts => {
-            let mut roles = people::roles_of(read, form.text("username")).await?;
+            let mut roles = reports::people::roles_of(read, form.text("username")).await?;
             roles.rows = Row::all(&roles)
                 .filter(|row| {
                     row.get("role").and_then(|role| role.parse().ok()).is_some_and(Role::is_on_project)
@@ -69,8 +68,8 @@ pub(crate) async fn control(read: &Read, form: &Form, field: &Field) -> Result<H
             (None, plain(own.into_iter().map(|account| account.name).collect()))
         }
         Options::Members => {
-            let members = projects::members(read, &accounts::find(read, project).await?).await?;
-            let choice = |member: &projects::Member| {
+            let members = directory::projects::members(read, &accounts::find(read, project).await?).await?;
+            let choice = |member: &directory::projects::Member| {
                 let label = member
                     .full_name
                     .as_ref()
@@ -86,8 +85,10 @@ pub(crate) async fn control(read: &Read, form: &Form, field: &Field) -> Result<H
         }
         Options::Budgets => {
             let own = accounts::find(read, project).await?.id;
-            let budgets =
-                funding::budgets(read).await?.into_iter().filter(|(_, pot)| pot.allocation.account != own);
+            let budgets = reports::funding::budgets(read)
+                .await?
+                .into_iter()
+                .filter(|(_, pot)| pot.allocation.account != own);
             let choice = |(department, pot): (String, bursar_domain::books::Pot)| {
                 let (budget, last_day) =
                     (&pot.allocation, long_day(read.calendar().last_day(pot.allocation.period)));

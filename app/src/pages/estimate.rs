@@ -1,8 +1,10 @@
 //! What a job would cost, and whether it could start now.
 
 use axum::response::IntoResponse;
-use bursar_bank::admission::{self, Estimate, Resources};
-use bursar_bank::{Read, Result, clusters};
+use bursar_bank::directory::clusters;
+use bursar_bank::reports::queue::Estimate;
+use bursar_bank::workflows::submissions::Resources;
+use bursar_bank::{Read, Result, reports};
 use bursar_domain::admission::Decision;
 use bursar_domain::{clock_time, parse_clock_time};
 use bursar_islands::Calculator;
@@ -73,7 +75,7 @@ async fn work_out(read: &Read, is_admin: bool, form: &Form) -> Result<Estimate> 
     // An admin is asking about the price, not about a job of their own.
     let user = read.person().filter(|_| !is_admin).map(|person| person.username.parse()).transpose()?;
     let cluster = clusters::find(read, form.text(CLUSTER.name)).await?;
-    admission::estimate(read, &cluster, user, form.given(&ACCOUNT)?, resources, None).await
+    reports::queue::estimate(read, &cluster, user, form.given(&ACCOUNT)?, resources, None).await
 }
 
 fn result(visit: &Visit, Estimate { time_limit_seconds, cost, price, answer, caveat }: &Estimate) -> Html {

@@ -2,6 +2,7 @@
 
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect};
+use bursar_bank::Error;
 use tower_sessions::Session;
 
 use crate::portal::Portal;
@@ -20,8 +21,7 @@ pub(crate) async fn show(_: FrontPath, State(portal): State<Portal>, session: Se
     // A stranger is not told who the tenants are.
     let mut mine = Vec::new();
     for centre in &centres {
-        let has_been_there =
-            session.get_value(&centre.slug).await.map_err(bursar_bank::Error::internal)?.is_some();
+        let has_been_there = session.get_value(&centre.slug).await.map_err(Error::internal)?.is_some();
         if has_been_there
             && !centre.is_suspended
             && read_as_signed_in(&portal, &session, &centre.slug).await?.0.person().is_some()

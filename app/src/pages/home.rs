@@ -1,11 +1,12 @@
 //! What needs attention, then my projects.
 
 use axum::response::Redirect;
-use bursar_bank::accounts::Holder;
-use bursar_bank::alerts::{Status, Verdict};
-use bursar_bank::people::{self, Person};
-use bursar_bank::projects::{self, Portfolio, Summary};
-use bursar_bank::{admission, committees, requests, set_up};
+use bursar_bank::directory::accounts::Holder;
+use bursar_bank::directory::{committees, people};
+use bursar_bank::reports::projects::{Portfolio, Summary};
+use bursar_bank::workflows::alerts::{Status, Verdict};
+use bursar_bank::workflows::{admission, requests};
+use bursar_bank::{Person, reports};
 use bursar_domain::admission::caps::Allowance;
 use bursar_domain::{Currency, Instant, counted, long_day};
 
@@ -46,7 +47,7 @@ pub(crate) async fn without_slash(visit: Visit) -> Redirect {
 pub(crate) async fn show(_: HomePath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let window = table::TableState::of(&visit, "projects").window();
-    let Portfolio { summaries, paged, alerted } = projects::portfolio(&read, &window).await?;
+    let Portfolio { summaries, paged, alerted } = reports::projects::portfolio(&read, &window).await?;
     let own = Form::of(read.person().map(|person| ("user".to_owned(), person.username.clone())));
     let waiting = Panels::load(&visit, &read, &own, &WAITING).await?;
     if let Some(file) = table::download(
@@ -56,7 +57,7 @@ pub(crate) async fn show(_: HomePath, visit: Visit) -> PageResult {
     )? {
         return Ok(file);
     }
-    let progress = if visit.is_admin { Some(set_up::progress(&read).await?) } else { None };
+    let progress = if visit.is_admin { Some(reports::set_up::progress(&read).await?) } else { None };
     let admins = people::admins(&read).await?;
     let (now, can_ask) = (read.now(), !committees::all(&read).await?.is_empty());
 

@@ -1,6 +1,6 @@
 //! An invoice, to print or download.
 
-use bursar_bank::billing;
+use bursar_bank::workflows::billing;
 use bursar_domain::long_day;
 
 use crate::portal::visit::Visit;

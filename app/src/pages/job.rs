@@ -1,6 +1,8 @@
 //! One run: how its price came about, and which allocation paid.
 
-use bursar_bank::runs::{self, JobDetail, Refund};
+use bursar_bank::books::runs::Refund;
+use bursar_bank::reports;
+use bursar_bank::reports::jobs::JobDetail;
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::{Amount, RunId, clock_time, grouped};
 
@@ -15,7 +17,7 @@ use crate::ui::table;
 
 pub(crate) async fn show(path: JobPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
-    let job = runs::detail(&read, RunId(path.id)).await?;
+    let job = reports::jobs::detail(&read, RunId(path.id)).await?;
     if let Some(file) =
         table::download(&visit, "job", &[("price", Some(&job.price)), ("payers", Some(&job.payers))])?
     {

@@ -1,7 +1,8 @@
 //! Mail that Bursar has written, whether or not it could be sent.
 
-use bursar_bank::outbox::{self, Mail, State};
-use bursar_bank::table::Cell;
+use bursar_bank::reports::outbox::Mail;
+use bursar_bank::tables::table::Cell;
+use bursar_bank::{MailState, reports};
 
 use super::panel::{action_link, buttons};
 use crate::actions::alerts::TEST_MAIL;
@@ -19,7 +20,7 @@ use crate::ui::table;
 
 pub(crate) async fn list(_: MailListPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
-    let mut mails = outbox::list(&read).await?;
+    let mut mails = reports::outbox::list(&read).await?;
     if mails.rows.iter().all(|row| row.last().is_some_and(|problem| *problem == Cell::EMPTY)) {
         mails.remove_column("problem");
     }
@@ -73,7 +74,7 @@ pub(crate) async fn list(_: MailListPath, visit: Visit) -> PageResult {
 }
 
 pub(crate) async fn show(path: MailPath, visit: Visit) -> PageResult {
-    let mail = outbox::open(&visit.read().await?, bursar_domain::MailId(path.id)).await?;
+    let mail = reports::outbox::open(&visit.read().await?, bursar_domain::MailId(path.id)).await?;
     let text = match &mail.body {
         Some(body) => body.lines().map(|line| line_with_link(&visit, line)).collect::<Html>(),
         None => Html::of("This mail holds a sign-in link, which is for its recipient alone."),
@@ -99,15 +100,17 @@ pub(crate) async fn show(path: MailPath, visit: Visit) -> PageResult {
 fn state(visit: &Visit, mail: &Mail) -> String {
     let problem = mail.problem.as_deref().filter(|_| visit.is_admin).map(|problem| format!(": {problem}"));
     match (mail.state, mail.sent_at) {
-        (State::Sent, Some(sent_at)) => format!("Sent on {}", moment(sent_at, &visit.centre.calendar)),
-        (State::Waiting, _) if mail.email.is_none() => {
+        (MailState::Sent, Some(sent_at)) => format!("Sent on {}", moment(sent_at, &visit.centre.calendar)),
+        (MailState::Waiting, _) if mail.email.is_none() => {
             format!("Waiting, as {} has no mail address", mail.username)
         }
-        (State::Waiting, _) if visit.portal.mailer.is_none() => "Waiting, as no mail server is set".into(),
-        (State::Waiting, _) if visit.centre.holds_mail && mail.problem.is_none() => {
+        (MailState::Waiting, _) if visit.portal.mailer.is_none() => {
+            "Waiting, as no mail server is set".into()
+        }
+        (MailState::Waiting, _) if visit.centre.holds_mail && mail.problem.is_none() => {
             "Waiting, as mail is held".into()
         }
-        (State::Withdrawn, _) => "Withdrawn, as it was out of date before it could be sent".into(),
+        (MailState::Withdrawn, _) => "Withdrawn, as it was out of date before it could be sent".into(),
         (state, _) => format!("{}{}", state.label(), problem.unwrap_or_default()),
     }
 }

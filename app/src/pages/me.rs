@@ -1,6 +1,7 @@
 //! The reader's own usage, advice on their time limits, and their details, roles and tokens.
 
-use bursar_bank::stats::{self, Query, Selection};
+use bursar_bank::reports::stats::{Query, Selection};
+use bursar_bank::{Error, reports};
 
 use super::panel::{Layout, Panel, Panels, action_link};
 use crate::actions::{access, choices, people};
@@ -41,11 +42,12 @@ static PANELS: [Panel; 4] = [
 
 pub(crate) async fn show(_: MePath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
-    let person = read.person().ok_or_else(bursar_bank::Error::no_such_page)?;
+    let person = read.person().ok_or_else(Error::no_such_page)?;
     let path = Form::of([("username".into(), person.username.clone())]);
     let panels = Panels::load(&visit, &read, &path, &PANELS).await?;
     let own = Query { selection: Selection::default().with("user", &person.username), ..Query::default() };
-    let (usage, advice) = (stats::ask(&read, &own).await?.over_time, stats::advice(&read).await?);
+    let (usage, advice) =
+        (reports::stats::answer(&read, &own).await?.over_time, reports::stats::advice(&read).await?);
     let files =
         [panels.tables(), vec![(usage.id, Some(&usage.table)), (advice.id, Some(&advice.table))]].concat();
     if let Some(file) = table::download(&visit, &person.username, &files)? {

@@ -5,8 +5,8 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use bursar_bank::Error;
-use bursar_bank::operator::{self, Key, Operator};
-use bursar_bank::table::Table;
+use bursar_bank::tables::table::Table;
+use bursar_bank::upkeep::operator::{self, Key, Operator};
 use tower_sessions::Session;
 
 use crate::actions::centres::{self, NEW_CENTRE};

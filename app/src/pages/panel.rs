@@ -1,7 +1,8 @@
 //! A listing on a page, with its filters and the actions that can be done to it.
 
 use axum::response::Response;
-use bursar_bank::paging::Paged;
+use bursar_bank::tables::paging::Paged;
+use bursar_bank::tables::table::Table;
 use bursar_bank::{Read, Result};
 
 use crate::actions::Action;
@@ -155,7 +156,7 @@ impl<'a> Panels<'a> {
     }
 
     /// Returns each panel's id and table, as [`table::download`] takes them.
-    pub(crate) fn tables(&self) -> Vec<(&'static str, Option<&bursar_bank::table::Table>)> {
+    pub(crate) fn tables(&self) -> Vec<(&'static str, Option<&Table>)> {
         self.loaded
             .iter()
             .map(|each| (each.panel.id, each.paged.as_ref().map(|paged| &paged.table)))

@@ -1,6 +1,7 @@
 //! The results of the search box.
 
-use bursar_bank::search::{Hits, search};
+use bursar_bank::reports;
+use bursar_bank::reports::search::Hits;
 
 use crate::portal::visit::Visit;
 use crate::routes::SearchPath;
@@ -12,7 +13,7 @@ use crate::ui::table;
 
 pub(crate) async fn show(_: SearchPath, visit: Visit) -> PageResult {
     let sought = visit.address.get("q").unwrap_or_default();
-    let Hits { projects, people, jobs } = search(&visit.read().await?, sought).await?;
+    let Hits { projects, people, jobs } = reports::search::search(&visit.read().await?, sought).await?;
     let tables = [("projects", &projects), ("people", &people), ("jobs", &jobs)];
     if let Some(file) = table::download(&visit, "search", &tables.map(|(id, table)| (id, Some(table))))? {
         return Ok(file);

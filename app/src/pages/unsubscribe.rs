@@ -1,7 +1,8 @@
 //! Where the link at the foot of a mail leads. A mail program posts to it directly, as RFC 8058 has it.
 
 use axum::response::Response;
-use bursar_bank::outbox::{self, Purpose};
+use bursar_bank::MailPurpose;
+use bursar_bank::workflows::outbox;
 
 use crate::actions::choices::PREFERENCES;
 use crate::portal::visit::Visit;
@@ -22,10 +23,10 @@ pub(crate) async fn confirm(path: UnsubscribePath, visit: Visit) -> PageResult {
     Ok(page(&visit, format!("You will get no more {} by mail", noun(purpose)), false))
 }
 
-fn noun(purpose: Purpose) -> &'static str {
+fn noun(purpose: MailPurpose) -> &'static str {
     match purpose {
-        Purpose::Alert => "alerts",
-        Purpose::Summary => "summaries",
+        MailPurpose::Alert => "alerts",
+        MailPurpose::Summary => "summaries",
         _ => "saved views",
     }
 }

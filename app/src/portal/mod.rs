@@ -9,7 +9,8 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use bursar_bank::{Bank, Throwaway, Write};
+use bursar_bank::directory::providers;
+use bursar_bank::{Bank, Result, Throwaway, Write};
 use bursar_domain::{Invalid, invalid, quoted};
 use tokio::sync::Notify;
 
@@ -56,7 +57,7 @@ impl Portal {
     }
 
     /// Commits a write, and wakes the mail sender in case the write has queued an email.
-    pub async fn commit(&self, write: Write) -> bursar_bank::Result<()> {
+    pub async fn commit(&self, write: Write) -> Result<()> {
         write.commit().await?;
         self.mailer.iter().for_each(|mailer| mailer.notify_one());
         Ok(())
@@ -107,7 +108,7 @@ impl PublicUrl {
 
     /// Says whether other machines can reach this address.
     pub(crate) fn is_public(&self) -> bool {
-        !bursar_bank::providers::reach::is_loopback(&self.0)
+        !providers::is_loopback(&self.0)
     }
 
     pub fn is_https(&self) -> bool {

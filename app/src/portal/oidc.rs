@@ -4,7 +4,8 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use bursar_bank::providers::{Claims, Provider, reach};
+use bursar_bank::directory::providers::Provider;
+use bursar_bank::directory::providers::{self, Claims};
 use bursar_domain::Instant;
 use futures_util::future::BoxFuture;
 use openidconnect::core::{
@@ -194,11 +195,11 @@ struct Http {
 
 async fn public_addresses(url: &url::Url) -> io::Result<Vec<SocketAddr>> {
     let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-    let addresses: Vec<SocketAddr> = match reach::address_in(url) {
+    let addresses: Vec<SocketAddr> = match providers::address_in(url) {
         Some(address) => vec![(address, port).into()],
         None => tokio::time::timeout(TIMEOUT, tokio::net::lookup_host((host, port))).await??.collect(),
     };
-    if addresses.iter().all(|address| reach::is_public(address.ip())) {
+    if addresses.iter().all(|address| providers::is_public(address.ip())) {
         return Ok(addresses);
     }
     Err(io::Error::other(format!(

@@ -1,7 +1,8 @@
 //! Keeps tower-sessions' records in the bank.
 
 use async_trait::async_trait;
-use bursar_bank::{Bank, sessions};
+use bursar_bank::Bank;
+use bursar_bank::store::sessions::{self, Session};
 use bursar_domain::Instant;
 use time::OffsetDateTime;
 use tower_sessions::cookie::SameSite;
@@ -37,8 +38,8 @@ fn failed(cause: impl ToString) -> Error {
     Error::Backend(cause.to_string())
 }
 
-fn stored(record: &Record) -> Result<sessions::Session> {
-    Ok(sessions::Session {
+fn stored(record: &Record) -> Result<Session> {
+    Ok(Session {
         data: serde_json::to_string(&record.data).map_err(failed)?,
         expires_at: Instant::from_unix(record.expiry_date.unix_timestamp()).map_err(failed)?,
     })

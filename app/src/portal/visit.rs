@@ -1,9 +1,7 @@
 //! One request to a centre's pages: who is asking, and at what address.
 
 use axum::http::{Method, Uri};
-use bursar_bank::centres::Centre;
-use bursar_bank::people::Person;
-use bursar_bank::{Caller, Error, Read, Result, Who, Write};
+use bursar_bank::{Caller, Centre, Error, Person, Read, Result, Who, Write};
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::{Instant, PersonId};
 use serde::de::DeserializeOwned;

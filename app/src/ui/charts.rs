@@ -1,7 +1,7 @@
 //! A [`Table`] as a plotly figure: the first column is the x axis, and each other one a trace.
 
-use bursar_bank::stats::{Exhibit, Shape};
-use bursar_bank::table::{Table, Value};
+use bursar_bank::reports::stats::{Chart, Shape};
+use bursar_bank::tables::table::{Cell, Table, Value};
 use bursar_domain::Amount;
 use plotly::common::{DashType, Fill, Line, Marker, Mode, Orientation, Title};
 use plotly::layout::{
@@ -88,7 +88,7 @@ pub(crate) fn stacked_bars(table: &Table) -> Plot {
 }
 
 /// Lines differ in their dashes too. The period before, and capacity, are dotted whatever the shape.
-fn plot_of(visit: &Visit, Exhibit { shape, unit, table, .. }: &Exhibit) -> Plot {
+fn plot_of(visit: &Visit, Chart { shape, unit, table, .. }: &Chart) -> Plot {
     let data = Data::of(table);
     let is_dated = matches!(table.rows[0][0].value, Value::Day(_));
     let mut plot = data.plot(if is_dated { AxisType::Date } else { AxisType::Category }, unit);
@@ -113,7 +113,7 @@ fn plot_of(visit: &Visit, Exhibit { shape, unit, table, .. }: &Exhibit) -> Plot 
             colours.next().unwrap_or_default()
         };
         // A point's address rides in its hover text, which the template does not show.
-        let link = |row: &Vec<bursar_bank::table::Cell>| {
+        let link = |row: &Vec<Cell>| {
             row[index + 1].link.as_ref().map(|link| table::destination(visit, link)).unwrap_or_default()
         };
         let (links, hover): (Vec<String>, _) = (
@@ -145,8 +145,8 @@ fn plot_of(visit: &Visit, Exhibit { shape, unit, table, .. }: &Exhibit) -> Plot 
 }
 
 /// Shows a card with the chart's title, its finding, the chart itself and its table.
-pub(crate) fn card(visit: &Visit, exhibit: &Exhibit) -> Html {
-    let Exhibit { id, finding, shape, table, .. } = exhibit;
+pub(crate) fn card(visit: &Visit, exhibit: &Chart) -> Html {
+    let Chart { id, finding, shape, table, .. } = exhibit;
     let content = (!table.rows.is_empty()).then(|| match shape {
         Shape::Table => {
             let mut shown = table.clone();

@@ -1,6 +1,6 @@
 //! Small parts that several pages use.
 
-use bursar_bank::alerts::{Health, Status};
+use bursar_bank::workflows::alerts::{Health, Status};
 use bursar_domain::Share;
 use bursar_domain::books::Pot;
 use leptos::component;

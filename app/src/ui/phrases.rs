@@ -1,7 +1,7 @@
 //! Sentences that pages and mail share.
 
-use bursar_bank::alerts::{Health, Recharging, Status, Verdict};
-use bursar_bank::requests::Request;
+use bursar_bank::workflows::alerts::{Health, Recharging, Status, Verdict};
+use bursar_bank::workflows::requests::Request;
 use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
 use bursar_domain::requests::{Award, Proposal};

@@ -55,7 +55,7 @@ impl Pair {
     ) -> Result<Amount, Overflow> {
         let hours = match policy.calendar_hours {
             true => calendar.day_count(calendar.quarter(quarter)) * 24,
-            false => Policy::USUAL_QUARTER_HOURS,
+            false => Policy::DEFAULT_QUARTER_HOURS,
         };
         self.contributions.iter().try_fold(Amount::ZERO, |sum, contribution| {
             let days = contribution.period.overlap(period).map_or(0, |inside| calendar.day_count(inside));

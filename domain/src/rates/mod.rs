@@ -11,7 +11,7 @@ pub use factor::{Factor, Hours, Priority, Weekday};
 use crate::{Amount, Calendar, Currency, Instant, Invalid, grouped, invalid};
 
 /// Far above any real job, and far enough below the range of an amount that totals are safe.
-const MOST_UNITS_A_RUN: i64 = 10_000_000_000;
+const MAX_UNITS_A_RUN: i64 = 10_000_000_000;
 
 /// What a price depends on.
 #[derive(Debug, Clone, Copy)]
@@ -74,7 +74,7 @@ pub struct Stretch<'a> {
 
 impl Rates {
     pub fn check(&self) -> Result<(), Invalid> {
-        const MOST_FACTORS: usize = 100;
+        const MAX_FACTORS: usize = 100;
         let by_resource = [self.core_hour, self.gpu_hour, self.gib_hour, self.node_hour];
         let mut numbers =
             by_resource.into_iter().chain([self.billing_hour]).chain(self.factors.iter().map(|f| f.times));
@@ -86,8 +86,8 @@ impl Rates {
             ))
         } else if !self.billing_hour.is_zero() && by_resource.iter().any(|rate| !rate.is_zero()) {
             Err(invalid!("billing_hour takes the place of the other rates; give it or them"))
-        } else if self.factors.len() > MOST_FACTORS {
-            Err(invalid!("a card has at most {MOST_FACTORS} factors"))
+        } else if self.factors.len() > MAX_FACTORS {
+            Err(invalid!("a card has at most {MAX_FACTORS} factors"))
         } else {
             Ok(())
         }
@@ -147,11 +147,11 @@ impl Card {
             .and_then(|steps| {
                 steps.round_dp_with_strategy(0, RoundingStrategy::MidpointAwayFromZero).to_i64()
             })
-            .filter(|steps| steps / Amount::STEPS_PER_UNIT <= MOST_UNITS_A_RUN)
+            .filter(|steps| steps / Amount::STEPS_PER_UNIT <= MAX_UNITS_A_RUN)
             .ok_or_else(|| {
                 invalid!(
                     "it would cost more than the limit of {} {}",
-                    grouped(MOST_UNITS_A_RUN),
+                    grouped(MAX_UNITS_A_RUN),
                     self.currency
                 )
             })?;

@@ -4,7 +4,7 @@ use bursar_domain::{Calendar, Invalid, invalid};
 
 use super::steps::Steps;
 use super::{Layout, split};
-use crate::lines::{Line, Lines, MOST_LINE_BYTES, MOST_LINES_IN_ROW};
+use crate::lines::{Line, Lines, MAX_LINE_BYTES, MAX_LINES_IN_ROW};
 use crate::{Content, Format, LogError, Options, Row};
 
 pub struct Delimited {
@@ -35,8 +35,8 @@ impl Delimited {
     fn read_rejoined(&mut self, first: &str) -> Result<Option<(String, Content)>, LogError> {
         let mut text = first.to_owned();
         let mut taken: Vec<Line> = Vec::new();
-        while taken.len() < MOST_LINES_IN_ROW
-            && text.len() < MOST_LINE_BYTES
+        while taken.len() < MAX_LINES_IN_ROW
+            && text.len() < MAX_LINE_BYTES
             && self.layout.breaks_off_in_free_text(&text)
             && let Some(next) = self.lines.next()?
         {

@@ -114,12 +114,12 @@ fn meaning(name: &str) -> (Option<Field>, Shape) {
 
 impl Layout {
     pub fn new(names: &[impl AsRef<str>], delimiter: &str) -> Result<Self, Invalid> {
-        const MOST_COLUMNS: usize = 500;
+        const MAX_COLUMNS: usize = 500;
         if delimiter.is_empty() {
             return Err(invalid!("the delimiter is empty"));
         }
-        if names.len() > MOST_COLUMNS {
-            return Err(invalid!("it has more than the limit of {MOST_COLUMNS} columns"));
+        if names.len() > MAX_COLUMNS {
+            return Err(invalid!("it has more than the limit of {MAX_COLUMNS} columns"));
         }
         let mut layout = Self {
             delimiter: delimiter.to_owned(),

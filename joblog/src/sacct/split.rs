@@ -10,8 +10,8 @@ use super::layout::{Layout, Shape};
 use super::{row, values};
 use crate::Content;
 
-const MOST_DELIMITERS_IN_TEXT: usize = 200;
-const MOST_SPLITS: usize = 500;
+const MAX_DELIMITERS_IN_TEXT: usize = 200;
+const MAX_SPLITS: usize = 500;
 
 pub fn read_row(layout: &Layout, text: &str, calendar: &Calendar) -> Result<Content, Invalid> {
     let pieces = layout.pieces(text);
@@ -20,7 +20,7 @@ pub fn read_row(layout: &Layout, text: &str, calendar: &Calendar) -> Result<Cont
         return row::read(layout, &pieces, calendar);
     }
     let miscounted = || invalid!("it has {found} fields where {wanted} are expected");
-    if found < wanted || found - wanted > MOST_DELIMITERS_IN_TEXT {
+    if found < wanted || found - wanted > MAX_DELIMITERS_IN_TEXT {
         return Err(miscounted());
     }
     let mut search =
@@ -36,7 +36,7 @@ pub fn read_row(layout: &Layout, text: &str, calendar: &Calendar) -> Result<Cont
     let readings: Vec<Content> = readings.into_iter().flatten().collect();
     match readings.last() {
         Some(last)
-            if search.splits.len() < MOST_SPLITS && readings.iter().all(|other| bills_alike(last, other)) =>
+            if search.splits.len() < MAX_SPLITS && readings.iter().all(|other| bills_alike(last, other)) =>
         {
             Ok(last.clone())
         }
@@ -76,7 +76,7 @@ impl Search<'_> {
             return;
         };
         let found_before = self.splits.len();
-        if found_before >= MOST_SPLITS
+        if found_before >= MAX_SPLITS
             || self.dead_ends.contains(&(position, piece))
             || !values::has_shape(&self.pieces[piece], column.shape)
         {

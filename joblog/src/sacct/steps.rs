@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use crate::{Content, Row};
 
 /// A sorted table may have its steps before their jobs.
-const MOST_WAITING: usize = 50_000;
+const MAX_WAITING: usize = 50_000;
 
 /// The job of a step that Slurm has named, such as `101.batch`.
 pub fn job_of_named(id: &str) -> Option<&str> {
@@ -42,7 +42,7 @@ impl Steps {
             return Some(Row { content: Content::Step, ..row });
         }
         self.waiting.push_back((job, row));
-        if self.waiting.len() > MOST_WAITING { self.release() } else { None }
+        if self.waiting.len() > MAX_WAITING { self.release() } else { None }
     }
 
     /// The row that has waited longest.

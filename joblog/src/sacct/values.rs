@@ -6,7 +6,7 @@ use super::layout::Shape;
 
 /// `31`, `31_2`, `33+0`, `32_[1-9%1]`, or any of them and `.step`.
 pub fn job_id(text: &str) -> Result<&str, Invalid> {
-    const MOST_BYTES: usize = 256;
+    const MAX_BYTES: usize = 256;
     let (job, step) = text.split_once('.').unwrap_or((text, ""));
     let is_job = job.starts_with(|c: char| c.is_ascii_digit())
         && job.bytes().all(|byte| byte.is_ascii_digit() || b"_+[]-,%:".contains(&byte))
@@ -15,7 +15,7 @@ pub fn job_id(text: &str) -> Result<&str, Invalid> {
     // A spreadsheet turns a long id into 1.23E+07, which would pass for a step.
     let is_rounded = step.contains("E+");
     let is_pending_range = job.contains('[');
-    if is_job && (is_pending_range || (is_step && !is_rounded && text.len() <= MOST_BYTES)) {
+    if is_job && (is_pending_range || (is_step && !is_rounded && text.len() <= MAX_BYTES)) {
         Ok(text)
     } else {
         Err(invalid!("{} is not a job id", quoted(text)))

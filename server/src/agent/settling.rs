@@ -195,7 +195,7 @@ fn body(Reported { user, account, mut run }: Reported, turned_back: &[(u64, i64)
         reservation: run.reservation.map(ReservationId::name),
         time_limit_seconds: run
             .time_limit_seconds
-            .filter(|seconds| (1..=Run::MOST_DAYS * Instant::DAY_SECONDS).contains(seconds)),
+            .filter(|seconds| (1..=Run::MAX_DAYS * Instant::DAY_SECONDS).contains(seconds)),
         ..JobBody::default()
     }
 }

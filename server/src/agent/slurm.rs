@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
+use bursar_bank::store::secrets;
 use bursar_bank::{Error, Result};
 use tokio::io::AsyncWriteExt;
 
@@ -67,7 +68,7 @@ async fn feed<Argument: AsRef<OsStr>>(
 /// Makes a delimiter that nobody can guess. Slurm escapes nothing, so a job's name could otherwise pose as
 /// further columns or rows.
 pub fn delimiter() -> Result<String> {
-    Ok(format!("~{}~", &bursar_bank::credentials::random_secret()?[..16]))
+    Ok(format!("~{}~", &secrets::random_secret()?[..16]))
 }
 
 /// The value of each setting in `scontrol show config`.

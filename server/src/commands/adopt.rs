@@ -3,7 +3,7 @@
 use std::io::Read as _;
 use std::path::PathBuf;
 
-use bursar_bank::adoption::{self, Adoption};
+use bursar_bank::workflows::adoption::{self, Adoption};
 use bursar_bank::{Result, Write};
 
 use super::{conclude, in_file};

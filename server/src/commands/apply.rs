@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use bursar_bank::{Bank, Error, Result, Throwaway, Write, centre_file, preview};
+use bursar_bank::upkeep::centre_file;
+use bursar_bank::workflows::preview;
+use bursar_bank::{Bank, Error, Result, Throwaway, Write};
 
 use super::{in_file, print_line};
 use crate::settings::{Settings, wall_clock};
@@ -28,7 +30,7 @@ pub async fn apply_to_new_database(settings: &Settings, path: &Path, dry_run: bo
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
-    let (mut bytes, enough_to_refuse) = (Vec::new(), centre_file::MOST_BYTES as u64 + 1);
+    let (mut bytes, enough_to_refuse) = (Vec::new(), centre_file::MAX_BYTES as u64 + 1);
     let outcome = File::open(path).and_then(|file| file.take(enough_to_refuse).read_to_end(&mut bytes));
     outcome.map(|_| bytes).map_err(|cause| in_file(path, cause))
 }

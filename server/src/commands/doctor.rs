@@ -1,8 +1,9 @@
 //! `bursar doctor`. A note is something that a centre may want as it is, and only a problem fails the command.
 
 use bursar_app::{PublicUrl, probe_provider};
-use bursar_bank::operator::{self, Failure, Status};
-use bursar_bank::{Bank, Caller, Error, Result, Who, people, providers, set_up};
+use bursar_bank::directory::{people, providers};
+use bursar_bank::upkeep::operator::{self, Failure, Status};
+use bursar_bank::{Bank, Caller, Error, Result, Who, reports};
 use bursar_domain::counted;
 
 use super::print_line;
@@ -104,7 +105,7 @@ async fn centre(report: &mut Report, bank: &Bank, status: &Status, public_url: &
     }
     let read = bank.read(&Caller::new(slug, Who::Operator)).await?;
     let (progress, providers, admins) =
-        (set_up::progress(&read).await?, providers::all(&read).await?, people::admins(&read).await?);
+        (reports::set_up::progress(&read).await?, providers::all(&read).await?, people::admins(&read).await?);
     drop(read);
     match status.differences {
         None => report.note(format!("{slug} has never been verified. Run bursar verify."))?,

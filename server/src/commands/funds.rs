@@ -1,8 +1,10 @@
 //! The commands that move funds. Each shows what is available before and after.
 
-use bursar_bank::accounts;
-use bursar_bank::funding::{self, Movement, Side};
-use bursar_bank::{Result, Write, centres, preview, runs};
+use bursar_bank::books::funding::{self, Movement, Side};
+use bursar_bank::books::{ledger, runs};
+use bursar_bank::directory::{accounts, currencies};
+use bursar_bank::workflows::preview;
+use bursar_bank::{Result, Write, reports};
 use bursar_domain::{Amount, RunId};
 
 use super::print_line;
@@ -19,12 +21,12 @@ pub async fn move_funds(
     amount: Amount,
     options: MovementOptions,
 ) -> Result<()> {
-    let currency = centres::currency(&write, options.currency.as_deref()).await?;
+    let currency = currencies::currency(&write, options.currency.as_deref()).await?;
     let mut touched = Vec::new();
     for (name, _) in from.iter().chain(&to) {
         touched.push(accounts::find(&write, name).await?);
     }
-    preview::watch(&write).await?;
+    ledger::watch(&write).await?;
     let from = from
         .as_ref()
         .zip(touched.first())
@@ -40,14 +42,14 @@ pub async fn move_funds(
 pub async fn refund(write: Write, Refund { job, cluster, run, amount, options }: Refund) -> Result<()> {
     let run = match run {
         Some(number) => RunId(number),
-        None => runs::find(&write, cluster.as_deref(), &job.unwrap_or_default()).await?,
+        None => reports::jobs::find(&write, cluster.as_deref(), &job.unwrap_or_default()).await?,
     };
-    let job = runs::detail(&write, run).await?;
+    let job = reports::jobs::detail(&write, run).await?;
     let only = match options.currency.as_deref() {
-        Some(code) => Some(centres::currency(&write, Some(code)).await?),
+        Some(code) => Some(currencies::currency(&write, Some(code)).await?),
         None => None,
     };
-    preview::watch(&write).await?;
+    ledger::watch(&write).await?;
     let refunded = runs::refund(&write, run, amount, only, &options.reason).await?;
     if job.is_paid_by_ended {
         terminal::remark(

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bursar_app::ui::table::one_line;
-use bursar_bank::imports::{Load, Log, Plan, Request, Watcher};
+use bursar_bank::workflows::imports::{Load, Plan, Request, Watcher};
 use bursar_bank::{Bank, Caller, Error, Result};
 use bursar_domain::{Calendar, counted};
+use bursar_joblog::Log;
 use indicatif::{ProgressBar, ProgressStyle};
 use walkdir::{DirEntry, WalkDir};
 

@@ -14,16 +14,18 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use bursar_app::ui::table;
-use bursar_bank::alerts::{self, AlertQuery};
-use bursar_bank::ledger::{self, BalanceQuery, StatementQuery};
-use bursar_bank::operator::{self, Key};
-use bursar_bank::outbox::Pick;
-use bursar_bank::stats::{Selection, Study};
-use bursar_bank::usage::{self, UsageQuery};
-use bursar_bank::{
-    Bank, Error, Result, accounts, admission, backups, centre_file, credentials, imports, preview,
-    scheduling, verify,
-};
+use bursar_bank::books::ledger;
+use bursar_bank::directory::accounts;
+use bursar_bank::reports::alerts::AlertQuery;
+use bursar_bank::reports::ledger::{BalanceQuery, StatementQuery};
+use bursar_bank::reports::stats::Selection;
+use bursar_bank::reports::usage::UsageQuery;
+use bursar_bank::reports::workload::Study;
+use bursar_bank::upkeep::operator::{self, Key};
+use bursar_bank::upkeep::{backups, centre_file, undo, verify};
+use bursar_bank::workflows::delivery::MailSelection;
+use bursar_bank::workflows::{preview, sign_in};
+use bursar_bank::{Bank, Error, Read, Result, Write, reports};
 use bursar_domain::counted;
 use clap::{CommandFactory, Parser};
 
@@ -94,7 +96,7 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
     match command {
         BankCommand::Adopt(files) => {
             let write = write().await?;
-            preview::watch(&write).await?;
+            ledger::watch(&write).await?;
             adopt::adopt(write, files).await
         }
         BankCommand::Serve { address, metrics_listen } => {
@@ -103,38 +105,39 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
         BankCommand::Apply { dry_run, file } => apply::apply(bank, settings, &file, dry_run).await,
         BankCommand::Import(request) => import::import(bank, &settings.operator(bank).await?, request).await,
         BankCommand::Imports { set_aside: Some(number), output } => {
-            print_table(&imports::set_aside_table(&read().await?, &number).await?, output.format)
+            print_table(&reports::imports::set_aside(&read().await?, &number).await?, output.format)
         }
         BankCommand::Imports { set_aside: None, output } => {
-            print_table(&imports::list(&read().await?, None).await?, output.format)
+            print_table(&reports::imports::list(&read().await?, None).await?, output.format)
         }
         BankCommand::UndoImport { number, dry_run } => {
             let write = write().await?;
-            preview::watch(&write).await?;
-            imports::undo(&write, &number).await?;
+            ledger::watch(&write).await?;
+            undo::undo(&write, &number).await?;
             conclude(write, dry_run).await
         }
         BankCommand::Usage { by, account, days: Days { from, through }, currency, output } => {
             let query = UsageQuery { by, account, from, through, currency };
-            print_table(&usage::report(&read().await?, &query).await?, output.format)
+            print_table(&reports::usage::report(&read().await?, &query).await?, output.format)
         }
         BankCommand::Balance { account, user, cluster, moment: Moment { at }, output } => print_table(
-            &ledger::balances(&read().await?, &BalanceQuery { account, user, cluster, at }).await?,
+            &reports::ledger::balances(&read().await?, &BalanceQuery { account, user, cluster, at }).await?,
             output.format,
         ),
         BankCommand::Alerts { moment: Moment { at }, output } => print_table(
-            &alerts::standing(&read().await?, &AlertQuery { at, account: None }).await?,
+            &reports::alerts::active(&read().await?, &AlertQuery { at, account: None }).await?,
             output.format,
         ),
         BankCommand::Priority { moment, output } => print_table(
-            &scheduling::priority_table(&read().await?, moment.at.as_deref()).await?,
+            &reports::scheduling::priorities(&read().await?, moment.at.as_deref()).await?,
             output.format,
         ),
         BankCommand::Quarter { project, quarter, output } => {
             let read = read().await?;
             let quarter = quarter.unwrap_or_else(|| read.calendar().quarter_of(read.now()));
             let summary =
-                usage::quarter_summary(&read, &accounts::find(&read, &project).await?, quarter).await?;
+                reports::usage::quarter_summary(&read, &accounts::find(&read, &project).await?, quarter)
+                    .await?;
             match output.format {
                 Format::Table => print(&table::quarter_text(&summary)),
                 format => print_table(&summary.table, format),
@@ -143,14 +146,16 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
         BankCommand::SignInLink { username } => {
             let (public_url, write) = (settings.public_url(None)?, write().await?);
             let link = public_url
-                .sign_in_link(&write.centre().slug, &credentials::create_link(&write, &username).await?);
+                .sign_in_link(&write.centre().slug, &sign_in::create_link(&write, &username).await?);
             write.commit().await?;
             print_line(link)
         }
         BankCommand::Statement { account, days: Days { from, through }, currency, output } => {
-            let mut statement =
-                ledger::statement(&read().await?, &StatementQuery { account, from, through, currency })
-                    .await?;
+            let mut statement = reports::ledger::statement(
+                &read().await?,
+                &StatementQuery { account, from, through, currency },
+            )
+            .await?;
             if output.format == Format::Table {
                 statement.remove_column("item");
             }
@@ -158,10 +163,10 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
         }
         BankCommand::Workload(question) => workload(&read().await?, question).await,
         BankCommand::Holds { waived: true, output } => {
-            print_table(&admission::waived_table(&read().await?).await?, output.format)
+            print_table(&reports::queue::waived(&read().await?).await?, output.format)
         }
         BankCommand::Holds { waived: false, output } => {
-            print_table(&admission::holds_table(&read().await?, None).await?, output.format)
+            print_table(&reports::queue::holds(&read().await?, None).await?, output.format)
         }
         BankCommand::Deposit(each) => {
             funds::move_funds(
@@ -216,7 +221,7 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
 }
 
 /// Commits, unless it is a dry run, and prints the changes.
-async fn conclude(write: bursar_bank::Write, dry_run: bool) -> Result<()> {
+async fn conclude(write: Write, dry_run: bool) -> Result<()> {
     let (changes, balances) = (write.changes(), preview::effects(&write).await?);
     if dry_run {
         terminal::remark("This is a dry run: nothing is changed.");
@@ -230,7 +235,7 @@ async fn conclude(write: bursar_bank::Write, dry_run: bool) -> Result<()> {
     balances.iter().try_for_each(print_line)
 }
 
-async fn workload(read: &bursar_bank::Read, question: Workload) -> Result<()> {
+async fn workload(read: &Read, question: Workload) -> Result<()> {
     let Workload {
         cluster,
         queue,
@@ -264,7 +269,7 @@ async fn tick(bank: &Bank, settings: &Settings) -> Result<()> {
     let why_waiting = if background.mailer.is_some() { "" } else { " (no mail server is set)" };
     let mut outcome = Ok(());
     for centre in settings.centres(bank).await? {
-        outcome = outcome.and(background.tick(&centre, Pick::AllWaiting).await.and_then(
+        outcome = outcome.and(background.tick(&centre, MailSelection::AllWaiting).await.and_then(
             |TickSummary { lost_holds, written, sent, waiting }| {
                 if lost_holds > 0 {
                     terminal::remark(format!(
@@ -290,7 +295,7 @@ async fn verify(bank: &Bank, settings: &Settings) -> Result<()> {
     if verdicts.is_empty() { Err(Error::no_centre_yet()) } else { print_verdicts(verdicts) }
 }
 
-fn print_verdicts(verdicts: Vec<(String, verify::Verdict)>) -> Result<()> {
+fn print_verdicts(verdicts: Vec<(String, verify::Verification)>) -> Result<()> {
     let mut differences = 0;
     for (centre, verdict) in verdicts {
         for difference in &verdict.differences {

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use bursar_app::ui::table;
-use bursar_bank::table::Table;
+use bursar_bank::tables::table::Table;
 use bursar_bank::{Error, Result};
 
 use crate::cli::Format;

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use bursar_app::Portal;
-use bursar_bank::operator::{self, Key};
+use bursar_bank::upkeep::operator::{self, Key};
 use bursar_bank::{Bank, Error, Result, Throwaway};
 use tokio::net::TcpListener;
 use tokio::sync::Notify;

@@ -1,8 +1,9 @@
 //! `bursar token`.
 
-use bursar_bank::credentials::{self, Kind, Owner, TokenRequest};
-use bursar_bank::operator::{self, Key};
-use bursar_bank::{Bank, Result, clusters};
+use bursar_bank::directory::clusters;
+use bursar_bank::directory::credentials::{self, Owner, TokenRequest};
+use bursar_bank::upkeep::operator::{self, Key};
+use bursar_bank::{Bank, CredentialKind, Result, reports};
 
 use super::{print_line, print_table};
 use crate::cli::{Token, TokenOwner};
@@ -13,7 +14,7 @@ pub async fn token(bank: &Bank, settings: &Settings, command: Token) -> Result<(
     let owner = match &command {
         Token::List(output) => {
             let read = bank.read(&settings.operator(bank).await?).await?;
-            return print_table(&credentials::tokens(&read, None).await?, output.format);
+            return print_table(&reports::sign_in::tokens(&read, None).await?, output.format);
         }
         Token::Create { owner: TokenOwner { operator: true, .. }, .. } => {
             return print_line(format!(
@@ -34,10 +35,10 @@ pub async fn token(bank: &Bank, settings: &Settings, command: Token) -> Result<(
     let line = match &command {
         Token::Create { write: may_write, login, label, days, .. } => {
             let kind = match (owner, may_write, login) {
-                (Owner::Person(_), true, _) => Kind::Write,
-                (Owner::Person(_), false, _) => Kind::Read,
-                (Owner::Cluster(_), _, true) => Kind::Login,
-                (Owner::Cluster(_), _, false) => Kind::Scheduler,
+                (Owner::Person(_), true, _) => CredentialKind::Write,
+                (Owner::Person(_), false, _) => CredentialKind::Read,
+                (Owner::Cluster(_), _, true) => CredentialKind::Login,
+                (Owner::Cluster(_), _, false) => CredentialKind::Scheduler,
             };
             credentials::create_token(&write, TokenRequest { owner, kind, label: label.clone(), days: *days })
                 .await?

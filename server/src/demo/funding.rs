@@ -1,9 +1,9 @@
 //! The demo's funding, as a centre file. Each amount is sized from what the jobs cost, so that
 //! every group's story holds on whatever day the demo starts.
 
-use bursar_bank::table::Value;
-use bursar_bank::usage::{self, UsageQuery};
-use bursar_bank::{Read, Result};
+use bursar_bank::reports::usage::UsageQuery;
+use bursar_bank::tables::table::Value;
+use bursar_bank::{Read, Result, reports};
 use bursar_domain::{Amount, Month, Period, Policy};
 
 use super::groups::{Funding, GROUPS, Group, Term};
@@ -39,7 +39,7 @@ pub async fn centre_file(read: &Read) -> Result<String> {
                 }
             }
             Funding::Pair => {
-                let cores = quarter_of_use * 3 / 2 / Policy::USUAL_QUARTER_HOURS / 8 * 8;
+                let cores = quarter_of_use * 3 / 2 / Policy::DEFAULT_QUARTER_HOURS / 8 * 8;
                 file += &format!(
                     "[[projects]]\nname = '{account}'\npaid = {{ cores = {cores}, from = {long_ago} }}\n"
                 );
@@ -84,7 +84,7 @@ async fn units_for(read: &Read, group: &Group, first: Month, months: i8, pace_pe
     let (from, through) = (first.first_day(), first.plus(months - 1).last_day());
     let query =
         UsageQuery { from: Some(from.to_string()), through: Some(through.to_string()), ..Default::default() };
-    let rows = usage::report(read, &query).await?.flattened().1;
+    let rows = reports::usage::report(read, &query).await?.flattened().1;
     let own = rows.iter().filter_map(|row| match (&row[0], &row[4]) {
         (Value::Text(account), Value::Amount(charged, _)) if account.starts_with(group.account) => {
             Some(*charged)

@@ -3,7 +3,8 @@
 use std::io::Cursor;
 use std::sync::Arc;
 
-use bursar_bank::imports::{self, Load, Request, Watcher};
+use bursar_bank::upkeep::undo;
+use bursar_bank::workflows::imports::{Load, Request, Watcher};
 use bursar_bank::{Bank, Caller, Result, Who};
 
 struct NoProgress;
@@ -32,7 +33,7 @@ pub async fn load(bank: &Bank, centre: &str) -> Result<()> {
         load.run([Ok((name.to_owned(), log))].into_iter(), Arc::new(NoProgress)).await.1?;
         if number == 1 {
             let write = bank.write(&caller).await?;
-            imports::undo(&write, "1").await?;
+            undo::undo(&write, "1").await?;
             write.commit().await?;
         }
     }

@@ -8,9 +8,11 @@ mod today;
 mod workload;
 
 use bursar_app::{Persona, Portal, PublicUrl};
-use bursar_bank::outbox::Pick;
-use bursar_bank::runs::{self, Source};
-use bursar_bank::{Result, Throwaway, centre_file, clusters};
+use bursar_bank::books::runs::{self, Source};
+use bursar_bank::directory::clusters;
+use bursar_bank::upkeep::centre_file;
+use bursar_bank::workflows::delivery::MailSelection;
+use bursar_bank::{Caller, Result, Throwaway, Who};
 
 use crate::background::Background;
 
@@ -66,10 +68,10 @@ pub async fn build(throwaway: &Throwaway, public_url: PublicUrl) -> Result<Porta
     let write = centre_file::apply(bank, funding.as_bytes()).await?;
     today::happen(&write, &job_to_refund).await?;
     write.commit().await?;
-    today::report_queue(bank, &bursar_bank::Caller::new(&centre, bursar_bank::Who::Operator)).await?;
+    today::report_queue(bank, &Caller::new(&centre, Who::Operator)).await?;
     imports::load(bank, &centre).await?;
     let portal = Portal::demo(throwaway, public_url.clone(), centre.clone(), &PERSONAS);
     offices::work(&portal, &centre).await?;
-    Background { bank: bank.clone(), public_url, mailer: None }.tick(&centre, Pick::Due).await?;
+    Background { bank: bank.clone(), public_url, mailer: None }.tick(&centre, MailSelection::Due).await?;
     Ok(portal)
 }

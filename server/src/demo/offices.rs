@@ -3,7 +3,8 @@
 use bursar_app::Portal;
 use bursar_app::actions::{Action, alerts, billing, budgets, choices, committees, requests, reviewing};
 use bursar_app::ui::form::Form;
-use bursar_bank::{Caller, Result, Who, people};
+use bursar_bank::directory::people;
+use bursar_bank::{Caller, Result, Who};
 use bursar_domain::{FiscalQuarter, Month};
 use jiff::ToSpan;
 use jiff::civil::Date;

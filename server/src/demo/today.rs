@@ -1,10 +1,14 @@
 //! What is going on in the demo just now: running and waiting jobs, reservations, a lost hold, a refund, a transfer and tokens.
 
-use bursar_bank::admission::{self, Call, InQueue, Resources, Start, Submission};
-use bursar_bank::credentials::{self, Kind, Owner, TokenRequest};
-use bursar_bank::funding::{self, Movement, Side};
-use bursar_bank::reservations::{self, Wish};
-use bursar_bank::{Bank, Caller, Result, Write, accounts, clusters, runs, scheduling};
+use bursar_bank::books::funding::{self, Movement, Side};
+use bursar_bank::books::runs;
+use bursar_bank::directory::credentials::{self, Owner, TokenRequest};
+use bursar_bank::directory::{accounts, clusters};
+use bursar_bank::workflows::admission::{self, Call, Start};
+use bursar_bank::workflows::reservations::{self, ReservationRequest};
+use bursar_bank::workflows::scheduling;
+use bursar_bank::workflows::submissions::{QueuedJob, Resources, Submission};
+use bursar_bank::{Bank, Caller, CredentialKind, Result, Write, reports};
 use bursar_domain::priority::Mark;
 use bursar_domain::{Amount, Currency, Period};
 use jiff::ToSpan;
@@ -46,10 +50,10 @@ async fn plan_ahead(write: &Write) -> Result<()> {
         ("genomes", "A run coupled across both machines", hours(5, 9, 11), vec![(aurora, 64), (testbed, 16)]),
     ];
     for (account, purpose, period, parts) in wishes {
-        reservations::ask(
+        reservations::request(
             write,
             &accounts::find(write, account).await?,
-            Wish { period, parts, purpose: purpose.parse()? },
+            ReservationRequest { period, parts, purpose: purpose.parse()? },
         )
         .await?;
     }
@@ -67,7 +71,7 @@ pub async fn report_queue(bank: &Bank, caller: &Caller) -> Result<()> {
         };
         let submission = Submission { user: user.parse()?, account: Some(account.parse()?), resources };
         let submitted_at = read.now().plus_seconds(-waited_hours * 3600 - cores * 7);
-        jobs.push(InQueue {
+        jobs.push(QueuedJob {
             job_id: format!("{id}"),
             raw_job_id: None,
             submission,
@@ -107,13 +111,13 @@ pub async fn happen(write: &Write, job_to_refund: &str) -> Result<()> {
     plan_ahead(write).await?;
     runs::refund(
         write,
-        runs::find(write, Some("aurora"), job_to_refund).await?,
+        reports::jobs::find(write, Some("aurora"), job_to_refund).await?,
         None,
         None,
         &"A node failed under it".parse()?,
     )
     .await?;
-    for kind in [Kind::Scheduler, Kind::Login] {
+    for kind in [CredentialKind::Scheduler, CredentialKind::Login] {
         let (cluster, label) = (clusters::find(write, "aurora").await?, Some("Sample token".parse()?));
         credentials::create_token(
             write,

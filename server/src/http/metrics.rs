@@ -9,7 +9,7 @@ use axum::http::{StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use bursar_bank::operator::{self, Status};
+use bursar_bank::upkeep::operator::{self, Status};
 use bursar_bank::{Bank, Error, Result};
 use bursar_domain::Instant;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};

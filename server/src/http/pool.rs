@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::LazyLock;
 
 use axum::response::Response;
-use bursar_bank::{Error, Result, tethered};
+use bursar_bank::{Error, Result, with_remote_handle};
 use futures_executor::ThreadPool;
 use futures_util::FutureExt;
 use tokio::runtime::Handle;
@@ -18,7 +18,7 @@ static POOL: LazyLock<std::io::Result<ThreadPool>> =
 
 /// Runs a request in the pool. Dropping the returned future cancels the work, and a panic becomes an error.
 pub async fn run(work: impl Future<Output = Response> + Send + 'static) -> Result<Response> {
-    let (runtime, (task, outcome)) = (Handle::current(), tethered(work));
+    let (runtime, (task, outcome)) = (Handle::current(), with_remote_handle(work));
     let mut task = Box::pin(AssertUnwindSafe(task).catch_unwind().map(drop));
     POOL.as_ref().map_err(Error::internal)?.spawn_ok(std::future::poll_fn(move |context| {
         let _entered = runtime.enter();

@@ -1,8 +1,8 @@
 //! `mybalance` and `gbalance`.
 
-use bursar_bank::accounts::{Account, Holder};
-use bursar_bank::ledger::{self, BalanceQuery};
-use bursar_bank::{Read, Result, funding};
+use bursar_bank::directory::accounts::{Account, Holder};
+use bursar_bank::reports::ledger::BalanceQuery;
+use bursar_bank::{Read, Result, reports};
 use bursar_domain::Amount;
 use bursar_domain::books::Funds;
 use clap::{Args, ValueEnum};
@@ -60,7 +60,7 @@ enum Column {
 pub async fn mybalance(read: &Read, me: Option<&str>, GoldFlags { hours, .. }: GoldFlags) -> Result<String> {
     let mut rows = Vec::new();
     for account in chosen_accounts(read, me, None, None).await? {
-        let mut funds = funding::explain(read, &account).await?.funds;
+        let mut funds = reports::funding::explain(read, &account).await?.funds;
         funds.retain(|(currency, ..)| currency.is_su());
         let balances =
             funds.into_iter().map(|(_, cluster, funds)| (cluster, funds.balance)).collect::<Vec<_>>();
@@ -76,10 +76,11 @@ pub async fn gbalance(
     Flags { project, user, machine, available, total, show, style, gold }: Flags,
 ) -> Result<String> {
     let query = BalanceQuery { account: project, user, cluster: machine.clone(), at: None };
-    let funded = ledger::funds(read, &query).await?.into_iter().filter(|(_, currency, _)| currency.is_su());
+    let funded =
+        reports::ledger::funds(read, &query).await?.into_iter().filter(|(_, currency, _)| currency.is_su());
     let mut all: Vec<(Account, Funds)> = funded.map(|(account, _, funds)| (account, funds)).collect();
     let funded: std::collections::HashSet<_> = all.iter().map(|(account, _)| account.id).collect();
-    let unfunded = ledger::accounts_for(read, &query).await?.into_iter().filter(|account| {
+    let unfunded = reports::ledger::accounts_for(read, &query).await?.into_iter().filter(|account| {
         matches!(account.holder, Holder::Project | Holder::Person) && !funded.contains(&account.id)
     });
     all.extend(unfunded.map(|account| (account, Funds::default())));

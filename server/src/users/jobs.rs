@@ -1,10 +1,12 @@
 //! `why`, `waittime` and `estimate`.
 
 use bursar_app::ui::table;
-use bursar_bank::admission::{self, QueueQuery, Resources};
-use bursar_bank::ledger::{self, BalanceQuery};
-use bursar_bank::scheduling::{Outlook, Place};
-use bursar_bank::{Error, Read, Result, clusters, runs};
+use bursar_bank::directory::clusters;
+use bursar_bank::reports::ledger::BalanceQuery;
+use bursar_bank::workflows::admission::{self, QueueQuery};
+use bursar_bank::workflows::scheduling::{Outlook, QueuePosition};
+use bursar_bank::workflows::submissions::Resources;
+use bursar_bank::{Error, Read, Result, reports};
 use bursar_domain::priority::{Mark, Score};
 use bursar_domain::{Instant, Period, clock_time, parse_day};
 use clap::{Args, Subcommand};
@@ -59,7 +61,7 @@ pub async fn why(read: &Read, me: Option<&str>, job: Option<String>) -> Result<S
 }
 
 fn prospects(Outlook { place, usual_wait_seconds, .. }: &Outlook) -> String {
-    let place = place.as_ref().map(|Place { number, of, score, mark, .. }| {
+    let place = place.as_ref().map(|QueuePosition { number, of, score, mark, .. }| {
         let percent = |points| format!("{}%", Score::as_share(points).percent(1));
         let extras = [("being large", score.bonus), ("keeping to the plan", score.plan)]
             .into_iter()
@@ -158,10 +160,12 @@ pub async fn waittime(read: &Read, me: Option<&str>, source: Waittime) -> Result
                 end: at("-E", endtime, 1)?.unwrap_or(Instant::LATEST),
             };
             let accounts =
-                ledger::accounts_for(read, &BalanceQuery { account, ..BalanceQuery::default() }).await?;
+                reports::ledger::accounts_for(read, &BalanceQuery { account, ..BalanceQuery::default() })
+                    .await?;
             let runs =
-                runs::lines(read, &accounts, user.as_deref().or(me.filter(|_| !allusers)), period).await?;
-            let of_run = |run: &runs::Line| {
+                reports::jobs::lines(read, &accounts, user.as_deref().or(me.filter(|_| !allusers)), period)
+                    .await?;
+            let of_run = |run: &reports::jobs::JobRecord| {
                 let [queue, state] = [&run.queue, &run.state].map(|text| text.as_deref().unwrap_or("-"));
                 row(
                     [&run.job_id, &run.username, &run.account, queue, state],
@@ -230,7 +234,7 @@ pub async fn estimate(read: &Read, job: Estimate) -> Result<Printed> {
     };
     let starts_at = starting.at.map(|at| read.calendar().parse_instant(&at)).transpose()?;
     let user = user.or(read.person().and_then(|own| own.username.parse().ok()));
-    let estimate = admission::estimate(
+    let estimate = reports::queue::estimate(
         read,
         &clusters::choose(read, cluster.as_deref()).await?,
         user,

@@ -7,9 +7,9 @@ mod shares;
 mod statements;
 
 use bursar_app::PublicUrl;
-use bursar_bank::accounts::Account;
-use bursar_bank::ledger::{self, BalanceQuery};
-use bursar_bank::{Error, Read, Result};
+use bursar_bank::directory::accounts::Account;
+use bursar_bank::reports::ledger::BalanceQuery;
+use bursar_bank::{Error, Read, Result, reports};
 use clap::{ArgAction, Args, Subcommand};
 use serde::{Deserialize, Serialize};
 
@@ -109,9 +109,11 @@ async fn chosen_accounts(
     user: Option<String>,
 ) -> Result<Vec<Account>> {
     let user = user.or(me.filter(|_| account.is_none()).map(str::to_owned));
-    let accounts =
-        ledger::accounts_for(read, &BalanceQuery { account, user: user.clone(), ..BalanceQuery::default() })
-            .await?;
+    let accounts = reports::ledger::accounts_for(
+        read,
+        &BalanceQuery { account, user: user.clone(), ..BalanceQuery::default() },
+    )
+    .await?;
     match (accounts.is_empty(), user) {
         (true, Some(user)) => Err(Error::NotFound(format!(
             "{user} is a member of no such account that you may see; a PI can add members"

@@ -1,8 +1,8 @@
 //! `sbalance`: a box for each account.
 
 use bursar_app::PublicUrl;
-use bursar_bank::funding::{self, Explanation, Outline};
-use bursar_bank::{Read, Result, runs};
+use bursar_bank::reports::funding::{Explanation, Outline};
+use bursar_bank::{Read, Result, reports};
 use bursar_domain::{Amount, Share, grouped};
 
 use super::chosen_accounts;
@@ -31,7 +31,8 @@ pub async fn sbalance(
 ) -> Result<String> {
     let (marked, mut boxes) = (user.clone().or(me.map(str::to_owned)), Vec::new());
     for account in chosen_accounts(read, me, account, user).await? {
-        let figures = boxed(&lines(read, &funding::explain(read, &account).await?, marked.as_deref()).await?);
+        let figures =
+            boxed(&lines(read, &reports::funding::explain(read, &account).await?, marked.as_deref()).await?);
         let page = portal.map(|portal| portal.funding_page(&read.centre().slug, &account.name));
         boxes.push(figures + &page.map(|page| format!("Explained at {page}\n")).unwrap_or_default());
     }
@@ -58,7 +59,7 @@ async fn lines(
     }))?;
     let mut used: Vec<(String, Amount)> =
         recent.into_iter().flatten().map(|member| (member.username.clone(), Amount::ZERO)).collect();
-    for sum in runs::sums(
+    for sum in reports::jobs::sums(
         read,
         std::slice::from_ref(account),
         read.calendar().quarter(read.calendar().quarter_of(read.now())),

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use bursar_app::ui::table;
-use bursar_bank::accounts::{self, Account};
-use bursar_bank::ledger::{self, BalanceQuery, StatementQuery};
-use bursar_bank::table::{Cell, Value};
-use bursar_bank::{Error, Read, Result, clusters, runs, usage};
+use bursar_bank::directory::accounts::{self, Account};
+use bursar_bank::directory::clusters;
+use bursar_bank::reports::ledger::{BalanceQuery, StatementQuery};
+use bursar_bank::tables::table::{Cell, Value};
+use bursar_bank::{Error, Read, Result, reports};
 use bursar_domain::{Amount, Instant, Period, Quarter, parse_day};
 use clap::Args;
 use jiff::civil::Date;
@@ -110,8 +111,8 @@ fn section(title: &str, headings: &[&str], rows: Vec<Vec<String>>) -> String {
 
 const SUMMED: [&str; 7] = ["Object", "Action", "Project", "User", "Machine", "Amount", "Count"];
 
-fn summed_row(sum: &runs::Sum, in_hours: bool) -> Result<Vec<String>> {
-    let runs::Sum { account, username, cluster, charged, runs } = sum;
+fn summed_row(sum: &reports::jobs::JobTotal, in_hours: bool) -> Result<Vec<String>> {
+    let reports::jobs::JobTotal { account, username, cluster, charged, runs } = sum;
     Ok([
         "Job",
         "Charge",
@@ -145,7 +146,7 @@ async fn movements(
             through: Some(through.to_string()),
             currency: None,
         };
-        for row in ledger::statement(read, &query).await?.rows {
+        for row in reports::ledger::statement(read, &query).await?.rows {
             let [
                 Cell { value: Value::Day(day), .. },
                 Cell { value: Value::Text(item), .. },
@@ -184,7 +185,7 @@ pub async fn gstatement(read: &Read, me: Option<&str>, flags: Flags) -> Result<S
     let Flags { id, account, project, user, machine, days, summarize, gold: GoldFlags { hours, .. } } = flags;
     let accounts = match id.or(account) {
         Some(id) => {
-            let found = ledger::accounts_for(read, &BalanceQuery::default())
+            let found = reports::ledger::accounts_for(read, &BalanceQuery::default())
                 .await?
                 .into_iter()
                 .find(|account| account.id.0 == id);
@@ -228,7 +229,8 @@ pub async fn gstatement(read: &Read, me: Option<&str>, flags: Flags) -> Result<S
                 &alike.len().to_string(),
             ]));
         }
-        for each in runs::sums(read, &accounts, period).await?.iter().filter(|each| is_listed(&each.cluster))
+        for each in
+            reports::jobs::sums(read, &accounts, period).await?.iter().filter(|each| is_listed(&each.cluster))
         {
             debit_rows.push(summed_row(each, hours)?);
         }
@@ -252,7 +254,7 @@ pub async fn gstatement(read: &Read, me: Option<&str>, flags: Flags) -> Result<S
             ])
         };
         let mut debit_rows: Vec<Vec<String>> = debits.iter().map(debit).collect();
-        for run in runs::lines(read, &accounts, None, period).await?.iter().filter(|run| {
+        for run in reports::jobs::lines(read, &accounts, None, period).await?.iter().filter(|run| {
             is_listed(&run.cluster) && run.state.as_deref() != Some(bursar_domain::Run::TURNED_BACK)
         }) {
             let time = read.calendar().local(run.started_at).strftime("%F %T").to_string();
@@ -312,7 +314,7 @@ pub async fn usage_report(
     ReportFlags { project, days, .. }: ReportFlags,
 ) -> Result<String> {
     let (accounts, period) = (chosen_accounts(read, me, project, None).await?, days.period(read)?);
-    let sums = runs::sums(read, &accounts, period).await?;
+    let sums = reports::jobs::sums(read, &accounts, period).await?;
     let (charged, jobs) =
         (Amount::sum(sums.iter().map(|sum| sum.charged))?, sums.iter().map(|sum| sum.runs).sum::<i64>());
     let summary = section(
@@ -348,7 +350,7 @@ pub async fn quarters(
         None => chosen_accounts(read, me, None, None).await?,
     };
     for account in accounts.iter().filter(|account| !account.is_high_priority) {
-        texts.push(table::quarter_text(&usage::quarter_summary(read, account, quarter).await?));
+        texts.push(table::quarter_text(&reports::usage::quarter_summary(read, account, quarter).await?));
     }
     Ok(texts.join("\n"))
 }

@@ -1,7 +1,7 @@
 //! Running a centre without a file: funding, imports, renaming, merging, anonymising, the audit trail and the export.
 
-use bursar_bank::centre_file;
-use bursar_bank::usage::By;
+use bursar_bank::reports::usage::By;
+use bursar_bank::upkeep::centre_file;
 use serde_json::json;
 
 use crate::admission::start;

@@ -1,6 +1,8 @@
-use bursar_bank::credentials::{self, Owner};
-use bursar_bank::usage::By;
-use bursar_bank::{admission, clusters};
+use bursar_bank::directory::clusters;
+use bursar_bank::directory::credentials::{self, Owner};
+use bursar_bank::reports;
+use bursar_bank::reports::usage::By;
+use bursar_bank::workflows::delivery;
 use serde_json::{Value, json};
 
 use crate::browser::Browser;
@@ -279,7 +281,7 @@ async fn a_hold_that_is_never_reported_is_released_and_flagged_and_a_late_end_is
         .assert_says(200, &["1 job started and never reported an end"]);
     ask(&mut scheduler, "settle", &end(&lost, 3600)).await;
     assert_eq!(site.balance("optics").await, ["SU,400,10,390,0,390"]);
-    assert_eq!(bursar_bank::set_up::progress(&site.read().await).await.unwrap().lost_holds, 0);
+    assert_eq!(reports::set_up::progress(&site.read().await).await.unwrap().lost_holds, 0);
 }
 
 #[tokio::test]
@@ -295,7 +297,7 @@ async fn a_cluster_that_warns_or_observes_runs_every_job_and_reports_what_it_wou
             assert_eq!((&reply["decision"], &reply["warning"]), (&json!("run"), &json!(warns)));
         }
         assert_eq!(site.balance("optics").await, [balance]);
-        let waived = lines(&admission::waived_table(&site.read().await).await.unwrap());
+        let waived = lines(&reports::queue::waived(&site.read().await).await.unwrap());
         assert!(
             waived.len() == 1 && waived[0].starts_with("2,main,ada,") && waived[0].contains("defer"),
             "{waived:?}"
@@ -311,7 +313,7 @@ async fn running_jobs_count_towards_pace() {
     assert_eq!(site.tick().await.written, 0);
     site.set_clock("2025-04-13T14:00");
     site.tick().await;
-    let mail = crate::alerts::lease(&site, bursar_bank::outbox::Pick::Due).await.unwrap();
+    let mail = crate::alerts::lease(&site, delivery::MailSelection::Due).await.unwrap();
     assert!(
         mail.subject.starts_with("optics has used 40%") && mail.body.contains("ada: 200.00 SU in 1 job"),
         "{}",

@@ -1,5 +1,6 @@
 //! Balances from Gold and Moab Accounting Manager, and limits from Slurm.
 
+use bursar_bank::store::secrets;
 use serde_json::{Value, json};
 
 use crate::commands::Shell;
@@ -10,7 +11,7 @@ const NOW: &str = "2025-04-11";
 /// Returns the report, or the refusal.
 async fn adopt(site: &Site, mut body: Value) -> String {
     (body["pi"], body["from"], body["through"]) = ("ada".into(), "2025-04-01".into(), "2025-12-31".into());
-    let key = bursar_bank::credentials::random_secret().unwrap();
+    let key = secrets::random_secret().unwrap();
     let reply =
         site.agent_of("root").await.with_header("idempotency-key", &key).call("adoption", &body).await;
     reply.json()[if reply.status == 200 { "warning" } else { "detail" }].as_str().unwrap_or_default().into()

@@ -1,5 +1,6 @@
-use bursar_bank::alerts::{self, AlertQuery};
-use bursar_bank::outbox::{self, Outcome, Outgoing, Pick, State};
+use bursar_bank::reports::alerts::AlertQuery;
+use bursar_bank::workflows::delivery::{self, MailSelection, Outcome, Outgoing};
+use bursar_bank::{MailState, reports};
 use serde_json::json;
 
 use crate::admission::{end, start, with};
@@ -19,7 +20,7 @@ pub async fn hasty() -> Site {
 
 async fn standing(site: &Site, at: &str) -> Vec<String> {
     let query = AlertQuery { at: Some(at.into()), account: None };
-    lines(&alerts::standing(&site.read().await, &query).await.unwrap())
+    lines(&reports::alerts::active(&site.read().await, &query).await.unwrap())
         .iter()
         .map(|line| line.trim_end_matches(',').to_owned())
         .collect()
@@ -29,16 +30,16 @@ async fn kinds(site: &Site) -> Vec<String> {
     site.client_of("root").await.rows("alerts", "account kind").await
 }
 
-pub async fn lease(site: &Site, pick: Pick) -> Option<Outgoing> {
+pub async fn lease(site: &Site, pick: MailSelection) -> Option<Outgoing> {
     let write = site.write().await;
-    let mail = outbox::lease(&write, pick, &mut None).await.unwrap();
+    let mail = delivery::lease(&write, pick, &mut None).await.unwrap();
     write.commit().await.unwrap();
     mail
 }
 
 pub async fn finish(site: &Site, mail: &Outgoing, outcome: Outcome) {
     let write = site.write().await;
-    outbox::finish(&write, mail.id, outcome).await.unwrap();
+    delivery::finish(&write, mail.id, outcome).await.unwrap();
     write.commit().await.unwrap();
 }
 
@@ -46,7 +47,7 @@ pub async fn finish(site: &Site, mail: &Outgoing, outcome: Outcome) {
 pub async fn delivered(site: &Site) -> Vec<String> {
     site.tick().await;
     let mut mails = Vec::new();
-    while let Some(mail) = lease(site, Pick::Due).await {
+    while let Some(mail) = lease(site, MailSelection::Due).await {
         finish(site, &mail, Outcome::Sent).await;
         mails.push(format!("{}: {}", mail.address, mail.subject));
     }
@@ -65,12 +66,12 @@ async fn the_pi_of_a_hasty_project_gets_one_mail_however_often_it_ticks() {
     );
     let ticks = tokio::join!(site.tick(), site.tick(), site.tick());
     assert_eq!(ticks.0.written + ticks.1.written + ticks.2.written, 1);
-    let mail = lease(&site, Pick::Due).await.unwrap();
+    let mail = lease(&site, MailSelection::Due).await.unwrap();
     insta::assert_snapshot!(format!(
         "To: {} <{}>\nSubject: {}\n\n{}",
         mail.name, mail.address, mail.subject, mail.body
     ));
-    assert!(lease(&site, Pick::AllWaiting).await.is_none());
+    assert!(lease(&site, MailSelection::AllWaiting).await.is_none());
     finish(&site, &mail, Outcome::Sent).await;
     site.set_clock("2025-04-12");
     assert_eq!(delivered(&site).await, [""; 0]);
@@ -121,11 +122,11 @@ async fn waiting_mail_is_withdrawn_from_someone_who_has_left_and_when_the_alert_
     let site = hasty().await;
     assert_eq!(site.tick().await.waiting, 1);
     site.apply("[[projects]]\nname = 'optics'\npi = 'bo'").await;
-    assert!(lease(&site, Pick::AllWaiting).await.is_none());
+    assert!(lease(&site, MailSelection::AllWaiting).await.is_none());
     assert_eq!(site.tick().await.written, 1);
     site.apply(&grant("optics", "optics", 9000, "2025-04-01", "2025-07-09")).await;
     assert_eq!(delivered(&site).await, [""; 0]);
-    assert_eq!(outbox::count(&site.read().await, State::Withdrawn).await, Ok(2));
+    assert_eq!(reports::outbox::count(&site.read().await, MailState::Withdrawn).await, Ok(2));
 }
 
 #[tokio::test]
@@ -134,13 +135,13 @@ async fn mail_waits_for_an_address_and_is_tried_again_under_the_same_id() {
     site.apply("[[projects]]\nname = 'optics'\npi = 'root'").await;
     assert_eq!(delivered(&site).await, [""; 0]);
     site.apply("[[people]]\nusername = 'root'\nemail = 'root@example.edu'").await;
-    let first = lease(&site, Pick::Due).await.unwrap();
+    let first = lease(&site, MailSelection::Due).await.unwrap();
     finish(&site, &first, Outcome::TryAgain("busy".into())).await;
-    assert!(lease(&site, Pick::Due).await.is_none());
-    assert_eq!(lease(&site, Pick::AllWaiting).await.unwrap().message_id, first.message_id);
+    assert!(lease(&site, MailSelection::Due).await.is_none());
+    assert_eq!(lease(&site, MailSelection::AllWaiting).await.unwrap().message_id, first.message_id);
     // That sender died, so its lease runs out.
     site.set_clock("2025-04-11T00:11");
-    assert_eq!(lease(&site, Pick::Due).await.unwrap().message_id, first.message_id);
+    assert_eq!(lease(&site, MailSelection::Due).await.unwrap().message_id, first.message_id);
 }
 
 #[tokio::test]
@@ -158,7 +159,7 @@ async fn a_past_alert_is_judged_on_what_running_jobs_had_cost_by_then() {
 async fn a_refused_alert_is_written_again_when_the_address_is_mended() {
     let site = hasty().await;
     site.tick().await;
-    finish(&site, &lease(&site, Pick::Due).await.unwrap(), Outcome::Refused("550".into())).await;
+    finish(&site, &lease(&site, MailSelection::Due).await.unwrap(), Outcome::Refused("550".into())).await;
     assert_eq!(delivered(&site).await, [""; 0]);
     site.apply("[[people]]\nusername = 'ada'\nemail = 'right@example.edu'").await;
     assert!(delivered(&site).await[0].starts_with("right@example.edu"));
@@ -352,7 +353,9 @@ async fn a_running_job_counts_once_and_on_every_page() {
     site.set_clock("2025-04-14T00:00:01");
     assert!(site.client_of("cy").await.rows("alerts", "kind").await.is_empty());
     site.tick().await;
-    assert!(lease(&site, Pick::Due).await.unwrap().body.contains("member=bo&currency=SU&amount=720&"));
+    assert!(
+        lease(&site, MailSelection::Due).await.unwrap().body.contains("member=bo&currency=SU&amount=720&")
+    );
     site.browser_of("ada")
         .await
         .get("/example/projects/optics")

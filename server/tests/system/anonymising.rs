@@ -1,6 +1,6 @@
 //! Anonymising erases one person, for good, and nobody else.
 
-use bursar_bank::centre_file;
+use bursar_bank::upkeep::centre_file;
 use sea_orm::{ConnectionTrait, DbBackend, Statement};
 use serde_json::json;
 

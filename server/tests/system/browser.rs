@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::http::{HeaderMap, Request};
+use bursar_bank::store::secrets;
 use tower::ServiceExt;
 
 #[derive(Clone)]
@@ -50,7 +51,7 @@ impl Browser {
     /// Carries out an action through the API, such as `"PATCH people/ada"`, and returns its changes.
     pub async fn must(&mut self, call: &str, body: serde_json::Value) -> Vec<String> {
         let (method, path) = call.split_once(' ').unwrap();
-        let key = bursar_bank::credentials::random_secret().unwrap();
+        let key = secrets::random_secret().unwrap();
         let reply = self.clone().with_header("idempotency-key", &key).ask(method, path, &body).await;
         reply.assert_says(200, &[]);
         serde_json::from_value(reply.json()["changes"].clone()).unwrap()
@@ -75,7 +76,7 @@ impl Browser {
 
     /// Confirms an action's form.
     pub async fn submit(&mut self, path: &str, fields: &[(&str, &str)]) -> Reply {
-        let key = bursar_bank::credentials::random_secret().unwrap();
+        let key = secrets::random_secret().unwrap();
         self.post(path, &[fields, &[("form_key", &key), ("step", "confirm")]].concat()).await
     }
 

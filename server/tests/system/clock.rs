@@ -1,5 +1,8 @@
 //! A server whose clock is wrong.
 
+use bursar_bank::directory::accounts;
+use bursar_bank::reports;
+use bursar_bank::upkeep::centre_file;
 use serde_json::json;
 
 use crate::admission::{start, with};
@@ -34,8 +37,8 @@ async fn figures(site: &Site) -> Vec<String> {
         all.extend(site.statement(account).await);
     }
     let read = site.read().await;
-    let pair = bursar_bank::accounts::find(&read, "pair").await.unwrap();
-    all.extend(crate::site::lines(&bursar_bank::funding::history(&read, &[pair]).await.unwrap()));
+    let pair = accounts::find(&read, "pair").await.unwrap();
+    all.extend(crate::site::lines(&reports::funding::history(&read, &[pair]).await.unwrap()));
     all
 }
 
@@ -214,6 +217,6 @@ async fn an_export_applies_although_a_deposit_was_made_under_a_clock_that_was_ah
     site.set_clock(NOW);
     let file = site.client_of("root").await.get("/api/v1/export").await.body;
     Site::empty(NOW).await.apply_file(file).await.unwrap();
-    let left_out = bursar_bank::centre_file::left_out(&site.read().await).await.unwrap();
+    let left_out = centre_file::left_out(&site.read().await).await.unwrap();
     assert!(left_out.contains(&"1 future-dated movement".into()), "{left_out:?}");
 }

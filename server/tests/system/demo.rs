@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use bursar_bank::{Caller, Throwaway, Who, verify};
+use bursar_bank::upkeep::verify;
+use bursar_bank::{Caller, Throwaway, Who};
 
 use crate::browser::Browser;
 use crate::site::{Site, at, public_url};

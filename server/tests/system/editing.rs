@@ -1,6 +1,6 @@
 //! Adding never replaces, editing never adds, and what was entered in error can be removed.
 
-use bursar_bank::centre_file;
+use bursar_bank::upkeep::centre_file;
 use serde_json::json;
 
 use crate::admission::start;

@@ -3,9 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use bursar_bank::credentials::{Kind, Owner};
-use bursar_bank::operator::{self, Key};
-use bursar_bank::{Caller, Who, centre_file, clusters, people};
+use bursar_bank::directory::credentials::Owner;
+use bursar_bank::directory::{clusters, people};
+use bursar_bank::upkeep::centre_file;
+use bursar_bank::upkeep::operator::{self, Key};
+use bursar_bank::{Caller, CredentialKind, Who};
 use serde_json::json;
 
 use crate::admission::start;
@@ -133,8 +135,10 @@ async fn walkers(site: &Site, other: &Site, is_api: bool) -> Vec<Walker> {
     let key = operator::create_key(&site.bank, if is_api { Key::Token } else { Key::Link }).await.unwrap();
     if is_api {
         let cluster = clusters::find(&site.read().await, "main").await.unwrap();
-        let login =
-            site.client(Owner::Cluster(&cluster), Kind::Login).await.with_header("bursar-user", "student");
+        let login = site
+            .client(Owner::Cluster(&cluster), CredentialKind::Login)
+            .await
+            .with_header("bursar-user", "student");
         all.push(walker("reading-admin", site.client_of("admin").await, "admin"));
         all.push(walker("scheduler", site.scheduler("main").await, "student"));
         all.push(walker("login-student", login, "student"));

@@ -1,6 +1,7 @@
 //! Plans, currencies, statistics, the quarter's allocation and estimates.
 
-use bursar_bank::{accounts, usage};
+use bursar_bank::directory::accounts;
+use bursar_bank::reports;
 use serde_json::{Value, json};
 
 use crate::admission::{end, start, with};
@@ -141,7 +142,7 @@ async fn statistics_count_the_cores_of_a_reservation_once() {
 async fn allocated(site: &Site, account: &str, quarter: &str) -> String {
     let read = site.read().await;
     let account = accounts::find(&read, account).await.unwrap();
-    let summary = usage::quarter_summary(&read, &account, quarter.parse().unwrap()).await.unwrap();
+    let summary = reports::usage::quarter_summary(&read, &account, quarter.parse().unwrap()).await.unwrap();
     format!("{} {}", summary.allocated.plain(), summary.allocated_by_month[0].plain())
 }
 

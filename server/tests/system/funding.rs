@@ -1,6 +1,8 @@
-use bursar_bank::funding::{self, Movement, Side};
-use bursar_bank::usage::{self, By};
-use bursar_bank::{Result, accounts, runs};
+use bursar_bank::books::funding::{self, Movement, Side};
+use bursar_bank::books::runs;
+use bursar_bank::directory::accounts;
+use bursar_bank::reports::usage::By;
+use bursar_bank::{Result, reports};
 use bursar_domain::{Amount, Currency};
 use serde_json::json;
 
@@ -40,8 +42,14 @@ pub async fn move_funds(site: &Site, from: Option<&str>, to: Option<&str>, su: i
 pub async fn refund(site: &Site, job_id: &str, su: Option<i32>) -> Result<()> {
     let write = site.write().await;
     let part = su.map(Amount::from_units);
-    runs::refund(&write, runs::find(&write, Some("main"), job_id).await?, part, None, &"an outage".parse()?)
-        .await?;
+    runs::refund(
+        &write,
+        reports::jobs::find(&write, Some("main"), job_id).await?,
+        part,
+        None,
+        &"an outage".parse()?,
+    )
+    .await?;
     write.commit().await
 }
 
@@ -74,7 +82,7 @@ async fn a_pair_is_reset_each_quarter_and_topped_up_each_month_however_late_it_i
         site.assert_verifies().await;
     }
     let read = site.read().await;
-    let summary = usage::quarter_summary(
+    let summary = reports::usage::quarter_summary(
         &read,
         &accounts::find(&read, "optics-hi").await.unwrap(),
         "2010-Q4".parse().unwrap(),
@@ -246,7 +254,8 @@ async fn refunds_go_back_to_whoever_paid_and_never_exceed_the_charge() {
     .await;
     site.import(&[job(1, "ada", "optics", "2025-04-10", 100)]).await;
     let read = site.read().await;
-    let detail = runs::detail(&read, runs::find(&read, None, "1").await.unwrap()).await.unwrap();
+    let detail =
+        reports::jobs::detail(&read, reports::jobs::find(&read, None, "1").await.unwrap()).await.unwrap();
     assert_eq!(
         (lines(&detail.payers), detail.is_paid_by_ended),
         (vec!["a,2025-04-30,60.00".into(), "b,2025-06-30,40.00".into()], true)

@@ -1,6 +1,6 @@
 //! Making projects of the accounts in a log gives nobody power by guessing.
 
-use bursar_bank::centre_file;
+use bursar_bank::upkeep::centre_file;
 use serde_json::json;
 
 use crate::site::{Site, job};

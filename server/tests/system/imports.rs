@@ -1,5 +1,6 @@
 //! Imports as a whole: dry runs, folders, rows set aside, undoing, and pricing again.
 
+use bursar_bank::reports;
 use serde_json::json;
 
 use crate::admission::{end, start, with};
@@ -287,7 +288,7 @@ async fn a_run_that_is_corrected_later_in_its_own_log_leaves_no_empty_total() {
     rows.insert(1_999, job(1, "cy", "secret", "2025-04-10", 1));
     rows.push(of_ada(1, 2));
     upload(&site, "replace=true", &rows).await;
-    assert_eq!(site.usage(bursar_bank::usage::By::User).await, ["ada,4099,14760000,0,4100.00"]);
+    assert_eq!(site.usage(reports::usage::By::User).await, ["ada,4099,14760000,0,4100.00"]);
     site.assert_verifies().await;
 }
 

@@ -1,10 +1,11 @@
-use bursar_bank::{accounts, funding};
+use bursar_bank::directory::accounts;
+use bursar_bank::reports;
 
 use crate::site::{Site, grant, job, lines};
 
 async fn grants_of_optics(site: &Site) -> Vec<String> {
     let read = site.read().await;
-    lines(&funding::history(&read, &[accounts::find(&read, "optics").await.unwrap()]).await.unwrap())
+    lines(&reports::funding::history(&read, &[accounts::find(&read, "optics").await.unwrap()]).await.unwrap())
 }
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 //! How often mail comes, how it is stopped and held, and summaries and views by mail.
 
 use bursar_app::emails;
-use bursar_bank::outbox::Pick;
+use bursar_bank::workflows::delivery::{self, MailSelection};
 use serde_json::json;
 
 use crate::alerts::{delivered, hasty, lease};
@@ -26,7 +26,7 @@ async fn alerts_wait_for_the_morning_or_for_monday() {
 async fn one_post_unsubscribes_and_a_look_does_not() {
     let site = hasty().await;
     site.tick().await;
-    let mail = lease(&site, Pick::Due).await.unwrap();
+    let mail = lease(&site, MailSelection::Due).await.unwrap();
     let url = emails::render(site.read().await.centre(), &public_url(), &mail).unsubscribe_url.unwrap();
     let (path, mut visitor, mut pi) =
         (url.trim_start_matches("https://bursar.example.edu"), site.browser(), site.client_of("ada").await);
@@ -71,13 +71,13 @@ async fn summaries_and_views_come_once_a_period_from_two_servers() {
     member.must("PUT me/views", json!({"view": "<b>Mine", "query": "by=user", "mailed": "quarterly"})).await;
     let ticks = tokio::join!(site.tick(), second.tick());
     assert_eq!(ticks.0.written + ticks.1.written, 1);
-    let view = lease(&site, Pick::Due).await.unwrap();
+    let view = lease(&site, MailSelection::Due).await.unwrap();
     assert!(
         view.html.contains("&lt;b&gt;Mine") && view.body.contains("  bo: 300.00 SU\n  ada: 100.00 SU\n\n"),
         "{}",
         view.body
     );
-    crate::alerts::finish(&site, &view, bursar_bank::outbox::Outcome::Sent).await;
+    crate::alerts::finish(&site, &view, delivery::Outcome::Sent).await;
     site.set_clock("2025-05-01T07:00");
     assert_eq!(delivered(&site).await, ["bo@example.edu: optics used 400.00 SU in Apr-2025"]);
     assert_eq!(delivered(&site).await, [""; 0]);

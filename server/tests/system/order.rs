@@ -1,6 +1,6 @@
 //! Seeded histories of every kind of funding, through a leap day and both changes of the clocks.
 
-use bursar_bank::usage::By;
+use bursar_bank::reports::usage::By;
 use jiff::ToSpan;
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};

@@ -1,4 +1,4 @@
-use bursar_bank::outbox::Pick;
+use bursar_bank::workflows::delivery::MailSelection;
 
 use crate::alerts::{hasty, lease};
 use crate::site::{Site, grant, job};
@@ -44,8 +44,8 @@ async fn an_address_survives_signing_in_by_mail() {
             browser.post("/example/sign-in", &[("who", who), ("next", wanted), ("form_key", "k")]).await;
         browser.get(asked.header("location")).await.assert_says(200, &["a link is on its way"]);
     }
-    let mail = lease(&site, Pick::Due).await.unwrap();
-    assert!(lease(&site, Pick::Due).await.is_none());
+    let mail = lease(&site, MailSelection::Due).await.unwrap();
+    assert!(lease(&site, MailSelection::Due).await.is_none());
     let link = mail.body.lines().find_map(|line| line.strip_prefix("https://bursar.example.edu")).unwrap();
     let as_the_admin_sees_it = site.browser_of("root").await.get("/example/mail/1").await;
     as_the_admin_sees_it.assert_says(200, &["for its recipient alone"]);

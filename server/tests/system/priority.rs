@@ -1,5 +1,6 @@
 //! Fair share, the order of the queue, rundowns, maintenance, and who may use a queue.
 
+use bursar_bank::upkeep::centre_file;
 use serde_json::{Value, json};
 
 use crate::admission::with;
@@ -194,7 +195,7 @@ async fn a_queue_can_be_kept_for_some_projects_and_a_person_barred_from_it() {
     assert!(reason(ADA).await.starts_with("This job costs"));
     assert!(reason(CY).await.contains("kept for approved projects, and secret is not one"));
     assert!(reason(("bo", "optics")).await.contains("barred from the queue GPU"));
-    let file = bursar_bank::centre_file::export(&site.read().await).await.unwrap();
+    let file = centre_file::export(&site.read().await).await.unwrap();
     assert!(file.contains("barred = [\"bo\"]") && site.apply_file(&file).await.unwrap().is_empty(), "{file}");
     site.agent_of("root").await.must("POST people/bo/merge", json!({"into": "ada"})).await;
     assert!(reason(ADA).await.contains("barred"));

@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bursar_bank::{Throwaway, backups};
+use bursar_bank::Throwaway;
+use bursar_bank::upkeep::backups;
 use clap::CommandFactory;
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};

@@ -1,6 +1,6 @@
 //! Folding and removing imported accounts, merging people, and what depends on the records that go.
 
-use bursar_bank::usage::By;
+use bursar_bank::reports::usage::By;
 use serde_json::json;
 
 use crate::alerts::hasty;

@@ -1,6 +1,6 @@
 //! Committees and requests, from the draft to the award.
 
-use bursar_bank::outbox;
+use bursar_bank::{MailState, reports};
 use serde_json::{Value, json};
 
 use crate::admission::start;
@@ -340,7 +340,7 @@ async fn reminders_go_once_before_each_deadline() {
     assert_eq!(written, [0, 1, 0, 1, 0]);
     assert_eq!(subjects(&site, "ada").await, ["Submit by 20 April 2025: Tides"]);
     assert_eq!(subjects(&site, "rev1").await.last().unwrap(), "Reviews are due by 30 April 2025");
-    assert_eq!(outbox::count(&site.read().await, outbox::State::Waiting).await.unwrap(), 5);
+    assert_eq!(reports::outbox::count(&site.read().await, MailState::Waiting).await.unwrap(), 5);
 }
 
 #[tokio::test]

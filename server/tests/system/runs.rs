@@ -1,5 +1,6 @@
-use bursar_bank::accounts;
-use bursar_bank::usage::{self, By, UsageQuery};
+use bursar_bank::directory::accounts;
+use bursar_bank::reports::usage::{By, UsageQuery};
+use bursar_bank::{Bank, reports};
 
 use bursar_domain::Calendar;
 
@@ -96,7 +97,7 @@ async fn usage_counts_a_run_on_the_local_day_of_its_start() {
             through: through.map(Into::into),
             ..Default::default()
         };
-        let rows = lines(&usage::report(&site.read().await, &query).await.unwrap());
+        let rows = lines(&reports::usage::report(&site.read().await, &query).await.unwrap());
         let rows: Vec<_> =
             rows.iter().map(|row| format!("{} {}", &row[..7], row.rsplit(',').next().unwrap())).collect();
         assert_eq!(rows, expected, "{from:?} to {through:?}");
@@ -156,7 +157,7 @@ async fn sqlite_finds_runs_by_index_and_not_by_reading_the_centre() {
     use sea_orm::{ConnectionTrait, Database, DbBackend, Statement};
     let folder = tempfile::tempdir().unwrap();
     let url = format!("sqlite://{}", folder.path().join("plans.db").display());
-    bursar_bank::Bank::open(&url, std::sync::Arc::new(|| crate::site::at("2025-01-01"))).await.unwrap();
+    Bank::open(&url, std::sync::Arc::new(|| crate::site::at("2025-01-01"))).await.unwrap();
     let db = Database::connect(url).await.unwrap();
     for (condition, index) in [
         ("job_id IN (SELECT value FROM json_each('[]'))", "runs_by_job"),

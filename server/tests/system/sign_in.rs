@@ -1,9 +1,11 @@
 //! Sessions, tokens, limits, and whom a provider's word signs in. The protocol itself is tested in a browser.
 
-use bursar_bank::credentials::{self, Kind, Owner};
-use bursar_bank::operator::{self, Key};
-use bursar_bank::providers::{self, Claims};
-use bursar_bank::{Caller, Who, clusters};
+use bursar_bank::directory::clusters;
+use bursar_bank::directory::credentials::Owner;
+use bursar_bank::directory::providers::{self, Claims};
+use bursar_bank::upkeep::operator::{self, Key};
+use bursar_bank::workflows::{delivery, people, sign_in};
+use bursar_bank::{Caller, CredentialKind, Who};
 use serde_json::json;
 
 use crate::admission::start;
@@ -27,13 +29,12 @@ async fn admit(
         is_email_verified: verified_email.is_some(),
     };
     let link = match link {
-        Some(link) => credentials::look_at_link(&write, link.rsplit('/').next().unwrap())
-            .await
-            .unwrap()
-            .map(|link| link.id),
+        Some(link) => {
+            sign_in::look_at_link(&write, link.rsplit('/').next().unwrap()).await.unwrap().map(|link| link.id)
+        }
         None => None,
     };
-    match providers::admit(&write, &providers::find(&write, "campus").await.unwrap(), &claims, link.as_ref())
+    match people::admit(&write, &providers::find(&write, "campus").await.unwrap(), &claims, link.as_ref())
         .await
     {
         Ok(person) => write.commit().await.map(|()| person.username).unwrap(),
@@ -172,7 +173,7 @@ async fn an_invitation_lasts_a_week_and_only_while_the_address_stands() {
     let mut admin = site.agent_of("root").await;
     let invite = async |admin: &mut crate::browser::Browser| {
         assert_eq!(admin.call("people/bo/invitations", &json!({})).await.json().get("secret"), None);
-        let mail = crate::alerts::lease(&site, bursar_bank::outbox::Pick::Due).await.unwrap();
+        let mail = crate::alerts::lease(&site, delivery::MailSelection::Due).await.unwrap();
         mail.body.lines().find_map(|line| line.strip_prefix("https://bursar.example.edu")).unwrap().to_owned()
     };
     let first = invite(&mut admin).await;
@@ -236,7 +237,7 @@ async fn tokens_are_listed_without_their_secret_and_revoked_singly() {
 async fn a_login_token_reads_as_the_user_who_asks() {
     let site = hasty().await;
     let cluster = clusters::find(&site.read().await, "main").await.unwrap();
-    let mut login = site.client(Owner::Cluster(&cluster), Kind::Login).await;
+    let mut login = site.client(Owner::Cluster(&cluster), CredentialKind::Login).await;
     login.get("/api/v1/balances").await.assert_says(400, &["Bursar-User"]);
     for (user, account) in [("bo", "optics"), ("cy", "secret")] {
         assert_eq!(

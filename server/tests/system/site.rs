@@ -7,16 +7,17 @@ use std::sync::{Arc, Mutex};
 use bursar::background::{Background, TickSummary};
 use bursar_app::ui::table;
 use bursar_app::{Portal, PublicUrl};
-use bursar_bank::credentials::{Kind, Owner, TokenRequest};
-use bursar_bank::ledger::BalanceQuery;
-use bursar_bank::outbox::Pick;
-use bursar_bank::runs::Tally;
-use bursar_bank::table::Table;
-use bursar_bank::usage::{By, UsageQuery};
-use bursar_bank::{
-    Bank, Caller, Read, Result, Who, Write, centre_file, clusters, credentials, imports, ledger, usage,
-    verify,
-};
+use bursar_bank::books::runs::Tally;
+use bursar_bank::directory::clusters;
+use bursar_bank::directory::credentials::{self, Owner, TokenRequest};
+use bursar_bank::reports::ledger::BalanceQuery;
+use bursar_bank::reports::usage::{By, UsageQuery};
+use bursar_bank::store::secrets;
+use bursar_bank::tables::table::Table;
+use bursar_bank::upkeep::{centre_file, verify};
+use bursar_bank::workflows::delivery::MailSelection;
+use bursar_bank::workflows::{imports, sign_in};
+use bursar_bank::{Bank, Caller, CredentialKind, ImportState, Read, Result, Who, Write, reports};
 use bursar_domain::{Calendar, Instant};
 use sea_orm::{ConnectionTrait, Database, DatabaseConnection, DbErr};
 
@@ -84,7 +85,7 @@ impl Scratch {
         let folder = tempfile::tempdir().unwrap();
         let url = match std::env::var("BURSAR_TEST_POSTGRES_URL") {
             Ok(server) => {
-                let name = format!("bursar_test_{}", credentials::random_secret().unwrap());
+                let name = format!("bursar_test_{}", secrets::random_secret().unwrap());
                 let admin = Database::connect(format!("{server}/postgres")).await.unwrap();
                 admin.execute_unprepared(&format!("CREATE DATABASE {name}")).await.unwrap();
                 format!("{server}/{name}")
@@ -154,13 +155,13 @@ impl Site {
     /// The account's rows of `balance`, from the currency on.
     pub async fn balance(&self, account: &str) -> Vec<String> {
         let query = BalanceQuery { account: Some(account.into()), ..Default::default() };
-        let rows = lines(&ledger::balances(&self.read().await, &query).await.unwrap());
+        let rows = lines(&reports::ledger::balances(&self.read().await, &query).await.unwrap());
         rows.iter().map(|row| row.split_once(',').unwrap().1.replace(".00", "")).collect()
     }
 
     pub async fn statement(&self, account: &str) -> Vec<String> {
-        let query = ledger::StatementQuery { account: account.into(), ..Default::default() };
-        lines(&ledger::statement(&self.read().await, &query).await.unwrap())
+        let query = reports::ledger::StatementQuery { account: account.into(), ..Default::default() };
+        lines(&reports::ledger::statement(&self.read().await, &query).await.unwrap())
     }
 
     pub fn set_clock(&self, now: &str) {
@@ -222,14 +223,18 @@ impl Site {
     /// Each row as "account available".
     pub async fn available(&self, at: Option<&str>) -> Vec<String> {
         let query = BalanceQuery { at: at.map(Into::into), ..Default::default() };
-        let rows = lines(&ledger::balances(&self.read().await, &query).await.unwrap());
+        let rows = lines(&reports::ledger::balances(&self.read().await, &query).await.unwrap());
         rows.iter()
             .map(|row| format!("{} {}", row.split(',').next().unwrap(), row.rsplit(',').next().unwrap()))
             .collect()
     }
 
     pub async fn usage(&self, by: By) -> Vec<String> {
-        lines(&usage::report(&self.read().await, &UsageQuery { by, ..Default::default() }).await.unwrap())
+        lines(
+            &reports::usage::report(&self.read().await, &UsageQuery { by, ..Default::default() })
+                .await
+                .unwrap(),
+        )
     }
 
     pub async fn differences(&self) -> Vec<String> {
@@ -242,11 +247,11 @@ impl Site {
 
     pub async fn tick(&self) -> TickSummary {
         let background = Background { bank: self.bank.clone(), public_url: public_url(), mailer: None };
-        background.tick(self.slug, Pick::AllWaiting).await.unwrap()
+        background.tick(self.slug, MailSelection::AllWaiting).await.unwrap()
     }
 
     pub async fn wait_for_imports(&self) {
-        let is_running = |import: &imports::Import| import.state == imports::State::Running;
+        let is_running = |import: &imports::Import| import.state == ImportState::Running;
         while imports::imports(&self.read().await, None).await.unwrap().iter().any(is_running) {
             tokio::time::sleep(std::time::Duration::from_millis(10)).await;
         }
@@ -264,7 +269,7 @@ impl Site {
 
     pub async fn link(&self, username: &str) -> String {
         let write = self.write().await;
-        let secret = credentials::create_link(&write, username).await.unwrap();
+        let secret = sign_in::create_link(&write, username).await.unwrap();
         write.commit().await.unwrap();
         format!("/{}/sign-in/{secret}", self.slug)
     }
@@ -277,20 +282,20 @@ impl Site {
 
     /// A client of the API with the person's token.
     pub async fn client_of(&self, username: &str) -> Browser {
-        self.client(Owner::Person(username), Kind::Read).await
+        self.client(Owner::Person(username), CredentialKind::Read).await
     }
 
     /// With a token that may write.
     pub async fn agent_of(&self, username: &str) -> Browser {
-        self.client(Owner::Person(username), Kind::Write).await
+        self.client(Owner::Person(username), CredentialKind::Write).await
     }
 
     pub async fn scheduler(&self, cluster: &str) -> Browser {
         let cluster = clusters::find(&self.read().await, cluster).await.unwrap();
-        self.client(Owner::Cluster(&cluster), Kind::Scheduler).await
+        self.client(Owner::Cluster(&cluster), CredentialKind::Scheduler).await
     }
 
-    pub async fn client(&self, owner: Owner<'_>, kind: Kind) -> Browser {
+    pub async fn client(&self, owner: Owner<'_>, kind: CredentialKind) -> Browser {
         let write = self.write().await;
         let token = credentials::create_token(&write, TokenRequest { owner, kind, label: None, days: None })
             .await

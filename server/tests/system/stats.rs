@@ -1,6 +1,7 @@
 //! The query form, job search and the workload study.
 
-use bursar_bank::stats::FIGURES;
+use bursar_bank::reports::workload::FIGURES;
+use bursar_bank::upkeep::{anonymise, merge, removal};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
@@ -438,9 +439,9 @@ async fn an_opt_out_survives_a_merge_and_views_lose_an_anonymised_name() {
     site.agent_of("ada").await.must("PATCH me/preferences", json!({"named": true})).await;
     admin.must("PUT me/views", json!({"view": "One", "query": "user=cy&by=queue"})).await;
     let write = site.write().await;
-    bursar_bank::people::merge(&write, "bo", "ada").await.unwrap();
-    bursar_bank::people::set_removed(&write, "cy", true).await.unwrap();
-    let pseudonym = bursar_bank::people::anonymise(&write, "cy", false).await.unwrap().pseudonym;
+    merge::merge(&write, "bo", "ada").await.unwrap();
+    removal::set_person_removed(&write, "cy", true).await.unwrap();
+    let pseudonym = anonymise::anonymise(&write, "cy", false).await.unwrap().pseudonym;
     write.commit().await.unwrap();
     assert_eq!(site.client_of("ada").await.rows("me/preferences", "named").await, ["false"]);
     assert_eq!(admin.rows("me/views", "query").await, [format!("user={pseudonym}&by=queue")]);

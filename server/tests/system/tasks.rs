@@ -1,8 +1,9 @@
 //! The tasks of a tick fail one by one, and the operator is told.
 
 use bursar::background::Background;
-use bursar_bank::operator::{self, Key};
-use bursar_bank::outbox::{self, Pick, State};
+use bursar_bank::upkeep::operator::{self, Key};
+use bursar_bank::workflows::delivery::MailSelection;
+use bursar_bank::{MailState, reports};
 
 use crate::alerts::hasty;
 use crate::commands::Shell;
@@ -16,8 +17,8 @@ async fn alerts_go_out_although_an_earlier_task_fails_and_another_server_shows_t
     let site = hasty().await;
     site.scratch.tamper(BREAK).await.unwrap();
     let background = Background { bank: site.bank.clone(), public_url: public_url(), mailer: None };
-    assert!(background.tick(site.slug, Pick::AllWaiting).await.is_err());
-    assert_eq!(outbox::count(&site.read().await, State::Waiting).await.unwrap(), 1);
+    assert!(background.tick(site.slug, MailSelection::AllWaiting).await.is_err());
+    assert_eq!(reports::outbox::count(&site.read().await, MailState::Waiting).await.unwrap(), 1);
 
     let mut browser = site.second_server().await.browser();
     let key = operator::create_key(&site.bank, Key::Link).await.unwrap();

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use bursar_bank::usage::By;
+use bursar_bank::reports::usage::By;
 use sea_orm::{ConnectionTrait, DbBackend, Statement};
 
 use crate::admission::start;

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use bursar_bank::backups;
+use bursar_bank::upkeep::backups;
 use bursar_migrations::{MigrationName, MigrationTrait, Migrator, MigratorTrait, SchemaManager, dialect};
 use flate2::read::GzDecoder;
 use sea_orm::{ConnectionTrait, Database, DatabaseConnection, DbBackend, DbErr, Statement, TransactionTrait};
@@ -13,7 +13,7 @@ use crate::alerts::hasty;
 use crate::commands::Shell;
 use crate::site::{CENTRE, Scratch, Site, job};
 
-async fn texts(db: &DatabaseConnection, query: &str) -> Vec<String> {
+pub async fn texts(db: &DatabaseConnection, query: &str) -> Vec<String> {
     let rows = db.query_all_raw(Statement::from_string(db.get_database_backend(), query)).await.unwrap();
     rows.iter().map(|row| row.try_get_by_index(0).unwrap()).collect()
 }

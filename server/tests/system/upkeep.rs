@@ -1,8 +1,9 @@
 //! Backups, upgrades, and what keeps a large or crowded installation answering.
 
-use bursar_bank::operator::{self, Key};
-use bursar_bank::usage::By;
-use bursar_bank::{Caller, Error, Who, backups};
+use bursar_bank::reports::usage::By;
+use bursar_bank::upkeep::backups;
+use bursar_bank::upkeep::operator::{self, Key};
+use bursar_bank::{Bank, Caller, Error, Who};
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -80,8 +81,7 @@ async fn a_backup_overwrites_nothing_and_a_bad_one_changes_nothing() {
 #[tokio::test]
 async fn servers_that_start_together_make_one_schema_and_refuse_a_newer_one() {
     let scratch = Scratch::new().await;
-    let open =
-        || bursar_bank::Bank::open(&scratch.url, std::sync::Arc::new(|| crate::site::at("2026-01-01")));
+    let open = || Bank::open(&scratch.url, std::sync::Arc::new(|| crate::site::at("2026-01-01")));
     assert!(join_all((0..4).map(|_| open())).await.iter().all(Result::is_ok));
     scratch.tamper("INSERT INTO seaql_migrations VALUES ('m9999_future', 0)").await.unwrap();
     assert!(open().await.err().unwrap().to_string().starts_with("a newer Bursar has upgraded this database"));

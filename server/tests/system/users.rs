@@ -1,7 +1,8 @@
 //! The commands of a cluster's users.
 
-use bursar_bank::clusters;
-use bursar_bank::credentials::{Kind, Owner};
+use bursar_bank::CredentialKind;
+use bursar_bank::directory::clusters;
+use bursar_bank::directory::credentials::Owner;
 use serde_json::json;
 
 use crate::admission::{start, with};
@@ -38,7 +39,7 @@ async fn each_command_has_the_layout_that_its_users_know() {
     scheduler.call("sync", &json!({"jobs": [start(5, NOW, 50), waiting]})).await;
     let main = clusters::find(&site.read().await, "main").await.unwrap();
     let (mut login, mut transcript) = (
-        site.client(Owner::Cluster(&main), Kind::Login).await.with_header("bursar-user", "bo"),
+        site.client(Owner::Cluster(&main), CredentialKind::Login).await.with_header("bursar-user", "bo"),
         String::new(),
     );
     for line in [

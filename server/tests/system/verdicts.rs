@@ -1,5 +1,6 @@
 //! Every page gives a project the same verdict, and it agrees with admission.
 
+use bursar_bank::workflows::delivery;
 use serde_json::json;
 
 use crate::admission::{start, with};
@@ -47,7 +48,7 @@ async fn a_condo_or_credit_beside_a_spent_grant_is_still_available() {
         let pages = agree(&site, "Using other funds", "53.00 kSU is still available.").await;
         assert!(!pages[1].contains(NO_FUNDS));
         site.tick().await;
-        let mail = crate::alerts::lease(&site, bursar_bank::outbox::Pick::Due).await.unwrap().body;
+        let mail = crate::alerts::lease(&site, delivery::MailSelection::Due).await.unwrap().body;
         assert!(mail.contains("53.00 kSU is still available.") && !mail.contains(NO_FUNDS), "{mail}");
     }
 }

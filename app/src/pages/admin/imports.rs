@@ -3,8 +3,9 @@
 use axum::extract::Multipart;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Redirect};
-use bursar_bank::imports::{self, Import, State};
-use bursar_bank::{Error, Result, clusters, usage};
+use bursar_bank::directory::clusters;
+use bursar_bank::workflows::imports::{self, Import};
+use bursar_bank::{Error, ImportState, Result, reports};
 use bursar_domain::{ImportId, counted};
 
 use super::{PROJECTS, Section};
@@ -152,7 +153,7 @@ pub(crate) async fn show(path: ImportPath, visit: Visit) -> PageResult {
     let import =
         imports::imports(&read, Some(ImportId(path.import))).await?.pop().ok_or_else(Error::no_such_page)?;
     let page = Page::new(import.name.clone());
-    if import.state == State::Running {
+    if import.state == ImportState::Running {
         let body = html! {
             <section class="card">
                 <h2>
@@ -172,7 +173,7 @@ pub(crate) async fn show(path: ImportPath, visit: Visit) -> PageResult {
     }
     let (own, by_month) = (
         Form::of([("import".to_owned(), path.import.to_string())]),
-        usage::by_account_and_month(&read).await?,
+        reports::usage::by_account_and_month(&read).await?,
     );
     let (set_aside, charges) =
         (Panels::load(&visit, &read, &own, &SET_ASIDE).await?, import.summary.charges.table(read.calendar()));
@@ -181,7 +182,8 @@ pub(crate) async fn show(path: ImportPath, visit: Visit) -> PageResult {
     if let Some(file) = table::download(&visit, &visit.centre.slug, &tables)? {
         return Ok(file);
     }
-    let is_loaded = import.summary.runs() > 0 && !import.summary.is_dry_run && import.state != State::Undone;
+    let is_loaded =
+        import.summary.runs() > 0 && !import.summary.is_dry_run && import.state != ImportState::Undone;
     let undo = buttons(&visit, &read, &own, &[UNDO][..usize::from(is_loaded)]).await?;
     let charges = (import.summary.is_dry_run && !charges.rows.is_empty())
         .then(|| html! { <section class="card">{table::html(&visit, "charges", &charges)}</section> });
@@ -210,16 +212,16 @@ pub(crate) async fn show(path: ImportPath, visit: Visit) -> PageResult {
 fn outcome(visit: &Visit, Import { state, summary, problem, cluster, .. }: &Import) -> Html {
     let loaded = counted(summary.runs(), "run");
     let (tone, heading) = match state {
-        State::Done if summary.runs() == 0 => ("caution", format!("It has no run of {cluster}.")),
-        State::Done if summary.is_dry_run => {
+        ImportState::Done if summary.runs() == 0 => ("caution", format!("It has no run of {cluster}.")),
+        ImportState::Done if summary.is_dry_run => {
             ("good", format!("It has {loaded} of {cluster}. Nothing was loaded."))
         }
-        State::Undone => ("caution", format!("This import of {cluster} has been undone.")),
+        ImportState::Undone => ("caution", format!("This import of {cluster} has been undone.")),
         _ if summary.is_dry_run => ("bad", format!("It stopped after {loaded}. Nothing was loaded.")),
-        State::Done => ("good", format!("Loaded {loaded} of {cluster}.")),
+        ImportState::Done => ("good", format!("Loaded {loaded} of {cluster}.")),
         _ => ("bad", format!("It stopped after {loaded}.")),
     };
-    let advice = matches!(state, State::Failed | State::Interrupted).then(|| {
+    let advice = matches!(state, ImportState::Failed | ImportState::Interrupted).then(|| {
         let cause = problem.as_deref().map_or("The server was stopped.".into(), as_sentence);
         let remedy = if summary.is_dry_run {
             ""

@@ -8,7 +8,7 @@ mod sections;
 use axum::extract::RawPathParams;
 use axum::response::Response;
 use axum::routing::{MethodRouter, get};
-use bursar_bank::centre_file;
+use bursar_bank::upkeep::centre_file;
 
 pub(crate) use sections::*;
 

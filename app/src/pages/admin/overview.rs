@@ -1,6 +1,7 @@
 //! The admin's overview: a set-up checklist until it is done, and then what needs attention.
 
-use bursar_bank::set_up::{self, Progress};
+use bursar_bank::reports;
+use bursar_bank::reports::set_up::Progress;
 use bursar_domain::counted;
 
 use super::{FUNDING, HOLDS, PEOPLE, PROJECTS, Section, imports};
@@ -16,7 +17,7 @@ pub(crate) static SECTION: Section =
 
 pub(crate) async fn show(_: AdminPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
-    let progress = set_up::progress(&read).await?;
+    let progress = reports::set_up::progress(&read).await?;
     let admin_tasks = admin_tasks(&visit, &progress);
     let needs = match admin_tasks.is_empty() {
         true => {

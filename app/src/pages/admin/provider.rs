@@ -1,6 +1,6 @@
 //! One identity provider: what to register there, and whether it answers.
 
-use bursar_bank::providers;
+use bursar_bank::directory::providers;
 
 use super::SIGN_IN;
 use crate::actions::access::{EDIT_PROVIDER, REMOVE_PROVIDER};

@@ -1,6 +1,8 @@
 //! A committee's open requests, pools and rounds, and its report.
 
-use bursar_bank::requests::{self, ReportBy};
+use bursar_bank::reports;
+use bursar_bank::reports::requests::ReportBy;
+use bursar_bank::workflows::requests;
 
 use super::{Office, OfficeName};
 use crate::actions::{committees, funding};
@@ -34,7 +36,7 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let mut open = requests::open(&read).await?;
     open.retain(|request| request.to == office.account.name && request.submitted_at.is_some());
     let (table, panels) = (
-        requests::table_of(&read, "Open requests", open.iter()),
+        reports::requests::table_of(&read, "Open requests", open.iter()),
         Panels::load(&visit, &read, &office.path, &PANELS).await?,
     );
     if let Some(file) = table::download(
@@ -70,9 +72,9 @@ pub(crate) async fn report(named: OfficeName, visit: Visit) -> PageResult {
     for (id, by) in
         [("rounds", ReportBy::Round), ("purposes", ReportBy::Purpose), ("departments", ReportBy::Department)]
     {
-        tables.push((id, requests::report(&read, &office.account, by).await?));
+        tables.push((id, reports::requests::report(&read, &office.account, by).await?));
     }
-    tables.push(("awards", requests::awards(&read, &office.account).await?));
+    tables.push(("awards", reports::requests::awards(&read, &office.account).await?));
     let files: Vec<_> = tables.iter().map(|(id, table)| (*id, Some(table))).collect();
     if let Some(file) = table::download(&visit, &office.account.name, &files)? {
         return Ok(file);

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use axum::response::{IntoResponse, Redirect, Response};
-use bursar_bank::requests::{self, Docket, Request, Shelf, Verdict};
-use bursar_bank::{Error, Read, Result, Write, committees};
+use bursar_bank::directory::committees;
+use bursar_bank::workflows::budgets;
+use bursar_bank::workflows::requests::{self, Agenda, AgendaGroup, DecisionInput, Request};
+use bursar_bank::{Error, Read, Result, Write};
 use bursar_domain::{Amount, RequestId, parse_day};
 use bursar_islands::Totals;
 
@@ -25,7 +27,7 @@ const NO_ROUND: &str = "-";
 type Faults = HashMap<RequestId, String>;
 
 /// Loads the round that the address names, or else the first round in which a request waits.
-async fn docket(office: &Office<'_>, read: &Read) -> Result<Docket> {
+async fn docket(office: &Office<'_>, read: &Read) -> Result<Agenda> {
     if !office.may_decide {
         return Err(Error::no_such_page());
     }
@@ -38,20 +40,20 @@ async fn docket(office: &Office<'_>, read: &Read) -> Result<Docket> {
             requests::open(read).await?.into_iter().find(waits).and_then(|request| Some(request.round?.name))
         }
     };
-    requests::docket(read, &office.account.name, round.as_deref()).await
+    requests::agenda(read, &office.account.name, round.as_deref()).await
 }
 
-fn round_name(docket: &Docket) -> Option<&str> {
+fn round_name(docket: &Agenda) -> Option<&str> {
     docket.round.as_ref().map(|round| round.name.as_str())
 }
 
-fn own_address(office: &Office<'_>, docket: &Docket) -> String {
+fn own_address(office: &Office<'_>, docket: &Agenda) -> String {
     let round = office.is_committee().then(|| round_name(docket).unwrap_or(NO_ROUND));
     Address::at(office.page(OfficePage::Decisions)).with(ROUND, round).to_string()
 }
 
 /// Returns the address of another of the office's pages, which is about the same round and leads back here.
-fn link(office: &Office<'_>, docket: &Docket, page: OfficePage) -> String {
+fn link(office: &Office<'_>, docket: &Agenda, page: OfficePage) -> String {
     Address::at(office.page(page))
         .with(ROUND, round_name(docket))
         .with("back", Some(own_address(office, docket)))
@@ -70,7 +72,7 @@ fn stored(read: &Read, request: &Request) -> [String; 2] {
         None => String::new(),
         Some(None) => "0".into(),
         Some(Some(_)) if request.proposal.to_extend.is_some() => "extend".into(),
-        Some(Some(award)) => bursar_bank::budgets::typed(award.amount),
+        Some(Some(award)) => budgets::typed(award.amount),
     };
     [amount, request.award_or_asked(read).through.to_string()]
 }
@@ -122,11 +124,11 @@ async fn save_row(write: &Write, request: &Request, form: &Form) -> Result<()> {
         "extend" => None,
         text => Some(text.parse()?),
     };
-    let verdict = Verdict {
+    let verdict = DecisionInput {
         is_award: amount != Some(Amount::ZERO),
         amount,
         through: Some(parse_day(through)?),
-        ..Verdict::default()
+        ..DecisionInput::default()
     };
     requests::decide(write, request, Some(verdict)).await
 }
@@ -190,7 +192,7 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
 fn shelf(
     office: &Office<'_>,
     read: &Read,
-    Shelf { funds, drafted_elsewhere, requests }: &Shelf,
+    AgendaGroup { funds, drafted_elsewhere, requests }: &AgendaGroup,
     form: &Form,
     faults: &Faults,
 ) -> Result<Html> {

@@ -1,7 +1,8 @@
 //! A department's overview: how much of its budget is left to pass on.
 
-use bursar_bank::budgets::{self, Budget};
-use bursar_bank::{Error, alerts, requests};
+use bursar_bank::Error;
+use bursar_bank::workflows::budgets::{self, Budget};
+use bursar_bank::workflows::{alerts, requests};
 use bursar_domain::{Amount, Name, Share, counted};
 
 use super::{Office, OfficeName};
@@ -57,7 +58,7 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
         return Ok(office.render("Overview", None, body));
     };
     let waiting = match office.may_decide {
-        true => requests::docket(&read, &office.account.name, None).await?.requests().count(),
+        true => requests::agenda(&read, &office.account.name, None).await?.requests().count(),
         false => 0,
     };
     let waiting = (waiting > 0).then(|| {

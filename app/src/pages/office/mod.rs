@@ -14,8 +14,9 @@ use axum::extract::{DefaultBodyLimit, FromRequestParts, MatchedPath, RawPathPara
 use axum::http::request::Parts;
 use axum::response::Response;
 use axum::routing::get;
-use bursar_bank::accounts::{self, Account, Holder};
-use bursar_bank::{Error, Read, Result, committees};
+use bursar_bank::directory::accounts::{self, Account, Holder};
+use bursar_bank::directory::committees;
+use bursar_bank::{Error, Read, Result};
 use bursar_domain::access::{Permission, Role, Target};
 
 use crate::portal::Portal;

@@ -1,6 +1,7 @@
 //! A round's requests in full, to print for a meeting.
 
-use bursar_bank::requests;
+use bursar_bank::reports;
+use bursar_bank::workflows::requests;
 
 use super::{Office, OfficeName};
 use crate::pages::request::{hidden_from_lists, proposal_details};
@@ -13,13 +14,13 @@ use crate::ui::table;
 pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
-    let docket = requests::docket(&read, &office.account.name, visit.address.get("round")).await?;
+    let docket = requests::agenda(&read, &office.account.name, visit.address.get("round")).await?;
     let mut sheets = Vec::new();
     for request in docket.requests() {
         let tables = [
-            requests::past_use(&read, request).await?,
-            requests::reviews_table(&read, request),
-            requests::comments(&read, request).await?,
+            reports::requests::past_use(&read, request).await?,
+            reports::requests::reviews(&read, request),
+            reports::requests::comments(&read, request).await?,
         ];
         let tables = tables.into_iter().filter(|rows| !rows.rows.is_empty()).map(|mut rows| {
             rows.remove_column("currency");
@@ -38,7 +39,7 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
         .round
         .as_ref()
         .map_or("Requests of no round".into(), |round| format!("Requests of {}", round.name));
-    let mut contents = requests::table_of(&read, &caption, docket.requests());
+    let mut contents = reports::requests::table_of(&read, &caption, docket.requests());
     hidden_from_lists(&["to", "round"]).iter().for_each(|key| contents.remove_column(key));
     let body = match sheets.is_empty() {
         true => {

@@ -1,6 +1,7 @@
 //! A department's charges by fiscal year, and its invoices.
 
-use bursar_bank::{billing, centres, departments};
+use bursar_bank::directory::{currencies, departments};
+use bursar_bank::reports;
 use bursar_domain::FiscalYear;
 
 use super::{Office, OfficeName};
@@ -31,9 +32,9 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     let department = departments::open(&read, &office.account.name).await?;
-    let year = billing::fiscal_year(&read, &department, visit.address.get(YEAR.name))?;
-    let currency = centres::currency(&read, visit.address.get(CURRENCY.name)).await?;
-    let charges = billing::fiscal_statement(&read, &department, year, &currency).await?;
+    let year = reports::billing::fiscal_year(&read, &department, visit.address.get(YEAR.name))?;
+    let currency = currencies::currency(&read, visit.address.get(CURRENCY.name)).await?;
+    let charges = reports::billing::fiscal_statement(&read, &department, year, &currency).await?;
     let panels = Panels::load(&visit, &read, &office.path, &PANELS).await?;
     if let Some(file) = table::download(
         &visit,
@@ -42,7 +43,7 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     )? {
         return Ok(file);
     }
-    let latest = billing::fiscal_year(&read, &department, None)?.number();
+    let latest = reports::billing::fiscal_year(&read, &department, None)?.number();
     let years =
         (0..YEARS_OFFERED).filter_map(|ago| FiscalYear::named(latest - ago, department.fiscal_year_start));
     let years = years.map(|year| (year.number().to_string(), year.to_string())).collect();

@@ -1,7 +1,7 @@
 //! A department's quarterly summary and stats.
 
-use bursar_bank::stats::Interval;
-use bursar_bank::usage;
+use bursar_bank::reports;
+use bursar_bank::reports::stats::Interval;
 use bursar_domain::Quarter;
 
 use super::{Office, OfficeName};
@@ -20,7 +20,7 @@ pub(crate) async fn quarter(named: OfficeName, visit: Visit) -> PageResult {
     let office = Office::find(&visit, &read, &named).await?;
     let chosen = visit.address.get("quarter").map(str::parse::<Quarter>).transpose()?;
     let quarter = chosen.unwrap_or(read.calendar().quarter_of(read.now()));
-    let summary = usage::quarter_summary(&read, &office.account, quarter).await?;
+    let summary = reports::usage::quarter_summary(&read, &office.account, quarter).await?;
     let interval =
         if summary.table.rows.len() > MAX_ACCOUNTS_BY_WEEK { Interval::Month } else { Interval::Week };
     let chart = chart(&read, ("department", &office.account.name), quarter, interval).await?;
@@ -28,8 +28,11 @@ pub(crate) async fn quarter(named: OfficeName, visit: Visit) -> PageResult {
     if let Some(file) = table::download(&visit, &format!("{}-{quarter}", office.account.name), &files)? {
         return Ok(file);
     }
-    let choices =
-        usage::quarters(&read).await?.into_iter().map(|each| (each.to_string(), each.label())).collect();
+    let choices = reports::usage::quarters(&read)
+        .await?
+        .into_iter()
+        .map(|each| (each.to_string(), each.label()))
+        .collect();
     Ok(office.render(
         "Quarter",
         office.picker("quarter", "Quarter", choices, &quarter.to_string()),

@@ -1,7 +1,7 @@
 //! How a project is funded, what is held of it, and what became of each allocation.
 
-use bursar_bank::accounts::Holder;
-use bursar_bank::{admission, funding};
+use bursar_bank::directory::accounts::Holder;
+use bursar_bank::reports;
 
 use super::{Project, Tab, terms};
 use crate::actions::{funding as actions, movements};
@@ -58,8 +58,8 @@ static SET_UP: [Panel; 4] = [
 pub(crate) async fn show(path: FundingPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
-    let history = funding::history(&read, &project.accounts).await?;
-    let mut holds = admission::holds_table(&read, Some(&project.accounts)).await?;
+    let history = reports::funding::history(&read, &project.accounts).await?;
+    let mut holds = reports::queue::holds(&read, Some(&project.accounts)).await?;
     let panels =
         Panels::load(&visit, &read, &project.path, if project.may_fund { &SET_UP } else { &[] }).await?;
     let tables = [panels.tables(), vec![("holds", Some(&holds)), ("allocations", Some(&history))]].concat();

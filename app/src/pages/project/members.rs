@@ -1,6 +1,7 @@
 //! A project's members and caps.
 
-use bursar_bank::accounts::Holder;
+use bursar_bank::directory::accounts::Holder;
+use bursar_bank::reports;
 
 use super::{Project, Tab};
 use crate::actions::{members, projects};
@@ -60,7 +61,7 @@ pub(crate) async fn show(path: MembersPath, visit: Visit) -> PageResult {
     if let Some(file) = panels.download(&project.account.name)? {
         return Ok(file);
     }
-    let idle = bursar_bank::projects::never_ran(&read, &project.account).await?;
+    let idle = reports::projects::never_ran(&read, &project.account).await?;
     let finding = (project.account.is_class && !project.is_student).then(|| {
         let students = project
             .members

@@ -12,10 +12,11 @@ pub(crate) mod statement;
 mod terms;
 
 use axum::response::{IntoResponse, Redirect, Response};
-use bursar_bank::accounts::{self, Account, Holder};
-use bursar_bank::funding::{self as bank_funding, Explanation};
-use bursar_bank::projects::{self, Member};
-use bursar_bank::{Read, Result, centres};
+use bursar_bank::directory::accounts::{self, Account, Holder};
+use bursar_bank::directory::currencies;
+use bursar_bank::directory::projects::{self, Member};
+use bursar_bank::reports::funding::Explanation;
+use bursar_bank::{Read, Result, reports};
 use bursar_domain::Quarter;
 use bursar_domain::access::{Permission, Role, Target};
 
@@ -103,7 +104,7 @@ impl<'a> Project<'a> {
     async fn explanations(&self, read: &Read) -> Result<Vec<Explanation>> {
         let mut explanations = Vec::new();
         for account in &self.accounts {
-            explanations.push(bank_funding::explain(read, account).await?);
+            explanations.push(reports::funding::explain(read, account).await?);
         }
         Ok(explanations)
     }
@@ -280,5 +281,5 @@ impl<'a> Project<'a> {
 }
 
 pub(super) async fn currency_choices(read: &Read) -> Result<Vec<(String, String)>> {
-    Ok(centres::currencies(read).await?.iter().map(|code| (code.to_string(), code.to_string())).collect())
+    Ok(currencies::currencies(read).await?.iter().map(|code| (code.to_string(), code.to_string())).collect())
 }

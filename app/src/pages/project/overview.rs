@@ -1,9 +1,11 @@
 //! A project's overview: whether its funds will last, and who is spending them.
 
-use bursar_bank::accounts::Holder;
-use bursar_bank::alerts::{Health, Status, Verdict};
-use bursar_bank::projects::{self, Member, Overview};
-use bursar_bank::usage::Spender;
+use bursar_bank::books::usage::Spender;
+use bursar_bank::directory::accounts::Holder;
+use bursar_bank::directory::projects::Member;
+use bursar_bank::reports;
+use bursar_bank::reports::projects::Overview;
+use bursar_bank::workflows::alerts::{Health, Status, Verdict};
 use bursar_domain::pace::Span;
 use bursar_domain::{Currency, Instant, counted, long_day};
 
@@ -21,7 +23,7 @@ const MAX_SPENDERS: usize = 3;
 pub(crate) async fn show(path: ProjectPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
-    let overview = projects::overview(&read, &project.accounts, project.chosen_quarter()?).await?;
+    let overview = reports::projects::overview(&read, &project.accounts, project.chosen_quarter()?).await?;
     let tables = [
         ("burn-down", overview.burn_down.as_ref()),
         ("members", Some(&overview.by_member)),

@@ -1,7 +1,8 @@
 //! A project's capacity plan, month by month, beside the curve that it makes.
 
 use axum::response::{IntoResponse, Redirect};
-use bursar_bank::{Read, alerts, projects};
+use bursar_bank::workflows::plans;
+use bursar_bank::{Read, reports};
 use bursar_domain::Month;
 
 use super::{Project, Tab, overview};
@@ -47,8 +48,8 @@ async fn page(visit: &Visit, name: &str, form: Form) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(visit, &read, name).await?;
     let (overview, listed) = (
-        projects::overview(&read, &project.accounts, None).await?,
-        alerts::plan_table(&read, &project.account).await?,
+        reports::projects::overview(&read, &project.accounts, None).await?,
+        reports::alerts::plan(&read, &project.account).await?,
     );
     if let Some(file) =
         table::download(visit, name, &[("burn-down", overview.burn_down.as_ref()), ("plan", Some(&listed))])?
@@ -56,7 +57,7 @@ async fn page(visit: &Visit, name: &str, form: Form) -> PageResult {
         return Ok(file);
     }
     let (plan, this_month) =
-        (alerts::plan(&read, &project.account).await?, read.calendar().month_of(read.now()));
+        (plans::plan(&read, &project.account).await?, read.calendar().month_of(read.now()));
     let funded: Vec<Month> =
         overview.health.iter().flat_map(|health| read.calendar().months(health.standing.period)).collect();
     let is_offered =

@@ -1,8 +1,8 @@
 //! The quarterly summary, on a page of its own that prints well.
 
-use bursar_bank::stats::{self, Exhibit, Interval, Query, Selection};
-use bursar_bank::usage::QuarterSummary;
-use bursar_bank::{Read, Result, projects};
+use bursar_bank::reports::stats::{Chart, Interval, Query, Selection};
+use bursar_bank::reports::usage::QuarterSummary;
+use bursar_bank::{Read, Result, reports};
 use bursar_domain::{Amount, Currency, Quarter, Share, counted};
 
 use super::{Project, Tab};
@@ -17,7 +17,7 @@ use crate::ui::{charts, table};
 pub(crate) async fn show(path: QuarterPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
-    let overview = projects::overview(&read, &project.accounts, project.chosen_quarter()?).await?;
+    let overview = reports::projects::overview(&read, &project.accounts, project.chosen_quarter()?).await?;
     let subject = format!("{}-{}", project.account.name, overview.summary.quarter);
     let chart =
         chart(&read, ("project", &project.account.name), overview.summary.quarter, Interval::Week).await?;
@@ -35,16 +35,18 @@ pub(crate) async fn chart(
     whose: (&'static str, &str),
     quarter: Quarter,
     interval: Interval,
-) -> Result<Exhibit> {
+) -> Result<Chart> {
     let [first, _, last] = quarter.months();
     let selection = Selection::default()
         .with(whose.0, whose.1)
         .with("from", first.first_day())
         .with("through", last.last_day());
-    Ok(stats::ask(read, &Query { selection, interval: Some(interval), ..Query::default() }).await?.over_time)
+    Ok(reports::stats::answer(read, &Query { selection, interval: Some(interval), ..Query::default() })
+        .await?
+        .over_time)
 }
 
-pub(crate) fn with_chart(visit: &Visit, quarter: &QuarterSummary, chart: &Exhibit) -> Html {
+pub(crate) fn with_chart(visit: &Visit, quarter: &QuarterSummary, chart: &Chart) -> Html {
     html! {
         {summary(visit, quarter)}
         {(!chart.table.rows.is_empty()).then(|| charts::card(visit, chart))}

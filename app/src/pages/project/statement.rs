@@ -1,7 +1,8 @@
 //! An account's statement: opening balance, credits, debits and closing balance.
 
 use axum::response::IntoResponse;
-use bursar_bank::ledger::{self, StatementQuery};
+use bursar_bank::reports;
+use bursar_bank::reports::ledger::StatementQuery;
 
 use super::{Project, Tab, currency_choices};
 use crate::portal::visit::Visit;
@@ -40,7 +41,7 @@ pub(crate) async fn show(path: StatementPath, visit: Visit) -> PageResult {
         (THROUGH.name, given(THROUGH)),
     ];
     let mut form = Form::new(typed.map(|(name, value)| (name, value.unwrap_or_default())))?;
-    let mut statement = form.accept(ledger::statement(&read, &query).await)?;
+    let mut statement = form.accept(reports::ledger::statement(&read, &query).await)?;
     if statement.is_some()
         && let Some(file) = table::download(&visit, &account.name, &[("statement", statement.as_ref())])?
     {

@@ -1,6 +1,6 @@
 //! Each kind of funding, explained in its own terms.
 
-use bursar_bank::funding::{Explanation, Outline, RecentUse};
+use bursar_bank::reports::funding::{Explanation, Outline, RecentUse};
 use bursar_domain::admission::caps::{Limit, Per};
 use bursar_domain::books::{AtEnd, Funds, Pot};
 use bursar_domain::{Amount, Calendar, Currency, Instant, counted, long_day};

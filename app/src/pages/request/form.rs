@@ -1,8 +1,10 @@
 //! The one form of a request, which saves it as a draft or submits it.
 
 use axum::response::{IntoResponse, Redirect, Response};
-use bursar_bank::requests::{self, MOST_ATTACHMENT_BYTES, Project, Request};
-use bursar_bank::{Error, Read, Result, Write, budgets, committees};
+use bursar_bank::directory::committees;
+use bursar_bank::workflows::budgets;
+use bursar_bank::workflows::requests::{self, MAX_ATTACHMENT_BYTES, Project, Request};
+use bursar_bank::{Error, Read, Result, Write};
 use bursar_domain::{Name, long_day};
 use bursar_islands::Calculator;
 use jiff::ToSpan;
@@ -85,7 +87,7 @@ async fn project_of(read: &Read, name: Option<&str>) -> Result<Option<Project>> 
 pub(crate) async fn save_new(
     _: NewRequestPath,
     visit: Visit,
-    upload: Upload<MOST_ATTACHMENT_BYTES>,
+    upload: Upload<MAX_ATTACHMENT_BYTES>,
 ) -> PageResult {
     save(&visit, &BEGIN, None, upload).await
 }
@@ -93,7 +95,7 @@ pub(crate) async fn save_new(
 pub(crate) async fn save_edit(
     path: EditRequestPath,
     visit: Visit,
-    mut upload: Upload<MOST_ATTACHMENT_BYTES>,
+    mut upload: Upload<MAX_ATTACHMENT_BYTES>,
 ) -> PageResult {
     let request = own(&visit.read().await?, &path.request).await?;
     upload.form.set("request", path.request);
@@ -104,7 +106,7 @@ async fn save(
     visit: &Visit,
     action: &Action,
     stored: Option<&Request>,
-    Upload { mut form, files }: Upload<MOST_ATTACHMENT_BYTES>,
+    Upload { mut form, files }: Upload<MAX_ATTACHMENT_BYTES>,
 ) -> PageResult {
     let has_files = !files.is_empty();
     if form.text("step") == "calculate" {

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use bursar_bank::requests::{self, Request, RequestQuery};
+use bursar_bank::reports;
+use bursar_bank::reports::requests::RequestQuery;
+use bursar_bank::workflows::requests::{self, Request};
 use bursar_domain::requests::State;
 use bursar_domain::{counted, long_day};
 
@@ -32,8 +34,9 @@ pub(crate) fn hidden_from_lists(more: &[&'static str]) -> Vec<&'static str> {
 
 pub(crate) async fn show(_: RequestsPath, visit: Visit) -> PageResult {
     let (read, path) = (visit.read().await?, Form::default());
-    let mut own = requests::list(&read, &RequestQuery { only_own: true, ..Default::default() }).await?;
-    let mut others = requests::list(&read, &RequestQuery::default()).await?;
+    let mut own =
+        reports::requests::list(&read, &RequestQuery { only_own: true, ..Default::default() }).await?;
+    let mut others = reports::requests::list(&read, &RequestQuery::default()).await?;
     let is_own = |row: &Row<'_>| Row::all(&own).any(|each| each.get("request") == row.get("request"));
     others.rows = Row::all(&others).filter(|row| !is_own(row)).map(Row::cells).collect();
     (own.caption, others.caption) = ("My requests".into(), "Others' requests".into());

@@ -8,6 +8,7 @@ mod show;
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum_extra::routing::RouterExt;
+use bursar_bank::workflows::requests;
 
 pub(crate) use list::{hidden_from_lists, pending_tasks, reviews_left};
 pub(crate) use show::proposal_details;
@@ -16,7 +17,7 @@ use crate::portal::Portal;
 use crate::ui::form::MAX_FORM_BYTES;
 
 /// This limit leaves room for ten attachments at once.
-const MAX_BODY_BYTES: usize = 11 * bursar_bank::requests::MOST_ATTACHMENT_BYTES;
+const MAX_BODY_BYTES: usize = 11 * requests::MAX_ATTACHMENT_BYTES;
 
 pub(crate) fn router() -> Router<Portal> {
     Router::new()

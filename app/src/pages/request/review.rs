@@ -2,7 +2,7 @@
 
 use axum::response::{IntoResponse, Redirect};
 use bursar_bank::Error;
-use bursar_bank::requests::{self, Request};
+use bursar_bank::workflows::requests::{self, Request};
 use bursar_domain::requests::SCORES;
 
 use super::list::{owed, reviews_left};

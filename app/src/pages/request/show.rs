@@ -1,8 +1,8 @@
 //! One request: who has it, what it says, the applicant's past use, and its reviews and comments.
 
 use axum::response::IntoResponse;
-use bursar_bank::Read;
-use bursar_bank::requests::{self, Request};
+use bursar_bank::workflows::requests::{self, Request};
+use bursar_bank::{Read, Result};
 use bursar_domain::long_day;
 use bursar_domain::requests::State;
 
@@ -235,7 +235,7 @@ pub(crate) fn proposal_details(request: &Request) -> Html {
     }
 }
 
-fn comment_form(visit: &Visit, request: &Request) -> bursar_bank::Result<Option<Html>> {
+fn comment_form(visit: &Visit, request: &Request) -> Result<Option<Html>> {
     let form = Form::blank(actions::COMMENT.fields)?;
     let view = html! {
         <details class="card on-screen">

@@ -1,8 +1,9 @@
 //! Signing in to the demo, which anyone may do as one of its sample people.
 
 use axum::response::{IntoResponse, Redirect};
-use bursar_bank::operator::{self, Key};
-use bursar_bank::{Caller, Error, Who, credentials};
+use bursar_bank::upkeep::operator::{self, Key};
+use bursar_bank::workflows::sign_in;
+use bursar_bank::{Caller, Error, Who};
 use tower_sessions::Session;
 
 use super::destination;
@@ -22,8 +23,8 @@ pub(crate) async fn enter(_: EnterPath, visit: Visit, session: Session, form: Fo
             .await;
     };
     let write = bank.write(&Caller::new(&visit.centre.slug, Who::Bursar)).await?;
-    let secret = credentials::create_link(&write, username).await?;
-    let person = credentials::use_link(&write, &secret).await?.ok_or_else(Error::no_such_page)?;
+    let secret = sign_in::create_link(&write, username).await?;
+    let person = sign_in::use_link(&write, &secret).await?.ok_or_else(Error::no_such_page)?;
     write.commit().await?;
     visit.sign_in(&person).await?;
     Ok(Redirect::to(&destination(&visit, form.text("next"))).into_response())

@@ -2,8 +2,10 @@
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use bursar_bank::credentials::{self, Kind, Link};
-use bursar_bank::providers;
+use bursar_bank::CredentialKind;
+use bursar_bank::directory::providers;
+use bursar_bank::directory::providers::Provider;
+use bursar_bank::workflows::sign_in::{self, Link};
 
 use super::{destination, start_address};
 use crate::portal::visit::Visit;
@@ -14,15 +16,15 @@ use crate::ui::html::{Html, html};
 
 pub(crate) async fn show(path: LinkPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
-    let Some(Link { kind, owner, .. }) = credentials::look_at_link(&read, &path.secret).await? else {
+    let Some(Link { kind, owner, .. }) = sign_in::look_at_link(&read, &path.secret).await? else {
         return Ok(spent(&visit));
     };
     let providers = providers::all(&read).await?;
-    let connecting = (kind != Kind::PrintedLink && !providers.is_empty()).then(|| {
-        let button = |each: &providers::Provider| {
+    let connecting = (kind != CredentialKind::PrintedLink && !providers.is_empty()).then(|| {
+        let button = |each: &Provider| {
             html! { <button class="button quiet">{format!("Sign in with {}", each.label)}</button> }
         };
-        let form = |each: &providers::Provider| {
+        let form = |each: &Provider| {
             html! {
                 <form
                     method="post"
@@ -62,7 +64,7 @@ pub(crate) async fn show(path: LinkPath, visit: Visit) -> PageResult {
 async fn connect(visit: &Visit, secret: &str, provider: &str) -> PageResult {
     let read = visit.read().await?;
     let provider = providers::find(&read, provider).await?;
-    let Some(link) = credentials::look_at_link(&read, secret).await? else {
+    let Some(link) = sign_in::look_at_link(&read, secret).await? else {
         return Ok(spent(visit));
     };
     drop(read);
@@ -85,7 +87,7 @@ pub(crate) async fn sign_in(path: LinkPath, visit: Visit) -> PageResult {
         return connect(&visit, &path.secret, provider).await;
     }
     let write = visit.write().await?;
-    let owner = credentials::use_link(&write, &path.secret).await?;
+    let owner = sign_in::use_link(&write, &path.secret).await?;
     write.commit().await?;
     let Some(owner) = owner else {
         return Ok(spent(&visit));

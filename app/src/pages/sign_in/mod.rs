@@ -5,9 +5,11 @@ pub(crate) mod link;
 pub(crate) mod provider;
 
 use axum::response::{IntoResponse, Redirect};
-use bursar_bank::credentials::{self, MAILED_LINK_SECONDS};
-use bursar_bank::people::Person;
-use bursar_bank::providers::{self, Provider};
+use bursar_bank::Person;
+use bursar_bank::directory::credentials::MAILED_LINK_SECONDS;
+use bursar_bank::directory::providers;
+use bursar_bank::directory::providers::Provider;
+use bursar_bank::workflows::sign_in;
 
 use crate::emails;
 use crate::portal::visit::Visit;
@@ -40,7 +42,7 @@ pub(crate) async fn mail_link(path: SignInPath, visit: Visit, mut form: Form) ->
         emails::sign_in(&visit.centre, person, &link.with("next", Some(&next)).to_string())
     };
     let write = visit.write().await?;
-    if form.is_first_submission(&write, &[WHO]).await? && credentials::mail_link(&write, who, letter).await? {
+    if form.is_first_submission(&write, &[WHO]).await? && sign_in::mail_link(&write, who, letter).await? {
         visit.portal.commit(write).await?;
     }
     Ok(Redirect::to(&Address::at(path).with("next", Some(next)).with("sent", Some(1)).to_string())

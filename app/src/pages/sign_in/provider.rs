@@ -3,8 +3,10 @@
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use bursar_bank::Error;
-use bursar_bank::credentials::LinkId;
-use bursar_bank::providers::{self, Provider};
+use bursar_bank::directory::providers;
+use bursar_bank::directory::providers::Provider;
+use bursar_bank::workflows::people;
+use bursar_bank::workflows::sign_in::LinkId;
 use bursar_domain::Instant;
 use serde::{Deserialize, Serialize};
 
@@ -95,7 +97,7 @@ pub(crate) async fn callback(path: CallbackPath, visit: Visit) -> PageResult {
         Err(failure) => return Ok(failed(&visit, &provider, &next, failure)),
     };
     let write = visit.write().await?;
-    match providers::admit(&write, &provider, &claims, link.as_ref()).await {
+    match people::admit(&write, &provider, &claims, link.as_ref()).await {
         Ok(person) => {
             write.commit().await?;
             visit.sign_in(&person).await?;

@@ -1,7 +1,7 @@
 //! Job search, to which every number leads.
 
-use bursar_bank::runs::{self, JobQuery, Jobs};
-use bursar_bank::{Read, Result};
+use bursar_bank::reports::jobs::{JobQuery, Jobs};
+use bursar_bank::{Read, Result, reports};
 use bursar_domain::{Currency, counted};
 
 use super::{Content, FixedFilter, controls, form_of, render};
@@ -21,7 +21,7 @@ pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) 
     let (mut form, mut jobs) = (form_of(visit, JOBS.filters, fixed)?, None);
     if form.is_valid() {
         let query = JobQuery { selection: selection(&form), job_id: form.filled(JOB_ID.name), run: None };
-        let outcome = runs::jobs(read, &query, &TableState::of(visit, "jobs").window()).await;
+        let outcome = reports::jobs::jobs(read, &query, &TableState::of(visit, "jobs").window()).await;
         jobs = form.accept(outcome)?;
     }
     if let Some(jobs) = &jobs

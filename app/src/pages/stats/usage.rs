@@ -1,7 +1,8 @@
 //! The query form.
 
-use bursar_bank::stats::{self, Answer as Stats, Query};
-use bursar_bank::{Read, Result};
+use bursar_bank::reports::stats::{Answer as Stats, Query};
+use bursar_bank::tables::table::Value;
+use bursar_bank::{Read, Result, reports};
 
 use super::{Content, FixedFilter, address_with, controls, form_of, render};
 use crate::actions::choices::{FORGET_VIEW, ITS_QUERY, MAILED, SAVE_VIEW, VIEW};
@@ -31,7 +32,7 @@ pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) 
     let mut answer = None;
     if form.is_valid() {
         let window = table::TableState::of(visit, "totals").window();
-        let outcome = stats::ask(read, &Query { window, ..query(&form)? }).await;
+        let outcome = reports::stats::answer(read, &Query { window, ..query(&form)? }).await;
         answer = form.accept(outcome)?;
     }
     let saved = Panels::load(visit, read, &path, &SAVED).await?;
@@ -70,14 +71,7 @@ fn results(
     let saving =
         Form::new([(ITS_QUERY.name, address.split_once('?').map_or("", |(_, query)| query).to_owned())])?;
     let mut hidden = if form.is_on(&COMPARE) { vec![] } else { vec!["before", "change_percent"] };
-    hidden.extend(
-        totals
-            .table
-            .footer
-            .iter()
-            .any(|all| all[2].value == bursar_bank::table::Value::Empty)
-            .then_some("percent"),
-    );
+    hidden.extend(totals.table.footer.iter().any(|all| all[2].value == Value::Empty).then_some("percent"));
     hidden.extend((form.text(MEASURE.name) == "jobs").then_some("runs"));
     let view = html! {
         {charts::card(visit, &over_time)}

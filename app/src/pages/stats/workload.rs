@@ -1,7 +1,9 @@
 //! The workload study, a section at a time.
 
-use bursar_bank::stats::{Section, Shape, Study};
-use bursar_bank::{Read, Result, clusters};
+use bursar_bank::directory::clusters;
+use bursar_bank::reports::stats::Shape;
+use bursar_bank::reports::workload::{Section, Study};
+use bursar_bank::{Read, Result};
 use bursar_domain::counted;
 
 use super::{Content, FixedFilter, controls, form_of, render};

@@ -2,13 +2,13 @@
 
 use std::str::FromStr;
 
-use bursar_bank::adoption::Unit;
-use bursar_bank::budgets::Fill;
-use bursar_bank::credentials;
-use bursar_bank::people::Cadence;
-use bursar_bank::providers::ClaimIs;
-use bursar_bank::requests::ReportBy;
-use bursar_bank::stats::{By, Interval, Measure, Shape};
+use bursar_bank::books::packs::Measure;
+use bursar_bank::directory::people::Cadence;
+use bursar_bank::reports::requests::ReportBy;
+use bursar_bank::reports::stats::{By, Interval, Shape};
+use bursar_bank::workflows::adoption::Unit;
+use bursar_bank::workflows::budgets::Fill;
+use bursar_bank::{ClaimIs, CredentialKind};
 use bursar_domain::access::Role;
 use bursar_domain::admission::Mode;
 use bursar_domain::admission::caps::Per;
@@ -150,7 +150,7 @@ macro_rules! typed {
 
 typed! {
     Name, Slug, Title, Email, Amount, Currency, Weekly => str::parse;
-    Basis, Mode, Per, AtEnd, Role, ClaimIs, credentials::Kind, Unit, Fill, ReportBy, Measure, By, Interval, Shape, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
+    Basis, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By, Interval, Shape, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
     String => |text: &str| Ok(text.to_owned());
     Date => parse_day;
     Calendar => Calendar::in_zone;

@@ -8,8 +8,9 @@ use std::collections::HashMap;
 
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
-use bursar_bank::sheet::Sheet;
-use bursar_bank::{Error, Result, Write, credentials, repeats};
+use bursar_bank::store::{idempotency, secrets};
+use bursar_bank::tables::sheet::Sheet;
+use bursar_bank::{Error, Result, Write};
 use bursar_domain::Invalid;
 
 pub use field::{Control, Field, FromField, Options};
@@ -41,7 +42,7 @@ impl Form {
 
     /// Makes a form with a fresh idempotency key.
     pub(crate) fn new(values: impl IntoIterator<Item = (&'static str, String)>) -> Result<Self> {
-        let values = values.into_iter().chain([(KEY, credentials::random_secret()?)]);
+        let values = values.into_iter().chain([(KEY, secrets::random_secret()?)]);
         Ok(Self::of(values.map(|(name, value)| (name.to_owned(), value))))
     }
 
@@ -178,7 +179,7 @@ impl Form {
         }
         // Someone who goes back and types something else means it.
         let key = format!("{} {}", self.text(KEY), self.fingerprint(fields));
-        Ok(repeats::spend_key(write, &key, "").await?.is_none())
+        Ok(idempotency::spend_key(write, &key, "").await?.is_none())
     }
 
     pub fn fingerprint(&self, fields: &[Field]) -> String {

@@ -1,7 +1,7 @@
 //! Tables on pages.
 
-use bursar_bank::paging::Paged;
-use bursar_bank::table::{Column, Kind, Link, Table, Value};
+use bursar_bank::tables::paging::Paged;
+use bursar_bank::tables::table::{Column, Kind, Link, Table, Value};
 use bursar_domain::{Calendar, Currency, clock_time, grouped};
 use jiff::civil::Date;
 

@@ -1,6 +1,6 @@
 //! Tables for programs: CSV and JSON.
 
-use bursar_bank::table::{Table, Value};
+use bursar_bank::tables::table::{Table, Value};
 use bursar_bank::{Error, Result};
 use bursar_domain::Calendar;
 use serde::Serialize;

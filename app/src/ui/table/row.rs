@@ -1,6 +1,6 @@
 //! One row of a table, by the keys of its columns.
 
-use bursar_bank::table::{Cell, Table};
+use bursar_bank::tables::table::{Cell, Table};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Row<'a> {

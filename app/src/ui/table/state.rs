@@ -2,8 +2,8 @@
 
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use bursar_bank::paging::Window;
-use bursar_bank::table::Table;
+use bursar_bank::tables::paging::Window;
+use bursar_bank::tables::table::Table;
 use bursar_bank::{Error, Result};
 use percent_encoding::utf8_percent_encode;
 

@@ -1,7 +1,7 @@
 //! Tables in a terminal. Columns are parted by spaces alone.
 
-use bursar_bank::table::{Cell, Kind, Table, Value};
-use bursar_bank::usage::QuarterSummary;
+use bursar_bank::reports::usage::QuarterSummary;
+use bursar_bank::tables::table::{Cell, Kind, Table, Value};
 use bursar_domain::{Amount, Calendar, grouped};
 
 use super::plain;

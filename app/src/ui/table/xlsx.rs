@@ -1,6 +1,6 @@
 //! Tables as spreadsheets. Text is written as text, so it is never a formula.
 
-use bursar_bank::table::{Table, Value};
+use bursar_bank::tables::table::{Table, Value};
 use jiff::civil::DateTime;
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, XlsxError};
 

@@ -7,8 +7,10 @@ use axum::routing::{MethodFilter, MethodRouter, on};
 use bursar_app::actions::{Action, Confirmation, Verb};
 use bursar_app::ui::form::{Control, Field, MAX_FORM_BYTES};
 use bursar_app::ui::table;
-use bursar_bank::credentials::{self, Kind};
-use bursar_bank::{Error, preview, repeats};
+use bursar_bank::directory::credentials;
+use bursar_bank::store::idempotency;
+use bursar_bank::workflows::preview;
+use bursar_bank::{CredentialKind, Error};
 use bursar_domain::Name;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -76,7 +78,7 @@ async fn call(
     headers: HeaderMap,
     input: Input,
 ) -> Result<Json<Outcome>, Problem> {
-    let caller = bearer.of_kind(&[Kind::Write], "a personal token that may write")?;
+    let caller = bearer.of_kind(&[CredentialKind::Write], "a personal token that may write")?;
     let key = headers.get(KEY_HEADER).map(|key| String::from_utf8_lossy(key.as_bytes()).parse::<Name>());
     let key = key.transpose().map_err(|cause| Problem::in_field(KEY_HEADER, cause))?;
     let fields = [action.fields, &[DRY_RUN]].concat();
@@ -88,7 +90,7 @@ async fn call(
     let key = key.map(|key| format!("{} {:?} {key}", input.path, caller.who));
     if let Some(key) = &key {
         let call = format!("{} {}", action.label, form.fingerprint(action.fields));
-        if let Some(earlier) = repeats::spend_key(&write, key, &call).await? {
+        if let Some(earlier) = idempotency::spend_key(&write, key, &call).await? {
             return Ok(Json(Outcome { id: earlier.made_id, is_repeat: true, ..Outcome::default() }));
         }
     } else if action.confirmation == Confirmation::PreviewAndKey && !is_dry_run {
@@ -107,7 +109,7 @@ async fn call(
     let balances = (!outcome.balances.is_empty()).then(|| preview::table(&write, &outcome.balances));
     let (rows, balances) = (outcome.table.map(as_json).transpose()?, balances.map(as_json).transpose()?);
     if let Some((key, id)) = key.as_ref().zip(outcome.id.as_ref()) {
-        repeats::note_made(&write, key, id).await?;
+        idempotency::note_made(&write, key, id).await?;
     }
     if !is_dry_run {
         api.portal.commit(write).await?;

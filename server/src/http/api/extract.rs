@@ -6,9 +6,9 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
-use bursar_bank::Caller;
-use bursar_bank::admission::{Call, Line, Reply};
-use bursar_bank::credentials::{self, Kind};
+use bursar_bank::directory::credentials;
+use bursar_bank::workflows::admission::{Call, Reply, SchedulerQueue};
+use bursar_bank::{Caller, CredentialKind};
 use bursar_domain::{Amount, Currency};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -19,23 +19,26 @@ const USER_HEADER: &str = "Bursar-User";
 
 pub struct Bearer {
     pub caller: Caller,
-    pub kind: Kind,
+    pub kind: CredentialKind,
     pub token: String,
 }
 
 impl Bearer {
     /// Returns the person whom a personal token reads as.
     pub fn reader(&self) -> Result<&Caller, Problem> {
-        self.of_kind(&[Kind::Read, Kind::Write], "a personal token")
+        self.of_kind(&[CredentialKind::Read, CredentialKind::Write], "a personal token")
     }
 
     /// Like [`Self::reader`], but also accepts a login token, for the reports that commands on a login node
     /// need.
     pub fn usage_reader(&self) -> Result<&Caller, Problem> {
-        self.of_kind(&[Kind::Read, Kind::Write, Kind::Login], "a personal or a login token")
+        self.of_kind(
+            &[CredentialKind::Read, CredentialKind::Write, CredentialKind::Login],
+            "a personal or a login token",
+        )
     }
 
-    pub fn of_kind(&self, kinds: &[Kind], needed: &str) -> Result<&Caller, Problem> {
+    pub fn of_kind(&self, kinds: &[CredentialKind], needed: &str) -> Result<&Caller, Problem> {
         kinds
             .contains(&self.kind)
             .then_some(&self.caller)
@@ -61,7 +64,7 @@ impl FromRequestParts<Api> for Bearer {
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
         let (mut caller, kind) =
             credentials::bearer(api.bank(), token(parts)).await?.ok_or_else(bad_token)?;
-        if kind == Kind::Login {
+        if kind == CredentialKind::Login {
             let user = parts
                 .headers
                 .get(USER_HEADER)
@@ -74,7 +77,7 @@ impl FromRequestParts<Api> for Bearer {
 }
 
 /// The holder of a cluster's token.
-pub struct Scheduler(Line);
+pub struct Scheduler(SchedulerQueue);
 
 impl Scheduler {
     pub async fn call(&self, call: Call) -> Result<Reply, Problem> {

@@ -8,8 +8,9 @@ use axum::response::Response;
 use bursar_app::actions::uploads;
 use bursar_app::ui::form::{Control, Field};
 use bursar_app::ui::table;
-use bursar_bank::credentials::Kind;
-use bursar_bank::{centre_file, requests};
+use bursar_bank::upkeep::centre_file;
+use bursar_bank::workflows::requests;
+use bursar_bank::{CredentialKind, Error};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -41,8 +42,10 @@ pub async fn upload(
     bearer: Bearer,
     request: Request,
 ) -> Result<(StatusCode, Json<Accepted>), Problem> {
-    let caller = bearer
-        .of_kind(&[Kind::Write, Kind::Scheduler], "a scheduler's token, or a personal one that may write")?;
+    let caller = bearer.of_kind(
+        &[CredentialKind::Write, CredentialKind::Scheduler],
+        "a scheduler's token, or a personal one that may write",
+    )?;
     let form = Input::of(request.uri())?.form(&upload_fields())?.checked(&upload_fields(), false)?;
     let plan = uploads::request(&form)?.check(&api.bank().read(caller).await?).await?;
     uploads::refuse_oversize(request.headers())?;
@@ -81,16 +84,16 @@ pub async fn attach(
     Path(number): Path<String>,
     call: Request,
 ) -> Result<Json<Attached>, Problem> {
-    let caller = bearer.of_kind(&[Kind::Write], "a personal token that may write")?;
+    let caller = bearer.of_kind(&[CredentialKind::Write], "a personal token that may write")?;
     if !requests::find(&api.bank().read(caller).await?, &number).await?.rights.amend {
-        return Err(bursar_bank::Error::no_such_page().into());
+        return Err(Error::no_such_page().into());
     }
     let name: String = Input::of(call.uri())?
         .form(&[FILE_NAME])?
         .checked(&[FILE_NAME], false)?
         .given(&FILE_NAME)?
         .unwrap_or_default();
-    let content = to_bytes(call.into_body(), requests::MOST_ATTACHMENT_BYTES).await;
+    let content = to_bytes(call.into_body(), requests::MAX_ATTACHMENT_BYTES).await;
     let content = content
         .map_err(|_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "the file is over the limit of 10 MiB"))?;
     let write = api.bank().write(caller).await?;

@@ -1,13 +1,14 @@
 //! The body of the scheduler's calls, and what makes one impossible.
 
-use bursar_bank::admission::{InQueue, Resources, Start, Submission};
+use bursar_bank::workflows::admission::Start;
+use bursar_bank::workflows::submissions::{QueuedJob, Resources, Submission};
 use bursar_domain::{Instant, Name, Reported, ReservationId, Run, grouped};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Problem;
 
-const MAX_SECONDS: i64 = Run::MOST_DAYS * Instant::DAY_SECONDS;
+const MAX_SECONDS: i64 = Run::MAX_DAYS * Instant::DAY_SECONDS;
 /// A time may be this far ahead, to allow for a wrong clock or zone and for trying the calls by hand.
 const MAX_SECONDS_AHEAD: i64 = 7 * Instant::DAY_SECONDS;
 
@@ -131,9 +132,9 @@ impl JobBody {
         Ok(Resources {
             queue: label("queue", &self.queue)?,
             qos: label("qos", &self.qos)?,
-            cores: needed("cores", within("cores", Some(self.cores), 1, Run::MOST_PROCESSORS)?)?,
-            gpus: within("gpus", self.gpus, 0, Run::MOST_PROCESSORS)?.unwrap_or(0),
-            nodes: within("nodes", self.nodes, 1, Run::MOST_PROCESSORS)?,
+            cores: needed("cores", within("cores", Some(self.cores), 1, Run::MAX_PROCESSORS)?)?,
+            gpus: within("gpus", self.gpus, 0, Run::MAX_PROCESSORS)?.unwrap_or(0),
+            nodes: within("nodes", self.nodes, 1, Run::MAX_PROCESSORS)?,
             memory_mib: within("memory_mib", self.memory_mib, 0, 1 << 43)?,
             billing: within("billing", self.billing, 0, 1 << 42)?,
             time_limit_seconds: within("time_limit_seconds", self.time_limit_seconds, 1, MAX_SECONDS)?,
@@ -175,8 +176,8 @@ impl JobBody {
         })
     }
 
-    pub fn in_queue(&self) -> Checked<InQueue> {
-        Ok(InQueue {
+    pub fn in_queue(&self) -> Checked<QueuedJob> {
+        Ok(QueuedJob {
             job_id: needed("job_id", id("job_id", &self.job_id)?)?,
             raw_job_id: id("raw_job_id", &self.raw_job_id)?,
             submission: self.submission()?,
@@ -210,7 +211,7 @@ impl JobBody {
         } else if !(0..=MAX_SECONDS).contains(&ended_at.seconds_since(started_at)) {
             return Err(Problem::in_field(
                 "ended_at",
-                format!("it must be from started_at to {} days after it", grouped(Run::MOST_DAYS)),
+                format!("it must be from started_at to {} days after it", grouped(Run::MAX_DAYS)),
             ));
         }
         let Resources {
@@ -234,7 +235,7 @@ impl JobBody {
             state: label("state", &self.state)?,
             job_name: printable(&self.job_name),
             eligible_at: time("eligible_at", &self.eligible_at)?,
-            cpu_seconds: within("cpu_seconds", self.cpu_seconds, 0, MAX_SECONDS * Run::MOST_PROCESSORS)?,
+            cpu_seconds: within("cpu_seconds", self.cpu_seconds, 0, MAX_SECONDS * Run::MAX_PROCESSORS)?,
             job_id,
             raw_job_id,
             attempt,

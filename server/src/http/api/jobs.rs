@@ -2,8 +2,9 @@
 
 use axum::Json;
 use axum::extract::State;
-use bursar_bank::admission::{self, Call, Reply};
-use bursar_bank::{Error, Who, clusters};
+use bursar_bank::directory::clusters;
+use bursar_bank::workflows::admission::{Call, Reply};
+use bursar_bank::{Error, Who, reports};
 use bursar_domain::admission::{Answer, Decision, Mode};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -143,7 +144,8 @@ pub async fn quote(
         Who::Scheduler(id) => clusters::by_id(&read, id).await?,
         _ => clusters::choose(&read, job.cluster.as_deref()).await?,
     };
-    let estimate = admission::estimate(&read, &cluster, user, account, resources, job.starts_at()?).await?;
+    let estimate =
+        reports::queue::estimate(&read, &cluster, user, account, resources, job.starts_at()?).await?;
     let check = estimate.answer.map(|answer| Verdict::new(answer.decision, Mode::Enforce, answer));
     Ok(Json(Quote {
         time_limit_seconds: estimate.time_limit_seconds,

@@ -8,16 +8,15 @@ use bursar_app::actions::Action;
 use bursar_app::listings::{self, Listing};
 use bursar_app::ui::form::{Control, Field, Form};
 use bursar_app::ui::table;
-use bursar_bank::Error;
-use bursar_bank::credentials::Kind;
-use bursar_bank::paging::{Paged, Window};
+use bursar_bank::tables::paging::{Paged, Window};
+use bursar_bank::{CredentialKind, Error};
 use serde_json::value::RawValue;
 
 use super::extract::Bearer;
 use super::input::Input;
 use super::{Api, Problem};
 
-const USUAL_ROWS: i64 = 200;
+const DEFAULT_ROWS: i64 = 200;
 const LIMIT: Field =
     Field::new("limit", "Limit", Control::Integer(1, 1_000)).hint("The most rows to give; by default 200.");
 const OFFSET: Field =
@@ -36,7 +35,8 @@ async fn call(
     bearer: Bearer,
     input: Input,
 ) -> Result<Response, Problem> {
-    let follows_own_import = bearer.kind == Kind::Scheduler && std::ptr::eq(listing, &listings::IMPORTS);
+    let follows_own_import =
+        bearer.kind == CredentialKind::Scheduler && std::ptr::eq(listing, &listings::IMPORTS);
     let caller = match listing.is_for_login_nodes() {
         _ if follows_own_import => &bearer.caller,
         true => bearer.usage_reader()?,
@@ -54,7 +54,7 @@ pub fn window(form: &Form) -> Result<Window, Error> {
         .map(|key| key.strip_prefix('-').map_or((key.clone(), false), |key| (key.to_owned(), true)));
     Ok(Window {
         order,
-        rows: Some((form.given(&OFFSET)?.unwrap_or(0), form.given(&LIMIT)?.unwrap_or(USUAL_ROWS))),
+        rows: Some((form.given(&OFFSET)?.unwrap_or(0), form.given(&LIMIT)?.unwrap_or(DEFAULT_ROWS))),
     })
 }
 

@@ -18,7 +18,7 @@ use axum::http::StatusCode;
 use axum::routing::{any, get, patch, post};
 use axum::{Json, Router};
 use bursar_app::Portal;
-use bursar_bank::admission::Counter;
+use bursar_bank::workflows::admission::AdmissionQueue;
 use bursar_bank::{Bank, Error};
 
 pub use operator::PREFIX as OPERATOR_TOKEN_PREFIX;
@@ -27,7 +27,7 @@ pub use problem::Problem;
 #[derive(Clone)]
 struct Api {
     portal: Portal,
-    counter: Counter,
+    counter: AdmissionQueue,
 }
 
 impl Api {
@@ -61,5 +61,5 @@ pub fn router(portal: Portal) -> Router {
         })
         // A fallback would lose to the pages, whose paths begin with any centre.
         .route("/{*rest}", any(async || Problem::from(Error::NotFound("there is no such call".into()))))
-        .with_state(Api { counter: Counter::new(portal.bank().clone()), portal })
+        .with_state(Api { counter: AdmissionQueue::new(portal.bank().clone()), portal })
 }

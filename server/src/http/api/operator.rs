@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use axum::response::Response;
 use bursar_app::actions::centres::{self, NEW_CENTRE};
 use bursar_app::ui::table;
-use bursar_bank::operator::{self, Key, Operator};
+use bursar_bank::upkeep::operator::{self, Key, Operator};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -2,8 +2,9 @@
 
 use axum::Json;
 use axum::extract::State;
-use bursar_bank::scheduling::{Event, Priority};
-use bursar_bank::{Error, Who, admission, reservations};
+use bursar_bank::workflows::scheduling::{Event, Priority};
+use bursar_bank::workflows::{admission, reservations};
+use bursar_bank::{Error, Who};
 use bursar_domain::ReservationId;
 use bursar_domain::admission::Mode;
 use serde::{Deserialize, Serialize};

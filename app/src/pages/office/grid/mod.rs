@@ -4,9 +4,11 @@
 mod view;
 
 use axum::response::{IntoResponse, Redirect, Response};
-use bursar_bank::budgets::{self, Entry, Grid, Reading};
-use bursar_bank::sheet::{self, Sheet};
-use bursar_bank::{Error, Read, Result, preview};
+use bursar_bank::books::ledger;
+use bursar_bank::tables::sheet::{MAX_BYTES, Sheet};
+use bursar_bank::workflows::budgets::{self, CellEdit, Grid, ParsedSheet};
+use bursar_bank::workflows::preview;
+use bursar_bank::{Error, Read, Result};
 use bursar_domain::Amount;
 
 use super::{Office, OfficeName, department};
@@ -52,7 +54,7 @@ async fn page(
     read: &Read,
     grid: &Grid,
     form: &Form,
-    entries: &[Entry],
+    entries: &[CellEdit],
 ) -> Result<Response> {
     let picker = department::picker(
         office,
@@ -71,7 +73,7 @@ async fn page(
 pub(crate) async fn submit(
     named: OfficeName,
     visit: Visit,
-    Upload { mut form, files }: Upload<{ sheet::MOST_BYTES }>,
+    Upload { mut form, files }: Upload<{ MAX_BYTES }>,
 ) -> PageResult {
     let mut write = visit.write().await?;
     let office = Office::find(&visit, &write, &named).await?;
@@ -93,14 +95,14 @@ pub(crate) async fn submit(
     form.check(GRID.fields, false);
     let reading = match step.as_str() {
         "sheet" | "fill" if form.is_valid() => propose(&write, &grid, &form, files).await,
-        _ => Ok(Reading { entries: typed_cells(&grid, &form), faults: Vec::new(), warning: None }),
+        _ => Ok(ParsedSheet { entries: typed_cells(&grid, &form), faults: Vec::new(), warning: None }),
     };
     let (mut entries, mut outcome) = (Vec::new(), None);
     if let Some(reading) = form.accept(reading)? {
         entries = reading.entries;
         reading.faults.into_iter().for_each(|fault| form.refuse(Some(SHEET.name), fault));
         if form.is_valid() && step != "change" {
-            preview::watch(&write).await?;
+            ledger::watch(&write).await?;
             let result = actions::apply(&mut write, &grid, &mut entries, &form).await;
             if let Some(mut applied) = form.accept_typed(result)? {
                 applied.balances = preview::effects(&write).await?;
@@ -127,7 +129,12 @@ pub(crate) async fn submit(
     }
 }
 
-async fn propose(read: &Read, grid: &Grid, form: &Form, files: Vec<(String, Vec<u8>)>) -> Result<Reading> {
+async fn propose(
+    read: &Read,
+    grid: &Grid,
+    form: &Form,
+    files: Vec<(String, Vec<u8>)>,
+) -> Result<ParsedSheet> {
     let sheet = match (form.sheet(&SHEET)?, files.first()) {
         (Some(_), Some(_)) => {
             return Err(Error::in_field(FILE.name, "either paste a sheet or upload one, not both"));
@@ -140,13 +147,13 @@ async fn propose(read: &Read, grid: &Grid, form: &Form, files: Vec<(String, Vec<
     actions::proposal(read, grid, form, sheet).await
 }
 
-fn typed_cells(grid: &Grid, form: &Form) -> Vec<Entry> {
+fn typed_cells(grid: &Grid, form: &Form) -> Vec<CellEdit> {
     let cells =
         (0..grid.lines.len()).flat_map(|line| (0..grid.quarters.len()).map(move |quarter| (line, quarter)));
     let entry = |(line, quarter)| {
         let [cell, was] = field_names(grid, line, quarter);
         let was = form.text(&was).parse().unwrap_or(Amount::ZERO);
-        Some(Entry { was, ..grid.entry(line, quarter, form.sent(&cell)?.to_owned()) })
+        Some(CellEdit { was, ..grid.entry(line, quarter, form.sent(&cell)?.to_owned()) })
     };
     cells.filter_map(entry).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use bursar_bank::Result;
-use bursar_bank::budgets::{self, Entry, Grid};
+use bursar_bank::workflows::budgets::{self, CellEdit, Grid};
 use bursar_domain::Amount;
 use bursar_islands::{Sum, Totals, Typed};
 
@@ -18,7 +18,7 @@ use crate::ui::phrases::as_sentence;
 use crate::ui::table::{self, TableState};
 
 /// Shows the grid's forms. A cell shows its entry in `entries`, if it has one, instead of its stored amount.
-pub(crate) fn editor(office: &Office<'_>, grid: &Grid, form: &Form, entries: &[Entry]) -> Result<Html> {
+pub(crate) fn editor(office: &Office<'_>, grid: &Grid, form: &Form, entries: &[CellEdit]) -> Result<Html> {
     let budget =
         || html! { <input type="hidden" name=BUDGET.name value=grid.budget.allocation.key.clone() /> };
     let download = |format: &'static str| html! { <a href=TableState::of(office.visit, "grid").link_to_download(format)>{format}</a> };
@@ -69,8 +69,8 @@ pub(crate) fn editor(office: &Office<'_>, grid: &Grid, form: &Form, entries: &[E
     Ok(view)
 }
 
-fn cells(grid: &Grid, form: &Form, entries: &[Entry]) -> Result<Html> {
-    let typed: HashMap<(usize, usize), &Entry> =
+fn cells(grid: &Grid, form: &Form, entries: &[CellEdit]) -> Result<Html> {
+    let typed: HashMap<(usize, usize), &CellEdit> =
         entries.iter().map(|entry| ((entry.line, entry.quarter), entry)).collect();
     let named: HashSet<usize> = entries.iter().map(|entry| entry.line).collect();
     let lines: Vec<usize> =
@@ -134,7 +134,7 @@ fn cells(grid: &Grid, form: &Form, entries: &[Entry]) -> Result<Html> {
         }
     };
     let column = |quarter: usize| lines.iter().map(|line| field(*line, quarter)).collect::<Typed>();
-    let heading = |quarter: &budgets::Quarter| {
+    let heading = |quarter: &budgets::GridQuarter| {
         html! {
             <th scope="col" class="number">
                 {quarter.fiscal.label()}
@@ -202,11 +202,11 @@ pub(crate) fn preview(
     office: &Office<'_>,
     grid: &Grid,
     form: &Form,
-    entries: &[Entry],
+    entries: &[CellEdit],
     outcome: &Outcome,
     warning: Option<String>,
 ) -> Result<Html> {
-    let carried = |entry: &Entry| {
+    let carried = |entry: &CellEdit| {
         let [name, was_name] = field_names(grid, entry.line, entry.quarter);
         html! {
             <input type="hidden" name=name value=entry.typed.clone() />

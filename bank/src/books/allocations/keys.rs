@@ -1,0 +1,50 @@
+//! The keys that allocations are known by. Bursar's own are the account's name, a slash, and what they are.
+
+use bursar_domain::books::Allocation;
+use bursar_domain::{Currency, Name};
+use bursar_macros::{boxed, use_case};
+use jiff::civil::Date;
+
+use super::with_key;
+use crate::directory::accounts::{self, Account};
+use crate::{Error, Read, Result};
+
+/// For a grant that is made without one. A centre file is unlikely to hit upon it.
+#[use_case]
+pub async fn fresh_key(read: &Read, account: &str, from: Date) -> Result<Name> {
+    unused_key(read, &format!("{account}-from-{from}")).await
+}
+
+/// Of the allocation that an opening balance with a last day creates.
+pub(crate) fn opening_key(account: &Account, currency: &Currency) -> String {
+    format!("{}/{}", account.name, opening_name(currency))
+}
+
+pub(crate) fn opening_name(currency: &Currency) -> String {
+    format!("opening-{currency}")
+}
+
+/// With its account. One that the actor may not see is not found either.
+#[use_case]
+pub async fn find(read: &Read, key: &str) -> Result<(Account, Allocation)> {
+    let found = with_key(read, key).await?.filter(|allocation| read.scope().contains(allocation.account));
+    let allocation = found.ok_or_else(|| Error::no_such("allocation", key))?;
+    Ok((accounts::by_id(read, allocation.account).await?, allocation))
+}
+
+#[use_case]
+pub async fn is_key_taken(read: &Read, key: &Name) -> Result<bool> {
+    Ok(with_key(read, key.as_str()).await?.is_some())
+}
+
+/// The key that is wanted, or one like it if that is taken.
+#[boxed]
+pub(crate) async fn unused_key(read: &Read, wanted: &str) -> Result<Name> {
+    let wanted: String = wanted.replace('/', "-").chars().take(120).collect();
+    let (mut key, mut number) = (wanted.parse()?, 1);
+    while is_key_taken(read, &key).await? {
+        number += 1;
+        key = format!("{wanted}-{number}").parse()?;
+    }
+    Ok(key)
+}

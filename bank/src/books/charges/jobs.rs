@@ -1,0 +1,152 @@
+//! Jobs as a source of charges. A run is charged at its start, net of its refunds.
+
+use async_trait::async_trait;
+use bursar_domain::access::Scope;
+use bursar_domain::books::Charge;
+use bursar_domain::{AccountId, Amount, ClusterId, Currency, Instant, Period, RunId};
+
+use super::{Item, PersonalCharge, Source};
+use crate::directory::clusters;
+use crate::store::db::Sql;
+use crate::{Read, Result};
+
+pub(super) struct Jobs;
+
+#[async_trait]
+impl Source for Jobs {
+    async fn daily(&self, read: &Read, scope: &Scope, period: Period) -> Result<Vec<Charge>> {
+        let query = sql!(
+            "SELECT account_id, currency, starts_at, charged FROM usage_days
+             WHERE centre_id = ? AND starts_at >= ? AND starts_at < ?",
+            read.centre.id,
+            period.start,
+            period.end
+        );
+        Ok(query
+            .within(scope, "account_id")
+            .values(read.db())
+            .await?
+            .into_iter()
+            .map(on_any_cluster)
+            .collect())
+    }
+
+    async fn summed(
+        &self,
+        read: &Read,
+        scope: &Scope,
+        currency: &Currency,
+        period: Period,
+    ) -> Result<Vec<Charge>> {
+        let sums = started_in(read, "account_id, CAST(SUM(charged) AS BIGINT)", scope, currency, period)
+            .then(sql!("GROUP BY account_id"));
+        let charge = |(account, amount)| on_any_cluster((account, currency.clone(), period.start, amount));
+        Ok(sums.values(read.db()).await?.into_iter().map(charge).collect())
+    }
+
+    /// Runs that started together are ordered by what they are, not by when they were reported.
+    async fn itemised(
+        &self,
+        read: &Read,
+        scope: &Scope,
+        currency: &Currency,
+        period: Period,
+    ) -> Result<Vec<(Option<Item>, Charge)>> {
+        let query =
+            started_in(read, "started_at, cluster_id, charged, id, account_id", scope, currency, period);
+        let mut rows: Vec<(Instant, ClusterId, Amount, RunId, AccountId)> = query.values(read.db()).await?;
+        rows.sort_unstable();
+        let charge = |(at, cluster, amount, id, account)| {
+            (
+                Some(Item::Run(id)),
+                Charge { account, currency: currency.clone(), cluster: Some(cluster), at, amount },
+            )
+        };
+        Ok(rows.into_iter().map(charge).collect())
+    }
+
+    async fn lifetime(&self, read: &Read, scope: &Scope) -> Result<Vec<Charge>> {
+        let query = sql!(
+            "SELECT account_id, currency, MIN(starts_at), CAST(SUM(charged) AS BIGINT) FROM usage_months WHERE centre_id = ?",
+            read.centre.id
+        );
+        let sums = query.within(scope, "account_id").then(sql!("GROUP BY 1, 2"));
+        Ok(sums.values(read.db()).await?.into_iter().map(on_any_cluster).collect())
+    }
+
+    async fn unearned(
+        &self,
+        read: &Read,
+        scope: &Scope,
+        currencies: &[&Currency],
+        at: Instant,
+    ) -> Result<Vec<Charge>> {
+        let Some(earliest) = clusters::earliest_start_of_runs_at(read, at).await? else {
+            return Ok(Vec::new());
+        };
+        let (period, mut unearned) = (Period { start: earliest, end: at.plus_seconds(1) }, Vec::new());
+        for &currency in currencies {
+            let query =
+                started_in(read, "account_id, started_at, ended_at, charged", scope, currency, period)
+                    .then(sql!("AND ended_at > ?", at));
+            for (account, started_at, ended_at, charged) in
+                query.values::<(AccountId, Instant, Instant, Amount)>(read.db()).await?
+            {
+                let amount =
+                    charged.prorated(ended_at.seconds_since(at), ended_at.seconds_since(started_at))?;
+                unearned.push(on_any_cluster((account, currency.clone(), started_at, amount)));
+            }
+        }
+        Ok(unearned)
+    }
+
+    async fn personal(
+        &self,
+        read: &Read,
+        account: AccountId,
+        periods: &[Period],
+        since: Instant,
+    ) -> Result<Vec<PersonalCharge>> {
+        let earliest = clusters::earliest_start_of_runs_at(read, since).await?.unwrap_or(since);
+        let (scope, mut all) = (Scope::Accounts([account].into()), Vec::new());
+        for period in periods
+            .iter()
+            .filter_map(|period| period.overlap(Period { start: earliest, end: Instant::LATEST }))
+        {
+            let runs = started_in(read, "person_id, ended_at, charged", &scope, &Currency::su(), period);
+            let runs = runs.values(read.db()).await?.into_iter();
+            all.extend(runs.map(|(person, ended_at, amount)| PersonalCharge { person, ended_at, amount }));
+        }
+        Ok(all)
+    }
+}
+
+fn on_any_cluster((account, currency, at, amount): (AccountId, Currency, Instant, Amount)) -> Charge {
+    Charge { account, currency, cluster: None, at, amount }
+}
+
+/// A table like `runs`, whose `charged` is in the currency.
+pub(crate) fn priced_in(currency: &Currency) -> Sql {
+    if currency.is_su() {
+        return sql!("runs");
+    }
+    sql!(
+        "(SELECT r.centre_id, r.id, r.cluster_id, r.account_id, r.person_id, r.started_at, r.ended_at, r.elapsed_seconds,
+                 r.cores, r.gpus, r.state, p.charged
+          FROM runs r JOIN run_prices p ON p.centre_id = r.centre_id AND p.run_id = r.id AND p.currency = ?)",
+        currency.clone()
+    )
+}
+
+fn started_in(read: &Read, columns: &str, scope: &Scope, currency: &Currency, period: Period) -> Sql {
+    let condition = sql!(
+        "u WHERE centre_id = ? AND started_at >= ? AND started_at < ?",
+        read.centre.id,
+        period.start,
+        period.end
+    );
+    sql!(format!("SELECT {columns} FROM"))
+        .then(priced_in(currency))
+        .then(condition)
+        .within(scope, "account_id")
+}

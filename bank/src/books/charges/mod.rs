@@ -1,0 +1,153 @@
+//! What accounts are charged. The ledger reads charges only from here, so it does not know what they are for.
+//!
+//! To charge for something new, implement [`Source::daily`] and add the source to [`SOURCES`]. Whatever changes a
+//! source's charges must then call `ledger::replay` from the first day that changed.
+
+mod jobs;
+
+use async_trait::async_trait;
+use bursar_domain::access::Scope;
+use bursar_domain::books::Charge;
+use bursar_domain::{AccountId, Amount, Currency, Instant, Period, PersonId, RunId};
+use bursar_macros::boxed;
+
+pub(crate) use jobs::priced_in;
+
+use crate::{Read, Result};
+
+const SOURCES: [&dyn Source; 1] = [&jobs::Jobs];
+
+/// Something that is charged for singly, so that a page can show which allocations paid for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Item {
+    Run(RunId),
+}
+
+/// A charge in SU that counts against its user in a recharging share, and fades from the time at which it ended.
+pub(crate) struct PersonalCharge {
+    pub person: PersonId,
+    pub ended_at: Instant,
+    pub amount: Amount,
+}
+
+/// One kind of thing that costs funds. The provided methods suit a source whose charges all fall at the start of a day.
+#[async_trait]
+trait Source: Sync {
+    /// One charge for each account, currency and day that starts in the period, dated at the start of that day.
+    async fn daily(&self, read: &Read, scope: &Scope, period: Period) -> Result<Vec<Charge>>;
+
+    /// The charges of a part of one day, summed for each account and dated at the start of the period.
+    async fn summed(
+        &self,
+        read: &Read,
+        scope: &Scope,
+        currency: &Currency,
+        period: Period,
+    ) -> Result<Vec<Charge>> {
+        let mut charges = self.daily(read, scope, period).await?;
+        charges.retain(|charge| charge.currency == *currency);
+        Ok(charges)
+    }
+
+    /// Each charge with its own time and cluster, in the order in which they are paid.
+    async fn itemised(
+        &self,
+        read: &Read,
+        scope: &Scope,
+        currency: &Currency,
+        period: Period,
+    ) -> Result<Vec<(Option<Item>, Charge)>> {
+        let mut charges = self.daily(read, scope, period).await?;
+        charges.retain(|charge| charge.currency == *currency);
+        Ok(charges.into_iter().map(|charge| (None, charge)).collect())
+    }
+
+    /// Charges that add up to all that each account was ever charged.
+    async fn lifetime(&self, read: &Read, scope: &Scope) -> Result<Vec<Charge>> {
+        self.daily(read, scope, Period::ALWAYS).await
+    }
+
+    /// For each charge whose work was under way at the instant, the part that pays for the time after it.
+    async fn unearned(&self, _: &Read, _: &Scope, _: &[&Currency], _at: Instant) -> Result<Vec<Charge>> {
+        Ok(Vec::new())
+    }
+
+    /// The account's charges that began in one of the periods. Those that ended before `since` may be left out.
+    async fn personal(
+        &self,
+        _: &Read,
+        _: AccountId,
+        _: &[Period],
+        _since: Instant,
+    ) -> Result<Vec<PersonalCharge>> {
+        Ok(Vec::new())
+    }
+}
+
+/// [`Source::daily`], from all sources.
+#[boxed]
+pub(crate) async fn daily(read: &Read, scope: &Scope, period: Period) -> Result<Vec<Charge>> {
+    from_all(|source| source.daily(read, scope, period)).await
+}
+
+/// [`Source::summed`], from all sources.
+#[boxed]
+pub(crate) async fn summed(
+    read: &Read,
+    scope: &Scope,
+    currency: &Currency,
+    period: Period,
+) -> Result<Vec<Charge>> {
+    from_all(|source| source.summed(read, scope, currency, period)).await
+}
+
+/// [`Source::itemised`], from all sources. Of two charges at one instant, that of the earlier source is paid first.
+#[boxed]
+pub(crate) async fn itemised(
+    read: &Read,
+    scope: &Scope,
+    currency: &Currency,
+    period: Period,
+) -> Result<Vec<(Option<Item>, Charge)>> {
+    let mut all = from_all(|source| source.itemised(read, scope, currency, period)).await?;
+    all.sort_by_key(|(_, charge)| charge.at);
+    Ok(all)
+}
+
+/// [`Source::lifetime`], from all sources.
+#[boxed]
+pub(crate) async fn lifetime(read: &Read, scope: &Scope) -> Result<Vec<Charge>> {
+    from_all(|source| source.lifetime(read, scope)).await
+}
+
+/// [`Source::unearned`], from all sources.
+#[boxed]
+pub(crate) async fn unearned(
+    read: &Read,
+    scope: &Scope,
+    currencies: &[&Currency],
+    at: Instant,
+) -> Result<Vec<Charge>> {
+    from_all(|source| source.unearned(read, scope, currencies, at)).await
+}
+
+/// [`Source::personal`], from all sources.
+#[boxed]
+pub(crate) async fn personal(
+    read: &Read,
+    account: AccountId,
+    periods: &[Period],
+    since: Instant,
+) -> Result<Vec<PersonalCharge>> {
+    from_all(|source| source.personal(read, account, periods, since)).await
+}
+
+async fn from_all<T, Found: Future<Output = Result<Vec<T>>>>(
+    ask: impl Fn(&'static dyn Source) -> Found,
+) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    for source in SOURCES {
+        all.append(&mut ask(source).await?);
+    }
+    Ok(all)
+}

@@ -1,0 +1,176 @@
+//! The append-only ledger. Nothing posts to it but a replay, which works out what it should hold
+//! and adds the difference.
+
+mod entries;
+mod family;
+mod inputs;
+mod pairs;
+mod position;
+mod saving;
+mod watching;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bursar_domain::access::Scope;
+use bursar_domain::books::{Books, Entry, EntryKind, Pot, difference, net_change};
+use bursar_domain::{AccountId, Amount, Instant};
+use bursar_macros::boxed;
+
+pub(crate) use entries::{carried_into, posted_since, written_after};
+pub(crate) use family::Family;
+pub(crate) use inputs::drop_history;
+pub(crate) use pairs::cancel_allocation;
+pub(crate) use position::{
+    Costing, Position, View, live_wallets, payers, position, recent_usage, wallet_now,
+};
+pub(crate) use saving::save_allocation;
+pub use watching::watch;
+pub(crate) use watching::{coming_quarters, snapshots, touch};
+
+use crate::books::allocations;
+use crate::directory::accounts::{self, Account};
+use crate::store::centres;
+use crate::{Read, Result, Who, Write};
+
+/// So many accounts take a few hundredths of a second, during which the centre's other writers wait.
+const CLOSED_AT_ONCE: u16 = 100;
+
+/// For each account, the earliest instant at which its charges or holds changed.
+pub(crate) type Changed = BTreeMap<AccountId, Instant>;
+
+#[boxed]
+pub(crate) async fn has_closing_due(read: &Read) -> Result<bool> {
+    Ok(!closing_due(read, 1).await?.is_empty())
+}
+
+/// Returns whether those were all that were due.
+#[boxed]
+pub(crate) async fn post_some_closings(write: &Write) -> Result<bool> {
+    let due = closing_due(write, CLOSED_AT_ONCE).await?;
+    let is_all = due.len() < CLOSED_AT_ONCE.into();
+    post_closings(write, due).await.map(|()| is_all)
+}
+
+/// Those that are due in the families of these accounts.
+#[boxed]
+pub(crate) async fn post_closings_of(write: &Write, accounts: BTreeSet<AccountId>) -> Result<()> {
+    let family = Family::load(write, accounts).await?;
+    let due = family.accounts.iter().filter(|account| closing_due_at(write, account).is_some());
+    post_closings(write, due.map(|account| account.id).collect()).await
+}
+
+async fn post_closings(write: &Write, due: BTreeSet<AccountId>) -> Result<()> {
+    replay_as(write, due, write.close_until(), Who::Bursar, "a period ended").await
+}
+
+async fn closing_due(read: &Read, most: u16) -> Result<BTreeSet<AccountId>> {
+    let due = sql!(
+        "SELECT id FROM accounts WHERE centre_id = ? AND next_closing_at <= ? ORDER BY next_closing_at LIMIT ?",
+        read.centre.id,
+        read.close_until(),
+        i64::from(most)
+    );
+    Ok(due.values(read.db()).await?.into_iter().collect())
+}
+
+fn closing_due_at(read: &Read, account: &Account) -> Option<Instant> {
+    account.next_closing_at.filter(|at| *at <= read.close_until())
+}
+
+/// Brings the ledger into line after runs or holds have changed. Only a change that comes before
+/// one of its account's closings needs the account's whole family.
+#[boxed]
+pub(crate) async fn replay(write: &Write, changed: Changed, reason: &str) -> Result<()> {
+    if changed.is_empty() {
+        return Ok(());
+    }
+    let mut pots = allocations::pots(write, &Scope::Accounts(changed.keys().copied().collect())).await?;
+    if pots.is_empty() {
+        return Ok(());
+    }
+    let funded =
+        accounts::within(write, &Scope::Accounts(pots.iter().map(|pot| pot.allocation.account).collect()))
+            .await?;
+    let last_closings = family::last_closings(write, &funded, &pots);
+    let (reopened, current): (Vec<Account>, Vec<Account>) = funded.into_iter().partition(|account| {
+        closing_due_at(write, account).is_some()
+            || last_closings.get(&account.id).is_some_and(|closing| changed[&account.id] < *closing)
+    });
+    let earliest = |accounts: &[Account]| accounts.iter().map(|account| changed[&account.id]).min();
+    if let Some(from) = earliest(&current) {
+        let (scope, from) = (accounts::scope_over(&current), write.calendar().start_of_day_at(from));
+        pots.retain(|pot| scope.contains(pot.allocation.account));
+        let (mut books, mut posted) = rewind(write, pots.clone(), from).await?;
+        let charges = inputs::load(write, &current, &pots, &posted, from, Instant::LATEST).await?;
+        let due = books.respend(&posted, &charges, Instant::LATEST)?;
+        posted.retain(|entry| entry.kind == EntryKind::Charge);
+        entries::append(write, &difference(&due, &posted)?, write.who, reason).await?;
+    }
+    match earliest(&reopened) {
+        Some(from) => {
+            replay_families(write, reopened.iter().map(|account| account.id).collect(), from, reason).await
+        }
+        None => Ok(()),
+    }
+}
+
+/// Replays the accounts, and all that share a pair or a budget with them, from the day of `from`.
+#[boxed]
+pub(crate) async fn replay_families(
+    write: &Write,
+    accounts: BTreeSet<AccountId>,
+    from: Instant,
+    reason: &str,
+) -> Result<()> {
+    replay_as(write, accounts, from, write.who, reason).await
+}
+
+#[boxed]
+pub(crate) async fn replay_everything(write: &Write, reason: &str) -> Result<()> {
+    let funded = allocations::allocations(write, &Scope::WholeCentre)
+        .await?
+        .iter()
+        .map(|allocation| allocation.account)
+        .collect();
+    replay_families(write, funded, Instant::EARLIEST, reason).await
+}
+
+async fn replay_as(
+    write: &Write,
+    accounts: BTreeSet<AccountId>,
+    from: Instant,
+    author: Who,
+    reason: &str,
+) -> Result<()> {
+    if accounts.is_empty() {
+        return Ok(());
+    }
+    let mut family = Family::load(write, accounts).await?;
+    let has_new_quarter = family.sync_pairs(write).await?;
+    // A debt that has been waiting for a next allocation may have one now.
+    let in_debt = family.pots.iter().filter(|pot| has_new_quarter && pot.remaining < Amount::ZERO);
+    let unposted = family.accounts.iter().filter_map(|account| closing_due_at(write, account));
+    let from = write.calendar().start_of_day_at(
+        in_debt.map(|pot| pot.allocation.period.end).chain(unposted).fold(from, Instant::min),
+    );
+    let (mut books, posted) = rewind(write, family.pots.clone(), from).await?;
+    let funding = family.funding(write, write.close_until()).await?;
+    let charges =
+        inputs::load(write, &family.accounts, &family.pots, &funding.movements, from, Instant::LATEST)
+            .await?;
+    let due = books.replay(&funding, &charges, Instant::LATEST)?;
+    entries::append(write, &difference(&due, &posted)?, author, reason).await?;
+    family.note_next_closings(write).await?;
+    centres::note_closed(write).await
+}
+
+/// The books as they were just before `from`, which is the start of a day, and the entries posted since.
+async fn rewind(read: &Read, mut pots: Vec<Pot>, from: Instant) -> Result<(Books, Vec<Entry>)> {
+    let posted = posted_since(read, pots.iter().map(|pot| pot.allocation.id).collect(), from).await?;
+    let since = net_change(&posted)?;
+    for pot in &mut pots {
+        let net = since.get(&pot.allocation.id).copied().unwrap_or_default();
+        (pot.remaining, pot.spent) = (pot.remaining.minus(net.remaining)?, pot.spent.minus(net.spent)?);
+    }
+    Ok((Books::open(read.calendar(), from, pots), posted))
+}

@@ -1,0 +1,119 @@
+//! A paid pair's allocations: one for each quarter on the normal account, made as the quarter
+//! begins, and one that lasts on the high-priority account.
+
+use bursar_domain::access::Scope;
+use bursar_domain::books::{Allocation, Kind, Pair, Pot};
+use bursar_domain::{AllocationId, Amount, Currency, Instant, Period};
+use bursar_macros::boxed;
+
+use super::save_allocation;
+use crate::books::allocations;
+use crate::directory::accounts::Account;
+use crate::{Read, Result, Write};
+
+/// What the account should have as one of a pair, up to the quarter of `through` and at least the first.
+fn due(read: &Read, account: &Account, pair: &Pair, through: Instant) -> Result<Vec<Allocation>> {
+    let (calendar, life) = (read.calendar(), pair.period());
+    if account.id == pair.high {
+        return Ok(vec![allocations::own_allocation(
+            account,
+            "top-ups",
+            Amount::ZERO,
+            Currency::su(),
+            life,
+            Kind::HighPriority,
+        )]);
+    }
+    let last = calendar.quarter_of(through.max(life.start));
+    let quarters =
+        std::iter::successors(Some(calendar.quarter_of(life.start)), |quarter| Some(quarter.next()));
+    let inside = quarters
+        .take_while(|quarter| *quarter <= last)
+        .map_while(|quarter| Some((quarter, calendar.quarter(quarter).overlap(life)?)));
+    let allocation = |(quarter, period): (bursar_domain::Quarter, Period)| {
+        let allotment = pair.allotment(quarter, calendar, &read.centre.policy)?;
+        Ok(allocations::own_allocation(
+            account,
+            &quarter.to_string(),
+            allotment,
+            Currency::su(),
+            period,
+            Kind::Quarter,
+        ))
+    };
+    inside.map(allocation).collect()
+}
+
+fn stored_for<'a>(pots: &'a [Pot], wanted: &Allocation, read: &Read) -> Option<&'a Allocation> {
+    let quarter = |allocation: &Allocation| read.calendar().quarter_of(allocation.period.start);
+    pots.iter().map(|pot| &pot.allocation).find(|stored| {
+        stored.account == wanted.account
+            && stored.kind.is_of_pair()
+            && (wanted.kind == Kind::HighPriority || quarter(stored) == quarter(wanted))
+    })
+}
+
+/// Brings the stored allocations into line with the contributions. Returns whether any changed.
+pub(super) async fn sync_pair(write: &Write, account: &Account, pots: &[Pot]) -> Result<bool> {
+    let Some(pair) = &account.terms.pair else {
+        return Ok(false);
+    };
+    let mut outdated: Vec<&Allocation> = pots
+        .iter()
+        .map(|pot| &pot.allocation)
+        .filter(|each| each.account == account.id && each.kind == Kind::Quarter)
+        .collect();
+    let mut changes = Vec::new();
+    for wanted in due(write, account, pair, write.close_until())? {
+        let stored = stored_for(pots, &wanted, write);
+        outdated.retain(|each| Some(*each) != stored);
+        let wanted = stored.map_or(wanted.clone(), |stored| Allocation {
+            amount: wanted.amount,
+            period: wanted.period,
+            kind: wanted.kind,
+            ..stored.clone()
+        });
+        changes.extend((stored != Some(&wanted)).then_some(wanted));
+    }
+    changes.extend(
+        outdated
+            .into_iter()
+            .filter(|each| !each.is_cancelled())
+            .map(|each| Allocation { amount: Amount::ZERO, ..each.clone() }),
+    );
+    for allocation in &changes {
+        save_allocation(write, allocation).await?;
+    }
+    Ok(!changes.is_empty())
+}
+
+/// The allocation for top-ups is in force with an amount of 0, so it is cancelled by becoming a quarter of none.
+#[boxed]
+pub(crate) async fn cancel_allocation(write: &Write, pair: &Pair) -> Result<()> {
+    for each in allocations::allocations(write, &Scope::Accounts([pair.normal, pair.high].into())).await? {
+        if each.kind.is_of_pair() {
+            save_allocation(write, &Allocation { amount: Amount::ZERO, kind: Kind::Quarter, ..each }).await?;
+        }
+    }
+    Ok(())
+}
+
+/// For a view of the future: the quarters up to `through` that have not been stored yet, under ids below zero.
+pub(super) fn quarters_to_come(
+    read: &Read,
+    accounts: &[Account],
+    pots: &[Pot],
+    through: Instant,
+) -> Result<Vec<Pot>> {
+    let mut to_come = Vec::new();
+    for (account, pair) in accounts.iter().filter_map(|account| Some((account, account.terms.pair.as_ref()?)))
+    {
+        let is_missing =
+            |wanted: &Allocation| stored_for(pots, wanted, read).is_none_or(Allocation::is_cancelled);
+        to_come.extend(due(read, account, pair, through)?.into_iter().filter(is_missing));
+    }
+    Ok((1..)
+        .zip(to_come)
+        .map(|(number, each)| Pot::empty(Allocation { id: AllocationId(-number), ..each }))
+        .collect())
+}

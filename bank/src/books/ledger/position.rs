@@ -1,0 +1,228 @@
+//! Accounts as they stand at any instant, past or to come.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bursar_domain::access::Scope;
+use bursar_domain::books::{Allocation, Books, Charge, Entry, EntryKind, Kind, Pot, Wallet, recharge};
+use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Period, PersonId};
+use bursar_macros::boxed;
+
+use super::{Family, inputs, pairs, rewind};
+use crate::books::charges::{self, Item, PersonalCharge};
+use crate::books::{allocations, holds};
+use crate::directory::accounts::{self, Account};
+use crate::{Read, Result};
+
+/// What a run counts for that had started, and not yet ended, at the instant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Costing {
+    Final,
+    SoFar,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct View {
+    pub at: Instant,
+    pub costing: Costing,
+    /// The position's charges are wanted from here on.
+    pub since: Instant,
+}
+
+impl View {
+    pub(crate) fn at(at: Instant) -> Self {
+        Self { at, costing: Costing::Final, since: at }
+    }
+}
+
+pub(crate) struct Position {
+    pub wallets: BTreeMap<AccountId, Wallet>,
+    /// What it has left out of the runs that were under way, each dated at its start.
+    pub to_come: Vec<Charge>,
+    /// What each allocation was charged, by day, at least from `since` on.
+    pub charges: BTreeMap<AllocationId, Vec<(Instant, Amount)>>,
+}
+
+impl Position {
+    /// Counts further charges, such as what running jobs have cost so far.
+    pub(crate) fn charge(&mut self, read: &Read, charges: &[Charge]) -> Result<()> {
+        for charge in charges {
+            if let Some(wallet) = self.wallets.get_mut(&charge.account) {
+                let mut books =
+                    Books::open(read.calendar(), Instant::EARLIEST, std::mem::take(&mut wallet.pots));
+                let entries = books.respend(&[], std::slice::from_ref(charge), Instant::LATEST)?;
+                wallet.pots = books.into_pots();
+                self.note(entries);
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, entries: Vec<Entry>) {
+        for entry in entries.into_iter().filter(|entry| entry.kind == EntryKind::Charge) {
+            if let Some(allocation) = entry.from.allocation() {
+                self.charges.entry(allocation).or_default().push((entry.effective_at, entry.amount));
+            }
+        }
+    }
+}
+
+/// Counts everything dated up to and including the instant. It reads history only back to that day.
+#[boxed]
+pub(crate) async fn position(read: &Read, accounts: &[Account], view: View) -> Result<Position> {
+    let (calendar, at, scope) = (read.calendar(), view.at, accounts::scope_over(accounts));
+    // A budget also changes when its parts end, which its own account does not know of.
+    let has_unposted = accounts.iter().any(|account| {
+        account.next_closing_at.is_some_and(|next| next <= at)
+            || (account.holder.passes_funds_on() && at > read.now)
+    });
+    let mut family = match has_unposted {
+        true => Family::load(read, accounts.iter().map(|account| account.id).collect()).await?,
+        false => Family { accounts: accounts.to_vec(), pots: allocations::pots(read, &scope).await? },
+    };
+    let to_come = match view.costing {
+        Costing::SoFar => {
+            let funded = Scope::Accounts(family.pots.iter().map(|pot| pot.allocation.account).collect());
+            let currencies: BTreeSet<&Currency> =
+                family.pots.iter().map(|pot| &pot.allocation.currency).collect();
+            charges::unearned(read, &funded, &Vec::from_iter(currencies), at).await?
+        }
+        Costing::Final => Vec::new(),
+    };
+    let starts = to_come.iter().map(|charge| charge.at).chain(has_unposted.then_some(read.now));
+    let from = calendar.start_of_day_at(starts.fold(view.since.min(at), Instant::min));
+    if has_unposted {
+        family.pots.extend(pairs::quarters_to_come(read, &family.accounts, &family.pots, at)?);
+    }
+    let (mut books, posted) = rewind(read, family.pots.clone(), from).await?;
+    let mut charges = inputs::load(read, &family.accounts, &family.pots, &posted, from, at).await?;
+    for unspent in &to_come {
+        let is_own = |charge: &&mut Charge| {
+            (charge.account, &charge.currency) == (unspent.account, &unspent.currency)
+                && charge.amount >= unspent.amount
+                && charge.at
+                    == if charge.cluster.is_some() {
+                        unspent.at
+                    } else {
+                        calendar.start_of_day_at(unspent.at)
+                    }
+        };
+        if let Some(charge) = charges.iter_mut().find(is_own) {
+            charge.amount = charge.amount.minus(unspent.amount)?;
+        }
+    }
+    let entries = match has_unposted {
+        true => books.replay(&family.funding(read, at).await?, &charges, at)?,
+        false => books.respend(&posted, &charges, at)?,
+    };
+    let mut position = Position {
+        wallets: wallets(read, accounts, books.into_pots(), at).await?,
+        charges: BTreeMap::new(),
+        to_come,
+    };
+    position.note(entries);
+    Ok(position)
+}
+
+/// The accounts now, straight from the stored sums. Unlike a position, it counts runs dated later too.
+#[boxed]
+pub(crate) async fn live_wallets(read: &Read, accounts: &[Account]) -> Result<BTreeMap<AccountId, Wallet>> {
+    wallets(read, accounts, allocations::pots(read, &accounts::scope_over(accounts)).await?, read.now).await
+}
+
+async fn wallets(
+    read: &Read,
+    accounts: &[Account],
+    pots: Vec<Pot>,
+    at: Instant,
+) -> Result<BTreeMap<AccountId, Wallet>> {
+    // Another server's clock may be a little ahead, and its holds must count now.
+    let started_by = if at >= read.now { Instant::LATEST } else { at };
+    let mut holds = holds::open_holds(read, &accounts::scope_over(accounts), started_by).await?;
+    let wallet = |account: &Account| Wallet {
+        pots: Vec::new(),
+        holds: holds.remove(&account.id).unwrap_or_default(),
+        terms: account.terms.clone(),
+    };
+    let mut wallets: BTreeMap<AccountId, Wallet> =
+        accounts.iter().map(|account| account.id).zip(accounts.iter().map(wallet)).collect();
+    for pot in pots {
+        if let Some(wallet) = wallets.get_mut(&pot.allocation.account) {
+            wallet.pots.push(pot);
+        }
+    }
+    for Wallet { pots, .. } in wallets.values_mut() {
+        let is_current = |pot: &Pot| pot.allocation.kind.is_recharging() && pot.allocation.in_force(at);
+        if let Some(index) = pots.iter().position(is_current) {
+            let recent = recent_usage(read, &pots[index].allocation, pots, at).await?;
+            pots[index].remaining =
+                pots[index].allocation.amount.minus(Amount::sum(recent.into_values())?)?;
+        }
+    }
+    Ok(wallets)
+}
+
+/// Each user's recent usage of a recharging share. `pots` are all of its account's, as usage under an earlier set
+/// point still counts.
+#[boxed]
+pub(crate) async fn recent_usage(
+    read: &Read,
+    share: &Allocation,
+    pots: &[Pot],
+    at: Instant,
+) -> Result<BTreeMap<PersonId, Amount>> {
+    let mut recent: BTreeMap<PersonId, Amount> = BTreeMap::new();
+    let Kind::Recharging { half_life_seconds } = share.kind else {
+        return Ok(recent);
+    };
+    let forgotten = at.plus_seconds(-half_life_seconds * recharge::HALF_LIVES_REMEMBERED);
+    // A charge that another server's clock dates a moment ahead must count now.
+    let until = if at == read.now { Instant::LATEST } else { at.plus_seconds(1) };
+    let so_far = Period { start: Instant::EARLIEST, end: until.min(share.period.end) };
+    let stretches = recharge::Schedule::of(pots.iter().map(|pot| &pot.allocation)).stretches();
+    let periods: Vec<Period> = stretches.into_iter().filter_map(|stretch| stretch.overlap(so_far)).collect();
+    for PersonalCharge { person, ended_at, amount } in
+        charges::personal(read, share.account, &periods, forgotten).await?
+    {
+        let sum = recent.entry(person).or_default();
+        *sum = sum.plus(recharge::faded(amount, ended_at, at, half_life_seconds))?;
+    }
+    Ok(recent)
+}
+
+/// Which allocations paid for an item, and how much each. It replays the item's day up to it.
+#[boxed]
+pub(crate) async fn payers(
+    read: &Read,
+    account: &Account,
+    item: Item,
+    charged_at: Instant,
+    currency: &Currency,
+) -> Result<Vec<(Allocation, Amount)>> {
+    let (scope, day) = (Scope::Accounts([account.id].into()), read.calendar().start_of_day_at(charged_at));
+    let pots = allocations::pots(read, &scope).await?;
+    let so_far =
+        charges::itemised(read, &scope, currency, Period { start: day, end: charged_at.plus_seconds(1) })
+            .await?;
+    let through_it =
+        so_far.iter().position(|(each, _)| *each == Some(item)).map_or(0, |position| position + 1);
+    let mut charges: Vec<Charge> = so_far.into_iter().take(through_it).map(|(_, charge)| charge).collect();
+    inputs::drop_history(std::slice::from_ref(account), &mut charges);
+    let Some(own) = charges.pop() else {
+        return Ok(Vec::new());
+    };
+    let (mut books, posted) = rewind(read, pots.clone(), day).await?;
+    books.respend(&posted, &charges, charged_at)?;
+    let payer = |entry: Entry| {
+        Some((
+            pots.iter().find(|pot| entry.from.allocation() == Some(pot.allocation.id))?.allocation.clone(),
+            entry.amount,
+        ))
+    };
+    Ok(books.payers(&own)?.into_iter().filter_map(payer).collect())
+}
+
+#[boxed]
+pub(crate) async fn wallet_now(read: &Read, account: &Account) -> Result<Wallet> {
+    let own = accounts::within(read, &read.scope().narrowed_to([account.id])).await?;
+    Ok(position(read, &own, View::at(read.now)).await?.wallets.remove(&account.id).unwrap_or_default())
+}

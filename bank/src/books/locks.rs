@@ -1,0 +1,57 @@
+//! The periods that have been locked, and the entries that were written into them later.
+
+use bursar_domain::books::Entry;
+use bursar_domain::{AllocationId, Instant};
+use bursar_macros::boxed;
+
+use crate::books::ledger;
+use crate::{Read, Result};
+
+#[derive(Debug, Clone, Copy, sea_orm::FromQueryResult)]
+pub(crate) struct Lock {
+    pub(crate) ends_at: Instant,
+    last_entry_id: i64,
+    pub(crate) locked_at: Instant,
+}
+
+/// The earliest first.
+#[boxed]
+pub(crate) async fn locks(read: &Read) -> Result<Vec<Lock>> {
+    sql!("SELECT * FROM locks WHERE centre_id = ? ORDER BY ends_at", read.centre.id).rows(read.db()).await
+}
+
+#[boxed]
+pub(crate) async fn locked_until(read: &Read) -> Result<Option<Instant>> {
+    Ok(locks(read).await?.last().map(|lock| lock.ends_at))
+}
+
+/// Whether something dated `at` was in locked books when it was written.
+pub(crate) fn is_late(locks: &[Lock], at: Instant, written_at: Instant) -> bool {
+    locks.iter().any(|lock| at < lock.ends_at && written_at > lock.locked_at)
+}
+
+/// An entry that was written into books that were locked.
+pub(crate) struct LateEntry {
+    pub entry: Entry,
+    pub written_at: Instant,
+    /// How far they were locked then.
+    pub locked_until: Instant,
+}
+
+#[boxed]
+pub(crate) async fn late_entries(read: &Read, allocations: &[AllocationId]) -> Result<Vec<LateEntry>> {
+    let locks = locks(read).await?;
+    let (Some(first), Some(last)) = (locks.first(), locks.last()) else { return Ok(Vec::new()) };
+    let late = |(id, written_at, entry): (i64, Instant, Entry)| {
+        let lock = locks
+            .iter()
+            .rfind(|lock| lock.last_entry_id < id)
+            .filter(|lock| entry.effective_at < lock.ends_at)?;
+        Some(LateEntry { entry, written_at: written_at.max(lock.ends_at), locked_until: lock.ends_at })
+    };
+    Ok(ledger::written_after(read, allocations, first.last_entry_id, last.ends_at)
+        .await?
+        .into_iter()
+        .filter_map(late)
+        .collect())
+}

@@ -1,0 +1,13 @@
+//! Rates, allocations, holds, charges, the ledger and runs.
+
+pub mod allocations;
+pub(crate) mod charges;
+pub mod funding;
+pub(crate) mod holds;
+pub mod ledger;
+pub(crate) mod locks;
+pub mod packs;
+pub(crate) mod prepaid;
+pub mod rates;
+pub mod runs;
+pub mod usage;

@@ -1,0 +1,183 @@
+//! Sums over runs that are alike, from which the query form answers.
+
+use bursar_domain::{AccountId, ClusterId, PersonId};
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+
+use super::fact::{Label, encode};
+use super::{Fact, Labels, Measure, Pack, Tally};
+use crate::Result;
+
+/// Each class of size: its most cores, its name in an address, and its label.
+pub const SIZES: [(i64, &str, &str); 7] = [
+    (1, "1", "1 core"),
+    (8, "2-8", "2–8 cores"),
+    (32, "9-32", "9–32 cores"),
+    (128, "33-128", "33–128 cores"),
+    (512, "129-512", "129–512 cores"),
+    (2_048, "513-2048", "513–2,048 cores"),
+    (i64::MAX, "2049-", "Over 2,048 cores"),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Coordinates {
+    pub day: i64,
+    pub account: AccountId,
+    pub person: PersonId,
+    pub cluster: ClusterId,
+    pub labels: [Label; 3],
+    /// A position in [`SIZES`].
+    pub size: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Sums {
+    pub runs: i64,
+    /// In steps.
+    pub charged: i128,
+    pub core_seconds: i64,
+    pub gpu_seconds: i64,
+    pub cores: i64,
+    /// Seconds, and the number of runs whose wait is known.
+    pub wait: [i64; 2],
+    /// CPU seconds, and the core-seconds of the runs whose CPU time is known.
+    pub cpu: [i64; 2],
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Cube {
+    pub labels: Labels,
+    pub cells: Vec<(Coordinates, Sums)>,
+}
+
+/// A month of one account, or of one person on it. These are many, so each measure has a summary of its own.
+pub(crate) type MonthlyTally = (AccountId, PersonId, Tally);
+
+impl Coordinates {
+    /// Its labels are the first.
+    pub(crate) fn of_month(first_day: i64, account: AccountId, person: PersonId) -> Self {
+        Self { day: first_day, account, person, cluster: ClusterId(0), labels: [0; 3], size: 0 }
+    }
+}
+
+impl Fact {
+    pub(crate) fn place(&self, account: AccountId) -> Coordinates {
+        let size = SIZES.iter().position(|(most, ..)| self.cores <= *most).unwrap_or_default();
+        Coordinates {
+            day: self.day,
+            account,
+            person: self.person,
+            cluster: self.cluster,
+            labels: self.labels,
+            size,
+        }
+    }
+
+    pub(crate) fn sums(&self) -> Sums {
+        Sums {
+            runs: 1,
+            charged: self.charged.steps().into(),
+            core_seconds: self.core_seconds(),
+            gpu_seconds: self.gpus * self.elapsed,
+            cores: self.cores,
+            wait: self.wait.map_or([0; 2], |wait| [wait, 1]),
+            cpu: self.cpu_seconds.map_or([0; 2], |seconds| [seconds, self.core_seconds()]),
+        }
+    }
+}
+
+impl Sums {
+    fn add(&mut self, other: Self) {
+        self.charged += other.charged;
+        let ([wait, waits], [cpu, measured]) = (&mut self.wait, &mut self.cpu);
+        let own = [
+            &mut self.runs,
+            &mut self.core_seconds,
+            &mut self.gpu_seconds,
+            &mut self.cores,
+            wait,
+            waits,
+            cpu,
+            measured,
+        ];
+        let more = [other.runs, other.core_seconds, other.gpu_seconds, other.cores]
+            .into_iter()
+            .chain(other.wait)
+            .chain(other.cpu);
+        own.into_iter().zip(more).for_each(|(sum, more)| *sum = sum.saturating_add(more));
+    }
+}
+
+/// The kind of the summary that every packed month has one of.
+pub(super) const KINDS: &str = "kinds";
+
+/// What a month's summary tells apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Grain {
+    /// Days, clusters, queues, QOSs, states and sizes.
+    Kinds,
+    Accounts,
+    /// Accounts and people.
+    People,
+}
+
+impl Grain {
+    /// Of the summary that has the measure.
+    pub(crate) fn kind(self, measure: Measure) -> String {
+        match self {
+            Self::Kinds => KINDS.into(),
+            Self::Accounts => format!("accounts {measure}"),
+            Self::People => format!("people {measure}"),
+        }
+    }
+}
+
+/// Adds up a month's packs, one after another.
+pub(super) struct Builder {
+    grain: Grain,
+    first_day: i64,
+    labels: Labels,
+    cells: foldhash::HashMap<Coordinates, Sums>,
+}
+
+impl Builder {
+    pub(crate) fn new(grain: Grain, first_day: i64) -> Self {
+        Self { grain, first_day, labels: Labels::blank(), cells: Default::default() }
+    }
+
+    pub(crate) fn add(&mut self, account: AccountId, pack: &Pack) {
+        let places = self.labels.absorb(&pack.labels);
+        for fact in &pack.facts {
+            let own = fact.place(account);
+            let place = match self.grain {
+                Grain::Kinds => Coordinates {
+                    account: AccountId(0),
+                    person: PersonId(0),
+                    labels: own.labels.map(|label| places[label]),
+                    ..own
+                },
+                Grain::Accounts => Coordinates::of_month(self.first_day, account, PersonId(0)),
+                Grain::People => Coordinates::of_month(self.first_day, account, fact.person),
+            };
+            self.cells.entry(place).or_default().add(fact.sums());
+        }
+    }
+
+    /// Each summary, with its kind.
+    pub(crate) fn finish(self) -> Result<Vec<(String, Vec<u8>)>> {
+        let mut cells: Vec<(Coordinates, Sums)> = self.cells.into_iter().collect();
+        cells.sort_unstable_by_key(|(place, _)| *place);
+        if self.grain == Grain::Kinds {
+            return Ok(vec![(KINDS.into(), encode(&Cube { labels: self.labels, cells })?)]);
+        }
+        let summary = |measure: &Measure| {
+            let lines: Vec<MonthlyTally> = cells
+                .iter()
+                .map(|(place, sums)| (place.account, place.person, measure.tally(sums)))
+                .collect();
+            Ok((self.grain.kind(*measure), encode(&lines)?))
+        };
+        let can_tell = |measure: &&Measure| self.grain == Grain::People || **measure != Measure::ActiveUsers;
+        Measure::VARIANTS.iter().filter(can_tell).map(summary).collect()
+    }
+}

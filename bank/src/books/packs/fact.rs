@@ -1,0 +1,226 @@
+//! A run as a few numbers, and the packs of those.
+
+use std::collections::{BTreeMap, HashMap};
+
+use bursar_domain::{AccountId, Amount, Calendar, ClusterId, Instant, Period, PersonId, Run, RunId};
+use bursar_macros::boxed;
+use futures_util::TryStreamExt;
+use jiff::ToSpan;
+use jiff::civil::{Date, date};
+use sea_orm::QueryResult;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::store::db::Sql;
+use crate::{Error, Read, Result};
+
+/// Its fields are stored by position, so a change needs a migration that empties the packs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Fact {
+    pub id: RunId,
+    pub person: PersonId,
+    pub cluster: ClusterId,
+    /// Its queue, QOS and state.
+    pub labels: [Label; 3],
+    pub started_at: Instant,
+    /// Of its start, counted from 1970 in the centre's zone.
+    pub day: i64,
+    pub wait: Option<i64>,
+    pub wait_while_eligible: Option<i64>,
+    pub elapsed: i64,
+    pub limit: Option<i64>,
+    pub ending: Ending,
+    pub cores: i64,
+    pub gpus: i64,
+    pub nodes: Option<i64>,
+    pub cpu_seconds: Option<i64>,
+    /// In SU.
+    pub charged: Amount,
+    /// In each other currency.
+    pub other_charges: Vec<(Label, Amount)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Ending {
+    ByItself,
+    AtItsLimit,
+    /// By a person or a fault, so its length says nothing of its limit.
+    CutShort,
+    /// It is a reservation's own run. That has a charge, but its cores are counted with the jobs that ran inside it.
+    Reserved,
+}
+
+impl Ending {
+    fn of(state: &str, elapsed: i64, limit: Option<i64>) -> Self {
+        match state {
+            Run::RESERVED => Self::Reserved,
+            _ if state == "TIMEOUT" || limit.is_some_and(|limit| limit > 0 && elapsed >= limit) => {
+                Self::AtItsLimit
+            }
+            "CANCELLED" | "NODE_FAIL" | "PREEMPTED" | "REQUEUED" | "BOOT_FAIL" => Self::CutShort,
+            _ => Self::ByItself,
+        }
+    }
+}
+
+/// A position among some [`Labels`].
+pub(crate) type Label = usize;
+pub(crate) const QUEUE: usize = 0;
+pub(crate) const QOS: usize = 1;
+pub(crate) const STATE: usize = 2;
+
+/// The empty text is for what is unknown.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Labels(pub Vec<String>);
+
+impl Labels {
+    /// With only the empty text.
+    pub(crate) fn blank() -> Self {
+        Self(vec![String::new()])
+    }
+
+    pub(crate) fn intern(&mut self, text: &str) -> Label {
+        self.0.iter().position(|own| own == text).unwrap_or_else(|| {
+            self.0.push(text.to_owned());
+            self.0.len() - 1
+        })
+    }
+
+    /// Returns where each of the others is here.
+    pub(crate) fn absorb(&mut self, others: &Self) -> Vec<Label> {
+        others.0.iter().map(|text| self.intern(text)).collect()
+    }
+}
+
+/// Some runs of one account and month, in order of id.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Pack {
+    pub labels: Labels,
+    pub facts: Vec<Fact>,
+}
+
+/// By month and account.
+pub(crate) type Packs = BTreeMap<(Instant, AccountId), Pack>;
+
+impl Pack {
+    /// Its labels are then only those in use, in order of first use, so equal runs give equal bytes.
+    pub(crate) fn merged(packs: impl IntoIterator<Item = Self>) -> Self {
+        let (mut all, mut facts) = (Labels::default(), Vec::new());
+        for mut pack in packs {
+            let places = all.absorb(&pack.labels);
+            pack.facts.iter_mut().for_each(|fact| fact.relabel(|label| places[label]));
+            facts.append(&mut pack.facts);
+        }
+        facts.sort_by_key(|fact| fact.id);
+        let mut labels = Labels::default();
+        facts.iter_mut().for_each(|fact| fact.relabel(|label| labels.intern(&all.0[label])));
+        Self { labels, facts }
+    }
+}
+
+impl Fact {
+    fn relabel(&mut self, mut place: impl FnMut(Label) -> Label) {
+        for label in self.labels.iter_mut().chain(self.other_charges.iter_mut().map(|(label, _)| label)) {
+            *label = place(*label);
+        }
+    }
+
+    pub(crate) fn core_seconds(&self) -> i64 {
+        if self.ending == Ending::Reserved { 0 } else { self.cores * self.elapsed }
+    }
+
+    pub(crate) fn is_well_estimated(&self) -> bool {
+        self.ending == Ending::ByItself && self.limit.is_some_and(|limit| self.elapsed * 2 > limit)
+    }
+}
+
+pub(super) fn encode(content: &impl Serialize) -> Result<Vec<u8>> {
+    postcard::to_stdvec(content).map_err(Error::internal)
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    postcard::from_bytes(bytes)
+        .map_err(|cause| Error::internal(format!("a pack of runs is damaged: {cause}")))
+}
+
+pub(crate) fn day_number(calendar: &Calendar, at: Instant) -> i64 {
+    (at.unix() + calendar.offset_seconds(at)).div_euclid(Instant::DAY_SECONDS)
+}
+
+pub(crate) fn date_of(day_number: i64) -> Date {
+    date(1970, 1, 1).saturating_add(day_number.days())
+}
+
+/// Reads the runs that meet a condition from their own rows.
+#[boxed]
+pub(crate) async fn load_facts(read: &Read, condition: Sql) -> Result<Packs> {
+    let (centre, calendar, mut packs) =
+        (read.centre.id, read.calendar(), foldhash::HashMap::<_, Pack>::default());
+    let query = "SELECT id, account_id, person_id, cluster_id, queue, qos, state, submitted_at, eligible_at, started_at,
+        elapsed_seconds, time_limit_seconds, cores, gpus, nodes, cpu_seconds, charged FROM runs WHERE centre_id = ?";
+    let (mut rows, mut month) =
+        (Box::pin(sql!(query, centre).then(condition).stream(read.db()).await?), None);
+    while let Some(row) = rows.try_next().await? {
+        let started_at: Instant = row.try_get_by_index(9)?;
+        month = month.filter(|month: &Period| month.contains(started_at));
+        let month = month.get_or_insert_with(|| calendar.month(calendar.month_of(started_at)));
+        let pack = packs.entry((month.start, row.try_get_by_index(1)?)).or_default();
+        let fact = fact_of(&row, calendar, &mut pack.labels)?;
+        pack.facts.push(fact);
+    }
+    drop(rows);
+    let mut packs: Packs = packs.into_iter().collect();
+    add_other_charges(read, &mut packs).await.map(|()| packs)
+}
+
+/// The columns are those of [`load`]. Finding them by name would double its time.
+fn fact_of(row: &QueryResult, calendar: &Calendar, labels: &mut Labels) -> Result<Fact> {
+    let text = |column| row.try_get_by_index::<Option<String>>(column).map(Option::unwrap_or_default);
+    let number = |column| row.try_get_by_index::<Option<i64>>(column);
+    let (texts, started_at) = ([text(4)?, text(5)?, text(6)?], row.try_get_by_index::<Instant>(9)?);
+    // A clock that was out can put the start first.
+    let wait_since = |since: i64| (texts[STATE] != Run::RESERVED).then(|| (started_at.unix() - since).max(0));
+    let [wait, wait_while_eligible] = [number(7)?, number(8)?].map(|since| since.and_then(wait_since));
+    let (elapsed, limit, cores): (i64, _, i64) =
+        (row.try_get_by_index(10)?, number(11)?, row.try_get_by_index(12)?);
+    Ok(Fact {
+        id: row.try_get_by_index(0)?,
+        person: row.try_get_by_index(2)?,
+        cluster: row.try_get_by_index(3)?,
+        ending: Ending::of(&texts[STATE], elapsed, limit),
+        labels: texts.map(|text| labels.intern(&text)),
+        started_at,
+        day: day_number(calendar, started_at),
+        wait,
+        wait_while_eligible,
+        elapsed,
+        limit: limit.filter(|limit| *limit > 0).map(|limit| limit.min(Run::MAX_DAYS * Instant::DAY_SECONDS)),
+        cores,
+        gpus: row.try_get_by_index(13)?,
+        nodes: number(14)?,
+        // Hardware threads can make it more than the cores' own time.
+        cpu_seconds: number(15)?.map(|seconds| seconds.min(cores * elapsed)),
+        charged: row.try_get_by_index(16)?,
+        other_charges: Vec::new(),
+    })
+}
+
+async fn add_other_charges(read: &Read, packs: &mut Packs) -> Result<()> {
+    let any = sql!("SELECT 1 FROM run_prices WHERE centre_id = ? LIMIT 1", read.centre.id);
+    if packs.is_empty() || !any.exists(read.db()).await? {
+        return Ok(());
+    }
+    let ids = Sql::ids(packs.values().flat_map(|pack| &pack.facts).map(|fact| fact.id));
+    let query = "SELECT run_id, currency, charged FROM run_prices WHERE centre_id = ? AND run_id IN ? ORDER BY run_id, currency";
+    let mut others: HashMap<RunId, Vec<(String, Amount)>> = HashMap::new();
+    for (run, currency, charged) in sql!(query, read.centre.id, ids).values(read.db()).await? {
+        others.entry(run).or_default().push((currency, charged));
+    }
+    for Pack { labels, facts } in packs.values_mut() {
+        for fact in facts {
+            let own = others.remove(&fact.id).into_iter().flatten();
+            fact.other_charges = own.map(|(code, charged)| (labels.intern(&code), charged)).collect();
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! The rate cards that price each cluster's jobs.
+
+use bursar_domain::rates::{Card, Rates, Tariff};
+use bursar_domain::{ClusterId, Currency, Instant};
+use bursar_macros::{boxed, use_case};
+use rust_decimal::Decimal;
+
+use crate::directory::clusters::Cluster;
+use crate::store::db::from_json;
+use crate::{Read, Result};
+
+#[boxed]
+pub(crate) async fn tariff(read: &Read, cluster: ClusterId) -> Result<Tariff> {
+    let query = sql!(
+        "SELECT currency, starts_at, rates FROM rate_cards WHERE centre_id = ? AND cluster_id = ?",
+        read.centre.id,
+        cluster
+    );
+    let card = |(currency, from, rates): (Currency, Instant, String)| {
+        Ok(Card { currency, from, rates: from_json(&rates)? })
+    };
+    Ok(Tariff::new(query.values(read.db()).await?.into_iter().map(card).collect::<Result<_>>()?))
+}
+
+pub(crate) fn hourly(rates: &Rates) -> [(&'static str, &'static str, Decimal); 5] {
+    [
+        ("core_hour", "Core-hour", rates.core_hour),
+        ("gpu_hour", "GPU-hour", rates.gpu_hour),
+        ("gib_hour", "GiB-hour", rates.gib_hour),
+        ("node_hour", "Node-hour", rates.node_hour),
+        ("billing_hour", "Billing-hour", rates.billing_hour),
+    ]
+}
+
+/// Every card that has been declared, with its cluster's name.
+#[boxed]
+pub(crate) async fn cards(read: &Read) -> Result<Vec<(String, Card)>> {
+    let query = sql!(
+        "SELECT c.name, r.currency, r.starts_at, r.rates FROM rate_cards r
+         JOIN clusters c ON c.centre_id = r.centre_id AND c.id = r.cluster_id
+         WHERE r.centre_id = ? ORDER BY c.name_key, r.currency, r.starts_at",
+        read.centre.id
+    );
+    let card = |(cluster, currency, from, rates): (String, Currency, Instant, String)| {
+        Ok((cluster, Card { currency, from, rates: from_json(&rates)? }))
+    };
+    query.values(read.db()).await?.into_iter().map(card).collect()
+}
+
+/// One for each currency.
+#[use_case]
+pub async fn cards_in_force(read: &Read, cluster: &Cluster) -> Result<Vec<Card>> {
+    Ok(tariff(read, cluster.id).await?.cards_at(read.now).cloned().collect())
+}

@@ -1,0 +1,287 @@
+//! Matches reports with each other and with stored runs, in memory.
+
+use bursar_domain::{Calendar, Instant, Run, RunId};
+use foldhash::{HashMap, HashMapExt};
+
+use super::record::{Novelty, RunChanges};
+use super::stored::{self, Price};
+use super::{Pricer, Record, Recorded, RollUps, StoredRun, Version, pieces, traces};
+use crate::{Result, Write};
+
+pub(super) struct Batch<'a> {
+    slots: Vec<Slot>,
+    by_job_id: HashMap<String, Vec<usize>>,
+    /// For each report, its slot and what it did there.
+    outcomes: Vec<(usize, Novelty)>,
+    losers: Vec<Version>,
+    /// The records of runs that came in pieces.
+    pieces: Vec<Record>,
+    log_calendar: &'a Calendar,
+    replace: bool,
+    next_id: RunId,
+}
+
+struct Slot {
+    before: Option<Box<StoredRun>>,
+    after: StoredRun,
+    /// The slot whose run this one turned out to be.
+    merged_into: Option<usize>,
+    /// A report of this batch agrees with it, and is in no list of records.
+    is_vouched_for: bool,
+}
+
+impl<'a> Batch<'a> {
+    pub(crate) fn new(
+        known: Vec<StoredRun>,
+        reports: usize,
+        log_calendar: &'a Calendar,
+        replace: bool,
+        next_id: RunId,
+    ) -> Self {
+        let mut slots = Vec::with_capacity(known.len() + reports);
+        slots.extend(known.into_iter().map(|run| Slot {
+            before: Some(run.clone().into()),
+            after: run,
+            merged_into: None,
+            is_vouched_for: false,
+        }));
+        let mut batch = Self {
+            slots,
+            by_job_id: HashMap::with_capacity(reports),
+            outcomes: Vec::new(),
+            losers: Vec::new(),
+            pieces: Vec::new(),
+            log_calendar,
+            replace,
+            next_id,
+        };
+        (0..batch.slots.len()).for_each(|slot| batch.index(slot));
+        batch
+    }
+
+    pub(crate) fn knows(&self, run: &Run) -> bool {
+        !self.matches(run).is_empty()
+    }
+
+    /// `jobcomp` gives every size of a resized job the one submit time. In `sacct` each later one has its own start, and so it gets that.
+    fn part_sizes(&mut self, run: &mut Run) {
+        let precedes = |one: &Run, next: &Run| {
+            one.state.as_deref() == Some("RESIZING")
+                && one.started_at < one.ended_at
+                && one.ended_at == next.started_at
+        };
+        for slot in self.with_an_id_of(run).collect::<Vec<_>>() {
+            let known = &mut self.slots[slot].after.run;
+            if precedes(known, run) {
+                run.submitted_at = Some(run.started_at);
+            } else if precedes(run, known) {
+                known.submitted_at = Some(known.started_at);
+            }
+        }
+    }
+
+    pub(crate) fn take(&mut self, mut report: StoredRun) -> Result<()> {
+        self.part_sizes(&mut report.run);
+        let matches = self.matches(&report.run);
+        let (slot, novelty) = match (matches.first(), self.misread_before(&report)) {
+            (Some(&slot), misread) => {
+                // A record with both ids can show that two runs, each known by one of them, are one.
+                let kept = self.slots[slot].after.run.identity();
+                let twin = matches
+                    .iter()
+                    .find(|other| !self.slots[**other].after.run.identity().shares_an_id_with(kept))
+                    .copied();
+                // So can a log that is read again in the right zone, if another source had the run right meanwhile.
+                let misread = misread.filter(|other| !matches.contains(other));
+                let twin = twin.or(misread);
+                twin.map(|twin| self.merge(twin, slot)).transpose()?;
+                let novelty = self.meet(slot, report, self.replace || misread.is_some());
+                (slot, if twin.is_some() { Novelty::Changed } else { novelty })
+            }
+            (None, Some(slot)) => (slot, self.meet(slot, report, true)),
+            (None, None) => {
+                self.slots.push(Slot {
+                    before: None,
+                    after: StoredRun { id: self.next_id, ..report },
+                    merged_into: None,
+                    is_vouched_for: true,
+                });
+                self.next_id.0 += 1;
+                (self.slots.len() - 1, Novelty::New)
+            }
+        };
+        self.index(slot);
+        self.outcomes.push((slot, novelty));
+        Ok(())
+    }
+
+    /// Updates a known run, and keeps what undoing the import will need of the report.
+    fn meet(&mut self, slot: usize, report: StoredRun, replaces: bool) -> Novelty {
+        let known = Version::of(&self.slots[slot].after);
+        let version = Version { id: known.id, ..Version::of(&report) };
+        let (novelty, is_piece) = self.update(slot, report, replaces);
+        let slot = &mut self.slots[slot];
+        if (is_piece || !known.pieces.is_empty()) && !slot.after.is_from_calls {
+            if std::mem::take(&mut slot.is_vouched_for) {
+                self.pieces.push(Record { version: known, replaces: true });
+            }
+            self.pieces.push(Record { version, replaces });
+        } else if novelty == Novelty::Outdated {
+            self.losers.push(version);
+        } else {
+            slot.is_vouched_for = true;
+        }
+        novelty
+    }
+
+    fn index(&mut self, slot: usize) {
+        for id in self.slots[slot].after.run.identity().ids() {
+            let slots = self.by_job_id.entry(id.to_owned()).or_default();
+            if !slots.contains(&slot) {
+                slots.push(slot);
+            }
+        }
+    }
+
+    fn with_an_id_of(&self, run: &Run) -> impl Iterator<Item = usize> {
+        let slots = run.identity().ids().filter_map(|id| self.by_job_id.get(id)).flatten().copied();
+        slots.filter(|slot| self.slots[*slot].merged_into.is_none())
+    }
+
+    /// The best first: of attempts that started in one second, the one that also ended with it is meant.
+    fn matches(&self, run: &Run) -> Vec<usize> {
+        let is_same = |slot: &usize| {
+            self.slots[*slot].after.run.identity().is_same_as(run.identity(), self.log_calendar)
+        };
+        let mut matches: Vec<usize> = self.with_an_id_of(run).filter(is_same).collect();
+        matches.sort_by_key(|slot| (self.slots[*slot].after.run.ended_at != run.ended_at, *slot));
+        matches
+    }
+
+    /// The same row of a log, read before in another time zone.
+    fn misread_before(&self, report: &StoredRun) -> Option<usize> {
+        let as_printed = |stored: &StoredRun, start: Instant| {
+            Some((stored.person_id, start.plus_seconds(stored.log_offset_seconds?)))
+        };
+        let is_same_row = |slot: &usize| {
+            let known = &self.slots[*slot].after;
+            let mut starts = known.pieces.iter().map(|piece| piece.started_at).chain([known.run.started_at]);
+            known.log_offset_seconds != report.log_offset_seconds
+                && as_printed(report, report.run.started_at)
+                    .is_some_and(|row| starts.any(|start| as_printed(known, start) == Some(row)))
+        };
+        self.with_an_id_of(&report.run).find(is_same_row)
+    }
+
+    fn merge(&mut self, twin: usize, slot: usize) -> Result<()> {
+        self.slots[twin].merged_into = Some(slot);
+        let twin = self.slots[twin].after.clone();
+        let prices = &mut self.slots[slot].after.prices;
+        for Price { currency, price, refunded, .. } in twin.prices.clone() {
+            match prices.iter_mut().find(|own| own.currency == currency) {
+                Some(own) => own.refunded = own.refunded.plus(refunded)?,
+                None => prices.push(Price::new(currency, price, refunded)?),
+            }
+        }
+        self.update(slot, twin, false);
+        Ok(())
+    }
+
+    /// Also says whether the report is one of several pieces of the run.
+    fn update(&mut self, slot: usize, report: StoredRun, must_win: bool) -> (Novelty, bool) {
+        let known = &mut self.slots[slot].after;
+        let bill = |stored: &StoredRun| {
+            (
+                stored.account_id,
+                stored.person_id,
+                stored.run.elapsed_seconds,
+                stored.run.cores,
+                stored.run.gpus,
+            )
+        };
+        let (before, started_before) = (bill(known), known.run.started_at);
+        known.is_from_calls |= report.is_from_calls;
+        // The scheduler's own calls are about whole runs.
+        let joined = (!known.is_from_calls && report.pieces.is_empty())
+            .then(|| {
+                pieces::join(&mut known.run, &mut known.pieces, &report.run, must_win, self.log_calendar)
+            })
+            .flatten();
+        let wins = joined.unwrap_or_else(|| must_win || report.run.supersedes(&known.run, self.log_calendar));
+        let disagrees = report.person_id != known.person_id
+            || (report.is_account_named && report.account_id != known.account_id)
+            || (joined.is_none()
+                && (report.run.elapsed_seconds, report.run.cores)
+                    != (known.run.elapsed_seconds, known.run.cores));
+        if report.is_account_named && (wins || !known.is_account_named) {
+            (known.account_id, known.is_account_named) = (report.account_id, true);
+        }
+        if wins {
+            (known.person_id, known.log_offset_seconds) = (report.person_id, report.log_offset_seconds);
+        }
+        match (joined, wins) {
+            (Some(_), _) => {}
+            (None, true) => {
+                (known.run, known.pieces) = (report.run.completed_from(&known.run), report.pieces)
+            }
+            (None, false) => known.run = known.run.clone().completed_from(&report.run),
+        }
+        let novelty = match (bill(known), known.run.started_at) == (before, started_before) {
+            false => Novelty::Changed,
+            true if disagrees => Novelty::Outdated,
+            true => Novelty::Repeated,
+        };
+        (novelty, joined.is_some())
+    }
+
+    pub(crate) async fn save(
+        mut self,
+        write: &Write,
+        roll_ups: &mut RollUps,
+    ) -> Result<(Vec<Recorded>, RunChanges)> {
+        let pricer = Pricer::for_runs(write, self.slots.iter().map(|slot| &slot.after)).await?;
+        let is_touched =
+            |slot: &&mut Slot| slot.merged_into.is_none() && slot.before.as_deref() != Some(&slot.after);
+        self.slots.iter_mut().filter(is_touched).try_for_each(|slot| pricer.price(&mut slot.after))?;
+        let outcome = |&(slot, novelty): &(usize, Novelty)| {
+            let charged = |stored: &StoredRun| {
+                stored.prices.iter().map(|each| (each.currency.clone(), each.charged)).collect::<Vec<_>>()
+            };
+            let Slot { before, after, .. } = &self.slots[self.slots[slot].merged_into.unwrap_or(slot)];
+            // A field that was missing before, such as the queue, can change the price alone.
+            let is_repriced = novelty == Novelty::Repeated
+                && before.as_ref().is_some_and(|before| before.prices != after.prices);
+            Recorded {
+                novelty: if is_repriced { Novelty::Changed } else { novelty },
+                charged: charged(after),
+            }
+        };
+        let outcomes = self.outcomes.iter().map(outcome).collect();
+        let reported = self
+            .outcomes
+            .iter()
+            .map(|(slot, _)| self.slots[self.slots[*slot].merged_into.unwrap_or(*slot)].after.id)
+            .collect();
+        let kept = self.slots.iter().filter(|slot| slot.merged_into.is_none());
+        let earlier = kept.filter_map(|slot| Version::before(slot.before.as_ref()?, &slot.after)).collect();
+        let merges: Vec<(RunId, RunId)> = (self.slots.iter().filter(|slot| slot.before.is_some()))
+            .filter_map(|slot| Some((slot.after.id, self.slots[slot.merged_into?].after.id)))
+            .collect();
+        let (mut new, mut changed) = (Vec::with_capacity(self.slots.len()), Vec::new());
+        for Slot { before, after, merged_into, .. } in self.slots {
+            if merged_into.is_some() || before.as_deref() != Some(&after) {
+                before.as_ref().map(|before| roll_ups.remove(write.calendar(), before)).transpose()?;
+                if merged_into.is_none() {
+                    roll_ups.add(write.calendar(), &after)?;
+                    if before.is_some() { &mut changed } else { &mut new }.push(after);
+                }
+            }
+        }
+        stored::save(write, new, changed).await?;
+        for (twin, kept) in &merges {
+            stored::merge_into(write, *twin, *kept).await?;
+        }
+        traces::note_merges(write, merges.into_iter().collect()).await?;
+        Ok((outcomes, RunChanges { reported, earlier, losers: self.losers, pieces: self.pieces }))
+    }
+}

@@ -1,0 +1,139 @@
+//! The sums that pages read in place of history: by account and day, and by account, user and month.
+
+use std::collections::BTreeMap;
+
+use bursar_domain::{AccountId, Amount, Calendar, Currency, Instant, Overflow, PersonId, Run, Usage};
+
+use super::StoredRun;
+use crate::books::ledger;
+use crate::books::packs::Repacking;
+use crate::store::db::Sql;
+use crate::{Read, Result, Write};
+
+pub(crate) type ByAccount = BTreeMap<(AccountId, Currency), Usage>;
+
+/// Either what is stored, or what is to be added to it. A run counts once in each currency that it is priced in.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct RollUps {
+    pub days: BTreeMap<(AccountId, Instant, Currency), Usage>,
+    pub months: BTreeMap<(AccountId, Instant, Currency, PersonId), Usage>,
+    repacking: Repacking,
+}
+
+impl RollUps {
+    pub(crate) fn add(&mut self, calendar: &Calendar, run: &StoredRun) -> Result<(), Overflow> {
+        self.count(calendar, run, Usage::add)
+    }
+
+    pub(crate) fn remove(&mut self, calendar: &Calendar, run: &StoredRun) -> Result<(), Overflow> {
+        self.repacking.is_revision = true;
+        self.count(calendar, run, Usage::subtract)
+    }
+
+    fn count(
+        &mut self,
+        calendar: &Calendar,
+        stored: &StoredRun,
+        how: fn(&mut Usage, Usage) -> Result<(), Overflow>,
+    ) -> Result<(), Overflow> {
+        let (account, day) = (stored.account_id, calendar.day_of(stored.run.started_at));
+        let (day_start, month_start) = (calendar.start_of(day), calendar.start_of(day.first_of_month()));
+        self.repacking.note(stored.id, month_start, account);
+        for price in &stored.prices {
+            let mut usage = stored.run.usage(price.charged)?;
+            // A reservation's cores are counted with the jobs that ran inside it.
+            if stored.run.state.as_deref() == Some(Run::RESERVED) {
+                usage.core_seconds = 0;
+            }
+            how(self.days.entry((account, day_start, price.currency.clone())).or_default(), usage)?;
+            how(
+                self.months
+                    .entry((account, month_start, price.currency.clone(), stored.person_id))
+                    .or_default(),
+                usage,
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn by_account(&self) -> Result<ByAccount, Overflow> {
+        let mut sums = ByAccount::new();
+        for ((account, _, currency), usage) in &self.days {
+            sums.entry((*account, currency.clone())).or_default().add(*usage)?;
+        }
+        Ok(sums)
+    }
+
+    pub(crate) async fn stored(read: &Read, account: AccountId) -> Result<Self> {
+        type Row = (Instant, Currency, PersonId, i64, i64, i64, Amount);
+        let mut stored = Self::default();
+        for (table, person) in [("usage_days", "CAST(0 AS BIGINT)"), ("usage_months", "person_id")] {
+            let text = format!(
+                "SELECT starts_at, currency, {person}, runs, core_seconds, gpu_seconds, charged FROM {table} WHERE centre_id = ? AND account_id = ?"
+            );
+            for (at, currency, person, runs, core_seconds, gpu_seconds, charged) in
+                sql!(text, read.centre.id, account).values::<Row>(read.db()).await?
+            {
+                let usage = Usage { runs, core_seconds, gpu_seconds, charged };
+                match table {
+                    "usage_days" => stored.days.insert((account, at, currency), usage),
+                    _ => stored.months.insert((account, at, currency, person), usage),
+                };
+            }
+        }
+        Ok(stored)
+    }
+
+    /// Adds these sums to the stored ones, and posts to the ledger what that and `changed` come to.
+    pub(crate) async fn post(self, write: &Write, mut changed: ledger::Changed, reason: &str) -> Result<()> {
+        // Even where a day's total stands, its runs may have changed order.
+        for &(account, day, _) in self.days.keys() {
+            changed.entry(account).and_modify(|earliest| *earliest = day.min(*earliest)).or_insert(day);
+        }
+        let centre = write.centre.id;
+        let days = self
+            .days
+            .into_iter()
+            .map(|((account, at, currency), usage)| (values![centre, account, at, currency], usage));
+        add_to(write, "usage_days", "centre_id, account_id, starts_at, currency", days.collect()).await?;
+        let months = self.months.into_iter().map(|((account, at, currency, person), usage)| {
+            (values![centre, account, at, currency, person], usage)
+        });
+        add_to(
+            write,
+            "usage_months",
+            "centre_id, account_id, starts_at, currency, person_id",
+            months.collect(),
+        )
+        .await?;
+        self.repacking.carry_out(write).await?;
+        ledger::replay(write, changed, reason).await
+    }
+}
+
+async fn add_to(
+    write: &Write,
+    table: &str,
+    key: &str,
+    sums: Vec<(Vec<sea_orm::Value>, Usage)>,
+) -> Result<()> {
+    // A run that came and was moved within one write leaves a sum of none.
+    let shrunk: Vec<_> =
+        sums.iter().filter(|(_, usage)| usage.runs <= 0).map(|(key, _)| key.clone()).collect();
+    let rows = sums.into_iter().map(|(key, usage)| {
+        [key, values![usage.runs, usage.core_seconds, usage.gpu_seconds, usage.charged]].concat()
+    });
+    let add = ["runs", "core_seconds", "gpu_seconds", "charged"]
+        .map(|sum| format!("{sum} = u.{sum} + excluded.{sum}"));
+    let insert = format!("INSERT INTO {table} AS u ({key}, runs, core_seconds, gpu_seconds, charged)");
+    Sql::for_rows(
+        write.db(),
+        &insert,
+        rows.collect(),
+        &format!("ON CONFLICT ({key}) DO UPDATE SET {}", add.join(", ")),
+    )
+    .await?;
+    Sql::for_rows(write.db(), &format!("DELETE FROM {table} WHERE runs = 0 AND ({key}) IN ("), shrunk, ")")
+        .await
+        .map(drop)
+}

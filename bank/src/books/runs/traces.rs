@@ -1,0 +1,172 @@
+//! What each chunk of an import has reported, kept so that it can be undone.
+
+use std::collections::{BTreeMap, HashMap};
+
+use bursar_domain::{AccountId, ImportId, RunId};
+use bursar_macros::boxed;
+
+use super::record::RunChanges;
+use super::{Record, Version};
+use crate::store::db::{Sql, from_json, to_json};
+use crate::store::entities::import_trace;
+use crate::{Read, Result, Write};
+
+/// Runs as stretches of numbers, first and last, in order. A log's runs are mostly numbered one after another.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct RunRanges(pub Vec<(i64, i64)>);
+
+impl RunRanges {
+    pub(crate) fn of(mut all: Vec<(i64, i64)>) -> Self {
+        all.sort_unstable();
+        all.dedup_by(|next, one| {
+            let joins = next.0 <= one.1 + 1;
+            one.1 = if joins { one.1.max(next.1) } else { one.1 };
+            joins
+        });
+        Self(all)
+    }
+
+    fn of_runs(runs: impl Iterator<Item = RunId>) -> Self {
+        Self::of(runs.map(|run| (run.0, run.0)).collect())
+    }
+
+    pub(crate) fn contains(&self, run: RunId) -> bool {
+        self.0
+            .get(self.0.partition_point(|(_, last)| *last < run.0))
+            .is_some_and(|(first, _)| *first <= run.0)
+    }
+
+    pub(crate) fn runs(&self) -> impl Iterator<Item = RunId> {
+        self.0.iter().flat_map(|(first, last)| (*first..=*last).map(RunId))
+    }
+}
+
+pub(crate) struct Trace {
+    pub id: i64,
+    pub import: ImportId,
+    pub runs: RunRanges,
+    /// Its records that lost to known ones.
+    pub losers: BTreeMap<RunId, Version>,
+    /// Its records of runs that came in pieces, in order.
+    pub pieces: BTreeMap<RunId, Vec<Record>>,
+}
+
+fn by_run(versions: impl IntoIterator<Item = Version>) -> BTreeMap<RunId, Version> {
+    versions.into_iter().map(|version| (version.id, version)).collect()
+}
+
+#[boxed]
+pub(crate) async fn save_trace(write: &Write, import: ImportId, effect: &RunChanges) -> Result<()> {
+    let (id, runs) =
+        (write.next_id::<import_trace::Entity>().await?, RunRanges::of_runs(effect.reported.iter().copied()));
+    let mut pieces = BTreeMap::<RunId, Vec<Record>>::new();
+    effect.pieces.iter().for_each(|record| pieces.entry(record.version.id).or_default().push(record.clone()));
+    Trace { id, import, runs, losers: by_run(effect.losers.clone()), pieces }
+        .save(write, by_run(effect.earlier.clone()))
+        .await
+}
+
+/// In order. `condition` is about `t` and its import `i`.
+#[boxed]
+pub(crate) async fn load_traces(read: &Read, condition: Option<Sql>) -> Result<Vec<Trace>> {
+    let query = sql!(
+        "SELECT t.id, t.import_id, t.runs, t.losers, t.pieces FROM import_traces t JOIN imports i ON i.centre_id = t.centre_id AND i.id = t.import_id WHERE t.centre_id = ?",
+        read.centre.id
+    );
+    let trace = |(id, import, runs, losers, pieces): (i64, ImportId, String, String, String)| {
+        Ok(Trace {
+            id,
+            import,
+            runs: from_json(&runs)?,
+            losers: from_json(&losers)?,
+            pieces: from_json(&pieces)?,
+        })
+    };
+    query
+        .then_some(condition)
+        .then(sql!("ORDER BY t.id"))
+        .values(read.db())
+        .await?
+        .into_iter()
+        .map(trace)
+        .collect()
+}
+
+impl Trace {
+    /// How the runs that it changed were before. They can be many, so they are read only when needed.
+    pub(crate) async fn earlier(&self, read: &Read) -> Result<BTreeMap<RunId, Version>> {
+        let query =
+            sql!("SELECT earlier FROM import_traces WHERE centre_id = ? AND id = ?", read.centre.id, self.id);
+        from_json(&query.first::<String>(read.db()).await?.unwrap_or_default())
+    }
+
+    pub(crate) async fn save(&self, write: &Write, earlier: BTreeMap<RunId, Version>) -> Result<()> {
+        let insert = "INSERT INTO import_traces (centre_id, id, import_id, runs, earlier, losers, pieces) VALUES (?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (centre_id, id) DO UPDATE SET runs = excluded.runs, earlier = excluded.earlier, losers = excluded.losers, pieces = excluded.pieces";
+        sql!(
+            insert,
+            write.centre.id,
+            self.id,
+            self.import,
+            to_json(&self.runs)?,
+            to_json(&earlier)?,
+            to_json(&self.losers)?,
+            to_json(&self.pieces)?
+        )
+        .run(write.db())
+        .await
+        .map(drop)
+    }
+}
+
+/// By each run that is gone, the one that it turned out to be.
+pub(super) async fn note_merges(write: &Write, merges: HashMap<RunId, RunId>) -> Result<()> {
+    let all = if merges.is_empty() { Vec::new() } else { load_traces(write, None).await? };
+    for mut trace in all.into_iter().filter(|trace| merges.keys().any(|twin| trace.runs.contains(*twin))) {
+        trace.runs =
+            RunRanges::of_runs(trace.runs.runs().map(|run| merges.get(&run).copied().unwrap_or(run)));
+        let mut earlier = trace.earlier(write).await?;
+        [&mut earlier, &mut trace.losers]
+            .into_iter()
+            .for_each(|versions| versions.retain(|run, _| !merges.contains_key(run)));
+        trace.pieces.retain(|run, _| !merges.contains_key(run));
+        trace.save(write, earlier).await?;
+    }
+    Ok(())
+}
+
+/// Those that could put a run back on another account.
+async fn with_versions(read: &Read) -> Result<Vec<Trace>> {
+    load_traces(read, Some(sql!("AND (t.earlier <> '{}' OR t.losers <> '{}' OR t.pieces <> '{}')"))).await
+}
+
+/// From now on, an undo that would have put a run on the folded account puts it on the one that was kept.
+#[boxed]
+pub(crate) async fn note_fold(write: &Write, folded: AccountId, kept: AccountId) -> Result<()> {
+    for mut trace in with_versions(write).await? {
+        let (mut earlier, mut is_changed) = (trace.earlier(write).await?, false);
+        let pieces = trace.pieces.values_mut().flatten().map(|record| &mut record.version);
+        for version in earlier.values_mut().chain(trace.losers.values_mut()).chain(pieces) {
+            if let Some((account, _)) = version.account.as_mut().filter(|(account, _)| *account == folded) {
+                (*account, is_changed) = (kept, true);
+            }
+        }
+        if is_changed {
+            trace.save(write, earlier).await?;
+        }
+    }
+    Ok(())
+}
+
+/// The accounts that an undo could give runs to, each with an import that remembers it.
+#[boxed]
+pub(crate) async fn accounts_awaited(read: &Read) -> Result<HashMap<AccountId, ImportId>> {
+    let mut awaited = HashMap::new();
+    for trace in with_versions(read).await? {
+        let earlier = trace.earlier(read).await?;
+        let pieces = trace.pieces.values().flatten().map(|record| &record.version);
+        let versions = earlier.values().chain(trace.losers.values()).chain(pieces);
+        awaited.extend(versions.filter_map(|version| Some((version.account?.0, trace.import))));
+    }
+    Ok(awaited)
+}

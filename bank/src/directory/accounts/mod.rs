@@ -1,0 +1,316 @@
+//! Accounts: what holds funds, and what a job names.
+
+mod aliases;
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+
+use bursar_domain::access::Scope;
+use bursar_domain::admission::caps::Cap;
+use bursar_domain::books::Terms;
+use bursar_domain::{AccountId, DepartmentId, Instant, Name, ProjectId, Share};
+use bursar_macros::{boxed, use_case};
+use sea_orm::FromQueryResult;
+
+pub(crate) use aliases::{add_alias, aliases, insert_alias, refuse_taken};
+
+use crate::store::db::{Sql, from_json, to_json};
+use crate::store::entities::account;
+use crate::{Error, Read, Result, Write};
+
+/// Where runs wait that name no account, until their user has a default one.
+pub const UNASSIGNED: &str = "unassigned";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Account {
+    pub id: AccountId,
+    pub name: String,
+    /// Its project's title.
+    pub title: Option<String>,
+    pub holder: Holder,
+    /// The second account of a pair, or a condo account.
+    pub is_high_priority: bool,
+    pub is_closed: bool,
+    pub is_class: bool,
+    pub terms: Terms,
+    pub(crate) project_id: Option<ProjectId>,
+    pub(crate) department_id: Option<DepartmentId>,
+    pub(crate) pace_margin: Option<Share>,
+    pub(crate) caps: Vec<Cap>,
+    pub(crate) next_closing_at: Option<Instant>,
+}
+
+impl Account {
+    pub fn has_cap_for_all(&self) -> bool {
+        self.caps.iter().any(|cap| cap.member.is_none() && cap.limit.is_some())
+    }
+
+    /// `-hi` or `-condo`, or nothing for a project's main account.
+    pub(crate) fn suffix(&self) -> &str {
+        self.name.rfind('-').filter(|_| self.is_high_priority).map_or("", |at| &self.name[at..])
+    }
+}
+
+/// Whose account it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Holder {
+    Project,
+    Person,
+    Department,
+    Committee,
+    /// An import created it, and it waits to be reviewed.
+    Nobody,
+}
+
+impl Holder {
+    /// Its account holds budgets or pools, and runs no jobs.
+    pub fn passes_funds_on(self) -> bool {
+        matches!(self, Self::Department | Self::Committee)
+    }
+}
+
+/// Whatever the actor's scope. `condition` is about `a`.
+#[boxed]
+pub(crate) async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> {
+    #[derive(FromQueryResult)]
+    struct Row {
+        #[sea_orm(nested)]
+        own: account::Model,
+        title: Option<String>,
+        pace_margin: Option<Share>,
+        is_personal: Option<bool>,
+        is_class: Option<bool>,
+        caps: Option<String>,
+        is_committee: bool,
+    }
+    let account = |Row { own, title, pace_margin, is_personal, is_class, caps, is_committee }| {
+        let holder = match (is_personal, own.department_id) {
+            (Some(true), _) => Holder::Person,
+            (Some(false), _) => Holder::Project,
+            (None, Some(_)) if is_committee => Holder::Committee,
+            (None, Some(_)) => Holder::Department,
+            (None, None) => Holder::Nobody,
+        };
+        let account::Model {
+            id,
+            name,
+            is_high_priority,
+            is_closed,
+            project_id,
+            department_id,
+            next_closing_at,
+            ..
+        } = own;
+        let (terms, caps) = (from_json(&own.terms)?, from_json(caps.as_deref().unwrap_or("[]"))?);
+        Ok(Account {
+            id,
+            name,
+            title,
+            holder,
+            is_high_priority,
+            is_closed,
+            is_class: is_class.unwrap_or_default(),
+            terms,
+            project_id,
+            department_id,
+            pace_margin,
+            caps,
+            next_closing_at,
+        })
+    };
+    let query = sql!(
+        "SELECT a.*, p.title, p.pace_margin, p.is_personal, p.is_class, p.caps, a.project_id IS NULL AND EXISTS (
+            SELECT 1 FROM departments d WHERE d.centre_id = a.centre_id AND d.id = a.department_id AND d.committee IS NOT NULL) AS is_committee
+         FROM accounts a
+         LEFT JOIN projects p ON p.centre_id = a.centre_id AND p.id = a.project_id WHERE a.centre_id = ?",
+        read.centre.id
+    );
+    let mut accounts: Vec<Account> =
+        query.then(condition).rows(read.db()).await?.into_iter().map(account).collect::<Result<_>>()?;
+    accounts.sort_by_cached_key(|account| Name::key_of(&account.name));
+    Ok(accounts)
+}
+
+/// One that the actor may not see is not found either.
+#[use_case]
+pub async fn find(read: &Read, name: &str) -> Result<Account> {
+    named(read, name)
+        .await?
+        .filter(|account| read.scope().contains(account.id))
+        .ok_or_else(|| Error::no_such("account", name))
+}
+
+/// By its name or a former one, whatever the actor's scope.
+#[boxed]
+pub(crate) async fn named(read: &Read, name: &str) -> Result<Option<Account>> {
+    let id =
+        sql!("AND a.id = (SELECT id FROM (").then(with_names(read, [Name::key_of(name)])).then(sql!(") n)"));
+    Ok(select(read, id).await?.pop())
+}
+
+/// A query for the key and id of each account that has, or had, one of the keys.
+fn with_names(read: &Read, keys: impl IntoIterator<Item = String>) -> Sql {
+    let (centre, keys) = (read.centre.id, Sql::texts(keys));
+    let query = "SELECT name_key, id FROM accounts WHERE centre_id = ? AND name_key IN ?
+        UNION ALL SELECT name_key, account_id FROM account_aliases WHERE centre_id = ? AND name_key IN ?";
+    sql!(query, centre, keys.clone(), centre, keys)
+}
+
+/// Whatever the actor's scope.
+#[boxed]
+pub(crate) async fn by_id(read: &Read, id: AccountId) -> Result<Account> {
+    select(read, sql!("AND a.id = ?", id))
+        .await?
+        .pop()
+        .ok_or_else(|| Error::no_such("account", &id.0.to_string()))
+}
+
+/// In order of name.
+#[boxed]
+pub(crate) async fn within(read: &Read, scope: &Scope) -> Result<Vec<Account>> {
+    select(read, sql!("").within(scope, "a.id")).await
+}
+
+/// All the accounts of the project that has this one, the main one first.
+#[use_case]
+pub async fn with_siblings(read: &Read, account: &Account) -> Result<Vec<Account>> {
+    let Some(project) = account.project_id else {
+        return Ok(vec![account.clone()]);
+    };
+    let mut accounts =
+        select(read, sql!("AND a.project_id = ?", project).within(&read.scope(), "a.id")).await?;
+    accounts.sort_by_key(|account| account.is_high_priority);
+    Ok(accounts)
+}
+
+/// The main account of the project that has the one of this name.
+#[use_case]
+pub async fn main_of(read: &Read, name: &str) -> Result<Account> {
+    Ok(with_siblings(read, &find(read, name).await?).await?.swap_remove(0))
+}
+
+pub(crate) fn scope_over(accounts: &[Account]) -> Scope {
+    Scope::Accounts(accounts.iter().map(|account| account.id).collect())
+}
+
+/// The actor's scope, narrowed to all the accounts of a project if one of them is named.
+#[boxed]
+pub(crate) async fn scope_of_project(read: &Read, name: Option<&str>) -> Result<Scope> {
+    Ok(match name {
+        Some(name) => scope_over(&with_siblings(read, &find(read, name).await?).await?),
+        None => read.scope(),
+    })
+}
+
+/// The actor's scope, narrowed to one account if one is named.
+#[boxed]
+pub(crate) async fn scope_of(read: &Read, name: Option<&str>) -> Result<Scope> {
+    Ok(match name {
+        Some(name) => read.scope().narrowed_to([find(read, name).await?.id]),
+        None => read.scope(),
+    })
+}
+
+async fn undeclared(write: &Write, name: &Name) -> Result<account::Model> {
+    Ok(account::Model {
+        centre_id: write.centre.id,
+        id: AccountId(write.next_id::<account::Entity>().await?),
+        name: name.to_string(),
+        name_key: name.key(),
+        project_id: None,
+        department_id: None,
+        is_high_priority: false,
+        is_closed: false,
+        needs_review: true,
+        terms: to_json(&Terms::default())?,
+        next_closing_at: None,
+    })
+}
+
+/// The accounts by [`Name::key`], and how many of them had to be created.
+#[boxed]
+pub(crate) async fn find_or_create(
+    write: &Write,
+    names: &[&Name],
+) -> Result<(HashMap<String, AccountId>, i64)> {
+    let known = with_names(write, names.iter().map(|name| name.key()).collect::<HashSet<_>>());
+    let mut accounts: HashMap<String, AccountId> = known.values(write.db()).await?.into_iter().collect();
+    let mut created = 0;
+    for name in names {
+        if let Entry::Vacant(slot) = accounts.entry(name.key()) {
+            let row = undeclared(write, name).await?;
+            slot.insert(row.id);
+            write.save(row).await?;
+            created += 1;
+        }
+    }
+    Ok((accounts, created))
+}
+
+pub(crate) async fn high_priority(
+    read: &Read,
+    among: impl IntoIterator<Item = AccountId>,
+) -> Result<HashSet<AccountId>> {
+    let among = Sql::ids(among.into_iter().collect::<HashSet<_>>());
+    let query = sql!(
+        "SELECT id FROM accounts WHERE centre_id = ? AND id IN ? AND is_high_priority",
+        read.centre.id,
+        among
+    );
+    Ok(query.values(read.db()).await?.into_iter().collect())
+}
+
+/// Where an account stands in the centre.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Placement {
+    pub project: Option<ProjectId>,
+    pub department: Option<DepartmentId>,
+    pub is_high_priority: bool,
+    pub is_closed: bool,
+}
+
+/// Places the account of that name, with all its history if an import created it.
+#[boxed]
+pub(crate) async fn adopt(write: &Write, name: &Name, placement: Placement) -> Result<Account> {
+    if name.key() == UNASSIGNED {
+        return Err(Error::in_field("name", format!("{UNASSIGNED} is kept for runs that name no account")));
+    }
+    let Placement { project, department, is_high_priority, is_closed } = placement;
+    let id = named(write, name.as_str()).await?.map(|account| account.id);
+    let row = match write.select::<account::Entity>().where_eq(account::Column::Id, id).one().await? {
+        Some(row) if row.needs_review && row.name_key == name.key() => {
+            account::Model { name: name.to_string(), ..row }
+        }
+        Some(row) if row.needs_review => row,
+        Some(row)
+            if project.is_some() && (row.project_id, row.is_high_priority) == (project, is_high_priority) =>
+        {
+            row
+        }
+        Some(_) => {
+            return Err(Error::in_field(
+                "name",
+                format!("the account {name} is another project's, department's or person's"),
+            ));
+        }
+        None => undeclared(write, name).await?,
+    };
+    write
+        .save(account::Model {
+            project_id: project,
+            department_id: department,
+            is_high_priority,
+            is_closed,
+            needs_review: false,
+            ..row
+        })
+        .await?;
+    find(write, name.as_str()).await
+}
+
+#[boxed]
+pub(crate) async fn save_terms(write: &Write, account: AccountId, terms: &Terms) -> Result<()> {
+    let update = "UPDATE accounts SET terms = ? WHERE centre_id = ? AND id = ?";
+    sql!(update, to_json(terms)?, write.centre.id, account).run(write.db()).await.map(drop)
+}

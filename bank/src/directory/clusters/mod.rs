@@ -1,0 +1,255 @@
+//! Clusters and their queues.
+
+mod access;
+mod capacity;
+
+use std::collections::HashMap;
+
+use bursar_domain::admission::{Mode, Queue, Rules};
+use bursar_domain::priority::Scheduling;
+use bursar_domain::{Calendar, ClusterId, Instant, Name};
+use bursar_macros::{boxed, use_case};
+use sea_orm::{ColumnTrait, ExprTrait};
+
+pub(crate) use access::bar_in_place_of;
+pub use access::set_access;
+pub use capacity::set_capacity;
+
+use crate::store::db::{from_json, to_json};
+use crate::store::entities::{cluster, queue};
+use crate::store::secrets;
+use crate::{Change, Error, Read, Result, Write};
+
+#[derive(Debug, Clone)]
+pub struct Cluster {
+    pub id: ClusterId,
+    pub name: String,
+    /// The zone of its logs' times, where they have no offset.
+    pub log_calendar: Calendar,
+    pub rules: Rules,
+    pub scheduling: Scheduling,
+    pub feed_key: String,
+    pub synced_at: Option<Instant>,
+    /// Until the first of the changes.
+    cores: Option<i64>,
+    /// Its cores from each day on, the earliest first.
+    pub(crate) capacity: Vec<(jiff::civil::Date, i64)>,
+    last_run_ended_at: Option<Instant>,
+    longest_run_seconds: i64,
+}
+
+#[use_case]
+pub async fn all(read: &Read) -> Result<Vec<Cluster>> {
+    let cluster = |row: cluster::Model| {
+        let own_calendar = row.time_zone.as_deref().map(Calendar::in_zone).transpose()?;
+        Ok(Cluster {
+            id: row.id,
+            name: row.name,
+            log_calendar: own_calendar.unwrap_or_else(|| read.calendar().clone()),
+            cores: row.cores,
+            capacity: from_json(&row.capacity)?,
+            rules: from_json(&row.rules)?,
+            scheduling: from_json(&row.scheduling)?,
+            feed_key: row.feed_key,
+            synced_at: row.synced_at,
+            last_run_ended_at: row.last_run_ended_at,
+            longest_run_seconds: row.longest_run_seconds,
+        })
+    };
+    sql!("SELECT * FROM clusters WHERE centre_id = ? ORDER BY name_key", read.centre.id)
+        .rows(read.db())
+        .await?
+        .into_iter()
+        .map(cluster)
+        .collect()
+}
+
+#[use_case]
+pub async fn by_id(read: &Read, id: ClusterId) -> Result<Cluster> {
+    all(read)
+        .await?
+        .into_iter()
+        .find(|cluster| cluster.id == id)
+        .ok_or_else(|| Error::no_such("cluster", &id.0.to_string()))
+}
+
+#[use_case]
+pub async fn find(read: &Read, name: &str) -> Result<Cluster> {
+    choose(read, Some(name)).await
+}
+
+/// The one that is named, or else the only one.
+#[use_case]
+pub async fn choose(read: &Read, name: Option<&str>) -> Result<Cluster> {
+    let mut all = all(read).await?;
+    let is_meant = |cluster: &Cluster| {
+        name.map_or(all.len() == 1, |name| Name::key_of(name) == Name::key_of(&cluster.name))
+    };
+    if let Some(position) = all.iter().position(is_meant) {
+        return Ok(all.swap_remove(position));
+    }
+    let advice = match all.iter().map(|cluster| cluster.name.as_str()).collect::<Vec<_>>().join(", ") {
+        names if names.is_empty() => "the centre has none yet, so add it first".to_owned(),
+        names => format!("the centre has {names}"),
+    };
+    Err(match name {
+        Some(name) => Error::NotFound(format!("{}; {advice}", Error::no_such("cluster", name))),
+        None => Error::in_field("cluster", format!("name one; {advice}")),
+    })
+}
+
+/// By [`Name::key`].
+#[boxed]
+pub(crate) async fn queues(read: &Read, cluster: ClusterId) -> Result<HashMap<String, Queue>> {
+    let query = sql!(
+        "SELECT name_key, max_seconds, high_priority_only, access FROM queues WHERE centre_id = ? AND cluster_id = ?",
+        read.centre.id,
+        cluster
+    );
+    let queue = |(key, max_seconds, high_priority_only, access): (String, _, _, String)| {
+        Ok((key, Queue { max_seconds, high_priority_only, access: from_json(&access)? }))
+    };
+    query.values(read.db()).await?.into_iter().map(queue).collect()
+}
+
+/// How early a run can have started that was under way at the instant; `None` if none was.
+#[boxed]
+pub(crate) async fn earliest_start_of_runs_at(read: &Read, at: Instant) -> Result<Option<Instant>> {
+    let busy = all(read).await?.into_iter().filter(|cluster| cluster.last_run_ended_at > Some(at));
+    Ok(busy.map(|cluster| at.plus_seconds(-cluster.longest_run_seconds)).min())
+}
+
+#[boxed]
+pub(crate) async fn note_runs(
+    write: &Write,
+    cluster: ClusterId,
+    last_end: Instant,
+    longest_seconds: i64,
+) -> Result<()> {
+    let update = sql!(
+        "UPDATE clusters SET heard_at = ?, last_run_ended_at = CASE WHEN last_run_ended_at > ? THEN last_run_ended_at ELSE ? END,
+         longest_run_seconds = CASE WHEN longest_run_seconds > ? THEN longest_run_seconds ELSE ? END
+         WHERE centre_id = ? AND id = ?",
+        write.now, last_end, last_end, longest_seconds, longest_seconds, write.centre.id, cluster
+    );
+    update.run(write.db()).await.map(drop)
+}
+
+/// What is `None` stays as it is, and `Some(None)` is cleared.
+pub struct Declaration {
+    pub name: Name,
+    pub cores: Option<Option<i64>>,
+    pub log_calendar: Option<Option<Calendar>>,
+    pub mode: Option<Mode>,
+    pub default_limit_seconds: Option<i64>,
+    pub refuse_when_empty: Option<bool>,
+    pub refuse_when_unreachable: Option<bool>,
+}
+
+pub struct QueueDeclaration {
+    pub name: Name,
+    pub max_seconds: Option<Option<i64>>,
+    pub high_priority_only: Option<bool>,
+}
+
+#[use_case]
+pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
+    write.require_admin()?;
+    let stored =
+        write.select::<cluster::Entity>().where_eq(cluster::Column::NameKey, wanted.name.key()).one().await?;
+    let mut change = Change::to("cluster", &wanted.name, stored.is_none());
+    let mut row = stored.unwrap_or(cluster::Model {
+        centre_id: write.centre.id,
+        id: ClusterId(write.next_id::<cluster::Entity>().await?),
+        name: wanted.name.to_string(),
+        name_key: wanted.name.key(),
+        cores: None,
+        capacity: "[]".into(),
+        time_zone: None,
+        rules: to_json(&Rules::default())?,
+        scheduling: to_json(&Scheduling::default())?,
+        feed_key: new_feed_key()?,
+        last_run_ended_at: None,
+        heard_at: None,
+        synced_at: None,
+        longest_run_seconds: 0,
+    });
+    let zone = wanted.log_calendar.map(|calendar| Some(calendar?.zone_name().to_owned()));
+    change.edit(&mut row.cores, wanted.cores, "cores", i64::to_string);
+    change.edit(&mut row.time_zone, zone, "zone of logs", String::clone);
+    let mut rules: Rules = from_json(&row.rules)?;
+    change.set(&mut rules.mode, wanted.mode, |mode| format!("mode {mode}"));
+    change.set(&mut rules.default_limit_seconds, wanted.default_limit_seconds, |seconds| {
+        format!("default limit {} minutes", seconds / 60)
+    });
+    change.set(&mut rules.refuse_when_empty, wanted.refuse_when_empty, |refuse| {
+        format!("refuse when empty {refuse}")
+    });
+    change.set(&mut rules.refuse_when_unreachable, wanted.refuse_when_unreachable, |refuse| {
+        format!("refuse when unreachable {refuse}")
+    });
+    write.record(change);
+    write.save(cluster::Model { rules: to_json(&rules)?, ..row }).await
+}
+
+#[use_case]
+pub async fn declare_queue(write: &Write, cluster: &Cluster, wanted: QueueDeclaration) -> Result<()> {
+    write.require_admin()?;
+    let name = &wanted.name;
+    let stored = write
+        .select::<queue::Entity>()
+        .filter(queue::Column::ClusterId.eq(cluster.id).and(queue::Column::NameKey.eq(name.key())))
+        .one()
+        .await?;
+    let mut change = Change::to("queue", format!("{name} on {}", cluster.name), stored.is_none());
+    let mut row = stored.unwrap_or(queue::Model {
+        centre_id: write.centre.id,
+        cluster_id: cluster.id,
+        name_key: name.key(),
+        name: name.to_string(),
+        max_seconds: None,
+        high_priority_only: false,
+        access: "{}".into(),
+    });
+    change.edit(&mut row.max_seconds, wanted.max_seconds, "limit", |seconds| {
+        format!("{} minutes", seconds / 60)
+    });
+    change.switch(
+        &mut row.high_priority_only,
+        wanted.high_priority_only,
+        "for high priority only",
+        "open to all",
+    );
+    write.record(change);
+    write.save(row).await
+}
+
+/// Jobs may still name it. It then has no limit, and is open to all.
+#[use_case]
+pub async fn remove_queue(write: &Write, cluster: &Cluster, name: &str) -> Result<()> {
+    write.require_admin()?;
+    let delete = "DELETE FROM queues WHERE centre_id = ? AND cluster_id = ? AND name_key = ?";
+    if sql!(delete, write.centre.id, cluster.id, Name::key_of(name)).run(write.db()).await? == 0 {
+        return Err(Error::no_such("queue", name));
+    }
+    write.record(Change::event(
+        "queue",
+        format!("{name} on {}", cluster.name),
+        "removed; jobs that name it have no limit, and anyone may submit them",
+    ));
+    Ok(())
+}
+
+/// The calendar's old address stops working.
+#[use_case]
+pub async fn renew_feed_key(write: &Write, cluster: &Cluster) -> Result<()> {
+    write.require_admin()?;
+    let update = "UPDATE clusters SET feed_key = ? WHERE centre_id = ? AND id = ?";
+    sql!(update, new_feed_key()?, write.centre.id, cluster.id).run(write.db()).await?;
+    write.record(Change::event("cluster", &cluster.name, "its calendar has a new address"));
+    Ok(())
+}
+
+fn new_feed_key() -> Result<String> {
+    Ok(secrets::random_secret()?[..32].to_owned())
+}

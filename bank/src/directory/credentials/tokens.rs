@@ -1,0 +1,174 @@
+//! Tokens for the API. Each begins with its centre's slug.
+
+use bursar_domain::{ClusterId, Instant, PersonId, Title};
+use bursar_macros::{boxed, use_case};
+
+use super::issue;
+use crate::directory::clusters::Cluster;
+use crate::directory::people;
+use crate::store::db::Sql;
+use crate::store::secrets;
+use crate::{Bank, Caller, Change, CredentialKind, Error, Person, Read, Result, Who, Write};
+
+pub const TOKEN_DAYS: std::ops::RangeInclusive<i64> = 1..=366;
+const DEFAULT_TOKEN_DAYS: i64 = 90;
+/// A token is known by this much of its hash.
+pub(crate) const ID_LENGTH: usize = 12;
+
+#[derive(Clone, Copy)]
+pub enum Owner<'a> {
+    Person(&'a str),
+    Cluster(&'a Cluster),
+}
+
+pub struct TokenRequest<'a> {
+    pub owner: Owner<'a>,
+    pub kind: CredentialKind,
+    pub label: Option<Title>,
+    /// By default a person's lasts 90 days, and a cluster's until it is revoked.
+    pub days: Option<i64>,
+}
+
+/// The owner's ids and name, if the actor is the owner or an admin.
+#[boxed]
+pub(crate) async fn resolve_owner(
+    read: &Read,
+    owner: Owner<'_>,
+) -> Result<((Option<PersonId>, Option<ClusterId>), String)> {
+    Ok(match owner {
+        Owner::Person(username) => {
+            let person = people::self_or_anyone(read, username).await?;
+            ((Some(person.id), None), format!("person {}", person.username))
+        }
+        Owner::Cluster(cluster) => {
+            read.require_admin()?;
+            ((None, Some(cluster.id)), format!("cluster {}", cluster.name))
+        }
+    })
+}
+
+#[use_case]
+pub async fn create_token(
+    write: &Write,
+    TokenRequest { owner, kind, label, days }: TokenRequest<'_>,
+) -> Result<String> {
+    let (ids, name) = resolve_owner(write, owner).await?;
+    let days = match (owner, kind) {
+        (Owner::Person(username), CredentialKind::Read | CredentialKind::Write) => {
+            people::present(write, "user", username).await?;
+            days.or(Some(DEFAULT_TOKEN_DAYS))
+        }
+        (Owner::Cluster(_), CredentialKind::Scheduler | CredentialKind::Login) => days,
+        _ => return Err(Error::in_field("kind", format!("the {name} can have no {kind} token"))),
+    };
+    let expires_at = days
+        .map_or(Instant::LATEST, |days| write.now.plus_seconds(days.saturating_mul(Instant::DAY_SECONDS)));
+    let expires_at =
+        if matches!(owner, Owner::Person(_)) { expires_at.min(write.access_ends_at) } else { expires_at };
+    let secret = issue(write, ids, kind, label.map(|label| label.to_string()), expires_at).await?;
+    write.record(Change::event(
+        "token",
+        &secrets::hash(&secret)[..ID_LENGTH],
+        format!("{kind} token made for the {name}"),
+    ));
+    Ok(format!("{}.{secret}", write.centre.slug))
+}
+
+/// The centre's good tokens, for an admin; otherwise the actor's own.
+pub(crate) fn visible_tokens(read: &Read) -> Sql {
+    let links = Sql::texts(CredentialKind::LINKS.map(|kind| kind.to_string()));
+    let own = read
+        .require_admin()
+        .is_err()
+        .then(|| sql!("AND person_id = ?", read.person().map(|person| person.id)));
+    sql!(
+        "FROM credentials WHERE centre_id = ? AND NOT (kind IN ?) AND expires_at > ?",
+        read.centre.id,
+        links,
+        read.now
+    )
+    .then_some(own)
+}
+
+pub(crate) fn owned_by((person, cluster): (Option<PersonId>, Option<ClusterId>)) -> Sql {
+    sql!("AND (person_id = ? OR cluster_id = ?)", person, cluster)
+}
+
+async fn revoke_where(write: &Write, condition: Sql) -> Result<usize> {
+    let delete =
+        sql!("DELETE").then(visible_tokens(write)).then(condition).then(sql!("RETURNING secret_hash"));
+    let hashes: Vec<String> = delete.values(write.db()).await?;
+    hashes.iter().for_each(|hash| write.record(Change::event("token", &hash[..ID_LENGTH], "revoked")));
+    Ok(hashes.len())
+}
+
+#[use_case]
+pub async fn revoke_token(write: &Write, id: &str) -> Result<()> {
+    match revoke_where(write, sql!(format!("AND SUBSTR(secret_hash, 1, {ID_LENGTH}) = ?"), id)).await? {
+        0 => Err(Error::no_such("token", id)),
+        _ => Ok(()),
+    }
+}
+
+/// Returns how many there were.
+#[use_case]
+pub async fn revoke_tokens(write: &Write, owner: Owner<'_>) -> Result<usize> {
+    revoke_where(write, owned_by(resolve_owner(write, owner).await?.0)).await
+}
+
+/// On whose behalf a token acts and what kind it is, if it is good. A login token alone acts for nobody.
+#[use_case]
+pub async fn bearer(bank: &Bank, token: &str) -> Result<Option<(Caller, CredentialKind)>> {
+    let (centre, secret) = token.split_once('.').unwrap_or_default();
+    let query = sql!(
+        "SELECT k.kind, k.person_id, k.cluster_id FROM centres c JOIN credentials k ON k.centre_id = c.id
+         WHERE c.slug = ? AND k.secret_hash = ? AND k.expires_at > ?",
+        centre,
+        secrets::hash(secret),
+        bank.now()
+    );
+    let acting = |(kind, person, cluster): (CredentialKind, Option<PersonId>, Option<ClusterId>)| {
+        let who = match kind {
+            CredentialKind::Read | CredentialKind::Write => Who::Person(person?),
+            CredentialKind::Scheduler => Who::Scheduler(cluster?),
+            CredentialKind::Login => Who::Visitor,
+            CredentialKind::PrintedLink | CredentialKind::MailedLink | CredentialKind::Invitation => {
+                return None;
+            }
+        };
+        Some((Caller::new(centre, who), kind))
+    };
+    Ok(query.first(bank.db.lookups()).await?.and_then(acting))
+}
+
+/// Whom a login token reads as.
+#[use_case]
+pub async fn unix_user(bank: &Bank, login: &Caller, username: &str) -> Result<Caller> {
+    // To Unix, ADA is another user than ada.
+    let is_meant = |known: &Person| known.username == username || !username.contains(char::is_uppercase);
+    let person = people::by_username(&bank.read(login).await?, username)
+        .await?
+        .filter(|person| !person.is_removed && is_meant(person));
+    Ok(Caller::new(&login.centre, Who::Person(person.ok_or_else(|| Error::no_such("person", username))?.id)))
+}
+
+/// Whether a token that was good has not been revoked since, nor expired.
+#[boxed]
+pub(crate) async fn is_unrevoked(read: &Read, token: &str) -> Result<bool> {
+    let secret_hash = secrets::hash(token.split_once('.').unwrap_or_default().1);
+    let query = "SELECT 1 FROM credentials WHERE centre_id = ? AND secret_hash = ? AND expires_at > ?";
+    sql!(query, read.centre.id, secret_hash, read.now).exists(read.db()).await
+}
+
+/// So that a token cannot be used to outlive itself.
+#[use_case]
+pub async fn act_by_token(write: &mut Write, token: &str) -> Result<()> {
+    let (_, secret) = token.split_once('.').unwrap_or_default();
+    let query = sql!(
+        "SELECT expires_at FROM credentials WHERE centre_id = ? AND secret_hash = ?",
+        write.centre.id,
+        secrets::hash(secret)
+    );
+    write.access_ends_at = query.first(write.db()).await?.ok_or_else(Error::no_such_page)?;
+    Ok(())
+}

@@ -1,0 +1,187 @@
+//! The centre's tree. Each department has an account of its name, which holds its budgets.
+
+mod roles;
+
+use std::collections::HashMap;
+
+use bursar_domain::{DepartmentId, FiscalQuarter, Month, Name, Title};
+use bursar_macros::{boxed, use_case};
+use sea_orm::ColumnTrait;
+
+pub(crate) use roles::put_role;
+pub use roles::{may_appoint, set_role};
+
+use crate::directory::accounts::{self, Account, Holder, Placement};
+use crate::store::entities::department;
+use crate::{Change, Error, Read, Result, Write};
+
+#[boxed]
+pub(crate) async fn find(read: &Read, field: &'static str, name: &Name) -> Result<DepartmentId> {
+    let account =
+        accounts::named(read, name.as_str()).await?.filter(|account| account.holder == Holder::Department);
+    let missing = Error::no_such("department", name.as_str());
+    account
+        .and_then(|account| account.department_id)
+        .ok_or_else(|| Error::in_field(field, format!("{missing}; add it to the departments first")))
+}
+
+/// A department that the actor may see.
+#[derive(Debug, Clone)]
+pub struct Department {
+    pub account: Account,
+    /// The number of the month.
+    pub fiscal_year_start: i8,
+    pub cost_centre: Option<String>,
+}
+
+impl Department {
+    pub fn quarter_of(&self, month: Month) -> FiscalQuarter {
+        FiscalQuarter::containing(month, self.fiscal_year_start)
+    }
+}
+
+async fn row_of(read: &Read, id: Option<DepartmentId>) -> Result<department::Model> {
+    read.select::<department::Entity>()
+        .where_eq(department::Column::Id, id)
+        .one()
+        .await?
+        .ok_or_else(Error::no_such_page)
+}
+
+#[use_case]
+pub async fn open(read: &Read, name: &str) -> Result<Department> {
+    let account = accounts::find(read, name).await?;
+    if account.holder != Holder::Department {
+        return Err(Error::no_such("department", name));
+    }
+    let department::Model { fiscal_year_start, cost_centre, .. } =
+        row_of(read, account.department_id).await?;
+    Ok(Department {
+        account,
+        fiscal_year_start: fiscal_year_start.try_into().map_err(Error::internal)?,
+        cost_centre,
+    })
+}
+
+/// The accounts below a department, in order of name. Beside each is the direct sub-department that it is in or
+/// is, or `None` for a project of the department itself.
+#[boxed]
+pub(crate) async fn below(read: &Read, top: &Account) -> Result<Vec<(Account, Option<DepartmentId>)>> {
+    let parents: HashMap<DepartmentId, DepartmentId> = read
+        .select::<department::Entity>()
+        .filter(department::Column::ParentId.is_not_null())
+        .all()
+        .await?
+        .into_iter()
+        .filter_map(|row| Some((row.id, row.parent_id?)))
+        .collect();
+    let place = |account: Account| {
+        let mut upwards = std::iter::successors(account.department_id, |id| parents.get(id).copied());
+        let branch = upwards.find(|id| parents.get(id).copied() == top.department_id);
+        let is_own = account.department_id == top.department_id && account.id != top.id;
+        (is_own || branch.is_some()).then_some((account, branch))
+    };
+    Ok(accounts::within(read, &read.scope()).await?.into_iter().filter_map(place).collect())
+}
+
+/// Creates it if it is new.
+#[use_case]
+pub async fn declare(write: &Write, name: &Name) -> Result<()> {
+    write.require_admin()?;
+    if find(write, "name", name).await.is_err() {
+        create(write, name, None).await?;
+        write.record(Change::to("department", name, true));
+    }
+    Ok(())
+}
+
+/// With the terms of a committee, it is one.
+#[boxed]
+pub(crate) async fn create(write: &Write, name: &Name, committee: Option<String>) -> Result<Account> {
+    let id = DepartmentId(write.next_id::<department::Entity>().await?);
+    write
+        .save(department::Model {
+            centre_id: write.centre.id,
+            id,
+            parent_id: None,
+            fiscal_year_start: 1,
+            cost_centre: None,
+            pace_margin: None,
+            committee,
+        })
+        .await?;
+    let placement =
+        Placement { project: None, department: Some(id), is_high_priority: false, is_closed: false };
+    accounts::adopt(write, name, placement).await
+}
+
+/// What is `None` stays as it is.
+#[use_case]
+pub async fn set_accounting(
+    write: &Write,
+    name: &Name,
+    fiscal_year_start: Option<i64>,
+    cost_centre: Option<Option<Title>>,
+) -> Result<()> {
+    write.require_admin()?;
+    let mut row = row_of(write, Some(find(write, "name", name).await?)).await?;
+    let mut change = Change::to("department", name, false);
+    change.set(&mut row.fiscal_year_start, fiscal_year_start, |month| {
+        format!("fiscal year from month {month}")
+    });
+    change.edit(
+        &mut row.cost_centre,
+        cost_centre.map(|code| Some(code?.to_string())),
+        "cost centre",
+        String::clone,
+    );
+    write.record(change);
+    write.save(row).await
+}
+
+/// With no parent, it is at the top.
+#[use_case]
+pub async fn set_parent(write: &Write, name: &Name, parent: Option<&Name>) -> Result<()> {
+    write.require_admin()?;
+    let id = find(write, "name", name).await?;
+    let parent_id = match parent {
+        Some(parent) => Some(find(write, "parent", parent).await?),
+        None => None,
+    };
+    let parent_of = async |id| {
+        Ok::<_, Error>(
+            write
+                .select::<department::Entity>()
+                .where_eq(department::Column::Id, id)
+                .one()
+                .await?
+                .and_then(|row| row.parent_id),
+        )
+    };
+    let mut ancestor = parent_id;
+    while let Some(above) = ancestor {
+        if above == id {
+            return Err(Error::in_field("parent", format!("{name} would be inside itself")));
+        }
+        ancestor = parent_of(above).await?;
+    }
+    if parent_of(id).await? != parent_id {
+        write.record(Change::event(
+            "department",
+            name,
+            parent.map_or("at the top".into(), |parent| format!("in {parent}")),
+        ));
+    }
+    write.save(department::Model { parent_id, ..row_of(write, Some(id)).await? }).await
+}
+
+/// For each department that has one, its own or else that of the nearest above it.
+#[boxed]
+pub(crate) async fn pace_margins(read: &Read) -> Result<HashMap<DepartmentId, bursar_domain::Share>> {
+    let all: HashMap<DepartmentId, department::Model> =
+        read.select::<department::Entity>().all().await?.into_iter().map(|row| (row.id, row)).collect();
+    let nearest = |row: &department::Model| {
+        std::iter::successors(Some(row), |row| all.get(&row.parent_id?)).find_map(|row| row.pace_margin)
+    };
+    Ok(all.values().filter_map(|row| Some((row.id, nearest(row)?))).collect())
+}

@@ -1,0 +1,11 @@
+//! Who and what is in a centre: accounts, people, departments, projects, clusters and credentials.
+
+pub mod accounts;
+pub mod clusters;
+pub mod committees;
+pub mod credentials;
+pub mod currencies;
+pub mod departments;
+pub mod people;
+pub mod projects;
+pub mod providers;

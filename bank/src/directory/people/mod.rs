@@ -1,0 +1,208 @@
+//! People: finding them, and what is stored of each.
+
+mod erased_names;
+mod preferences;
+mod roles;
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+
+use bursar_domain::{AccountId, Name, PersonId};
+use bursar_macros::{boxed, use_case};
+
+pub(crate) use erased_names::{ErasedName, Pseudonyms, refuse_erased};
+pub use preferences::{Cadence, Preferences, preferences, set_preferences};
+pub(crate) use preferences::{all_preferences, preferences_of, save_preferences};
+pub use roles::{admins, set_admin};
+pub(crate) use roles::{roles_held, vouched_for};
+
+use crate::store::db::Sql;
+use crate::store::entities::person;
+use crate::{Error, Person, Read, Result, Write};
+
+#[boxed]
+pub(crate) async fn by_id(read: &Read, id: PersonId) -> Result<Option<Person>> {
+    Ok(read.select::<person::Entity>().where_eq(person::Column::Id, id).one().await?.map(Person::from))
+}
+
+#[boxed]
+pub(crate) async fn by_username(read: &Read, username: &str) -> Result<Option<Person>> {
+    Ok(row_of(read, username).await?.map(Person::from))
+}
+
+#[use_case]
+pub async fn find(read: &Read, username: &str) -> Result<Person> {
+    read.require_admin()?;
+    require(read, username).await
+}
+
+#[boxed]
+pub(crate) async fn require(read: &Read, username: &str) -> Result<Person> {
+    required_row(read, username).await.map(Person::from)
+}
+
+#[boxed]
+pub(crate) async fn exists(read: &Read, username: &str) -> Result<bool> {
+    read.require_admin()?;
+    Ok(row_of(read, username).await?.is_some())
+}
+
+/// In the order given.
+#[use_case]
+pub async fn not_removed(read: &Read, usernames: &[String]) -> Result<Vec<Name>> {
+    read.require_admin()?;
+    let rows = rows_of(read, usernames.iter().map(|name| Name::key_of(name)).collect()).await?;
+    let present =
+        usernames.iter().filter(|name| rows.get(&Name::key_of(name)).is_some_and(|row| !row.is_removed));
+    Ok(present.map(|name| name.parse()).collect::<Result<_, _>>()?)
+}
+
+/// Someone who has not been removed.
+#[boxed]
+pub(crate) async fn present(read: &Read, field: &'static str, username: &str) -> Result<Person> {
+    let person = require(read, username).await?;
+    refuse_removed(field, &person).map(|()| person)
+}
+
+pub(crate) fn refuse_removed(field: &'static str, person: &Person) -> Result<()> {
+    match person.is_removed {
+        true => Err(Error::in_field(
+            field,
+            format!("{} has been removed from the centre; an admin can restore them", person.username),
+        )),
+        false => Ok(()),
+    }
+}
+
+/// For what people do to themselves, and admins to anyone.
+#[boxed]
+pub(crate) async fn self_or_anyone(read: &Read, username: &str) -> Result<Person> {
+    let found = by_username(read, username).await?;
+    let is_allowed =
+        |person: &Person| read.person().map(|own| own.id) == Some(person.id) || read.require_admin().is_ok();
+    found.filter(is_allowed).ok_or_else(|| Error::no_such("person", username))
+}
+
+/// Several people may share an address.
+#[boxed]
+pub(crate) async fn by_email(read: &Read, address: &str) -> Result<Vec<Person>> {
+    let query = "SELECT * FROM people WHERE centre_id = ? AND LOWER(email) = ? AND NOT is_removed ORDER BY id LIMIT 5";
+    let rows: Vec<person::Model> = sql!(query, read.centre.id, Name::key_of(address)).rows(read.db()).await?;
+    Ok(rows.into_iter().map(Person::from).collect())
+}
+
+/// By the key that was asked for. A merged username gives the person that it was merged into.
+async fn rows_of(read: &Read, keys: HashSet<String>) -> Result<HashMap<String, person::Model>> {
+    #[derive(sea_orm::FromQueryResult)]
+    struct Row {
+        asked: String,
+        #[sea_orm(nested)]
+        person: person::Model,
+    }
+    let query = sql!(
+        "SELECT n.name_key AS asked, p.* FROM people n CROSS JOIN people p
+         WHERE n.centre_id = ? AND n.name_key IN ? AND p.centre_id = n.centre_id AND p.id = COALESCE(n.merged_into_id, n.id)",
+        read.centre.id,
+        Sql::texts(keys)
+    );
+    Ok(query.rows::<Row>(read.db()).await?.into_iter().map(|row| (row.asked, row.person)).collect())
+}
+
+#[boxed]
+pub(crate) async fn row_of(read: &Read, username: &str) -> Result<Option<person::Model>> {
+    Ok(rows_of(read, [Name::key_of(username)].into()).await?.into_values().next())
+}
+
+#[boxed]
+pub(crate) async fn required_row(read: &Read, username: &str) -> Result<person::Model> {
+    row_of(read, username).await?.ok_or_else(|| Error::no_such("person", username))
+}
+
+/// Someone who was only named, by a log or a list of members, is marked for review.
+#[boxed]
+pub(crate) async fn undeclared(write: &Write, username: &Name) -> Result<person::Model> {
+    Ok(person::Model {
+        centre_id: write.centre.id,
+        id: PersonId(write.next_id::<person::Entity>().await?),
+        username: username.to_string(),
+        name_key: username.key(),
+        full_name: None,
+        full_name_key: None,
+        email: None,
+        default_account_id: None,
+        is_admin: false,
+        needs_review: true,
+        is_removed: false,
+        merged_into_id: None,
+        sponsor_id: None,
+        session_epoch: 0,
+    })
+}
+
+/// The people by [`Name::key`], and the keys of those who had to be created.
+#[boxed]
+pub(crate) async fn find_or_create(
+    write: &Write,
+    usernames: &[&Name],
+) -> Result<(HashMap<String, Person>, HashSet<String>)> {
+    let mut rows = rows_of(write, usernames.iter().map(|name| name.key()).collect()).await?;
+    erased_names::refuse_erased(
+        write,
+        usernames.iter().copied().filter(|name| !rows.contains_key(&name.key())).collect(),
+    )
+    .await?;
+    let mut created = HashSet::new();
+    for username in usernames {
+        if let Entry::Vacant(slot) = rows.entry(username.key()) {
+            write.save(slot.insert(undeclared(write, username).await?).clone()).await?;
+            created.insert(username.key());
+        }
+    }
+    Ok((rows.into_iter().map(|(key, row)| (key, row.into())).collect(), created))
+}
+
+/// Like [`find_or_create`], but only each one's id and default account, and how many were created.
+#[boxed]
+pub(crate) async fn ids_and_defaults(
+    write: &Write,
+    usernames: &[&Name],
+) -> Result<(HashMap<String, (PersonId, Option<AccountId>)>, i64)> {
+    let query = sql!(
+        "SELECT n.name_key, p.id, p.default_account_id FROM people n CROSS JOIN people p
+         WHERE n.centre_id = ? AND n.name_key IN ? AND p.centre_id = n.centre_id AND p.id = COALESCE(n.merged_into_id, n.id)",
+        write.centre.id,
+        Sql::texts(usernames.iter().map(|name| name.key()))
+    );
+    let known = query.values(write.db()).await?.into_iter();
+    let (mut all, mut created): (HashMap<_, _>, _) =
+        (known.map(|(key, id, default)| (key, (id, default))).collect(), 0);
+    for username in usernames {
+        if let Entry::Vacant(slot) = all.entry(username.key()) {
+            let row = undeclared(write, username).await?;
+            slot.insert((row.id, None));
+            write.save(row).await?;
+            created += 1;
+        }
+    }
+    Ok((all, created))
+}
+
+#[boxed]
+pub(crate) async fn by_ids(read: &Read, ids: HashSet<PersonId>) -> Result<HashMap<PersonId, Person>> {
+    let rows: Vec<person::Model> =
+        sql!("SELECT * FROM people WHERE centre_id = ? AND id IN ?", read.centre.id, Sql::ids(ids))
+            .rows(read.db())
+            .await?;
+    Ok(rows.into_iter().map(|row| (row.id, row.into())).collect())
+}
+
+/// By username, as it is stored.
+pub(crate) async fn ids_of<'a>(
+    read: &Read,
+    usernames: impl IntoIterator<Item = &'a str>,
+) -> Result<std::collections::HashMap<String, PersonId>> {
+    let keys = Sql::texts(usernames.into_iter().map(Name::key_of));
+    let query =
+        sql!("SELECT username, id FROM people WHERE centre_id = ? AND name_key IN ?", read.centre.id, keys);
+    Ok(query.values(read.db()).await?.into_iter().collect())
+}

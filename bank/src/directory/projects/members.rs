@@ -1,0 +1,124 @@
+//! Who belongs to a project, and in which role.
+
+use bursar_domain::access::{Permission, Role, Target};
+use bursar_domain::{PersonId, ProjectId, quoted};
+use bursar_macros::{boxed, use_case};
+
+use super::{caps, row_of};
+use crate::directory::accounts::{Account, Holder};
+use crate::directory::people;
+use crate::store::entities::member;
+use crate::{Change, Error, Person, Read, Result, Write};
+
+#[derive(Debug, Clone, PartialEq, Eq, sea_orm::FromQueryResult)]
+pub struct Member {
+    pub id: PersonId,
+    pub username: String,
+    pub full_name: Option<String>,
+    pub role: Role,
+    pub(crate) email: Option<String>,
+    pub(crate) is_default: bool,
+}
+
+impl Member {
+    pub fn display_name(&self) -> &str {
+        self.full_name.as_deref().unwrap_or(&self.username)
+    }
+}
+
+/// The PI first, then managers, then the rest. A student sees no other student.
+#[use_case]
+pub async fn members(read: &Read, account: &Account) -> Result<Vec<Member>> {
+    let query = sql!(
+        "SELECT p.id, p.username, p.full_name, p.email, m.role, COALESCE(d.project_id = a.project_id, FALSE) AS is_default
+         FROM accounts a JOIN members m ON m.centre_id = a.centre_id AND m.project_id = a.project_id
+         JOIN people p ON p.centre_id = m.centre_id AND p.id = m.person_id
+         LEFT JOIN accounts d ON d.centre_id = p.centre_id AND d.id = p.default_account_id
+         WHERE a.centre_id = ? AND a.id = ?",
+        read.centre.id,
+        account.id
+    );
+    let mut members: Vec<Member> = query.within(&read.scope(), "a.id").rows(read.db()).await?;
+    members.retain(|member| member.role.leads_project() || read.sees_use_of(member.id, account.id));
+    members
+        .sort_by_cached_key(|member| (std::cmp::Reverse(member.role), member.display_name().to_lowercase()));
+    Ok(members)
+}
+
+/// Whether someone who is no member exists is not told.
+#[boxed]
+pub(crate) async fn member(read: &Read, account: &Account, username: &str) -> Result<Member> {
+    let person = people::by_username(read, username).await?.map(|person| person.id);
+    let found = members(read, account).await?.into_iter().find(|member| Some(member.id) == person);
+    found.ok_or_else(|| Error::NotFound(format!("{} is not a member of {}", quoted(username), account.name)))
+}
+
+/// A project's members, while they are being changed.
+pub(crate) struct Membership<'a> {
+    write: &'a Write,
+    pub(crate) project: ProjectId,
+    rows: Vec<member::Model>,
+}
+
+impl<'a> Membership<'a> {
+    pub(crate) async fn of(write: &'a Write, project: ProjectId) -> Result<Self> {
+        Ok(Self {
+            write,
+            project,
+            rows: write.select::<member::Entity>().where_eq(member::Column::ProjectId, project).all().await?,
+        })
+    }
+
+    pub(crate) async fn to_manage(write: &'a Write, account: &Account) -> Result<Self> {
+        write.require(Permission::Manage, Target::Account(account.id))?;
+        if account.holder == Holder::Person {
+            return Err(Error::Conflict("a personal account has one member".into()));
+        }
+        Self::of(write, row_of(write, account).await?.id).await
+    }
+
+    pub(crate) fn role_of(&self, person: PersonId) -> Option<Role> {
+        self.rows.iter().find(|row| row.person_id == person).map(|row| row.role)
+    }
+
+    /// Gives the person the role, unless they have it or a higher one.
+    pub(crate) async fn raise(&mut self, person: &Person, role: Role, change: &mut Change) -> Result<()> {
+        if self.role_of(person.id) >= Some(role) {
+            return Ok(());
+        }
+        if let Some(former) =
+            self.rows.iter().find(|row| role == Role::Pi && row.role == role).map(|row| row.person_id)
+        {
+            if people::by_id(self.write, former).await?.is_some_and(|former| former.is_removed) {
+                self.set(former, None).await?;
+            } else {
+                self.set(former, Some(Role::Member)).await?;
+                change.note("the former PI stays a member");
+            }
+        }
+        change.note(format!("{role} {}", quoted(&person.username)));
+        self.set(person.id, Some(role)).await
+    }
+
+    pub(crate) async fn set(&mut self, person_id: PersonId, role: Option<Role>) -> Result<()> {
+        let (centre_id, project_id) = (self.write.centre.id, self.project);
+        self.rows.retain(|row| row.person_id != person_id);
+        let Some(role) = role else {
+            let delete = "DELETE FROM members WHERE centre_id = ? AND project_id = ? AND person_id = ?";
+            return sql!(delete, centre_id, project_id, person_id).run(self.write.db()).await.map(drop);
+        };
+        self.rows.push(member::Model { centre_id, project_id, person_id, role });
+        self.write.save(member::Model { centre_id, project_id, person_id, role }).await
+    }
+}
+
+/// On each project, the kept person gets the higher of their two roles.
+#[boxed]
+pub(crate) async fn merge_members(write: &Write, gone: PersonId, kept: PersonId) -> Result<()> {
+    for row in write.select::<member::Entity>().where_eq(member::Column::PersonId, gone).all().await? {
+        let mut membership = Membership::of(write, row.project_id).await?;
+        membership.set(gone, None).await?;
+        membership.set(kept, membership.role_of(kept).max(Some(row.role))).await?;
+    }
+    caps::hand_over(write, gone, kept).await
+}

@@ -1,0 +1,22 @@
+//! Research groups and classes.
+
+mod caps;
+mod members;
+
+use bursar_macros::boxed;
+
+pub(crate) use caps::drop_caps_of;
+pub use caps::{has_cap, remove_cap, set_cap};
+pub use members::{Member, members};
+pub(crate) use members::{Membership, member, merge_members};
+
+use crate::directory::accounts::Account;
+use crate::store::entities::project;
+use crate::{Error, Read, Result};
+
+#[boxed]
+pub(crate) async fn row_of(read: &Read, account: &Account) -> Result<project::Model> {
+    let row =
+        read.select::<project::Entity>().where_eq(project::Column::Id, account.project_id).one().await?;
+    row.ok_or_else(|| Error::no_such("project", &account.name))
+}

@@ -1,0 +1,326 @@
+//! An account's statement. Its balance is what the allocations in force contain, so funds appear
+//! when their allocation starts, whenever they left their source.
+
+use std::collections::BTreeMap;
+
+use bursar_domain::access::Scope;
+use bursar_domain::books::{Entry, EntryKind, Pot};
+use bursar_domain::{Amount, Currency, Instant, Period};
+use bursar_macros::use_case;
+
+use super::adjustments::{Adjustment, adjustments, unshown_at};
+use crate::books::funding::CHANGED_EARLY;
+use crate::books::ledger::{self, View};
+use crate::books::{allocations, charges, locks, runs};
+use crate::directory::accounts::{self, Account};
+use crate::directory::currencies;
+use crate::store::db::Sql;
+use crate::tables::table::{Cell, Kind, Link, Table};
+use crate::{Error, Read, Result, row};
+
+#[derive(Debug, Clone, Default)]
+pub struct StatementQuery {
+    pub account: String,
+    pub from: Option<String>,
+    pub through: Option<String>,
+    pub currency: Option<String>,
+}
+
+struct StatementLine {
+    at: Instant,
+    /// Its kind, for programs.
+    item: String,
+    detail: String,
+    /// `None` for a note, which changes no balance.
+    gain: Option<Amount>,
+}
+
+/// From the first row, the opening balance, to the last, the closing one. It ends today at the latest.
+#[use_case]
+pub async fn statement(read: &Read, query: &StatementQuery) -> Result<Table> {
+    let calendar = read.calendar();
+    let account = accounts::find(read, &query.account).await?;
+    let currency = currencies::currency(read, query.currency.as_deref()).await?;
+    let up_to_now = Period { start: Instant::EARLIEST, end: read.now.plus_seconds(1) };
+    let period = read.days(query.from.as_deref(), query.through.as_deref())?.overlap(up_to_now);
+    let period = period.ok_or_else(|| Error::in_field("from", "that day has not come yet"))?;
+    let mut pots = allocations::pots(read, &Scope::Accounts([account.id].into())).await?;
+    pots.retain(|pot| pot.allocation.currency == currency);
+    let adjustments = adjustments(read, &pots).await?;
+    let amount_at = async |at: Instant| {
+        let wallets = ledger::position(read, std::slice::from_ref(&account), View::at(at)).await?.wallets;
+        let amount = wallets[&account.id].funds(&currency, None, at)?.unwrap_or_default().amount;
+        Ok::<_, Error>(amount.minus(unshown_at(&adjustments, at)?)?)
+    };
+    let opening = amount_at(period.start.plus_seconds(-1)).await?;
+    let closing = amount_at(period.last_second()).await?;
+    let mut lines = ledger_lines(read, &pots, &adjustments, period).await?;
+    let unexplained =
+        closing.minus(opening)?.minus(Amount::sum(lines.iter().filter_map(|line| line.gain))?)?;
+    if unexplained != Amount::ZERO {
+        let (item, detail) = match pots.iter().any(|pot| pot.allocation.kind.is_recharging()) {
+            true => ("recharge", "Recharged as usage faded"),
+            false => ("not_yet_started", "Jobs dated later today"),
+        };
+        lines.push(StatementLine {
+            at: period.last_second(),
+            item: item.into(),
+            detail: detail.into(),
+            gain: Some(unexplained),
+        });
+    }
+    lines.extend(notes(read, &account, &currency, &pots, period).await?);
+    lines.sort_by_key(|line| calendar.day_of(line.at));
+
+    let columns =
+        [("date", "Date", Kind::Time), ("item", "Item", Kind::Text), ("detail", "Detail", Kind::Prose)];
+    let sums = [
+        ("credit", "Credit", Kind::Number),
+        ("debit", "Debit", Kind::Number),
+        ("balance", "Balance", Kind::Number),
+    ];
+    let mut table =
+        Table::new(format!("Statement of {}", account.name), calendar, columns.into_iter().chain(sums));
+    let cell = |amount: Amount| Cell::amount(amount, &currency);
+    let first_day = calendar.day_of(if query.from.is_some() {
+        period.start
+    } else {
+        lines.first().map_or(period.last_second(), |line| line.at)
+    });
+    table.rows.push(row![
+        first_day,
+        "opening_balance",
+        "Opening balance",
+        Cell::EMPTY,
+        Cell::EMPTY,
+        cell(opening)
+    ]);
+    let (mut balance, mut credits, mut debits) = (opening, Amount::ZERO, Amount::ZERO);
+    for StatementLine { at, item, detail, gain } in lines {
+        let (credit, debit) = (
+            gain.filter(|gain| *gain > Amount::ZERO),
+            gain.filter(|gain| *gain < Amount::ZERO).map(Amount::negated).transpose()?,
+        );
+        (credits, debits) =
+            (credits.plus(credit.unwrap_or_default())?, debits.plus(debit.unwrap_or_default())?);
+        balance = balance.plus(gain.unwrap_or_default())?;
+        let day = calendar.day_of(at);
+        let jobs = (item == "charge").then(|| Link::Jobs {
+            account: account.name.clone(),
+            user: None,
+            days: Some((day, day)),
+        });
+        let detail = Cell { link: jobs, ..detail.into() };
+        table.rows.push(row![
+            day,
+            item,
+            detail,
+            credit.map(cell),
+            debit.map(cell),
+            gain.map(|_| cell(balance))
+        ]);
+    }
+    table.rows.push(row![
+        calendar.last_day(period),
+        "closing_balance",
+        "Closing balance",
+        Cell::EMPTY,
+        Cell::EMPTY,
+        cell(closing)
+    ]);
+    table.footer.push(row![
+        Cell::EMPTY,
+        Cell::EMPTY,
+        "Total credits and debits",
+        cell(credits),
+        cell(debits),
+        Cell::EMPTY
+    ]);
+    Ok(table)
+}
+
+async fn ledger_lines(
+    read: &Read,
+    pots: &[Pot],
+    adjustments: &[Adjustment],
+    period: Period,
+) -> Result<Vec<StatementLine>> {
+    let ids: Vec<_> = pots.iter().map(|pot| pot.allocation.id).collect();
+    let is_moved_by_hand = |entry: &Entry| {
+        matches!(entry.kind, EntryKind::Deposit | EntryKind::Withdrawal | EntryKind::Transfer)
+    };
+    let posted = ledger::posted_since(read, ids.clone(), Instant::EARLIEST)
+        .await?
+        .into_iter()
+        .filter(|entry| !is_moved_by_hand(entry));
+    let moved = allocations::movements(read, &ids)
+        .await?
+        .into_iter()
+        .map(|recorded| (recorded.entry, Some(recorded.reason)));
+    let mut gains: BTreeMap<(Instant, u8, EntryKind, String), Amount> = BTreeMap::new();
+    let mut sides = Vec::new();
+    for (entry, reason) in posted.map(|entry| (entry, None)).chain(moved) {
+        sides.extend(
+            [(entry.from, false), (entry.to, true)]
+                .map(|(place, is_gain)| (entry, place.allocation(), is_gain, reason.clone())),
+        );
+    }
+    for Adjustment { entry, allocation, .. } in adjustments {
+        let undone = Entry { amount: entry.amount.negated()?, ..*entry };
+        sides.push((undone, Some(*allocation), entry.to.allocation() == Some(*allocation), None));
+    }
+    let allocation_of =
+        |id| pots.iter().map(|pot| &pot.allocation).find(|allocation| Some(allocation.id) == id);
+    for (entry, allocation, is_gain, reason) in sides {
+        let Some(allocation) = allocation_of(allocation) else { continue };
+        let at = entry.effective_at.max(allocation.period.start);
+        let detail = describe(entry.kind, is_gain, &allocation.key)
+            + &reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+        // At one instant the old closes, the new arrives, and only then is anything taken from it.
+        let phase = match (entry.kind, is_gain) {
+            (EntryKind::Grant | EntryKind::Part, true) => 2,
+            (kind, _) if kind >= EntryKind::Grant || at == allocation.period.start => 3,
+            (_, true) => 0,
+            (_, false) => 1,
+        };
+        let sum = gains.entry((at, phase, entry.kind, detail)).or_default();
+        *sum = if is_gain { sum.plus(entry.amount)? } else { sum.minus(entry.amount)? };
+    }
+    let line = |((at, _, kind, detail), gain): ((Instant, u8, EntryKind, String), Amount)| StatementLine {
+        at,
+        item: kind.to_string(),
+        detail,
+        gain: Some(gain),
+    };
+    let mut lines: Vec<StatementLine> = gains.into_iter().map(line).collect();
+    for Pot { allocation, remaining, .. } in pots.iter().filter(|pot| !pot.allocation.kind.is_recharging()) {
+        let late =
+            adjustments.iter().filter(|each| each.allocation == allocation.id && each.locked_end.is_some());
+        let remaining = remaining.minus(Amount::sum(late.map(|each| each.gain))?)?;
+        let detail = match remaining > Amount::ZERO {
+            true => format!("Kept from {} for jobs that were still running", allocation.key),
+            false => format!("Debt of {}, waiting for the next allocation", allocation.key),
+        };
+        lines.push(StatementLine {
+            at: allocation.period.end,
+            item: "kept".into(),
+            detail,
+            gain: Some(remaining.negated()?),
+        });
+    }
+    let shares = || {
+        pots.iter()
+            .map(|pot| &pot.allocation)
+            .filter(|each| each.kind.is_recharging() && !each.is_cancelled())
+    };
+    for share in shares().filter(|share| shares().any(|next| next.period.start == share.period.end)) {
+        let (item, detail) = ("set_point".into(), format!("{} is replaced by a new set point", share.key));
+        lines.push(StatementLine { at: share.period.end, item, detail, gain: Some(share.amount.negated()?) });
+    }
+    let mut late: BTreeMap<(Instant, String), Amount> = BTreeMap::new();
+    for Adjustment { entry, allocation, gain, at, written_at, locked_end } in adjustments {
+        let key = allocation_of(Some(*allocation)).map_or("", |allocation| &allocation.key);
+        let what = match entry.kind {
+            EntryKind::Charge => "Jobs".into(),
+            kind => describe(kind, entry.to.allocation() == Some(*allocation), key),
+        };
+        let kept = locked_end
+            .map(|end| Ok::<_, Error>((end, format!("Kept from {key}"), gain.negated()?)))
+            .transpose()?;
+        for (at, what, gain) in [(*at, what, *gain)].into_iter().chain(kept) {
+            let detail =
+                format!("Prior-period adjustment of {}: {what}", read.calendar().month_of(at).label());
+            let sum = late.entry((*written_at, detail)).or_default();
+            *sum = sum.plus(gain)?;
+        }
+    }
+    lines.extend(late.into_iter().map(|((at, detail), gain)| StatementLine {
+        at,
+        item: "adjustment".into(),
+        detail,
+        gain: Some(gain),
+    }));
+    lines.retain(|line| period.contains(line.at) && line.gain != Some(Amount::ZERO));
+    Ok(lines)
+}
+
+fn describe(kind: EntryKind, is_gain: bool, key: &str) -> String {
+    match (kind, is_gain) {
+        (EntryKind::Charge, _) => "Jobs that started this day".into(),
+        (EntryKind::Grant, _) => format!("Granted as {key}"),
+        (EntryKind::Part, true) => format!("Received as {key}"),
+        (EntryKind::Part, false) => format!("Passed on from {key}"),
+        (EntryKind::TopUp, true) => "Monthly top-up".into(),
+        (EntryKind::TopUp, false) => "Monthly top-up of the high-priority account".into(),
+        (EntryKind::Lapse, _) => format!("Lapsed at the end of {key}"),
+        (EntryKind::Return, true) => format!("Returned to {key} by parts that ended"),
+        (EntryKind::Return, false) => format!("Returned to the budget at the end of {key}"),
+        (EntryKind::RollOver, true) => format!("Rolled over into {key}"),
+        (EntryKind::RollOver, false) => format!("Rolled over from {key}"),
+        (EntryKind::Overrun, true) => format!("Overrun of {key}, paid by the budget"),
+        (EntryKind::Overrun, false) => format!("Overruns of parts of {key}"),
+        (EntryKind::Cover | EntryKind::Carry, true) => format!("Debt of {key}, passed on"),
+        (EntryKind::Cover | EntryKind::Carry, false) => format!("An earlier debt, paid from {key}"),
+        (EntryKind::WriteOff, _) => format!("Debt of {key}, written off"),
+        (EntryKind::Opening, _) => "Set to the balance brought from the former bank".into(),
+        (EntryKind::Deposit, _) => "Deposit".into(),
+        (EntryKind::Withdrawal, _) => "Withdrawal".into(),
+        (EntryKind::Transfer, true) => "Transfer in".into(),
+        (EntryKind::Transfer, false) => "Transfer out".into(),
+    }
+}
+
+/// Refunds, which their day's jobs are already net of, and usage that touched no balance.
+async fn notes(
+    read: &Read,
+    account: &Account,
+    currency: &Currency,
+    pots: &[Pot],
+    period: Period,
+) -> Result<Vec<StatementLine>> {
+    let note = |at, item: &str, detail| StatementLine { at, item: item.into(), detail, gain: None };
+    let mut notes = Vec::new();
+    let locks = locks::locks(read).await?;
+    let refunds = runs::refunds_on(read, account.id, currency, period).await?;
+    for refund in
+        refunds.into_iter().filter(|refund| !locks::is_late(&locks, refund.started_at, refund.written_at))
+    {
+        let detail = format!(
+            "Job {} is net of a refund of {} {currency}: {}",
+            refund.job_id,
+            refund.amount.in_units(),
+            refund.reason
+        );
+        notes.push(note(refund.started_at, "refund", detail));
+    }
+    for column in ["from_allocation_id", "to_allocation_id"] {
+        let query = format!(
+            "SELECT DISTINCT written_at, reason FROM entries WHERE centre_id = ? AND {column} IN ? AND {column} IS NOT NULL AND reason LIKE ?"
+        );
+        let ids = Sql::ids(pots.iter().map(|pot| pot.allocation.id));
+        let early = sql!(query, read.centre.id, ids, format!("{CHANGED_EARLY}%"))
+            .values::<(Instant, String)>(read.db())
+            .await?;
+        notes.extend(
+            early
+                .into_iter()
+                .filter(|(at, _)| period.contains(*at))
+                .map(|(at, reason)| note(at, "note", reason)),
+        );
+    }
+    let days = charges::daily(read, &Scope::Accounts([account.id].into()), period).await?;
+    let used = Amount::sum(days.iter().filter(|day| day.currency == *currency).map(|day| day.amount))?;
+    let posted =
+        ledger::posted_since(read, pots.iter().map(|pot| pot.allocation.id).collect(), period.start).await?;
+    let paid =
+        posted.iter().filter(|entry| entry.kind == EntryKind::Charge && period.contains(entry.effective_at));
+    let unfunded = used.minus(Amount::sum(paid.map(|entry| entry.amount))?)?;
+    if unfunded != Amount::ZERO {
+        let detail = format!(
+            "In this period, jobs for {} {currency} touched no balance: they had no allocation, or ran before the opening balance",
+            unfunded.in_units()
+        );
+        notes.push(note(period.last_second(), "unfunded", detail));
+    }
+    Ok(notes)
+}

@@ -1,0 +1,111 @@
+//! Will a project run out, and who is spending?
+
+use bursar_domain::books::Allocation;
+use bursar_domain::{Instant, Period, Quarter};
+use bursar_macros::use_case;
+
+use super::burn_down;
+use crate::books::allocations;
+use crate::books::usage::{self, Spender};
+use crate::directory::accounts::Account;
+use crate::reports::usage::QuarterSummary;
+use crate::tables::table::Table;
+use crate::workflows::alerts::{self, Health, Verdict};
+use crate::{Read, Result, reports};
+
+pub struct Overview {
+    /// `None` when looking back, and without funds.
+    pub verdict: Option<Verdict>,
+    /// As it stands now, or stood when the quarter or the funds ended. `None` without funds.
+    pub health: Option<Health>,
+    /// Its other currencies, a pair's month, and grants beside a pair.
+    pub other_health: Vec<Health>,
+    /// What the spenders and figures cover: the funds' period so far, or else the quarter.
+    pub period: Period,
+    pub spenders: Vec<Spender>,
+    pub burn_down: Option<Table>,
+    pub by_member: Table,
+    pub summary: QuarterSummary,
+    /// The quarters that are worth choosing from, latest first.
+    pub quarters: Vec<Quarter>,
+    pub next_allocation: Option<Allocation>,
+}
+
+/// Of a project's accounts, the main one first. With no quarter named, it
+/// shows the current one, or the last that has something to show.
+#[use_case]
+pub async fn overview(read: &Read, accounts: &[Account], quarter: Option<Quarter>) -> Result<Overview> {
+    let (scope, calendar) =
+        (read.scope().narrowed_to(accounts.iter().map(|account| account.id)), read.calendar());
+    let mut allocations = allocations::allocations(read, &scope).await?;
+    allocations.retain(|allocation| !allocation.is_cancelled());
+    let (begun, to_come): (Vec<_>, Vec<_>) =
+        allocations.into_iter().partition(|allocation| allocation.period.start <= read.now);
+    let active = usage::span(read, &scope).await?;
+    let quarter = quarter.unwrap_or_else(|| calendar.quarter_of(default_focus(read.now, &begun, active)));
+    let so_far = Period { start: Instant::EARLIEST, end: read.now.plus_seconds(1) };
+    let last_funded_second = begun
+        .iter()
+        .filter_map(|allocation| allocation.period.overlap(calendar.quarter(quarter))?.overlap(so_far))
+        .map(Period::last_second)
+        .max();
+    let verdict = match last_funded_second == Some(read.now) {
+        true => alerts::verdicts(read, &scope).await?.remove(&alerts::AccountGroup::of(&accounts[0])),
+        false => None,
+    };
+    let mut other_health = match (&verdict, last_funded_second) {
+        (Some(verdict), _) => verdict.health.clone(),
+        (None, Some(at)) => {
+            let mut past = alerts::final_health(read, &scope, at).await?;
+            past.sort_by_key(|health| (!health.standing.currency.is_su(), health.standing.span));
+            past
+        }
+        (None, None) => Vec::new(),
+    };
+    let health = (!other_health.is_empty()).then(|| other_health.remove(0));
+    let period = health.as_ref().map_or(calendar.quarter(quarter), Health::period_so_far);
+    let burn_down = match &health {
+        Some(health) => Some(burn_down::burn_down(read, health, &begun).await?),
+        None => None,
+    };
+    let known = begun.iter().filter_map(|allocation| allocation.period.overlap(so_far)).chain(active);
+    let known = known.fold(calendar.quarter(quarter), Period::hull);
+    let mut quarters: Vec<Quarter> = calendar.months(known).map(|month| month.quarter()).collect();
+    quarters.dedup();
+    quarters.reverse();
+    let spenders = match health
+        .as_ref()
+        .filter(|health| health.standing.at == read.now && health.standing.currency.is_su())
+    {
+        Some(health) => {
+            let of_all =
+                Health { spending: accounts.iter().map(|account| account.id).collect(), ..health.clone() };
+            alerts::spending_by_user(read, [(&of_all, period)]).await?.remove(0)
+        }
+        None => usage::spenders(read, &scope, period).await?,
+    };
+    Ok(Overview {
+        verdict,
+        spenders,
+        by_member: reports::usage::by_member_and_month(read, accounts, period).await?,
+        summary: reports::usage::quarter_summary(read, &accounts[0], quarter).await?,
+        next_allocation: to_come.into_iter().min_by_key(|allocation| allocation.period.start),
+        health,
+        other_health,
+        period,
+        burn_down,
+        quarters,
+    })
+}
+
+/// Now while there are funds; else the last funded time with runs, or failing that the last run.
+fn default_focus(now: Instant, begun: &[Allocation], active: Option<Period>) -> Instant {
+    let Some(latest) = begun.iter().map(|allocation| allocation.period).max_by_key(|period| period.end)
+    else {
+        return active.map_or(now, Period::last_second);
+    };
+    if latest.contains(now) {
+        return now;
+    }
+    active.and_then(|active| active.overlap(latest)).unwrap_or(latest).last_second()
+}

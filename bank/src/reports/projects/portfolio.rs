@@ -1,0 +1,192 @@
+//! All the accounts that someone may see, at a glance.
+
+use std::collections::HashMap;
+
+use bursar_domain::access::{Role, Scope};
+use bursar_domain::books::{Allocation, Pot};
+use bursar_domain::{AccountId, Amount, Currency, Instant, Usage};
+use bursar_macros::use_case;
+
+use crate::books::usage::{self, Grouping};
+use crate::books::{allocations, ledger};
+use crate::directory::accounts::{self, Account, Holder};
+use crate::store::db::Sql;
+use crate::tables::paging::{self, Paged, Window};
+use crate::tables::table::{Cell, Kind, Table};
+use crate::workflows::alerts::{self, AccountGroup, Status, Verdict};
+use crate::{Read, Result, reports, row};
+
+/// A project with all its accounts together, or a department's own account.
+pub struct Summary {
+    pub account: Account,
+    /// The actor's own role on it.
+    pub role: Option<Role>,
+    /// `None` with no funds in force.
+    pub verdict: Option<Verdict>,
+    /// A department's budgets in force, with what it has not passed on.
+    pub budgets: Vec<Pot>,
+    /// The next to begin, or else the last that ended.
+    pub nearest_allocation: Option<Allocation>,
+    pub this_quarter: Usage,
+    pub last_run_day: Option<Instant>,
+}
+
+impl Summary {
+    pub fn status_label(&self) -> &'static str {
+        match (&self.verdict, self.account.holder) {
+            _ if self.account.is_closed => Status::Closed.label(),
+            (Some(verdict), _) => verdict.status.label(),
+            (None, Holder::Nobody) => "To review",
+            (None, _) => "No funds",
+        }
+    }
+}
+
+pub struct Portfolio {
+    /// Of a few hundred accounts, all. Of more, the actor's own, those in the window and the worst that have an alert.
+    pub summaries: Vec<Summary>,
+    pub paged: Paged,
+    /// Where there is not a summary of each, how many have an alert on their pace or are empty.
+    pub alerted: Option<usize>,
+}
+
+const MAX_ALERTED: usize = 10;
+
+#[use_case]
+pub async fn portfolio(read: &Read, window: &Window) -> Result<Portfolio> {
+    let (centre, scope) = (read.centre.id, read.scope());
+    let listed = sql!(
+        "FROM accounts a WHERE a.centre_id = ? AND NOT a.is_high_priority AND (a.project_id IS NOT NULL OR NOT EXISTS (
+            SELECT 1 FROM departments d WHERE d.centre_id = a.centre_id AND d.id = a.department_id AND d.committee IS NOT NULL))",
+        centre
+    )
+    .within(&scope, "a.id");
+    let count = paging::count(read, &listed).await?;
+    let is_large = count > reports::alerts::MAX_JUDGED;
+    let Some((first, most)) = window.rows.filter(|_| is_large && window.order.is_none()) else {
+        let summaries = summaries(read, &scope).await?;
+        return Ok(Portfolio {
+            paged: window.cut(tabulate(read, summaries.iter()))?,
+            summaries,
+            alerted: None,
+        });
+    };
+    let page = sql!("SELECT a.id").then(listed).then(sql!(
+        "ORDER BY a.needs_review, a.name_key LIMIT ? OFFSET ?",
+        most,
+        first
+    ));
+    let page: Vec<AccountId> = page.values(read.db()).await?;
+    let alerted = reports::alerts::ahead_when_evaluated(read, &scope).await?;
+    let mut wanted: Vec<AccountId> = page.iter().chain(alerted.iter().take(MAX_ALERTED)).copied().collect();
+    let own = sql!(
+        "SELECT a.id FROM members m JOIN accounts a ON a.centre_id = m.centre_id AND a.project_id = m.project_id
+         WHERE m.centre_id = ? AND m.person_id = ?
+         UNION SELECT id FROM accounts WHERE centre_id = ? AND project_id IS NULL AND department_id IS NOT NULL",
+        centre,
+        read.person().map(|person| person.id),
+        centre
+    );
+    wanted.extend(
+        own.values::<AccountId>(read.db())
+            .await?
+            .into_iter()
+            .filter(|id| read.actor().role_on(*id).is_some()),
+    );
+    let seconds = sql!(
+        "SELECT s.id FROM accounts a JOIN accounts s ON s.centre_id = a.centre_id AND s.project_id = a.project_id
+         WHERE a.centre_id = ? AND a.id IN ?",
+        centre,
+        Sql::ids(wanted.iter().copied())
+    );
+    wanted.extend(seconds.values::<AccountId>(read.db()).await?);
+    let summaries = summaries(read, &scope.narrowed_to(wanted)).await?;
+    let table =
+        tabulate(read, page.iter().filter_map(|id| summaries.iter().find(|each| each.account.id == *id)));
+    Ok(Portfolio { paged: Paged { table, count }, summaries, alerted: Some(alerted.len()) })
+}
+
+/// The busiest first.
+async fn summaries(read: &Read, scope: &Scope) -> Result<Vec<Summary>> {
+    let mut accounts = accounts::within(read, scope).await?;
+    accounts.retain(|account| account.holder != Holder::Committee);
+    let (scope, calendar) = (accounts::scope_over(&accounts), read.calendar());
+    let quarter = calendar.quarter(calendar.quarter_of(read.now));
+    let used = usage::totals(read, &scope, quarter, Grouping::ACCOUNT).await?;
+    let used: HashMap<String, Usage> = used.into_iter().map(|total| (total.account, total.usage)).collect();
+    let last_days = usage::last_days(read, &scope).await?;
+
+    let mut verdicts = alerts::verdicts(read, &scope).await?;
+    let mut summaries: Vec<Summary> = Vec::new();
+    let (mut by_project, mut by_account) = (HashMap::new(), HashMap::<AccountId, usize>::new());
+    // In order of name, a project's main account comes before its second.
+    for account in &accounts {
+        let index = account
+            .project_id
+            .map_or(summaries.len(), |project| *by_project.entry(project).or_insert(summaries.len()));
+        if index == summaries.len() {
+            summaries.push(Summary {
+                account: account.clone(),
+                role: read.actor().role_on(account.id),
+                verdict: verdicts.remove(&AccountGroup::of(account)),
+                budgets: Vec::new(),
+                nearest_allocation: None,
+                this_quarter: Usage::default(),
+                last_run_day: None,
+            });
+        }
+        let summary = &mut summaries[index];
+        summary.this_quarter.add(used.get(&account.name).copied().unwrap_or_default())?;
+        summary.last_run_day = summary.last_run_day.max(last_days.get(&account.id).copied());
+        by_account.insert(account.id, index);
+    }
+    for allocation in
+        allocations::allocations(read, &scope).await?.into_iter().filter(|each| !each.is_cancelled())
+    {
+        let nearest = &mut summaries[by_account[&allocation.account]].nearest_allocation;
+        if nearest.as_ref().is_none_or(|nearest| nearest.period.start <= read.now) {
+            *nearest = Some(allocation);
+        }
+    }
+    accounts.retain(|each| each.holder == Holder::Department);
+    for (account, wallet) in ledger::live_wallets(read, &accounts).await? {
+        let in_force = wallet.pots.into_iter().filter(|pot| pot.allocation.in_force(read.now));
+        summaries[by_account[&account]].budgets.extend(in_force);
+    }
+    summaries.sort_by_key(|summary| std::cmp::Reverse((summary.this_quarter.charged, summary.last_run_day)));
+    Ok(summaries)
+}
+
+fn tabulate<'a>(read: &Read, summaries: impl Iterator<Item = &'a Summary>) -> Table {
+    let mut table = Table::new(
+        "All projects",
+        read.calendar(),
+        [
+            ("account", "Project", Kind::Text),
+            ("status", "Status", Kind::Text),
+            ("used_percent", "Used", Kind::Number),
+            ("elapsed_percent", "Time gone", Kind::Number),
+            ("left", "Left", Kind::Number),
+            ("charged_this_quarter", "This quarter", Kind::Number),
+            ("last_job", "Last job", Kind::Time),
+        ],
+    );
+    for summary in summaries {
+        let verdict = summary.verdict.as_ref();
+        let standing = verdict.and_then(|verdict| verdict.health.first()).map(|health| &health.standing);
+        let shares = verdict.map_or(&[][..], |verdict| &verdict.shares);
+        let unpaced =
+            Amount::sum(shares.iter().map(|share| share.pot.remaining)).ok().filter(|_| !shares.is_empty());
+        let unpaced = unpaced.map(|left| Cell::amount(left, &Currency::su()));
+        table.rows.push(row![
+            Cell::project(&summary.account.name),
+            summary.status_label(),
+            standing.map(|standing| standing.used),
+            standing.map(|standing| standing.elapsed),
+            standing.map(|standing| Cell::amount(standing.remaining, &standing.currency)).or(unpaced),
+            Cell::amount(summary.this_quarter.charged, &Currency::su()),
+            summary.last_run_day.map(|day| read.calendar().day_of(day)),
+        ]);
+    }
+    table
+}

@@ -1,0 +1,218 @@
+//! Which runs a question is about.
+
+use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
+
+use bursar_domain::access::Scope;
+use bursar_domain::{AccountId, Amount, ClusterId, Instant, Name, Period, PersonId, quoted};
+
+use crate::books::packs::{self, Coordinates, Labels, Pack, SIZES};
+use crate::directory::{accounts, clusters, departments, people};
+use crate::{Error, Read, Result};
+
+/// Picks the runs whose queue, QOS or state the log did not give.
+pub(crate) const UNKNOWN: &str = "(unknown)";
+
+/// As people type it. Each key is one of [`Self::KEYS`].
+#[derive(Debug, Clone, Default)]
+pub struct Selection(Vec<(&'static str, String)>);
+
+impl Selection {
+    pub(crate) const KEYS: [&str; 13] = [
+        "project",
+        "account",
+        "department",
+        "user",
+        "cluster",
+        "queue",
+        "qos",
+        "state",
+        "size",
+        "from",
+        "through",
+        "min_cost",
+        "max_cost",
+    ];
+
+    pub fn of(value_of: impl Fn(&str) -> Option<String>) -> Self {
+        Self(Self::KEYS.into_iter().filter_map(|key| Some((key, value_of(key)?))).collect())
+    }
+
+    pub fn with(mut self, key: &'static str, value: impl ToString) -> Self {
+        self.0.retain(|(own, _)| *own != key);
+        self.0.push((key, value.to_string()));
+        self
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.iter().find(|(own, _)| *own == key).map(|(_, value)| value.as_str())
+    }
+
+    pub(crate) fn pairs(&self) -> Vec<(&'static str, String)> {
+        self.0.clone()
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Filter {
+    pub scope: Scope,
+    pub period: Period,
+    pub days: Range<i64>,
+    /// The accounts on which the actor sees only their own runs, and who they are.
+    classes: (BTreeSet<AccountId>, Option<PersonId>),
+    person: Option<PersonId>,
+    pub cluster: Option<ClusterId>,
+    /// The queues, QOSs and states that are wanted, in lower case.
+    pub labels: [Option<Vec<String>>; 3],
+    pub size: Option<usize>,
+    pub cost: Option<RangeInclusive<Amount>>,
+}
+
+impl Filter {
+    /// It is never wider than the actor's scope.
+    pub(crate) async fn of(read: &Read, selection: &Selection) -> Result<Self> {
+        let mut scope = read.scope();
+        for key in ["project", "account", "department"] {
+            if let Some(name) = selection.get(key) {
+                scope = scope.narrowed_to(
+                    accounts_named(read, key, name).await.map_err(|error| error.about_field(key))?,
+                );
+            }
+        }
+        let mut person = None;
+        if let Some(username) = selection.get("user") {
+            // Whether someone exists is not told.
+            let id = *person
+                .insert(people::by_username(read, username).await?.map_or(PersonId(0), |person| person.id));
+            let used = sql!(
+                "SELECT DISTINCT account_id FROM usage_months WHERE centre_id = ? AND person_id = ?",
+                read.centre.id,
+                id
+            );
+            scope = scope.narrowed_to(used.values::<AccountId>(read.db()).await?);
+        }
+        let cluster = match selection.get("cluster") {
+            Some(name) => {
+                Some(clusters::find(read, name).await.map_err(|error| error.about_field("cluster"))?.id)
+            }
+            None => None,
+        };
+        let size = selection.get("size").map(|name| {
+            let names = SIZES.map(|(_, name, _)| name);
+            names.iter().position(|own| *own == name).ok_or_else(|| {
+                Error::in_field("size", format!("{} is not one of {}", quoted(name), names.join(", ")))
+            })
+        });
+        let amount = |key: &'static str| {
+            selection
+                .get(key)
+                .map(str::parse::<Amount>)
+                .transpose()
+                .map_err(|cause| Error::in_field(key, cause))
+        };
+        let cost = match (amount("min_cost")?, amount("max_cost")?) {
+            (None, None) => None,
+            (Some(least), Some(most)) if least > most => {
+                return Err(Error::in_field("max_cost", "it is below the least cost"));
+            }
+            (least, most) => Some(least.unwrap_or_default()..=most.unwrap_or(Amount::from_steps(i64::MAX))),
+        };
+        let filter = Self {
+            scope,
+            period: Period::ALWAYS,
+            days: 0..0,
+            classes: (read.actor().classes(), read.person().map(|own| own.id)),
+            person,
+            cluster,
+            labels: ["queue", "qos", "state"].map(|key| {
+                let key_of = |text: &str| if text == UNKNOWN { String::new() } else { Name::key_of(text) };
+                selection.get(key).map(|list| {
+                    list.split(',')
+                        .map(str::trim)
+                        .filter(|text| !text.is_empty())
+                        .chain([list])
+                        .map(key_of)
+                        .collect()
+                })
+            }),
+            size: size.transpose()?,
+            cost,
+        };
+        Ok(filter.during(read, read.days(selection.get("from"), selection.get("through"))?))
+    }
+
+    /// Of whole days.
+    pub(crate) fn during(&self, read: &Read, period: Period) -> Self {
+        let day = |at: Instant| match at {
+            Instant::EARLIEST => i64::MIN,
+            Instant::LATEST => i64::MAX,
+            _ => packs::day_number(read.calendar(), at),
+        };
+        Self { period, days: day(period.start)..day(period.end), ..self.clone() }
+    }
+
+    pub(crate) fn is_of_everyone(&self) -> bool {
+        self.scope == Scope::WholeCentre && self.cost.is_none()
+    }
+
+    pub(crate) fn is_of_every_kind(&self) -> bool {
+        self.cluster.is_none()
+            && self.labels.iter().all(Option::is_none)
+            && self.size.is_none()
+            && self.cost.is_none()
+    }
+
+    pub(crate) fn tells_people_apart(&self) -> bool {
+        self.person.is_some() || !self.classes.0.is_empty()
+    }
+
+    pub(crate) fn is_of_whole_months(&self, read: &Read) -> bool {
+        let calendar = read.calendar();
+        [self.period.start, self.period.end].into_iter().all(|at| {
+            matches!(at, Instant::EARLIEST | Instant::LATEST)
+                || calendar.month(calendar.month_of(at)).start == at
+        })
+    }
+
+    /// For places whose labels are these.
+    pub(crate) fn test(&self, labels: &Labels) -> impl Fn(&Coordinates) -> bool + use<'_> {
+        let fits = |wanted: &Vec<String>| {
+            labels.0.iter().map(|text| wanted.contains(&Name::key_of(text))).collect::<Vec<bool>>()
+        };
+        let (fitting, (classes, own)) =
+            (self.labels.each_ref().map(|wanted| wanted.as_ref().map(fits)), &self.classes);
+        move |place| {
+            self.days.contains(&place.day)
+                && self.person.is_none_or(|person| person == place.person)
+                && self.cluster.is_none_or(|cluster| cluster == place.cluster)
+                && self.size.is_none_or(|size| size == place.size)
+                && fitting
+                    .iter()
+                    .zip(place.labels)
+                    .all(|(fits, label)| fits.as_ref().is_none_or(|fits| fits[label]))
+                && (*own == Some(place.person) || !classes.contains(&place.account))
+        }
+    }
+
+    /// Of an account that is in scope.
+    pub(crate) fn narrow(&self, account: AccountId, pack: &mut Pack) {
+        let admits = self.test(&pack.labels);
+        pack.facts.retain(|fact| {
+            admits(&fact.place(account)) && self.cost.as_ref().is_none_or(|cost| cost.contains(&fact.charged))
+        });
+    }
+}
+
+async fn accounts_named(read: &Read, key: &str, name: &str) -> Result<Vec<AccountId>> {
+    let found = accounts::find(read, name).await?;
+    let all = match key {
+        "account" => vec![found],
+        "project" => accounts::with_siblings(read, &found).await?,
+        _ => departments::below(read, &departments::open(read, name).await?.account)
+            .await?
+            .into_iter()
+            .map(|(account, _)| account)
+            .collect(),
+    };
+    Ok(all.into_iter().map(|account| account.id).collect())
+}

@@ -1,0 +1,140 @@
+//! Adding up a measure by group, over time, and by both.
+
+use bursar_domain::PersonId;
+use roaring::RoaringBitmap;
+
+use super::grouping::{Buckets, Groups};
+use super::scan::Sink;
+use crate::books::packs::{Coordinates, Labels, Measure, Tally};
+
+/// With more, no group's series is kept, and those that are drawn must be gathered again.
+const MAX_POINTS: usize = 50_000;
+
+#[derive(Clone, Default)]
+struct Count {
+    tally: Tally,
+    /// Only where active users are measured.
+    people: RoaringBitmap,
+}
+
+impl Count {
+    fn add(&mut self, tally: Tally, person: Option<PersonId>) {
+        self.tally.add(tally);
+        if let Some(person) = person {
+            self.people.insert(person.0.try_into().unwrap_or(u32::MAX));
+        }
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        self.tally.add(other.tally);
+        self.people |= &other.people;
+    }
+
+    fn tally(&self) -> Option<Tally> {
+        let sum = self.tally.sum + i128::from(self.people.len());
+        (self.tally.runs > 0).then_some(Tally { sum, ..self.tally })
+    }
+}
+
+/// A tally for each bucket that has runs.
+pub(super) type Series = Vec<Option<Tally>>;
+
+pub(super) struct Gathered {
+    /// By a group's number, which is small as ids count from 1: where it is in `groups`.
+    positions: Vec<Option<usize>>,
+    groups: Vec<(i64, Count)>,
+    buckets: Vec<Count>,
+    /// All the buckets of one group, then of the next.
+    points: Option<Vec<Count>>,
+}
+
+impl Gathered {
+    pub(crate) fn of_group(&self, number: i64) -> Option<Tally> {
+        self.groups[(*self.positions.get(usize::try_from(number).ok()?)?)?].1.tally()
+    }
+
+    pub(crate) fn groups(&self) -> impl ExactSizeIterator<Item = i64> {
+        self.groups.iter().map(|(number, _)| *number)
+    }
+
+    pub(crate) fn over_time(&self) -> Series {
+        self.buckets.iter().map(Count::tally).collect()
+    }
+
+    pub(crate) fn whole(&self) -> Option<Tally> {
+        let mut whole = Count::default();
+        self.buckets.iter().for_each(|count| whole.absorb(count));
+        whole.tally()
+    }
+
+    /// Of each of these groups, and last of all the others together. `None` if there were too many to keep.
+    pub(crate) fn series(&self, apart: &[i64]) -> Option<Vec<Series>> {
+        let mut rows = vec![vec![Count::default(); self.buckets.len()]; apart.len() + 1];
+        for (number, points) in self.groups().zip(self.points.as_ref()?.chunks(self.buckets.len())) {
+            let row = apart.iter().position(|own| *own == number).unwrap_or(apart.len());
+            rows[row].iter_mut().zip(points).for_each(|(sum, count)| sum.absorb(count));
+        }
+        Some(rows.iter().map(|row| row.iter().map(Count::tally).collect()).collect())
+    }
+
+    fn position_of(&mut self, number: i64) -> usize {
+        let index = usize::try_from(number).unwrap_or_default();
+        if let Some(Some(position)) = self.positions.get(index) {
+            return *position;
+        }
+        self.positions.resize(self.positions.len().max(index + 1), None);
+        self.groups.push((number, Count::default()));
+        let points = self.groups.len() * self.buckets.len();
+        self.points.take_if(|_| points > MAX_POINTS);
+        self.points.iter_mut().for_each(|kept| kept.resize(points, Count::default()));
+        *self.positions[index].insert(self.groups.len() - 1)
+    }
+}
+
+pub(super) struct Gathering<'a> {
+    pub gathered: Gathered,
+    groups: &'a mut Groups,
+    buckets: &'a Buckets,
+    counts_people: bool,
+    /// The groups that are told apart, if not all are, and a number for the rest. Only series are then gathered.
+    apart: Option<(&'a [i64], i64)>,
+}
+
+impl<'a> Gathering<'a> {
+    pub(crate) fn new(
+        measure: Measure,
+        groups: &'a mut Groups,
+        buckets: &'a Buckets,
+        apart: Option<&'a [i64]>,
+    ) -> Self {
+        let gathered = Gathered {
+            positions: Vec::new(),
+            groups: Vec::new(),
+            buckets: vec![Count::default(); buckets.days.len()],
+            points: Some(Vec::new()),
+        };
+        let apart = apart.map(|apart| (apart, apart.iter().max().map_or(0, |last| last + 1)));
+        Self { gathered, groups, buckets, counts_people: measure == Measure::ActiveUsers, apart }
+    }
+}
+
+impl Sink for Gathering<'_> {
+    fn take(&mut self, labels: &Labels, cells: impl Iterator<Item = (Coordinates, Tally)>) {
+        let (number_of, all) = (self.groups.numbering(labels), &mut self.gathered);
+        for (place, tally) in cells {
+            let number = match (number_of(&place), self.apart) {
+                (number, Some((apart, rest))) if !apart.contains(&number) => rest,
+                (number, _) => number,
+            };
+            let (group, bucket) = (all.position_of(number), self.buckets.of_day(place.day));
+            let person = self.counts_people.then_some(place.person);
+            if self.apart.is_none() {
+                all.groups[group].1.add(tally, person);
+                all.buckets[bucket].add(tally, person);
+            }
+            if let Some(points) = &mut all.points {
+                points[group * all.buckets.len() + bucket].add(tally, person);
+            }
+        }
+    }
+}

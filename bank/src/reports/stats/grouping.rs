@@ -1,0 +1,279 @@
+//! How the query form parts runs: by whose or what they are, and by when.
+
+use std::collections::HashMap;
+
+use bursar_domain::{AccountId, Month, Name, Period};
+use jiff::civil::Date;
+use jiff::{Span, ToSpan};
+
+use super::{Filter, UNKNOWN, filter};
+use crate::books::packs::{self, Coordinates, Labels, QOS, QUEUE, SIZES, STATE};
+use crate::directory::clusters;
+use crate::store::db::Sql;
+use crate::tables::table::Value;
+use crate::{Error, Read, Result};
+
+const MAX_BUCKETS: usize = 1_100;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum By {
+    User,
+    Account,
+    Project,
+    Department,
+    Queue,
+    Qos,
+    Cluster,
+    State,
+    Size,
+    /// All together.
+    Total,
+}
+
+impl By {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::User => "User",
+            Self::Account => "Account",
+            Self::Project => "Project",
+            Self::Department => "Department",
+            Self::Queue => "Queue",
+            Self::Qos => "QOS",
+            Self::Cluster => "Cluster",
+            Self::State => "State",
+            Self::Size => "Size",
+            Self::Total => "Total",
+        }
+    }
+
+    pub(super) fn is_of_accounts(self) -> bool {
+        matches!(self, Self::Account | Self::Project | Self::Department)
+    }
+
+    /// The filter that picks one of its groups.
+    pub(super) fn filter(self) -> Option<&'static str> {
+        filter::Selection::KEYS.into_iter().find(|key| *key == self.to_string())
+    }
+}
+
+/// Gives each place the number of its group.
+pub(super) struct Groups {
+    by: By,
+    labels: Labels,
+    /// The account that stands for each, where that is not itself.
+    owners: foldhash::HashMap<AccountId, i64>,
+    /// Departments that have others in them, which their filter would take in too.
+    parents: Vec<i64>,
+}
+
+/// A group's label, and what its filter takes.
+pub(super) struct Named(pub String, pub Option<String>);
+
+impl Groups {
+    pub(crate) async fn of(read: &Read, by: By, filter: &Filter) -> Result<Self> {
+        let (centre, mut parents) = (read.centre.id, Vec::new());
+        let owners = match by {
+            By::Project => Some(sql!(
+                "SELECT a.id, o.id FROM accounts a CROSS JOIN accounts o WHERE a.centre_id = ? AND a.is_high_priority
+                 AND o.centre_id = a.centre_id AND o.project_id = a.project_id AND NOT o.is_high_priority",
+                centre
+            ).within(&filter.scope, "o.id + 0")),
+            // A department is named only to those who may see it.
+            By::Department => {
+                let query = "SELECT o.id FROM departments d JOIN accounts o ON o.centre_id = d.centre_id AND o.department_id = d.parent_id
+                    WHERE d.centre_id = ? AND o.project_id IS NULL";
+                parents = sql!(query, centre).values(read.db()).await?;
+                Some(sql!(
+                    "SELECT a.id, o.id FROM accounts a JOIN accounts o ON o.centre_id = a.centre_id AND o.department_id = a.department_id
+                     WHERE a.centre_id = ? AND o.project_id IS NULL",
+                    centre
+                ).within(&read.scope(), "o.id + 0"))
+            }
+            _ => None,
+        };
+        let owners = match owners {
+            Some(query) => query.within(&filter.scope, "a.id").values(read.db()).await?,
+            None => Vec::new(),
+        };
+        Ok(Self { by, labels: Labels::default(), owners: owners.into_iter().collect(), parents })
+    }
+
+    /// For places whose labels are these.
+    pub(crate) fn numbering(&mut self, labels: &Labels) -> impl Fn(&Coordinates) -> i64 + use<'_> {
+        let places = if matches!(self.by, By::Queue | By::Qos | By::State) {
+            // The filters take no notice of case, so neither do the groups.
+            let known = |labels: &Labels, text: &str| {
+                labels.0.iter().position(|own| Name::key_of(own) == Name::key_of(text))
+            };
+            labels
+                .0
+                .iter()
+                .map(|text| known(&self.labels, text).unwrap_or_else(|| self.labels.intern(text)))
+                .collect()
+        } else {
+            Vec::new()
+        };
+        let (by, owners, number) =
+            (self.by, &self.owners, |index: usize| i64::try_from(index).unwrap_or_default());
+        move |place| match by {
+            By::User => place.person.0,
+            By::Account | By::Project => owners.get(&place.account).copied().unwrap_or(place.account.0),
+            By::Department => owners.get(&place.account).copied().unwrap_or_default(),
+            By::Queue => number(places[place.labels[QUEUE]]),
+            By::Qos => number(places[place.labels[QOS]]),
+            By::State => number(places[place.labels[STATE]]),
+            By::Cluster => place.cluster.0,
+            By::Size => number(place.size),
+            By::Total => 0,
+        }
+    }
+
+    pub(crate) async fn names(&self, read: &Read, numbers: &[i64]) -> Result<HashMap<i64, Named>> {
+        let mut names: HashMap<i64, String> = match self.by {
+            By::User => usernames(read, numbers.iter().copied()).await?,
+            By::Account | By::Project | By::Department => {
+                let query = "SELECT id, name FROM accounts WHERE centre_id = ? AND id IN ?";
+                sql!(query, read.centre.id, Sql::ids(numbers.iter().copied()))
+                    .values(read.db())
+                    .await?
+                    .into_iter()
+                    .collect()
+            }
+            By::Cluster => {
+                clusters::all(read).await?.into_iter().map(|cluster| (cluster.id.0, cluster.name)).collect()
+            }
+            By::Queue | By::Qos | By::State => (0..).zip(self.labels.0.clone()).collect(),
+            By::Size | By::Total => HashMap::new(),
+        };
+        let mut named = |number: &i64| match (self.by, names.remove(number)) {
+            (By::Total, _) => Named("All".into(), None),
+            (By::Size, _) => {
+                let (_, name, label) = SIZES[usize::try_from(*number).unwrap_or_default()];
+                Named(label.into(), Some(name.into()))
+            }
+            (_, None) => Named(
+                if read.require_admin().is_ok() { "(none)" } else { "(none that you see)" }.into(),
+                None,
+            ),
+            (_, Some(name)) if self.parents.contains(number) => Named(format!("{name} (own projects)"), None),
+            (_, Some(name)) if name.is_empty() => Named(UNKNOWN.into(), Some(UNKNOWN.into())),
+            (_, Some(name)) => Named(name.clone(), Some(name)),
+        };
+        Ok(numbers.iter().map(|number| (*number, named(number))).collect())
+    }
+}
+
+pub(crate) async fn usernames(
+    read: &Read,
+    ids: impl IntoIterator<Item = i64>,
+) -> Result<HashMap<i64, String>> {
+    let query = sql!(
+        "SELECT id, username FROM people WHERE centre_id = ? AND id IN ?",
+        read.centre.id,
+        Sql::ids(ids)
+    );
+    Ok(query.values(read.db()).await?.into_iter().collect())
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Interval {
+    Day,
+    /// From Monday.
+    Week,
+    Month,
+    Quarter,
+}
+
+impl Interval {
+    /// One that gives a period a readable number of points.
+    pub(super) fn suiting(days: i64) -> Self {
+        match days {
+            ..=45 => Self::Day,
+            46..=150 => Self::Week,
+            151..=1_500 => Self::Month,
+            _ => Self::Quarter,
+        }
+    }
+
+    fn first_day(self, day: Date) -> Date {
+        match self {
+            Self::Day => day,
+            Self::Week => day.saturating_sub(day.weekday().to_monday_zero_offset().days()),
+            Self::Month => day.first_of_month(),
+            Self::Quarter => Month::of(day).quarter().months()[0].first_day(),
+        }
+    }
+
+    pub(super) fn label(self, day: Date) -> Value {
+        match self {
+            Self::Day | Self::Week => Value::Day(self.first_day(day)),
+            Self::Month => Value::Month(Month::of(day)),
+            Self::Quarter => Value::Text(Month::of(day).quarter().to_string()),
+        }
+    }
+}
+
+/// A period cut into intervals.
+pub(super) struct Buckets {
+    /// The first and last day of each, within the period.
+    pub days: Vec<(Date, Date)>,
+    first_day: i64,
+    by_day: Vec<usize>,
+}
+
+impl Buckets {
+    pub(crate) fn of(read: &Read, period: Period, interval: Interval) -> Result<Self> {
+        let buckets = Self::cut(read, period, |day| interval.first_day(day) == day);
+        if buckets.days.len() > MAX_BUCKETS {
+            let limit = bursar_domain::grouped(MAX_BUCKETS);
+            return Err(Error::in_field(
+                "interval",
+                format!("that is more than {limit} {interval}s; choose a longer step or a shorter period"),
+            ));
+        }
+        Ok(buckets)
+    }
+
+    /// An earlier period, cut at the same places: so many months back, or else day for day. Any days that it has over are one more bucket.
+    pub(crate) fn matched_in(&self, read: &Read, earlier: Period, months_back: Option<Span>) -> Self {
+        let starts = self.days.iter().map(|(first, _)| *first);
+        let starts: Vec<Date> = match months_back {
+            Some(months) => starts.map(|day| day.saturating_sub(months)).collect(),
+            None => {
+                let days = (self.first_day - packs::day_number(read.calendar(), earlier.start)).days();
+                let end = self.days.last().map(|(_, last)| last.saturating_add(1.day()));
+                starts.chain(end).map(|day| day.saturating_sub(days)).collect()
+            }
+        };
+        Self::cut(read, earlier, |day| starts.binary_search(&day).is_ok())
+    }
+
+    fn cut(read: &Read, period: Period, begins_one: impl Fn(Date) -> bool) -> Self {
+        let calendar = read.calendar();
+        let mut buckets = Self {
+            days: Vec::new(),
+            first_day: packs::day_number(calendar, period.start),
+            by_day: Vec::new(),
+        };
+        let last_day = calendar.last_day(period);
+        for day in calendar.day_of(period.start).series(1.day()).take_while(|day| *day <= last_day) {
+            match buckets.days.last_mut() {
+                Some((_, last)) if !begins_one(day) => *last = day,
+                _ => buckets.days.push((day, day)),
+            }
+            buckets.by_day.push(buckets.days.len() - 1);
+        }
+        buckets
+    }
+
+    /// Otherwise, sums by month serve.
+    pub(crate) fn divide_a_month(&self) -> bool {
+        self.days.iter().skip(1).any(|(first, _)| first.day() != 1)
+    }
+
+    pub(crate) fn of_day(&self, day: i64) -> usize {
+        self.by_day[usize::try_from(day - self.first_day).unwrap_or_default().min(self.by_day.len() - 1)]
+    }
+}

@@ -1,0 +1,374 @@
+//! The query form: one measure, by group and over time, perhaps beside the period before.
+
+use bursar_domain::{Currency, Period, Share, counted, long_day};
+use bursar_macros::use_case;
+use foldhash::HashSet;
+use jiff::civil::Date;
+use jiff::{Span, ToSpan};
+
+use super::gathering::{Gathered, Gathering, Series};
+use super::grouping::{Buckets, Groups, Named};
+use super::scan::{self, Needs};
+use super::values::{in_words, magnitude, value_of};
+use super::{By, Chart, Filter, Interval, Selection, Shape};
+use crate::books::packs::{Measure, Tally};
+use crate::directory::currencies;
+use crate::tables::paging::{Paged, Window};
+use crate::tables::table::{Cell, Kind, Link, Table, Value};
+use crate::{Error, Read, Result, row};
+
+const DEFAULT_TOP: usize = 5;
+/// With more groups, only those that are shown are named, so ties are not in order of name.
+const MAX_NAMED: usize = 500;
+const MAX_YEARS: i64 = 50;
+
+#[derive(Debug, Clone, Default)]
+pub struct Query {
+    pub selection: Selection,
+    pub measure: Measure,
+    /// By default users within a project, and otherwise projects.
+    pub by: Option<By>,
+    /// By default one that suits the period.
+    pub interval: Option<Interval>,
+    pub shape: Option<Shape>,
+    /// How many groups are drawn apart from the others.
+    pub top: Option<usize>,
+    pub compares: bool,
+    pub currency: Option<String>,
+    /// Of the totals.
+    pub window: Window,
+}
+
+pub struct Answer {
+    /// Its first and last. By default they are twelve months that end with the last run.
+    pub days: (Date, Date),
+    pub by: By,
+    pub over_time: Chart,
+    /// By group, the largest first.
+    pub totals: Paged,
+}
+
+struct QueryContext<'a> {
+    read: &'a Read,
+    query: &'a Query,
+    by: By,
+    interval: Interval,
+    currency: Currency,
+    buckets: Buckets,
+}
+
+/// The period that was asked for, and perhaps the one before.
+struct Periods {
+    now: Gathered,
+    before: Option<Gathered>,
+}
+
+#[use_case]
+pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
+    let (calendar, filter) = (read.calendar(), Filter::of(read, &query.selection).await?);
+    let period = period_of(read, &filter).await?;
+    let is_narrow = ["project", "account"].iter().any(|key| query.selection.get(key).is_some());
+    let by = query.by.unwrap_or(if is_narrow { By::User } else { By::Project });
+    let interval = query.interval.unwrap_or(Interval::suiting(calendar.day_count(period)));
+    let currency = match query.measure {
+        Measure::Charge => currencies::currency(read, query.currency.as_deref()).await?,
+        _ => Currency::su(),
+    };
+    let buckets = Buckets::of(read, period, interval)?;
+    let asking = QueryContext { read, query, by, interval, currency, buckets };
+    let mut groups = Groups::of(read, by, &filter).await?;
+    // If it ends with the last run, the sums of that whole month serve.
+    let month_end = calendar.month(calendar.month_of(period.last_second())).end;
+    let end = if filter.period.end == Period::ALWAYS.end { month_end } else { period.end };
+    let filter = filter.during(read, Period { end, ..period });
+    let mut found =
+        Periods { now: asking.gather(&filter, &asking.buckets, &mut groups, None).await?, before: None };
+    if query.compares {
+        let (before, months) = period_before(read, period);
+        let buckets = asking.buckets.matched_in(read, before, months.filter(|_| interval >= Interval::Month));
+        found.before = Some(asking.gather(&filter.during(read, before), &buckets, &mut groups, None).await?);
+    }
+    let size = |number: &i64| {
+        let tally = found.now.of_group(*number).unwrap_or_default();
+        // A mean is drawn for the groups with the most jobs.
+        std::cmp::Reverse((if query.measure.is_mean() { 0 } else { tally.sum }, tally.runs))
+    };
+    let only_before =
+        found.before.iter().flat_map(Gathered::groups).filter(|number| found.now.of_group(*number).is_none());
+    let mut ranked: Vec<i64> = found.now.groups().chain(only_before).collect();
+    ranked.sort_by_cached_key(|number| (size(number), *number));
+    let rows = query.window.rows.filter(|_| query.window.order.is_none() && ranked.len() > MAX_NAMED);
+    let shown = |ranked: &[i64]| {
+        let is_shown = |index: &i64| rows.is_none_or(|(first, most)| (0..most).contains(&(index - first)));
+        (0..)
+            .zip(ranked)
+            .filter(|(index, _)| is_shown(index))
+            .map(|(_, number)| *number)
+            .collect::<Vec<i64>>()
+    };
+    let (top, present) = (query.top.unwrap_or(DEFAULT_TOP), found.now.groups().len());
+    let wanted: HashSet<i64> = ranked.iter().copied().take(top + 1).chain(shown(&ranked)).collect();
+    let names = groups.names(read, &Vec::from_iter(wanted)).await?;
+    if ranked.len() <= MAX_NAMED {
+        ranked.sort_by_key(|number| (size(number), &names[number].0));
+    }
+    let named = |numbers: &[i64]| {
+        numbers.iter().map_while(|number| Some((*number, names.get(number)?))).collect::<Vec<_>>()
+    };
+    let days = (calendar.day_of(period.start), calendar.last_day(period));
+    let table = asking.totals(&named(&shown(&ranked)), &found, days)?;
+    let drawn = &ranked[..if present > top + 1 { top } else { present }];
+    let series = match found.now.series(drawn) {
+        None => asking.gather(&filter, &asking.buckets, &mut groups, Some(drawn)).await?.series(drawn),
+        kept => kept,
+    };
+    let series = series.ok_or_else(|| Error::in_field("top", "that is too many to draw"))?;
+    Ok(Answer {
+        over_time: asking.over_time(&named(drawn), &series, &found, days)?,
+        totals: match rows {
+            Some(_) => Paged { table, count: ranked.len().try_into().map_err(Error::internal)? },
+            None => query.window.cut(table)?,
+        },
+        days,
+        by,
+    })
+}
+
+async fn period_of(read: &Read, filter: &Filter) -> Result<Period> {
+    let (calendar, asked) = (read.calendar(), filter.period);
+    let end = match asked.end == Period::ALWAYS.end {
+        true => {
+            let last = scan::last_day(read, filter).await?.unwrap_or(read.today());
+            calendar.days(last, last).end
+        }
+        false => asked.end,
+    };
+    let a_year_before = calendar.start_of(calendar.month_of(end.plus_seconds(-1)).plus(-11).first_day());
+    let period =
+        Period { start: if asked.start == Period::ALWAYS.start { a_year_before } else { asked.start }, end };
+    match period.seconds() / (366 * 86_400) {
+        _ if period.start >= period.end => Err(Error::in_field("from", "that day is still to come")),
+        MAX_YEARS.. => {
+            Err(Error::in_field("from", format!("the period is over the limit of {MAX_YEARS} years")))
+        }
+        _ => Ok(period),
+    }
+}
+
+/// The same days so many months before, if it begins with a month; and otherwise as many days.
+fn period_before(read: &Read, period: Period) -> (Period, Option<Span>) {
+    let calendar = read.calendar();
+    let (first, last) = (calendar.day_of(period.start), calendar.last_day(period));
+    if first.day() != 1 {
+        let start = calendar.start_of(first.saturating_sub(calendar.day_count(period).days()));
+        return (Period { start, end: period.start }, None);
+    }
+    let months = i64::try_from(calendar.months(period).count()).unwrap_or_default().months();
+    let last_before = last.saturating_sub(months);
+    let last_before = if last == last.last_of_month() { last_before.last_of_month() } else { last_before };
+    (calendar.days(first.saturating_sub(months), last_before), Some(months))
+}
+
+impl QueryContext<'_> {
+    async fn gather(
+        &self,
+        filter: &Filter,
+        buckets: &Buckets,
+        groups: &mut Groups,
+        apart: Option<&[i64]>,
+    ) -> Result<Gathered> {
+        let measure = self.query.measure;
+        let needs = Needs {
+            accounts: self.by.is_of_accounts(),
+            people: self.by == By::User || measure == Measure::ActiveUsers,
+            kinds: !self.by.is_of_accounts() && !matches!(self.by, By::User | By::Total),
+            days: buckets.divide_a_month(),
+            measure,
+        };
+        let mut gathering = Gathering::new(measure, groups, buckets, apart);
+        scan::cells(self.read, filter, needs, &self.currency, &mut gathering).await?;
+        Ok(gathering.gathered)
+    }
+
+    fn value(&self, tally: Option<Tally>) -> Result<Value> {
+        Ok(value_of(self.query.measure, tally.unwrap_or_default(), &self.currency)?)
+    }
+
+    /// It leads to its jobs, if it has some and a filter can pick them.
+    fn cell(
+        &self,
+        tally: Option<Tally>,
+        group: Option<&Named>,
+        (from, through): (Date, Date),
+    ) -> Result<Cell> {
+        let all = self.query.selection.clone().with("from", from).with("through", through);
+        let selection = match (group, self.by.filter()) {
+            (Some(Named(_, value)), Some(key)) => value.as_ref().map(|value| all.with(key, value)),
+            _ => Some(all),
+        };
+        Ok(Cell {
+            link: selection.filter(|_| tally.is_some()).map(|selection| Link::Search(selection.pairs())),
+            value: self.value(tally)?,
+        })
+    }
+
+    /// The last of the series is of the groups that are not named.
+    fn over_time(
+        &self,
+        named: &[(i64, &Named)],
+        series: &[Series],
+        found: &Periods,
+        days: (Date, Date),
+    ) -> Result<Chart> {
+        let (measure, present) = (self.query.measure, found.now.groups().len());
+        let (others, before) = (present - named.len(), found.before.as_ref().map(Gathered::over_time));
+        let noun = if self.by == By::Total {
+            String::new()
+        } else {
+            format!("{} and ", self.by.to_string().replace("qos", "QOS"))
+        };
+        let heading = self.interval.to_string();
+        let mut table = Table::new(
+            format!("{} by {noun}{}", measure.title(), self.interval),
+            self.read.calendar(),
+            [(heading.as_str(), ["Day", "Week of", "Month", "Quarter"][self.interval as usize], Kind::Time)],
+        );
+        named.iter().for_each(|(_, Named(label, _))| {
+            table.add_column(format!("{}:{label}", self.by), label, Kind::Number)
+        });
+        if others > 0 {
+            table.add_column("others", format!("{} others", bursar_domain::grouped(others)), Kind::Number);
+        }
+        if before.is_some() {
+            table.add_column("before", "All, the period before", Kind::Number);
+        }
+        for (bucket, days) in self.buckets.days.iter().enumerate().filter(|_| present > 0) {
+            let mut cells = row![self.interval.label(days.0)];
+            for ((_, group), own) in named.iter().zip(series) {
+                cells.push(self.cell(own[bucket], Some(group), *days)?);
+            }
+            if others > 0 {
+                cells.push(self.value(series[named.len()][bucket])?.into());
+            }
+            if let Some(before) = &before {
+                cells.push(match before.get(bucket) {
+                    Some(tally) => self.value(*tally)?.into(),
+                    None => Cell::EMPTY,
+                });
+            }
+            table.rows.push(cells);
+        }
+        let shape = match self.query.shape.unwrap_or(Shape::Stacked) {
+            Shape::Stacked | Shape::Shares if !measure.adds_up() => Shape::Lines,
+            shape => shape,
+        };
+        let largest = named.first().and_then(|(group, name)| Some((*name, found.now.of_group(*group)?)));
+        let finding = self.finding(largest.filter(|_| present > 1), found, days)?;
+        Ok(Chart { id: "series", finding, shape, unit: measure.unit().into(), table })
+    }
+
+    fn finding(
+        &self,
+        largest: Option<(&Named, Tally)>,
+        found: &Periods,
+        (from, through): (Date, Date),
+    ) -> Result<String> {
+        let (measure, when) =
+            (self.query.measure, format!("from {} to {}", long_day(from), long_day(through)));
+        let Some(all) = found.now.whole() else {
+            return Ok(format!("No job started {when}."));
+        };
+        let (value, jobs) = (self.value(Some(all))?, counted(all.runs, "job"));
+        let words = in_words(measure, &value);
+        let mut finding = match measure {
+            _ if value == Value::Empty => {
+                return Ok(format!(
+                    "It is unknown, as the logs do not have it for any of the {jobs} {when}."
+                ));
+            }
+            Measure::Jobs => format!("{jobs} started {when}."),
+            Measure::ActiveUsers => format!("{words} ran {jobs} {when}."),
+            Measure::Wait if all.weight < all.runs => format!(
+                "The mean wait was {words} {when}. It is unknown for {}.",
+                counted(all.runs - all.weight, "job")
+            ),
+            Measure::Wait => format!("The mean wait was {words}, over {jobs} {when}."),
+            Measure::JobSize => format!("The mean job had {words}, over {jobs} {when}."),
+            Measure::Efficiency => {
+                format!("Jobs whose CPU time is known kept {words} of their cores busy {when}.")
+            }
+            _ => format!("{words} in {jobs} {when}."),
+        };
+        if let Some((Named(name, _), tally)) = largest.filter(|_| measure.adds_up() && all.sum > 0) {
+            finding += &format!(
+                " The largest, {name}, has {}% of that.",
+                (tally.sum * 200 + all.sum) / (all.sum * 2)
+            );
+        }
+        if let Some(before) = &found.before {
+            let (calendar, before) = (self.read.calendar(), self.value(before.whole())?);
+            let (then, _) = period_before(self.read, calendar.days(from, through));
+            let [from, through] = [calendar.day_of(then.start), calendar.last_day(then)].map(long_day);
+            finding += &match change(&value, &before) {
+                Some(change) => format!(
+                    " The period before, {from} to {through}, had {}, so the change is {}%.",
+                    in_words(measure, &before),
+                    change.percent(1)
+                ),
+                None => format!(" The period before, {from} to {through}, has nothing to compare with."),
+            };
+        }
+        Ok(finding)
+    }
+
+    fn totals(
+        &self,
+        ranked: &[(i64, &Named)],
+        Periods { now, before }: &Periods,
+        days: (Date, Date),
+    ) -> Result<Table> {
+        let measure = self.query.measure;
+        let title = if matches!(measure, Measure::Wait | Measure::JobSize) {
+            format!("{}, in {}", measure.title(), measure.unit())
+        } else {
+            measure.title().into()
+        };
+        let columns = [
+            ("group", self.by.title(), Kind::Text),
+            ("value", &title, Kind::Number),
+            ("percent", "Share", Kind::Number),
+            ("runs", "Jobs", Kind::Number),
+            ("before", "The period before", Kind::Number),
+            ("change_percent", "Change", Kind::Number),
+        ];
+        let mut table = Table::new("Totals", self.read.calendar(), columns);
+        let all = [now.whole(), before.as_ref().and_then(Gathered::whole)];
+        let whole =
+            all[0].filter(|_| measure.adds_up()).and_then(|all| i64::try_from(all.sum).ok()).unwrap_or(0);
+        let cells = |label: &str, group: Option<&Named>, now: Option<Tally>, before: Option<Tally>| {
+            let (cell, own) = (self.cell(now, group, days)?, now.unwrap_or_default());
+            let before = if self.query.compares { self.value(before)? } else { Value::Empty };
+            let change = change(&cell.value, &before);
+            Ok::<_, Error>(row![
+                label,
+                cell,
+                Share::of(own.sum.try_into().unwrap_or_default(), whole),
+                own.runs,
+                before,
+                change
+            ])
+        };
+        for (number, named) in ranked {
+            let then = before.as_ref().and_then(|before| before.of_group(*number));
+            table.rows.push(cells(&named.0, Some(named), now.of_group(*number), then)?);
+        }
+        table.footer.push(cells("Total", None, all[0], all[1])?);
+        Ok(table)
+    }
+}
+
+fn change(now: &Value, before: &Value) -> Option<Share> {
+    const MILLION: i64 = 1_000_000;
+    let (now, before) = (magnitude(now)?, magnitude(before).filter(|before| *before > 0.0)?);
+    Share::of(((now / before - 1.0) * MILLION as f64).round() as i64, MILLION)
+}

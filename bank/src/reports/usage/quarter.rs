@@ -1,0 +1,133 @@
+//! The quarterly summary: each member's use in each month, against the allocation.
+
+use bursar_domain::{Amount, Quarter, Share, Usage};
+use bursar_macros::use_case;
+
+use super::members::Grid;
+use crate::books::usage::{self, Allocated, Moved};
+use crate::books::{allocations, ledger};
+use crate::directory::accounts::{self, Account};
+use crate::directory::departments;
+use crate::tables::table::{Cell, Kind, Link, Table};
+use crate::{Read, Result, row};
+
+pub struct QuarterSummary {
+    pub accounts: Vec<String>,
+    pub quarter: Quarter,
+    /// The part of its allocations that falls to each month. A department's are its budgets, and all other funds below it.
+    pub allocated_by_month: [Amount; 3],
+    pub allocated: Amount,
+    /// The allocation is then its set point, which is no limit on a quarter's use.
+    pub is_recharging: bool,
+    /// What a pair's high-priority account had left when the quarter began.
+    pub carried_in: Option<Amount>,
+    pub used: Usage,
+    pub table: Table,
+}
+
+/// Of all the accounts of the project that has this one, by user; or of a department, by account below it.
+#[use_case]
+pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -> Result<QuarterSummary> {
+    let (calendar, months) = (read.calendar(), quarter.months());
+    let accounts = accounts::with_siblings(read, account).await?;
+    let (account, period) = (&accounts[0], calendar.quarter(quarter));
+    let (is_department, mut funded) = (account.holder == accounts::Holder::Department, accounts.clone());
+    if is_department {
+        funded.extend(
+            departments::below(read, account)
+                .await?
+                .into_iter()
+                .map(|(below, _)| below)
+                .filter(|below| below.id != account.id),
+        );
+    }
+    let scope = read.scope().narrowed_to(funded.iter().map(|each| each.id));
+    let pots = allocations::pots(read, &scope).await?;
+    let is_recharging = !is_department
+        && pots.iter().any(|pot| {
+            pot.allocation.kind.is_recharging() && pot.allocation.period.overlap(period).is_some()
+        });
+    let moved = Moved::in_quarter(read, &Vec::from_iter(&pots), period.last_second()).await?;
+    let mut all = Allocated::of_grants(read, &pots, quarter)
+        .await?
+        .plus(Allocated::of_shares(read, &pots, quarter)?)?;
+    for pair in
+        funded.iter().filter(|each| !each.is_high_priority).filter_map(|each| each.terms.pair.as_ref())
+    {
+        all = all.plus(Allocated::of_pair(read, pair, quarter, &moved)?)?;
+    }
+    let Allocated { quarter: allocated, months: allocated_by_month } = all;
+    let mut carried_in = None;
+    if let Some(pair) = &account.terms.pair {
+        carried_in =
+            Some(ledger::carried_into(read, pair, period).await?).filter(|carried| *carried != Amount::ZERO);
+    }
+    let caption = "kSU used (number of jobs)";
+    let mut table = Table::new(
+        caption,
+        calendar,
+        [
+            if is_department { ("account", "Account", Kind::Text) } else { ("user", "User", Kind::Text) },
+            ("quarter", "Quarterly Total", Kind::Usage),
+        ],
+    );
+    months.iter().for_each(|month| table.add_column(month.to_string(), month.label(), Kind::Usage));
+    let spans = std::iter::once((months[0], months[2])).chain(months.map(|month| (month, month)));
+    let cells = |label: &str, user: Option<&String>, usage: [Usage; 4]| {
+        let cells = usage.into_iter().zip(spans.clone()).map(|(usage, (first, last))| {
+            let days = (first.first_day(), last.last_day());
+            let link = match (is_department, user) {
+                (false, _) => {
+                    Link::Jobs { account: account.name.clone(), user: user.cloned(), days: Some(days) }
+                }
+                (true, _) => {
+                    let whose =
+                        user.map_or(("department", account.name.clone()), |name| ("account", name.clone()));
+                    Link::Search(vec![whose, ("from", days.0.to_string()), ("through", days.1.to_string())])
+                }
+            };
+            Cell { link: (usage.runs > 0).then_some(link), ..usage.into() }
+        });
+        row![label].into_iter().chain(cells).collect()
+    };
+    let mut totals = [Usage::default(); 4];
+    let grid = match is_department {
+        true => Grid::of(read, &scope, period, usage::Grouping::ACCOUNT_AND_MONTH).await?,
+        false => Grid::of_members(read, &accounts, period).await?,
+    };
+    for (user, by_month) in grid.rows {
+        let usage = [Usage::sum(by_month.clone())?, by_month[0], by_month[1], by_month[2]];
+        totals.iter_mut().zip(usage).try_for_each(|(total, usage)| total.add(usage))?;
+        table.rows.push(cells(&user, Some(&user), usage));
+    }
+    table.footer.push(cells("TOTALS", None, totals));
+    if allocated > Amount::ZERO {
+        let wholes = std::iter::once(allocated).chain(allocated_by_month);
+        let shares = totals
+            .iter()
+            .zip(wholes)
+            .map(|(used, whole)| Share::of(used.charged.steps(), whole.steps()).into());
+        table.footer.push(row!["% of alloc"].into_iter().chain(shares).collect());
+    }
+    Ok(QuarterSummary {
+        accounts: accounts.iter().map(|account| account.name.clone()).collect(),
+        carried_in,
+        is_recharging,
+        quarter,
+        allocated_by_month,
+        allocated,
+        used: totals[0],
+        table,
+    })
+}
+
+/// From the first with a run that the actor may see through the current one, the latest first.
+#[use_case]
+pub async fn quarters(read: &Read) -> Result<Vec<Quarter>> {
+    let now = read.calendar().quarter(read.calendar().quarter_of(read.now));
+    let known = usage::span(read, &read.scope()).await?.map_or(now, |active| active.hull(now));
+    let mut quarters: Vec<Quarter> = read.calendar().months(known).map(|month| month.quarter()).collect();
+    quarters.dedup();
+    quarters.reverse();
+    Ok(quarters)
+}

@@ -1,0 +1,86 @@
+//! How busy jobs keep their cores.
+
+use std::collections::BTreeMap;
+
+use bursar_domain::{Month, Share, counted};
+
+use super::limits::tenths;
+use super::{Study, exhibit, share_in_class};
+use crate::books::packs::MAX_IDLE_JOBS;
+use crate::reports::jobs;
+use crate::reports::stats::{self, Chart, Shape};
+use crate::tables::table::{Kind, Link};
+use crate::{Result, row};
+
+pub(super) async fn exhibits(study: &Study<'_>) -> Result<Vec<Chart>> {
+    let jobs = study.all(|profile| &profile.efficiency);
+    let finding = format!(
+        "{} of jobs kept half of their cores busy or less.{}",
+        stats::percent(jobs.up_to(4), jobs.total()),
+        study.unknown(jobs.total())
+    );
+    let years = study.by_year(|profile| &profile.efficiency);
+    let histogram = study.side_by_side(
+        ["Jobs by CPU efficiency", "Share of the cores kept busy"],
+        &tenths().collect::<Vec<_>>(),
+        &years,
+        share_in_class,
+    );
+    let mut months: BTreeMap<Month, [i64; 2]> = BTreeMap::new();
+    for piece in &study.pieces {
+        months
+            .entry(study.month_of(piece))
+            .or_default()
+            .iter_mut()
+            .zip(piece.profile.cpu)
+            .for_each(|(sum, more)| *sum = sum.saturating_add(more));
+    }
+    let shares =
+        months.into_iter().map(|(month, [cpu, measured])| (month, Share::of(cpu, measured).into())).collect();
+    let over_time = study.over_months(
+        "CPU efficiency by month",
+        vec![("efficiency_percent".into(), "CPU efficiency".into(), shares)],
+    );
+    let overall = format!(
+        "In all, {} of the reserved core-hours were busy.",
+        stats::percent(study.sum(|profile| profile.cpu[0]), study.sum(|profile| profile.cpu[1]))
+    );
+    Ok(vec![
+        exhibit("efficiency", Shape::Bars, "of jobs", finding, histogram),
+        exhibit("efficiency-by-month", Shape::Lines, "of core-hours", overall, over_time),
+        idle_jobs(study, jobs.total()).await?,
+    ])
+}
+
+async fn idle_jobs(study: &Study<'_>, measured: i64) -> Result<Chart> {
+    let mut worst: Vec<_> = study.pieces.iter().flat_map(|piece| &piece.profile.idle.1).collect();
+    worst.sort_unstable_by(|one, other| other.cmp(one));
+    worst.truncate(MAX_IDLE_JOBS);
+    let mut jobs = jobs::list_of(study.read, worst.iter().map(|(_, id, ..)| *id).collect()).await?;
+    ["charged", "elapsed_seconds", "gpus", "queue", "state", "name", "run"]
+        .into_iter()
+        .for_each(|key| jobs.remove_column(key));
+    let listed = std::mem::take(&mut jobs.rows);
+    for (idle, id, nodes, cpu) in worst {
+        let own = listed.iter().find(|cells| cells[0].link == Some(Link::Job(*id)));
+        jobs.rows.extend(own.map(|cells| {
+            [cells.clone(), row![*nodes, Share::of(*cpu, idle + cpu), stats::ratio((*idle).into(), 3_600)]]
+                .concat()
+        }));
+    }
+    for (key, title) in
+        [("nodes", "Nodes"), ("efficiency_percent", "Busy"), ("idle_core_hours", "Idle core-hours")]
+    {
+        jobs.add_column(key, title, Kind::Number);
+    }
+    jobs.caption = "Jobs that reserved several nodes and used one".into();
+    let finding = match study.sum(|profile| profile.idle.0) {
+        _ if measured == 0 => "It is unknown, as the logs have no CPU time for these jobs.".into(),
+        0 => "No job of ten minutes or more is known to have done so.".into(),
+        count => format!(
+            "The CPU time of {} would have fitted on one of their nodes. These left the most idle.",
+            counted(count, "job")
+        ),
+    };
+    Ok(exhibit("idle-jobs", Shape::Table, "", finding, jobs))
+}

@@ -1,0 +1,337 @@
+//! The workload study: when jobs come, what they are like, how long they wait, and how well their limits fit.
+
+mod activity;
+mod efficiency;
+mod limits;
+mod sizes;
+mod waits;
+
+use std::collections::BTreeMap;
+
+use bursar_domain::{Instant, Month, Name, Period, Share};
+use bursar_macros::use_case;
+use jiff::civil::date;
+use rust_decimal::Decimal;
+use serde::de::DeserializeOwned;
+
+use crate::books::packs::{
+    self, Builder, Counts, Estimates, Piece, Profile, QOS, QUEUE, STATE, wait_of_class,
+};
+use crate::directory::clusters::{self, Cluster};
+use crate::reports::stats::{self, Chart, Filter, Selection, Shape};
+use crate::tables::table::{Cell, Kind, Table, Value};
+use crate::{Error, Read, Result, row};
+use limits::Scores;
+
+/// More cannot be told apart in a chart.
+const DEFAULT_YEARS: i16 = 5;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Section {
+    #[default]
+    Activity,
+    Jobs,
+    Waits,
+    Limits,
+    Efficiency,
+}
+
+/// The id of each exhibit.
+pub const FIGURES: [(Section, &str); 5] = [
+    (Section::Activity, "occupancy hours weekdays weeks active-users"),
+    (Section::Jobs, "durations durations-cdf cores cores-cdf core-hours core-hours-cdf"),
+    (Section::Waits, "waits waits-cdf waits-by-month waits-by-queue"),
+    (
+        Section::Limits,
+        "accuracy accuracy-by-core-hours accuracy-by-month waste estimators estimators-by-month",
+    ),
+    (Section::Efficiency, "efficiency efficiency-by-month idle-jobs"),
+];
+
+pub struct Study<'a> {
+    read: &'a Read,
+    filter: Filter,
+    /// None is empty.
+    pieces: Vec<Piece>,
+    clusters: Vec<Cluster>,
+    /// The percentage of a timed-out job that is taken to be lost.
+    pub waste_percent: i64,
+}
+
+impl<'a> Study<'a> {
+    #[use_case]
+    pub async fn of(read: &'a Read, selection: &Selection) -> Result<Self> {
+        let filter = Filter::of(read, selection).await?;
+        let (pieces, clusters) = (pieces(read, &filter).await?, clusters::all(read).await?);
+        Ok(Self { read, filter, pieces, clusters, waste_percent: 5 })
+    }
+
+    /// With no first day, of the latest few years that have runs.
+    #[use_case]
+    pub async fn of_recent_years(read: &'a Read, selection: &Selection) -> Result<Self> {
+        if selection.get("from").is_none()
+            && let Some(last) = stats::last_day(read, &Filter::of(read, selection).await?).await?
+        {
+            return Self::of(
+                read,
+                &selection.clone().with("from", date(last.year() + 1 - DEFAULT_YEARS, 1, 1)),
+            )
+            .await;
+        }
+        Self::of(read, selection).await
+    }
+
+    pub fn runs(&self) -> i64 {
+        self.all(|profile| &profile.durations).total()
+    }
+
+    /// The first and the last with a run.
+    pub fn months(&self) -> Option<(Month, Month)> {
+        let months = || self.pieces.iter().map(|piece| self.month_of(piece));
+        months().min().zip(months().max())
+    }
+
+    /// If no run started, there is at most the occupancy of earlier ones.
+    #[use_case]
+    pub async fn exhibits(&self, section: Section) -> Result<Vec<Chart>> {
+        Ok(match section {
+            Section::Activity if self.pieces.is_empty() => Some(activity::occupancy(self).await?)
+                .filter(|exhibit| !exhibit.table.rows.is_empty())
+                .into_iter()
+                .collect(),
+            _ if self.pieces.is_empty() => Vec::new(),
+            Section::Activity => activity::exhibits(self).await?,
+            Section::Jobs => sizes::exhibits(self),
+            Section::Waits => waits::exhibits(self),
+            Section::Limits => limits::exhibits(self).await?,
+            Section::Efficiency => efficiency::exhibits(self).await?,
+        })
+    }
+
+    /// The table of the exhibit with this id, or else the headline figures.
+    #[use_case]
+    pub async fn figure(&self, id: Option<&str>) -> Result<Table> {
+        let Some(id) = id else { return Ok(self.headline()) };
+        let Some((section, _)) = FIGURES.into_iter().find(|(_, ids)| ids.split(' ').any(|own| own == id))
+        else {
+            return Err(Error::in_field(
+                "figure",
+                format!("it must be one of {}", FIGURES.map(|(_, ids)| ids).join(" ").replace(' ', ", ")),
+            ));
+        };
+        let found = self.exhibits(section).await?.into_iter().find(|exhibit| exhibit.id == id);
+        Ok(found.map_or(self.table("No job started in this period", []), |exhibit| exhibit.table))
+    }
+
+    /// Shares are from 0 to 1, each of the runs for which it is known.
+    fn headline(&self) -> Table {
+        let (runs, [waits, eligible]) =
+            (self.runs(), [0, 1].map(|which| self.all(|profile| &profile.waits[which])));
+        let accuracy = self.all(|profile| &profile.accuracy[0]);
+        let share = |part: i64, whole: i64| {
+            Cell::from((whole > 0).then(|| (Decimal::from(part) / Decimal::from(whole)).round_dp(4)))
+        };
+        let within = |waits: &Counts, seconds| share(waits.up_to(packs::wait_class(seconds)), waits.total());
+        let figures = [
+            ("runs", runs.into()),
+            ("core_hours", stats::ratio(self.all(|profile| &profile.days[0]).total().into(), 3_600).into()),
+            ("median_wait_seconds", waits.median_class().map(wait_of_class).into()),
+            ("started_at_once", within(&waits, waits::AT_ONCE)),
+            ("started_within_15_minutes", within(&waits, waits::SOON)),
+            ("started_within_15_minutes_of_eligibility", within(&eligible, waits::SOON)),
+            ("used_half_the_limit_or_less", share(accuracy.up_to(4), accuracy.total())),
+            ("reached_the_limit", share(accuracy.get(10), accuracy.total())),
+            ("ended_within_a_second", share(self.all(|profile| &profile.durations).get(0), runs)),
+            ("under_one_core_hour", share(self.all(|profile| &profile.core_seconds).up_to(2), runs)),
+            ("cpu_efficiency", share(self.sum(|profile| profile.cpu[0]), self.sum(|profile| profile.cpu[1]))),
+            ("runs_with_no_submit_time", (runs - waits.total()).into()),
+            ("runs_with_no_limit", (runs - accuracy.total()).into()),
+            ("runs_with_no_cpu_time", (runs - self.all(|profile| &profile.efficiency).total()).into()),
+        ];
+        let mut table =
+            self.table("Workload", [("figure", "Figure", Kind::Text), ("value", "Value", Kind::Number)]);
+        table.rows.extend(figures.map(|(name, value): (&str, Cell)| row![name, value]));
+        table
+    }
+
+    async fn scores(&self) -> Result<BTreeMap<Month, Scores>> {
+        let mut months: BTreeMap<Month, Scores> = BTreeMap::new();
+        for piece in &self.pieces {
+            months.entry(self.month_of(piece)).or_default().add(&piece.profile.estimates);
+        }
+        for (month, is_whole) in packs::packed_months(self.read, self.filter.period).await? {
+            if is_whole && is_summarised(&self.filter) {
+                for piece in
+                    summary::<Estimates>(self.read, &self.filter, packs::KIND_OF_ESTIMATES, month).await?
+                {
+                    months.entry(self.read.calendar().month_of(month)).or_default().add(&piece.profile);
+                }
+            }
+        }
+        Ok(months)
+    }
+
+    fn month_of(&self, piece: &Piece) -> Month {
+        self.read.calendar().month_of(piece.month)
+    }
+
+    fn table<'c>(&self, caption: &str, columns: impl IntoIterator<Item = (&'c str, &'c str, Kind)>) -> Table {
+        Table::new(caption, self.read.calendar(), columns)
+    }
+
+    fn sum(&self, pick: impl Fn(&Profile) -> i64) -> i64 {
+        self.pieces.iter().fold(0, |sum, piece| sum.saturating_add(pick(&piece.profile)))
+    }
+
+    fn all(&self, pick: impl Fn(&Profile) -> &Counts) -> Counts {
+        self.grouped(|_| (), pick).remove(&()).unwrap_or_default()
+    }
+
+    fn grouped<Key: Ord>(
+        &self,
+        key: impl Fn(&Piece) -> Key,
+        pick: impl Fn(&Profile) -> &Counts,
+    ) -> BTreeMap<Key, Counts> {
+        let mut groups: BTreeMap<Key, Counts> = BTreeMap::new();
+        self.pieces
+            .iter()
+            .for_each(|piece| groups.entry(key(piece)).or_default().absorb(pick(&piece.profile)));
+        groups
+    }
+
+    fn year_of(&self, piece: &Piece) -> i16 {
+        self.month_of(piece).first_day().year()
+    }
+
+    fn by_year(&self, pick: impl Fn(&Profile) -> &Counts) -> BTreeMap<i16, Counts> {
+        self.grouped(|piece| self.year_of(piece), pick)
+    }
+
+    /// A row for each class and a column for each year. With nothing counted, it has no rows.
+    fn side_by_side(
+        &self,
+        [caption, heading]: [&str; 2],
+        classes: &[String],
+        years: &BTreeMap<i16, Counts>,
+        cell: fn(&Counts, usize) -> Cell,
+    ) -> Table {
+        let mut table = self.table(caption, [("class", heading, Kind::Time)]);
+        years.keys().for_each(|year| table.add_column(year.to_string(), year.to_string(), Kind::Number));
+        for (class, label) in
+            classes.iter().enumerate().filter(|_| years.values().any(|counts| counts.total() > 0))
+        {
+            table.rows.push(
+                row![label.as_str()]
+                    .into_iter()
+                    .chain(years.values().map(|counts| cell(counts, class)))
+                    .collect(),
+            );
+        }
+        table
+    }
+
+    /// A row for each month from the first to the last. Each series is a key, a title and a value by month.
+    fn over_months(&self, caption: &str, series: Vec<(String, String, BTreeMap<Month, Cell>)>) -> Table {
+        let mut table = self.table(caption, [("month", "Month", Kind::Time)]);
+        series.iter().for_each(|(key, title, _)| table.add_column(key, title, Kind::Number));
+        let is_known =
+            series.iter().flat_map(|(.., cells)| cells.values()).any(|cell| cell.value != Value::Empty);
+        let Some((first, last)) = self.months().filter(|_| is_known) else { return table };
+        for month in
+            std::iter::successors(Some(first), |month| Some(month.plus(1))).take_while(|month| *month <= last)
+        {
+            let cells = series.iter().map(|(.., cells)| cells.get(&month).cloned().unwrap_or(Cell::EMPTY));
+            table.rows.push(row![Value::Month(month)].into_iter().chain(cells).collect());
+        }
+        table
+    }
+
+    /// ` It is unknown for 12 jobs.`, or nothing.
+    fn unknown(&self, known: i64) -> String {
+        match self.runs() - known {
+            0 => String::new(),
+            1 => " It is unknown for 1 job, which is left out.".into(),
+            count => {
+                format!(" It is unknown for {}, which are left out.", bursar_domain::counted(count, "job"))
+            }
+        }
+    }
+}
+
+fn exhibit(id: &'static str, shape: Shape, unit: &str, finding: String, table: Table) -> Chart {
+    let finding = if table.rows.is_empty() && shape != Shape::Table {
+        "It is unknown, as the logs do not have it for any of these jobs.".into()
+    } else {
+        finding
+    };
+    Chart { id, finding, shape, unit: unit.into(), table }
+}
+
+fn share_in_class(counts: &Counts, class: usize) -> Cell {
+    Share::of(counts.get(class), counts.total()).into()
+}
+
+fn share_up_to_class(counts: &Counts, class: usize) -> Cell {
+    Share::of(counts.up_to(class), counts.total()).into()
+}
+
+fn largest_class(counts: &Counts) -> usize {
+    (0..counts.0.len()).min_by_key(|class| std::cmp::Reverse(counts.get(*class))).unwrap_or_default()
+}
+
+fn is_summarised(filter: &Filter) -> bool {
+    filter.is_of_everyone()
+        && filter.size.is_none()
+        && filter.labels[QOS].is_none()
+        && filter.labels[STATE].is_none()
+}
+
+async fn summary<Content: DeserializeOwned>(
+    read: &Read,
+    filter: &Filter,
+    kind: &str,
+    month: Instant,
+) -> Result<Vec<Piece<Content>>> {
+    let mut pieces: Vec<Piece<Content>> =
+        packs::decode(&packs::summary_of_month(read, kind, month).await?.unwrap_or_default())?;
+    pieces.retain(|piece| {
+        filter.cluster.is_none_or(|cluster| cluster == piece.cluster)
+            && filter.labels[QUEUE].as_ref().is_none_or(|queues| queues.contains(&Name::key_of(&piece.queue)))
+    });
+    Ok(pieces)
+}
+
+async fn pieces(read: &Read, filter: &Filter) -> Result<Vec<Piece>> {
+    let (mut pieces, mut builders) = (Vec::new(), BTreeMap::<Instant, Builder<'_>>::new());
+    let mut build = |month, _, pack| {
+        builders.entry(month).or_insert_with(|| Builder::new(read.calendar(), month)).add(&pack)
+    };
+    for (month, is_whole) in packs::packed_months(read, filter.period).await? {
+        if is_whole && is_summarised(filter) {
+            pieces.extend(summary(read, filter, packs::KIND, month).await?);
+        } else {
+            stats::scan_month(read, filter, month, &mut build).await?;
+        }
+    }
+    stats::scan_newest(read, filter, &mut build).await?;
+    Ok(pieces.into_iter().chain(builders.into_values().flat_map(Builder::finish)).collect())
+}
+
+/// Of the runs that started before the period and may have gone on into it.
+async fn earlier_pieces(read: &Read, filter: &Filter) -> Result<Vec<Piece>> {
+    let start = filter.period.start;
+    if start == Instant::EARLIEST {
+        return Ok(Vec::new());
+    }
+    match clusters::earliest_start_of_runs_at(read, start).await? {
+        Some(earliest) => {
+            pieces(
+                read,
+                &filter.during(read, Period { start: read.calendar().start_of_day_at(earliest), end: start }),
+            )
+            .await
+        }
+        None => Ok(Vec::new()),
+    }
+}

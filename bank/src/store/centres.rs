@@ -1,0 +1,80 @@
+//! The centre in which a transaction runs.
+
+use bursar_domain::requests::PURPOSES;
+use bursar_domain::{Calendar, CentreId, Instant, Policy, Share};
+use bursar_macros::boxed;
+use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder};
+
+use crate::store::db::from_json;
+use crate::store::entities::centre;
+use crate::{Error, Result, Write};
+
+#[derive(Debug, Clone)]
+pub struct Centre {
+    pub id: CentreId,
+    pub slug: String,
+    pub name: String,
+    pub calendar: Calendar,
+    pub pace_margin: Share,
+    pub policy: Policy,
+    /// The purposes that requests may have, besides those that every centre has.
+    pub(crate) purposes: Vec<String>,
+    pub holds_mail: bool,
+    pub is_suspended: bool,
+    /// The latest time at which it was written to, to within an hour. Boundaries up to it count as passed.
+    pub(crate) closed_through: Instant,
+    /// The id of the last run that is in a pack.
+    pub(crate) packed_through: i64,
+    /// How often stored runs have been changed or deleted.
+    pub(crate) run_revisions: i64,
+}
+
+impl Centre {
+    pub fn all_purposes(&self) -> impl Iterator<Item = &str> {
+        PURPOSES.into_iter().chain(self.purposes.iter().map(String::as_str))
+    }
+}
+
+impl TryFrom<centre::Model> for Centre {
+    type Error = Error;
+
+    fn try_from(row: centre::Model) -> Result<Self> {
+        Ok(Self {
+            id: row.id,
+            slug: row.slug,
+            name: row.name,
+            calendar: Calendar::in_zone(&row.time_zone).map_err(Error::internal)?,
+            pace_margin: row.pace_margin,
+            policy: from_json(&row.policy)?,
+            purposes: from_json(&row.purposes)?,
+            holds_mail: row.holds_mail,
+            is_suspended: row.is_suspended,
+            closed_through: row.closed_through,
+            packed_through: row.packed_through,
+            run_revisions: row.run_revisions,
+        })
+    }
+}
+
+pub(crate) async fn all(db: &impl ConnectionTrait) -> Result<Vec<Centre>> {
+    let rows = centre::Entity::find().order_by_asc(centre::Column::Slug).all(db).await?;
+    rows.into_iter().map(Centre::try_from).collect()
+}
+
+pub(crate) async fn find(db: &impl ConnectionTrait, slug: &str) -> Result<Option<Centre>> {
+    row_of(db, slug).await?.map(Centre::try_from).transpose()
+}
+
+pub(crate) async fn row_of(db: &impl ConnectionTrait, slug: &str) -> Result<Option<centre::Model>> {
+    Ok(centre::Entity::find().filter(centre::Column::Slug.eq(slug)).one(db).await?)
+}
+
+#[boxed]
+pub(crate) async fn note_closed(write: &Write) -> Result<()> {
+    write
+        .update::<centre::Entity>()
+        .set(centre::Column::ClosedThrough, write.close_until())
+        .run()
+        .await
+        .map(drop)
+}

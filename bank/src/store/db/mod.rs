@@ -1,0 +1,266 @@
+//! Connections, and all that differs between SQLite and PostgreSQL.
+
+#[macro_use]
+mod entity;
+#[macro_use]
+mod sql;
+mod copying;
+mod ids;
+mod opening;
+mod query;
+mod turns;
+mod writing;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant as Stopwatch};
+
+use bursar_domain::Instant;
+use bursar_macros::boxed;
+use bursar_migrations::Migrator;
+use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
+use sea_orm::{
+    AccessMode, ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DatabaseTransaction,
+    DbBackend, IsolationLevel, QueryTrait, SqliteTransactionMode, Statement, TransactionOptions,
+    TransactionTrait,
+};
+use tokio::sync::{Mutex, OwnedSemaphorePermit};
+
+pub(crate) use copying::{Copier, address_of, copy_of_file};
+pub(crate) use entity::{InCentre, from_json, to_json};
+pub(crate) use ids::NumberedTables;
+pub(crate) use opening::IfAbsent;
+pub(crate) use sql::Sql;
+
+use crate::{Error, Result};
+use turns::{Turnstile, TurnstileGuard, WaitQueues};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+/// Room for all the pages that one commit of an import changes.
+const WRITER_CACHE_KIB: i64 = 40 << 10;
+const READER_CACHE_KIB: i64 = 2 << 10;
+const READERS: u32 = 6;
+const READERS_OF_ONE_CENTRE: usize = 4;
+/// The lock for what is in no centre. No slug has a space.
+pub(crate) const INSTALLATION_LOCK: &str = "the installation";
+
+#[derive(Clone)]
+pub(crate) struct Db {
+    /// This pool is for single quick queries, such as whose a token is, which must not wait behind reports.
+    lookups: DatabaseConnection,
+    readers: DatabaseConnection,
+    writers: DatabaseConnection,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    reading: WaitQueues,
+    writing: WaitQueues,
+    turnstile: Option<Turnstile>,
+    statements: Arc<AtomicU64>,
+    statistics_checked_at: Mutex<Option<Stopwatch>>,
+}
+
+/// Permission to read or write. Dropping it lets the next in the queue begin.
+pub(crate) struct Permit {
+    guard: Option<TurnstileGuard>,
+    place: OwnedSemaphorePermit,
+}
+
+impl Db {
+    /// Connects, and brings the schema up to date.
+    #[boxed]
+    pub(crate) async fn open(url: &str, if_absent: IfAbsent) -> Result<Self> {
+        let needs_upgrade = opening::needs_upgrade(url, if_absent).await?;
+        let (turnstile, writers) = match opening::file_of(url)? {
+            Some(file) => {
+                opening::create_private(&file);
+                (Some(Turnstile::beside(&file)?), 1)
+            }
+            None => (None, 4),
+        };
+        let shared = Arc::new(Shared {
+            reading: WaitQueues::serving(READERS_OF_ONE_CENTRE),
+            writing: WaitQueues::serving(1),
+            turnstile,
+            statements: Arc::default(),
+            statistics_checked_at: Mutex::default(),
+        });
+        let writers = shared.connect(url, writers, WRITER_CACHE_KIB).await?;
+        if needs_upgrade {
+            tracing::debug!("migrating the database");
+            let _guard = shared.pass().await?;
+            bursar_migrations::upgrade::<Migrator>(url, INSTALLATION_LOCK).await?;
+        }
+        let (lookups, readers) = (
+            shared.connect(url, 2, READER_CACHE_KIB).await?,
+            shared.connect(url, READERS, READER_CACHE_KIB).await?,
+        );
+        Ok(Self { lookups, readers, writers, shared })
+    }
+
+    pub(crate) fn lookups(&self) -> &DatabaseConnection {
+        &self.lookups
+    }
+
+    /// PostgreSQL has a clock that all its clients can share. SQLite's clients are on one machine.
+    pub(crate) fn has_own_clock(&self) -> bool {
+        self.lookups.get_database_backend() == DbBackend::Postgres
+    }
+
+    /// How many statements have been run since it was opened.
+    pub(crate) fn statements(&self) -> u64 {
+        self.shared.statements.load(Ordering::Relaxed)
+    }
+
+    /// Begins one unchanging view of the database.
+    #[boxed]
+    pub(crate) async fn begin_read(&self, centre: &str) -> Result<(DatabaseTransaction, Permit)> {
+        let place = with_timeout(self.shared.reading.join(centre)).await?;
+        let options = match self.readers.get_database_backend() {
+            DbBackend::Sqlite => TransactionOptions::default(),
+            _ => TransactionOptions {
+                isolation_level: Some(IsolationLevel::RepeatableRead),
+                access_mode: Some(AccessMode::ReadOnly),
+                sqlite_transaction_mode: None,
+            },
+        };
+        Ok((self.readers.begin_with_options(options).await?, Permit { guard: None, place }))
+    }
+
+    /// Waits until no other writer, in any process, holds the named lock.
+    #[boxed]
+    pub(crate) async fn begin_write(&self, lock_name: &str) -> Result<(DatabaseTransaction, Permit)> {
+        let asked_at = Stopwatch::now();
+        let place = with_timeout(self.shared.writing.join(lock_name)).await?;
+        let guard = self.shared.pass().await?;
+        self.refresh_statistics().await?;
+        let immediate = Some(SqliteTransactionMode::Immediate);
+        let options = TransactionOptions { sqlite_transaction_mode: immediate, ..Default::default() };
+        let transaction = self.writers.begin_with_options(options).await?;
+        lock(&transaction, lock_name).await?;
+        tracing::debug!(lock = lock_name, waited = ?asked_at.elapsed(), "began a write");
+        Ok((transaction, Permit { guard, place }))
+    }
+
+    /// Whether another writer, in any process, waits for this one.
+    pub(crate) async fn is_awaited(
+        &self,
+        transaction: &DatabaseTransaction,
+        permit: &Permit,
+    ) -> Result<bool> {
+        match self.shared.turnstile.as_ref().zip(permit.guard.as_ref()) {
+            _ if turns::is_awaited(&permit.place) => Ok(true),
+            Some((turnstile, guard)) => Ok(turnstile.is_awaited(guard)),
+            None => {
+                let waiters = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))";
+                sql!(waiters).exists(transaction).await
+            }
+        }
+    }
+
+    /// For queries that have no [`Read`](crate::Read) or [`Write`](crate::Write) to run in.
+    pub(crate) fn build(&self, query: impl QueryTrait) -> Statement {
+        query.build(self.writers.get_database_backend())
+    }
+
+    /// Runs the statements in a transaction of their own, and returns how many rows the last one changed.
+    #[boxed]
+    pub(crate) async fn commit(&self, lock_name: &str, statements: Vec<Statement>) -> Result<u64> {
+        let ((transaction, _permit), mut changed) = (self.begin_write(lock_name).await?, 0);
+        for statement in statements {
+            changed = sql::execute(&transaction, statement).await?;
+        }
+        transaction.commit().await?;
+        Ok(changed)
+    }
+
+    /// PostgreSQL's own upkeep comes once a minute. Until then, a table that has outgrown its
+    /// statistics is planned as tiny, and read whole for every call.
+    async fn refresh_statistics(&self) -> Result<()> {
+        const INTERVAL: Duration = Duration::from_millis(500);
+        let (DbBackend::Postgres, Ok(mut checked_at)) =
+            (self.writers.get_database_backend(), self.shared.statistics_checked_at.try_lock())
+        else {
+            return Ok(());
+        };
+        if checked_at.is_none_or(|at| at.elapsed() >= INTERVAL) {
+            let outgrown = sql!(
+                "SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
+                 WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace
+                 AND pg_relation_size(oid) > 2::bigint * relpages * current_setting('block_size')::bigint"
+            );
+            if let Some(tables) = outgrown.aggregate::<String>(&self.writers).await? {
+                tracing::debug!(tables, "analysing tables that have outgrown their statistics");
+                self.writers.execute_unprepared(&format!("ANALYZE (SKIP_LOCKED) {tables}")).await?;
+            }
+            *checked_at = Some(Stopwatch::now());
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn close(&self) -> Result<()> {
+        self.lookups.close_by_ref().await?;
+        self.readers.close_by_ref().await?;
+        Ok(self.writers.close_by_ref().await?)
+    }
+}
+
+/// The time by the clock of a database that [has one](Db::has_own_clock).
+pub(crate) async fn server_time(db: &impl ConnectionTrait) -> Result<Option<Instant>> {
+    sql!("SELECT CAST(FLOOR(EXTRACT(EPOCH FROM clock_timestamp())) AS BIGINT)").aggregate(db).await
+}
+
+async fn with_timeout<T>(waiting: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(TIMEOUT, waiting).await.map_err(|_| Error::Busy)?
+}
+
+/// Holds the named lock until the transaction ends. SQLite's one write lock covers every name.
+pub(crate) async fn lock(transaction: &DatabaseTransaction, name: &str) -> Result<()> {
+    if transaction.get_database_backend() == DbBackend::Postgres {
+        sql!("SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", name).run(transaction).await?;
+    }
+    Ok(())
+}
+
+impl Shared {
+    async fn pass(&self) -> Result<Option<TurnstileGuard>> {
+        match &self.turnstile {
+            Some(turnstile) => with_timeout(turnstile.pass()).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    async fn connect(&self, url: &str, most_connections: u32, cache_kib: i64) -> Result<DatabaseConnection> {
+        // Of two processes that make one new file, SQLite would turn one away.
+        let is_new = opening::file_of(url)?.is_some_and(|file| opening::is_blank(&file));
+        let _guard = if is_new { self.pass().await? } else { None };
+        let mut options = ConnectOptions::new(url);
+        options
+            .max_connections(most_connections)
+            .acquire_timeout(TIMEOUT)
+            .sqlx_logging(false)
+            .test_before_acquire_if_idle_for(Duration::from_secs(1))
+            .map_sqlx_postgres_opts(|postgres| postgres.options([("lock_timeout", TIMEOUT.as_millis())]))
+            .map_sqlx_sqlite_opts(move |sqlite| {
+                sqlite
+                    .create_if_missing(true)
+                    .journal_mode(SqliteJournalMode::Wal)
+                    .synchronous(SqliteSynchronous::Full)
+                    .busy_timeout(TIMEOUT)
+                    .row_buffer_size(1_000)
+                    .pragma("cache_size", (-cache_kib).to_string())
+                    // A statement of many rows keeps a copy of each page that it changes.
+                    .pragma("temp_store", "MEMORY")
+                    .pragma("journal_size_limit", (64 << 20).to_string())
+                    .pragma("wal_autocheckpoint", "8000")
+            });
+        let mut connection =
+            Database::connect(options).await.map_err(|cause| opening::cannot_open(url, &cause))?;
+        let statements = self.statements.clone();
+        connection.set_metric_callback(move |_| {
+            statements.fetch_add(1, Ordering::Relaxed);
+        });
+        Ok(connection)
+    }
+}

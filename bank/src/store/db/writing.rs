@@ -1,0 +1,121 @@
+//! Writing whole rows. Each value goes to the column of its field's name, and each row to the transaction's centre.
+
+use bursar_macros::boxed;
+use sea_orm::{IdenStatic, Iterable, ModelTrait, PrimaryKeyToColumn, Value};
+
+use super::{InCentre, Sql};
+use crate::{Result, Write};
+
+/// What an insert does with a row whose primary key is taken.
+#[derive(Clone, Copy)]
+enum OnConflict {
+    Fail,
+    Keep,
+    Replace,
+}
+
+impl Write {
+    pub(crate) async fn insert<M: ModelTrait<Entity: InCentre>>(&self, row: M) -> Result<()> {
+        self.insert_all([row]).await
+    }
+
+    pub(crate) async fn insert_all<M: ModelTrait<Entity: InCentre>>(
+        &self,
+        rows: impl IntoIterator<Item = M>,
+    ) -> Result<()> {
+        Insert::of(self, rows).run(self, OnConflict::Fail).await.map(drop)
+    }
+
+    /// Inserts those of the rows whose keys are free, and returns how many those were.
+    pub(crate) async fn insert_new<M: ModelTrait<Entity: InCentre>>(
+        &self,
+        rows: impl IntoIterator<Item = M>,
+    ) -> Result<u64> {
+        Insert::of(self, rows).run(self, OnConflict::Keep).await
+    }
+
+    /// Inserts the row, or replaces the one with its primary key.
+    pub(crate) async fn save<M: ModelTrait<Entity: InCentre>>(&self, row: M) -> Result<()> {
+        self.save_all([row]).await
+    }
+
+    /// No two of the rows may have the same primary key.
+    pub(crate) async fn save_all<M: ModelTrait<Entity: InCentre>>(
+        &self,
+        rows: impl IntoIterator<Item = M>,
+    ) -> Result<()> {
+        Insert::of(self, rows).run(self, OnConflict::Replace).await.map(drop)
+    }
+
+    /// Gives many rows each their own values for some columns. A row is found by its value in `key`.
+    pub(crate) async fn update_each<E: InCentre, const N: usize>(
+        &self,
+        key: E::Column,
+        columns: [E::Column; N],
+        rows: impl IntoIterator<Item = (impl Into<Value>, [Value; N])>,
+    ) -> Result<()> {
+        let sets: Vec<String> = (3..)
+            .zip(columns)
+            .map(|(number, column)| format!("{} = v.column{number}", quoted(column)))
+            .collect();
+        let update = format!("UPDATE {} SET {} FROM (", E::default().table_name(), sets.join(", "));
+        let condition =
+            format!(") v WHERE {} = v.column1 AND {} = v.column2", quoted(E::CENTRE), quoted(key));
+        let row = |(key, own): (_, [Value; N])| {
+            values![self.centre.id, Into::<Value>::into(key)].into_iter().chain(own).collect()
+        };
+        let rows = rows.into_iter().map(row).collect();
+        Sql::for_rows(self.db(), &update, rows, &condition).await.map(drop)
+    }
+}
+
+/// Rows with their entity's types erased, so that running an insert is compiled only once.
+struct Insert {
+    table: &'static str,
+    /// Each column's name, and whether it is a part of the primary key.
+    columns: Vec<(String, bool)>,
+    rows: Vec<Vec<Value>>,
+}
+
+impl Insert {
+    fn of<E: InCentre, M: ModelTrait<Entity = E>>(write: &Write, rows: impl IntoIterator<Item = M>) -> Self {
+        let centre = E::Column::iter().position(|column| column.as_str() == E::CENTRE.as_str());
+        let values = |row: M| {
+            let value = |(position, column)| {
+                if Some(position) == centre { write.centre.id.into() } else { row.get(column) }
+            };
+            E::Column::iter().enumerate().map(value).collect()
+        };
+        let column = |column| (quoted(column), E::PrimaryKey::from_column(column).is_some());
+        Self {
+            table: E::default().table_name(),
+            columns: E::Column::iter().map(column).collect(),
+            rows: rows.into_iter().map(values).collect(),
+        }
+    }
+
+    #[boxed]
+    async fn run(self, write: &Write, on_conflict: OnConflict) -> Result<u64> {
+        if self.rows.is_empty() {
+            return Ok(0);
+        }
+        let listed = |item: fn(&(String, bool)) -> Option<String>| {
+            self.columns.iter().filter_map(item).collect::<Vec<_>>().join(", ")
+        };
+        let insert = format!("INSERT INTO {} ({})", self.table, listed(|(name, _)| Some(name.clone())));
+        let conflict = match on_conflict {
+            OnConflict::Fail => String::new(),
+            OnConflict::Keep => "ON CONFLICT DO NOTHING".into(),
+            OnConflict::Replace => format!(
+                "ON CONFLICT ({}) DO UPDATE SET {}",
+                listed(|(name, is_key)| is_key.then(|| name.clone())),
+                listed(|(name, is_key)| (!is_key).then(|| format!("{name} = excluded.{name}"))),
+            ),
+        };
+        Sql::for_rows(write.db(), &insert, self.rows, &conflict).await
+    }
+}
+
+fn quoted(column: impl IdenStatic) -> String {
+    format!("\"{}\"", column.as_str())
+}

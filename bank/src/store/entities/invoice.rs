@@ -1,0 +1,21 @@
+//! An invoice as it was issued. Its id is its number.
+
+use bursar_domain::{AccountId, CentreId, Currency, Instant};
+use sea_orm::entity::prelude::*;
+
+#[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
+#[sea_orm(table_name = "invoices")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub centre_id: CentreId,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: i64,
+    pub department_account_id: AccountId,
+    pub currency: Currency,
+    pub starts_at: Instant,
+    pub ends_at: Instant,
+    pub issued_at: Instant,
+    pub content: String,
+}
+
+complete_entity!(in centre);

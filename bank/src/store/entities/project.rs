@@ -1,0 +1,20 @@
+//! A project. A personal account belongs to a project of one.
+
+use bursar_domain::{CentreId, ProjectId, Share};
+use sea_orm::entity::prelude::*;
+
+#[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
+#[sea_orm(table_name = "projects")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub centre_id: CentreId,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: ProjectId,
+    pub title: Option<String>,
+    pub pace_margin: Option<Share>,
+    pub is_personal: bool,
+    pub is_class: bool,
+    pub caps: String,
+}
+
+complete_entity!(in centre);

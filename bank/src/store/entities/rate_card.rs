@@ -1,0 +1,20 @@
+//! A cluster's rates in one currency, from an instant on.
+
+use bursar_domain::{CentreId, ClusterId, Instant};
+use sea_orm::entity::prelude::*;
+
+#[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
+#[sea_orm(table_name = "rate_cards")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub centre_id: CentreId,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub cluster_id: ClusterId,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub currency: String,
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub starts_at: Instant,
+    pub rates: String,
+}
+
+complete_entity!(in centre);

@@ -1,0 +1,22 @@
+//! The balances as they were before a write, which a preview compares with those after it.
+
+use std::collections::BTreeMap;
+
+use bursar_domain::books::{Pot, Wallet};
+use bursar_domain::{AccountId, Amount, Currency};
+
+pub(crate) struct Watch {
+    /// Any account with a higher id is new, and had nothing before.
+    pub(crate) last_account: AccountId,
+    pub(crate) before: BTreeMap<AccountId, Snapshot>,
+}
+
+#[derive(Default)]
+pub(crate) struct Snapshot {
+    pub(crate) wallet: Wallet,
+    /// With the sums of all their entries, whatever the dates.
+    pub(crate) pots: Vec<Pot>,
+    pub(crate) used: BTreeMap<Currency, Amount>,
+    /// For this quarter and those after it, if it is the normal account of a pair.
+    pub(crate) allotments: Vec<Amount>,
+}

@@ -1,0 +1,147 @@
+//! Cells as people paste or save them: parted by tabs, semicolons or commas, or in an xlsx file.
+
+mod notation;
+mod unit;
+mod xlsx;
+
+use bursar_domain::{Currency, Invalid, grouped, invalid};
+
+pub(crate) use notation::Notation;
+pub(crate) use unit::{Scale, is_money, money_places};
+
+pub const MAX_BYTES: usize = 1 << 20;
+const MAX_ROWS: usize = 5_000;
+const MAX_COLUMNS: usize = 200;
+
+#[derive(Debug)]
+pub struct Sheet {
+    /// None is empty.
+    pub(crate) rows: Vec<Row>,
+    has_semicolons: bool,
+    /// Its cells are parted by spaces, so it cannot show an empty one.
+    pub(crate) is_spaced: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Row {
+    /// Counted from 1.
+    pub line: usize,
+    pub cells: Vec<Cell>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Cell {
+    pub text: String,
+    /// It was stored as a number, so a point in it is a decimal one.
+    is_number: bool,
+}
+
+impl Row {
+    pub(crate) fn text(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", |cell| &cell.text)
+    }
+
+    /// Each with its column.
+    pub(crate) fn filled(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.cells.iter().map(|cell| cell.text.as_str()).enumerate().filter(|(_, text)| !text.is_empty())
+    }
+}
+
+impl Sheet {
+    pub fn from_file(bytes: &[u8]) -> Result<Self, Invalid> {
+        if bytes.len() > MAX_BYTES {
+            return Err(invalid!("the file is over the limit of 1 MiB"));
+        } else if bytes.starts_with(b"PK\x03\x04") {
+            return xlsx::rows(bytes).map(|rows| Self { rows, has_semicolons: false, is_spaced: false });
+        }
+        match encoding_rs::UTF_8.decode(bytes).0 {
+            text if text.contains('\0') => {
+                Err(invalid!("the file is neither xlsx nor text; save it as xlsx or CSV"))
+            }
+            text => Self::from_text(&text),
+        }
+    }
+
+    /// What is typed with no other mark between its cells is parted at spaces.
+    pub fn from_text(text: &str) -> Result<Self, Invalid> {
+        let mut sheet = Self::delimited(text)?;
+        // In `optics 12,500` the comma parts nothing.
+        let is_typed = |row: &Row| {
+            row.cells.len() == 1
+                || row.text(0).split_whitespace().skip(1).any(|word| word.parse::<u32>().is_ok())
+        };
+        if sheet.rows.iter().all(is_typed) && !text.contains(['\t', ';']) {
+            for row in &mut sheet.rows {
+                let line = row.cells.iter().map(|cell| cell.text.as_str()).collect::<Vec<_>>().join(",");
+                row.cells = spaced(&line);
+            }
+            sheet.is_spaced = true;
+        }
+        Ok(sheet)
+    }
+
+    /// For a reader that finds its header and its mark by itself.
+    pub(crate) fn cells_of_line(line: &str, mark: u8) -> Vec<String> {
+        let mut reader =
+            csv::ReaderBuilder::new().has_headers(false).delimiter(mark).from_reader(line.as_bytes());
+        let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
+        record.iter().map(|cell| cell.trim().trim_matches('"').to_owned()).collect()
+    }
+
+    pub(crate) fn delimited(text: &str) -> Result<Self, Invalid> {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let counts = [b'\t', b';', b',']
+            .map(|mark| (mark, text.lines().filter(|line| line.as_bytes().contains(&mark)).count()));
+        // Commas are in titles and numbers too, so they part cells only if nothing else is nearly as common.
+        let most = counts.iter().map(|(_, lines)| *lines).max().unwrap_or(0);
+        let delimiter = counts.iter().find(|(_, lines)| lines * 2 > most).map_or(b'\t', |(mark, _)| *mark);
+        let mut reader = csv::ReaderBuilder::new();
+        reader.has_headers(false).flexible(true).delimiter(delimiter);
+        let mut rows = Vec::new();
+        for record in reader.from_reader(text.as_bytes()).into_records() {
+            let record = record.map_err(|cause| invalid!("{cause}"))?;
+            // A record's position is that of any blank lines before it.
+            let (byte, line) =
+                record.position().map_or((0, 1), |at| (at.byte() as usize, at.line() as usize));
+            let line = line + text.bytes().skip(byte).take_while(|byte| *byte == b'\n').count();
+            let row = Row { line, cells: record.iter().map(Cell::of_text).collect() };
+            if let Some((last, _)) = row.filled().last() {
+                refuse_oversize(rows.len(), last)?;
+                rows.push(row);
+            }
+        }
+        Ok(Self { rows, has_semicolons: delimiter == b';', is_spaced: false })
+    }
+}
+
+impl Cell {
+    /// Spreadsheets show 0 like this, and people type it for nothing.
+    pub(crate) fn is_dash(&self) -> bool {
+        ["-", "–", "—"].contains(&self.text.trim_start_matches(['$', '€', '£']).trim())
+    }
+
+    fn of_text(text: &str) -> Self {
+        Self { text: text.trim().to_owned(), is_number: false }
+    }
+}
+
+/// A unit, and what is in brackets, belongs to the word before it.
+fn spaced(line: &str) -> Vec<Cell> {
+    let mut cells = Vec::<Cell>::new();
+    for word in line.split_whitespace().take(MAX_COLUMNS) {
+        let is_unit = word == "%" || Scale::of_cell(word, &Currency::su()).is_some();
+        let is_open = |last: &Cell| last.text.rfind(['(', '[']) > last.text.rfind([')', ']']);
+        match cells.last_mut().filter(|last| is_unit || word.starts_with(['(', '[']) || is_open(last)) {
+            Some(last) => last.text = format!("{} {word}", last.text),
+            None => cells.push(Cell::of_text(word)),
+        }
+    }
+    cells
+}
+
+/// Of a row and a column that are counted from 0.
+fn refuse_oversize(row: usize, column: usize) -> Result<(), Invalid> {
+    (row < MAX_ROWS && column < MAX_COLUMNS).then_some(()).ok_or_else(|| {
+        invalid!("it is over the limit of {} rows or {MAX_COLUMNS} columns", grouped(MAX_ROWS))
+    })
+}

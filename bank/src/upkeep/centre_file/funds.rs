@@ -1,0 +1,231 @@
+//! The parts of a centre file that fund accounts.
+
+use std::collections::{HashMap, HashSet};
+
+use bursar_domain::admission::caps::Limit;
+use bursar_domain::books::recharge::{self, Schedule, SetPoint};
+use bursar_domain::books::{Contribution, Dated};
+use bursar_domain::{Amount, Instant, Name, Period, Policy};
+use toml::{Spanned, Value};
+
+use super::Applier;
+use super::syntax::{Allocation, Cap, Equipment, Movement, Project, Recharge};
+use super::values::{Day, given};
+use crate::books::funding::{self, ExportedMovement, Funder, Grant};
+use crate::directory::accounts::{self, Account};
+use crate::directory::{clusters, currencies, projects};
+use crate::{Error, Result};
+
+impl Applier<'_> {
+    pub(super) async fn funds(&self, funder: &mut Funder<'_>) -> Result<()> {
+        let (write, source, file) = (self.write, self.source, self.file);
+        for project in &file.projects {
+            let main = accounts::find(write, project.get_ref().name.0.as_str()).await?;
+            self.at(project, self.fund_project(funder, &main, project.get_ref()).await)?;
+            let mut capped = HashSet::new();
+            for cap in &project.get_ref().caps {
+                let limit = self.limit(cap)?;
+                let Cap { member, currency, per, .. } = cap.get_ref();
+                let currency =
+                    currencies::currency(write, currency.as_deref()).await.map_err(source.blame(cap))?;
+                let member = given(member);
+                let outcome = match capped.insert((member.as_ref().map(Name::key), currency.clone())) {
+                    true => {
+                        projects::set_cap(
+                            write,
+                            &main,
+                            member.as_ref().map(Name::as_str),
+                            currency,
+                            limit,
+                            *per,
+                        )
+                        .await
+                    }
+                    false => {
+                        Err(Error::invalid("a member has one cap in each currency, and there is one above"))
+                    }
+                };
+                self.at(cap, outcome)?;
+            }
+        }
+        for allocation in parents_first(&file.allocations) {
+            let wanted = allocation.get_ref();
+            let (account, amount) = (self.account(&wanted.account).await?, source.number(&wanted.amount)?);
+            let grant = self.grant(wanted, amount).await.map_err(source.blame(allocation))?;
+            self.at(allocation, funder.grant(&account, grant).await)?;
+        }
+        for limit in &file.credit_limits {
+            let wanted = limit.get_ref();
+            let (account, amount) = (self.account(&wanted.account).await?, source.number(&wanted.amount)?);
+            let currency =
+                currencies::currency(write, wanted.currency.as_deref()).await.map_err(source.blame(limit))?;
+            let at = wanted.from.as_ref().map_or(Instant::EARLIEST, |day| write.calendar().start_of(day.0));
+            self.at(limit, funder.set_credit_limit(&account, Dated { currency, at, amount }).await)?;
+        }
+        for opening in &file.opening_balances {
+            let wanted = opening.get_ref();
+            let (account, amount) = (self.account(&wanted.account).await?, self.balance(&wanted.amount)?);
+            let currency = currencies::currency(write, wanted.currency.as_deref())
+                .await
+                .map_err(source.blame(opening))?;
+            let at = self.instant(&wanted.at)?;
+            let through = wanted.through.as_ref().map(|day| day.0);
+            self.at(
+                opening,
+                funder.set_opening_balance(&account, Dated { currency, at, amount }, through).await,
+            )?;
+        }
+        for movement in &file.movements {
+            let Movement { at, from, to, steps, reason } = movement.get_ref();
+            let (at, keys, amount) =
+                (self.instant(at)?, [from.clone(), to.clone()], Amount::from_steps(*steps));
+            funder.restore(ExportedMovement { at, keys, amount, reason: reason.0.clone() });
+        }
+        Ok(())
+    }
+
+    async fn fund_project(&self, funder: &mut Funder<'_>, main: &Account, wanted: &Project) -> Result<()> {
+        if let Some(paid) = &wanted.paid {
+            let contribution = |each: &Equipment| {
+                Ok(Contribution {
+                    cores: each.cores.0.into(),
+                    period: self.period("paid", &each.from, &each.through)?,
+                })
+            };
+            funder.contribute(main, paid.0.iter().map(contribution).collect::<Result<_>>()?).await?;
+        }
+        let usual_days = wanted.recharge.as_ref().and_then(|shares| shares.0.last()?.half_life_days);
+        if let Some(shares) = &wanted.recharge {
+            funder.recharge(main, false, &self.schedule(main, "recharge", &shares.0, None).await?).await?;
+        }
+        if let Some(shares) = &wanted.condo {
+            funder.recharge(main, true, &self.schedule(main, "condo", &shares.0, usual_days).await?).await?;
+        }
+        if let Some(codes) = &wanted.requires {
+            funder.require_currencies(main, codes).await?;
+        }
+        Ok(())
+    }
+
+    /// The account's set points with those of the file. One with another first day stays.
+    async fn schedule(
+        &self,
+        main: &Account,
+        field: &'static str,
+        shares: &[Recharge],
+        usual_days: Option<f64>,
+    ) -> Result<Schedule> {
+        let (policy, mut stored) =
+            (&self.write.centre.policy, funding::schedule(self.write, main, field == "condo").await?);
+        let mut shares: Vec<&Recharge> = shares.iter().collect();
+        shares.sort_by_key(|share| share.from.0);
+        if let Some(pair) = shares.windows(2).find(|pair| pair[0].from.0 == pair[1].from.0) {
+            return Err(Error::in_field(field, format!("two set points begin on {}", pair[0].from.0)));
+        }
+        let mut declared = Schedule::default();
+        for share in shares {
+            let period = self.period(field, &share.from, &share.through)?;
+            let half_life_seconds = funding::half_life(share.half_life_days.or(usual_days))?;
+            let amount = match (&share.set_point, share.cores.map(|cores| i64::from(cores.0))) {
+                (Some(number), None) => {
+                    self.source.digits(number).parse().map_err(|cause| Error::in_field(field, cause))?
+                }
+                (None, Some(cores)) => {
+                    // Version 0.1.0 stored a quarter's allotment for the cores, and the same file must not cut that down.
+                    let allotment = policy.allotment(cores, Policy::DEFAULT_QUARTER_HOURS)?;
+                    match stored.starting_at(period.start).is_some_and(|own| own.amount == allotment) {
+                        true => allotment,
+                        false => recharge::set_point_for(cores, half_life_seconds, policy)?,
+                    }
+                }
+                _ => return Err(Error::in_field(field, "give either set_point or cores")),
+            };
+            declared.set(SetPoint { amount, half_life_seconds, period });
+        }
+        for new in declared
+            .set_points()
+            .iter()
+            .filter(|each| stored.starting_at(each.period.start).is_none())
+            .collect::<Vec<_>>()
+        {
+            let mut starts = stored.set_points().iter().map(|each| each.period.start);
+            let Some(covered) = starts.find(|start| new.period.contains(*start)) else { continue };
+            // With one on each side, the file has corrected a first day.
+            if stored.set_points().len() > 1 || declared.set_points().len() > 1 {
+                let [new, covered] =
+                    [new.period.start, covered].map(|start| self.write.calendar().day_of(start));
+                let message = format!(
+                    "the set point from {new} would be cut short by the stored one from {covered}; list that one too, or remove it on the Funding tab"
+                );
+                return Err(Error::in_field(field, message));
+            }
+            stored.remove(covered);
+        }
+        declared.set_points().iter().for_each(|each| stored.set(*each));
+        Ok(stored)
+    }
+
+    /// An amount that may be a debt.
+    fn balance(&self, value: &Spanned<Value>) -> Result<Amount> {
+        match self.source.digits(value).strip_prefix('-') {
+            Some(debt) => Ok(self.at(value, debt.parse::<Amount>().map_err(Error::from))?.negated()?),
+            None => self.source.number(value),
+        }
+    }
+
+    pub(super) fn instant(&self, value: &Spanned<Value>) -> Result<Instant> {
+        let text = match value.get_ref() {
+            Value::String(text) => text.clone(),
+            Value::Datetime(time) => time.to_string(),
+            other => other.to_string(),
+        };
+        self.at(value, self.write.calendar().parse_instant(&text).map_err(Error::from))
+    }
+
+    fn period(&self, field: &'static str, from: &Day, through: &Option<Day>) -> Result<Period> {
+        self.write
+            .calendar()
+            .range(Some(from.0), through.as_ref().map(|day| day.0))
+            .map_err(|cause| Error::in_field(field, cause))
+    }
+
+    fn limit(&self, cap: &Spanned<Cap>) -> Result<Option<Limit>> {
+        Ok(match (&cap.get_ref().amount, cap.get_ref().percent) {
+            (Some(_), Some(_)) => {
+                return Err(self.source.blame(cap)(Error::invalid(
+                    "a cap has an amount or a percent, not both",
+                )));
+            }
+            (Some(amount), None) => Some(Limit::Amount(self.source.number(amount)?)),
+            (None, percent) => percent.map(|percent| Limit::Percent(percent.0)),
+        })
+    }
+
+    async fn grant(&self, wanted: &Allocation, amount: Amount) -> Result<Grant> {
+        let mut clusters = Vec::new();
+        for name in wanted.clusters.iter().flatten() {
+            clusters.push(clusters::find(self.write, name).await?.id);
+        }
+        clusters.sort();
+        Ok(Grant {
+            currency: currencies::currency(self.write, wanted.currency.as_deref()).await?,
+            clusters: wanted.clusters.is_some().then_some(clusters),
+            parent: given(&wanted.parent),
+            made: wanted.made.as_ref().map(|day| day.0),
+            at_end: wanted.at_end,
+            ..Grant::of_su(wanted.key.0.clone(), amount, wanted.from.0, wanted.through.0)
+        })
+    }
+}
+
+/// In the file's order, but each budget before its parts.
+fn parents_first(allocations: &[Spanned<Allocation>]) -> Vec<&Spanned<Allocation>> {
+    let by_key: HashMap<String, &Allocation> =
+        allocations.iter().map(Spanned::get_ref).map(|each| (each.key.0.key(), each)).collect();
+    let parent = |child: &&Allocation| by_key.get(&child.parent.as_ref()?.0.key()).copied();
+    let mut ordered: Vec<_> = allocations.iter().collect();
+    ordered.sort_by_cached_key(|each| {
+        std::iter::successors(Some(each.get_ref()), parent).take(allocations.len()).count()
+    });
+    ordered
+}

@@ -1,0 +1,330 @@
+//! Centre files: a centre's people, clusters, rates, projects and funding, in TOML.
+
+mod choices;
+mod committees;
+mod export;
+mod funds;
+mod left_out;
+mod rules;
+mod source;
+mod syntax;
+mod values;
+
+use std::collections::HashSet;
+
+use bursar_domain::access::Role;
+use bursar_domain::{Currency, Name};
+use bursar_macros::use_case;
+use toml::Spanned;
+
+pub use export::export;
+pub use left_out::left_out;
+pub(crate) use rules::rules;
+pub use source::MAX_BYTES;
+
+use crate::books::funding::{self, Funder};
+use crate::books::ledger;
+use crate::directory::accounts::{self, Account};
+use crate::directory::{clusters, currencies, departments, people, providers};
+use crate::upkeep::{merge, removal};
+use crate::workflows::{self, alerts, centres, projects, rates, scheduling};
+use crate::{Bank, Change, Error, Result, Write};
+use source::Source;
+use syntax::{Ending, File};
+use values::Text;
+
+/// Makes the centre agree with the file. Nothing lasts until the caller commits the write, whose balances are
+/// [watched](preview::watch).
+#[use_case]
+pub async fn apply(bank: &Bank, bytes: &[u8]) -> Result<Write> {
+    let source = Source::decode(bytes)?;
+    let file: File = source.parse()?;
+    refuse_repeats(&source, &file)?;
+    let (slug, wanted) = (&file.centre.get_ref().slug.0, file.centre.get_ref().declaration());
+    let opened = centres::open_or_create(bank, slug, wanted.name.as_ref(), wanted.calendar.as_ref()).await;
+    let (mut write, _) = opened.map_err(source.blame(&file.centre))?;
+    ledger::watch(&write).await?;
+    centres::declare(&mut write, wanted).await.map_err(source.blame(&file.centre))?;
+    let applier = Applier { write: &write, source: &source, file: &file };
+    let newcomers = applier.people().await?;
+    applier.clusters().await?;
+    applier.departments_and_projects().await?;
+    applier.queue_access().await?;
+    applier.committees().await?;
+    let mut funder = Funder::new(&write);
+    applier.funds(&mut funder).await?;
+    let finished = funder.finish("a centre file was applied").await;
+    finished
+        .map_err(|error| source.blame_named(&file.allocations, |allocation| &allocation.key.0, error))
+        .map_err(|error| {
+            source.blame_named(&file.opening_balances, |opening| &opening.account.get_ref().0, error)
+        })
+        .map_err(|error| {
+            source.blame_named(&file.allocations, |allocation| &allocation.account.get_ref().0, error)
+        })
+        .map_err(|error| source.blame_named(&file.projects, |project| &project.name.0, error))?;
+    applier.rounds().await?;
+    applier.choices().await?;
+    applier.states_of_people(&newcomers).await?;
+    Ok(write)
+}
+
+struct Applier<'a> {
+    write: &'a Write,
+    source: &'a Source,
+    file: &'a File,
+}
+
+impl Applier<'_> {
+    /// Puts a refusal on the item's line.
+    fn at<T, Outcome>(&self, item: &Spanned<T>, outcome: Result<Outcome>) -> Result<Outcome> {
+        outcome.map_err(self.source.blame(item))
+    }
+
+    async fn account(&self, name: &Spanned<Text<Name>>) -> Result<Account> {
+        let found = accounts::find(self.write, name.get_ref().0.as_str()).await;
+        let advise =
+            |missing| Error::invalid(format!("{missing}; declare it under [[projects]] or [[departments]]"));
+        found
+            .map_err(|error| if let Error::NotFound(missing) = error { advise(missing) } else { error })
+            .map_err(self.source.blame(name))
+    }
+
+    /// Returns the keys of those who are new.
+    async fn people(&self) -> Result<HashSet<String>> {
+        let (write, file, mut newcomers) = (self.write, self.file, HashSet::new());
+        for person in &file.people {
+            let (wanted, username) = (person.get_ref(), person.get_ref().username.0.as_str());
+            let is_new = !people::exists(write, username).await?;
+            newcomers.extend(is_new.then(|| Name::key_of(username)));
+            self.at(person, workflows::people::declare(write, wanted.declaration(is_new)).await)?;
+            if wanted.removed == Some(false) {
+                self.at(person, removal::set_person_removed(write, username, false).await)?;
+            }
+            let (others, _) =
+                people::find_or_create(write, &wanted.aliases.iter().map(|name| &name.0).collect::<Vec<_>>())
+                    .await?;
+            for alias in wanted.aliases.iter().map(|name| &name.0) {
+                if others[&alias.key()].id != people::require(write, username).await?.id {
+                    self.at(person, merge::merge(write, alias.as_str(), username).await)?;
+                }
+            }
+        }
+        for admin in &file.centre.get_ref().admins {
+            self.at(admin, people::set_admin(write, admin.get_ref().0.as_str(), true).await)?;
+        }
+        for provider in &file.providers {
+            self.at(provider, providers::declare(write, provider.get_ref().declaration()).await)?;
+        }
+        Ok(newcomers)
+    }
+
+    /// Last of all, as nobody is given a role once they are removed or unconfirmed.
+    async fn states_of_people(&self, newcomers: &HashSet<String>) -> Result<()> {
+        for person in &self.file.people {
+            let (wanted, username) = (person.get_ref(), &person.get_ref().username.0);
+            if wanted.is_unreviewed() && newcomers.contains(&username.key()) {
+                let sponsor = match &wanted.address_from {
+                    Some(name) => Some(self.account(name).await?),
+                    None => None,
+                };
+                workflows::people::mark_for_review(self.write, username.as_str(), sponsor.as_ref()).await?;
+            }
+            if wanted.removed == Some(true) {
+                self.at(person, removal::set_person_removed(self.write, username.as_str(), true).await)?;
+            }
+            for erased in &wanted.erased_names {
+                let account_id = match &erased.account {
+                    Some(name) => Some(self.account(name).await?.id),
+                    None => None,
+                };
+                let person_id = people::require(self.write, username.as_str()).await?.id;
+                let (name_hash, erased_at) = (erased.hash.0.to_string(), self.instant(&erased.at)?);
+                if (people::ErasedName { name_hash, person_id, account_id, erased_at })
+                    .store(self.write)
+                    .await?
+                {
+                    self.write.record(Change::event(
+                        "person",
+                        username,
+                        "an erased name is recognised in logs",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn clusters(&self) -> Result<()> {
+        let (write, file) = (self.write, self.file);
+        let known = currencies::currencies(write).await?;
+        for code in &file.centre.get_ref().currencies {
+            let currency = currencies::find_or_create_currency(write, code.0.clone()).await?;
+            write.record(Change::to("currency", &currency, !known.contains(&currency)));
+        }
+        for cluster in &file.clusters {
+            self.at(cluster, clusters::declare(write, cluster.get_ref().declaration()).await)?;
+            let stored = clusters::find(write, cluster.get_ref().name.0.as_str()).await?;
+            if let Some(wanted) = &cluster.get_ref().scheduling {
+                self.at(cluster, scheduling::declare(write, &stored, wanted.declaration()).await)?;
+            }
+            for change in &cluster.get_ref().capacity {
+                clusters::set_capacity(write, &stored.name, change.from.0, Some(change.cores.0.into()))
+                    .await?;
+            }
+            for queue in &cluster.get_ref().queues {
+                self.at(queue, clusters::declare_queue(write, &stored, queue.get_ref().declaration()).await)?;
+            }
+        }
+        let mut seen = HashSet::new();
+        for card in &file.rates {
+            let wanted = card.get_ref();
+            let cluster =
+                clusters::find(write, wanted.cluster.0.as_str()).await.map_err(self.source.blame(card))?;
+            let (currency, from) = (
+                values::given(&wanted.currency).unwrap_or(Currency::su()),
+                wanted.from.as_ref().map(|day| day.0),
+            );
+            if !seen.insert((cluster.id, Name::key_of(currency.as_str()), from)) {
+                return self.at(
+                    card,
+                    Err(Error::invalid("there is a card above for this cluster, currency and day")),
+                );
+            }
+            self.at(
+                card,
+                rates::declare(write, rates::CardKey { cluster, currency, from }, wanted.rates(), None).await,
+            )?;
+        }
+        Ok(())
+    }
+
+    async fn queue_access(&self) -> Result<()> {
+        let names =
+            |list: &Option<Vec<Text<Name>>>| Some(list.as_ref()?.iter().map(|name| name.0.clone()).collect());
+        for cluster in self.file.clusters.iter().map(Spanned::get_ref) {
+            let stored = clusters::find(self.write, cluster.name.0.as_str()).await?;
+            for (queue, wanted) in cluster.queues.iter().map(|queue| (queue, queue.get_ref())) {
+                self.at(
+                    queue,
+                    clusters::set_access(
+                        self.write,
+                        &stored,
+                        &wanted.name.0,
+                        names(&wanted.projects),
+                        names(&wanted.barred),
+                    )
+                    .await,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn departments_and_projects(&self) -> Result<()> {
+        let (write, file) = (self.write, self.file);
+        for department in &file.departments {
+            let wanted = department.get_ref();
+            self.at(department, departments::declare(write, &wanted.name.0).await)?;
+            let (start, cost_centre) = (
+                wanted.fiscal_year_start.map(|month| month.0.into()),
+                values::given(&wanted.cost_centre).map(Some),
+            );
+            departments::set_accounting(write, &wanted.name.0, start, cost_centre).await?;
+            if let Some(points) = wanted.pace_margin {
+                let account = accounts::find(write, wanted.name.0.as_str()).await?;
+                alerts::set_margin(write, &account, Some(bursar_domain::Share::from_percent(points.0)))
+                    .await?;
+            }
+            let is_viewer_alone = |viewer: &&Text<Name>| {
+                !wanted.officers.iter().any(|officer| officer.0.key() == viewer.0.key())
+            };
+            let viewers =
+                wanted.viewers.iter().filter(is_viewer_alone).map(|name| (name, "viewers", Role::Viewer));
+            for (name, field, role) in
+                viewers.chain(wanted.officers.iter().map(|name| (name, "officers", Role::Officer)))
+            {
+                self.at(
+                    department,
+                    departments::set_role(write, &wanted.name.0, field, name.0.as_str(), Some(role)).await,
+                )?;
+            }
+        }
+        for department in &file.departments {
+            if let Some(parent) = &department.get_ref().parent {
+                self.at(
+                    department,
+                    departments::set_parent(write, &department.get_ref().name.0, Some(&parent.0)).await,
+                )?;
+            }
+        }
+        for project in &file.projects {
+            let wanted = project.get_ref();
+            self.at(project, projects::declare(write, wanted.declaration()).await)?;
+            for (suffix, _) in [
+                ("hi", wanted.paid.is_some() || wanted.high_priority.contains(&Ending::Hi)),
+                ("condo", wanted.condo.is_some() || wanted.high_priority.contains(&Ending::Condo)),
+            ]
+            .into_iter()
+            .filter(|each| each.1)
+            {
+                let main = accounts::find(write, wanted.name.0.as_str()).await?;
+                funding::high_priority_account(write, &main, suffix)
+                    .await
+                    .map_err(self.source.blame(project))?;
+            }
+        }
+        for person in &file.people {
+            let wanted = person.get_ref();
+            if let Some(department) = values::given(&wanted.personal_account_in) {
+                self.at(
+                    person,
+                    projects::declare(write, projects::Declaration::personal(&wanted.username.0, department))
+                        .await,
+                )?;
+            }
+        }
+        let imported: Vec<&Name> =
+            file.centre.get_ref().imported_accounts.iter().map(|name| &name.0).collect();
+        if let (_, created @ 1..) = accounts::find_or_create(write, &imported).await? {
+            write.record(Change::event(
+                "centre",
+                &write.centre.slug,
+                format!("{} to review", bursar_domain::counted(created, "account")),
+            ));
+        }
+        for aliases in &file.aliases {
+            let account = self.account(&aliases.get_ref().account).await?;
+            for name in &aliases.get_ref().names {
+                self.at(aliases, accounts::add_alias(write, &account, &name.0).await)?;
+            }
+        }
+        for person in &file.people {
+            if let Some(account) = &person.get_ref().default_account {
+                let account = self.account(account).await?;
+                self.at(
+                    person,
+                    workflows::people::set_default_account(
+                        write,
+                        person.get_ref().username.0.as_str(),
+                        Some(&account),
+                    )
+                    .await,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Two declarations of one thing would undo each other at every apply.
+fn refuse_repeats(source: &Source, file: &File) -> Result<()> {
+    source.refuse_repeats("person", &file.people, |person| &person.username.0)?;
+    source.refuse_repeats("cluster", &file.clusters, |cluster| &cluster.name.0)?;
+    source.refuse_repeats("department", &file.departments, |department| &department.name.0)?;
+    source.refuse_repeats("committee", &file.committees, |committee| &committee.name.0)?;
+    source.refuse_repeats("project", &file.projects, |project| &project.name.0)?;
+    source.refuse_repeats("allocation", &file.allocations, |allocation| &allocation.key.0)?;
+    let mut queues = file.clusters.iter().map(|cluster| &cluster.get_ref().queues);
+    queues.try_for_each(|queues| source.refuse_repeats("queue", queues, |queue| &queue.name.0))
+}

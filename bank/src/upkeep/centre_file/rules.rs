@@ -1,0 +1,94 @@
+//! What an export does with each table.
+
+use sea_orm::EntityName;
+
+use crate::store::entities;
+
+#[derive(Clone, Copy)]
+pub(crate) enum OnExport {
+    /// The file has all its rows.
+    Exported,
+    /// Applying the file, or importing the logs again, makes its rows.
+    Derived,
+    /// Its rows are working state or history, which a new installation begins afresh.
+    NotCarried,
+    /// The file lacks its rows, and the export says how many of this noun there are.
+    LeftOut(&'static str),
+    /// The file lacks the rows that meet a condition in SQL, which are counted like [`Self::LeftOut`]. A `?` is now.
+    LeftOutWhere(&'static str, &'static str),
+}
+
+/// What is left out is told in this order.
+pub(crate) fn rules() -> Vec<(&'static str, OnExport)> {
+    use OnExport::{Derived, Exported, LeftOut, LeftOutWhere, NotCarried};
+    vec![
+        (entities::run::Entity.table_name(), LeftOut("job")),
+        (entities::refund::Entity.table_name(), LeftOut("refund")),
+        (entities::request::Entity.table_name(), LeftOut("request")),
+        (entities::reservation::Entity.table_name(), LeftOut("reservation")),
+        (entities::maintenance::Entity.table_name(), LeftOut("maintenance window")),
+        (entities::invoice::Entity.table_name(), LeftOut("invoice")),
+        (entities::lock::Entity.table_name(), LeftOut("lock")),
+        (entities::movement::Entity.table_name(), LeftOutWhere("effective_at > ?", "future-dated movement")),
+        (
+            entities::credential::Entity.table_name(),
+            LeftOutWhere("kind IN ('read', 'write', 'scheduler', 'login')", "token"),
+        ),
+        (entities::identity::Entity.table_name(), LeftOut("sign-in connection")),
+        (
+            entities::provider::Entity.table_name(),
+            LeftOutWhere("client_secret IS NOT NULL", "provider secret"),
+        ),
+        (entities::account::Entity.table_name(), Exported),
+        (entities::account_alias::Entity.table_name(), Exported),
+        (entities::allocation::Entity.table_name(), Exported),
+        (entities::centre::Entity.table_name(), Exported),
+        (entities::cluster::Entity.table_name(), Exported),
+        (entities::currency::Entity.table_name(), Exported),
+        (entities::department::Entity.table_name(), Exported),
+        (entities::department_role::Entity.table_name(), Exported),
+        (entities::erased_name::Entity.table_name(), Exported),
+        (entities::member::Entity.table_name(), Exported),
+        (entities::person::Entity.table_name(), Exported),
+        (entities::plan::Entity.table_name(), Exported),
+        (entities::planned_burst::Entity.table_name(), Exported),
+        (entities::preference::Entity.table_name(), Exported),
+        (entities::project::Entity.table_name(), Exported),
+        (entities::queue::Entity.table_name(), Exported),
+        (entities::rate_card::Entity.table_name(), Exported),
+        (entities::round::Entity.table_name(), Exported),
+        (entities::saved_view::Entity.table_name(), Exported),
+        (entities::assignment::Entity.table_name(), Derived),
+        (entities::entry::Entity.table_name(), Derived),
+        (entities::last_id::Entity.table_name(), Derived),
+        (entities::run_pack::Entity.table_name(), Derived),
+        (entities::run_price::Entity.table_name(), Derived),
+        (entities::run_summary::Entity.table_name(), Derived),
+        (entities::survey::Entity.table_name(), Derived),
+        (entities::usage_day::Entity.table_name(), Derived),
+        (entities::usage_month::Entity.table_name(), Derived),
+        // These belong to the requests, invoices and locks that are counted above.
+        (entities::attachment::Entity.table_name(), NotCarried),
+        (entities::comment::Entity.table_name(), NotCarried),
+        (entities::review::Entity.table_name(), NotCarried),
+        (entities::invoiced_usage::Entity.table_name(), NotCarried),
+        (entities::locked_usage::Entity.table_name(), NotCarried),
+        // These are the history and the working state of this installation.
+        (entities::alert::Entity.table_name(), NotCarried),
+        (entities::alert_notice::Entity.table_name(), NotCarried),
+        (entities::audit_entry::Entity.table_name(), NotCarried),
+        (entities::deferral::Entity.table_name(), NotCarried),
+        (entities::form_key::Entity.table_name(), NotCarried),
+        (entities::hold::Entity.table_name(), NotCarried),
+        (entities::import::Entity.table_name(), NotCarried),
+        (entities::import_trace::Entity.table_name(), NotCarried),
+        (entities::mail::Entity.table_name(), NotCarried),
+        (entities::mailing::Entity.table_name(), NotCarried),
+        (entities::operator_key::Entity.table_name(), NotCarried),
+        (entities::queue_report::Entity.table_name(), NotCarried),
+        (entities::session::Entity.table_name(), NotCarried),
+        (entities::set_aside_row::Entity.table_name(), NotCarried),
+        (entities::task_failure::Entity.table_name(), NotCarried),
+        (entities::waived_job::Entity.table_name(), NotCarried),
+    ]
+}

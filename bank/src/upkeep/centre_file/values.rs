@@ -1,0 +1,109 @@
+//! The kinds of value in a centre file. Each is checked as it is read, so an error has its line.
+
+use std::marker::PhantomData;
+use std::str::FromStr;
+
+use bursar_domain::{Calendar, Invalid, limit_in_hours, parse_day};
+use jiff::civil::Date;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use toml::Value;
+
+pub(super) fn given<T: Clone>(text: &Option<Text<T>>) -> Option<T> {
+    text.as_ref().map(|text| text.0.clone())
+}
+
+pub(super) struct Text<T>(pub T);
+
+impl<'de, T: FromStr<Err = Invalid>> Deserialize<'de> for Text<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map(Self).map_err(D::Error::custom)
+    }
+}
+
+/// No error repeats it.
+pub(super) struct Secret(pub String);
+
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)
+            .map(Self)
+            .map_err(|_| D::Error::custom("a secret is written in quotes"))
+    }
+}
+
+pub(super) struct Zone(pub Calendar);
+
+impl<'de> Deserialize<'de> for Zone {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Calendar::in_zone(&String::deserialize(deserializer)?).map(Self).map_err(D::Error::custom)
+    }
+}
+
+/// A date, in quotes or not.
+pub(super) struct Day(pub Date);
+
+impl<'de> Deserialize<'de> for Day {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = match Value::deserialize(deserializer)? {
+            Value::String(text) => text,
+            Value::Datetime(date) => date.to_string(),
+            other => other.to_string(),
+        };
+        parse_day(&text).map(Self).map_err(D::Error::custom)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Within<const LEAST: i32, const MOST: i32>(pub i32);
+
+impl<'de, const LEAST: i32, const MOST: i32> Deserialize<'de> for Within<LEAST, MOST> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        let number = value.as_integer().and_then(|number| i32::try_from(number).ok());
+        (number.filter(|number| (LEAST..=MOST).contains(number)).map(Self))
+            .ok_or_else(|| D::Error::custom(format!("{value} is not a whole number from {LEAST} to {MOST}")))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Hours {
+    pub seconds: i64,
+}
+
+impl<'de> Deserialize<'de> for Hours {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        limit_in_hours(f64::deserialize(deserializer)?)
+            .map(|seconds| Self { seconds })
+            .map_err(D::Error::custom)
+    }
+}
+
+/// A table, or a list of them.
+pub(super) struct OneOrMore<T>(pub Vec<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Either<T> {
+            type Value = Vec<T>;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a table or a list of tables")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Vec<T>, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(table)).map(|one| vec![one])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, tables: A) -> Result<Vec<T>, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(tables))
+            }
+        }
+
+        let tables = deserializer.deserialize_any(Either(PhantomData))?;
+        if tables.is_empty() { Err(D::Error::custom("the list is empty")) } else { Ok(Self(tables)) }
+    }
+}

@@ -1,0 +1,17 @@
+//! Whatever touches everything: merging, anonymising, centre files, backups and verifying.
+
+pub mod alerting;
+pub mod anonymise;
+pub mod backups;
+pub mod centre_file;
+pub(crate) mod clock;
+pub mod coverage;
+pub mod fold;
+pub mod mailings;
+pub mod merge;
+pub(crate) mod opening;
+pub mod operator;
+pub mod removal;
+pub mod schema;
+pub mod undo;
+pub mod verify;

@@ -1,0 +1,140 @@
+//! The installation's operator creates, suspends, exports and watches centres, and has no role in any.
+
+mod keys;
+mod tasks;
+
+use bursar_domain::{Calendar, Instant, Slug, Title};
+use bursar_macros::use_case;
+use sea_orm::{EntityTrait, QueryOrder, QuerySelect};
+
+pub use keys::{Key, Operator, create_key, end_key, holder_of, revoke_keys, trade_link};
+pub use tasks::{Failure, Task, failures};
+
+use crate::directory::people;
+use crate::store::entities::centre;
+use crate::tables::table::{Kind, Table};
+use crate::upkeep::{centre_file, verify};
+use crate::workflows;
+use crate::workflows::centres::{self, Declaration};
+use crate::{Bank, Caller, Change, Error, MailState, Result, Who, Write, row};
+
+impl Operator {
+    /// Nothing lasts until the caller commits the write, in which it can also invite the admin.
+    #[use_case]
+    pub async fn create_centre(
+        &self,
+        bank: &Bank,
+        (slug, name, calendar): (Slug, Title, Calendar),
+        admin: workflows::people::Declaration,
+    ) -> Result<Write> {
+        let (mut write, is_new) = centres::open_or_create(bank, &slug, Some(&name), Some(&calendar)).await?;
+        if !is_new {
+            return Err(Error::in_field("slug", format!("there is a centre at /{slug} already")));
+        }
+        centres::declare(&mut write, Declaration::default()).await?;
+        let username = admin.username.clone();
+        workflows::people::declare(&write, admin).await?;
+        people::set_admin(&write, username.as_str(), true).await?;
+        Ok(write)
+    }
+
+    /// A suspended centre answers nobody and sends no mail. Nothing in it is deleted.
+    #[use_case]
+    pub async fn suspend(&self, bank: &Bank, slug: &str, is_suspended: bool) -> Result<()> {
+        let write = bank.write(&Caller::new(slug, Who::Operator)).await?;
+        let mut change = Change::to("centre", slug, false);
+        change.set(&mut { write.centre.is_suspended }, Some(is_suspended), |is_suspended| {
+            if *is_suspended { "suspended" } else { "resumed" }.into()
+        });
+        write.record(change);
+        write.update::<centre::Entity>().set(centre::Column::IsSuspended, is_suspended).run().await?;
+        write.commit().await
+    }
+
+    /// The centre's admins can see in its audit trail that it was done.
+    #[use_case]
+    pub async fn export(&self, bank: &Bank, slug: &str) -> Result<String> {
+        let write = bank.write(&Caller::new(slug, Who::Operator)).await?;
+        let file = centre_file::export(&write).await?;
+        write.record(Change::event("centre", slug, "exported"));
+        write.commit().await?;
+        Ok(file)
+    }
+
+    /// The operator learns only how many differences there are.
+    #[use_case]
+    pub async fn verify(&self, bank: &Bank, slug: &str) -> Result<usize> {
+        Ok(verify::verify_and_note(bank, slug).await?.differences.len())
+    }
+
+    /// Is every centre well? Times are in UTC.
+    #[use_case]
+    pub async fn watch(&self, bank: &Bank) -> Result<Table> {
+        let columns = [
+            ("slug", "Centre", Kind::Text),
+            ("name", "Name", Kind::Text),
+            ("suspended", "Suspended", Kind::Text),
+            ("last_job_ended_at", "Last settled job", Kind::Time),
+            ("synced_at", "Last sync", Kind::Time),
+            ("verified_at", "Last verified", Kind::Time),
+            ("differences", "Differences", Kind::Number),
+            ("waiting_mail", "Waiting mail", Kind::Number),
+            ("failed_mail", "Failed mail", Kind::Number),
+            ("failing_tasks", "Failing tasks", Kind::Number),
+        ];
+        let mut table = Table::new("Centres, with times in UTC", &Calendar::in_zone("UTC")?, columns);
+        for own in statuses(bank).await? {
+            table.rows.push(row![
+                own.slug,
+                own.name,
+                own.is_suspended,
+                own.last_job_ended_at,
+                own.synced_at,
+                own.verified_at,
+                own.differences,
+                own.waiting_mail,
+                own.failed_mail,
+                own.failing_tasks
+            ]);
+        }
+        Ok(table)
+    }
+}
+
+#[derive(sea_orm::FromQueryResult)]
+pub struct Status {
+    pub slug: String,
+    pub name: String,
+    pub is_suspended: bool,
+    pub last_job_ended_at: Option<Instant>,
+    pub synced_at: Option<Instant>,
+    pub verified_at: Option<Instant>,
+    pub differences: Option<i64>,
+    pub waiting_mail: i64,
+    pub failed_mail: i64,
+    pub failing_tasks: i64,
+}
+
+/// Reads nothing else, so that a centre whose settings cannot be read hides no other.
+#[use_case]
+pub async fn slugs(bank: &Bank) -> Result<Vec<String>> {
+    let slugs =
+        centre::Entity::find().select_only().column(centre::Column::Slug).order_by_asc(centre::Column::Slug);
+    Ok(slugs.into_tuple().all(bank.db.lookups()).await?)
+}
+
+#[use_case]
+pub async fn statuses(bank: &Bank) -> Result<Vec<Status>> {
+    let query = sql!(
+        "SELECT slug, name, is_suspended, verified_at, differences,
+            (SELECT MAX(last_run_ended_at) FROM clusters WHERE centre_id = c.id) AS last_job_ended_at,
+            (SELECT MAX(synced_at) FROM clusters WHERE centre_id = c.id) AS synced_at,
+            (SELECT COUNT(*) FROM outbox WHERE centre_id = c.id AND state = ?) AS waiting_mail,
+            (SELECT COUNT(*) FROM outbox WHERE centre_id = c.id AND state = ?) AS failed_mail,
+            (SELECT COUNT(*) FROM task_failures WHERE centre_id = c.id AND NOT c.is_suspended) AS failing_tasks
+         FROM centres c ORDER BY slug",
+        MailState::Waiting,
+        MailState::Failed
+    );
+    query.rows(bank.db.lookups()).await
+}

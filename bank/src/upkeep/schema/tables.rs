@@ -1,0 +1,96 @@
+//! Each table as its entity describes it.
+
+use sea_orm::{ColumnTrait, ColumnType, EntityTrait, IdenStatic, Iterable, PrimaryKeyToColumn};
+
+use crate::store::entities;
+
+#[derive(Debug, Clone)]
+pub struct TableSchema {
+    pub name: &'static str,
+    pub columns: Vec<ColumnSchema>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ColumnSchema {
+    pub name: &'static str,
+    pub kind: ColumnType,
+    pub is_nullable: bool,
+    pub is_in_key: bool,
+}
+
+impl TableSchema {
+    fn of<E: EntityTrait>(entity: E) -> Self {
+        let describe = |column: E::Column| ColumnSchema {
+            name: column.as_str(),
+            kind: column.def().get_column_type().clone(),
+            is_nullable: column.def().is_null(),
+            is_in_key: E::PrimaryKey::from_column(column).is_some(),
+        };
+        Self { name: entity.table_name(), columns: E::Column::iter().map(describe).collect() }
+    }
+}
+
+pub fn tables() -> Vec<TableSchema> {
+    vec![
+        TableSchema::of(entities::account::Entity),
+        TableSchema::of(entities::account_alias::Entity),
+        TableSchema::of(entities::alert::Entity),
+        TableSchema::of(entities::alert_notice::Entity),
+        TableSchema::of(entities::allocation::Entity),
+        TableSchema::of(entities::assignment::Entity),
+        TableSchema::of(entities::attachment::Entity),
+        TableSchema::of(entities::audit_entry::Entity),
+        TableSchema::of(entities::centre::Entity),
+        TableSchema::of(entities::cluster::Entity),
+        TableSchema::of(entities::comment::Entity),
+        TableSchema::of(entities::credential::Entity),
+        TableSchema::of(entities::currency::Entity),
+        TableSchema::of(entities::deferral::Entity),
+        TableSchema::of(entities::department::Entity),
+        TableSchema::of(entities::department_role::Entity),
+        TableSchema::of(entities::entry::Entity),
+        TableSchema::of(entities::erased_name::Entity),
+        TableSchema::of(entities::form_key::Entity),
+        TableSchema::of(entities::hold::Entity),
+        TableSchema::of(entities::identity::Entity),
+        TableSchema::of(entities::import::Entity),
+        TableSchema::of(entities::import_trace::Entity),
+        TableSchema::of(entities::invoice::Entity),
+        TableSchema::of(entities::invoiced_usage::Entity),
+        TableSchema::of(entities::last_id::Entity),
+        TableSchema::of(entities::lock::Entity),
+        TableSchema::of(entities::locked_usage::Entity),
+        TableSchema::of(entities::mail::Entity),
+        TableSchema::of(entities::mailing::Entity),
+        TableSchema::of(entities::maintenance::Entity),
+        TableSchema::of(entities::member::Entity),
+        TableSchema::of(entities::movement::Entity),
+        TableSchema::of(entities::operator_key::Entity),
+        TableSchema::of(entities::person::Entity),
+        TableSchema::of(entities::plan::Entity),
+        TableSchema::of(entities::planned_burst::Entity),
+        TableSchema::of(entities::preference::Entity),
+        TableSchema::of(entities::project::Entity),
+        TableSchema::of(entities::provider::Entity),
+        TableSchema::of(entities::queue::Entity),
+        TableSchema::of(entities::queue_report::Entity),
+        TableSchema::of(entities::rate_card::Entity),
+        TableSchema::of(entities::refund::Entity),
+        TableSchema::of(entities::request::Entity),
+        TableSchema::of(entities::reservation::Entity),
+        TableSchema::of(entities::review::Entity),
+        TableSchema::of(entities::round::Entity),
+        TableSchema::of(entities::run::Entity),
+        TableSchema::of(entities::run_pack::Entity),
+        TableSchema::of(entities::run_price::Entity),
+        TableSchema::of(entities::run_summary::Entity),
+        TableSchema::of(entities::saved_view::Entity),
+        TableSchema::of(entities::session::Entity),
+        TableSchema::of(entities::set_aside_row::Entity),
+        TableSchema::of(entities::survey::Entity),
+        TableSchema::of(entities::task_failure::Entity),
+        TableSchema::of(entities::usage_day::Entity),
+        TableSchema::of(entities::usage_month::Entity),
+        TableSchema::of(entities::waived_job::Entity),
+    ]
+}

@@ -1,0 +1,42 @@
+//! Renaming. An old name stays as an alias, so logs, scripts and links that use it keep working.
+
+use bursar_domain::Name;
+use bursar_macros::{boxed, use_case};
+
+use crate::books::funding;
+use crate::directory::accounts::{self, Account, UNASSIGNED};
+use crate::{Change, Error, Result, Write};
+
+/// Renames all the accounts of its project: `NAME-hi` follows `NAME`.
+#[use_case]
+pub async fn rename(write: &Write, account: &Account, name: &Name) -> Result<()> {
+    write.require_admin()?;
+    if Name::key_of(&account.name) == UNASSIGNED {
+        return Err(Error::Conflict(format!("{UNASSIGNED} keeps its name")));
+    }
+    let accounts = accounts::with_siblings(write, account).await?;
+    for each in &accounts {
+        let suffix = each.suffix();
+        let name: Name = format!("{name}{suffix}").parse()?;
+        accounts::refuse_taken(write, each, &name, "new_name").await?;
+        if name.as_str() != each.name {
+            set_name(write, each, &name).await?;
+            if name.key() != Name::key_of(&each.name) {
+                accounts::insert_alias(write, each.id, &Name::key_of(&each.name)).await?;
+            }
+            write.record(Change::event("account", &each.name, format!("renamed to {name}")));
+        }
+    }
+    Ok(())
+}
+
+#[boxed]
+pub(crate) async fn set_name(write: &Write, account: &Account, name: &Name) -> Result<()> {
+    let centre = write.centre.id;
+    sql!("DELETE FROM account_aliases WHERE centre_id = ? AND name_key = ?", centre, name.key())
+        .run(write.db())
+        .await?;
+    let update = "UPDATE accounts SET name = ?, name_key = ? WHERE centre_id = ? AND id = ?";
+    sql!(update, name.as_str(), name.key(), centre, account.id).run(write.db()).await?;
+    funding::rename_own_keys(write, account.id, name).await
+}

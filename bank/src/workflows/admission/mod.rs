@@ -1,0 +1,115 @@
+//! The scheduler's three calls: check at submission, hold at the start, and settle at the end.
+
+mod ahead;
+mod batching;
+mod holds;
+mod loading;
+mod queue;
+mod sync;
+
+use bursar_domain::access::{Permission, Target};
+use bursar_domain::admission::{Answer, Decision, Mode};
+use bursar_domain::{ClusterId, Identity, Instant, Reported};
+use bursar_macros::use_case;
+
+pub(crate) use ahead::{Booking, cost_ahead};
+pub use batching::{AdmissionQueue, SchedulerQueue};
+pub(crate) use holds::hold_ahead;
+pub(crate) use loading::load_admitter;
+pub use loading::own_caps;
+pub(crate) use queue::queued_on;
+pub use queue::{QueueQuery, Queued, queued};
+pub use sync::{Association, Orders, Synced, sync};
+
+use crate::books::runs::{self, Recorded, Source};
+use crate::directory::clusters::{self, Cluster};
+use crate::workflows::submissions::Submission;
+use crate::{Error, Result, Write};
+
+#[derive(Debug, Clone)]
+pub struct Start {
+    pub submission: Submission,
+    pub job_id: String,
+    pub raw_job_id: Option<String>,
+    pub submitted_at: Instant,
+    pub attempt: Option<i64>,
+    pub started_at: Instant,
+    /// Holding again with more of it keeps the hold from expiring.
+    pub suspended_seconds: i64,
+}
+
+#[derive(Debug, Clone)]
+pub enum Call {
+    Check(Submission),
+    Hold(Start),
+    Settle(Reported),
+}
+
+#[derive(Debug, Clone)]
+pub enum Reply {
+    /// The decision to act on, and the answer that enforcing gives or would give.
+    Decided {
+        decision: Decision,
+        mode: Mode,
+        answer: Answer,
+    },
+    Settled(Recorded),
+}
+
+impl Start {
+    fn identity(&self) -> Identity<'_> {
+        let (job_id, raw_job_id) = (&self.job_id, self.raw_job_id.as_deref());
+        Identity {
+            job_id,
+            raw_job_id,
+            submitted_at: Some(self.submitted_at),
+            attempt: self.attempt,
+            started_at: self.started_at,
+        }
+    }
+}
+
+/// Answers the calls together: it reads their accounts once, decides in memory and writes in sets.
+/// Settlements go first, as they free funds.
+#[use_case]
+pub async fn decide(write: &Write, cluster: ClusterId, calls: &[Call]) -> Result<Vec<Result<Reply>>> {
+    write.require(Permission::Schedule, Target::Cluster(cluster))?;
+    let cluster = clusters::by_id(write, cluster).await?;
+    let (mut reports, mut submissions, mut starts) = (Vec::new(), Vec::new(), Vec::new());
+    for call in calls {
+        match call {
+            Call::Settle(report) => reports.push(report.clone()),
+            Call::Check(submission) => submissions.push(submission),
+            Call::Hold(start) => {
+                submissions.push(&start.submission);
+                starts.push(start);
+            }
+        }
+    }
+    let mut settled = runs::record(write, &cluster, reports, Source::Calls).await?.1.into_iter();
+    let mut admitter = if submissions.is_empty() {
+        None
+    } else {
+        Some(loading::for_jobs(write, &cluster, &submissions).await?)
+    };
+    let mut book = holds::HoldBatch::open(write, &cluster, &starts).await?;
+    let mut reply_to = |call: &Call| match (call, &mut admitter) {
+        (Call::Check(submission), Some(admitter)) => {
+            Ok(decided(&cluster, admitter.check(&submission.request(admitter, write.now))?))
+        }
+        (Call::Hold(start), Some(admitter)) => Ok(decided(&cluster, book.hold(admitter, start)?)),
+        _ => settled.next().map(Reply::Settled).ok_or_else(|| Error::internal("a call was left unanswered")),
+    };
+    let replies = calls.iter().map(&mut reply_to).collect();
+    book.save(write).await?;
+    Ok(replies)
+}
+
+fn decided(cluster: &Cluster, answer: Answer) -> Reply {
+    let mode = cluster.rules.mode;
+    Reply::Decided {
+        decision: if mode == Mode::Enforce { answer.decision } else { Decision::Run },
+        mode,
+        answer,
+    }
+}

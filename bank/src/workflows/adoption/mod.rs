@@ -1,0 +1,93 @@
+//! Taking over from Slurm's own limits, or from Gold.
+
+mod balances;
+mod gold;
+mod limits;
+mod slurm_dump;
+mod tree;
+
+use bursar_domain::Name;
+use bursar_macros::use_case;
+use jiff::civil::Date;
+
+pub use gold::Unit;
+
+use crate::books::funding::Funder;
+use crate::{Error, Result, Write};
+use slurm_dump::Dump;
+use tree::Tree;
+
+pub struct Adoption<'a> {
+    pub dump: Option<&'a [u8]>,
+    pub balances: Option<&'a [u8]>,
+    /// That of the balances. By default, their figures must show it.
+    pub unit: Option<Unit>,
+    /// Of each new project that has no coordinator.
+    pub pi: Option<Name>,
+    /// The days of the grants that limits and balances become. A balance's begins now.
+    pub from: Date,
+    pub through: Date,
+}
+
+/// It removes nothing, and leaves a project's PI and department as they are. Returns the lines of a report, which
+/// says how the balances were read and what is not brought over.
+#[use_case]
+pub async fn adopt(write: &Write, wanted: Adoption<'_>) -> Result<Vec<String>> {
+    write.require_admin()?;
+    let text = |bytes| encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    let dump = wanted
+        .dump
+        .map(|bytes| slurm_dump::read(&text(bytes)))
+        .transpose()
+        .map_err(|cause| Error::in_field("dump", cause))?;
+    let balances = wanted
+        .balances
+        .map(|bytes| gold::read(&text(bytes), wanted.unit))
+        .transpose()
+        .map_err(|cause| Error::in_field("balances", cause))?;
+    if dump.is_none() && balances.is_none() {
+        return Err(Error::in_field("dump", "give a dump, balances, or both"));
+    }
+    let (mut funder, mut report, mut left_out) = (Funder::new(write), Vec::new(), Vec::new());
+    if let Some(dump) = &dump {
+        let tree = Tree::of(dump);
+        tree.declare(write, wanted.pi.as_ref()).await?;
+        left_out.extend(limits::bring(write, &mut funder, dump, &tree, [wanted.from, wanted.through]).await?);
+        left_out.extend(besides_limits(dump, &tree));
+    }
+    if let Some(balances) = &balances {
+        report.push(format!("The balances are read as CPU-{}.", balances.unit));
+        left_out.extend(balances::open(write, &mut funder, balances, wanted.through).await?);
+    }
+    funder.finish("accounts were brought from the former bank").await?;
+    report.extend((!left_out.is_empty()).then(|| "Not brought over:".to_owned()));
+    report.extend(left_out.iter().map(|sentence| format!("- {sentence}")));
+    Ok(report)
+}
+
+/// The people and settings of a dump that have no place in Bursar.
+fn besides_limits(dump: &Dump, tree: &Tree<'_>) -> Vec<String> {
+    let mut sentences = std::collections::BTreeSet::new();
+    for user in dump.users.iter().filter(|user| user.name.key() != "root") {
+        let name = &user.name;
+        if user.parent.as_ref().and_then(|parent| tree.account(parent)).is_none() {
+            let parent = user.parent.as_ref().map_or("root", Name::as_str);
+            sentences.insert(format!("{name} is in {parent}, which is not one of the dump's projects."));
+        }
+        for department in user.coordinates.iter().filter(|account| tree.is_department(account)) {
+            sentences.insert(format!(
+                "{name} coordinates the department {department}. You can appoint them as its budget officer."
+            ));
+        }
+    }
+    let mut sentences = Vec::from_iter(sentences);
+    if dump.users.iter().any(|user| user.partition.is_some()) {
+        sentences
+            .push("Users who are listed for single partitions become members of the whole project.".into());
+    }
+    if !dump.unread.is_empty() {
+        let names: Vec<&str> = dump.unread.iter().map(String::as_str).collect();
+        sentences.push(format!("Bursar does not copy these settings: {}.", names.join(", ")));
+    }
+    sentences
+}

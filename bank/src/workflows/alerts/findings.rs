@@ -1,0 +1,364 @@
+//! What needs attention at an instant. It is worked out from the books alone, and stores nothing.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use bursar_domain::access::{Permission, Scope, Target};
+use bursar_domain::alerts::{self, Kind, ONE_MEMBER_CLEARS, Sign};
+use bursar_domain::books::{Charge, Pot, Wallet};
+use bursar_domain::forecast::Outlook;
+use bursar_domain::{AccountId, Amount, Currency, Instant, Period, PersonId, RunId, Share, Usage};
+use bursar_macros::{boxed, use_case};
+
+use super::Health;
+use super::health::{Assessment, assess, available_in, week_so_far};
+use crate::books::ledger::Costing;
+use crate::books::{holds, usage};
+use crate::directory::accounts::{Account, Holder};
+use crate::directory::people;
+use crate::store::db::Sql;
+use crate::{CredentialKind, Read, Result};
+
+/// For so long after its end, an idle job keeps its alert standing.
+const IDLE_JOB_SECONDS: i64 = 7 * Instant::DAY_SECONDS;
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub kind: Kind,
+    pub account: Option<Account>,
+    /// The member, or the idle jobs' user, with their username.
+    pub person: Option<(PersonId, String)>,
+    /// Of the funds that it is about, where they have a pace.
+    pub health: Option<Arc<Health>>,
+    pub about: About,
+    pub(crate) sign: Sign,
+    /// It is worth no mail for now: it is planned, harmless, or outdone by another.
+    pub(crate) is_quiet: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum About {
+    Funds,
+    /// A recharging share, and what is available of it.
+    Share(Pot, Amount),
+    /// What the member has spent this week, and since the funds began.
+    Member([Amount; 2]),
+    Ending(Pot),
+    /// The worst first.
+    IdleJobs(Vec<IdleJob>),
+    /// Its name, and when it was last heard from.
+    Cluster(String, Instant),
+}
+
+#[derive(Debug, Clone, sea_orm::FromQueryResult)]
+pub struct IdleJob {
+    pub id: RunId,
+    pub job_id: String,
+    pub cores: i64,
+    pub elapsed_seconds: i64,
+    pub cpu_seconds: i64,
+    account_id: AccountId,
+    person_id: PersonId,
+    username: String,
+}
+
+impl Finding {
+    fn new(kind: Kind, sign: Sign, account: Option<&Account>, about: About) -> Self {
+        Self { kind, sign, account: account.cloned(), person: None, health: None, about, is_quiet: false }
+    }
+
+    fn of(kind: Kind, sign: Sign, health: &Arc<Health>) -> Self {
+        let is_quiet = kind.can_be_planned() && health.planned_until.is_some();
+        Self {
+            health: Some(health.clone()),
+            is_quiet,
+            ..Self::new(kind, sign, Some(&health.account), About::Funds)
+        }
+    }
+
+    pub(crate) fn stands(&self) -> bool {
+        self.sign != Sign::Lingers
+    }
+
+    pub(crate) fn topic(&self) -> String {
+        let own = match (&self.about, &self.health) {
+            (About::Share(pot, _) | About::Ending(pot), _) => pot.allocation.id.0.to_string(),
+            (About::Cluster(name, _), _) => name.clone(),
+            (_, Some(health)) => format!("{} {}", health.standing.currency, health.standing.span),
+            _ => String::new(),
+        };
+        let (account, person) = (
+            self.account.as_ref().map_or(0, |account| account.id.0),
+            self.person.as_ref().map_or(0, |(id, _)| id.0),
+        );
+        format!("{} {account} {person} {own}", self.kind)
+    }
+
+    pub(crate) fn period(&self) -> Period {
+        match (&self.about, &self.health) {
+            (About::Ending(pot), _) => pot.allocation.period,
+            (_, Some(health)) => health.standing.period,
+            _ => Period::ALWAYS,
+        }
+    }
+}
+
+/// Of all that the actor may see, in order of account and urgency.
+#[use_case]
+pub async fn survey(read: &Read, at: Instant) -> Result<Vec<Finding>> {
+    survey_within(read, &read.scope(), at).await
+}
+
+#[boxed]
+pub(crate) async fn survey_within(read: &Read, scope: &Scope, at: Instant) -> Result<Vec<Finding>> {
+    let (Assessment { health, wallets, running }, mut findings) =
+        (assess(read, scope, at, Costing::SoFar).await?, Vec::new());
+    let health: Vec<Arc<Health>> =
+        health.into_iter().filter(|health| !health.account.is_closed).map(Arc::new).collect();
+    for health in &health {
+        findings.extend(of_funds(health));
+    }
+    findings.extend(of_members(read, &health, at).await?);
+    let by_allocation: HashMap<_, _> =
+        health.iter().flat_map(|each| each.standing.allocations.iter().map(move |id| (*id, each))).collect();
+    for (account, wallet) in &wallets {
+        for mut finding in of_wallet(account, wallet, &running, at)? {
+            if let About::Ending(pot) = &finding.about {
+                finding.health = by_allocation.get(&pot.allocation.id).map(|health| Arc::clone(health));
+                finding.is_quiet |= finding.health.as_ref().is_some_and(|health| {
+                    matches!(health.forecast.outlook, Outlook::RunsOut { .. })
+                        && health.standing.allocations.len() == 1
+                });
+            }
+            findings.push(finding);
+        }
+    }
+    findings.extend(idle_jobs(read, scope, &wallets, at).await?);
+    if *scope == Scope::WholeCentre {
+        findings.extend(silent_clusters(read, at).await?);
+    }
+    findings.retain(|finding| {
+        finding
+            .account
+            .as_ref()
+            .zip(finding.person.as_ref())
+            .is_none_or(|(account, (person, _))| read.sees_use_of(*person, account.id))
+    });
+    findings.sort_by_cached_key(|finding| {
+        (finding.account.as_ref().map(|account| account.name.to_lowercase()), finding.kind)
+    });
+    Ok(findings)
+}
+
+fn of_funds(health: &Arc<Health>) -> Vec<Finding> {
+    let standing = &health.standing;
+    let [low, empty] =
+        health.available.map_or([None; 2], |available| alerts::scarcity(available, standing.granted));
+    // A month's share can be passed, so it does not run out.
+    let forecast =
+        alerts::forecast(&health.forecast).filter(|_| standing.span != bursar_domain::pace::Span::Month);
+    // A busy month of a plan that fits the funds is no news to the PI who filed it.
+    let fits =
+        Amount::sum(standing.plan.iter().map(|(_, amount)| *amount)).is_ok_and(|all| all <= standing.granted);
+    let is_as_planned = !standing.plan.is_empty() && fits && !health.is_ahead();
+    let forecast = forecast.filter(|_| !is_as_planned);
+    let signs = [
+        (Kind::Empty, empty),
+        (Kind::Pace, alerts::pace(standing, health.margin)),
+        (Kind::Forecast, forecast),
+        (Kind::Low, low),
+    ];
+    let is_used_up = standing.remaining <= Amount::ZERO && matches!(empty, Some(Sign::Stands(_)));
+    let finding = |(kind, sign): (Kind, Option<Sign>)| {
+        let mut finding = Finding::of(kind, sign?, health);
+        // Funds that are low because their time is nearly over have been used as they should.
+        finding.is_quiet |= (is_used_up && kind != Kind::Empty)
+            || (kind == Kind::Low
+                && standing.lead() <= Share::default()
+                && health.available == Some(standing.remaining));
+        Some(finding)
+    };
+    signs.into_iter().filter_map(finding).collect()
+}
+
+fn of_wallet(account: &Account, wallet: &Wallet, running: &[Charge], at: Instant) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for pot in wallet.pots.iter().filter(|pot| pot.allocation.in_force(at) && !account.is_closed) {
+        if pot.allocation.kind.is_recharging() {
+            let available = available_in(account.id, wallet, &pot.allocation.currency, running, at)?;
+            for (kind, sign) in
+                [Kind::Low, Kind::Empty].into_iter().zip(alerts::scarcity(available, pot.allocation.amount))
+            {
+                findings.extend(sign.map(|sign| {
+                    Finding::new(kind, sign, Some(account), About::Share(pot.clone(), available))
+                }));
+            }
+        } else if let Some(sign) =
+            alerts::ending(pot.allocation.period, at).filter(|_| pot.allocation.kind.is_one_time())
+        {
+            let finding = Finding::new(Kind::Ending, sign, Some(account), About::Ending(pot.clone()));
+            findings.push(Finding { is_quiet: pot.remaining <= Amount::ZERO, ..finding });
+        }
+    }
+    Ok(findings)
+}
+
+async fn of_members(read: &Read, all: &[Arc<Health>], at: Instant) -> Result<Vec<Finding>> {
+    let is_candidate = |health: &&Arc<Health>| {
+        let share = Share::of(health.spent_this_week.steps(), health.standing.granted.steps());
+        health.account.holder == Holder::Project
+            && health.available.is_some()
+            && share >= Some(ONE_MEMBER_CLEARS)
+    };
+    let (week, candidates): (_, Vec<&Arc<Health>>) =
+        (week_so_far(read, at), all.iter().filter(is_candidate).collect());
+    let weeks = spending_by_user(
+        read,
+        candidates.iter().map(|health| (&***health, week.overlap(health.standing.period).unwrap_or(week))),
+    )
+    .await?;
+    let mut bursts = Vec::new();
+    for (health, spenders) in candidates.into_iter().zip(weeks) {
+        let all = Amount::sum(spenders.iter().map(|spender| spender.usage.charged))?;
+        for spender in spenders {
+            bursts.extend(
+                alerts::member(
+                    spender.usage.charged.min(health.spent_this_week),
+                    all,
+                    health.standing.granted,
+                )
+                .map(|sign| (health, spender, sign)),
+            );
+        }
+    }
+    let totals =
+        spending_by_user(read, bursts.iter().map(|(health, ..)| (&***health, health.period_so_far())))
+            .await?;
+    let ids = people::ids_of(read, bursts.iter().map(|(_, spender, _)| spender.username.as_str())).await?;
+    let finding =
+        |((health, spender, sign), all): ((&Arc<Health>, usage::Spender, Sign), Vec<usage::Spender>)| {
+            let in_all = all
+                .iter()
+                .find(|each| each.username == spender.username)
+                .map_or(spender.usage.charged, |each| each.usage.charged);
+            let person = Some((*ids.get(&spender.username)?, spender.username));
+            let mut finding = Finding {
+                person,
+                about: About::Member([spender.usage.charged, in_all]),
+                ..Finding::of(Kind::Member, sign, health)
+            };
+            finding.is_quiet |= health.standing.remaining <= Amount::ZERO;
+            Some(finding)
+        };
+    Ok(bursts.into_iter().zip(totals).filter_map(finding).collect())
+}
+
+/// Who spent each of some funds in a period, running jobs included, the largest first: users, or for a department accounts. Funds that
+/// have one period and currency share a query.
+pub(crate) async fn spending_by_user<'a>(
+    read: &Read,
+    wanted: impl IntoIterator<Item = (&'a Health, Period)>,
+) -> Result<Vec<Vec<usage::Spender>>> {
+    let wanted: Vec<(&Health, Period)> = wanted.into_iter().collect();
+    let mut groups: BTreeMap<(Instant, Instant, &Currency), Vec<usize>> = BTreeMap::new();
+    wanted.iter().enumerate().for_each(|(index, (health, period))| {
+        groups.entry((period.start, period.end, &health.standing.currency)).or_default().push(index)
+    });
+    let mut all = vec![Vec::new(); wanted.len()];
+    for ((start, end, currency), indices) in groups {
+        let scope =
+            Scope::Accounts(indices.iter().flat_map(|index| &wanted[*index].0.spending).copied().collect());
+        let mut by_account =
+            usage::by_account_and_user(read, &scope, currency, Period { start, end }).await?;
+        for (account, user, run) in holds::accrued_with_names(read, &scope, end.plus_seconds(-1)).await? {
+            let is_seen = read.actor().may(Permission::ViewOthers, Target::Account(run.account))
+                || read.person().is_some_and(|own| own.username == user);
+            if is_seen && run.currency == *currency && run.at >= start && run.amount > Amount::ZERO {
+                let usage = Usage { runs: 1, charged: run.amount, ..Usage::default() };
+                by_account.entry(run.account).or_default().push(usage::Total {
+                    account,
+                    user,
+                    usage,
+                    month: None,
+                });
+            }
+        }
+        for index in indices {
+            let health = wanted[index].0;
+            let totals = health.spending.iter().filter_map(|account| by_account.get(account)).flatten();
+            all[index] = usage::ranked(totals.map(|total| {
+                (
+                    if health.account.holder == Holder::Department { &total.account } else { &total.user },
+                    total.usage,
+                )
+            }))?;
+        }
+    }
+    Ok(all)
+}
+
+/// One for each user and account.
+async fn idle_jobs(
+    read: &Read,
+    scope: &Scope,
+    accounts: &[(Account, Wallet)],
+    at: Instant,
+) -> Result<Vec<Finding>> {
+    // The last two conditions are those of an index.
+    let query = sql!(
+        "SELECT r.id, job_id, cores, elapsed_seconds, cpu_seconds, account_id, person_id, p.username FROM runs r
+         JOIN people p ON p.centre_id = r.centre_id AND p.id = r.person_id
+         WHERE r.centre_id = ? AND ended_at > ? AND ended_at <= ?
+           AND cpu_seconds * 5 < cores * elapsed_seconds AND cores * elapsed_seconds >= 360000",
+        read.centre.id,
+        at.plus_seconds(-IDLE_JOB_SECONDS),
+        at
+    );
+    let mut jobs: BTreeMap<(AccountId, PersonId), Vec<IdleJob>> = BTreeMap::new();
+    for job in query
+        .within(scope, "account_id + 0")
+        .then(sql!("ORDER BY cpu_seconds - cores * elapsed_seconds, r.id"))
+        .rows::<IdleJob>(read.db())
+        .await?
+    {
+        jobs.entry((job.account_id, job.person_id)).or_default().push(job);
+    }
+    let accounts: HashMap<AccountId, &Account> = accounts
+        .iter()
+        .filter(|(account, _)| account.holder != Holder::Nobody)
+        .map(|(account, _)| (account.id, account))
+        .collect();
+    let finding = |((account, person), jobs): ((AccountId, PersonId), Vec<IdleJob>)| {
+        let person = Some((person, jobs[0].username.clone()));
+        Some(Finding {
+            person,
+            ..Finding::new(
+                Kind::IdleJob,
+                Sign::Stands(0),
+                Some(accounts.get(&account)?),
+                About::IdleJobs(jobs),
+            )
+        })
+    };
+    Ok(jobs.into_iter().filter_map(finding).collect())
+}
+
+/// Only a cluster with a scheduler's token is expected to report.
+#[boxed]
+pub(crate) async fn silent_clusters(read: &Read, at: Instant) -> Result<Vec<Finding>> {
+    let query: Sql = sql!(
+        "SELECT c.name, MIN(t.created_at), c.heard_at,
+                (SELECT MAX(h.started_at) FROM holds h WHERE h.centre_id = c.centre_id AND h.cluster_id = c.id)
+         FROM clusters c JOIN credentials t ON t.centre_id = c.centre_id AND t.cluster_id = c.id
+         WHERE c.centre_id = ? AND t.kind = ? AND t.expires_at > ? GROUP BY c.centre_id, c.id, c.name, c.heard_at",
+        read.centre.id,
+        CredentialKind::Scheduler,
+        at
+    );
+    let finding = |(name, since, settled, held): (String, Instant, Option<Instant>, Option<Instant>)| {
+        let heard = settled.max(held).map_or(since, |heard| heard.max(since));
+        (at.seconds_since(heard) >= Instant::DAY_SECONDS)
+            .then(|| Finding::new(Kind::Silent, Sign::Stands(0), None, About::Cluster(name, heard)))
+    };
+    Ok(query.values(read.db()).await?.into_iter().filter_map(finding).collect())
+}

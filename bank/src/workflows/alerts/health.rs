@@ -1,0 +1,418 @@
+//! How each account's funds are lasting.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use bursar_domain::access::Scope;
+use bursar_domain::books::{Charge, Pot, Wallet};
+use bursar_domain::forecast::{Forecast, RECENT_DAYS};
+use bursar_domain::pace::{Span, Standing};
+use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Period, Share};
+use bursar_macros::{boxed, use_case};
+
+use super::{AccountGroup, tuning};
+use crate::books::ledger::{self, Costing, View};
+use crate::books::usage::{Allocated, Moved};
+use crate::books::{allocations, charges, funding, holds};
+use crate::directory::accounts::{self, Account, Holder};
+use crate::directory::departments;
+use crate::store::db::Sql;
+use crate::workflows::plans;
+use crate::{Error, Read, Result};
+
+/// Of an account's funds in one currency. A pair's are under its normal account.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Health {
+    pub account: Account,
+    pub standing: Standing,
+    pub forecast: Forecast,
+    pub margin: Share,
+    /// When a burst that is marked as planned ends.
+    pub planned_until: Option<Instant>,
+    /// A pair's month has none, as it is no limit.
+    pub available: Option<Amount>,
+    /// What admission lets jobs have in this currency, on all the project's accounts and with any credit.
+    pub spendable: Amount,
+    /// Whether jobs can have anything in another currency.
+    pub has_other_currency: bool,
+    /// The accounts whose spending it is about.
+    pub(crate) spending: BTreeSet<AccountId>,
+    /// Today and on the six days before.
+    pub(crate) spent_this_week: Amount,
+}
+
+impl Health {
+    pub(crate) fn is_ahead(&self) -> bool {
+        self.standing.is_ahead(self.margin)
+    }
+
+    pub fn period_so_far(&self) -> Period {
+        Period { start: self.standing.period.start, end: self.standing.at.plus_seconds(1) }
+    }
+}
+
+/// Of one account that the actor may see, now.
+#[use_case]
+pub async fn health_of(read: &Read, account: &Account) -> Result<Vec<Health>> {
+    Ok(assess(read, &read.scope().narrowed_to([account.id]), read.now, Costing::SoFar).await?.health)
+}
+
+/// With each run at its final cost, for looking back.
+#[boxed]
+pub(crate) async fn final_health(read: &Read, scope: &Scope, at: Instant) -> Result<Vec<Health>> {
+    Ok(assess(read, scope, at, Costing::Final).await?.health)
+}
+
+pub(super) struct Assessment {
+    pub health: Vec<Health>,
+    /// Of the accounts in scope that run jobs.
+    pub wallets: Vec<(Account, Wallet)>,
+    /// What running jobs have cost so far.
+    pub running: Vec<Charge>,
+}
+
+/// A standing with its account, what is available, and whose spending it is.
+type Measured<'a> = (&'a Account, Standing, Option<Amount>, BTreeSet<AccountId>);
+
+pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Costing) -> Result<Assessment> {
+    let (calendar, mut accounts) = (read.calendar(), accounts::within(read, scope).await?);
+    let offices: Vec<Account> = accounts
+        .extract_if(.., |account| account.holder.passes_funds_on())
+        .filter(|account| account.holder == Holder::Department)
+        .collect();
+    let mut budgets = if offices.is_empty() {
+        Vec::new()
+    } else {
+        allocations::pots(read, &accounts::scope_over(&offices)).await?
+    };
+    budgets.retain(|budget| budget.allocation.in_force(at));
+    let parts =
+        funding::parts_below(read, budgets.iter().map(|budget| budget.allocation.id).collect()).await?;
+    let siblings = siblings(read, scope, &accounts).await?;
+    let beyond: BTreeSet<AccountId> = parts
+        .iter()
+        .map(|part| part.allocation.account)
+        .chain(siblings)
+        .filter(|account| !scope.contains(*account))
+        .collect();
+    if !beyond.is_empty() {
+        accounts.extend(
+            accounts::within(read, &Scope::Accounts(beyond))
+                .await?
+                .into_iter()
+                .filter(|account| !account.holder.passes_funds_on()),
+        );
+    }
+    let loaded =
+        if *scope == Scope::WholeCentre { Scope::WholeCentre } else { accounts::scope_over(&accounts) };
+    let running =
+        if costing == Costing::SoFar { holds::accrued(read, &loaded, at).await? } else { Vec::new() };
+
+    let (mut measured, mut wallets, mut to_come): (Vec<Measured<'_>>, _, _) =
+        (Vec::new(), HashMap::new(), Vec::new());
+    let (paired, single): (Vec<Account>, Vec<Account>) =
+        accounts.into_iter().partition(|account| account.terms.pair.is_some());
+    let lately = at.plus_seconds(-RECENT_DAYS * Instant::DAY_SECONDS);
+    let mut charges_of_pairs = BTreeMap::new();
+    for (accounts, since) in
+        [(&single, at), (&paired, calendar.quarter(calendar.quarter_of(at)).start.min(lately))]
+    {
+        if accounts.is_empty() {
+            continue;
+        }
+        let mut position = ledger::position(read, accounts, View { at, costing, since }).await?;
+        position.charge(read, &running)?;
+        let pots: Vec<&Pot> = position.wallets.values().flat_map(|wallet| &wallet.pots).collect();
+        let moved = Moved::in_quarter(read, &pots, at).await?;
+        for account in accounts.iter().filter(|account| scope.contains(account.id)) {
+            measured.extend(of_account(read, account, &position, &moved, &running, at)?);
+        }
+        // Pairs come last.
+        charges_of_pairs = position.charges;
+        to_come.extend(
+            position.to_come.into_iter().filter(|charge| position.wallets.contains_key(&charge.account)),
+        );
+        wallets.extend(position.wallets);
+    }
+    let spent = wallets
+        .values()
+        .flat_map(|wallet: &Wallet| &wallet.pots)
+        .map(|pot| (pot.allocation.id, pot.spent))
+        .collect();
+    measured.extend(of_budgets(read, &offices, budgets, &parts, &spent, at).await?);
+
+    let spenders = Scope::Accounts(measured.iter().flat_map(|(.., spending)| spending).copied().collect());
+    let recent = recent_spending(read, &spenders, at, running.clone(), to_come).await?;
+    let (plans, bursts, margins) = (
+        plans::all(read, scope).await?,
+        tuning::bursts(read, scope, at).await?,
+        departments::pace_margins(read).await?,
+    );
+    let week_start = week_so_far(read, at).start;
+    let mut spendable: HashMap<AccountGroup, BTreeMap<&Currency, Amount>> = HashMap::new();
+    for account in single.iter().chain(&paired) {
+        let wallet = &wallets[&account.id];
+        for currency in wallet.currencies() {
+            let sum = spendable.entry(AccountGroup::of(account)).or_default().entry(currency).or_default();
+            *sum =
+                sum.plus(available_in(account.id, wallet, currency, &running, at)?.or_zero_if_negative())?;
+        }
+    }
+    let judge_one = |(account, mut standing, available, spending): Measured<'_>| {
+        if let Some(plan) = plans.get(&account.id).filter(|_| standing.currency.is_su()) {
+            standing.follow_plan(plan, calendar)?;
+        }
+        let charges = spending.iter().filter_map(|id| recent.get(id)).flatten();
+        let mut days: Vec<(Instant, Amount)> = charges
+            .filter(|day| day.at >= standing.period.start && day.currency == standing.currency)
+            .map(|day| (day.at, day.amount))
+            .collect();
+        // A grant beside a pair pays only part of what the account spends.
+        if account.terms.pair.is_some() && standing.span == Span::Allocation && standing.currency.is_su() {
+            days = standing
+                .allocations
+                .iter()
+                .filter_map(|id| charges_of_pairs.get(id))
+                .flatten()
+                .copied()
+                .collect();
+        }
+        let funds = spendable.get(&AccountGroup::of(account));
+        let inherited = account.department_id.and_then(|id| margins.get(&id)).copied();
+        Ok(Health {
+            account: account.clone(),
+            forecast: Forecast::of(&standing, &days),
+            spendable: funds
+                .and_then(|funds| funds.get(&standing.currency).copied())
+                .or(available)
+                .unwrap_or_default(),
+            has_other_currency: funds
+                .into_iter()
+                .flatten()
+                .any(|(currency, amount)| **currency != standing.currency && *amount > Amount::ZERO),
+            margin: account.pace_margin.or(inherited).unwrap_or(read.centre.pace_margin),
+            planned_until: bursts.get(&account.id).copied(),
+            spent_this_week: Amount::sum(
+                days.iter().filter(|(day, _)| *day >= week_start).map(|(_, amount)| *amount),
+            )?,
+            standing,
+            available,
+            spending,
+        })
+    };
+    let health = measured.into_iter().map(judge_one).collect::<Result<_>>()?;
+    let own = single.into_iter().chain(paired).filter(|account| scope.contains(account.id));
+    Ok(Assessment {
+        health,
+        running,
+        wallets: own
+            .filter_map(|account| wallets.remove(&account.id).map(|wallet| (account, wallet)))
+            .collect(),
+    })
+}
+
+/// A project is judged with all its accounts, also where only one is asked about.
+async fn siblings(read: &Read, scope: &Scope, accounts: &[Account]) -> Result<Vec<AccountId>> {
+    let projects: BTreeSet<_> = accounts.iter().filter_map(|account| account.project_id).collect();
+    if *scope == Scope::WholeCentre || projects.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = "SELECT id FROM accounts WHERE centre_id = ? AND project_id IN ?";
+    sql!(query, read.centre.id, Sql::ids(projects)).values(read.db()).await
+}
+
+/// By day. A finished run counts on the day of its start, and a running one evenly on each of its days.
+async fn recent_spending(
+    read: &Read,
+    scope: &Scope,
+    at: Instant,
+    running: Vec<Charge>,
+    to_come: Vec<Charge>,
+) -> Result<HashMap<AccountId, Vec<Charge>>> {
+    let calendar = read.calendar();
+    let since = calendar.start_of_day_at(at.plus_seconds(-RECENT_DAYS * Instant::DAY_SECONDS));
+    let mut charges = charges::daily(read, scope, Period { start: since, end: at.plus_seconds(1) }).await?;
+    for charge in to_come.into_iter().filter(|charge| charge.at >= since) {
+        charges.push(Charge {
+            at: calendar.start_of_day_at(charge.at),
+            amount: charge.amount.negated()?,
+            ..charge
+        });
+    }
+    for run in running {
+        let days = at.seconds_since(run.at) / Instant::DAY_SECONDS + 1;
+        let amount = run.amount.prorated(1, days)?;
+        charges.extend((0..days).map(|day| Charge {
+            at: run.at.plus_seconds(day * Instant::DAY_SECONDS),
+            amount,
+            ..run.clone()
+        }));
+    }
+    let mut recent: HashMap<AccountId, Vec<Charge>> = HashMap::new();
+    charges.into_iter().for_each(|charge| recent.entry(charge.account).or_default().push(charge));
+    Ok(recent)
+}
+
+pub(super) fn week_so_far(read: &Read, at: Instant) -> Period {
+    Period {
+        start: read.calendar().start_of_day_at(at.plus_seconds(-6 * Instant::DAY_SECONDS)),
+        end: at.plus_seconds(1),
+    }
+}
+
+fn of_account<'a>(
+    read: &Read,
+    account: &'a Account,
+    position: &ledger::Position,
+    moved: &Moved,
+    running: &[Charge],
+    at: Instant,
+) -> Result<Vec<Measured<'a>>> {
+    let available = |ids: &BTreeSet<AccountId>, currency: &Currency| {
+        let mut sum = Amount::ZERO;
+        for (id, wallet) in ids.iter().filter_map(|id| Some((id, position.wallets.get(id)?))) {
+            // One account's debt stops no job on the other.
+            sum = sum.plus(available_in(*id, wallet, currency, running, at)?.or_zero_if_negative())?;
+        }
+        Ok::<_, Error>(sum)
+    };
+    let (wallet, mut measured) = (&position.wallets[&account.id], Vec::new());
+    for standing in of_pair(read, account, position, moved, at)? {
+        let both = account.terms.pair.iter().flat_map(|pair| [pair.normal, pair.high]).collect();
+        let available =
+            (standing.span == Span::Quarter).then(|| available(&both, &standing.currency)).transpose()?;
+        measured.push((account, standing, available, both));
+    }
+    for currency in wallet.currencies() {
+        if let Some(standing) =
+            Standing::of(wallet.pots.iter().filter(|pot| pot.allocation.currency == *currency), at)?
+        {
+            let own = [account.id].into();
+            measured.push((account, standing, Some(available(&own, currency)?), own));
+        }
+    }
+    Ok(measured)
+}
+
+/// The wallet has been charged what its running jobs have cost so far, which their holds cover too.
+pub(super) fn available_in(
+    account: AccountId,
+    wallet: &Wallet,
+    currency: &Currency,
+    running: &[Charge],
+    at: Instant,
+) -> Result<Amount> {
+    let funds = wallet.funds(currency, None, at)?.unwrap_or_default();
+    if funds.held == Amount::ZERO {
+        return Ok(funds.available);
+    }
+    let accrued = Amount::sum(
+        running
+            .iter()
+            .filter(|run| run.account == account && run.currency == *currency)
+            .map(|run| run.amount),
+    )?;
+    Ok(funds.available.plus(accrued.min(funds.held))?)
+}
+
+/// A department's budgets in force, on the charges to their parts at any depth, against all that they received.
+async fn of_budgets<'a>(
+    read: &Read,
+    offices: &'a [Account],
+    mut budgets: Vec<Pot>,
+    parts: &[Pot],
+    spent: &HashMap<AllocationId, Amount>,
+    at: Instant,
+) -> Result<Vec<Measured<'a>>> {
+    if budgets.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut children: HashMap<AllocationId, HashMap<AllocationId, &Pot>> = HashMap::new();
+    for (parent, part) in parts.iter().filter_map(|part| Some((part.allocation.kind.parent()?, part))) {
+        children.entry(parent).or_default().insert(part.allocation.id, part);
+    }
+    let moved = allocations::net_moved(read, &[&budgets[..], parts].concat()).await?;
+    let mut spending: HashMap<(AccountId, Currency), BTreeSet<AccountId>> = HashMap::new();
+    for budget in &mut budgets {
+        let (mut family, mut next) = (vec![&*budget], 0);
+        while let Some(pot) = family.get(next) {
+            family.extend(children.get(&pot.allocation.id).into_iter().flat_map(HashMap::values));
+            next += 1;
+        }
+        // What moves within the family cancels out.
+        let received = Amount::sum(family.iter().filter_map(|pot| moved.get(&pot.allocation.id)).copied())?
+            .plus(budget.allocation.amount)?;
+        let charged = Amount::sum(family.iter().filter_map(|pot| spent.get(&pot.allocation.id)).copied())?;
+        let holders =
+            family.iter().filter(|pot| pot.allocation.in_force(at)).map(|pot| pot.allocation.account);
+        spending
+            .entry((budget.allocation.account, budget.allocation.currency.clone()))
+            .or_default()
+            .extend(holders);
+        (budget.spent, budget.remaining) = (charged, received.minus(charged)?);
+    }
+    let mut measured = Vec::new();
+    for office in offices {
+        for ((_, currency), holders) in spending.extract_if(|(account, _), _| *account == office.id) {
+            let own = budgets
+                .iter()
+                .filter(|pot| pot.allocation.account == office.id && pot.allocation.currency == currency);
+            measured.extend(Standing::of(own, at)?.map(|standing| {
+                let left = Some(standing.remaining);
+                (office, standing, left, holders)
+            }));
+        }
+    }
+    measured.sort_by_key(|(office, standing, ..)| {
+        (office.id, !standing.currency.is_su(), standing.currency.clone())
+    });
+    Ok(measured)
+}
+
+/// The two accounts together, against the quarter's allotment and the month's share.
+fn of_pair(
+    read: &Read,
+    account: &Account,
+    position: &ledger::Position,
+    moved: &Moved,
+    at: Instant,
+) -> Result<Vec<Standing>> {
+    let Some(pair) =
+        account.terms.pair.as_ref().filter(|pair| pair.normal == account.id && pair.period().contains(at))
+    else {
+        return Ok(Vec::new());
+    };
+    let (calendar, month) = (read.calendar(), read.calendar().month_of(at));
+    let pots: Vec<&Pot> = [pair.normal, pair.high]
+        .into_iter()
+        .filter_map(|id| position.wallets.get(&id))
+        .flat_map(|wallet| &wallet.pots)
+        .filter(|pot| pot.allocation.kind.is_of_pair())
+        .filter(|pot| pot.allocation.in_force(at))
+        .collect();
+    let allocations: Vec<_> = pots.iter().map(|pot| pot.allocation.id).collect();
+    if pair.allotment(month.quarter(), calendar, &read.centre.policy)? == Amount::ZERO {
+        return Ok(Vec::new());
+    }
+    let allocated = Allocated::of_pair(read, pair, month.quarter(), moved)?;
+    let of_month =
+        month.quarter().months().into_iter().zip(allocated.months).find(|(each, _)| *each == month);
+    let of_month = of_month.filter(|(_, share)| *share > Amount::ZERO);
+    let spans = std::iter::once((Span::Quarter, calendar.quarter(month.quarter()), allocated.quarter))
+        .chain(of_month.map(|(_, share)| (Span::Month, calendar.month(month), share)));
+    let mut standings = Vec::new();
+    for (span, whole, granted) in spans {
+        let period = whole.overlap(pair.period()).unwrap_or(whole);
+        let charges = allocations.iter().filter_map(|id| position.charges.get(id)).flatten();
+        let spent = Amount::sum(charges.filter(|(day, _)| *day >= period.start).map(|(_, amount)| *amount))?;
+        let mut standing = Standing {
+            allocations: allocations.clone(),
+            ..Standing::over(span, period, at, granted, spent)?
+        };
+        // What is really left includes what was carried into the quarter.
+        if span == Span::Quarter {
+            standing.remaining = Amount::sum(pots.iter().map(|pot| pot.remaining))?;
+        }
+        standings.push(standing);
+    }
+    Ok(standings)
+}

@@ -1,0 +1,167 @@
+//! The one answer to "how are this project's funds?", which every page and mail gives.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use bursar_domain::access::Scope;
+use bursar_domain::books::Pot;
+use bursar_domain::forecast::Outlook;
+use bursar_domain::pace::Span;
+use bursar_domain::{AccountId, Amount, ProjectId};
+use bursar_macros::boxed;
+
+use super::Health;
+use super::health::{Assessment, assess, available_in};
+use crate::books::ledger::Costing;
+use crate::directory::accounts::Account;
+use crate::{Read, Result};
+
+/// The most serious last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    /// It has only recharging shares, and something is available of them.
+    Recharging,
+    OnPace,
+    /// A burst has been marked as planned.
+    Planned,
+    /// Within the margin so far, but not at the recent pace.
+    RunningOut,
+    /// The allocation is spent, but jobs can still run on credit or on other funds of the project.
+    OnOtherFunds,
+    Ahead,
+    /// Funds are left or will come back, but no job can have them now.
+    NothingAvailable,
+    UsedUp,
+    Closed,
+}
+
+impl Status {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Recharging => "Recharging",
+            Self::OnPace => "On pace",
+            Self::Planned => "Planned burst",
+            Self::RunningOut => "May run out",
+            Self::OnOtherFunds => "Using other funds",
+            Self::Ahead => "Spending too fast",
+            Self::NothingAvailable => "Nothing available",
+            Self::UsedUp => "Used up",
+            Self::Closed => "Closed",
+        }
+    }
+
+    pub fn needs_attention(self) -> bool {
+        matches!(self, Self::OnOtherFunds | Self::Ahead | Self::NothingAvailable | Self::UsedUp)
+    }
+}
+
+impl Health {
+    /// Of these funds alone. A page that speaks of a whole project shows its [`Verdict`].
+    pub fn status(&self) -> Status {
+        // A month's share can be passed, so it does not run out.
+        let outlook = (self.standing.span != Span::Month).then_some(self.forecast.outlook);
+        match (outlook, self.spendable > Amount::ZERO) {
+            (Some(Outlook::UsedUp), true) => Status::OnOtherFunds,
+            (Some(Outlook::UsedUp), false) => Status::UsedUp,
+            (Some(_), false) => Status::NothingAvailable,
+            _ if self.planned_until.is_some() => Status::Planned,
+            _ if self.is_ahead() => Status::Ahead,
+            (Some(Outlook::RunsOut { .. }), _) => Status::RunningOut,
+            _ => Status::OnPace,
+        }
+    }
+}
+
+/// A recharging share in force.
+#[derive(Debug, Clone)]
+pub struct Recharging {
+    pub account: String,
+    /// Its `remaining` is what admission finds available.
+    pub pot: Pot,
+}
+
+/// Of a project with all its accounts, or of a department's budgets, now.
+#[derive(Debug, Clone)]
+pub struct Verdict {
+    pub status: Status,
+    /// Of the funds that have a pace. The first is the one to tell of.
+    pub health: Vec<Health>,
+    /// The one with the most available first.
+    pub shares: Vec<Recharging>,
+}
+
+impl Verdict {
+    fn of(mut health: Vec<Health>, mut shares: Vec<Recharging>, is_closed: bool) -> Self {
+        let is_limit = |each: &Health| each.standing.span != Span::Month;
+        let lasting: Vec<_> = health
+            .iter()
+            .filter(|each| is_limit(each) && each.standing.remaining > Amount::ZERO)
+            .map(|each| each.standing.currency.clone())
+            .collect();
+        // Funds that are spent say nothing of the project while others of their currency last.
+        let counts = |each: &Health| {
+            each.standing.remaining > Amount::ZERO
+                || !is_limit(each)
+                || !lasting.contains(&each.standing.currency)
+        };
+        health.sort_by_key(|each| {
+            let urgency = Reverse(each.status().max(Status::Planned));
+            (!is_limit(each), !counts(each), urgency, !each.standing.currency.is_su(), each.standing.span)
+        });
+        shares.sort_by_key(|share| Reverse(share.pot.remaining));
+        let is_empty = |share: &Recharging| share.pot.remaining <= Amount::ZERO;
+        let of_shares = shares.first().map(|most| match is_empty(most) {
+            true => Status::NothingAvailable,
+            false if shares.iter().any(|share| is_empty(share) && !share.account.ends_with("-condo")) => {
+                Status::OnOtherFunds
+            }
+            false => Status::Recharging,
+        });
+        let paced = health.iter().filter(|each| counts(each)).map(Health::status).max();
+        let is_told_already = health.iter().any(|each| each.standing.currency.is_su());
+        let status = paced.max(of_shares.filter(|_| !is_told_already)).unwrap_or(Status::OnPace);
+        Self { status: if is_closed { Status::Closed } else { status }, health, shares }
+    }
+
+    /// The funds that its status comes from, unless those are its shares.
+    pub fn cause(&self) -> Option<&Health> {
+        self.health.iter().find(|each| self.status == Status::Closed || each.status() == self.status)
+    }
+}
+
+/// What the accounts of one project have in common.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum AccountGroup {
+    Project(ProjectId),
+    Account(AccountId),
+}
+
+impl AccountGroup {
+    pub(crate) fn of(account: &Account) -> Self {
+        account.project_id.map_or(Self::Account(account.id), Self::Project)
+    }
+}
+
+/// For each project and department in scope that has funds in force.
+#[boxed]
+pub(crate) async fn verdicts(read: &Read, scope: &Scope) -> Result<HashMap<AccountGroup, Verdict>> {
+    let Assessment { health, wallets, running } = assess(read, scope, read.now, Costing::SoFar).await?;
+    let mut all: HashMap<AccountGroup, (Vec<Health>, Vec<Recharging>, bool)> = HashMap::new();
+    for each in health {
+        let (own, _, is_closed) = all.entry(AccountGroup::of(&each.account)).or_default();
+        *is_closed = each.account.is_closed;
+        own.push(each);
+    }
+    for (account, wallet) in &wallets {
+        let is_share = |pot: &&Pot| pot.allocation.kind.is_recharging() && pot.allocation.in_force(read.now);
+        for pot in wallet.pots.iter().filter(is_share) {
+            let available = available_in(account.id, wallet, &pot.allocation.currency, &running, read.now)?;
+            let pot = Pot { remaining: available.or_zero_if_negative(), ..pot.clone() };
+            let (_, own, is_closed) = all.entry(AccountGroup::of(account)).or_default();
+            *is_closed = account.is_closed;
+            own.push(Recharging { account: account.name.clone(), pot });
+        }
+    }
+    let judged = |(owner, (health, shares, is_closed))| (owner, Verdict::of(health, shares, is_closed));
+    Ok(all.into_iter().map(judged).collect())
+}

@@ -1,0 +1,142 @@
+//! Locking the books. The ledger is still corrected at the right dates, and statements show that later.
+
+use std::collections::{BTreeMap, HashMap};
+
+use bursar_domain::access::Scope;
+use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Period, long_day};
+use bursar_macros::{boxed, use_case};
+use jiff::civil::Date;
+
+use super::invoices;
+use super::issuing::unbilled;
+use crate::books::{locks, usage};
+use crate::directory::accounts::{self, Holder};
+use crate::directory::currencies;
+use crate::store::db::Sql;
+use crate::store::entities::entry;
+use crate::{Change, Error, Read, Result, Write};
+
+/// For each account, how far its charges before `until` now differ from what statements have shown of them.
+#[boxed]
+pub(crate) async fn unshown(
+    read: &Read,
+    scope: &Scope,
+    currency: &Currency,
+    until: Instant,
+) -> Result<BTreeMap<AccountId, Amount>> {
+    let shown = sql!(
+        "SELECT account_id, -charged FROM locked_usage WHERE centre_id = ? AND currency = ?",
+        read.centre.id,
+        currency.clone()
+    );
+    let shown: Vec<(AccountId, Amount)> = shown.within(scope, "account_id").values(read.db()).await?;
+    let used = usage::months(read, scope, currency, Period { end: until, ..Period::ALWAYS }).await?;
+    let mut differences: BTreeMap<AccountId, Amount> = BTreeMap::new();
+    for (account, amount) in used.iter().map(|month| (month.account, month.charged)).chain(shown) {
+        let sum = differences.entry(account).or_default();
+        *sum = sum.plus(amount)?;
+    }
+    differences.retain(|_, amount| *amount != Amount::ZERO);
+    Ok(differences)
+}
+
+/// Through the last day of a month that has ended. It cannot be undone.
+#[use_case]
+pub async fn lock(write: &Write, through: Date) -> Result<()> {
+    write.require_admin()?;
+    let (calendar, centre, before) = (write.calendar(), write.centre.id, locks::locked_until(write).await?);
+    let last_month = calendar.month(Month::of(through));
+    if through != through.last_of_month() || last_month.end > write.now {
+        return Err(Error::in_field("through", "it must be the last day of a month that has ended"));
+    } else if before >= Some(last_month.end) {
+        return Err(Error::in_field("through", "the books are locked that far already"));
+    }
+    let newly = Period { start: before.unwrap_or(Instant::EARLIEST), end: last_month.end };
+    refuse_unbilled(write, newly, last_month).await?;
+    let (mut rows, all) = (Vec::new(), accounts::within(write, &Scope::WholeCentre).await?);
+    let departments: HashMap<_, _> = all.iter().map(|account| (account.id, account.department_id)).collect();
+    for currency in currencies::currencies(write).await? {
+        for (account, amount) in unshown(write, &Scope::WholeCentre, &currency, newly.start).await? {
+            rows.push(values![
+                centre,
+                account,
+                currency.clone(),
+                newly.start,
+                true,
+                departments[&account],
+                amount
+            ]);
+        }
+        for month in usage::months(write, &Scope::WholeCentre, &currency, newly).await? {
+            rows.push(values![
+                centre,
+                month.account,
+                currency.clone(),
+                month.starts_at,
+                false,
+                departments[&month.account],
+                month.charged
+            ]);
+        }
+    }
+    Sql::for_rows(
+        write.db(),
+        "INSERT INTO locked_usage (centre_id, account_id, currency, starts_at, is_adjustment, department_id, charged)",
+        rows,
+        "",
+    )
+    .await?;
+    let insert = "INSERT INTO locks (centre_id, ends_at, last_entry_id, locked_at) VALUES (?, ?, ?, ?)";
+    sql!(
+        insert,
+        centre,
+        newly.end,
+        write.select::<entry::Entity>().max(entry::Column::Id).await?.unwrap_or(0),
+        write.now
+    )
+    .run(write.db())
+    .await?;
+    write.record(Change::event(
+        "centre",
+        &write.centre.slug,
+        format!("books locked through {}", long_day(through)),
+    ));
+    Ok(())
+}
+
+/// Months before the centre's first invoice are history, and need none. The last to be locked always does.
+async fn refuse_unbilled(read: &Read, newly: Period, last_month: Period) -> Result<()> {
+    let all = accounts::within(read, &Scope::WholeCentre).await?;
+    let own: HashMap<_, _> = all
+        .iter()
+        .filter(|each| each.holder == Holder::Department)
+        .map(|each| (each.department_id, each))
+        .collect();
+    let department_of: HashMap<AccountId, _> =
+        all.iter().filter_map(|each| Some((each.id, *own.get(&each.department_id)?))).collect();
+    for currency in currencies::money_currencies(read).await? {
+        let issued = invoices::select_invoices(read, sql!("AND currency = ?", currency.clone())).await?;
+        let since = issued
+            .iter()
+            .map(|invoice| invoice.period.start)
+            .fold(last_month.start, Instant::min)
+            .max(newly.start);
+        for month in unbilled(read, &Scope::WholeCentre, &currency, newly.end)
+            .await?
+            .iter()
+            .filter(|month| month.starts_at >= since)
+        {
+            let Some(department) = department_of.get(&month.account) else { continue };
+            if !issued.iter().any(|invoice| {
+                invoice.department == department.id && invoice.period.contains(month.starts_at)
+            }) {
+                let month = read.calendar().month_of(month.starts_at);
+                return Err(Error::Conflict(format!(
+                    "{} has charges in {currency} for {month} and no invoice; issue that first",
+                    department.name
+                )));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,197 @@
+//! One budget by account and quarter. A cell is what the parts that lie within the quarter have been given.
+
+use std::collections::{HashMap, HashSet};
+
+use bursar_domain::books::Pot;
+use bursar_domain::{AllocationId, Amount, DepartmentId, FiscalQuarter, Name, Period};
+use bursar_macros::use_case;
+
+use super::chosen;
+use crate::books::{allocations, funding};
+use crate::directory::accounts::{self, Account, Holder};
+use crate::directory::departments::{self, Department};
+use crate::store::db::Sql;
+use crate::tables::table::{Cell, Kind, Table};
+use crate::{Read, Result, row};
+
+const MAX_QUARTERS: usize = 8;
+/// As many as can be typed.
+pub(super) const PLACES: u32 = 5;
+
+pub struct Grid {
+    pub department: Department,
+    pub budget: Pot,
+    pub free: Amount,
+    pub quarters: Vec<GridQuarter>,
+    /// Everyone who could be given a part.
+    pub lines: Vec<GridRow>,
+    pub(super) moved: HashMap<AllocationId, Amount>,
+    /// By [`Name::key_of`] a name, a former name or a title.
+    by_name: HashMap<String, usize>,
+}
+
+pub struct GridQuarter {
+    pub fiscal: FiscalQuarter,
+    /// As much of it as lies within the budget.
+    pub period: Period,
+    pub has_ended: bool,
+}
+
+pub struct GridRow {
+    pub name: String,
+    pub title: Option<String>,
+    /// It is open and directly in the department, or has a part. The others are shown when a sheet names them.
+    pub is_listed: bool,
+    pub cells: Vec<Amount>,
+    /// In parts that lie within no one quarter of the grid.
+    pub other: Amount,
+    /// `None` for a member of a project below who has no account of their own.
+    pub(super) account: Option<Account>,
+    pub(super) branch: Option<DepartmentId>,
+    pub(super) parts: Vec<Vec<Pot>>,
+}
+
+/// What someone wants in a cell.
+#[derive(Debug, Clone)]
+pub struct CellEdit {
+    pub line: usize,
+    pub quarter: usize,
+    pub typed: String,
+    /// What they saw there.
+    pub was: Amount,
+    pub fault: Option<String>,
+}
+
+/// `None` if the department has no budget.
+#[use_case]
+pub async fn grid(read: &Read, department: &str, budget: Option<&str>) -> Result<Option<Grid>> {
+    let department = departments::open(read, department).await?;
+    let Some(budget) = chosen(read, &department.account, budget).await? else { return Ok(None) };
+    let quarters = quarters(read, &department, budget.allocation.period);
+    let mut parts = funding::parts_below(read, vec![budget.allocation.id]).await?;
+    parts.retain(|part| part.allocation.kind.parent() == Some(budget.allocation.id));
+    let moved = allocations::net_moved(read, &parts).await?;
+    let mut lines = Vec::new();
+    for (account, branch) in departments::below(read, &department.account).await? {
+        let mut own: Vec<Pot> = parts.extract_if(.., |part| part.allocation.account == account.id).collect();
+
+        let is_listed = !own.is_empty() || is_open_and_direct(&account, branch);
+        let within = |quarter: &GridQuarter| {
+            own.extract_if(.., |part| quarter.period.hull(part.allocation.period) == quarter.period).collect()
+        };
+        let parts: Vec<Vec<Pot>> = quarters.iter().map(within).collect();
+        let cells =
+            parts.iter().map(|parts| Ok(given(parts, &moved)?.to_places(PLACES)?)).collect::<Result<_>>()?;
+        let (name, title, other) = (account.name.clone(), account.title.clone(), given(&own, &moved)?);
+        lines.push(GridRow { name, title, is_listed, cells, other, account: Some(account), branch, parts });
+    }
+    let mut by_name = names(read, &lines).await?;
+    for (name, title) in members(read, &lines).await? {
+        if *by_name.entry(Name::key_of(&name)).or_insert(lines.len()) == lines.len() {
+            let (cells, parts) = (vec![Amount::ZERO; quarters.len()], vec![Vec::new(); quarters.len()]);
+            lines.push(GridRow {
+                name,
+                title,
+                is_listed: false,
+                cells,
+                other: Amount::ZERO,
+                account: None,
+                branch: None,
+                parts,
+            });
+        }
+    }
+    Ok(Some(Grid {
+        free: funding::free(read, &budget).await?,
+        department,
+        budget,
+        quarters,
+        lines,
+        moved,
+        by_name,
+    }))
+}
+
+/// `branch` is the sub-department that it is in.
+pub(super) fn is_open_and_direct(account: &Account, branch: Option<DepartmentId>) -> bool {
+    let is_direct =
+        branch.is_none() || (account.holder == Holder::Department && account.department_id == branch);
+    is_direct && !account.is_closed && !account.is_high_priority
+}
+
+pub(super) fn given(parts: &[Pot], moved: &HashMap<AllocationId, Amount>) -> Result<Amount> {
+    let amounts = parts.iter().flat_map(|part| {
+        [part.allocation.amount, moved.get(&part.allocation.id).copied().unwrap_or_default()]
+    });
+    Ok(Amount::sum(amounts)?)
+}
+
+/// Of a longer budget, those from the start of this fiscal year on.
+fn quarters(read: &Read, department: &Department, budget: Period) -> Vec<GridQuarter> {
+    let calendar = read.calendar();
+    let quarter = |fiscal: FiscalQuarter| {
+        let period = fiscal.period(calendar).overlap(budget)?;
+        Some(GridQuarter { fiscal, period, has_ended: period.end <= read.now })
+    };
+    let first = department.quarter_of(calendar.month_of(budget.start));
+    let all: Vec<GridQuarter> =
+        std::iter::successors(Some(first), |each| Some(each.plus(1))).map_while(quarter).collect();
+    let (new_year, _) = department.quarter_of(calendar.month_of(read.now)).year().days();
+    let past = all.partition_point(|each| each.period.end <= calendar.start_of(new_year));
+    let skipped = past.min(all.len().saturating_sub(MAX_QUARTERS));
+    all.into_iter().skip(skipped).take(MAX_QUARTERS).collect()
+}
+
+async fn names(read: &Read, lines: &[GridRow]) -> Result<HashMap<String, usize>> {
+    let (mut by_name, mut shared) = (HashMap::new(), HashSet::new());
+    for (index, title) in
+        lines.iter().enumerate().filter_map(|(index, line)| Some((index, Name::key_of(line.title.as_ref()?))))
+    {
+        shared.extend(by_name.insert(title.clone(), index).map(|_| title));
+    }
+    by_name.retain(|title, _| !shared.contains(title));
+    let aliases = accounts::aliases(read, &read.scope()).await?;
+    for (index, account) in lines.iter().filter_map(|line| line.account.as_ref()).enumerate() {
+        let former = aliases.get(&account.id).into_iter().flatten();
+        by_name.extend(former.chain([&account.name]).map(|name| (Name::key_of(name), index)));
+    }
+    Ok(by_name)
+}
+
+async fn members(read: &Read, lines: &[GridRow]) -> Result<Vec<(String, Option<String>)>> {
+    let projects = Sql::ids(lines.iter().filter_map(|line| line.account.as_ref()?.project_id));
+    let query = "SELECT username, full_name FROM people WHERE centre_id = ? AND NOT is_removed
+                 AND id IN (SELECT person_id FROM members WHERE centre_id = ? AND project_id IN ?) ORDER BY name_key";
+    sql!(query, read.centre.id, read.centre.id, projects).values(read.db()).await
+}
+
+impl Grid {
+    pub(crate) fn line_of(&self, name: &str) -> Option<usize> {
+        self.by_name.get(&Name::key_of(name)).copied()
+    }
+
+    pub fn entry(&self, line: usize, quarter: usize, typed: String) -> CellEdit {
+        CellEdit { line, quarter, typed, was: self.lines[line].cells[quarter], fault: None }
+    }
+
+    /// A download of it can be edited and uploaded.
+    pub fn table(&self, read: &Read) -> Table {
+        let caption = format!("Parts of {}", self.budget.allocation.key);
+        let mut table = Table::new(
+            caption,
+            read.calendar(),
+            [("account", "Account", Kind::Text), ("title", "Title", Kind::Text)],
+        );
+        self.quarters
+            .iter()
+            .for_each(|each| table.add_column(each.fiscal.to_string(), each.fiscal.label(), Kind::Number));
+        for line in self.lines.iter().filter(|line| line.is_listed) {
+            let amounts =
+                line.cells.iter().map(|amount| Cell::exact(*amount, &self.budget.allocation.currency));
+            table.rows.push(
+                row![Cell::project(&line.name), line.title.clone()].into_iter().chain(amounts).collect(),
+            );
+        }
+        table
+    }
+}

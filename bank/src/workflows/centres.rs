@@ -1,0 +1,150 @@
+//! Tenants.
+
+use bursar_domain::requests::PURPOSES;
+use bursar_domain::{Calendar, CentreId, Currency, Instant, Name, Policy, Share, Slug, Title, pace};
+use bursar_macros::{boxed, use_case};
+use sea_orm::{EntityTrait, IntoActiveModel};
+
+use crate::books::ledger;
+use crate::store::centres;
+use crate::store::db::{self, INSTALLATION_LOCK, to_json};
+use crate::store::entities::centre;
+use crate::{Bank, Caller, Change, Error, Read, Result, Who, Write};
+
+/// What is `None` stays as it is.
+#[derive(Default)]
+pub struct Declaration {
+    pub name: Option<Title>,
+    pub calendar: Option<Calendar>,
+    pub pace_margin: Option<Share>,
+    pub carry_debt: Option<bool>,
+    pub overhead_percent: Option<i32>,
+    pub calendar_hours: Option<bool>,
+    pub hold_grace_minutes: Option<i32>,
+    pub cancel_notice_hours: Option<i32>,
+    pub late_cancel_percent: Option<i32>,
+    pub purposes: Option<Vec<Name>>,
+    pub holds_mail: Option<bool>,
+}
+
+/// Begins the operator's write to a centre, and says whether it had to be created in that transaction.
+#[boxed]
+pub(crate) async fn open_or_create(
+    bank: &Bank,
+    slug: &Slug,
+    name: Option<&Title>,
+    calendar: Option<&Calendar>,
+) -> Result<(Write, bool)> {
+    if centres::row_of(bank.db.lookups(), slug.as_str()).await?.is_some() {
+        bank.catch_up(slug.as_str()).await?;
+    }
+    let (transaction, permit) = bank.db.begin_write(slug.as_str()).await?;
+    let is_new = centres::row_of(&transaction, slug.as_str()).await?.is_none();
+    if is_new {
+        create(&transaction, slug, name, calendar).await?;
+    }
+    let write =
+        Write::begin((transaction, permit), &Caller::new(slug.as_str(), Who::Operator), bank.now()).await?;
+    while !ledger::post_some_closings(&write).await? {}
+    write.record(Change::to("centre", slug, is_new));
+    Ok((write, is_new))
+}
+
+/// A change of policy holds for all time, so every account is replayed after one.
+#[use_case]
+pub async fn declare(write: &mut Write, wanted: Declaration) -> Result<()> {
+    write.require_admin()?;
+    let slug = write.centre.slug.clone();
+    let mut row = centres::row_of(write.db(), &slug).await?.ok_or_else(|| Error::no_such("centre", &slug))?;
+    let mut change = Change::to("centre", &slug, false);
+    let zone = wanted.calendar.map(|calendar| calendar.zone_name().to_owned());
+    if zone.as_ref().is_some_and(|zone| *zone != row.time_zone) && has_dated_records(write).await? {
+        let message = format!("it stays {}, as grants or runs have been dated in it", row.time_zone);
+        return Err(Error::in_field("time_zone", message));
+    }
+    change.set(&mut row.name, wanted.name.map(|name| name.to_string()), |name| format!("name {name}"));
+    change.set(&mut row.time_zone, zone, |zone| format!("time zone {zone}"));
+    change
+        .set(&mut row.pace_margin, wanted.pace_margin, |margin| format!("pace margin {}", margin.percent(0)));
+    change.switch(&mut row.holds_mail, wanted.holds_mail, "mail is held", "mail is sent");
+    let mut policy = write.centre.policy;
+    change.set(&mut policy.carry_debt, wanted.carry_debt, |carry| format!("carry debt {carry}"));
+    change
+        .set(&mut policy.overhead_percent, wanted.overhead_percent, |percent| format!("overhead {percent}%"));
+    change.set(&mut policy.calendar_hours, wanted.calendar_hours, |count| format!("calendar hours {count}"));
+    change.set(&mut policy.hold_grace_minutes, wanted.hold_grace_minutes, |minutes| {
+        format!("hold grace {minutes} minutes")
+    });
+    let mut purposes = write.centre.purposes.clone();
+    change.set(&mut purposes, wanted.purposes.map(own_purposes), |all| {
+        format!("purposes [{}]", all.join(", "))
+    });
+    row.purposes = to_json(&purposes)?;
+    let is_new_policy = policy != write.centre.policy;
+    // These two change nothing that is past.
+    change.set(&mut policy.cancel_notice_hours, wanted.cancel_notice_hours, |hours| {
+        format!("notice of cancelling {hours} hours")
+    });
+    change.set(&mut policy.late_cancel_percent, wanted.late_cancel_percent, |percent| {
+        format!("late cancelling costs {percent}%")
+    });
+    let row = centre::Model { policy: to_json(&policy)?, closed_through: write.close_until(), ..row };
+    write.save(row.clone()).await?;
+    write.set_centre(row.try_into()?);
+    write.record(change);
+    if is_new_policy {
+        ledger::replay_everything(write, "the centre's policy changed").await?;
+    }
+    Ok(())
+}
+
+fn own_purposes(wanted: Vec<Name>) -> Vec<String> {
+    let mut seen: std::collections::HashSet<String> = PURPOSES.map(str::to_owned).into();
+    wanted
+        .into_iter()
+        .filter(|purpose| seen.insert(purpose.key()))
+        .map(|purpose| purpose.to_string())
+        .collect()
+}
+
+async fn create(
+    transaction: &sea_orm::DatabaseTransaction,
+    slug: &Slug,
+    name: Option<&Title>,
+    calendar: Option<&Calendar>,
+) -> Result<()> {
+    let needed = |field| Error::in_field(field, format!("it is needed, as the centre {slug} is new"));
+    db::lock(transaction, INSTALLATION_LOCK).await?;
+    let highest = sql!("SELECT MAX(id) FROM centres").aggregate::<i64>(transaction).await?;
+    let row = centre::Model {
+        id: CentreId(highest.unwrap_or(0) + 1),
+        slug: slug.to_string(),
+        name: name.ok_or_else(|| needed("name"))?.to_string(),
+        time_zone: calendar.ok_or_else(|| needed("time_zone"))?.zone_name().to_owned(),
+        pace_margin: pace::DEFAULT_MARGIN,
+        policy: to_json(&Policy::default())?,
+        purposes: "[]".into(),
+        closed_through: Instant::EARLIEST,
+        packed_through: 0,
+        run_revisions: 0,
+        holds_mail: false,
+        is_suspended: false,
+        verified_at: None,
+        differences: None,
+    };
+    centre::Entity::insert(row.clone().into_active_model()).exec_without_returning(transaction).await?;
+    sql!("INSERT INTO currencies (centre_id, code) VALUES (?, ?)", row.id, Currency::su())
+        .run(transaction)
+        .await
+        .map(drop)
+}
+
+async fn has_dated_records(read: &Read) -> Result<bool> {
+    let any = sql!(
+        "SELECT 1 WHERE EXISTS (SELECT 1 FROM allocations WHERE centre_id = ?)
+         OR EXISTS (SELECT 1 FROM runs WHERE centre_id = ?)",
+        read.centre.id,
+        read.centre.id
+    );
+    any.exists(read.db()).await
+}

@@ -1,0 +1,281 @@
+//! Chunks are recorded while one thread reads ahead and another packs behind.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bursar_domain::{ImportId, Name, Reported};
+use bursar_joblog::{Assignment, Content, Log};
+use bursar_macros::use_case;
+use futures_util::FutureExt;
+use tokio::sync::mpsc;
+
+use super::Plan;
+use super::preview::Preview;
+use super::set_aside::{self, SetAside};
+use super::summary::{LogFindings, Summary};
+use crate::books::packs::{self, Packed};
+use crate::books::runs::{self, ChargeChanges, Recorder, Source};
+use crate::store::db::to_json;
+use crate::store::entities::import;
+use crate::{Bank, Caller, Change, Error, ImportState, Result, Who, Write, spawn_on_own_thread};
+
+const CHUNK_RUNS: usize = 2_000;
+/// Another writer waits for no more than so many, at the start and while it keeps coming.
+const YIELDING_CHUNK_RUNS: usize = 200;
+const DRY_RUN_CHUNK_RUNS: usize = 10_000;
+/// Most of the cost of a commit is for each account, so an import that is alone makes few.
+const MAX_CHUNKS_IN_COMMIT: usize = 20;
+/// How many commits stay small after another writer has had to wait.
+const WARY_COMMITS: usize = 300;
+
+pub trait Watcher: Send + Sync + 'static {
+    /// How much of the logs has been read.
+    fn percent(&self) -> i64;
+
+    /// Told of every row that is not what it should be, where a [`Summary`] keeps only the first.
+    fn warn(&self, _warning: &str) {}
+}
+
+/// An import that is running.
+pub struct Load {
+    bank: Bank,
+    caller: Caller,
+    plan: Plan,
+    row: import::Model,
+    is_listed: bool,
+    summary: Summary,
+    /// How many the reader is to put in each.
+    chunk_runs: Arc<AtomicUsize>,
+}
+
+#[derive(Default)]
+struct Chunk {
+    log_name: String,
+    reports: Vec<Reported>,
+    assignments: Vec<Assignment>,
+    set_aside: Vec<SetAside>,
+    /// So far, in all.
+    reading: LogFindings,
+    percent: i64,
+}
+
+impl Load {
+    /// A dry run is listed only if `lists_dry_run`, for a page that is to follow it.
+    #[use_case]
+    pub async fn begin(
+        bank: &Bank,
+        caller: &Caller,
+        plan: Plan,
+        name: &str,
+        lists_dry_run: bool,
+    ) -> Result<Self> {
+        let (write, is_listed) = (bank.write(caller).await?, lists_dry_run || !plan.is_dry_run);
+        let summary = Summary {
+            is_dry_run: plan.is_dry_run,
+            zone: plan.cluster.log_calendar.zone_name().into(),
+            ..Summary::default()
+        };
+        let row = import::Model {
+            centre_id: write.centre.id,
+            id: ImportId(write.next_id::<import::Entity>().await?),
+            cluster_id: plan.cluster.id,
+            name: name.to_owned(),
+            state: ImportState::Running,
+            started_at: write.now,
+            updated_at: write.now,
+            percent: 0,
+            summary: to_json(&summary)?,
+            problem: None,
+        };
+        if !plan.is_dry_run {
+            write.record(Change::event("cluster", &plan.cluster.name, format!("import of {name}")));
+        }
+        let chunk_runs =
+            Arc::new(if plan.is_dry_run { DRY_RUN_CHUNK_RUNS } else { YIELDING_CHUNK_RUNS }.into());
+        let load =
+            Self { bank: bank.clone(), caller: caller.clone(), plan, row, is_listed, summary, chunk_runs };
+        load.save(write, &load.summary).await.map(|()| load)
+    }
+
+    pub fn id(&self) -> ImportId {
+        self.row.id
+    }
+
+    /// The logs come with their names. What was loaded before a failure stays, and is in the summary.
+    #[use_case]
+    pub async fn run(
+        mut self,
+        logs: impl Iterator<Item = Result<(String, Log)>> + Send + 'static,
+        watcher: Arc<dyn Watcher>,
+    ) -> (Summary, Result<()>) {
+        let (sender, chunks) = mpsc::channel(3);
+        let (plan, chunk_runs) = (self.plan.clone(), self.chunk_runs.clone());
+        let reading = tokio::task::spawn_blocking(move || read(logs, &plan, &chunk_runs, &*watcher, &sender));
+        let recorded =
+            if self.plan.is_dry_run { self.preview(chunks).await } else { self.record(chunks).await };
+        let outcome = recorded.and(reading.await.map_err(Error::internal).flatten());
+        let outcome = outcome.and(packs::pack_all(&self.bank, &self.caller.centre).await);
+        let ended = self.end(&outcome).await;
+        (self.summary, outcome.and(ended))
+    }
+
+    async fn preview(&mut self, mut chunks: mpsc::Receiver<Chunk>) -> Result<()> {
+        let mut preview = Preview::default();
+        while let Some(Chunk { log_name, mut reports, mut assignments, set_aside, reading, percent }) =
+            chunks.recv().await
+        {
+            let (trial, mut summary) =
+                (self.bank.write(&self.caller).await?, Summary { reading, ..self.summary.clone() });
+            summary.tally += preview.catch_up(&trial, &mut reports).await?;
+            let source = Source::Log { name: &log_name, replace: self.plan.replace };
+            let mut recorder = Recorder::new(&trial, &self.plan.cluster, source);
+            preview.carry_over(&mut assignments, &reports);
+            summary.tally += recorder.assign(self.row.id, assignments).await?;
+            summary.tally += recorder.record(reports).await?.0;
+            summary.charges.add(ChargeChanges::of(&trial, recorder.post().await?).await?, true)?;
+            drop(trial);
+            let write = self.bank.write(&self.caller).await?;
+            if self.is_listed {
+                set_aside::keep(&write, self.row.id, set_aside).await?;
+            }
+            self.row.percent = percent.min(99);
+            self.save(write, &summary).await?;
+            self.summary = summary;
+        }
+        Ok(())
+    }
+
+    async fn record(&mut self, mut chunks: mpsc::Receiver<Chunk>) -> Result<()> {
+        let (mut next, mut wary_commits, mut packing, mut packed_at) =
+            (chunks.recv().await, 1_usize, None, 0);
+        while let Some(first) = &next {
+            let (write, name) = (self.bank.write(&self.caller).await?, first.log_name.clone());
+            let source = Source::Log { name: &name, replace: self.plan.replace };
+            let (mut recorder, mut summary) =
+                (Recorder::new(&write, &self.plan.cluster, source), self.summary.clone());
+            for _ in 0..if wary_commits > 0 { 1 } else { MAX_CHUNKS_IN_COMMIT } {
+                let Some(chunk) = next.take_if(|chunk| chunk.log_name == name) else { break };
+                summary.tally += recorder.assign(self.row.id, chunk.assignments).await?;
+                let (tally, _, effect) = recorder.record(chunk.reports).await?;
+                runs::save_trace(&write, self.row.id, &effect).await?;
+                set_aside::keep(&write, self.row.id, chunk.set_aside).await?;
+                summary.tally += tally;
+                (summary.reading, self.row.percent) = (chunk.reading, chunk.percent.min(99));
+                // A pipe may be slow, and the lock is not held for it.
+                next = chunks.try_recv().ok();
+                if self.bank.is_awaited(&write).await? {
+                    wary_commits = WARY_COMMITS;
+                    break;
+                }
+            }
+            summary.charges.add(ChargeChanges::of(&write, recorder.post().await?).await?, false)?;
+            if let Some(outcome) = packing.as_mut().and_then(FutureExt::now_or_never) {
+                packing = None;
+                Packed::store(Result::flatten(outcome)?, &write).await?;
+            }
+            self.save(write, &summary).await?;
+            (self.summary, wary_commits) = (summary, wary_commits.saturating_sub(1));
+            self.chunk_runs.store(if wary_commits > 0 { YIELDING_CHUNK_RUNS } else { CHUNK_RUNS }, Relaxed);
+            if packing.is_none() && self.summary.tally.new - packed_at > packs::PACKED_AT_ONCE / 2 {
+                let (bank, caller) = (self.bank.clone(), Caller::new(&self.caller.centre, Who::Bursar));
+                let work =
+                    async move { Packed::next(&bank.read(&caller).await?, 2 * packs::PACKED_AT_ONCE).await };
+                (packing, packed_at) = (Some(Box::pin(spawn_on_own_thread(work))), self.summary.tally.new);
+            }
+            if next.is_none() {
+                next = chunks.recv().await;
+            }
+        }
+        if let Some(packing) = packing {
+            let (packed, write) = (packing.await??, self.bank.write(&self.caller).await?);
+            packed.store(&write).await?;
+            write.commit().await?;
+        }
+        Ok(())
+    }
+
+    async fn end(&mut self, outcome: &Result<()>) -> Result<()> {
+        (self.row.state, self.row.percent, self.row.problem) = match outcome {
+            Ok(()) => (ImportState::Done, 100, None),
+            Err(Error::Internal(_)) => (
+                ImportState::Failed,
+                self.row.percent,
+                Some("the fault is Bursar's; its log has the cause".into()),
+            ),
+            Err(error) => (ImportState::Failed, self.row.percent, Some(error.to_string())),
+        };
+        self.save(self.bank.write(&Caller::new(&self.caller.centre, Who::Bursar)).await?, &self.summary).await
+    }
+
+    async fn save(&self, write: Write, summary: &Summary) -> Result<()> {
+        if !self.is_listed {
+            return Ok(());
+        }
+        // One that has stalled looks interrupted, and may have been undone.
+        let query = sql!(
+            "SELECT 1 FROM imports WHERE centre_id = ? AND id = ? AND state = ?",
+            write.centre.id,
+            self.row.id,
+            ImportState::Undone
+        );
+        if query.exists(write.db()).await? {
+            return Err(Error::Conflict("the import has been undone meanwhile".into()));
+        }
+        write
+            .save(import::Model { updated_at: write.now, summary: to_json(summary)?, ..self.row.clone() })
+            .await?;
+        write.commit().await
+    }
+}
+
+fn read(
+    logs: impl Iterator<Item = Result<(String, Log)>>,
+    plan: &Plan,
+    chunk_runs: &AtomicUsize,
+    watcher: &dyn Watcher,
+    sender: &mpsc::Sender<Chunk>,
+) -> Result<()> {
+    let (cluster_key, mut chunk) = (Name::key_of(&plan.cluster.name), Chunk::default());
+    let send = |chunk: &mut Chunk| {
+        let next =
+            Chunk { log_name: chunk.log_name.clone(), reading: chunk.reading.clone(), ..Chunk::default() };
+        sender
+            .blocking_send(Chunk { percent: watcher.percent(), ..std::mem::replace(chunk, next) })
+            .map_err(Error::internal)
+    };
+    for log in logs {
+        let (name, log) = log?;
+        // The ledger keeps the name, and need not know where the file was.
+        chunk.log_name = name.rsplit('/').next().unwrap_or_default().to_owned();
+        chunk.reading.formats.insert(log.format_name().to_owned());
+        for row in log {
+            let row = row.map_err(|cause| Error::invalid(format!("{name}: {cause}")))?;
+            if let Content::Bad(cause) = &row.content
+                && chunk.reading.set_aside < set_aside::MAX_ROWS
+            {
+                let line = row.line.try_into().unwrap_or(i64::MAX);
+                chunk.set_aside.push(SetAside {
+                    file: chunk.log_name.clone(),
+                    line,
+                    cause: cause.to_string(),
+                    content: row.text.clone(),
+                });
+            }
+            if let Content::Assigned(assignment) = &row.content {
+                chunk.assignments.push(assignment.clone());
+            }
+            chunk.reports.extend(
+                chunk.reading.sort(row, &cluster_key, |warning| watcher.warn(&format!("{name}: {warning}"))),
+            );
+            if chunk.reports.len().max(chunk.assignments.len()) >= chunk_runs.load(Relaxed) {
+                send(&mut chunk)?;
+            }
+        }
+        // Within a chunk a dry run is exact, so it fills each.
+        if !plan.is_dry_run {
+            send(&mut chunk)?;
+        }
+    }
+    if plan.is_dry_run { send(&mut chunk) } else { Ok(()) }
+}

@@ -1,0 +1,213 @@
+//! Before and after, for every balance that a write touches.
+//!
+//! A caller that wants the figures calls [`watch`] before its use case and [`effects`] after it. Whatever is about to
+//! change an account's allocations, terms, entries, stored runs or reservations calls [`touch`] first. A write that is
+//! not watched, such as a hold or an import, reads nothing for this.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+
+use bursar_domain::books::Pot;
+use bursar_domain::{Amount, ClusterId, Currency, Instant, long_day};
+use bursar_macros::use_case;
+use jiff::civil::Date;
+
+use crate::books::ledger;
+use crate::directory::clusters;
+use crate::store::watch::{Snapshot, Watch};
+use crate::tables::table::{Cell, Kind, Table};
+use crate::{Error, Read, Result, Write, row};
+
+/// One figure of an account that a write has changed.
+#[derive(Debug, Clone)]
+pub struct Effect {
+    pub account: String,
+    pub currency: Currency,
+    pub figure: Figure,
+    pub before: Amount,
+    pub after: Amount,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Figure {
+    /// What jobs can spend now: anywhere, or on a cluster where that differs.
+    Available(Option<String>),
+    /// What the allocations hold that begin on a later day, or the set point on that day.
+    Future(Date),
+    /// What allocations that have ended still hold: a debt, or funds kept for running jobs.
+    Ended,
+    /// What a pair gets in each quarter from that day on.
+    Allotment(Date),
+    /// The cost of the jobs that no allocation pays for.
+    Unfunded,
+    /// That cost on an account with an opening balance, whose earlier jobs are history and count in it too.
+    Uncharged,
+}
+
+/// Ends the watch. Returns the figures that have changed, of the accounts that the actor may see or has created, in order of name.
+#[use_case]
+pub async fn effects(write: &Write) -> Result<Vec<Effect>> {
+    let watch = write.watch().take().filter(|watch| !watch.before.is_empty());
+    let Some(Watch { last_account, before }) = watch else {
+        return Ok(Vec::new());
+    };
+    let (scope, clusters, mut effects) = (write.scope(), clusters::all(write).await?, Vec::new());
+    let visible = before.keys().copied().filter(|id| *id > last_account || scope.contains(*id)).collect();
+    for (account, after) in ledger::snapshots(write, visible).await? {
+        let before = &before[&account.id];
+        let currencies = before.pots.iter().chain(&after.pots).map(|pot| &pot.allocation.currency);
+        let mut currencies: Vec<&Currency> = currencies.collect::<BTreeSet<_>>().into_iter().collect();
+        currencies.sort_by_key(|currency| !currency.is_su());
+        for currency in currencies {
+            let available = |cluster| {
+                Ok::<_, Error>([
+                    before.available(write, currency, cluster)?,
+                    after.available(write, currency, cluster)?,
+                ])
+            };
+            let anywhere = available(None)?;
+            let mut figures = BTreeMap::from([(Figure::Available(None), anywhere)]);
+            for cluster in &clusters {
+                let there = available(Some(cluster.id))?;
+                figures.extend(
+                    (there != anywhere).then(|| (Figure::Available(Some(cluster.name.clone())), there)),
+                );
+            }
+            for (side, snapshot) in [before, &after].into_iter().enumerate() {
+                for (figure, amount) in snapshot.beside_today(write, currency)? {
+                    let sum = &mut figures.entry(figure).or_default()[side];
+                    *sum = sum.plus(amount)?;
+                }
+            }
+            for (figure, sums) in &mut figures {
+                let Figure::Future(day) = figure else { continue };
+                for (sum, snapshot) in sums.iter_mut().zip([before, &after]) {
+                    *sum =
+                        sum.plus(snapshot.set_point_lasting_into(write.calendar().start_of(*day), currency))?;
+                }
+            }
+            if currency.is_su() {
+                figures.extend(later_allotments(write, [before, &after]));
+            }
+            if account.terms.openings.iter().any(|opening| opening.currency == *currency) {
+                let sums = figures.remove(&Figure::Unfunded);
+                figures.extend(sums.map(|sums| (Figure::Uncharged, sums)));
+            }
+            for (figure, [before, after]) in
+                figures.into_iter().filter(|(_, [before, after])| before != after)
+            {
+                effects.push(Effect {
+                    account: account.name.clone(),
+                    currency: currency.clone(),
+                    figure,
+                    before,
+                    after,
+                });
+            }
+        }
+    }
+    Ok(effects)
+}
+
+/// The first few quarters to come in which a pair's allotment differs from that of the quarter before. None of them
+/// has an allocation yet.
+fn later_allotments(read: &Read, sides: [&Snapshot; 2]) -> Vec<(Figure, [Amount; 2])> {
+    const MAX_SHOWN: usize = 3;
+    let of = |index: usize| sides.map(|side| side.allotments.get(index).copied().unwrap_or_default());
+    let steps =
+        ledger::coming_quarters(read).enumerate().skip(1).filter(|(index, _)| of(*index) != of(index - 1));
+    let figures =
+        steps.map(|(index, quarter)| (Figure::Allotment(quarter.months()[0].first_day()), of(index)));
+    figures.filter(|(_, [before, after])| before != after).take(MAX_SHOWN).collect()
+}
+
+impl Snapshot {
+    fn available(&self, read: &Read, currency: &Currency, cluster: Option<ClusterId>) -> Result<Amount> {
+        Ok(self.wallet.funds(currency, cluster, read.now)?.unwrap_or_default().available)
+    }
+
+    /// The set point that began earlier and still holds then, which is what a new one from that day is compared with.
+    fn set_point_lasting_into(&self, at: Instant, currency: &Currency) -> Amount {
+        let mut shares = self.pots.iter().map(|pot| &pot.allocation).filter(|each| each.kind.is_recharging());
+        let lasting =
+            shares.find(|each| each.currency == *currency && each.period.start < at && each.in_force(at));
+        lasting.map_or(Amount::ZERO, |each| each.amount)
+    }
+
+    /// The terms of the figures that are no part of what is available today.
+    fn beside_today(&self, read: &Read, currency: &Currency) -> Result<Vec<(Figure, Amount)>> {
+        let mut terms = vec![(Figure::Unfunded, self.used.get(currency).copied().unwrap_or_default())];
+        for Pot { allocation, remaining, spent } in
+            self.pots.iter().filter(|pot| pot.allocation.currency == *currency)
+        {
+            terms.push((Figure::Unfunded, spent.negated()?));
+            if allocation.period.start > read.now {
+                terms.push((Figure::Future(read.calendar().day_of(allocation.period.start)), *remaining));
+            } else if allocation.period.end <= read.now && !allocation.kind.is_recharging() {
+                terms.push((Figure::Ended, *remaining));
+            }
+        }
+        Ok(terms)
+    }
+}
+
+impl Effect {
+    /// What the figure is, for a heading.
+    pub fn label(&self) -> String {
+        let account = &self.account;
+        match &self.figure {
+            Figure::Available(None) => format!("Available to {account} today"),
+            Figure::Available(Some(cluster)) => format!("Available to {account} today on {cluster}"),
+            Figure::Future(day) => format!("Allocated to {account} from {}", long_day(*day)),
+            Figure::Ended => format!("Left on the allocations of {account} that have ended"),
+            Figure::Allotment(day) => format!("Quarterly allotment of {account} from {}", long_day(*day)),
+            Figure::Uncharged => {
+                format!("Usage of {account} before its opening balance, or with no allocation")
+            }
+            Figure::Unfunded => format!("Usage of {account} that no allocation pays for"),
+        }
+    }
+}
+
+/// A line for a terminal.
+impl Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { account, currency, figure, before, after } = self;
+        let what = match figure {
+            Figure::Available(None) => "available".into(),
+            Figure::Available(Some(cluster)) => format!("available on {cluster}"),
+            Figure::Future(day) => format!("allocated from {day}"),
+            Figure::Ended => "left on ended allocations".into(),
+            Figure::Allotment(day) => format!("each quarter from {day}"),
+            Figure::Uncharged => "of usage that touches no balance".into(),
+            Figure::Unfunded => "of unfunded usage".into(),
+        };
+        write!(f, "{account}: {} {currency} {what} before, {} after", before.in_units(), after.in_units())
+    }
+}
+
+/// The effects for a program.
+pub fn table(read: &Read, effects: &[Effect]) -> Table {
+    let columns = [
+        ("account", "Account", Kind::Text),
+        ("currency", "Currency", Kind::Text),
+        ("figure", "Figure", Kind::Text),
+        ("cluster", "Cluster", Kind::Text),
+        ("from", "From", Kind::Time),
+        ("before", "Before", Kind::Number),
+        ("after", "After", Kind::Number),
+    ];
+    let mut table = Table::new("Balances", read.calendar(), columns);
+    for Effect { account, currency, figure, before, after } in effects {
+        let (cluster, from) = match figure {
+            Figure::Available(cluster) => (cluster.clone(), None),
+            Figure::Future(day) | Figure::Allotment(day) => (None, Some(*day)),
+            Figure::Ended | Figure::Unfunded | Figure::Uncharged => (None, None),
+        };
+        let [before, after] = [before, after].map(|amount| Cell::amount(*amount, currency));
+        let figure: &str = figure.into();
+        table.rows.push(row![account.as_str(), currency.as_str(), figure, cluster, from, before, after]);
+    }
+    table
+}

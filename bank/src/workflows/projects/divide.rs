@@ -1,0 +1,92 @@
+//! Dividing a project's funds among its members, with a cap on each.
+
+use bursar_domain::admission::caps::{Limit, Per};
+use bursar_domain::{Amount, Currency, Name, parse_count, quoted};
+use bursar_macros::use_case;
+
+use crate::directory::accounts::Account;
+use crate::directory::projects::{self, Member};
+use crate::tables::sheet::{Notation, Row, Scale, Sheet};
+use crate::tables::table::{Cell, Kind, Table};
+use crate::{Error, Result, Write, row};
+
+pub enum Division {
+    /// Among all members.
+    Evenly(Amount),
+    /// A member and an amount or percentage on each line.
+    Listed(Sheet),
+}
+
+/// Sets all of the caps or none, and lists them.
+#[use_case]
+pub async fn divide(
+    write: &Write,
+    account: &Account,
+    division: Division,
+    currency: Currency,
+    per: Per,
+) -> Result<Table> {
+    let members = projects::members(write, account).await?;
+    let caps: Vec<(&Member, Limit)> = match &division {
+        Division::Evenly(total) => {
+            members.iter().zip(total.split(&vec![1; members.len()]).into_iter().map(Limit::Amount)).collect()
+        }
+        Division::Listed(sheet) => {
+            listed(sheet, &members, &currency).map_err(|cause| Error::in_field("shares", cause))?
+        }
+    };
+    let columns = [
+        ("member", "Member", Kind::Text),
+        ("amount", "Amount", Kind::Number),
+        ("percent", "Or % of the funds", Kind::Number),
+    ];
+    let mut table = Table::new("The caps", write.calendar(), columns);
+    for (member, limit) in caps {
+        projects::set_cap(write, account, Some(&member.username), currency.clone(), Some(limit), per).await?;
+        table.rows.push(match limit {
+            Limit::Amount(amount) => {
+                row![member.username.as_str(), Cell::exact(amount, &currency), Cell::EMPTY]
+            }
+            Limit::Percent(percent) => row![member.username.as_str(), Cell::EMPTY, i64::from(percent)],
+        });
+    }
+    Ok(table)
+}
+
+fn listed<'a>(
+    sheet: &Sheet,
+    members: &'a [Member],
+    currency: &Currency,
+) -> Result<Vec<(&'a Member, Limit)>, String> {
+    let notation = Notation::of(sheet, currency, sheet.rows.iter().filter_map(|row| row.cells.get(1)));
+    let mut caps: Vec<(&Member, Limit)> = Vec::new();
+    // What stands above the first figure is a title or a header.
+    let is_heading = |row: &&Row| {
+        !row.text(1).starts_with(|c: char| !c.is_alphabetic())
+            && !members.iter().any(|member| member.username == row.text(0))
+    };
+    let above = || sheet.rows.iter().take_while(is_heading);
+    let heading = above().last().map_or("", |row| row.text(1));
+    let is_percent = heading.contains('%') || heading.to_lowercase().contains("percent");
+    let note = above().flat_map(|row| row.filled()).find_map(|(_, text)| Scale::of_note(text, currency));
+    let scale =
+        if is_percent { None } else { Scale::of_heading(heading, currency).map_err(|cause| cause.0)? };
+    for row in sheet.rows.iter().skip_while(is_heading) {
+        let at = |cause: String| format!("line {}: {cause}", row.line);
+        let member =
+            members.iter().find(|member| Name::key_of(&member.username) == Name::key_of(row.text(0)));
+        let member = member.ok_or_else(|| at(format!("{} is not a member", quoted(row.text(0)))))?;
+        if row.filled().count() != 2 || row.text(1).is_empty() {
+            return Err(at("give a username, and then one amount or percentage".into()));
+        } else if caps.iter().any(|(capped, _)| capped.id == member.id) {
+            return Err(at(format!("{} is on a line above too", member.username)));
+        }
+        let limit = match row.text(1).strip_suffix('%').or(is_percent.then(|| row.text(1))) {
+            Some(percent) => parse_count(percent.trim(), 0..=100)
+                .map(|percent| Limit::Percent(percent.try_into().unwrap_or(0))),
+            None => notation.amount(&row.cells[1], scale.or(note).unwrap_or_default()).map(Limit::Amount),
+        };
+        caps.push((member, limit.map_err(|cause| at(cause.0))?));
+    }
+    if caps.is_empty() { Err("it has no line with a member and an amount".into()) } else { Ok(caps) }
+}

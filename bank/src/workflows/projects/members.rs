@@ -1,0 +1,152 @@
+//! Who is on a project. Its PI and managers decide that, and an admin who the PI is.
+
+use bursar_domain::access::Role;
+use bursar_domain::{Name, PersonId, ProjectId, quoted};
+use bursar_macros::use_case;
+
+use super::Roster;
+use super::roster::RosterEntry;
+use crate::directory::accounts::Account;
+use crate::directory::projects::{self, Membership};
+use crate::directory::{people, providers};
+use crate::tables::table::{Kind, Table};
+use crate::workflows::outbox::Message;
+use crate::workflows::{self, sign_in};
+use crate::{Change, Error, Person, Read, Result, Write, row};
+
+pub struct Enrolment<Compose> {
+    pub roster: Roster,
+    pub role: Role,
+    pub is_default: bool,
+    /// Writes the invitation, for those who have an address and no provider.
+    pub invitation: Option<Compose>,
+}
+
+/// Adds all of a roster or nobody, and says what became of each line. Nobody is removed or lowered.
+#[use_case]
+pub async fn enrol(
+    write: &Write,
+    account: &Account,
+    Enrolment { mut roster, role, is_default, invitation }: Enrolment<
+        impl Fn(&Person, &str) -> Message + Send + Sync,
+    >,
+) -> Result<Table> {
+    let mut membership = Membership::to_manage(write, account).await?;
+    refuse_other_roles(role)?;
+    let mut change = Change::to("project", &account.name, false);
+    for line in roster.lines.iter_mut().filter(|line| line.is_guessed) {
+        line.username = owner_of_address(write, line).await?;
+    }
+    let usernames: Vec<&Name> = roster.lines.iter().map(|line| &line.username).collect();
+    let (people, created) = people::find_or_create(write, &usernames).await?;
+    let columns = [
+        ("username", "Username", Kind::Text),
+        ("name", "Name", Kind::Text),
+        ("email", "Mail address", Kind::Text),
+        ("outcome", "What happens", Kind::Prose),
+    ];
+    let mut table = Table::new("The roster", write.calendar(), columns);
+    for RosterEntry { username, full_name, email, .. } in roster.lines {
+        let before = &people[&username.key()];
+        people::refuse_removed("roster", before)?;
+        let has_name = full_name.is_some();
+        let is_typed = |address: &str| {
+            email.as_ref().is_some_and(|typed| Name::key_of(typed.as_str()) == Name::key_of(address))
+        };
+        let was_member = membership.role_of(before.id).is_some();
+        let person = workflows::people::take_details_from_sponsor(
+            write,
+            before,
+            membership.project,
+            full_name,
+            email.clone(),
+        )
+        .await?;
+        let is_raised = membership.role_of(person.id) == Some(Role::Member) && role == Role::Manager;
+        membership.raise(&person, role, &mut change).await?;
+        let keeps_default = is_default && !workflows::people::may_replace_default(write, &person);
+        if is_default && !keeps_default {
+            workflows::people::set_default_account(write, &person.username, Some(account)).await?;
+        }
+        let mut outcome = vec![match (was_member, created.contains(&username.key())) {
+            (true, _) => "already a member",
+            (_, true) => "added, new to the centre",
+            _ => "added",
+        }];
+        outcome.extend(is_raised.then_some("now a manager"));
+        outcome.extend(keeps_default.then_some("keeps their default account"));
+        if email.is_some() && !person.email.as_deref().is_some_and(is_typed) {
+            outcome.push("keeps the centre's record of their address");
+        }
+        let is_news = !was_member || person.email != before.email;
+        if let Some(compose) = invitation.as_ref().filter(|_| is_news && person.email.is_some())
+            && !providers::is_known(write, person.id).await?
+        {
+            sign_in::mail_invitation(write, &person, compose).await?;
+            outcome.push("invited");
+        }
+        // A preview must not be a way to look people up.
+        let (full_name, email) = (
+            person.full_name.filter(|_| was_member || has_name),
+            person.email.filter(|own| was_member || is_typed(own)),
+        );
+        table.rows.push(row![person.username, full_name, email, outcome.join("; ")]);
+    }
+    write.record(change);
+    Ok(table)
+}
+
+/// For a line with no username. The first part of the address will do, unless that is someone else's.
+async fn owner_of_address(read: &Read, RosterEntry { username, email, .. }: &RosterEntry) -> Result<Name> {
+    let address = email.as_ref().map_or("", |email| email.as_str());
+    let namesake = people::by_username(read, username.as_str()).await?;
+    match (&people::by_email(read, address).await?[..], namesake) {
+        ([owner], _) if !owner.is_unconfirmed() => Ok(owner.username.parse()?),
+        (owners, Some(other)) if !owners.contains(&other) => Err(Error::in_field(
+            "roster",
+            format!("{address} is not known as the address of {username}; give its username beside it"),
+        )),
+        _ => Ok(username.clone()),
+    }
+}
+
+fn refuse_other_roles(role: Role) -> Result<()> {
+    matches!(role, Role::Member | Role::Manager)
+        .then_some(())
+        .ok_or_else(|| Error::in_field("role", "it must be member or manager"))
+}
+
+async fn change_role(
+    write: &Write,
+    account: &Account,
+    username: &str,
+    role: Option<Role>,
+) -> Result<(PersonId, ProjectId)> {
+    let mut membership = Membership::to_manage(write, account).await?;
+    let member = projects::member(write, account, username).await?;
+    if member.role == Role::Pi {
+        return Err(Error::Conflict(format!("{} is the PI; an admin can name another", member.username)));
+    } else if role != Some(member.role) {
+        let name = quoted(&member.username);
+        write.record(Change::event(
+            "project",
+            &account.name,
+            role.map_or(format!("{name} removed"), |role| format!("{role} {name}")),
+        ));
+    }
+    membership.set(member.id, role).await.map(|()| (member.id, membership.project))
+}
+
+#[use_case]
+pub async fn set_role(write: &Write, account: &Account, username: &str, role: Role) -> Result<()> {
+    refuse_other_roles(role)?;
+    change_role(write, account, username, Some(role)).await.map(drop)
+}
+
+/// Their jobs stay, and those that are running are still charged.
+#[use_case]
+pub async fn remove_member(write: &Write, account: &Account, username: &str) -> Result<()> {
+    let (person, project) = change_role(write, account, username, None).await?;
+    projects::drop_caps_of(write, person, Some(project)).await?;
+    workflows::people::clear_default_accounts(write, person, project).await
+}

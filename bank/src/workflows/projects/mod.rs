@@ -1,0 +1,172 @@
+//! Creating a project, and changing what an admin decides about it.
+
+mod adopting;
+mod divide;
+mod members;
+mod roster;
+mod unclaimed;
+
+use bursar_domain::access::Role;
+use bursar_domain::{Name, ProjectId, Share, Title};
+use bursar_macros::use_case;
+
+pub use adopting::adopt_all;
+pub use divide::{Division, divide};
+pub use members::{Enrolment, enrol, remove_member, set_role};
+pub use roster::Roster;
+pub use roster::columns::NO_COLUMN;
+pub use unclaimed::{UnclaimedAccount, unclaimed};
+
+use crate::directory::accounts::{self, Holder, Placement};
+use crate::directory::projects::{self, Membership};
+use crate::directory::{departments, people};
+use crate::store::entities::project;
+use crate::workflows::reservations;
+use crate::{Change, Error, Result, Write};
+
+/// What is `None` stays as it is, `Some(None)` is cleared, and nobody is removed.
+pub struct Declaration {
+    pub name: Name,
+    pub is_personal: bool,
+    pub title: Option<Option<Title>>,
+    pub department: Option<Option<Name>>,
+    pub is_closed: Option<bool>,
+    /// Its members see only their own jobs.
+    pub is_class: Option<bool>,
+    pub pace_margin: Option<Option<Share>>,
+    pub pi: Option<Name>,
+    /// A new project needs no PI yet.
+    pub may_await_pi: bool,
+    pub managers: Vec<Name>,
+    /// Those who are unknown are created, marked for review.
+    pub members: Vec<Name>,
+}
+
+impl Declaration {
+    /// It changes nothing.
+    pub fn of(name: Name) -> Self {
+        Self {
+            name,
+            is_personal: false,
+            title: None,
+            department: None,
+            is_closed: None,
+            is_class: None,
+            pace_margin: None,
+            pi: None,
+            may_await_pi: false,
+            managers: Vec::new(),
+            members: Vec::new(),
+        }
+    }
+
+    /// A single account, named after its one member.
+    pub fn personal(username: &Name, department: Name) -> Self {
+        Self {
+            is_personal: true,
+            department: Some(Some(department)),
+            pi: Some(username.clone()),
+            ..Self::of(username.clone())
+        }
+    }
+}
+
+#[use_case]
+pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
+    write.require_admin()?;
+    let account = accounts::named(write, wanted.name.as_str()).await?;
+    let holder = if wanted.is_personal { Holder::Person } else { Holder::Project };
+    let own = account.as_ref().filter(|account| account.holder == holder && !account.is_high_priority);
+    if own.is_none() && wanted.pi.is_none() && (wanted.is_personal || !wanted.may_await_pi) {
+        return Err(Error::in_field("pi", format!("it is needed, as the project {} is new", wanted.name)));
+    }
+    let noun = if wanted.is_personal { "personal account" } else { "project" };
+    let mut change = Change::to(noun, own.map_or(wanted.name.as_str(), |own| &own.name), own.is_none());
+    let mut row = match own {
+        Some(account) => projects::row_of(write, account).await?,
+        None => project::Model {
+            centre_id: write.centre.id,
+            id: ProjectId(write.next_id::<project::Entity>().await?),
+            title: None,
+            pace_margin: None,
+            is_personal: wanted.is_personal,
+            is_class: false,
+            caps: "[]".into(),
+        },
+    };
+    change.edit(
+        &mut row.title,
+        wanted.title.clone().map(|title| Some(title?.to_string())),
+        "title",
+        String::clone,
+    );
+    change.edit(&mut row.pace_margin, wanted.pace_margin, "pace margin", |margin| margin.percent(0));
+    change.switch(&mut row.is_class, wanted.is_class, "a class", "not a class");
+    let (mut department, mut is_closed) =
+        own.map(|account| (account.department_id, account.is_closed)).unwrap_or_default();
+    match &wanted.department {
+        Some(Some(name)) => {
+            let field =
+                if wanted.is_personal && wanted.pi.is_some() { "personal_account_in" } else { "department" };
+            change.fill(&mut department, Some(departments::find(write, field, name).await?), |_| {
+                format!("in {name}")
+            });
+        }
+        Some(None) => change.set(&mut department, Some(None), |_| "in no department".into()),
+        None => {}
+    }
+    change.switch(&mut is_closed, wanted.is_closed, "closed", "open");
+
+    let project = row.id;
+    if wanted.is_closed == Some(true) {
+        reservations::refuse_closing(write, project).await?;
+    }
+    if !change.is_empty() {
+        write.save(row).await?;
+        let placement = Placement { project: Some(project), department, is_high_priority: false, is_closed };
+        let main = accounts::adopt(write, &wanted.name, placement).await?;
+        for second in accounts::with_siblings(write, &main).await?.iter().filter(|each| each.is_high_priority)
+        {
+            accounts::adopt(write, &second.name.parse()?, Placement { is_high_priority: true, ..placement })
+                .await?;
+        }
+    }
+    if account.is_some_and(|account| account.holder == Holder::Nobody) {
+        change.note("adopts the imported account");
+    }
+    add_people(write, project, &wanted, &mut change).await?;
+    write.record(change);
+    Ok(())
+}
+
+async fn add_people(
+    write: &Write,
+    project: ProjectId,
+    wanted: &Declaration,
+    change: &mut Change,
+) -> Result<()> {
+    let mut membership = Membership::of(write, project).await?;
+    let leaders = wanted.pi.iter().map(|name| (name, "pi", Role::Pi));
+    for (username, field, role) in
+        leaders.chain(wanted.managers.iter().map(|name| (name, "managers", Role::Manager)))
+    {
+        // Someone who holds it already, such as a PI who has left, needs no vouching.
+        let known = people::by_username(write, username.as_str()).await?;
+        if known.and_then(|person| membership.role_of(person.id)) < Some(role) {
+            membership
+                .raise(&people::vouched_for(write, field, username.as_str()).await?, role, change)
+                .await?;
+        }
+    }
+    let (people, created) = people::find_or_create(write, &wanted.members.iter().collect::<Vec<_>>()).await?;
+    for person in wanted.members.iter().map(|username| &people[&username.key()]) {
+        if membership.role_of(person.id).is_none() {
+            people::refuse_removed("members", person)?;
+            membership.raise(person, Role::Member, change).await?;
+        }
+    }
+    if !created.is_empty() {
+        change.note(format!("{} of them undeclared and marked for review", created.len()));
+    }
+    Ok(())
+}

@@ -1,0 +1,198 @@
+//! Giving requests to reviewers, from the committee or from outside it.
+
+use std::collections::BTreeMap;
+
+use bursar_domain::access::Role;
+use bursar_domain::{Email, Instant, PersonId, Title, quoted};
+use bursar_macros::use_case;
+use jiff::ToSpan;
+
+use super::news::{Compose, notify};
+use super::{Agenda, Event, News, Request, note_progress};
+use crate::directory::{committees, people};
+use crate::store::entities::review;
+use crate::tables::table::{Kind, Table};
+use crate::workflows::{self, sign_in};
+use crate::{Error, Person, Read, Result, Write, row};
+
+const DEFAULT_REVIEW_DAYS: i64 = 14;
+
+pub enum Reviewer<'a> {
+    /// The username of someone on the committee.
+    Member(&'a str),
+    /// They see this request alone. If the centre does not know the address, they are invited.
+    Outsider(Email, Option<Title>),
+}
+
+/// That of its round, or else in two weeks.
+fn due_at(read: &Read, request: &Request) -> Instant {
+    let day = read.today().saturating_add(DEFAULT_REVIEW_DAYS.days());
+    request
+        .round
+        .as_ref()
+        .map(|round| round.reviews_due_at)
+        .filter(|at| *at > read.now)
+        .unwrap_or(read.calendar().days(day, day).end)
+}
+
+async fn give(write: &Write, request: &Request, reviewer: &Person) -> Result<()> {
+    write
+        .save(review::Model { due_at: Some(due_at(write, request)), ..request.review_row(reviewer.id) })
+        .await?;
+    write.record(request.change(format!("given to {} to review", reviewer.username)).confidential());
+    note_progress(write, request.id).await.map(drop)
+}
+
+/// The members of its committee who do not have it yet, and have no conflict.
+#[use_case]
+pub async fn possible_reviewers(read: &Read, request: &Request) -> Result<Vec<Person>> {
+    request.require(request.rights.decide, true)?;
+    let members = committees::members(read, request.row.addressee_id).await?.into_iter().map(|(id, _)| id);
+    let free = members.filter(|id| !request.recused.contains(id) && !request.has_reviewer(*id));
+    let mut people: Vec<Person> = people::by_ids(read, free.collect()).await?.into_values().collect();
+    people.sort_by(|one, other| one.username.cmp(&other.username));
+    Ok(people)
+}
+
+#[use_case]
+pub async fn assign(
+    write: &Write,
+    request: &Request,
+    reviewer: Reviewer<'_>,
+    post: Compose<'_>,
+) -> Result<()> {
+    request.require(request.rights.decide && request.committee.is_some(), request.state.is_being_judged())?;
+    let (field, reviewer, is_new) = match reviewer {
+        Reviewer::Member(username) => {
+            let members = committees::members(write, request.row.addressee_id).await?;
+            let found = people::by_username(write, username)
+                .await?
+                .filter(|person| members.iter().any(|(id, _)| *id == person.id));
+            (
+                "reviewer",
+                found.ok_or_else(|| {
+                    Error::in_field(
+                        "reviewer",
+                        format!("{} is not on the committee; give their address instead", quoted(username)),
+                    )
+                })?,
+                false,
+            )
+        }
+        Reviewer::Outsider(email, name) => match people::by_email(write, email.as_str())
+            .await?
+            .into_iter()
+            .find(|person| !person.is_unconfirmed())
+        {
+            Some(known) => ("email", known, false),
+            None => ("email", workflows::people::add_outsider(write, &email, name).await?, true),
+        },
+    };
+    if request.recused.contains(&reviewer.id) {
+        return Err(Error::in_field(
+            field,
+            format!("{} is the applicant, is on the project or has declared a conflict", reviewer.username),
+        ));
+    } else if request.has_reviewer(reviewer.id) {
+        return Ok(());
+    }
+    give(write, request, &reviewer).await?;
+    let (due_at, requests) = (due_at(write, request), &[request]);
+    if is_new {
+        let compose = |to: &Person, secret: &str| {
+            post(&News { to, event: Event::Assigned { due_at, link_secret: Some(secret) }, requests })
+        };
+        return sign_in::mail_invitation(write, &reviewer, compose).await;
+    }
+    notify(write, post, &reviewer, Event::Assigned { due_at, link_secret: None }, requests).await
+}
+
+/// Tells those who owe a review of a request that has come back.
+pub(super) async fn renew(write: &Write, request: &Request, post: Compose<'_>) -> Result<()> {
+    let due_at = due_at(write, request);
+    for review in request.counted_reviews().filter(|review| review.opinion.is_none()).collect::<Vec<_>>() {
+        write.save(review::Model { due_at: Some(due_at), is_reminded: false, ..review.row.clone() }).await?;
+        notify(write, post, &review.reviewer, Event::Assigned { due_at, link_secret: None }, &[request])
+            .await?;
+    }
+    Ok(())
+}
+
+/// A review that has been given stays.
+#[use_case]
+pub async fn unassign(write: &Write, request: &Request, username: &str) -> Result<()> {
+    request.require(request.rights.decide, request.state.is_open())?;
+    let person = people::by_username(write, username).await?.map(|person| person.id);
+    let owed = request.review_by(person).filter(|review| review.opinion.is_none() && !review.row.is_conflict);
+    let owed = owed.ok_or_else(|| Error::Conflict(format!("{} owes no review of it", quoted(username))))?;
+    if owed.outdated.is_some() {
+        write.save(review::Model { due_at: None, ..owed.row.clone() }).await?;
+    } else {
+        let delete = "DELETE FROM reviews WHERE centre_id = ? AND request_id = ? AND person_id = ?";
+        sql!(delete, write.centre.id, request.id, person).run(write.db()).await?;
+    }
+    write.record(request.change(format!("taken from {}", owed.reviewer.username)).confidential());
+    note_progress(write, request.id).await.map(drop)
+}
+
+/// Brings each undecided request up to so many reviewers, always taking who has the fewest. Each gets one mail.
+#[use_case]
+pub async fn assign_all(write: &Write, docket: &Agenda, each: usize, post: Compose<'_>) -> Result<Table> {
+    let members = committees::members(write, docket.addressee.id).await?;
+    let people = people::by_ids(
+        write,
+        members
+            .iter()
+            .filter(|(_, role)| matches!(role, Role::Reviewer | Role::Deputy | Role::Officer | Role::Viewer))
+            .map(|(id, _)| *id)
+            .collect(),
+    )
+    .await?;
+    let load_of = |person: &PersonId| {
+        docket
+            .requests()
+            .flat_map(Request::counted_reviews)
+            .filter(|review| review.reviewer.id == *person)
+            .count()
+    };
+    let mut loads: BTreeMap<PersonId, usize> =
+        people.keys().map(|person| (*person, load_of(person))).collect();
+    let columns = [
+        ("request", "Request", Kind::Number),
+        ("title", "Title", Kind::Text),
+        ("reviewers", "New reviewers", Kind::Text),
+        ("lacking", "Still lacking", Kind::Number),
+    ];
+    let (mut table, mut given) =
+        (Table::new("Assignments", write.calendar(), columns), BTreeMap::<PersonId, Vec<&Request>>::new());
+    for request in docket.requests().filter(|request| request.decision.is_none()).collect::<Vec<_>>() {
+        let mut free: Vec<PersonId> = loads
+            .keys()
+            .copied()
+            .filter(|id| !request.recused.contains(id) && !request.has_reviewer(*id))
+            .collect();
+        free.sort_by_key(|person| loads[person]);
+        let wanted = each.saturating_sub(request.counted_reviews().count());
+        free.truncate(wanted);
+        for person in &free {
+            give(write, request, &people[person]).await?;
+            *loads.entry(*person).or_default() += 1;
+            given.entry(*person).or_default().push(request);
+        }
+        let names: Vec<&str> = free.iter().map(|person| people[person].username.as_str()).collect();
+        table.rows.extend((wanted > 0).then(|| {
+            row![request.id.0, request.proposal.title.as_str(), names.join(", "), wanted - free.len()]
+        }));
+    }
+    for (person, requests) in given {
+        notify(
+            write,
+            post,
+            &people[&person],
+            Event::Assigned { due_at: due_at(write, requests[0]), link_secret: None },
+            &requests,
+        )
+        .await?;
+    }
+    Ok(table)
+}

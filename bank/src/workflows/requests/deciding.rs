@@ -1,0 +1,233 @@
+//! Decisions, which are drafts until they are published, and the funds that they would come out of.
+
+use bursar_domain::access::{Permission, Scope, Target};
+use bursar_domain::books::Allocation;
+use bursar_domain::requests::{Award, Decision, State};
+use bursar_domain::{AccountId, AllocationId, Amount, Name, counted, long_day};
+use bursar_macros::use_case;
+use jiff::civil::Date;
+
+use super::news::{Compose, notify};
+use super::{AuthorRole, Event, Request, comments, in_states, prose, visible};
+use crate::books::{allocations, funding};
+use crate::directory::accounts::{self, Account};
+use crate::directory::committees::{self, Round};
+use crate::store::db::to_json;
+use crate::store::entities::request;
+use crate::{Error, Read, Result, Write};
+
+/// The requests of one round, or those of none, that wait for the actor's decision.
+pub struct Agenda {
+    pub addressee: Account,
+    pub round: Option<Round>,
+    pub shelves: Vec<AgendaGroup>,
+}
+
+/// Requests that would be paid for by one pool or budget.
+pub struct AgendaGroup {
+    /// With what is free in it. `None` for extensions, and where there is none in the currency.
+    pub funds: Option<(Allocation, Amount)>,
+    /// Of those funds, in decisions on other rounds that are not published.
+    pub drafted_elsewhere: Amount,
+    pub requests: Vec<Request>,
+}
+
+impl Agenda {
+    pub fn requests(&self) -> impl Iterator<Item = &Request> {
+        self.shelves.iter().flat_map(|shelf| &shelf.requests)
+    }
+}
+
+#[use_case]
+pub async fn agenda(read: &Read, addressee: &str, round: Option<&str>) -> Result<Agenda> {
+    let addressee = accounts::find(read, addressee).await?;
+    read.require(Permission::Review, Target::Account(addressee.id))?;
+    if !addressee.holder.passes_funds_on() {
+        return Err(Error::no_such_page());
+    }
+    let round = match round {
+        Some(name) => Some(committees::round(read, &addressee, name).await?),
+        None => None,
+    };
+    let waiting = in_states(&[State::Submitted, State::InReview, State::Decided]);
+    let mut requests = visible(read, waiting.then(sql!("AND addressee_id = ?", addressee.id))).await?;
+    requests.retain(|request| request.rights.decide);
+    let mut shelves = group_by_pool(read, addressee.id, requests).await?;
+    for shelf in &mut shelves {
+        let others = shelf
+            .requests
+            .extract_if(.., |request| request.row.round_id != round.as_ref().map(|round| round.id));
+        shelf.drafted_elsewhere = Amount::sum(others.filter_map(|request| Some(request.award()?.amount)))?;
+    }
+    shelves.retain(|shelf| !shelf.requests.is_empty());
+    Ok(Agenda { shelves, addressee, round })
+}
+
+/// A round has its pool. Otherwise it is the one that covers the most of the award's days, and then has the most free.
+pub(super) async fn group_by_pool(
+    read: &Read,
+    addressee: AccountId,
+    requests: Vec<Request>,
+) -> Result<Vec<AgendaGroup>> {
+    let mut shelves = vec![];
+    for pot in allocations::pots(read, &Scope::Accounts([addressee].into())).await? {
+        if !pot.allocation.is_cancelled() && pot.allocation.period.end > read.now {
+            let free = funding::free(read, &pot).await?;
+            shelves.push(AgendaGroup {
+                funds: Some((pot.allocation, free)),
+                drafted_elsewhere: Amount::ZERO,
+                requests: Vec::new(),
+            });
+        }
+    }
+    let mut unfunded = Vec::new();
+    for request in requests {
+        let Award { from, through, .. } = request.award_or_asked(read);
+        let days = read.calendar().days(from, through);
+        let fit = |shelf: &AgendaGroup| {
+            let (budget, free) = shelf.funds.as_ref()?;
+            let suits = budget.currency == request.proposal.currency
+                && request.round.as_ref().is_none_or(|round| round.pool == budget.id);
+            let rank = (
+                budget.period.contains(days.start),
+                budget.period.start <= days.start,
+                budget.period.end >= days.end,
+                *free,
+            );
+            (suits && request.proposal.to_extend.is_none()).then_some(rank)
+        };
+        match shelves.iter_mut().filter(|shelf| fit(shelf).is_some()).max_by_key(|shelf| fit(shelf)) {
+            Some(shelf) => shelf.requests.push(request),
+            None => unfunded.push(request),
+        }
+    }
+    shelves.push(AgendaGroup { funds: None, drafted_elsewhere: Amount::ZERO, requests: unfunded });
+    shelves.retain(|shelf| !shelf.requests.is_empty());
+    Ok(shelves)
+}
+
+impl Request {
+    pub fn award(&self) -> Option<Award> {
+        self.decision.as_ref()?.award
+    }
+
+    /// What has been asked for begins today at the earliest, and ends with a department's budget at the latest.
+    pub fn award_or_asked(&self, read: &Read) -> Award {
+        let asked = &self.proposal;
+        let from = if asked.to_extend.is_some() {
+            asked.from
+        } else {
+            asked.from.max(read.today()).min(asked.through)
+        };
+        let last_day =
+            self.funds_end.map(|end| read.calendar().day_of(end.plus_seconds(-1))).filter(|day| *day >= from);
+        self.award().unwrap_or(Award {
+            amount: asked.amount,
+            from,
+            through: last_day.map_or(asked.through, |day| day.min(asked.through)),
+        })
+    }
+
+    /// Why its award cannot be published yet.
+    pub fn lacks_reviews(&self) -> Option<String> {
+        let (terms, award) = (&self.committee.as_ref()?.terms, self.award()?);
+        let is_small = award.amount == Amount::ZERO
+            || (self.proposal.currency.is_su() && award.amount <= terms.chair_alone_up_to);
+        let lacking = terms.reviews_needed - i64::try_from(self.opinions().count()).ok()?;
+        (lacking > 0 && !is_small)
+            .then(|| format!("an award of this size needs {}", counted(lacking, "more review")))
+    }
+}
+
+/// What is `None` stays as it was decided, or else is as it was asked.
+#[derive(Default)]
+pub struct DecisionInput {
+    pub is_award: bool,
+    pub amount: Option<Amount>,
+    pub from: Option<Date>,
+    pub through: Option<Date>,
+    pub note: Option<String>,
+    pub project_name: Option<Name>,
+}
+
+/// With no verdict, it is undecided again.
+#[use_case]
+pub async fn decide(write: &Write, request: &Request, verdict: Option<DecisionInput>) -> Result<()> {
+    request.require(request.rights.decide, request.state.is_being_judged())?;
+    let Some(verdict) = verdict else {
+        write.record(request.change("undecided").confidential());
+        return write
+            .save(request::Model { state: request.undecided_state(), decision: None, ..request.row.clone() })
+            .await;
+    };
+    let (usual, before) = (request.award_or_asked(write), request.decision.clone());
+    let mut award = Award { through: verdict.through.unwrap_or(usual.through), ..usual };
+    if request.proposal.to_extend.is_none() {
+        (award.amount, award.from) =
+            (verdict.amount.unwrap_or(usual.amount), verdict.from.unwrap_or(usual.from));
+    }
+    let (note, project_name) = before.map(|before| (before.note, before.project_name)).unwrap_or_default();
+    let decision = Decision {
+        by: request.reader,
+        at: write.now,
+        award: verdict.is_award.then_some(award),
+        note: prose("note", &verdict.note.unwrap_or(note))?,
+        project_name: verdict
+            .project_name
+            .map(|name| name.to_string())
+            .or(project_name)
+            .filter(|_| request.project.is_none()),
+    };
+    if verdict.is_award {
+        refuse_unsound(write, request, award).await?;
+    }
+    write.record(
+        request
+            .change(if verdict.is_award {
+                "to be awarded, once that is published"
+            } else {
+                "to be declined, once that is published"
+            })
+            .confidential(),
+    );
+    write
+        .save(request::Model {
+            state: State::Decided,
+            decision: Some(to_json(&decision)?),
+            ..request.row.clone()
+        })
+        .await
+}
+
+pub(super) async fn refuse_unsound(read: &Read, request: &Request, award: Award) -> Result<()> {
+    read.calendar()
+        .range(Some(award.from), Some(award.through))
+        .map_err(|why| Error::in_field("through", why))?;
+    match request.proposal.to_extend {
+        _ if request.funds_end.is_some_and(|end| read.calendar().start_of(award.through) >= end) => {
+            Err(Error::in_field("through", "the last day is after that of the department's budget"))
+        }
+        _ if award.through < read.today() => Err(Error::in_field("through", "the last day has passed")),
+        Some(allocation) => refuse_shortening(read, allocation, award.through).await,
+        None if award.amount == Amount::ZERO => Err(Error::in_field("amount", "an award must be above 0")),
+        None => Ok(()),
+    }
+}
+
+pub(super) async fn refuse_shortening(read: &Read, allocation: AllocationId, through: Date) -> Result<()> {
+    let stored = allocations::with_id(read, allocation).await?.ok_or_else(Error::no_such_page)?;
+    let last_day = read.calendar().last_day(stored.period);
+    (through > last_day).then_some(()).ok_or_else(|| {
+        Error::in_field("through", format!("{} lasts through {} already", stored.key, long_day(last_day)))
+    })
+}
+
+/// The applicant may change it and submit it again, also after its round's deadline.
+#[use_case]
+pub async fn send_back(write: &Write, request: &Request, why: &str, post: Compose<'_>) -> Result<()> {
+    request.require(request.rights.decide, request.state.is_being_judged())?;
+    let why = comments::add(write, request, AuthorRole::ToApplicant, "reason", why).await?;
+    write.save(request::Model { state: State::Returned, decision: None, ..request.row.clone() }).await?;
+    write.record(request.change("returned for changes"));
+    notify(write, post, &request.applicant, Event::Returned(&why), &[request]).await
+}

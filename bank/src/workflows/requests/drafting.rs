@@ -1,0 +1,414 @@
+//! The applicant's part: writing a request, submitting it and withdrawing it.
+
+use bursar_domain::access::{Permission, Role, Scope, Target};
+use bursar_domain::books::{self, Allocation};
+use bursar_domain::requests::{Kind, PURPOSES, Proposal, State};
+use bursar_domain::{AccountId, Amount, Currency, Name, RequestId, Title, long_day};
+use bursar_macros::use_case;
+use jiff::ToSpan;
+use jiff::civil::Date;
+
+use super::news::{Compose, notify, notify_deciders};
+use super::{Event, Request, assigning, attachments, by_id, deciding, in_states, prose, reviews};
+use crate::books::allocations;
+use crate::directory::accounts::{self, Account, Holder};
+use crate::directory::committees::{self, Round};
+use crate::store::db::to_json;
+use crate::store::entities::request;
+use crate::{Change, Error, Read, Result, Write};
+
+const MAX_OPEN: i64 = 20;
+const MAX_UNITS: i32 = 1_000_000_000;
+
+/// What is `None` stays as it is.
+#[derive(Default)]
+pub struct Draft {
+    /// The name of a committee or department.
+    pub to: Option<String>,
+    pub kind: Option<Kind>,
+    pub title: Option<Title>,
+    pub purpose: Option<String>,
+    pub currency: Option<Currency>,
+    pub amount: Option<Amount>,
+    pub from: Option<Date>,
+    pub through: Option<Date>,
+    pub justification: Option<String>,
+    pub results: Option<String>,
+    pub new_project: Option<Option<Name>>,
+    pub department: Option<Option<Name>>,
+    /// The key of what an extension is of. By default it is the one that ends last.
+    pub allocation: Option<String>,
+}
+
+/// A project for which the actor may ask.
+pub struct Project {
+    pub account: Account,
+    /// Members ask for new allocations, and PIs and managers also for supplements, extensions and renewals.
+    pub may_renew: bool,
+    /// Its grants and parts, the last to end first.
+    pub allocations: Vec<Allocation>,
+}
+
+#[use_case]
+pub async fn projects_of(read: &Read) -> Result<Vec<Project>> {
+    let mut own = accounts::within(read, &read.scope()).await?;
+    own.retain(|account| {
+        read.actor().role_on(account.id).is_some_and(Role::is_on_project)
+            && !account.is_high_priority
+            && !account.is_closed
+    });
+    let all = allocations::allocations(read, &accounts::scope_over(&own)).await?;
+    let project = |account: Account| {
+        let is_own = |each: &&Allocation| {
+            each.account == account.id && each.kind.is_one_time() && !each.is_cancelled()
+        };
+        let allocations = all.iter().rev().filter(is_own).cloned().collect();
+        Project {
+            may_renew: read.actor().may(Permission::Manage, Target::Account(account.id)),
+            allocations,
+            account,
+        }
+    };
+    Ok(own.into_iter().map(project).collect())
+}
+
+/// Whom a project may ask, the likeliest first: those who have funded it, its department, and every committee.
+/// Each comes with its account, name and what people call it.
+#[use_case]
+pub async fn addressees(read: &Read, project: Option<&Project>) -> Result<Vec<(AccountId, String, String)>> {
+    let (committees, mut ids) = (committees::all(read).await?, Vec::new());
+    if let Some(Project { account, allocations, .. }) = project {
+        for parent in allocations.iter().filter_map(|each| each.kind.parent()).collect::<Vec<_>>() {
+            ids.extend(allocations::with_id(read, parent).await?.map(|budget| budget.account));
+        }
+        let own = "SELECT id FROM accounts WHERE centre_id = ? AND department_id = ? AND project_id IS NULL";
+        ids.extend(sql!(own, read.centre.id, account.department_id).values::<AccountId>(read.db()).await?);
+    }
+    ids.extend(committees.iter().map(|committee| committee.account));
+    let mut accounts = accounts::within(read, &Scope::Accounts(ids.iter().copied().collect())).await?;
+    accounts.sort_by_key(|account| ids.iter().position(|id| *id == account.id));
+    let label = |account: &Account| {
+        let committee = committees.iter().find(|committee| committee.account == account.id);
+        committee.map_or(format!("The budget officers of {}", account.name), |committee| {
+            committee.title().to_owned()
+        })
+    };
+    Ok(accounts.iter().map(|account| (account.id, account.name.clone(), label(account))).collect())
+}
+
+async fn project_of(read: &Read, is_meant: impl Fn(&Account) -> bool) -> Result<Project> {
+    let found = projects_of(read).await?.into_iter().find(|project| is_meant(&project.account));
+    found.ok_or_else(|| Error::in_field("project", "you are not on an open project of this name"))
+}
+
+/// With no project, the award creates one.
+#[use_case]
+pub async fn begin(write: &Write, project: Option<&str>, draft: Draft) -> Result<Request> {
+    let applicant = write.person().ok_or_else(Error::no_such_page)?;
+    let project = match project {
+        Some(name) => {
+            let id = accounts::named(write, name).await?.and_then(|account| account.project_id);
+            Some(project_of(write, |account| account.project_id == id).await?)
+        }
+        None => None,
+    };
+    let open = sql!(
+        "SELECT COUNT(*) FROM requests WHERE centre_id = ? AND applicant_id = ?",
+        write.centre.id,
+        applicant.id
+    );
+    let open = open.then(in_states(&[
+        State::Draft,
+        State::Submitted,
+        State::InReview,
+        State::Returned,
+        State::Decided,
+    ]));
+    if open.aggregate::<i64>(write.db()).await? >= Some(MAX_OPEN) {
+        return Err(Error::Conflict(format!(
+            "you have the limit of {MAX_OPEN} open requests; withdraw one first"
+        )));
+    }
+    let likeliest = addressees(write, project.as_ref()).await?.first().map(|(account, ..)| *account);
+    let from = draft.from.unwrap_or(write.today());
+    let proposal = Proposal {
+        kind: Kind::New,
+        title: String::new(),
+        purpose: PURPOSES[0].into(),
+        currency: Currency::su(),
+        amount: Amount::ZERO,
+        from,
+        through: from.saturating_add(1.year()).saturating_sub(1.day()),
+        justification: String::new(),
+        results: String::new(),
+        new_project: None,
+        department: None,
+        to_extend: None,
+    };
+    let row = request::Model {
+        centre_id: write.centre.id,
+        id: RequestId(write.next_id::<request::Entity>().await?),
+        applicant_id: applicant.id,
+        addressee_id: likeliest.ok_or_else(|| {
+            Error::Conflict("the centre has no committee to ask; its admins can grant time".into())
+        })?,
+        account_id: project.as_ref().map(|project| project.account.id),
+        round_id: None,
+        state: State::Draft,
+        proposal: String::new(),
+        amendment: None,
+        decision: None,
+        award_id: None,
+        submitted_at: None,
+        published_at: None,
+        reminded_deadline_at: None,
+    };
+    write.record(Change::to("request", row.id.0, true).confidential());
+    save(write, row, proposal, project, draft).await
+}
+
+#[use_case]
+pub async fn edit(write: &Write, request: &Request, draft: Draft) -> Result<Request> {
+    request.require(request.rights.amend, request.state.is_with_applicant())?;
+    write.record(request.change("saved").confidential());
+    save(write, request.row.clone(), request.proposal.clone(), own_project(write, request).await?, draft)
+        .await
+}
+
+async fn own_project(read: &Read, request: &Request) -> Result<Option<Project>> {
+    match request.row.account_id {
+        Some(id) => project_of(read, |account| account.id == id).await.map(Some),
+        None => Ok(None),
+    }
+}
+
+async fn save(
+    write: &Write,
+    mut row: request::Model,
+    old: Proposal,
+    project: Option<Project>,
+    draft: Draft,
+) -> Result<Request> {
+    if let Some(name) = &draft.to {
+        let found = addressees(write, project.as_ref())
+            .await?
+            .into_iter()
+            .find(|(_, own, _)| Name::key_of(own) == Name::key_of(name));
+        let (account, ..) = found
+            .ok_or_else(|| Error::in_field("to", "name a committee, or the department of the project"))?;
+        if row.submitted_at.is_some() && account != row.addressee_id {
+            return Err(Error::in_field(
+                "to",
+                "it stays with those who returned it; withdraw it to ask others",
+            ));
+        }
+        row.addressee_id = account;
+    }
+    let purpose = draft.purpose.map(|typed| {
+        let known = write
+            .centre
+            .all_purposes()
+            .chain([old.purpose.as_str()])
+            .find(|purpose| Name::key_of(purpose) == Name::key_of(&typed));
+        known.map(str::to_owned).ok_or_else(|| {
+            Error::in_field(
+                "purpose",
+                format!("it must be one of {}", write.centre.all_purposes().collect::<Vec<_>>().join(", ")),
+            )
+        })
+    });
+    let text = |name: Option<Option<Name>>, old| {
+        name.map_or(old, |name| Some(name?.to_string())).filter(|_| project.is_none())
+    };
+    let mut new = Proposal {
+        kind: draft.kind.unwrap_or(old.kind),
+        title: draft.title.map_or(old.title, |title| title.to_string()),
+        purpose: purpose.transpose()?.unwrap_or(old.purpose),
+        currency: draft.currency.unwrap_or(old.currency),
+        amount: draft.amount.unwrap_or(old.amount),
+        from: draft.from.unwrap_or(old.from),
+        through: draft.through.unwrap_or(old.through),
+        justification: prose("justification", &draft.justification.unwrap_or(old.justification))?,
+        results: prose("results", &draft.results.unwrap_or(old.results))?,
+        new_project: text(draft.new_project, old.new_project),
+        department: text(draft.department, old.department),
+        to_extend: None,
+    };
+    if new.kind != Kind::New && !project.as_ref().is_some_and(|project| project.may_renew) {
+        return Err(Error::in_field(
+            "kind",
+            format!("only the PI or a manager of a project asks for its {}", new.kind),
+        ));
+    }
+    if let (Kind::Extension, Some(project)) = (new.kind, &project) {
+        let key = draft.allocation.as_deref().map(Name::key_of);
+        let is_meant = |each: &Allocation| {
+            key.as_ref()
+                .map_or(old.to_extend.is_none_or(|id| id == each.id), |key| *key == Name::key_of(&each.key))
+        };
+        let allocation = extendable(write, project, row.addressee_id).await?.into_iter().find(is_meant);
+        let allocation = allocation.ok_or_else(|| {
+            Error::in_field("allocation", "the project has no such allocation from those whom you ask")
+        })?;
+        (new.to_extend, new.currency, new.amount) = (Some(allocation.id), allocation.currency, Amount::ZERO);
+        new.from = write.calendar().day_of(allocation.period.start);
+    }
+    write
+        .calendar()
+        .range(Some(new.from), Some(new.through))
+        .map_err(|why| Error::in_field("through", why))?;
+    let id = row.id;
+    match row.submitted_at {
+        Some(_) => row.amendment = Some(to_json(&new)?),
+        None => row.proposal = to_json(&new)?,
+    }
+    write.save(row).await?;
+    by_id(write, id).await
+}
+
+/// What the addressee has given, and for a committee also the centre's own grants.
+async fn extendable(read: &Read, project: &Project, addressee: AccountId) -> Result<Vec<Allocation>> {
+    let is_committee = accounts::by_id(read, addressee).await?.holder == Holder::Committee;
+    let budgets = allocations::allocations(read, &Scope::Accounts([addressee].into())).await?;
+    let is_theirs = |each: &&Allocation| match each.kind {
+        books::Kind::Part { parent, .. } => budgets.iter().any(|budget| budget.id == parent),
+        _ => is_committee && !each.key.contains('/'),
+    };
+    Ok(project.allocations.iter().filter(is_theirs).cloned().collect())
+}
+
+#[use_case]
+pub async fn submit(write: &Write, request: &Request, post: Compose<'_>) -> Result<()> {
+    request.require(request.rights.amend, request.state.is_with_applicant())?;
+    own_project(write, request).await?;
+    refuse_incomplete(write, request).await?;
+    let round = match &request.round {
+        Some(round) if round.currency != request.proposal.currency => {
+            return Err(Error::in_field("currency", format!("its round awards {}", round.currency)));
+        }
+        _ if request.submitted_at.is_some() => request.round.clone(),
+        _ => round_to_join(write, request).await?,
+    };
+    let (state, submitted_at) = (request.undecided_state(), request.submitted_at.or(Some(write.now)));
+    let (old, new) = (request.as_submitted()?.proposal, &request.proposal);
+    let (round_id, proposal) = (round.map(|round| round.id), to_json(new)?);
+    write
+        .save(request::Model {
+            state,
+            submitted_at,
+            round_id,
+            proposal,
+            amendment: None,
+            ..request.row.clone()
+        })
+        .await?;
+    attachments::submit(write, request).await?;
+    // What was said of a smaller or another request does not hold for this one.
+    if new.amount > old.amount
+        || (new.kind, &new.currency, new.to_extend) != (old.kind, &old.currency, old.to_extend)
+    {
+        reviews::outdate(write, request).await?;
+    }
+    write.record(request.change(format!("submitted to {}", request.addressee())));
+    let request = by_id(write, request.id).await?;
+    notify(write, post, &request.applicant, Event::Received, &[&request]).await?;
+    assigning::renew(write, &request, post).await?;
+    notify_deciders(write, post, &request, Event::Submitted).await
+}
+
+async fn refuse_incomplete(read: &Read, request: &Request) -> Result<()> {
+    let proposal = &request.proposal;
+    let (field, cause) = match proposal {
+        Proposal { amount: Amount::ZERO, to_extend: None, .. } => ("amount", "enter an amount above 0"),
+        _ if proposal.justification.is_empty() => ("justification", "say what the time is for"),
+        _ if proposal.kind == Kind::Renewal && proposal.results.is_empty() => {
+            ("results", "say what came of the last award")
+        }
+        _ if proposal.through < read.today() => ("through", "that day has passed"),
+        Proposal { amount, .. } if *amount > Amount::from_units(MAX_UNITS) => {
+            ("amount", "it is over the limit of 1,000,000,000")
+        }
+        Proposal { to_extend: Some(id), .. } => {
+            if request.submitted_at.is_none()
+                && allocations::with_id(read, *id).await?.is_none_or(|stored| stored.period.end <= read.now)
+            {
+                return Err(Error::in_field(
+                    "allocation",
+                    "it has ended, and what was left is gone; ask for a renewal",
+                ));
+            }
+            return deciding::refuse_shortening(read, *id, proposal.through).await;
+        }
+        _ if request.project.is_some() => return Ok(()),
+        _ if request.applicant.is_unconfirmed() => {
+            ("new_project", "an admin must confirm your address before you can lead a project")
+        }
+        Proposal { new_project: Some(name), .. } => return refuse_taken("new_project", read, name).await,
+        _ => ("new_project", "give the new project a short name"),
+    };
+    Err(Error::in_field(field, cause))
+}
+
+/// An account that a log created is taken too, as it would bring others' jobs with it.
+pub(super) async fn refuse_taken(field: &'static str, read: &Read, name: &str) -> Result<()> {
+    if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        || !name.starts_with(|c: char| c.is_ascii_alphanumeric())
+    {
+        Err(Error::in_field(field, "jobs give this name to the scheduler, so use only a-z, 0-9, - and _"))
+    } else if Name::key_of(name) == accounts::UNASSIGNED || accounts::named(read, name).await?.is_some() {
+        Err(Error::in_field(field, format!("the name {name} is taken; choose another")))
+    } else {
+        Ok(())
+    }
+}
+
+/// The open round that closes first, or else none if the addressee takes requests as they come.
+async fn round_to_join(read: &Read, request: &Request) -> Result<Option<Round>> {
+    let Some(committee) = &request.committee else { return Ok(None) };
+    let mut rounds = committees::rounds(read).await?;
+    rounds.retain(|round| {
+        round.committee == committee.account
+            && round.currency == request.proposal.currency
+            && round.period.end > read.now
+    });
+    match rounds.iter().find(|round| round.period.contains(read.now)) {
+        None if !committee.terms.rolling => {
+            let opening = rounds.iter().map(|round| round.period.start).min();
+            let next = opening.map_or("none is planned".into(), |at| {
+                format!("the next opens on {}", long_day(read.calendar().day_of(at)))
+            });
+            Err(Error::in_field(
+                "to",
+                format!(
+                    "{} takes requests for {} in rounds, and {next}; save it as a draft",
+                    committee.title(),
+                    request.proposal.currency
+                ),
+            ))
+        }
+        open => Ok(open.cloned()),
+    }
+}
+
+#[use_case]
+pub async fn withdraw(write: &Write, request: &Request, post: Compose<'_>) -> Result<()> {
+    request.require(request.rights.amend, request.state.is_open())?;
+    write.save(request::Model { state: State::Withdrawn, decision: None, ..request.row.clone() }).await?;
+    if request.submitted_at.is_none() {
+        write.record(request.change("withdrawn").confidential());
+        return sql!(
+            "DELETE FROM attachments WHERE centre_id = ? AND request_id = ?",
+            write.centre.id,
+            request.id
+        )
+        .run(write.db())
+        .await
+        .map(drop);
+    }
+    write.record(request.change("withdrawn"));
+    let request = &request.as_submitted()?;
+    for review in request.counted_reviews().filter(|review| review.opinion.is_none()).collect::<Vec<_>>() {
+        notify(write, post, &review.reviewer, Event::Withdrawn, &[request]).await?;
+    }
+    notify_deciders(write, post, request, Event::Withdrawn).await
+}

@@ -1,0 +1,178 @@
+//! Publishing decisions: allocations, projects and mail come about together, or not at all.
+
+use bursar_domain::books::{Allocation, AtEnd};
+use bursar_domain::requests::{Award, CLASS, State};
+use bursar_domain::{AccountId, Amount, Name};
+use bursar_macros::use_case;
+
+use super::deciding::{group_by_pool, refuse_unsound};
+use super::drafting::refuse_taken;
+use super::news::{Compose, notify};
+use super::{AgendaGroup, Event, Request};
+use crate::books::allocations;
+use crate::books::funding::{Funder, Grant};
+use crate::directory::accounts::{self, Account, Holder};
+use crate::store::entities::request;
+use crate::tables::table::{Cell, Kind, Table};
+use crate::workflows::{people, projects};
+use crate::{Error, Result, Write, row};
+
+/// Of requests to one addressee. Returns what has been published.
+#[use_case]
+pub async fn publish(write: &mut Write, requests: Vec<Request>, post: Compose<'_>) -> Result<Table> {
+    let addressee = requests
+        .first()
+        .ok_or_else(|| Error::Conflict("there is no decision to publish".into()))?
+        .row
+        .addressee_id;
+    requests
+        .iter()
+        .try_for_each(|request| request.require(request.rights.decide, request.state == State::Decided))?;
+    let shelves = group_by_pool(write, addressee, requests).await?;
+    shelves.iter().try_for_each(refuse_excess)?;
+    let columns = [
+        ("request", "Request", Kind::Number),
+        ("applicant", "Applicant", Kind::Text),
+        ("account", "Account", Kind::Text),
+        ("state", "Outcome", Kind::Text),
+        ("awarded", "Amount", Kind::Number),
+        ("from", "From", Kind::Time),
+        ("through", "Through", Kind::Time),
+        ("note", "Note to the applicant", Kind::Prose),
+    ];
+    let (mut table, write) = (Table::new("Decisions", write.calendar(), columns), write.empowered());
+    let mut funder = Funder::new(&write);
+    for AgendaGroup { funds, requests, .. } in shelves {
+        for mut request in requests {
+            let (award, number) = (request.award(), request.id.0);
+            if let Some(award) = award {
+                let made =
+                    carry_out(&write, &mut funder, &request, award, funds.as_ref().map(|(budget, _)| budget))
+                        .await;
+                (request.row.account_id, request.row.award_id) = made.map_err(|error| match error {
+                    Error::Invalid { message, .. } | Error::Conflict(message) => {
+                        Error::Conflict(format!("request {number}: {message}"))
+                    }
+                    other => other,
+                })?;
+            }
+            request.state = if award.is_some() { State::Awarded } else { State::Declined };
+            write
+                .save(request::Model {
+                    state: request.state,
+                    published_at: Some(write.now),
+                    ..request.row.clone()
+                })
+                .await?;
+            write.record(request.change(request.state.to_string()));
+            notify(&write, post, &request.applicant, Event::Published, &[&request]).await?;
+            let amount = award
+                .filter(|award| award.amount > Amount::ZERO)
+                .map(|award| Cell::exact(award.amount, &request.proposal.currency));
+            let (from, through, note) = (
+                award.map(|award| award.from),
+                award.map(|award| award.through),
+                request.decision.as_ref().map(|decision| decision.note.as_str()),
+            );
+            table.rows.push(row![
+                number,
+                request.applicant.display_name(),
+                request.account_name(),
+                request.state,
+                amount,
+                from,
+                through,
+                note
+            ]);
+        }
+    }
+    funder.finish("requests were decided").await.map(|()| table)
+}
+
+fn refuse_excess(AgendaGroup { funds, requests, .. }: &AgendaGroup) -> Result<()> {
+    let total = Amount::sum(requests.iter().filter_map(|request| Some(request.award()?.amount)))?;
+    let Some((budget, free)) = funds.as_ref().filter(|(_, free)| total > free.or_zero_if_negative()) else {
+        return Ok(());
+    };
+    let [total, excess] =
+        [total, total.minus(*free)?].map(|amount| format!("{} {}", amount.in_units(), budget.currency));
+    Err(Error::Conflict(format!(
+        "the awards come to {total}, which is {excess} more than is free in {}",
+        budget.key
+    )))
+}
+
+/// Returns the project's account, and the allocation that was made.
+async fn carry_out(
+    write: &Write,
+    funder: &mut Funder<'_>,
+    request: &Request,
+    award: Award,
+    budget: Option<&Allocation>,
+) -> Result<(Option<AccountId>, Option<bursar_domain::AllocationId>)> {
+    refuse_unsound(write, request, award).await?;
+    if let Some(cause) = request.lacks_reviews() {
+        return Err(Error::Conflict(cause));
+    }
+    let (account, currency) = (account_for(write, request).await?, request.proposal.currency.clone());
+    if let Some(id) = request.proposal.to_extend {
+        let stored = allocations::with_id(write, id).await?.ok_or_else(Error::no_such_page)?;
+        let longer = Grant::of_su(
+            stored.key.parse()?,
+            stored.amount,
+            write.calendar().day_of(stored.period.start),
+            award.through,
+        );
+        return funder.grant(&account, Grant { currency, ..longer }).await.map(|()| (Some(account.id), None));
+    }
+    let budget = budget.ok_or_else(|| {
+        Error::Conflict(format!(
+            "{} has no funds in {currency} to award; an admin can grant some",
+            request.to
+        ))
+    })?;
+    let key = allocations::unused_key(write, &format!("request-{}", request.id.0)).await?;
+    let at_end = Some(if request.committee.is_some() { AtEnd::Lapse } else { AtEnd::Return });
+    let part = Grant::of_su(key.clone(), award.amount, award.from, award.through);
+    funder
+        .grant(
+            &account,
+            Grant { currency, parent: Some(budget.key.parse()?), made: Some(write.today()), at_end, ..part },
+        )
+        .await?;
+    Ok((Some(account.id), Some(allocations::find(write, key.as_str()).await?.1.id)))
+}
+
+/// A new project has the applicant as its PI.
+async fn account_for(write: &Write, request: &Request) -> Result<Account> {
+    if let Some(id) = request.row.account_id {
+        let account = accounts::by_id(write, id).await?;
+        return if account.is_closed {
+            Err(Error::Conflict(format!("{} has been closed", account.name)))
+        } else {
+            Ok(account)
+        };
+    }
+    let (name, proposal): (Name, _) = (request.account_name().parse()?, &request.proposal);
+    refuse_taken("project_name", write, name.as_str()).await?;
+    // They have signed in to ask, so their username is no slip of the finger.
+    let applicant = people::Declaration {
+        username: request.applicant.username.parse()?,
+        full_name: None,
+        email: None,
+        stays_to_review: false,
+    };
+    let pi = Some(applicant.username.clone());
+    people::declare(write, applicant).await?;
+    let department = accounts::named(write, proposal.department.as_deref().unwrap_or_default()).await?;
+    let department = department.filter(|account| account.holder == Holder::Department);
+    let project = projects::Declaration {
+        title: Some(Some(proposal.title.parse()?)),
+        department: Some(department.map(|department| department.name.parse()).transpose()?),
+        is_class: Some(proposal.purpose == CLASS),
+        pi,
+        ..projects::Declaration::of(name.clone())
+    };
+    projects::declare(write, project).await?;
+    accounts::find(write, name.as_str()).await
+}

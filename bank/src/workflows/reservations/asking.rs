@@ -1,0 +1,247 @@
+//! What people do with a reservation.
+
+use bursar_domain::access::{Permission, Role, Target};
+use bursar_domain::admission::Mode;
+use bursar_domain::{Amount, Currency, Period, ReservationId, Title, counted};
+use bursar_macros::use_case;
+use jiff::ToSpan;
+
+use super::Reservation;
+use super::course::{self, close, hold};
+use super::list::{self, visible_row};
+use crate::books::rates;
+use crate::directory::accounts::{self, Account};
+use crate::directory::clusters::{self, Cluster};
+use crate::directory::{people, projects};
+use crate::store::db::to_json;
+use crate::store::entities::reservation::{self, ReservedCores};
+use crate::workflows::admission::{self, Booking};
+use crate::workflows::scheduling::{self, EventKind};
+use crate::{Change, Error, Read, ReservationState, Result, Write};
+
+pub struct ReservationRequest {
+    pub period: Period,
+    /// Each cluster, and its cores. They come about together or not at all.
+    pub parts: Vec<(Cluster, i64)>,
+    pub purpose: Title,
+}
+
+impl reservation::Model {
+    pub(super) fn change(&self, detail: impl Into<String>) -> Change {
+        Change::event("reservation", self.id.0, detail)
+    }
+
+    pub(super) async fn clusters(&self, read: &Read) -> Result<Vec<(Cluster, i64)>> {
+        let mut all = Vec::new();
+        for part in self.parts()? {
+            all.push((clusters::by_id(read, part.cluster).await?, part.cores));
+        }
+        Ok(all)
+    }
+}
+
+/// It holds nothing yet, and is refused if it could not be approved now.
+#[use_case]
+pub async fn request(
+    write: &Write,
+    account: &Account,
+    ReservationRequest { period, parts, purpose }: ReservationRequest,
+) -> Result<ReservationId> {
+    write.require(Permission::Manage, Target::Account(account.id))?;
+    let pi = projects::members(write, account).await?.into_iter().find(|member| member.role == Role::Pi);
+    let pi = pi.ok_or_else(|| {
+        Error::Conflict(format!("{} has no PI, in whose name a reservation is made", account.name))
+    })?;
+    if let Some((cluster, _)) =
+        parts.iter().find(|(own, _)| parts.iter().filter(|(other, _)| other.id == own.id).count() > 1)
+    {
+        return Err(Error::in_field("cores", format!("{} is named twice", cluster.name)));
+    }
+    let row = reservation::Model {
+        centre_id: write.centre.id,
+        id: ReservationId(write.next_id::<reservation::Entity>().await?),
+        account_id: account.id,
+        person_id: pi.id,
+        purpose: purpose.to_string(),
+        starts_at: period.start,
+        ends_at: period.end,
+        parts: to_json(
+            &parts
+                .iter()
+                .map(|(cluster, cores)| ReservedCores {
+                    cluster: cluster.id,
+                    cores: *cores,
+                    is_placed: false,
+                })
+                .collect::<Vec<_>>(),
+        )?,
+        state: ReservationState::Asked,
+        told: None,
+        owed_seconds: 0,
+        remark: None,
+    };
+    examine(write, &row, &parts).await?;
+    let asked = list::describe(write, row.clone()).await?;
+    write.record(row.change(format!(
+        "{} asks for {}, {}, at a price of {}",
+        account.name,
+        asked.cores,
+        write.calendar().span_in_words(period),
+        asked.price
+    )));
+    write.save(row.clone()).await.map(|()| row.id)
+}
+
+/// Refuses what cannot be, and returns what is to be held for each part.
+pub(super) async fn examine(
+    read: &Read,
+    row: &reservation::Model,
+    parts: &[(Cluster, i64)],
+) -> Result<Vec<Vec<(Currency, Amount)>>> {
+    let (period, calendar) = (row.period(), read.calendar());
+    if period.start < read.now {
+        return Err(Error::in_field("starts_at", "it is in the past"));
+    }
+    scheduling::check_period(read, period)?;
+    for (cluster, cores) in parts {
+        row.run(*cores, period.seconds()).check().map_err(|cause| Error::in_field("cores", cause))?;
+        let tariff = rates::tariff(read, cluster.id).await?;
+        if tariff.cards_at(period.start).any(|card| !card.rates.node_hour.is_zero()) {
+            return Err(Error::Conflict(format!(
+                "{} is priced by the node, so cores of it have no price",
+                cluster.name
+            )));
+        }
+        let mut others = scheduling::events(read, cluster).await?;
+        others.retain(|event| event.period.overlap(period).is_some());
+        if let Some(event) = others.iter().find(|event| event.kind == EventKind::Maintenance) {
+            return Err(Error::Conflict(format!(
+                "it overlaps maintenance of {}, {}",
+                cluster.name,
+                calendar.span_in_words(event.period)
+            )));
+        }
+        // What is free can fall only when another reservation or a day begins.
+        let days = calendar
+            .day_of(period.start)
+            .series(1.day())
+            .map(|day| calendar.start_of(day))
+            .take_while(|start| *start < period.end);
+        let free_at = |at| {
+            let taken: i64 =
+                others.iter().filter(|event| event.period.contains(at)).filter_map(|event| event.cores).sum();
+            Some(cluster.cores_on(calendar.day_of(at))? - taken)
+        };
+        let free = days
+            .chain(others.iter().map(|event| event.period.start))
+            .map(|at| at.max(period.start))
+            .filter_map(free_at)
+            .min();
+        if let Some(free) = free.filter(|free| free < cores) {
+            return Err(Error::in_field(
+                "cores",
+                format!("{} has only {} to reserve at that time", cluster.name, counted(free.max(0), "core")),
+            ));
+        }
+    }
+    let (account, pi) = (
+        accounts::by_id(read, row.account_id).await?,
+        people::by_id(read, row.person_id).await?.ok_or_else(Error::no_such_page)?,
+    );
+    admission::cost_ahead(
+        read,
+        &Booking { account: &account, person: (pi.id, pi.username.parse()?), period, parts },
+    )
+    .await
+}
+
+async fn undecided(write: &Write, number: &str) -> Result<reservation::Model> {
+    write.require_admin()?;
+    match visible_row(write, number).await? {
+        row if row.state == ReservationState::Asked => Ok(row),
+        row => Err(Error::Conflict(format!("reservation {number} is {} already", row.state))),
+    }
+}
+
+/// Holds its price. An agent then places it, unless an admin does that by hand.
+#[use_case]
+pub async fn approve(write: &Write, number: &str, is_placed_by_hand: bool) -> Result<()> {
+    let row = undecided(write, number).await?;
+    let parts = row.clusters(write).await?;
+    if let Some((cluster, _)) =
+        parts.iter().find(|(cluster, _)| cluster.rules.mode == Mode::Observe && !is_placed_by_hand)
+    {
+        return Err(Error::in_field(
+            "by_hand",
+            format!("{} only observes, so its agent will not create it", cluster.name),
+        ));
+    }
+    let costs = examine(write, &row, &parts).await?;
+    let placed: Vec<ReservedCores> =
+        row.parts()?.into_iter().map(|part| ReservedCores { is_placed: is_placed_by_hand, ..part }).collect();
+    let row = reservation::Model {
+        state: ReservationState::Approved,
+        owed_seconds: row.period().seconds(),
+        parts: to_json(&placed)?,
+        ..row
+    };
+    hold(write, &row, &parts, costs).await?;
+    let Reservation { account, cores, price, purpose, period, .. } =
+        list::describe(write, row.clone()).await?;
+    let when = write.calendar().span_in_words(period);
+    write.record(row.change(format!(
+        "{account} gets {cores}, {when}, at {price} under the name {}: {purpose}",
+        row.id.name()
+    )));
+    write.save(row).await
+}
+
+#[use_case]
+pub async fn decline(write: &Write, number: &str, reason: &Title) -> Result<()> {
+    close(write, undecided(write, number).await?, ReservationState::Declined, reason.to_string()).await
+}
+
+/// Before it begins, unless it is waived. With too little notice a part of its time stays held and is charged, unless an admin waives that.
+#[use_case]
+pub async fn cancel(write: &Write, number: &str, is_waived: bool) -> Result<()> {
+    let (row, policy) = (visible_row(write, number).await?, write.centre.policy);
+    write.require(
+        if is_waived { Permission::Fund } else { Permission::Manage },
+        Target::Account(row.account_id),
+    )?;
+    if ![ReservationState::Asked, ReservationState::Approved].contains(&row.state) {
+        return Err(Error::Conflict(format!("reservation {number} is {} already", row.state)));
+    } else if row.state == ReservationState::Approved && row.starts_at <= write.now && !is_waived {
+        return Err(Error::Conflict(format!(
+            "reservation {number} has begun; only an admin can call it off"
+        )));
+    }
+    let is_late =
+        row.starts_at.seconds_since(write.now) < i64::from(policy.cancel_notice_hours) * 3600 && !is_waived;
+    let owed_seconds = if is_late && row.parts()?.iter().all(|part| part.is_placed) {
+        row.owed_seconds * i64::from(policy.late_cancel_percent) / 100
+    } else {
+        0
+    };
+    if owed_seconds == 0 {
+        return close(write, row, ReservationState::Cancelled, "It costs nothing.".into()).await;
+    }
+    let (parts, held) = (row.clusters(write).await?, course::release(write, &row).await?);
+    let row = reservation::Model { state: ReservationState::Cancelled, owed_seconds, ..row };
+    let costs = list::prices(write, &row, owed_seconds).await?.into_iter().zip(held);
+    let costs = costs.map(|(price, held)| {
+        price
+            .into_iter()
+            .filter(|(currency, amount)| held.contains(currency) && *amount > Amount::ZERO)
+            .collect()
+    });
+    hold(write, &row, &parts, costs.collect()).await?;
+    let fee = list::describe(write, row.clone()).await?.price;
+    let remark = format!(
+        "With under {} of notice, {}% of its time is charged: {fee}.",
+        counted(policy.cancel_notice_hours.into(), "hour"),
+        policy.late_cancel_percent
+    );
+    write.record(row.change(format!("cancelled. {remark}")));
+    write.save(reservation::Model { remark: Some(remark), ..row }).await
+}

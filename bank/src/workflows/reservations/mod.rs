@@ -1,0 +1,46 @@
+//! Advance reservations: asked for, held on approval, placed by the scheduler, and charged as one run on each cluster.
+
+mod asking;
+mod course;
+mod list;
+mod reviving;
+
+use bursar_domain::{ClusterId, ProjectId};
+use bursar_macros::boxed;
+
+pub use asking::{ReservationRequest, approve, cancel, decline, request};
+pub use course::{conclude, note_placement, notify};
+pub(crate) use list::describe;
+pub use list::{Reservation, find};
+pub(crate) use reviving::revive;
+
+use crate::store::entities::reservation;
+use crate::{Error, Read, ReservationState, Result};
+
+/// A closed project could run nothing in them, and would pay all the same.
+#[boxed]
+pub(crate) async fn refuse_closing(read: &Read, project: ProjectId) -> Result<()> {
+    let query =
+        "SELECT r.id FROM reservations r JOIN accounts a ON a.centre_id = r.centre_id AND a.id = r.account_id
+        WHERE r.centre_id = ? AND a.project_id = ? AND r.state = ? AND r.starts_at > ?";
+    match sql!(query, read.centre.id, project, ReservationState::Approved, read.now)
+        .first::<i64>(read.db())
+        .await?
+    {
+        Some(number) => {
+            Err(Error::Conflict(format!("its reservation {number} is to come; cancel that first")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Whether any reservation, in whatever state, has a part on the cluster.
+#[boxed]
+pub(crate) async fn any_on(read: &Read, cluster: ClusterId) -> Result<bool> {
+    for row in read.select::<reservation::Entity>().all().await? {
+        if row.parts()?.iter().any(|part| part.cluster == cluster) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,162 @@
+//! What takes a cluster, or a part of it, from ordinary jobs: maintenance, rundowns and reservations.
+
+use bursar_domain::priority::Weekly;
+use bursar_domain::{Instant, Period, ReservationId, Title, counted};
+use bursar_macros::{boxed, use_case};
+
+use crate::books::prepaid;
+use crate::directory::clusters::{self, Cluster};
+use crate::store::entities::maintenance;
+use crate::store::secrets;
+use crate::{Change, Error, Read, Result, Write};
+
+const DAYS_OF_RUNDOWNS: i64 = 28;
+const MAX_DAYS_AHEAD: i64 = 366;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum EventKind {
+    Maintenance,
+    Rundown,
+    Reservation,
+}
+
+/// It names no project, so anyone may see it.
+#[derive(Debug, Clone)]
+pub struct Event {
+    pub kind: EventKind,
+    /// Of a maintenance or a reservation.
+    pub number: Option<i64>,
+    pub title: String,
+    pub period: Period,
+    /// Of a reservation.
+    pub cores: Option<i64>,
+}
+
+impl Event {
+    /// What a scheduler calls it. The others' numbers can come again, so they go by their times.
+    pub fn name(&self) -> String {
+        match (self.kind, self.number) {
+            (EventKind::Reservation, Some(number)) => ReservationId(number).name(),
+            _ => format!("bursar-{}-{}-{}", self.kind, self.period.start.unix(), self.period.end.unix()),
+        }
+    }
+}
+
+/// Those that have not ended, in order, with four weeks of rundowns. A rundown that meets anything else is left out.
+#[boxed]
+pub(crate) async fn events(read: &Read, cluster: &Cluster) -> Result<Vec<Event>> {
+    let query = "SELECT id, title, starts_at, ends_at FROM maintenance WHERE centre_id = ? AND cluster_id = ? AND ends_at > ?";
+    let maintenance = |(id, title, start, end)| Event {
+        kind: EventKind::Maintenance,
+        number: Some(id),
+        title,
+        period: Period { start, end },
+        cores: None,
+    };
+    let mut all: Vec<Event> = sql!(query, read.centre.id, cluster.id, read.now)
+        .values(read.db())
+        .await?
+        .into_iter()
+        .map(maintenance)
+        .collect();
+    for (id, period, cores) in prepaid::approved_on(read, cluster.id).await? {
+        all.push(Event {
+            kind: EventKind::Reservation,
+            number: Some(id.0),
+            title: format!("{} reserved", counted(cores, "core")),
+            period,
+            cores: Some(cores),
+        });
+    }
+    let (ahead, policy) = (
+        Period { start: read.now, end: read.now.plus_seconds(DAYS_OF_RUNDOWNS * Instant::DAY_SECONDS) },
+        &cluster.scheduling,
+    );
+    let title = format!(
+        "For jobs of {} or more, if one is waiting",
+        counted(policy.large_cores.unwrap_or(0), "core")
+    );
+    for period in Weekly::occurrences(&policy.rundowns, ahead, read.calendar()) {
+        if all.iter().all(|other| other.period.overlap(period).is_none()) {
+            all.push(Event {
+                kind: EventKind::Rundown,
+                number: None,
+                title: title.clone(),
+                period,
+                cores: None,
+            });
+        }
+    }
+    all.sort_by_key(|event| event.period.start);
+    Ok(all)
+}
+
+/// For a visitor who has the cluster's key.
+#[use_case]
+pub async fn feed(read: &Read, cluster: &str, key: &str) -> Result<(Cluster, Vec<Event>)> {
+    let found = clusters::find(read, cluster)
+        .await
+        .ok()
+        .filter(|cluster| secrets::hash(&cluster.feed_key) == secrets::hash(key));
+    let cluster = found.ok_or_else(Error::no_such_page)?;
+    events(read, &cluster).await.map(|events| (cluster, events))
+}
+
+/// Of something that is being planned.
+pub(crate) fn check_period(read: &Read, period: Period) -> Result<()> {
+    if period.end <= period.start {
+        Err(Error::in_field("ends_at", "it must be after the start"))
+    } else if period.end <= read.now {
+        Err(Error::in_field("ends_at", "it is in the past"))
+    } else if period.end.seconds_since(read.now) > MAX_DAYS_AHEAD * Instant::DAY_SECONDS {
+        Err(Error::in_field("ends_at", "it is more than the limit of a year from now"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Returns its number.
+#[use_case]
+pub async fn add_maintenance(write: &Write, cluster: &Cluster, period: Period, title: &Title) -> Result<i64> {
+    write.require_admin()?;
+    check_period(write, period)?;
+    let meets = |event: &Event| event.kind != EventKind::Rundown && event.period.overlap(period).is_some();
+    if let Some(Event { kind, number, period, .. }) = events(write, cluster).await?.into_iter().find(meets) {
+        let when = write.calendar().span_in_words(period);
+        return Err(Error::Conflict(format!(
+            "it overlaps {kind} {}, {when}; cancel that first",
+            number.unwrap_or(0)
+        )));
+    }
+    let (id, insert) = (
+        write.next_id::<maintenance::Entity>().await?,
+        "INSERT INTO maintenance (centre_id, id, cluster_id, title, starts_at, ends_at) VALUES (?, ?, ?, ?, ?, ?)",
+    );
+    sql!(insert, write.centre.id, id, cluster.id, title.as_str(), period.start, period.end)
+        .run(write.db())
+        .await?;
+    write.record(Change::event(
+        "cluster",
+        &cluster.name,
+        format!("maintenance {}", write.calendar().span_in_words(period)),
+    ));
+    Ok(id)
+}
+
+/// One that has begun ends at once.
+#[use_case]
+pub async fn remove_maintenance(write: &Write, cluster: &Cluster, number: &str) -> Result<()> {
+    write.require_admin()?;
+    let delete = "DELETE FROM maintenance WHERE centre_id = ? AND cluster_id = ? AND id = ? RETURNING starts_at, ends_at";
+    let gone = sql!(delete, write.centre.id, cluster.id, number.parse::<i64>().unwrap_or(0))
+        .first(write.db())
+        .await?;
+    let (start, end) = gone.ok_or_else(|| Error::no_such("maintenance", number))?;
+    write.record(Change::event(
+        "cluster",
+        &cluster.name,
+        format!("no maintenance {}", write.calendar().span_in_words(Period { start, end })),
+    ));
+    Ok(())
+}
