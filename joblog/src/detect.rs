@@ -9,7 +9,7 @@ use crate::sacct::{Delimited, FixedWidth, Layout};
 use crate::unpack::Text;
 use crate::{EachLine, Format, LogError, Options, grid_engine, jobcomp, lsf, pbs, slurm_json, swf};
 
-/// Room for a title, a prompt or warnings.
+/// A title, a prompt or warnings may come before the log.
 const MAX_LINES_BEFORE_LOG: usize = 30;
 
 type Found = (&'static str, Box<dyn Format>);

@@ -122,7 +122,7 @@ fn whole(name: &str, text: &str) -> Result<i64, Invalid> {
         .ok_or_else(|| invalid!("{name}: {} is not a whole number", quoted(text)))
 }
 
-/// From seconds since 1970, where 0 is no time.
+/// Reads seconds since 1970, where 0 is no time.
 fn moment(name: &str, seconds: i64) -> Result<Option<Instant>, Invalid> {
     (seconds != 0)
         .then(|| Instant::from_unix(seconds))

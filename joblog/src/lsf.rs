@@ -9,7 +9,7 @@ use crate::{Content, Format, LogError, Row, label, moment, rounded, whole};
 
 const ASKED_HOSTS: usize = 22;
 
-/// Like `"JOB_FINISH" "10.1" …`.
+/// Whether a line begins as LSF's records do, like `"JOB_FINISH" "10.1" …`.
 pub fn begins_with(line: &str) -> bool {
     let event = line.trim_start().strip_prefix('"').and_then(|rest| rest.split_once("\" \""));
     event.is_some_and(|(kind, version)| {
@@ -44,7 +44,7 @@ fn list<'a>(fields: &'a [&'a str]) -> Option<(&'a [&'a str], &'a [&'a str])> {
 /// `runTime`, which leaves out suspension, from the fields after `maxRMem`. Releases differ in the lists before it and in the
 /// two fields on provisioning, so it is found by the numbers and texts that lead up to it.
 fn run_time(fields: &[&str]) -> Option<i64> {
-    /// From `maxRSwap` to `options2`.
+    /// The fields from `maxRSwap` to `options2` are always there.
     const FIXED_FIELDS: usize = 18;
     /// `n` is a number, `t` other text and `?` either. They stand for avgMem, effectiveResReq, srcCluster, srcJobId, dstCluster,
     /// dstJobId, forwardTime, flow_id, perhaps acJobWaitTime and totalProvisionTime, outdir and runTime.

@@ -82,7 +82,7 @@ impl<'a> Record<'a> {
         total(pairs.filter(|(name, _)| *name == resource).map(|(_, count)| whole("exec_vnode", count)))
     }
 
-    /// In a list of `h/7`, which is 1, `h/0-3,8`, which is 5, and `h/0*4`, which is 4.
+    /// Counts the slots in a list of hosts: `h/7` is 1, `h/0-3,8` is 5, and `h/0*4` is 4.
     fn slots(&self, key: &str) -> Result<Option<i64>, Invalid> {
         let size = |slots: &str| match (slots.split_once('*'), slots.split_once('-')) {
             (Some((_, count)), _) => whole(key, count),
@@ -118,7 +118,7 @@ impl<'a> Record<'a> {
         ))
     }
 
-    /// Of an S record. `None` unless the job got more than it asked for.
+    /// Reads what an S record assigned. It is `None` unless the job got more than it asked for.
     fn assignment(&self, job_id: &str) -> Result<Option<Assignment>, Invalid> {
         if self.text("resource_assigned.ncpus").is_none() {
             return Ok(None);
@@ -174,7 +174,7 @@ fn total(mut counts: impl Iterator<Item = Result<i64, Invalid>>) -> Result<Optio
     counts.try_fold(None, |sum: Option<i64>, count| Ok(Some(sum.unwrap_or(0).saturating_add(count?))))
 }
 
-/// From `40gb`, `512kb` or `2mw`, where a word has 8 bytes.
+/// Reads a size like `40gb`, `512kb` or `2mw`, where a word has 8 bytes.
 fn memory_mib(text: &str) -> Option<i64> {
     let text = text.to_lowercase();
     let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
@@ -212,7 +212,7 @@ pub fn read(line: &str, calendar: &Calendar) -> Result<Option<Content>, Invalid>
     if kind == "R" && walltime.is_none() {
         return Ok(None);
     }
-    // With these statuses it failed to launch.
+    // A job with one of these statuses failed to launch.
     if walltime.is_none() && matches!(record.text("Exit_status"), Some("-1" | "-2" | "-3")) {
         return Ok(Some(Content::NeverStarted));
     }

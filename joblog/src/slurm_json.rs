@@ -137,7 +137,7 @@ impl Jobs {
         &mut self.reader
     }
 
-    /// It takes no memory, so it may be of any length.
+    /// Skipping a value takes no memory, so the value may be of any length.
     fn skip(&mut self) -> Result<(), ReaderError> {
         self.ration.store(u64::MAX, Ordering::Relaxed);
         self.reader.skip_value()

@@ -13,14 +13,14 @@ const BYTES_AT_ANY_RATIO: u64 = 16 << 20;
 
 pub type Text = BufReader<Box<dyn Read + Send>>;
 
-/// Its first bytes, and all of it. The first read of that gives as many.
+/// Returns a source's first bytes, and a reader of all of it whose first read gives as many.
 fn with_head(mut source: impl Read, count: u64) -> io::Result<(Vec<u8>, impl Read)> {
     let mut head = Vec::new();
     source.by_ref().take(count).read_to_end(&mut head)?;
     Ok((head.clone(), Cursor::new(head).chain(source)))
 }
 
-/// Its buffer begins with enough to tell the format by.
+/// Decodes a source as text. The buffer begins with enough to tell the format by.
 pub fn text_of(source: impl Read + Send + 'static) -> Result<Text, LogError> {
     let (head, whole) = with_head(source, 4)?;
     let bytes: Box<dyn Read + Send> = match head[..] {
@@ -36,7 +36,7 @@ pub fn text_of(source: impl Read + Send + 'static) -> Result<Text, LogError> {
 }
 
 struct Gunzip<Source> {
-    /// Its source's limit counts down the bytes that have been read.
+    /// The limit of the decoder's source counts down the bytes that have been read.
     decoder: MultiGzDecoder<io::Take<Source>>,
     unpacked: u64,
 }

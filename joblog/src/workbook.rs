@@ -8,7 +8,7 @@ use calamine::{Data, Reader, SheetType, SheetVisible, Xlsx};
 
 use crate::LogError;
 
-/// Some 200,000 jobs. Its texts are held in memory.
+/// This is some 200,000 jobs. A workbook's texts are held in memory.
 const MAX_LOG_MIB: u64 = 128;
 const MAX_LOG_COLUMNS: usize = 500;
 const MAX_ROWS: usize = 1 << 20;
@@ -74,7 +74,8 @@ fn refuse_bulk(file: impl Read + Seek, most_mib: u64) -> Result<(), Invalid> {
     Ok(())
 }
 
-/// In a file with no name. Each row of the first sheet is on the line of its number, and the other sheets follow.
+/// Writes a workbook as CSV in a temporary file. Each row of the first sheet is on the line of its number, and the
+/// other sheets follow.
 pub(crate) fn as_csv(source: impl Read) -> Result<File, LogError> {
     let mut packed = tempfile::tempfile()?;
     if io::copy(&mut source.take(MAX_LOG_MIB << 20), &mut packed)? == MAX_LOG_MIB << 20 {

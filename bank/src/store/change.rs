@@ -8,7 +8,7 @@ pub struct Change {
     subject: String,
     is_new: bool,
     details: Vec<String>,
-    /// It stays out of the audit trail, which an admin who is recused from a request can read.
+    /// A confidential change stays out of the audit trail, which an admin who is recused from a request can read.
     pub(crate) is_confidential: bool,
 }
 
@@ -25,7 +25,7 @@ impl Change {
         Self { is_confidential: true, ..self }
     }
 
-    /// For what goes without saying of something new.
+    /// Notes a detail that would go without saying if the thing were new.
     pub(crate) fn note_if_old(&mut self, detail: &str) {
         self.details.extend((!self.is_new).then(|| detail.to_owned()));
     }

@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("{}{message}", field.map(|field| format!("{field}: ")).unwrap_or_default())]
     Invalid { field: Option<&'static str>, message: String },
-    /// Also the answer for what the actor may not see.
+    /// This is also the answer for what the actor may not see.
     #[error("{0}")]
     NotFound(String),
     /// Sound in itself, but at odds with what is stored.
@@ -19,7 +19,7 @@ pub enum Error {
     Suspended,
     #[error("Bursar is busy; try again in a moment")]
     Busy,
-    /// Its text is for the log and the operator, never for a page.
+    /// An internal error's text is for the log and the operator, never for a page.
     #[error("{0}")]
     Internal(String),
 }

@@ -8,7 +8,7 @@ use bursar_domain::{AccountId, PersonId};
 use crate::store::db::Sql;
 use crate::{Read, Result};
 
-/// Those of the people who hold any role.
+/// Loads the roles of some people. Someone who holds none is left out.
 pub(crate) async fn actors(
     read: &Read,
     people: impl IntoIterator<Item = PersonId>,

@@ -14,7 +14,7 @@ use crate::store::watch::Watch;
 use crate::store::{audit, centres, roles};
 use crate::{Centre, Change, Error, Person, Result};
 
-/// On whose behalf a transaction runs.
+/// The party on whose behalf a transaction runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Who {
     /// Whoever runs the installation. At the command line they hold the database, and so may do everything.
@@ -28,7 +28,7 @@ pub enum Who {
 }
 
 impl Who {
-    /// As the ledger and the audit trail store it.
+    /// The author's kind and person, as the ledger and the audit trail store them.
     pub(crate) fn as_author(self) -> (&'static str, Option<PersonId>) {
         match self {
             Self::Person(id) => ("person", Some(id)),
@@ -146,7 +146,7 @@ impl Read {
         range.map_err(|why| Error::in_field("through", why))
     }
 
-    /// For one person and an account in scope. [`Sql::of_visible_users`](crate::db::Sql) is the same for a list.
+    /// Whether the actor may see a person's use of an account in scope. `Sql::of_visible_users` does this for a list.
     pub(crate) fn sees_use_of(&self, person: PersonId, account: AccountId) -> bool {
         self.person().is_some_and(|own| own.id == person)
             || self.actor.may(Permission::ViewOthers, Target::Account(account))
@@ -170,7 +170,7 @@ pub struct Write {
     read: Read,
     changes: Mutex<Vec<Change>>,
     pub(crate) numbered: NumberedTables,
-    /// When the token ends by which the actor came in.
+    /// The expiry of the token by which the actor came in.
     pub(crate) access_ends_at: Instant,
     watch: Mutex<Option<Watch>>,
 }
@@ -196,7 +196,7 @@ impl Write {
         self.recorded().extend((!change.is_empty()).then_some(change));
     }
 
-    /// All that has been recorded so far.
+    /// The changes that have been recorded so far.
     pub fn changes(&self) -> Vec<Change> {
         self.recorded().clone()
     }
@@ -222,7 +222,7 @@ impl Write {
         Ok(())
     }
 
-    /// For what follows from a decision that the actor may make, such as the project that an award creates.
+    /// Lends an admin's powers to what follows from an allowed decision, such as the project that an award creates.
     pub(crate) fn empowered(&mut self) -> AsAdmin<'_> {
         let own = std::mem::replace(&mut self.read.actor, Actor::with_roles([(Role::Admin, Target::Centre)]));
         AsAdmin { write: self, own }

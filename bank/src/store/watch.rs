@@ -14,9 +14,9 @@ pub(crate) struct Watch {
 #[derive(Default)]
 pub(crate) struct Snapshot {
     pub(crate) wallet: Wallet,
-    /// With the sums of all their entries, whatever the dates.
+    /// The account's allocations, with the sums of all their entries, whatever the dates.
     pub(crate) pots: Vec<Pot>,
     pub(crate) used: BTreeMap<Currency, Amount>,
-    /// For this quarter and those after it, if it is the normal account of a pair.
+    /// A pair's allotments for this quarter and those after it. Only its normal account has them.
     pub(crate) allotments: Vec<Amount>,
 }

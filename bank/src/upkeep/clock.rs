@@ -145,8 +145,7 @@ async fn cap_at_now<E: InCentre>(write: &Write, columns: &[E::Column]) -> Result
     Ok(())
 }
 
-/// Of the waiting mail that was written under a clock that was ahead, withdraws what only that clock caused. The
-/// rest goes now.
+/// Withdraws the waiting emails that only a clock that was ahead has caused. The other emails go now.
 async fn set_mail_back(write: &Write, revived: &[ReservationId]) -> Result<()> {
     let now = write.now;
     let waiting =

@@ -14,7 +14,7 @@ use crate::upkeep::removal;
 use crate::upkeep::schema::Reference;
 use crate::{Error, Result, Write};
 
-/// For an imported account that is only another name of one that exists. Its runs move there, and are charged there.
+/// Merges an imported account that is only another name of one that exists. Its runs move there, and are charged there.
 #[use_case]
 pub async fn fold(write: &Write, imported: &Account, into: &Account) -> Result<()> {
     write.require_admin()?;

@@ -38,7 +38,7 @@ pub async fn verify_and_note(bank: &Bank, centre: &str) -> Result<Verification> 
     Ok(found)
 }
 
-/// It replays each run singly and each family whole, where the ledger was posted by shorter ways.
+/// Replays each run singly and each family whole, whereas the ledger was posted by shorter ways.
 #[use_case]
 pub async fn verify(read: &Read) -> Result<Verification> {
     read.require_admin()?;

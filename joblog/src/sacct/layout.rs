@@ -202,7 +202,7 @@ impl Layout {
         }
     }
 
-    /// It is not Slurm's, so any text is an id, and a dot alone does not make a step.
+    /// A plain table is not Slurm's, so any text is an id, and a dot alone does not make a step.
     pub fn is_plain(&self) -> bool {
         self.position(Field::Cores).is_some()
     }

@@ -26,7 +26,7 @@ pub fn job_of_numbered(id: &str) -> Option<&str> {
 pub struct Steps {
     hasher: RandomState,
     jobs: HashSet<u64>,
-    /// Each with the job that has not been met yet.
+    /// The steps whose jobs have not been met yet.
     waiting: VecDeque<(u64, Row)>,
 }
 

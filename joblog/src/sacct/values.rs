@@ -22,7 +22,7 @@ pub fn job_id(text: &str) -> Result<&str, Invalid> {
     }
 }
 
-/// In a table that is not Slurm's.
+/// Reads a job id in a table that is not Slurm's.
 pub fn plain_id(text: &str) -> Result<&str, Invalid> {
     let is_rounded =
         text.split_once("E+").is_some_and(|(digits, _)| digits.replace(',', ".").parse::<f64>().is_ok());
@@ -90,7 +90,7 @@ pub fn duration_seconds(text: &str) -> Result<i64, Invalid> {
     read().ok_or_else(|| invalid!("{} is not a duration like 1-02:30:00", quoted(text)))
 }
 
-/// It may have milliseconds. Slurm gives 0 where it has measured nothing, as with `--allocations`.
+/// A CPU time may have milliseconds. Slurm gives 0 where it has measured nothing, as with `--allocations`.
 pub fn cpu_seconds(text: &str) -> Option<i64> {
     let is_measured = text.bytes().any(|byte| (b'1'..=b'9').contains(&byte));
     duration_seconds(text.split('.').next()?).ok().filter(|_| is_measured)
@@ -103,7 +103,7 @@ pub fn count(text: &str) -> Result<i64, Invalid> {
         (_, Some(digits)) => (digits, 1 << 20),
         _ => (text, 1),
     };
-    // It also writes an odd multiple of 512 as 1.50K. Any other fraction has been rounded.
+    // Slurm also writes an odd multiple of 512 as 1.50K. Any other fraction has been rounded.
     let (digits, half) = match digits.strip_suffix(".50") {
         Some(whole) if multiple > 1 => (whole, multiple / 2),
         _ => (digits, 0),
@@ -112,7 +112,7 @@ pub fn count(text: &str) -> Result<i64, Invalid> {
     Ok(i64::from(number) * multiple + half)
 }
 
-/// As a data frame or a spreadsheet writes it: `4.0`, `2 000` or `1,250,000`.
+/// Reads a count as a data frame or a spreadsheet writes it: `4.0`, `2 000` or `1,250,000`.
 fn formatted_count(digits: &str, as_typed: &str) -> Result<u32, Invalid> {
     let unreadable = || invalid!("{} is not a whole number", quoted(as_typed));
     let mark = digits.chars().find(|c| !c.is_ascii_digit()).ok_or_else(unreadable)?;
@@ -136,7 +136,7 @@ fn formatted_count(digits: &str, as_typed: &str) -> Result<u32, Invalid> {
     plain.parse().map_err(|_| unreadable())
 }
 
-/// Its whole part, and the millionths beyond it. Weights that are not whole give a fraction.
+/// Returns a billing figure's whole part, and the millionths beyond it. Weights that are not whole give a fraction.
 fn billing(text: &str) -> Result<(i64, Option<i64>), Invalid> {
     const MILLION: i64 = 1_000_000;
     match text.parse::<f64>() {
@@ -173,7 +173,8 @@ pub fn requested_mib(text: &str, cores: i64, nodes: Option<i64>) -> Option<i64> 
     memory_mib(size).ok()?.checked_mul(times).filter(|mib| *mib > 0)
 }
 
-/// In `AllocGRES`, which Slurm had until 20.02: `gpu:2`, `gpu:k80:2`, or with its number for GPUs, `7696487:2`.
+/// Counts the GPUs in `AllocGRES`, which Slurm had until 20.02: `gpu:2`, `gpu:k80:2`, or with its number for GPUs,
+/// `7696487:2`.
 pub fn gres_gpus(text: &str) -> i64 {
     let of_gpus = text.split(',').filter(|item| matches!(item.split(':').next(), Some("gpu" | "7696487")));
     of_gpus

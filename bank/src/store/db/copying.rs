@@ -53,7 +53,7 @@ impl<'a> Copier<'a> {
         Ok(Self { from, to, columns, order: referred_to_first(tables, &references)? })
     }
 
-    /// All that a centre has. It gets the next free id there.
+    /// Copies all that a centre has. The centre gets the next free id in the other database.
     pub(crate) async fn centre(&self, centre: CentreId) -> Result<()> {
         let id = sql!("SELECT MAX(id) FROM centres").aggregate::<i64>(self.to).await?.unwrap_or(0) + 1;
         self.table("centres", Some(("id", centre, id))).await?;

@@ -36,7 +36,7 @@ use crate::{Error, Result};
 use turns::{Turnstile, TurnstileGuard, WaitQueues};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// Room for all the pages that one commit of an import changes.
+/// The writer's cache holds all the pages that one commit of an import changes.
 const WRITER_CACHE_KIB: i64 = 40 << 10;
 const READER_CACHE_KIB: i64 = 2 << 10;
 const READERS: u32 = 6;
@@ -159,7 +159,7 @@ impl Db {
         }
     }
 
-    /// For queries that have no [`Read`](crate::Read) or [`Write`](crate::Write) to run in.
+    /// Builds a query that has no [`Read`](crate::Read) or [`Write`](crate::Write) to run in.
     pub(crate) fn build(&self, query: impl QueryTrait) -> Statement {
         query.build(self.writers.get_database_backend())
     }

@@ -43,13 +43,13 @@ impl Sql {
         Value::Array(ArrayType::BigInt, Some(Box::new(ids.collect())))
     }
 
-    /// Like [`Self::ids`], for text.
+    /// A list of texts of any length as one value, for `IN ?`.
     pub(crate) fn texts<Text: Into<String>>(texts: impl IntoIterator<Item = Text>) -> Value {
         let texts = texts.into_iter().map(|text| Value::from(text.into()));
         Value::Array(ArrayType::String, Some(Box::new(texts.collect())))
     }
 
-    /// For `LIKE ? ESCAPE '!'` on lower-case text.
+    /// The pattern that finds a text with `LIKE ? ESCAPE '!'` in a lower-case column.
     pub(crate) fn containing(text: &str) -> String {
         format!("%{}%", text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_"))
     }
@@ -97,7 +97,7 @@ impl Sql {
         self.fetch(db).await?.iter().map(|row| Ok(row.try_get_many_by_index()?)).collect()
     }
 
-    /// For rows that are too many to hold. The transaction can run nothing else until the stream is dropped.
+    /// Streams rows that are too many to hold. The transaction can run nothing else until the stream is dropped.
     pub(crate) async fn stream(
         self,
         db: &DatabaseTransaction,
@@ -109,7 +109,7 @@ impl Sql {
         Ok(self.values(db).await?.into_iter().next())
     }
 
-    /// For a `SELECT 1`.
+    /// Whether a `SELECT 1` finds any row.
     pub(crate) async fn exists(self, db: &impl ConnectionTrait) -> Result<bool> {
         Ok(!self.fetch(db).await?.is_empty())
     }

@@ -10,7 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{Error, Result};
 
-/// With more than so many in one line, the next is told at once that Bursar is busy.
+/// When this many wait in one queue, the next is told at once that Bursar is busy.
 const MAX_IN_LINE: usize = 128;
 
 /// A line for each name.
@@ -38,7 +38,7 @@ impl WaitQueues {
     }
 }
 
-/// Of a line that serves one at a time.
+/// Whether anyone waits in a queue that serves one at a time.
 pub(super) fn is_awaited(place: &OwnedSemaphorePermit) -> bool {
     Arc::strong_count(place.semaphore()) > 2
 }
@@ -90,7 +90,7 @@ impl Turnstile {
 struct Locked(Arc<File>);
 
 impl Locked {
-    /// It polls, as a blocking wait could not be given up.
+    /// Polls for the file's lock, as a blocking wait could not be given up.
     async fn wait_for(file: &Arc<File>) -> Result<Self> {
         loop {
             match file.try_lock() {

@@ -43,7 +43,7 @@ pub async fn anonymise(write: &Write, username: &str, is_a_word: bool) -> Result
     write.require_admin()?;
     let row = people::required_row(write, username).await?;
     let person = row.id;
-    // It is not random, so that a preview shows the one that they will get.
+    // The pseudonym is not random, so that a preview shows the one that they will get.
     let pseudonym =
         format!("anonymous-{}", &secrets::hash(&format!("{} {}", write.centre.slug, person.0))[..8]);
     if !row.is_removed {

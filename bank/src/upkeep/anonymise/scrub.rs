@@ -31,7 +31,7 @@ struct Term {
 enum Replaced {
     Everywhere,
     InOwnText,
-    /// It is the name of another, such as `ann.lee` beside `ann`.
+    /// The term is someone else's name, such as `ann.lee` beside `ann`.
     Never,
 }
 

@@ -110,10 +110,10 @@ impl Applier<'_> {
     }
 }
 
-/// What is stored, for the whole centre.
+/// The choices that are stored in the whole centre.
 pub(super) struct Choices {
     preferences: HashMap<PersonId, Preferences>,
-    /// Each with its name, query and cadence.
+    /// Each person's saved views, as name, query and cadence.
     views: HashMap<PersonId, Vec<(String, String, Cadence)>>,
     plans: HashMap<AccountId, BTreeMap<Month, Amount>>,
     /// The last day of each that is not over.
@@ -152,7 +152,7 @@ impl Choices {
             .collect();
     }
 
-    /// For the main account of a project or department.
+    /// Adds the choices of a project's or department's main account to its part of the file.
     pub(crate) fn describe_account(&self, id: AccountId, object: &mut Value) {
         object["burst_through"] = json!(self.bursts.get(&id));
         if let Some(plan) = self.plans.get(&id) {

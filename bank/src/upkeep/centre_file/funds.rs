@@ -150,7 +150,7 @@ impl Applier<'_> {
         {
             let mut starts = stored.set_points().iter().map(|each| each.period.start);
             let Some(covered) = starts.find(|start| new.period.contains(*start)) else { continue };
-            // With one on each side, the file has corrected a first day.
+            // If one set point is stored and one is declared, the file has corrected its first day.
             if stored.set_points().len() > 1 || declared.set_points().len() > 1 {
                 let [new, covered] =
                     [new.period.start, covered].map(|start| self.write.calendar().day_of(start));
@@ -218,7 +218,7 @@ impl Applier<'_> {
     }
 }
 
-/// In the file's order, but each budget before its parts.
+/// Keeps the file's order, but puts each budget before its parts.
 fn parents_first(allocations: &[Spanned<Allocation>]) -> Vec<&Spanned<Allocation>> {
     let by_key: HashMap<String, &Allocation> =
         allocations.iter().map(Spanned::get_ref).map(|each| (each.key.0.key(), each)).collect();

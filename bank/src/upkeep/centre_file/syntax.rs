@@ -252,7 +252,7 @@ pub(super) struct Project {
     /// The endings of second accounts that neither `paid` nor `condo` brings.
     #[serde(default)]
     pub high_priority: Vec<Ending>,
-    /// By month.
+    /// The planned amounts, by month.
     #[serde(default)]
     pub plan: BTreeMap<String, Spanned<Value>>,
     pub burst_through: Option<Day>,
@@ -310,7 +310,7 @@ pub(super) struct Equipment {
 #[serde(deny_unknown_fields)]
 pub(super) struct Recharge {
     pub set_point: Option<Spanned<Value>>,
-    /// In place of a set point: the one that keeps so many contributed cores busy.
+    /// Contributed cores may be given in place of a set point, which is then the one that keeps them busy.
     pub cores: Option<Within<1, 10_000_000>>,
     pub half_life_days: Option<f64>,
     pub from: Day,

@@ -80,7 +80,7 @@ pub(crate) async fn delete_account(write: &Write, account: &Account, outcome: St
     Ok(())
 }
 
-/// Of the rules that refuse, the first gives the cause.
+/// The first rule that refuses gives the cause.
 pub(crate) fn account_rules() -> Vec<(Reference, OnRemoval)> {
     use OnRemoval::{Delete, Impossible, Refuse, RefuseWhere};
     vec![

@@ -63,7 +63,7 @@ async fn cause_to_keep(read: &Read, cluster: &Cluster) -> Result<Option<String>>
     })
 }
 
-/// Of the rules that refuse, the first gives the cause.
+/// The first rule that refuses gives the cause.
 pub(crate) fn cluster_rules() -> Vec<(Reference, OnRemoval)> {
     use OnRemoval::{Delete, DeleteAndTell, Refuse, RefuseWhere};
     vec![

@@ -12,7 +12,7 @@ use crate::store::entities::{
 use crate::upkeep::schema::{OnRemoval, Reference};
 use crate::{Change, Error, Read, Result, Write};
 
-/// It is refused while any record is in the currency.
+/// Removing a currency is refused while any record is in it.
 #[use_case]
 pub async fn remove_currency(write: &Write, code: &str) -> Result<()> {
     write.require_admin()?;
@@ -65,7 +65,7 @@ async fn cause_to_keep(read: &Read, currency: &Currency) -> Result<Option<String
     }))
 }
 
-/// Of the rules that refuse, the first gives the cause.
+/// The first rule that refuses gives the cause.
 pub(crate) fn currency_rules() -> Vec<(Reference, OnRemoval)> {
     use OnRemoval::{Delete, Refuse, RefuseWhere};
     vec![

@@ -72,8 +72,8 @@ pub async fn undo(write: &Write, number: &str) -> Result<()> {
     removal::remove_emptied_accounts(write, touched).await
 }
 
-/// For the runs whose figures are this trace's: the best of how they were before and of the records that lost to it. Whichever
-/// other trace has their figures from now on is told how they were before.
+/// Returns, for each run whose figures are this trace's, the best of how it was before and of the records that lost to it.
+/// Whichever other trace has their figures from now on is told how they were before.
 async fn what_stands_without(write: &Write, trace: &Trace, others: &mut [Trace]) -> Result<Vec<Version>> {
     let mut earlier = trace.earlier(write).await?;
     let agrees = |other: &Trace, run: RunId| other.runs.contains(run) && !other.losers.contains_key(&run);

@@ -7,7 +7,7 @@ use bursar_domain::RunId;
 use crate::books::runs::{self, Record, Trace, Version};
 use crate::{Result, Write};
 
-/// What stands of such runs without the traces `own`. It takes them out of every trace's earlier and losing records, so
+/// Works out what is left of runs in pieces without the traces `own`. It takes them out of every trace's earlier and losing records, so
 /// the rest of the undoing passes them by.
 pub(super) async fn what_is_left(
     write: &Write,
