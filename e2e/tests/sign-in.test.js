@@ -126,9 +126,9 @@ test("two centres with three providers", async (t) => {
     await page.reload();
     await inspect(page, "provider");
     assert.match(await page.locator(".verdict").innerText(), /It does not answer/);
-    for (const deed of ["edit", "remove"]) {
-      assert.equal((await page.goto(`/north/admin/providers/campus/${deed}`)).status(), 200);
-      await inspect(page, `provider-${deed}`);
+    for (const action of ["edit", "remove"]) {
+      assert.equal((await page.goto(`/north/admin/providers/campus/${action}`)).status(), 200);
+      await inspect(page, `provider-${action}`);
     }
     await page.context().clearCookies();
     await page.goto("/north/providers/campus/start");

@@ -48,11 +48,13 @@ async fn references_to(db: &DatabaseConnection, table: &str) -> BTreeSet<String>
 #[tokio::test]
 async fn every_table_has_an_entity_with_its_columns_types_and_key() {
     let site = Site::empty("2026-07-01").await;
-    let mut described = BTreeSet::new();
+    let (db, mut described) = (site.scratch.connect().await, BTreeSet::new());
     for table in schema::tables() {
         for column in table.columns {
             let kind = match column.kind {
                 ColumnType::BigInteger => "bigint",
+                // SQLite keeps flags as numbers.
+                ColumnType::Boolean if db.get_database_backend() == DbBackend::Sqlite => "bigint",
                 ColumnType::Boolean => "boolean",
                 ColumnType::String(_) => "text",
                 ColumnType::VarBinary(_) => "bytea",
@@ -63,7 +65,7 @@ async fn every_table_has_an_entity_with_its_columns_types_and_key() {
             described.insert(format!("{}.{} {kind}{null}{key}", table.name, column.name));
         }
     }
-    let stored = columns(&site.scratch.connect().await).await;
+    let stored = columns(&db).await;
     assert!(stored.contains("runs.job_name text null"));
     assert_eq!(
         Vec::from_iter(stored.difference(&described)),

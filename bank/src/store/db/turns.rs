@@ -11,9 +11,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::{Error, Result};
 
 /// When this many wait in one queue, the next is told at once that Bursar is busy.
-const MAX_IN_LINE: usize = 128;
+const MAX_WAITING: usize = 128;
 
-/// A line for each name.
+/// A queue for each name.
 pub(super) struct WaitQueues {
     served_at_once: usize,
     by_name: Mutex<HashMap<String, Arc<Semaphore>>>,
@@ -25,16 +25,16 @@ impl WaitQueues {
     }
 
     pub(crate) async fn join(&self, name: &str) -> Result<OwnedSemaphorePermit> {
-        let line = {
-            let mut lines = self.by_name.lock().unwrap_or_else(PoisonError::into_inner);
-            // Everyone who waits or is served has a clone of their line.
-            lines.retain(|_, line| Arc::strong_count(line) > 1);
-            lines.entry(name.to_owned()).or_insert_with(|| Semaphore::new(self.served_at_once).into()).clone()
+        let queue = {
+            let mut queues = self.by_name.lock().unwrap_or_else(PoisonError::into_inner);
+            // Everyone who waits or is served has a clone of their queue.
+            queues.retain(|_, queue| Arc::strong_count(queue) > 1);
+            queues.entry(name.to_owned()).or_insert_with(|| Semaphore::new(self.served_at_once).into()).clone()
         };
-        if Arc::strong_count(&line) > MAX_IN_LINE + 1 {
+        if Arc::strong_count(&queue) > MAX_WAITING + 1 {
             return Err(Error::Busy);
         }
-        line.acquire_owned().await.map_err(Error::internal)
+        queue.acquire_owned().await.map_err(Error::internal)
     }
 }
 
