@@ -50,7 +50,7 @@ impl Submission {
         admitter.limit_seconds(self.resources.time_limit_seconds, self.resources.queue.as_deref())
     }
 
-    /// For a job that waits, and can wait for its reservation.
+    /// Returns the request of a waiting job, which can wait for its reservation to begin.
     pub(crate) fn request(&self, admitter: &Admitter, at: Instant) -> Request<'_> {
         self.request_if(admitter, at, |_| true)
     }
@@ -79,7 +79,7 @@ impl Submission {
     }
 }
 
-/// A job that is waiting, or with a start running.
+/// A job that is waiting, or running if it has a start.
 pub struct QueuedJob {
     pub job_id: String,
     pub raw_job_id: Option<String>,
@@ -87,7 +87,7 @@ pub struct QueuedJob {
     pub submitted_at: Instant,
     pub started_at: Option<Instant>,
     pub eligible_at: Option<Instant>,
-    /// It waits for something other than room or funds.
+    /// The job waits for something other than room or funds.
     pub is_held: bool,
     pub mark: Mark,
     /// Why the scheduler says that it waits, as a sentence.

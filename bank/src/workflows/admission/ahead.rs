@@ -18,12 +18,12 @@ pub(crate) struct Booking<'a> {
     pub account: &'a Account,
     pub person: (PersonId, Name),
     pub period: Period,
-    /// Each cluster, and its cores.
+    /// Each part is a cluster and the cores that are wanted on it.
     pub parts: &'a [(Cluster, i64)],
 }
 
-/// What is to be held for each part, or why that cannot be. The funds must be there at the start, and the hold must not overdraw
-/// them meanwhile.
+/// Returns the amounts to hold for each part, or an error that says why the account cannot pay. The funds must be
+/// there at the start, and the hold must not overdraw them meanwhile.
 #[boxed]
 pub(crate) async fn cost_ahead(
     read: &Read,
@@ -47,7 +47,7 @@ pub(crate) async fn cost_ahead(
             loading::load_admitter(read, cluster, &[&person.1]).await?,
             Resources { cores: *cores, ..Resources::default() },
         );
-        // Other accounts are no alternative here, and the asker may not see them.
+        // Other accounts are no alternative here, and the requester may not see them.
         admitter.narrow_to(&Scope::Accounts([account.id].into()));
         let request = Request {
             user: &person.1,

@@ -1,5 +1,5 @@
-//! Calls wait in a bounded queue. A writer takes all that are waiting and commits once, and none
-//! is answered before that.
+//! Batching of admission calls. Calls wait in a bounded queue; a writer takes all that are waiting and commits
+//! once, and no call is answered before that commit.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ type PendingCall = (Call, oneshot::Sender<Result<Option<Reply>>>);
 #[derive(Clone)]
 pub struct AdmissionQueue {
     bank: Bank,
-    lines: Arc<Mutex<HashMap<String, SchedulerQueue>>>,
+    queues: Arc<Mutex<HashMap<String, SchedulerQueue>>>,
 }
 
 #[derive(Clone)]
@@ -31,37 +31,37 @@ pub struct SchedulerQueue(mpsc::Sender<PendingCall>);
 
 impl AdmissionQueue {
     pub fn new(bank: Bank) -> Self {
-        Self { bank, lines: Arc::default() }
+        Self { bank, queues: Arc::default() }
     }
 
-    /// `None` if it is not a scheduler's token.
+    /// Returns the token's queue, or `None` if it is not a scheduler's token.
     #[use_case]
     pub async fn line_for(&self, token: &str) -> Result<Option<SchedulerQueue>> {
         let key = secrets::hash(token);
-        if let Some(line) = self.lines.lock().await.get(&key).filter(|line| !line.0.is_closed()) {
-            return Ok(Some(line.clone()));
+        if let Some(queue) = self.queues.lock().await.get(&key).filter(|queue| !queue.0.is_closed()) {
+            return Ok(Some(queue.clone()));
         }
         let Some((scheduler @ Caller { who: Who::Scheduler(cluster), .. }, _)) =
             credentials::bearer(&self.bank, token).await?
         else {
             return Ok(None);
         };
-        let mut lines = self.lines.lock().await;
-        lines.retain(|_, line| !line.0.is_closed());
+        let mut queues = self.queues.lock().await;
+        queues.retain(|_, queue| !queue.0.is_closed());
         let open = || {
-            let (sender, tickets) = mpsc::channel(MAX_WAITING);
+            let (sender, receiver) = mpsc::channel(MAX_WAITING);
             tokio::spawn(
                 BatchWriter { bank: self.bank.clone(), scheduler, cluster, token: token.to_owned() }
-                    .serve(tickets),
+                    .serve(receiver),
             );
             SchedulerQueue(sender)
         };
-        Ok(Some(lines.entry(key).or_insert_with(open).clone()))
+        Ok(Some(queues.entry(key).or_insert_with(open).clone()))
     }
 }
 
 impl SchedulerQueue {
-    /// `None` if the token has been revoked. Answers at once that it is busy if the queue is full.
+    /// Returns `None` if the token has been revoked, and fails at once with [`Error::Busy`] if the queue is full.
     #[use_case]
     pub async fn call(&self, call: Call) -> Result<Option<Reply>> {
         let (reply_to, reply) = oneshot::channel();
@@ -80,10 +80,15 @@ struct BatchWriter {
 impl BatchWriter {
     async fn serve(self, mut queue: mpsc::Receiver<PendingCall>) {
         while let Some(first) = queue.recv().await {
-            // Those that arrive while the lock is awaited join this batch.
+            // Calls that arrive while the lock is awaited join this batch.
             let write = self.begin().await;
             let waiting = std::iter::from_fn(|| queue.try_recv().ok()).take(MAX_IN_BATCH - 1);
             let (calls, senders): (Vec<Call>, Vec<_>) = std::iter::once(first).chain(waiting).unzip();
+            tracing::debug!(
+                cluster = self.cluster.0,
+                calls = calls.len(),
+                "deciding a batch of admission calls"
+            );
             let replies = match self.commit(write, &calls).await {
                 Ok(replies) => replies,
                 // One call is at fault, and must not spoil the others.
@@ -105,7 +110,7 @@ impl BatchWriter {
         }
     }
 
-    /// `None` if the token has been revoked.
+    /// Returns `None` if the token has been revoked.
     async fn begin(&self) -> Result<Option<Write>> {
         let write = self.bank.write_unclosed(&self.scheduler).await?;
         Ok(credentials::is_unrevoked(&write, &self.token).await?.then_some(write))

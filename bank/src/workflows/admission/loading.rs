@@ -17,10 +17,13 @@ use crate::tables::sheet;
 use crate::workflows::submissions;
 use crate::{Read, Result, Write};
 
-/// A key that was asked for, that of the person whom it means, their id and default account, and one of their accounts.
+/// A row has the username key that was asked for, the key of the person whom it means, their id, their default
+/// account, and one of their accounts.
 type Membership = (String, String, PersonId, Option<AccountId>, AccountId);
 
-/// It closes their accounts first, and need not wait for the rest of the centre's.
+/// Loads the admitter for a batch of jobs. It first posts the closings of their users' accounts, so that it need
+/// not wait for the rest of the centre's.
+#[boxed]
 pub(super) async fn for_jobs(
     write: &Write,
     cluster: &Cluster,
@@ -49,7 +52,7 @@ async fn memberships(read: &Read, usernames: &[&Name]) -> Result<Vec<Membership>
     memberships.values(read.db()).await
 }
 
-/// The users by the key that was asked for, each one's own key, and their accounts.
+/// Returns the users by the key that was asked for, each user's own key, and their accounts.
 async fn users_and_accounts(
     read: &Read,
     usernames: &[&Name],
@@ -65,7 +68,7 @@ async fn users_and_accounts(
     Ok((users, own_keys, accounts::within(read, &scope).await?))
 }
 
-/// The caps that bear on the actor now, with what they have been charged under each.
+/// Returns the caps that apply to the actor now, with what they have been charged under each.
 #[use_case]
 pub async fn own_caps(read: &Read) -> Result<Vec<Allowance>> {
     let username: Option<Name> = read.person().and_then(|person| person.username.parse().ok());
@@ -111,7 +114,7 @@ pub(crate) async fn load_admitter(read: &Read, cluster: &Cluster, usernames: &[&
     })
 }
 
-/// One more query for each capped project and period.
+/// Loading allowances costs one more query for each capped project and period.
 async fn load_allowances(
     read: &Read,
     users: &HashMap<String, User>,

@@ -34,7 +34,7 @@ pub struct Start {
     pub submitted_at: Instant,
     pub attempt: Option<i64>,
     pub started_at: Instant,
-    /// Holding again with more of it keeps the hold from expiring.
+    /// A repeated hold that reports more suspended time keeps the hold from expiring.
     pub suspended_seconds: i64,
 }
 
@@ -47,7 +47,7 @@ pub enum Call {
 
 #[derive(Debug, Clone)]
 pub enum Reply {
-    /// The decision to act on, and the answer that enforcing gives or would give.
+    /// `decision` is what the scheduler acts on, and `answer` is what enforcing gives or would give.
     Decided {
         decision: Decision,
         mode: Mode,
@@ -92,16 +92,16 @@ pub async fn decide(write: &Write, cluster: ClusterId, calls: &[Call]) -> Result
     } else {
         Some(loading::for_jobs(write, &cluster, &submissions).await?)
     };
-    let mut book = holds::HoldBatch::open(write, &cluster, &starts).await?;
+    let mut batch = holds::HoldBatch::open(write, &cluster, &starts).await?;
     let mut reply_to = |call: &Call| match (call, &mut admitter) {
         (Call::Check(submission), Some(admitter)) => {
             Ok(decided(&cluster, admitter.check(&submission.request(admitter, write.now))?))
         }
-        (Call::Hold(start), Some(admitter)) => Ok(decided(&cluster, book.hold(admitter, start)?)),
+        (Call::Hold(start), Some(admitter)) => Ok(decided(&cluster, batch.hold(admitter, start)?)),
         _ => settled.next().map(Reply::Settled).ok_or_else(|| Error::internal("a call was left unanswered")),
     };
     let replies = calls.iter().map(&mut reply_to).collect();
-    book.save(write).await?;
+    batch.save(write).await?;
     Ok(replies)
 }
 

@@ -26,7 +26,7 @@ pub(super) struct QueueEntry {
 }
 
 impl QueueEntry {
-    /// The number alone finds all of an array, and a task finds those that wait together.
+    /// A job number alone matches all of an array, and a task's id matches the tasks that wait together with it.
     fn is_meant_by(&self, id: &str) -> bool {
         let number = |id: &str| id.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default().to_owned();
         let is_among = self.job_id.contains("_[") && number(id) == number(&self.job_id);
@@ -36,7 +36,7 @@ impl QueueEntry {
 
 #[derive(Debug, Clone, Default)]
 pub struct QueueQuery {
-    /// With all of its project.
+    /// Naming an account selects the jobs of its whole project.
     pub account: Option<String>,
     pub user: Option<String>,
     pub job_id: Option<String>,
@@ -49,13 +49,13 @@ pub struct Queued {
     pub submission: Submission,
     pub submitted_at: Instant,
     pub started_at: Option<Instant>,
-    /// If Bursar would not let it start now.
+    /// The obstacle is Bursar's answer, if it would not let the job start now.
     pub obstacle: Option<Answer>,
     pub why: String,
     pub outlook: Outlook,
 }
 
-/// Those that the actor may see, the oldest first. A report that is a day old is left out.
+/// Returns the jobs that the actor may see, the oldest first. A report that is a day old is left out.
 #[use_case]
 pub async fn queued(read: &Read, query: &QueueQuery) -> Result<Vec<Queued>> {
     queued_on(read, None, query).await

@@ -13,19 +13,20 @@ use super::queue::QueueEntry;
 use crate::books::prepaid;
 use crate::directory::{accounts, clusters};
 use crate::store::db::{Sql, to_json};
+use crate::store::entities::{cluster, queue_report};
 use crate::workflows::scheduling::{self, Event, Job, Priority, Ranking, Survey};
 use crate::workflows::submissions::{QueuedJob, Submission};
 use crate::{Bank, Caller, Read, Result};
 
-/// For one account that can run jobs.
+/// What the scheduler is to set for one account that can run jobs.
 pub struct Orders {
     pub name: String,
     pub former_names: Vec<String>,
     pub is_high_priority: bool,
-    /// The SU that it has been given.
+    /// The account's shares are the SU that it has been given.
     pub shares: i64,
     pub fair_share: f64,
-    /// What its funds allow beyond the jobs that are held. `None` is no limit.
+    /// The minutes that the account's funds allow beyond its held jobs. `None` means no limit.
     pub minutes: Option<i64>,
     pub members: Vec<Association>,
 }
@@ -40,7 +41,7 @@ pub struct Synced {
     pub rules: Rules,
     pub accounts: Vec<Orders>,
     pub priorities: Vec<Priority>,
-    /// Each with the names of the accounts that may run in it, if it is a reservation.
+    /// A reservation's event comes with the names of the accounts that may run in it.
     pub events: Vec<(Event, Vec<String>)>,
     centre: CentreId,
     cluster: ClusterId,
@@ -62,8 +63,8 @@ impl Demand {
     }
 }
 
-/// It only reads, so it keeps no job waiting. Jobs of those who are not members of their account have their place in the order, and
-/// are not kept.
+/// A sync only reads, so it keeps no job waiting. A job whose user is not a member of its account has a place in
+/// the order, but is not stored.
 #[use_case]
 pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<QueuedJob>) -> Result<Synced> {
     read.require(Permission::Schedule, Target::Cluster(cluster))?;
@@ -100,7 +101,7 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<QueuedJob>) -> Resu
         (HashMap::<(AccountId, PersonId), i64>::new(), Vec::new(), Vec::new());
     let mut demands = HashMap::<AccountId, Demand>::new();
     for reported @ QueuedJob { submission, started_at, .. } in &jobs {
-        let (owner, limit_seconds) = (whose(&admitter, submission), submission.limit_seconds(&admitter));
+        let (owner, limit_seconds) = (owner_of(&admitter, submission), submission.limit_seconds(&admitter));
         let answer =
             started_at.is_none().then(|| admitter.consider(&submission.request(&admitter, read.now)).ok());
         let decision = answer.flatten().map(|answer| answer.decision);
@@ -213,6 +214,12 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<QueuedJob>) -> Resu
             members,
         });
     }
+    tracing::debug!(
+        cluster = cluster.id.0,
+        accounts = orders.len(),
+        waiting_jobs = priorities.len(),
+        "synced with a scheduler"
+    );
     Ok(Synced {
         rules: cluster.rules,
         accounts: orders,
@@ -225,8 +232,9 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<QueuedJob>) -> Resu
     })
 }
 
-/// Also where the account is closed or may not use the queue, which is then why the job waits.
-fn whose(admitter: &Admitter, submission: &Submission) -> Option<(PersonId, AccountId)> {
+/// Finds a job's user and account, even if the account is closed or may not use the queue, which is then why the
+/// job waits.
+fn owner_of(admitter: &Admitter, submission: &Submission) -> Option<(PersonId, AccountId)> {
     let user = admitter.users.get(&submission.user.key())?;
     let account = match &submission.account {
         Some(name) => *user.accounts.iter().find(|account| admitter.payers[account].is_named(name))?,
@@ -246,18 +254,27 @@ impl Synced {
                 .iter()
                 .map(|(account, entries)| Ok(values![self.centre, **account, cluster, to_json(entries)?]));
             let (rows, write) = (rows.collect::<Result<_>>()?, bank.write(scheduler).await?);
+            // This is SQL text so that a report that has not changed is not written again.
             let insert = "INSERT INTO queue_reports AS q (centre_id, account_id, cluster_id, content)";
             let replace = "ON CONFLICT (centre_id, account_id, cluster_id) DO UPDATE SET content = excluded.content WHERE q.content <> excluded.content";
             Sql::for_rows(write.db(), insert, rows, replace).await?;
             write.commit().await?;
         }
-        let (centre, write) = (self.centre, bank.write(scheduler).await?);
-        let delete =
-            "DELETE FROM queue_reports WHERE centre_id = ? AND cluster_id = ? AND NOT (account_id IN ?)";
-        sql!(delete, centre, cluster, Sql::ids(self.queue.keys().copied())).run(write.db()).await?;
+        let write = bank.write(scheduler).await?;
+        write
+            .delete::<queue_report::Entity>()
+            .where_eq(queue_report::Column::ClusterId, cluster)
+            .where_not_in(queue_report::Column::AccountId, self.queue.keys().copied())
+            .run()
+            .await?;
         self.survey.save(&write, cluster).await?;
-        let update = "UPDATE clusters SET synced_at = ?, heard_at = ? WHERE centre_id = ? AND id = ?";
-        sql!(update, write.now, write.now, centre, cluster).run(write.db()).await?;
+        write
+            .update::<cluster::Entity>()
+            .where_eq(cluster::Column::Id, cluster)
+            .set(cluster::Column::SyncedAt, write.now)
+            .set(cluster::Column::HeardAt, write.now)
+            .run()
+            .await?;
         write.commit().await
     }
 }

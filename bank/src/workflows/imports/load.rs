@@ -1,4 +1,4 @@
-//! Chunks are recorded while one thread reads ahead and another packs behind.
+//! Running an import. Chunks are recorded while one thread reads ahead and another packs behind.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -21,19 +21,19 @@ use crate::store::entities::import;
 use crate::{Bank, Caller, Change, Error, ImportState, Result, Who, Write, spawn_on_own_thread};
 
 const CHUNK_RUNS: usize = 2_000;
-/// Another writer waits for no more than so many, at the start and while it keeps coming.
+/// Chunks are this small at the start and while other writers keep coming, so that those wait only briefly.
 const YIELDING_CHUNK_RUNS: usize = 200;
 const DRY_RUN_CHUNK_RUNS: usize = 10_000;
 /// Most of the cost of a commit is for each account, so an import that is alone makes few.
 const MAX_CHUNKS_IN_COMMIT: usize = 20;
 /// How many commits stay small after another writer has had to wait.
-const WARY_COMMITS: usize = 300;
+const SMALL_COMMITS: usize = 300;
 
 pub trait Watcher: Send + Sync + 'static {
     /// How much of the logs has been read.
     fn percent(&self) -> i64;
 
-    /// Told of every row that is not what it should be, where a [`Summary`] keeps only the first.
+    /// Receives a warning for every faulty row, whereas a [`Summary`] only counts them.
     fn warn(&self, _warning: &str) {}
 }
 
@@ -45,7 +45,7 @@ pub struct Load {
     row: import::Model,
     is_listed: bool,
     summary: Summary,
-    /// How many the reader is to put in each.
+    /// The number of runs that the reader is to put in each chunk.
     chunk_runs: Arc<AtomicUsize>,
 }
 
@@ -55,7 +55,7 @@ struct Chunk {
     reports: Vec<Reported>,
     assignments: Vec<Assignment>,
     set_aside: Vec<SetAside>,
-    /// So far, in all.
+    /// The findings cover all the chunks so far, not only this one.
     reading: LogFindings,
     percent: i64,
 }
@@ -147,14 +147,14 @@ impl Load {
     }
 
     async fn record(&mut self, mut chunks: mpsc::Receiver<Chunk>) -> Result<()> {
-        let (mut next, mut wary_commits, mut packing, mut packed_at) =
+        let (mut next, mut small_commits, mut packing, mut packed_at) =
             (chunks.recv().await, 1_usize, None, 0);
         while let Some(first) = &next {
             let (write, name) = (self.bank.write(&self.caller).await?, first.log_name.clone());
             let source = Source::Log { name: &name, replace: self.plan.replace };
             let (mut recorder, mut summary) =
                 (Recorder::new(&write, &self.plan.cluster, source), self.summary.clone());
-            for _ in 0..if wary_commits > 0 { 1 } else { MAX_CHUNKS_IN_COMMIT } {
+            for _ in 0..if small_commits > 0 { 1 } else { MAX_CHUNKS_IN_COMMIT } {
                 let Some(chunk) = next.take_if(|chunk| chunk.log_name == name) else { break };
                 summary.tally += recorder.assign(self.row.id, chunk.assignments).await?;
                 let (tally, _, effect) = recorder.record(chunk.reports).await?;
@@ -165,7 +165,7 @@ impl Load {
                 // A pipe may be slow, and the lock is not held for it.
                 next = chunks.try_recv().ok();
                 if self.bank.is_awaited(&write).await? {
-                    wary_commits = WARY_COMMITS;
+                    small_commits = SMALL_COMMITS;
                     break;
                 }
             }
@@ -175,8 +175,8 @@ impl Load {
                 Packed::store(Result::flatten(outcome)?, &write).await?;
             }
             self.save(write, &summary).await?;
-            (self.summary, wary_commits) = (summary, wary_commits.saturating_sub(1));
-            self.chunk_runs.store(if wary_commits > 0 { YIELDING_CHUNK_RUNS } else { CHUNK_RUNS }, Relaxed);
+            (self.summary, small_commits) = (summary, small_commits.saturating_sub(1));
+            self.chunk_runs.store(if small_commits > 0 { YIELDING_CHUNK_RUNS } else { CHUNK_RUNS }, Relaxed);
             if packing.is_none() && self.summary.tally.new - packed_at > packs::PACKED_AT_ONCE / 2 {
                 let (bank, caller) = (self.bank.clone(), Caller::new(&self.caller.centre, Who::Bursar));
                 let work =
@@ -212,20 +212,24 @@ impl Load {
         if !self.is_listed {
             return Ok(());
         }
-        // One that has stalled looks interrupted, and may have been undone.
-        let query = sql!(
-            "SELECT 1 FROM imports WHERE centre_id = ? AND id = ? AND state = ?",
-            write.centre.id,
-            self.row.id,
-            ImportState::Undone
-        );
-        if query.exists(write.db()).await? {
+        // An import that has stalled looks interrupted, and may have been undone.
+        let stored = write.select::<import::Entity>().where_eq(import::Column::Id, self.row.id);
+        if stored.where_eq(import::Column::State, ImportState::Undone).exists().await? {
             return Err(Error::Conflict("the import has been undone meanwhile".into()));
         }
         write
             .save(import::Model { updated_at: write.now, summary: to_json(summary)?, ..self.row.clone() })
             .await?;
-        write.commit().await
+        write.commit().await?;
+        tracing::debug!(
+            import = self.row.id.0,
+            state = %self.row.state,
+            percent = self.row.percent,
+            runs = summary.runs(),
+            set_aside = summary.reading.set_aside,
+            "committed a part of an import"
+        );
+        Ok(())
     }
 }
 
@@ -266,7 +270,9 @@ fn read(
                 chunk.assignments.push(assignment.clone());
             }
             chunk.reports.extend(
-                chunk.reading.sort(row, &cluster_key, |warning| watcher.warn(&format!("{name}: {warning}"))),
+                chunk
+                    .reading
+                    .classify(row, &cluster_key, |warning| watcher.warn(&format!("{name}: {warning}"))),
             );
             if chunk.reports.len().max(chunk.assignments.len()) >= chunk_runs.load(Relaxed) {
                 send(&mut chunk)?;

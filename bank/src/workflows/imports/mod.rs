@@ -19,7 +19,7 @@ use crate::store::db::from_json;
 use crate::store::entities::import;
 use crate::{Error, ImportState, Read, Result, Who};
 
-/// No chunk takes this long, so its process has died.
+/// No chunk takes this long, so an import that has been silent for longer has died.
 const SILENT_SECONDS: i64 = 5 * 60;
 
 /// How logs are to be read.
@@ -30,7 +30,7 @@ pub struct Request {
     pub fields: Option<Vec<String>>,
     pub delimiter: Option<String>,
     pub time_zone: Option<Calendar>,
-    /// Its records win, even over those with a later end or more usage.
+    /// The log's records replace known ones, even those with a later end or more usage.
     pub replace: bool,
     /// Nothing is charged or kept but the summary.
     pub dry_run: bool,
@@ -84,7 +84,7 @@ pub struct Import {
     pub problem: Option<String>,
 }
 
-/// The latest first: all that the actor may see, or one of them.
+/// Returns all the imports that the actor may see, the latest first, or only the one with the id.
 #[use_case]
 pub async fn imports(read: &Read, id: Option<ImportId>) -> Result<Vec<Import>> {
     let mut clusters = clusters::all(read).await?;

@@ -1,10 +1,12 @@
-//! A dry run records each chunk and takes it back, so that it keeps no job waiting. This carries over what the next must know.
+//! What a dry run carries from one chunk to the next. It records each chunk and rolls it back, so that it keeps no
+//! job waiting.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 use bursar_domain::{Instant, Name, Reported};
 use bursar_joblog::Assignment;
+use bursar_macros::boxed;
 
 use crate::books::runs::{Assignments, Tally};
 use crate::directory::{accounts, people};
@@ -13,7 +15,7 @@ use crate::{Result, Write};
 #[derive(Default)]
 pub(super) struct Preview {
     hasher: RandomState,
-    /// With the start and end of the record that was counted last.
+    /// Each run's hash maps to the start and end of its record that was counted last.
     runs: HashMap<u64, (Instant, Instant)>,
     assignments: Assignments,
     users: HashMap<String, Name>,
@@ -22,7 +24,7 @@ pub(super) struct Preview {
 
 impl Preview {
     /// Adds to a chunk's assignments those that earlier chunks had for its jobs.
-    pub(crate) fn carry_over(&mut self, assignments: &mut Vec<Assignment>, reports: &[Reported]) {
+    pub(super) fn carry_over(&mut self, assignments: &mut Vec<Assignment>, reports: &[Reported]) {
         let own = assignments.clone();
         assignments
             .extend(reports.iter().flat_map(|report| self.assignments.of_job(&report.run.job_id)).cloned());
@@ -30,7 +32,8 @@ impl Preview {
     }
 
     /// Creates the names that earlier chunks had, and drops the runs that they had. Those are counted as repeated.
-    pub(crate) async fn catch_up(&mut self, write: &Write, reports: &mut Vec<Reported>) -> Result<Tally> {
+    #[boxed]
+    pub(super) async fn catch_up(&mut self, write: &Write, reports: &mut Vec<Reported>) -> Result<Tally> {
         people::Pseudonyms::apply(write, reports).await?;
         people::find_or_create(write, &self.users.values().collect::<Vec<_>>()).await?;
         accounts::find_or_create(write, &self.accounts.values().collect::<Vec<_>>()).await?;

@@ -1,13 +1,13 @@
 //! The rows of a log that could not be read, kept so that they can be mended and loaded.
 
 use bursar_domain::ImportId;
+use bursar_macros::boxed;
 
 use crate::directory::people::Pseudonyms;
-use crate::store::db::Sql;
 use crate::store::entities::set_aside_row;
 use crate::{Result, Write};
 
-/// For each import. Any more are only counted.
+/// An import keeps this many rows, and only counts any more.
 pub(super) const MAX_ROWS: i64 = 10_000;
 
 pub(super) struct SetAside {
@@ -17,6 +17,7 @@ pub(super) struct SetAside {
     pub content: String,
 }
 
+#[boxed]
 pub(super) async fn keep(write: &Write, import: ImportId, rows: Vec<SetAside>) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
@@ -29,15 +30,16 @@ pub(super) async fn keep(write: &Write, import: ImportId, rows: Vec<SetAside>) -
             } else {
                 (cause, content)
             };
-            values![write.centre.id, id, import, file, line, cause.replace('\0', ""), content]
+            set_aside_row::Model {
+                centre_id: write.centre.id,
+                id,
+                import_id: import,
+                file,
+                line,
+                cause: cause.replace('\0', ""),
+                content,
+            }
         },
     );
-    Sql::for_rows(
-        write.db(),
-        "INSERT INTO set_aside_rows (centre_id, id, import_id, file, line, cause, content)",
-        rows.collect(),
-        "",
-    )
-    .await
-    .map(drop)
+    write.insert_all(rows).await
 }

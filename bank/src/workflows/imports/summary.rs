@@ -14,7 +14,7 @@ pub struct Summary {
     pub tally: Tally,
     pub charges: ChargeChanges,
     pub is_dry_run: bool,
-    /// In which its times were read.
+    /// The time zone in which the log's times were read.
     pub(super) zone: String,
     pub(crate) reading: LogFindings,
 }
@@ -24,7 +24,7 @@ pub struct Summary {
 #[serde(default)]
 pub(crate) struct LogFindings {
     pub formats: BTreeSet<String>,
-    /// The first and the last.
+    /// The earliest and the latest start of a run.
     starts: Option<[Instant; 2]>,
     doubts: BTreeMap<String, i64>,
     pub set_aside: i64,
@@ -37,14 +37,14 @@ pub(crate) struct LogFindings {
 
 impl LogFindings {
     /// Returns the row's run, or counts why it has none.
-    pub(crate) fn sort(
+    pub(super) fn classify(
         &mut self,
         Row { line, content, .. }: Row,
         cluster_key: &str,
-        tell: impl Fn(&str),
+        on_warning: impl Fn(&str),
     ) -> Option<Reported> {
         const MAX_CLUSTERS_NAMED: usize = 20;
-        let warn = |text: &str| tell(&format!("line {line}: {text}"));
+        let warn = |text: &str| on_warning(&format!("line {line}: {text}"));
         // Fixed-width output cuts a name short with a +, and people type a full stop after one.
         let is_named = |key: &str| {
             [key, key.trim_end_matches('.')].contains(&cluster_key)
@@ -133,7 +133,7 @@ impl Summary {
         .collect()
     }
 
-    /// About the import as a whole.
+    /// Returns the warnings that are about the import as a whole.
     pub fn warnings(&self, cluster: &str) -> Vec<String> {
         let Tally { outdated, unassigned, ending_in_the_future, .. } = self.tally;
         let counts = [
