@@ -3,28 +3,27 @@
 use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::{Permission, Scope, Target};
-use bursar_domain::{AccountId, Amount, Instant, Month};
+use bursar_domain::{AccountId, Amount, Month};
 use bursar_macros::{boxed, use_case};
 
 use crate::directory::accounts::Account;
-use crate::store::db::Sql;
+use crate::store::entities::plan;
 use crate::{Change, Error, Read, Result, Who, Write};
 
-/// From this month, either way.
+/// A plan reaches this many months before or after the current one.
 const MAX_MONTHS: i8 = 60;
 
 #[boxed]
 pub(crate) async fn all(read: &Read, scope: &Scope) -> Result<HashMap<AccountId, BTreeMap<Month, Amount>>> {
-    let query = sql!("SELECT account_id, starts_at, amount FROM plans WHERE centre_id = ?", read.centre.id)
-        .within(scope, "account_id");
+    let rows = read.select::<plan::Entity>().within(scope, plan::Column::AccountId).all().await?;
     let mut plans: HashMap<AccountId, BTreeMap<Month, Amount>> = HashMap::new();
-    for (account, starts_at, amount) in query.values::<(AccountId, Instant, Amount)>(read.db()).await? {
-        plans.entry(account).or_default().insert(read.calendar().month_of(starts_at), amount);
+    for plan::Model { account_id, starts_at, amount, .. } in rows {
+        plans.entry(account_id).or_default().insert(read.calendar().month_of(starts_at), amount);
     }
     Ok(plans)
 }
 
-/// Of a project's main account.
+/// Returns a project's plan, which is kept under its main account.
 #[use_case]
 pub async fn plan(read: &Read, account: &Account) -> Result<BTreeMap<Month, Amount>> {
     Ok(all(read, &read.scope().narrowed_to([account.id])).await?.remove(&account.id).unwrap_or_default())
@@ -40,7 +39,7 @@ pub async fn set_plan(write: &Write, account: &Account, months: Vec<(Month, Opti
             format!("{} is not a project, so it cannot have a plan", account.name),
         ));
     }
-    let (stored, this_month, centre) =
+    let (stored, this_month, centre_id) =
         (plan(write, account).await?, Month::of(write.today()), write.centre.id);
     let (mut wanted, mut change) = (stored.clone(), Change::to("project", &account.name, false));
     for (month, amount) in months.into_iter().filter(|(month, amount)| stored.get(month) != amount.as_ref()) {
@@ -69,19 +68,13 @@ pub async fn set_plan(write: &Write, account: &Account, months: Vec<(Month, Opti
             ),
         ));
     }
-    sql!("DELETE FROM plans WHERE centre_id = ? AND account_id = ?", centre, account.id)
-        .run(write.db())
-        .await?;
-    let rows = wanted
-        .into_iter()
-        .map(|(month, amount)| values![centre, account.id, write.calendar().month(month).start, amount]);
+    write.delete::<plan::Entity>().where_eq(plan::Column::AccountId, account.id).run().await?;
+    let rows = wanted.into_iter().map(|(month, amount)| plan::Model {
+        centre_id,
+        account_id: account.id,
+        starts_at: write.calendar().month(month).start,
+        amount,
+    });
     write.record(change);
-    Sql::for_rows(
-        write.db(),
-        "INSERT INTO plans (centre_id, account_id, starts_at, amount)",
-        rows.collect(),
-        "",
-    )
-    .await
-    .map(drop)
+    write.insert_all(rows).await
 }

@@ -1,38 +1,37 @@
-//! What needs attention at an instant. It is worked out from the books alone, and stores nothing.
+//! Evaluating alerts: what needs attention at an instant. An evaluation reads the books alone, and stores nothing.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use bursar_domain::access::{Permission, Scope, Target};
+use bursar_domain::access::Scope;
 use bursar_domain::alerts::{self, Kind, ONE_MEMBER_CLEARS, Sign};
 use bursar_domain::books::{Charge, Pot, Wallet};
 use bursar_domain::forecast::Outlook;
-use bursar_domain::{AccountId, Amount, Currency, Instant, Period, PersonId, RunId, Share, Usage};
+use bursar_domain::{AccountId, Amount, Instant, Period, PersonId, RunId, Share};
 use bursar_macros::{boxed, use_case};
 
-use super::Health;
 use super::health::{Assessment, assess, available_in, week_so_far};
+use super::{Health, spending_by_user};
 use crate::books::ledger::Costing;
-use crate::books::{holds, usage};
+use crate::books::usage;
 use crate::directory::accounts::{Account, Holder};
 use crate::directory::people;
-use crate::store::db::Sql;
 use crate::{CredentialKind, Read, Result};
 
-/// For so long after its end, an idle job keeps its alert standing.
+/// An idle job keeps its alert active for this long after its end.
 const IDLE_JOB_SECONDS: i64 = 7 * Instant::DAY_SECONDS;
 
 #[derive(Debug, Clone)]
 pub struct Finding {
     pub kind: Kind,
     pub account: Option<Account>,
-    /// The member, or the idle jobs' user, with their username.
+    /// The id and username of the member, or of the idle jobs' user.
     pub person: Option<(PersonId, String)>,
-    /// Of the funds that it is about, where they have a pace.
+    /// The health of the funds that the finding is about, if they have a pace.
     pub health: Option<Arc<Health>>,
     pub about: About,
     pub(crate) sign: Sign,
-    /// It is worth no mail for now: it is planned, harmless, or outdone by another.
+    /// A quiet finding is not emailed for now, because it is planned, harmless, or outweighed by another.
     pub(crate) is_quiet: bool,
 }
 
@@ -44,9 +43,9 @@ pub enum About {
     /// What the member has spent this week, and since the funds began.
     Member([Amount; 2]),
     Ending(Pot),
-    /// The worst first.
+    /// The most wasteful job comes first.
     IdleJobs(Vec<IdleJob>),
-    /// Its name, and when it was last heard from.
+    /// The cluster's name, and when it was last heard from.
     Cluster(String, Instant),
 }
 
@@ -103,7 +102,7 @@ impl Finding {
     }
 }
 
-/// Of all that the actor may see, in order of account and urgency.
+/// Evaluates the alerts of all that the actor may see, in order of account and urgency.
 #[use_case]
 pub async fn survey(read: &Read, at: Instant) -> Result<Vec<Finding>> {
     survey_within(read, &read.scope(), at).await
@@ -253,58 +252,15 @@ async fn of_members(read: &Read, all: &[Arc<Health>], at: Instant) -> Result<Vec
     Ok(bursts.into_iter().zip(totals).filter_map(finding).collect())
 }
 
-/// Who spent each of some funds in a period, running jobs included, the largest first: users, or for a department accounts. Funds that
-/// have one period and currency share a query.
-pub(crate) async fn spending_by_user<'a>(
-    read: &Read,
-    wanted: impl IntoIterator<Item = (&'a Health, Period)>,
-) -> Result<Vec<Vec<usage::Spender>>> {
-    let wanted: Vec<(&Health, Period)> = wanted.into_iter().collect();
-    let mut groups: BTreeMap<(Instant, Instant, &Currency), Vec<usize>> = BTreeMap::new();
-    wanted.iter().enumerate().for_each(|(index, (health, period))| {
-        groups.entry((period.start, period.end, &health.standing.currency)).or_default().push(index)
-    });
-    let mut all = vec![Vec::new(); wanted.len()];
-    for ((start, end, currency), indices) in groups {
-        let scope =
-            Scope::Accounts(indices.iter().flat_map(|index| &wanted[*index].0.spending).copied().collect());
-        let mut by_account =
-            usage::by_account_and_user(read, &scope, currency, Period { start, end }).await?;
-        for (account, user, run) in holds::accrued_with_names(read, &scope, end.plus_seconds(-1)).await? {
-            let is_seen = read.actor().may(Permission::ViewOthers, Target::Account(run.account))
-                || read.person().is_some_and(|own| own.username == user);
-            if is_seen && run.currency == *currency && run.at >= start && run.amount > Amount::ZERO {
-                let usage = Usage { runs: 1, charged: run.amount, ..Usage::default() };
-                by_account.entry(run.account).or_default().push(usage::Total {
-                    account,
-                    user,
-                    usage,
-                    month: None,
-                });
-            }
-        }
-        for index in indices {
-            let health = wanted[index].0;
-            let totals = health.spending.iter().filter_map(|account| by_account.get(account)).flatten();
-            all[index] = usage::ranked(totals.map(|total| {
-                (
-                    if health.account.holder == Holder::Department { &total.account } else { &total.user },
-                    total.usage,
-                )
-            }))?;
-        }
-    }
-    Ok(all)
-}
-
-/// One for each user and account.
+/// Returns one finding for each user and account that has idle jobs.
 async fn idle_jobs(
     read: &Read,
     scope: &Scope,
     accounts: &[(Account, Wallet)],
     at: Instant,
 ) -> Result<Vec<Finding>> {
-    // The last two conditions are those of an index.
+    // The last two conditions are those of the partial index `runs_that_idled`, and `account_id + 0` keeps the
+    // planner from preferring another.
     let query = sql!(
         "SELECT r.id, job_id, cores, elapsed_seconds, cpu_seconds, account_id, person_id, p.username FROM runs r
          JOIN people p ON p.centre_id = r.centre_id AND p.id = r.person_id
@@ -346,7 +302,7 @@ async fn idle_jobs(
 /// Only a cluster with a scheduler's token is expected to report.
 #[boxed]
 pub(crate) async fn silent_clusters(read: &Read, at: Instant) -> Result<Vec<Finding>> {
-    let query: Sql = sql!(
+    let query = sql!(
         "SELECT c.name, MIN(t.created_at), c.heard_at,
                 (SELECT MAX(h.started_at) FROM holds h WHERE h.centre_id = c.centre_id AND h.cluster_id = c.id)
          FROM clusters c JOIN credentials t ON t.centre_id = c.centre_id AND t.cluster_id = c.id

@@ -15,11 +15,11 @@ use crate::books::usage::{Allocated, Moved};
 use crate::books::{allocations, charges, funding, holds};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::departments;
-use crate::store::db::Sql;
+use crate::store::entities::account;
 use crate::workflows::plans;
 use crate::{Error, Read, Result};
 
-/// Of an account's funds in one currency. A pair's are under its normal account.
+/// The health of an account's funds in one currency. A pair's funds are listed under its normal account.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Health {
     pub account: Account,
@@ -28,15 +28,15 @@ pub struct Health {
     pub margin: Share,
     /// When a burst that is marked as planned ends.
     pub planned_until: Option<Instant>,
-    /// A pair's month has none, as it is no limit.
+    /// A pair's month has no available amount, as it is not a limit.
     pub available: Option<Amount>,
     /// What admission lets jobs have in this currency, on all the project's accounts and with any credit.
     pub spendable: Amount,
     /// Whether jobs can have anything in another currency.
     pub has_other_currency: bool,
-    /// The accounts whose spending it is about.
+    /// The accounts whose spending counts against these funds.
     pub(crate) spending: BTreeSet<AccountId>,
-    /// Today and on the six days before.
+    /// The week is today and the six days before it.
     pub(crate) spent_this_week: Amount,
 }
 
@@ -50,13 +50,13 @@ impl Health {
     }
 }
 
-/// Of one account that the actor may see, now.
+/// Returns the current health of one account that the actor may see.
 #[use_case]
 pub async fn health_of(read: &Read, account: &Account) -> Result<Vec<Health>> {
     Ok(assess(read, &read.scope().narrowed_to([account.id]), read.now, Costing::SoFar).await?.health)
 }
 
-/// With each run at its final cost, for looking back.
+/// Returns the health at a past instant, with each run at its final cost.
 #[boxed]
 pub(crate) async fn final_health(read: &Read, scope: &Scope, at: Instant) -> Result<Vec<Health>> {
     Ok(assess(read, scope, at, Costing::Final).await?.health)
@@ -64,7 +64,7 @@ pub(crate) async fn final_health(read: &Read, scope: &Scope, at: Instant) -> Res
 
 pub(super) struct Assessment {
     pub health: Vec<Health>,
-    /// Of the accounts in scope that run jobs.
+    /// The wallets of the accounts in scope that run jobs.
     pub wallets: Vec<(Account, Wallet)>,
     /// What running jobs have cost so far.
     pub running: Vec<Charge>,
@@ -73,16 +73,17 @@ pub(super) struct Assessment {
 /// A standing with its account, what is available, and whose spending it is.
 type Measured<'a> = (&'a Account, Standing, Option<Amount>, BTreeSet<AccountId>);
 
+#[boxed]
 pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Costing) -> Result<Assessment> {
     let (calendar, mut accounts) = (read.calendar(), accounts::within(read, scope).await?);
-    let offices: Vec<Account> = accounts
+    let department_accounts: Vec<Account> = accounts
         .extract_if(.., |account| account.holder.passes_funds_on())
         .filter(|account| account.holder == Holder::Department)
         .collect();
-    let mut budgets = if offices.is_empty() {
+    let mut budgets = if department_accounts.is_empty() {
         Vec::new()
     } else {
-        allocations::pots(read, &accounts::scope_over(&offices)).await?
+        allocations::pots(read, &accounts::scope_over(&department_accounts)).await?
     };
     budgets.retain(|budget| budget.allocation.in_force(at));
     let parts =
@@ -126,7 +127,7 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
         for account in accounts.iter().filter(|account| scope.contains(account.id)) {
             measured.extend(of_account(read, account, &position, &moved, &running, at)?);
         }
-        // Pairs come last.
+        // Pairs come last in the loop, so theirs are the charges that are kept.
         charges_of_pairs = position.charges;
         to_come.extend(
             position.to_come.into_iter().filter(|charge| position.wallets.contains_key(&charge.account)),
@@ -138,7 +139,7 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
         .flat_map(|wallet: &Wallet| &wallet.pots)
         .map(|pot| (pot.allocation.id, pot.spent))
         .collect();
-    measured.extend(of_budgets(read, &offices, budgets, &parts, &spent, at).await?);
+    measured.extend(of_budgets(read, &department_accounts, budgets, &parts, &spent, at).await?);
 
     let spenders = Scope::Accounts(measured.iter().flat_map(|(.., spending)| spending).copied().collect());
     let recent = recent_spending(read, &spenders, at, running.clone(), to_come).await?;
@@ -157,7 +158,7 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
                 sum.plus(available_in(account.id, wallet, currency, &running, at)?.or_zero_if_negative())?;
         }
     }
-    let judge_one = |(account, mut standing, available, spending): Measured<'_>| {
+    let evaluate = |(account, mut standing, available, spending): Measured<'_>| {
         if let Some(plan) = plans.get(&account.id).filter(|_| standing.currency.is_su()) {
             standing.follow_plan(plan, calendar)?;
         }
@@ -199,7 +200,7 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
             spending,
         })
     };
-    let health = measured.into_iter().map(judge_one).collect::<Result<_>>()?;
+    let health = measured.into_iter().map(evaluate).collect::<Result<_>>()?;
     let own = single.into_iter().chain(paired).filter(|account| scope.contains(account.id));
     Ok(Assessment {
         health,
@@ -216,11 +217,14 @@ async fn siblings(read: &Read, scope: &Scope, accounts: &[Account]) -> Result<Ve
     if *scope == Scope::WholeCentre || projects.is_empty() {
         return Ok(Vec::new());
     }
-    let query = "SELECT id FROM accounts WHERE centre_id = ? AND project_id IN ?";
-    sql!(query, read.centre.id, Sql::ids(projects)).values(read.db()).await
+    read.select::<account::Entity>()
+        .where_in(account::Column::ProjectId, projects)
+        .values([account::Column::Id])
+        .await
 }
 
-/// By day. A finished run counts on the day of its start, and a running one evenly on each of its days.
+/// Returns each account's recent charges by day. A finished run counts on the day of its start, and a running one
+/// evenly on each of its days.
 async fn recent_spending(
     read: &Read,
     scope: &Scope,
@@ -314,10 +318,11 @@ pub(super) fn available_in(
     Ok(funds.available.plus(accrued.min(funds.held))?)
 }
 
-/// A department's budgets in force, on the charges to their parts at any depth, against all that they received.
+/// Measures a department's current budgets: the charges to their parts at any depth, against all that they
+/// received.
 async fn of_budgets<'a>(
     read: &Read,
-    offices: &'a [Account],
+    department_accounts: &'a [Account],
     mut budgets: Vec<Pot>,
     parts: &[Pot],
     spent: &HashMap<AllocationId, Amount>,
@@ -351,24 +356,24 @@ async fn of_budgets<'a>(
         (budget.spent, budget.remaining) = (charged, received.minus(charged)?);
     }
     let mut measured = Vec::new();
-    for office in offices {
-        for ((_, currency), holders) in spending.extract_if(|(account, _), _| *account == office.id) {
+    for department in department_accounts {
+        for ((_, currency), holders) in spending.extract_if(|(account, _), _| *account == department.id) {
             let own = budgets
                 .iter()
-                .filter(|pot| pot.allocation.account == office.id && pot.allocation.currency == currency);
+                .filter(|pot| pot.allocation.account == department.id && pot.allocation.currency == currency);
             measured.extend(Standing::of(own, at)?.map(|standing| {
                 let left = Some(standing.remaining);
-                (office, standing, left, holders)
+                (department, standing, left, holders)
             }));
         }
     }
-    measured.sort_by_key(|(office, standing, ..)| {
-        (office.id, !standing.currency.is_su(), standing.currency.clone())
+    measured.sort_by_key(|(department, standing, ..)| {
+        (department.id, !standing.currency.is_su(), standing.currency.clone())
     });
     Ok(measured)
 }
 
-/// The two accounts together, against the quarter's allotment and the month's share.
+/// Measures a pair's two accounts together, against the quarter's allotment and the month's share.
 fn of_pair(
     read: &Read,
     account: &Account,

@@ -1,18 +1,20 @@
-//! Pace, plans and alerts: judging the funds, finding what needs attention, and telling whom it concerns.
+//! Alerts: measuring how funds are lasting, finding what needs attention, and notifying the people concerned.
 
 mod findings;
 mod health;
 mod notify;
+mod spenders;
 mod stored;
 mod tuning;
 mod verdict;
 
 pub use findings::{About, Finding, IdleJob, survey};
-pub(crate) use findings::{silent_clusters, spending_by_user, survey_within};
+pub(crate) use findings::{silent_clusters, survey_within};
 pub(crate) use health::final_health;
 pub use health::{Health, health_of};
 pub use notify::{Concern, Digest};
 pub(crate) use notify::{notify, outdated_mail};
+pub(crate) use spenders::spending_by_user;
 pub(crate) use stored::{Alert, set_back, update_stored};
 pub(crate) use tuning::{bursts, own_margin};
 pub use tuning::{mark_planned, set_margin};

@@ -1,4 +1,4 @@
-//! Who hears of each alert, and when.
+//! Who is notified of each alert, and when.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -11,10 +11,11 @@ use super::{Alert, Finding, spending_by_user, tuning};
 use crate::books::usage::Spender;
 use crate::directory::people::{self, Cadence};
 use crate::store::db::Sql;
+use crate::store::entities::alert_notice;
 use crate::workflows::outbox::{self, Message};
 use crate::{MailPurpose, MailState, Person, Read, Result, Write};
 
-/// All that is new for one person.
+/// A digest has all the alerts that are new to one person.
 pub struct Digest<'a> {
     pub person: &'a Person,
     pub concerns: Vec<Concern<'a>>,
@@ -22,15 +23,16 @@ pub struct Digest<'a> {
 
 pub struct Concern<'a> {
     pub finding: &'a Finding,
-    /// Since the funds began. Empty for a reader who is only a member.
+    /// The spenders since the funds began. The list is empty for a reader who is only a member.
     pub spenders: &'a [Spender],
-    /// The reader has been told before, and it has got markedly worse.
+    /// The reader has been notified before, and the alert has become markedly worse.
     pub is_worse: bool,
     /// The reader looks after the funds.
     pub is_in_charge: bool,
 }
 
-/// For each alert, those whom it concerns, and whether each is in charge. People who want no alerts are among them.
+/// Returns the recipients of each alert, and whether each is in charge of the funds. People who want no alerts are
+/// among them.
 async fn recipients(read: &Read, alerts: &[&Alert]) -> Result<Vec<BTreeMap<PersonId, bool>>> {
     let (centre, accounts) = (
         read.centre.id,
@@ -52,11 +54,11 @@ async fn recipients(read: &Read, alerts: &[&Alert]) -> Result<Vec<BTreeMap<Perso
         centre,
         accounts
     );
-    let mut tied: HashMap<AccountId, Vec<(PersonId, bool, bool)>> = HashMap::new();
+    let mut candidates: HashMap<AccountId, Vec<(PersonId, bool, bool)>> = HashMap::new();
     for (account, person, is_in_charge, was_deferred) in
         query.values::<(AccountId, PersonId, bool, bool)>(read.db()).await?
     {
-        tied.entry(account).or_default().push((person, is_in_charge, was_deferred));
+        candidates.entry(account).or_default().push((person, is_in_charge, was_deferred));
     }
     let admins = if alerts.iter().any(|alert| alert.kind == Kind::Silent) {
         people::admins(read).await?
@@ -67,31 +69,33 @@ async fn recipients(read: &Read, alerts: &[&Alert]) -> Result<Vec<BTreeMap<Perso
         let Some(account) = alert.account_id else {
             return admins.iter().map(|admin| (admin.id, true)).collect();
         };
-        let is_told = |(person, is_in_charge, was_deferred): &&(PersonId, bool, bool)| match alert.kind {
+        let is_recipient = |(person, is_in_charge, was_deferred): &&(PersonId, bool, bool)| match alert.kind {
             Kind::IdleJob => Some(*person) == alert.person_id,
             Kind::Low | Kind::Empty => *is_in_charge || *was_deferred,
             // Nobody needs to be told of their own burst.
             Kind::Member => *is_in_charge && Some(*person) != alert.person_id,
             _ => *is_in_charge,
         };
-        tied.get(&account)
+        candidates
+            .get(&account)
             .into_iter()
             .flatten()
-            .filter(is_told)
+            .filter(is_recipient)
             .map(|(person, is_in_charge, _)| (*person, *is_in_charge))
             .collect()
     };
     Ok(alerts.iter().map(of).collect())
 }
 
-/// Writes one mail to each person whose time it is, of all that they have not been told. Returns the number of mails.
+/// Writes one email to each person who is due one, with all the alerts that are new to them. Returns the number of
+/// emails.
 pub(crate) async fn notify(
     write: &Write,
-    standing: &[(Alert, &Finding)],
+    active: &[(Alert, &Finding)],
     compose: impl Fn(&Digest<'_>) -> Message,
 ) -> Result<i64> {
-    let alerts: Vec<&Alert> = standing.iter().map(|(alert, _)| alert).collect();
-    let told = sql!(
+    let alerts: Vec<&Alert> = active.iter().map(|(alert, _)| alert).collect();
+    let notified = sql!(
         "SELECT n.alert_id, n.level, o.person_id FROM alert_notices n JOIN outbox o ON o.centre_id = n.centre_id AND o.id = n.mail_id
          WHERE n.centre_id = ? AND n.alert_id IN ? AND (o.state <> ? OR o.next_attempt_at > ?)",
         write.centre.id,
@@ -99,70 +103,73 @@ pub(crate) async fn notify(
         MailState::Failed,
         write.now
     );
-    let told: HashSet<(AlertId, i64, PersonId)> = told.values(write.db()).await?.into_iter().collect();
-    let mut untold: BTreeMap<PersonId, Vec<(usize, bool)>> = BTreeMap::new();
+    let notified: HashSet<(AlertId, i64, PersonId)> =
+        notified.values(write.db()).await?.into_iter().collect();
+    let mut pending: BTreeMap<PersonId, Vec<(usize, bool)>> = BTreeMap::new();
     for (index, recipients) in recipients(write, &alerts).await?.into_iter().enumerate() {
         for (person, is_in_charge) in recipients
             .into_iter()
-            .filter(|(person, _)| !told.contains(&(alerts[index].id, alerts[index].level, *person)))
+            .filter(|(person, _)| !notified.contains(&(alerts[index].id, alerts[index].level, *person)))
         {
-            untold.entry(person).or_default().push((index, is_in_charge));
+            pending.entry(person).or_default().push((index, is_in_charge));
         }
     }
     let preferences = people::all_preferences(write).await?;
-    untold.retain(|person, news| {
+    pending.retain(|person, unsent| {
         let due = preferences.get(person).map(|own| own.alerts).unwrap_or_default().last_due(write);
-        news.iter().any(|(index, _)| Some(alerts[*index].raised_at) <= due)
+        unsent.iter().any(|(index, _)| Some(alerts[*index].raised_at) <= due)
     });
-    let funded: BTreeMap<usize, _> = untold
+    let funded: BTreeMap<usize, _> = pending
         .values()
         .flatten()
-        .filter_map(|(index, _)| Some((*index, standing[*index].1.health.as_deref()?)))
+        .filter_map(|(index, _)| Some((*index, active[*index].1.health.as_deref()?)))
         .collect();
     let spenders =
         spending_by_user(write, funded.values().map(|health| (*health, health.period_so_far()))).await?;
     let spenders: HashMap<usize, Vec<Spender>> = funded.into_keys().zip(spenders).collect();
-    let people = people::by_ids(write, untold.keys().copied().collect()).await?;
-    let letter = |(person, news): (&PersonId, &Vec<(usize, bool)>)| {
+    let people = people::by_ids(write, pending.keys().copied().collect()).await?;
+    let message = |(person, unsent): (&PersonId, &Vec<(usize, bool)>)| {
         let concern = |&(index, is_in_charge): &(usize, bool)| Concern {
-            finding: standing[index].1,
+            finding: active[index].1,
             spenders: spenders.get(&index).filter(|_| is_in_charge).map_or(&[], Vec::as_slice),
             is_worse: (1..alerts[index].level)
-                .any(|level| told.contains(&(alerts[index].id, level, *person))),
+                .any(|level| notified.contains(&(alerts[index].id, level, *person))),
             is_in_charge,
         };
-        (*person, compose(&Digest { person: &people[person], concerns: news.iter().map(concern).collect() }))
+        (
+            *person,
+            compose(&Digest { person: &people[person], concerns: unsent.iter().map(concern).collect() }),
+        )
     };
     let mails =
-        outbox::enqueue_all(write, MailPurpose::Alert, untold.iter().map(letter).collect(), None).await?;
-    let notices = mails.iter().zip(untold.values()).flat_map(|(mail, news)| {
-        news.iter().map(|(index, _)| values![write.centre.id, *mail, alerts[*index].id, alerts[*index].level])
+        outbox::enqueue_all(write, MailPurpose::Alert, pending.iter().map(message).collect(), None).await?;
+    let notices = mails.iter().zip(pending.values()).flat_map(|(mail, unsent)| {
+        unsent.iter().map(|(index, _)| alert_notice::Model {
+            centre_id: write.centre.id,
+            mail_id: *mail,
+            alert_id: alerts[*index].id,
+            level: alerts[*index].level,
+        })
     });
-    Sql::for_rows(
-        write.db(),
-        "INSERT INTO alert_notices (centre_id, mail_id, alert_id, level)",
-        notices.collect(),
-        "",
-    )
-    .await?;
+    write.insert_all(notices.collect::<Vec<_>>()).await?;
     Ok(mails.len().try_into().unwrap_or(i64::MAX))
 }
 
-/// Of some mails with their readers, those that tell of something that no longer stands as told, has been marked as
-/// planned, or is no longer the reader's business or wish.
+/// Returns those of the emails whose alert has cleared, changed level or been marked as planned, or whose reader no
+/// longer gets or wants it.
 #[boxed]
 pub(crate) async fn outdated_mail(read: &Read, mails: &HashMap<MailId, PersonId>) -> Result<HashSet<MailId>> {
     #[derive(sea_orm::FromQueryResult)]
     struct Notice {
         mail_id: MailId,
-        told_level: i64,
+        notified_level: i64,
         #[sea_orm(nested)]
         alert: Alert,
     }
     if mails.is_empty() {
         return Ok(HashSet::new());
     }
-    let query = "SELECT n.mail_id, n.level AS told_level, l.* FROM alert_notices n
+    let query = "SELECT n.mail_id, n.level AS notified_level, l.* FROM alert_notices n
         JOIN alerts l ON l.centre_id = n.centre_id AND l.id = n.alert_id WHERE n.centre_id = ? AND n.mail_id IN ?";
     let notices: Vec<Notice> =
         sql!(query, read.centre.id, Sql::ids(mails.keys().copied())).rows(read.db()).await?;
@@ -171,13 +178,13 @@ pub(crate) async fn outdated_mail(read: &Read, mails: &HashMap<MailId, PersonId>
     let (bursts, preferences) =
         (tuning::bursts(read, &Scope::WholeCentre, read.now).await?, people::all_preferences(read).await?);
     let is_outdated =
-        |(Notice { mail_id, told_level, alert }, recipients): &(&Notice, BTreeMap<PersonId, bool>)| {
+        |(Notice { mail_id, notified_level, alert }, recipients): &(&Notice, BTreeMap<PersonId, bool>)| {
             let is_planned = alert.kind.can_be_planned()
                 && alert.account_id.is_some_and(|account| bursts.contains_key(&account));
             let is_unwanted =
                 preferences.get(&mails[mail_id]).is_some_and(|own| own.alerts == Cadence::Never);
             alert.cleared_at.is_some()
-                || alert.level != *told_level
+                || alert.level != *notified_level
                 || is_planned
                 || is_unwanted
                 || !recipients.contains_key(&mails[mail_id])

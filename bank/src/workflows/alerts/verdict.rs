@@ -16,15 +16,15 @@ use crate::books::ledger::Costing;
 use crate::directory::accounts::Account;
 use crate::{Read, Result};
 
-/// The most serious last.
+/// Statuses are ordered with the most serious last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
-    /// It has only recharging shares, and something is available of them.
+    /// The project has only recharging shares, and something is available of them.
     Recharging,
     OnPace,
     /// A burst has been marked as planned.
     Planned,
-    /// Within the margin so far, but not at the recent pace.
+    /// Spending is within the margin so far, but the funds will not last at the recent pace.
     RunningOut,
     /// The allocation is spent, but jobs can still run on credit or on other funds of the project.
     OnOtherFunds,
@@ -56,7 +56,7 @@ impl Status {
 }
 
 impl Health {
-    /// Of these funds alone. A page that speaks of a whole project shows its [`Verdict`].
+    /// Returns the status of these funds alone. A page that speaks of a whole project shows its [`Verdict`].
     pub fn status(&self) -> Status {
         // A month's share can be passed, so it does not run out.
         let outlook = (self.standing.span != Span::Month).then_some(self.forecast.outlook);
@@ -72,21 +72,21 @@ impl Health {
     }
 }
 
-/// A recharging share in force.
+/// A current recharging share.
 #[derive(Debug, Clone)]
 pub struct Recharging {
     pub account: String,
-    /// Its `remaining` is what admission finds available.
+    /// The pot's `remaining` is what admission finds available.
     pub pot: Pot,
 }
 
-/// Of a project with all its accounts, or of a department's budgets, now.
+/// The current state of a project with all its accounts, or of a department's budgets.
 #[derive(Debug, Clone)]
 pub struct Verdict {
     pub status: Status,
-    /// Of the funds that have a pace. The first is the one to tell of.
+    /// The health of each set of funds that has a pace, the most important first.
     pub health: Vec<Health>,
-    /// The one with the most available first.
+    /// The share with the most available comes first.
     pub shares: Vec<Recharging>,
 }
 
@@ -118,18 +118,18 @@ impl Verdict {
             false => Status::Recharging,
         });
         let paced = health.iter().filter(|each| counts(each)).map(Health::status).max();
-        let is_told_already = health.iter().any(|each| each.standing.currency.is_su());
-        let status = paced.max(of_shares.filter(|_| !is_told_already)).unwrap_or(Status::OnPace);
+        let has_paced_su = health.iter().any(|each| each.standing.currency.is_su());
+        let status = paced.max(of_shares.filter(|_| !has_paced_su)).unwrap_or(Status::OnPace);
         Self { status: if is_closed { Status::Closed } else { status }, health, shares }
     }
 
-    /// The funds that its status comes from, unless those are its shares.
+    /// Returns the funds that the status comes from, unless those are recharging shares.
     pub fn cause(&self) -> Option<&Health> {
         self.health.iter().find(|each| self.status == Status::Closed || each.status() == self.status)
     }
 }
 
-/// What the accounts of one project have in common.
+/// A key that is the same for all the accounts of one project.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum AccountGroup {
     Project(ProjectId),
@@ -142,7 +142,7 @@ impl AccountGroup {
     }
 }
 
-/// For each project and department in scope that has funds in force.
+/// Returns a verdict for each project and department in scope that has current funds.
 #[boxed]
 pub(crate) async fn verdicts(read: &Read, scope: &Scope) -> Result<HashMap<AccountGroup, Verdict>> {
     let Assessment { health, wallets, running } = assess(read, scope, read.now, Costing::SoFar).await?;
@@ -162,6 +162,6 @@ pub(crate) async fn verdicts(read: &Read, scope: &Scope) -> Result<HashMap<Accou
             own.push(Recharging { account: account.name.clone(), pot });
         }
     }
-    let judged = |(owner, (health, shares, is_closed))| (owner, Verdict::of(health, shares, is_closed));
-    Ok(all.into_iter().map(judged).collect())
+    let verdict = |(owner, (health, shares, is_closed))| (owner, Verdict::of(health, shares, is_closed));
+    Ok(all.into_iter().map(verdict).collect())
 }
