@@ -4,15 +4,16 @@ use bursar_domain::rates::Rates;
 use bursar_domain::{Currency, Instant};
 use bursar_macros::use_case;
 use jiff::civil::Date;
+use sea_orm::sea_query::{Expr, Func};
 
 use crate::books::{rates, runs};
 use crate::directory::clusters::Cluster;
 use crate::directory::currencies;
-use crate::store::db::{Sql, from_json, to_json};
+use crate::store::db::{from_json, to_json};
 use crate::store::entities::rate_card;
 use crate::{Change, Error, Read, Result, Write};
 
-/// What tells a card from all others.
+/// The key that identifies a rate card.
 #[derive(Clone)]
 pub struct CardKey {
     pub cluster: Cluster,
@@ -31,28 +32,33 @@ impl CardKey {
         format!("in {} on {}{since}", self.currency, self.cluster.name)
     }
 
-    fn selecting(&self, read: &Read, verb: &str) -> Sql {
-        let text = format!(
-            "{verb} FROM rate_cards WHERE centre_id = ? AND cluster_id = ? AND LOWER(currency) = LOWER(?) AND starts_at = ?"
-        );
-        sql!(text, read.centre.id, self.cluster.id, self.currency.as_str(), self.starts_at(read))
+    fn condition(&self, read: &Read) -> Expr {
+        // `ExprTrait` is kept out of the file's scope, where its `min` would clash with `Ord`'s.
+        use sea_orm::{ColumnTrait, ExprTrait};
+
+        let currency = Func::lower(rate_card::Column::Currency.into_expr());
+        rate_card::Column::ClusterId
+            .eq(self.cluster.id)
+            .and(currency.eq(Func::lower(self.currency.as_str())))
+            .and(rate_card::Column::StartsAt.eq(self.starts_at(read)))
     }
 
     async fn stored(&self, read: &Read) -> Result<Option<Rates>> {
-        let rates: Option<String> = self.selecting(read, "SELECT rates").first(read.db()).await?;
+        let card = read.select::<rate_card::Entity>().filter(self.condition(read));
+        let rates: Option<String> = card.value(rate_card::Column::Rates).await?;
         rates.map(|rates| from_json(&rates)).transpose()
     }
 
     async fn delete(&self, write: &Write) -> Result<()> {
-        match self.selecting(write, "DELETE").run(write.db()).await? {
+        match write.delete::<rate_card::Entity>().filter(self.condition(write)).run().await? {
             0 => Err(Error::in_field("from", format!("there is no card {}", self.name()))),
             _ => Ok(()),
         }
     }
 }
 
-/// Adds or replaces a card, and prices again the runs that started since. A new code creates its currency. The card takes
-/// the place of `former`, if that is given.
+/// Adds or replaces a card, and prices again the runs that started since. A new code creates its currency. The card
+/// takes the place of `former`, if that is given.
 #[use_case]
 pub async fn declare(write: &Write, key: CardKey, rates: Rates, former: Option<CardKey>) -> Result<()> {
     write.require_admin()?;
@@ -92,7 +98,7 @@ pub async fn declare(write: &Write, key: CardKey, rates: Rates, former: Option<C
     Ok(())
 }
 
-/// The card before it goes on in its place.
+/// Removes a card. The card before it then applies in its place.
 #[use_case]
 pub async fn remove(write: &Write, key: &CardKey) -> Result<()> {
     write.require_admin()?;

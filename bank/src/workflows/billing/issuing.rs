@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Period, QuarterHeading, quoted};
-use bursar_macros::use_case;
+use bursar_macros::{boxed, use_case};
 
 use super::invoices::{self, Invoice, InvoiceContent, InvoiceLine};
 use crate::books::locks;
 use crate::books::usage::{self, Monthly};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::departments::{self, Department};
-use crate::store::db::{Sql, to_json};
-use crate::store::entities::invoice;
+use crate::store::db::to_json;
+use crate::store::entities::{invoice, invoiced_usage};
 use crate::tables::sheet;
 use crate::tables::table::Table;
 use crate::{Change, Error, Read, Result, Write};
 
-/// For one department, or for each that has charges and no invoice yet. `period` is a month or a fiscal quarter.
-/// Beside the invoices are the refusals for other departments.
+/// Issues an invoice to one department, or to each that has charges and no invoice yet. `period` is a month or a
+/// fiscal quarter. Returns the invoices, and the refusals for other departments.
 #[use_case]
 pub async fn issue(
     write: &Write,
@@ -87,7 +87,8 @@ fn period_of(read: &Read, department: &Department, text: &str) -> Result<Period>
         .ok_or_else(|| Error::in_field("period", "it has not ended yet"))
 }
 
-/// What the accounts have been charged in each month, less what has been billed for it.
+/// Returns what the accounts have been charged in each month, less what has been billed for it.
+#[boxed]
 pub(super) async fn unbilled(
     read: &Read,
     scope: &Scope,
@@ -144,13 +145,14 @@ async fn issue_one(
         .cloned()
         .collect();
     // A locked month that had nothing to invoice may have been charged since.
-    let first = sql!(
-        "SELECT MIN(starts_at) FROM invoices WHERE centre_id = ? AND currency = ?",
-        write.centre.id,
-        currency.clone()
-    );
+    let first = write
+        .select::<invoice::Entity>()
+        .where_eq(invoice::Column::Currency, currency.clone())
+        .order_by(invoice::Column::StartsAt)
+        .value(invoice::Column::StartsAt)
+        .await?;
     let closed = Period {
-        start: first.aggregate(write.db()).await?.unwrap_or(Instant::LATEST),
+        start: first.unwrap_or(Instant::LATEST),
         end: locks::locked_until(write).await?.unwrap_or(Instant::EARLIEST),
     };
     let mut due: HashMap<(AccountId, bool), Vec<Monthly>> = HashMap::new();
@@ -176,11 +178,13 @@ async fn issue_one(
                 runs,
                 amount,
             });
-            billed.extend(
-                months.iter().map(|month| {
-                    values![write.centre.id, account.id, month.starts_at, number, month.charged]
-                }),
-            );
+            billed.extend(months.iter().map(|month| invoiced_usage::Model {
+                centre_id: write.centre.id,
+                account_id: account.id,
+                starts_at: month.starts_at,
+                invoice_id: number,
+                charged: month.charged,
+            }));
         }
     }
     if lines.is_empty() {
@@ -192,27 +196,18 @@ async fn issue_one(
         cost_centre: department.cost_centre.clone(),
         lines,
     };
-    let insert = "INSERT INTO invoices (centre_id, id, department_account_id, currency, starts_at, ends_at, issued_at, content) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
-    sql!(
-        insert,
-        write.centre.id,
-        number,
-        own.id,
-        currency.clone(),
-        period.start,
-        period.end,
-        write.now,
-        to_json(&content)?
-    )
-    .run(write.db())
-    .await?;
-    Sql::for_rows(
-        write.db(),
-        "INSERT INTO invoiced_usage (centre_id, account_id, starts_at, invoice_id, charged)",
-        billed,
-        "",
-    )
-    .await?;
+    let row = invoice::Model {
+        centre_id: write.centre.id,
+        id: number,
+        department_account_id: own.id,
+        currency: currency.clone(),
+        starts_at: period.start,
+        ends_at: period.end,
+        issued_at: write.now,
+        content: to_json(&content)?,
+    };
+    write.insert(row).await?;
+    write.insert_all(billed).await?;
     let invoice = Invoice {
         number,
         currency: currency.clone(),

@@ -12,11 +12,10 @@ use super::issuing::unbilled;
 use crate::books::{locks, usage};
 use crate::directory::accounts::{self, Holder};
 use crate::directory::currencies;
-use crate::store::db::Sql;
-use crate::store::entities::entry;
+use crate::store::entities::{entry, lock, locked_usage};
 use crate::{Change, Error, Read, Result, Write};
 
-/// For each account, how far its charges before `until` now differ from what statements have shown of them.
+/// Returns how far each account's charges before `until` now differ from what statements have shown of them.
 #[boxed]
 pub(crate) async fn unshown(
     read: &Read,
@@ -24,27 +23,32 @@ pub(crate) async fn unshown(
     currency: &Currency,
     until: Instant,
 ) -> Result<BTreeMap<AccountId, Amount>> {
-    let shown = sql!(
-        "SELECT account_id, -charged FROM locked_usage WHERE centre_id = ? AND currency = ?",
-        read.centre.id,
-        currency.clone()
-    );
-    let shown: Vec<(AccountId, Amount)> = shown.within(scope, "account_id").values(read.db()).await?;
+    let shown = read
+        .select::<locked_usage::Entity>()
+        .where_eq(locked_usage::Column::Currency, currency.clone())
+        .within(scope, locked_usage::Column::AccountId)
+        .values::<(AccountId, Amount)>([locked_usage::Column::AccountId, locked_usage::Column::Charged])
+        .await?;
     let used = usage::months(read, scope, currency, Period { end: until, ..Period::ALWAYS }).await?;
     let mut differences: BTreeMap<AccountId, Amount> = BTreeMap::new();
-    for (account, amount) in used.iter().map(|month| (month.account, month.charged)).chain(shown) {
+    for month in used {
+        let sum = differences.entry(month.account).or_default();
+        *sum = sum.plus(month.charged)?;
+    }
+    for (account, charged) in shown {
         let sum = differences.entry(account).or_default();
-        *sum = sum.plus(amount)?;
+        *sum = sum.minus(charged)?;
     }
     differences.retain(|_, amount| *amount != Amount::ZERO);
     Ok(differences)
 }
 
-/// Through the last day of a month that has ended. It cannot be undone.
+/// Locks the books through the last day of a month that has ended. A lock cannot be undone.
 #[use_case]
 pub async fn lock(write: &Write, through: Date) -> Result<()> {
     write.require_admin()?;
-    let (calendar, centre, before) = (write.calendar(), write.centre.id, locks::locked_until(write).await?);
+    let (calendar, centre_id, before) =
+        (write.calendar(), write.centre.id, locks::locked_until(write).await?);
     let last_month = calendar.month(Month::of(through));
     if through != through.last_of_month() || last_month.end > write.now {
         return Err(Error::in_field("through", "it must be the last day of a month that has ended"));
@@ -57,45 +61,31 @@ pub async fn lock(write: &Write, through: Date) -> Result<()> {
     let departments: HashMap<_, _> = all.iter().map(|account| (account.id, account.department_id)).collect();
     for currency in currencies::currencies(write).await? {
         for (account, amount) in unshown(write, &Scope::WholeCentre, &currency, newly.start).await? {
-            rows.push(values![
-                centre,
-                account,
-                currency.clone(),
-                newly.start,
-                true,
-                departments[&account],
-                amount
-            ]);
+            rows.push(locked_usage::Model {
+                centre_id,
+                account_id: account,
+                currency: currency.clone(),
+                starts_at: newly.start,
+                is_adjustment: true,
+                department_id: departments[&account],
+                charged: amount,
+            });
         }
         for month in usage::months(write, &Scope::WholeCentre, &currency, newly).await? {
-            rows.push(values![
-                centre,
-                month.account,
-                currency.clone(),
-                month.starts_at,
-                false,
-                departments[&month.account],
-                month.charged
-            ]);
+            rows.push(locked_usage::Model {
+                centre_id,
+                account_id: month.account,
+                currency: currency.clone(),
+                starts_at: month.starts_at,
+                is_adjustment: false,
+                department_id: departments[&month.account],
+                charged: month.charged,
+            });
         }
     }
-    Sql::for_rows(
-        write.db(),
-        "INSERT INTO locked_usage (centre_id, account_id, currency, starts_at, is_adjustment, department_id, charged)",
-        rows,
-        "",
-    )
-    .await?;
-    let insert = "INSERT INTO locks (centre_id, ends_at, last_entry_id, locked_at) VALUES (?, ?, ?, ?)";
-    sql!(
-        insert,
-        centre,
-        newly.end,
-        write.select::<entry::Entity>().max(entry::Column::Id).await?.unwrap_or(0),
-        write.now
-    )
-    .run(write.db())
-    .await?;
+    write.insert_all(rows).await?;
+    let last_entry_id = write.select::<entry::Entity>().max(entry::Column::Id).await?.unwrap_or(0);
+    write.insert(lock::Model { centre_id, ends_at: newly.end, last_entry_id, locked_at: write.now }).await?;
     write.record(Change::event(
         "centre",
         &write.centre.slug,
@@ -104,7 +94,8 @@ pub async fn lock(write: &Write, through: Date) -> Result<()> {
     Ok(())
 }
 
-/// Months before the centre's first invoice are history, and need none. The last to be locked always does.
+/// Months before the centre's first invoice are history, and need no invoice. The last month to be locked always
+/// needs one.
 async fn refuse_unbilled(read: &Read, newly: Period, last_month: Period) -> Result<()> {
     let all = accounts::within(read, &Scope::WholeCentre).await?;
     let own: HashMap<_, _> = all

@@ -1,4 +1,4 @@
-//! Making the grid's cells what was typed: all of them, or none.
+//! Applying edits to a budget's grid. Either all of them are applied, or none.
 
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::books::{Allocation, AtEnd, Kind, Pot};
@@ -20,12 +20,12 @@ struct Step {
     line: usize,
     quarter: usize,
     wanted: Amount,
-    /// For one that shrinks: what each of its parts gives back.
+    /// If the cell shrinks, this is what each of its parts gives back.
     returns: Vec<(Pot, Amount)>,
 }
 
-/// `at_end` is for all that the changed cells hold; without it, each keeps its own. Returns the cells that changed.
-/// If any is wrong, it gets its fault, and the first is the error.
+/// Applies the edits, and returns the cells that changed. `at_end` is set on every part in those cells; without it,
+/// each keeps its own. Each wrong edit gets its fault, and the first fault is the error.
 #[use_case]
 pub async fn apply(
     write: &mut Write,
@@ -153,21 +153,21 @@ async fn take_back(write: &Write, grid: &Grid, steps: &[Step]) -> Result<()> {
 
 /// Returns when the new parts of each quarter begin.
 async fn give(write: &mut Write, grid: &Grid, steps: &[Step], at_end: Option<AtEnd>) -> Result<Vec<Instant>> {
-    let (budget, mut gifts) = (&grid.budget.allocation, Vec::new());
+    let (budget, mut increases) = (&grid.budget.allocation, Vec::new());
     for step in steps.iter().filter(|step| step.returns.is_empty()) {
-        gifts.push((step, step.wanted.minus(grid.lines[step.line].cells[step.quarter])?));
+        increases.push((step, step.wanted.minus(grid.lines[step.line].cells[step.quarter])?));
     }
     let (mut starts, mut so_far) = (Vec::new(), Amount::ZERO);
     for (index, quarter) in grid.quarters.iter().enumerate() {
         so_far = so_far.plus(Amount::sum(
-            gifts.iter().filter(|(step, _)| step.quarter == index).map(|(_, amount)| *amount),
+            increases.iter().filter(|(step, _)| step.quarter == index).map(|(_, amount)| *amount),
         )?)?;
         starts.push(start_of_parts(write, budget, quarter.period, so_far).await?);
     }
     // The caller has been found to be an officer of the budget, and the grid has only accounts below it.
     let write = write.empowered();
     let (mut funder, calendar) = (Funder::new(&write), write.calendar());
-    for (step, more) in gifts {
+    for (step, more) in increases {
         let (line, quarter) = (&grid.lines[step.line], &grid.quarters[step.quarter]);
         let is_of_today = |part: &&Pot| {
             let leaves = calendar.start_of(write.today()).max(budget.period.start).min(starts[step.quarter]);
@@ -202,7 +202,7 @@ fn end_of(part: &Allocation) -> Option<AtEnd> {
     }
 }
 
-/// For the parts that the cells had before.
+/// Sets `at_end` on the parts that the changed cells already had.
 async fn set_ends(write: &Write, grid: &Grid, steps: &[Step], at_end: AtEnd) -> Result<()> {
     let (mut funder, ids) = (Funder::new(write), |step: &Step| {
         grid.lines[step.line].parts[step.quarter].iter().map(|part| part.allocation.id).collect::<Vec<_>>()

@@ -15,9 +15,9 @@ use crate::{Error, Read, Result};
 #[strum(serialize_all = "kebab-case")]
 pub enum Fill {
     Evenly,
-    /// By what was charged in the twelve months before the budget, or before this month if that is earlier.
+    /// Splits by what was charged in the twelve months before the budget, or before this month if that is earlier.
     ByUse,
-    /// What each was given of the department's budgets in the same quarter a year earlier.
+    /// Repeats what each account was given of the department's budgets in the same quarter a year earlier.
     LastYear,
 }
 
@@ -65,7 +65,7 @@ pub async fn fill(
     Ok(lines.into_iter().zip(total.split(&weights)).flat_map(cells).collect())
 }
 
-/// A sub-department's is that of all below it, and a project's that of both its accounts.
+/// Returns the past use of each row. A sub-department counts all that is below it, and a project both its accounts.
 async fn use_by_line(read: &Read, grid: &Grid, lines: &[usize]) -> Result<Vec<u64>> {
     let (calendar, budget) = (read.calendar(), &grid.budget.allocation);
     let month = calendar.month_of(budget.period.start.min(read.now));

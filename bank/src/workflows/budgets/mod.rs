@@ -20,7 +20,7 @@ use crate::books::{allocations, funding, ledger};
 use crate::directory::accounts::Account;
 use crate::{Error, Read, Result};
 
-/// An amount as a cell of the grid has it. 0 is empty.
+/// Formats an amount for a cell of the grid, where 0 is empty.
 pub fn typed(amount: bursar_domain::Amount) -> String {
     if amount == bursar_domain::Amount::ZERO { String::new() } else { bursar_domain::grouped(amount.exact()) }
 }
@@ -28,14 +28,14 @@ pub fn typed(amount: bursar_domain::Amount) -> String {
 pub struct Budget {
     pub allocation: Allocation,
     pub received: Amount,
-    /// Net of what has come back.
+    /// What has been passed on is net of what has come back.
     pub passed_on: Amount,
-    /// By the jobs of its parts, at any depth.
+    /// What the jobs of the budget's parts have spent, at any depth.
     pub spent: Amount,
     pub free: Amount,
 }
 
-/// Those in force first, then those to come, then those that have ended, the latest first.
+/// Returns the current budgets, then those to come, then those that have ended, the latest first.
 #[use_case]
 pub async fn budgets(read: &Read, account: &Account) -> Result<Vec<Budget>> {
     let mut budgets = Vec::new();
@@ -75,7 +75,7 @@ async fn own_pots(read: &Read, account: &Account) -> Result<Vec<Pot>> {
     Ok(pots)
 }
 
-/// The one with the key, or else the first of [`budgets`].
+/// Returns the budget with the key, or else the first of [`budgets`].
 #[boxed]
 pub(crate) async fn chosen(read: &Read, account: &Account, key: Option<&str>) -> Result<Option<Pot>> {
     let is_meant = |pot: &Pot| key.is_none_or(|key| Name::key_of(key) == Name::key_of(&pot.allocation.key));

@@ -3,7 +3,7 @@
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::books::{Allocation, AtEnd, Kind, Pot};
 use bursar_domain::{Amount, Title};
-use bursar_macros::use_case;
+use bursar_macros::{boxed, use_case};
 
 use super::grid::PLACES;
 use crate::books::funding::{self, CHANGED_EARLY, Funder, Grant, Movement, Side};
@@ -13,7 +13,7 @@ use crate::{Change, Error, Read, Result, Write};
 
 pub(super) const REASON: &str = "a budget was divided";
 
-/// The part with its account, and its budget, if the actor may pass that on.
+/// Returns the part with its account and its budget, if the actor may divide that budget.
 async fn own_part(read: &Read, key: &str) -> Result<Option<(Account, Allocation, Allocation)>> {
     let (account, part) = allocations::find(read, key).await?;
     let Some(parent) = part.kind.parent() else { return Ok(None) };
@@ -40,7 +40,7 @@ pub async fn set_at_end(write: &Write, key: &str, at_end: AtEnd) -> Result<()> {
     funder.finish(REASON).await
 }
 
-/// With no amount, all that is neither spent, held nor passed on.
+/// Returns funds from a part to its budget. With no amount, it takes all that is neither spent, held nor passed on.
 #[use_case]
 pub async fn take_back(write: &Write, key: &str, amount: Option<Amount>, reason: Title) -> Result<()> {
     let (account, part, budget) = own_part(write, key).await?.ok_or_else(Error::no_such_page)?;
@@ -66,7 +66,8 @@ pub async fn take_back(write: &Write, key: &str, amount: Option<Amount>, reason:
     funder.finish(&format!("{CHANGED_EARLY}{reason}")).await
 }
 
-/// To a part of the other account that is in force. What has not begun becomes a part of its own, on the same terms.
+/// Moves funds to a current part of the other account. Funds from a part that has not begun become a part of their
+/// own, on the same terms.
 #[use_case]
 pub async fn move_part(write: &Write, key: &str, to: &Account, amount: Amount, reason: Title) -> Result<()> {
     let (from, part, budget) = own_part(write, key).await?.ok_or_else(Error::no_such_page)?;
@@ -102,7 +103,8 @@ pub async fn move_part(write: &Write, key: &str, to: &Account, amount: Amount, r
     funding::move_funds(write, Movement { from, to, amount, currency, reason }).await
 }
 
-/// Each of the account's allocations with what could leave it now.
+/// Returns each of the wanted allocations, with the amount that could leave it now.
+#[boxed]
 pub(super) async fn unspent(
     read: &Read,
     account: &Account,
@@ -134,7 +136,8 @@ pub(super) struct Reclaim<'a> {
 impl Reclaim<'_> {
     /// A part that has not begun is made smaller. One in force gives the amount back by a transfer, if there is a
     /// reason for the statement or it cannot simply have been smaller all along.
-    pub(crate) async fn take(
+    #[boxed]
+    pub(super) async fn take(
         &self,
         funder: &mut Funder<'_>,
         part: &Pot,

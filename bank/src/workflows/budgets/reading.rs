@@ -7,14 +7,14 @@ use bursar_domain::{Amount, Currency, Invalid, Name, QuarterHeading, invalid, qu
 use super::{CellEdit, Grid};
 use crate::tables::sheet::{Notation, Row, Scale, Sheet};
 
-/// Titles and notes above the header.
+/// Titles and notes may take this many lines above the header.
 const MAX_LINES_ABOVE: usize = 50;
 
 pub struct ParsedSheet {
     pub entries: Vec<CellEdit>,
-    /// Lines that have no place in the grid. With any, nothing may be changed.
+    /// Each fault is a line that has no place in the grid. If there is any, nothing may be changed.
     pub faults: Vec<String>,
-    /// It tells of amounts that were multiplied, and of columns of figures that were left out.
+    /// The warning names amounts that were multiplied, and columns of figures that were left out.
     pub warning: Option<String>,
 }
 
@@ -125,7 +125,8 @@ pub fn read_sheet(grid: &Grid, sheet: &Sheet) -> Result<ParsedSheet, Invalid> {
     Ok(ParsedSheet { entries, faults, warning: (!warnings.is_empty()).then(|| warnings.join(" ")) })
 }
 
-/// For each column of amounts, the unit that its heading names, or else a note above or below it, or any other note.
+/// Returns the unit of each column of amounts: the one in its heading, or else in a note above or below it, or in
+/// any other note.
 fn scales(
     grid: &Grid,
     sheet: &Sheet,
@@ -194,7 +195,7 @@ fn is_total(text: &str) -> bool {
     Name::key_of(text).split(|c: char| !c.is_alphanumeric() && c != '-').any(is_word)
 }
 
-/// The row with the most quarters in it. A title may name one too, but then stands alone.
+/// The header is the row with the most quarters in it. A title may name a quarter too, but then stands alone.
 fn header_of(sheet: &Sheet, currency: &Currency) -> Option<usize> {
     let count = |row: &Row| {
         row.filled().filter(|(column, text)| *column > 0 && quarter_in(text, currency).is_some()).count()
@@ -206,7 +207,7 @@ fn header_of(sheet: &Sheet, currency: &Currency) -> Option<usize> {
         .map(|(index, _)| index)
 }
 
-/// The first that names the most accounts.
+/// The column of names is the first of those that name the most accounts.
 fn name_column(grid: &Grid, rows: &[Row]) -> Result<usize, Invalid> {
     let mut counts: HashMap<usize, usize> = HashMap::new();
     for (column, _) in rows.iter().flat_map(Row::filled).filter(|(_, text)| grid.line_of(text).is_some()) {
@@ -224,7 +225,7 @@ fn headings(grid: &Grid) -> String {
     grid.quarters.iter().map(|quarter| quarter.fiscal.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-/// Each column of the sheet that is of a quarter, with that quarter.
+/// Returns each column of the sheet that is headed by a quarter, with that quarter.
 fn under_header(grid: &Grid, header: &Row, rows: &[Row]) -> Result<Vec<(usize, usize)>, Invalid> {
     let mut columns: Vec<(usize, usize)> = Vec::new();
     for (column, text, heading) in header.filled().filter_map(|(column, text)| {
