@@ -1,4 +1,5 @@
-//! Lease a mail and commit, send it, then record how it went. No transaction spans the network.
+//! Delivering email. A sender leases an email and commits, sends it, and then records the outcome, so no
+//! transaction spans the network.
 
 use bursar_domain::{Instant, MailId};
 use bursar_macros::{boxed, use_case};
@@ -11,28 +12,28 @@ use crate::workflows::alerts;
 use crate::workflows::outbox::{self, VisibleAccounts};
 use crate::{Error, MailPurpose, MailState, Read, Result, Write};
 
-/// Longer than any attempt, so only a sender that died loses its lease.
+/// A lease is longer than any attempt, so only a sender that died loses its lease.
 const LEASE_SECONDS: i64 = 600;
 const FIRST_RETRY_SECONDS: i64 = 60;
 const LONGEST_RETRY_SECONDS: i64 = 6 * 3600;
 
 pub struct Outgoing {
     pub id: MailId,
-    /// The same at every attempt, so that a copy can be told from a new mail.
+    /// The message id is the same at every attempt, so that a copy can be told from a new email.
     pub message_id: String,
     pub name: String,
     pub address: String,
     pub subject: String,
     pub body: String,
-    /// It may be empty.
+    /// The HTML is empty if the email has only text.
     pub html: String,
-    /// For its link to unsubscribe, if it has one.
+    /// The token for the email's unsubscribe link, if it has one.
     pub unsubscribe_token: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum MailSelection {
-    /// Leave what has failed lately.
+    /// Skips emails that have failed lately.
     Due,
     AllWaiting,
 }
@@ -43,11 +44,12 @@ pub enum Outcome {
     Refused(String),
 }
 
-/// The next mail after `last` that can go, or first a new sign-in link. Its recipient is checked again, and addressed, now.
+/// Leases a new sign-in link if there is one, or else the next email after `last` that can go. Its recipient is
+/// checked again, and addressed, now.
 #[use_case]
 pub async fn lease(
     write: &Write,
-    pick: MailSelection,
+    selection: MailSelection,
     last: &mut Option<MailId>,
 ) -> Result<Option<Outgoing>> {
     write.require_admin()?;
@@ -66,8 +68,9 @@ pub async fn lease(
     loop {
         let mut next = first(sql!("AND o.purpose = ? AND o.attempts = 0", MailPurpose::SignIn)).await?;
         if next.is_none() {
-            let due = (pick == MailSelection::Due).then(|| sql!("AND o.next_attempt_at <= ?", write.now));
-            // People wait for these two, so they go even while mail is held.
+            let due =
+                (selection == MailSelection::Due).then(|| sql!("AND o.next_attempt_at <= ?", write.now));
+            // People wait for sign-in links and tests, so those go even while mail is held.
             let asked_for = write
                 .centre
                 .holds_mail
@@ -94,6 +97,7 @@ pub async fn lease(
         };
         let leased_until = Some(write.now.plus_seconds(LEASE_SECONDS));
         write.save(mail::Model { leased_until, attempts: row.attempts + 1, ..row.clone() }).await?;
+        tracing::debug!(mail = row.id.0, attempt = row.attempts + 1, "leased an email");
         let mail::Model { id, message_id, subject, body, html, unsubscribe_key, .. } = row;
         let unsubscribe_token = unsubscribe_key.map(|key| format!("{}-{key}", id.0));
         return Ok(Some(Outgoing { id, message_id, name, address, subject, body, html, unsubscribe_token }));
@@ -113,7 +117,7 @@ pub async fn finish(write: &Write, mail: MailId, outcome: Outcome) -> Result<()>
             mail::Model { sent_at: Some(write.now), problem: None, ..ended(row, MailState::Sent) }
         }
         Outcome::Refused(problem) => {
-            // If its alert still stands by then, it is written again.
+            // If the email's alert is still active by then, it is written again.
             let next_attempt_at = write.now.plus_seconds(Instant::DAY_SECONDS);
             mail::Model { problem: Some(problem), next_attempt_at, ..ended(row, MailState::Failed) }
         }
@@ -123,6 +127,12 @@ pub async fn finish(write: &Write, mail: MailId, outcome: Outcome) -> Result<()>
             ..row
         },
     };
+    tracing::debug!(
+        mail = mail.0,
+        state = %row.state,
+        attempts = row.attempts,
+        "finished an attempt to send an email"
+    );
     write.save(row).await
 }
 

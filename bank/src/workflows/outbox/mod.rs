@@ -1,15 +1,16 @@
-//! Mail, written in the same transaction as its cause and sent later.
+//! The outbox. An email is written in the same transaction as its cause, and sent later.
 
 mod unsubscribing;
 
 use bursar_domain::access::{Actor, Permission, Scope};
 use bursar_domain::{MailId, PersonId};
 use bursar_macros::{boxed, use_case};
+use sea_orm::ColumnTrait;
 
 pub use unsubscribing::{subscription, unsubscribe};
 
-use crate::store::db::{Sql, to_json};
-use crate::store::entities::mail;
+use crate::store::db::to_json;
+use crate::store::entities::{alert_notice, mail, mailing};
 use crate::store::secrets::random_secret;
 use crate::{Error, MailPurpose, MailState, Result, Write};
 
@@ -39,71 +40,71 @@ pub(crate) async fn enqueue(
     write: &Write,
     person: PersonId,
     purpose: MailPurpose,
-    letter: Message,
+    message: Message,
 ) -> Result<MailId> {
-    Ok(enqueue_all(write, purpose, vec![(person, letter)], None).await?[0])
+    Ok(enqueue_all(write, purpose, vec![(person, message)], None).await?[0])
 }
 
-/// With a scope, a mail goes only if its reader may still see all of that.
+/// With a scope, an email is sent only if its reader may still see all of that scope.
 #[boxed]
 pub(crate) async fn enqueue_all(
     write: &Write,
     purpose: MailPurpose,
-    letters: Vec<(PersonId, Message)>,
+    messages: Vec<(PersonId, Message)>,
     scope: Option<&VisibleAccounts>,
 ) -> Result<Vec<MailId>> {
     let (mut ids, mut rows, scope) = (Vec::new(), Vec::new(), scope.map(to_json).transpose()?);
-    for (id, (person, Message { subject, body, html })) in
-        (write.next_id::<mail::Entity>().await?..).zip(letters)
+    for (id, (person_id, Message { subject, body, html })) in
+        (write.next_id::<mail::Entity>().await?..).zip(messages)
     {
-        let (message_id, key) = (random_secret()?, purpose.is_optional().then(random_secret).transpose()?);
-        rows.push(values![
-            write.centre.id,
-            id,
-            person,
+        rows.push(mail::Model {
+            centre_id: write.centre.id,
+            id: MailId(id),
+            person_id,
             purpose,
-            message_id,
+            message_id: random_secret()?,
             subject,
             body,
             html,
-            key,
-            scope.clone(),
-            MailState::Waiting,
-            write.now,
-            0_i64,
-            write.now
-        ]);
+            unsubscribe_key: purpose.is_optional().then(random_secret).transpose()?,
+            scope: scope.clone(),
+            state: MailState::Waiting,
+            written_at: write.now,
+            attempts: 0,
+            next_attempt_at: write.now,
+            leased_until: None,
+            sent_at: None,
+            problem: None,
+        });
         ids.push(MailId(id));
     }
-    let insert = "INSERT INTO outbox (centre_id, id, person_id, purpose, message_id, subject, body, html, unsubscribe_key, scope,
-        state, written_at, attempts, next_attempt_at)";
-    Sql::for_rows(write.db(), insert, rows, "").await.map(|_| ids)
+    write.insert_all(rows).await?;
+    if let Some(first) = ids.first() {
+        tracing::debug!(%purpose, first = first.0, count = ids.len(), "enqueued emails");
+    }
+    Ok(ids)
 }
 
-/// To the admin who asks. It goes even while mail is held.
+/// Enqueues a test email to the admin who asks. It is sent even while mail is held.
 #[use_case]
-pub async fn send_test(write: &Write, letter: Message) -> Result<MailId> {
+pub async fn send_test(write: &Write, message: Message) -> Result<MailId> {
     write.require_admin()?;
     let person = write.person().filter(|person| person.email.is_some());
     let person = person
         .ok_or_else(|| Error::Conflict("you have no mail address; give yourself one under People".into()))?;
-    enqueue(write, person.id, MailPurpose::Test, letter).await
-}
-
-/// The mails will not go, so what still stands of them is told again at the next review.
-async fn forget_notices(write: &Write, mails: &[MailId]) -> Result<()> {
-    let delete = sql!(
-        "DELETE FROM alert_notices WHERE centre_id = ? AND mail_id IN ?",
-        write.centre.id,
-        Sql::ids(mails.iter().copied())
-    );
-    delete.run(write.db()).await.map(drop)
+    enqueue(write, person.id, MailPurpose::Test, message).await
 }
 
 #[boxed]
 pub(crate) async fn give_failed_mail_another_chance(write: &Write, person: PersonId) -> Result<()> {
-    let update = "UPDATE outbox SET next_attempt_at = ? WHERE centre_id = ? AND person_id = ? AND state = ?";
-    sql!(update, write.now, write.centre.id, person, MailState::Failed).run(write.db()).await.map(drop)
+    write
+        .update::<mail::Entity>()
+        .where_eq(mail::Column::PersonId, person)
+        .where_eq(mail::Column::State, MailState::Failed)
+        .set(mail::Column::NextAttemptAt, write.now)
+        .run()
+        .await
+        .map(drop)
 }
 
 #[boxed]
@@ -111,24 +112,18 @@ pub(crate) async fn withdraw(write: &Write, mails: &[MailId]) -> Result<()> {
     if mails.is_empty() {
         return Ok(());
     }
-    forget_notices(write, mails).await?;
-    // A summary that is still wanted is then written afresh.
-    sql!(
-        "DELETE FROM mailings WHERE centre_id = ? AND mail_id IN ?",
-        write.centre.id,
-        Sql::ids(mails.iter().copied())
-    )
-    .run(write.db())
-    .await?;
-    let update = "UPDATE outbox SET state = ?, html = '', body = CASE WHEN purpose IN ? THEN '' ELSE body END WHERE centre_id = ? AND id IN ?";
-    sql!(
-        update,
-        MailState::Withdrawn,
-        MailPurpose::with_link(),
-        write.centre.id,
-        Sql::ids(mails.iter().copied())
-    )
-    .run(write.db())
-    .await
-    .map(drop)
+    let ids = || mails.iter().copied();
+    // Without these records, an alert that is still active or a summary that is still wanted is written afresh.
+    write.delete::<alert_notice::Entity>().where_in(alert_notice::Column::MailId, ids()).run().await?;
+    write.delete::<mailing::Entity>().where_in(mailing::Column::MailId, ids()).run().await?;
+    let update = || write.update::<mail::Entity>().where_in(mail::Column::Id, ids());
+    update().set(mail::Column::State, MailState::Withdrawn).set(mail::Column::Html, "").run().await?;
+    // A link that signs someone in is a secret, so its text is not kept.
+    update()
+        .filter(mail::Column::Purpose.is_in(MailPurpose::WITH_LINK))
+        .set(mail::Column::Body, "")
+        .run()
+        .await?;
+    tracing::debug!(count = mails.len(), "withdrew emails");
+    Ok(())
 }
