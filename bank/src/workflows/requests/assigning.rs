@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use bursar_domain::access::Role;
 use bursar_domain::{Email, Instant, PersonId, Title, quoted};
-use bursar_macros::use_case;
+use bursar_macros::{boxed, use_case};
 use jiff::ToSpan;
+use sea_orm::ColumnTrait;
 
-use super::news::{Compose, notify};
-use super::{Agenda, Event, News, Request, note_progress};
+use super::notifications::{Compose, notify};
+use super::{Agenda, Event, News, Request, refresh_state};
 use crate::directory::{committees, people};
 use crate::store::entities::review;
 use crate::tables::table::{Kind, Table};
@@ -20,11 +21,11 @@ const DEFAULT_REVIEW_DAYS: i64 = 14;
 pub enum Reviewer<'a> {
     /// The username of someone on the committee.
     Member(&'a str),
-    /// They see this request alone. If the centre does not know the address, they are invited.
+    /// An outsider sees this request alone, and is invited if the centre does not know their address.
     Outsider(Email, Option<Title>),
 }
 
-/// That of its round, or else in two weeks.
+/// A review is due when its round says, or else in two weeks.
 fn due_at(read: &Read, request: &Request) -> Instant {
     let day = read.today().saturating_add(DEFAULT_REVIEW_DAYS.days());
     request
@@ -40,10 +41,10 @@ async fn give(write: &Write, request: &Request, reviewer: &Person) -> Result<()>
         .save(review::Model { due_at: Some(due_at(write, request)), ..request.review_row(reviewer.id) })
         .await?;
     write.record(request.change(format!("given to {} to review", reviewer.username)).confidential());
-    note_progress(write, request.id).await.map(drop)
+    refresh_state(write, request.id).await.map(drop)
 }
 
-/// The members of its committee who do not have it yet, and have no conflict.
+/// Returns the committee's members who have not been assigned the request and have no conflict.
 #[use_case]
 pub async fn possible_reviewers(read: &Read, request: &Request) -> Result<Vec<Person>> {
     request.require(request.rights.decide, true)?;
@@ -59,7 +60,7 @@ pub async fn assign(
     write: &Write,
     request: &Request,
     reviewer: Reviewer<'_>,
-    post: Compose<'_>,
+    compose: Compose<'_>,
 ) -> Result<()> {
     request.require(request.rights.decide && request.committee.is_some(), request.state.is_being_judged())?;
     let (field, reviewer, is_new) = match reviewer {
@@ -99,26 +100,26 @@ pub async fn assign(
     give(write, request, &reviewer).await?;
     let (due_at, requests) = (due_at(write, request), &[request]);
     if is_new {
-        let compose = |to: &Person, secret: &str| {
-            post(&News { to, event: Event::Assigned { due_at, link_secret: Some(secret) }, requests })
+        let invitation = |to: &Person, secret: &str| {
+            compose(&News { to, event: Event::Assigned { due_at, link_secret: Some(secret) }, requests })
         };
-        return sign_in::mail_invitation(write, &reviewer, compose).await;
+        return sign_in::mail_invitation(write, &reviewer, invitation).await;
     }
-    notify(write, post, &reviewer, Event::Assigned { due_at, link_secret: None }, requests).await
+    notify(write, compose, &reviewer, Event::Assigned { due_at, link_secret: None }, requests).await
 }
 
-/// Tells those who owe a review of a request that has come back.
-pub(super) async fn renew(write: &Write, request: &Request, post: Compose<'_>) -> Result<()> {
+/// Notifies those who owe a review of a request that has been submitted again.
+pub(super) async fn renew(write: &Write, request: &Request, compose: Compose<'_>) -> Result<()> {
     let due_at = due_at(write, request);
     for review in request.counted_reviews().filter(|review| review.opinion.is_none()).collect::<Vec<_>>() {
         write.save(review::Model { due_at: Some(due_at), is_reminded: false, ..review.row.clone() }).await?;
-        notify(write, post, &review.reviewer, Event::Assigned { due_at, link_secret: None }, &[request])
+        notify(write, compose, &review.reviewer, Event::Assigned { due_at, link_secret: None }, &[request])
             .await?;
     }
     Ok(())
 }
 
-/// A review that has been given stays.
+/// Takes the request from a reviewer. A review that has been given stays.
 #[use_case]
 pub async fn unassign(write: &Write, request: &Request, username: &str) -> Result<()> {
     request.require(request.rights.decide, request.state.is_open())?;
@@ -128,17 +129,22 @@ pub async fn unassign(write: &Write, request: &Request, username: &str) -> Resul
     if owed.outdated.is_some() {
         write.save(review::Model { due_at: None, ..owed.row.clone() }).await?;
     } else {
-        let delete = "DELETE FROM reviews WHERE centre_id = ? AND request_id = ? AND person_id = ?";
-        sql!(delete, write.centre.id, request.id, person).run(write.db()).await?;
+        write
+            .delete::<review::Entity>()
+            .where_eq(review::Column::RequestId, request.id)
+            .where_eq(review::Column::PersonId, person)
+            .run()
+            .await?;
     }
     write.record(request.change(format!("taken from {}", owed.reviewer.username)).confidential());
-    note_progress(write, request.id).await.map(drop)
+    refresh_state(write, request.id).await.map(drop)
 }
 
-/// Brings each undecided request up to so many reviewers, always taking who has the fewest. Each gets one mail.
+/// Brings each undecided request up to `each` reviewers, always choosing whoever has the fewest. Each reviewer gets
+/// one email.
 #[use_case]
-pub async fn assign_all(write: &Write, docket: &Agenda, each: usize, post: Compose<'_>) -> Result<Table> {
-    let members = committees::members(write, docket.addressee.id).await?;
+pub async fn assign_all(write: &Write, agenda: &Agenda, each: usize, compose: Compose<'_>) -> Result<Table> {
+    let members = committees::members(write, agenda.addressee.id).await?;
     let people = people::by_ids(
         write,
         members
@@ -149,7 +155,7 @@ pub async fn assign_all(write: &Write, docket: &Agenda, each: usize, post: Compo
     )
     .await?;
     let load_of = |person: &PersonId| {
-        docket
+        agenda
             .requests()
             .flat_map(Request::counted_reviews)
             .filter(|review| review.reviewer.id == *person)
@@ -165,7 +171,7 @@ pub async fn assign_all(write: &Write, docket: &Agenda, each: usize, post: Compo
     ];
     let (mut table, mut given) =
         (Table::new("Assignments", write.calendar(), columns), BTreeMap::<PersonId, Vec<&Request>>::new());
-    for request in docket.requests().filter(|request| request.decision.is_none()).collect::<Vec<_>>() {
+    for request in agenda.requests().filter(|request| request.decision.is_none()).collect::<Vec<_>>() {
         let mut free: Vec<PersonId> = loads
             .keys()
             .copied()
@@ -187,7 +193,7 @@ pub async fn assign_all(write: &Write, docket: &Agenda, each: usize, post: Compo
     for (person, requests) in given {
         notify(
             write,
-            post,
+            compose,
             &people[&person],
             Event::Assigned { due_at: due_at(write, requests[0]), link_secret: None },
             &requests,
@@ -195,4 +201,23 @@ pub async fn assign_all(write: &Write, docket: &Agenda, each: usize, post: Compo
         .await?;
     }
     Ok(table)
+}
+
+/// Drops the reviews that a removed person still owes. Those that they have given stay.
+#[boxed]
+pub(crate) async fn release_reviewer(write: &Write, person: PersonId) -> Result<()> {
+    write
+        .delete::<review::Entity>()
+        .where_eq(review::Column::PersonId, person)
+        .filter(review::Column::Opinion.is_null())
+        .where_eq(review::Column::IsConflict, false)
+        .run()
+        .await?;
+    write
+        .update::<review::Entity>()
+        .where_eq(review::Column::PersonId, person)
+        .set(review::Column::DueAt, None::<Instant>)
+        .run()
+        .await
+        .map(drop)
 }

@@ -2,10 +2,11 @@
 
 use bursar_domain::{AttachmentId, Title};
 use bursar_macros::{boxed, use_case};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, ExprTrait};
 
 use super::Request;
-use crate::store::db::Sql;
-use crate::store::entities::attachment;
+use crate::store::entities::attachment::{Column, Entity, Model};
 use crate::{Error, Read, Result, Write};
 
 pub const MAX_ATTACHMENT_BYTES: usize = 10 << 20;
@@ -15,14 +16,9 @@ const ADDED: &str = "added";
 const REMOVED: &str = "removed";
 
 /// What the applicant adds to or removes from a returned request is hidden from others until it is submitted.
-fn seen_in(read: &Read, request: &Request) -> Sql {
+fn is_visible(request: &Request) -> Expr {
     let hidden = if request.rights.amend { REMOVED } else { ADDED };
-    sql!(
-        "WHERE centre_id = ? AND request_id = ? AND COALESCE(pending, '') <> ?",
-        read.centre.id,
-        request.id,
-        hidden
-    )
+    Column::RequestId.eq(request.id).and(Column::Pending.is_null().or(Column::Pending.ne(hidden)))
 }
 
 #[boxed]
@@ -30,33 +26,33 @@ pub(crate) async fn stored_attachments(
     read: &Read,
     request: &Request,
 ) -> Result<Vec<(AttachmentId, String, i64)>> {
-    let query = sql!("SELECT id, name, bytes FROM attachments").then(seen_in(read, request));
-    query.then(sql!("ORDER BY name")).values(read.db()).await
+    let query = read.select::<Entity>().filter(is_visible(request)).order_by(Column::Name);
+    query.values([Column::Id, Column::Name, Column::Bytes]).await
 }
 
 /// A file that has been submitted stays for those who judge the request, until it is submitted again.
 async fn remove(write: &Write, request: &Request, name: &str) -> Result<()> {
-    let named = || seen_in(write, request).then(sql!("AND name = ?", name));
     if request.submitted_at.is_some() {
-        let hide = sql!("UPDATE attachments SET pending = ?", REMOVED).then(named());
-        hide.then(sql!("AND pending IS NULL")).run(write.db()).await?;
+        write
+            .update::<Entity>()
+            .where_eq(Column::RequestId, request.id)
+            .where_eq(Column::Name, name)
+            .filter(Column::Pending.is_null())
+            .set(Column::Pending, REMOVED)
+            .run()
+            .await?;
     }
-    sql!("DELETE FROM attachments").then(named()).run(write.db()).await.map(drop)
+    write.delete::<Entity>().filter(is_visible(request)).where_eq(Column::Name, name).run().await.map(drop)
 }
 
 /// Makes the applicant's files those of the request.
 pub(super) async fn submit(write: &Write, request: &Request) -> Result<()> {
-    let own = || sql!("WHERE centre_id = ? AND request_id = ? AND pending =", write.centre.id, request.id);
-    sql!("DELETE FROM attachments").then(own()).then(sql!("?", REMOVED)).run(write.db()).await?;
-    sql!("UPDATE attachments SET pending = NULL")
-        .then(own())
-        .then(sql!("?", ADDED))
-        .run(write.db())
-        .await
-        .map(drop)
+    let pending = |change: &str| Column::RequestId.eq(request.id).and(Column::Pending.eq(change));
+    write.delete::<Entity>().filter(pending(REMOVED)).run().await?;
+    write.update::<Entity>().filter(pending(ADDED)).set(Column::Pending, None::<String>).run().await.map(drop)
 }
 
-/// It replaces one of the same name.
+/// Attaches a file, replacing any of the same name.
 #[use_case]
 pub async fn attach(write: &Write, request: &Request, name: &str, content: Vec<u8>) -> Result<AttachmentId> {
     request.require(request.rights.amend, request.state.is_with_applicant())?;
@@ -81,15 +77,24 @@ pub async fn attach(write: &Write, request: &Request, name: &str, content: Vec<u
     {
         return Err(refuse(format!("a request has at most {MAX_ATTACHMENTS} attachments")));
     }
-    let (centre, id, bytes) = (
+    let (centre_id, id, bytes) = (
         write.centre.id,
-        AttachmentId(write.next_id::<attachment::Entity>().await?),
+        AttachmentId(write.next_id::<Entity>().await?),
         i64::try_from(content.len()).map_err(Error::internal)?,
     );
     remove(write, request, name.as_str()).await?;
     let pending = request.submitted_at.map(|_| ADDED.to_owned());
-    let insert = "INSERT INTO attachments (centre_id, id, request_id, name, bytes, content, pending) VALUES (?, ?, ?, ?, ?, ?, ?)";
-    sql!(insert, centre, id, request.id, name.as_str(), bytes, content, pending).run(write.db()).await?;
+    write
+        .insert(Model {
+            centre_id,
+            id,
+            request_id: request.id,
+            name: name.to_string(),
+            bytes,
+            content,
+            pending,
+        })
+        .await?;
     write.record(request.change(format!("{name} attached")).confidential());
     Ok(id)
 }
@@ -106,13 +111,14 @@ pub async fn detach(write: &Write, request: &Request, number: &str) -> Result<()
     remove(write, request, &name).await
 }
 
-/// Its name and content.
+/// Returns an attachment's name and content.
 #[use_case]
 pub async fn attachment(read: &Read, request: &Request, number: &str) -> Result<(String, Vec<u8>)> {
-    sql!("SELECT name, content FROM attachments")
-        .then(seen_in(read, request))
-        .then(sql!("AND id = ?", number.parse::<i64>().unwrap_or(0)))
-        .first(read.db())
+    read.select::<Entity>()
+        .filter(is_visible(request))
+        .where_eq(Column::Id, number.parse::<i64>().unwrap_or(0))
+        .values([Column::Name, Column::Content])
         .await?
+        .pop()
         .ok_or_else(Error::no_such_page)
 }

@@ -1,8 +1,8 @@
 //! What is said about a request. The applicant gets only what is meant for them, and no names.
 
-use bursar_macros::use_case;
+use bursar_macros::{boxed, use_case};
 
-use super::news::{Compose, notify, notify_deciders};
+use super::notifications::{Compose, notify, notify_deciders};
 use super::{Event, Request, prose};
 use crate::store::entities::comment;
 use crate::{Error, Result, Write};
@@ -18,59 +18,56 @@ pub(crate) enum AuthorRole {
     Internal,
 }
 
+#[boxed]
 pub(super) async fn add(
     write: &Write,
     request: &Request,
-    voice: AuthorRole,
+    role: AuthorRole,
     field: &'static str,
     text: &str,
 ) -> Result<String> {
-    let (centre, text) = (write.centre.id, prose(field, text)?);
+    let text = prose(field, text)?;
     if write.select::<comment::Entity>().where_eq(comment::Column::RequestId, request.id).count().await?
         >= MAX_COMMENTS
     {
         return Err(Error::Conflict(format!("the request has the limit of {MAX_COMMENTS} comments")));
     }
-    let insert = "INSERT INTO comments (centre_id, id, request_id, author_id, voice, body, written_at) VALUES (?, ?, ?, ?, ?, ?, ?)";
-    let author = request.reader.ok_or_else(Error::no_such_page)?;
-    sql!(
-        insert,
-        centre,
-        write.next_id::<comment::Entity>().await?,
-        request.id,
-        author,
-        voice,
-        &text,
-        write.now
-    )
-    .run(write.db())
-    .await?;
+    let row = comment::Model {
+        centre_id: write.centre.id,
+        author_id: request.reader.ok_or_else(Error::no_such_page)?,
+        id: write.next_id::<comment::Entity>().await?,
+        request_id: request.id,
+        voice: role.to_string(),
+        body: text.clone(),
+        written_at: write.now,
+    };
+    write.insert(row).await?;
     Ok(text)
 }
 
-/// The applicant's own are for everyone who reads the request.
+/// The applicant's own comments are shown to everyone who reads the request.
 #[use_case]
 pub async fn comment(
     write: &Write,
     request: &Request,
     text: &str,
     is_for_applicant: bool,
-    post: Compose<'_>,
+    compose: Compose<'_>,
 ) -> Result<()> {
     request.require(request.rights.amend || request.rights.judge, request.submitted_at.is_some())?;
-    let voice = match (request.rights.amend, is_for_applicant) {
+    let role = match (request.rights.amend, is_for_applicant) {
         (true, _) => AuthorRole::Applicant,
         (_, true) => AuthorRole::ToApplicant,
         _ => AuthorRole::Internal,
     };
-    let text = add(write, request, voice, "text", text).await?;
+    let text = add(write, request, role, "text", text).await?;
     write.record(request.change("comment added").confidential());
-    match voice {
+    match role {
         AuthorRole::ToApplicant => {
-            notify(write, post, &request.applicant, Event::Commented(&text), &[request]).await
+            notify(write, compose, &request.applicant, Event::Commented(&text), &[request]).await
         }
         AuthorRole::Applicant => {
-            notify_deciders(write, post, &request.as_submitted()?, Event::Commented(&text)).await
+            notify_deciders(write, compose, &request.as_submitted()?, Event::Commented(&text)).await
         }
         AuthorRole::Internal => Ok(()),
     }

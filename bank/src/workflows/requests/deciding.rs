@@ -4,10 +4,10 @@ use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::Allocation;
 use bursar_domain::requests::{Award, Decision, State};
 use bursar_domain::{AccountId, AllocationId, Amount, Name, counted, long_day};
-use bursar_macros::use_case;
+use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 
-use super::news::{Compose, notify};
+use super::notifications::{Compose, notify};
 use super::{AuthorRole, Event, Request, comments, in_states, prose, visible};
 use crate::books::{allocations, funding};
 use crate::directory::accounts::{self, Account};
@@ -25,16 +25,17 @@ pub struct Agenda {
 
 /// Requests that would be paid for by one pool or budget.
 pub struct AgendaGroup {
-    /// With what is free in it. `None` for extensions, and where there is none in the currency.
+    /// The pool or budget, and what is free in it. It is `None` for extensions, and where there is none in the
+    /// currency.
     pub funds: Option<(Allocation, Amount)>,
-    /// Of those funds, in decisions on other rounds that are not published.
+    /// The amount of those funds that unpublished decisions in other rounds would award.
     pub drafted_elsewhere: Amount,
     pub requests: Vec<Request>,
 }
 
 impl Agenda {
     pub fn requests(&self) -> impl Iterator<Item = &Request> {
-        self.shelves.iter().flat_map(|shelf| &shelf.requests)
+        self.shelves.iter().flat_map(|group| &group.requests)
     }
 }
 
@@ -52,28 +53,30 @@ pub async fn agenda(read: &Read, addressee: &str, round: Option<&str>) -> Result
     let waiting = in_states(&[State::Submitted, State::InReview, State::Decided]);
     let mut requests = visible(read, waiting.then(sql!("AND addressee_id = ?", addressee.id))).await?;
     requests.retain(|request| request.rights.decide);
-    let mut shelves = group_by_pool(read, addressee.id, requests).await?;
-    for shelf in &mut shelves {
-        let others = shelf
+    let mut groups = group_by_pool(read, addressee.id, requests).await?;
+    for group in &mut groups {
+        let others = group
             .requests
             .extract_if(.., |request| request.row.round_id != round.as_ref().map(|round| round.id));
-        shelf.drafted_elsewhere = Amount::sum(others.filter_map(|request| Some(request.award()?.amount)))?;
+        group.drafted_elsewhere = Amount::sum(others.filter_map(|request| Some(request.award()?.amount)))?;
     }
-    shelves.retain(|shelf| !shelf.requests.is_empty());
-    Ok(Agenda { shelves, addressee, round })
+    groups.retain(|group| !group.requests.is_empty());
+    Ok(Agenda { shelves: groups, addressee, round })
 }
 
-/// A round has its pool. Otherwise it is the one that covers the most of the award's days, and then has the most free.
+/// A request in a round is paid from the round's pool. Any other is paid from the pool that best covers the award's
+/// days, and then has the most free.
+#[boxed]
 pub(super) async fn group_by_pool(
     read: &Read,
     addressee: AccountId,
     requests: Vec<Request>,
 ) -> Result<Vec<AgendaGroup>> {
-    let mut shelves = vec![];
+    let mut groups = vec![];
     for pot in allocations::pots(read, &Scope::Accounts([addressee].into())).await? {
         if !pot.allocation.is_cancelled() && pot.allocation.period.end > read.now {
             let free = funding::free(read, &pot).await?;
-            shelves.push(AgendaGroup {
+            groups.push(AgendaGroup {
                 funds: Some((pot.allocation, free)),
                 drafted_elsewhere: Amount::ZERO,
                 requests: Vec::new(),
@@ -84,8 +87,8 @@ pub(super) async fn group_by_pool(
     for request in requests {
         let Award { from, through, .. } = request.award_or_asked(read);
         let days = read.calendar().days(from, through);
-        let fit = |shelf: &AgendaGroup| {
-            let (budget, free) = shelf.funds.as_ref()?;
+        let fit = |group: &AgendaGroup| {
+            let (budget, free) = group.funds.as_ref()?;
             let suits = budget.currency == request.proposal.currency
                 && request.round.as_ref().is_none_or(|round| round.pool == budget.id);
             let rank = (
@@ -96,14 +99,14 @@ pub(super) async fn group_by_pool(
             );
             (suits && request.proposal.to_extend.is_none()).then_some(rank)
         };
-        match shelves.iter_mut().filter(|shelf| fit(shelf).is_some()).max_by_key(|shelf| fit(shelf)) {
-            Some(shelf) => shelf.requests.push(request),
+        match groups.iter_mut().filter(|group| fit(group).is_some()).max_by_key(|group| fit(group)) {
+            Some(group) => group.requests.push(request),
             None => unfunded.push(request),
         }
     }
-    shelves.push(AgendaGroup { funds: None, drafted_elsewhere: Amount::ZERO, requests: unfunded });
-    shelves.retain(|shelf| !shelf.requests.is_empty());
-    Ok(shelves)
+    groups.push(AgendaGroup { funds: None, drafted_elsewhere: Amount::ZERO, requests: unfunded });
+    groups.retain(|group| !group.requests.is_empty());
+    Ok(groups)
 }
 
 impl Request {
@@ -128,7 +131,7 @@ impl Request {
         })
     }
 
-    /// Why its award cannot be published yet.
+    /// Returns why the award cannot be published yet, if it lacks reviews.
     pub fn lacks_reviews(&self) -> Option<String> {
         let (terms, award) = (&self.committee.as_ref()?.terms, self.award()?);
         let is_small = award.amount == Amount::ZERO
@@ -139,7 +142,7 @@ impl Request {
     }
 }
 
-/// What is `None` stays as it was decided, or else is as it was asked.
+/// A field that is `None` stays as it was decided, or else is as it was asked.
 #[derive(Default)]
 pub struct DecisionInput {
     pub is_award: bool,
@@ -150,40 +153,39 @@ pub struct DecisionInput {
     pub project_name: Option<Name>,
 }
 
-/// With no verdict, it is undecided again.
+/// Drafts a decision. With no input, the request is undecided again.
 #[use_case]
-pub async fn decide(write: &Write, request: &Request, verdict: Option<DecisionInput>) -> Result<()> {
+pub async fn decide(write: &Write, request: &Request, input: Option<DecisionInput>) -> Result<()> {
     request.require(request.rights.decide, request.state.is_being_judged())?;
-    let Some(verdict) = verdict else {
+    let Some(input) = input else {
         write.record(request.change("undecided").confidential());
         return write
             .save(request::Model { state: request.undecided_state(), decision: None, ..request.row.clone() })
             .await;
     };
     let (usual, before) = (request.award_or_asked(write), request.decision.clone());
-    let mut award = Award { through: verdict.through.unwrap_or(usual.through), ..usual };
+    let mut award = Award { through: input.through.unwrap_or(usual.through), ..usual };
     if request.proposal.to_extend.is_none() {
-        (award.amount, award.from) =
-            (verdict.amount.unwrap_or(usual.amount), verdict.from.unwrap_or(usual.from));
+        (award.amount, award.from) = (input.amount.unwrap_or(usual.amount), input.from.unwrap_or(usual.from));
     }
     let (note, project_name) = before.map(|before| (before.note, before.project_name)).unwrap_or_default();
     let decision = Decision {
         by: request.reader,
         at: write.now,
-        award: verdict.is_award.then_some(award),
-        note: prose("note", &verdict.note.unwrap_or(note))?,
-        project_name: verdict
+        award: input.is_award.then_some(award),
+        note: prose("note", &input.note.unwrap_or(note))?,
+        project_name: input
             .project_name
             .map(|name| name.to_string())
             .or(project_name)
             .filter(|_| request.project.is_none()),
     };
-    if verdict.is_award {
+    if input.is_award {
         refuse_unsound(write, request, award).await?;
     }
     write.record(
         request
-            .change(if verdict.is_award {
+            .change(if input.is_award {
                 "to be awarded, once that is published"
             } else {
                 "to be declined, once that is published"
@@ -199,6 +201,7 @@ pub async fn decide(write: &Write, request: &Request, verdict: Option<DecisionIn
         .await
 }
 
+#[boxed]
 pub(super) async fn refuse_unsound(read: &Read, request: &Request, award: Award) -> Result<()> {
     read.calendar()
         .range(Some(award.from), Some(award.through))
@@ -222,12 +225,12 @@ pub(super) async fn refuse_shortening(read: &Read, allocation: AllocationId, thr
     })
 }
 
-/// The applicant may change it and submit it again, also after its round's deadline.
+/// Returns a request to its applicant, who may change it and submit it again, even after its round's deadline.
 #[use_case]
-pub async fn send_back(write: &Write, request: &Request, why: &str, post: Compose<'_>) -> Result<()> {
+pub async fn send_back(write: &Write, request: &Request, why: &str, compose: Compose<'_>) -> Result<()> {
     request.require(request.rights.decide, request.state.is_being_judged())?;
     let why = comments::add(write, request, AuthorRole::ToApplicant, "reason", why).await?;
     write.save(request::Model { state: State::Returned, decision: None, ..request.row.clone() }).await?;
     write.record(request.change("returned for changes"));
-    notify(write, post, &request.applicant, Event::Returned(&why), &[request]).await
+    notify(write, compose, &request.applicant, Event::Returned(&why), &[request]).await
 }

@@ -7,20 +7,21 @@ use bursar_domain::{AccountId, Amount, Currency, Name, RequestId, Title, long_da
 use bursar_macros::use_case;
 use jiff::ToSpan;
 use jiff::civil::Date;
+use sea_orm::ColumnTrait;
 
-use super::news::{Compose, notify, notify_deciders};
-use super::{Event, Request, assigning, attachments, by_id, deciding, in_states, prose, reviews};
+use super::notifications::{Compose, notify, notify_deciders};
+use super::{Event, OPEN_STATES, Request, assigning, attachments, by_id, deciding, prose, reviews};
 use crate::books::allocations;
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::committees::{self, Round};
 use crate::store::db::to_json;
-use crate::store::entities::request;
+use crate::store::entities::{account, attachment, request};
 use crate::{Change, Error, Read, Result, Write};
 
 const MAX_OPEN: i64 = 20;
 const MAX_UNITS: i32 = 1_000_000_000;
 
-/// What is `None` stays as it is.
+/// A field that is `None` stays as it is.
 #[derive(Default)]
 pub struct Draft {
     /// The name of a committee or department.
@@ -36,7 +37,7 @@ pub struct Draft {
     pub results: Option<String>,
     pub new_project: Option<Option<Name>>,
     pub department: Option<Option<Name>>,
-    /// The key of what an extension is of. By default it is the one that ends last.
+    /// The key of the allocation to extend. By default it is the one that ends last.
     pub allocation: Option<String>,
 }
 
@@ -45,7 +46,7 @@ pub struct Project {
     pub account: Account,
     /// Members ask for new allocations, and PIs and managers also for supplements, extensions and renewals.
     pub may_renew: bool,
-    /// Its grants and parts, the last to end first.
+    /// The project's grants and parts, the last to end first.
     pub allocations: Vec<Allocation>,
 }
 
@@ -72,8 +73,8 @@ pub async fn projects_of(read: &Read) -> Result<Vec<Project>> {
     Ok(own.into_iter().map(project).collect())
 }
 
-/// Whom a project may ask, the likeliest first: those who have funded it, its department, and every committee.
-/// Each comes with its account, name and what people call it.
+/// Returns whom a project may ask, the likeliest first: those who have funded it, its department, and every
+/// committee. Each comes with its account, its name and what people call it.
 #[use_case]
 pub async fn addressees(read: &Read, project: Option<&Project>) -> Result<Vec<(AccountId, String, String)>> {
     let (committees, mut ids) = (committees::all(read).await?, Vec::new());
@@ -81,8 +82,11 @@ pub async fn addressees(read: &Read, project: Option<&Project>) -> Result<Vec<(A
         for parent in allocations.iter().filter_map(|each| each.kind.parent()).collect::<Vec<_>>() {
             ids.extend(allocations::with_id(read, parent).await?.map(|budget| budget.account));
         }
-        let own = "SELECT id FROM accounts WHERE centre_id = ? AND department_id = ? AND project_id IS NULL";
-        ids.extend(sql!(own, read.centre.id, account.department_id).values::<AccountId>(read.db()).await?);
+        let department = read
+            .select::<account::Entity>()
+            .where_eq(account::Column::DepartmentId, account.department_id)
+            .filter(account::Column::ProjectId.is_null());
+        ids.extend(department.values::<AccountId>([account::Column::Id]).await?);
     }
     ids.extend(committees.iter().map(|committee| committee.account));
     let mut accounts = accounts::within(read, &Scope::Accounts(ids.iter().copied().collect())).await?;
@@ -101,7 +105,7 @@ async fn project_of(read: &Read, is_meant: impl Fn(&Account) -> bool) -> Result<
     found.ok_or_else(|| Error::in_field("project", "you are not on an open project of this name"))
 }
 
-/// With no project, the award creates one.
+/// Begins a draft. If it names no project, the award creates one.
 #[use_case]
 pub async fn begin(write: &Write, project: Option<&str>, draft: Draft) -> Result<Request> {
     let applicant = write.person().ok_or_else(Error::no_such_page)?;
@@ -112,19 +116,8 @@ pub async fn begin(write: &Write, project: Option<&str>, draft: Draft) -> Result
         }
         None => None,
     };
-    let open = sql!(
-        "SELECT COUNT(*) FROM requests WHERE centre_id = ? AND applicant_id = ?",
-        write.centre.id,
-        applicant.id
-    );
-    let open = open.then(in_states(&[
-        State::Draft,
-        State::Submitted,
-        State::InReview,
-        State::Returned,
-        State::Decided,
-    ]));
-    if open.aggregate::<i64>(write.db()).await? >= Some(MAX_OPEN) {
+    let own = write.select::<request::Entity>().where_eq(request::Column::ApplicantId, applicant.id);
+    if own.where_in(request::Column::State, OPEN_STATES).count().await? >= MAX_OPEN {
         return Err(Error::Conflict(format!(
             "you have the limit of {MAX_OPEN} open requests; withdraw one first"
         )));
@@ -266,7 +259,8 @@ async fn save(
     by_id(write, id).await
 }
 
-/// What the addressee has given, and for a committee also the centre's own grants.
+/// Returns the allocations that the addressee can extend: those that it gave, and for a committee also the centre's
+/// own grants.
 async fn extendable(read: &Read, project: &Project, addressee: AccountId) -> Result<Vec<Allocation>> {
     let is_committee = accounts::by_id(read, addressee).await?.holder == Holder::Committee;
     let budgets = allocations::allocations(read, &Scope::Accounts([addressee].into())).await?;
@@ -278,7 +272,7 @@ async fn extendable(read: &Read, project: &Project, addressee: AccountId) -> Res
 }
 
 #[use_case]
-pub async fn submit(write: &Write, request: &Request, post: Compose<'_>) -> Result<()> {
+pub async fn submit(write: &Write, request: &Request, compose: Compose<'_>) -> Result<()> {
     request.require(request.rights.amend, request.state.is_with_applicant())?;
     own_project(write, request).await?;
     refuse_incomplete(write, request).await?;
@@ -311,9 +305,9 @@ pub async fn submit(write: &Write, request: &Request, post: Compose<'_>) -> Resu
     }
     write.record(request.change(format!("submitted to {}", request.addressee())));
     let request = by_id(write, request.id).await?;
-    notify(write, post, &request.applicant, Event::Received, &[&request]).await?;
-    assigning::renew(write, &request, post).await?;
-    notify_deciders(write, post, &request, Event::Submitted).await
+    notify(write, compose, &request.applicant, Event::Received, &[&request]).await?;
+    assigning::renew(write, &request, compose).await?;
+    notify_deciders(write, compose, &request, Event::Submitted).await
 }
 
 async fn refuse_incomplete(read: &Read, request: &Request) -> Result<()> {
@@ -362,7 +356,7 @@ pub(super) async fn refuse_taken(field: &'static str, read: &Read, name: &str) -
     }
 }
 
-/// The open round that closes first, or else none if the addressee takes requests as they come.
+/// Returns the open round that closes first, or else none if the addressee takes requests as they come.
 async fn round_to_join(read: &Read, request: &Request) -> Result<Option<Round>> {
     let Some(committee) = &request.committee else { return Ok(None) };
     let mut rounds = committees::rounds(read).await?;
@@ -391,24 +385,18 @@ async fn round_to_join(read: &Read, request: &Request) -> Result<Option<Round>> 
 }
 
 #[use_case]
-pub async fn withdraw(write: &Write, request: &Request, post: Compose<'_>) -> Result<()> {
+pub async fn withdraw(write: &Write, request: &Request, compose: Compose<'_>) -> Result<()> {
     request.require(request.rights.amend, request.state.is_open())?;
     write.save(request::Model { state: State::Withdrawn, decision: None, ..request.row.clone() }).await?;
     if request.submitted_at.is_none() {
         write.record(request.change("withdrawn").confidential());
-        return sql!(
-            "DELETE FROM attachments WHERE centre_id = ? AND request_id = ?",
-            write.centre.id,
-            request.id
-        )
-        .run(write.db())
-        .await
-        .map(drop);
+        let files = write.delete::<attachment::Entity>().where_eq(attachment::Column::RequestId, request.id);
+        return files.run().await.map(drop);
     }
     write.record(request.change("withdrawn"));
     let request = &request.as_submitted()?;
     for review in request.counted_reviews().filter(|review| review.opinion.is_none()).collect::<Vec<_>>() {
-        notify(write, post, &review.reviewer, Event::Withdrawn, &[request]).await?;
+        notify(write, compose, &review.reviewer, Event::Withdrawn, &[request]).await?;
     }
-    notify_deciders(write, post, request, Event::Withdrawn).await
+    notify_deciders(write, compose, request, Event::Withdrawn).await
 }

@@ -5,8 +5,7 @@ mod attachments;
 mod comments;
 mod deciding;
 mod drafting;
-mod news;
-mod people;
+mod notifications;
 mod publishing;
 mod reviews;
 mod rounds;
@@ -18,6 +17,7 @@ use bursar_domain::requests::{Decision, Proposal, State};
 use bursar_domain::{AccountId, Instant, PersonId, RequestId};
 use bursar_macros::{boxed, use_case};
 
+pub(crate) use assigning::release_reviewer;
 pub use assigning::{Reviewer, assign, assign_all, possible_reviewers, unassign};
 pub(crate) use attachments::stored_attachments;
 pub use attachments::{MAX_ATTACHMENT_BYTES, attach, attachment, detach};
@@ -25,9 +25,8 @@ pub(crate) use comments::AuthorRole;
 pub use comments::comment;
 pub use deciding::{Agenda, AgendaGroup, DecisionInput, agenda, decide, send_back};
 pub use drafting::{Draft, Project, addressees, begin, edit, projects_of, submit, withdraw};
-pub(crate) use news::REMINDER_SECONDS;
-pub use news::{Compose, Event, News, remind};
-pub(crate) use people::release_reviewer;
+pub(crate) use notifications::REMINDER_SECONDS;
+pub use notifications::{Compose, Event, News, remind};
 pub use publishing::publish;
 pub use reviews::Opinion;
 pub(crate) use reviews::Review;
@@ -40,6 +39,9 @@ use crate::directory::{self, accounts};
 use crate::store::db::{Sql, from_json};
 use crate::store::entities::request;
 use crate::{Change, Error, Person, Read, Result, Write};
+
+const OPEN_STATES: [State; 5] =
+    [State::Draft, State::Submitted, State::InReview, State::Returned, State::Decided];
 
 /// A request as one actor may know it.
 #[derive(Debug, Clone)]
@@ -61,21 +63,21 @@ pub struct Request {
     pub(crate) row: request::Model,
     pub(crate) reader: Option<PersonId>,
     pub(crate) reviews: Vec<Review>,
-    /// Its project's members, its applicant, and those who have declared a conflict.
+    /// The recused are the project's members, the applicant, and those who have declared a conflict.
     pub(crate) recused: Vec<PersonId>,
     lacks_chair: bool,
-    /// Of a department's budgets, which no part outlasts.
+    /// The end of a department's budgets, which no part outlasts.
     funds_end: Option<Instant>,
 }
 
 impl Request {
-    /// Of the project, or of the one that is asked for.
+    /// Returns the name of the project, or of the new one that is asked for.
     pub fn account_name(&self) -> &str {
         let chosen = self.decision.as_ref().and_then(|decision| decision.project_name.as_ref());
         self.project.as_ref().or(chosen).or(self.proposal.new_project.as_ref()).map_or("", String::as_str)
     }
 
-    /// For people to read.
+    /// Returns the addressee as people call it.
     pub fn addressee(&self) -> String {
         self.committee.as_ref().map_or_else(
             || format!("the budget officers of {}", self.to),
@@ -83,12 +85,12 @@ impl Request {
         )
     }
 
-    /// Without the changes that its applicant has not submitted.
+    /// Returns the request without the changes that its applicant has not submitted.
     fn as_submitted(&self) -> Result<Self> {
         Ok(Self { proposal: from_json(&self.row.proposal)?, ..self.clone() })
     }
 
-    /// They have given a review or owe one.
+    /// Returns whether the person has given a review or owes one.
     fn has_reviewer(&self, person: PersonId) -> bool {
         self.counted_reviews().any(|review| review.reviewer.id == person)
     }
@@ -112,9 +114,9 @@ impl Request {
         }
     }
 
-    /// `may` is one of its rights, and `is_time` whether its state allows the deed.
-    pub(crate) fn require(&self, may: bool, is_time: bool) -> Result<()> {
-        match (may, is_time) {
+    /// Refuses an action unless the actor has the right to it and the request's state allows it.
+    pub(crate) fn require(&self, is_permitted: bool, state_allows: bool) -> Result<()> {
+        match (is_permitted, state_allows) {
             (false, _) => Err(Error::no_such_page()),
             (_, false) => Err(Error::Conflict(format!(
                 "that cannot be done to request {}, which is now: {}",
@@ -129,13 +131,13 @@ impl Request {
         Change::event("request", self.id.0, detail)
     }
 
-    /// Its state while it has no decision.
+    /// Returns the state that the request has while there is no decision.
     fn undecided_state(&self) -> State {
         if self.counted_reviews().next().is_some() { State::InReview } else { State::Submitted }
     }
 }
 
-/// One that the actor may not read is not found either.
+/// A request that the actor may not read is not found either.
 #[use_case]
 pub async fn find(read: &Read, number: &str) -> Result<Request> {
     let id = RequestId(number.parse().map_err(|_| Error::no_such_page())?);
@@ -146,14 +148,10 @@ async fn by_id(read: &Read, id: RequestId) -> Result<Request> {
     visible(read, sql!("AND id = ?", id)).await?.pop().ok_or_else(Error::no_such_page)
 }
 
-/// Those that are not over, of all that the actor may read.
+/// Returns the open requests that the actor may read.
 #[use_case]
 pub async fn open(read: &Read) -> Result<Vec<Request>> {
-    visible(
-        read,
-        in_states(&[State::Draft, State::Submitted, State::InReview, State::Returned, State::Decided]),
-    )
-    .await
+    visible(read, in_states(&OPEN_STATES)).await
 }
 
 pub(crate) fn in_states(states: &[State]) -> Sql {
@@ -163,7 +161,7 @@ pub(crate) fn in_states(states: &[State]) -> Sql {
 #[boxed]
 pub(crate) async fn visible(read: &Read, condition: Sql) -> Result<Vec<Request>> {
     let own = read.person().map(|person| person.id);
-    // This only spares the loading of what the rights would leave out.
+    // This condition only avoids loading requests that the rights would leave out anyway.
     let near = match (read.actor().scope(Permission::Review), read.actor().scope(Permission::Manage)) {
         (Scope::Accounts(asked), Scope::Accounts(managed)) => Some(sql!(
             "AND (applicant_id = ? OR addressee_id IN ? OR account_id IN ? OR id IN (SELECT request_id FROM reviews WHERE centre_id = ? AND person_id = ?))",
@@ -182,7 +180,8 @@ pub(crate) async fn visible(read: &Read, condition: Sql) -> Result<Vec<Request>>
         .collect())
 }
 
-/// In order of number, whatever the actor's rights.
+/// Loads requests in order of number, whatever the actor's rights. The condition is SQL text, as some conditions
+/// have subqueries.
 #[boxed]
 pub(crate) async fn load(read: &Read, condition: Sql) -> Result<Vec<Request>> {
     let (centre, reader) = (read.centre.id, read.person().map(|person| person.id));
@@ -209,7 +208,7 @@ pub(crate) async fn load(read: &Read, condition: Sql) -> Result<Vec<Request>> {
         centre,
         Role::Chair
     );
-    // A project's members, and a committee's chairs.
+    // This maps a project to its members, and a committee to its chairs.
     let mut people_of: HashMap<AccountId, Vec<PersonId>> = HashMap::new();
     for (account, person) in insiders.within(&named, "a.id").then(chairs).values(read.db()).await? {
         people_of.entry(account).or_default().push(person);
@@ -272,8 +271,9 @@ pub(crate) async fn load(read: &Read, condition: Sql) -> Result<Vec<Request>> {
     rows.into_iter().map(request).collect()
 }
 
-/// After a change of its reviewers.
-async fn note_progress(write: &Write, id: RequestId) -> Result<Request> {
+/// Brings a request's state up to date after a change of its reviewers.
+#[boxed]
+async fn refresh_state(write: &Write, id: RequestId) -> Result<Request> {
     let mut request = load(write, sql!("AND id = ?", id)).await?.pop().ok_or_else(Error::no_such_page)?;
     if matches!(request.row.state, State::Submitted | State::InReview) {
         request.row.state = request.undecided_state();
@@ -282,7 +282,7 @@ async fn note_progress(write: &Write, id: RequestId) -> Result<Request> {
     Ok(request)
 }
 
-/// Several lines that someone has written.
+/// Tidies free text that someone has written, and refuses it if it is too long.
 fn prose(field: &'static str, text: &str) -> Result<String> {
     const MAX_CHARACTERS: usize = 20_000;
     let text = text.trim().replace("\r\n", "\n");

@@ -7,7 +7,7 @@ use bursar_macros::use_case;
 
 use super::deciding::{group_by_pool, refuse_unsound};
 use super::drafting::refuse_taken;
-use super::news::{Compose, notify};
+use super::notifications::{Compose, notify};
 use super::{AgendaGroup, Event, Request};
 use crate::books::allocations;
 use crate::books::funding::{Funder, Grant};
@@ -17,9 +17,9 @@ use crate::tables::table::{Cell, Kind, Table};
 use crate::workflows::{people, projects};
 use crate::{Error, Result, Write, row};
 
-/// Of requests to one addressee. Returns what has been published.
+/// Publishes the decisions on requests that have one addressee, and returns a table of them.
 #[use_case]
-pub async fn publish(write: &mut Write, requests: Vec<Request>, post: Compose<'_>) -> Result<Table> {
+pub async fn publish(write: &mut Write, requests: Vec<Request>, compose: Compose<'_>) -> Result<Table> {
     let addressee = requests
         .first()
         .ok_or_else(|| Error::Conflict("there is no decision to publish".into()))?
@@ -28,8 +28,8 @@ pub async fn publish(write: &mut Write, requests: Vec<Request>, post: Compose<'_
     requests
         .iter()
         .try_for_each(|request| request.require(request.rights.decide, request.state == State::Decided))?;
-    let shelves = group_by_pool(write, addressee, requests).await?;
-    shelves.iter().try_for_each(refuse_excess)?;
+    let groups = group_by_pool(write, addressee, requests).await?;
+    groups.iter().try_for_each(refuse_excess)?;
     let columns = [
         ("request", "Request", Kind::Number),
         ("applicant", "Applicant", Kind::Text),
@@ -42,13 +42,18 @@ pub async fn publish(write: &mut Write, requests: Vec<Request>, post: Compose<'_
     ];
     let (mut table, write) = (Table::new("Decisions", write.calendar(), columns), write.empowered());
     let mut funder = Funder::new(&write);
-    for AgendaGroup { funds, requests, .. } in shelves {
+    for AgendaGroup { funds, requests, .. } in groups {
         for mut request in requests {
             let (award, number) = (request.award(), request.id.0);
             if let Some(award) = award {
-                let made =
-                    carry_out(&write, &mut funder, &request, award, funds.as_ref().map(|(budget, _)| budget))
-                        .await;
+                let made = make_award(
+                    &write,
+                    &mut funder,
+                    &request,
+                    award,
+                    funds.as_ref().map(|(budget, _)| budget),
+                )
+                .await;
                 (request.row.account_id, request.row.award_id) = made.map_err(|error| match error {
                     Error::Invalid { message, .. } | Error::Conflict(message) => {
                         Error::Conflict(format!("request {number}: {message}"))
@@ -65,7 +70,7 @@ pub async fn publish(write: &mut Write, requests: Vec<Request>, post: Compose<'_
                 })
                 .await?;
             write.record(request.change(request.state.to_string()));
-            notify(&write, post, &request.applicant, Event::Published, &[&request]).await?;
+            notify(&write, compose, &request.applicant, Event::Published, &[&request]).await?;
             let amount = award
                 .filter(|award| award.amount > Amount::ZERO)
                 .map(|award| Cell::exact(award.amount, &request.proposal.currency));
@@ -103,7 +108,7 @@ fn refuse_excess(AgendaGroup { funds, requests, .. }: &AgendaGroup) -> Result<()
 }
 
 /// Returns the project's account, and the allocation that was made.
-async fn carry_out(
+async fn make_award(
     write: &Write,
     funder: &mut Funder<'_>,
     request: &Request,

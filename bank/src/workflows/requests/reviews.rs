@@ -8,10 +8,10 @@ use bursar_macros::use_case;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::news::{Compose, notify_deciders};
-use super::{Event, Request, note_progress, prose};
+use super::notifications::{Compose, notify_deciders};
+use super::{Event, Request, prose, refresh_state};
 use crate::directory::{committees, people};
-use crate::store::db::{Sql, from_json, to_json};
+use crate::store::db::{from_json, to_json};
 use crate::store::entities::{request, review};
 use crate::{Error, Person, Read, Result, Write};
 
@@ -20,12 +20,12 @@ pub(crate) struct Review {
     pub row: review::Model,
     pub reviewer: Person,
     pub opinion: Option<Opinion>,
-    /// What they wrote before the request came back larger or of another kind. It no longer counts.
+    /// What the reviewer wrote before the request came back larger or of another kind. It no longer counts.
     pub outdated: Option<Opinion>,
 }
 
 impl Review {
-    /// They reviewed an earlier version, and are not asked to review this one.
+    /// A reviewer is excused if they reviewed an earlier version, and are not asked to review this one.
     pub(crate) fn is_excused(&self) -> bool {
         self.outdated.is_some() && self.row.due_at.is_none()
     }
@@ -37,10 +37,10 @@ impl Review {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Opinion {
-    /// Each with its criterion, as that was called then.
+    /// Each score comes with its criterion, as that was called then.
     pub scores: Vec<(String, i64)>,
     pub recommended: Amount,
-    /// For the committee.
+    /// The remarks are for the committee alone.
     pub remarks: String,
     pub for_applicant: String,
     pub written_at: Instant,
@@ -60,12 +60,12 @@ impl Opinion {
 }
 
 pub(super) async fn load(read: &Read, requests: Vec<RequestId>) -> Result<HashMap<RequestId, Vec<Review>>> {
-    let query = sql!(
-        "SELECT * FROM reviews WHERE centre_id = ? AND request_id IN ? ORDER BY person_id",
-        read.centre.id,
-        Sql::ids(requests)
-    );
-    let rows: Vec<review::Model> = query.rows(read.db()).await?;
+    let rows = read
+        .select::<review::Entity>()
+        .where_in(review::Column::RequestId, requests)
+        .order_by(review::Column::PersonId)
+        .all()
+        .await?;
     let people = people::by_ids(read, rows.iter().map(|row| row.person_id).collect()).await?;
     let mut reviews: HashMap<RequestId, Vec<Review>> = HashMap::new();
     for row in rows {
@@ -78,7 +78,7 @@ pub(super) async fn load(read: &Read, requests: Vec<RequestId>) -> Result<HashMa
 }
 
 impl Request {
-    /// Given or owed. That of someone who has since been recused does not count.
+    /// Returns the reviews that are given or owed. That of someone who has since been recused does not count.
     pub(super) fn counted_reviews(&self) -> impl Iterator<Item = &Review> {
         self.reviews
             .iter()
@@ -113,7 +113,7 @@ impl Request {
         self.review_by(self.reader)?.opinion.as_ref()
     }
 
-    /// It may be of an earlier version of the request.
+    /// Returns the reader's latest opinion, which may be of an earlier version of the request.
     pub fn own_last_opinion(&self) -> Option<&Opinion> {
         self.review_by(self.reader)?.last_written()
     }
@@ -145,7 +145,7 @@ pub async fn review(
     scores: Vec<i64>,
     recommended: Option<Amount>,
     [remarks, for_applicant]: [&str; 2],
-    post: Compose<'_>,
+    compose: Compose<'_>,
 ) -> Result<()> {
     request.require(request.rights.review, request.state.is_being_judged())?;
     let (reviewer, committee) =
@@ -172,12 +172,12 @@ pub async fn review(
     };
     write.save(review::Model { opinion: Some(to_json(&opinion)?), ..request.review_row(reviewer) }).await?;
     write.record(request.change("reviewed").confidential());
-    let after = note_progress(write, request.id).await?;
+    let after = refresh_state(write, request.id).await?;
     if request.own_opinion().is_none()
         && after.row.state != State::Decided
         && after.opinions().count() == after.counted_reviews().count()
     {
-        notify_deciders(write, post, &after, Event::Reviewed).await?;
+        notify_deciders(write, compose, &after, Event::Reviewed).await?;
     }
     Ok(())
 }
@@ -197,12 +197,13 @@ pub(super) async fn outdate(write: &Write, request: &Request) -> Result<()> {
             })
             .await?;
     }
-    note_progress(write, request.id).await.map(drop)
+    refresh_state(write, request.id).await.map(drop)
 }
 
-/// It cannot be taken back. A decision that is a draft goes with it, if it may have been theirs.
+/// Declares a conflict of interest, which cannot be taken back. A draft decision is dropped if it may have been the
+/// actor's.
 #[use_case]
-pub async fn declare_conflict(write: &Write, request: &Request, post: Compose<'_>) -> Result<()> {
+pub async fn declare_conflict(write: &Write, request: &Request, compose: Compose<'_>) -> Result<()> {
     request.require(request.rights.judge, request.state.is_open())?;
     let person = request.reader.ok_or_else(Error::no_such_page)?;
     write
@@ -212,9 +213,9 @@ pub async fn declare_conflict(write: &Write, request: &Request, post: Compose<'_
         write.save(request::Model { state: State::Submitted, decision: None, ..request.row.clone() }).await?;
     }
     write.record(request.change("conflict of interest declared").confidential());
-    let after = note_progress(write, request.id).await?;
+    let after = refresh_state(write, request.id).await?;
     if request.rights.decide || request.review_by(Some(person)).is_some() {
-        notify_deciders(write, post, &after, Event::ConflictDeclared).await?;
+        notify_deciders(write, compose, &after, Event::ConflictDeclared).await?;
     }
     Ok(())
 }

@@ -4,12 +4,11 @@ use bursar_domain::access::{Permission, Target};
 use bursar_domain::{Name, RoundId};
 use bursar_macros::use_case;
 use jiff::civil::Date;
-use sea_orm::{ColumnTrait, ExprTrait};
 
 use crate::books::allocations;
 use crate::directory::accounts::Account;
 use crate::directory::committees;
-use crate::store::entities::round;
+use crate::store::entities::{request, round};
 use crate::{Change, Error, Result, Write};
 
 pub struct RoundDeclaration {
@@ -21,7 +20,7 @@ pub struct RoundDeclaration {
     pub reviews_due: Date,
 }
 
-/// Adds it, or replaces the one of its name.
+/// Adds a round, or replaces the one with its name.
 #[use_case]
 pub async fn declare_round(write: &Write, committee: &Account, wanted: RoundDeclaration) -> Result<()> {
     write.require(Permission::Decide, Target::Account(committee.id))?;
@@ -33,14 +32,12 @@ pub async fn declare_round(write: &Write, committee: &Account, wanted: RoundDecl
         calendar.range(Some(opens), Some(deadline)).map_err(|why| Error::in_field("deadline", why))?;
     let stored = write
         .select::<round::Entity>()
-        .filter(round::Column::CommitteeAccountId.eq(committee.id).and(round::Column::NameKey.eq(name.key())))
+        .where_eq(round::Column::CommitteeAccountId, committee.id)
+        .where_eq(round::Column::NameKey, name.key())
         .one()
         .await?;
     let id = stored.as_ref().map_or(RoundId(write.next_id::<round::Entity>().await?), |row| row.id);
-    let is_used =
-        sql!("SELECT 1 FROM requests WHERE centre_id = ? AND round_id = ? LIMIT 1", write.centre.id, id)
-            .exists(write.db())
-            .await?;
+    let is_used = write.select::<request::Entity>().where_eq(request::Column::RoundId, id).exists().await?;
     if pool.account != committee.id {
         return Err(Error::in_field("pool", format!("{} is not a pool of {}", pool.key, committee.name)));
     } else if pool.period.end <= period.end {
@@ -79,14 +76,19 @@ pub async fn declare_round(write: &Write, committee: &Account, wanted: RoundDecl
     write.save(row).await
 }
 
-/// Its requests stay in it. The caller has seen that the new name is free.
+/// Renames a round, which keeps its requests. The caller has checked that the new name is free.
 #[use_case]
 pub async fn rename_round(write: &Write, committee: &Account, former: &str, name: &Name) -> Result<()> {
     write.require(Permission::Decide, Target::Account(committee.id))?;
     let round = committees::round(write, committee, former).await?;
     if round.name != name.as_str() {
-        let update = "UPDATE rounds SET name = ?, name_key = ? WHERE centre_id = ? AND id = ?";
-        sql!(update, name.as_str(), name.key(), write.centre.id, round.id).run(write.db()).await?;
+        write
+            .update::<round::Entity>()
+            .where_eq(round::Column::Id, round.id)
+            .set(round::Column::Name, name.as_str())
+            .set(round::Column::NameKey, name.key())
+            .run()
+            .await?;
         write.record(Change::event(
             "round",
             format!("{name} of {}", committee.name),

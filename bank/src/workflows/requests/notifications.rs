@@ -1,15 +1,15 @@
-//! Who is told of each step, and who is reminded. The words are the caller's.
+//! Who is notified of each step of a request, and who is reminded. The caller composes the emails.
 
 use std::collections::BTreeMap;
 
 use bursar_domain::access::Role;
 use bursar_domain::requests::State;
 use bursar_domain::{Instant, PersonId};
-use bursar_macros::use_case;
+use bursar_macros::{boxed, use_case};
 
 use super::{Request, in_states, load};
 use crate::directory::{committees, people};
-use crate::store::entities::{request, review};
+use crate::store::entities::{department_role, person, request, review};
 use crate::store::roles;
 use crate::workflows::outbox::{self, Message};
 use crate::{MailPurpose, Person, Read, Result, Write};
@@ -21,23 +21,23 @@ pub type Compose<'a> = &'a (dyn Fn(&News<'_>) -> Message + Sync);
 pub struct News<'a> {
     pub to: &'a Person,
     pub event: Event<'a>,
-    /// Never empty.
+    /// There is always at least one request.
     pub requests: &'a [&'a Request],
 }
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
-    /// To the applicant.
+    /// The applicant is told that the request has been received.
     Received,
-    /// To those who decide.
+    /// Those who decide are told that there is a new request.
     Submitted,
     Assigned {
         due_at: Instant,
         link_secret: Option<&'a str>,
     },
-    /// To those who decide: every reviewer has answered.
+    /// Those who decide are told that every reviewer has answered.
     Reviewed,
-    /// To those who decide: a reviewer has stood down.
+    /// Those who decide are told that a reviewer has stood down.
     ConflictDeclared,
     Commented(&'a str),
     Returned(&'a str),
@@ -47,9 +47,10 @@ pub enum Event<'a> {
     ReviewsDue(Instant),
 }
 
+#[boxed]
 pub(super) async fn notify(
     write: &Write,
-    post: Compose<'_>,
+    compose: Compose<'_>,
     to: &Person,
     event: Event<'_>,
     requests: &[&Request],
@@ -57,27 +58,35 @@ pub(super) async fn notify(
     if to.is_removed {
         return Ok(());
     }
-    outbox::enqueue(write, to.id, MailPurpose::Request, post(&News { to, event, requests })).await.map(drop)
+    outbox::enqueue(write, to.id, MailPurpose::Request, compose(&News { to, event, requests }))
+        .await
+        .map(drop)
 }
 
-/// Tells the nearest who may decide it: its own chairs or officers, or else officers above, or else admins.
+/// Notifies the nearest people who may decide the request: its own chairs or officers, or else officers above, or
+/// else admins.
+#[boxed]
 pub(super) async fn notify_deciders(
     write: &Write,
-    post: Compose<'_>,
+    compose: Compose<'_>,
     request: &Request,
     event: Event<'_>,
 ) -> Result<()> {
     for person in deciders(write, request).await?.iter().filter(|person| Some(person.id) != request.reader) {
-        notify(write, post, person, event, &[request]).await?;
+        notify(write, compose, person, event, &[request]).await?;
     }
     Ok(())
 }
 
 async fn deciders(read: &Read, request: &Request) -> Result<Vec<Person>> {
-    let (centre, addressee) = (read.centre.id, request.row.addressee_id);
+    let addressee = request.row.addressee_id;
     let own: Vec<(PersonId, Role)> = committees::members(read, addressee).await?;
-    let candidates = "SELECT person_id FROM department_roles WHERE centre_id = ? UNION SELECT id FROM people WHERE centre_id = ? AND is_admin";
-    let candidates: Vec<PersonId> = sql!(candidates, centre, centre).values(read.db()).await?;
+    let mut candidates: Vec<PersonId> =
+        read.select::<department_role::Entity>().values([department_role::Column::PersonId]).await?;
+    let admins = read.select::<person::Entity>().where_eq(person::Column::IsAdmin, true);
+    candidates.extend(admins.values::<PersonId>([person::Column::Id]).await?);
+    candidates.sort_unstable();
+    candidates.dedup();
     let mut by_nearness: BTreeMap<(bool, bool), Vec<PersonId>> = BTreeMap::new();
     for (person, actor) in roles::actors(read, candidates)
         .await?
@@ -98,9 +107,10 @@ async fn deciders(read: &Read, request: &Request) -> Result<Vec<Person>> {
     Ok(people)
 }
 
-/// Three days before a deadline, once: of a draft, and of the reviews that someone still owes. Returns the number of mails.
+/// Reminds people once, three days before a deadline, of their drafts and of the reviews that they still owe.
+/// Returns the number of emails.
 #[use_case]
-pub async fn remind(write: &Write, post: Compose<'_>) -> Result<i64> {
+pub async fn remind(write: &Write, compose: Compose<'_>) -> Result<i64> {
     write.require_admin()?;
     let (soon, mut written) = (write.now.plus_seconds(REMINDER_SECONDS), 0);
     for round in committees::rounds(write)
@@ -118,7 +128,8 @@ pub async fn remind(write: &Write, post: Compose<'_>) -> Result<i64> {
             .iter()
             .filter(|draft| draft.proposal.currency == round.currency)
         {
-            notify(write, post, &draft.applicant, Event::DeadlineNears(round.period.end), &[draft]).await?;
+            notify(write, compose, &draft.applicant, Event::DeadlineNears(round.period.end), &[draft])
+                .await?;
             write
                 .save(request::Model { reminded_deadline_at: Some(round.period.end), ..draft.row.clone() })
                 .await?;
@@ -145,7 +156,7 @@ pub async fn remind(write: &Write, post: Compose<'_>) -> Result<i64> {
         }
     }
     for ((_, due_at), (reviewer, requests)) in owed {
-        notify(write, post, reviewer, Event::ReviewsDue(due_at), &requests).await?;
+        notify(write, compose, reviewer, Event::ReviewsDue(due_at), &requests).await?;
         written += 1;
     }
     Ok(written)
