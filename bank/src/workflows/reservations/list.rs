@@ -1,12 +1,12 @@
-//! Reservations, for people.
+//! Finding a reservation, and describing and pricing it for people.
 
 use std::collections::BTreeMap;
 
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::{Amount, Currency, Period, ReservationId, counted};
 use bursar_macros::{boxed, use_case};
-use sea_orm::ColumnTrait;
 
+use super::clusters_of;
 use crate::books::rates;
 use crate::directory::accounts;
 use crate::store::entities::reservation;
@@ -19,9 +19,9 @@ pub struct Reservation {
     pub period: Period,
     pub state: ReservationState,
     pub is_placed: bool,
-    /// `64 cores of aurora and 8 cores of testbed`.
+    /// The cores in words, such as `64 cores of aurora and 8 cores of testbed`.
     pub cores: String,
-    /// Of what is held for it, or else of all its time.
+    /// The price of the time that is held for the reservation, or else of all its time.
     pub price: String,
     pub price_in_su: Amount,
     pub remark: Option<String>,
@@ -31,7 +31,7 @@ pub struct Reservation {
 pub(super) async fn visible_row(read: &Read, number: &str) -> Result<reservation::Model> {
     let row = read
         .select::<reservation::Entity>()
-        .filter(reservation::Column::Id.eq(number.parse::<i64>().unwrap_or(0)))
+        .where_eq(reservation::Column::Id, number.parse::<i64>().unwrap_or(0))
         .one()
         .await?;
     row.filter(|row| read.scope().contains(row.account_id))
@@ -43,7 +43,8 @@ pub async fn find(read: &Read, number: &str) -> Result<Reservation> {
     describe(read, visible_row(read, number).await?).await
 }
 
-/// Of each part for so long, in every currency that its cluster has a rate for.
+/// Returns the price of each part for `seconds`, in every currency that its cluster has a rate for.
+#[boxed]
 pub(super) async fn prices(
     read: &Read,
     row: &reservation::Model,
@@ -75,8 +76,7 @@ pub(crate) async fn describe(read: &Read, row: reservation::Model) -> Result<Res
         let sum = sums.entry(currency).or_default();
         *sum = sum.plus(amount)?;
     }
-    let cores: Vec<String> = row
-        .clusters(read)
+    let cores: Vec<String> = clusters_of(read, &row)
         .await?
         .iter()
         .map(|(cluster, cores)| format!("{} of {}", counted(*cores, "core"), cluster.name))

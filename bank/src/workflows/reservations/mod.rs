@@ -1,23 +1,27 @@
 //! Advance reservations: asked for, held on approval, placed by the scheduler, and charged as one run on each cluster.
 
-mod asking;
-mod course;
+mod lifecycle;
 mod list;
+mod notifications;
+mod requesting;
 mod reviving;
 
 use bursar_domain::{ClusterId, ProjectId};
 use bursar_macros::boxed;
 
-pub use asking::{ReservationRequest, approve, cancel, decline, request};
-pub use course::{conclude, note_placement, notify};
+pub use lifecycle::{conclude, note_placement};
 pub(crate) use list::describe;
 pub use list::{Reservation, find};
+pub use notifications::notify;
+pub use requesting::{ReservationRequest, approve, cancel, decline, request};
 pub(crate) use reviving::revive;
 
+use crate::directory::clusters::{self, Cluster};
 use crate::store::entities::reservation;
-use crate::{Error, Read, ReservationState, Result};
+use crate::{Change, Error, Read, ReservationState, Result};
 
-/// A closed project could run nothing in them, and would pay all the same.
+/// Refuses to close a project that has reservations to come, as it could run nothing in them and would pay all the
+/// same.
 #[boxed]
 pub(crate) async fn refuse_closing(read: &Read, project: ProjectId) -> Result<()> {
     let query =
@@ -43,4 +47,18 @@ pub(crate) async fn any_on(read: &Read, cluster: ClusterId) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+fn change_to(row: &reservation::Model, detail: impl Into<String>) -> Change {
+    Change::event("reservation", row.id.0, detail)
+}
+
+/// Returns each cluster of the reservation, with the cores that are reserved on it.
+#[boxed]
+async fn clusters_of(read: &Read, row: &reservation::Model) -> Result<Vec<(Cluster, i64)>> {
+    let mut all = Vec::new();
+    for part in row.parts()? {
+        all.push((clusters::by_id(read, part.cluster).await?, part.cores));
+    }
+    Ok(all)
 }

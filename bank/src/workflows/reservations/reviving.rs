@@ -5,16 +5,16 @@ use bursar_domain::{Amount, ReservationId, Run, RunId};
 use bursar_macros::boxed;
 use sea_orm::ColumnTrait;
 
-use super::asking::examine;
-use super::course::{UNDECIDED, UNPLACED, hold};
+use super::lifecycle::{UNDECIDED, UNPLACED, hold};
 use super::list::prices;
+use super::requesting::validate;
+use super::{change_to, clusters_of};
 use crate::books::allocations;
 use crate::books::runs::Revision;
-use crate::store::db::Sql;
-use crate::store::entities::reservation;
+use crate::store::entities::{refund, reservation, run};
 use crate::{Error, ReservationState, Result, Write};
 
-/// Puts them back as they were, and returns them.
+/// Restores the reservations that were ended early, and returns their ids.
 #[boxed]
 pub(crate) async fn revive(write: &Write, reason: &str) -> Result<Vec<ReservationId>> {
     let mut revived = Vec::new();
@@ -37,17 +37,17 @@ pub(crate) async fn revive(write: &Write, reason: &str) -> Result<Vec<Reservatio
         };
         if let Some(row) = former {
             revived.push(row.id);
-            write.record(row.change(format!("{} again, as {reason}", row.state)));
+            write.record(change_to(&row, format!("{} again, as {reason}", row.state)));
             write.save(row).await?;
         }
     }
     Ok(revived)
 }
 
-/// It stays failed if its cores or its funds have gone to others meanwhile.
+/// A reservation stays failed if its cores or its funds have gone to others meanwhile.
 async fn approve_again(write: &Write, row: reservation::Model) -> Result<Option<reservation::Model>> {
-    let parts = row.clusters(write).await?;
-    let costs = match examine(write, &row, &parts).await {
+    let parts = clusters_of(write, &row).await?;
+    let costs = match validate(write, &row, &parts).await {
         Err(Error::Invalid { .. } | Error::Conflict(_)) => return Ok(None),
         costs => costs?,
     };
@@ -61,33 +61,31 @@ async fn approve_again(write: &Write, row: reservation::Model) -> Result<Option<
     Ok(Some(row))
 }
 
-/// The charge becomes a hold again. One that has been refunded stays, as the refund would go with it.
+/// Turns the charge into a hold again. A charge that has been refunded stays, as the refund would go with it.
 async fn take_back_charge(
     write: &Write,
     row: reservation::Model,
     reason: &str,
 ) -> Result<Option<reservation::Model>> {
-    let centre = write.centre.id;
-    let early = sql!(
-        "SELECT id, elapsed_seconds FROM runs WHERE centre_id = ? AND job_id = ? AND state = ? AND ended_at > ?",
-        centre,
-        row.run(0, 0).job_id,
-        Run::RESERVED,
-        write.now
-    );
-    let early: Vec<(RunId, i64)> = early.values(write.db()).await?;
+    let early: Vec<(RunId, i64)> = write
+        .select::<run::Entity>()
+        .where_eq(run::Column::JobId, row.run(0, 0).job_id)
+        .where_eq(run::Column::State, Run::RESERVED)
+        .filter(run::Column::EndedAt.gt(write.now))
+        .values([run::Column::Id, run::Column::ElapsedSeconds])
+        .await?;
     let Some(&(_, owed_seconds)) = early.first() else { return Ok(None) };
     let runs: Vec<RunId> = early.into_iter().map(|(id, _)| id).collect();
-    let ids = Sql::ids(runs.iter().copied());
-    if sql!("SELECT 1 FROM refunds WHERE centre_id = ? AND run_id IN ?", centre, ids.clone())
-        .exists(write.db())
-        .await?
+    if write.select::<refund::Entity>().where_in(refund::Column::RunId, runs.iter().copied()).exists().await?
     {
         return Ok(None);
     }
     // A revision removes no run that a scheduler vouches for, and none has reported these.
-    sql!("UPDATE runs SET is_from_calls = FALSE WHERE centre_id = ? AND id IN ?", centre, ids)
-        .run(write.db())
+    write
+        .update::<run::Entity>()
+        .where_in(run::Column::Id, runs.iter().copied())
+        .set(run::Column::IsFromCalls, false)
+        .run()
         .await?;
     let mut revision = Revision::new(write);
     revision.remove(runs).await?;
@@ -95,9 +93,9 @@ async fn take_back_charge(
     let last_end = "UPDATE clusters SET last_run_ended_at = (
         SELECT MAX(ended_at) FROM runs r WHERE r.centre_id = clusters.centre_id AND r.cluster_id = clusters.id)
         WHERE centre_id = ? AND last_run_ended_at > ?";
-    sql!(last_end, centre, write.now).run(write.db()).await?;
+    sql!(last_end, write.centre.id, write.now).run(write.db()).await?;
 
-    // Nobody was told of the charge, so nobody is told of this.
+    // Nobody was notified of the charge, so nobody is notified that it is undone.
     let state = if row.state == ReservationState::Charged { ReservationState::Approved } else { row.state };
     let row = reservation::Model { state, told: Some(state), owed_seconds, ..row };
     let allocations = allocations::allocations(write, &Scope::Accounts([row.account_id].into())).await?;
@@ -107,7 +105,7 @@ async fn take_back_charge(
             *amount > Amount::ZERO && allocations.iter().any(|each| each.currency == *currency)
         });
     }
-    let parts = row.clusters(write).await?;
+    let parts = clusters_of(write, &row).await?;
     hold(write, &row, &parts, costs).await?;
     Ok(Some(row))
 }

@@ -3,6 +3,7 @@
 use bursar_domain::priority::Weekly;
 use bursar_domain::{Instant, Period, ReservationId, Title, counted};
 use bursar_macros::{boxed, use_case};
+use sea_orm::ColumnTrait;
 
 use crate::books::prepaid;
 use crate::directory::clusters::{self, Cluster};
@@ -21,20 +22,21 @@ pub enum EventKind {
     Reservation,
 }
 
-/// It names no project, so anyone may see it.
+/// An event names no project, so anyone may see it.
 #[derive(Debug, Clone)]
 pub struct Event {
     pub kind: EventKind,
-    /// Of a maintenance or a reservation.
+    /// Only maintenance and reservations have a number.
     pub number: Option<i64>,
     pub title: String,
     pub period: Period,
-    /// Of a reservation.
+    /// Only a reservation has a number of cores.
     pub cores: Option<i64>,
 }
 
 impl Event {
-    /// What a scheduler calls it. The others' numbers can come again, so they go by their times.
+    /// Returns the event's name in a scheduler. Only a reservation's number is never reused, so other events are
+    /// named by their times.
     pub fn name(&self) -> String {
         match (self.kind, self.number) {
             (EventKind::Reservation, Some(number)) => ReservationId(number).name(),
@@ -43,23 +45,22 @@ impl Event {
     }
 }
 
-/// Those that have not ended, in order, with four weeks of rundowns. A rundown that meets anything else is left out.
+/// Returns the events that have not ended, in order, with four weeks of rundowns. A rundown that overlaps another
+/// event is left out.
 #[boxed]
 pub(crate) async fn events(read: &Read, cluster: &Cluster) -> Result<Vec<Event>> {
-    let query = "SELECT id, title, starts_at, ends_at FROM maintenance WHERE centre_id = ? AND cluster_id = ? AND ends_at > ?";
-    let maintenance = |(id, title, start, end)| Event {
+    let event = |row: maintenance::Model| Event {
         kind: EventKind::Maintenance,
-        number: Some(id),
-        title,
-        period: Period { start, end },
+        number: Some(row.id),
+        title: row.title,
+        period: Period { start: row.starts_at, end: row.ends_at },
         cores: None,
     };
-    let mut all: Vec<Event> = sql!(query, read.centre.id, cluster.id, read.now)
-        .values(read.db())
-        .await?
-        .into_iter()
-        .map(maintenance)
-        .collect();
+    let planned = read
+        .select::<maintenance::Entity>()
+        .where_eq(maintenance::Column::ClusterId, cluster.id)
+        .filter(maintenance::Column::EndsAt.gt(read.now));
+    let mut all: Vec<Event> = planned.all().await?.into_iter().map(event).collect();
     for (id, period, cores) in prepaid::approved_on(read, cluster.id).await? {
         all.push(Event {
             kind: EventKind::Reservation,
@@ -92,7 +93,7 @@ pub(crate) async fn events(read: &Read, cluster: &Cluster) -> Result<Vec<Event>>
     Ok(all)
 }
 
-/// For a visitor who has the cluster's key.
+/// Returns a cluster's events to a visitor who has its feed key.
 #[use_case]
 pub async fn feed(read: &Read, cluster: &str, key: &str) -> Result<(Cluster, Vec<Event>)> {
     let found = clusters::find(read, cluster)
@@ -103,7 +104,7 @@ pub async fn feed(read: &Read, cluster: &str, key: &str) -> Result<(Cluster, Vec
     events(read, &cluster).await.map(|events| (cluster, events))
 }
 
-/// Of something that is being planned.
+/// Checks the period of maintenance or a reservation that is being planned.
 pub(crate) fn check_period(read: &Read, period: Period) -> Result<()> {
     if period.end <= period.start {
         Err(Error::in_field("ends_at", "it must be after the start"))
@@ -116,7 +117,7 @@ pub(crate) fn check_period(read: &Read, period: Period) -> Result<()> {
     }
 }
 
-/// Returns its number.
+/// Returns the number of the new maintenance.
 #[use_case]
 pub async fn add_maintenance(write: &Write, cluster: &Cluster, period: Period, title: &Title) -> Result<i64> {
     write.require_admin()?;
@@ -129,13 +130,16 @@ pub async fn add_maintenance(write: &Write, cluster: &Cluster, period: Period, t
             number.unwrap_or(0)
         )));
     }
-    let (id, insert) = (
-        write.next_id::<maintenance::Entity>().await?,
-        "INSERT INTO maintenance (centre_id, id, cluster_id, title, starts_at, ends_at) VALUES (?, ?, ?, ?, ?, ?)",
-    );
-    sql!(insert, write.centre.id, id, cluster.id, title.as_str(), period.start, period.end)
-        .run(write.db())
-        .await?;
+    let id = write.next_id::<maintenance::Entity>().await?;
+    let row = maintenance::Model {
+        centre_id: write.centre.id,
+        id,
+        cluster_id: cluster.id,
+        title: title.to_string(),
+        starts_at: period.start,
+        ends_at: period.end,
+    };
+    write.insert(row).await?;
     write.record(Change::event(
         "cluster",
         &cluster.name,
@@ -144,19 +148,23 @@ pub async fn add_maintenance(write: &Write, cluster: &Cluster, period: Period, t
     Ok(id)
 }
 
-/// One that has begun ends at once.
+/// Maintenance that has begun ends at once.
 #[use_case]
 pub async fn remove_maintenance(write: &Write, cluster: &Cluster, number: &str) -> Result<()> {
     write.require_admin()?;
-    let delete = "DELETE FROM maintenance WHERE centre_id = ? AND cluster_id = ? AND id = ? RETURNING starts_at, ends_at";
-    let gone = sql!(delete, write.centre.id, cluster.id, number.parse::<i64>().unwrap_or(0))
-        .first(write.db())
-        .await?;
-    let (start, end) = gone.ok_or_else(|| Error::no_such("maintenance", number))?;
+    let row = write
+        .select::<maintenance::Entity>()
+        .where_eq(maintenance::Column::ClusterId, cluster.id)
+        .where_eq(maintenance::Column::Id, number.parse::<i64>().unwrap_or(0))
+        .one()
+        .await?
+        .ok_or_else(|| Error::no_such("maintenance", number))?;
+    write.delete::<maintenance::Entity>().where_eq(maintenance::Column::Id, row.id).run().await?;
+    let period = Period { start: row.starts_at, end: row.ends_at };
     write.record(Change::event(
         "cluster",
         &cluster.name,
-        format!("no maintenance {}", write.calendar().span_in_words(Period { start, end })),
+        format!("no maintenance {}", write.calendar().span_in_words(period)),
     ));
     Ok(())
 }

@@ -5,11 +5,12 @@ use bursar_macros::use_case;
 
 use crate::directory::clusters::Cluster;
 use crate::store::db::to_json;
+use crate::store::entities::cluster;
 use crate::{Change, Error, Result, Write};
 
 const MAX_TIMES: usize = 50;
 
-/// What is `None` stays as it is, and `Some(None)` is cleared.
+/// A field that is `None` stays as it is, and `Some(None)` clears it.
 pub struct Declaration {
     pub basis: Option<Basis>,
     pub large_cores: Option<Option<i64>>,
@@ -47,13 +48,11 @@ pub async fn declare(write: &Write, cluster: &Cluster, wanted: Declaration) -> R
         }
     }
     write.record(change);
-    sql!(
-        "UPDATE clusters SET scheduling = ? WHERE centre_id = ? AND id = ?",
-        to_json(&policy)?,
-        write.centre.id,
-        cluster.id
-    )
-    .run(write.db())
-    .await
-    .map(drop)
+    write
+        .update::<cluster::Entity>()
+        .where_eq(cluster::Column::Id, cluster.id)
+        .set(cluster::Column::Scheduling, to_json(&policy)?)
+        .run()
+        .await
+        .map(drop)
 }

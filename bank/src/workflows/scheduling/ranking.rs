@@ -11,7 +11,7 @@ use crate::workflows::submissions::QueuedJob;
 /// A job in the queue, with what Bursar knows of it.
 pub(crate) struct Job<'a> {
     pub reported: &'a QueuedJob,
-    /// `None` if its user is no member of an account of Bursar's.
+    /// The account is `None` if the job's user is not a member of it in Bursar.
     pub account: Option<AccountId>,
     pub is_high_priority: bool,
     pub is_funded: bool,
@@ -30,7 +30,7 @@ pub struct Outlook {
 
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct QueuePosition {
-    /// From 1.
+    /// Positions are counted from 1.
     pub number: usize,
     pub of: usize,
     pub score: Score,
@@ -39,7 +39,7 @@ pub struct QueuePosition {
     pub overtaken: Option<String>,
 }
 
-/// Maintenance or a rundown that its time limit reaches into.
+/// Maintenance or a rundown that a job's time limit reaches into.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Blocker {
     pub sentence: String,
@@ -52,16 +52,16 @@ pub struct Priority {
     pub raw_job_id: Option<String>,
     pub points: Option<i64>,
     pub is_high_priority: bool,
-    /// The rundown is for it.
+    /// A large job may run in the rundown.
     pub is_large: bool,
 }
 
 pub(crate) struct Ranking {
-    /// One for each job.
+    /// There is one outlook for each job, in the order given.
     pub outlooks: Vec<Outlook>,
-    /// Of the waiting jobs, from first to last.
+    /// The waiting jobs' priorities are in order from first to last.
     pub priorities: Vec<Priority>,
-    /// With no rundown but the next, and that only if a large job waits.
+    /// The events include only the next rundown, and that only if a large job is waiting.
     pub events: Vec<Event>,
 }
 
@@ -86,7 +86,7 @@ pub(crate) fn rank(
     survey: &Survey,
 ) -> Ranking {
     let (policy, now) = (&cluster.scheduling, read.now);
-    // No rundown would make room for one that is larger than the cluster.
+    // No rundown would make room for a job that is larger than the cluster.
     let capacity = cluster.cores_on(read.today()).unwrap_or(i64::MAX);
     let is_large = |job: &Job<'_>| {
         let cores = job.reported.submission.resources.cores;
@@ -197,7 +197,7 @@ fn blocker(read: &Read, job: &Job<'_>, is_large: bool, events: &[Event]) -> Opti
     };
     let event = events.iter().filter(stops).find(|event| job.waits_for_room() && event.period.start < end)?;
     let what = if event.kind == EventKind::Rundown { "a rundown for large jobs" } else { "maintenance" };
-    // Two minutes less, for the time that it takes to read this and act on it.
+    // The limit leaves the user two minutes to read the advice and act on it.
     let fitting_limit_seconds =
         Some((event.period.start.seconds_since(read.now) / 60 - 2) * 60).filter(|seconds| *seconds > 0);
     let advice = fitting_limit_seconds

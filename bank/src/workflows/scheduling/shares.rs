@@ -10,7 +10,7 @@ use bursar_macros::boxed;
 use crate::directory::clusters;
 use crate::{Read, Result};
 
-/// By then a charge counts for a millionth.
+/// After this many half-lives a charge counts for a millionth.
 const HALF_LIVES: i64 = 20;
 
 pub(crate) struct Standing {
@@ -19,7 +19,7 @@ pub(crate) struct Standing {
     pub factors: Factors,
 }
 
-/// The SU in force. A high-priority account of a pair counts with a month's share.
+/// Returns the SU of a wallet's current allocations. A pair's high-priority account counts with a month's share.
 pub(crate) fn shares_given(
     read: &Read,
     wallet: &Wallet,
@@ -40,7 +40,8 @@ pub(crate) fn shares_given(
     Ok(given)
 }
 
-/// In SU, each charge halved for every week since its run ended. The runs that ended in one hour fade from their mean end.
+/// Returns each account's use in SU, with each charge halved for every week since its run ended. The runs that
+/// ended in one hour fade from their mean end.
 #[boxed]
 pub(crate) async fn recent_usage(read: &Read, at: Instant) -> Result<BTreeMap<AccountId, f64>> {
     let since = at.plus_seconds(-HALF_LIVES * HALF_LIFE_SECONDS);
@@ -60,7 +61,7 @@ pub(crate) async fn recent_usage(read: &Read, at: Instant) -> Result<BTreeMap<Ac
     Ok(usage)
 }
 
-/// Of the accounts that have been given anything, among themselves.
+/// Compares the accounts that have been given anything with each other.
 pub(crate) fn standings(
     mut given: HashMap<AccountId, Amount>,
     usage: &BTreeMap<AccountId, f64>,

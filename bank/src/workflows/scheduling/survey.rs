@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 
 use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, Amount, ClusterId, Currency, Instant, Name, Period, Run};
+use bursar_macros::boxed;
 
 use super::shares;
 use crate::books::allocations;
 use crate::directory::accounts;
 use crate::store::db::{from_json, to_json};
+use crate::store::entities::survey;
 use crate::workflows::plans;
 use crate::{Read, Result, Write};
 
 const FRESH_SECONDS: i64 = 300;
 const LATELY_SECONDS: i64 = 14 * Instant::DAY_SECONDS;
 const MAX_RUNS: i64 = 50_000;
-/// The median of fewer says little, and could be one person's.
+/// The median of fewer jobs says little, and could reveal one person's.
 const FEWEST_SIMILAR: usize = 5;
 
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -23,7 +25,7 @@ pub(crate) struct Survey {
     at: Instant,
     pub usage: BTreeMap<AccountId, f64>,
     pub keeping_to_plan: BTreeMap<AccountId, f64>,
-    /// The median, by [`kind_of`].
+    /// The median wait in seconds for each [`kind_of`] job.
     waits: BTreeMap<String, i64>,
 }
 
@@ -33,14 +35,13 @@ fn kind_of(queue: Option<&str>, cores: i64) -> String {
 }
 
 impl Survey {
+    #[boxed]
     pub(crate) async fn of(read: &Read, cluster: ClusterId) -> Result<Self> {
-        let kept = sql!(
-            "SELECT content FROM surveys WHERE centre_id = ? AND cluster_id = ?",
-            read.centre.id,
-            cluster
-        )
-        .first::<String>(read.db())
-        .await?;
+        let kept = read
+            .select::<survey::Entity>()
+            .where_eq(survey::Column::ClusterId, cluster)
+            .value::<String>(survey::Column::Content)
+            .await?;
         match kept.and_then(|content| from_json::<Self>(&content).ok()) {
             Some(kept) if (0..FRESH_SECONDS).contains(&read.now.seconds_since(kept.at)) => Ok(kept),
             _ => Ok(Self {
@@ -56,7 +57,9 @@ impl Survey {
         self.waits.get(&kind_of(queue, cores)).copied()
     }
 
+    #[boxed]
     pub(crate) async fn save(&self, write: &Write, cluster: ClusterId) -> Result<()> {
+        // This is SQL text so that the many syncs that reuse a survey do not write it again.
         let insert = "INSERT INTO surveys AS s (centre_id, cluster_id, content) VALUES (?, ?, ?)
             ON CONFLICT (centre_id, cluster_id) DO UPDATE SET content = excluded.content WHERE s.content <> excluded.content";
         sql!(insert, write.centre.id, cluster, to_json(self)?).run(write.db()).await.map(drop)
@@ -64,6 +67,7 @@ impl Survey {
 }
 
 async fn waits(read: &Read, cluster: ClusterId) -> Result<BTreeMap<String, i64>> {
+    // The bound on ids keeps the query to the newest runs, however many there are.
     let query = "SELECT queue, cores, started_at - COALESCE(eligible_at, submitted_at) FROM runs
         WHERE centre_id = ? AND id > (SELECT MAX(id) FROM runs WHERE centre_id = ?) - ? AND cluster_id = ? AND started_at >= ?
         AND submitted_at IS NOT NULL AND reservation IS NULL AND COALESCE(state, '') NOT IN (?, ?)";
@@ -83,7 +87,8 @@ async fn waits(read: &Read, cluster: ClusterId) -> Result<BTreeMap<String, i64>>
     Ok(all.into_iter().filter_map(median).collect())
 }
 
-/// For both accounts of each project that has planned this month: what it has planned through today, over what it has used.
+/// Returns what each project has planned this month through today, over what it has used. Both its accounts get the
+/// factor.
 async fn keeping_to_plan(read: &Read) -> Result<BTreeMap<AccountId, f64>> {
     let (calendar, mut factors) = (read.calendar(), BTreeMap::new());
     let (month, today) = (calendar.month_of(read.now), calendar.days(read.today(), read.today()));

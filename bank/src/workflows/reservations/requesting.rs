@@ -1,46 +1,32 @@
-//! What people do with a reservation.
+//! Requesting, approving, declining and cancelling a reservation.
 
 use bursar_domain::access::{Permission, Role, Target};
 use bursar_domain::admission::Mode;
 use bursar_domain::{Amount, Currency, Period, ReservationId, Title, counted};
-use bursar_macros::use_case;
+use bursar_macros::{boxed, use_case};
 use jiff::ToSpan;
 
-use super::Reservation;
-use super::course::{self, close, hold};
+use super::lifecycle::{self, close, hold};
 use super::list::{self, visible_row};
+use super::{Reservation, change_to, clusters_of};
 use crate::books::rates;
 use crate::directory::accounts::{self, Account};
-use crate::directory::clusters::{self, Cluster};
+use crate::directory::clusters::Cluster;
 use crate::directory::{people, projects};
 use crate::store::db::to_json;
 use crate::store::entities::reservation::{self, ReservedCores};
 use crate::workflows::admission::{self, Booking};
 use crate::workflows::scheduling::{self, EventKind};
-use crate::{Change, Error, Read, ReservationState, Result, Write};
+use crate::{Error, Read, ReservationState, Result, Write};
 
 pub struct ReservationRequest {
     pub period: Period,
-    /// Each cluster, and its cores. They come about together or not at all.
+    /// Each part is a cluster and its cores. The parts are reserved together or not at all.
     pub parts: Vec<(Cluster, i64)>,
     pub purpose: Title,
 }
 
-impl reservation::Model {
-    pub(super) fn change(&self, detail: impl Into<String>) -> Change {
-        Change::event("reservation", self.id.0, detail)
-    }
-
-    pub(super) async fn clusters(&self, read: &Read) -> Result<Vec<(Cluster, i64)>> {
-        let mut all = Vec::new();
-        for part in self.parts()? {
-            all.push((clusters::by_id(read, part.cluster).await?, part.cores));
-        }
-        Ok(all)
-    }
-}
-
-/// It holds nothing yet, and is refused if it could not be approved now.
+/// A request holds no funds yet, and is refused if it could not be approved now.
 #[use_case]
 pub async fn request(
     write: &Write,
@@ -80,20 +66,24 @@ pub async fn request(
         owed_seconds: 0,
         remark: None,
     };
-    examine(write, &row, &parts).await?;
+    validate(write, &row, &parts).await?;
     let asked = list::describe(write, row.clone()).await?;
-    write.record(row.change(format!(
-        "{} asks for {}, {}, at a price of {}",
-        account.name,
-        asked.cores,
-        write.calendar().span_in_words(period),
-        asked.price
-    )));
+    write.record(change_to(
+        &row,
+        format!(
+            "{} asks for {}, {}, at a price of {}",
+            account.name,
+            asked.cores,
+            write.calendar().span_in_words(period),
+            asked.price
+        ),
+    ));
     write.save(row.clone()).await.map(|()| row.id)
 }
 
-/// Refuses what cannot be, and returns what is to be held for each part.
-pub(super) async fn examine(
+/// Refuses a reservation that is not possible, and returns the amounts to hold for each part.
+#[boxed]
+pub(super) async fn validate(
     read: &Read,
     row: &reservation::Model,
     parts: &[(Cluster, i64)],
@@ -163,11 +153,11 @@ async fn undecided(write: &Write, number: &str) -> Result<reservation::Model> {
     }
 }
 
-/// Holds its price. An agent then places it, unless an admin does that by hand.
+/// Approves a reservation and holds its price. An agent then places it, unless an admin does that by hand.
 #[use_case]
 pub async fn approve(write: &Write, number: &str, is_placed_by_hand: bool) -> Result<()> {
     let row = undecided(write, number).await?;
-    let parts = row.clusters(write).await?;
+    let parts = clusters_of(write, &row).await?;
     if let Some((cluster, _)) =
         parts.iter().find(|(cluster, _)| cluster.rules.mode == Mode::Observe && !is_placed_by_hand)
     {
@@ -176,7 +166,7 @@ pub async fn approve(write: &Write, number: &str, is_placed_by_hand: bool) -> Re
             format!("{} only observes, so its agent will not create it", cluster.name),
         ));
     }
-    let costs = examine(write, &row, &parts).await?;
+    let costs = validate(write, &row, &parts).await?;
     let placed: Vec<ReservedCores> =
         row.parts()?.into_iter().map(|part| ReservedCores { is_placed: is_placed_by_hand, ..part }).collect();
     let row = reservation::Model {
@@ -189,10 +179,10 @@ pub async fn approve(write: &Write, number: &str, is_placed_by_hand: bool) -> Re
     let Reservation { account, cores, price, purpose, period, .. } =
         list::describe(write, row.clone()).await?;
     let when = write.calendar().span_in_words(period);
-    write.record(row.change(format!(
-        "{account} gets {cores}, {when}, at {price} under the name {}: {purpose}",
-        row.id.name()
-    )));
+    write.record(change_to(
+        &row,
+        format!("{account} gets {cores}, {when}, at {price} under the name {}: {purpose}", row.id.name()),
+    ));
     write.save(row).await
 }
 
@@ -201,7 +191,8 @@ pub async fn decline(write: &Write, number: &str, reason: &Title) -> Result<()> 
     close(write, undecided(write, number).await?, ReservationState::Declined, reason.to_string()).await
 }
 
-/// Before it begins, unless it is waived. With too little notice a part of its time stays held and is charged, unless an admin waives that.
+/// Cancels a reservation before it begins. With too little notice, a part of its time stays held and is charged. An
+/// admin can waive both the charge and the deadline.
 #[use_case]
 pub async fn cancel(write: &Write, number: &str, is_waived: bool) -> Result<()> {
     let (row, policy) = (visible_row(write, number).await?, write.centre.policy);
@@ -226,7 +217,7 @@ pub async fn cancel(write: &Write, number: &str, is_waived: bool) -> Result<()> 
     if owed_seconds == 0 {
         return close(write, row, ReservationState::Cancelled, "It costs nothing.".into()).await;
     }
-    let (parts, held) = (row.clusters(write).await?, course::release(write, &row).await?);
+    let (parts, held) = (clusters_of(write, &row).await?, lifecycle::release(write, &row).await?);
     let row = reservation::Model { state: ReservationState::Cancelled, owed_seconds, ..row };
     let costs = list::prices(write, &row, owed_seconds).await?.into_iter().zip(held);
     let costs = costs.map(|(price, held)| {
@@ -242,6 +233,6 @@ pub async fn cancel(write: &Write, number: &str, is_waived: bool) -> Result<()> 
         counted(policy.cancel_notice_hours.into(), "hour"),
         policy.late_cancel_percent
     );
-    write.record(row.change(format!("cancelled. {remark}")));
+    write.record(change_to(&row, format!("cancelled. {remark}")));
     write.save(reservation::Model { remark: Some(remark), ..row }).await
 }

@@ -1,27 +1,27 @@
 //! What becomes of a reservation as the scheduler answers and time passes.
 
 use bursar_domain::access::{Permission, Target};
-use bursar_domain::{Amount, ClusterId, Currency, PersonId, Reported, ReservationId};
-use bursar_macros::use_case;
+use bursar_domain::{Amount, ClusterId, Currency, Reported, ReservationId};
+use bursar_macros::{boxed, use_case};
 use sea_orm::{ColumnTrait, ExprTrait};
 
-use super::{Reservation, describe};
+use super::{change_to, clusters_of};
 use crate::books::ledger;
 use crate::books::runs::{self, Source};
 use crate::directory::clusters::{self, Cluster};
 use crate::directory::{accounts, people};
 use crate::store::db::to_json;
-use crate::store::entities::reservation;
+use crate::store::entities::{hold, reservation};
 use crate::workflows::admission;
-use crate::workflows::outbox::{self, Message};
-use crate::{Error, MailPurpose, Person, ReservationState, Result, Write};
+use crate::{Error, ReservationState, Result, Write};
 
-/// How long after its start a scheduler may still place it.
+/// A scheduler may still place a reservation this long after its start.
 const PLACING_SECONDS: i64 = 300;
 /// Stored reservations are known by these two remarks to have been ended by time alone.
 pub(super) const UNDECIDED: &str = "Nobody decided before its start.";
 pub(super) const UNPLACED: &str = "It costs nothing. No agent created it in time.";
 
+#[boxed]
 pub(super) async fn hold(
     write: &Write,
     row: &reservation::Model,
@@ -43,25 +43,25 @@ pub(super) async fn hold(
 }
 
 /// Returns the currencies that each part was held in.
+#[boxed]
 pub(super) async fn release(write: &Write, row: &reservation::Model) -> Result<Vec<Vec<Currency>>> {
     ledger::touch(write, [row.account_id]).await?;
     let mut all = Vec::new();
-    for (cluster, cores) in row.clusters(write).await? {
+    for (cluster, cores) in clusters_of(write, row).await? {
         let run = row.run(cores, 0);
-        let held = sql!(
-            "SELECT currency FROM holds WHERE centre_id = ? AND job_id = ? AND cluster_id = ?",
-            write.centre.id,
-            &run.job_id,
-            cluster.id
-        );
-        all.push(held.values(write.db()).await?);
+        let held = write
+            .select::<hold::Entity>()
+            .where_eq(hold::Column::JobId, &run.job_id)
+            .where_eq(hold::Column::ClusterId, cluster.id);
+        all.push(held.values([hold::Column::Currency]).await?);
         let (_, changed) = runs::release_holds(write, &cluster, &[run.identity()]).await?;
         ledger::replay(write, changed, "a reservation was given up").await?;
     }
     Ok(all)
 }
 
-/// Ends it at no cost. Any jobs that have run in it then pay for themselves.
+/// Ends a reservation at no cost. Any jobs that have run in it then pay for themselves.
+#[boxed]
 pub(super) async fn close(
     write: &Write,
     row: reservation::Model,
@@ -69,7 +69,8 @@ pub(super) async fn close(
     remark: String,
 ) -> Result<()> {
     release(write, &row).await?;
-    write.record(row.change(format!("{state}. {remark}")));
+    write.record(change_to(&row, format!("{state}. {remark}")));
+    // The condition on accounts lets the query use the index of runs by account and start.
     let inside = sql!(
         "AND account_id IN (SELECT id FROM accounts WHERE centre_id = ?) AND started_at >= ? AND started_at < ? AND reservation = ?",
         write.centre.id,
@@ -81,7 +82,7 @@ pub(super) async fn close(
     runs::reprice(write, inside).await.map(drop)
 }
 
-/// The scheduler has it, or says why it will not. One refusal fails it on every cluster.
+/// Records that the scheduler has placed a reservation, or why it will not. One refusal fails it on every cluster.
 #[use_case]
 pub async fn note_placement(
     write: &Write,
@@ -116,7 +117,7 @@ pub async fn note_placement(
     write.save(reservation::Model { parts: to_json(&parts)?, ..row }).await
 }
 
-/// Charges those that are over, and ends those whose start has come too soon for them.
+/// Charges the reservations that are over, and ends those that were not decided or placed by their start.
 #[use_case]
 pub async fn conclude(write: &Write) -> Result<()> {
     write.require_admin()?;
@@ -139,7 +140,7 @@ pub async fn conclude(write: &Write) -> Result<()> {
                 accounts::by_id(write, row.account_id).await?,
                 people::by_id(write, row.person_id).await?.ok_or_else(Error::no_such_page)?,
             );
-            for (cluster, cores) in row.clusters(write).await? {
+            for (cluster, cores) in clusters_of(write, &row).await? {
                 let report = Reported {
                     user: pi.username.parse()?,
                     account: Some(account.name.parse()?),
@@ -153,39 +154,4 @@ pub async fn conclude(write: &Write) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Mails the admins of each that waits for them, and the PI of what has become of theirs. Returns the number of mails.
-#[use_case]
-pub async fn notify(
-    write: &Write,
-    compose: impl Fn(&Person, &Reservation) -> Message + Send + Sync,
-) -> Result<i64> {
-    write.require_admin()?;
-    let is_news =
-        reservation::Column::Told.is_null().or(sea_orm::sea_query::Expr::col(reservation::Column::Told)
-            .ne(sea_orm::sea_query::Expr::col(reservation::Column::State)));
-    let mut written = 0;
-    for row in write.select::<reservation::Entity>().filter(is_news).all().await? {
-        let readers = match row.state {
-            ReservationState::Asked => sql!("SELECT id FROM people WHERE centre_id = ? AND is_admin", write.centre.id),
-            _ => sql!(
-                "SELECT m.person_id FROM members m JOIN accounts a ON a.centre_id = m.centre_id AND a.project_id = m.project_id
-                 WHERE a.centre_id = ? AND a.id = ? AND m.role IN ('pi', 'manager')",
-                write.centre.id, row.account_id
-            ),
-        };
-        let readers =
-            people::by_ids(write, readers.values::<PersonId>(write.db()).await?.into_iter().collect())
-                .await?;
-        let reservation = describe(write, row.clone()).await?;
-        for person in
-            readers.values().filter(|person| !person.is_removed && row.state != ReservationState::Charged)
-        {
-            outbox::enqueue(write, person.id, MailPurpose::Request, compose(person, &reservation)).await?;
-            written += 1;
-        }
-        write.save(reservation::Model { told: Some(row.state), ..row }).await?;
-    }
-    Ok(written)
 }
