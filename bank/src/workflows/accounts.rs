@@ -1,10 +1,11 @@
-//! Renaming. An old name stays as an alias, so logs, scripts and links that use it keep working.
+//! Renaming an account. Its old name stays as an alias, so that logs, scripts and links that use it keep working.
 
 use bursar_domain::Name;
 use bursar_macros::{boxed, use_case};
 
 use crate::books::funding;
 use crate::directory::accounts::{self, Account, UNASSIGNED};
+use crate::store::entities::{account, account_alias};
 use crate::{Change, Error, Result, Write};
 
 /// Renames all the accounts of its project: `NAME-hi` follows `NAME`.
@@ -32,11 +33,17 @@ pub async fn rename(write: &Write, account: &Account, name: &Name) -> Result<()>
 
 #[boxed]
 pub(crate) async fn set_name(write: &Write, account: &Account, name: &Name) -> Result<()> {
-    let centre = write.centre.id;
-    sql!("DELETE FROM account_aliases WHERE centre_id = ? AND name_key = ?", centre, name.key())
-        .run(write.db())
+    write
+        .delete::<account_alias::Entity>()
+        .where_eq(account_alias::Column::NameKey, name.key())
+        .run()
         .await?;
-    let update = "UPDATE accounts SET name = ?, name_key = ? WHERE centre_id = ? AND id = ?";
-    sql!(update, name.as_str(), name.key(), centre, account.id).run(write.db()).await?;
+    write
+        .update::<account::Entity>()
+        .where_eq(account::Column::Id, account.id)
+        .set(account::Column::Name, name.as_str())
+        .set(account::Column::NameKey, name.key())
+        .run()
+        .await?;
     funding::rename_own_keys(write, account.id, name).await
 }

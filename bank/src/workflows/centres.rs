@@ -1,4 +1,4 @@
-//! Tenants.
+//! Creating a centre, and changing its settings.
 
 use bursar_domain::requests::PURPOSES;
 use bursar_domain::{Calendar, CentreId, Currency, Instant, Name, Policy, Share, Slug, Title, pace};
@@ -8,10 +8,10 @@ use sea_orm::{EntityTrait, IntoActiveModel};
 use crate::books::ledger;
 use crate::store::centres;
 use crate::store::db::{self, INSTALLATION_LOCK, to_json};
-use crate::store::entities::centre;
+use crate::store::entities::{allocation, centre, currency, run};
 use crate::{Bank, Caller, Change, Error, Read, Result, Who, Write};
 
-/// What is `None` stays as it is.
+/// A setting that is `None` stays as it is.
 #[derive(Default)]
 pub struct Declaration {
     pub name: Option<Title>,
@@ -81,7 +81,7 @@ pub async fn declare(write: &mut Write, wanted: Declaration) -> Result<()> {
     });
     row.purposes = to_json(&purposes)?;
     let is_new_policy = policy != write.centre.policy;
-    // These two change nothing that is past.
+    // The two settings for cancelling change nothing that is past, so they need no replay.
     change.set(&mut policy.cancel_notice_hours, wanted.cancel_notice_hours, |hours| {
         format!("notice of cancelling {hours} hours")
     });
@@ -115,6 +115,7 @@ async fn create(
 ) -> Result<()> {
     let needed = |field| Error::in_field(field, format!("it is needed, as the centre {slug} is new"));
     db::lock(transaction, INSTALLATION_LOCK).await?;
+    // The centre has no transaction of its own yet, so these statements go to the connection.
     let highest = sql!("SELECT MAX(id) FROM centres").aggregate::<i64>(transaction).await?;
     let row = centre::Model {
         id: CentreId(highest.unwrap_or(0) + 1),
@@ -133,18 +134,11 @@ async fn create(
         differences: None,
     };
     centre::Entity::insert(row.clone().into_active_model()).exec_without_returning(transaction).await?;
-    sql!("INSERT INTO currencies (centre_id, code) VALUES (?, ?)", row.id, Currency::su())
-        .run(transaction)
-        .await
-        .map(drop)
+    let su = currency::Model { centre_id: row.id, code: Currency::su() };
+    currency::Entity::insert(su.into_active_model()).exec_without_returning(transaction).await?;
+    Ok(())
 }
 
 async fn has_dated_records(read: &Read) -> Result<bool> {
-    let any = sql!(
-        "SELECT 1 WHERE EXISTS (SELECT 1 FROM allocations WHERE centre_id = ?)
-         OR EXISTS (SELECT 1 FROM runs WHERE centre_id = ?)",
-        read.centre.id,
-        read.centre.id
-    );
-    any.exists(read.db()).await
+    Ok(read.select::<allocation::Entity>().exists().await? || read.select::<run::Entity>().exists().await?)
 }

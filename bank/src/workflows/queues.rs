@@ -2,21 +2,28 @@
 
 use bursar_domain::Name;
 use bursar_macros::use_case;
+use sea_orm::{ColumnTrait, ExprTrait};
 
 use crate::books::rates;
 use crate::directory::clusters::Cluster;
+use crate::store::entities::queue;
 use crate::{Change, Result, Write};
 
 /// Gives a queue another name or cluster. It keeps its limit and who may use it.
 #[use_case]
 pub async fn move_queue(write: &Write, from: (&Cluster, &Name), to: (&Cluster, &Name)) -> Result<()> {
     write.require_admin()?;
-    let update = "UPDATE queues SET cluster_id = ?, name_key = ?, name = ?
-                  WHERE centre_id = ? AND cluster_id = ? AND name_key = ? AND NOT (cluster_id = ? AND name = ?)";
     let (cluster, name) = (to.0.id, to.1.as_str());
-    let update =
-        sql!(update, cluster, to.1.key(), name, write.centre.id, from.0.id, from.1.key(), cluster, name);
-    if update.run(write.db()).await? > 0 {
+    let is_different = queue::Column::ClusterId.ne(cluster).or(queue::Column::Name.ne(name));
+    let update = write
+        .update::<queue::Entity>()
+        .where_eq(queue::Column::ClusterId, from.0.id)
+        .where_eq(queue::Column::NameKey, from.1.key())
+        .filter(is_different)
+        .set(queue::Column::ClusterId, cluster)
+        .set(queue::Column::NameKey, to.1.key())
+        .set(queue::Column::Name, name);
+    if update.run().await? > 0 {
         let mut details = format!("it is now {name} on {}", to.0.name);
         let cards = rates::cards(write).await?;
         let mut factors =

@@ -59,7 +59,7 @@ pub(super) async fn open(
     Ok(left_out)
 }
 
-/// With the words of its name that keep it to a machine or a user.
+/// Returns the fund's account, and the words of its name that restrict it to a machine or a user.
 async fn account_of<'a>(read: &Read, fund: &'a Fund) -> Result<(Account, Option<&'a str>)> {
     let (name, restriction) = match fund.project_and_restriction() {
         Some((project, restriction)) if accounts::named(read, fund.name.as_str()).await?.is_none() => {

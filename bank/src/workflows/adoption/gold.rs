@@ -6,7 +6,7 @@ use bursar_domain::{Amount, Invalid, Name, invalid, quoted};
 
 use crate::tables::sheet::Sheet;
 
-/// In seconds, this is a modest allocation. In hours, it is more than most centres have in a year.
+/// This figure is a modest allocation in seconds, but in hours it is more than most centres have in a year.
 const MAX_PLAUSIBLE_HOURS: i32 = 100_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
@@ -27,7 +27,8 @@ pub(super) struct Balances {
 pub(super) struct Fund {
     pub line: usize,
     pub name: Name,
-    /// What is not reserved. Jobs that are running were reserved for, and Bursar will not charge them again.
+    /// The balance leaves out what is reserved. Gold reserved for the jobs that are running, and Bursar will not
+    /// charge them again.
     pub balance: Amount,
     pub credit_limit: Amount,
 }
@@ -42,7 +43,7 @@ impl Fund {
     }
 }
 
-/// With no unit, the file's figures must show which it is.
+/// If no unit is given, the file's figures must show which it is.
 pub(super) fn read(text: &str, unit: Option<Unit>) -> Result<Balances, Invalid> {
     let Listing { headings, name, rows } = Listing::of(text)?;
     let column = |key: &str| headings.iter().position(|heading| key_of(heading) == key);
@@ -96,7 +97,7 @@ struct Listing {
     headings: Vec<String>,
     /// The column of the accounts' names.
     name: usize,
-    /// Each has the number of its line, and a cell for every heading.
+    /// Each row has its line number, and a cell for every heading.
     rows: Vec<(usize, Vec<String>)>,
 }
 
@@ -125,7 +126,7 @@ impl Listing {
     }
 }
 
-/// If the line is a header, this is the mark between its cells, its headings, and the column of names.
+/// If the line is a header, returns its delimiter, its headings, and the column of names.
 fn header(line: &str) -> Option<(Option<u8>, Vec<String>, usize)> {
     let mark = [b'|', b'\t', b';', b','].into_iter().find(|mark| line.trim().as_bytes().contains(mark));
     let mut headings = cells(line, mark);
@@ -176,7 +177,7 @@ fn unit_of<'a>(figures: impl Iterator<Item = (usize, &'a [&'a str; 2])>) -> Resu
     Ok(first.map_or(Unit::Seconds, |(.., unit)| unit))
 }
 
-/// The figure without its sign, as so many units.
+/// Reads a figure as a number of units, without its sign.
 fn size(text: &str) -> Option<Amount> {
     let digits = text.strip_prefix('-').unwrap_or(text);
     digits.parse().ok().filter(|_| digits.chars().all(|c| c.is_ascii_digit() || ",.".contains(c)))

@@ -22,7 +22,7 @@ enum Resource {
 }
 
 impl Resource {
-    /// Slurm's names for it, the better measure first.
+    /// Returns Slurm's names for the resource, the better measure first.
     fn names(self) -> &'static [&'static str] {
         match self {
             Self::Cores => &["billing", "cpu"],
@@ -98,7 +98,7 @@ impl<'a> Limits<'a> {
         hours
     }
 
-    /// By the account's key. They include the limits of a QOS that is the account's own.
+    /// Returns each account's limits by its key, including those of a QOS that is the account's own.
     fn of_accounts(&mut self) -> HashMap<String, Hours> {
         let (dump, tree, mut of_qos) = (self.dump, self.tree, HashMap::<String, Vec<&Limit>>::new());
         if let Some(cluster) = &dump.cluster {
@@ -132,7 +132,7 @@ impl<'a> Limits<'a> {
         tree.accounts.iter().map(of_account).collect()
     }
 
-    /// The accounts that name each QOS, by its key and theirs. The cluster and Slurm's root are `None`.
+    /// Returns the accounts that name each QOS, by the keys of both. The cluster and Slurm's root are `None`.
     fn holders_of_qos(&self) -> HashMap<String, HashMap<Option<String>, Option<&'a Entry>>> {
         let (dump, tree, mut holders) = (self.dump, self.tree, HashMap::<_, HashMap<_, _>>::new());
         let accounts = dump.accounts.iter().map(|account| (account, Some(account)));
@@ -262,8 +262,8 @@ impl<'a> Limits<'a> {
         Ok((currency, hours.prorated(part, 10_i64.pow(rate.scale()))?.to_places(5)?))
     }
 
-    /// That of a card that charges for GPUs alone, and not in money. Adding such a card here would stop the GPU jobs
-    /// of accounts that have no limit, so that is left to the admin.
+    /// Finds the price in a rate card that charges for GPUs alone, and not in money. Adding such a card here would
+    /// stop the GPU jobs of accounts that have no limit, so that is left to the admin.
     async fn find_gpu_price(&mut self) -> Result<(Currency, Decimal)> {
         let (write, mut all) = (self.write, clusters::all(self.write).await?);
         let is_dumped =

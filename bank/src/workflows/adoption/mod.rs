@@ -20,17 +20,18 @@ use tree::Tree;
 pub struct Adoption<'a> {
     pub dump: Option<&'a [u8]>,
     pub balances: Option<&'a [u8]>,
-    /// That of the balances. By default, their figures must show it.
+    /// The unit of the balances. If it is not given, their figures must show it.
     pub unit: Option<Unit>,
-    /// Of each new project that has no coordinator.
+    /// This person becomes the PI of each new project that has no coordinator.
     pub pi: Option<Name>,
-    /// The days of the grants that limits and balances become. A balance's begins now.
+    /// The allocations made from limits and balances last from `from` through `through`, except that a balance's
+    /// begins now.
     pub from: Date,
     pub through: Date,
 }
 
-/// It removes nothing, and leaves a project's PI and department as they are. Returns the lines of a report, which
-/// says how the balances were read and what is not brought over.
+/// Adoption removes nothing, and leaves a project's PI and department as they are. Returns the lines of a report,
+/// which says how the balances were read and what is not brought over.
 #[use_case]
 pub async fn adopt(write: &Write, wanted: Adoption<'_>) -> Result<Vec<String>> {
     write.require_admin()?;
@@ -65,7 +66,7 @@ pub async fn adopt(write: &Write, wanted: Adoption<'_>) -> Result<Vec<String>> {
     Ok(report)
 }
 
-/// The people and settings of a dump that have no place in Bursar.
+/// Returns sentences about the people and settings of a dump that have no place in Bursar.
 fn besides_limits(dump: &Dump, tree: &Tree<'_>) -> Vec<String> {
     let mut sentences = std::collections::BTreeSet::new();
     for user in dump.users.iter().filter(|user| user.name.key() != "root") {

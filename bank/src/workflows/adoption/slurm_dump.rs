@@ -15,17 +15,17 @@ pub(super) struct Dump {
     account_keys: BTreeSet<String>,
     /// A user has a line for each account and partition.
     pub users: Vec<Entry>,
-    /// The names of all other settings that it has.
+    /// The names of the dump's settings that Bursar does not read.
     pub unread: BTreeSet<String>,
 }
 
 pub(super) struct Entry {
     pub name: Name,
-    /// The account that it is in; `None` is Slurm's root.
+    /// The account that the entry is in, where `None` is Slurm's root.
     pub parent: Option<Name>,
     pub limits: Vec<Limit>,
     pub partition: Option<Name>,
-    /// The keys of the QOS that it may use.
+    /// The keys of each QOS that the entry may use.
     pub qos: Vec<String>,
     pub default_qos: Option<String>,
     pub default_account: Option<Name>,
@@ -34,7 +34,7 @@ pub(super) struct Entry {
 
 /// One item of `GrpTRESMins`.
 pub(super) struct Limit {
-    /// In lower case, such as `billing` or `gres/gpu`.
+    /// The resource is named in lower case, such as `billing` or `gres/gpu`.
     pub resource: String,
     pub hours: Amount,
 }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use bursar_domain::Name;
+use bursar_macros::boxed;
 
 use super::slurm_dump::{Dump, Entry};
 use crate::books::funding;
@@ -16,13 +17,13 @@ pub(super) struct Tree<'a> {
     /// Parents come before what is in them.
     pub accounts: Vec<&'a Entry>,
     by_key: HashMap<String, &'a Entry>,
-    /// By their account's key.
+    /// The users are grouped by the key of their account.
     users: HashMap<String, Vec<&'a Entry>>,
     parents: HashSet<String>,
 }
 
 impl<'a> Tree<'a> {
-    pub(crate) fn of(dump: &'a Dump) -> Self {
+    pub(super) fn of(dump: &'a Dump) -> Self {
         let mut users: HashMap<String, Vec<&Entry>> = HashMap::new();
         dump.users
             .iter()
@@ -44,25 +45,25 @@ impl<'a> Tree<'a> {
         tree
     }
 
-    pub(crate) fn account(&self, name: &Name) -> Option<&'a Entry> {
+    pub(super) fn account(&self, name: &Name) -> Option<&'a Entry> {
         self.by_key.get(&name.key()).copied()
     }
 
-    pub(crate) fn users_of(&self, account: &Name) -> &[&'a Entry] {
+    pub(super) fn users_of(&self, account: &Name) -> &[&'a Entry] {
         self.users.get(&account.key()).map_or(&[], Vec::as_slice)
     }
 
-    pub(crate) fn has_accounts(&self, name: &Name) -> bool {
+    pub(super) fn has_accounts(&self, name: &Name) -> bool {
         self.parents.contains(&name.key())
     }
 
-    /// It has accounts in it, and no users.
-    pub(crate) fn is_department(&self, name: &Name) -> bool {
+    /// An account is a department if it has accounts in it and no users.
+    pub(super) fn is_department(&self, name: &Name) -> bool {
         self.has_accounts(name) && self.users_of(name).is_empty()
     }
 
-    /// The nearest comes first.
-    pub(crate) fn above(&self, entry: &'a Entry) -> impl Iterator<Item = &'a Entry> {
+    /// Returns the accounts above an entry, the nearest first.
+    pub(super) fn above(&self, entry: &'a Entry) -> impl Iterator<Item = &'a Entry> {
         let upwards = std::iter::successors(Some(entry), |entry| self.account(entry.parent.as_ref()?));
         upwards.skip(1).take(self.by_key.len())
     }
@@ -71,14 +72,15 @@ impl<'a> Tree<'a> {
         self.above(entry).map(|entry| &entry.name).find(|name| self.is_department(name))
     }
 
-    /// For `NAME-hi` or `NAME-condo` beside `NAME`: that project, and the suffix.
-    pub(crate) fn main_of(&self, name: &Name) -> Option<(&'a Name, &'static str)> {
+    /// For `NAME-hi` or `NAME-condo` beside `NAME`, returns that project and the suffix.
+    pub(super) fn main_of(&self, name: &Name) -> Option<(&'a Name, &'static str)> {
         let main =
             |suffix| Some((&self.by_key.get(name.key().strip_suffix(&format!("-{suffix}"))?)?.name, suffix));
         ["hi", "condo"].into_iter().filter_map(main).find(|(main, _)| !self.is_department(main))
     }
 
-    pub(crate) async fn declare(&self, write: &Write, pi: Option<&Name>) -> Result<()> {
+    #[boxed]
+    pub(super) async fn declare(&self, write: &Write, pi: Option<&Name>) -> Result<()> {
         let is_new = async |name: &Name| {
             Ok::<_, Error>(
                 accounts::named(write, name.as_str())
@@ -86,9 +88,9 @@ impl<'a> Tree<'a> {
                     .is_none_or(|account| account.holder == Holder::Nobody),
             )
         };
-        let (offices, mut others): (Vec<&Entry>, Vec<&Entry>) =
+        let (department_entries, mut others): (Vec<&Entry>, Vec<&Entry>) =
             self.accounts.iter().partition(|entry| self.is_department(&entry.name));
-        for entry in offices {
+        for entry in department_entries {
             if is_new(&entry.name).await? {
                 departments::declare(write, &entry.name).await?;
                 departments::set_parent(write, &entry.name, self.department_above(entry)).await?;

@@ -5,7 +5,7 @@ use bursar_macros::use_case;
 
 use crate::directory::providers::{self, Claims};
 use crate::directory::{credentials, people};
-use crate::store::entities::provider;
+use crate::store::entities::{identity, provider};
 use crate::workflows::sign_in::{self, LinkId};
 use crate::{Change, ClaimIs, Error, Person, Read, Result, Write};
 
@@ -17,13 +17,11 @@ pub async fn admit(
     claims: &Claims,
     link: Option<&LinkId>,
 ) -> Result<Person> {
-    let known = sql!(
-        "SELECT person_id FROM identities WHERE centre_id = ? AND issuer = ? AND subject = ?",
-        write.centre.id,
-        &provider.issuer,
-        &claims.subject
-    );
-    let known = match known.first::<PersonId>(write.db()).await? {
+    let known = write
+        .select::<identity::Entity>()
+        .where_eq(identity::Column::Issuer, &provider.issuer)
+        .where_eq(identity::Column::Subject, &claims.subject);
+    let known = match known.value::<PersonId>(identity::Column::PersonId).await? {
         Some(id) => people::by_id(write, id).await?,
         None => None,
     };
@@ -74,7 +72,7 @@ async fn by_claim(write: &Write, provider: &provider::Model, claims: &Claims) ->
     }
 }
 
-/// The username or address that the provider vouches for.
+/// Returns the username or address that the provider vouches for.
 fn claimed(provider: &provider::Model, claims: &Claims) -> Option<String> {
     let value = match provider.claim.as_deref()? {
         "email" => claims.email.as_ref().filter(|_| claims.is_email_verified)?.as_str(),
@@ -88,8 +86,11 @@ fn claimed(provider: &provider::Model, claims: &Claims) -> Option<String> {
 }
 
 async fn is_connected(read: &Read, person: PersonId, issuer: &str) -> Result<bool> {
-    let query = "SELECT 1 FROM identities WHERE centre_id = ? AND person_id = ? AND issuer = ?";
-    sql!(query, read.centre.id, person, issuer).exists(read.db()).await
+    read.select::<identity::Entity>()
+        .where_eq(identity::Column::PersonId, person)
+        .where_eq(identity::Column::Issuer, issuer)
+        .exists()
+        .await
 }
 
 async fn connect(
@@ -98,13 +99,18 @@ async fn connect(
     claims: &Claims,
     person: Person,
 ) -> Result<Person> {
-    let insert = "INSERT INTO identities (centre_id, issuer, subject, person_id) VALUES (?, ?, ?, ?)";
-    sql!(insert, write.centre.id, &provider.issuer, &claims.subject, person.id).run(write.db()).await?;
+    let row = identity::Model {
+        centre_id: write.centre.id,
+        issuer: provider.issuer.clone(),
+        subject: claims.subject.clone(),
+        person_id: person.id,
+    };
+    write.insert(row).await?;
     write.record(Change::event("person", &person.username, format!("connected to {}", provider.name)));
     Ok(person)
 }
 
-/// Their next sign-in through a provider is a first one again.
+/// Disconnects a person from all providers, so that their next sign-in through one is a first one again.
 #[use_case]
 pub async fn disconnect(write: &Write, username: &str) -> Result<()> {
     write.require_admin()?;

@@ -1,27 +1,29 @@
-//! A person's name, address and default account, and who may say what they are.
+//! Declaring people: their names and addresses, and who may say what those are.
 
+mod default_account;
 mod identities;
 
-use bursar_domain::access::{Permission, Target};
-use bursar_domain::{Email, Name, PersonId, ProjectId, Title};
+use bursar_domain::{Email, Name, ProjectId, Title};
 use bursar_macros::{boxed, use_case};
+use sea_orm::ColumnTrait;
 
+pub use default_account::set_default_account;
+pub(crate) use default_account::{clear_default_accounts, may_replace_default};
 pub use identities::{admit, disconnect};
 
-use crate::books::runs;
 use crate::directory::accounts::Account;
 use crate::directory::providers::{self, Claims};
-use crate::directory::{credentials, people, projects};
-use crate::store::entities::person;
+use crate::directory::{credentials, people};
+use crate::store::entities::{member, person};
 use crate::tables::table::{Kind, Table};
 use crate::workflows::outbox;
-use crate::{Change, Error, Person, Read, Result, Write, row};
+use crate::{Change, Error, Person, Result, Write, row};
 
-/// What is `None` stays as it is, and `Some(None)` is cleared.
+/// A field that is `None` stays as it is, and `Some(None)` clears it.
 pub struct Declaration {
     pub username: Name,
     pub full_name: Option<Option<Title>>,
-    /// Giving it confirms one that a PI gave.
+    /// Giving an address confirms one that a PI gave.
     pub email: Option<Option<Email>>,
     pub stays_to_review: bool,
 }
@@ -33,7 +35,7 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
     declare_on(write, row, change, wanted).await
 }
 
-/// For someone new. Only this can give them the username of a person who has been anonymised.
+/// Adds a new person. Only this can reuse the username of a person who has been anonymised.
 #[use_case]
 pub async fn add(write: &Write, wanted: Declaration) -> Result<()> {
     if people::exists(write, wanted.username.as_str()).await? {
@@ -58,7 +60,7 @@ async fn declare_on(
     if wanted.email.is_some() && !wanted.stays_to_review && row.sponsor_id.take().is_some() {
         change.note("address confirmed");
         if is_corrected {
-            shut_out_sponsored(write, &mut row).await?;
+            revoke_access(write, &mut row).await?;
         }
     }
     save(write, row, wanted.full_name, wanted.email, change).await.map(drop)
@@ -78,6 +80,7 @@ async fn begin(write: &Write, username: &Name) -> Result<(person::Model, Change)
     Ok((row, change))
 }
 
+#[boxed]
 async fn save(
     write: &Write,
     mut row: person::Model,
@@ -101,22 +104,22 @@ async fn save(
 }
 
 /// The address that a PI gave was wrong, so whoever read it must not stay in.
-async fn shut_out_sponsored(write: &Write, row: &mut person::Model) -> Result<()> {
+async fn revoke_access(write: &Write, row: &mut person::Model) -> Result<()> {
     row.session_epoch += 1;
     providers::forget(write, row.id).await?;
     credentials::end_all(write, row.id).await
 }
 
-/// A provider has vouched for the username. It creates a newcomer, and fills in what is missing.
+/// Records that a provider has vouched for the username. It creates a newcomer, and fills in missing details.
 async fn prove(write: &Write, username: &Name, claims: &Claims) -> Result<Person> {
     let (mut row, mut change) = begin(write, username).await?;
     let mut email = claims.verified_email().filter(|_| row.email.is_none()).map(Some);
     if row.sponsor_id.take().is_some() {
         change.note("confirmed by a provider");
         let key = |address: &str| Name::key_of(address);
-        // Two who agree on an address bear it out, even if the provider has not verified it.
+        // If the PI and the provider agree on an address, it is confirmed even if the provider has not verified it.
         if claims.email.as_ref().map(|email| key(email.as_str())) != row.email.as_deref().map(key) {
-            shut_out_sponsored(write, &mut row).await?;
+            revoke_access(write, &mut row).await?;
             email = Some(claims.verified_email());
         }
     }
@@ -124,8 +127,8 @@ async fn prove(write: &Write, username: &Name, claims: &Claims) -> Result<Person
     save(write, row, full_name, email, change).await
 }
 
-/// A PI may name only someone who has no address and no other project, or whom their own project named. An address signs its
-/// reader in, so one from a PI opens that project alone. Returns the person as they now are.
+/// A PI may name only someone who has no address and no other project, or whom their own project named. An address
+/// signs its reader in, so one from a PI opens that project alone. Returns the person as they now are.
 #[boxed]
 pub(crate) async fn take_details_from_sponsor(
     write: &Write,
@@ -135,11 +138,14 @@ pub(crate) async fn take_details_from_sponsor(
     email: Option<Email>,
 ) -> Result<Person> {
     let (mut row, change) = begin(write, &person.username.parse()?).await?;
-    let elsewhere = "SELECT 1 FROM members WHERE centre_id = ? AND person_id = ? AND project_id <> ?";
+    let elsewhere = write
+        .select::<member::Entity>()
+        .where_eq(member::Column::PersonId, row.id)
+        .filter(member::Column::ProjectId.ne(project));
     let is_blank = row.needs_review
         && row.email.is_none()
         && !providers::is_known(write, row.id).await?
-        && !sql!(elsewhere, write.centre.id, row.id, project).exists(write.db()).await?;
+        && !elsewhere.exists().await?;
     if write.require_admin().is_ok() {
         let (full_name, email) =
             (full_name.filter(|_| row.full_name.is_none()), email.filter(|_| row.email.is_none()));
@@ -148,7 +154,7 @@ pub(crate) async fn take_details_from_sponsor(
     } else if is_blank || row.sponsor_id == Some(project) {
         if email.as_ref().is_some_and(|email| Some(email.as_str()) != row.email.as_deref()) {
             row.sponsor_id = Some(project);
-            shut_out_sponsored(write, &mut row).await?;
+            revoke_access(write, &mut row).await?;
         }
         save(write, row, full_name.map(Some), email.map(Some), change).await
     } else {
@@ -192,7 +198,8 @@ pub async fn confirm_addresses(write: &Write, account: Option<&Account>) -> Resu
     Ok(table)
 }
 
-/// Someone who is known by their address alone. It is their username, so it can never stand for a user of the cluster.
+/// Adds someone who is known by their address alone. The address is their username, so it can never stand for a
+/// user of the cluster.
 #[boxed]
 pub(crate) async fn add_outsider(write: &Write, email: &Email, full_name: Option<Title>) -> Result<Person> {
     let (mut row, change) = begin(write, &email.as_str().parse()?).await?;
@@ -206,7 +213,7 @@ pub(crate) async fn add_outsider(write: &Write, email: &Email, full_name: Option
     save(write, row, Some(full_name), Some(Some(email.clone())), change).await
 }
 
-/// For someone whom an exported centre file has just created.
+/// Marks a person whom an exported centre file has just created as still to be confirmed.
 #[boxed]
 pub(crate) async fn mark_for_review(write: &Write, username: &str, sponsor: Option<&Account>) -> Result<()> {
     let sponsor_id = sponsor.and_then(|account| account.project_id);
@@ -217,66 +224,4 @@ pub(crate) async fn mark_for_review(write: &Write, username: &str, sponsor: Opti
             ..people::required_row(write, username).await?
         })
         .await
-}
-
-/// Whether a PI would take nothing away from another's project.
-pub(crate) fn may_replace_default(read: &Read, person: &Person) -> bool {
-    person
-        .default_account
-        .is_none_or(|account| read.actor().may(Permission::Manage, Target::Account(account)))
-}
-
-/// People choose among their own accounts, a PI may choose their project for its members, and an admin any. The
-/// account is also charged for those of their runs that named none.
-#[use_case]
-pub async fn set_default_account(write: &Write, username: &str, account: Option<&Account>) -> Result<()> {
-    let person = match account {
-        Some(account) if write.require_admin().is_err() => {
-            let member = projects::member(write, account, username).await?;
-            if write.person().map(|own| own.id) != Some(member.id) {
-                write.require(Permission::Manage, Target::Account(account.id))?;
-                if !may_replace_default(write, &people::require(write, username).await?) {
-                    return Err(Error::Conflict(format!(
-                        "{username} has another default account, which they can change themselves"
-                    )));
-                }
-            }
-            member.id
-        }
-        _ => people::self_or_anyone(write, username).await?.id,
-    };
-    if account.is_some_and(|account| account.holder.passes_funds_on()) {
-        return Err(Error::in_field(
-            "default_account",
-            "the account of a department or committee runs no jobs",
-        ));
-    }
-    let mut row = people::required_row(write, username).await?;
-    let mut change = Change::to("person", &row.username, false);
-    let name = |_: &_| account.map(|account| account.name.clone()).unwrap_or_default();
-    change.edit(
-        &mut row.default_account_id,
-        Some(account.map(|account| account.id)),
-        "default account",
-        name,
-    );
-    if let Some(account) = account.filter(|_| !change.is_empty()) {
-        let moved = runs::assign_unassigned(write, person, account).await?;
-        if moved > 0 {
-            change.note(format!("{} moved to it", bursar_domain::counted(moved, "unassigned run")));
-        }
-    }
-    save(write, row, None, None, change).await.map(drop)
-}
-
-/// Someone who has left a project must not go on charging it by default.
-#[boxed]
-pub(crate) async fn clear_default_accounts(
-    write: &Write,
-    person: PersonId,
-    project: ProjectId,
-) -> Result<()> {
-    let update = "UPDATE people SET default_account_id = NULL WHERE centre_id = ? AND id = ?
-        AND default_account_id IN (SELECT id FROM accounts WHERE centre_id = ? AND project_id = ?)";
-    sql!(update, write.centre.id, person, write.centre.id, project).run(write.db()).await.map(drop)
 }

@@ -11,7 +11,7 @@ use crate::directory::accounts::{self, Holder, UNASSIGNED};
 use crate::directory::{people, projects};
 use crate::tables::sheet::{Row, Sheet};
 use crate::tables::table::{Cell, Kind, Table};
-use crate::{Error, Result, Write, row, workflows};
+use crate::{Error, Person, Result, Write, row, workflows};
 
 const FIELD: &str = "pis";
 
@@ -29,14 +29,16 @@ struct Appointment {
 pub async fn adopt_all(write: &Write, pis: Option<&Sheet>) -> Result<Table> {
     let mut leaders: HashMap<String, Name> = HashMap::new();
     let (mut waiting, mut newcomers) = (Vec::new(), Vec::new());
-    for appointment in pis.map(appointments).transpose()?.unwrap_or_default() {
+    let appointments = pis.map(appointments).transpose()?.unwrap_or_default();
+    write.require_admin()?;
+    for appointment in appointments {
         let on_its_line = |cause| on_line(appointment.line, cause);
-        if let Some(username) = &appointment.username
-            && !people::exists(write, username.as_str()).await?
-        {
-            newcomers.push(username.key());
+        let mut named = None;
+        if let Some(username) = &appointment.username {
+            named = people::by_username(write, username.as_str()).await?;
+            newcomers.extend(named.is_none().then(|| username.key()));
         }
-        let (account, pi) = resolve(write, &appointment).await.map_err(on_its_line)?;
+        let (account, pi) = resolve(write, &appointment, named).await.map_err(on_its_line)?;
         if leaders.get(&Name::key_of(&account.name)).is_some_and(|other| other.key() != pi.key()) {
             return Err(on_its_line(Error::invalid(format!(
                 "a line above gives {} another PI",
@@ -89,8 +91,13 @@ fn on_line(line: usize, error: Error) -> Error {
     }
 }
 
-/// The account and its PI's username. A PI who is new to the centre is added, if the line has their address.
-async fn resolve(write: &Write, wanted: &Appointment) -> Result<(accounts::Account, Name)> {
+/// Returns the account and its PI's username. `named` is the person who has the line's username, if anyone does. A
+/// PI who is new to the centre is added, if the line has their address.
+async fn resolve(
+    write: &Write,
+    wanted: &Appointment,
+    named: Option<Person>,
+) -> Result<(accounts::Account, Name)> {
     let account = accounts::find(write, wanted.account.as_str()).await?;
     if !matches!(account.holder, Holder::Nobody | Holder::Project)
         || account.is_high_priority
@@ -99,20 +106,20 @@ async fn resolve(write: &Write, wanted: &Appointment) -> Result<(accounts::Accou
         return Err(Error::invalid(format!("{} is not an account that has a PI of its own", account.name)));
     }
     let address = wanted.email.as_ref().map_or("", Email::as_str);
-    let username = match (&wanted.username, &people::by_email(write, address).await?[..]) {
-        (Some(username), [owner, ..]) if !people::exists(write, username.as_str()).await? => {
+    let (username, known): (Name, _) = match (&wanted.username, &people::by_email(write, address).await?[..])
+    {
+        (Some(username), [owner, ..]) if named.is_none() => {
             return Err(Error::invalid(format!(
                 "{address} is the address of {}, not of {username}",
                 owner.username
             )));
         }
-        (Some(username), _) => username.clone(),
-        (None, [owner]) => owner.username.parse()?,
+        (Some(username), _) => (username.clone(), named),
+        (None, [owner]) => (owner.username.parse()?, people::by_username(write, &owner.username).await?),
         (None, _) => {
             return Err(Error::invalid(format!("give the username of {address} beside the address")));
         }
     };
-    let known = people::by_username(write, username.as_str()).await?;
     if known.is_none() && wanted.email.is_none() {
         return Err(Error::invalid(format!(
             "nobody has the username {}; to add a new PI, give their username on the cluster and their email address",
@@ -144,7 +151,7 @@ async fn resolve(write: &Write, wanted: &Appointment) -> Result<(accounts::Accou
     Ok((account, pi.username.parse()?))
 }
 
-/// The columns of the account, the username, the name and the address, if the row is a header.
+/// Returns the columns of the account, the username, the name and the address, if the row is a header.
 fn header(row: &Row) -> Option<[Option<usize>; 4]> {
     const HEADINGS: [&[&str]; 4] = [
         &["account", "accountname", "slurmaccount", "project", "projectname", "group"],
@@ -152,11 +159,11 @@ fn header(row: &Row) -> Option<[Option<usize>; 4]> {
         &["piname", "fullname", "name"],
         &["piemail", "email", "emailaddress", "mail", "mailaddress"],
     ];
-    let letters = |text: &str| text.to_lowercase().replace(|each: char| !each.is_alphabetic(), "");
+    let key_of = |text: &str| text.to_lowercase().replace(|each: char| !each.is_alphabetic(), "");
     let column = |headings: &[&str]| {
         headings
             .iter()
-            .find_map(|heading| row.filled().find(|(_, text)| letters(text) == *heading))
+            .find_map(|heading| row.filled().find(|(_, text)| key_of(text) == *heading))
             .map(|cell| cell.0)
     };
     let columns = HEADINGS.map(column);

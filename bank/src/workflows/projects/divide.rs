@@ -11,9 +11,9 @@ use crate::tables::table::{Cell, Kind, Table};
 use crate::{Error, Result, Write, row};
 
 pub enum Division {
-    /// Among all members.
+    /// Divides the amount evenly among all members.
     Evenly(Amount),
-    /// A member and an amount or percentage on each line.
+    /// Each line of the sheet has a member and an amount or percentage.
     Listed(Sheet),
 }
 

@@ -34,10 +34,10 @@ pub async fn enrol(
     let mut membership = Membership::to_manage(write, account).await?;
     refuse_other_roles(role)?;
     let mut change = Change::to("project", &account.name, false);
-    for line in roster.lines.iter_mut().filter(|line| line.is_guessed) {
-        line.username = owner_of_address(write, line).await?;
+    for entry in roster.entries.iter_mut().filter(|entry| entry.is_guessed) {
+        entry.username = owner_of_address(write, entry).await?;
     }
-    let usernames: Vec<&Name> = roster.lines.iter().map(|line| &line.username).collect();
+    let usernames: Vec<&Name> = roster.entries.iter().map(|entry| &entry.username).collect();
     let (people, created) = people::find_or_create(write, &usernames).await?;
     let columns = [
         ("username", "Username", Kind::Text),
@@ -46,7 +46,7 @@ pub async fn enrol(
         ("outcome", "What happens", Kind::Prose),
     ];
     let mut table = Table::new("The roster", write.calendar(), columns);
-    for RosterEntry { username, full_name, email, .. } in roster.lines {
+    for RosterEntry { username, full_name, email, .. } in roster.entries {
         let before = &people[&username.key()];
         people::refuse_removed("roster", before)?;
         let has_name = full_name.is_some();
@@ -78,8 +78,8 @@ pub async fn enrol(
         if email.is_some() && !person.email.as_deref().is_some_and(is_typed) {
             outcome.push("keeps the centre's record of their address");
         }
-        let is_news = !was_member || person.email != before.email;
-        if let Some(compose) = invitation.as_ref().filter(|_| is_news && person.email.is_some())
+        let needs_invitation = !was_member || person.email != before.email;
+        if let Some(compose) = invitation.as_ref().filter(|_| needs_invitation && person.email.is_some())
             && !providers::is_known(write, person.id).await?
         {
             sign_in::mail_invitation(write, &person, compose).await?;
@@ -96,7 +96,8 @@ pub async fn enrol(
     Ok(table)
 }
 
-/// For a line with no username. The first part of the address will do, unless that is someone else's.
+/// Finds the username for an entry that gives none. The first part of the address will do, unless that is someone
+/// else's username.
 async fn owner_of_address(read: &Read, RosterEntry { username, email, .. }: &RosterEntry) -> Result<Name> {
     let address = email.as_ref().map_or("", |email| email.as_str());
     let namesake = people::by_username(read, username.as_str()).await?;
@@ -143,7 +144,7 @@ pub async fn set_role(write: &Write, account: &Account, username: &str, role: Ro
     change_role(write, account, username, Some(role)).await.map(drop)
 }
 
-/// Their jobs stay, and those that are running are still charged.
+/// A removed member's jobs stay, and those that are running are still charged.
 #[use_case]
 pub async fn remove_member(write: &Write, account: &Account, username: &str) -> Result<()> {
     let (person, project) = change_role(write, account, username, None).await?;

@@ -24,26 +24,26 @@ use crate::store::entities::project;
 use crate::workflows::reservations;
 use crate::{Change, Error, Result, Write};
 
-/// What is `None` stays as it is, `Some(None)` is cleared, and nobody is removed.
+/// A field that is `None` stays as it is, `Some(None)` clears it, and nobody is removed.
 pub struct Declaration {
     pub name: Name,
     pub is_personal: bool,
     pub title: Option<Option<Title>>,
     pub department: Option<Option<Name>>,
     pub is_closed: Option<bool>,
-    /// Its members see only their own jobs.
+    /// The members of a class see only their own jobs.
     pub is_class: Option<bool>,
     pub pace_margin: Option<Option<Share>>,
     pub pi: Option<Name>,
     /// A new project needs no PI yet.
     pub may_await_pi: bool,
     pub managers: Vec<Name>,
-    /// Those who are unknown are created, marked for review.
+    /// Members who are unknown are created with `needs_review`.
     pub members: Vec<Name>,
 }
 
 impl Declaration {
-    /// It changes nothing.
+    /// Returns a declaration that changes nothing.
     pub fn of(name: Name) -> Self {
         Self {
             name,
@@ -60,7 +60,7 @@ impl Declaration {
         }
     }
 
-    /// A single account, named after its one member.
+    /// A personal project is a single account, named after its one member.
     pub fn personal(username: &Name, department: Name) -> Self {
         Self {
             is_personal: true,
@@ -150,7 +150,7 @@ async fn add_people(
     for (username, field, role) in
         leaders.chain(wanted.managers.iter().map(|name| (name, "managers", Role::Manager)))
     {
-        // Someone who holds it already, such as a PI who has left, needs no vouching.
+        // Someone who has the role already, such as a PI who has left, needs no vouching.
         let known = people::by_username(write, username.as_str()).await?;
         if known.and_then(|person| membership.role_of(person.id)) < Some(role) {
             membership

@@ -12,11 +12,12 @@ use crate::{Read, Result};
 pub struct UnclaimedAccount {
     pub name: String,
     pub usage: Usage,
-    /// The largest first.
+    /// The user with the largest charges comes first.
     pub users: Vec<String>,
 }
 
-/// All, the largest first, or the one that is named. The account of unassigned runs is not among them: nobody can adopt it.
+/// Returns all unclaimed accounts, the largest first, or the one that is named. The account of unassigned runs is
+/// not among them, as nobody can adopt it.
 #[use_case]
 pub async fn unclaimed(read: &Read, name: Option<&str>) -> Result<Vec<UnclaimedAccount>> {
     read.require_admin()?;

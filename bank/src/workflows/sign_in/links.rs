@@ -2,7 +2,7 @@
 
 use bursar_domain::{Instant, PersonId};
 use bursar_macros::{boxed, use_case};
-use sea_orm::{ColumnTrait, ExprTrait};
+use sea_orm::ColumnTrait;
 
 use crate::directory::credentials::{self, INVITATION_DAYS, MAILED_LINK_SECONDS};
 use crate::directory::{people, providers};
@@ -15,7 +15,7 @@ use crate::{Change, CredentialKind, MailPurpose, Person, Read, Result, Write};
 const PRINTED_LINK_SECONDS: i64 = Instant::DAY_SECONDS;
 
 /// Anyone can ask for a link, so this bounds the mail that a stranger can cause.
-const MAX_UNUSED_MAILED_LINKS: usize = 3;
+const MAX_UNUSED_MAILED_LINKS: i64 = 3;
 
 pub struct Link {
     pub id: LinkId,
@@ -45,8 +45,8 @@ pub async fn create_link(write: &Write, username: &str) -> Result<String> {
     issue_link(write, person.id, CredentialKind::PrintedLink, PRINTED_LINK_SECONDS).await
 }
 
-/// Replaces their unused links with an invitation. It is mailed if there is a letter for it, and otherwise its
-/// secret is returned, for the admin to pass on.
+/// Replaces a person's unused links with an invitation. It is emailed if `compose` is given and they have an
+/// address; otherwise its secret is returned, for the admin to pass on.
 #[use_case]
 pub async fn invite(
     write: &Write,
@@ -62,8 +62,8 @@ pub async fn invite(
     }
 }
 
-async fn issue_invitation(write: &Write, person: &Person, deed: &str) -> Result<String> {
-    write.record(Change::event("person", &person.username, deed));
+async fn issue_invitation(write: &Write, person: &Person, detail: &str) -> Result<String> {
+    write.record(Change::event("person", &person.username, detail));
     issue_link(write, person.id, CredentialKind::Invitation, INVITATION_DAYS * Instant::DAY_SECONDS).await
 }
 
@@ -76,8 +76,8 @@ pub(crate) async fn mail_invitation(
     outbox::enqueue(write, person.id, MailPurpose::Invitation, compose(person, &secret)).await.map(drop)
 }
 
-/// Mails a link to whoever has the username or address. Returns whether it wrote any, which the
-/// asker must not learn.
+/// Emails a link to whoever has the username or address. Returns whether it wrote any, which the requester must not
+/// learn.
 #[use_case]
 pub async fn mail_link(
     write: &Write,
@@ -89,16 +89,15 @@ pub async fn mail_link(
     let mut people = people::by_email(write, username_or_email).await?;
     people.extend(named.filter(|named| !people.contains(named)));
     for person in people {
-        let theirs = credential::Column::PersonId
-            .eq(person.id)
-            .and(credential::Column::Kind.eq(CredentialKind::MailedLink));
         let unused = write
             .select::<credential::Entity>()
-            .filter(theirs.and(credential::Column::ExpiresAt.gt(write.now)))
-            .all()
+            .where_eq(credential::Column::PersonId, person.id)
+            .where_eq(credential::Column::Kind, CredentialKind::MailedLink)
+            .filter(credential::Column::ExpiresAt.gt(write.now))
+            .count()
             .await?;
         if person.email.is_some()
-            && unused.len() < MAX_UNUSED_MAILED_LINKS
+            && unused < MAX_UNUSED_MAILED_LINKS
             && !providers::is_bound_to_provider(write, person.id).await?
         {
             let secret =
@@ -120,7 +119,7 @@ async fn with_id(read: &Read, id: &LinkId) -> Result<Option<Link>> {
     Ok(people::by_id(read, person).await?.map(|owner| Link { id: id.clone(), kind, owner }))
 }
 
-/// Looking does not use it up, as mail scanners open links.
+/// Looking at a link does not use it up, as mail scanners open links.
 #[use_case]
 pub async fn look_at_link(read: &Read, secret: &str) -> Result<Option<Link>> {
     with_id(read, &LinkId(secrets::hash(secret))).await
@@ -140,8 +139,6 @@ pub(crate) async fn spend_link(write: &Write, id: &LinkId) -> Result<Option<Pers
     let Some(link) = with_id(write, id).await? else {
         return Ok(None);
     };
-    sql!("DELETE FROM credentials WHERE centre_id = ? AND secret_hash = ?", write.centre.id, &id.0)
-        .run(write.db())
-        .await?;
+    write.delete::<credential::Entity>().where_eq(credential::Column::SecretHash, &id.0).run().await?;
     Ok(Some(link.owner))
 }

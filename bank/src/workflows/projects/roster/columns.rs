@@ -4,7 +4,7 @@ use bursar_domain::{Invalid, Name, invalid, quoted};
 
 use super::Cells;
 
-/// Titles and notes above the header.
+/// Titles and notes may take this many lines above the header.
 const MAX_LINES_ABOVE: usize = 10;
 /// A column with one of these in its heading is about someone else, or about an account elsewhere.
 const FOREIGN: [&str; 14] = [
@@ -25,8 +25,8 @@ const FOREIGN: [&str; 14] = [
 ];
 const PRIVATE: [&str; 6] = ["personal", "private", "home", "alternat", "other", "second"];
 
-/// For the username, the name and the email address in turn, the heading of the column that is wanted or
-/// [`NO_COLUMN`]. Without one, Bursar chooses.
+/// The chosen heading, or [`NO_COLUMN`], for the username, the name and the email address in turn. Where there is
+/// no choice, Bursar chooses.
 pub(super) type ColumnChoices<'a> = [Option<&'a str>; 3];
 pub const NO_COLUMN: &str = "(none)";
 
@@ -36,18 +36,19 @@ pub(super) struct Columns {
     pub row: usize,
     pub headings: Vec<String>,
     pub username: Option<usize>,
-    /// The whole name, or the given and the family name.
+    /// The name is in one column, or in those of the given and the family name.
     pub name: Vec<usize>,
     pub email: Option<usize>,
     /// The username is a login such as `ada@example.edu`, of which jobs have only the first part.
     pub has_domains: bool,
 }
 
-fn letters(heading: &str) -> String {
+fn key_of(heading: &str) -> String {
     heading.to_lowercase().chars().filter(|c| c.is_alphanumeric() || *c == '@').collect()
 }
 
-/// The lowest is the likeliest. Learning systems and directories have numbers of their own under `User ID` and `UID`.
+/// The heading with the lowest rank is the likeliest to hold usernames. Learning systems and directories have
+/// numbers of their own under `User ID` and `UID`.
 fn rank_as_username(heading: &str) -> Option<u8> {
     let is_like =
         ["username", "netid", "login", "loginid", "loginname"].iter().any(|end| heading.ends_with(end));
@@ -68,14 +69,15 @@ fn is_plain_email(heading: &str) -> bool {
 }
 
 impl Columns {
-    /// `None` if the roster has no header.
-    pub(crate) fn of(rows: &[Cells], wishes: ColumnChoices<'_>) -> Result<Option<Self>, Invalid> {
-        let wished = || wishes.into_iter().flatten().filter(|wish| *wish != NO_COLUMN);
-        let Some(row) = header(rows).or(wished().next().and_then(|_| first_of_table(rows))) else {
+    /// Returns `None` if the roster has no header.
+    pub(crate) fn of(rows: &[Cells], choices: ColumnChoices<'_>) -> Result<Option<Self>, Invalid> {
+        let chosen = || choices.into_iter().flatten().filter(|choice| *choice != NO_COLUMN);
+        let Some(row) = header(rows).or(chosen().next().and_then(|_| first_of_table(rows))) else {
             return Ok(None);
         };
         let mut columns = Self::under(rows, row);
-        let [username, name, email] = wishes.map(|wish| wish.map(|wish| columns.headed(wish)).transpose());
+        let [username, name, email] =
+            choices.map(|choice| choice.map(|choice| columns.headed(choice)).transpose());
         if let Some(column) = username? {
             (columns.username, columns.has_domains) = (column, false);
         }
@@ -84,17 +86,17 @@ impl Columns {
         Ok(Some(columns))
     }
 
-    fn headed(&self, wish: &str) -> Result<Option<usize>, Invalid> {
-        match self.headings.iter().position(|heading| Name::key_of(heading) == Name::key_of(wish)) {
-            None if wish != NO_COLUMN => Err(invalid!("its header has no column {}", quoted(wish))),
+    fn headed(&self, choice: &str) -> Result<Option<usize>, Invalid> {
+        match self.headings.iter().position(|heading| Name::key_of(heading) == Name::key_of(choice)) {
+            None if choice != NO_COLUMN => Err(invalid!("its header has no column {}", quoted(choice))),
             column => Ok(column),
         }
     }
 
-    /// Bursar's own choice, if that row is the header.
+    /// Returns Bursar's own choice of columns, taking `row` as the header.
     fn under(rows: &[Cells], row: usize) -> Self {
         let headings = rows[row].1.clone();
-        let keys: Vec<String> = headings.iter().map(|heading| letters(heading)).collect();
+        let keys: Vec<String> = headings.iter().map(|heading| key_of(heading)).collect();
         let is_of_pi = |column: usize| {
             headings[column].split(|c: char| !c.is_alphanumeric()).any(|word| word.eq_ignore_ascii_case("pi"))
         };
@@ -162,11 +164,12 @@ impl Columns {
     }
 }
 
-/// Of the rows that name a username or an address, it is the first with the most columns that are understood.
+/// Of the rows that name a username or an address, the header is the first with the most columns that are
+/// understood.
 fn header(rows: &[Cells]) -> Option<usize> {
     let understood = |row: usize| {
         let (columns, is_alone) = (Columns::under(rows, row), !has_several(&rows[row]));
-        let key = |column: usize| letters(&columns.headings[column]);
+        let key = |column: usize| key_of(&columns.headings[column]);
         let is_title = is_alone && rows.get(row + 1).is_some_and(has_several);
         // Someone's username may end as a heading does, so such a heading needs a second word or a second column.
         let could_be = |column: usize| !is_title && (!is_alone || columns.headings[column].contains(' '));

@@ -11,10 +11,10 @@ use columns::{ColumnChoices, Columns};
 
 const MAX_PEOPLE: usize = 2_000;
 
-/// Nobody is in it twice.
+/// A list of people, in which nobody appears twice.
 #[derive(Debug)]
 pub struct Roster {
-    pub(super) lines: Vec<RosterEntry>,
+    pub(super) entries: Vec<RosterEntry>,
     /// Sentences that say which columns were read, and which people were skipped.
     pub remarks: Vec<String>,
 }
@@ -32,14 +32,14 @@ pub(super) struct RosterEntry {
 }
 
 impl Roster {
-    /// The headings of its columns, if it has any.
+    /// Returns the headings of the roster's columns, if it has any.
     pub fn headings(text: &str) -> Vec<String> {
         rows(text).map(|rows| columns::headings(&rows)).unwrap_or_default()
     }
 
-    pub fn read(text: &str, wishes: ColumnChoices<'_>) -> Result<Self, Invalid> {
+    pub fn read(text: &str, choices: ColumnChoices<'_>) -> Result<Self, Invalid> {
         let mut rows = rows(text)?;
-        let columns = Columns::of(&rows, wishes)?;
+        let columns = Columns::of(&rows, choices)?;
         let mut remarks = Vec::from_iter(columns.as_ref().map(Columns::in_words));
         if let Some(columns) = &columns {
             rows.drain(..=columns.row);
@@ -49,27 +49,27 @@ impl Roster {
         } else {
             rows = rows.into_iter().flat_map(one_person_each).collect();
         }
-        let (mut lines, mut seen) = (Vec::<RosterEntry>::new(), HashMap::new());
+        let (mut entries, mut seen) = (Vec::<RosterEntry>::new(), HashMap::new());
         for (number, cells) in rows {
-            let line = match &columns {
+            let entry = match &columns {
                 Some(columns) => under_header(columns, &cells),
-                None => by_looks(&cells),
+                None => without_header(&cells),
             };
-            let line = line.map_err(|cause| invalid!("line {number}: {cause}"))?;
-            match seen.insert(line.username.key(), (number, line.email.clone())) {
-                Some((first, email)) if email != line.email => {
+            let entry = entry.map_err(|cause| invalid!("line {number}: {cause}"))?;
+            match seen.insert(entry.username.key(), (number, entry.email.clone())) {
+                Some((first, email)) if email != entry.email => {
                     return Err(invalid!(
                         "line {number}: {} is on line {first} too, with another address",
-                        line.username
+                        entry.username
                     ));
                 }
                 Some(_) => {}
-                None => lines.push(line),
+                None => entries.push(entry),
             }
         }
-        match lines.len() {
+        match entries.len() {
             0 => Err(invalid!("it names nobody")),
-            1..=MAX_PEOPLE => Ok(Self { lines, remarks }),
+            1..=MAX_PEOPLE => Ok(Self { entries, remarks }),
             _ => Err(invalid!(
                 "it has more than the limit of {} people; paste it in parts",
                 grouped(MAX_PEOPLE)
@@ -84,7 +84,7 @@ fn rows(text: &str) -> Result<Vec<Cells>, Invalid> {
     Ok(Sheet::delimited(text)?.rows.into_iter().map(texts).collect())
 }
 
-/// For quotes that CSV does not take for its own, as after a space.
+/// Removes quotes that CSV does not take for its own, such as those after a space.
 fn unquoted(text: &str) -> &str {
     text.trim().trim_matches('"').trim()
 }
@@ -103,7 +103,7 @@ fn one_person_each((number, cells): Cells) -> Vec<Cells> {
     }
 }
 
-/// Canvas puts these under the header of a gradebook.
+/// Canvas puts rows about grading under the header of a gradebook.
 fn is_about_grades(cells: &[String]) -> bool {
     cells.iter().any(|cell| ["points possible", "manual posting", "muted"].contains(&&*cell.to_lowercase()))
 }
@@ -116,7 +116,7 @@ fn full_name(columns: &Columns, cells: &[String]) -> String {
     columns.name.iter().filter_map(|column| cell(cells, Some(*column))).collect::<Vec<_>>().join(" ")
 }
 
-/// Canvas and Blackboard each add one to a course, as whom its teacher can view it.
+/// Canvas and Blackboard each add a test student to a course, as whom its teacher can view it.
 fn is_test_student(columns: &Columns, cells: &[String]) -> bool {
     let is_named_so = |name: &str| ["test student", "student, test"].contains(&&*name.to_lowercase());
     let is_blackboards = |text: &str| text.ends_with("_previewuser");
@@ -132,7 +132,7 @@ fn under_header(columns: &Columns, cells: &[String]) -> Result<RosterEntry, Inva
     } else if let (Some(column), None) = (columns.username, username) {
         return Err(invalid!("it has no username under {}", quoted(&columns.headings[column])));
     }
-    line(username, &full_name(columns, cells), cell(cells, columns.email))
+    entry(username, &full_name(columns, cells), cell(cells, columns.email))
 }
 
 /// Unlike a username, a word of a name has no digits and does not begin in lower case.
@@ -142,7 +142,7 @@ fn is_of_a_name(word: &str) -> bool {
 }
 
 /// With no header, an address has an @, a name has a space, and a username has neither.
-fn by_looks(cells: &[String]) -> Result<RosterEntry, Invalid> {
+fn without_header(cells: &[String]) -> Result<RosterEntry, Invalid> {
     let filled: Vec<&str> = cells.iter().map(String::as_str).filter(|cell| !cell.is_empty()).collect();
     let pieces = filled.iter().flat_map(|cell| match (cell.contains('@'), cell.contains('<')) {
         (true, false) => cell.split_whitespace().map(|word| word.trim_matches(['(', ')'])).collect(),
@@ -201,14 +201,14 @@ fn by_looks(cells: &[String]) -> Result<RosterEntry, Invalid> {
             own.map(|own| words[own])
         }
     };
-    line(username, &names.join(" "), email)
+    entry(username, &names.join(" "), email)
 }
 
 fn local_part(address: &str) -> &str {
     address.split('@').next().unwrap_or_default()
 }
 
-fn line(username: Option<&str>, full_name: &str, email: Option<&str>) -> Result<RosterEntry, Invalid> {
+fn entry(username: Option<&str>, full_name: &str, email: Option<&str>) -> Result<RosterEntry, Invalid> {
     let is_guessed = username.is_none();
     let email: Option<Email> = email.map(str::parse).transpose()?;
     let username = username
