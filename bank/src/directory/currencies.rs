@@ -3,14 +3,14 @@
 use bursar_domain::{Currency, Name};
 use bursar_macros::{boxed, use_case};
 
+use crate::store::entities::currency;
 use crate::tables::sheet::is_money;
 use crate::{Error, Read, Result, Write};
 
-/// SU first.
+/// Lists the centre's currencies, SU first.
 #[use_case]
 pub async fn currencies(read: &Read) -> Result<Vec<Currency>> {
-    let mut all: Vec<Currency> =
-        sql!("SELECT code FROM currencies WHERE centre_id = ?", read.centre.id).values(read.db()).await?;
+    let mut all: Vec<Currency> = read.select::<currency::Entity>().values([currency::Column::Code]).await?;
     all.sort_by_key(|currency| (!currency.is_su(), currency.clone()));
     Ok(all)
 }
@@ -32,9 +32,7 @@ pub async fn currency(read: &Read, code: Option<&str>) -> Result<Currency> {
 pub(crate) async fn find_or_create_currency(write: &Write, wanted: Currency) -> Result<Currency> {
     match currency(write, Some(wanted.as_str())).await {
         Err(Error::Invalid { .. }) => {
-            sql!("INSERT INTO currencies (centre_id, code) VALUES (?, ?)", write.centre.id, wanted.clone())
-                .run(write.db())
-                .await?;
+            write.insert(currency::Model { centre_id: write.centre.id, code: wanted.clone() }).await?;
             Ok(wanted)
         }
         found => found,

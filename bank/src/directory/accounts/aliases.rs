@@ -7,6 +7,7 @@ use bursar_domain::{AccountId, Name};
 use bursar_macros::boxed;
 
 use super::{Account, UNASSIGNED, named};
+use crate::store::entities::account_alias;
 use crate::{Change, Error, Read, Result, Write};
 
 #[boxed]
@@ -18,7 +19,7 @@ pub(crate) async fn add_alias(write: &Write, account: &Account, alias: &Name) ->
     Ok(())
 }
 
-/// Returns whether it is one of the account's own names already.
+/// Refuses a name that is or was another account's. Returns whether the account has the name already.
 #[boxed]
 pub(crate) async fn refuse_taken(
     read: &Read,
@@ -35,19 +36,22 @@ pub(crate) async fn refuse_taken(
 
 #[boxed]
 pub(crate) async fn insert_alias(write: &Write, account: AccountId, key: &str) -> Result<()> {
-    let insert = "INSERT INTO account_aliases (centre_id, name_key, account_id) VALUES (?, ?, ?)";
-    sql!(insert, write.centre.id, key, account).run(write.db()).await.map(drop)
+    write
+        .insert(account_alias::Model {
+            centre_id: write.centre.id,
+            name_key: key.to_owned(),
+            account_id: account,
+        })
+        .await
 }
 
-/// As keys, in order.
+/// Lists each account's aliases as keys, in alphabetical order.
 #[boxed]
 pub(crate) async fn aliases(read: &Read, scope: &Scope) -> Result<HashMap<AccountId, Vec<String>>> {
-    let query = sql!("SELECT account_id, name_key FROM account_aliases WHERE centre_id = ?", read.centre.id);
+    let query = read.select::<account_alias::Entity>().within(scope, account_alias::Column::AccountId);
     let mut aliases: HashMap<AccountId, Vec<String>> = HashMap::new();
-    for (account, key) in
-        query.within(scope, "account_id").then(sql!("ORDER BY name_key")).values(read.db()).await?
-    {
-        aliases.entry(account).or_default().push(key);
+    for alias in query.order_by(account_alias::Column::NameKey).all().await? {
+        aliases.entry(alias.account_id).or_default().push(alias.name_key);
     }
     Ok(aliases)
 }

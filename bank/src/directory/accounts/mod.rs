@@ -18,17 +18,17 @@ use crate::store::db::{Sql, from_json, to_json};
 use crate::store::entities::account;
 use crate::{Error, Read, Result, Write};
 
-/// Where runs wait that name no account, until their user has a default one.
+/// The account on which runs wait that name no account, until their user has a default one.
 pub const UNASSIGNED: &str = "unassigned";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Account {
     pub id: AccountId,
     pub name: String,
-    /// Its project's title.
+    /// The title of the account's project.
     pub title: Option<String>,
     pub holder: Holder,
-    /// The second account of a pair, or a condo account.
+    /// Whether this is the second account of a pair, or a condo account.
     pub is_high_priority: bool,
     pub is_closed: bool,
     pub is_class: bool,
@@ -45,7 +45,7 @@ impl Account {
         self.caps.iter().any(|cap| cap.member.is_none() && cap.limit.is_some())
     }
 
-    /// `-hi` or `-condo`, or nothing for a project's main account.
+    /// Returns `-hi` or `-condo`, or nothing for a project's main account.
     pub(crate) fn suffix(&self) -> &str {
         self.name.rfind('-').filter(|_| self.is_high_priority).map_or("", |at| &self.name[at..])
     }
@@ -59,18 +59,18 @@ pub enum Holder {
     Person,
     Department,
     Committee,
-    /// An import created it, and it waits to be reviewed.
+    /// An import created the account, and it waits for an admin to claim it.
     Nobody,
 }
 
 impl Holder {
-    /// Its account holds budgets or pools, and runs no jobs.
+    /// Whether the holder's account holds budgets or pools, and runs no jobs.
     pub fn passes_funds_on(self) -> bool {
         matches!(self, Self::Department | Self::Committee)
     }
 }
 
-/// Whatever the actor's scope. `condition` is about `a`.
+/// Loads accounts in order of name, whatever the actor's scope. `condition` calls the table of accounts `a`.
 #[boxed]
 pub(crate) async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> {
     #[derive(FromQueryResult)]
@@ -132,7 +132,7 @@ pub(crate) async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> 
     Ok(accounts)
 }
 
-/// One that the actor may not see is not found either.
+/// Finds an account by name. An account that the actor may not see is reported as missing.
 #[use_case]
 pub async fn find(read: &Read, name: &str) -> Result<Account> {
     named(read, name)
@@ -141,23 +141,24 @@ pub async fn find(read: &Read, name: &str) -> Result<Account> {
         .ok_or_else(|| Error::no_such("account", name))
 }
 
-/// By its name or a former one, whatever the actor's scope.
+/// Finds an account by its name or a former one, whatever the actor's scope.
 #[boxed]
 pub(crate) async fn named(read: &Read, name: &str) -> Result<Option<Account>> {
-    let id =
-        sql!("AND a.id = (SELECT id FROM (").then(with_names(read, [Name::key_of(name)])).then(sql!(") n)"));
+    let id = sql!("AND a.id = (SELECT id FROM (")
+        .then(ids_by_name_query(read, [Name::key_of(name)]))
+        .then(sql!(") n)"));
     Ok(select(read, id).await?.pop())
 }
 
 /// A query for the key and id of each account that has, or had, one of the keys.
-fn with_names(read: &Read, keys: impl IntoIterator<Item = String>) -> Sql {
+fn ids_by_name_query(read: &Read, keys: impl IntoIterator<Item = String>) -> Sql {
     let (centre, keys) = (read.centre.id, Sql::texts(keys));
     let query = "SELECT name_key, id FROM accounts WHERE centre_id = ? AND name_key IN ?
         UNION ALL SELECT name_key, account_id FROM account_aliases WHERE centre_id = ? AND name_key IN ?";
     sql!(query, centre, keys.clone(), centre, keys)
 }
 
-/// Whatever the actor's scope.
+/// Finds an account by id, whatever the actor's scope.
 #[boxed]
 pub(crate) async fn by_id(read: &Read, id: AccountId) -> Result<Account> {
     select(read, sql!("AND a.id = ?", id))
@@ -166,7 +167,7 @@ pub(crate) async fn by_id(read: &Read, id: AccountId) -> Result<Account> {
         .ok_or_else(|| Error::no_such("account", &id.0.to_string()))
 }
 
-/// In order of name.
+/// Lists the accounts in a scope, in order of name.
 #[boxed]
 pub(crate) async fn within(read: &Read, scope: &Scope) -> Result<Vec<Account>> {
     select(read, sql!("").within(scope, "a.id")).await
@@ -234,7 +235,7 @@ pub(crate) async fn find_or_create(
     write: &Write,
     names: &[&Name],
 ) -> Result<(HashMap<String, AccountId>, i64)> {
-    let known = with_names(write, names.iter().map(|name| name.key()).collect::<HashSet<_>>());
+    let known = ids_by_name_query(write, names.iter().map(|name| name.key()).collect::<HashSet<_>>());
     let mut accounts: HashMap<String, AccountId> = known.values(write.db()).await?.into_iter().collect();
     let mut created = 0;
     for name in names {
@@ -252,13 +253,11 @@ pub(crate) async fn high_priority(
     read: &Read,
     among: impl IntoIterator<Item = AccountId>,
 ) -> Result<HashSet<AccountId>> {
-    let among = Sql::ids(among.into_iter().collect::<HashSet<_>>());
-    let query = sql!(
-        "SELECT id FROM accounts WHERE centre_id = ? AND id IN ? AND is_high_priority",
-        read.centre.id,
-        among
-    );
-    Ok(query.values(read.db()).await?.into_iter().collect())
+    let query = read
+        .select::<account::Entity>()
+        .where_in(account::Column::Id, among.into_iter().collect::<HashSet<_>>())
+        .where_eq(account::Column::IsHighPriority, true);
+    Ok(query.values([account::Column::Id]).await?.into_iter().collect())
 }
 
 /// Where an account stands in the centre.
@@ -311,6 +310,6 @@ pub(crate) async fn adopt(write: &Write, name: &Name, placement: Placement) -> R
 
 #[boxed]
 pub(crate) async fn save_terms(write: &Write, account: AccountId, terms: &Terms) -> Result<()> {
-    let update = "UPDATE accounts SET terms = ? WHERE centre_id = ? AND id = ?";
-    sql!(update, to_json(terms)?, write.centre.id, account).run(write.db()).await.map(drop)
+    let update = write.update::<account::Entity>().where_eq(account::Column::Id, account);
+    update.set(account::Column::Terms, to_json(terms)?).run().await.map(drop)
 }

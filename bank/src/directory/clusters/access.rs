@@ -1,17 +1,18 @@
 //! Which projects may use a queue, and who may not.
 
+use std::collections::BTreeSet;
+
 use bursar_domain::admission::QueueAccess;
 use bursar_domain::{Name, PersonId};
 use bursar_macros::{boxed, use_case};
-use sea_orm::{ColumnTrait, ExprTrait};
 
-use super::{Cluster, QueueDeclaration, declare_queue};
+use super::{Cluster, QueueDeclaration, declare_queue, stored_queue};
 use crate::directory::{accounts, people};
 use crate::store::db::{from_json, to_json};
 use crate::store::entities::queue;
 use crate::{Change, Error, Result, Write};
 
-/// It lists the queue if need be. A list that is `None` stays as it is.
+/// Sets who may use a queue, and declares the queue if it is new. A list that is `None` stays as it is.
 #[use_case]
 pub async fn set_access(
     write: &Write,
@@ -26,17 +27,13 @@ pub async fn set_access(
         QueueDeclaration { name: queue.clone(), max_seconds: None, high_priority_only: None },
     )
     .await?;
-    let row = write
-        .select::<queue::Entity>()
-        .filter(queue::Column::ClusterId.eq(cluster.id).and(queue::Column::NameKey.eq(queue.key())))
-        .one()
-        .await?;
+    let row = stored_queue(write, cluster.id, queue).await?;
     let row = row.ok_or_else(|| Error::no_such("queue", queue.as_str()))?;
     let (mut access, mut change): (QueueAccess, _) =
         (from_json(&row.access)?, Change::to("queue", format!("{queue} on {}", cluster.name), false));
     let listed = |names: &[Name]| names.iter().map(Name::as_str).collect::<Vec<_>>().join(" ");
     if let Some(names) = projects {
-        let mut ids = std::collections::BTreeSet::new();
+        let mut ids = BTreeSet::new();
         for name in &names {
             let account =
                 accounts::find(write, name.as_str()).await.map_err(|error| error.about_field("projects"))?;
@@ -46,29 +43,29 @@ pub async fn set_access(
                     .ok_or_else(|| Error::in_field("projects", format!("{name} is not a project")))?,
             );
         }
-        let told = if names.is_empty() {
+        let details = if names.is_empty() {
             "open to all projects".into()
         } else {
             format!("only for {}", listed(&names))
         };
-        change.set(&mut access.projects, Some(ids.into_iter().collect()), |_| told);
+        change.set(&mut access.projects, Some(ids.into_iter().collect()), |_| details);
     }
     if let Some(names) = barred {
-        let mut ids = std::collections::BTreeSet::new();
+        let mut ids = BTreeSet::new();
         for name in &names {
             ids.insert(
                 people::require(write, name.as_str()).await.map_err(|error| error.about_field("barred"))?.id,
             );
         }
-        let told =
+        let details =
             if names.is_empty() { "nobody is barred".into() } else { format!("barred {}", listed(&names)) };
-        change.set(&mut access.barred, Some(ids.into_iter().collect()), |_| told);
+        change.set(&mut access.barred, Some(ids.into_iter().collect()), |_| details);
     }
     write.record(change);
     write.save(queue::Model { access: to_json(&access)?, ..row }).await
 }
 
-/// For two usernames that turn out to be one person.
+/// Moves one person's bars to another, when two usernames turn out to be one person.
 #[boxed]
 pub(crate) async fn bar_in_place_of(write: &Write, gone: PersonId, kept: PersonId) -> Result<()> {
     for row in write.select::<queue::Entity>().all().await? {

@@ -5,6 +5,7 @@ use jiff::civil::Date;
 
 use super::Cluster;
 use crate::store::db::to_json;
+use crate::store::entities::cluster;
 use crate::{Change, Result, Write};
 
 impl Cluster {
@@ -13,7 +14,7 @@ impl Cluster {
     }
 }
 
-/// With no cores, the change of that day is forgotten.
+/// Sets a cluster's cores from a day on. With no cores, the change of that day is forgotten.
 #[use_case]
 pub async fn set_capacity(write: &Write, cluster: &str, from: Date, cores: Option<i64>) -> Result<()> {
     write.require_admin()?;
@@ -27,6 +28,6 @@ pub async fn set_capacity(write: &Write, cluster: &str, from: Date, cores: Optio
             .map_or(format!("no change of cores on {from}"), |cores| format!("{cores} cores from {from}"));
         write.record(Change::event("cluster", &cluster.name, details));
     }
-    let update = "UPDATE clusters SET capacity = ? WHERE centre_id = ? AND id = ?";
-    sql!(update, to_json(&capacity)?, write.centre.id, cluster.id).run(write.db()).await.map(drop)
+    let update = write.update::<cluster::Entity>().where_eq(cluster::Column::Id, cluster.id);
+    update.set(cluster::Column::Capacity, to_json(&capacity)?).run().await.map(drop)
 }

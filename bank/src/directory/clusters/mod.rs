@@ -9,7 +9,6 @@ use bursar_domain::admission::{Mode, Queue, Rules};
 use bursar_domain::priority::Scheduling;
 use bursar_domain::{Calendar, ClusterId, Instant, Name};
 use bursar_macros::{boxed, use_case};
-use sea_orm::{ColumnTrait, ExprTrait};
 
 pub(crate) use access::bar_in_place_of;
 pub use access::set_access;
@@ -24,15 +23,15 @@ use crate::{Change, Error, Read, Result, Write};
 pub struct Cluster {
     pub id: ClusterId,
     pub name: String,
-    /// The zone of its logs' times, where they have no offset.
+    /// The zone in which the cluster's logs are read, where their times have no offset.
     pub log_calendar: Calendar,
     pub rules: Rules,
     pub scheduling: Scheduling,
     pub feed_key: String,
     pub synced_at: Option<Instant>,
-    /// Until the first of the changes.
+    /// The cluster's cores before the first change in `capacity`.
     cores: Option<i64>,
-    /// Its cores from each day on, the earliest first.
+    /// The cluster's cores from each day on, the earliest day first.
     pub(crate) capacity: Vec<(jiff::civil::Date, i64)>,
     last_run_ended_at: Option<Instant>,
     longest_run_seconds: i64,
@@ -56,8 +55,9 @@ pub async fn all(read: &Read) -> Result<Vec<Cluster>> {
             longest_run_seconds: row.longest_run_seconds,
         })
     };
-    sql!("SELECT * FROM clusters WHERE centre_id = ? ORDER BY name_key", read.centre.id)
-        .rows(read.db())
+    read.select::<cluster::Entity>()
+        .order_by(cluster::Column::NameKey)
+        .all()
         .await?
         .into_iter()
         .map(cluster)
@@ -78,7 +78,7 @@ pub async fn find(read: &Read, name: &str) -> Result<Cluster> {
     choose(read, Some(name)).await
 }
 
-/// The one that is named, or else the only one.
+/// Finds the cluster that is named, or else the centre's only one.
 #[use_case]
 pub async fn choose(read: &Read, name: Option<&str>) -> Result<Cluster> {
     let mut all = all(read).await?;
@@ -98,18 +98,19 @@ pub async fn choose(read: &Read, name: Option<&str>) -> Result<Cluster> {
     })
 }
 
-/// By [`Name::key`].
+/// Loads a cluster's queues, by [`Name::key`].
 #[boxed]
 pub(crate) async fn queues(read: &Read, cluster: ClusterId) -> Result<HashMap<String, Queue>> {
-    let query = sql!(
-        "SELECT name_key, max_seconds, high_priority_only, access FROM queues WHERE centre_id = ? AND cluster_id = ?",
-        read.centre.id,
-        cluster
-    );
-    let queue = |(key, max_seconds, high_priority_only, access): (String, _, _, String)| {
-        Ok((key, Queue { max_seconds, high_priority_only, access: from_json(&access)? }))
+    let rows = read.select::<queue::Entity>().where_eq(queue::Column::ClusterId, cluster).all().await?;
+    let queue = |queue::Model { name_key, max_seconds, high_priority_only, access, .. }| {
+        Ok((name_key, Queue { max_seconds, high_priority_only, access: from_json(&access)? }))
     };
-    query.values(read.db()).await?.into_iter().map(queue).collect()
+    rows.into_iter().map(queue).collect()
+}
+
+async fn stored_queue(read: &Read, cluster: ClusterId, name: &Name) -> Result<Option<queue::Model>> {
+    let queues = read.select::<queue::Entity>().where_eq(queue::Column::ClusterId, cluster);
+    queues.where_eq(queue::Column::NameKey, name.key()).one().await
 }
 
 /// How early a run can have started that was under way at the instant; `None` if none was.
@@ -126,6 +127,7 @@ pub(crate) async fn note_runs(
     last_end: Instant,
     longest_seconds: i64,
 ) -> Result<()> {
+    // Every batch of runs comes here, so one statement both compares and writes.
     let update = sql!(
         "UPDATE clusters SET heard_at = ?, last_run_ended_at = CASE WHEN last_run_ended_at > ? THEN last_run_ended_at ELSE ? END,
          longest_run_seconds = CASE WHEN longest_run_seconds > ? THEN longest_run_seconds ELSE ? END
@@ -135,7 +137,7 @@ pub(crate) async fn note_runs(
     update.run(write.db()).await.map(drop)
 }
 
-/// What is `None` stays as it is, and `Some(None)` is cleared.
+/// A cluster's settings. A field that is `None` stays as it is, and `Some(None)` clears it.
 pub struct Declaration {
     pub name: Name,
     pub cores: Option<Option<i64>>,
@@ -196,11 +198,7 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
 pub async fn declare_queue(write: &Write, cluster: &Cluster, wanted: QueueDeclaration) -> Result<()> {
     write.require_admin()?;
     let name = &wanted.name;
-    let stored = write
-        .select::<queue::Entity>()
-        .filter(queue::Column::ClusterId.eq(cluster.id).and(queue::Column::NameKey.eq(name.key())))
-        .one()
-        .await?;
+    let stored = stored_queue(write, cluster.id, name).await?;
     let mut change = Change::to("queue", format!("{name} on {}", cluster.name), stored.is_none());
     let mut row = stored.unwrap_or(queue::Model {
         centre_id: write.centre.id,
@@ -224,12 +222,12 @@ pub async fn declare_queue(write: &Write, cluster: &Cluster, wanted: QueueDeclar
     write.save(row).await
 }
 
-/// Jobs may still name it. It then has no limit, and is open to all.
+/// Forgets a queue's settings. Jobs may still name the queue, which then has no limit and is open to all.
 #[use_case]
 pub async fn remove_queue(write: &Write, cluster: &Cluster, name: &str) -> Result<()> {
     write.require_admin()?;
-    let delete = "DELETE FROM queues WHERE centre_id = ? AND cluster_id = ? AND name_key = ?";
-    if sql!(delete, write.centre.id, cluster.id, Name::key_of(name)).run(write.db()).await? == 0 {
+    let delete = write.delete::<queue::Entity>().where_eq(queue::Column::ClusterId, cluster.id);
+    if delete.where_eq(queue::Column::NameKey, Name::key_of(name)).run().await? == 0 {
         return Err(Error::no_such("queue", name));
     }
     write.record(Change::event(
@@ -240,12 +238,12 @@ pub async fn remove_queue(write: &Write, cluster: &Cluster, name: &str) -> Resul
     Ok(())
 }
 
-/// The calendar's old address stops working.
+/// Gives the cluster's calendar feed a new address, so that the old one stops working.
 #[use_case]
 pub async fn renew_feed_key(write: &Write, cluster: &Cluster) -> Result<()> {
     write.require_admin()?;
-    let update = "UPDATE clusters SET feed_key = ? WHERE centre_id = ? AND id = ?";
-    sql!(update, new_feed_key()?, write.centre.id, cluster.id).run(write.db()).await?;
+    let update = write.update::<cluster::Entity>().where_eq(cluster::Column::Id, cluster.id);
+    update.set(cluster::Column::FeedKey, new_feed_key()?).run().await?;
     write.record(Change::event("cluster", &cluster.name, "its calendar has a new address"));
     Ok(())
 }

@@ -3,7 +3,7 @@
 mod rounds;
 
 use bursar_domain::access::{Permission, Role, Target};
-use bursar_domain::{AccountId, Amount, Name, Title};
+use bursar_domain::{AccountId, Amount, Name, PersonId, Title};
 use bursar_macros::{boxed, use_case};
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,7 @@ pub use rounds::{Round, rounds};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::{departments, people};
 use crate::store::db::{from_json, to_json};
+use crate::store::entities::department;
 use crate::{Change, Error, Read, Result, Write};
 
 const MAX_CRITERIA: usize = 10;
@@ -27,13 +28,13 @@ pub struct Committee {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terms {
     pub title: Option<String>,
-    /// For applicants.
+    /// A note that applicants see.
     pub about: Option<String>,
     pub criteria: Vec<String>,
-    /// It takes requests while no round is open, too.
+    /// Whether the committee also takes requests while no round is open.
     pub rolling: bool,
     pub reviews_needed: i64,
-    /// In SU. An award up to this needs no review.
+    /// An award of up to so many SU needs no review.
     pub chair_alone_up_to: Amount,
 }
 
@@ -54,7 +55,7 @@ pub async fn all(read: &Read) -> Result<Vec<Committee>> {
     sql!(query, read.centre.id).values(read.db()).await?.into_iter().map(committee).collect()
 }
 
-/// For its members and admins.
+/// Finds a committee with its account, which only its members and admins may see.
 #[use_case]
 pub async fn open(read: &Read, name: &str) -> Result<(Account, Committee)> {
     let account = accounts::find(read, name).await?;
@@ -62,7 +63,7 @@ pub async fn open(read: &Read, name: &str) -> Result<(Account, Committee)> {
     Ok((account, committee.ok_or_else(|| Error::no_such("committee", name))?))
 }
 
-/// What is `None` stays as it is, and `Some(None)` is cleared.
+/// A committee's settings. A field that is `None` stays as it is, and `Some(None)` clears it.
 pub struct Declaration {
     pub name: Name,
     pub title: Option<Option<Title>>,
@@ -121,8 +122,9 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
     });
     match stored {
         Some(account) => {
-            let update = "UPDATE departments SET committee = ? WHERE centre_id = ? AND id = ?";
-            sql!(update, to_json(&terms)?, write.centre.id, account.department_id).run(write.db()).await?;
+            let update =
+                write.update::<department::Entity>().where_eq(department::Column::Id, account.department_id);
+            update.set(department::Column::Committee, to_json(&terms)?).run().await?;
         }
         None => drop(departments::create(write, &wanted.name, Some(to_json(&terms)?)).await?),
     }
@@ -130,7 +132,7 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
     Ok(())
 }
 
-/// A chair chooses reviewers, and an admin chairs and deputies.
+/// Gives or takes a role on a committee. A chair appoints reviewers, and only an admin appoints chairs and deputies.
 #[use_case]
 pub async fn set_role(
     write: &Write,
@@ -155,9 +157,9 @@ pub async fn set_role(
     departments::put_role(write, &account, field, username, role).await
 }
 
-/// Those who hold a role on the account of a committee or department itself.
+/// Lists the people who hold a role on the committee or department itself, and not on one above it.
 #[boxed]
-pub(crate) async fn members(read: &Read, account: AccountId) -> Result<Vec<(bursar_domain::PersonId, Role)>> {
+pub(crate) async fn members(read: &Read, account: AccountId) -> Result<Vec<(PersonId, Role)>> {
     let query = "SELECT r.person_id, r.role FROM accounts a JOIN department_roles r ON r.centre_id = a.centre_id AND r.department_id = a.department_id
                  WHERE a.centre_id = ? AND a.id = ? ORDER BY r.person_id";
     sql!(query, read.centre.id, account).values(read.db()).await

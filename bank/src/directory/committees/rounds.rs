@@ -10,7 +10,7 @@ use crate::{Error, Read, Result};
 #[derive(Debug, Clone)]
 pub struct Round {
     pub name: String,
-    /// While it takes requests.
+    /// The time during which the round takes requests.
     pub period: Period,
     pub reviews_due_at: Instant,
     pub currency: Currency,
@@ -20,7 +20,7 @@ pub struct Round {
     pub(crate) pool_key: String,
 }
 
-/// Of every committee, by deadline.
+/// Lists the rounds of every committee, by deadline.
 #[use_case]
 pub async fn rounds(read: &Read) -> Result<Vec<Round>> {
     #[derive(sea_orm::FromQueryResult)]

@@ -4,6 +4,7 @@ mod tokens;
 
 use bursar_domain::{ClusterId, Instant, PersonId};
 use bursar_macros::boxed;
+use sea_orm::ColumnTrait;
 
 pub(crate) use tokens::{ID_LENGTH, is_unrevoked, owned_by, resolve_owner, visible_tokens};
 pub use tokens::{
@@ -11,10 +12,12 @@ pub use tokens::{
     unix_user,
 };
 
-use crate::store::db::Sql;
-use crate::store::entities::credential;
+use crate::store::entities::{credential, mail};
 use crate::store::secrets;
 use crate::{CredentialKind, MailPurpose, MailState, Result, Write};
+
+pub const MAILED_LINK_SECONDS: i64 = 30 * 60;
+pub const INVITATION_DAYS: i64 = 7;
 
 #[boxed]
 pub(crate) async fn issue(
@@ -26,9 +29,11 @@ pub(crate) async fn issue(
 ) -> Result<String> {
     let (centre_id, created_at) = (write.centre.id, write.now);
     // Tokens and invitations stay, since they may have expired only by a clock that is ahead.
-    let expired = "DELETE FROM credentials WHERE centre_id = ? AND expires_at <= ? AND kind IN (?, ?)";
-    sql!(expired, centre_id, write.now, CredentialKind::PrintedLink, CredentialKind::MailedLink)
-        .run(write.db())
+    write
+        .delete::<credential::Entity>()
+        .filter(credential::Column::ExpiresAt.lte(write.now))
+        .where_in(credential::Column::Kind, [CredentialKind::PrintedLink, CredentialKind::MailedLink])
+        .run()
         .await?;
     let secret = secrets::random_secret()?;
     let secret_hash = secrets::hash(&secret);
@@ -51,28 +56,27 @@ pub(crate) async fn issue(
 #[boxed]
 pub(crate) async fn end_all(write: &Write, person: PersonId) -> Result<()> {
     end_links(write, person).await?;
-    sql!("DELETE FROM credentials WHERE centre_id = ? AND person_id = ?", write.centre.id, person)
-        .run(write.db())
-        .await
-        .map(drop)
+    write.delete::<credential::Entity>().where_eq(credential::Column::PersonId, person).run().await.map(drop)
 }
-
-pub const MAILED_LINK_SECONDS: i64 = 30 * 60;
-pub const INVITATION_DAYS: i64 = 7;
 
 #[boxed]
 pub(crate) async fn end_links(write: &Write, person: PersonId) -> Result<()> {
-    let kinds = Sql::texts(CredentialKind::LINKS.map(|kind| kind.to_string()));
-    let delete = "DELETE FROM credentials WHERE centre_id = ? AND person_id = ? AND kind IN ?";
-    sql!(delete, write.centre.id, person, kinds).run(write.db()).await?;
-    withdraw_links(write, person).await
+    let delete = write.delete::<credential::Entity>().where_eq(credential::Column::PersonId, person);
+    delete.where_in(credential::Column::Kind, CredentialKind::LINKS).run().await?;
+    withdraw_mail_with_links(write, person).await
 }
 
-/// Their links no longer work.
-async fn withdraw_links(write: &Write, person: PersonId) -> Result<()> {
-    let update = "UPDATE outbox SET state = ?, body = '', html = '' WHERE centre_id = ? AND person_id = ? AND state = ? AND purpose IN ?";
-    sql!(update, MailState::Withdrawn, write.centre.id, person, MailState::Waiting, MailPurpose::with_link())
-        .run(write.db())
+/// Withdraws the person's unsent emails that hold a link, since those links no longer work.
+async fn withdraw_mail_with_links(write: &Write, person: PersonId) -> Result<()> {
+    write
+        .update::<mail::Entity>()
+        .where_eq(mail::Column::PersonId, person)
+        .where_eq(mail::Column::State, MailState::Waiting)
+        .where_in(mail::Column::Purpose, MailPurpose::WITH_LINK)
+        .set(mail::Column::State, MailState::Withdrawn)
+        .set(mail::Column::Body, "")
+        .set(mail::Column::Html, "")
+        .run()
         .await
         .map(drop)
 }

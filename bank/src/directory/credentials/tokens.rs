@@ -7,6 +7,7 @@ use super::issue;
 use crate::directory::clusters::Cluster;
 use crate::directory::people;
 use crate::store::db::Sql;
+use crate::store::entities::credential;
 use crate::store::secrets;
 use crate::{Bank, Caller, Change, CredentialKind, Error, Person, Read, Result, Who, Write};
 
@@ -25,7 +26,7 @@ pub struct TokenRequest<'a> {
     pub owner: Owner<'a>,
     pub kind: CredentialKind,
     pub label: Option<Title>,
-    /// By default a person's lasts 90 days, and a cluster's until it is revoked.
+    /// By default a person's token lasts 90 days, and a cluster's lasts until it is revoked.
     pub days: Option<i64>,
 }
 
@@ -74,7 +75,7 @@ pub async fn create_token(
     Ok(format!("{}.{secret}", write.centre.slug))
 }
 
-/// The centre's good tokens, for an admin; otherwise the actor's own.
+/// The `FROM` and `WHERE` of the unexpired tokens that the actor may see: all for an admin, and otherwise their own.
 pub(crate) fn visible_tokens(read: &Read) -> Sql {
     let links = Sql::texts(CredentialKind::LINKS.map(|kind| kind.to_string()));
     let own = read
@@ -94,7 +95,17 @@ pub(crate) fn owned_by((person, cluster): (Option<PersonId>, Option<ClusterId>))
     sql!("AND (person_id = ? OR cluster_id = ?)", person, cluster)
 }
 
-async fn revoke_where(write: &Write, condition: Sql) -> Result<usize> {
+enum Revoked<'a> {
+    WithId(&'a str),
+    OwnedBy((Option<PersonId>, Option<ClusterId>)),
+}
+
+/// The statement is SQL text so that it shares [`visible_tokens`] with the listing.
+async fn revoke(write: &Write, which: Revoked<'_>) -> Result<usize> {
+    let condition = match which {
+        Revoked::WithId(id) => sql!(format!("AND SUBSTR(secret_hash, 1, {ID_LENGTH}) = ?"), id),
+        Revoked::OwnedBy(owner) => owned_by(owner),
+    };
     let delete =
         sql!("DELETE").then(visible_tokens(write)).then(condition).then(sql!("RETURNING secret_hash"));
     let hashes: Vec<String> = delete.values(write.db()).await?;
@@ -104,19 +115,19 @@ async fn revoke_where(write: &Write, condition: Sql) -> Result<usize> {
 
 #[use_case]
 pub async fn revoke_token(write: &Write, id: &str) -> Result<()> {
-    match revoke_where(write, sql!(format!("AND SUBSTR(secret_hash, 1, {ID_LENGTH}) = ?"), id)).await? {
+    match revoke(write, Revoked::WithId(id)).await? {
         0 => Err(Error::no_such("token", id)),
         _ => Ok(()),
     }
 }
 
-/// Returns how many there were.
+/// Revokes all of an owner's tokens, and returns how many there were.
 #[use_case]
 pub async fn revoke_tokens(write: &Write, owner: Owner<'_>) -> Result<usize> {
-    revoke_where(write, owned_by(resolve_owner(write, owner).await?.0)).await
+    revoke(write, Revoked::OwnedBy(resolve_owner(write, owner).await?.0)).await
 }
 
-/// On whose behalf a token acts and what kind it is, if it is good. A login token alone acts for nobody.
+/// Finds on whose behalf a valid token acts, and its kind. A login token alone acts for nobody.
 #[use_case]
 pub async fn bearer(bank: &Bank, token: &str) -> Result<Option<(Caller, CredentialKind)>> {
     let (centre, secret) = token.split_once('.').unwrap_or_default();
@@ -141,7 +152,7 @@ pub async fn bearer(bank: &Bank, token: &str) -> Result<Option<(Caller, Credenti
     Ok(query.first(bank.db.lookups()).await?.and_then(acting))
 }
 
-/// Whom a login token reads as.
+/// Finds the person as whom a login token reads, given their Unix username.
 #[use_case]
 pub async fn unix_user(bank: &Bank, login: &Caller, username: &str) -> Result<Caller> {
     // To Unix, ADA is another user than ada.
@@ -155,20 +166,19 @@ pub async fn unix_user(bank: &Bank, login: &Caller, username: &str) -> Result<Ca
 /// Whether a token that was good has not been revoked since, nor expired.
 #[boxed]
 pub(crate) async fn is_unrevoked(read: &Read, token: &str) -> Result<bool> {
-    let secret_hash = secrets::hash(token.split_once('.').unwrap_or_default().1);
-    let query = "SELECT 1 FROM credentials WHERE centre_id = ? AND secret_hash = ? AND expires_at > ?";
-    sql!(query, read.centre.id, secret_hash, read.now).exists(read.db()).await
+    Ok(expiry_of(read, token).await?.is_some_and(|expires_at| expires_at > read.now))
 }
 
-/// So that a token cannot be used to outlive itself.
+/// Notes when the actor's token expires, so that it cannot be used to make a token that outlives it.
 #[use_case]
 pub async fn act_by_token(write: &mut Write, token: &str) -> Result<()> {
-    let (_, secret) = token.split_once('.').unwrap_or_default();
-    let query = sql!(
-        "SELECT expires_at FROM credentials WHERE centre_id = ? AND secret_hash = ?",
-        write.centre.id,
-        secrets::hash(secret)
-    );
-    write.access_ends_at = query.first(write.db()).await?.ok_or_else(Error::no_such_page)?;
+    write.access_ends_at = expiry_of(write, token).await?.ok_or_else(Error::no_such_page)?;
     Ok(())
+}
+
+async fn expiry_of(read: &Read, token: &str) -> Result<Option<Instant>> {
+    let (_, secret) = token.split_once('.').unwrap_or_default();
+    let query =
+        read.select::<credential::Entity>().where_eq(credential::Column::SecretHash, secrets::hash(secret));
+    query.value(credential::Column::ExpiresAt).await
 }

@@ -4,7 +4,7 @@ mod roles;
 
 use std::collections::HashMap;
 
-use bursar_domain::{DepartmentId, FiscalQuarter, Month, Name, Title};
+use bursar_domain::{DepartmentId, FiscalQuarter, Month, Name, Share, Title};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
@@ -29,7 +29,7 @@ pub(crate) async fn find(read: &Read, field: &'static str, name: &Name) -> Resul
 #[derive(Debug, Clone)]
 pub struct Department {
     pub account: Account,
-    /// The number of the month.
+    /// The number of the month in which the fiscal year starts.
     pub fiscal_year_start: i8,
     pub cost_centre: Option<String>,
 }
@@ -84,7 +84,7 @@ pub(crate) async fn below(read: &Read, top: &Account) -> Result<Vec<(Account, Op
     Ok(accounts::within(read, &read.scope()).await?.into_iter().filter_map(place).collect())
 }
 
-/// Creates it if it is new.
+/// Creates the department if it is new.
 #[use_case]
 pub async fn declare(write: &Write, name: &Name) -> Result<()> {
     write.require_admin()?;
@@ -95,7 +95,7 @@ pub async fn declare(write: &Write, name: &Name) -> Result<()> {
     Ok(())
 }
 
-/// With the terms of a committee, it is one.
+/// Creates a department and its account. Given a committee's terms, it creates a committee.
 #[boxed]
 pub(crate) async fn create(write: &Write, name: &Name, committee: Option<String>) -> Result<Account> {
     let id = DepartmentId(write.next_id::<department::Entity>().await?);
@@ -115,7 +115,7 @@ pub(crate) async fn create(write: &Write, name: &Name, committee: Option<String>
     accounts::adopt(write, name, placement).await
 }
 
-/// What is `None` stays as it is.
+/// Sets a department's fiscal year and cost centre. An argument that is `None` leaves its setting as it is.
 #[use_case]
 pub async fn set_accounting(
     write: &Write,
@@ -139,7 +139,7 @@ pub async fn set_accounting(
     write.save(row).await
 }
 
-/// With no parent, it is at the top.
+/// Moves a department under another, or to the top of the tree if no parent is given.
 #[use_case]
 pub async fn set_parent(write: &Write, name: &Name, parent: Option<&Name>) -> Result<()> {
     write.require_admin()?;
@@ -148,16 +148,7 @@ pub async fn set_parent(write: &Write, name: &Name, parent: Option<&Name>) -> Re
         Some(parent) => Some(find(write, "parent", parent).await?),
         None => None,
     };
-    let parent_of = async |id| {
-        Ok::<_, Error>(
-            write
-                .select::<department::Entity>()
-                .where_eq(department::Column::Id, id)
-                .one()
-                .await?
-                .and_then(|row| row.parent_id),
-        )
-    };
+    let parent_of = async |id| row_of(write, Some(id)).await.map(|row| row.parent_id);
     let mut ancestor = parent_id;
     while let Some(above) = ancestor {
         if above == id {
@@ -175,9 +166,9 @@ pub async fn set_parent(write: &Write, name: &Name, parent: Option<&Name>) -> Re
     write.save(department::Model { parent_id, ..row_of(write, Some(id)).await? }).await
 }
 
-/// For each department that has one, its own or else that of the nearest above it.
+/// Finds each department's pace margin: its own, or else that of the nearest department above it that has one.
 #[boxed]
-pub(crate) async fn pace_margins(read: &Read) -> Result<HashMap<DepartmentId, bursar_domain::Share>> {
+pub(crate) async fn pace_margins(read: &Read) -> Result<HashMap<DepartmentId, Share>> {
     let all: HashMap<DepartmentId, department::Model> =
         read.select::<department::Entity>().all().await?.into_iter().map(|row| (row.id, row)).collect();
     let nearest = |row: &department::Model| {

@@ -1,11 +1,13 @@
 //! Who looks after a department or sits on a committee.
 
-use bursar_domain::Name;
 use bursar_domain::access::{Permission, Role};
+use bursar_domain::{AccountId, Name, PersonId, RequestId};
 use bursar_macros::{boxed, use_case};
+use sea_orm::ColumnTrait;
 
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::people;
+use crate::store::entities::{department_role, request, review};
 use crate::{Change, Error, Read, Result, Write};
 
 /// An officer delegates to the departments below their own.
@@ -22,7 +24,7 @@ pub async fn may_appoint(read: &Read, department: &Account) -> Result<bool> {
         && (read.require_admin().is_ok() || above.exists(read.db()).await?))
 }
 
-/// Makes someone an officer or viewer of it and all below it, or with no role neither.
+/// Makes someone an officer or viewer of a department and all below it. With no role, they are removed.
 #[use_case]
 pub async fn set_role(
     write: &Write,
@@ -48,27 +50,60 @@ pub(crate) async fn put_role(
     username: &str,
     role: Option<Role>,
 ) -> Result<()> {
-    let centre = write.centre.id;
-    let (person, statement) = if let Some(role) = role {
+    let department_id = of.department_id.ok_or_else(Error::no_such_page)?;
+    let (person, is_changed) = if let Some(role) = role {
         let person = people::vouched_for(write, field, username).await?;
-        let upsert = "INSERT INTO department_roles AS d (centre_id, person_id, department_id, role) VALUES (?, ?, ?, ?)
-                      ON CONFLICT (centre_id, person_id, department_id) DO UPDATE SET role = excluded.role WHERE d.role <> excluded.role";
-        (person.username, sql!(upsert, centre, person.id, of.department_id, role))
+        let held: Option<Role> = write
+            .select::<department_role::Entity>()
+            .where_eq(department_role::Column::PersonId, person.id)
+            .where_eq(department_role::Column::DepartmentId, department_id)
+            .value(department_role::Column::Role)
+            .await?;
+        write
+            .save(department_role::Model {
+                centre_id: write.centre.id,
+                person_id: person.id,
+                department_id,
+                role,
+            })
+            .await?;
+        (person.username, held != Some(role))
     } else {
         let person = people::require(write, username).await?;
-        let assigned = "DELETE FROM reviews WHERE centre_id = ? AND person_id = ? AND opinion IS NULL AND NOT is_conflict
-                        AND request_id IN (SELECT id FROM requests WHERE centre_id = ? AND addressee_id = ?)";
-        sql!(assigned, centre, person.id, centre, of.id).run(write.db()).await?;
-        let given = "UPDATE reviews SET due_at = NULL WHERE centre_id = ? AND person_id = ?
-            AND request_id IN (SELECT id FROM requests WHERE centre_id = ? AND addressee_id = ?)";
-        sql!(given, centre, person.id, centre, of.id).run(write.db()).await?;
-        let delete =
-            "DELETE FROM department_roles WHERE centre_id = ? AND person_id = ? AND department_id = ?";
-        (person.username, sql!(delete, centre, person.id, of.department_id))
+        unassign_reviews(write, of.id, person.id).await?;
+        let deleted = write
+            .delete::<department_role::Entity>()
+            .where_eq(department_role::Column::PersonId, person.id)
+            .where_eq(department_role::Column::DepartmentId, department_id)
+            .run()
+            .await?;
+        (person.username, deleted == 1)
     };
-    if statement.run(write.db()).await? == 1 {
+    if is_changed {
         let details = role.map_or(format!("{person} removed"), |role| format!("{role} {person}"));
         write.record(Change::event(&of.holder.to_string(), &of.name, details));
     }
     Ok(())
+}
+
+/// Someone who leaves a committee owes it no more reviews. Their opinions and conflicts stay on record.
+async fn unassign_reviews(write: &Write, committee: AccountId, person: PersonId) -> Result<()> {
+    let requests = write.select::<request::Entity>().where_eq(request::Column::AddresseeId, committee);
+    let requests: Vec<RequestId> = requests.values([request::Column::Id]).await?;
+    write
+        .delete::<review::Entity>()
+        .where_eq(review::Column::PersonId, person)
+        .where_in(review::Column::RequestId, requests.clone())
+        .filter(review::Column::Opinion.is_null())
+        .where_eq(review::Column::IsConflict, false)
+        .run()
+        .await?;
+    write
+        .update::<review::Entity>()
+        .where_eq(review::Column::PersonId, person)
+        .where_in(review::Column::RequestId, requests)
+        .set(review::Column::DueAt, None::<i64>)
+        .run()
+        .await
+        .map(drop)
 }

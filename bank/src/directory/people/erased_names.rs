@@ -13,11 +13,11 @@ use crate::store::entities::erased_name;
 use crate::store::secrets;
 use crate::{Error, Read, Result, Write};
 
-#[derive(Debug, Clone, sea_orm::FromQueryResult)]
+#[derive(Debug, Clone)]
 pub(crate) struct ErasedName {
     pub name_hash: String,
     pub person_id: PersonId,
-    /// The personal account that had the name. With none, the name was a username.
+    /// The personal account that had the name, or `None` if the name was a username.
     pub account_id: Option<AccountId>,
     pub erased_at: Instant,
 }
@@ -32,7 +32,8 @@ impl ErasedName {
         Self { name_hash: hash(name, account_id.is_some()), person_id, account_id, erased_at }
     }
 
-    /// Returns whether it is new.
+    /// Stores the name's hash, and returns whether it is new.
+    #[boxed]
     pub(crate) async fn store(&self, write: &Write) -> Result<bool> {
         let Self { name_hash, person_id, account_id, erased_at } = self.clone();
         let row =
@@ -40,10 +41,16 @@ impl ErasedName {
         Ok(write.insert_new([row]).await? == 1)
     }
 
+    #[boxed]
     pub(crate) async fn all(read: &Read) -> Result<Vec<Self>> {
-        sql!("SELECT * FROM erased_names WHERE centre_id = ? ORDER BY name_hash", read.centre.id)
-            .rows(read.db())
-            .await
+        let rows = read.select::<erased_name::Entity>().order_by(erased_name::Column::NameHash).all().await?;
+        let name = |erased_name::Model { name_hash, person_id, account_id, erased_at, .. }| Self {
+            name_hash,
+            person_id,
+            account_id,
+            erased_at,
+        };
+        Ok(rows.into_iter().map(name).collect())
     }
 }
 
@@ -51,7 +58,7 @@ fn hash(name: &str, is_account: bool) -> String {
     secrets::hash(&format!("{} {}", if is_account { "account" } else { "username" }, Name::key_of(name)))
 }
 
-/// For usernames that nobody has, and that are about to be given to new people.
+/// Refuses to create people under usernames whose holders have been anonymised.
 #[boxed]
 pub(crate) async fn refuse_erased(read: &Read, usernames: Vec<&Name>) -> Result<()> {
     let by_hash: HashMap<String, &Name> =
@@ -59,8 +66,8 @@ pub(crate) async fn refuse_erased(read: &Read, usernames: Vec<&Name>) -> Result<
     if by_hash.is_empty() {
         return Ok(());
     }
-    let query = "SELECT name_hash FROM erased_names WHERE centre_id = ? AND name_hash IN ?";
-    match sql!(query, read.centre.id, Sql::texts(by_hash.keys())).first::<String>(read.db()).await? {
+    let query = read.select::<erased_name::Entity>().where_in(erased_name::Column::NameHash, by_hash.keys());
+    match query.value::<String>(erased_name::Column::NameHash).await? {
         Some(hash) => Err(Error::Conflict(format!(
             "the person who had the username {} has been anonymised; if it is someone else's now, an admin must add them first",
             by_hash[&hash]
@@ -69,15 +76,17 @@ pub(crate) async fn refuse_erased(read: &Read, usernames: Vec<&Name>) -> Result<
     }
 }
 
-/// By hash: when each holder of the name was anonymised and what they are called now, the earliest first.
+/// For each name's hash, when each of its holders was anonymised and what they are called now, the earliest first.
 pub(crate) struct Pseudonyms(HashMap<String, Vec<(Instant, Name)>>);
 
 impl Pseudonyms {
+    #[boxed]
     pub(crate) async fn load(read: &Read) -> Result<Self> {
         Self::select(read, None).await
     }
 
-    async fn select(read: &Read, condition: Option<Sql>) -> Result<Self> {
+    async fn select(read: &Read, hashes: Option<Vec<String>>) -> Result<Self> {
+        let condition = hashes.map(|hashes| sql!("AND e.name_hash IN ?", Sql::texts(hashes)));
         let query = "SELECT e.name_hash, e.erased_at, COALESCE(a.name, p.username) FROM erased_names e
             JOIN people p ON p.centre_id = e.centre_id AND p.id = e.person_id
             LEFT JOIN accounts a ON a.centre_id = e.centre_id AND a.id = e.account_id
@@ -98,16 +107,16 @@ impl Pseudonyms {
 
     /// Puts pseudonyms in place of erased names. A run that started after the erasure goes to a new holder of the
     /// name, if there is one.
+    #[boxed]
     pub(crate) async fn apply(read: &Read, reports: &mut [Reported]) -> Result<()> {
-        let any = sql!("SELECT 1 FROM erased_names WHERE centre_id = ? LIMIT 1", read.centre.id);
-        if reports.is_empty() || !any.exists(read.db()).await? {
+        if reports.is_empty() || !read.select::<erased_name::Entity>().exists().await? {
             return Ok(());
         }
         let accounts = reports.iter().filter_map(|report| Some((report.account.as_ref()?.as_str(), true)));
         let names: HashSet<_> =
             reports.iter().map(|report| (report.user.as_str(), false)).chain(accounts).collect();
-        let hashes = Sql::texts(names.into_iter().map(|(name, is_account)| hash(name, is_account)));
-        Self::select(read, Some(sql!("AND e.name_hash IN ?", hashes))).await?.substitute(read, reports).await
+        let hashes = names.into_iter().map(|(name, is_account)| hash(name, is_account)).collect();
+        Self::select(read, Some(hashes)).await?.substitute(read, reports).await
     }
 
     async fn substitute(&self, read: &Read, reports: &mut [Reported]) -> Result<()> {

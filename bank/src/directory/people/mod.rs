@@ -9,6 +9,8 @@ use std::collections::{HashMap, HashSet};
 
 use bursar_domain::{AccountId, Name, PersonId};
 use bursar_macros::{boxed, use_case};
+use sea_orm::sea_query::{Expr, Func};
+use sea_orm::{ColumnTrait, ExprTrait};
 
 pub(crate) use erased_names::{ErasedName, Pseudonyms, refuse_erased};
 pub use preferences::{Cadence, Preferences, preferences, set_preferences};
@@ -47,7 +49,7 @@ pub(crate) async fn exists(read: &Read, username: &str) -> Result<bool> {
     Ok(row_of(read, username).await?.is_some())
 }
 
-/// In the order given.
+/// Keeps the usernames of the people who exist and have not been removed, in the order given.
 #[use_case]
 pub async fn not_removed(read: &Read, usernames: &[String]) -> Result<Vec<Name>> {
     read.require_admin()?;
@@ -57,7 +59,7 @@ pub async fn not_removed(read: &Read, usernames: &[String]) -> Result<Vec<Name>>
     Ok(present.map(|name| name.parse()).collect::<Result<_, _>>()?)
 }
 
-/// Someone who has not been removed.
+/// Finds a person, and refuses one who has been removed.
 #[boxed]
 pub(crate) async fn present(read: &Read, field: &'static str, username: &str) -> Result<Person> {
     let person = require(read, username).await?;
@@ -74,7 +76,7 @@ pub(crate) fn refuse_removed(field: &'static str, person: &Person) -> Result<()>
     }
 }
 
-/// For what people do to themselves, and admins to anyone.
+/// Finds a person for an action that people may take on themselves, and admins on anyone.
 #[boxed]
 pub(crate) async fn self_or_anyone(read: &Read, username: &str) -> Result<Person> {
     let found = by_username(read, username).await?;
@@ -83,15 +85,22 @@ pub(crate) async fn self_or_anyone(read: &Read, username: &str) -> Result<Person
     found.filter(is_allowed).ok_or_else(|| Error::no_such("person", username))
 }
 
-/// Several people may share an address.
+/// Finds the first few people who have an address, since several may share one.
 #[boxed]
 pub(crate) async fn by_email(read: &Read, address: &str) -> Result<Vec<Person>> {
-    let query = "SELECT * FROM people WHERE centre_id = ? AND LOWER(email) = ? AND NOT is_removed ORDER BY id LIMIT 5";
-    let rows: Vec<person::Model> = sql!(query, read.centre.id, Name::key_of(address)).rows(read.db()).await?;
+    let email = Expr::from(Func::lower(person::Column::Email.into_expr()));
+    let rows = read
+        .select::<person::Entity>()
+        .filter(email.eq(Name::key_of(address)))
+        .where_eq(person::Column::IsRemoved, false)
+        .order_by(person::Column::Id)
+        .limit(5)
+        .all()
+        .await?;
     Ok(rows.into_iter().map(Person::from).collect())
 }
 
-/// By the key that was asked for. A merged username gives the person that it was merged into.
+/// Loads people by the key that was asked for. A merged username gives the person that it was merged into.
 async fn rows_of(read: &Read, keys: HashSet<String>) -> Result<HashMap<String, person::Model>> {
     #[derive(sea_orm::FromQueryResult)]
     struct Row {
@@ -118,7 +127,8 @@ pub(crate) async fn required_row(read: &Read, username: &str) -> Result<person::
     row_of(read, username).await?.ok_or_else(|| Error::no_such("person", username))
 }
 
-/// Someone who was only named, by a log or a list of members, is marked for review.
+/// Builds the row of someone whom a log or a list of members has only named. `needs_review` asks an admin to
+/// confirm them.
 #[boxed]
 pub(crate) async fn undeclared(write: &Write, username: &Name) -> Result<person::Model> {
     Ok(person::Model {
@@ -189,20 +199,17 @@ pub(crate) async fn ids_and_defaults(
 
 #[boxed]
 pub(crate) async fn by_ids(read: &Read, ids: HashSet<PersonId>) -> Result<HashMap<PersonId, Person>> {
-    let rows: Vec<person::Model> =
-        sql!("SELECT * FROM people WHERE centre_id = ? AND id IN ?", read.centre.id, Sql::ids(ids))
-            .rows(read.db())
-            .await?;
+    let rows = read.select::<person::Entity>().where_in(person::Column::Id, ids).all().await?;
     Ok(rows.into_iter().map(|row| (row.id, row.into())).collect())
 }
 
-/// By username, as it is stored.
+/// Finds people's ids, by their usernames as those are stored.
 pub(crate) async fn ids_of<'a>(
     read: &Read,
     usernames: impl IntoIterator<Item = &'a str>,
-) -> Result<std::collections::HashMap<String, PersonId>> {
-    let keys = Sql::texts(usernames.into_iter().map(Name::key_of));
-    let query =
-        sql!("SELECT username, id FROM people WHERE centre_id = ? AND name_key IN ?", read.centre.id, keys);
-    Ok(query.values(read.db()).await?.into_iter().collect())
+) -> Result<HashMap<String, PersonId>> {
+    let query = read
+        .select::<person::Entity>()
+        .where_in(person::Column::NameKey, usernames.into_iter().map(Name::key_of));
+    Ok(query.values([person::Column::Username, person::Column::Id]).await?.into_iter().collect())
 }

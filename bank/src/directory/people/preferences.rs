@@ -8,12 +8,13 @@ use jiff::ToSpan;
 use serde::{Deserialize, Serialize};
 
 use crate::store::db::{from_json, to_json};
+use crate::store::entities::preference;
 use crate::{Change, Error, Read, Result, Write};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preferences {
-    /// They are left out of the lists of the best estimators.
+    /// Whether the person is left out of the lists of the best estimators.
     pub stays_unnamed: bool,
     pub alerts: Cadence,
     pub monthly_summary: bool,
@@ -48,7 +49,7 @@ pub enum Cadence {
 }
 
 impl Cadence {
-    /// The latest time at which it came round: seven in the morning of its first day.
+    /// The latest time at which such mail fell due: seven in the morning on the first day of the current interval.
     pub(crate) fn last_due(self, read: &Read) -> Option<Instant> {
         const MORNING_SECONDS: i64 = 7 * 3600;
         let day = read.calendar().day_of(read.now.plus_seconds(-MORNING_SECONDS));
@@ -64,16 +65,14 @@ impl Cadence {
     }
 }
 
-/// Of those who have chosen anything.
+/// Loads the preferences of everyone who has saved any.
 #[boxed]
 pub(crate) async fn all_preferences(read: &Read) -> Result<HashMap<PersonId, Preferences>> {
-    let rows = sql!("SELECT person_id, content FROM preferences WHERE centre_id = ?", read.centre.id)
-        .values::<(PersonId, String)>(read.db())
-        .await?;
-    rows.into_iter().map(|(person, content)| Ok((person, from_json(&content)?))).collect()
+    let rows = read.select::<preference::Entity>().all().await?;
+    rows.into_iter().map(|row| Ok((row.person_id, from_json(&row.content)?))).collect()
 }
 
-/// The actor's own.
+/// Loads the actor's own preferences.
 #[use_case]
 pub async fn preferences(read: &Read) -> Result<Preferences> {
     preferences_of(read, read.person().map(|own| own.id)).await
@@ -81,9 +80,9 @@ pub async fn preferences(read: &Read) -> Result<Preferences> {
 
 #[boxed]
 pub(crate) async fn preferences_of(read: &Read, person: Option<PersonId>) -> Result<Preferences> {
-    let query =
-        sql!("SELECT content FROM preferences WHERE centre_id = ? AND person_id = ?", read.centre.id, person);
-    Ok(query.first::<String>(read.db()).await?.as_deref().map(from_json).transpose()?.unwrap_or_default())
+    let row =
+        read.select::<preference::Entity>().where_eq(preference::Column::PersonId, person).one().await?;
+    row.map_or(Ok(Preferences::default()), |row| from_json(&row.content))
 }
 
 #[use_case]
@@ -97,7 +96,7 @@ pub async fn set_preferences(write: &Write, wanted: Preferences) -> Result<()> {
 
 #[boxed]
 pub(crate) async fn save_preferences(write: &Write, person: PersonId, wanted: &Preferences) -> Result<()> {
-    let upsert = "INSERT INTO preferences (centre_id, person_id, content) VALUES (?, ?, ?)
-        ON CONFLICT (centre_id, person_id) DO UPDATE SET content = excluded.content";
-    sql!(upsert, write.centre.id, person, to_json(wanted)?).run(write.db()).await.map(drop)
+    write
+        .save(preference::Model { centre_id: write.centre.id, person_id: person, content: to_json(wanted)? })
+        .await
 }

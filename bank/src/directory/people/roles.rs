@@ -1,13 +1,14 @@
 //! The roles that people hold.
 
+use bursar_domain::PersonId;
 use bursar_domain::access::Role;
 use bursar_macros::{boxed, use_case};
 
 use super::{refuse_removed, required_row, row_of};
-use crate::store::entities::person;
+use crate::store::entities::{person, usage_month};
 use crate::{Change, Error, Person, Read, Result, Write};
 
-/// Whom to ask for help. Anyone who has signed in may know.
+/// Lists the admins. Anyone who has signed in may see them, so as to know whom to ask for help.
 #[use_case]
 pub async fn admins(read: &Read) -> Result<Vec<Person>> {
     if read.person().is_none() {
@@ -23,8 +24,8 @@ pub async fn admins(read: &Read) -> Result<Vec<Person>> {
         .collect())
 }
 
-/// Someone who has been declared or has run a job, and needs no review from then on. Power is not given to a name
-/// that may be a slip of the finger, nor to an address that only a PI has given.
+/// Finds someone who has been declared or has run a job, and clears their `needs_review`. Power is not given to a name
+/// that may be a typing mistake, nor to an address that only a PI has given.
 #[boxed]
 pub(crate) async fn vouched_for(write: &Write, field: &'static str, username: &str) -> Result<Person> {
     let missing = || {
@@ -41,8 +42,8 @@ pub(crate) async fn vouched_for(write: &Write, field: &'static str, username: &s
             format!("a PI gave the address of {}; confirm it first", row.username),
         ));
     } else if row.needs_review {
-        let any_run = "SELECT 1 FROM usage_months WHERE centre_id = ? AND person_id = ? LIMIT 1";
-        sql!(any_run, write.centre.id, row.id).exists(write.db()).await?.then_some(()).ok_or_else(missing)?;
+        let usage = write.select::<usage_month::Entity>().where_eq(usage_month::Column::PersonId, row.id);
+        usage.exists().await?.then_some(()).ok_or_else(missing)?;
         write.save(person::Model { needs_review: false, ..row.clone() }).await?;
     }
     Ok(row.into())
@@ -64,9 +65,9 @@ pub async fn set_admin(write: &Write, username: &str, is_admin: bool) -> Result<
     write.save(row).await
 }
 
-/// Each with the name of its account.
+/// Lists the roles that a person holds, each with the name of its account.
 #[boxed]
-pub(crate) async fn roles_held(read: &Read, person: bursar_domain::PersonId) -> Result<Vec<(String, Role)>> {
+pub(crate) async fn roles_held(read: &Read, person: PersonId) -> Result<Vec<(String, Role)>> {
     let centre = read.centre.id;
     let query = sql!(
         "SELECT a.name, r.role FROM (SELECT role, project_id, NULL AS department_id FROM members WHERE centre_id = ? AND person_id = ?

@@ -6,7 +6,7 @@ use bursar_domain::{Currency, PersonId, ProjectId};
 use bursar_macros::{boxed, use_case};
 use sea_orm::{ColumnTrait, ExprTrait};
 
-use super::{member, row_of};
+use super::{Member, member, row_of};
 use crate::directory::accounts::Account;
 use crate::store::db::{from_json, to_json};
 use crate::store::entities::project;
@@ -31,7 +31,7 @@ pub async fn set_cap(
     replace(write, account, username, currency, wanted, &details).await
 }
 
-/// The member then falls under the cap for all, if there is one.
+/// Removes a cap. A member who loses their own then falls under the cap for all, if there is one.
 #[use_case]
 pub async fn remove_cap(
     write: &Write,
@@ -50,13 +50,14 @@ pub async fn has_cap(
     username: Option<&str>,
     currency: &Currency,
 ) -> Result<bool> {
-    let id = match username {
-        Some(username) => {
-            Some(member(read, account, username).await.map_err(|error| error.about_field("member"))?.id)
-        }
-        None => None,
-    };
+    let id = capped_member(read, account, username).await?.map(|member| member.id);
     Ok(account.caps.iter().any(|cap| cap.member == id && cap.currency == *currency))
+}
+
+/// Finds the member whom a cap is for. A cap with no username is for all members.
+async fn capped_member(read: &Read, account: &Account, username: Option<&str>) -> Result<Option<Member>> {
+    let Some(username) = username else { return Ok(None) };
+    member(read, account, username).await.map(Some).map_err(|error| error.about_field("member"))
 }
 
 async fn replace(
@@ -69,12 +70,7 @@ async fn replace(
 ) -> Result<()> {
     write.require(Permission::Manage, Target::Account(account.id))?;
     let row = row_of(write, account).await?;
-    let member = match username {
-        Some(username) => {
-            Some(member(write, account, username).await.map_err(|error| error.about_field("member"))?)
-        }
-        None => None,
-    };
+    let member = capped_member(write, account, username).await?;
     let (id, mut caps) = (member.as_ref().map(|member| member.id), from_json::<Vec<Cap>>(&row.caps)?);
     let stored = caps.extract_if(.., |cap| cap.member == id && cap.currency == currency).last();
     let wanted = wanted.map(|(limit, per)| Cap { member: id, currency, limit, per });
@@ -102,14 +98,14 @@ async fn edit_all(write: &Write, project: Option<ProjectId>, edit: impl Fn(&mut 
     Ok(())
 }
 
-/// On one project, or on all.
+/// Removes a person's caps from one project, or from all if none is given.
 #[boxed]
 pub(crate) async fn drop_caps_of(write: &Write, person: PersonId, project: Option<ProjectId>) -> Result<()> {
     edit_all(write, project, |caps| caps.retain(|cap| cap.member != Some(person))).await
 }
 
-/// Where both have a cap, that of the kept person stands.
-pub(super) async fn hand_over(write: &Write, gone: PersonId, kept: PersonId) -> Result<()> {
+/// Moves one person's caps to another. Where both have a cap, that of the kept person stands.
+pub(super) async fn merge_caps(write: &Write, gone: PersonId, kept: PersonId) -> Result<()> {
     edit_all(write, None, |caps| {
         for cap in caps.extract_if(.., |cap| cap.member == Some(gone)).collect::<Vec<_>>() {
             if !caps.iter().any(|own| own.member == Some(kept) && own.currency == cap.currency) {

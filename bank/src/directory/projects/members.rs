@@ -26,7 +26,7 @@ impl Member {
     }
 }
 
-/// The PI first, then managers, then the rest. A student sees no other student.
+/// Lists a project's members: the PI, then managers, then the rest. A student sees no other student.
 #[use_case]
 pub async fn members(read: &Read, account: &Account) -> Result<Vec<Member>> {
     let query = sql!(
@@ -45,7 +45,7 @@ pub async fn members(read: &Read, account: &Account) -> Result<Vec<Member>> {
     Ok(members)
 }
 
-/// Whether someone who is no member exists is not told.
+/// Finds a member of a project. The error does not reveal whether a non-member exists.
 #[boxed]
 pub(crate) async fn member(read: &Read, account: &Account, username: &str) -> Result<Member> {
     let person = people::by_username(read, username).await?.map(|person| person.id);
@@ -82,6 +82,7 @@ impl<'a> Membership<'a> {
     }
 
     /// Gives the person the role, unless they have it or a higher one.
+    #[boxed]
     pub(crate) async fn raise(&mut self, person: &Person, role: Role, change: &mut Change) -> Result<()> {
         if self.role_of(person.id) >= Some(role) {
             return Ok(());
@@ -100,12 +101,14 @@ impl<'a> Membership<'a> {
         self.set(person.id, Some(role)).await
     }
 
+    #[boxed]
     pub(crate) async fn set(&mut self, person_id: PersonId, role: Option<Role>) -> Result<()> {
         let (centre_id, project_id) = (self.write.centre.id, self.project);
         self.rows.retain(|row| row.person_id != person_id);
         let Some(role) = role else {
-            let delete = "DELETE FROM members WHERE centre_id = ? AND project_id = ? AND person_id = ?";
-            return sql!(delete, centre_id, project_id, person_id).run(self.write.db()).await.map(drop);
+            let delete =
+                self.write.delete::<member::Entity>().where_eq(member::Column::ProjectId, project_id);
+            return delete.where_eq(member::Column::PersonId, person_id).run().await.map(drop);
         };
         self.rows.push(member::Model { centre_id, project_id, person_id, role });
         self.write.save(member::Model { centre_id, project_id, person_id, role }).await
@@ -120,5 +123,5 @@ pub(crate) async fn merge_members(write: &Write, gone: PersonId, kept: PersonId)
         membership.set(gone, None).await?;
         membership.set(kept, membership.role_of(kept).max(Some(row.role))).await?;
     }
-    caps::hand_over(write, gone, kept).await
+    caps::merge_caps(write, gone, kept).await
 }

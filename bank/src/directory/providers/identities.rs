@@ -3,6 +3,7 @@
 use bursar_domain::{Email, PersonId, Title};
 use bursar_macros::boxed;
 
+use crate::store::entities::identity;
 use crate::{Read, Result, Write};
 
 /// What a provider has said of someone, once its token has been verified.
@@ -22,15 +23,13 @@ impl Claims {
     }
 }
 
-/// Whether they have signed in through any provider.
+/// Whether the person has signed in through any provider.
 #[boxed]
 pub(crate) async fn is_known(read: &Read, person: PersonId) -> Result<bool> {
-    sql!("SELECT 1 FROM identities WHERE centre_id = ? AND person_id = ?", read.centre.id, person)
-        .exists(read.db())
-        .await
+    read.select::<identity::Entity>().where_eq(identity::Column::PersonId, person).exists().await
 }
 
-/// Whether they must sign in through a provider.
+/// Whether the person must sign in through a provider.
 #[boxed]
 pub(crate) async fn is_bound_to_provider(read: &Read, person: PersonId) -> Result<bool> {
     let query =
@@ -41,6 +40,5 @@ pub(crate) async fn is_bound_to_provider(read: &Read, person: PersonId) -> Resul
 
 #[boxed]
 pub(crate) async fn forget(write: &Write, person: PersonId) -> Result<()> {
-    let delete = "DELETE FROM identities WHERE centre_id = ? AND person_id = ?";
-    sql!(delete, write.centre.id, person).run(write.db()).await.map(drop)
+    write.delete::<identity::Entity>().where_eq(identity::Column::PersonId, person).run().await.map(drop)
 }

@@ -1,21 +1,21 @@
 //! A centre's OpenID providers. Talking to one is the portal's work.
 
+mod addresses;
 mod identities;
-mod reach;
 
 use bursar_domain::{Invalid, Name, Slug, Title, invalid, quoted};
 use bursar_macros::use_case;
 
+pub use addresses::{address_in, is_loopback, is_public};
 pub use identities::Claims;
 pub(crate) use identities::{forget, is_bound_to_provider, is_known};
-pub use reach::{address_in, is_loopback, is_public};
 
 use crate::store::entities::provider;
 use crate::{Change, ClaimIs, Error, Read, Result, Who, Write};
 
 pub type Provider = provider::Model;
 
-/// Open to a visitor, as signing in needs them.
+/// Lists the providers. A visitor may see them, as the sign-in page needs them.
 #[use_case]
 pub async fn all(read: &Read) -> Result<Vec<Provider>> {
     read.select::<provider::Entity>().order_by(provider::Column::Name).all().await
@@ -30,7 +30,7 @@ pub async fn find(read: &Read, name: &str) -> Result<Provider> {
         .ok_or_else(|| Error::no_such("provider", name))
 }
 
-/// What is `None` stays as it is, and `Some(None)` is cleared.
+/// A provider's settings. A field that is `None` stays as it is, and `Some(None)` clears it.
 pub struct Declaration {
     pub name: Slug,
     pub label: Option<Title>,
@@ -114,7 +114,7 @@ pub async fn refuse_private_issuer(read: &Read, name: &str, issuer: &str) -> Res
     read.require_admin()?;
     let stored = read.select::<provider::Entity>().where_eq(provider::Column::Name, name).one().await?;
     if stored.is_none_or(|stored| stored.issuer != issuer)
-        && issuer.parse().is_ok_and(|url| reach::is_plainly_private(&url))
+        && issuer.parse().is_ok_and(|url| addresses::is_plainly_private(&url))
     {
         let cause = "is a private address. Ask the operator of this installation to add the provider with bursar apply";
         return Err(Error::in_field("issuer", format!("{} {cause}", quoted(issuer))));
@@ -138,13 +138,10 @@ fn check_issuer(text: &str) -> Result<(), Invalid> {
     }
 }
 
-/// People stay connected to its issuer, in case it comes back under another name.
+/// Removes a provider. People stay connected to its issuer, in case it comes back under another name.
 #[use_case]
 pub async fn remove(write: &Write, name: &str) -> Result<()> {
     write.require_admin()?;
     write.record(Change::event("provider", find(write, name).await?.name, "removed"));
-    sql!("DELETE FROM providers WHERE centre_id = ? AND name = ?", write.centre.id, name)
-        .run(write.db())
-        .await
-        .map(drop)
+    write.delete::<provider::Entity>().where_eq(provider::Column::Name, name).run().await.map(drop)
 }

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use url::{Host, Url};
 
-/// Whether anyone on the internet could reach it too.
+/// Whether anyone on the internet could reach the address.
 pub fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(address) => {
@@ -31,7 +31,7 @@ pub fn is_public(address: IpAddr) -> bool {
     }
 }
 
-/// Whether it means the machine that it is used on.
+/// Whether the URL means the machine that it is used on.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
@@ -39,7 +39,7 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// `None` if its host is a name.
+/// Returns the URL's IP address, or `None` if its host is a name.
 pub fn address_in(url: &Url) -> Option<IpAddr> {
     match url.host()? {
         Host::Domain(_) => None,
@@ -48,7 +48,7 @@ pub fn address_in(url: &Url) -> Option<IpAddr> {
     }
 }
 
-/// What can be told without looking a name up.
+/// Whether the URL is private, as far as that can be told without looking a name up.
 pub(super) fn is_plainly_private(url: &Url) -> bool {
     is_loopback(url) || address_in(url).is_some_and(|address| !is_public(address))
 }
