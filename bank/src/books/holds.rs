@@ -9,7 +9,7 @@ use bursar_macros::boxed;
 
 use crate::{Read, Result};
 
-/// By account, summed over the runs that are alike in all that matters to the books.
+/// Loads each account's open holds, summed over the runs that are alike in all that matters to the books.
 #[boxed]
 pub(crate) async fn open_holds(
     read: &Read,
@@ -40,7 +40,7 @@ pub(crate) async fn accrued(read: &Read, scope: &Scope, at: Instant) -> Result<V
     Ok(accrued_with_names(read, scope, at).await?.into_iter().map(|(.., charge)| charge).collect())
 }
 
-/// Each with the name of its account and of its user.
+/// Like [`accrued`], with the names of each charge's account and user.
 #[boxed]
 pub(crate) async fn accrued_with_names(
     read: &Read,

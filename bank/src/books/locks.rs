@@ -5,19 +5,13 @@ use bursar_domain::{AllocationId, Instant};
 use bursar_macros::boxed;
 
 use crate::books::ledger;
+use crate::store::entities::lock;
 use crate::{Read, Result};
 
-#[derive(Debug, Clone, Copy, sea_orm::FromQueryResult)]
-pub(crate) struct Lock {
-    pub(crate) ends_at: Instant,
-    last_entry_id: i64,
-    pub(crate) locked_at: Instant,
-}
-
-/// The earliest first.
+/// Lists the locks, the earliest first.
 #[boxed]
-pub(crate) async fn locks(read: &Read) -> Result<Vec<Lock>> {
-    sql!("SELECT * FROM locks WHERE centre_id = ? ORDER BY ends_at", read.centre.id).rows(read.db()).await
+pub(crate) async fn locks(read: &Read) -> Result<Vec<lock::Model>> {
+    read.select::<lock::Entity>().order_by(lock::Column::EndsAt).all().await
 }
 
 #[boxed]
@@ -26,7 +20,7 @@ pub(crate) async fn locked_until(read: &Read) -> Result<Option<Instant>> {
 }
 
 /// Whether something dated `at` was in locked books when it was written.
-pub(crate) fn is_late(locks: &[Lock], at: Instant, written_at: Instant) -> bool {
+pub(crate) fn is_late(locks: &[lock::Model], at: Instant, written_at: Instant) -> bool {
     locks.iter().any(|lock| at < lock.ends_at && written_at > lock.locked_at)
 }
 
@@ -34,7 +28,7 @@ pub(crate) fn is_late(locks: &[Lock], at: Instant, written_at: Instant) -> bool 
 pub(crate) struct LateEntry {
     pub entry: Entry,
     pub written_at: Instant,
-    /// How far they were locked then.
+    /// How far the books were locked when the entry was written.
     pub locked_until: Instant,
 }
 

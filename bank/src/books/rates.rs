@@ -7,19 +7,18 @@ use rust_decimal::Decimal;
 
 use crate::directory::clusters::Cluster;
 use crate::store::db::from_json;
+use crate::store::entities::rate_card;
 use crate::{Read, Result};
 
 #[boxed]
 pub(crate) async fn tariff(read: &Read, cluster: ClusterId) -> Result<Tariff> {
-    let query = sql!(
-        "SELECT currency, starts_at, rates FROM rate_cards WHERE centre_id = ? AND cluster_id = ?",
-        read.centre.id,
-        cluster
-    );
+    use rate_card::Column;
+    let query = read.select::<rate_card::Entity>().where_eq(Column::ClusterId, cluster);
+    let rows = query.values([Column::Currency, Column::StartsAt, Column::Rates]).await?;
     let card = |(currency, from, rates): (Currency, Instant, String)| {
         Ok(Card { currency, from, rates: from_json(&rates)? })
     };
-    Ok(Tariff::new(query.values(read.db()).await?.into_iter().map(card).collect::<Result<_>>()?))
+    Ok(Tariff::new(rows.into_iter().map(card).collect::<Result<_>>()?))
 }
 
 pub(crate) fn hourly(rates: &Rates) -> [(&'static str, &'static str, Decimal); 5] {
@@ -47,7 +46,7 @@ pub(crate) async fn cards(read: &Read) -> Result<Vec<(String, Card)>> {
     query.values(read.db()).await?.into_iter().map(card).collect()
 }
 
-/// One for each currency.
+/// Lists a cluster's current cards, one for each currency.
 #[use_case]
 pub async fn cards_in_force(read: &Read, cluster: &Cluster) -> Result<Vec<Card>> {
     Ok(tariff(read, cluster.id).await?.cards_at(read.now).cloned().collect())

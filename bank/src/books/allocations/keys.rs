@@ -9,13 +9,13 @@ use super::with_key;
 use crate::directory::accounts::{self, Account};
 use crate::{Error, Read, Result};
 
-/// For a grant that is made without one. A centre file is unlikely to hit upon it.
+/// Makes a key for a grant that was given none. A centre file is unlikely to use the same one.
 #[use_case]
 pub async fn fresh_key(read: &Read, account: &str, from: Date) -> Result<Name> {
     unused_key(read, &format!("{account}-from-{from}")).await
 }
 
-/// Of the allocation that an opening balance with a last day creates.
+/// The key of the allocation that an opening balance with a last day creates.
 pub(crate) fn opening_key(account: &Account, currency: &Currency) -> String {
     format!("{}/{}", account.name, opening_name(currency))
 }
@@ -24,7 +24,7 @@ pub(crate) fn opening_name(currency: &Currency) -> String {
     format!("opening-{currency}")
 }
 
-/// With its account. One that the actor may not see is not found either.
+/// Finds an allocation with its account. An allocation that the actor may not see is reported as missing.
 #[use_case]
 pub async fn find(read: &Read, key: &str) -> Result<(Account, Allocation)> {
     let found = with_key(read, key).await?.filter(|allocation| read.scope().contains(allocation.account));

@@ -34,11 +34,12 @@ pub(crate) struct StoredMovement {
     pub reason: String,
 }
 
-/// Those that touch any of the allocations, in the order in which they were made.
+/// Loads the movements that touch any of the allocations, in the order in which they were made.
 #[boxed]
 pub(crate) async fn movements(read: &Read, allocations: &[AllocationId]) -> Result<Vec<StoredMovement>> {
     type Row = (Instant, Option<AllocationId>, Option<AllocationId>, Amount, String);
     let ids = Sql::ids(allocations.iter().copied());
+    // The entity API cannot join two lists with OR.
     let query = sql!(
         "SELECT effective_at, from_allocation_id, to_allocation_id, amount, reason FROM movements
          WHERE centre_id = ? AND (from_allocation_id IN ? OR to_allocation_id IN ?) ORDER BY id",

@@ -4,10 +4,12 @@ use async_trait::async_trait;
 use bursar_domain::access::Scope;
 use bursar_domain::books::Charge;
 use bursar_domain::{AccountId, Amount, ClusterId, Currency, Instant, Period, RunId};
+use sea_orm::ColumnTrait;
 
 use super::{Item, PersonalCharge, Source};
 use crate::directory::clusters;
 use crate::store::db::Sql;
+use crate::store::entities::usage_day;
 use crate::{Read, Result};
 
 pub(super) struct Jobs;
@@ -15,20 +17,15 @@ pub(super) struct Jobs;
 #[async_trait]
 impl Source for Jobs {
     async fn daily(&self, read: &Read, scope: &Scope, period: Period) -> Result<Vec<Charge>> {
-        let query = sql!(
-            "SELECT account_id, currency, starts_at, charged FROM usage_days
-             WHERE centre_id = ? AND starts_at >= ? AND starts_at < ?",
-            read.centre.id,
-            period.start,
-            period.end
-        );
-        Ok(query
-            .within(scope, "account_id")
-            .values(read.db())
-            .await?
-            .into_iter()
-            .map(on_any_cluster)
-            .collect())
+        use usage_day::Column;
+        let days = read
+            .select::<usage_day::Entity>()
+            .filter(Column::StartsAt.gte(period.start))
+            .filter(Column::StartsAt.lt(period.end))
+            .within(scope, Column::AccountId);
+        let rows =
+            days.values([Column::AccountId, Column::Currency, Column::StartsAt, Column::Charged]).await?;
+        Ok(rows.into_iter().map(on_any_cluster).collect())
     }
 
     async fn summed(

@@ -4,11 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::{Allocation, AtEnd, Contribution, Dated, Kind, Pair, Terms};
-use bursar_domain::{AccountId, AllocationId, Amount, ClusterId, Currency, Instant, Name, Period, Policy};
-use bursar_macros::use_case;
+use bursar_domain::{
+    AccountId, AllocationId, Amount, Calendar, ClusterId, Currency, Instant, Name, Period, Policy,
+};
+use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 
-use super::movements::restore;
+use super::restoring::restore;
 use super::{ExportedMovement, parts, shares};
 use crate::books::allocations::{self, StoredMovement, UNSAVED};
 use crate::books::{ledger, locks};
@@ -52,14 +54,20 @@ impl Grant {
 pub struct Funder<'a> {
     pub(super) write: &'a Write,
     changed: BTreeSet<AccountId>,
-    tests: Vec<parts::OverdraftCheck>,
-    new: BTreeSet<AllocationId>,
-    past: Vec<ExportedMovement>,
+    overdraft_checks: Vec<parts::OverdraftCheck>,
+    created: BTreeSet<AllocationId>,
+    exported: Vec<ExportedMovement>,
 }
 
 impl<'a> Funder<'a> {
     pub fn new(write: &'a Write) -> Self {
-        Self { write, changed: BTreeSet::new(), tests: Vec::new(), new: BTreeSet::new(), past: Vec::new() }
+        Self {
+            write,
+            changed: BTreeSet::new(),
+            overdraft_checks: Vec::new(),
+            created: BTreeSet::new(),
+            exported: Vec::new(),
+        }
     }
 
     /// An officer may make a new part of a budget of theirs. All else needs an admin.
@@ -102,7 +110,8 @@ impl<'a> Funder<'a> {
         .await
     }
 
-    /// For a part whose amount, end or fate the caller has seen that the actor may change.
+    /// Changes a part's amount, its end or what happens at its end. The caller must have checked that the actor may.
+    #[boxed]
     pub(crate) async fn amend(&mut self, part: Allocation) -> Result<()> {
         self.put(&accounts::by_id(self.write, part.account).await?, part).await
     }
@@ -180,7 +189,7 @@ impl<'a> Funder<'a> {
         Ok(())
     }
 
-    /// Of all the accounts of its project.
+    /// Sets the currencies in which jobs need funds, on all the accounts of a project.
     #[use_case]
     pub async fn require_currencies(&mut self, main: &Account, codes: &[String]) -> Result<()> {
         let mut currencies = Vec::new();
@@ -200,7 +209,8 @@ impl<'a> Funder<'a> {
         Ok(())
     }
 
-    /// With a last day, the balance gets an allocation of its own. Without, it is set on those in force.
+    /// Sets an opening balance. With a last day it gets an allocation of its own, and otherwise it applies to
+    /// the current ones.
     #[use_case]
     pub async fn set_opening_balance(
         &mut self,
@@ -265,7 +275,7 @@ impl<'a> Funder<'a> {
 
     /// Adds a movement of an exported centre, unless it is there already.
     pub(crate) fn restore(&mut self, movement: ExportedMovement) {
-        self.past.push(movement);
+        self.exported.push(movement);
     }
 
     /// Posts the changes, and then refuses them if they cannot stand together.
@@ -273,7 +283,7 @@ impl<'a> Funder<'a> {
     pub async fn finish(mut self, reason: &str) -> Result<()> {
         ledger::replay_families(self.write, self.changed.clone(), Instant::EARLIEST, reason).await?;
         // Only now do a pair's quarters exist.
-        let touched = restore(self.write, self.past).await?;
+        let touched = restore(self.write, self.exported).await?;
         ledger::replay_families(self.write, touched.clone(), Instant::EARLIEST, reason).await?;
         self.changed.extend(touched);
         let scope = Scope::Accounts(self.changed);
@@ -285,9 +295,10 @@ impl<'a> Funder<'a> {
             refuse_clashes(&account, &all[own])?;
         }
         refuse_stranded_movements(self.write, &all).await?;
-        parts::refuse_overdrafts(self.write, self.tests, &self.new).await
+        parts::refuse_overdrafts(self.write, self.overdraft_checks, &self.created).await
     }
 
+    #[boxed]
     pub(super) async fn put(&mut self, account: &Account, wanted: Allocation) -> Result<()> {
         let (write, stored) = (self.write, allocations::with_key(self.write, &wanted.key).await?);
         let noun = match wanted.kind {
@@ -345,8 +356,8 @@ impl<'a> Funder<'a> {
         }
         let saved = Allocation { id: ledger::save_allocation(write, &wanted).await?, ..wanted };
         self.changed.insert(account.id);
-        self.tests.extend(parts::overdraft_checks(stored.as_ref(), &saved));
-        self.new.extend(stored.is_none().then_some(saved.id));
+        self.overdraft_checks.extend(parts::overdraft_checks(stored.as_ref(), &saved));
+        self.created.extend(stored.is_none().then_some(saved.id));
         self.write.record(change);
         Ok(())
     }
@@ -362,7 +373,7 @@ impl<'a> Funder<'a> {
     }
 }
 
-fn describe_days(period: Period, calendar: &bursar_domain::Calendar) -> String {
+fn describe_days(period: Period, calendar: &Calendar) -> String {
     let through = (period.end < Instant::LATEST).then(|| format!(" through {}", calendar.last_day(period)));
     format!("from {}{}", calendar.day_of(period.start), through.unwrap_or_default())
 }

@@ -4,12 +4,13 @@ mod funder;
 mod movements;
 mod parts;
 mod renaming;
+mod restoring;
 mod shares;
 
 pub use funder::{Funder, Grant};
-pub(crate) use movements::{CHANGED_EARLY, ExportedMovement};
 pub use movements::{Movement, Side, move_funds};
-pub(crate) use parts::{close_of_day, free, free_to_pass_on, parts_below, parts_of};
+pub(crate) use parts::{CHANGED_EARLY, close_of_day, free, free_to_pass_on, parts_below, parts_of};
 pub(crate) use renaming::{rekey, rename_own_keys};
+pub(crate) use restoring::ExportedMovement;
 pub(crate) use shares::high_priority_account;
 pub use shares::{half_life, schedule};

@@ -1,21 +1,18 @@
-//! Deposits, withdrawals and transfers. They take effect when they are made.
+//! Making deposits, withdrawals and transfers. They take effect when they are made.
 
-use std::collections::{BTreeSet, HashMap};
-
-use bursar_domain::access::{Permission, Scope, Target};
-use bursar_domain::books::{Allocation, Entry, EntryKind, Pot};
-use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Name, Title};
+use bursar_domain::access::{Permission, Target};
+use bursar_domain::books::{Entry, EntryKind, Pot};
+use bursar_domain::{AllocationId, Amount, Currency, Name, Title};
 use bursar_macros::use_case;
 
 use super::free_to_pass_on;
 use crate::books::allocations::{self, StoredMovement};
 use crate::books::ledger;
 use crate::directory::accounts::{self, Account, Holder};
-use crate::store::db::Sql;
 use crate::store::entities::movement;
 use crate::{Change, Error, Read, Result, Write};
 
-/// With no `from` it is a deposit, and with no `to` a withdrawal.
+/// A transfer of funds. With no `from` it is a deposit, and with no `to` a withdrawal.
 pub struct Movement<'a> {
     pub from: Option<Side<'a>>,
     pub to: Option<Side<'a>>,
@@ -65,27 +62,25 @@ pub async fn move_funds(write: &Write, movement: Movement<'_>) -> Result<()> {
     ledger::replay_families(write, touched, write.now, reason.as_str()).await
 }
 
-async fn insert(write: &Write, movements: Vec<StoredMovement>) -> Result<()> {
-    let rows = (write.next_id::<movement::Entity>().await?..).zip(movements).map(
-        |(id, StoredMovement { entry, reason })| {
-            let Entry { effective_at, kind, from, to, amount } = entry;
-            values![
-                write.centre.id,
-                id,
-                kind,
-                effective_at,
-                from.allocation(),
-                to.allocation(),
-                amount,
-                reason
-            ]
-        },
-    );
-    let insert = "INSERT INTO movements (centre_id, id, kind, effective_at, from_allocation_id, to_allocation_id, amount, reason)";
-    Sql::for_rows(write.db(), insert, rows.collect(), "").await.map(drop)
+pub(super) async fn insert(write: &Write, movements: Vec<StoredMovement>) -> Result<()> {
+    let row = |(id, StoredMovement { entry, reason })| {
+        let Entry { effective_at, kind, from, to, amount } = entry;
+        movement::Model {
+            centre_id: write.centre.id,
+            id,
+            kind,
+            effective_at,
+            from_allocation_id: from.allocation(),
+            to_allocation_id: to.allocation(),
+            amount,
+            reason,
+        }
+    };
+    let rows: Vec<_> = (write.next_id::<movement::Entity>().await?..).zip(movements).map(row).collect();
+    write.insert_all(rows).await
 }
 
-/// Those in force that the actor may move funds in or out of. Never empty.
+/// Lists the current allocations that the actor may move funds in or out of, and fails if there are none.
 async fn movable(read: &Read, side: Side<'_>, currency: &Currency) -> Result<Vec<(Pot, Amount)>> {
     let mut pots = in_force(read, side, currency).await?;
     if !read.actor().may(Permission::Fund, Target::Account(side.account.id))
@@ -103,7 +98,7 @@ async fn movable(read: &Read, side: Side<'_>, currency: &Currency) -> Result<Vec
     }
 }
 
-/// Each with what is held of it. Never empty.
+/// Lists the current allocations, each with what is held of it, and fails if there are none.
 async fn in_force(read: &Read, side: Side<'_>, currency: &Currency) -> Result<Vec<(Pot, Amount)>> {
     let name = &side.account.name;
     let wallet = ledger::live_wallets(read, &[accounts::find(read, name).await?])
@@ -135,7 +130,8 @@ async fn in_force(read: &Read, side: Side<'_>, currency: &Currency) -> Result<Ve
     }
 }
 
-/// Only funds that are neither spent, held nor passed on can leave.
+/// Shares an amount among the allocations that it leaves. Only funds that are neither spent, held nor passed
+/// on can leave.
 async fn draw(
     read: &Read,
     side: Side<'_>,
@@ -181,59 +177,3 @@ async fn draw(
     }
     Ok(shares)
 }
-
-/// A movement as an exported centre file has it, between the allocations with these keys.
-pub(crate) struct ExportedMovement {
-    pub at: Instant,
-    pub keys: [Option<String>; 2],
-    pub amount: Amount,
-    pub reason: Title,
-}
-
-/// Adds those that are not stored yet, and returns the accounts that they touch.
-pub(super) async fn restore(write: &Write, past: Vec<ExportedMovement>) -> Result<BTreeSet<AccountId>> {
-    if past.is_empty() {
-        return Ok(BTreeSet::new());
-    }
-    let all = allocations::allocations(write, &Scope::WholeCentre).await?;
-    let by_key: HashMap<String, &Allocation> =
-        all.iter().map(|each| (Name::key_of(&each.key), each)).collect();
-    let mut stored =
-        allocations::movements(write, &all.iter().map(|each| each.id).collect::<Vec<_>>()).await?;
-    let (mut missing, mut touched) = (Vec::new(), BTreeSet::new());
-    for ExportedMovement { at, keys, amount, reason } in past {
-        let find = |key: String| {
-            by_key.get(&Name::key_of(&key)).copied().ok_or_else(|| Error::no_such("allocation", &key))
-        };
-        let [from, to] = keys.map(|key| key.map(find).transpose());
-        let sides = [from?, to?];
-        let is_sound = sides.iter().flatten().all(|each| !each.kind.is_recharging())
-            && sides[0]
-                .zip(sides[1])
-                .is_none_or(|(from, to)| from.currency == to.currency && from.id != to.id);
-        if !is_sound || amount <= Amount::ZERO || at > write.now {
-            return Err(Error::invalid(format!(
-                "the movement of {} cannot have happened",
-                write.calendar().iso(at)
-            )));
-        }
-        let [from, to] = sides.map(|side| side.map(|each| each.id));
-        let wanted = StoredMovement {
-            entry: allocations::movement_entry(at, from, to, amount)?,
-            reason: reason.to_string(),
-        };
-        // A reason may have been reworded since, in the file or by anonymising.
-        if let Some(position) = stored.iter().position(|each| each.entry == wanted.entry) {
-            stored.swap_remove(position);
-        } else {
-            let details = format!("{} of {}: {reason}", wanted.entry.kind, amount.in_units());
-            write.record(Change::event("movement", format!("of {}", write.calendar().iso(at)), details));
-            touched.extend(sides.iter().flatten().map(|each| each.account));
-            missing.push(wanted);
-        }
-    }
-    insert(write, missing).await.map(|()| touched)
-}
-
-/// Begins the reason of an entry for a part that was changed before it began. Such a part has no line of its own for that.
-pub(crate) const CHANGED_EARLY: &str = "Funds for a later period were taken back or moved: ";

@@ -1,4 +1,4 @@
-//! What a part of a budget must satisfy.
+//! The parts of a budget: finding them, the rules that they must satisfy, and what a budget has left to pass on.
 
 use std::collections::BTreeSet;
 
@@ -11,9 +11,11 @@ use super::Grant;
 use crate::books::allocations::{self, pot};
 use crate::books::ledger::{self, View};
 use crate::directory::accounts::{self, Account, Holder};
-use crate::store::db::Sql;
 use crate::store::entities::allocation;
 use crate::{Error, Read, Result};
+
+/// Begins the reason of an entry for a part that was changed before it began. Such a part has no line of its own for that.
+pub(crate) const CHANGED_EARLY: &str = "Funds for a later period were taken back or moved: ";
 
 /// The kind of allocation that is wanted, and the clusters that it inherits.
 pub(super) async fn kind_of(
@@ -109,39 +111,40 @@ fn leaves_at(allocation: &Allocation) -> Instant {
     }
 }
 
-/// That a budget is not overdrawn at an instant, because of a change to it or to one of its parts.
+/// A check that a change to a budget, or to one of its parts, does not overdraw the budget at an instant.
 pub(super) struct OverdraftCheck {
     changed: String,
     budget: AllocationId,
-    /// `None` is now.
+    /// The instant to check, or `None` for now.
     at: Option<Instant>,
 }
 
-/// A part is tested when it is made, and again only if it asks for more, sooner or for longer. So is a budget that shrinks.
+/// A part is checked when it is made, and again only if it asks for more, sooner or for longer. So is a
+/// budget that shrinks.
 pub(super) fn overdraft_checks(before: Option<&Allocation>, after: &Allocation) -> Vec<OverdraftCheck> {
-    let test = |budget, at| OverdraftCheck { changed: after.key.clone(), budget, at };
-    let mut tests = Vec::new();
+    let check = |budget, at| OverdraftCheck { changed: after.key.clone(), budget, at };
+    let mut checks = Vec::new();
     if let Some(parent) = after.kind.parent() {
         let asks_more =
             before.is_none_or(|before| after.amount > before.amount || leaves_at(after) < leaves_at(before));
         let returns_later =
             before.is_some_and(|before| after.period.end > before.period.end || after.kind != before.kind);
-        tests.extend((asks_more || returns_later).then(|| test(parent, None)));
-        tests.extend(asks_more.then(|| test(parent, Some(leaves_at(after)))));
+        checks.extend((asks_more || returns_later).then(|| check(parent, None)));
+        checks.extend(asks_more.then(|| check(parent, Some(leaves_at(after)))));
     }
-    tests.extend(before.is_some_and(|before| after.amount < before.amount).then(|| test(after.id, None)));
-    tests
+    checks.extend(before.is_some_and(|before| after.amount < before.amount).then(|| check(after.id, None)));
+    checks
 }
 
-/// The latest is tested first, so that of several parts the one too many is named.
+/// Runs the latest check first, so that the error names the part that is one too many.
 pub(super) async fn refuse_overdrafts(
     read: &Read,
-    tests: Vec<OverdraftCheck>,
+    checks: Vec<OverdraftCheck>,
     new: &BTreeSet<AllocationId>,
 ) -> Result<()> {
-    let mut tested = BTreeSet::new();
+    let mut checked = BTreeSet::new();
     for OverdraftCheck { changed, budget, at } in
-        tests.into_iter().rev().filter(|test| tested.insert((test.budget, test.at))).collect::<Vec<_>>()
+        checks.into_iter().rev().filter(|check| checked.insert((check.budget, check.at))).collect::<Vec<_>>()
     {
         let Some(budget) = allocations::with_id(read, budget).await? else { continue };
         let at = at.map_or(nearest_to_now(read, &budget), |at| close_of_day(read, at));
@@ -180,12 +183,14 @@ pub(crate) async fn free(read: &Read, pot: &Pot) -> Result<Amount> {
 pub(crate) async fn parts_below(read: &Read, mut budgets: Vec<AllocationId>) -> Result<Vec<Pot>> {
     let mut all = Vec::new();
     while !budgets.is_empty() {
-        let query = sql!(
-            "SELECT * FROM allocations WHERE centre_id = ? AND parent_id IN ? ORDER BY id",
-            read.centre.id,
-            Sql::ids(budgets)
-        );
-        let parts: Vec<Pot> = query.rows(read.db()).await?.into_iter().map(pot).collect::<Result<_>>()?;
+        let query = read.select::<allocation::Entity>().where_in(allocation::Column::ParentId, budgets);
+        let parts: Vec<Pot> = query
+            .order_by(allocation::Column::Id)
+            .all()
+            .await?
+            .into_iter()
+            .map(pot)
+            .collect::<Result<_>>()?;
         budgets = parts.iter().map(|part| part.allocation.id).collect();
         all.extend(parts.into_iter().filter(|part| !part.allocation.is_cancelled()));
     }

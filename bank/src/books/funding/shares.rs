@@ -12,7 +12,7 @@ use crate::directory::accounts::{self, Account, Holder, Placement};
 use crate::directory::projects;
 use crate::{Error, Read, Result, Write};
 
-/// In seconds. It is 7 days unless another is given.
+/// Converts a half-life from days to seconds. The default is 7 days.
 pub fn half_life(days: Option<f64>) -> Result<i64> {
     match days.unwrap_or(7.0) {
         days if (0.01..=366.0).contains(&days) => Ok((days * Instant::DAY_SECONDS as f64).round() as i64),
@@ -88,7 +88,7 @@ pub(crate) async fn high_priority_account(write: &Write, main: &Account, suffix:
     };
     let account = accounts::adopt(write, &name, placement).await?;
     if was_imported {
-        runs::reprice(write, sql!("AND account_id = ?", account.id)).await?;
+        runs::reprice_account(write, account.id).await?;
     }
     Ok(account)
 }

@@ -1,12 +1,10 @@
 //! Reading and appending the ledger's rows.
 
-use bursar_domain::access::Scope;
-use bursar_domain::books::{Entry, EntryKind, Kind, Pair, Place, net_change};
-use bursar_domain::{AllocationId, Amount, Instant, Period};
+use bursar_domain::books::{Entry, EntryKind, Place, net_change};
+use bursar_domain::{AllocationId, Amount, Instant};
 use bursar_macros::boxed;
 
-use super::{View, position, watching};
-use crate::directory::accounts;
+use super::watching;
 use crate::store::db::Sql;
 use crate::store::entities::entry;
 use crate::{Error, Read, Result, Who, Write};
@@ -76,6 +74,7 @@ pub(crate) async fn written_after(
         Option<AllocationId>,
         Amount,
     );
+    // Each side of an entry has its own index, which an OR would not use.
     let by = |side: &str| {
         let text = format!(
             "SELECT id, written_at, effective_at, kind, from_place, from_allocation_id, to_place, to_allocation_id, amount
@@ -100,7 +99,8 @@ pub(crate) async fn written_after(
         .collect()
 }
 
-/// Also keeps each allocation's sums equal to those of its entries.
+/// Appends entries to the ledger, and keeps each allocation's sums equal to those of its entries.
+#[boxed]
 pub(super) async fn append(write: &Write, entries: &[Entry], author: Who, reason: &str) -> Result<()> {
     if entries.is_empty() {
         return Ok(());
@@ -108,15 +108,25 @@ pub(super) async fn append(write: &Write, entries: &[Entry], author: Who, reason
     let (centre, nets) = (write.centre.id, net_change(entries)?);
     watching::touch_owners(write, nets.keys().copied()).await?;
     let (written_by, person) = author.as_author();
-    let rows = (write.next_id::<entry::Entity>().await?..).zip(entries).map(|(id, entry)| {
-        let Entry { effective_at, kind, from, to, amount } = *entry;
-        let places = values![place_name(from), from.allocation(), place_name(to), to.allocation()];
-        [values![centre, id, kind, effective_at, amount, write.now, written_by, person, reason], places]
-            .concat()
-    });
-    let insert = "INSERT INTO entries (centre_id, id, kind, effective_at, amount, written_at, written_by,
-                  written_by_person_id, reason, from_place, from_allocation_id, to_place, to_allocation_id)";
-    Sql::for_rows(write.db(), insert, rows.collect(), "").await?;
+    let row = |(id, Entry { effective_at, kind, from, to, amount })| entry::Model {
+        centre_id: centre,
+        id,
+        kind,
+        effective_at,
+        from_place: place_name(from).into(),
+        from_allocation_id: from.allocation(),
+        to_place: place_name(to).into(),
+        to_allocation_id: to.allocation(),
+        amount,
+        written_at: write.now,
+        written_by: written_by.into(),
+        written_by_person_id: person,
+        reason: reason.into(),
+    };
+    let rows: Vec<_> =
+        (write.next_id::<entry::Entity>().await?..).zip(entries.iter().copied()).map(row).collect();
+    write.insert_all(rows).await?;
+    // The database adds to each allocation's sums, so that they need not be read first.
     Sql::for_rows(
         write.db(),
         "UPDATE allocations SET remaining = remaining + v.column3, spent = spent + v.column4 FROM (",
@@ -125,16 +135,4 @@ pub(super) async fn append(write: &Write, entries: &[Entry], author: Who, reason
     )
     .await
     .map(drop)
-}
-
-/// What the pair's high-priority account had left when the quarter began.
-#[boxed]
-pub(crate) async fn carried_into(read: &Read, pair: &Pair, quarter: Period) -> Result<Amount> {
-    let high = accounts::within(read, &Scope::Accounts([pair.high].into())).await?;
-    let wallets = position::position(read, &high, View::at(quarter.start.plus_seconds(-1))).await?.wallets;
-    let top_ups = wallets
-        .values()
-        .flat_map(|wallet| &wallet.pots)
-        .filter(|pot| pot.allocation.kind == Kind::HighPriority);
-    Ok(Amount::sum(top_ups.filter(|pot| pot.allocation.in_force(quarter.start)).map(|pot| pot.remaining))?)
 }

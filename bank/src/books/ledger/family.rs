@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Funding, Pot};
 use bursar_domain::{AccountId, Instant};
+use bursar_macros::boxed;
 
 use super::pairs;
 use crate::books::{allocations, holds};
 use crate::directory::accounts::{self, Account};
 use crate::store::db::Sql;
+use crate::store::entities::account;
 use crate::{Read, Result, Write};
 
 pub(crate) struct Family {
@@ -18,7 +20,8 @@ pub(crate) struct Family {
 }
 
 impl Family {
-    /// The families of all these accounts, as one.
+    /// Loads the families of all these accounts as one family.
+    #[boxed]
     pub(crate) async fn load(read: &Read, mut members: BTreeSet<AccountId>) -> Result<Self> {
         let (mut accounts, mut newcomers) = (Vec::new(), members.clone());
         while !newcomers.is_empty() {
@@ -59,6 +62,7 @@ impl Family {
         Ok(is_changed)
     }
 
+    #[boxed]
     pub(crate) async fn funding(&self, read: &Read, close_until: Instant) -> Result<Funding> {
         let ids: Vec<_> = self.pots.iter().map(|pot| pot.allocation.id).collect();
         Ok(Funding {
@@ -93,17 +97,11 @@ impl Family {
         let next = self.next_closings(write);
         let outdated =
             self.accounts.iter().filter(|account| account.next_closing_at != next.get(&account.id).copied());
-        let rows =
-            outdated.map(|account| values![write.centre.id, account.id, next.get(&account.id).copied()]);
-        let update = "UPDATE accounts SET next_closing_at = v.column3 FROM (";
-        Sql::for_rows(
-            write.db(),
-            update,
-            rows.collect(),
-            ") v WHERE centre_id = v.column1 AND id = v.column2",
-        )
-        .await
-        .map(drop)
+        let rows: Vec<_> =
+            outdated.map(|account| (account.id, [next.get(&account.id).copied().into()])).collect();
+        write
+            .update_each::<account::Entity, 1>(account::Column::Id, [account::Column::NextClosingAt], rows)
+            .await
     }
 }
 

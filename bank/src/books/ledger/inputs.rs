@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Charge, Entry, Pot};
 use bursar_domain::{AccountId, Currency, Instant, Period};
+use bursar_macros::boxed;
 
 use crate::books::charges;
 use crate::directory::accounts::Account;
@@ -12,6 +13,7 @@ use crate::{Read, Result};
 
 /// Loads charges from the start of a day up to and including `until`. Most days are one charge. Charges come singly
 /// where an allocation is limited to some clusters, and on a day that something else happened during.
+#[boxed]
 pub(super) async fn load(
     read: &Read,
     accounts: &[Account],

@@ -15,11 +15,12 @@ use bursar_domain::access::Scope;
 use bursar_domain::books::{Books, Entry, EntryKind, Pot, difference, net_change};
 use bursar_domain::{AccountId, Amount, Instant};
 use bursar_macros::boxed;
+use sea_orm::ColumnTrait;
 
-pub(crate) use entries::{carried_into, posted_since, written_after};
+pub(crate) use entries::{posted_since, written_after};
 pub(crate) use family::Family;
 pub(crate) use inputs::drop_history;
-pub(crate) use pairs::cancel_allocation;
+pub(crate) use pairs::{cancel_allocation, carried_into};
 pub(crate) use position::{
     Costing, Position, View, live_wallets, payers, position, recent_usage, wallet_now,
 };
@@ -30,9 +31,10 @@ pub(crate) use watching::{coming_quarters, snapshots, touch};
 use crate::books::allocations;
 use crate::directory::accounts::{self, Account};
 use crate::store::centres;
+use crate::store::entities::account;
 use crate::{Read, Result, Who, Write};
 
-/// So many accounts take a few hundredths of a second, during which the centre's other writers wait.
+/// Closing so many accounts takes a few hundredths of a second, during which the centre's other writers wait.
 const CLOSED_AT_ONCE: u16 = 100;
 
 /// For each account, the earliest instant at which its charges or holds changed.
@@ -43,7 +45,7 @@ pub(crate) async fn has_closing_due(read: &Read) -> Result<bool> {
     Ok(!closing_due(read, 1).await?.is_empty())
 }
 
-/// Returns whether those were all that were due.
+/// Posts one batch of the closings that are due, and returns whether that was all of them.
 #[boxed]
 pub(crate) async fn post_some_closings(write: &Write) -> Result<bool> {
     let due = closing_due(write, CLOSED_AT_ONCE).await?;
@@ -51,7 +53,7 @@ pub(crate) async fn post_some_closings(write: &Write) -> Result<bool> {
     post_closings(write, due).await.map(|()| is_all)
 }
 
-/// Those that are due in the families of these accounts.
+/// Posts the closings that are due in the families of these accounts.
 #[boxed]
 pub(crate) async fn post_closings_of(write: &Write, accounts: BTreeSet<AccountId>) -> Result<()> {
     let family = Family::load(write, accounts).await?;
@@ -60,17 +62,19 @@ pub(crate) async fn post_closings_of(write: &Write, accounts: BTreeSet<AccountId
 }
 
 async fn post_closings(write: &Write, due: BTreeSet<AccountId>) -> Result<()> {
+    if !due.is_empty() {
+        tracing::debug!(accounts = due.len(), until = write.close_until().unix(), "posting closings");
+    }
     replay_as(write, due, write.close_until(), Who::Bursar, "a period ended").await
 }
 
 async fn closing_due(read: &Read, most: u16) -> Result<BTreeSet<AccountId>> {
-    let due = sql!(
-        "SELECT id FROM accounts WHERE centre_id = ? AND next_closing_at <= ? ORDER BY next_closing_at LIMIT ?",
-        read.centre.id,
-        read.close_until(),
-        i64::from(most)
-    );
-    Ok(due.values(read.db()).await?.into_iter().collect())
+    let due = read
+        .select::<account::Entity>()
+        .filter(account::Column::NextClosingAt.lte(read.close_until()))
+        .order_by(account::Column::NextClosingAt)
+        .limit(most.into());
+    Ok(due.values([account::Column::Id]).await?.into_iter().collect())
 }
 
 fn closing_due_at(read: &Read, account: &Account) -> Option<Instant> {
@@ -104,7 +108,14 @@ pub(crate) async fn replay(write: &Write, changed: Changed, reason: &str) -> Res
         let charges = inputs::load(write, &current, &pots, &posted, from, Instant::LATEST).await?;
         let due = books.respend(&posted, &charges, Instant::LATEST)?;
         posted.retain(|entry| entry.kind == EntryKind::Charge);
-        entries::append(write, &difference(&due, &posted)?, write.who, reason).await?;
+        let missing = difference(&due, &posted)?;
+        entries::append(write, &missing, write.who, reason).await?;
+        tracing::debug!(
+            accounts = current.len(),
+            from = from.unix(),
+            entries = missing.len(),
+            "replayed charges"
+        );
     }
     match earliest(&reopened) {
         Some(from) => {
@@ -159,7 +170,14 @@ async fn replay_as(
         inputs::load(write, &family.accounts, &family.pots, &funding.movements, from, Instant::LATEST)
             .await?;
     let due = books.replay(&funding, &charges, Instant::LATEST)?;
-    entries::append(write, &difference(&due, &posted)?, author, reason).await?;
+    let missing = difference(&due, &posted)?;
+    entries::append(write, &missing, author, reason).await?;
+    tracing::debug!(
+        accounts = family.accounts.len(),
+        from = from.unix(),
+        entries = missing.len(),
+        "replayed families"
+    );
     family.note_next_closings(write).await?;
     centres::note_closed(write).await
 }

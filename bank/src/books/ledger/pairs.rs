@@ -3,12 +3,12 @@
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Allocation, Kind, Pair, Pot};
-use bursar_domain::{AllocationId, Amount, Currency, Instant, Period};
+use bursar_domain::{AllocationId, Amount, Currency, Instant, Period, Quarter};
 use bursar_macros::boxed;
 
-use super::save_allocation;
+use super::{View, position, save_allocation};
 use crate::books::allocations;
-use crate::directory::accounts::Account;
+use crate::directory::accounts::{self, Account};
 use crate::{Read, Result, Write};
 
 /// What the account should have as one of a pair, up to the quarter of `through` and at least the first.
@@ -30,7 +30,7 @@ fn due(read: &Read, account: &Account, pair: &Pair, through: Instant) -> Result<
     let inside = quarters
         .take_while(|quarter| *quarter <= last)
         .map_while(|quarter| Some((quarter, calendar.quarter(quarter).overlap(life)?)));
-    let allocation = |(quarter, period): (bursar_domain::Quarter, Period)| {
+    let allocation = |(quarter, period): (Quarter, Period)| {
         let allotment = pair.allotment(quarter, calendar, &read.centre.policy)?;
         Ok(allocations::own_allocation(
             account,
@@ -98,7 +98,7 @@ pub(crate) async fn cancel_allocation(write: &Write, pair: &Pair) -> Result<()> 
     Ok(())
 }
 
-/// For a view of the future: the quarters up to `through` that have not been stored yet, under ids below zero.
+/// Makes up the quarters through `through` that are not stored yet, for a view of the future. Their ids are below zero.
 pub(super) fn quarters_to_come(
     read: &Read,
     accounts: &[Account],
@@ -116,4 +116,16 @@ pub(super) fn quarters_to_come(
         .zip(to_come)
         .map(|(number, each)| Pot::empty(Allocation { id: AllocationId(-number), ..each }))
         .collect())
+}
+
+/// What the pair's high-priority account had left when the quarter began.
+#[boxed]
+pub(crate) async fn carried_into(read: &Read, pair: &Pair, quarter: Period) -> Result<Amount> {
+    let high = accounts::within(read, &Scope::Accounts([pair.high].into())).await?;
+    let wallets = position(read, &high, View::at(quarter.start.plus_seconds(-1))).await?.wallets;
+    let top_ups = wallets
+        .values()
+        .flat_map(|wallet| &wallet.pots)
+        .filter(|pot| pot.allocation.kind == Kind::HighPriority);
+    Ok(Amount::sum(top_ups.filter(|pot| pot.allocation.in_force(quarter.start)).map(|pot| pot.remaining))?)
 }

@@ -36,7 +36,7 @@ impl View {
 
 pub(crate) struct Position {
     pub wallets: BTreeMap<AccountId, Wallet>,
-    /// What it has left out of the runs that were under way, each dated at its start.
+    /// The costs that the position leaves out of the runs that were under way, each dated at its run's start.
     pub to_come: Vec<Charge>,
     /// What each allocation was charged, by day, at least from `since` on.
     pub charges: BTreeMap<AllocationId, Vec<(Instant, Amount)>>,
@@ -123,7 +123,8 @@ pub(crate) async fn position(read: &Read, accounts: &[Account], view: View) -> R
     Ok(position)
 }
 
-/// The accounts now, straight from the stored sums. Unlike a position, it counts runs dated later too.
+/// Reads the accounts' wallets straight from the stored sums. Unlike a position, they count runs that are
+/// dated later too.
 #[boxed]
 pub(crate) async fn live_wallets(read: &Read, accounts: &[Account]) -> Result<BTreeMap<AccountId, Wallet>> {
     wallets(read, accounts, allocations::pots(read, &accounts::scope_over(accounts)).await?, read.now).await

@@ -9,7 +9,7 @@ use crate::store::db::to_json;
 use crate::store::entities::allocation;
 use crate::{Result, Write};
 
-/// Stores its terms, under a new id if it has none yet. Only a replay changes what it holds.
+/// Stores an allocation's terms, under a new id if it has none yet. Only a replay changes what it holds.
 #[boxed]
 pub(crate) async fn save_allocation(write: &Write, allocation: &Allocation) -> Result<AllocationId> {
     watching::touch(write, [allocation.account]).await?;

@@ -9,8 +9,7 @@ use bursar_macros::{boxed, use_case};
 use super::{View, position};
 use crate::books::{allocations, charges};
 use crate::directory::accounts::{self, Account};
-use crate::store::db::Sql;
-use crate::store::entities::account;
+use crate::store::entities::{account, allocation};
 use crate::store::watch::{Snapshot, Watch};
 use crate::{Read, Result, Write};
 
@@ -53,12 +52,12 @@ pub(super) async fn touch_owners(
     if write.watch().is_none() {
         return Ok(());
     }
-    let owners = "SELECT DISTINCT account_id FROM allocations WHERE centre_id = ? AND id IN ?";
-    let owners = sql!(owners, write.centre.id, Sql::ids(allocations));
-    touch(write, owners.values::<AccountId>(write.db()).await?).await
+    let owners =
+        write.select::<allocation::Entity>().where_in(allocation::Column::Id, allocations).distinct();
+    touch(write, owners.values::<AccountId>([allocation::Column::AccountId]).await?).await
 }
 
-/// In order of name.
+/// Reads the present figures of some accounts, in order of name.
 #[boxed]
 pub(crate) async fn snapshots(read: &Read, ids: BTreeSet<AccountId>) -> Result<Vec<(Account, Snapshot)>> {
     let scope = Scope::Accounts(ids);
@@ -85,7 +84,7 @@ pub(crate) async fn snapshots(read: &Read, ids: BTreeSet<AccountId>) -> Result<V
     accounts.into_iter().map(with_snapshot).collect()
 }
 
-/// This one and those of the next five years.
+/// Lists the current quarter and those of the next five years.
 pub(crate) fn coming_quarters(read: &Read) -> impl Iterator<Item = Quarter> {
     std::iter::successors(Some(read.calendar().quarter_of(read.now)), |quarter| Some(quarter.next())).take(21)
 }

@@ -33,7 +33,7 @@ pub(crate) struct Coordinates {
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Sums {
     pub runs: i64,
-    /// In steps.
+    /// The charge, in the steps of an `Amount`.
     pub charged: i128,
     pub core_seconds: i64,
     pub gpu_seconds: i64,
@@ -54,7 +54,7 @@ pub(crate) struct Cube {
 pub(crate) type MonthlyTally = (AccountId, PersonId, Tally);
 
 impl Coordinates {
-    /// Its labels are the first.
+    /// The coordinates of a whole month, whose labels are all the blank one.
     pub(crate) fn of_month(first_day: i64, account: AccountId, person: PersonId) -> Self {
         Self { day: first_day, account, person, cluster: ClusterId(0), labels: [0; 3], size: 0 }
     }
@@ -122,7 +122,7 @@ pub(crate) enum Grain {
 }
 
 impl Grain {
-    /// Of the summary that has the measure.
+    /// The kind under which the summary that has the measure is stored.
     pub(crate) fn kind(self, measure: Measure) -> String {
         match self {
             Self::Kinds => KINDS.into(),
@@ -163,7 +163,7 @@ impl Builder {
         }
     }
 
-    /// Each summary, with its kind.
+    /// Encodes each summary, and returns it with its kind.
     pub(crate) fn finish(self) -> Result<Vec<(String, Vec<u8>)>> {
         let mut cells: Vec<(Coordinates, Sums)> = self.cells.into_iter().collect();
         cells.sort_unstable_by_key(|(place, _)| *place);

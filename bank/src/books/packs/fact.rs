@@ -12,18 +12,20 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::store::db::Sql;
+use crate::store::entities::run_price;
 use crate::{Error, Read, Result};
 
-/// Its fields are stored by position, so a change needs a migration that empties the packs.
+/// A run, reduced to what the stats need. Its fields are stored by position, so a change needs a migration
+/// that empties the packs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Fact {
     pub id: RunId,
     pub person: PersonId,
     pub cluster: ClusterId,
-    /// Its queue, QOS and state.
+    /// The run's queue, QOS and state.
     pub labels: [Label; 3],
     pub started_at: Instant,
-    /// Of its start, counted from 1970 in the centre's zone.
+    /// The day of the run's start, counted from 1970 in the centre's zone.
     pub day: i64,
     pub wait: Option<i64>,
     pub wait_while_eligible: Option<i64>,
@@ -34,9 +36,9 @@ pub(crate) struct Fact {
     pub gpus: i64,
     pub nodes: Option<i64>,
     pub cpu_seconds: Option<i64>,
-    /// In SU.
+    /// The charge in SU.
     pub charged: Amount,
-    /// In each other currency.
+    /// The charge in each other currency.
     pub other_charges: Vec<(Label, Amount)>,
 }
 
@@ -44,9 +46,9 @@ pub(crate) struct Fact {
 pub(crate) enum Ending {
     ByItself,
     AtItsLimit,
-    /// By a person or a fault, so its length says nothing of its limit.
+    /// A person or a fault ended the run, so its length says nothing of its limit.
     CutShort,
-    /// It is a reservation's own run. That has a charge, but its cores are counted with the jobs that ran inside it.
+    /// The run is a reservation's own. It has a charge, but its cores are counted with the jobs that ran inside it.
     Reserved,
 }
 
@@ -69,12 +71,12 @@ pub(crate) const QUEUE: usize = 0;
 pub(crate) const QOS: usize = 1;
 pub(crate) const STATE: usize = 2;
 
-/// The empty text is for what is unknown.
+/// Texts that are each stored once. The empty text stands for what is unknown.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Labels(pub Vec<String>);
 
 impl Labels {
-    /// With only the empty text.
+    /// Makes labels that hold only the empty text.
     pub(crate) fn blank() -> Self {
         Self(vec![String::new()])
     }
@@ -86,7 +88,7 @@ impl Labels {
         })
     }
 
-    /// Returns where each of the others is here.
+    /// Adds other labels to these, and returns the position that each of them has here.
     pub(crate) fn absorb(&mut self, others: &Self) -> Vec<Label> {
         others.0.iter().map(|text| self.intern(text)).collect()
     }
@@ -99,11 +101,11 @@ pub(crate) struct Pack {
     pub facts: Vec<Fact>,
 }
 
-/// By month and account.
+/// Packs by month and account.
 pub(crate) type Packs = BTreeMap<(Instant, AccountId), Pack>;
 
 impl Pack {
-    /// Its labels are then only those in use, in order of first use, so equal runs give equal bytes.
+    /// Merges packs. The result has only the labels in use, in order of first use, so that equal runs give equal bytes.
     pub(crate) fn merged(packs: impl IntoIterator<Item = Self>) -> Self {
         let (mut all, mut facts) = (Labels::default(), Vec::new());
         for mut pack in packs {
@@ -151,7 +153,7 @@ pub(crate) fn date_of(day_number: i64) -> Date {
     date(1970, 1, 1).saturating_add(day_number.days())
 }
 
-/// Reads the runs that meet a condition from their own rows.
+/// Reads the runs that meet a condition from their own rows. The query is SQL text so that the rows can be streamed.
 #[boxed]
 pub(crate) async fn load_facts(read: &Read, condition: Sql) -> Result<Packs> {
     let (centre, calendar, mut packs) =
@@ -173,7 +175,7 @@ pub(crate) async fn load_facts(read: &Read, condition: Sql) -> Result<Packs> {
     add_other_charges(read, &mut packs).await.map(|()| packs)
 }
 
-/// The columns are those of [`load`]. Finding them by name would double its time.
+/// The columns are those of [`load_facts`]. Finding them by name would double its time.
 fn fact_of(row: &QueryResult, calendar: &Calendar, labels: &mut Labels) -> Result<Fact> {
     let text = |column| row.try_get_by_index::<Option<String>>(column).map(Option::unwrap_or_default);
     let number = |column| row.try_get_by_index::<Option<i64>>(column);
@@ -206,15 +208,18 @@ fn fact_of(row: &QueryResult, calendar: &Calendar, labels: &mut Labels) -> Resul
 }
 
 async fn add_other_charges(read: &Read, packs: &mut Packs) -> Result<()> {
-    let any = sql!("SELECT 1 FROM run_prices WHERE centre_id = ? LIMIT 1", read.centre.id);
-    if packs.is_empty() || !any.exists(read.db()).await? {
+    if packs.is_empty() || !read.select::<run_price::Entity>().exists().await? {
         return Ok(());
     }
-    let ids = Sql::ids(packs.values().flat_map(|pack| &pack.facts).map(|fact| fact.id));
-    let query = "SELECT run_id, currency, charged FROM run_prices WHERE centre_id = ? AND run_id IN ? ORDER BY run_id, currency";
+    let ids: Vec<RunId> = packs.values().flat_map(|pack| &pack.facts).map(|fact| fact.id).collect();
+    let prices = read
+        .select::<run_price::Entity>()
+        .where_in(run_price::Column::RunId, ids)
+        .order_by(run_price::Column::RunId)
+        .order_by(run_price::Column::Currency);
     let mut others: HashMap<RunId, Vec<(String, Amount)>> = HashMap::new();
-    for (run, currency, charged) in sql!(query, read.centre.id, ids).values(read.db()).await? {
-        others.entry(run).or_default().push((currency, charged));
+    for price in prices.all().await? {
+        others.entry(price.run_id).or_default().push((price.currency.as_str().to_owned(), price.charged));
     }
     for Pack { labels, facts } in packs.values_mut() {
         for fact in facts {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Sums;
 
-/// Summaries are stored under its names, so a change needs a migration that empties the packs.
+/// What is measured. Summaries are stored under these names, so a change needs a migration that empties the packs.
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,
 )]
@@ -65,7 +65,7 @@ impl Measure {
         }
     }
 
-    /// Its parts add up to its total, so they can be stacked.
+    /// Whether the measure's parts add up to its total, so that a chart can stack them.
     pub(crate) fn adds_up(self) -> bool {
         matches!(self, Self::Charge | Self::CoreHours | Self::GpuHours | Self::Jobs)
     }
@@ -74,7 +74,7 @@ impl Measure {
         !self.adds_up() && self != Self::ActiveUsers
     }
 
-    /// Active users are counted apart.
+    /// Picks the measure out of some sums. Active users cannot be summed, and are counted separately.
     pub(crate) fn tally(self, sums: &Sums) -> Tally {
         let [sum, weight] = match self {
             Self::Charge => return Tally { sum: sums.charged, weight: 0, runs: sums.runs },

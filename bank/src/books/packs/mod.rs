@@ -26,10 +26,11 @@ pub(crate) use profile::{
 pub(crate) use reading::{packed_months, packs_of_month, summary_of_month};
 
 use crate::store::db::Sql;
+use crate::store::entities::{centre, run_pack, run_summary};
 use crate::{Bank, Caller, Read, Result, Who, Write};
 use fact::{Packs, encode};
 
-/// Each batch sums its months up anew, so batches are large. So many take about 20 MB.
+/// Each batch sums its months up anew, so batches are large. A batch of this size takes about 20 MB.
 pub(crate) const PACKED_AT_ONCE: i64 = 60_000;
 /// When runs keep changing, fewer are packed while the centre's other writers wait.
 const PACKED_UNDER_LOCK: i64 = 10_000;
@@ -38,7 +39,7 @@ const PACKED_UNDER_LOCK: i64 = 10_000;
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Repacking {
     runs: Vec<(RunId, Instant, AccountId)>,
-    /// Some were stored before.
+    /// Whether any of the runs was stored before this write.
     pub is_revision: bool,
 }
 
@@ -47,16 +48,19 @@ impl Repacking {
         self.runs.push((run, month, account));
     }
 
-    /// Mends the packs of those that had been packed.
-    pub(crate) async fn carry_out(mut self, write: &Write) -> Result<()> {
+    /// Updates the packs of those of the runs that had been packed.
+    #[boxed]
+    pub(crate) async fn apply(mut self, write: &Write) -> Result<()> {
         let centre = write.centre.id;
         if !self.is_revision && self.runs.iter().all(|(run, ..)| run.0 > write.centre.packed_through) {
             return Ok(());
         }
+        // RETURNING saves a round trip on the path of importing.
         let count =
             "UPDATE centres SET run_revisions = run_revisions + 1 WHERE id = ? RETURNING packed_through";
         let packed_through: i64 = sql!(count, centre).aggregate(write.db()).await?.unwrap_or_default();
         self.runs.retain(|(run, ..)| run.0 <= packed_through);
+        tracing::debug!(runs = self.runs.len(), "repacking changed runs");
         self.runs.sort_unstable_by_key(|(run, month, account)| (*month, *account, *run));
         for month in self.runs.chunk_by(|one, next| one.1 == next.1) {
             let ids: HashSet<RunId> = month.iter().map(|(run, ..)| *run).collect();
@@ -66,7 +70,7 @@ impl Repacking {
             for (_, month, account) in month {
                 fresh.entry((*month, *account)).or_default();
             }
-            Rows::of(write, fresh, &ids).await?.store(write).await?;
+            PackRows::of(write, fresh, &ids).await?.store(write).await?;
         }
         Ok(())
     }
@@ -96,7 +100,7 @@ pub async fn pack_all(bank: &Bank, centre: &str) -> Result<()> {
 
 /// Some runs' packs, ready to be stored.
 pub(crate) struct Packed {
-    rows: Rows,
+    rows: PackRows,
     /// How far runs had been packed, and how often revised.
     seen: (i64, i64),
     last: Option<RunId>,
@@ -104,23 +108,33 @@ pub(crate) struct Packed {
 }
 
 impl Packed {
+    #[boxed]
     pub(crate) async fn next(read: &Read, most: i64) -> Result<Self> {
         let seen = (read.centre.packed_through, read.centre.run_revisions);
         let fresh = fact::load_facts(read, sql!("AND id > ? ORDER BY id LIMIT ?", seen.0, most)).await?;
         let ids = || fresh.values().flat_map(|pack| &pack.facts).map(|fact| fact.id);
         let (last, is_full) = (ids().max(), i64::try_from(ids().count()) == Ok(most));
-        Ok(Self { rows: Rows::of(read, fresh, &HashSet::new()).await?, seen, last, is_full })
+        Ok(Self { rows: PackRows::of(read, fresh, &HashSet::new()).await?, seen, last, is_full })
     }
 
-    /// Returns false if they have been spoilt meanwhile. The write must change no run after this.
+    /// Stores the packs, or returns false if runs have changed since they were read. The write must change no
+    /// run after this.
+    #[boxed]
     pub(crate) async fn store(self, write: &Write) -> Result<bool> {
-        let ((through, revisions), centre) = (self.seen, write.centre.id);
-        let update =
-            "UPDATE centres SET packed_through = ? WHERE id = ? AND packed_through = ? AND run_revisions = ?";
-        let is_fresh = sql!(update, self.last.map_or(through, i64::from), centre, through, revisions)
-            .run(write.db())
-            .await?
-            == 1;
+        let (through, revisions) = self.seen;
+        let last = self.last.map_or(through, i64::from);
+        let update = write
+            .update::<centre::Entity>()
+            .where_eq(centre::Column::PackedThrough, through)
+            .where_eq(centre::Column::RunRevisions, revisions);
+        let is_fresh = update.set(centre::Column::PackedThrough, last).run().await? == 1;
+        tracing::debug!(
+            after = through,
+            last,
+            packs = self.rows.packs.len(),
+            is_stored = is_fresh,
+            "packed runs"
+        );
         if is_fresh {
             self.rows.store(write).await?;
         }
@@ -129,15 +143,15 @@ impl Packed {
 }
 
 #[derive(Default)]
-struct Rows {
-    packs: Vec<Vec<sea_orm::Value>>,
-    summaries: Vec<Vec<sea_orm::Value>>,
+struct PackRows {
+    packs: Vec<run_pack::Model>,
+    summaries: Vec<run_summary::Model>,
 }
 
-impl Rows {
+impl PackRows {
     /// Takes some runs out of the packs that `fresh` has keys of, and puts its own in.
     async fn of(read: &Read, mut fresh: Packs, outdated: &HashSet<RunId>) -> Result<Self> {
-        let (centre, mut rows) = (read.centre.id, Self::default());
+        let (centre_id, mut rows) = (read.centre.id, Self::default());
         for month in fresh.keys().map(|(month, _)| *month).collect::<BTreeSet<Instant>>() {
             let mut stored: BTreeMap<AccountId, Vec<u8>> =
                 reading::packs_of_month(read, month, &Scope::WholeCentre).await?.into_iter().collect();
@@ -149,31 +163,34 @@ impl Rows {
                 if let Some(more) = fresh.remove(&(month, account)) {
                     pack.facts.retain(|fact| !outdated.contains(&fact.id));
                     pack = Pack::merged([pack, more]);
-                    rows.packs.push(values![centre, account, month, encode(&pack)?]);
+                    rows.packs.push(run_pack::Model {
+                        centre_id,
+                        account_id: account,
+                        starts_at: month,
+                        content: encode(&pack)?,
+                    });
                 }
                 summaries.add(account, &pack);
             }
             rows.summaries.extend(
-                summaries.finish()?.into_iter().map(|(kind, content)| values![centre, kind, month, content]),
+                summaries.finish()?.into_iter().map(|(kind, content)| run_summary::Model {
+                    centre_id,
+                    kind,
+                    starts_at: month,
+                    content,
+                }),
             );
         }
         Ok(rows)
     }
 
     async fn store(self, write: &Write) -> Result<()> {
-        for (table, key, rows) in
-            [("run_packs", "account_id", self.packs), ("run_summaries", "kind", self.summaries)]
-        {
-            let insert = format!("INSERT INTO {table} (centre_id, {key}, starts_at, content)");
-            let replace =
-                format!("ON CONFLICT (centre_id, {key}, starts_at) DO UPDATE SET content = excluded.content");
-            Sql::for_rows(write.db(), &insert, rows, &replace).await?;
-        }
-        Ok(())
+        write.save_all(self.packs).await?;
+        write.save_all(self.summaries).await
     }
 }
 
-/// Of a month's packs, which come in order of account.
+/// Builds the summaries of a month's packs, which must come in order of account.
 struct Summaries<'a> {
     cubes: [cube::Builder; 3],
     profiles: profile::Builder<'a>,
@@ -212,6 +229,7 @@ pub(crate) async fn differences(read: &Read) -> Result<Vec<String>> {
     let months = "SELECT starts_at FROM usage_months WHERE centre_id = ? UNION SELECT starts_at FROM run_packs WHERE centre_id = ? ORDER BY 1";
     for month in sql!(months, centre, centre).values::<Instant>(read.db()).await? {
         let Period { start, end } = calendar.month(calendar.month_of(month));
+        // The list of accounts and `id + 0` make the database use the index by account and start.
         let condition = "AND account_id IN (SELECT id FROM accounts WHERE centre_id = ?) AND started_at >= ? AND started_at < ? AND id + 0 <= ?";
         let mut due =
             fact::load_facts(read, sql!(condition, centre, start, end, read.centre.packed_through)).await?;

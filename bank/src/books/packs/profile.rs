@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Ending, Fact, Labels, Pack, QUEUE, day_number};
 
-/// Of its rows among the summaries.
+/// The kind under which profiles are stored among the summaries.
 pub(crate) const KIND: &str = "profiles";
-/// These are most of a profile and are seldom needed, so they are stored apart.
+/// Estimates are most of a profile and are seldom needed, so they are stored under a kind of their own.
 pub(crate) const KIND_OF_ESTIMATES: &str = "estimates";
 pub(crate) const MAX_IDLE_JOBS: usize = 20;
 pub(crate) const WEEKS: usize = 52;
 
-/// The most of each class but the last.
+/// The longest duration, in seconds, of each class but the last.
 pub(crate) const DURATIONS: [i64; 13] =
     [1, 10, 60, 300, 900, 1_800, 3_600, 7_200, 14_400, 28_800, 43_200, 86_400, 172_800];
 const CORE_SECONDS: [i64; 8] = [35, 359, 3_599, 35_999, 359_999, 3_599_999, 35_999_999, 359_999_999];
@@ -43,7 +43,7 @@ impl Counts {
         self.0.get(class).copied().unwrap_or_default()
     }
 
-    /// Of the classes up to and including this one.
+    /// Sums the classes up to and including this one.
     pub(crate) fn up_to(&self, class: usize) -> i64 {
         self.0.iter().take(class.saturating_add(1)).fold(0, |sum, count| sum.saturating_add(*count))
     }
@@ -84,11 +84,11 @@ pub(crate) fn wait_of_class(class: usize) -> i64 {
     seconds
 }
 
-/// In order of person: how many of their runs were well estimated, and how many had a limit.
+/// For each person in order of id, how many of their runs were well estimated and how many had a limit.
 pub(crate) type Estimates = Vec<(PersonId, [i64; 2])>;
 type UnsortedEstimates = foldhash::HashMap<PersonId, [i64; 2]>;
 
-/// Its fields are stored by position, like those of a [`Fact`].
+/// The profile of one month, cluster and queue. Its fields are stored by position, like those of a [`Fact`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Piece<Content = Profile> {
     pub month: Instant,
@@ -114,11 +114,11 @@ pub(crate) struct Profile {
     pub durations: Counts,
     pub core_seconds: Counts,
     pub cores: BTreeMap<i64, i64>,
-    /// From submission, and from eligibility.
+    /// Waits since submission, and waits since eligibility.
     pub waits: [Counts; 2],
     /// Runs and core-seconds, by the tenth of their limit that they used. The eleventh class reached it.
     pub accuracy: [Counts; 2],
-    /// Runs and core-seconds.
+    /// The number and core-seconds of the runs that reached their limit.
     pub timed_out: [i64; 2],
     pub well_estimated: [i64; 2],
     /// Runs by the tenth of their cores that they kept busy.

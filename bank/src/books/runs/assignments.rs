@@ -2,19 +2,19 @@
 
 use std::collections::HashMap;
 
-use bursar_domain::{ClusterId, ImportId, Run, RunId};
+use bursar_domain::{ClusterId, ImportId, Run};
 use bursar_joblog::Assignment;
 use bursar_macros::boxed;
 
-use super::{Revision, stored};
-use crate::store::db::Sql;
+use super::{Revision, Selection, StoredRun};
+use crate::store::entities::{assignment, run};
 use crate::{Read, Result, Write};
 
 /// A job's start may be moved a little between its two records.
-const MAX_SECONDS_APART: u64 = 600;
+const MAX_START_DIFFERENCE_SECONDS: u64 = 600;
 const IDS_AT_ONCE: usize = 5_000;
 
-/// By job id.
+/// Assignments by job id.
 #[derive(Default)]
 pub(crate) struct Assignments(HashMap<String, Vec<Assignment>>);
 
@@ -31,31 +31,34 @@ impl Assignments {
         self.0.keys().map(String::as_str).collect()
     }
 
-    /// The stored ones of some jobs.
+    /// Loads the stored assignments of some jobs.
     pub(super) async fn of_jobs(read: &Read, cluster: ClusterId, ids: Vec<&str>) -> Result<Self> {
         // Most centres have none, and are spared a search for every job.
-        if !sql!("SELECT 1 FROM assignments WHERE centre_id = ? LIMIT 1", read.centre.id)
-            .exists(read.db())
-            .await?
-        {
+        if !read.select::<assignment::Entity>().exists().await? {
             return Ok(Self::default());
         }
-        Self::load(read, sql!("AND job_id IN ? AND cluster_id = ?", Sql::texts(ids), cluster)).await
+        let query = read
+            .select::<assignment::Entity>()
+            .where_in(assignment::Column::JobId, ids)
+            .where_eq(assignment::Column::ClusterId, cluster);
+        query.all().await.map(Self::from_rows)
     }
 
-    async fn load(read: &Read, condition: Sql) -> Result<Self> {
-        let query = "SELECT job_id, started_at, cores, gpus, asked_cores, asked_gpus FROM assignments WHERE centre_id = ?";
-        let (rows, mut all) =
-            (sql!(query, read.centre.id).then(condition).values(read.db()).await?, Self::default());
-        all.add(rows.into_iter().map(|(job_id, started_at, cores, gpus, asked_cores, asked_gpus)| {
+    fn from_rows(rows: Vec<assignment::Model>) -> Self {
+        let mut all = Self::default();
+        all.add(rows.into_iter().map(|row| {
+            let assignment::Model { job_id, started_at, cores, gpus, asked_cores, asked_gpus, .. } = row;
             Assignment { job_id, started_at, cores, gpus, asked_cores, asked_gpus }
         }));
-        Ok(all)
+        all
     }
 
     fn of_run(&self, run: &Run) -> Option<&Assignment> {
-        let apart = |each: &&Assignment| each.started_at.seconds_since(run.started_at).unsigned_abs();
-        self.of_job(&run.job_id).iter().min_by_key(apart).filter(|each| apart(each) <= MAX_SECONDS_APART)
+        let distance = |each: &&Assignment| each.started_at.seconds_since(run.started_at).unsigned_abs();
+        self.of_job(&run.job_id)
+            .iter()
+            .min_by_key(distance)
+            .filter(|each| distance(each) <= MAX_START_DIFFERENCE_SECONDS)
     }
 
     pub(super) fn widen(&self, run: &mut Run) {
@@ -82,15 +85,16 @@ impl Assignments {
     }
 }
 
-/// A condition by the runs' own numbers. One by job id would not use its index for runs in order of number.
-async fn runs_of(read: &Read, cluster: ClusterId, ids: &[&str]) -> Result<Sql> {
-    let query = "SELECT id FROM runs WHERE centre_id = ? AND job_id IN ? AND cluster_id = ?";
-    let runs: Vec<RunId> =
-        sql!(query, read.centre.id, Sql::texts(ids.iter().copied()), cluster).values(read.db()).await?;
-    Ok(sql!("AND id IN ?", Sql::ids(runs)))
+/// Selects the jobs' runs by their own ids. A revision goes in order of id, and so would not use the index of job ids.
+async fn runs_of(read: &Read, cluster: ClusterId, ids: &[&str]) -> Result<Selection> {
+    let query = read
+        .select::<run::Entity>()
+        .where_in(run::Column::JobId, ids.to_vec())
+        .where_eq(run::Column::ClusterId, cluster);
+    query.values([run::Column::Id]).await.map(Selection::Ids)
 }
 
-pub(super) async fn keep(
+pub(super) async fn save(
     write: &Write,
     cluster: ClusterId,
     import: ImportId,
@@ -98,28 +102,38 @@ pub(super) async fn keep(
 ) -> Result<()> {
     let row = |each: &Assignment| {
         let Assignment { job_id, started_at, cores, gpus, asked_cores, asked_gpus } = each.clone();
-        values![write.centre.id, job_id, started_at, import, cluster, cores, gpus, asked_cores, asked_gpus]
+        assignment::Model {
+            centre_id: write.centre.id,
+            job_id,
+            started_at,
+            import_id: import,
+            cluster_id: cluster,
+            cores,
+            gpus,
+            asked_cores,
+            asked_gpus,
+        }
     };
-    let insert = "INSERT INTO assignments (centre_id, job_id, started_at, import_id, cluster_id, cores, gpus, asked_cores, asked_gpus)";
-    Sql::for_rows(write.db(), insert, all.iter().map(row).collect(), "ON CONFLICT DO NOTHING").await.map(drop)
+    let rows: Vec<_> = all.iter().map(row).collect();
+    write.insert_new(rows).await.map(drop)
 }
 
-/// Forgets those of an import. Their runs go back to what they asked for, unless another import has them too. Returns
-/// how many runs that changed.
+/// Forgets an import's assignments. Their runs go back to what they asked for, unless another import has them too.
+/// Returns how many runs that changed.
 #[boxed]
 pub(crate) async fn forget_assignments(
     write: &Write,
     import: ImportId,
     revision: &mut Revision<'_>,
 ) -> Result<i64> {
-    let own = sql!("FROM assignments WHERE centre_id = ? AND import_id = ?", write.centre.id, import);
-    let cluster = sql!("SELECT cluster_id").then(own.clone()).then(sql!("LIMIT 1"));
-    let Some(cluster) = cluster.first::<ClusterId>(write.db()).await? else { return Ok(0) };
-    let (gone, mut changed) = (Assignments::load(write, sql!("AND import_id = ?", import)).await?, 0);
-    sql!("DELETE").then(own).run(write.db()).await?;
+    let rows =
+        write.select::<assignment::Entity>().where_eq(assignment::Column::ImportId, import).all().await?;
+    let Some(cluster) = rows.first().map(|row| row.cluster_id) else { return Ok(0) };
+    let (gone, mut changed) = (Assignments::from_rows(rows), 0);
+    write.delete::<assignment::Entity>().where_eq(assignment::Column::ImportId, import).run().await?;
     for ids in gone.job_ids().chunks(IDS_AT_ONCE) {
         let left = Assignments::of_jobs(write, cluster, ids.to_vec()).await?;
-        let edit = |stored: &mut stored::StoredRun| {
+        let edit = |stored: &mut StoredRun| {
             gone.narrow(&mut stored.run);
             left.widen(&mut stored.run);
         };

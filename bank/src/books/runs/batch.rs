@@ -11,7 +11,7 @@ use crate::{Result, Write};
 pub(super) struct Batch<'a> {
     slots: Vec<Slot>,
     by_job_id: HashMap<String, Vec<usize>>,
-    /// For each report, its slot and what it did there.
+    /// The slot of each report, and what the report did there.
     outcomes: Vec<(usize, Novelty)>,
     losers: Vec<Version>,
     /// The records of runs that came in pieces.
@@ -26,8 +26,8 @@ struct Slot {
     after: StoredRun,
     /// The slot whose run this one turned out to be.
     merged_into: Option<usize>,
-    /// A report of this batch agrees with it, and is in no list of records.
-    is_vouched_for: bool,
+    /// Whether a report of this batch agrees with the run, and is in no list of records.
+    is_confirmed: bool,
 }
 
 impl<'a> Batch<'a> {
@@ -43,7 +43,7 @@ impl<'a> Batch<'a> {
             before: Some(run.clone().into()),
             after: run,
             merged_into: None,
-            is_vouched_for: false,
+            is_confirmed: false,
         }));
         let mut batch = Self {
             slots,
@@ -64,7 +64,7 @@ impl<'a> Batch<'a> {
     }
 
     /// `jobcomp` gives every size of a resized job the one submit time. In `sacct` each later one has its own start, and so it gets that.
-    fn part_sizes(&mut self, run: &mut Run) {
+    fn separate_resizes(&mut self, run: &mut Run) {
         let precedes = |one: &Run, next: &Run| {
             one.state.as_deref() == Some("RESIZING")
                 && one.started_at < one.ended_at
@@ -80,8 +80,8 @@ impl<'a> Batch<'a> {
         }
     }
 
-    pub(crate) fn take(&mut self, mut report: StoredRun) -> Result<()> {
-        self.part_sizes(&mut report.run);
+    pub(crate) fn add(&mut self, mut report: StoredRun) -> Result<()> {
+        self.separate_resizes(&mut report.run);
         let matches = self.matches(&report.run);
         let (slot, novelty) = match (matches.first(), self.misread_before(&report)) {
             (Some(&slot), misread) => {
@@ -95,16 +95,16 @@ impl<'a> Batch<'a> {
                 let misread = misread.filter(|other| !matches.contains(other));
                 let twin = twin.or(misread);
                 twin.map(|twin| self.merge(twin, slot)).transpose()?;
-                let novelty = self.meet(slot, report, self.replace || misread.is_some());
+                let novelty = self.match_known(slot, report, self.replace || misread.is_some());
                 (slot, if twin.is_some() { Novelty::Changed } else { novelty })
             }
-            (None, Some(slot)) => (slot, self.meet(slot, report, true)),
+            (None, Some(slot)) => (slot, self.match_known(slot, report, true)),
             (None, None) => {
                 self.slots.push(Slot {
                     before: None,
                     after: StoredRun { id: self.next_id, ..report },
                     merged_into: None,
-                    is_vouched_for: true,
+                    is_confirmed: true,
                 });
                 self.next_id.0 += 1;
                 (self.slots.len() - 1, Novelty::New)
@@ -116,20 +116,20 @@ impl<'a> Batch<'a> {
     }
 
     /// Updates a known run, and keeps what undoing the import will need of the report.
-    fn meet(&mut self, slot: usize, report: StoredRun, replaces: bool) -> Novelty {
+    fn match_known(&mut self, slot: usize, report: StoredRun, replaces: bool) -> Novelty {
         let known = Version::of(&self.slots[slot].after);
         let version = Version { id: known.id, ..Version::of(&report) };
         let (novelty, is_piece) = self.update(slot, report, replaces);
         let slot = &mut self.slots[slot];
         if (is_piece || !known.pieces.is_empty()) && !slot.after.is_from_calls {
-            if std::mem::take(&mut slot.is_vouched_for) {
+            if std::mem::take(&mut slot.is_confirmed) {
                 self.pieces.push(Record { version: known, replaces: true });
             }
             self.pieces.push(Record { version, replaces });
         } else if novelty == Novelty::Outdated {
             self.losers.push(version);
         } else {
-            slot.is_vouched_for = true;
+            slot.is_confirmed = true;
         }
         novelty
     }
@@ -148,7 +148,8 @@ impl<'a> Batch<'a> {
         slots.filter(|slot| self.slots[*slot].merged_into.is_none())
     }
 
-    /// The best first: of attempts that started in one second, the one that also ended with it is meant.
+    /// Finds the slots that hold the run, the best first. Of attempts that started in one second, the best
+    /// also ended with it.
     fn matches(&self, run: &Run) -> Vec<usize> {
         let is_same = |slot: &usize| {
             self.slots[*slot].after.run.identity().is_same_as(run.identity(), self.log_calendar)
@@ -158,7 +159,7 @@ impl<'a> Batch<'a> {
         matches
     }
 
-    /// The same row of a log, read before in another time zone.
+    /// Finds the slot of the same row of a log, if that was read before in another time zone.
     fn misread_before(&self, report: &StoredRun) -> Option<usize> {
         let as_printed = |stored: &StoredRun, start: Instant| {
             Some((stored.person_id, start.plus_seconds(stored.log_offset_seconds?)))
@@ -187,7 +188,7 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    /// Also says whether the report is one of several pieces of the run.
+    /// Applies a report to a known run. It also returns whether the report is one of several pieces of the run.
     fn update(&mut self, slot: usize, report: StoredRun, must_win: bool) -> (Novelty, bool) {
         let known = &mut self.slots[slot].after;
         let bill = |stored: &StoredRun| {

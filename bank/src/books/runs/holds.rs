@@ -1,49 +1,36 @@
 //! Matching holds with their runs, and releasing them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use bursar_domain::books::Hold;
-use bursar_domain::{AccountId, Amount, ClusterId, Currency, HoldId, Identity, Instant, PersonId};
+use bursar_domain::{AccountId, Amount, ClusterId, Identity};
 use bursar_macros::{boxed, use_case};
-use sea_orm::FromQueryResult;
 
 use super::stored;
 use crate::books::ledger::{self, Changed};
 use crate::directory::clusters::Cluster;
-use crate::store::db::Sql;
+use crate::store::entities::hold;
 use crate::{Read, Result, Write};
 
-#[derive(Debug, Clone, FromQueryResult)]
-pub(crate) struct HoldRow {
-    pub(crate) id: HoldId,
-    pub(crate) account_id: AccountId,
-    pub(crate) person_id: PersonId,
-    pub(crate) job_id: String,
-    pub(crate) raw_job_id: Option<String>,
-    pub(crate) submitted_at: Instant,
-    pub(crate) attempt: Option<i64>,
-    pub(crate) started_at: Instant,
-    pub(crate) day: Instant,
-    pub(crate) currency: Currency,
-    pub(crate) amount: Amount,
-    pub(crate) expires_at: Instant,
-    pub(crate) is_lost: bool,
+/// Converts a stored hold for a wallet. The amount is given, as a negative one releases the hold.
+pub(crate) fn as_hold(row: &hold::Model, amount: Amount) -> Hold {
+    Hold {
+        person: row.person_id,
+        cluster: row.cluster_id,
+        currency: row.currency.clone(),
+        day: row.day,
+        amount,
+    }
 }
 
-impl HoldRow {
-    pub(crate) fn hold(&self, cluster: ClusterId, amount: Amount) -> Hold {
-        Hold { person: self.person_id, cluster, currency: self.currency.clone(), day: self.day, amount }
-    }
-
-    pub(crate) fn identity(&self) -> Identity<'_> {
-        let (job_id, raw_job_id) = (&self.job_id, self.raw_job_id.as_deref());
-        Identity {
-            job_id,
-            raw_job_id,
-            submitted_at: Some(self.submitted_at),
-            attempt: self.attempt,
-            started_at: self.started_at,
-        }
+/// Says which run the hold is for.
+pub(crate) fn identity_of(row: &hold::Model) -> Identity<'_> {
+    Identity {
+        job_id: &row.job_id,
+        raw_job_id: row.raw_job_id.as_deref(),
+        submitted_at: Some(row.submitted_at),
+        attempt: row.attempt,
+        started_at: row.started_at,
     }
 }
 
@@ -52,16 +39,16 @@ pub(crate) async fn holds_with_any_id(
     read: &Read,
     cluster: ClusterId,
     ids: Vec<&str>,
-) -> Result<Vec<HoldRow>> {
+) -> Result<Vec<hold::Model>> {
     let query = sql!("SELECT * FROM holds WHERE centre_id = ?", read.centre.id);
-    let mut rows: Vec<HoldRow> =
+    let mut rows: Vec<hold::Model> =
         query.then(stored::has_any_id(read, "holds", cluster, ids).await?).rows(read.db()).await?;
     rows.sort_unstable_by_key(|row| row.id);
     Ok(rows)
 }
 
 /// A hold counts as spent at a boundary, so one from an earlier day may have changed a closing.
-pub(crate) fn reopened_by_holds<'a>(read: &Read, rows: impl IntoIterator<Item = &'a HoldRow>) -> Changed {
+pub(crate) fn reopened_by_holds<'a>(read: &Read, rows: impl IntoIterator<Item = &'a hold::Model>) -> Changed {
     let mut changed = Changed::new();
     for row in rows.into_iter().filter(|row| row.day < read.calendar().start_of_day_at(read.close_until())) {
         changed
@@ -73,12 +60,10 @@ pub(crate) fn reopened_by_holds<'a>(read: &Read, rows: impl IntoIterator<Item = 
 }
 
 #[boxed]
-pub(crate) async fn delete_holds(write: &Write, rows: Vec<&HoldRow>) -> Result<()> {
+pub(crate) async fn delete_holds(write: &Write, rows: Vec<&hold::Model>) -> Result<()> {
     if !rows.is_empty() {
-        let ids = Sql::ids(rows.iter().map(|row| row.id));
-        sql!("DELETE FROM holds WHERE centre_id = ? AND id IN ?", write.centre.id, ids)
-            .run(write.db())
-            .await?;
+        let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
+        write.delete::<hold::Entity>().where_in(hold::Column::Id, ids).run().await?;
     }
     Ok(())
 }
@@ -91,14 +76,14 @@ pub(crate) async fn release_holds(
     runs: &[Identity<'_>],
 ) -> Result<(Vec<Option<AccountId>>, Changed)> {
     let rows = holds_with_any_id(write, cluster.id, runs.iter().flat_map(|run| run.ids()).collect()).await?;
-    let mut by_job_id: HashMap<&str, Vec<&HoldRow>> = HashMap::new();
+    let mut by_job_id: HashMap<&str, Vec<&hold::Model>> = HashMap::new();
     rows.iter()
-        .for_each(|row| row.identity().ids().for_each(|id| by_job_id.entry(id).or_default().push(row)));
-    let mut released: Vec<&HoldRow> = Vec::new();
+        .for_each(|row| identity_of(row).ids().for_each(|id| by_job_id.entry(id).or_default().push(row)));
+    let mut released: Vec<&hold::Model> = Vec::new();
     let mut release = |run: &Identity<'_>| {
         let candidates = run.ids().filter_map(|id| by_job_id.get(id)).flatten().copied();
-        let own: Vec<&HoldRow> =
-            candidates.filter(|row| row.identity().is_same_as(*run, &cluster.log_calendar)).collect();
+        let own: Vec<&hold::Model> =
+            candidates.filter(|row| identity_of(row).is_same_as(*run, &cluster.log_calendar)).collect();
         released.extend(&own);
         own.first().map(|row| row.account_id)
     };
@@ -111,13 +96,10 @@ pub(crate) async fn release_holds(
 #[use_case]
 pub async fn expire_holds(write: &Write) -> Result<usize> {
     write.require_admin()?;
+    // One statement both flags the holds and returns them.
     let update =
         "UPDATE holds SET is_lost = TRUE WHERE centre_id = ? AND NOT is_lost AND expires_at <= ? RETURNING *";
-    let lost: Vec<HoldRow> = sql!(update, write.centre.id, write.now).rows(write.db()).await?;
+    let lost: Vec<hold::Model> = sql!(update, write.centre.id, write.now).rows(write.db()).await?;
     ledger::replay(write, reopened_by_holds(write, &lost), "a hold expired").await?;
-    Ok(lost
-        .iter()
-        .map(|row| (&row.job_id, row.submitted_at, row.attempt))
-        .collect::<std::collections::HashSet<_>>()
-        .len())
+    Ok(lost.iter().map(|row| (&row.job_id, row.submitted_at, row.attempt)).collect::<HashSet<_>>().len())
 }

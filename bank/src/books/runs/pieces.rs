@@ -25,13 +25,13 @@ impl Piece {
         self.contains(other) && other.contains(self)
     }
 
-    /// Negative where they overlap.
+    /// The seconds between two pieces, which are negative where they overlap.
     fn gap_to(self, other: Self) -> i64 {
         self.started_at.max(other.started_at).seconds_since(self.ended_at.min(other.ended_at))
     }
 }
 
-/// It has an end although it was still going on.
+/// Whether the record gives the run an end although it was still going on.
 fn is_cut_short(run: &Run) -> bool {
     matches!(run.state.as_deref(), Some("RUNNING" | "SUSPENDED"))
 }
@@ -77,7 +77,7 @@ pub(super) fn join(
         let goes_on = !pieces.is_empty()
             || is_cut_short(if known.started_at < report.started_at { known } else { report })
             || new.gap_to(all[0]) <= MAX_GAP_SECONDS;
-        // Otherwise it corrects the job's times.
+        // Unless the job goes on from an older piece, the record corrects the job's times.
         all.retain(|old| goes_on && old.gap_to(new) >= 0);
     }
     let is_better = |old: Piece| {

@@ -3,12 +3,12 @@
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::{AccountId, Amount, Currency, ImportId, Name, PersonId, Reported, RunId};
 use bursar_joblog::Assignment;
-use bursar_macros::use_case;
+use bursar_macros::{boxed, use_case};
 use foldhash::{HashMap, HashSet, HashSetExt};
 
 use super::batch::Batch;
 use super::roll_ups::ByAccount;
-use super::{Assignments, Revision, StoredRun, assignments, holds, revising, stored};
+use super::{Assignments, Record, Revision, StoredRun, Version, assignments, holds, stored};
 use crate::books::ledger;
 use crate::directory::clusters::{self, Cluster};
 use crate::directory::{accounts, people};
@@ -22,7 +22,7 @@ pub enum Source<'a> {
     Calls,
     Log {
         name: &'a str,
-        /// Its records win, even over those with a later end or more usage.
+        /// Whether the log's records win, even over those with a later end or more usage.
         replace: bool,
     },
 }
@@ -31,10 +31,10 @@ pub enum Source<'a> {
 #[strum(serialize_all = "snake_case")]
 pub enum Novelty {
     New,
-    /// Known before, and now charged differently.
+    /// The run was known before, and is now charged differently.
     Changed,
     Repeated,
-    /// It differs from the record that is known, and loses to it.
+    /// The report differs from the record that is known, and loses to it.
     Outdated,
 }
 
@@ -49,7 +49,7 @@ pub struct Recorded {
 pub struct Tally {
     pub new: i64,
     pub changed: i64,
-    /// With the outdated ones.
+    /// The repeated reports, including the outdated ones.
     pub repeated: i64,
     pub outdated: i64,
     pub unassigned: i64,
@@ -75,12 +75,12 @@ impl std::ops::AddAssign for Tally {
 #[derive(Debug, Default)]
 pub(crate) struct RunChanges {
     pub(crate) reported: Vec<RunId>,
-    /// How the runs that they changed were before.
-    pub(crate) earlier: Vec<revising::Version>,
-    /// Those of them that lost to a known record.
-    pub(crate) losers: Vec<revising::Version>,
-    /// Those of them that are about runs that came in pieces.
-    pub(crate) pieces: Vec<revising::Record>,
+    /// The earlier versions of the runs that the reports changed.
+    pub(crate) earlier: Vec<Version>,
+    /// The reports that lost to a known record.
+    pub(crate) losers: Vec<Version>,
+    /// The reports of runs that came in pieces.
+    pub(crate) pieces: Vec<Record>,
 }
 
 /// Releases the runs' holds, prices and stores them, and posts their charges. There is one outcome for each report.
@@ -101,7 +101,7 @@ pub(crate) struct Recorder<'a> {
     write: &'a Write,
     cluster: &'a Cluster,
     source: Source<'a>,
-    /// By name as it was reported, each with their default account.
+    /// Each person's id and default account, by the name that was reported.
     people: HashMap<String, (PersonId, Option<AccountId>)>,
     accounts: HashMap<String, AccountId>,
     revision: Revision<'a>,
@@ -114,10 +114,11 @@ impl<'a> Recorder<'a> {
         Self { write, cluster, source, people, accounts, revision: Revision::new(write), released }
     }
 
-    /// Keeps them for the jobs' ends, and corrects the runs whose ends have come already.
+    /// Stores assignments until their jobs end, and corrects the runs that have ended already.
+    #[boxed]
     pub(crate) async fn assign(&mut self, import: ImportId, all: Vec<Assignment>) -> Result<Tally> {
         self.write.require(Permission::Schedule, Target::Cluster(self.cluster.id))?;
-        assignments::keep(self.write, self.cluster.id, import, &all).await?;
+        assignments::save(self.write, self.cluster.id, import, &all).await?;
         let mut assignments = Assignments::default();
         assignments.add(all);
         Ok(Tally {
@@ -126,6 +127,7 @@ impl<'a> Recorder<'a> {
         })
     }
 
+    #[boxed]
     pub(crate) async fn record(
         &mut self,
         mut reports: Vec<Reported>,
@@ -143,9 +145,9 @@ impl<'a> Recorder<'a> {
         };
         runs().try_for_each(|run| run.check())?;
         let mut tally = Tally {
-            people_created: self.meet_people(reports.iter().map(|report| &report.user).collect()).await?,
+            people_created: self.resolve_people(reports.iter().map(|report| &report.user).collect()).await?,
             accounts_created: self
-                .meet_accounts(reports.iter().filter_map(|report| report.account.as_ref()).collect())
+                .resolve_accounts(reports.iter().filter_map(|report| report.account.as_ref()).collect())
                 .await?,
             ..Tally::default()
         };
@@ -176,17 +178,17 @@ impl<'a> Recorder<'a> {
             let named_account = account.map(|name| self.accounts[name.as_str()]).or(held_on);
             let account_id = match named_account.or(default_account) {
                 Some(account) => account,
-                // It will keep the account that it has.
+                // The run is known, and keeps the account that it has.
                 None if batch.knows(&run) => AccountId(0),
                 None => {
                     tally.unassigned += 1;
-                    self.meet_accounts(vec![&accounts::UNASSIGNED.parse()?]).await?;
+                    self.resolve_accounts(vec![&accounts::UNASSIGNED.parse()?]).await?;
                     self.accounts[accounts::UNASSIGNED]
                 }
             };
             tally.ending_in_the_future += i64::from(run.ended_at > write.now);
             let is_from_calls = matches!(self.source, Source::Calls);
-            batch.take(StoredRun {
+            batch.add(StoredRun {
                 id: RunId(0),
                 cluster_id: cluster.id,
                 account_id,
@@ -201,7 +203,7 @@ impl<'a> Recorder<'a> {
             })?;
         }
         clusters::note_runs(write, cluster.id, last_end, longest).await?;
-        let (outcomes, effect) = batch.save(write, &mut self.revision.roll_ups).await?;
+        let (outcomes, changes) = batch.save(write, &mut self.revision.roll_ups).await?;
         // A hook's record may have won, and it knows only what the job asked for.
         assignments.apply(&mut self.revision, cluster.id).await?;
         for outcome in &outcomes {
@@ -212,10 +214,18 @@ impl<'a> Recorder<'a> {
             }
             tally.outdated += i64::from(outcome.novelty == Novelty::Outdated);
         }
-        Ok((tally, outcomes, effect))
+        tracing::debug!(
+            cluster = cluster.id.0,
+            new = tally.new,
+            changed = tally.changed,
+            repeated = tally.repeated,
+            "recorded runs"
+        );
+        Ok((tally, outcomes, changes))
     }
 
     /// Returns what the runs have added to each account's usage.
+    #[boxed]
     pub(crate) async fn post(self) -> Result<ByAccount> {
         let reason = match self.source {
             Source::Calls => "jobs ended".into(),
@@ -225,10 +235,10 @@ impl<'a> Recorder<'a> {
         self.revision.roll_ups.post(self.write, self.released, &reason).await.map(|()| usage)
     }
 
-    /// Returns how many had to be created.
-    async fn meet_people(&mut self, mut names: Vec<&Name>) -> Result<i64> {
-        let mut met = HashSet::new();
-        names.retain(|name| !self.people.contains_key(name.as_str()) && met.insert(name.as_str()));
+    /// Finds or creates the people, and returns how many had to be created.
+    async fn resolve_people(&mut self, mut names: Vec<&Name>) -> Result<i64> {
+        let mut seen = HashSet::new();
+        names.retain(|name| !self.people.contains_key(name.as_str()) && seen.insert(name.as_str()));
         if names.is_empty() {
             return Ok(0);
         }
@@ -237,9 +247,9 @@ impl<'a> Recorder<'a> {
         Ok(created)
     }
 
-    async fn meet_accounts(&mut self, mut names: Vec<&Name>) -> Result<i64> {
-        let mut met = HashSet::new();
-        names.retain(|name| !self.accounts.contains_key(name.as_str()) && met.insert(name.as_str()));
+    async fn resolve_accounts(&mut self, mut names: Vec<&Name>) -> Result<i64> {
+        let mut seen = HashSet::new();
+        names.retain(|name| !self.accounts.contains_key(name.as_str()) && seen.insert(name.as_str()));
         if names.is_empty() {
             return Ok(0);
         }

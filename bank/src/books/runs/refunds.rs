@@ -72,11 +72,17 @@ pub async fn refund(
     }
     let author = write.person().map(|person| person.id);
     let rows = (write.next_id::<refund::Entity>().await?..).zip(refunds.clone());
-    let rows = rows.map(|(id, (currency, amount))| {
-        values![write.centre.id, id, run, currency, amount, reason.as_str(), write.now, author]
-    });
-    let insert = "INSERT INTO refunds (centre_id, id, run_id, currency, amount, reason, written_at, written_by_person_id)";
-    Sql::for_rows(write.db(), insert, rows.collect(), "").await?;
+    let row = |(id, (currency, amount))| refund::Model {
+        centre_id: write.centre.id,
+        id,
+        run_id: run,
+        currency,
+        amount,
+        reason: reason.to_string(),
+        written_at: write.now,
+        written_by_person_id: author,
+    };
+    write.insert_all(rows.map(row).collect::<Vec<_>>()).await?;
     for (currency, amount) in &refunds {
         write.record(Change::event(
             "job",
@@ -108,7 +114,7 @@ pub(crate) async fn refunds_of(read: &Read, runs: impl IntoIterator<Item = RunId
     select_refunds(read, sql!("AND f.run_id IN ?", Sql::ids(runs))).await
 }
 
-/// Of the account's runs that started in the period.
+/// Lists the refunds of the account's runs that started in the period.
 #[boxed]
 pub(crate) async fn refunds_on(
     read: &Read,
@@ -123,7 +129,7 @@ pub(crate) async fn refunds_on(
 
 #[boxed]
 pub(crate) async fn visible_run(read: &Read, id: RunId) -> Result<StoredRun> {
-    let found = stored::load(read, sql!("AND id = ?", id).within(&read.scope(), "account_id")).await?.pop();
+    let found = stored::in_scope(read, id).await?;
     let found = found.filter(|run| read.sees_use_of(run.person_id, run.account_id));
     found.ok_or_else(|| Error::no_such("run", &id.0.to_string()))
 }

@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use bursar_domain::{AccountId, Amount, Calendar, Currency, Instant, Overflow, PersonId, Run, Usage};
+use bursar_domain::{AccountId, Calendar, Currency, Instant, Overflow, PersonId, Run, Usage};
+use bursar_macros::boxed;
 
 use super::StoredRun;
 use crate::books::ledger;
 use crate::books::packs::Repacking;
 use crate::store::db::Sql;
+use crate::store::entities::{usage_day, usage_month};
 use crate::{Read, Result, Write};
 
 pub(crate) type ByAccount = BTreeMap<(AccountId, Currency), Usage>;
 
-/// Either what is stored, or what is to be added to it. A run counts once in each currency that it is priced in.
+/// Sums that are stored, or that are to be added to the stored ones. A run counts once in each currency that
+/// it is priced in.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct RollUps {
     pub days: BTreeMap<(AccountId, Instant, Currency), Usage>,
@@ -64,27 +67,31 @@ impl RollUps {
         Ok(sums)
     }
 
+    #[boxed]
     pub(crate) async fn stored(read: &Read, account: AccountId) -> Result<Self> {
-        type Row = (Instant, Currency, PersonId, i64, i64, i64, Amount);
         let mut stored = Self::default();
-        for (table, person) in [("usage_days", "CAST(0 AS BIGINT)"), ("usage_months", "person_id")] {
-            let text = format!(
-                "SELECT starts_at, currency, {person}, runs, core_seconds, gpu_seconds, charged FROM {table} WHERE centre_id = ? AND account_id = ?"
-            );
-            for (at, currency, person, runs, core_seconds, gpu_seconds, charged) in
-                sql!(text, read.centre.id, account).values::<Row>(read.db()).await?
-            {
-                let usage = Usage { runs, core_seconds, gpu_seconds, charged };
-                match table {
-                    "usage_days" => stored.days.insert((account, at, currency), usage),
-                    _ => stored.months.insert((account, at, currency, person), usage),
-                };
-            }
+        for row in
+            read.select::<usage_day::Entity>().where_eq(usage_day::Column::AccountId, account).all().await?
+        {
+            let usage_day::Model { runs, core_seconds, gpu_seconds, charged, .. } = row;
+            let usage = Usage { runs, core_seconds, gpu_seconds, charged };
+            stored.days.insert((account, row.starts_at, row.currency), usage);
+        }
+        for row in read
+            .select::<usage_month::Entity>()
+            .where_eq(usage_month::Column::AccountId, account)
+            .all()
+            .await?
+        {
+            let usage_month::Model { runs, core_seconds, gpu_seconds, charged, .. } = row;
+            let usage = Usage { runs, core_seconds, gpu_seconds, charged };
+            stored.months.insert((account, row.starts_at, row.currency, row.person_id), usage);
         }
         Ok(stored)
     }
 
     /// Adds these sums to the stored ones, and posts to the ledger what that and `changed` come to.
+    #[boxed]
     pub(crate) async fn post(self, write: &Write, mut changed: ledger::Changed, reason: &str) -> Result<()> {
         // Even where a day's total stands, its runs may have changed order.
         for &(account, day, _) in self.days.keys() {
@@ -106,11 +113,12 @@ impl RollUps {
             months.collect(),
         )
         .await?;
-        self.repacking.carry_out(write).await?;
+        self.repacking.apply(write).await?;
         ledger::replay(write, changed, reason).await
     }
 }
 
+/// The insert is SQL text because it adds to the stored sums on conflict.
 async fn add_to(
     write: &Write,
     table: &str,

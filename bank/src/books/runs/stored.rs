@@ -1,20 +1,17 @@
-//! Runs as they are stored, with their prices.
+//! Loading, saving and deleting stored runs, with their prices.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use bursar_domain::admission::Prepaid;
-use bursar_domain::rates::{Job, Quote, Tariff};
 use bursar_domain::{
-    AccountId, Amount, Calendar, ClusterId, Currency, Instant, Overflow, Period, PersonId, Run, RunId, quoted,
+    AccountId, Amount, CentreId, ClusterId, Currency, Instant, Overflow, PersonId, Run, RunId,
 };
 use bursar_macros::boxed;
 use sea_orm::FromQueryResult;
 
 use super::pieces::Piece;
-use crate::books::{prepaid, rates};
-use crate::directory::accounts;
 use crate::store::db::{Sql, from_json, to_json};
-use crate::{Error, Read, Result, Write};
+use crate::store::entities::{refund, run, run_price};
+use crate::{Read, Result, Write};
 
 #[derive(Debug, Clone, PartialEq, Eq, FromQueryResult)]
 pub(crate) struct StoredRun {
@@ -25,10 +22,10 @@ pub(crate) struct StoredRun {
     pub person_id: PersonId,
     pub log_offset_seconds: Option<i64>,
     pub is_from_calls: bool,
-    /// SU first.
+    /// The run's price in each currency, SU first.
     #[sea_orm(skip)]
     pub prices: Vec<Price>,
-    /// In order of start, and none unless it is known only from several.
+    /// The run's pieces in order of start. There are none unless it is known only from several.
     #[sea_orm(skip)]
     pub pieces: Vec<Piece>,
     #[sea_orm(nested)]
@@ -50,109 +47,44 @@ impl Price {
     }
 }
 
-/// The rates of some clusters, and which of some accounts have high priority.
-pub(crate) struct Pricer {
-    calendar: Calendar,
-    tariffs: HashMap<ClusterId, Tariff>,
-    high_priority: HashSet<AccountId>,
-    prepaid: Vec<Prepaid>,
+/// Which stored runs a revision goes through.
+pub(super) enum Selection {
+    Ids(Vec<RunId>),
+    OfAccount(AccountId),
+    OfPerson(PersonId),
+    OfPersonOnAccount(PersonId, AccountId),
+    /// A condition on the columns of `runs`, which begins with `AND`.
+    Matching(Sql),
 }
 
-impl Pricer {
-    pub(crate) async fn for_runs<'a>(
-        read: &Read,
-        runs: impl IntoIterator<Item = &'a StoredRun>,
-    ) -> Result<Self> {
-        let (mut clusters, mut accounts, mut named) = (HashSet::new(), HashSet::new(), HashSet::new());
-        for stored in runs {
-            clusters.insert(stored.cluster_id);
-            accounts.insert(stored.account_id);
-            named.extend(stored.run.reservation);
+/// Loads the next ten thousand of the selected runs, in order of id.
+#[boxed]
+pub(super) async fn page_after(read: &Read, runs: &Selection, last: RunId) -> Result<Vec<StoredRun>> {
+    let condition = match runs {
+        Selection::Ids(ids) => sql!("AND id IN ?", Sql::ids(ids.iter().copied())),
+        Selection::OfAccount(account) => sql!("AND account_id = ?", *account),
+        Selection::OfPerson(person) => sql!("AND person_id = ?", *person),
+        Selection::OfPersonOnAccount(person, account) => {
+            sql!("AND account_id = ? AND person_id = ?", *account, *person)
         }
-        let mut tariffs = HashMap::new();
-        for cluster in clusters {
-            tariffs.insert(cluster, rates::tariff(read, cluster).await?);
-        }
-        let goes_by_priority = tariffs.values().any(Tariff::goes_by_priority);
-        let high_priority =
-            if goes_by_priority { accounts::high_priority(read, accounts).await? } else { HashSet::new() };
-        Ok(Self {
-            calendar: read.calendar().clone(),
-            tariffs,
-            high_priority,
-            prepaid: prepaid::prepaid(read, named).await?,
-        })
-    }
-
-    /// The reservation that it started in.
-    pub(crate) fn reservation_of(
-        &self,
-        StoredRun { run, cluster_id, account_id, .. }: &StoredRun,
-    ) -> Option<&Prepaid> {
-        self.prepaid.iter().find(|each| {
-            each.is_for(run.reservation, *cluster_id, *account_id) && each.period.contains(run.started_at)
-        })
-    }
-
-    pub(crate) fn quotes(&self, stored: &StoredRun) -> Result<Vec<Quote<'_>>> {
-        /// A scheduler takes a while to end the jobs of a reservation that is over.
-        const GRACE_SECONDS: i64 = 600;
-        let (job, tariff) = (
-            stored.run.job(self.high_priority.contains(&stored.account_id)),
-            &self.tariffs[&stored.cluster_id],
-        );
-        let too_dear = |cause| Error::invalid(format!("job {}: {cause}", quoted(&stored.run.job_id)));
-        let Some(&Prepaid { cores, period: Period { end, .. }, .. }) = self.reservation_of(stored) else {
-            return tariff.quotes(&job, &self.calendar).map_err(too_dear);
-        };
-        let mut quotes = tariff.quotes(&job.beyond(cores), &self.calendar).map_err(too_dear)?;
-        let seconds = job.seconds - end.seconds_since(job.started_at);
-        let cores = job.cores.min(cores);
-        let billing = job.billing.map(|billing| billing.min(cores.into()));
-        let overrun = Job {
-            started_at: end,
-            seconds,
-            cores,
-            gpus: 0,
-            nodes: Some(0),
-            memory_mib: None,
-            billing,
-            ..job
-        };
-        for quote in quotes.iter_mut().filter(|_| seconds > GRACE_SECONDS) {
-            quote.amount =
-                quote.amount.plus(quote.card.quote(&overrun, &self.calendar).map_err(too_dear)?.amount)?;
-        }
-        Ok(quotes)
-    }
-
-    /// Sets its price in every currency that has a card, and keeps its refunds.
-    pub(crate) fn price(&self, stored: &mut StoredRun) -> Result<()> {
-        let quotes = self.quotes(stored)?;
-        let refunded = |currency: &Currency| {
-            stored.prices.iter().find(|old| old.currency == *currency).map(|old| old.refunded)
-        };
-        let prices = quotes.iter().map(|quote| {
-            Price::new(
-                quote.card.currency.clone(),
-                quote.amount,
-                refunded(&quote.card.currency).unwrap_or_default(),
-            )
-        });
-        // A refund outlives its card, which may come back.
-        let unpriced = stored.prices.iter().filter(|old| {
-            old.refunded > Amount::ZERO && quotes.iter().all(|quote| quote.card.currency != old.currency)
-        });
-        let mut prices: Vec<Price> = prices
-            .chain(unpriced.map(|old| Price::new(old.currency.clone(), Amount::ZERO, old.refunded)))
-            .collect::<Result<_, _>>()?;
-        prices[1..].sort_by(|one, other| one.currency.cmp(&other.currency));
-        stored.prices = prices;
-        Ok(())
-    }
+        Selection::Matching(condition) => condition.clone(),
+    };
+    load(read, condition.then(sql!("AND id > ? ORDER BY id LIMIT 10000", last))).await
 }
 
-pub(super) async fn load(read: &Read, condition: Sql) -> Result<Vec<StoredRun>> {
+/// Loads those of the runs that the scheduler has not reported itself.
+pub(super) async fn from_logs(read: &Read, ids: Vec<RunId>) -> Result<Vec<StoredRun>> {
+    load(read, sql!("AND id IN ? AND NOT is_from_calls", Sql::ids(ids))).await
+}
+
+/// Loads a run if the actor may see its account.
+pub(super) async fn in_scope(read: &Read, id: RunId) -> Result<Option<StoredRun>> {
+    Ok(load(read, sql!("AND id = ?", id).within(&read.scope(), "account_id")).await?.pop())
+}
+
+/// The query is SQL text because [`has_any_id`] completes it with a UNION that picks its indexes.
+#[boxed]
+async fn load(read: &Read, condition: Sql) -> Result<Vec<StoredRun>> {
     #[derive(FromQueryResult)]
     struct Row {
         #[sea_orm(nested)]
@@ -175,12 +107,12 @@ pub(super) async fn load(read: &Read, condition: Sql) -> Result<Vec<StoredRun>> 
     if !runs.is_empty() {
         let positions: HashMap<RunId, usize> =
             runs.iter().enumerate().map(|(position, run)| (run.id, position)).collect();
-        let others = "SELECT run_id, currency, price, refunded, charged FROM run_prices WHERE centre_id = ? AND run_id IN ?";
-        let mut others: Vec<(RunId, Currency, Amount, Amount, Amount)> =
-            sql!(others, read.centre.id, Sql::ids(positions.keys().copied())).values(read.db()).await?;
-        others.sort();
-        for (run, currency, price, refunded, charged) in others {
-            runs[positions[&run]].prices.push(Price { currency, price, refunded, charged });
+        let query =
+            read.select::<run_price::Entity>().where_in(run_price::Column::RunId, positions.keys().copied());
+        let mut others = query.all().await?;
+        others.sort_by(|one, other| (one.run_id, &one.currency).cmp(&(other.run_id, &other.currency)));
+        for run_price::Model { run_id, currency, price, refunded, charged, .. } in others {
+            runs[positions[&run_id]].prices.push(Price { currency, price, refunded, charged });
         }
     }
     Ok(runs)
@@ -189,7 +121,7 @@ pub(super) async fn load(read: &Read, condition: Sql) -> Result<Vec<StoredRun>> 
 /// Completes a query for all of a table's rows in the centre: those of the cluster that have any of
 /// the ids, as displayed or raw. Each half has its index.
 pub(super) async fn has_any_id(read: &Read, table: &str, cluster: ClusterId, ids: Vec<&str>) -> Result<Sql> {
-    /// For so many it pays to ask first whether an index has anything at all.
+    /// With so many ids, it pays to ask first whether an index has anything at all.
     const MANY_IDS: usize = 500;
     let any = |column: &str| {
         sql!(format!("SELECT 1 FROM {table} WHERE centre_id = ? AND {column} >= '' LIMIT 1"), read.centre.id)
@@ -225,105 +157,91 @@ pub(crate) async fn of_account_after(
     load(read, sql!(page, account, started_at, started_at, id)).await
 }
 
-const COLUMNS: &str = "cluster_id, account_id, is_account_named, person_id, log_offset_seconds, is_from_calls, price, refunded, charged, \
-    job_id, raw_job_id, submitted_at, attempt, started_at, ended_at, elapsed_seconds, is_elapsed_inferred, cores, gpus, \
-    nodes, memory_mib, billing, time_limit_seconds, queue, qos, state, job_name, eligible_at, cpu_seconds, reservation, \
-    billing_millionths, pieces";
-
+#[boxed]
 pub(super) async fn save(write: &Write, new: Vec<StoredRun>, changed: Vec<StoredRun>) -> Result<()> {
-    let centre = write.centre.id;
+    let centre_id = write.centre.id;
     if !changed.is_empty() {
-        let ids = Sql::ids(changed.iter().map(|run| run.id));
-        sql!("DELETE FROM run_prices WHERE centre_id = ? AND run_id IN ?", centre, ids)
-            .run(write.db())
-            .await?;
+        let ids: Vec<RunId> = changed.iter().map(|run| run.id).collect();
+        write.delete::<run_price::Entity>().where_in(run_price::Column::RunId, ids).run().await?;
     }
-    let other_prices = new.iter().chain(&changed).flat_map(|run| {
-        run.prices[1..].iter().map(|each| {
-            values![centre, run.id, each.currency.clone(), each.price, each.refunded, each.charged]
-        })
-    });
-    let other_prices = other_prices.collect();
-    let row = |StoredRun {
-                   id,
-                   cluster_id,
-                   account_id,
-                   is_account_named,
-                   person_id,
-                   log_offset_seconds,
-                   is_from_calls,
-                   prices,
-                   pieces,
-                   run,
-               }| {
-        let pieces = (!pieces.is_empty()).then(|| to_json(&pieces)).transpose()?;
-        Ok(values![
-            centre,
-            id,
-            cluster_id,
-            account_id,
-            is_account_named,
-            person_id,
-            log_offset_seconds,
-            is_from_calls,
-            prices[0].price,
-            prices[0].refunded,
-            prices[0].charged,
-            run.job_id,
-            run.raw_job_id,
-            run.submitted_at,
-            run.attempt,
-            run.started_at,
-            run.ended_at,
-            run.elapsed_seconds,
-            run.is_elapsed_inferred,
-            run.cores,
-            run.gpus,
-            run.nodes,
-            run.memory_mib,
-            run.billing,
-            run.time_limit_seconds,
-            run.queue,
-            run.qos,
-            run.state,
-            run.job_name,
-            run.eligible_at,
-            run.cpu_seconds,
-            run.reservation,
-            run.billing_millionths,
-            pieces
-        ])
-    };
-    let insert = format!("INSERT INTO runs (centre_id, id, {COLUMNS})");
-    let updates: Vec<String> =
-        COLUMNS.split(", ").map(|column| format!("{column} = excluded.{column}")).collect();
-    let rows = |runs: Vec<StoredRun>| runs.into_iter().map(row).collect::<Result<Vec<_>>>();
-    Sql::for_rows(write.db(), &insert, rows(new)?, "").await?;
-    let or_update = format!("ON CONFLICT (centre_id, id) DO UPDATE SET {}", updates.join(", "));
-    Sql::for_rows(write.db(), &insert, rows(changed)?, &or_update).await?;
-    Sql::for_rows(
-        write.db(),
-        "INSERT INTO run_prices (centre_id, run_id, currency, price, refunded, charged)",
-        other_prices,
-        "",
-    )
-    .await
-    .map(drop)
+    let mut other_prices = Vec::new();
+    for run in new.iter().chain(&changed) {
+        for Price { currency, price, refunded, charged } in run.prices[1..].iter().cloned() {
+            other_prices.push(run_price::Model {
+                centre_id,
+                run_id: run.id,
+                currency,
+                price,
+                refunded,
+                charged,
+            });
+        }
+    }
+    let rows =
+        |runs: Vec<StoredRun>| runs.into_iter().map(|run| to_row(centre_id, run)).collect::<Result<Vec<_>>>();
+    write.insert_all(rows(new)?).await?;
+    write.save_all(rows(changed)?).await?;
+    write.insert_all(other_prices).await
+}
+
+/// A run's own row has its price in SU. Its other prices are rows of `run_prices`.
+fn to_row(centre_id: CentreId, stored: StoredRun) -> Result<run::Model> {
+    let (su, run) = (&stored.prices[0], stored.run);
+    Ok(run::Model {
+        centre_id,
+        id: stored.id,
+        cluster_id: stored.cluster_id,
+        account_id: stored.account_id,
+        is_account_named: stored.is_account_named,
+        person_id: stored.person_id,
+        log_offset_seconds: stored.log_offset_seconds,
+        is_from_calls: stored.is_from_calls,
+        price: su.price,
+        refunded: su.refunded,
+        charged: su.charged,
+        job_id: run.job_id,
+        raw_job_id: run.raw_job_id,
+        submitted_at: run.submitted_at,
+        attempt: run.attempt,
+        started_at: run.started_at,
+        ended_at: run.ended_at,
+        elapsed_seconds: run.elapsed_seconds,
+        is_elapsed_inferred: run.is_elapsed_inferred,
+        cores: run.cores,
+        gpus: run.gpus,
+        nodes: run.nodes,
+        memory_mib: run.memory_mib,
+        billing: run.billing,
+        billing_millionths: run.billing_millionths,
+        time_limit_seconds: run.time_limit_seconds,
+        queue: run.queue,
+        qos: run.qos,
+        state: run.state,
+        job_name: run.job_name,
+        eligible_at: run.eligible_at,
+        cpu_seconds: run.cpu_seconds,
+        reservation: run.reservation,
+        pieces: (!stored.pieces.is_empty()).then(|| to_json(&stored.pieces)).transpose()?,
+    })
 }
 
 /// Deletes a run that turned out to be another, which takes over its refunds.
 pub(super) async fn merge_into(write: &Write, twin: RunId, kept: RunId) -> Result<()> {
-    let centre = write.centre.id;
-    sql!("UPDATE refunds SET run_id = ? WHERE centre_id = ? AND run_id = ?", kept, centre, twin)
-        .run(write.db())
+    write
+        .update::<refund::Entity>()
+        .where_eq(refund::Column::RunId, twin)
+        .set(refund::Column::RunId, kept)
+        .run()
         .await?;
     delete(write, &[twin]).await
 }
 
 pub(super) async fn delete(write: &Write, runs: &[RunId]) -> Result<()> {
-    for (table, column) in [("refunds", "run_id"), ("run_prices", "run_id"), ("runs", "id")] {
-        let delete = format!("DELETE FROM {table} WHERE centre_id = ? AND {column} IN ?");
-        sql!(delete, write.centre.id, Sql::ids(runs.iter().copied())).run(write.db()).await?;
-    }
-    Ok(())
+    write.delete::<refund::Entity>().where_in(refund::Column::RunId, runs.iter().copied()).run().await?;
+    write
+        .delete::<run_price::Entity>()
+        .where_in(run_price::Column::RunId, runs.iter().copied())
+        .run()
+        .await?;
+    write.delete::<run::Entity>().where_in(run::Column::Id, runs.iter().copied()).run().await.map(drop)
 }

@@ -45,9 +45,9 @@ pub(crate) struct Trace {
     pub id: i64,
     pub import: ImportId,
     pub runs: RunRanges,
-    /// Its records that lost to known ones.
+    /// The chunk's records that lost to known ones.
     pub losers: BTreeMap<RunId, Version>,
-    /// Its records of runs that came in pieces, in order.
+    /// The chunk's records of runs that came in pieces, in order.
     pub pieces: BTreeMap<RunId, Vec<Record>>,
 }
 
@@ -56,17 +56,22 @@ fn by_run(versions: impl IntoIterator<Item = Version>) -> BTreeMap<RunId, Versio
 }
 
 #[boxed]
-pub(crate) async fn save_trace(write: &Write, import: ImportId, effect: &RunChanges) -> Result<()> {
-    let (id, runs) =
-        (write.next_id::<import_trace::Entity>().await?, RunRanges::of_runs(effect.reported.iter().copied()));
+pub(crate) async fn save_trace(write: &Write, import: ImportId, changes: &RunChanges) -> Result<()> {
+    let (id, runs) = (
+        write.next_id::<import_trace::Entity>().await?,
+        RunRanges::of_runs(changes.reported.iter().copied()),
+    );
     let mut pieces = BTreeMap::<RunId, Vec<Record>>::new();
-    effect.pieces.iter().for_each(|record| pieces.entry(record.version.id).or_default().push(record.clone()));
-    Trace { id, import, runs, losers: by_run(effect.losers.clone()), pieces }
-        .save(write, by_run(effect.earlier.clone()))
+    changes
+        .pieces
+        .iter()
+        .for_each(|record| pieces.entry(record.version.id).or_default().push(record.clone()));
+    Trace { id, import, runs, losers: by_run(changes.losers.clone()), pieces }
+        .save(write, by_run(changes.earlier.clone()))
         .await
 }
 
-/// In order. `condition` is about `t` and its import `i`.
+/// Loads traces in order of id. `condition` calls the trace `t` and its import `i`.
 #[boxed]
 pub(crate) async fn load_traces(read: &Read, condition: Option<Sql>) -> Result<Vec<Trace>> {
     let query = sql!(
@@ -93,33 +98,30 @@ pub(crate) async fn load_traces(read: &Read, condition: Option<Sql>) -> Result<V
 }
 
 impl Trace {
-    /// How the runs that it changed were before. They can be many, so they are read only when needed.
+    /// Loads the earlier versions of the runs that the chunk changed. They can be many, so they are read only
+    /// when needed.
+    #[boxed]
     pub(crate) async fn earlier(&self, read: &Read) -> Result<BTreeMap<RunId, Version>> {
-        let query =
-            sql!("SELECT earlier FROM import_traces WHERE centre_id = ? AND id = ?", read.centre.id, self.id);
-        from_json(&query.first::<String>(read.db()).await?.unwrap_or_default())
+        let query = read.select::<import_trace::Entity>().where_eq(import_trace::Column::Id, self.id);
+        from_json(&query.value::<String>(import_trace::Column::Earlier).await?.unwrap_or_default())
     }
 
+    #[boxed]
     pub(crate) async fn save(&self, write: &Write, earlier: BTreeMap<RunId, Version>) -> Result<()> {
-        let insert = "INSERT INTO import_traces (centre_id, id, import_id, runs, earlier, losers, pieces) VALUES (?, ?, ?, ?, ?, ?, ?)
-            ON CONFLICT (centre_id, id) DO UPDATE SET runs = excluded.runs, earlier = excluded.earlier, losers = excluded.losers, pieces = excluded.pieces";
-        sql!(
-            insert,
-            write.centre.id,
-            self.id,
-            self.import,
-            to_json(&self.runs)?,
-            to_json(&earlier)?,
-            to_json(&self.losers)?,
-            to_json(&self.pieces)?
-        )
-        .run(write.db())
-        .await
-        .map(drop)
+        let row = import_trace::Model {
+            centre_id: write.centre.id,
+            id: self.id,
+            import_id: self.import,
+            runs: to_json(&self.runs)?,
+            earlier: to_json(&earlier)?,
+            losers: to_json(&self.losers)?,
+            pieces: to_json(&self.pieces)?,
+        };
+        write.save(row).await
     }
 }
 
-/// By each run that is gone, the one that it turned out to be.
+/// Updates the traces after runs were merged. `merges` maps each run that is gone to the one that it turned out to be.
 pub(super) async fn note_merges(write: &Write, merges: HashMap<RunId, RunId>) -> Result<()> {
     let all = if merges.is_empty() { Vec::new() } else { load_traces(write, None).await? };
     for mut trace in all.into_iter().filter(|trace| merges.keys().any(|twin| trace.runs.contains(*twin))) {
@@ -135,7 +137,7 @@ pub(super) async fn note_merges(write: &Write, merges: HashMap<RunId, RunId>) ->
     Ok(())
 }
 
-/// Those that could put a run back on another account.
+/// Loads the traces that could put a run back on another account.
 async fn with_versions(read: &Read) -> Result<Vec<Trace>> {
     load_traces(read, Some(sql!("AND (t.earlier <> '{}' OR t.losers <> '{}' OR t.pieces <> '{}')"))).await
 }

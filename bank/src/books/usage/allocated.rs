@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use bursar_domain::books::{Allocation, Pair, Pot, net_change};
 use bursar_domain::{AccountId, AllocationId, Amount, Instant, Overflow, Period, Quarter};
+use bursar_macros::boxed;
 
 use crate::books::allocations;
 use crate::{Read, Result};
@@ -27,7 +28,7 @@ impl Allocated {
         Self::new(Some(self.quarter.plus(more.quarter)?), months)
     }
 
-    /// The allotment with what was moved in or out, which the months share as they do the allotment.
+    /// The allotment with what was moved in or out. The months share that as they share the allotment.
     pub(crate) fn of_pair(read: &Read, pair: &Pair, quarter: Quarter, moved: &Moved) -> Result<Self> {
         let (calendar, policy) = (read.calendar(), &read.centre.policy);
         let allotment = pair.allotment(quarter, calendar, policy)?;
@@ -41,7 +42,8 @@ impl Allocated {
         Ok(Self::new(Some(whole), quarter.months().map(share))?)
     }
 
-    /// Of grants and parts, each with its deposits, withdrawals and transfers, spread over its whole life.
+    /// What falls to the quarter of grants and parts, when each is spread with its movements over its whole life.
+    #[boxed]
     pub(crate) async fn of_grants(read: &Read, pots: &[Pot], quarter: Quarter) -> Result<Self> {
         let is_grant = |pot: &&Pot| pot.allocation.kind.is_one_time() && pot.allocation.currency.is_su();
         let pots: Vec<Pot> = pots.iter().filter(is_grant).cloned().collect();
@@ -91,7 +93,8 @@ impl Allocated {
 pub(crate) struct Moved(HashMap<AccountId, Amount>);
 
 impl Moved {
-    /// Of the quarter in which `until` lies, up to and including it.
+    /// Sums the movements of the quarter in which `until` lies, up to and including that instant.
+    #[boxed]
     pub(crate) async fn in_quarter(read: &Read, pots: &[&Pot], until: Instant) -> Result<Self> {
         let owners: HashMap<AllocationId, AccountId> = pots
             .iter()

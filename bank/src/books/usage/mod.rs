@@ -15,6 +15,7 @@ pub use spenders::Spender;
 pub(crate) use spenders::{ranked, spenders};
 
 use crate::books::charges;
+use crate::store::entities::account;
 use crate::{Read, Result};
 
 #[derive(Debug, Clone, Copy)]
@@ -33,7 +34,7 @@ impl Grouping {
     pub(crate) const USER_AND_MONTH: Self = Self { account: false, user: true, month: true };
 }
 
-/// What the grouping leaves out is empty.
+/// The usage of one group of runs. A field that the grouping leaves out is empty.
 #[derive(Debug, Clone)]
 pub(crate) struct Total {
     pub account: String,
@@ -42,7 +43,7 @@ pub(crate) struct Total {
     pub usage: Usage,
 }
 
-/// With charges in SU. Of a class, a student gets only their own.
+/// Totals usage, with charges in SU. In a class, a student gets only their own.
 #[boxed]
 pub(crate) async fn totals(read: &Read, scope: &Scope, period: Period, by: Grouping) -> Result<Vec<Total>> {
     totals_in(read, scope, &Currency::su(), period, by).await
@@ -55,16 +56,18 @@ pub(crate) async fn by_account_and_user(
     currency: &Currency,
     period: Period,
 ) -> Result<HashMap<AccountId, Vec<Total>>> {
-    let names = sql!("SELECT name, id FROM accounts WHERE centre_id = ?", read.centre.id).within(scope, "id");
-    let (ids, mut totals): (HashMap<String, AccountId>, HashMap<_, Vec<_>>) =
-        (names.values(read.db()).await?.into_iter().collect(), HashMap::new());
+    let names = read.select::<account::Entity>().within(scope, account::Column::Id);
+    let (ids, mut totals): (HashMap<String, AccountId>, HashMap<_, Vec<_>>) = (
+        names.values([account::Column::Name, account::Column::Id]).await?.into_iter().collect(),
+        HashMap::new(),
+    );
     for total in totals_in(read, scope, currency, period, Grouping::ACCOUNT_AND_USER).await? {
         totals.entry(ids[&total.account]).or_default().push(total);
     }
     Ok(totals)
 }
 
-/// By [`Name::key`].
+/// Totals what each user was charged, by [`Name::key`].
 #[boxed]
 pub(crate) async fn charged_by_user(
     read: &Read,
@@ -145,7 +148,8 @@ pub(crate) async fn totals_in(
         .collect())
 }
 
-/// To the end of its last month, if no run lies between. A period that ends now then needs no single runs of this month.
+/// Extends a period to the end of its last month, if no run lies between. A period that ends now can then be
+/// read from the roll-up.
 async fn widened(read: &Read, scope: &Scope, period: Period) -> Result<Period> {
     let end = read.calendar().month(read.calendar().month_of(period.last_second())).end;
     if period.end < read.now || period.end >= end {
@@ -189,7 +193,7 @@ pub(crate) async fn last_days(read: &Read, scope: &Scope) -> Result<HashMap<Acco
     Ok(rows.into_iter().filter_map(|(account, day)| Some((account, day?))).collect())
 }
 
-/// From the first day with a run through the last.
+/// Finds the period from the first day with a run through the last.
 #[boxed]
 pub(crate) async fn span(read: &Read, scope: &Scope) -> Result<Option<Period>> {
     let end = |which: &str| {
@@ -216,7 +220,7 @@ pub(crate) struct Monthly {
     pub charged: Amount,
 }
 
-/// For the months that start in the period.
+/// Lists each account's charges for the months that start in the period.
 #[boxed]
 pub(crate) async fn months(
     read: &Read,

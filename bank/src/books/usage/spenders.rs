@@ -13,17 +13,17 @@ use crate::{Read, Result};
 pub struct Spender {
     pub username: String,
     pub usage: Usage,
-    /// Of what all of them were charged.
+    /// The user's share of what all the users were charged.
     pub share: Share,
 }
 
-/// The largest first.
+/// Lists the users by what they were charged, the largest first.
 #[boxed]
 pub(crate) async fn spenders(read: &Read, scope: &Scope, period: Period) -> Result<Vec<Spender>> {
     ranked(totals(read, scope, period, Grouping::USER).await?.iter().map(|total| (&total.user, total.usage)))
 }
 
-/// Adds up what has one name. The largest first.
+/// Adds up the usage under each name, and puts the largest charge first.
 pub(crate) fn ranked<'a>(totals: impl Iterator<Item = (&'a String, Usage)>) -> Result<Vec<Spender>> {
     let mut sums: BTreeMap<&String, Usage> = BTreeMap::new();
     for (name, usage) in totals {

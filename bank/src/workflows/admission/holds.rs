@@ -1,15 +1,16 @@
-//! Holds as they are stored: placed once, released by the run's report, or lost after their limit.
+//! Placing holds. A run is held once, however often its scheduler asks.
+
+use std::collections::BTreeSet;
 
 use bursar_domain::admission::{Admitter, Answer, Decision, Mode};
-use bursar_domain::{AccountId, Amount, Currency, HoldId, Identity, Instant, PersonId, Run};
+use bursar_domain::{AccountId, Amount, CentreId, Currency, HoldId, Identity, Instant, PersonId, Run};
 use bursar_macros::boxed;
 
 use super::Start;
 use crate::books::ledger;
-use crate::books::runs::{self, HoldRow, StoredRun};
+use crate::books::runs::{self, StoredRun};
 use crate::directory::clusters::Cluster;
-use crate::store::db::Sql;
-use crate::store::entities::hold;
+use crate::store::entities::{deferral, hold, waived_job};
 use crate::{Result, Write};
 
 /// The holds that one batch places, beside the holds and runs that are known of its jobs.
@@ -18,14 +19,14 @@ pub(super) struct HoldBatch<'a> {
     now: Instant,
     grace_seconds: i64,
     ended: Vec<StoredRun>,
-    known: Vec<HoldRow>,
-    placed: Vec<HoldRow>,
-    replaced: Vec<HoldRow>,
+    known: Vec<hold::Model>,
+    placed: Vec<hold::Model>,
+    replaced: Vec<hold::Model>,
     next_id: i64,
     extended: Vec<(HoldId, Instant)>,
-    waived: Vec<Vec<sea_orm::Value>>,
-    deferred: std::collections::BTreeSet<(AccountId, PersonId)>,
-    centre: bursar_domain::CentreId,
+    waived: Vec<waived_job::Model>,
+    deferred: BTreeSet<(AccountId, PersonId)>,
+    centre: CentreId,
 }
 
 impl<'a> HoldBatch<'a> {
@@ -67,9 +68,10 @@ impl<'a> HoldBatch<'a> {
         let request = start.submission.request_to_start(admitter, started_at);
         let expires_at =
             start.started_at.plus_seconds(request.job.seconds + start.suspended_seconds + self.grace_seconds);
-        let is_own =
-            |row: &&HoldRow| is_same(row.identity()) && !self.replaced.iter().any(|old| old.id == row.id);
-        let own: Vec<HoldRow> = self.known.iter().chain(&self.placed).filter(is_own).cloned().collect();
+        let is_own = |row: &&hold::Model| {
+            is_same(runs::identity_of(row)) && !self.replaced.iter().any(|old| old.id == row.id)
+        };
+        let own: Vec<hold::Model> = self.known.iter().chain(&self.placed).filter(is_own).cloned().collect();
         if let Some(first) = own.first() {
             let cost: Vec<_> = own.iter().map(|row| (row.currency.clone(), row.amount)).collect();
             // A suspended job is running, so its hold comes back whatever the funds.
@@ -86,17 +88,17 @@ impl<'a> HoldBatch<'a> {
                 });
             }
         }
-        // It is new, or asks for more or for another account. What it has counts towards that.
+        // The run is new, or asks for more or for another account. What it holds already counts towards that.
         let cluster = self.cluster.id;
         let open = || own.iter().filter(|row| !row.is_lost);
         open().try_for_each(|row| {
-            admitter.add_hold(row.account_id, row.hold(cluster, row.amount.negated()?))
+            admitter.add_hold(row.account_id, runs::as_hold(row, row.amount.negated()?))
         })?;
         let decided = admitter.hold(&request);
         if matches!(decided, Ok((_, Some(_)))) {
             self.replaced.extend(own.iter().cloned());
         } else {
-            open().try_for_each(|row| admitter.add_hold(row.account_id, row.hold(cluster, row.amount)))?;
+            open().try_for_each(|row| admitter.add_hold(row.account_id, runs::as_hold(row, row.amount)))?;
         }
         let (answer, holder) = decided?;
         let Start { job_id, raw_job_id, submitted_at, attempt, .. } = start.clone();
@@ -104,7 +106,9 @@ impl<'a> HoldBatch<'a> {
             let day = admitter.calendar.start_of_day_at(started_at);
             for (currency, amount) in answer.cost.iter().cloned() {
                 let (id, job_id, raw_job_id) = (HoldId(self.next_id), job_id.clone(), raw_job_id.clone());
-                self.placed.push(HoldRow {
+                self.placed.push(hold::Model {
+                    centre_id: self.centre,
+                    cluster_id: cluster,
                     id,
                     account_id,
                     person_id,
@@ -122,17 +126,16 @@ impl<'a> HoldBatch<'a> {
                 self.next_id += 1;
             }
         } else if answer.decision != Decision::Run && self.cluster.rules.mode != Mode::Enforce {
-            let (user, decision) = (start.submission.user.as_str(), answer.decision.to_string());
-            self.waived.push(values![
-                self.centre,
-                self.cluster.id,
+            self.waived.push(waived_job::Model {
+                centre_id: self.centre,
+                cluster_id: cluster,
                 job_id,
                 submitted_at,
                 started_at,
-                user,
-                decision,
-                &answer.reason
-            ]);
+                username: start.submission.user.to_string(),
+                decision: answer.decision.to_string(),
+                reason: answer.reason.clone(),
+            });
         } else if answer.decision == Decision::Defer {
             self.deferred.extend(admitter.choose_account(&request).map(|(user, account)| (account, user.id)));
         }
@@ -140,57 +143,28 @@ impl<'a> HoldBatch<'a> {
     }
 
     pub(crate) async fn save(self, write: &Write) -> Result<()> {
-        let (centre, cluster) = (self.centre, self.cluster.id);
         let revived =
             self.known.iter().filter(|row| row.is_lost && self.extended.iter().any(|(id, _)| *id == row.id));
         let changed = runs::reopened_by_holds(write, self.placed.iter().chain(&self.replaced).chain(revived));
-        let rows = self.placed.into_iter().map(|row| {
-            values![
-                centre,
-                row.id,
-                cluster,
-                row.account_id,
-                row.person_id,
-                row.job_id,
-                row.raw_job_id,
-                row.submitted_at,
-                row.attempt,
-                row.started_at,
-                row.day,
-                row.currency,
-                row.amount,
-                row.expires_at,
-                row.is_lost
-            ]
-        });
-        let insert =
-            "INSERT INTO holds (centre_id, id, cluster_id, account_id, person_id, job_id, raw_job_id,
-                      submitted_at, attempt, started_at, day, currency, amount, expires_at, is_lost)";
-        Sql::for_rows(write.db(), insert, rows.collect(), "").await?;
+        write.insert_all(self.placed).await?;
         runs::delete_holds(write, self.replaced.iter().collect()).await?;
         let extended =
-            self.extended.into_iter().map(|(id, expires_at)| values![centre, id, expires_at]).collect();
-        let update = "UPDATE holds SET expires_at = v.column3, is_lost = FALSE FROM (";
-        Sql::for_rows(write.db(), update, extended, ") v WHERE centre_id = v.column1 AND id = v.column2")
-            .await?;
-        let insert = "INSERT INTO waived_jobs (centre_id, cluster_id, job_id, submitted_at, started_at, username, decision, reason)";
-        Sql::for_rows(write.db(), insert, self.waived, "ON CONFLICT DO NOTHING").await?;
-        let deferred =
-            self.deferred.into_iter().map(|(account, person)| values![centre, account, person, write.now]);
-        let replace =
-            "ON CONFLICT (centre_id, account_id, person_id) DO UPDATE SET deferred_at = excluded.deferred_at";
-        Sql::for_rows(
-            write.db(),
-            "INSERT INTO deferrals (centre_id, account_id, person_id, deferred_at)",
-            deferred.collect(),
-            replace,
-        )
-        .await?;
+            self.extended.into_iter().map(|(id, expires_at)| (id, [expires_at.into(), false.into()]));
+        let columns = [hold::Column::ExpiresAt, hold::Column::IsLost];
+        write.update_each::<hold::Entity, _>(hold::Column::Id, columns, extended).await?;
+        write.insert_new(self.waived).await?;
+        let deferral = |(account_id, person_id)| deferral::Model {
+            centre_id: self.centre,
+            account_id,
+            person_id,
+            deferred_at: write.now,
+        };
+        write.save_all(self.deferred.into_iter().map(deferral)).await?;
         ledger::replay(write, changed, "a job was held after its period had closed").await
     }
 }
 
-/// For a run that is to come, and is known to be affordable.
+/// Holds funds for a run that is still to come, and is known to be affordable.
 #[boxed]
 pub(crate) async fn hold_ahead(
     write: &Write,
@@ -199,11 +173,13 @@ pub(crate) async fn hold_ahead(
     run: &Run,
     cost: Vec<(Currency, Amount)>,
 ) -> Result<()> {
-    let mut book = HoldBatch::open(write, cluster, &[]).await?;
-    let (started_at, expires_at) = (run.started_at, run.ended_at.plus_seconds(book.grace_seconds));
+    let mut batch = HoldBatch::open(write, cluster, &[]).await?;
+    let (started_at, expires_at) = (run.started_at, run.ended_at.plus_seconds(batch.grace_seconds));
     for (id, (currency, amount)) in (write.next_id::<hold::Entity>().await?..).map(HoldId).zip(cost) {
         let (job_id, day) = (run.job_id.clone(), write.calendar().start_of_day_at(started_at));
-        book.placed.push(HoldRow {
+        batch.placed.push(hold::Model {
+            centre_id: write.centre.id,
+            cluster_id: cluster.id,
             id,
             account_id,
             person_id,
@@ -219,5 +195,5 @@ pub(crate) async fn hold_ahead(
             is_lost: false,
         });
     }
-    book.save(write).await
+    batch.save(write).await
 }

@@ -1,37 +1,40 @@
-//! By how much something has changed the accounts' charges.
+//! By how much an import or a revision has changed the accounts' charges.
 
 use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::{AccountId, Amount, Calendar, Currency, Usage};
+use bursar_macros::boxed;
 
 use super::roll_ups::ByAccount;
-use crate::store::db::Sql;
+use crate::store::entities::account;
 use crate::tables::table::{Cell, Kind, Table, Value};
 use crate::{Read, Result, row};
 
-/// By currency, and then by the account's name.
+/// Changes in usage by currency, and then by the account's name.
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct ChargeChanges(BTreeMap<Currency, BTreeMap<String, Usage>>);
 
 impl ChargeChanges {
+    #[boxed]
     pub(crate) async fn of(read: &Read, usage: ByAccount) -> Result<Self> {
-        let ids = Sql::ids(usage.keys().map(|(account, _)| *account));
-        let names =
-            sql!("SELECT id, name FROM accounts WHERE centre_id = ? AND id IN ?", read.centre.id, ids);
-        let (names, mut shift): (HashMap<AccountId, String>, _) =
-            (names.values(read.db()).await?.into_iter().collect(), Self::default());
+        let ids: Vec<AccountId> = usage.keys().map(|(account, _)| *account).collect();
+        let names = read.select::<account::Entity>().where_in(account::Column::Id, ids);
+        let (names, mut changes): (HashMap<AccountId, String>, _) = (
+            names.values([account::Column::Id, account::Column::Name]).await?.into_iter().collect(),
+            Self::default(),
+        );
         for ((account, currency), usage) in usage.into_iter().filter(|(_, usage)| *usage != Usage::default())
         {
-            shift
+            changes
                 .0
                 .entry(currency)
                 .or_default()
                 .insert(names.get(&account).cloned().unwrap_or_default(), usage);
         }
-        Ok(shift)
+        Ok(changes)
     }
 
-    /// Without their names, the accounts are taken as one.
+    /// Adds further changes. Unless it keeps their names, the accounts are taken as one.
     pub(crate) fn add(&mut self, other: Self, keeps_names: bool) -> Result<()> {
         for (currency, accounts) in other.0 {
             let own = self.0.entry(currency).or_default();
@@ -42,7 +45,7 @@ impl ChargeChanges {
         Ok(())
     }
 
-    /// `1,200.00 SU, 12.00 USD`.
+    /// Lists the totals, as in `1,200.00 SU, 12.00 USD`.
     pub(crate) fn totals(&self) -> Option<String> {
         let total = |(currency, accounts): (&Currency, &BTreeMap<String, Usage>)| {
             let sum = Amount::sum(accounts.values().map(|usage| usage.charged))
@@ -54,7 +57,7 @@ impl ChargeChanges {
             .filter(|totals| !totals.is_empty())
     }
 
-    /// To end a sentence: the totals, and the accounts that change most.
+    /// The end of a sentence that gives the totals, and the accounts that change most.
     pub(crate) fn in_brief(&self) -> String {
         const MAX_NAMED: usize = 5;
         let Some(totals) = self.totals() else { return String::new() };

@@ -1,0 +1,115 @@
+//! Pricing runs by their clusters' rate cards, less what their reservations have paid for.
+
+use std::collections::{HashMap, HashSet};
+
+use bursar_domain::admission::Prepaid;
+use bursar_domain::rates::{Job, Quote, Tariff};
+use bursar_domain::{AccountId, Amount, Calendar, ClusterId, Currency, Period, quoted};
+
+use super::stored::{Price, StoredRun};
+use crate::books::{prepaid, rates};
+use crate::directory::accounts;
+use crate::{Error, Read, Result};
+
+/// The rates of some clusters, and which of some accounts have high priority.
+pub(crate) struct Pricer {
+    calendar: Calendar,
+    tariffs: HashMap<ClusterId, Tariff>,
+    high_priority: HashSet<AccountId>,
+    prepaid: Vec<Prepaid>,
+}
+
+impl Pricer {
+    pub(crate) async fn for_runs<'a>(
+        read: &Read,
+        runs: impl IntoIterator<Item = &'a StoredRun>,
+    ) -> Result<Self> {
+        let (mut clusters, mut accounts, mut named) = (HashSet::new(), HashSet::new(), HashSet::new());
+        for stored in runs {
+            clusters.insert(stored.cluster_id);
+            accounts.insert(stored.account_id);
+            named.extend(stored.run.reservation);
+        }
+        let mut tariffs = HashMap::new();
+        for cluster in clusters {
+            tariffs.insert(cluster, rates::tariff(read, cluster).await?);
+        }
+        let goes_by_priority = tariffs.values().any(Tariff::goes_by_priority);
+        let high_priority =
+            if goes_by_priority { accounts::high_priority(read, accounts).await? } else { HashSet::new() };
+        Ok(Self {
+            calendar: read.calendar().clone(),
+            tariffs,
+            high_priority,
+            prepaid: prepaid::prepaid(read, named).await?,
+        })
+    }
+
+    /// Finds the paid reservation in which the run started.
+    pub(crate) fn reservation_of(
+        &self,
+        StoredRun { run, cluster_id, account_id, .. }: &StoredRun,
+    ) -> Option<&Prepaid> {
+        self.prepaid.iter().find(|each| {
+            each.is_for(run.reservation, *cluster_id, *account_id) && each.period.contains(run.started_at)
+        })
+    }
+
+    pub(crate) fn quotes(&self, stored: &StoredRun) -> Result<Vec<Quote<'_>>> {
+        /// A scheduler takes a while to end the jobs of a reservation that is over.
+        const GRACE_SECONDS: i64 = 600;
+        let (job, tariff) = (
+            stored.run.job(self.high_priority.contains(&stored.account_id)),
+            &self.tariffs[&stored.cluster_id],
+        );
+        let too_expensive = |cause| Error::invalid(format!("job {}: {cause}", quoted(&stored.run.job_id)));
+        let Some(&Prepaid { cores, period: Period { end, .. }, .. }) = self.reservation_of(stored) else {
+            return tariff.quotes(&job, &self.calendar).map_err(too_expensive);
+        };
+        let mut quotes = tariff.quotes(&job.beyond(cores), &self.calendar).map_err(too_expensive)?;
+        let seconds = job.seconds - end.seconds_since(job.started_at);
+        let cores = job.cores.min(cores);
+        let billing = job.billing.map(|billing| billing.min(cores.into()));
+        let overrun = Job {
+            started_at: end,
+            seconds,
+            cores,
+            gpus: 0,
+            nodes: Some(0),
+            memory_mib: None,
+            billing,
+            ..job
+        };
+        for quote in quotes.iter_mut().filter(|_| seconds > GRACE_SECONDS) {
+            quote.amount = quote
+                .amount
+                .plus(quote.card.quote(&overrun, &self.calendar).map_err(too_expensive)?.amount)?;
+        }
+        Ok(quotes)
+    }
+
+    /// Sets a run's price in every currency that has a card, and keeps its refunds.
+    pub(crate) fn price(&self, stored: &mut StoredRun) -> Result<()> {
+        let quotes = self.quotes(stored)?;
+        let refunded = |currency: &Currency| {
+            stored.prices.iter().find(|old| old.currency == *currency).map(|old| old.refunded)
+        };
+        let prices = quotes.iter().map(|quote| {
+            Price::new(
+                quote.card.currency.clone(),
+                quote.amount,
+                refunded(&quote.card.currency).unwrap_or_default(),
+            )
+        });
+        // A refund outlives its card, which may come back.
+        let unpriced = stored.prices.iter().filter(|old| {
+            old.refunded > Amount::ZERO && quotes.iter().all(|quote| quote.card.currency != old.currency)
+        });
+        let mut prices: Vec<Price> = prices
+            .chain(unpriced.map(|old| Price::new(old.currency.clone(), Amount::ZERO, old.refunded)))
+            .collect::<Result<_, _>>()?;
+        prices[1..].sort_by(|one, other| one.currency.cmp(&other.currency));
+        stored.prices = prices;
+        Ok(())
+    }
+}
