@@ -11,14 +11,14 @@ use crate::{AccountId, ClusterId};
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
 pub enum Role {
     Scheduler,
-    /// Of a committee, and so of the account that holds its pools.
+    /// A member of a committee. The role is held on the account that holds its pools.
     Reviewer,
     /// A reviewer who decides what no chair may.
     Deputy,
     Chair,
-    /// Of a department, and so of every account below it.
+    /// Someone who may see a department, and so every account below it.
     Viewer,
-    /// Likewise.
+    /// Someone who manages a department's budgets, and sees every account below it.
     Officer,
     /// A member of a class.
     Student,
@@ -102,7 +102,7 @@ impl Role {
     }
 }
 
-/// What a role is held on, or an permission is done to.
+/// What a role is held on, or a permission applies to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Target {
     Centre,
@@ -131,11 +131,11 @@ pub struct Ties {
     pub project: Option<AccountId>,
     pub was_submitted: bool,
     pub is_applicant: bool,
-    /// They are the applicant, are on the project, or have declared a conflict.
+    /// Whether the person is the applicant, is on the project, or has declared a conflict.
     pub is_recused: bool,
     pub is_assigned: bool,
     pub has_reviewed: bool,
-    /// Every chair is recused.
+    /// Whether every chair is recused.
     pub lacks_chair: bool,
 }
 
@@ -148,9 +148,9 @@ pub struct Rights {
     /// See the applicant's past use, comment as the committee, and declare a conflict.
     pub judge: bool,
     pub review: bool,
-    /// Also the committee's own comments, and a decision that is a draft.
+    /// Read the reviews, the committee's own comments, and a decision that is a draft.
     pub read_reviews: bool,
-    /// Also assign reviewers, return it and publish.
+    /// Decide the request, assign its reviewers, return it and publish the decision.
     pub decide: bool,
 }
 
@@ -195,7 +195,7 @@ impl Actor {
         Scope::Accounts(accounts)
     }
 
-    /// The accounts on which they see nobody's jobs but their own.
+    /// The accounts on which the actor sees nobody's jobs but their own.
     pub fn classes(&self) -> BTreeSet<AccountId> {
         let Scope::Accounts(mut seen) = self.scope(Permission::View) else {
             return BTreeSet::new();
@@ -205,7 +205,7 @@ impl Actor {
         seen
     }
 
-    /// Their role on the account itself, as against power over the whole centre.
+    /// The actor's role on the account itself, as against power over the whole centre.
     pub fn role_on(&self, account: AccountId) -> Option<Role> {
         let held = self.roles.iter().filter(|(_, held_on)| *held_on == Target::Account(account));
         held.map(|(role, _)| *role).max()

@@ -7,15 +7,15 @@ use crate::{Amount, Instant, Share};
 /// An alert on a share clears only this far inside its limit, so a project at the limit is mailed once.
 const HYSTERESIS: Share = Share::from_percent(5);
 const LOW: Share = Share::from_percent(10);
-/// Of the funds, spent by one member in a week.
+/// The share of the funds that one member must spend in a week to raise an alert.
 const ONE_MEMBER: Share = Share::from_percent(25);
 pub const ONE_MEMBER_CLEARS: Share = Share::from_percent(15);
 /// A pace alert is mailed again when its lead has grown by so many points.
 pub const MARKEDLY_WORSE_POINTS: i64 = 20;
-/// An ending is told when so many days remain.
+/// An alert about an ending is sent when so many days remain.
 const ENDING_DAYS: [i64; 2] = [30, 7];
 
-/// The most urgent first.
+/// The kinds of alert, the most urgent first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
@@ -44,12 +44,12 @@ impl Kind {
         }
     }
 
-    /// A burst that is marked as planned silences it.
+    /// Whether a burst that is marked as planned silences this kind of alert.
     pub fn can_be_planned(self) -> bool {
         matches!(self, Self::Pace | Self::Forecast | Self::Member)
     }
 
-    /// Whether its severity has grown enough, since people were told, for another mail.
+    /// Whether an alert's severity has grown enough, since people were notified, for another email.
     pub fn is_markedly_worse(self, told: i64, now: i64) -> bool {
         match self {
             Self::Pace => now >= told + MARKEDLY_WORSE_POINTS,
@@ -58,7 +58,7 @@ impl Kind {
         }
     }
 
-    /// If it begins again within so long of clearing, it is the same alert. Holds come and go by the hour.
+    /// An alert that begins again within so long of clearing is the same alert, since holds come and go by the hour.
     pub fn resumes_within_seconds(self) -> i64 {
         match self {
             Self::Empty | Self::Low | Self::Forecast => 14 * Instant::DAY_SECONDS,
@@ -69,9 +69,9 @@ impl Kind {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sign {
-    /// With its severity, in the kind's own terms.
+    /// The alert is active, with a severity in its kind's own terms.
     Stands(i64),
-    /// Not enough to begin an alert, and too much to clear one.
+    /// The condition is too weak to begin an alert, and too strong to clear one.
     Lingers,
 }
 
@@ -87,20 +87,20 @@ pub fn forecast(forecast: &Forecast) -> Option<Sign> {
     sign(forecast.is_imminent, matches!(forecast.outlook, Outlook::RunsOut { .. } | Outlook::UsedUp), 0)
 }
 
-/// [`Kind::Low`] and [`Kind::Empty`].
+/// The signs of [`Kind::Low`] and [`Kind::Empty`], in that order.
 pub fn scarcity(available: Amount, granted: Amount) -> [Option<Sign>; 2] {
     let (share, is_empty) =
         (Share::of(available.steps(), granted.steps()).unwrap_or_default(), available <= Amount::ZERO);
     [sign(share < LOW && !is_empty, share < LOW + HYSTERESIS, 0), sign(is_empty, share < HYSTERESIS, 0)]
 }
 
-/// Of what one member, and the whole project, spent in a week.
+/// The sign of one member's heavy use, given what they and the whole project spent in a week.
 pub fn member(own: Amount, project: Amount, granted: Amount) -> Option<Sign> {
     let (share, is_most) = (Share::of(own.steps(), granted.steps())?, own.steps() > project.steps() / 2);
     sign(share >= ONE_MEMBER && is_most, share >= ONE_MEMBER_CLEARS, 0)
 }
 
-/// An allocation that is no longer than a notice gets none.
+/// The sign that an allocation ends soon. An allocation that is no longer than a notice does not get that notice.
 pub fn ending(period: crate::Period, at: Instant) -> Option<Sign> {
     let is_due = |days: &i64| {
         (period.end.seconds_since(at)..period.seconds() - Instant::DAY_SECONDS)

@@ -66,7 +66,7 @@ impl Amount {
         steps.and_then(|steps| i64::try_from(steps).ok()).map(Self).ok_or(Overflow)
     }
 
-    /// To so many decimal places of a unit, up to five, half away from zero.
+    /// Rounds to so many decimal places of a unit, up to five, and half away from zero.
     pub fn to_places(self, places: u32) -> Result<Self, Overflow> {
         let step = Self::STEPS_PER_UNIT / 10_i64.pow(places.min(5));
         let size = Self(self.0.checked_abs().ok_or(Overflow)?).prorated(1, step)?;
@@ -93,7 +93,7 @@ impl Amount {
             .collect()
     }
 
-    /// For drawing and for spreadsheets, never for sums.
+    /// The number of units as a float, for charts and spreadsheets. It is never used for sums.
     pub fn approximate_units(self) -> f64 {
         self.0 as f64 / Self::STEPS_PER_UNIT as f64
     }
@@ -110,17 +110,17 @@ impl Amount {
         self.rounded(1, 12).normalize().to_string()
     }
 
-    /// `1,234.50`, in units.
+    /// Formats the amount in units, as in `1,234.50`.
     pub fn in_units(self) -> String {
         grouped(self.rounded(1, 2))
     }
 
-    /// `616.70`, in thousands of units and with no separators.
+    /// Formats the amount in thousands of units with no separators, as in `616.70`.
     pub fn in_thousands(self) -> String {
         self.rounded(1000, 2).to_string()
     }
 
-    /// `12.50 SU`, or `616.70 kSU` from a thousand up. Other currencies are written out.
+    /// Formats the amount as `12.50 SU`, or as `616.70 kSU` from a thousand up. Other currencies are written out.
     pub fn readable(self, currency: &Currency) -> String {
         if currency.is_su() && self.0.unsigned_abs() >= Self::from_units(1000).0.unsigned_abs() {
             format!("{} k{currency}", grouped(self.in_thousands()))
@@ -202,7 +202,7 @@ impl sea_orm::TryFromU64 for Currency {
 }
 
 impl Currency {
-    /// One core-hour at the default rate. Every centre has it.
+    /// The currency whose unit is one core-hour at the default rate. Every centre has it.
     pub fn su() -> Self {
         Self("SU".into())
     }

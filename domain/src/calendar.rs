@@ -11,7 +11,7 @@ use crate::{Instant, Invalid, invalid, quoted};
 
 const YEARS: std::ops::RangeInclusive<i16> = 1970..=2199;
 
-/// From `start` up to, and not including, `end`.
+/// The time from `start` up to, and not including, `end`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Period {
     pub start: Instant,
@@ -55,7 +55,7 @@ impl Calendar {
         })
     }
 
-    /// One whose clocks never change.
+    /// Makes a calendar whose clocks never change.
     pub fn at_offset(seconds: i32) -> Self {
         Self(jiff::tz::Offset::from_seconds(seconds).map_or(TimeZone::UTC, TimeZone::fixed))
     }
@@ -89,7 +89,7 @@ impl Calendar {
         self.0.to_timestamp(local).map_or(Instant::LATEST, Instant::from)
     }
 
-    /// `Tue 3 Mar 20:00 to Wed 4 Mar 06:00`.
+    /// Formats a period as `Tue 3 Mar 20:00 to Wed 4 Mar 06:00`.
     pub fn span_in_words(&self, period: Period) -> String {
         [period.start, period.end].map(|at| self.local(at).strftime("%a %-d %b %R").to_string()).join(" to ")
     }
@@ -178,7 +178,7 @@ impl Calendar {
         one == other || self.local(one) == self.local(other)
     }
 
-    /// `2026-03-02T09:00:00-05:00`.
+    /// Formats an instant as `2026-03-02T09:00:00-05:00`.
     pub fn iso(&self, instant: Instant) -> String {
         let timestamp = instant.timestamp();
         timestamp.display_with_offset(self.0.to_offset(timestamp)).to_string()
@@ -195,12 +195,12 @@ pub fn parse_day(text: &str) -> Result<Date, Invalid> {
     }
 }
 
-/// `14 August 2026`.
+/// Formats a day as `14 August 2026`.
 pub fn long_day(day: Date) -> String {
     day.strftime("%-d %B %Y").to_string()
 }
 
-/// Reads and displays as `2010-07`.
+/// A month, which reads and displays as `2010-07`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Month(Date);
 
@@ -225,7 +225,7 @@ impl Month {
         Quarter(self.plus(-((self.0.month() - 1) % 3)))
     }
 
-    /// `Jul-2010`.
+    /// Formats the month as `Jul-2010`.
     pub fn label(self) -> String {
         self.0.strftime("%b-%Y").to_string()
     }
@@ -247,7 +247,7 @@ impl Display for Month {
     }
 }
 
-/// Reads and displays as `2010-Q3`.
+/// A quarter, which reads and displays as `2010-Q3`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Quarter(Month);
 
@@ -260,7 +260,7 @@ impl Quarter {
         Self(self.0.plus(3))
     }
 
-    /// `July to September 2010`.
+    /// Formats the quarter as `July to September 2010`.
     pub fn label(self) -> String {
         let [first, _, last] = self.months();
         format!("{} to {}", first.0.strftime("%B"), last.0.strftime("%B %Y"))

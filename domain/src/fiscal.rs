@@ -6,27 +6,27 @@ use jiff::civil::Date;
 
 use crate::{Calendar, Month, Period};
 
-/// It is named after the calendar year in which it ends.
+/// A fiscal year is named after the calendar year in which it ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FiscalYear {
     first: Month,
 }
 
-/// Displays as `FY2027-Q1`, or as `2027-Q1` where the year is the calendar's.
+/// A fiscal quarter displays as `FY2027-Q1`, or as `2027-Q1` where the year is the calendar's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FiscalQuarter {
     year: FiscalYear,
-    /// From 1.
+    /// The quarter's number in its year, from 1.
     number: i8,
 }
 
 impl FiscalYear {
-    /// Of the years that begin with the month numbered `start`.
+    /// Finds the fiscal year that has the month, where years begin with the month numbered `start`.
     pub fn containing(month: Month, start: i8) -> Self {
         Self { first: month.plus(-(month.first_day().month() - start).rem_euclid(12)) }
     }
 
-    /// `None` outside the years that Bursar accepts.
+    /// Finds a fiscal year by its name. Returns `None` outside the years that Bursar accepts.
     pub fn named(year: i16, start: i8) -> Option<Self> {
         Some(Self::containing(format!("{year}-01").parse().ok()?, start))
     }
@@ -77,7 +77,7 @@ impl FiscalQuarter {
         calendar.days(first.first_day(), last.last_day())
     }
 
-    /// `FY2027-Q1 (Jul–Sep)`.
+    /// Formats the quarter as `FY2027-Q1 (Jul–Sep)`.
     pub fn label(self) -> String {
         let [first, _, last] = self.months().map(|month| month.first_day().strftime("%b").to_string());
         format!("{self} ({first}–{last})")

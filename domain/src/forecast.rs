@@ -5,11 +5,11 @@ use crate::{Amount, Instant};
 
 /// A day's spending counts for half as much each time this many days pass.
 const HALF_LIFE_DAYS: f64 = 7.0;
-/// Those of the paces that bound the range: one that is quick to change, and one that is slow to.
+/// The half-lives of the paces that bound the range: one is quick to change, and one is slow.
 const OTHER_HALF_LIVES: [f64; 2] = [3.0, 21.0];
-/// The range is wider than they are by this factor, either way.
+/// The range is wider than those paces by this factor, either way.
 const ALLOWANCE: f64 = 1.25;
-/// Older spending is left out.
+/// Spending that is older than so many days is left out.
 pub const RECENT_DAYS: i64 = 42;
 /// The alert is for funds that run out within so many days.
 pub(crate) const SOON_DAYS: i64 = 21;
@@ -87,7 +87,7 @@ fn runs_out(standing: &Standing, pace: Amount) -> Option<Instant> {
         .then(|| standing.at.plus_seconds(seconds as i64))
 }
 
-/// At a pace, and never below zero.
+/// What would be left at an instant if spending went on at a pace. It is never below zero.
 pub fn left_at(standing: &Standing, pace: Amount, at: Instant) -> Amount {
     let spent = pace.prorated(at.seconds_since(standing.at), Instant::DAY_SECONDS);
     spent.and_then(|spent| standing.remaining.minus(spent)).unwrap_or_default().or_zero_if_negative()

@@ -34,12 +34,12 @@ ids!(
 );
 
 impl ReservationId {
-    /// What a scheduler calls it.
+    /// The name by which a scheduler knows the reservation.
     pub fn name(self) -> String {
         format!("bursar-{}", self.0)
     }
 
-    /// `None` for a reservation that is not Bursar's.
+    /// Reads a scheduler's name for a reservation. Returns `None` for one that is not Bursar's.
     pub fn named(name: &str) -> Option<Self> {
         name.strip_prefix("bursar-")?.parse().ok().map(Self).filter(|id| id.name() == name)
     }

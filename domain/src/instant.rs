@@ -10,9 +10,9 @@ use crate::{Invalid, invalid};
 pub struct Instant(i64);
 
 impl Instant {
-    /// Before any time that is accepted, in any zone.
+    /// This instant is before any time that is accepted, in any zone.
     pub const EARLIEST: Self = Self(-40 * Self::DAY_SECONDS);
-    /// After any time that is accepted, in any zone.
+    /// This instant is after any time that is accepted, in any zone.
     pub const LATEST: Self = Self(Self::YEAR_2200 + 40 * Self::DAY_SECONDS);
     pub const DAY_SECONDS: i64 = 86_400;
     const YEAR_2200: i64 = 7_258_118_400;
@@ -29,7 +29,7 @@ impl Instant {
         self.0
     }
 
-    /// Stops at [`Self::EARLIEST`] and [`Self::LATEST`].
+    /// Adds seconds, and stops at [`Self::EARLIEST`] and [`Self::LATEST`].
     pub fn plus_seconds(self, seconds: i64) -> Self {
         Self(self.0.saturating_add(seconds).clamp(Self::EARLIEST.0, Self::LATEST.0))
     }

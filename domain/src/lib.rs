@@ -57,7 +57,7 @@ pub fn quoted(text: &str) -> String {
     shown + "\""
 }
 
-/// "1 run", "2 runs".
+/// Puts a count before a noun, as in "1 run" and "2 runs".
 pub fn counted(count: i64, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };
     format!("{} {noun}{ending}", grouped(count))
@@ -72,7 +72,7 @@ pub fn parse_count(text: &str, range: std::ops::RangeInclusive<i64>) -> Result<i
     })
 }
 
-/// `2:05:00`: hours, minutes and seconds, as a scheduler takes a time limit.
+/// Formats seconds as `2:05:00`, which is how a scheduler takes a time limit.
 pub fn clock_time(seconds: i64) -> String {
     format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }

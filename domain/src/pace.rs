@@ -12,9 +12,9 @@ pub const DEFAULT_MARGIN: Share = Share::from_percent(10);
 #[strum(serialize_all = "snake_case")]
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
 pub enum Span {
-    /// Of a paid pair.
+    /// One quarter of a paid pair.
     Quarter,
-    /// Of a paid pair.
+    /// One month of a paid pair.
     Month,
     /// The grants and parts in force, taken together.
     Allocation,
@@ -27,21 +27,23 @@ pub struct Standing {
     pub span: Span,
     pub currency: Currency,
     pub allocations: Vec<AllocationId>,
-    /// From the first start to the last end.
+    /// The period runs from the funds' first start to their last end.
     pub period: Period,
-    /// Net of transfers.
+    /// What was granted, net of transfers.
     pub granted: Amount,
     pub spent: Amount,
     pub remaining: Amount,
     pub used: Share,
-    /// Weighted by amount. With a plan, it is the share that the plan has used by now.
+    /// The share of the time that has passed, weighted by amount. With a plan, it is the share that the plan
+    /// has used by now.
     pub elapsed: Share,
-    /// What each month is expected to use. Empty with no plan.
+    /// What each month is expected to use. It is empty if there is no plan.
     pub plan: Vec<(Period, Amount)>,
 }
 
 impl Standing {
-    /// Of the grants and parts in force, if any. The pots are one account's in one currency, replayed up to `at`.
+    /// The standing of the current grants and parts, if any. The pots are one account's in one currency,
+    /// replayed up to `at`.
     pub fn of<'a>(pots: impl IntoIterator<Item = &'a Pot>, at: Instant) -> Result<Option<Self>, Overflow> {
         let counts = |pot: &&Pot| pot.allocation.in_force(at) && pot.allocation.kind.is_one_time();
         let pots: Vec<&Pot> = pots.into_iter().filter(counts).collect();
@@ -63,7 +65,7 @@ impl Standing {
         }))
     }
 
-    /// Of SU that are granted for one period.
+    /// The standing of SU that are granted for one period.
     pub fn over(
         span: Span,
         period: Period,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{AllocationId, Amount, Currency, Instant, PersonId};
 
-/// Every centre has these, and may add others.
+/// Every centre has these purposes, and may add others.
 pub const PURPOSES: [&str; 3] = ["research", CLASS, "feasibility test"];
 /// An award for this purpose that creates a project makes it a class.
 pub const CLASS: &str = "class";
@@ -84,20 +84,20 @@ pub struct Proposal {
     pub justification: String,
     /// What came of the last award.
     pub results: String,
-    /// Of the project that the award would create.
+    /// The name of the project that the award would create.
     pub new_project: Option<String>,
-    /// As typed: an applicant is not told which departments there are.
+    /// The department is kept as typed, since an applicant is not told which departments there are.
     pub department: Option<String>,
     pub to_extend: Option<AllocationId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
-    /// `None` declines it.
+    /// The award, or `None` if the request is declined.
     pub award: Option<Award>,
-    /// For the applicant.
+    /// A note for the applicant.
     pub note: String,
-    /// In place of the name that the applicant gave a new project.
+    /// A name to use in place of the one that the applicant gave a new project.
     pub project_name: Option<String>,
     pub by: Option<PersonId>,
     pub at: Instant,
@@ -105,7 +105,7 @@ pub struct Decision {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Award {
-    /// 0 for an extension.
+    /// The amount is 0 for an extension.
     pub amount: Amount,
     pub from: Date,
     pub through: Date,

@@ -28,7 +28,7 @@ pub struct Run {
     pub ended_at: Instant,
     /// The scheduler's own run time, which leaves out suspension.
     pub elapsed_seconds: i64,
-    /// The record had no run time, so it is end minus start.
+    /// Whether the record had no run time, so that it was taken as end minus start.
     pub is_elapsed_inferred: bool,
     pub cores: i64,
     pub gpus: i64,
@@ -43,11 +43,11 @@ pub struct Run {
     pub qos: Option<String>,
     pub state: Option<String>,
     pub job_name: Option<String>,
-    /// When it could first have started, its dependencies and begin time being met.
+    /// When the job could first have started, its dependencies and begin time being met.
     pub eligible_at: Option<Instant>,
-    /// Of all its processes together.
+    /// The CPU time of all the run's processes together.
     pub cpu_seconds: Option<i64>,
-    /// The one that it says that it ran in.
+    /// The reservation that the record says the job ran in.
     pub reservation: Option<ReservationId>,
 }
 
@@ -62,7 +62,7 @@ impl Run {
     pub const CLOCK_SLACK_SECONDS: i64 = 3_660;
     const MAX_CORE_HOURS: i64 = 1_000_000_000;
 
-    /// One of which no more than this is known.
+    /// Makes a run of which nothing more is known.
     pub fn bare(job_id: String, started_at: Instant, ended_at: Instant, cores: i64) -> Self {
         Self {
             job_id,
@@ -123,7 +123,7 @@ impl Run {
         })
     }
 
-    /// What its price depends on.
+    /// What the run's price depends on.
     pub fn job(&self, is_high_priority: bool) -> Job<'_> {
         Job {
             started_at: self.started_at,

@@ -16,7 +16,7 @@ impl Share {
         Self(percent as i64 * (WHOLE / 100))
     }
 
-    /// `None` when there is no whole to be a share of.
+    /// Returns `None` when there is no whole to be a share of.
     pub fn of(part: i64, whole: i64) -> Option<Self> {
         (whole > 0).then(|| Self::saturating(i128::from(part) * i128::from(WHOLE) / i128::from(whole)))
     }
@@ -38,12 +38,12 @@ impl Share {
         rounded.to_string()
     }
 
-    /// Rounded towards zero.
+    /// The percentage, rounded towards zero.
     pub const fn whole_percent(self) -> i64 {
         self.0 / (WHOLE / 100)
     }
 
-    /// For drawing: 1.0 is the whole.
+    /// The share as a float for charts, where 1.0 is the whole.
     pub fn approximate(self) -> f64 {
         self.0 as f64 / WHOLE as f64
     }

@@ -7,10 +7,10 @@ use crate::{AccountId, Amount, Calendar, Currency, Instant, Overflow, Period, Pe
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cap {
-    /// `None` is for every member who has no cap of their own in the currency.
+    /// A cap with no member is for every member who has no cap of their own in the currency.
     pub member: Option<PersonId>,
     pub currency: Currency,
-    /// `None` lifts the cap.
+    /// A limit of `None` lifts the cap.
     pub limit: Option<Limit>,
     pub per: Per,
 }
@@ -19,7 +19,7 @@ pub struct Cap {
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
     Amount(Amount),
-    /// Of the allocations in force.
+    /// A percentage of the allocations in force.
     Percent(i32),
 }
 
@@ -36,7 +36,7 @@ pub enum Per {
 }
 
 impl Per {
-    /// To follow an amount.
+    /// The words that follow an amount.
     pub fn in_words(self) -> &'static str {
         match self {
             Self::Month => "a month",
@@ -50,7 +50,7 @@ impl Per {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Allowance {
     pub person: PersonId,
-    /// All the project's accounts, which it bounds together.
+    /// The cap bounds all these accounts of the project together.
     pub accounts: Vec<AccountId>,
     pub currency: Currency,
     pub per: Per,

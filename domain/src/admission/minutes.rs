@@ -10,7 +10,7 @@ use super::Admitter;
 use crate::rates::Card;
 use crate::{AccountId, Amount, Instant, Overflow, PersonId};
 
-/// `None` if the card does not charge for them.
+/// Converts funds to billing-minutes. Returns `None` if the card does not charge for them.
 fn minutes_in(card: &Card, funds: Amount) -> Option<i64> {
     let steps_a_minute =
         card.rates.core_hour.max(card.rates.billing_hour) * Decimal::from(Amount::STEPS_PER_UNIT / 60);
@@ -18,7 +18,7 @@ fn minutes_in(card: &Card, funds: Amount) -> Option<i64> {
 }
 
 impl Admitter {
-    /// What is available, in the currency that buys the fewest. `None` is no limit.
+    /// The minutes available in the currency that buys the fewest, or `None` if there is no limit.
     pub fn minutes_of(&self, account: AccountId, at: Instant) -> Result<Option<i64>, Overflow> {
         let Some(payer) = self.payers.get(&account).filter(|payer| !payer.is_closed) else {
             return Ok(Some(0));

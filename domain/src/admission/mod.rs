@@ -26,9 +26,9 @@ use need::Need;
 pub enum Mode {
     #[default]
     Enforce,
-    /// The same answers as messages, but every job runs.
+    /// The answers are given as messages, but every job runs.
     Warn,
-    /// Charge only.
+    /// Jobs are only charged.
     Observe,
 }
 
@@ -41,7 +41,7 @@ pub struct Rules {
     pub default_limit_seconds: i64,
     /// Refuse a job when nothing is available, even if funds can still come.
     pub refuse_when_empty: bool,
-    /// What its hooks do while they cannot reach Bursar. Otherwise jobs run, and are charged afterwards.
+    /// Whether hooks refuse jobs while they cannot reach Bursar. Otherwise jobs run, and are charged afterwards.
     pub refuse_when_unreachable: bool,
 }
 
@@ -60,7 +60,7 @@ impl Default for Rules {
 #[strum(serialize_all = "snake_case")]
 pub enum Decision {
     Run,
-    /// It stays queued.
+    /// The job stays queued.
     Defer,
     Refuse,
 }
@@ -68,12 +68,12 @@ pub enum Decision {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Answer {
     pub decision: Decision,
-    /// Fit for the user's terminal.
+    /// The reason is fit to be shown in the user's terminal.
     pub reason: String,
     /// Whether a job that may run should show the reason all the same.
     pub is_warning: bool,
     pub account: Option<String>,
-    /// At the time limit, in each currency that the account must have.
+    /// The job's cost at its time limit, in each currency that the account must have.
     pub cost: Vec<(Currency, Amount)>,
     pub shortfall: Vec<(Currency, Amount)>,
     pub funds_arrive_at: Option<Instant>,
@@ -108,7 +108,7 @@ pub struct Queue {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct QueueAccess {
-    /// With none, it is open to all.
+    /// The projects that may use the queue. An empty list opens it to all.
     pub projects: Vec<ProjectId>,
     pub barred: Vec<PersonId>,
 }
@@ -132,13 +132,13 @@ impl Prepaid {
 pub struct User {
     pub id: PersonId,
     pub default_account: Option<AccountId>,
-    /// Those of which they are a member.
+    /// The accounts of which the user is a member.
     pub accounts: Vec<AccountId>,
 }
 
 pub struct Payer {
     pub name: String,
-    /// Its former names, as keys.
+    /// The account's former names, as keys.
     pub aliases: Vec<String>,
     pub project: Option<ProjectId>,
     pub is_high_priority: bool,
@@ -169,7 +169,7 @@ pub struct Admitter {
     pub tariff: Tariff,
     /// Money is invoiced afterwards, so a job may be priced in it and have none.
     pub is_money: fn(&Currency) -> bool,
-    /// By [`Name::key`], as are the users.
+    /// The queues are kept by [`Name::key`], as are the users.
     pub queues: HashMap<String, Queue>,
     pub users: HashMap<String, User>,
     pub payers: BTreeMap<AccountId, Payer>,
@@ -188,7 +188,7 @@ impl Admitter {
         self.users.values_mut().for_each(|user| user.accounts.retain(|account| scope.contains(*account)));
     }
 
-    /// The reservation that it names, if that is its project's and has not ended.
+    /// Finds the reservation that a job names, if that is its project's and has not ended.
     pub fn reservation_of(&self, request: &Request<'_>, named: Option<ReservationId>) -> Option<&Prepaid> {
         let (_, account) = named.and_then(|_| self.choose_account(request).ok())?;
         self.prepaid.iter().find(|each| {
@@ -196,7 +196,7 @@ impl Admitter {
         })
     }
 
-    /// At submission: refuses only what can never run.
+    /// Answers a submission. Only a job that can never run is refused.
     pub fn check(&self, request: &Request<'_>) -> Result<Answer, Invalid> {
         let (user, account) = match self.choose_account(request) {
             Ok(chosen) => chosen,
@@ -243,7 +243,7 @@ impl Admitter {
         }
     }
 
-    /// At the start: holds the cost at the time limit in every currency, or in none. With an answer
+    /// Answers a start, and holds the cost at the time limit in every currency or in none. With an answer
     /// to run come the person and account that it is held for.
     pub fn hold(
         &mut self,
@@ -265,7 +265,7 @@ impl Admitter {
         Ok((answer, is_held.then_some((person, account))))
     }
 
-    /// A negative amount releases.
+    /// Adds a hold to an account. A negative amount releases funds.
     pub fn add_hold(&mut self, account: AccountId, hold: Hold) -> Result<(), Overflow> {
         self.payers.get_mut(&account).map_or(Ok(()), |payer| payer.wallet.add_hold(hold))
     }
@@ -354,7 +354,7 @@ impl Admitter {
         }
     }
 
-    /// To run, or to defer with what would help.
+    /// Answers that the job may run, or defers it and says what would help.
     fn answer(
         &self,
         request: &Request<'_>,

@@ -13,7 +13,7 @@ pub(super) struct Need<'a> {
     /// What this user may spend now: the account's available funds, or less under a cap.
     pub room: Amount,
     pub shortfall: Amount,
-    /// The most room that they could ever have.
+    /// The most room that the user could ever have.
     pub ever: Amount,
     pub arrives_at: Option<Instant>,
     /// The cap, if it is what leaves the least room.
@@ -22,7 +22,7 @@ pub(super) struct Need<'a> {
 }
 
 impl Admitter {
-    /// For each priced currency that the account has in force or is required to have, and for any other that the
+    /// Lists a need for each priced currency that the account has in force or must have, and for any other that the
     /// job would otherwise get round.
     pub(super) fn needs<'a>(
         &'a self,

@@ -13,19 +13,19 @@ pub struct Allocation {
     pub account: AccountId,
     pub currency: Currency,
     pub amount: Amount,
-    /// Whole days of the centre's calendar, so that a day's runs can be charged together.
+    /// The period is of whole days of the centre's calendar, so that a day's runs can be charged together.
     pub period: Period,
     pub kind: Kind,
-    /// Where it pays. Empty is everywhere.
+    /// The clusters on which the allocation pays. An empty list means all of them.
     pub clusters: Vec<ClusterId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "kind")]
 pub enum Kind {
-    /// From the centre: a one-time grant, or a department's budget.
+    /// Funds from the centre: a one-time grant, or a department's budget.
     Grant,
-    /// Passed on from a budget.
+    /// Funds that were passed on from a budget.
     Part { parent: AllocationId, leaves_at: Instant, at_end: AtEnd },
     /// One quarter's allotment of a paid pair.
     Quarter,
@@ -45,7 +45,7 @@ pub enum AtEnd {
     #[default]
     Return,
     Lapse,
-    /// Into the account's next part of the same budget. With none, they return.
+    /// The funds go into the account's next part of the same budget. If there is none, they return.
     RollOver,
 }
 
@@ -80,14 +80,14 @@ impl Allocation {
         !self.is_cancelled() && self.period.contains(at)
     }
 
-    /// `None` stands for any cluster.
+    /// Whether the allocation pays on a cluster, where `None` stands for any cluster.
     pub fn pays_on(&self, cluster: Option<ClusterId>) -> bool {
         self.clusters.is_empty() || cluster.is_none_or(|cluster| self.clusters.contains(&cluster))
     }
 
     /// What falls to the month if every whole month gets the same, and a partial one its days' worth.
     pub fn share_of_month(&self, month: Month, calendar: &Calendar) -> Result<Amount, Overflow> {
-        /// Divisible by 28, 29, 30 and 31.
+        /// This weight is divisible by 28, 29, 30 and 31.
         const WHOLE_MONTH: i64 = 377_580;
         let weight = |month: Month| {
             self.period.overlap(calendar.month(month)).map_or(0, |inside| {

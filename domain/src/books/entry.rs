@@ -23,7 +23,7 @@ impl Place {
     }
 }
 
-/// In the order in which they happen at one instant.
+/// The kinds of entry, in the order in which they happen at one instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
@@ -86,7 +86,7 @@ pub struct Net {
     pub spent: Amount,
 }
 
-/// For each allocation that the entries touch.
+/// Sums what the entries did to each allocation that they touch.
 pub fn net_change(entries: &[Entry]) -> Result<BTreeMap<AllocationId, Net>, Overflow> {
     let mut nets: BTreeMap<AllocationId, Net> = BTreeMap::new();
     for entry in entries {

@@ -25,7 +25,7 @@ use crate::{AccountId, AllocationId, Amount, Calendar, ClusterId, Currency, Inst
 pub struct Charge {
     pub account: AccountId,
     pub currency: Currency,
-    /// `None` only if none of the account's allocations is limited to some.
+    /// The cluster may be `None` only if none of the account's allocations is limited to some clusters.
     pub cluster: Option<ClusterId>,
     pub at: Instant,
     pub amount: Amount,
@@ -54,7 +54,7 @@ impl Pot {
         }
     }
 
-    /// Earliest end first, then by key.
+    /// Sorts pots in the order in which they are spent: the earliest end first, and then by key.
     pub fn sort_for_spending(pots: &mut [Self]) {
         pots.sort_by_cached_key(|pot| (pot.allocation.period.end, pot.allocation.key.to_lowercase()));
     }
@@ -76,7 +76,7 @@ pub struct Books {
     calendar: Calendar,
     /// Everything before this has been applied, and nothing since.
     next: Instant,
-    /// In the order in which they are spent.
+    /// The pots are kept in the order in which they are spent.
     pots: Vec<Pot>,
     by_id: HashMap<AllocationId, usize>,
     by_account: BTreeMap<AccountId, Vec<usize>>,
@@ -84,11 +84,11 @@ pub struct Books {
 }
 
 enum Event<'a> {
-    /// Before any part returns what it has left, which might have paid.
+    /// Debts are covered before any part returns what it has left, which might have paid them.
     Cover {
         pot: usize,
     },
-    /// Of a pot at some depth below a budget: first its debt, then what it has left.
+    /// Settles a pot at some depth below a budget: first its debt, then what it has left.
     Settle {
         pot: usize,
         depth: usize,
@@ -120,7 +120,7 @@ impl Event<'_> {
 }
 
 impl Books {
-    /// `pots` hold what they did just before `from`.
+    /// Opens the books at an instant. `pots` must hold what they did just before `from`.
     pub fn open(calendar: &Calendar, from: Instant, mut pots: Vec<Pot>) -> Self {
         Pot::sort_for_spending(&mut pots);
         let by_id = pots.iter().enumerate().map(|(index, pot)| (pot.allocation.id, index)).collect();
@@ -268,7 +268,7 @@ impl Books {
         Ok(())
     }
 
-    /// In the order in which they are spent.
+    /// Selects pots in the order in which they are spent.
     fn select(
         &self,
         account: AccountId,

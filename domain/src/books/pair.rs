@@ -14,12 +14,12 @@ pub struct Pair {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contribution {
     pub cores: i64,
-    /// Whole days. It ends at [`Instant::LATEST`] until the equipment is retired.
+    /// The period is of whole days. It ends at [`Instant::LATEST`] until the equipment is retired.
     pub period: Period,
 }
 
 impl Pair {
-    /// From the first contribution to the last retirement.
+    /// The pair's life runs from its first contribution to its last retirement.
     pub fn period(&self) -> Period {
         let periods = self.contributions.iter().map(|contribution| contribution.period);
         periods.reduce(Period::hull).unwrap_or(Period { start: Instant::LATEST, end: Instant::LATEST })

@@ -42,7 +42,7 @@ pub struct SetPoint {
 }
 
 impl SetPoint {
-    /// `None` if the allocation is of another kind.
+    /// Returns `None` if the allocation is not a recharging one.
     pub fn of(allocation: &Allocation) -> Option<Self> {
         let Kind::Recharging { half_life_seconds } = allocation.kind else { return None };
         Some(Self { amount: allocation.amount, half_life_seconds, period: allocation.period })
@@ -86,7 +86,7 @@ impl Schedule {
         self.0.splice(index..index, [new].into_iter().chain(rest));
     }
 
-    /// The set point that it interrupted goes on in its place.
+    /// Removes a set point. The one that it interrupted goes on in its place.
     pub fn remove(&mut self, start: Instant) {
         let Some(index) = self.0.iter().position(|each| each.period.start == start) else { return };
         let gone = self.0.remove(index);

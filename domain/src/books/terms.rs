@@ -8,13 +8,13 @@ use crate::{Amount, Currency, Instant};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Terms {
-    /// Each holds from its instant until the next of its currency.
+    /// Each credit limit holds from its instant until the next of its currency.
     pub credit_limits: Vec<Dated>,
-    /// At most one for each currency.
+    /// There is at most one opening balance for each currency.
     pub openings: Vec<Dated>,
     /// Currencies in which jobs need funds even while no allocation is in force.
     pub requires: Vec<Currency>,
-    /// The same on both accounts of the pair.
+    /// The pair is stored alike on both its accounts.
     pub pair: Option<Pair>,
 }
 
@@ -31,7 +31,7 @@ impl Terms {
         begun.max_by_key(|limit| limit.at).map_or(Amount::ZERO, |limit| limit.amount)
     }
 
-    /// Runs that started before it are history, and touch no balance.
+    /// The instant of the opening balance. Runs that started before it are history, and touch no balance.
     pub fn cut_over(&self, currency: &Currency) -> Option<Instant> {
         self.openings.iter().find(|opening| opening.currency == *currency).map(|opening| opening.at)
     }

@@ -15,9 +15,9 @@ pub struct Hold {
 
 #[derive(Debug, Clone, Default)]
 pub struct Wallet {
-    /// In the order in which they are spent. A recharging one holds its set point less recent usage.
+    /// The pots are in the order in which they are spent. A recharging one holds its set point less recent usage.
     pub pots: Vec<Pot>,
-    /// In the order in which they were first placed.
+    /// The holds are in the order in which they were first placed.
     pub holds: Vec<Hold>,
     pub terms: Terms,
 }
@@ -72,7 +72,7 @@ impl Wallet {
         currencies
     }
 
-    /// A negative amount releases.
+    /// Adds a hold. A negative amount releases funds.
     pub fn add_hold(&mut self, hold: Hold) -> Result<(), Overflow> {
         match self.holds.iter_mut().find(|known| Hold { amount: known.amount, ..hold.clone() } == **known) {
             Some(known) => known.amount = known.amount.plus(hold.amount)?,
@@ -108,7 +108,7 @@ impl Wallet {
         Ok(self.pots.iter().zip(held_by_allocation(&self.pots.iter().collect::<Vec<_>>(), &self.holds)?))
     }
 
-    /// `None` when no allocation is in force: there is then no credit either, as a run would be unfunded.
+    /// Returns `None` when no allocation is in force. There is then no credit either, as a run would be unfunded.
     pub fn funds(
         &self,
         currency: &Currency,

@@ -14,7 +14,7 @@ pub const HALF_LIFE_SECONDS: i64 = 7 * Instant::DAY_SECONDS;
 /// A second of waiting is a point, and half of a whole score is a week of them.
 const HALF_POINTS: i64 = 7 * Instant::DAY_SECONDS;
 
-/// 1 with no use, and a half where the two shares are equal.
+/// The fair-share factor is 1 with no use, and a half where the two shares are equal.
 pub fn fair_share(allocation_share: f64, usage_share: f64) -> f64 {
     if allocation_share > 0.0 { (-usage_share / allocation_share).exp2() } else { 0.0 }
 }
@@ -38,12 +38,12 @@ pub enum Basis {
 #[serde(default)]
 pub struct Scheduling {
     pub basis: Basis,
-    /// With none, no job is large.
+    /// If no number of cores is set, no job counts as large.
     pub large_cores: Option<i64>,
-    /// In hundredths of a whole score, as is the plan's weight.
+    /// The bonus for large jobs is in hundredths of a whole score, as is the plan's weight.
     pub large_bonus: i32,
     pub bonus_times: Vec<Weekly>,
-    /// The bonus holds in these too.
+    /// The bonus also applies while the cluster drains for large jobs, in these windows.
     pub rundowns: Vec<Weekly>,
     pub plan_weight: i32,
 }
@@ -61,17 +61,17 @@ impl Default for Scheduling {
     }
 }
 
-/// What an account brings to its jobs' scores. Each is from 0 to 1.
+/// What an account brings to its jobs' scores. Each figure is from 0 to 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Factors {
     pub fair_share: f64,
-    /// Of the largest allocation.
+    /// The account's size, as a fraction of the largest allocation.
     pub size: f64,
-    /// 1 within its plan for the month, less beyond it, and 0 with none.
+    /// This is 1 for an account within its plan for the month, less beyond it, and 0 with no plan.
     pub keeping_to_plan: f64,
 }
 
-/// In points.
+/// The parts of a job's score, in points.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Score {
     pub waiting: i64,
@@ -85,7 +85,7 @@ impl Score {
         self.waiting + self.share + self.bonus + self.plan
     }
 
-    /// Of a whole score, which is a week's wait and no use.
+    /// Converts points to a share of a whole score, which is that of a week's wait and no use.
     pub fn as_share(points: i64) -> Share {
         Share::of(points, 2 * HALF_POINTS).unwrap_or_default()
     }
@@ -97,7 +97,7 @@ impl Scheduling {
     }
 
     pub fn score(&self, waited_seconds: i64, factors: Factors, has_bonus: bool) -> Score {
-        // In thousandths, so that the scheduler need not be told of every tremor.
+        // Factors are rounded to thousandths, so that the scheduler need not be told of every small change.
         let points = |factor: f64, percent: i32| {
             (factor.clamp(0.0, 1.0) * 1000.0).round() as i64 * i64::from(percent) * HALF_POINTS / 50_000
         };
@@ -138,7 +138,8 @@ pub enum Mark {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Contender {
-    /// Among whose jobs its mark counts. A job that cannot start has none, or it could lend its place to one that can.
+    /// The account among whose jobs the mark counts. A job that cannot start has none, or it could lend its
+    /// place to one that can.
     pub account: Option<AccountId>,
     pub is_high_priority: bool,
     pub score: Score,

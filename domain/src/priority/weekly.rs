@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 use crate::rates::Weekday;
 use crate::{Calendar, Instant, Invalid, Period, invalid, quoted};
 
-/// `tue,thu 20:00-06:00`, `daily 22:00-06:00` or `fri 18:00-mon 06:00`.
+/// A weekly window, such as `tue,thu 20:00-06:00`, `daily 22:00-06:00` or `fri 18:00-mon 06:00`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Weekly {
-    /// On which it begins. None is every day.
+    /// The days on which the window begins. An empty list means every day.
     days: Vec<Weekday>,
     from: Time,
-    /// Without one, it ends when the clock next shows `until`.
+    /// Without a last day, the window ends when the clock next shows `until`.
     last_day: Option<Weekday>,
     until: Time,
 }
@@ -78,7 +78,7 @@ impl From<Weekly> for String {
 }
 
 impl Weekly {
-    /// All of theirs that touch the period, in order.
+    /// Lists the occurrences of the windows that touch the period, in order.
     pub fn occurrences(all: &[Self], within: Period, calendar: &Calendar) -> Vec<Period> {
         let (first, last) =
             (calendar.day_of(within.start).saturating_sub(7.days()), calendar.day_of(within.end));

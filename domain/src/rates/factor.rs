@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Job, Stretch};
 use crate::{Calendar, Instant, Invalid, Name, invalid, quoted};
 
-/// It multiplies the price where all its conditions hold.
+/// A factor multiplies the price where all its conditions hold.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Factor {
@@ -22,7 +22,7 @@ pub struct Factor {
     pub hours: Option<Hours>,
 }
 
-/// Of the account that pays.
+/// The priority of the account that pays.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -31,7 +31,7 @@ pub enum Priority {
     High,
 }
 
-/// Counted from Monday, which is 0.
+/// A day of the week, counted from Monday, which is 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Weekday(u8);
@@ -66,7 +66,7 @@ impl From<Weekday> for String {
     }
 }
 
-/// `20:00-06:00`, in seconds of the day. It may pass midnight.
+/// A stretch of the day such as `20:00-06:00`, held in seconds. It may pass midnight.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Hours {
@@ -126,7 +126,7 @@ impl Factor {
     }
 }
 
-/// As it is typed in a form: `times=0.5; days=sat,sun`.
+/// Reads a factor as it is typed in a form: `times=0.5; days=sat,sun`.
 impl FromStr for Factor {
     type Err = Invalid;
 
@@ -160,7 +160,7 @@ impl FromStr for Factor {
 }
 
 impl Factor {
-    /// What [`Factor::from_str`] reads.
+    /// Writes the factor in the form that [`Factor::from_str`] reads.
     pub fn as_typed(&self) -> String {
         let terms = [
             ("times", Some(self.times.normalize().to_string())),
@@ -181,7 +181,7 @@ impl Factor {
     }
 }
 
-/// `× 0.5 (Saturday or Sunday)`.
+/// A factor displays as `× 0.5 (Saturday or Sunday)`.
 impl Display for Factor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let conditions = [

@@ -10,7 +10,7 @@ pub use factor::{Factor, Hours, Priority, Weekday};
 
 use crate::{Amount, Calendar, Currency, Instant, Invalid, grouped, invalid};
 
-/// Far above any real job, and far enough below the range of an amount that totals are safe.
+/// This limit is far above any real job, and far enough below the range of an amount that totals are safe.
 const MAX_UNITS_A_RUN: i64 = 10_000_000_000;
 
 /// What a price depends on.
@@ -20,10 +20,10 @@ pub struct Job<'a> {
     pub seconds: i64,
     pub cores: i64,
     pub gpus: i64,
-    /// One, if unknown.
+    /// An unknown number of nodes counts as one.
     pub nodes: Option<i64>,
     pub memory_mib: Option<i64>,
-    /// The number of cores, if unknown.
+    /// An unknown billing figure counts as the number of cores.
     pub billing: Option<Decimal>,
     pub queue: Option<&'a str>,
     pub qos: Option<&'a str>,
@@ -51,7 +51,7 @@ pub struct Card {
 /// All the cards of one cluster.
 #[derive(Debug, Clone)]
 pub struct Tariff {
-    /// SU first; then by currency and date.
+    /// The cards are sorted with SU first, and then by currency and date.
     cards: Vec<Card>,
 }
 
@@ -118,7 +118,7 @@ impl Tariff {
 }
 
 impl Job<'_> {
-    /// What it has besides those of its cores that a reservation has paid for.
+    /// The job without those of its cores that a reservation has paid for.
     pub fn beyond(self, reserved_cores: i64) -> Self {
         let paid = self.cores.min(reserved_cores);
         Self {
@@ -130,7 +130,7 @@ impl Job<'_> {
 }
 
 impl Card {
-    /// Rounds once, half up.
+    /// Prices a job. The price is rounded once, half up.
     pub fn quote(&self, job: &Job<'_>, calendar: &Calendar) -> Result<Quote<'_>, Invalid> {
         let rates = &self.rates;
         let gib = Decimal::from(job.memory_mib.unwrap_or(0)) / Decimal::from(1024);
