@@ -79,7 +79,7 @@ pub async fn declare(write: &Write, key: CardKey, rates: Rates, former: Option<C
     let row = rate_card::Model {
         centre_id: write.centre.id,
         cluster_id: cluster.id,
-        currency: key.currency.to_string(),
+        currency: key.currency.clone(),
         starts_at: since,
         rates: to_json(&rates)?,
     };

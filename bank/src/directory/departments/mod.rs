@@ -88,7 +88,8 @@ pub(crate) async fn below(read: &Read, top: &Account) -> Result<Vec<(Account, Op
 #[use_case]
 pub async fn declare(write: &Write, name: &Name) -> Result<()> {
     write.require_admin()?;
-    if find(write, "name", name).await.is_err() {
+    if accounts::named(write, name.as_str()).await?.is_none_or(|account| account.holder != Holder::Department)
+    {
         create(write, name, None).await?;
         write.record(Change::to("department", name, true));
     }

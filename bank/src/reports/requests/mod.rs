@@ -10,8 +10,9 @@ use bursar_macros::use_case;
 pub use awards::{ReportBy, awards, report};
 pub use history::past_use;
 
+use crate::store::entities::comment::AuthorRole;
 use crate::tables::table::{Cell, Kind, Link, Table};
-use crate::workflows::requests::{self, AuthorRole, Opinion, Request, Review};
+use crate::workflows::requests::{self, Opinion, Request, Review};
 use crate::{Read, Result, row};
 
 #[derive(Debug, Clone, Default)]

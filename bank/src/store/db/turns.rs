@@ -29,7 +29,10 @@ impl WaitQueues {
             let mut queues = self.by_name.lock().unwrap_or_else(PoisonError::into_inner);
             // Everyone who waits or is served has a clone of their queue.
             queues.retain(|_, queue| Arc::strong_count(queue) > 1);
-            queues.entry(name.to_owned()).or_insert_with(|| Semaphore::new(self.served_at_once).into()).clone()
+            queues
+                .entry(name.to_owned())
+                .or_insert_with(|| Semaphore::new(self.served_at_once).into())
+                .clone()
         };
         if Arc::strong_count(&queue) > MAX_WAITING + 1 {
             return Err(Error::Busy);

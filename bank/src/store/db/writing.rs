@@ -12,6 +12,7 @@ enum OnConflict {
     Fail,
     Keep,
     Replace,
+    ReplaceIfChanged,
 }
 
 impl Write {
@@ -45,6 +46,14 @@ impl Write {
         rows: impl IntoIterator<Item = M>,
     ) -> Result<()> {
         Insert::of(self, rows).run(self, OnConflict::Replace).await.map(drop)
+    }
+
+    /// [`Self::save_all`] for large rows that seldom change. One that is as it was is not written again.
+    pub(crate) async fn save_changed<M: ModelTrait<Entity: InCentre>>(
+        &self,
+        rows: impl IntoIterator<Item = M>,
+    ) -> Result<()> {
+        Insert::of(self, rows).run(self, OnConflict::ReplaceIfChanged).await.map(drop)
     }
 
     /// Gives many rows each their own values for some columns. A row is found by its value in `key`.
@@ -99,18 +108,27 @@ impl Insert {
         if self.rows.is_empty() {
             return Ok(0);
         }
-        let listed = |item: fn(&(String, bool)) -> Option<String>| {
-            self.columns.iter().filter_map(item).collect::<Vec<_>>().join(", ")
+        let names = |keeps: fn(bool) -> bool| {
+            self.columns.iter().filter(move |(_, is_key)| keeps(*is_key)).map(|(name, _)| name.as_str())
         };
-        let insert = format!("INSERT INTO {} ({})", self.table, listed(|(name, _)| Some(name.clone())));
+        let (table, others) = (self.table, || names(|is_key| !is_key));
+        let insert = format!("INSERT INTO {table} ({})", Vec::from_iter(names(|_| true)).join(", "));
+        let replace = || {
+            let sets = Vec::from_iter(others().map(|name| format!("{name} = excluded.{name}")));
+            format!(
+                "ON CONFLICT ({}) DO UPDATE SET {}",
+                Vec::from_iter(names(|is_key| is_key)).join(", "),
+                sets.join(", ")
+            )
+        };
         let conflict = match on_conflict {
             OnConflict::Fail => String::new(),
             OnConflict::Keep => "ON CONFLICT DO NOTHING".into(),
-            OnConflict::Replace => format!(
-                "ON CONFLICT ({}) DO UPDATE SET {}",
-                listed(|(name, is_key)| is_key.then(|| name.clone())),
-                listed(|(name, is_key)| (!is_key).then(|| format!("{name} = excluded.{name}"))),
-            ),
+            OnConflict::Replace => replace(),
+            OnConflict::ReplaceIfChanged => {
+                let differs = others().map(|name| format!("{table}.{name} IS DISTINCT FROM excluded.{name}"));
+                format!("{} WHERE {}", replace(), Vec::from_iter(differs).join(" OR "))
+            }
         };
         Sql::for_rows(write.db(), &insert, self.rows, &conflict).await
     }

@@ -12,9 +12,19 @@ pub struct Model {
     pub id: i64,
     pub request_id: RequestId,
     pub author_id: PersonId,
-    pub voice: String,
+    pub voice: AuthorRole,
     pub body: String,
     pub written_at: Instant,
 }
 
 complete_entity!(in centre);
+
+/// Who wrote a comment, and so who may read it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, sea_orm::DeriveValueType)]
+#[strum(serialize_all = "snake_case")]
+#[sea_orm(value_type = "String")]
+pub enum AuthorRole {
+    Applicant,
+    ToApplicant,
+    Internal,
+}

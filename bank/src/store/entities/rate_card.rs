@@ -1,6 +1,6 @@
 //! A cluster's rates in one currency, from an instant on.
 
-use bursar_domain::{CentreId, ClusterId, Instant};
+use bursar_domain::{CentreId, ClusterId, Currency, Instant};
 use sea_orm::entity::prelude::*;
 
 #[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
@@ -11,7 +11,7 @@ pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
     pub cluster_id: ClusterId,
     #[sea_orm(primary_key, auto_increment = false)]
-    pub currency: String,
+    pub currency: Currency,
     #[sea_orm(primary_key, auto_increment = false)]
     pub starts_at: Instant,
     pub rates: String,

@@ -12,7 +12,7 @@ use super::loading;
 use super::queue::QueueEntry;
 use crate::books::prepaid;
 use crate::directory::{accounts, clusters};
-use crate::store::db::{Sql, to_json};
+use crate::store::db::to_json;
 use crate::store::entities::{cluster, queue_report};
 use crate::workflows::scheduling::{self, Event, Job, Priority, Ranking, Survey};
 use crate::workflows::submissions::{QueuedJob, Submission};
@@ -250,14 +250,16 @@ impl Synced {
         const ACCOUNTS_AT_ONCE: usize = 500;
         let cluster = self.cluster;
         for accounts in self.queue.iter().collect::<Vec<_>>().chunks(ACCOUNTS_AT_ONCE) {
-            let rows = accounts
-                .iter()
-                .map(|(account, entries)| Ok(values![self.centre, **account, cluster, to_json(entries)?]));
-            let (rows, write) = (rows.collect::<Result<_>>()?, bank.write(scheduler).await?);
-            // This is SQL text so that a report that has not changed is not written again.
-            let insert = "INSERT INTO queue_reports AS q (centre_id, account_id, cluster_id, content)";
-            let replace = "ON CONFLICT (centre_id, account_id, cluster_id) DO UPDATE SET content = excluded.content WHERE q.content <> excluded.content";
-            Sql::for_rows(write.db(), insert, rows, replace).await?;
+            let rows = accounts.iter().map(|(account, entries)| {
+                Ok(queue_report::Model {
+                    centre_id: self.centre,
+                    account_id: **account,
+                    cluster_id: cluster,
+                    content: to_json(entries)?,
+                })
+            });
+            let (rows, write): (Vec<_>, _) = (rows.collect::<Result<_>>()?, bank.write(scheduler).await?);
+            write.save_changed(rows).await?;
             write.commit().await?;
         }
         let write = bank.write(scheduler).await?;

@@ -5,18 +5,10 @@ use bursar_macros::{boxed, use_case};
 use super::notifications::{Compose, notify, notify_deciders};
 use super::{Event, Request, prose};
 use crate::store::entities::comment;
+use crate::store::entities::comment::AuthorRole;
 use crate::{Error, Result, Write};
 
 const MAX_COMMENTS: i64 = 500;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, sea_orm::DeriveValueType)]
-#[strum(serialize_all = "snake_case")]
-#[sea_orm(value_type = "String")]
-pub(crate) enum AuthorRole {
-    Applicant,
-    ToApplicant,
-    Internal,
-}
 
 #[boxed]
 pub(super) async fn add(
@@ -37,7 +29,7 @@ pub(super) async fn add(
         author_id: request.reader.ok_or_else(Error::no_such_page)?,
         id: write.next_id::<comment::Entity>().await?,
         request_id: request.id,
-        voice: role.to_string(),
+        voice: role,
         body: text.clone(),
         written_at: write.now,
     };

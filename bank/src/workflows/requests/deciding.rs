@@ -8,11 +8,12 @@ use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 
 use super::notifications::{Compose, notify};
-use super::{AuthorRole, Event, Request, comments, in_states, prose, visible};
+use super::{Event, Request, comments, in_states, prose, visible};
 use crate::books::{allocations, funding};
 use crate::directory::accounts::{self, Account};
 use crate::directory::committees::{self, Round};
 use crate::store::db::to_json;
+use crate::store::entities::comment::AuthorRole;
 use crate::store::entities::request;
 use crate::{Error, Read, Result, Write};
 

@@ -21,7 +21,6 @@ pub(crate) use assigning::release_reviewer;
 pub use assigning::{Reviewer, assign, assign_all, possible_reviewers, unassign};
 pub(crate) use attachments::stored_attachments;
 pub use attachments::{MAX_ATTACHMENT_BYTES, attach, attachment, detach};
-pub(crate) use comments::AuthorRole;
 pub use comments::comment;
 pub use deciding::{Agenda, AgendaGroup, DecisionInput, agenda, decide, send_back};
 pub use drafting::{Draft, Project, addressees, begin, edit, projects_of, submit, withdraw};

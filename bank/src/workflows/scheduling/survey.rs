@@ -59,10 +59,13 @@ impl Survey {
 
     #[boxed]
     pub(crate) async fn save(&self, write: &Write, cluster: ClusterId) -> Result<()> {
-        // This is SQL text so that the many syncs that reuse a survey do not write it again.
-        let insert = "INSERT INTO surveys AS s (centre_id, cluster_id, content) VALUES (?, ?, ?)
-            ON CONFLICT (centre_id, cluster_id) DO UPDATE SET content = excluded.content WHERE s.content <> excluded.content";
-        sql!(insert, write.centre.id, cluster, to_json(self)?).run(write.db()).await.map(drop)
+        write
+            .save_changed([survey::Model {
+                centre_id: write.centre.id,
+                cluster_id: cluster,
+                content: to_json(self)?,
+            }])
+            .await
     }
 }
 
