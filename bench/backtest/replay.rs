@@ -8,7 +8,6 @@ use bursar::background::Background;
 use bursar_bank::books::runs::{self, Source};
 use bursar_bank::directory::clusters;
 use bursar_bank::reports::alerts::AlertQuery;
-use bursar_bank::tables::table::Value;
 use bursar_bank::upkeep::centre_file;
 use bursar_bank::workflows::delivery::{self, MailSelection};
 use bursar_bank::{Caller, Throwaway, Who, reports};
@@ -66,8 +65,13 @@ pub async fn replay(history: &History, calendar: &Calendar) -> Outcome<Vec<Cours
         background.tick(&caller.centre, MailSelection::Due).await?;
         let write = bank.write(&caller).await?;
         for row in reports::alerts::active(&write, &AlertQuery::default()).await?.rows {
-            if let (Value::Text(group), Value::Term(Some(kind), _)) = (&row[0].value, &row[1].value) {
-                courses.entry(case(group)).or_default().alerts.entry(kind.clone()).or_insert(day);
+            if let Some(group) = &row.account {
+                courses
+                    .entry(case(&group.value))
+                    .or_default()
+                    .alerts
+                    .entry(row.kind.to_string())
+                    .or_insert(day);
             }
         }
         while let Some(mail) = delivery::lease(&write, MailSelection::Due, &mut None).await? {

@@ -125,7 +125,7 @@ pub enum Scope {
 
 /// How someone stands to one request.
 #[derive(Debug, Clone, Copy)]
-pub struct Ties {
+pub struct RequestRelation {
     /// The account of the committee or department that is asked.
     pub addressee: AccountId,
     pub project: Option<AccountId>,
@@ -156,7 +156,7 @@ pub struct Rights {
 
 impl Actor {
     /// Being recused outweighs every role, an admin's too.
-    pub fn rights(&self, ties: Ties) -> Rights {
+    pub fn rights(&self, ties: RequestRelation) -> Rights {
         let (addressee, role) = (Target::Account(ties.addressee), self.role_on(ties.addressee));
         let amend = ties.is_applicant
             || ties.project.and_then(|account| self.role_on(account)).is_some_and(Role::leads_project);

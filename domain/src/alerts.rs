@@ -70,13 +70,13 @@ impl Kind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sign {
     /// The alert is active, with a severity in its kind's own terms.
-    Stands(i64),
+    Active(i64),
     /// The condition is too weak to begin an alert, and too strong to clear one.
     Lingers,
 }
 
 fn sign(stands: bool, lingers: bool, severity: i64) -> Option<Sign> {
-    if stands { Some(Sign::Stands(severity)) } else { lingers.then_some(Sign::Lingers) }
+    if stands { Some(Sign::Active(severity)) } else { lingers.then_some(Sign::Lingers) }
 }
 
 pub fn pace(standing: &Standing, margin: Share) -> Option<Sign> {
@@ -106,5 +106,5 @@ pub fn ending(period: crate::Period, at: Instant) -> Option<Sign> {
         (period.end.seconds_since(at)..period.seconds() - Instant::DAY_SECONDS)
             .contains(&(days * Instant::DAY_SECONDS))
     };
-    (1..).zip(ENDING_DAYS).filter(|(_, days)| is_due(days)).last().map(|(severity, _)| Sign::Stands(severity))
+    (1..).zip(ENDING_DAYS).filter(|(_, days)| is_due(days)).last().map(|(severity, _)| Sign::Active(severity))
 }

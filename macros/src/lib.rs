@@ -1,9 +1,10 @@
 //! The attributes and derives of Bursar's bank.
 
 mod boxing;
+mod row;
 
 use proc_macro::TokenStream;
-use syn::{ItemFn, parse_macro_input};
+use syn::{ItemFn, ItemStruct, parse_macro_input};
 
 /// Makes an `async fn` return a boxed future.
 ///
@@ -19,4 +20,18 @@ pub fn boxed(_: TokenStream, function: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn use_case(_: TokenStream, function: TokenStream) -> TokenStream {
     boxing::expand(parse_macro_input!(function as ItemFn), true).into()
+}
+
+/// Makes a struct the row of a report. Each field is a column, whose key is the field's name.
+///
+/// A field needs `#[row("Title")]`, and its type must be a `CellValue`. After the title may come:
+///
+/// - `prose`, for text that is long enough to wrap;
+/// - `text`, for a number that is aligned like a name;
+/// - `sort = "SQL"`, on every field of a report that the database sorts.
+///
+/// The doc comments of the struct and its fields are published in the OpenAPI document.
+#[proc_macro_derive(Row, attributes(row))]
+pub fn derive_row(row: TokenStream) -> TokenStream {
+    row::expand(&parse_macro_input!(row as ItemStruct)).unwrap_or_else(syn::Error::into_compile_error).into()
 }

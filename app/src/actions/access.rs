@@ -3,10 +3,12 @@
 use bursar_bank::directory::clusters;
 use bursar_bank::directory::credentials::{self, Owner, TOKEN_DAYS, TokenRequest};
 use bursar_bank::directory::providers::{self, Declaration};
+use bursar_bank::reports::sign_in::ProviderRow;
+use bursar_bank::reports::sign_in::TokenRow;
 use bursar_bank::{Error, Result};
 
 use super::clusters::CLUSTER;
-use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, refuse_existing, run};
+use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, refuse_existing, run, subject};
 use crate::listings;
 use crate::routes::{AdminSignInPath, ProviderPath};
 use crate::ui::form::{Control, Field};
@@ -64,7 +66,21 @@ pub(crate) static EDIT_PROVIDER: Action = Action {
     endpoint: (Verb::Patch, "/providers/{provider}"),
     page: "/admin/providers/{provider}/edit",
     fields: &[LABEL, ISSUER, CLIENT, SECRET, SCOPES, CLAIM, CLAIM_IS, DOMAIN, NEWCOMERS, REQUIRED],
-    subject: Some(&listings::PROVIDERS),
+    subject: subject!(
+        listings::PROVIDERS,
+        ProviderRow {
+            provider,
+            label,
+            issuer,
+            client_id,
+            scopes,
+            claim,
+            claim_is,
+            claim_domain,
+            admits_newcomers,
+            required
+        }
+    ),
     run: run!(edit_provider),
     ..DEFAULTS
 };
@@ -97,7 +113,7 @@ pub(crate) static REMOVE_PROVIDER: Action = Action {
     about: "Nobody can sign in through it any more. Those who have stay signed in until their session ends.",
     endpoint: (Verb::Delete, "/providers/{provider}"),
     page: "/admin/providers/{provider}/remove",
-    subject: Some(&listings::PROVIDERS),
+    subject: subject!(listings::PROVIDERS, ProviderRow { provider }),
     run: run!(remove_provider),
     ..DEFAULTS
 };
@@ -175,7 +191,7 @@ pub(crate) static REVOKE: Action = Action {
     endpoint: (Verb::Delete, "/tokens/{token}"),
     page: "/tokens/{token}/revoke",
     requires: Requires::SignIn,
-    subject: Some(&listings::TOKENS),
+    subject: subject!(listings::TOKENS, TokenRow { token }),
     run: run!(revoke),
     ..DEFAULTS
 };

@@ -1,11 +1,12 @@
 //! What changes when alerts come: a plan, a planned burst and a margin. And the test of mail.
 
+use bursar_bank::reports::alerts::TuningRow;
 use bursar_bank::workflows::{alerts, outbox, plans};
 use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
 use bursar_domain::{Amount, Invalid, Month, Share, invalid};
 
-use super::{Action, ActionContext, DEFAULTS, OpensOn, Outcome, Requires, Verb, run};
+use super::{Action, ActionContext, DEFAULTS, OpensOn, Outcome, Requires, Verb, run, subject};
 use crate::emails;
 use crate::listings::alerts::TUNING;
 use crate::routes::{MailPath, PlanPath, PlannedBurstPath, below_centre};
@@ -45,8 +46,11 @@ async fn plan(context: ActionContext<'_>) -> Result<()> {
     plans::set_plan(context.write, &context.account().await?, months).await
 }
 
-const TUNES: Action =
-    Action { requires: Requires::To(Permission::TuneAlerts), subject: Some(&TUNING), ..DEFAULTS };
+const TUNES: Action = Action {
+    requires: Requires::To(Permission::TuneAlerts),
+    subject: subject!(TUNING, TuningRow { pace_margin, through }),
+    ..DEFAULTS
+};
 const THROUGH: Field = Field::new("through", "Planned through", Control::Day)
     .hint("Leave it empty, and nothing is planned any more.");
 

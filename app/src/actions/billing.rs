@@ -2,6 +2,8 @@
 
 use bursar_bank::Result;
 use bursar_bank::directory::currencies;
+use bursar_bank::tables::InvoiceRow;
+use bursar_bank::tables::Row;
 use bursar_bank::workflows::billing;
 
 use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Verb, run};
@@ -24,19 +26,20 @@ pub static ISSUE: Action = Action {
     page: "/admin/new-invoices",
     fields: &[PERIOD, CURRENCY, DEPARTMENT],
     confirmation: Confirmation::Preview,
+    outcome_rows: Some(InvoiceRow::TYPE),
     run: run!(issue),
     ..DEFAULTS
 };
 
 async fn issue(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
     let currency = currencies::currency(write, form.filled(CURRENCY.name)).await?;
-    let (table, refusals) =
+    let (report, refusals) =
         billing::issue(write, form.filled(DEPARTMENT.name), form.text(PERIOD.name), &currency).await?;
     let causes: Vec<String> = refusals.iter().map(ToString::to_string).collect();
     let warning = (!causes.is_empty()).then(|| format!("Some departments get none: {}.", causes.join("; ")));
     Ok(Outcome {
         warning,
-        table: Some(table),
+        table: Some(report.table()),
         notice: Some("The invoices are issued.".into()),
         ..Outcome::default()
     })

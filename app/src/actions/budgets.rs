@@ -1,7 +1,10 @@
 //! What an officer does with a budget: its grid, and the parts that have been made.
 
 use bursar_bank::books::allocations;
+use bursar_bank::reports::funding::AllocationRow;
+use bursar_bank::tables::Row;
 use bursar_bank::tables::sheet::Sheet;
+use bursar_bank::workflows::budgets::GridChangeRow;
 use bursar_bank::workflows::budgets::{self, CellEdit, Grid, ParsedSheet};
 use bursar_bank::{Error, Read, Result, Write};
 use bursar_domain::access::Permission;
@@ -9,7 +12,7 @@ use bursar_domain::{QuarterHeading, quoted};
 
 use super::funding::{AMOUNT, AT_END};
 use super::movements::REASON;
-use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run, subject};
 use crate::listings::{self, BUDGET};
 use crate::ui::form::{Control, Field, Form};
 
@@ -43,6 +46,7 @@ pub static GRID: Action = Action {
     confirmation: Confirmation::Preview,
     requires: Requires::To(Permission::Subdivide),
     opens: OpensOn::OwnPage,
+    outcome_rows: Some(GridChangeRow::TYPE),
     run: run!(grid),
     ..DEFAULTS
 };
@@ -96,8 +100,8 @@ pub(crate) async fn apply(
     entries: &mut [CellEdit],
     form: &Form,
 ) -> Result<Outcome> {
-    let table = budgets::apply(write, grid, entries, form.given(&ENDING)?).await?;
-    Ok(Outcome { table: Some(table), ..Outcome::default() })
+    let report = budgets::apply(write, grid, entries, form.given(&ENDING)?).await?;
+    Ok(Outcome { table: Some(report.table()), ..Outcome::default() })
 }
 
 const OF_A_PART: Action =
@@ -151,7 +155,7 @@ pub(crate) static SET_AT_END: Action = Action {
     page: "/parts/{key}/at-end",
     fields: &[AT_END.required()],
     confirmation: Confirmation::Preview,
-    subject: Some(&listings::ALLOCATIONS),
+    subject: subject!(listings::ALLOCATIONS, AllocationRow { key, at_end }),
     run: run!(set_at_end),
     ..OF_A_PART
 };

@@ -1,12 +1,13 @@
 //! A centre's settings, and the operator's making of a centre.
 
 use bursar_bank::Result;
+use bursar_bank::reports::centre::SettingsRow;
 use bursar_bank::upkeep::operator::Operator;
 use bursar_bank::workflows::centres::{self, Declaration};
 use bursar_bank::workflows::{people, sign_in};
 use bursar_domain::{Name, Share};
 
-use super::{Action, ActionContext, Confirmation, DEFAULTS, Verb, run};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, Verb, run, subject};
 use crate::portal::Portal;
 use crate::ui::form::{Control, Field, Form};
 use crate::{emails, listings};
@@ -65,7 +66,22 @@ pub(crate) static SETTINGS: Action = Action {
         PURPOSES,
     ],
     confirmation: Confirmation::Preview,
-    subject: Some(&listings::SETTINGS),
+    subject: subject!(
+        listings::SETTINGS,
+        SettingsRow {
+            name,
+            time_zone,
+            pace_margin,
+            overhead_percent,
+            calendar_hours,
+            carry_debt,
+            hold_grace_minutes,
+            cancel_notice_hours,
+            late_cancel_percent,
+            purposes,
+            hold_mail
+        }
+    ),
     run: run!(settings),
     ..DEFAULTS
 };
@@ -105,7 +121,7 @@ pub async fn create(portal: &Portal, operator: &Operator, form: &Form) -> Result
         username: username.clone(),
         full_name: form.edited(&ADMIN_NAME)?,
         email: form.edited(&ADMIN_EMAIL)?,
-        stays_to_review: false,
+        stays_unconfirmed: false,
     };
     let centre = (form.needed(&SLUG)?, form.needed(&NAME)?, form.needed(&ZONE)?);
     let write = operator.create_centre(&portal.bank, centre, admin).await?;

@@ -1,10 +1,12 @@
 //! What someone keeps or chooses for themselves.
 
 use bursar_bank::directory::people;
+use bursar_bank::reports::people::PreferencesRow;
+use bursar_bank::reports::stats::SavedViewRow;
 use bursar_bank::workflows::saved_views;
 use bursar_bank::{Error, Result, reports};
 
-use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, keys_in, run};
+use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, run, subject};
 use crate::listings::stats::{self as listings, QUERY};
 use crate::routes::{PreferencesPath, StatsPath, below_centre};
 use crate::ui::form::{Control, Field, Form};
@@ -34,7 +36,7 @@ pub static SAVE_VIEW: Action = Action {
     endpoint: (Verb::Put, "/me/views"),
     page: "/me/save-view",
     fields: &[VIEW, ITS_QUERY, MAILED],
-    subject: Some(&listings::VIEWS),
+    subject: subject!(listings::VIEWS, SavedViewRow { view, query, mailed }),
     keys: &["view"],
     run: run!(save_view),
     ..OWN
@@ -43,7 +45,9 @@ pub static SAVE_VIEW: Action = Action {
 async fn save_view(context: ActionContext<'_>) -> Result<Outcome> {
     let (write, form) = (&*context.write, context.form);
     let key_of = |form: &Form| Ok(form.text(VIEW.name).to_owned());
-    let stored = keys_in(&reports::stats::saved_views(write).await?, key_of)?;
+    let stored = Vec::from_iter(
+        reports::stats::saved_views(write).await?.rows.iter().map(|row| row.view.value.clone()),
+    );
     let taken = "you have a view of this name already. Choose another name, or change that view";
     let former = context.edited_key(key_of, &stored, &VIEW, taken)?;
     if let Some(former) = former.filter(|former| former != form.text(VIEW.name)) {
@@ -106,7 +110,10 @@ pub static PREFERENCES: Action = Action {
     endpoint: (Verb::Patch, "/me/preferences"),
     page: below_centre(PreferencesPath::PATH),
     fields: &[ALERTS, MONTHLY, QUARTERLY, NAMED],
-    subject: Some(&listings::PREFERENCES),
+    subject: subject!(
+        listings::PREFERENCES,
+        PreferencesRow { alerts, monthly_summary, quarterly_summary, named }
+    ),
     run: run!(preferences),
     ..OWN
 };

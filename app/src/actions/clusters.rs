@@ -1,6 +1,11 @@
 //! Clusters, their queues and their rates.
 
 use bursar_bank::directory::clusters::{self, Declaration, QueueDeclaration};
+use bursar_bank::reports::clusters::CapacityRow;
+use bursar_bank::reports::clusters::ClusterRow;
+use bursar_bank::reports::clusters::QueueRow;
+use bursar_bank::reports::rates::CurrencyRow;
+use bursar_bank::reports::rates::RateCardRow;
 use bursar_bank::upkeep::removal;
 use bursar_bank::workflows::queues;
 use bursar_bank::workflows::rates::{self, CardKey};
@@ -10,8 +15,8 @@ use bursar_domain::{Currency, Name, limit_in_hours};
 use jiff::civil::Date;
 
 use super::{
-    Action, ActionContext, Confirmation, DEFAULTS, Intent, OpensOn, Outcome, Verb, keys_in, refuse_existing,
-    run,
+    Action, ActionContext, Confirmation, DEFAULTS, Intent, OpensOn, Outcome, Verb, refuse_existing, run,
+    subject,
 };
 use crate::listings;
 use crate::routes::AdminClustersPath;
@@ -76,7 +81,18 @@ pub(crate) static EDIT: Action = Action {
     endpoint: (Verb::Patch, "/clusters/{cluster}"),
     page: "/admin/clusters/{cluster}/edit",
     fields: &[MODE, CORES, DEFAULT_HOURS, REFUSE, CUT_OFF, ZONE],
-    subject: Some(&listings::CLUSTERS),
+    subject: subject!(
+        listings::CLUSTERS,
+        ClusterRow {
+            cluster,
+            mode,
+            cores,
+            default_hours,
+            refuse_when_empty,
+            refuse_when_unreachable,
+            time_zone
+        }
+    ),
     run: run!(edit),
     ..DEFAULTS
 };
@@ -101,7 +117,7 @@ pub(crate) static REMOVE: Action = Action {
     endpoint: (Verb::Delete, "/clusters/{cluster}"),
     page: "/admin/clusters/{cluster}/remove",
     confirmation: Confirmation::Preview,
-    subject: Some(&listings::CLUSTERS),
+    subject: subject!(listings::CLUSTERS, ClusterRow { cluster }),
     run: run!(remove),
     ..DEFAULTS
 };
@@ -129,7 +145,7 @@ pub(crate) static CAPACITY: Action = Action {
     endpoint: (Verb::Put, "/capacity"),
     page: "/admin/capacity",
     fields: &[CLUSTER, SINCE, NEW_CORES],
-    subject: Some(&listings::CAPACITY),
+    subject: subject!(listings::CAPACITY, CapacityRow { cluster, from, cores }),
     keys: &["cluster", "from"],
     run: run!(capacity),
     ..DEFAULTS
@@ -138,7 +154,13 @@ pub(crate) static CAPACITY: Action = Action {
 async fn capacity(context: ActionContext<'_>) -> Result<()> {
     let key_of = |form: &Form| Ok((Name::key_of(form.text(CLUSTER.name)), form.needed::<Date>(&SINCE)?));
     let (write, form) = (&*context.write, context.form);
-    let stored = keys_in(&reports::clusters::capacity(write, None).await?, key_of)?;
+    let stored = Vec::from_iter(
+        reports::clusters::capacity(write, None)
+            .await?
+            .rows
+            .iter()
+            .map(|row| (Name::key_of(&row.cluster), row.from)),
+    );
     let taken = "the cluster's cores change on this day already. Choose another day, or edit that change";
     let (former, key) = (context.edited_key(key_of, &stored, &SINCE, taken)?, key_of(form)?);
     // A call with no cores forgets the change of that day.
@@ -183,7 +205,7 @@ pub(crate) static QUEUE: Action = Action {
     endpoint: (Verb::Put, "/queues"),
     page: "/admin/queue",
     fields: &[CLUSTER, QUEUE_NAME, MAX_HOURS, HIGH_ONLY],
-    subject: Some(&listings::QUEUES),
+    subject: subject!(listings::QUEUES, QueueRow { queue, cluster, max_hours, high_priority_only }),
     keys: &["cluster", "queue"],
     run: run!(queue),
     ..DEFAULTS
@@ -196,7 +218,13 @@ pub(super) fn queue_key(form: &Form) -> Result<(String, String)> {
 
 async fn queue(context: ActionContext<'_>) -> Result<()> {
     let (write, form) = (&*context.write, context.form);
-    let stored = keys_in(&reports::clusters::queues(write, None).await?, queue_key)?;
+    let stored = Vec::from_iter(
+        reports::clusters::queues(write, None)
+            .await?
+            .rows
+            .iter()
+            .map(|row| (Name::key_of(&row.cluster), Name::key_of(&row.queue))),
+    );
     let taken = "the cluster has a queue of this name already. Choose another name, or edit that queue";
     let former = context.edited_key(queue_key, &stored, &QUEUE_NAME, taken)?;
     let cluster = clusters::find(write, form.text(CLUSTER.name)).await?;
@@ -218,7 +246,7 @@ pub(crate) static REMOVE_QUEUE: Action = Action {
     about: "Jobs may still name it. It then has no limit of its own, and is open to all.",
     endpoint: (Verb::Delete, "/clusters/{cluster}/queues/{queue}"),
     page: "/admin/clusters/{cluster}/queues/{queue}/remove",
-    subject: Some(&listings::QUEUES),
+    subject: subject!(listings::QUEUES, QueueRow { queue, cluster }),
     run: run!(remove_queue),
     ..DEFAULTS
 };
@@ -254,7 +282,20 @@ pub(crate) static RATES: Action = Action {
     page: "/admin/rate-card",
     fields: &[CLUSTER, CURRENCY, FROM, HOURLY[0], HOURLY[1], HOURLY[2], HOURLY[3], HOURLY[4], FACTORS],
     confirmation: Confirmation::Preview,
-    subject: Some(&listings::RATES),
+    subject: subject!(
+        listings::RATES,
+        RateCardRow {
+            cluster,
+            currency,
+            from,
+            core_hour,
+            gpu_hour,
+            gib_hour,
+            node_hour,
+            billing_hour,
+            factors
+        }
+    ),
     keys: &["cluster", "currency", "from"],
     run: run!(set_rates),
     ..DEFAULTS
@@ -263,6 +304,10 @@ pub(crate) static RATES: Action = Action {
 /// A rate card is identified by its cluster, its currency and its first day. The names are in the form in
 /// which they are compared.
 type TypedCard = (String, String, Option<Date>);
+
+fn stored_card(row: &RateCardRow) -> TypedCard {
+    (Name::key_of(&row.cluster), Name::key_of(row.currency.as_str()), row.from.0)
+}
 
 fn typed_card(form: &Form) -> Result<TypedCard> {
     let currency = form.given(&CURRENCY)?.unwrap_or(Currency::su());
@@ -289,7 +334,7 @@ async fn set_rates(context: ActionContext<'_>) -> Result<()> {
     };
     context.edited_key(
         typed_card,
-        &keys_in(&reports::rates::list(write).await?, typed_card)?,
+        &Vec::from_iter(reports::rates::list(write).await?.rows.iter().map(stored_card)),
         &FROM,
         taken,
     )?;
@@ -321,7 +366,7 @@ pub(crate) static REMOVE_RATES: Action = Action {
     page: "/admin/rate-card/remove",
     fields: &[CLUSTER, CURRENCY, FROM],
     confirmation: Confirmation::Preview,
-    subject: Some(&listings::RATES),
+    subject: subject!(listings::RATES, RateCardRow { cluster, currency, from }),
     keys: &["cluster", "currency", "from"],
     run: run!(remove_rates),
     ..DEFAULTS
@@ -337,7 +382,7 @@ pub(crate) static REMOVE_CURRENCY: Action = Action {
     about: "Only a currency with no rate cards, allocations or invoices can be removed.",
     endpoint: (Verb::Delete, "/currencies/{currency}"),
     page: "/admin/currencies/{currency}/remove",
-    subject: Some(&listings::CURRENCIES),
+    subject: subject!(listings::CURRENCIES, CurrencyRow { currency }),
     run: run!(remove_currency),
     ..DEFAULTS
 };

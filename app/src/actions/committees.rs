@@ -1,13 +1,16 @@
 //! Committees, their members and their rounds.
 
 use bursar_bank::directory::committees::{self, Declaration};
+use bursar_bank::reports::committees::CommitteeRow;
+use bursar_bank::reports::committees::RoundRow;
+use bursar_bank::reports::departments::AppointmentRow;
 use bursar_bank::workflows::requests::{self, RoundDeclaration};
 use bursar_bank::{Result, reports};
 use bursar_domain::Name;
 use bursar_domain::access::Permission;
 
 use super::departments::USERNAME;
-use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, keys_in, refuse_existing, run};
+use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, refuse_existing, run, subject};
 use crate::listings;
 use crate::routes::{CommitteePath, OfficePage};
 use crate::ui::form::{Control, Field, Form, Options};
@@ -56,7 +59,10 @@ pub(crate) static EDIT: Action = Action {
     endpoint: (Verb::Patch, "/committees/{name}"),
     page: "/admin/committees/{name}/edit",
     fields: &[TITLE, ABOUT, CRITERIA, ROLLING, REVIEWS, ALONE],
-    subject: Some(&listings::COMMITTEES),
+    subject: subject!(
+        listings::COMMITTEES,
+        CommitteeRow { title, about, rolling, criteria, reviews_needed, chair_alone_up_to }
+    ),
     run: run!(edit),
     ..DEFAULTS
 };
@@ -74,8 +80,11 @@ async fn edit(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()
     committees::declare(write, wanted).await
 }
 
-const BY_THE_CHAIR: Action =
-    Action { requires: Requires::To(Permission::Decide), subject: Some(&listings::COMMITTEES), ..DEFAULTS };
+const BY_THE_CHAIR: Action = Action {
+    requires: Requires::To(Permission::Decide),
+    subject: subject!(listings::COMMITTEES, CommitteeRow),
+    ..DEFAULTS
+};
 const ROLES: [(&str, &str); 3] = [
     ("reviewer", "Reviewer"),
     ("deputy", "Deputy: also decides what the chair may not"),
@@ -90,7 +99,7 @@ pub(crate) static APPOINT: Action = Action {
     endpoint: (Verb::Put, "/committees/{name}/people"),
     page: "/committees/{name}/appoint",
     fields: &[USERNAME, ROLE],
-    subject: Some(&listings::COMMITTEE_PEOPLE),
+    subject: subject!(listings::COMMITTEE_PEOPLE, AppointmentRow { username, role }),
     keys: &["username"],
     run: run!(appoint),
     ..BY_THE_CHAIR
@@ -115,7 +124,7 @@ pub(crate) static DISMISS: Action = Action {
     about: "The reviews that they have given stay, and they owe no others.",
     endpoint: (Verb::Delete, "/committees/{name}/people/{username}"),
     page: "/committees/{name}/people/{username}/remove",
-    subject: Some(&listings::COMMITTEE_PEOPLE),
+    subject: subject!(listings::COMMITTEE_PEOPLE, AppointmentRow { username }),
     run: run!(dismiss),
     ..BY_THE_CHAIR
 };
@@ -139,7 +148,7 @@ pub static ROUND: Action = Action {
     endpoint: (Verb::Put, "/committees/{name}/rounds"),
     page: "/committees/{name}/round",
     fields: &[ROUND_NAME, POOL, OPENS, DEADLINE, REVIEWS_DUE],
-    subject: Some(&listings::ROUNDS),
+    subject: subject!(listings::ROUNDS, RoundRow { round, opens, deadline, reviews_due, pool }),
     keys: &["round"],
     run: run!(round),
     ..BY_THE_CHAIR
@@ -156,7 +165,13 @@ async fn round(context: ActionContext<'_>) -> Result<()> {
     };
     let (committee, _) = committees::open(write, form.text("name")).await?;
     let key_of = |form: &Form| Ok(Name::key_of(form.text(ROUND_NAME.name)));
-    let stored = keys_in(&reports::committees::rounds(write, &committee).await?, key_of)?;
+    let stored = Vec::from_iter(
+        reports::committees::rounds(write, &committee)
+            .await?
+            .rows
+            .iter()
+            .map(|row| Name::key_of(&row.round.value)),
+    );
     let taken = "the committee has a round of this name already. Choose another name, or change that round";
     if let Some(former) = context.edited_key(key_of, &stored, &ROUND_NAME, taken)? {
         requests::rename_round(write, &committee, &former, &wanted.name).await?;

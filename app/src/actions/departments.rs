@@ -2,10 +2,12 @@
 
 use bursar_bank::directory::accounts::{self, Holder};
 use bursar_bank::directory::departments;
+use bursar_bank::reports::departments::AppointmentRow;
+use bursar_bank::reports::departments::DepartmentRow;
 use bursar_bank::{Error, Result, reports};
 use bursar_domain::Name;
 
-use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, keys_in, run};
+use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, run, subject};
 use crate::listings;
 use crate::routes::{DepartmentPath, OfficePage};
 use crate::ui::form::{Control, Field, Form, Options};
@@ -57,7 +59,7 @@ pub(crate) static EDIT: Action = Action {
     endpoint: (Verb::Patch, "/departments/{name}"),
     page: "/admin/departments/{name}/edit",
     fields: &[PARENT, YEAR_START, COST_CENTRE],
-    subject: Some(&listings::DEPARTMENTS),
+    subject: subject!(listings::DEPARTMENTS, DepartmentRow { parent, fiscal_year_start, cost_centre }),
     run: run!(edit),
     ..DEFAULTS
 };
@@ -89,7 +91,7 @@ pub(crate) static APPOINT: Action = Action {
     page: "/departments/{name}/appoint",
     requires: Requires::OfficeAbove,
     fields: &[USERNAME, ROLE],
-    subject: Some(&listings::DEPARTMENT_PEOPLE),
+    subject: subject!(listings::DEPARTMENT_PEOPLE, AppointmentRow { username, role }),
     keys: &["username"],
     run: run!(appoint),
     ..DEFAULTS
@@ -100,7 +102,13 @@ impl ActionContext<'_> {
     pub(super) async fn refuse_unintended_appointment(&self) -> Result<()> {
         let office = accounts::find(self.write, self.form.text("name")).await?;
         let key_of = |form: &Form| Ok(Name::key_of(form.text(USERNAME.name)));
-        let stored = keys_in(&reports::departments::people(self.write, &office).await?, key_of)?;
+        let stored = Vec::from_iter(
+            reports::departments::people(self.write, &office)
+                .await?
+                .rows
+                .iter()
+                .map(|row| Name::key_of(&row.username)),
+        );
         let taken =
             "this person has a role here already. To give them another, choose Role beside their name";
         match self.edited_key(key_of, &stored, &USERNAME, taken)? {
@@ -135,7 +143,7 @@ pub(crate) static DISMISS: Action = Action {
     endpoint: (Verb::Delete, "/departments/{name}/people/{username}"),
     page: "/departments/{name}/people/{username}/remove",
     requires: Requires::OfficeAbove,
-    subject: Some(&listings::DEPARTMENT_PEOPLE),
+    subject: subject!(listings::DEPARTMENT_PEOPLE, AppointmentRow { username }),
     run: run!(dismiss),
     ..DEFAULTS
 };

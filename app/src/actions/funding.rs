@@ -4,13 +4,17 @@ use bursar_bank::books::allocations;
 use bursar_bank::books::funding::{self, Funder, Grant};
 use bursar_bank::directory::accounts::Account;
 use bursar_bank::directory::{clusters, currencies};
+use bursar_bank::reports::funding::AllocationRow;
+use bursar_bank::reports::funding::EquipmentRow;
+use bursar_bank::reports::funding::RequiredCurrenciesRow;
+use bursar_bank::reports::funding::ShareRow;
 use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
 use bursar_domain::books::recharge::{SetPoint, set_point_for};
 use bursar_domain::books::{Contribution, Dated};
 use bursar_domain::{Amount, ClusterId, Currency, Instant, Name, Period};
 
-use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run, subject};
 use crate::listings;
 use crate::ui::form::{Control, Field, Form, Options};
 
@@ -159,7 +163,7 @@ pub(crate) static CORRECT: Action = Action {
     endpoint: (Verb::Patch, "/allocations/{key}"),
     page: "/admin/allocations/{key}/correct",
     fields: &[AMOUNT, FROM, THROUGH, CLUSTERS],
-    subject: Some(&listings::ALLOCATIONS),
+    subject: subject!(listings::ALLOCATIONS, AllocationRow { key, amount, from, through, clusters }),
     run: run!(correct),
     ..FUNDING
 };
@@ -187,7 +191,7 @@ pub(crate) static EQUIPMENT: Action = Action {
     endpoint: (Verb::Put, "/projects/{name}/equipment"),
     page: "/projects/{name}/equipment",
     fields: &[CORES, FROM, OPEN_END],
-    subject: Some(&listings::EQUIPMENT),
+    subject: subject!(listings::EQUIPMENT, EquipmentRow { from, through, cores }),
     keys: &["from"],
     run: run!(equipment),
     ..FUNDING
@@ -267,7 +271,7 @@ pub(crate) static RECHARGE: Action = Action {
     endpoint: (Verb::Put, "/projects/{name}/shares"),
     page: "/projects/{name}/share",
     fields: &[SET_POINT, CONDO_CORES, HALF_LIFE, FROM, OPEN_END, CONDO],
-    subject: Some(&listings::SHARES),
+    subject: subject!(listings::SHARES, ShareRow { condo, set_point, half_life_days, from, through }),
     keys: &["condo", "from"],
     run: run!(recharge),
     ..FUNDING
@@ -413,7 +417,7 @@ pub(crate) static REQUIRE: Action = Action {
     endpoint: (Verb::Put, "/accounts/{name}/required-currencies"),
     page: "/projects/{name}/required-currencies",
     fields: &[CURRENCIES],
-    subject: Some(&listings::REQUIRED),
+    subject: subject!(listings::REQUIRED, RequiredCurrenciesRow { currencies }),
     run: run!(require),
     ..FUNDING
 };

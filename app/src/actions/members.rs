@@ -2,7 +2,13 @@
 
 use bursar_bank::directory::accounts::Account;
 use bursar_bank::directory::{self, currencies};
+use bursar_bank::reports::projects::CapRow;
+use bursar_bank::reports::projects::MemberRow;
+use bursar_bank::reports::projects::ProjectRow;
+use bursar_bank::tables::Row;
 use bursar_bank::workflows::people;
+use bursar_bank::workflows::projects::EnrolmentRow;
+use bursar_bank::workflows::projects::NewCapRow;
 use bursar_bank::workflows::projects::{self, Division, Enrolment, Roster};
 use bursar_bank::{Error, Result};
 use bursar_domain::access::{Permission, Role};
@@ -10,15 +16,18 @@ use bursar_domain::admission::caps::Limit;
 use bursar_domain::{Currency, Name};
 
 use super::funding::CURRENCY;
-use super::{Action, ActionContext, Confirmation, DEFAULTS, Intent, Outcome, Requires, Verb, run};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, Intent, Outcome, Requires, Verb, run, subject};
 use crate::routes::{CapPath, below_centre};
 use crate::ui::form::{Control, Field, Options};
 use crate::{emails, listings};
 
 pub(super) static ALL: &[&Action] = &[&ENROL, &SET_ROLE, &MAKE_DEFAULT, &REMOVE, &CAP, &DIVIDE, &REMOVE_CAP];
 
-const BY_A_MANAGER: Action =
-    Action { requires: Requires::To(Permission::Manage), subject: Some(&listings::MEMBERS), ..DEFAULTS };
+const BY_A_MANAGER: Action = Action {
+    requires: Requires::To(Permission::Manage),
+    subject: subject!(listings::MEMBERS, MemberRow { username, role }),
+    ..DEFAULTS
+};
 
 const ROSTER: Field = Field::new("roster", "People", Control::Lines)
     .hint("One on each line: a username, a mail address or both, and perhaps a name. Columns pasted from a spreadsheet work too.")
@@ -49,7 +58,8 @@ pub(crate) static ENROL: Action = Action {
     page: "/projects/{name}/add-members",
     fields: &[ROSTER, USERNAME_COLUMN, NAME_COLUMN, EMAIL_COLUMN, ROLE, AS_DEFAULT, INVITE],
     confirmation: Confirmation::Preview,
-    subject: Some(&listings::PROJECTS),
+    subject: subject!(listings::PROJECTS, ProjectRow),
+    outcome_rows: Some(EnrolmentRow::TYPE),
     run: run!(enrol),
     ..BY_A_MANAGER
 };
@@ -72,9 +82,9 @@ async fn enrol(context: ActionContext<'_>) -> Result<Outcome> {
         invitation: emails::invitation(context.portal, context.write, Some(&account))
             .filter(|_| form.is_on(&INVITE)),
     };
-    let table = projects::enrol(context.write, &account, enrolment).await?;
-    let notice = format!("Everyone on the list ({}) is now a member of {}.", table.rows.len(), account.name);
-    Ok(Outcome { table: Some(table), notice: Some(notice), warning, ..Outcome::default() })
+    let report = projects::enrol(context.write, &account, enrolment).await?;
+    let notice = format!("Everyone on the list ({}) is now a member of {}.", report.rows.len(), account.name);
+    Ok(Outcome { table: Some(report.table()), notice: Some(notice), warning, ..Outcome::default() })
 }
 
 pub(crate) static SET_ROLE: Action = Action {
@@ -144,7 +154,7 @@ pub(crate) static CAP: Action = Action {
     endpoint: (Verb::Put, "/projects/{name}/caps"),
     page: below_centre(CapPath::PATH),
     fields: &[MEMBER, AMOUNT, PERCENT, EXEMPT, CURRENCY, PER],
-    subject: Some(&listings::CAPS),
+    subject: subject!(listings::CAPS, CapRow { member, amount, percent, currency, per }),
     keys: &["member", "currency"],
     suggested: &["amount", "percent", "per"],
     run: run!(cap),
@@ -225,7 +235,8 @@ pub(crate) static DIVIDE: Action = Action {
     page: "/projects/{name}/divide",
     fields: &[TOTAL, SHARES, CURRENCY, PER],
     confirmation: Confirmation::Preview,
-    subject: Some(&listings::PROJECTS),
+    subject: subject!(listings::PROJECTS, ProjectRow),
+    outcome_rows: Some(NewCapRow::TYPE),
     run: run!(divide),
     ..BY_A_MANAGER
 };
@@ -238,8 +249,12 @@ async fn divide(context: ActionContext<'_>) -> Result<Outcome> {
         _ => return Err(Error::in_field(TOTAL.name, "give either an amount to divide or a share for each")),
     };
     let per = form.given(&PER)?.unwrap_or_default();
-    let table = projects::divide(context.write, &account, division, context.currency().await?, per).await?;
-    Ok(Outcome { table: Some(table), notice: Some("The caps are set.".into()), ..Outcome::default() })
+    let report = projects::divide(context.write, &account, division, context.currency().await?, per).await?;
+    Ok(Outcome {
+        table: Some(report.table()),
+        notice: Some("The caps are set.".into()),
+        ..Outcome::default()
+    })
 }
 
 pub(crate) static REMOVE_CAP: Action = Action {
@@ -249,7 +264,7 @@ pub(crate) static REMOVE_CAP: Action = Action {
     endpoint: (Verb::Delete, "/projects/{name}/caps"),
     page: "/projects/{name}/remove-cap",
     fields: &[MEMBER.hint(""), CURRENCY],
-    subject: Some(&listings::CAPS),
+    subject: subject!(listings::CAPS, CapRow { member, currency }),
     keys: &["member", "currency"],
     run: run!(remove_cap),
     ..BY_A_MANAGER

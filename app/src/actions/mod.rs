@@ -21,28 +21,28 @@ pub mod requests;
 pub(crate) mod reservations;
 pub mod reviewing;
 pub(crate) mod scheduling;
+mod subject;
 pub mod uploads;
 
 use bursar_bank::books::ledger;
 use bursar_bank::directory;
 use bursar_bank::directory::accounts::{self, Account};
-use bursar_bank::tables::paging::Window;
+use bursar_bank::tables::RowType;
 use bursar_bank::tables::table::Table;
 use bursar_bank::workflows;
 use bursar_bank::workflows::outbox::Message;
 use bursar_bank::workflows::preview::{self, Effect};
-use bursar_bank::workflows::requests::{News, Request};
+use bursar_bank::workflows::requests::{Notification, Request};
 use bursar_bank::{Error, Read, Result, Write};
-use bursar_domain::Name;
 use bursar_domain::access::{Permission, Rights, Target};
 use futures_util::future::BoxFuture;
 
-use crate::listings::Listing;
+use subject::subject;
+pub use subject::{Subject, SubjectRow};
+
 use crate::portal::Portal;
-use crate::routes::placeholders;
 use crate::ui::form::{Field, Form};
 use crate::ui::phrases::amounts;
-use crate::ui::table::Row;
 
 pub fn all() -> impl Iterator<Item = &'static Action> {
     let groups = [
@@ -85,12 +85,14 @@ pub struct Action {
     /// This decides who is offered the action. The use case checks permission again, and has the last word.
     requires: Requires,
     pub(crate) opens: OpensOn,
-    /// This listing has a row for the thing that the path names, and that row fills in the form.
-    pub subject: Option<&'static Listing>,
+    /// A listing has a row for the thing that the path names, and that row fills in the form.
+    pub subject: Option<Subject>,
     /// These fields pick the subject's row where the path does not. The row need not exist.
     pub(crate) keys: &'static [&'static str],
     /// The page's address may fill in these fields. If it gives any, they all replace the row's values.
     pub(crate) suggested: &'static [&'static str],
+    /// The type of the rows in its outcome's table, if it has one.
+    pub outcome_rows: Option<&'static RowType>,
     run: for<'a> fn(ActionContext<'a>) -> BoxFuture<'a, Result<Outcome>>,
 }
 
@@ -190,6 +192,7 @@ const DEFAULTS: Action = Action {
     subject: None,
     keys: &[],
     suggested: &[],
+    outcome_rows: None,
     run: |_| Box::pin(async { Err(Error::internal("an action does nothing")) }),
 };
 
@@ -260,38 +263,6 @@ impl Action {
         }
     }
 
-    /// Refuses what the actor may not do as if it were not there. Returns the subject's row, if there is one.
-    pub async fn find_subject(&self, portal: &Portal, read: &Read, form: &Form) -> Result<Option<Table>> {
-        if !self.is_open_to(read, form).await? {
-            return Err(Error::no_such_page());
-        }
-        self.subject_row(portal, read, form).await
-    }
-
-    /// Returns the subject's row to anyone who may see it, whether or not they may change it.
-    pub async fn subject_row(&self, portal: &Portal, read: &Read, form: &Form) -> Result<Option<Table>> {
-        let Some(listing) = self.subject else {
-            return Ok(None);
-        };
-        let path =
-            Form::of(placeholders(self.page).map(|name| (name.to_owned(), form.text(name).to_owned())));
-        let mut table = listing.rows(portal, read, &path, &Window::default()).await?.table;
-        // The listing has resolved an account's name itself, former names included.
-        let names = placeholders(self.page).filter(|name| *name != "name").chain(self.keys.iter().copied());
-        let names: Vec<&str> = names.collect();
-        let is_meant = |row: Row<'_>| {
-            names.iter().all(|name| {
-                row.get(name).map(|own| Name::key_of(&own)) == Some(Name::key_of(form.text(name)))
-            })
-        };
-        let meant = Row::all(&table).position(is_meant);
-        table.rows = meant.map(|index| table.rows.swap_remove(index)).into_iter().collect();
-        match meant {
-            None if self.keys.is_empty() => Err(Error::no_such_page()),
-            _ => Ok(meant.map(|_| table)),
-        }
-    }
-
     /// Executes the action. The form must have passed [`Self::find_subject`] and its check. The caller
     /// decides whether to commit.
     pub async fn execute(&self, portal: &Portal, write: &mut Write, form: &Form) -> Result<Outcome> {
@@ -307,16 +278,14 @@ impl Action {
     ) -> Result<Outcome> {
         ledger::watch(write).await?;
         let outcome = (self.run)(ActionContext { write: &mut *write, form, portal, intent }).await?;
+        let mut columns = outcome.table.iter().flat_map(|table| &table.columns);
+        debug_assert!(
+            columns.all(|column| self.outcome_rows.is_some_and(|row| row.has(&column.key))),
+            "{}",
+            self.title
+        );
         Ok(Outcome { balances: preview::effects(write).await?, ..outcome })
     }
-}
-
-/// Returns the key of each row of a table whose columns are named like the form's fields.
-fn keys_in<K>(table: &Table, key_of: fn(&Form) -> Result<K>) -> Result<Vec<K>> {
-    let as_form = |row: Row<'_>| {
-        Form::of(table.columns.iter().filter_map(|column| Some((column.key.clone(), row.get(&column.key)?))))
-    };
-    Row::all(table).map(|row| key_of(&as_form(row))).collect()
 }
 
 impl ActionContext<'_> {
@@ -377,7 +346,7 @@ impl ActionContext<'_> {
     }
 
     /// Returns a function that writes the email about a request.
-    fn request_emails(&self) -> impl Fn(&News<'_>) -> Message + Sync + use<> {
+    fn request_emails(&self) -> impl Fn(&Notification<'_>) -> Message + Sync + use<> {
         let (centre, public_url) = (self.write.centre().clone(), self.portal.public_url.clone());
         move |news| crate::emails::about_requests(&centre, &public_url, news)
     }

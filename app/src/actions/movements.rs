@@ -4,12 +4,13 @@ use bursar_bank::books::funding::{self, Movement, Side};
 use bursar_bank::books::runs;
 use bursar_bank::directory::accounts::Account;
 use bursar_bank::directory::currencies;
+use bursar_bank::reports::jobs::JobRow;
 use bursar_bank::{Error, Result, reports};
 use bursar_domain::RunId;
 use bursar_domain::access::Permission;
 
 use super::funding::{ACCOUNT, AMOUNT, CURRENCY};
-use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Requires, Verb, run};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Requires, Verb, run, subject};
 use crate::routes::{RefundPath, below_centre};
 use crate::ui::form::{Control, Field, Options};
 
@@ -93,7 +94,7 @@ pub(crate) static REFUND: Action = Action {
     endpoint: (Verb::Post, "/runs/{run}/refunds"),
     page: below_centre(RefundPath::PATH),
     fields: &[PART, ONLY, REASON],
-    subject: Some(&crate::listings::JOBS),
+    subject: subject!(crate::listings::JOBS, JobRow { run }),
     run: run!(refund),
     ..MOVEMENT
 };

@@ -1,11 +1,15 @@
 //! Adding people, changing them, and seeing them off.
 
+use bursar_bank::reports::people::PersonRow;
+use bursar_bank::tables::Row;
+use bursar_bank::upkeep::anonymise::RewordingRow;
 use bursar_bank::upkeep::{anonymise, merge, removal};
+use bursar_bank::workflows::people::AddressRow;
 use bursar_bank::workflows::people::{self, Declaration};
 use bursar_bank::workflows::{projects, sign_in};
 use bursar_bank::{Result, directory};
 
-use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Requires, Verb, run};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Requires, Verb, run, subject};
 use crate::routes::AdminPersonPath;
 use crate::ui::form::{Control, Field, Form, Options};
 use crate::{emails, listings};
@@ -26,7 +30,10 @@ pub(super) static ALL: &[&Action] = &[
 ];
 
 /// The actions on one person share these settings.
-const OF_A_PERSON: Action = Action { subject: Some(&listings::PEOPLE), ..DEFAULTS };
+const OF_A_PERSON: Action = Action {
+    subject: subject!(listings::PEOPLE, PersonRow { username, full_name, email, admin, default_account }),
+    ..DEFAULTS
+};
 
 const USERNAME: Field =
     Field::new("username", "Username", Control::Name).hint("As the cluster knows them.").required();
@@ -56,7 +63,7 @@ async fn add(context: ActionContext<'_>) -> Result<Outcome> {
 
 fn declaration(form: &Form) -> Result<Declaration> {
     let (full_name, email) = (form.edited(&NAME)?, form.edited(&EMAIL)?);
-    Ok(Declaration { username: form.needed(&USERNAME)?, full_name, email, stays_to_review: false })
+    Ok(Declaration { username: form.needed(&USERNAME)?, full_name, email, stays_unconfirmed: false })
 }
 
 pub(crate) static EDIT: Action = Action {
@@ -93,14 +100,15 @@ pub(crate) static CONFIRM_ALL: Action = Action {
     page: "/admin/confirm-addresses",
     fields: &[PROJECT],
     confirmation: Confirmation::Preview,
+    outcome_rows: Some(AddressRow::TYPE),
     run: run!(confirm_all),
     ..DEFAULTS
 };
 
 async fn confirm_all(context: ActionContext<'_>) -> Result<Outcome> {
-    let table =
+    let report =
         people::confirm_addresses(context.write, context.account_in(&PROJECT).await?.as_ref()).await?;
-    Ok(Outcome { table: Some(table), ..Outcome::default() })
+    Ok(Outcome { table: Some(report.table()), ..Outcome::default() })
 }
 
 pub(crate) static INVITE: Action = Action {
@@ -267,6 +275,7 @@ pub(crate) static ANONYMISE: Action = Action {
     page: "/admin/people/{username}/anonymise",
     fields: &[IS_A_WORD],
     confirmation: Confirmation::Preview,
+    outcome_rows: Some(RewordingRow::TYPE),
     run: run!(anonymise),
     ..OF_A_PERSON
 };
@@ -279,7 +288,7 @@ async fn anonymise(context: ActionContext<'_>) -> Result<Outcome> {
         titles.join(", ")
     );
     Ok(Outcome {
-        table: Some(reasons).filter(|reasons| !reasons.rows.is_empty()),
+        table: Some(reasons.table()).filter(|reasons| !reasons.rows.is_empty()),
         warning: Some(warning).filter(|_| !titles.is_empty()),
         ..Outcome::leading_to(AdminPersonPath::new(&context.write.centre().slug, pseudonym))
     })

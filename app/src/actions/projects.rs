@@ -2,14 +2,18 @@
 
 use bursar_bank::directory::accounts::Holder;
 use bursar_bank::directory::{self, people};
+use bursar_bank::reports::imports::ImportedAccountRow;
+use bursar_bank::reports::projects::ProjectRow;
+use bursar_bank::tables::Row;
 use bursar_bank::upkeep::{fold, removal};
 use bursar_bank::workflows::accounts;
+use bursar_bank::workflows::projects::AdoptedProjectRow;
 use bursar_bank::workflows::projects::{self, Declaration};
 use bursar_bank::{Error, Result};
 use bursar_domain::access::Role;
 use bursar_domain::{Name, Share};
 
-use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Verb, run};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Verb, run, subject};
 use crate::listings;
 use crate::routes::{AdminProjectsPath, MembersPath, ProjectPath};
 use crate::ui::form::{Control, Field, Form, Options};
@@ -74,7 +78,7 @@ pub(crate) static EDIT: Action = Action {
     endpoint: (Verb::Patch, "/projects/{name}"),
     page: "/projects/{name}/edit",
     fields: &[TITLE, Field { is_required: false, ..PI }, DEPARTMENT, CLASS, MARGIN],
-    subject: Some(&listings::PROJECTS),
+    subject: subject!(listings::PROJECTS, ProjectRow { title, pi, department, class, pace_margin }),
     run: run!(edit),
     ..DEFAULTS
 };
@@ -124,7 +128,7 @@ pub(crate) static CLOSE: Action = Action {
             stay until they end or are withdrawn.",
     endpoint: (Verb::Post, "/projects/{name}/close"),
     page: "/projects/{name}/close",
-    subject: Some(&listings::PROJECTS),
+    subject: subject!(listings::PROJECTS, ProjectRow),
     run: run!(|context| set_closed(context, true)),
     ..DEFAULTS
 };
@@ -135,7 +139,7 @@ pub(crate) static REOPEN: Action = Action {
     about: "Its members can run jobs again.",
     endpoint: (Verb::Post, "/projects/{name}/reopen"),
     page: "/projects/{name}/reopen",
-    subject: Some(&listings::PROJECTS),
+    subject: subject!(listings::PROJECTS, ProjectRow),
     run: run!(|context| set_closed(context, false)),
     ..DEFAULTS
 };
@@ -159,7 +163,8 @@ pub(crate) static ADOPT: Action = Action {
     endpoint: (Verb::Post, "/imported-accounts/{name}/adopt"),
     page: "/projects/{name}/adopt",
     fields: &[TITLE, PI, DEPARTMENT, CLASS, WITH_USERS],
-    subject: Some(&listings::TO_ADOPT),
+    // The row's `pi` is the largest user, who is usually a student, so the form does not suggest them.
+    subject: subject!(listings::IMPORTED_ACCOUNTS, ImportedAccountRow),
     run: run!(adopt),
     ..DEFAULTS
 };
@@ -188,13 +193,14 @@ pub(crate) static ADOPT_ALL: Action = Action {
     page: "/admin/adopt-all",
     fields: &[PIS],
     confirmation: Confirmation::Preview,
+    outcome_rows: Some(AdoptedProjectRow::TYPE),
     run: run!(adopt_all),
     ..DEFAULTS
 };
 
 async fn adopt_all(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
-    let table = projects::adopt_all(write, form.sheet(&PIS)?.as_ref()).await?;
-    Ok(Outcome { table: Some(table).filter(|table| !table.rows.is_empty()), ..Outcome::default() })
+    let report = projects::adopt_all(write, form.sheet(&PIS)?.as_ref()).await?;
+    Ok(Outcome { table: Some(report.table()).filter(|table| !table.rows.is_empty()), ..Outcome::default() })
 }
 
 pub(crate) static REMOVE: Action = Action {
@@ -203,7 +209,7 @@ pub(crate) static REMOVE: Action = Action {
     about: "This is for an imported account that has no jobs and has never been funded. A later job that names it creates it again.",
     endpoint: (Verb::Delete, "/imported-accounts/{name}"),
     page: "/projects/{name}/remove",
-    subject: Some(&listings::IMPORTED_ACCOUNTS),
+    subject: subject!(listings::IMPORTED_ACCOUNTS, ImportedAccountRow),
     run: run!(remove),
     ..DEFAULTS
 };
@@ -223,7 +229,7 @@ pub(crate) static FOLD: Action = Action {
     page: "/projects/{name}/fold",
     fields: &[INTO],
     confirmation: Confirmation::Preview,
-    subject: Some(&listings::IMPORTED_ACCOUNTS),
+    subject: subject!(listings::IMPORTED_ACCOUNTS, ImportedAccountRow),
     run: run!(fold),
     ..DEFAULTS
 };

@@ -1,10 +1,11 @@
 //! What an applicant does with a request.
 
 use bursar_bank::Result;
+use bursar_bank::reports::requests::RequestRow;
 use bursar_bank::workflows::requests::{self, Draft, Request};
 
 use super::funding::CURRENCY;
-use super::{Action, ActionContext, DEFAULTS, OpensOn, Outcome, Requires, Verb, run};
+use super::{Action, ActionContext, DEFAULTS, OpensOn, Outcome, Requires, Verb, run, subject};
 use crate::listings;
 use crate::routes::{
     CommentPath, EditRequestPath, NewRequestPath, RequestPath, WithdrawRequestPath, below_centre,
@@ -84,7 +85,24 @@ pub(crate) static EDIT: Action = Action {
     endpoint: (Verb::Patch, "/requests/{request}"),
     page: below_centre(EditRequestPath::PATH),
     fields: BEGIN.fields.split_at(1).1,
-    subject: Some(&listings::REQUESTS),
+    subject: subject!(
+        listings::REQUESTS,
+        RequestRow {
+            request,
+            title,
+            kind,
+            to,
+            amount,
+            currency,
+            purpose,
+            new_project,
+            department,
+            from,
+            through,
+            justification,
+            results
+        }
+    ),
     opens: OpensOn::OwnPage,
     run: run!(edit),
     ..BY_THE_APPLICANT

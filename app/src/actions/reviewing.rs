@@ -1,12 +1,17 @@
 //! What reviewers, chairs and officers do with requests.
 
+use bursar_bank::reports::committees::RoundRow;
+use bursar_bank::reports::requests::DecisionRow;
+use bursar_bank::tables::Row;
+use bursar_bank::workflows::requests::AssignmentRow;
+use bursar_bank::workflows::requests::PublishedDecisionRow;
 use bursar_bank::workflows::requests::{self, Agenda, DecisionInput, Request, Reviewer};
 use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
 use bursar_domain::requests::{SCORES, State};
 use bursar_domain::{counted, parse_count};
 
-use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run, subject};
 use crate::listings;
 use crate::routes::{ConflictPath, RequestPath, below_centre};
 use crate::ui::form::{Control, Field, Options};
@@ -79,25 +84,26 @@ pub static ASSIGN_ALL: Action = Action {
     fields: &[ROUND, EACH],
     confirmation: Confirmation::Preview,
     requires: Requires::To(Permission::Decide),
-    subject: Some(&listings::ROUNDS),
+    subject: subject!(listings::ROUNDS, RoundRow { round }),
     keys: &["round"],
-    run: run!(share_out),
+    outcome_rows: Some(AssignmentRow::TYPE),
+    run: run!(assign_all),
     ..DEFAULTS
 };
 
-async fn share_out(context: ActionContext<'_>) -> Result<Outcome> {
+async fn assign_all(context: ActionContext<'_>) -> Result<Outcome> {
     let each = usize::try_from(context.form.needed::<i64>(&EACH)?).map_err(Error::internal)?;
-    let table =
-        requests::assign_all(context.write, &docket(&context).await?, each, &context.request_emails())
+    let report =
+        requests::assign_all(context.write, &agenda(&context).await?, each, &context.request_emails())
             .await?;
     Ok(Outcome {
-        table: Some(table),
+        table: Some(report.table()),
         notice: Some("The reviewers have been told.".into()),
         ..Outcome::default()
     })
 }
 
-async fn docket(context: &ActionContext<'_>) -> Result<Agenda> {
+async fn agenda(context: &ActionContext<'_>) -> Result<Agenda> {
     requests::agenda(context.write, context.form.text("name"), context.form.filled(ROUND.name)).await
 }
 
@@ -197,7 +203,10 @@ pub static DECIDE: Action = Action {
     endpoint: (Verb::Put, "/requests/{request}/decision"),
     page: "/requests/{request}/decide",
     fields: &[OUTCOME, AMOUNT, FROM, THROUGH, NOTE, PROJECT_NAME],
-    subject: Some(&listings::DECISION),
+    subject: subject!(
+        listings::DECISION,
+        DecisionRow { request, outcome, amount, from, through, note, project_name }
+    ),
     run: run!(decide),
     ..BY_WHO_DECIDES
 };
@@ -229,6 +238,7 @@ async fn undecide(context: ActionContext<'_>) -> Result<()> {
 }
 
 const PUBLISHING: Action = Action {
+    outcome_rows: Some(PublishedDecisionRow::TYPE),
     label: "Publish",
     about: "Allocations, projects and mail come about together, and only if the funds cover them all.",
     confirmation: Confirmation::Preview,
@@ -270,7 +280,7 @@ async fn publish_one(context: ActionContext<'_>) -> Result<Outcome> {
 
 async fn publish_docket(context: ActionContext<'_>) -> Result<Outcome> {
     let (decided, others): (Vec<Request>, _) =
-        docket(&context).await?.requests().cloned().partition(|request| request.state == State::Decided);
+        agenda(&context).await?.requests().cloned().partition(|request| request.state == State::Decided);
     let undecided = counted(others.len().try_into().unwrap_or_default(), "request");
     let warning = (!others.is_empty()).then(|| format!("This leaves {undecided} undecided."));
     Ok(Outcome { warning, ..publish(context, decided).await? })
@@ -278,10 +288,10 @@ async fn publish_docket(context: ActionContext<'_>) -> Result<Outcome> {
 
 async fn publish(context: ActionContext<'_>, decided: Vec<Request>) -> Result<Outcome> {
     let post = context.request_emails();
-    let table = requests::publish(context.write, decided, &post).await?;
+    let report = requests::publish(context.write, decided, &post).await?;
     let notice = format!(
         "Published {}, with mail to the applicants.",
-        counted(table.rows.len().try_into().unwrap_or_default(), "decision")
+        counted(report.rows.len().try_into().unwrap_or_default(), "decision")
     );
-    Ok(Outcome { table: Some(table), notice: Some(notice), ..Outcome::default() })
+    Ok(Outcome { table: Some(report.table()), notice: Some(notice), ..Outcome::default() })
 }

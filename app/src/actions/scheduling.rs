@@ -1,12 +1,14 @@
 //! A cluster's policy on the order of jobs, its maintenance, and who may use its queues.
 
 use bursar_bank::directory::clusters;
+use bursar_bank::reports::clusters::QueueAccessRow;
+use bursar_bank::reports::scheduling::PolicyRow;
 use bursar_bank::workflows::scheduling::{self, Declaration};
 use bursar_bank::{Error, Read, Result, reports};
 use bursar_domain::{Name, Period};
 
 use super::clusters::{CLUSTER, queue_key};
-use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Verb, keys_in, run};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Verb, run, subject};
 use crate::listings::scheduling::{POLICY, QUEUE_ACCESS};
 use crate::ui::form::{Control, Field, Form};
 
@@ -39,7 +41,10 @@ pub(crate) static SET_POLICY: Action = Action {
     endpoint: (Verb::Patch, "/clusters/{cluster}/scheduling"),
     page: "/admin/clusters/{cluster}/scheduling",
     fields: &[BASIS, LARGE, BONUS, BONUS_TIMES, RUNDOWNS, PLAN],
-    subject: Some(&POLICY),
+    subject: subject!(
+        POLICY,
+        PolicyRow { cluster, basis, large_cores, large_bonus, bonus_times, rundowns, plan_weight }
+    ),
     run: run!(set_policy),
     ..DEFAULTS
 };
@@ -136,7 +141,7 @@ pub(crate) static ACCESS: Action = Action {
     endpoint: (Verb::Put, "/queue-access"),
     page: "/admin/queue-access",
     fields: &[CLUSTER, QUEUE, PROJECTS, BARRED],
-    subject: Some(&QUEUE_ACCESS),
+    subject: subject!(QUEUE_ACCESS, QueueAccessRow { queue, cluster, projects, barred }),
     keys: &["cluster", "queue"],
     run: run!(access),
     ..DEFAULTS
@@ -144,7 +149,13 @@ pub(crate) static ACCESS: Action = Action {
 
 async fn access(context: ActionContext<'_>) -> Result<()> {
     let (write, form) = (&*context.write, context.form);
-    let stored = keys_in(&reports::clusters::queue_access(write).await?, queue_key)?;
+    let stored = Vec::from_iter(
+        reports::clusters::queue_access(write)
+            .await?
+            .rows
+            .iter()
+            .map(|row| (Name::key_of(&row.cluster), Name::key_of(&row.queue))),
+    );
     let taken = "this queue is limited already. Edit its row under Who may use a queue";
     let (former, key) = (context.edited_key(queue_key, &stored, &QUEUE, taken)?, queue_key(form)?);
     if let Some((cluster, queue)) = former.filter(|former| *former != key) {

@@ -1,7 +1,7 @@
 //! Summaries and saved views by mail.
 
-use bursar_bank::tables::paging::Paged;
-use bursar_bank::tables::table::Cell;
+use bursar_bank::key;
+use bursar_bank::reports::stats::TotalRow;
 use bursar_bank::upkeep::mailings::{self, MailingKind, SummarySection};
 use bursar_bank::workflows::outbox::Message;
 use bursar_bank::{Error, Person, Read, Result, reports};
@@ -99,16 +99,14 @@ async fn view(
     };
     let mut draft = Draft::to(person, format!("Your view: {name}"));
     match ask().await {
-        Ok(reports::stats::Answer { over_time, totals: Paged { table: totals, .. }, .. }) => {
-            let item = |row: &Vec<Cell>| {
-                let [group, value] =
-                    [0, 1].map(|column| table::readable(&row[column].value, &totals.calendar));
-                (group, value)
+        Ok(reports::stats::Answer { over_time, totals, .. }) => {
+            let item = |row: &TotalRow| {
+                (row.group.clone(), table::readable(row.value.value.value(), read.calendar()))
             };
             draft
                 .heading(name.to_owned())
                 .paragraph(over_time.finding)
-                .list(&totals.columns[1].title, totals.rows.iter().take(MAX_GROUPS).map(item))
+                .list(totals.title(key!(TotalRow: value)), totals.rows.iter().take(MAX_GROUPS).map(item))
         }
         Err(cause @ (Error::Invalid { .. } | Error::NotFound(_))) => {
             draft.paragraph(format!("Your view can no longer be shown: {cause}."))

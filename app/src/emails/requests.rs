@@ -3,7 +3,7 @@
 use bursar_bank::Centre;
 use bursar_bank::directory::credentials::INVITATION_DAYS;
 use bursar_bank::workflows::outbox::Message;
-use bursar_bank::workflows::requests::{Event, News, Request};
+use bursar_bank::workflows::requests::{Event, Notification, Request};
 use bursar_domain::{Instant, counted, long_day};
 
 use super::Draft;
@@ -14,7 +14,7 @@ use crate::ui::phrases::{asked, outcome};
 pub fn about_requests(
     centre: &Centre,
     public_url: &PublicUrl,
-    News { to, event, requests }: &News<'_>,
+    Notification { to, event, requests }: &Notification<'_>,
 ) -> Message {
     let (first, count) = (requests[0], counted(requests.len().try_into().unwrap_or_default(), "request"));
     let (title, applicant, addressee) =

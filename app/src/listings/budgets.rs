@@ -1,10 +1,17 @@
 //! Departments' budgets, statements and invoices.
 
 use bursar_bank::directory::currencies;
+use bursar_bank::reports::billing::FiscalChargesRow;
+use bursar_bank::reports::billing::InvoiceLineRow;
+use bursar_bank::reports::billing::LockRow;
+use bursar_bank::reports::budgets::BudgetHolderRow;
+use bursar_bank::reports::budgets::BudgetRow;
+use bursar_bank::reports::budgets::PartRow;
+use bursar_bank::tables::InvoiceRow;
 use bursar_bank::workflows::{billing, budgets};
 use bursar_bank::{Error, reports};
 
-use super::{CURRENCY, Listing, listing};
+use super::{CURRENCY, Listing, rows};
 use crate::ui::form::{Control, Field};
 
 pub(super) static ALL: &[&Listing] = &[&BUDGETS, &TREE, &PARTS, &GRID, &CHARGES, &INVOICES, &INVOICE, &LOCKS];
@@ -15,33 +22,29 @@ pub(crate) const BUDGET: Field =
 pub(crate) static BUDGETS: Listing = Listing {
     summary: "What a department has received, passed on and has free",
     path: "/departments/{name}/budgets",
-    columns: "key currency from through received passed_on spent free",
     filters: &[],
-    run: listing!(cx, whole => reports::budgets::list(cx.read, &cx.department().await?.account).await?),
+    rows: rows!(BudgetRow, cx => reports::budgets::list(cx.read, &cx.department().await?.account).await?),
 };
 
 pub(crate) static TREE: Listing = Listing {
     summary: "Where a budget has gone, at every depth",
     path: "/departments/{name}/tree",
-    columns: "account from depth given spent returned left used_percent",
     filters: &[BUDGET],
-    run: listing!(cx, whole => reports::budgets::tree(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?),
+    rows: rows!(BudgetHolderRow, cx => reports::budgets::tree(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?),
 };
 
 pub(crate) static PARTS: Listing = Listing {
     summary: "The parts of a budget that have not ended",
     path: "/departments/{name}/parts",
-    columns: "key account amount left currency from through at_end",
     filters: &[BUDGET],
-    run: listing!(cx, whole => reports::budgets::parts(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?),
+    rows: rows!(PartRow, cx => reports::budgets::parts(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?),
 };
 
 pub(crate) static GRID: Listing = Listing {
     summary: "A budget by account, with one more key for each quarter",
     path: "/departments/{name}/grid",
-    columns: "account title",
     filters: &[BUDGET],
-    run: listing!(cx, whole => {
+    rows: rows!(dynamic budgets::Grid::ROW, cx => {
         let grid = budgets::grid(cx.read, cx.form.text("name"), cx.form.filled(BUDGET.name)).await?;
         grid.ok_or_else(|| Error::NotFound("the department has no budget".into()))?.table(cx.read)
     }),
@@ -53,9 +56,8 @@ pub(crate) const YEAR: Field =
 pub(crate) static CHARGES: Listing = Listing {
     summary: "A department's charges in a fiscal year",
     path: "/departments/{name}/statement",
-    columns: "account q1 q2 q3 q4 adjustments total",
     filters: &[YEAR, CURRENCY],
-    run: listing!(cx, whole => {
+    rows: rows!(FiscalChargesRow, cx => {
         let department = cx.department().await?;
         let year = reports::billing::fiscal_year(cx.read, &department, cx.form.filled(YEAR.name))?;
         reports::billing::fiscal_statement(cx.read, &department, year, &currencies::currency(cx.read, cx.form.filled(CURRENCY.name)).await?).await?
@@ -65,23 +67,20 @@ pub(crate) static CHARGES: Listing = Listing {
 pub(crate) static INVOICES: Listing = Listing {
     summary: "Invoices",
     path: "/invoices",
-    columns: "invoice department cost_centre from through total currency issued_on",
     filters: &[Field::new("department", "Department", Control::Text)],
-    run: listing!(cx, whole => reports::billing::invoices(cx.read, cx.form.filled("department")).await?),
+    rows: rows!(InvoiceRow, cx => reports::billing::invoices(cx.read, cx.form.filled("department")).await?),
 };
 
 pub(crate) static INVOICE: Listing = Listing {
     summary: "An invoice's lines",
     path: "/invoices/{invoice}",
-    columns: "invoice department cost_centre from through account description runs amount currency",
     filters: &[],
-    run: listing!(cx, whole => billing::invoice(cx.read, cx.form.text("invoice")).await?.table(cx.read)?),
+    rows: rows!(InvoiceLineRow, cx => reports::billing::invoice_lines(cx.read, &billing::invoice(cx.read, cx.form.text("invoice")).await?)?),
 };
 
 pub(crate) static LOCKS: Listing = Listing {
     summary: "How far the books are locked",
     path: "/locks",
-    columns: "through locked_at",
     filters: &[],
-    run: listing!(cx, whole => reports::billing::locks(cx.read).await?),
+    rows: rows!(LockRow, cx => reports::billing::locks(cx.read).await?),
 };

@@ -11,7 +11,8 @@ pub(crate) mod stats;
 
 use bursar_bank::directory::departments::{self, Department};
 use bursar_bank::directory::{accounts, committees};
-use bursar_bank::tables::paging::{Paged, Window};
+use bursar_bank::tables::paging::Window;
+use bursar_bank::tables::{AnyRow, Report, RowType};
 use bursar_bank::workflows::requests::Request;
 use bursar_bank::{Read, Result, workflows};
 use futures_util::future::BoxFuture;
@@ -30,11 +31,15 @@ pub struct Listing {
     pub summary: &'static str,
     /// The API serves the listing at this path below `/api/v1`.
     pub path: &'static str,
-    /// These are the keys of each row, separated by spaces.
-    pub columns: &'static str,
     pub filters: &'static [Field],
+    rows: Rows,
+}
+
+/// The type of a listing's rows, and how to load them. The macro `rows!` makes one.
+struct Rows {
+    row_type: &'static RowType,
     /// This calls the use case, which checks what the actor may see.
-    run: for<'a> fn(ListingContext<'a>) -> BoxFuture<'a, Result<Paged>>,
+    load: for<'a> fn(ListingContext<'a>) -> BoxFuture<'a, Result<Report<AnyRow>>>,
 }
 
 struct ListingContext<'a> {
@@ -66,8 +71,19 @@ impl Listing {
         own.iter().any(|listing| listing.path == self.path)
     }
 
-    pub async fn rows(&self, portal: &Portal, read: &Read, form: &Form, window: &Window) -> Result<Paged> {
-        (self.run)(ListingContext { read, form, window, portal }).await
+    pub const fn row_type(&self) -> &'static RowType {
+        self.rows.row_type
+    }
+
+    /// Loads the rows of one window.
+    pub async fn report(
+        &self,
+        portal: &Portal,
+        read: &Read,
+        form: &Form,
+        window: &Window,
+    ) -> Result<Report<AnyRow>> {
+        window.cut((self.rows.load)(ListingContext { read, form, window, portal }).await?)
     }
 }
 
@@ -95,17 +111,21 @@ impl ListingContext<'_> {
     }
 }
 
-/// `listing!(ask => …)` for a table that is paged in SQL, and `listing!(ask, whole => …)` for one that is read whole.
-macro_rules! listing {
-    ($cx:ident => $paged:expr) => {
-        |$cx| Box::pin(async move { $paged })
+/// `rows!(PersonRow, cx => …)` takes an expression for a `Report<PersonRow>`. For a `Table` whose columns depend on the
+/// data, `rows!(dynamic ROW_TYPE, cx => …)` takes the description that was written for it.
+macro_rules! rows {
+    (dynamic $row_type:expr, $cx:ident => $table:expr) => {
+        $crate::listings::Rows { row_type: $row_type, load: |$cx| Box::pin(async move { Ok($table.into()) }) }
     };
-    ($cx:ident, whole => $table:expr) => {
-        |$cx| Box::pin(async move { $cx.window.cut($table) })
+    ($row:ty, $cx:ident => $report:expr) => {
+        $crate::listings::Rows {
+            row_type: <$row as bursar_bank::tables::Row>::TYPE,
+            load: |$cx| Box::pin(async move { Ok(bursar_bank::tables::Report::<$row>::erase($report)) }),
+        }
     };
 }
 
-use listing;
+use rows;
 
 pub fn all() -> impl Iterator<Item = &'static Listing> {
     [

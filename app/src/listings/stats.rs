@@ -1,13 +1,17 @@
 //! The query form and the workload study.
 
 use bursar_bank::books::packs::SIZES;
+use bursar_bank::reports::people::PreferencesRow;
+use bursar_bank::reports::stats::AdviceRow;
+use bursar_bank::reports::stats::SavedViewRow;
+use bursar_bank::reports::stats::TotalRow;
 use bursar_bank::reports::stats::{Query, Selection};
 use bursar_bank::reports::workload::Study;
 use bursar_bank::tables::paging::Window;
 use bursar_bank::tables::table::Table;
 use bursar_bank::{Read, Result, reports};
 
-use super::{ACCOUNT, CLUSTER, CURRENCY, FROM, Listing, THROUGH, USER, listing};
+use super::{ACCOUNT, CLUSTER, CURRENCY, FROM, Listing, THROUGH, USER, rows};
 use crate::ui::form::{Control, Field, Form};
 use crate::ui::table::PAGE_ROWS;
 
@@ -104,17 +108,15 @@ pub(crate) fn query(form: &Form) -> Result<Query> {
 pub(crate) static TOTALS: Listing = Listing {
     summary: "One measure by group, by default for twelve months",
     path: "/stats",
-    columns: "group value percent runs before change_percent",
     filters: &QUERY,
-    run: listing!(cx => Ok(reports::stats::answer(cx.read, &Query { window: cx.window.clone(), ..query(cx.form)? }).await?.totals)),
+    rows: rows!(TotalRow, cx => reports::stats::answer(cx.read, &Query { window: cx.window.clone(), ..query(cx.form)? }).await?.totals),
 };
 
 pub(crate) static SERIES: Listing = Listing {
     summary: "The same over time. The first key is the interval, and each of the largest groups has one more",
     path: "/stats/series",
-    columns: "month",
     filters: &QUERY,
-    run: listing!(cx, whole => reports::stats::answer(cx.read, &query(cx.form)?).await?.over_time.table),
+    rows: rows!(dynamic reports::stats::SERIES_ROW, cx => reports::stats::answer(cx.read, &query(cx.form)?).await?.over_time.table),
 };
 
 pub(crate) const WASTE: Field =
@@ -134,31 +136,27 @@ async fn figure(read: &Read, form: &Form) -> Result<Table> {
 pub(crate) static WORKLOAD: Listing = Listing {
     summary: "The headline figures of the workload, or the table of one of its figures",
     path: "/workload",
-    columns: "figure value",
     filters: &with_filters::<15>(&[FIGURE, WASTE]),
-    run: listing!(cx, whole => figure(cx.read, cx.form).await?),
+    rows: rows!(dynamic reports::workload::FIGURE_ROW, cx => figure(cx.read, cx.form).await?),
 };
 
 pub(crate) static ADVICE: Listing = Listing {
     summary: "The time limits that would have suited your jobs",
     path: "/me/advice",
-    columns: "queue runs usual_limit_seconds fitting_limit_seconds less_held_percent reached_limit_percent",
     filters: &[],
-    run: listing!(cx, whole => reports::stats::advice(cx.read).await?.table),
+    rows: rows!(AdviceRow, cx => reports::stats::advice(cx.read).await?.report),
 };
 
 pub(crate) static VIEWS: Listing = Listing {
     summary: "Your saved views",
     path: "/me/views",
-    columns: "view query mailed",
     filters: &[],
-    run: listing!(cx, whole => reports::stats::saved_views(cx.read).await?),
+    rows: rows!(SavedViewRow, cx => reports::stats::saved_views(cx.read).await?),
 };
 
 pub(crate) static PREFERENCES: Listing = Listing {
     summary: "Your choices",
     path: "/me/preferences",
-    columns: "alerts monthly_summary quarterly_summary named",
     filters: &[],
-    run: listing!(cx, whole => reports::people::preferences(cx.read).await?),
+    rows: rows!(PreferencesRow, cx => reports::people::preferences(cx.read).await?),
 };

@@ -22,7 +22,7 @@ use crate::ui::form::{Control, Form};
 use crate::ui::frame::Page;
 use crate::ui::html::{Html, html};
 use crate::ui::phrases::as_sentence;
-use crate::ui::table::{self, Row};
+use crate::ui::table;
 
 /// This field carries a digest of the preview, so that a confirmation fails if the result has changed since.
 const SEEN: &str = "seen";
@@ -57,10 +57,9 @@ async fn show(action: &'static Action, visit: Visit, path: RawPathParams) -> Pag
         drop(read);
         return submit(action, visit, path, form).await;
     }
-    let row = subject.as_ref().and_then(|table| Row::all(table).next());
     for field in action.fields {
-        match row.and_then(|row| row.get(field.name)) {
-            Some(value) => form.set(field.name, value),
+        match subject.as_ref().filter(|row| row.values.sent(field.name).is_some()) {
+            Some(row) => form.set(field.name, row.values.as_typed(field.name).to_owned()),
             None if field.name == "from" && field.is_required => {
                 form.set(field.name, read.calendar().day_of(read.now()).to_string())
             }

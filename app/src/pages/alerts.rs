@@ -1,5 +1,8 @@
 //! Every alert that stands, on all that the reader may see.
 
+use bursar_bank::keys;
+use bursar_bank::reports::alerts::AlertRow;
+
 use super::panel::{Panel, Panels};
 use crate::listings::alerts::ALERTS;
 use crate::portal::visit::Visit;
@@ -11,7 +14,7 @@ use crate::ui::html::html;
 
 static PANELS: [Panel; 1] = [Panel {
     empty: "None does, in all that you may see.",
-    hidden: &["currency"],
+    hidden: keys!(AlertRow: currency),
     ..Panel::of("alerts", &ALERTS)
 }];
 

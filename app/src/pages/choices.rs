@@ -1,15 +1,12 @@
 //! A field's control, with the choices that the reader has.
 
 use bursar_bank::directory::{self, accounts, clusters, currencies};
-use bursar_bank::tables::table::Table;
 use bursar_bank::workflows::{projects, requests};
 use bursar_bank::{Read, Result, reports};
-use bursar_domain::access::Role;
 use bursar_domain::long_day;
 
 use crate::ui::form::{Control, Field, Form, Options};
 use crate::ui::html::Html;
-use crate::ui::table::Row;
 
 pub(crate) async fn control(read: &Read, form: &Form, field: &Field) -> Result<Html> {
     let Control::Lookup(options) = field.control else {
@@ -17,7 +14,6 @@ pub(crate) async fn control(read: &Read, form: &Form, field: &Field) -> Result<H
     };
     let plain =
         |values: Vec<String>| values.into_iter().map(|value| (value.clone(), value)).collect::<Vec<_>>();
-    let column = |table: Table, key| plain(Row::all(&table).filter_map(|row| row.get(key)).collect());
     let project = form.text("name");
     let (none, mut choices) = match options {
         Options::Clusters => {
@@ -31,18 +27,31 @@ pub(crate) async fn control(read: &Read, form: &Form, field: &Field) -> Result<H
                 currencies::currencies(read).await?.iter().map(ToString::to_string).collect();
             ((codes.len() > 1).then_some("The same share of each"), plain(codes))
         }
-        Options::Departments => (Some("None"), column(reports::departments::list(read, None).await?, "name")),
+        Options::Departments => (
+            Some("None"),
+            plain(
+                reports::departments::list(read, None)
+                    .await?
+                    .rows
+                    .into_iter()
+                    .map(|row| row.name.value)
+                    .collect(),
+            ),
+        ),
         Options::Money => {
             (None, plain(currencies::money_currencies(read).await?.iter().map(ToString::to_string).collect()))
         }
-        Options::Pools => (
-            Some("None chosen"),
-            column(reports::budgets::list(read, &accounts::find(read, project).await?).await?, "key"),
-        ),
-        Options::Rounds => (
-            Some("Requests of no round"),
-            column(reports::committees::rounds(read, &accounts::find(read, project).await?).await?, "round"),
-        ),
+        Options::Pools => {
+            let pools = reports::budgets::list(read, &accounts::find(read, project).await?).await?;
+            (Some("None chosen"), plain(pools.rows.into_iter().map(|row| row.key).collect()))
+        }
+        Options::Rounds => {
+            let rounds = reports::committees::rounds(read, &accounts::find(read, project).await?).await?;
+            (
+                Some("Requests of no round"),
+                plain(rounds.rows.into_iter().map(|row| row.round.value).collect()),
+            )
+        }
         Options::Reviewers => {
             let free = requests::possible_reviewers(read, &requests::find(read, form.text("request")).await?)
                 .await?;
@@ -54,14 +63,11 @@ pub(crate) async fn control(read: &Read, form: &Form, field: &Field) -> Result<H
             )
         }
         Options::TheirAccounts => {
-            let mut roles = reports::people::roles_of(read, form.text("username")).await?;
-            roles.rows = Row::all(&roles)
-                .filter(|row| {
-                    row.get("role").and_then(|role| role.parse().ok()).is_some_and(Role::is_on_project)
-                })
-                .map(Row::cells)
-                .collect();
-            (Some("None"), column(roles, "account"))
+            let roles = reports::people::roles_of(read, form.text("username")).await?.rows.into_iter();
+            (
+                Some("None"),
+                plain(roles.filter(|row| row.role.is_on_project()).map(|row| row.account.value).collect()),
+            )
         }
         Options::Accounts => {
             let own = accounts::with_siblings(read, &accounts::find(read, project).await?).await?;

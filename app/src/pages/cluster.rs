@@ -6,12 +6,18 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use bursar_bank::directory::clusters;
+use bursar_bank::keys;
+use bursar_bank::reports::clusters::ClusterRow;
+use bursar_bank::reports::queue::RankedJobRow;
+use bursar_bank::reports::scheduling::EventRow;
+use bursar_bank::reports::scheduling::PolicyRow;
 use bursar_bank::workflows::scheduling;
+use bursar_bank::workflows::scheduling::EventKind;
 use bursar_domain::Instant;
 use bursar_domain::admission::Mode;
 use icalendar::Component;
 
-use super::panel::{Layout, Panel, Panels, action_link};
+use super::panel::{Layout, Panel, Panels, action_link, rows_where};
 use crate::actions::scheduling::{ADD_MAINTENANCE, REMOVE_MAINTENANCE, RENEW_FEED, SET_POLICY};
 use crate::listings;
 use crate::listings::scheduling::{CALENDAR, POLICY, PRIORITY, QUEUE};
@@ -26,16 +32,20 @@ use crate::ui::html::{Html, html};
 
 static ALL: [Panel; 1] = [Panel {
     empty: "The centre has none yet.",
-    hidden: &["default_hours", "refuse_when_empty", "refuse_when_unreachable", "time_zone"],
+    hidden: keys!(ClusterRow: default_hours, refuse_when_empty, refuse_when_unreachable, time_zone),
     ..Panel::of("clusters", &listings::CLUSTERS)
 }];
 
 static OF_QUEUE: [Panel; 3] = [
-    Panel { empty: "No job that you may see is waiting.", hidden: &["out_of"], ..Panel::of("queue", &QUEUE) },
+    Panel {
+        empty: "No job that you may see is waiting.",
+        hidden: keys!(RankedJobRow: out_of),
+        ..Panel::of("queue", &QUEUE)
+    },
     Panel::of("fair-share", &PRIORITY),
     Panel {
         layout: Layout::Facts,
-        hidden: &["cluster"],
+        hidden: keys!(PolicyRow: cluster),
         buttons: &[action_link("Change the policy", &SET_POLICY)],
         ..Panel::of("policy", &POLICY)
     },
@@ -43,12 +53,13 @@ static OF_QUEUE: [Panel; 3] = [
 
 static OF_CALENDAR: [Panel; 1] = [Panel {
     empty: "No maintenance, rundown or reservation is planned.",
-    hidden: &["number"],
+    hidden: keys!(EventRow: number),
     buttons: &[
         action_link("Plan maintenance", &ADD_MAINTENANCE),
         action_link("Change its address", &RENEW_FEED),
     ],
-    row_actions: &[action_link("Remove", &REMOVE_MAINTENANCE).when(|row| row.is("kind", "maintenance"))],
+    row_actions: &[action_link("Remove", &REMOVE_MAINTENANCE)
+        .when(rows_where!(|row: EventRow| row.kind == EventKind::Maintenance))],
     ..Panel::of("calendar", &CALENDAR)
 }];
 

@@ -1,5 +1,6 @@
 //! An invoice, to print or download.
 
+use bursar_bank::reports;
 use bursar_bank::workflows::billing;
 use bursar_domain::long_day;
 
@@ -15,7 +16,7 @@ use crate::ui::table;
 pub(crate) async fn show(path: InvoicePath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let invoice = billing::invoice(&read, &path.invoice).await?;
-    let (lines, content) = (invoice.table(&read)?, &invoice.content);
+    let (lines, content) = (reports::billing::invoice_lines(&read, &invoice)?.table(), &invoice.content);
     if let Some(file) =
         table::download(&visit, &format!("invoice-{}", invoice.number), &[("charges", Some(&lines))])?
     {

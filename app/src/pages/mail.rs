@@ -1,7 +1,8 @@
 //! Mail that Bursar has written, whether or not it could be sent.
 
+use bursar_bank::key;
 use bursar_bank::reports::outbox::Mail;
-use bursar_bank::tables::table::Cell;
+use bursar_bank::reports::outbox::MailRow;
 use bursar_bank::{MailState, reports};
 
 use super::panel::{action_link, buttons};
@@ -21,9 +22,10 @@ use crate::ui::table;
 pub(crate) async fn list(_: MailListPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let mut mails = reports::outbox::list(&read).await?;
-    if mails.rows.iter().all(|row| row.last().is_some_and(|problem| *problem == Cell::EMPTY)) {
-        mails.remove_column("problem");
+    if mails.rows.iter().all(|row| row.problem.is_none()) {
+        mails.omit(key!(MailRow: problem));
     }
+    let mails = mails.table();
     if let Some(file) = table::download(&visit, &visit.centre.slug, &[("mail", Some(&mails))])? {
         return Ok(file);
     }

@@ -1,5 +1,8 @@
 //! The reader's own usage, advice on their time limits, and their details, roles and tokens.
 
+use bursar_bank::keys;
+use bursar_bank::reports::people::PersonRow;
+use bursar_bank::reports::sign_in::TokenRow;
 use bursar_bank::reports::stats::{Query, Selection};
 use bursar_bank::{Error, reports};
 
@@ -18,7 +21,7 @@ use crate::ui::{charts, table};
 static PANELS: [Panel; 4] = [
     Panel {
         layout: Layout::Facts,
-        hidden: &["state"],
+        hidden: keys!(PersonRow: state),
         buttons: &[
             action_link("Set the default account", &people::DEFAULT_ACCOUNT),
             action_link("Sign out everywhere", &people::SIGN_OUT),
@@ -33,7 +36,7 @@ static PANELS: [Panel; 4] = [
     },
     Panel {
         empty: "A token lets a program of yours use the API.",
-        hidden: &["user", "cluster"],
+        hidden: keys!(TokenRow: user, cluster),
         buttons: &[action_link("Make a token", &access::PERSONAL_TOKEN)],
         row_actions: &[action_link("Revoke", &access::REVOKE)],
         ..Panel::of("tokens", &listings::TOKENS)
@@ -47,7 +50,7 @@ pub(crate) async fn show(_: MePath, visit: Visit) -> PageResult {
     let panels = Panels::load(&visit, &read, &path, &PANELS).await?;
     let own = Query { selection: Selection::default().with("user", &person.username), ..Query::default() };
     let (usage, advice) =
-        (reports::stats::answer(&read, &own).await?.over_time, reports::stats::advice(&read).await?);
+        (reports::stats::answer(&read, &own).await?.over_time, reports::stats::advice(&read).await?.chart());
     let files =
         [panels.tables(), vec![(usage.id, Some(&usage.table)), (advice.id, Some(&advice.table))]].concat();
     if let Some(file) = table::download(&visit, &person.username, &files)? {

@@ -5,7 +5,9 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use bursar_bank::Error;
-use bursar_bank::tables::table::Table;
+use bursar_bank::tables::Report;
+use bursar_bank::upkeep::operator::CentreRow;
+use bursar_bank::upkeep::operator::FailingTaskRow;
 use bursar_bank::upkeep::operator::{self, Key, Operator};
 use tower_sessions::Session;
 
@@ -19,7 +21,7 @@ use crate::ui::error_page::{self, ErrorPage, PageResult};
 use crate::ui::form::Form;
 use crate::ui::frame::Page;
 use crate::ui::html::{Html, html};
-use crate::ui::table::{self, Row};
+use crate::ui::table;
 
 /// This key cannot clash with a centre's sign-in, because no centre may have it as its slug.
 const SESSION_KEY: &str = "operator";
@@ -124,29 +126,27 @@ pub(crate) async fn watch(_: OperatorPath, SignedIn(operator, portal): SignedIn)
         return Ok(Redirect::to(&NewCentrePath.to_string()).into_response());
     }
     let failing = operator.failing_tasks(&portal.bank, None).await?;
-    let has_failures = |row: &Row<'_>| {
-        ["differences", "failed_mail", "failing_tasks"]
-            .iter()
-            .any(|key| !row.is(key, "0") && !row.is(key, ""))
+    let has_failures =
+        |row: &&CentreRow| row.differences > Some(0) || row.failed_mail > 0 || row.failing_tasks > 0;
+    let title = match Vec::from_iter(centres.rows.iter().filter(has_failures).map(|row| row.slug.as_str())) {
+        unwell if unwell.is_empty() => "No centre has failed mail or a failed verification.".into(),
+        unwell => format!("Look at {}.", unwell.join(", ")),
     };
-    let title =
-        match Row::all(&centres).filter(has_failures).filter_map(|row| row.get("slug")).collect::<Vec<_>>() {
-            unwell if unwell.is_empty() => "No centre has failed mail or a failed verification.".into(),
-            unwell => format!("Look at {}.", unwell.join(", ")),
-        };
     let body = html! {
         {portal.mailer.is_none().then(|| html! { <Notice>"No mail server is set, so mail waits."</Notice> })}
-        <section class="card">{table::html_outside_centres(&centres, &manage)}</section>
+        <section class="card">
+            {table::html_outside_centres(&centres.table(), &|position| manage(&centres.rows[position].slug))}
+        </section>
         {failures(&failing)}
     };
     Ok(render(&title, body))
 }
 
-fn manage(row: Row<'_>) -> Vec<(&'static str, String)> {
-    vec![("Manage", ManageCentrePath { slug: row.get("slug").unwrap_or_default() }.to_string())]
+fn manage(slug: &str) -> Vec<(&'static str, String)> {
+    vec![("Manage", ManageCentrePath { slug: slug.to_owned() }.to_string())]
 }
 
-fn failures(failing: &Table) -> Option<Html> {
+fn failures(failing: &Report<FailingTaskRow>) -> Option<Html> {
     let card = || {
         html! {
             <section class="card">
@@ -154,7 +154,10 @@ fn failures(failing: &Table) -> Option<Html> {
                 <p>
                     "Each is tried again at every tick, and leaves this list when it succeeds. The other tasks go on."
                 </p>
-                {table::html_outside_centres(failing, &manage)}
+                {table::html_outside_centres(
+                    &failing.table(),
+                    &|position| manage(&failing.rows[position].slug),
+                )}
             </section>
         }
     };
@@ -203,14 +206,13 @@ pub(crate) async fn create_centre(
 
 pub(crate) async fn centre(path: ManageCentrePath, SignedIn(operator, portal): SignedIn) -> PageResult {
     let mut centre = operator.watch(&portal.bank).await?;
-    centre.rows = Row::all(&centre).filter(|row| row.is("slug", &path.slug)).map(Row::cells).collect();
+    centre.rows.retain(|row| row.slug == path.slug);
     let failing = operator.failing_tasks(&portal.bank, Some(&path.slug)).await?;
-    let row = Row::all(&centre).next().ok_or_else(Error::no_such_page)?;
-    let (operation, label) =
-        if row.is("suspended", "true") { ("resume", "Resume it") } else { ("suspend", "Suspend it") };
+    let row = centre.rows.first().ok_or_else(Error::no_such_page)?;
+    let (operation, label) = if row.suspended { ("resume", "Resume it") } else { ("suspend", "Suspend it") };
     let body = html! {
         <section class="card">
-            {table::facts(&centre, &[])}<p>
+            {table::facts(&centre.table(), &[])}<p>
                 <a href=HomePath::new(&path.slug).to_string()>"Its own pages"</a>
             </p>
         </section>
@@ -220,19 +222,19 @@ pub(crate) async fn centre(path: ManageCentrePath, SignedIn(operator, portal): S
                 "Verifying recomputes every balance. An export has its people, projects and funding, and shows in its audit trail. A suspended centre answers no person, token or scheduler and sends no mail, but loses nothing."
             </p>
             <p class="actions">
-                <button class="button" name="deed" value="verify">
+                <button class="button" name="operation" value="verify">
                     "Verify it"
                 </button>
-                <button class="button quiet" name="deed" value="export">
+                <button class="button quiet" name="operation" value="export">
                     "Export it"
                 </button>
-                <button class="button harmful" name="deed" value=operation>
+                <button class="button harmful" name="operation" value=operation>
                     {label}
                 </button>
             </p>
         </form>
     };
-    Ok(render(&row.get("name").unwrap_or_default(), body))
+    Ok(render(&row.name, body))
 }
 
 pub(crate) async fn act_on_centre(
@@ -241,7 +243,7 @@ pub(crate) async fn act_on_centre(
     form: Form,
 ) -> PageResult {
     let (bank, slug) = (&portal.bank, &path.slug);
-    match form.text("deed") {
+    match form.text("operation") {
         "export" => return Ok(table::centre_file(slug, operator.export(bank, slug).await?)),
         "verify" => operator.verify(bank, slug).await.map(drop)?,
         operation @ ("suspend" | "resume") => operator.suspend(bank, slug, operation == "suspend").await?,

@@ -1,6 +1,9 @@
 //! A listing on a page, with its filters and the actions that can be done to it.
 
 use axum::response::Response;
+use bursar_bank::tables::AnyRow;
+use bursar_bank::tables::Report;
+use bursar_bank::tables::RowType;
 use bursar_bank::tables::paging::Paged;
 use bursar_bank::tables::table::Table;
 use bursar_bank::{Read, Result};
@@ -12,7 +15,7 @@ use crate::routes::{Address, fill};
 use crate::ui::components::Empty;
 use crate::ui::form::Form;
 use crate::ui::html::{Html, html};
-use crate::ui::table::{self, Row, TableState};
+use crate::ui::table::{self, TableState};
 
 pub(crate) struct Panel {
     /// The page's address uses this id to sort, page and download the table.
@@ -42,23 +45,66 @@ pub(crate) enum Layout {
 pub(crate) struct ActionLink {
     label: &'static str,
     action: &'static Action,
-    applies_to: fn(Row<'_>) -> bool,
+    condition: Option<Condition>,
+}
+
+/// The rows to which a link applies. The macro `rows_where!` makes one.
+#[derive(Clone, Copy)]
+pub(crate) struct Condition {
+    pub row_type: &'static RowType,
+    pub holds_for: fn(&AnyRow) -> bool,
+}
+
+/// `rows_where!(|row: ProjectRow| row.closed)`.
+macro_rules! rows_where {
+    (|$row:ident: $type:ty| $holds:expr) => {
+        $crate::pages::panel::Condition {
+            row_type: <$type as bursar_bank::tables::Row>::TYPE,
+            holds_for: |row| row.downcast::<$type>().is_some_and(|$row| $holds),
+        }
+    };
+}
+
+pub(crate) use rows_where;
+
+/// One of a panel's rows, with the cells from which its links take their parameters.
+#[derive(Clone, Copy)]
+struct PanelRow<'a> {
+    typed: &'a AnyRow,
+    table: &'a Table,
+    index: usize,
+}
+
+impl PanelRow<'_> {
+    /// An action names its parameters like the columns of the listings that link to it.
+    fn parameter(self, name: &str) -> Option<String> {
+        Some(table::plain(
+            &self.table.rows[self.index][self.table.position(name)?].value,
+            &self.table.calendar,
+        ))
+    }
 }
 
 pub(crate) const fn action_link(label: &'static str, action: &'static Action) -> ActionLink {
-    ActionLink { label, action, applies_to: |_| true }
+    ActionLink { label, action, condition: None }
 }
 
 impl ActionLink {
-    pub(crate) const fn when(self, applies_to: fn(Row<'_>) -> bool) -> Self {
-        Self { applies_to, ..self }
+    pub(crate) const fn when(self, condition: Condition) -> Self {
+        Self { condition: Some(condition), ..self }
+    }
+
+    fn applies_to(&self, row: PanelRow<'_>) -> bool {
+        self.condition.is_none_or(|condition| (condition.holds_for)(row.typed))
     }
 
     /// Returns the link's address. A parameter comes from the page's own path if it can, and otherwise from
     /// the row.
-    fn address(&self, visit: &Visit, path: &Form, row: Option<Row<'_>>) -> String {
-        let value = |name: &str| path.filled(name).map(str::to_owned).or_else(|| row?.get(name));
-        let key = |name: &str| row?.get(name).or_else(|| row?.get("username").filter(|_| name == "member"));
+    fn address(&self, visit: &Visit, path: &Form, row: Option<PanelRow<'_>>) -> String {
+        let value = |name: &str| path.filled(name).map(str::to_owned).or_else(|| row?.parameter(name));
+        let key = |name: &str| {
+            row?.parameter(name).or_else(|| row?.parameter("username").filter(|_| name == "member"))
+        };
         let page = Address::at(visit.path_to(&fill(self.action.page, value)));
         let page = self
             .action
@@ -87,8 +133,8 @@ pub(crate) async fn buttons(
     Ok(button_row(visit, path, &open_to(read, path, links).await?, None))
 }
 
-fn button_row(visit: &Visit, path: &Form, links: &[ActionLink], row: Option<Row<'_>>) -> Option<Html> {
-    let suitable = links.iter().filter(|link| row.is_none_or(link.applies_to)).enumerate();
+fn button_row(visit: &Visit, path: &Form, links: &[ActionLink], row: Option<PanelRow<'_>>) -> Option<Html> {
+    let suitable = links.iter().filter(|link| row.is_none_or(|row| link.applies_to(row))).enumerate();
     let button = |(index, link): (usize, &ActionLink)| {
         html! {
             <a class=if index == 0 { "button" } else { "button quiet" } href=link.address(visit, path, row)>
@@ -111,6 +157,7 @@ struct Loaded {
     filters: Form,
     /// There are no rows if a filter is invalid.
     paged: Option<Paged>,
+    rows: Vec<AnyRow>,
     buttons: Vec<ActionLink>,
     row_actions: Vec<ActionLink>,
 }
@@ -132,25 +179,31 @@ impl<'a> Panels<'a> {
     ) -> Result<Self> {
         let mut loaded = Vec::new();
         for panel in panels {
+            // The tests open every page, so they find a condition that was written for another listing's rows.
+            let mut conditions =
+                panel.buttons.iter().chain(panel.row_actions).filter_map(|link| link.condition);
+            debug_assert!(conditions.all(|each| each.row_type.is(panel.listing.row_type())), "{}", panel.id);
             let mut filters = path.clone();
             for field in panel.filters() {
                 filters.set(field.name, visit.address.get(field.name).unwrap_or_default().to_owned());
             }
             filters.check(panel.filters(), false);
-            let mut paged = None;
+            let mut report = None;
             if filters.is_valid() {
                 let rows = panel
                     .listing
-                    .rows(&visit.portal, read, &filters, &TableState::of(visit, panel.id).window())
+                    .report(&visit.portal, read, &filters, &TableState::of(visit, panel.id).window())
                     .await;
                 let is_filtered = panel.filters().iter().find(|field| filters.filled(field.name).is_some());
-                paged = filters.accept(rows.map_err(|error| {
+                report = filters.accept(rows.map_err(|error| {
                     is_filtered.into_iter().fold(error, |error, field| error.about_field(field.name))
                 }))?;
             }
             let (buttons, row_actions) =
                 (open_to(read, path, panel.buttons).await?, open_to(read, path, panel.row_actions).await?);
-            loaded.push(Loaded { panel, filters, paged, buttons, row_actions });
+            let (paged, rows) =
+                (report.as_ref().map(Report::paged), report.map(|report| report.rows).unwrap_or_default());
+            loaded.push(Loaded { panel, filters, paged, rows, buttons, row_actions });
         }
         Ok(Self { visit, path, loaded })
     }
@@ -180,18 +233,15 @@ impl Panel {
 
 impl Loaded {
     fn view(self, visit: &Visit, path: &Form) -> Option<Html> {
-        let Self { panel, filters, paged, buttons, row_actions } = self;
+        let Self { panel, filters, paged, rows, buttons, row_actions } = self;
         let is_filtered = panel.filters().iter().any(|field| filters.filled(field.name).is_some());
-        let row = paged
-            .as_ref()
-            .and_then(|paged| Row::all(&paged.table).next())
-            .filter(|_| panel.layout == Layout::Facts);
-        let links = |row: Row<'_>| {
-            row_actions
-                .iter()
-                .filter(|link| (link.applies_to)(row))
-                .map(|link| (link.label, link.address(visit, path, Some(row))))
-                .collect()
+        let row_at =
+            |index: usize| Some(PanelRow { typed: rows.get(index)?, table: &paged.as_ref()?.table, index });
+        let row = row_at(0).filter(|_| panel.layout == Layout::Facts);
+        let links = |index: usize| {
+            let row = row_at(index);
+            let suitable = row_actions.iter().filter(|link| row.is_some_and(|row| link.applies_to(row)));
+            suitable.map(|link| (link.label, link.address(visit, path, row))).collect()
         };
         let content = match &paged {
             None => None,

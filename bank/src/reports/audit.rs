@@ -4,9 +4,9 @@ use bursar_domain::Instant;
 use bursar_macros::use_case;
 
 use crate::store::db::Sql;
-use crate::tables::paging::{self, Paged, SortedColumn, Window};
-use crate::tables::table::Kind;
-use crate::{Read, Result, row};
+use crate::tables::paging::{self, Window};
+use crate::tables::{Report, Row};
+use crate::{Read, Result};
 
 #[derive(Debug, Clone, Default)]
 pub struct AuditQuery<'a> {
@@ -16,19 +16,25 @@ pub struct AuditQuery<'a> {
     pub through: Option<&'a str>,
 }
 
-/// Where a table `t` has the two columns of an author, and `p` is that person if it is one.
+/// This SQL names the author of a row. The query must call the table `t`, and join the author as `p`.
 pub(crate) const AUTHOR: &str = "COALESCE(p.username, '(' || t.written_by || ')')";
 
-const COLUMNS: [SortedColumn; 4] = [
-    ("written_at", "When", Kind::Time, "t.written_at"),
-    ("by", "Who", Kind::Text, AUTHOR),
-    ("subject", "What", Kind::Text, "t.subject"),
-    ("details", "Change", Kind::Prose, "t.details"),
-];
+/// An entry of the audit trail.
+#[derive(Row)]
+pub struct AuditRow {
+    #[row("When", sort = "t.written_at")]
+    pub written_at: Instant,
+    #[row("Who", sort = AUTHOR)]
+    pub by: String,
+    #[row("What", sort = "t.subject")]
+    pub subject: String,
+    #[row("Change", prose, sort = "t.details")]
+    pub details: String,
+}
 
-/// The latest first.
+/// Searches the audit trail, the latest entry first.
 #[use_case]
-pub async fn search(read: &Read, query: &AuditQuery<'_>, window: &Window) -> Result<Paged> {
+pub async fn search(read: &Read, query: &AuditQuery<'_>, window: &Window) -> Result<Report<AuditRow>> {
     const MAX_WORDS: usize = 10;
     read.require_admin()?;
     let period = read.days(query.from, query.through)?;
@@ -47,10 +53,10 @@ pub async fn search(read: &Read, query: &AuditQuery<'_>, window: &Window) -> Res
     let count = paging::count(read, &from).await?;
     let page = sql!(format!("SELECT t.written_at, {AUTHOR}, t.subject, t.details"))
         .then(from)
-        .then(window.clause(&COLUMNS, "t.id", count)?);
-    let mut table = paging::empty_table(read, "Changes", &COLUMNS);
-    for (at, by, subject, details) in page.values::<(Instant, String, String, String)>(read.db()).await? {
-        table.rows.push(row![at, by, subject, details]);
+        .then(window.clause(AuditRow::TYPE, "t.id", count)?);
+    let mut report = Report::new("Changes", read.calendar());
+    for (written_at, by, subject, details) in page.values(read.db()).await? {
+        report.rows.push(AuditRow { written_at, by, subject, details });
     }
-    Ok(Paged { table, count })
+    Ok(report.page_of(count))
 }

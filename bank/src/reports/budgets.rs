@@ -3,80 +3,105 @@
 use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::Scope;
-use bursar_domain::books::{Kind, Pot};
-use bursar_domain::{AccountId, AllocationId, Amount, Share};
+use bursar_domain::books::{AtEnd, Kind, Pot};
+use bursar_domain::{AccountId, AllocationId, Amount, Currency, Share};
 use bursar_macros::use_case;
+use jiff::civil::Date;
 
 use crate::books::{allocations, funding};
 use crate::directory::accounts::{self, Account};
-use crate::tables::table::{self, Cell, Table};
+use crate::tables::{Linked, OrLabel, Quantity, Report, Row};
 use crate::workflows::budgets::{self, Budget};
-use crate::{Read, Result, row};
+use crate::{Read, Result};
 
-#[use_case]
-pub async fn list(read: &Read, account: &Account) -> Result<Table> {
-    let head = [
-        ("key", "Name", table::Kind::Text),
-        ("currency", "Currency", table::Kind::Text),
-        ("from", "From", table::Kind::Time),
-        ("through", "Through", table::Kind::Time),
-    ];
-    let sums = [("received", "Received"), ("passed_on", "Passed on"), ("spent", "Spent"), ("free", "Free")];
-    let caption = if account.holder == accounts::Holder::Committee { "Pools" } else { "Budgets" };
-    let mut table = Table::new(
-        caption,
-        read.calendar(),
-        head.into_iter().chain(sums.map(|(key, title)| (key, title, table::Kind::Number))),
-    );
-    for Budget { allocation, received, passed_on, spent, free } in budgets::budgets(read, account).await? {
-        let (from, through) = allocations::days_of(allocation.period, read.calendar());
-        let mut cells = row![allocation.key, allocation.currency.as_str(), from, through];
-        cells.extend(
-            [received, passed_on, spent, free].map(|amount| Cell::amount(amount, &allocation.currency)),
-        );
-        table.rows.push(cells);
-    }
-    Ok(table)
+/// A department's budget, or a committee's pool.
+#[derive(Row)]
+pub struct BudgetRow {
+    #[row("Name")]
+    pub key: String,
+    #[row("Currency")]
+    pub currency: Currency,
+    #[row("From")]
+    pub from: Date,
+    #[row("Through")]
+    pub through: Option<Date>,
+    #[row("Received")]
+    pub received: Quantity,
+    #[row("Passed on")]
+    pub passed_on: Quantity,
+    #[row("Spent")]
+    pub spent: Quantity,
+    /// The amount that can still be allocated.
+    #[row("Free")]
+    pub free: Quantity,
 }
 
-/// A row for each holder of a budget's parts, and after a sub-department those that it has passed on to.
 #[use_case]
-pub async fn tree(read: &Read, account: &Account, key: Option<&str>) -> Result<Table> {
-    let columns = [
-        ("account", "Account", table::Kind::Text),
-        ("from", "From", table::Kind::Text),
-        ("depth", "Depth", table::Kind::Number),
-        ("given", "Given", table::Kind::Number),
-        ("spent", "Spent", table::Kind::Number),
-        ("returned", "Returned or lapsed", table::Kind::Number),
-        ("left", "Left", table::Kind::Number),
-        ("used_percent", "Used", table::Kind::Number),
-    ];
-    let mut table = Table::new("Where it has gone", read.calendar(), columns);
-    let Some(Pot { allocation: budget, .. }) = budgets::chosen(read, account, key).await? else {
-        return Ok(table);
+pub async fn list(read: &Read, account: &Account) -> Result<Report<BudgetRow>> {
+    let caption = if account.holder == accounts::Holder::Committee { "Pools" } else { "Budgets" };
+    let mut report = Report::new(caption, read.calendar());
+    for Budget { allocation, received, passed_on, spent, free } in budgets::budgets(read, account).await? {
+        let (from, through) = allocations::days_of(allocation.period, read.calendar());
+        let [received, passed_on, spent, free] =
+            [received, passed_on, spent, free].map(|amount| Quantity::new(amount, &allocation.currency));
+        let (key, currency) = (allocation.key, allocation.currency);
+        report.rows.push(BudgetRow { key, currency, from, through, received, passed_on, spent, free });
+    }
+    Ok(report)
+}
+
+/// An account that has received funds from a budget, and what became of them.
+#[derive(Row)]
+pub struct BudgetHolderRow {
+    /// This is null for the accounts that you may not see.
+    #[row("Account")]
+    pub account: OrLabel<Linked>,
+    /// The department that passed the funds on.
+    #[row("From")]
+    pub from: String,
+    /// This is 1 for an account that the budget funds directly, and one more for each level below.
+    #[row("Depth")]
+    pub depth: i64,
+    #[row("Given")]
+    pub given: Quantity,
+    #[row("Spent")]
+    pub spent: Quantity,
+    #[row("Returned or lapsed")]
+    pub returned: Quantity,
+    #[row("Left")]
+    pub left: Quantity,
+    #[row("Used")]
+    pub used_percent: Option<Share>,
+}
+
+/// Lists each account that a budget has funded. A sub-department is followed by the accounts that it has funded.
+#[use_case]
+pub async fn tree(read: &Read, account: &Account, key: Option<&str>) -> Result<Report<BudgetHolderRow>> {
+    let mut report = Report::new("Where it has gone", read.calendar());
+    let Some(Pot { allocation: budget, .. }) = budgets::find_budget(read, account, key).await? else {
+        return Ok(report);
     };
     let parts = funding::parts_below(read, vec![budget.id]).await?;
     let holders: Scope = read.scope().narrowed_to(parts.iter().map(|part| part.allocation.account));
     let names =
         accounts::within(read, &holders).await?.into_iter().map(|each| (each.id, each.name)).collect();
     let tree = Tree { moved: allocations::net_moved(read, &parts).await?, parts: &parts, names };
-    tree.add_rows(&mut table, &account.name, &[budget.id], 1)?;
-    Ok(table)
+    tree.add_rows(&mut report.rows, &account.name, &[budget.id], 1)?;
+    Ok(report)
 }
 
 struct Tree<'a> {
     parts: &'a [Pot],
     moved: HashMap<AllocationId, Amount>,
-    /// Of the holders that the actor may see.
+    /// Only the accounts that the actor may see have a name here.
     names: HashMap<AccountId, String>,
 }
 
 impl Tree<'_> {
-    /// Returns what the parts of the budgets have spent and have left, at any depth.
+    /// Adds a row for each account that these budgets fund, at any depth. Returns the totals spent and left.
     fn add_rows(
         &self,
-        table: &mut Table,
+        rows: &mut Vec<BudgetHolderRow>,
         giver: &str,
         budgets: &[AllocationId],
         depth: i64,
@@ -91,9 +116,9 @@ impl Tree<'_> {
         }
         let mut totals = [Amount::ZERO; 2];
         for (name, parts) in by_holder {
-            let (position, currency) = (table.rows.len(), &parts[0].allocation.currency);
+            let (position, currency) = (rows.len(), &parts[0].allocation.currency);
             let ids: Vec<AllocationId> = parts.iter().map(|part| part.allocation.id).collect();
-            let [spent, left] = self.add_rows(table, name.map_or("", String::as_str), &ids, depth + 1)?;
+            let [spent, left] = self.add_rows(rows, name.map_or("", String::as_str), &ids, depth + 1)?;
             let spent = Amount::sum(parts.iter().map(|part| part.spent))?.plus(spent)?;
             let left = Amount::sum(parts.iter().map(|part| part.remaining))?.plus(left)?;
             let given = Amount::sum(
@@ -103,35 +128,49 @@ impl Tree<'_> {
                     .chain(ids.iter().filter_map(|id| self.moved.get(id).copied())),
             )?;
             totals = [totals[0].plus(spent)?, totals[1].plus(left)?];
-            let (holder, used) = (
-                name.map_or(Cell::nothing("Accounts elsewhere"), |name| Cell::project(name)),
-                Share::of(spent.steps(), given.steps()),
-            );
+            let account = OrLabel(name.map(|name| Linked::project(name)), "Accounts elsewhere");
+            let used_percent = Share::of(spent.steps(), given.steps());
             let returned = given.minus(spent)?.minus(left)?;
             let [given, spent, returned, left] =
-                [given, spent, returned, left].map(|amount| Cell::amount(amount, currency));
-            table.rows.insert(position, row![holder, giver, depth, given, spent, returned, left, used]);
+                [given, spent, returned, left].map(|amount| Quantity::new(amount, currency));
+            let from = giver.to_owned();
+            rows.insert(
+                position,
+                BudgetHolderRow { account, from, depth, given, spent, returned, left, used_percent },
+            );
         }
         Ok(totals)
     }
 }
 
-/// Those of one budget that have not ended, by account.
+/// A current or future allocation from a budget.
+#[derive(Row)]
+pub struct PartRow {
+    #[row("Part")]
+    pub key: String,
+    #[row("Account")]
+    pub account: Linked,
+    #[row("Given")]
+    pub amount: Quantity,
+    #[row("Left")]
+    pub left: Quantity,
+    #[row("Currency")]
+    pub currency: Currency,
+    #[row("From")]
+    pub from: Date,
+    #[row("Through")]
+    pub through: Option<Date>,
+    /// What happens to unspent funds when the allocation ends.
+    #[row("At its end")]
+    pub at_end: AtEnd,
+}
+
+/// Lists the current and future allocations from one budget, by account.
 #[use_case]
-pub async fn parts(read: &Read, holder: &Account, budget: Option<&str>) -> Result<Table> {
-    let columns = [
-        ("key", "Part", table::Kind::Text),
-        ("account", "Account", table::Kind::Text),
-        ("amount", "Given", table::Kind::Number),
-        ("left", "Left", table::Kind::Number),
-        ("currency", "Currency", table::Kind::Text),
-        ("from", "From", table::Kind::Time),
-        ("through", "Through", table::Kind::Time),
-        ("at_end", "At its end", table::Kind::Text),
-    ];
-    let mut table = Table::new("Parts in force and to come", read.calendar(), columns);
-    let Some(Pot { allocation: budget, .. }) = budgets::chosen(read, holder, budget).await? else {
-        return Ok(table);
+pub async fn parts(read: &Read, holder: &Account, budget: Option<&str>) -> Result<Report<PartRow>> {
+    let mut report = Report::new("Parts in force and to come", read.calendar());
+    let Some(Pot { allocation: budget, .. }) = budgets::find_budget(read, holder, budget).await? else {
+        return Ok(report);
     };
     let mut parts = funding::parts_below(read, vec![budget.id]).await?;
     parts.retain(|Pot { allocation: part, .. }| part.period.end > read.now && !part.is_cancelled());
@@ -145,19 +184,21 @@ pub async fn parts(read: &Read, holder: &Account, budget: Option<&str>) -> Resul
         {
             let Kind::Part { parent, at_end, .. } = part.kind else { continue };
             let (from, through) = allocations::days_of(part.period, read.calendar());
-            let [amount, left] = [part.amount, *remaining].map(|amount| Cell::amount(amount, &part.currency));
-            let cells = row![
-                part.key.as_str(),
-                Cell::project(&account.name),
-                amount,
-                left,
-                part.currency.as_str(),
-                from,
-                through,
-                at_end.to_string()
-            ];
-            table.rows.extend((parent == budget.id).then_some(cells));
+            let [amount, left] =
+                [part.amount, *remaining].map(|amount| Quantity::new(amount, &part.currency));
+            if parent == budget.id {
+                report.rows.push(PartRow {
+                    key: part.key.clone(),
+                    account: Linked::project(&account.name),
+                    amount,
+                    left,
+                    currency: part.currency.clone(),
+                    from,
+                    through,
+                    at_end,
+                });
+            }
         }
     }
-    Ok(table)
+    Ok(report)
 }

@@ -1,40 +1,53 @@
 //! A centre's settings.
 
-use crate::tables::table::{Kind, Table};
-use crate::{Centre, Read, Result, row};
+use crate::tables::{Report, Row};
+use crate::{Centre, Read, Result};
 
-/// One row, whose keys are those of a centre file.
-pub fn settings(read: &Read) -> Result<Table> {
+/// The centre's settings. The keys are those of a centre file.
+#[derive(Row)]
+pub struct SettingsRow {
+    #[row("Name")]
+    pub name: String,
+    #[row("Time zone")]
+    pub time_zone: String,
+    /// An alert is raised when % used exceeds % of time elapsed by this many points.
+    #[row("Pace margin, in points")]
+    pub pace_margin: i64,
+    #[row("Overhead on equipment, in %")]
+    pub overhead_percent: i32,
+    #[row("Counts calendar hours")]
+    pub calendar_hours: bool,
+    #[row("Carries all debt")]
+    pub carry_debt: bool,
+    #[row("Grace of a hold, in minutes")]
+    pub hold_grace_minutes: i32,
+    #[row("Notice of cancelling, in hours")]
+    pub cancel_notice_hours: i32,
+    #[row("Charge for cancelling later, in %")]
+    pub late_cancel_percent: i32,
+    /// Each purpose is on a line of its own.
+    #[row("Further purposes of requests")]
+    pub purposes: String,
+    #[row("Holds mail")]
+    pub hold_mail: bool,
+}
+
+pub fn settings(read: &Read) -> Result<Report<SettingsRow>> {
     read.require_admin()?;
-    let Centre { name, calendar, pace_margin, policy, .. } = &read.centre;
-    let columns = [
-        ("name", "Name"),
-        ("time_zone", "Time zone"),
-        ("pace_margin", "Pace margin, in points"),
-        ("overhead_percent", "Overhead on equipment, in %"),
-        ("calendar_hours", "Counts calendar hours"),
-        ("carry_debt", "Carries all debt"),
-        ("hold_grace_minutes", "Grace of a hold, in minutes"),
-        ("cancel_notice_hours", "Notice of cancelling, in hours"),
-        ("late_cancel_percent", "Charge for cancelling later, in %"),
-        ("purposes", "Further purposes of requests"),
-        ("hold_mail", "Holds mail"),
-    ];
-    let mut table = Table::new("Settings", calendar, columns.map(|(key, title)| (key, title, Kind::Text)));
-    let [overhead, grace] = [policy.overhead_percent, policy.hold_grace_minutes].map(i64::from);
-    let (name, zone, margin) = (name.as_str(), calendar.zone_name(), pace_margin.whole_percent());
-    table.rows.push(row![
-        name,
-        zone,
-        margin,
-        overhead,
-        policy.calendar_hours,
-        policy.carry_debt,
-        grace,
-        i64::from(policy.cancel_notice_hours),
-        i64::from(policy.late_cancel_percent),
-        read.centre.purposes.join("\n"),
-        read.centre.holds_mail
-    ]);
-    Ok(table)
+    let Centre { name, calendar, pace_margin, policy, purposes, holds_mail, .. } = &read.centre;
+    let mut report = Report::new("Settings", calendar);
+    report.rows.push(SettingsRow {
+        name: name.clone(),
+        time_zone: calendar.zone_name().into(),
+        pace_margin: pace_margin.whole_percent(),
+        overhead_percent: policy.overhead_percent,
+        calendar_hours: policy.calendar_hours,
+        carry_debt: policy.carry_debt,
+        hold_grace_minutes: policy.hold_grace_minutes,
+        cancel_notice_hours: policy.cancel_notice_hours,
+        late_cancel_percent: policy.late_cancel_percent,
+        purposes: purposes.join("\n"),
+        hold_mail: *holds_mail,
+    });
+    Ok(report)
 }

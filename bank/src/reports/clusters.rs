@@ -2,90 +2,126 @@
 
 use std::collections::HashMap;
 
+use bursar_domain::Instant;
 use bursar_domain::access::Scope;
-use bursar_domain::admission::{QueueAccess, Rules};
+use bursar_domain::admission::{Mode, QueueAccess, Rules};
 use bursar_macros::use_case;
+use jiff::civil::Date;
+use rust_decimal::Decimal;
 
 use crate::directory::{accounts, clusters, people};
 use crate::store::db::from_json;
 use crate::store::entities::{cluster, queue};
-use crate::tables::table::Kind::{Number, Prose, Text, Time};
-use crate::tables::table::{Cell, Kind, Link, Table, Value};
-use crate::{Read, Result, row};
+use crate::tables::table::Link;
+use crate::tables::{Linked, Report, Row, in_units_of};
+use crate::{Read, Result, key};
+
+/// A cluster, with its rules for admitting jobs.
+#[derive(Row)]
+pub struct ClusterRow {
+    #[row("Cluster")]
+    pub cluster: Linked,
+    #[row("Mode")]
+    pub mode: Mode,
+    /// The number of cores before the first recorded change of capacity.
+    #[row("Cores")]
+    pub cores: Option<i64>,
+    #[row("Default limit in hours")]
+    pub default_hours: Decimal,
+    #[row("Refuses when empty")]
+    pub refuse_when_empty: bool,
+    #[row("Refuses when cut off")]
+    pub refuse_when_unreachable: bool,
+    /// This is null if the logs are in the centre's zone.
+    #[row("Zone of its logs")]
+    pub time_zone: Option<String>,
+    #[row("Last job")]
+    pub last_job_ended_at: Option<Instant>,
+    #[row("Last sync")]
+    pub synced_at: Option<Instant>,
+}
 
 #[use_case]
-pub async fn list(read: &Read) -> Result<Table> {
-    let columns = [
-        ("cluster", "Cluster", Text),
-        ("mode", "Mode", Text),
-        ("cores", "Cores", Number),
-        ("default_hours", "Default limit in hours", Number),
-        ("refuse_when_empty", "Refuses when empty", Text),
-        ("refuse_when_unreachable", "Refuses when cut off", Text),
-        ("time_zone", "Zone of its logs", Text),
-        ("last_job_ended_at", "Last job", Time),
-        ("synced_at", "Last sync", Time),
-    ];
-    let mut table = Table::new("Clusters", read.calendar(), columns);
+pub async fn list(read: &Read) -> Result<Report<ClusterRow>> {
+    let mut report = Report::new("Clusters", read.calendar());
     for cluster::Model { name, cores, time_zone, rules, last_run_ended_at, synced_at, .. } in
         read.select::<cluster::Entity>().all().await?
     {
         let Rules { mode, default_limit_seconds, refuse_when_empty, refuse_when_unreachable } =
             from_json(&rules)?;
-        let hours = Value::in_units_of(default_limit_seconds, 3600);
-        table.rows.push(row![
-            Cell::from(name.as_str()).leading_to(Link::Cluster(name.clone())),
-            mode.to_string(),
+        report.rows.push(ClusterRow {
+            cluster: Linked::new(name.clone(), Link::Cluster(name)),
+            mode,
             cores,
-            hours,
+            default_hours: in_units_of(default_limit_seconds, 3600),
             refuse_when_empty,
             refuse_when_unreachable,
             time_zone,
-            last_run_ended_at,
-            synced_at
-        ]);
+            last_job_ended_at: last_run_ended_at,
+            synced_at,
+        });
     }
-    table.sort(0, false);
-    Ok(table)
+    report.sort(key!(ClusterRow: cluster));
+    Ok(report)
 }
 
-/// Of one cluster, or of all.
+/// A queue that has been declared on a cluster.
+#[derive(Row)]
+pub struct QueueRow {
+    #[row("Queue")]
+    pub queue: String,
+    #[row("Cluster")]
+    pub cluster: String,
+    #[row("Longest limit in hours")]
+    pub max_hours: Option<Decimal>,
+    #[row("High priority only")]
+    pub high_priority_only: bool,
+}
+
+/// Lists the queues of the named cluster, or of all clusters.
 #[use_case]
-pub async fn queues(read: &Read, cluster: Option<&str>) -> Result<Table> {
-    let columns = [
-        ("queue", "Queue", Text),
-        ("cluster", "Cluster", Text),
-        ("max_hours", "Longest limit in hours", Number),
-        ("high_priority_only", "High priority only", Text),
-    ];
-    let mut table = Table::new("Queues", read.calendar(), columns);
+pub async fn queues(read: &Read, cluster: Option<&str>) -> Result<Report<QueueRow>> {
+    let mut report = Report::new("Queues", read.calendar());
     let clusters = match cluster {
         Some(name) => vec![clusters::find(read, name).await?],
         None => clusters::all(read).await?,
     };
     for queue in read.select::<queue::Entity>().all().await? {
         if let Some(cluster) = clusters.iter().find(|cluster| cluster.id == queue.cluster_id) {
-            let hours = queue.max_seconds.map(|seconds| Value::in_units_of(seconds, 3600));
-            table.rows.push(row![queue.name, cluster.name.as_str(), hours, queue.high_priority_only]);
+            report.rows.push(QueueRow {
+                queue: queue.name,
+                cluster: cluster.name.clone(),
+                max_hours: queue.max_seconds.map(|seconds| in_units_of(seconds, 3600)),
+                high_priority_only: queue.high_priority_only,
+            });
         }
     }
-    table.sort(0, false);
-    table.sort(1, false);
-    Ok(table)
+    report.sort(key!(QueueRow: queue));
+    report.sort(key!(QueueRow: cluster));
+    Ok(report)
 }
 
-/// Only the queues that are not open to all.
+/// A queue that only some projects or people may use.
+#[derive(Row)]
+pub struct QueueAccessRow {
+    #[row("Queue")]
+    pub queue: String,
+    #[row("Cluster")]
+    pub cluster: String,
+    /// The projects that may use the queue, one on each line.
+    #[row("Only for", prose)]
+    pub projects: String,
+    /// The usernames that may not use the queue, one on each line.
+    #[row("Barred", prose)]
+    pub barred: String,
+}
+
+/// Lists the queues that have access restrictions.
 #[use_case]
-pub async fn queue_access(read: &Read) -> Result<Table> {
+pub async fn queue_access(read: &Read) -> Result<Report<QueueAccessRow>> {
     read.require_admin()?;
-    let columns = [
-        ("queue", "Queue", Text),
-        ("cluster", "Cluster", Text),
-        ("projects", "Only for", Prose),
-        ("barred", "Barred", Prose),
-    ];
-    let (mut table, clusters) =
-        (Table::new("Who may use a queue", read.calendar(), columns), clusters::all(read).await?);
+    let (mut report, clusters) =
+        (Report::new("Who may use a queue", read.calendar()), clusters::all(read).await?);
     let main_accounts = accounts::within(read, &Scope::WholeCentre)
         .await?
         .into_iter()
@@ -94,7 +130,9 @@ pub async fn queue_access(read: &Read) -> Result<Table> {
         main_accounts.filter_map(|account| Some((account.project_id?, account.name))).collect();
     for queue::Model { name, cluster_id, access, .. } in read.select::<queue::Entity>().all().await? {
         let access: QueueAccess = from_json(&access)?;
-        if access != QueueAccess::default() {
+        if access != QueueAccess::default()
+            && let Some(cluster) = clusters.iter().find(|cluster| cluster.id == cluster_id)
+        {
             let people = people::by_ids(read, access.barred.iter().copied().collect()).await?;
             let projects: Vec<&str> =
                 access.projects.iter().filter_map(|project| names.get(project)).map(String::as_str).collect();
@@ -104,24 +142,38 @@ pub async fn queue_access(read: &Read) -> Result<Table> {
                 .filter_map(|person| people.get(person))
                 .map(|person| person.username.as_str())
                 .collect();
-            let cluster =
-                clusters.iter().find(|cluster| cluster.id == cluster_id).map(|cluster| cluster.name.as_str());
-            table.rows.push(row![name, cluster, projects.join("\n"), barred.join("\n")]);
+            report.rows.push(QueueAccessRow {
+                queue: name,
+                cluster: cluster.name.clone(),
+                projects: projects.join("\n"),
+                barred: barred.join("\n"),
+            });
         }
     }
-    table.sort(0, false);
-    Ok(table)
+    report.sort(key!(QueueAccessRow: queue));
+    Ok(report)
 }
 
-/// Of one cluster, or of all.
+/// A change of a cluster's cores.
+#[derive(Row)]
+pub struct CapacityRow {
+    #[row("Cluster")]
+    pub cluster: String,
+    #[row("From")]
+    pub from: Date,
+    #[row("Cores")]
+    pub cores: i64,
+}
+
+/// Lists the changes of capacity of the named cluster, or of all clusters.
 #[use_case]
-pub async fn capacity(read: &Read, cluster: Option<&str>) -> Result<Table> {
-    let columns =
-        [("cluster", "Cluster", Kind::Text), ("from", "From", Kind::Time), ("cores", "Cores", Kind::Number)];
-    let mut table = Table::new("Changes of capacity", read.calendar(), columns);
+pub async fn capacity(read: &Read, cluster: Option<&str>) -> Result<Report<CapacityRow>> {
+    let mut report = Report::new("Changes of capacity", read.calendar());
     for each in clusters::all(read).await?.iter().filter(|each| cluster.is_none_or(|name| name == each.name))
     {
-        table.rows.extend(each.capacity.iter().map(|(from, cores)| row![each.name.as_str(), *from, *cores]));
+        for &(from, cores) in &each.capacity {
+            report.rows.push(CapacityRow { cluster: each.name.clone(), from, cores });
+        }
     }
-    Ok(table)
+    Ok(report)
 }

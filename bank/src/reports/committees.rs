@@ -1,82 +1,95 @@
 //! Lists of committees and of their rounds.
 
-use bursar_domain::Currency;
 use bursar_domain::access::{Permission, Target};
 use bursar_macros::use_case;
+use jiff::civil::Date;
 
 use crate::directory::accounts::Account;
 use crate::directory::committees::{self, Committee};
-use crate::tables::table::{Cell, Kind, Link, Table};
-use crate::{Read, Result, row};
+use crate::tables::table::Link;
+use crate::tables::{Linked, Quantity, Report, Row};
+use crate::{Read, Result};
 
-/// All, or the one that is named.
+/// A committee that takes requests for time.
+#[derive(Row)]
+pub struct CommitteeRow {
+    #[row("Committee")]
+    pub name: Linked,
+    #[row("Title")]
+    pub title: Option<String>,
+    #[row("For applicants", prose)]
+    pub about: Option<String>,
+    #[row("Takes requests at any time")]
+    pub rolling: bool,
+    #[row("Next deadline")]
+    pub deadline: Option<Date>,
+    /// Each criterion is on a line of its own.
+    #[row("Criteria", prose)]
+    pub criteria: String,
+    #[row("Reviews needed")]
+    pub reviews_needed: i64,
+    /// The largest request, in SU, that the chair may decide alone.
+    #[row("Chair alone up to")]
+    pub chair_alone_up_to: Quantity,
+}
+
+/// Lists all committees, or only the named one.
 #[use_case]
-pub async fn list(read: &Read, name: Option<&str>) -> Result<Table> {
-    let columns = [
-        ("name", "Committee", Kind::Text),
-        ("title", "Title", Kind::Text),
-        ("about", "For applicants", Kind::Prose),
-        ("rolling", "Takes requests at any time", Kind::Text),
-        ("deadline", "Next deadline", Kind::Time),
-        ("criteria", "Criteria", Kind::Prose),
-        ("reviews_needed", "Reviews needed", Kind::Number),
-        ("chair_alone_up_to", "Chair alone up to", Kind::Number),
-    ];
-    let (mut table, rounds) =
-        (Table::new("Committees", read.calendar(), columns), committees::rounds(read).await?);
+pub async fn list(read: &Read, name: Option<&str>) -> Result<Report<CommitteeRow>> {
+    let (mut report, rounds) = (Report::new("Committees", read.calendar()), committees::rounds(read).await?);
     let wanted = match name {
         Some(name) => vec![committees::open(read, name).await?.1],
         None => committees::all(read).await?,
     };
     for Committee { account, name, terms } in wanted {
         let next = rounds.iter().find(|round| round.committee == account && round.period.end > read.now);
-        let name = Cell {
-            link: read.scope().contains(account).then(|| Link::Committee(name.clone())),
-            ..name.into()
-        };
-        let (deadline, alone) = (
-            next.map(|round| read.calendar().last_day(round.period)),
-            Cell::amount(terms.chair_alone_up_to, &Currency::su()),
-        );
-        table.rows.push(row![
-            name,
-            terms.title,
-            terms.about,
-            terms.rolling,
-            deadline,
-            terms.criteria.join("\n"),
-            terms.reviews_needed,
-            alone
-        ]);
+        let link = read.scope().contains(account).then(|| Link::Committee(name.clone()));
+        report.rows.push(CommitteeRow {
+            name: Linked { value: name, link },
+            title: terms.title,
+            about: terms.about,
+            rolling: terms.rolling,
+            deadline: next.map(|round| read.calendar().last_day(round.period)),
+            criteria: terms.criteria.join("\n"),
+            reviews_needed: terms.reviews_needed,
+            chair_alone_up_to: Quantity::su(terms.chair_alone_up_to),
+        });
     }
-    Ok(table)
+    Ok(report)
 }
 
-/// The latest first.
+/// A round, whose requests a committee decides together.
+#[derive(Row)]
+pub struct RoundRow {
+    #[row("Round")]
+    pub round: Linked,
+    #[row("Opens")]
+    pub opens: Date,
+    #[row("Deadline")]
+    pub deadline: Date,
+    #[row("Reviews due")]
+    pub reviews_due: Date,
+    #[row("Pool")]
+    pub pool: String,
+}
+
+/// Lists a committee's rounds, the latest first.
 #[use_case]
-pub async fn rounds(read: &Read, committee: &Account) -> Result<Table> {
-    let columns = [
-        ("round", "Round", Kind::Text),
-        ("opens", "Opens", Kind::Time),
-        ("deadline", "Deadline", Kind::Time),
-        ("reviews_due", "Reviews due", Kind::Time),
-        ("pool", "Pool", Kind::Text),
-    ];
-    let (mut table, calendar) = (Table::new("Rounds", read.calendar(), columns), read.calendar());
+pub async fn rounds(read: &Read, committee: &Account) -> Result<Report<RoundRow>> {
+    let (mut report, calendar) = (Report::new("Rounds", read.calendar()), read.calendar());
     let may_decide = read.actor().may(Permission::Decide, Target::Account(committee.id));
     for round in
         committees::rounds(read).await?.into_iter().rev().filter(|round| round.committee == committee.id)
     {
         let link =
             may_decide.then(|| Link::Round { committee: committee.name.clone(), round: round.name.clone() });
-        let due = calendar.day_of(round.reviews_due_at.plus_seconds(-1));
-        table.rows.push(row![
-            Cell { link, ..round.name.into() },
-            calendar.day_of(round.period.start),
-            calendar.last_day(round.period),
-            due,
-            round.pool_key
-        ]);
+        report.rows.push(RoundRow {
+            round: Linked { value: round.name, link },
+            opens: calendar.day_of(round.period.start),
+            deadline: calendar.last_day(round.period),
+            reviews_due: calendar.day_of(round.reviews_due_at.plus_seconds(-1)),
+            pool: round.pool_key,
+        });
     }
-    Ok(table)
+    Ok(report)
 }

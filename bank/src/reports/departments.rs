@@ -5,12 +5,33 @@ use bursar_domain::access::Role;
 use bursar_macros::use_case;
 
 use crate::directory::accounts::{self, Account};
-use crate::tables::table::{Cell, Kind, Table};
-use crate::{Read, Result, row};
+use crate::tables::{Linked, Report, Row};
+use crate::{Read, Result};
 
-/// All, or the one that is named.
+/// A department.
+#[derive(Row)]
+pub struct DepartmentRow {
+    #[row("Department")]
+    pub name: Linked,
+    #[row("Inside")]
+    pub parent: Option<String>,
+    #[row("Projects")]
+    pub projects: i64,
+    #[row("Officers")]
+    pub officers: i64,
+    /// The first month of the fiscal year, from 1 to 12.
+    #[row("Year begins in month")]
+    pub fiscal_year_start: i64,
+    #[row("Cost centre")]
+    pub cost_centre: Option<String>,
+    /// The department's own margin for pace alerts, in percentage points.
+    #[row("Pace margin")]
+    pub pace_margin: Option<i64>,
+}
+
+/// Lists the departments that the actor may see, or only the named one.
 #[use_case]
-pub async fn list(read: &Read, name: Option<&str>) -> Result<Table> {
+pub async fn list(read: &Read, name: Option<&str>) -> Result<Report<DepartmentRow>> {
     let (centre, scope) = (read.centre.id, read.scope());
     let parent = sql!(
         "(SELECT name FROM accounts o WHERE o.centre_id = d.centre_id AND o.department_id = d.parent_id AND o.project_id IS NULL"
@@ -24,38 +45,40 @@ pub async fn list(read: &Read, name: Option<&str>) -> Result<Table> {
          WHERE d.centre_id = ? AND d.committee IS NULL",
         centre
     ));
-    let columns = [
-        ("name", "Department", Kind::Text),
-        ("parent", "Inside", Kind::Text),
-        ("projects", "Projects", Kind::Number),
-        ("officers", "Officers", Kind::Number),
-        ("fiscal_year_start", "Year begins in month", Kind::Number),
-        ("cost_centre", "Cost centre", Kind::Text),
-        ("pace_margin", "Pace margin", Kind::Number),
-    ];
-    let mut table = Table::new("Departments", read.calendar(), columns);
+    let mut report = Report::new("Departments", read.calendar());
     let query =
         query.within(&accounts::scope_of(read, name).await?, "a.id").then(sql!("ORDER BY a.name_key"));
-    for (name, parent, projects, officers, start, cost_centre, margin) in query
+    for (name, parent, projects, officers, fiscal_year_start, cost_centre, margin) in query
         .values::<(String, Option<String>, i64, i64, i64, Option<String>, Option<Share>)>(read.db())
         .await?
     {
-        table.rows.push(row![
-            Cell::project(&name),
+        report.rows.push(DepartmentRow {
+            name: Linked::project(&name),
             parent,
             projects,
             officers,
-            start,
+            fiscal_year_start,
             cost_centre,
-            margin.map(Share::whole_percent)
-        ]);
+            pace_margin: margin.map(Share::whole_percent),
+        });
     }
-    Ok(table)
+    Ok(report)
 }
 
-/// The officers and viewers of the department whose own account this is.
+/// A person with a role in a department or on a committee.
+#[derive(Row)]
+pub struct AppointmentRow {
+    #[row("Username")]
+    pub username: String,
+    #[row("Name")]
+    pub full_name: Option<String>,
+    #[row("Role")]
+    pub role: Role,
+}
+
+/// Lists the people who have a role in the department or committee that owns this account.
 #[use_case]
-pub async fn people(read: &Read, account: &Account) -> Result<Table> {
+pub async fn people(read: &Read, account: &Account) -> Result<Report<AppointmentRow>> {
     let query = sql!(
         "SELECT p.username, p.full_name, r.role FROM accounts a
          JOIN department_roles r ON r.centre_id = a.centre_id AND r.department_id = a.department_id
@@ -64,19 +87,12 @@ pub async fn people(read: &Read, account: &Account) -> Result<Table> {
         read.centre.id,
         account.id
     );
-    let columns = [
-        ("username", "Username", Kind::Text),
-        ("full_name", "Name", Kind::Text),
-        ("role", "Role", Kind::Text),
-    ];
-    let mut table = Table::new(
-        if account.holder == accounts::Holder::Committee { "The committee" } else { "Officers and viewers" },
-        read.calendar(),
-        columns,
-    );
+    let caption =
+        if account.holder == accounts::Holder::Committee { "The committee" } else { "Officers and viewers" };
+    let mut report = Report::new(caption, read.calendar());
     let query = query.within(&read.scope(), "a.id").then(sql!("ORDER BY r.role, p.name_key"));
-    for (username, full_name, role) in query.values::<(String, Option<String>, Role)>(read.db()).await? {
-        table.rows.push(row![username, full_name, role]);
+    for (username, full_name, role) in query.values(read.db()).await? {
+        report.rows.push(AppointmentRow { username, full_name, role });
     }
-    Ok(table)
+    Ok(report)
 }

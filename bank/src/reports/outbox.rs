@@ -1,4 +1,4 @@
-//! Mail as the portal shows it: an admin sees all, and anyone else their own.
+//! The list of emails. An admin sees the centre's emails, and anyone else sees only their own.
 
 use bursar_domain::access::Scope;
 use bursar_domain::{Instant, MailId};
@@ -6,8 +6,9 @@ use bursar_macros::use_case;
 use sea_orm::FromQueryResult;
 
 use crate::store::db::Sql;
-use crate::tables::table::{Cell, Kind, Link, Table};
-use crate::{Error, MailPurpose, MailState, Read, Result, row};
+use crate::tables::table::Link;
+use crate::tables::{Linked, Report, Row};
+use crate::{Error, MailPurpose, MailState, Read, Result};
 
 const MAX_LISTED: i64 = 1_000;
 
@@ -17,7 +18,7 @@ pub struct Mail {
     pub username: String,
     pub email: Option<String>,
     pub subject: String,
-    /// `None` where it holds a secret.
+    /// This is `None` if the body contains a secret link.
     pub body: Option<String>,
     pub state: MailState,
     pub written_at: Instant,
@@ -32,7 +33,7 @@ fn visible(read: &Read) -> Sql {
     );
     let accounts = match (read.require_admin(), read.scope(), read.person()) {
         (Err(_), Scope::Accounts(accounts), _) => accounts,
-        // Mail about a request names its reviewers, and an admin may be its applicant.
+        // An email about a request names its reviewers, so it is hidden from admins, who may be applicants.
         (_, _, Some(admin)) => {
             return all.then(sql!(
                 "AND (o.purpose <> ? OR o.person_id = ? OR o.state = ?)",
@@ -77,29 +78,35 @@ pub async fn count(read: &Read, state: MailState) -> Result<i64> {
     Ok(query.aggregate(read.db()).await?.unwrap_or(0))
 }
 
-/// The latest thousand.
+/// An email that Bursar has written.
+#[derive(Row)]
+pub struct MailRow {
+    #[row("Subject", prose)]
+    pub subject: Linked,
+    #[row("To")]
+    pub to: String,
+    #[row("State")]
+    pub state: &'static str,
+    #[row("Written")]
+    pub written_at: Instant,
+    /// Only an admin sees why an email could not be sent.
+    #[row("Problem", prose)]
+    pub problem: Option<String>,
+}
+
+/// Lists the latest thousand emails that the actor may see.
 #[use_case]
-pub async fn list(read: &Read) -> Result<Table> {
-    let mut table = Table::new(
-        "Mail",
-        read.calendar(),
-        [
-            ("subject", "Subject", Kind::Prose),
-            ("to", "To", Kind::Text),
-            ("state", "State", Kind::Text),
-            ("written_at", "Written", Kind::Time),
-            ("problem", "Problem", Kind::Prose),
-        ],
-    );
+pub async fn list(read: &Read) -> Result<Report<MailRow>> {
+    let mut report = Report::new("Mail", read.calendar());
     for mail in select(read, sql!("ORDER BY o.id DESC LIMIT ?", MAX_LISTED)).await? {
         let to = mail.email.unwrap_or_else(|| format!("{} (no address)", mail.username));
-        table.rows.push(row![
-            Cell::from(mail.subject).leading_to(Link::Mail(mail.id)),
+        report.rows.push(MailRow {
+            subject: Linked::new(mail.subject, Link::Mail(mail.id)),
             to,
-            mail.state.label(),
-            mail.written_at,
-            mail.problem.filter(|_| read.require_admin().is_ok())
-        ]);
+            state: mail.state.label(),
+            written_at: mail.written_at,
+            problem: mail.problem.filter(|_| read.require_admin().is_ok()),
+        });
     }
-    Ok(table)
+    Ok(report)
 }

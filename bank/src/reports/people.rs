@@ -1,19 +1,21 @@
-//! Lists of people, and of one person's roles.
+//! The list of people, and one person's roles and preferences.
 
+use bursar_domain::access::Role;
 use bursar_macros::use_case;
 
-use crate::directory::people::{self, Preferences};
+use crate::directory::people::{self, Cadence, Preferences};
 use crate::store::db::Sql;
 use crate::store::entities::person;
-use crate::tables::paging::{self, Paged, SortedColumn, Window};
-use crate::tables::table::{Cell, Kind, Link, Table, Value};
-use crate::{Read, Result, row};
+use crate::tables::paging::{self, Window};
+use crate::tables::table::Link;
+use crate::tables::{Linked, Report, Row, choices};
+use crate::{Error, Read, Result, key};
 
 #[derive(Debug, Clone, Default)]
 pub struct PeopleQuery<'a> {
-    /// Anyone may ask for themselves. All else is for admins.
+    /// Anyone may look up their own username. Every other query needs an admin.
     pub username: Option<&'a str>,
-    /// Part of a username, name or address.
+    /// This matches part of a username, name or email address.
     pub text: Option<&'a str>,
     pub state: Option<&'a str>,
 }
@@ -23,20 +25,46 @@ const STATE: &str = "CASE WHEN p.is_removed THEN 'removed' WHEN p.sponsor_id IS 
 const IS_CONNECTED: &str =
     "EXISTS (SELECT 1 FROM identities i WHERE i.centre_id = p.centre_id AND i.person_id = p.id)";
 
-const COLUMNS: [SortedColumn; 7] = [
-    ("username", "Username", Kind::Text, "p.name_key"),
-    ("full_name", "Name", Kind::Text, "COALESCE(p.full_name_key, '')"),
-    ("email", "Mail address", Kind::Text, "COALESCE(p.email, '')"),
-    ("state", "State", Kind::Text, STATE),
-    ("admin", "Admin", Kind::Text, "p.is_admin"),
-    ("default_account", "Default account", Kind::Text, "COALESCE(a.name_key, '')"),
-    ("connected", "Has a provider", Kind::Text, IS_CONNECTED),
-];
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum PersonState {
+    Active,
+    ToReview,
+    Unconfirmed,
+    Removed,
+}
+
+choices!(PersonState {
+    Active => "active",
+    ToReview => "to review",
+    Unconfirmed => "unconfirmed",
+    Removed => "removed",
+});
+
+/// A person in the centre.
+#[derive(Row)]
+pub struct PersonRow {
+    #[row("Username", sort = "p.name_key")]
+    pub username: Linked,
+    #[row("Name", sort = "COALESCE(p.full_name_key, '')")]
+    pub full_name: Option<String>,
+    #[row("Mail address", sort = "COALESCE(p.email, '')")]
+    pub email: Option<String>,
+    #[row("State", sort = STATE)]
+    pub state: PersonState,
+    #[row("Admin", sort = "p.is_admin")]
+    pub admin: bool,
+    #[row("Default account", sort = "COALESCE(a.name_key, '')")]
+    pub default_account: Option<String>,
+    /// Whether the person has connected an identity provider for signing in.
+    #[row("Has a provider", sort = IS_CONNECTED)]
+    pub connected: bool,
+}
 
 #[use_case]
-pub async fn list(read: &Read, query: &PeopleQuery<'_>, window: &Window) -> Result<Paged> {
+pub async fn list(read: &Read, query: &PeopleQuery<'_>, window: &Window) -> Result<Report<PersonRow>> {
     #[derive(sea_orm::FromQueryResult)]
-    struct Row {
+    struct Record {
         #[sea_orm(nested)]
         person: person::Model,
         state: String,
@@ -44,7 +72,7 @@ pub async fn list(read: &Read, query: &PeopleQuery<'_>, window: &Window) -> Resu
         is_connected: bool,
     }
     let one = match query.username {
-        Some(username) => Some(sql!("AND p.id = ?", people::self_or_anyone(read, username).await?.id)),
+        Some(username) => Some(sql!("AND p.id = ?", people::require_self_or_admin(read, username).await?.id)),
         None => read.require_admin().map(|()| None)?,
     };
     let has_text = |text| {
@@ -62,54 +90,74 @@ pub async fn list(read: &Read, query: &PeopleQuery<'_>, window: &Window) -> Resu
     let page =
         sql!(format!("SELECT p.*, {STATE} AS state, a.name AS account, {IS_CONNECTED} AS is_connected"))
             .then(from)
-            .then(window.by_default("username", false).clause(&COLUMNS, "p.id", count)?);
-    let mut table = paging::empty_table(read, "People", &COLUMNS);
-    for Row { person, state, account, is_connected } in page.rows(read.db()).await? {
-        let state = if state == "to_review" {
-            Value::Term(Some(state), "to review").into()
-        } else {
-            Cell::from(state)
-        };
-        let username = Cell::from(person.username.as_str()).leading_to(Link::Person(person.username));
-        table.rows.push(row![
-            username,
-            person.full_name,
-            person.email,
-            state,
-            person.is_admin,
-            account,
-            is_connected
-        ]);
+            .then(window.by_default(key!(PersonRow: username), false).clause(
+                PersonRow::TYPE,
+                "p.id",
+                count,
+            )?);
+    let mut report = Report::new("People", read.calendar());
+    for Record { person, state, account, is_connected } in page.rows(read.db()).await? {
+        report.rows.push(PersonRow {
+            username: Linked::new(person.username.clone(), Link::Person(person.username)),
+            full_name: person.full_name,
+            email: person.email,
+            state: state.parse().map_err(Error::internal)?,
+            admin: person.is_admin,
+            default_account: account,
+            connected: is_connected,
+        });
     }
-    Ok(Paged { table, count })
+    Ok(report.page_of(count))
 }
 
-/// On projects and departments, as far as the actor sees those.
+/// A person's role on a project or department.
+#[derive(Row)]
+pub struct RoleRow {
+    #[row("Account")]
+    pub account: Linked,
+    #[row("Role")]
+    pub role: Role,
+}
+
+/// Lists a person's roles on the projects and departments that the actor may see.
 #[use_case]
-pub async fn roles_of(read: &Read, username: &str) -> Result<Table> {
-    let columns = [("account", "Account", Kind::Text), ("role", "Role", Kind::Text)];
-    let mut table = Table::new("Roles", read.calendar(), columns);
-    let held = people::roles_held(read, people::self_or_anyone(read, username).await?.id).await?;
-    table.rows.extend(held.into_iter().map(|(account, role)| row![Cell::project(&account), role]));
-    Ok(table)
+pub async fn roles_of(read: &Read, username: &str) -> Result<Report<RoleRow>> {
+    let mut report = Report::new("Roles", read.calendar());
+    let held = people::roles_held(read, people::require_self_or_admin(read, username).await?.id).await?;
+    report
+        .rows
+        .extend(held.into_iter().map(|(account, role)| RoleRow { account: Linked::project(&account), role }));
+    Ok(report)
+}
+
+choices!(Cadence {
+    AtOnce => "At once",
+    Daily => "Daily",
+    Weekly => "Weekly",
+    Monthly => "Monthly",
+    Quarterly => "Quarterly",
+    Never => "Never",
+});
+
+/// Your own preferences.
+#[derive(Row)]
+pub struct PreferencesRow {
+    #[row("Alerts by mail")]
+    pub alerts: Cadence,
+    #[row("Monthly summary")]
+    pub monthly_summary: bool,
+    #[row("Quarterly summary")]
+    pub quarterly_summary: bool,
+    /// Whether you may be named among those who estimate their time limits best.
+    #[row("Named among the best estimators")]
+    pub named: bool,
 }
 
 #[use_case]
-pub async fn preferences(read: &Read) -> Result<Table> {
+pub async fn preferences(read: &Read) -> Result<Report<PreferencesRow>> {
     let Preferences { stays_unnamed, alerts, monthly_summary, quarterly_summary } =
         people::preferences(read).await?;
-    let columns = [
-        ("alerts", "Alerts by mail"),
-        ("monthly_summary", "Monthly summary"),
-        ("quarterly_summary", "Quarterly summary"),
-        ("named", "Named among the best estimators"),
-    ];
-    let mut table =
-        Table::new("My choices", read.calendar(), columns.map(|(key, title)| (key, title, Kind::Text)));
-    let alerts = Value::Term(
-        Some(alerts.to_string()),
-        ["At once", "Daily", "Weekly", "Monthly", "Quarterly", "Never"][alerts as usize],
-    );
-    table.rows.push(row![alerts, monthly_summary, quarterly_summary, !stays_unnamed]);
-    Ok(table)
+    let mut report = Report::new("My choices", read.calendar());
+    report.rows.push(PreferencesRow { alerts, monthly_summary, quarterly_summary, named: !stays_unnamed });
+    Ok(report)
 }

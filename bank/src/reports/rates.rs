@@ -1,57 +1,97 @@
 //! Rate cards, currencies, and the explanation of a price.
 
 use bursar_domain::rates::{Card, Factor, Quote, Rates, Stretch};
-use bursar_domain::{Instant, clock_time};
+use bursar_domain::{Currency, Instant, clock_time};
 use bursar_macros::use_case;
+use jiff::civil::Date;
+use rust_decimal::Decimal;
 
 use crate::books::rates;
 use crate::directory::currencies;
-use crate::tables::table::{Cell, Kind, Table};
-use crate::{Read, Result, row};
+use crate::tables::table::Table;
+use crate::tables::{OrLabel, Quantity, Report, Row};
+use crate::{Read, Result};
 
-/// Anyone who has signed in may see them.
-#[use_case]
-pub async fn currencies(read: &Read) -> Result<Table> {
-    let mut table = Table::new("Currencies", read.calendar(), [("currency", "Currency", Kind::Text)]);
-    table.rows.extend(currencies::currencies(read).await?.iter().map(|currency| row![currency.as_str()]));
-    Ok(table)
+/// A currency of the centre.
+#[derive(Row)]
+pub struct CurrencyRow {
+    #[row("Currency")]
+    pub currency: Currency,
 }
 
-/// Anyone who has signed in may see them.
+/// Lists the currencies. Anyone who has signed in may see them.
 #[use_case]
-pub async fn list(read: &Read) -> Result<Table> {
-    let head = [
-        ("cluster", "Cluster", Kind::Text),
-        ("currency", "Currency", Kind::Text),
-        ("from", "From", Kind::Time),
-    ];
-    let rated = rates::hourly(&Rates::default()).map(|(key, title, _)| (key, title, Kind::Number));
-    let columns = head.into_iter().chain(rated).chain([("factors", "Factors", Kind::Prose)]);
-    let mut table = Table::new("Rate cards", read.calendar(), columns);
+pub async fn currencies(read: &Read) -> Result<Report<CurrencyRow>> {
+    let mut report = Report::new("Currencies", read.calendar());
+    report
+        .rows
+        .extend(currencies::currencies(read).await?.into_iter().map(|currency| CurrencyRow { currency }));
+    Ok(report)
+}
+
+/// A rate card. A rate is null if that resource is not charged for.
+#[derive(Row)]
+pub struct RateCardRow {
+    #[row("Cluster")]
+    pub cluster: String,
+    #[row("Currency")]
+    pub currency: Currency,
+    /// This is null for a card with no first day.
+    #[row("From")]
+    pub from: OrLabel<Date>,
+    #[row("Core-hour")]
+    pub core_hour: Option<Decimal>,
+    #[row("GPU-hour")]
+    pub gpu_hour: Option<Decimal>,
+    #[row("GiB-hour")]
+    pub gib_hour: Option<Decimal>,
+    #[row("Node-hour")]
+    pub node_hour: Option<Decimal>,
+    #[row("Billing-hour")]
+    pub billing_hour: Option<Decimal>,
+    /// Each factor is on a line of its own.
+    #[row("Factors", prose)]
+    pub factors: Option<String>,
+}
+
+/// Lists the rate cards. Anyone who has signed in may see them.
+#[use_case]
+pub async fn list(read: &Read) -> Result<Report<RateCardRow>> {
+    let mut report = Report::new("Rate cards", read.calendar());
     for (cluster, Card { currency, from, rates }) in rates::cards(read).await? {
-        let from = if from > Instant::EARLIEST {
-            read.calendar().day_of(from).into()
-        } else {
-            Cell::nothing("Always")
-        };
-        let mut cells = row![cluster, currency.as_str(), from];
-        cells
-            .extend(rates::hourly(&rates).map(|(.., rate)| Some(rate).filter(|rate| !rate.is_zero()).into()));
-        let factors: Vec<String> = rates.factors.iter().map(Factor::as_typed).collect();
-        cells.push((!factors.is_empty()).then(|| factors.join("\n")).into());
-        table.rows.push(cells);
+        let from = OrLabel((from > Instant::EARLIEST).then(|| read.calendar().day_of(from)), "Always");
+        let Rates { core_hour, gpu_hour, gib_hour, node_hour, billing_hour, factors } = rates;
+        let charged = |rate: Decimal| (!rate.is_zero()).then_some(rate);
+        let factors: Vec<String> = factors.iter().map(Factor::as_typed).collect();
+        report.rows.push(RateCardRow {
+            cluster,
+            currency,
+            from,
+            core_hour: charged(core_hour),
+            gpu_hour: charged(gpu_hour),
+            gib_hour: charged(gib_hour),
+            node_hour: charged(node_hour),
+            billing_hour: charged(billing_hour),
+            factors: (!factors.is_empty()).then(|| factors.join("\n")),
+        });
     }
-    Ok(table)
+    Ok(report)
 }
 
-/// A row for each currency, with its working.
+/// A job's price in one currency, and how it was calculated.
+#[derive(Row)]
+struct PriceRow {
+    #[row("Currency")]
+    currency: Currency,
+    #[row("Price")]
+    cost: Quantity,
+    #[row("How it comes about", prose)]
+    working: String,
+}
+
+/// Shows the price in each currency, and how it was calculated.
 pub(crate) fn price_table(read: &Read, quotes: &[Quote<'_>]) -> Table {
-    let columns = [
-        ("currency", "Currency", Kind::Text),
-        ("cost", "Price", Kind::Number),
-        ("working", "How it comes about", Kind::Prose),
-    ];
-    let mut table = Table::new("The price", read.calendar(), columns);
+    let mut report = Report::new("The price", read.calendar());
     for Quote { card, resources, stretches, amount } in quotes {
         let hourly: Vec<String> = resources
             .iter()
@@ -65,7 +105,8 @@ pub(crate) fn price_table(read: &Read, quotes: &[Quote<'_>]) -> Table {
             hourly if hourly.is_empty() => "Nothing that it uses has a rate".into(),
             hourly => format!("{hourly} {} an hour, for {}", card.currency, stretches.join(", and for ")),
         };
-        table.rows.push(row![card.currency.as_str(), Cell::amount(*amount, &card.currency), working]);
+        let cost = Quantity::new(*amount, &card.currency);
+        report.rows.push(PriceRow { currency: card.currency.clone(), cost, working });
     }
-    table
+    report.table()
 }

@@ -1,41 +1,59 @@
 //! The list of reservations.
 
-use bursar_domain::{Amount, Currency};
+use bursar_domain::{Amount, Currency, Instant};
 use bursar_macros::use_case;
 
 use crate::directory::accounts;
 use crate::store::entities::reservation;
-use crate::tables::table::{Cell, Kind, Table, Value};
+use crate::tables::{ExactQuantity, Linked, Report, Row};
 use crate::workflows::reservations::{self, Reservation};
-use crate::{Read, ReservationState, Result, row};
+use crate::{Read, ReservationState, Result};
 
 const MAX_LISTED: usize = 200;
 
-/// The latest that the actor may see, of one project or of all. Those that wait for a decision come first.
+/// An advance reservation of cores.
+#[derive(Row)]
+pub struct ReservationRow {
+    #[row("Number")]
+    pub reservation: i64,
+    #[row("State")]
+    pub state: ReservationState,
+    #[row("Account")]
+    pub account: Linked,
+    #[row("From")]
+    pub starts_at: Instant,
+    #[row("Until")]
+    pub ends_at: Instant,
+    /// This says which cores are reserved, for people to read.
+    #[row("Of")]
+    pub what: String,
+    #[row("Cores")]
+    pub cores: i64,
+    /// This gives the price in each currency, for people to read.
+    #[row("Price")]
+    pub cost: Option<String>,
+    #[row("Price in SU")]
+    pub price: ExactQuantity,
+    #[row("Purpose", prose)]
+    pub purpose: String,
+    #[row("Note", prose)]
+    pub remark: Option<String>,
+    /// This has the purpose, the cores and the note together.
+    #[row("About", prose)]
+    pub about: String,
+    #[row("Scheduler has it")]
+    pub is_placed: bool,
+    #[row("Can be cancelled")]
+    pub may_cancel: bool,
+}
+
+/// Lists the latest reservations of one project or of all. Those that are waiting for a decision come first.
 #[use_case]
-pub async fn list(read: &Read, project: Option<&str>) -> Result<Table> {
-    let columns = [
-        ("reservation", "Number", Kind::Number),
-        ("state", "State", Kind::Text),
-        ("account", "Account", Kind::Text),
-        ("starts_at", "From", Kind::Time),
-        ("ends_at", "Until", Kind::Time),
-        ("what", "Of", Kind::Text),
-        ("cores", "Cores", Kind::Number),
-        ("cost", "Price", Kind::Text),
-        ("price", "Price in SU", Kind::Number),
-        ("purpose", "Purpose", Kind::Prose),
-        ("remark", "Note", Kind::Prose),
-        ("about", "About", Kind::Prose),
-        ("is_placed", "Scheduler has it", Kind::Text),
-        ("may_cancel", "Can be cancelled", Kind::Text),
-    ];
-    let (mut table, scope) = (
-        Table::new("Reservations", read.calendar(), columns),
-        accounts::scope_of_project(read, project).await?,
-    );
-    let mut rows = read.select::<reservation::Entity>().all().await?;
-    rows.retain(|row| scope.contains(row.account_id));
+pub async fn list(read: &Read, project: Option<&str>) -> Result<Report<ReservationRow>> {
+    let mut report = Report::new("Reservations", read.calendar());
+    let scope = accounts::scope_of_project(read, project).await?;
+    let mut rows =
+        read.select::<reservation::Entity>().within(&scope, reservation::Column::AccountId).all().await?;
     rows.sort_by_key(|row| (row.state != ReservationState::Asked, std::cmp::Reverse(row.id)));
     for row in rows.into_iter().take(MAX_LISTED) {
         let is_free = row.owed_seconds == 0
@@ -55,36 +73,31 @@ pub async fn list(read: &Read, project: Option<&str>) -> Result<Table> {
             remark,
             may_cancel,
         } = reservations::describe(read, row).await?;
-        let (label, remark) = match state {
-            ReservationState::Asked => ("Asked", remark),
+        let remark = match state {
             ReservationState::Approved if is_placed => {
-                ("Approved", Some(format!("Submit with --reservation={}", id.name())))
+                Some(format!("Submit with --reservation={}", id.name()))
             }
-            ReservationState::Approved => ("Approved", Some("The scheduler has not got it yet.".into())),
-            ReservationState::Charged => ("Charged", remark),
-            ReservationState::Declined => ("Declined", remark),
-            ReservationState::Cancelled => ("Cancelled", remark),
-            ReservationState::Failed => ("Failed", remark),
+            ReservationState::Approved => Some("The scheduler has not got it yet.".into()),
+            _ => remark,
         };
         let about =
             [purpose.as_str(), &cores].into_iter().chain(remark.as_deref()).collect::<Vec<_>>().join("\n");
-        let state = Value::Term(Some(state.to_string()), label);
-        table.rows.push(row![
-            id.0,
+        report.rows.push(ReservationRow {
+            reservation: id.0,
             state,
-            Cell::project(&account),
-            period.start,
-            period.end,
-            cores,
-            all_cores,
-            Some(price).filter(|_| !is_free),
-            Value::Exact(if is_free { Amount::ZERO } else { price_in_su }, Currency::su()),
+            account: Linked::project(&account),
+            starts_at: period.start,
+            ends_at: period.end,
+            what: cores,
+            cores: all_cores,
+            cost: Some(price).filter(|_| !is_free),
+            price: ExactQuantity::new(if is_free { Amount::ZERO } else { price_in_su }, &Currency::su()),
             purpose,
             remark,
             about,
             is_placed,
-            may_cancel
-        ]);
+            may_cancel,
+        });
     }
-    Ok(table)
+    Ok(report)
 }

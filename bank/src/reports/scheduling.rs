@@ -1,5 +1,6 @@
 //! A cluster's calendar, its policy and its accounts' priorities.
 
+use bursar_domain::Instant;
 use bursar_domain::access::Scope;
 use bursar_domain::priority::Basis;
 use bursar_macros::use_case;
@@ -8,72 +9,90 @@ use rust_decimal::Decimal;
 use crate::books::ledger::{self, View};
 use crate::directory::accounts;
 use crate::directory::clusters::Cluster;
-use crate::tables::table::{Cell, Kind, Table, Value};
+use crate::tables::{Linked, Report, Row, choices};
 use crate::workflows::scheduling::{self, Event, EventKind, Standing};
-use crate::{Read, Result, row};
+use crate::{Read, Result};
 
-#[use_case]
-pub async fn calendar(read: &Read, cluster: &Cluster) -> Result<Table> {
-    let columns = [
-        ("kind", "What", Kind::Text),
-        ("starts_at", "From", Kind::Time),
-        ("ends_at", "Until", Kind::Time),
-        ("title", "About", Kind::Prose),
-        ("number", "Number", Kind::Number),
-    ];
-    let mut table = Table::new("What is coming", read.calendar(), columns);
-    for Event { kind, number, title, period, .. } in scheduling::events(read, cluster).await? {
-        let label = match kind {
-            EventKind::Maintenance => "Maintenance",
-            EventKind::Rundown => "Rundown",
-            EventKind::Reservation => "Reservation",
-        };
-        table.rows.push(row![
-            Value::Term(Some(kind.to_string()), label),
-            period.start,
-            period.end,
-            title,
-            number
-        ]);
-    }
-    Ok(table)
+choices!(EventKind { Maintenance => "Maintenance", Rundown => "Rundown", Reservation => "Reservation" });
+
+/// An event in a cluster's calendar.
+#[derive(Row)]
+pub struct EventRow {
+    #[row("What")]
+    pub kind: EventKind,
+    #[row("From")]
+    pub starts_at: Instant,
+    #[row("Until")]
+    pub ends_at: Instant,
+    #[row("About", prose)]
+    pub title: String,
+    #[row("Number")]
+    pub number: Option<i64>,
 }
 
-/// One row, whose keys are those of a centre file. Anyone who has signed in may see it.
-pub fn policy(read: &Read, Cluster { name, scheduling: policy, .. }: &Cluster) -> Table {
-    let columns = [
-        ("cluster", "Cluster"),
-        ("basis", "Jobs are ordered by"),
-        ("large_cores", "A job is large from so many cores"),
-        ("large_bonus", "Bonus for large jobs, in %"),
-        ("bonus_times", "Times of the bonus"),
-        ("rundowns", "Rundowns, which have the bonus too"),
-        ("plan_weight", "Weight of keeping to the plan, in %"),
-    ];
-    let mut table =
-        Table::new("The policy", read.calendar(), columns.map(|(key, title)| (key, title, Kind::Text)));
-    let basis = match policy.basis {
-        Basis::FairShare => "Half waiting, and half fair share",
-        Basis::Allocation => "Half waiting, and half size of allocation",
-        Basis::Scheduler => "The scheduler's own rules",
-    };
+#[use_case]
+pub async fn calendar(read: &Read, cluster: &Cluster) -> Result<Report<EventRow>> {
+    let mut report = Report::new("What is coming", read.calendar());
+    for Event { kind, number, title, period, .. } in scheduling::events(read, cluster).await? {
+        report.rows.push(EventRow { kind, starts_at: period.start, ends_at: period.end, title, number });
+    }
+    Ok(report)
+}
+
+/// A cluster's policy on the order of jobs. The keys are those of a centre file.
+#[derive(Row)]
+pub struct PolicyRow {
+    #[row("Cluster")]
+    pub cluster: String,
+    #[row("Jobs are ordered by")]
+    pub basis: Basis,
+    #[row("A job is large from so many cores")]
+    pub large_cores: Option<i64>,
+    #[row("Bonus for large jobs, in %")]
+    pub large_bonus: i32,
+    /// Each weekly time is on a line of its own.
+    #[row("Times of the bonus")]
+    pub bonus_times: Option<String>,
+    /// The weekly times at which the cluster drains for large jobs, one on each line.
+    #[row("Rundowns, which have the bonus too")]
+    pub rundowns: Option<String>,
+    #[row("Weight of keeping to the plan, in %")]
+    pub plan_weight: i32,
+}
+
+/// Returns the cluster's policy as one row. Anyone who has signed in may see it.
+pub fn policy(read: &Read, Cluster { name, scheduling: policy, .. }: &Cluster) -> Report<PolicyRow> {
+    let mut report = Report::new("The policy", read.calendar());
     let [bonus_times, rundowns] = [&policy.bonus_times, &policy.rundowns]
-        .map(|times| Some(scheduling::listed(times, "\n")).filter(|text| !text.is_empty()));
-    table.rows.push(row![
-        name.as_str(),
-        Value::Term(Some(policy.basis.to_string()), basis),
-        policy.large_cores,
-        i64::from(policy.large_bonus),
+        .map(|times| Some(scheduling::join_times(times, "\n")).filter(|text| !text.is_empty()));
+    report.rows.push(PolicyRow {
+        cluster: name.clone(),
+        basis: policy.basis,
+        large_cores: policy.large_cores,
+        large_bonus: policy.large_bonus,
         bonus_times,
         rundowns,
-        i64::from(policy.plan_weight)
-    ]);
-    table
+        plan_weight: policy.plan_weight,
+    });
+    report
 }
 
-/// The rows that the actor may see, of shares in the whole centre.
+/// An account's shares of the whole centre, each from 0 to 1.
+#[derive(Row)]
+pub struct FairShareRow {
+    #[row("Account")]
+    pub account: Linked,
+    #[row("Share of allocations")]
+    pub allocation_share: Decimal,
+    #[row("Share of recent use")]
+    pub usage_share: Decimal,
+    #[row("Fair share")]
+    pub fair_share: Decimal,
+}
+
+/// Calculates shares across the whole centre, and lists the accounts that the actor may see.
 #[use_case]
-pub async fn priorities(read: &Read, at: Option<&str>) -> Result<Table> {
+pub async fn priorities(read: &Read, at: Option<&str>) -> Result<Report<FairShareRow>> {
     let (at, mut accounts) = (read.instant_or_now(at)?, accounts::within(read, &Scope::WholeCentre).await?);
     accounts.retain(|account| !account.holder.passes_funds_on() && !account.is_closed);
     let wallets = ledger::position(read, &accounts, View::at(at)).await?.wallets;
@@ -83,19 +102,15 @@ pub async fn priorities(read: &Read, at: Option<&str>) -> Result<Table> {
         .collect::<Result<_>>()?;
     let (standings, scope) =
         (scheduling::standings(given, &scheduling::recent_usage(read, at).await?), read.scope());
-    let columns = [
-        ("account", "Account", Kind::Text),
-        ("allocation_share", "Share of allocations", Kind::Number),
-        ("usage_share", "Share of recent use", Kind::Number),
-        ("fair_share", "Fair share", Kind::Number),
-    ];
-    let mut table = Table::new("Fair share", read.calendar(), columns);
+    let mut report = Report::new("Fair share", read.calendar());
     for account in accounts.iter().filter(|account| scope.contains(account.id)) {
         if let Some(Standing { allocation_share, usage_share, factors }) = standings.get(&account.id) {
-            let [given, used, fair] = [*allocation_share, *usage_share, factors.fair_share]
-                .map(|share| Decimal::new((share * 1e6).round() as i64, 6));
-            table.rows.push(row![Cell::project(&account.name), given, used, fair]);
+            let [allocation_share, usage_share, fair_share] =
+                [*allocation_share, *usage_share, factors.fair_share]
+                    .map(|share| Decimal::new((share * 1e6).round() as i64, 6));
+            let account = Linked::project(&account.name);
+            report.rows.push(FairShareRow { account, allocation_share, usage_share, fair_share });
         }
     }
-    Ok(table)
+    Ok(report)
 }

@@ -4,11 +4,12 @@ use bursar_domain::Name;
 use bursar_domain::access::Scope;
 use bursar_macros::use_case;
 
-use crate::reports::jobs::{self, JobQuery};
+use crate::reports::jobs::{self, JobQuery, JobRow};
 use crate::store::db::Sql;
 use crate::tables::paging::Window;
-use crate::tables::table::{Cell, Kind, Link, Table};
-use crate::{Read, Result, row};
+use crate::tables::table::{Link, Table};
+use crate::tables::{Linked, Report, Row};
+use crate::{Read, Result, key};
 
 const MAX_HITS: i64 = 50;
 
@@ -33,9 +34,18 @@ async fn jobs(read: &Read, id: &str) -> Result<Table> {
         JobQuery { job_id: Some(id), ..Default::default() },
         Window { order: None, rows: Some((0, MAX_HITS)) },
     );
-    let mut table = jobs::jobs(read, &query, &window).await?.paged.table;
-    table.remove_column("run");
-    Ok(table)
+    let mut report = jobs::jobs(read, &query, &window).await?.report;
+    report.omit(key!(JobRow: run));
+    Ok(report.table())
+}
+
+/// A project that a search has found.
+#[derive(Row)]
+struct ProjectHitRow {
+    #[row("Project")]
+    account: Linked,
+    #[row("Title")]
+    title: Option<String>,
 }
 
 async fn projects(read: &Read, text: &str) -> Result<Table> {
@@ -52,13 +62,22 @@ async fn projects(read: &Read, text: &str) -> Result<Table> {
     found
         .retain(|(name, title)| title.iter().chain([name]).any(|text| text.to_lowercase().contains(&sought)));
     found.sort_by_cached_key(|(name, _)| (name.len(), Name::key_of(name)));
-    let mut table = Table::new(
-        "Projects",
-        read.calendar(),
-        [("account", "Project", Kind::Text), ("title", "Title", Kind::Text)],
-    );
-    table.rows.extend((0..MAX_HITS).zip(found).map(|(_, (name, title))| row![Cell::project(&name), title]));
-    Ok(table)
+    let mut report = Report::new("Projects", read.calendar());
+    for (_, (name, title)) in (0..MAX_HITS).zip(found) {
+        report.rows.push(ProjectHitRow { account: Linked::project(&name), title });
+    }
+    Ok(report.table())
+}
+
+/// A person that a search has found, with one of their projects.
+#[derive(Row)]
+struct PersonHitRow {
+    #[row("User")]
+    user: Linked,
+    #[row("Name")]
+    name: Option<String>,
+    #[row("Project")]
+    account: Linked,
 }
 
 /// A person is found through the accounts that they belong to or have used.
@@ -101,12 +120,14 @@ async fn people(read: &Read, text: &str) -> Result<Table> {
         ))
         .then(matches)
         .then(sql!("ORDER BY LENGTH(p.username), p.name_key, a.name_key LIMIT ?", MAX_HITS));
-    let columns =
-        [("user", "User", Kind::Text), ("name", "Name", Kind::Text), ("account", "Project", Kind::Text)];
-    let mut table = Table::new("People", read.calendar(), columns);
+    let mut report = Report::new("People", read.calendar());
     for (username, full_name, account) in query.values::<(String, Option<String>, String)>(read.db()).await? {
         let jobs = Link::Jobs { account: account.clone(), user: Some(username.clone()), days: None };
-        table.rows.push(row![Cell::from(username).leading_to(jobs), full_name, Cell::project(&account)]);
+        report.rows.push(PersonHitRow {
+            user: Linked::new(username, jobs),
+            name: full_name,
+            account: Linked::project(&account),
+        });
     }
-    Ok(table)
+    Ok(report.table())
 }

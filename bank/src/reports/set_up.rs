@@ -23,10 +23,10 @@ pub struct Progress {
     pub waiting_mail: i64,
     pub failed_mail: i64,
     pub lost_holds: i64,
-    /// They ran jobs this quarter, and have no allocation in force.
+    /// These accounts ran jobs this quarter, and have no current allocation.
     pub unfunded_accounts: i64,
     pub undecided_reservations: i64,
-    /// They were made under a clock that was ahead.
+    /// These movements are dated in the future, because the clock was ahead when they were made.
     pub future_movements: i64,
     #[sea_orm(skip)]
     pub silent_clusters: i64,

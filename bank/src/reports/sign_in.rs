@@ -5,12 +5,34 @@ use bursar_macros::use_case;
 
 use crate::directory::credentials::{self, ID_LENGTH, Owner};
 use crate::directory::providers;
-use crate::tables::table::{Cell, Kind, Link, Table};
-use crate::{CredentialKind, Read, Result, row};
+use crate::tables::table::Link;
+use crate::tables::{Linked, Report, Row};
+use crate::{ClaimIs, CredentialKind, Read, Result};
+
+/// A token for the API.
+#[derive(Row)]
+pub struct TokenRow {
+    /// This identifies the token, and is not its secret.
+    #[row("Token")]
+    pub token: String,
+    #[row("Kind")]
+    pub kind: CredentialKind,
+    #[row("Label")]
+    pub label: Option<String>,
+    #[row("User")]
+    pub user: Option<String>,
+    #[row("Cluster")]
+    pub cluster: Option<String>,
+    #[row("Made")]
+    pub created_at: Instant,
+    /// This is null for a token that lasts until it is revoked.
+    #[row("Expires")]
+    pub expires_at: Option<Instant>,
+}
 
 #[use_case]
-pub async fn tokens(read: &Read, owner: Option<Owner<'_>>) -> Result<Table> {
-    type Row = (String, CredentialKind, Option<String>, Option<String>, Option<String>, Instant, Instant);
+pub async fn tokens(read: &Read, owner: Option<Owner<'_>>) -> Result<Report<TokenRow>> {
+    type Record = (String, CredentialKind, Option<String>, Option<String>, Option<String>, Instant, Instant);
     let whose = match owner {
         Some(owner) => Some(credentials::owned_by(credentials::resolve_owner(read, owner).await?.0)),
         None => None,
@@ -25,69 +47,69 @@ pub async fn tokens(read: &Read, owner: Option<Owner<'_>>) -> Result<Table> {
         .then(credentials::visible_tokens(read))
         .then_some(whose)
         .then(sql!("ORDER BY created_at DESC, secret_hash"));
-    let columns = [
-        ("token", "Token", Kind::Text),
-        ("kind", "Kind", Kind::Text),
-        ("label", "Label", Kind::Text),
-        ("user", "User", Kind::Text),
-        ("cluster", "Cluster", Kind::Text),
-        ("created_at", "Made", Kind::Time),
-        ("expires_at", "Expires", Kind::Time),
-    ];
-    let mut table = Table::new("Tokens", read.calendar(), columns);
-    for (hash, kind, label, user, cluster, created_at, expires_at) in query.values::<Row>(read.db()).await? {
+    let mut report = Report::new("Tokens", read.calendar());
+    for (hash, kind, label, user, cluster, created_at, expires_at) in
+        query.values::<Record>(read.db()).await?
+    {
         let expires_at = (expires_at < Instant::LATEST).then_some(expires_at);
-        table.rows.push(row![
-            &hash[..ID_LENGTH],
-            kind.to_string(),
-            label,
-            user,
-            cluster,
-            created_at,
-            expires_at
-        ]);
+        let token = hash[..ID_LENGTH].to_owned();
+        report.rows.push(TokenRow { token, kind, label, user, cluster, created_at, expires_at });
     }
-    Ok(table)
+    Ok(report)
 }
 
-/// It says whether there is a secret, and never what it is.
+/// An OpenID provider through which people sign in.
+#[derive(Row)]
+pub struct ProviderRow {
+    #[row("Provider")]
+    pub provider: Linked,
+    #[row("Label")]
+    pub label: String,
+    #[row("Redirect URI")]
+    pub redirect_uri: String,
+    #[row("Issuer")]
+    pub issuer: String,
+    #[row("Client id")]
+    pub client_id: String,
+    #[row("Has a secret")]
+    pub has_secret: bool,
+    #[row("Scopes")]
+    pub scopes: String,
+    #[row("Claim")]
+    pub claim: Option<String>,
+    #[row("The claim is")]
+    pub claim_is: ClaimIs,
+    #[row("Domain")]
+    pub claim_domain: Option<String>,
+    #[row("Admits newcomers")]
+    pub admits_newcomers: bool,
+    #[row("Required")]
+    pub required: bool,
+}
+
+/// Lists the identity providers. A row says whether there is a secret, and never reveals it.
 #[use_case]
-pub async fn providers(read: &Read, callback_of: impl Fn(&str) -> String + Send + Sync) -> Result<Table> {
+pub async fn providers(
+    read: &Read,
+    callback_of: impl Fn(&str) -> String + Send + Sync,
+) -> Result<Report<ProviderRow>> {
     read.require_admin()?;
-    let columns = [
-        ("provider", "Provider"),
-        ("label", "Label"),
-        ("redirect_uri", "Redirect URI"),
-        ("issuer", "Issuer"),
-        ("client_id", "Client id"),
-        ("has_secret", "Has a secret"),
-        ("scopes", "Scopes"),
-        ("claim", "Claim"),
-        ("claim_is", "The claim is"),
-        ("claim_domain", "Domain"),
-        ("admits_newcomers", "Admits newcomers"),
-        ("required", "Required"),
-    ];
-    let mut table = Table::new(
-        "Identity providers",
-        read.calendar(),
-        columns.map(|(key, title)| (key, title, Kind::Text)),
-    );
+    let mut report = Report::new("Identity providers", read.calendar());
     for each in providers::all(read).await? {
-        table.rows.push(row![
-            Cell::from(each.name.as_str()).leading_to(Link::Provider(each.name.clone())),
-            each.label,
-            callback_of(&each.name),
-            each.issuer,
-            each.client_id,
-            each.client_secret.is_some(),
-            each.scopes,
-            each.claim,
-            each.claim_is.to_string(),
-            each.claim_domain,
-            each.admits_newcomers,
-            each.is_required
-        ]);
+        report.rows.push(ProviderRow {
+            provider: Linked::new(each.name.clone(), Link::Provider(each.name.clone())),
+            label: each.label,
+            redirect_uri: callback_of(&each.name),
+            issuer: each.issuer,
+            client_id: each.client_id,
+            has_secret: each.client_secret.is_some(),
+            scopes: each.scopes,
+            claim: each.claim,
+            claim_is: each.claim_is,
+            claim_domain: each.claim_domain,
+            admits_newcomers: each.admits_newcomers,
+            required: each.is_required,
+        });
     }
-    Ok(table)
+    Ok(report)
 }

@@ -223,7 +223,7 @@ impl Write {
     }
 
     /// Lends an admin's powers to what follows from an allowed decision, such as the project that an award creates.
-    pub(crate) fn empowered(&mut self) -> AsAdmin<'_> {
+    pub(crate) fn as_admin(&mut self) -> AsAdmin<'_> {
         let own = std::mem::replace(&mut self.read.actor, Actor::with_roles([(Role::Admin, Target::Centre)]));
         AsAdmin { write: self, own }
     }

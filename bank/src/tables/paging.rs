@@ -4,7 +4,8 @@ use bursar_domain::grouped;
 use bursar_macros::boxed;
 
 use crate::store::db::Sql;
-use crate::tables::table::{Kind, Table};
+use crate::tables::table::Table;
+use crate::tables::{Cells, Report, RowType};
 use crate::{Error, Read, Result};
 
 pub(crate) const MAX_ROWS_IN_DOWNLOAD: i64 = 200_000;
@@ -24,34 +25,59 @@ pub struct Paged {
     pub count: i64,
 }
 
-/// A column of a table that the database sorts: its key, title and kind, and the SQL that orders it.
-pub(crate) type SortedColumn = (&'static str, &'static str, Kind, &'static str);
+impl<R: Cells> Report<R> {
+    /// Notes that the rows are already the page that was asked for, out of `count` in all.
+    pub(crate) fn page_of(mut self, count: i64) -> Self {
+        self.count = Some(count);
+        self
+    }
+
+    /// Makes the table of a report that has been [cut](Window::cut) to a page.
+    pub fn paged(&self) -> Paged {
+        Paged { table: self.table(), count: self.row_count() }
+    }
+
+    /// Returns the number of rows on all pages together.
+    pub fn row_count(&self) -> i64 {
+        self.count.unwrap_or(self.rows.len().try_into().unwrap_or(i64::MAX))
+    }
+}
 
 impl Window {
-    /// For a table that is small enough to be read whole.
-    pub fn cut(&self, mut table: Table) -> Result<Paged> {
-        if let Some((key, descending)) = &self.order {
-            table.sort(table.position(key).ok_or_else(|| no_such_column(key))?, *descending);
+    /// Sorts a report and keeps one page of it. A report that the database has paged is returned as it is.
+    pub fn cut<R: Cells>(&self, mut report: Report<R>) -> Result<Report<R>> {
+        if report.count.is_none() {
+            report.count = Some(report.row_count());
+            report.keep(&self.positions(report.rows.len(), &|| report.table())?);
         }
-        let count = i64::try_from(table.rows.len()).map_err(Error::internal)?;
-        if let Some((first, most)) = self.rows {
-            let wanted = (0..).zip(table.rows).filter(|(index, _)| (0..most).contains(&(index - first)));
-            table.rows = wanted.map(|(_, row)| row).collect();
-        }
-        Ok(Paged { table, count })
+        Ok(report)
+    }
+
+    /// Returns the positions of the window's rows among `count`. The table is made only if it must be sorted.
+    fn positions(&self, count: usize, table: &dyn Fn() -> Table) -> Result<Vec<usize>> {
+        let all = match &self.order {
+            Some((key, descending)) => {
+                let table = table();
+                table.order(table.position(key).ok_or_else(|| no_such_column(key))?, *descending)
+            }
+            None => (0..count).collect(),
+        };
+        let is_wanted =
+            |index: i64| self.rows.is_none_or(|(first, most)| (0..most).contains(&(index - first)));
+        Ok((0..).zip(all).filter(|(index, _)| is_wanted(*index)).map(|(_, position)| position).collect())
     }
 
     /// `ORDER BY … LIMIT …` for `count` rows. `unique` breaks ties, and alone orders the latest first.
-    pub(crate) fn clause(&self, columns: &[SortedColumn], unique: &str, count: i64) -> Result<Sql> {
+    pub(crate) fn clause(&self, row: &RowType, unique: &str, count: i64) -> Result<Sql> {
         if self.rows.is_none() && count > MAX_ROWS_IN_DOWNLOAD {
             let limit = grouped(MAX_ROWS_IN_DOWNLOAD);
             return Err(Error::invalid(format!("a download holds at most {limit} rows; narrow the search")));
         }
         let order = match &self.order {
             Some((key, descending)) => {
-                let column =
-                    columns.iter().find(|column| column.0 == key).ok_or_else(|| no_such_column(key))?;
-                let order = format!("{} {{order}}, {unique} {{order}}", column.3);
+                let sort = row.fields.iter().find(|field| field.key == key).and_then(|field| field.sort);
+                let order =
+                    format!("{} {{order}}, {unique} {{order}}", sort.ok_or_else(|| no_such_column(key))?);
                 order.replace("{order}", if *descending { "DESC" } else { "ASC" })
             }
             None => format!("{unique} DESC"),
@@ -67,10 +93,6 @@ impl Window {
 
 fn no_such_column(key: &str) -> Error {
     Error::in_field("sort", Error::no_such("column", key))
-}
-
-pub(crate) fn empty_table(read: &Read, caption: &str, columns: &[SortedColumn]) -> Table {
-    Table::new(caption, read.calendar(), columns.iter().map(|(key, title, kind, _)| (*key, *title, *kind)))
 }
 
 /// The number of rows of a query from its `FROM` on.

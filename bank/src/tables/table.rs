@@ -14,7 +14,7 @@ pub struct Table {
     pub caption: String,
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,
-    /// Totals, for people. Formats for programs leave them out.
+    /// The footer holds totals for people. Machine-readable formats leave it out.
     pub footer: Vec<Vec<Cell>>,
     /// The zone in which its times are shown.
     pub calendar: Calendar,
@@ -22,9 +22,9 @@ pub struct Table {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Column {
-    /// Its name for programs.
+    /// The column's name in machine-readable formats.
     pub key: String,
-    /// Its heading for people.
+    /// The heading that people see.
     pub title: String,
     pub kind: Kind,
 }
@@ -36,7 +36,7 @@ pub enum Kind {
     Prose,
     Time,
     Number,
-    /// [`Value::Usage`], which is two columns for programs.
+    /// The column holds [`Value::Usage`], which becomes two columns in machine-readable formats.
     Usage,
 }
 
@@ -44,7 +44,7 @@ pub enum Kind {
 pub enum Value {
     Empty,
     Text(String),
-    /// What programs know it by, if anything, and what people do.
+    /// A term has a machine-readable name, if any, and a label for people.
     Term(Option<String>, &'static str),
     Flag(bool),
     Count(i64),
@@ -76,9 +76,9 @@ pub enum Link {
         user: Option<String>,
         days: Option<(Date, Date)>,
     },
-    /// To the job search, with these filters.
+    /// This links to the job search, with these filters.
     Search(Vec<(&'static str, String)>),
-    /// To the query form, with this query.
+    /// This links to the query form, with this query.
     Stats(String),
     Job(RunId),
     Mail(MailId),
@@ -124,7 +124,7 @@ impl Table {
         }
     }
 
-    /// Drops the columns that say nothing in any row.
+    /// Drops the columns that are empty or 0 in every row.
     pub fn remove_blank_columns(&mut self) {
         let is_blank = |position: usize| {
             self.rows.iter().all(|row| matches!(row[position].value, Value::Empty | Value::Count(0)))
@@ -141,10 +141,18 @@ impl Table {
     }
 
     pub fn sort(&mut self, column: usize, descending: bool) {
-        self.rows.sort_by(|one, other| {
-            let order = one[column].value.compare(&other[column].value);
+        let order = self.order(column, descending);
+        self.rows = order.into_iter().map(|position| std::mem::take(&mut self.rows[position])).collect();
+    }
+
+    /// Returns the positions of the rows, in the order of a column. Equal rows stay in their order.
+    pub(super) fn order(&self, column: usize, descending: bool) -> Vec<usize> {
+        let mut positions: Vec<usize> = (0..self.rows.len()).collect();
+        positions.sort_by(|one, other| {
+            let order = self.rows[*one][column].value.compare(&self.rows[*other][column].value);
             if descending { order.reverse() } else { order }
         });
+        positions
     }
 
     /// The columns and values for programs: one value to a cell, and no totals.
@@ -168,15 +176,10 @@ impl Table {
 }
 
 impl Value {
-    /// Seconds as hours or days, to enough places to give the seconds back.
-    pub(crate) fn in_units_of(seconds: i64, unit_seconds: i64) -> Self {
-        Self::Decimal((Decimal::from(seconds) / Decimal::from(unit_seconds)).round_dp(6).normalize())
-    }
-
     fn compare(&self, other: &Self) -> Ordering {
         match (self, other) {
             (Self::Text(one), Self::Text(other)) => {
-                // Job 9 comes before job 10.
+                // Texts that begin with a digit sort by length first, so that job 9 comes before job 10.
                 let key = |text: &str| {
                     (
                         if text.starts_with(|c: char| c.is_ascii_digit()) { text.len() } else { usize::MAX },
@@ -201,7 +204,7 @@ impl Cell {
         Value::Exact(amount, currency.clone()).into()
     }
 
-    /// Empty for programs.
+    /// Returns a cell that shows a label to people, and is empty in machine-readable formats.
     pub(crate) fn nothing(label: &'static str) -> Self {
         Value::Term(None, label).into()
     }
@@ -247,7 +250,7 @@ impl<T: Into<Self>> From<Option<T>> for Cell {
     }
 }
 
-/// A row from anything that makes cells.
+/// Builds a row from values that convert into cells.
 #[macro_export]
 macro_rules! row {
     ($($content:expr),* $(,)?) => { vec![$($crate::tables::table::Cell::from($content)),*] };

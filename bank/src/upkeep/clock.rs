@@ -74,7 +74,7 @@ pub(crate) async fn set_back(mut write: Write) -> Result<()> {
     ledger::replay_everything(&write, REASON).await?;
     let revived = reservations::revive(&write, REASON).await?;
     set_mail_back(&write, &revived).await?;
-    alerts::set_back(&write).await?;
+    alerts::undo_future_changes(&write).await?;
     let details = format!(
         "the clock has gone back from {reached}, so what was closed or ended after the present time is taken back"
     );

@@ -29,8 +29,8 @@ pub async fn fold(write: &Write, imported: &Account, into: &Account) -> Result<(
     {
         return Err(Error::Conflict(format!("{} has been funded; make it a project instead", imported.name)));
     }
-    let moved = runs::move_all(write, imported.id, into.id).await?;
-    runs::note_fold(write, imported.id, into.id).await?;
+    let moved = runs::move_to_account(write, imported.id, into.id).await?;
+    runs::note_account_merge(write, imported.id, into.id).await?;
     for (reference, _) in rules().into_iter().filter(|(_, rule)| *rule == OnFold::Repoint) {
         reference.repoint(write, imported.id.0, into.id.0).await?;
     }

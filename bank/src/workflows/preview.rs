@@ -1,8 +1,8 @@
-//! Before and after, for every balance that a write touches.
+//! A preview of a write: each balance that it changes, before and after.
 //!
 //! A caller that wants the figures calls [`watch`] before its use case and [`effects`] after it. Whatever is about to
 //! change an account's allocations, terms, entries, stored runs or reservations calls [`touch`] first. A write that is
-//! not watched, such as a hold or an import, reads nothing for this.
+//! not watched, such as reserving funds or an import, reads nothing for this.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
@@ -15,8 +15,8 @@ use jiff::civil::Date;
 use crate::books::ledger;
 use crate::directory::clusters;
 use crate::store::watch::{Snapshot, Watch};
-use crate::tables::table::{Cell, Kind, Table};
-use crate::{Error, Read, Result, Write, row};
+use crate::tables::{Quantity, Report, Row, choices};
+use crate::{Error, Read, Result, Write};
 
 /// One figure of an account that a write has changed.
 #[derive(Debug, Clone)]
@@ -28,20 +28,20 @@ pub struct Effect {
     pub after: Amount,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, strum::EnumDiscriminants)]
+#[strum_discriminants(name(FigureKind), derive(strum::Display), strum(serialize_all = "snake_case"))]
 pub enum Figure {
     /// What jobs can spend now: anywhere, or on a cluster where that differs.
     Available(Option<String>),
-    /// What the allocations hold that begin on a later day, or the set point on that day.
+    /// The funds in allocations that begin on a later day, or the maximum balance on that day.
     Future(Date),
     /// What allocations that have ended still hold: a debt, or funds kept for running jobs.
     Ended,
-    /// What a pair gets in each quarter from that day on.
+    /// What a paid allocation receives in each quarter from that day on.
     Allotment(Date),
     /// The cost of the jobs that no allocation pays for.
     Unfunded,
-    /// That cost on an account with an opening balance, whose earlier jobs are history and count in it too.
+    /// The same cost on an account with an opening balance, where it includes the jobs before that balance.
     Uncharged,
 }
 
@@ -75,7 +75,7 @@ pub async fn effects(write: &Write) -> Result<Vec<Effect>> {
                 );
             }
             for (side, snapshot) in [before, &after].into_iter().enumerate() {
-                for (figure, amount) in snapshot.beside_today(write, currency)? {
+                for (figure, amount) in snapshot.other_figures(write, currency)? {
                     let sum = &mut figures.entry(figure).or_default()[side];
                     *sum = sum.plus(amount)?;
                 }
@@ -110,8 +110,8 @@ pub async fn effects(write: &Write) -> Result<Vec<Effect>> {
     Ok(effects)
 }
 
-/// The first few quarters to come in which a pair's allotment differs from that of the quarter before. None of them
-/// has an allocation yet.
+/// Lists the first few future quarters in which a paid allocation's allotment differs from the quarter before. None of
+/// them has an allocation yet.
 fn later_allotments(read: &Read, sides: [&Snapshot; 2]) -> Vec<(Figure, [Amount; 2])> {
     const MAX_SHOWN: usize = 3;
     let of = |index: usize| sides.map(|side| side.allotments.get(index).copied().unwrap_or_default());
@@ -127,7 +127,7 @@ impl Snapshot {
         Ok(self.wallet.funds(currency, cluster, read.now)?.unwrap_or_default().available)
     }
 
-    /// The set point that began earlier and still holds then, which is what a new one from that day is compared with.
+    /// Returns the earlier maximum balance that still applies at `at`, to compare with a new one from that day.
     fn set_point_lasting_into(&self, at: Instant, currency: &Currency) -> Amount {
         let mut shares = self.pots.iter().map(|pot| &pot.allocation).filter(|each| each.kind.is_recharging());
         let lasting =
@@ -135,8 +135,8 @@ impl Snapshot {
         lasting.map_or(Amount::ZERO, |each| each.amount)
     }
 
-    /// The terms of the figures that are no part of what is available today.
-    fn beside_today(&self, read: &Read, currency: &Currency) -> Result<Vec<(Figure, Amount)>> {
+    /// Returns the amounts that add up to the unfunded, future and ended figures.
+    fn other_figures(&self, read: &Read, currency: &Currency) -> Result<Vec<(Figure, Amount)>> {
         let mut terms = vec![(Figure::Unfunded, self.used.get(currency).copied().unwrap_or_default())];
         for Pot { allocation, remaining, spent } in
             self.pots.iter().filter(|pot| pot.allocation.currency == *currency)
@@ -153,7 +153,7 @@ impl Snapshot {
 }
 
 impl Effect {
-    /// What the figure is, for a heading.
+    /// Describes the figure, for a heading.
     pub fn label(&self) -> String {
         let account = &self.account;
         match &self.figure {
@@ -170,7 +170,7 @@ impl Effect {
     }
 }
 
-/// A line for a terminal.
+/// Formats the effect as one line for a terminal.
 impl Display for Effect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { account, currency, figure, before, after } = self;
@@ -187,27 +187,47 @@ impl Display for Effect {
     }
 }
 
-/// The effects for a program.
-pub fn table(read: &Read, effects: &[Effect]) -> Table {
-    let columns = [
-        ("account", "Account", Kind::Text),
-        ("currency", "Currency", Kind::Text),
-        ("figure", "Figure", Kind::Text),
-        ("cluster", "Cluster", Kind::Text),
-        ("from", "From", Kind::Time),
-        ("before", "Before", Kind::Number),
-        ("after", "After", Kind::Number),
-    ];
-    let mut table = Table::new("Balances", read.calendar(), columns);
+choices!(FigureKind { Available, Future, Ended, Allotment, Unfunded, Uncharged });
+
+/// A figure of an account that the call changes, with its value before and after.
+#[derive(Row)]
+pub struct BalanceChangeRow {
+    #[row("Account")]
+    pub account: String,
+    #[row("Currency")]
+    pub currency: Currency,
+    #[row("Figure")]
+    pub figure: FigureKind,
+    /// The cluster, if the available amount there differs from that elsewhere.
+    #[row("Cluster")]
+    pub cluster: Option<String>,
+    /// The first day, for a figure that begins in the future.
+    #[row("From")]
+    pub from: Option<Date>,
+    #[row("Before")]
+    pub before: Quantity,
+    #[row("After")]
+    pub after: Quantity,
+}
+
+/// Returns the effects as a machine-readable report.
+pub fn report(read: &Read, effects: &[Effect]) -> Report<BalanceChangeRow> {
+    let mut report = Report::new("Balances", read.calendar());
     for Effect { account, currency, figure, before, after } in effects {
         let (cluster, from) = match figure {
             Figure::Available(cluster) => (cluster.clone(), None),
             Figure::Future(day) | Figure::Allotment(day) => (None, Some(*day)),
             Figure::Ended | Figure::Unfunded | Figure::Uncharged => (None, None),
         };
-        let [before, after] = [before, after].map(|amount| Cell::amount(*amount, currency));
-        let figure: &str = figure.into();
-        table.rows.push(row![account.as_str(), currency.as_str(), figure, cluster, from, before, after]);
+        report.rows.push(BalanceChangeRow {
+            account: account.clone(),
+            currency: currency.clone(),
+            figure: figure.into(),
+            cluster,
+            from,
+            before: Quantity::new(*before, currency),
+            after: Quantity::new(*after, currency),
+        });
     }
-    table
+    report
 }

@@ -1,6 +1,6 @@
 use bursar_domain::AccountId;
 use bursar_domain::access::Permission::*;
-use bursar_domain::access::{Actor, Permission, Role, Scope, Target, Ties};
+use bursar_domain::access::{Actor, Permission, RequestRelation, Role, Scope, Target};
 
 const OWN: AccountId = AccountId(1);
 const OTHER: AccountId = AccountId(2);
@@ -41,7 +41,7 @@ fn each_role_may_do_its_own_things_on_its_own_accounts() {
 
 #[test]
 fn a_role_gains_nothing_from_its_place_in_the_order() {
-    let ties = Ties {
+    let ties = RequestRelation {
         addressee: OTHER,
         project: Some(OWN),
         was_submitted: false,

@@ -69,9 +69,9 @@ fn a_plan_replaces_the_straight_line() {
 
 #[test]
 fn each_sign_lingers_inside_its_limit() {
-    let (stands, lingers) = (Some(Sign::Stands(0)), Some(Sign::Lingers));
+    let (stands, lingers) = (Some(Sign::Active(0)), Some(Sign::Lingers));
     let pace = |spent| alerts::pace(&standing(spent, "2025-04-11"), DEFAULT_MARGIN);
-    assert_eq!([150, 151, 200, 320].map(pace), [None, lingers, lingers, Some(Sign::Stands(22))]);
+    assert_eq!([150, 151, 200, 320].map(pace), [None, lingers, lingers, Some(Sign::Active(22))]);
     let scarcity = |available| alerts::scarcity(su(available), su(100));
     assert_eq!(
         [15, 10, 9, 4, 0].map(scarcity),
@@ -82,6 +82,6 @@ fn each_sign_lingers_inside_its_limit() {
     let ending = |day| alerts::ending(standing(0, "2025-04-11").period, at(day));
     assert_eq!(
         ["2025-06-09", "2025-06-10", "2025-07-03"].map(ending),
-        [None, Some(Sign::Stands(1)), Some(Sign::Stands(2))]
+        [None, Some(Sign::Active(1)), Some(Sign::Active(2))]
     );
 }

@@ -2,7 +2,7 @@
 
 use bursar_app::{PublicUrl, probe_provider};
 use bursar_bank::directory::{people, providers};
-use bursar_bank::upkeep::operator::{self, Failure, Status};
+use bursar_bank::upkeep::operator::{self, CentreRow, Failure};
 use bursar_bank::{Bank, Caller, Error, Result, Who, reports};
 use bursar_domain::counted;
 
@@ -98,9 +98,9 @@ pub async fn doctor(settings: &Settings) -> Result<()> {
     }
 }
 
-async fn centre(report: &mut Report, bank: &Bank, status: &Status, public_url: &PublicUrl) -> Result<()> {
+async fn centre(report: &mut Report, bank: &Bank, status: &CentreRow, public_url: &PublicUrl) -> Result<()> {
     let slug = &status.slug;
-    if status.is_suspended {
+    if status.suspended {
         return report.note(format!("{slug} is suspended"));
     }
     let read = bank.read(&Caller::new(slug, Who::Operator)).await?;

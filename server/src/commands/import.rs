@@ -51,7 +51,7 @@ pub async fn import(bank: &Bank, caller: &Caller, request: Import) -> Result<()>
     summary.results().iter().try_for_each(print_line)?;
     summary.warnings(&cluster).iter().for_each(|warning| terminal::remark(format!("warning: {warning}")));
     if dry_run {
-        let charges = summary.charges.table(bank.read(caller).await?.calendar());
+        let charges = summary.charges.report(bank.read(caller).await?.calendar()).table();
         return print_line(format!(
             "\n{}\nThis was a dry run: nothing was changed.",
             bursar_app::ui::table::text(&charges)

@@ -16,7 +16,9 @@ use std::path::Path;
 use bursar_app::ui::table;
 use bursar_bank::books::ledger;
 use bursar_bank::directory::accounts;
+use bursar_bank::key;
 use bursar_bank::reports::alerts::AlertQuery;
+use bursar_bank::reports::ledger::StatementRow;
 use bursar_bank::reports::ledger::{BalanceQuery, StatementQuery};
 use bursar_bank::reports::stats::Selection;
 use bursar_bank::reports::usage::UsageQuery;
@@ -105,10 +107,10 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
         BankCommand::Apply { dry_run, file } => apply::apply(bank, settings, &file, dry_run).await,
         BankCommand::Import(request) => import::import(bank, &settings.operator(bank).await?, request).await,
         BankCommand::Imports { set_aside: Some(number), output } => {
-            print_table(&reports::imports::set_aside(&read().await?, &number).await?, output.format)
+            print_table(&reports::imports::set_aside(&read().await?, &number).await?.table(), output.format)
         }
         BankCommand::Imports { set_aside: None, output } => {
-            print_table(&reports::imports::list(&read().await?, None).await?, output.format)
+            print_table(&reports::imports::list(&read().await?, None).await?.table(), output.format)
         }
         BankCommand::UndoImport { number, dry_run } => {
             let write = write().await?;
@@ -118,18 +120,20 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
         }
         BankCommand::Usage { by, account, days: Days { from, through }, currency, output } => {
             let query = UsageQuery { by, account, from, through, currency };
-            print_table(&reports::usage::report(&read().await?, &query).await?, output.format)
+            print_table(&reports::usage::report(&read().await?, &query).await?.table(), output.format)
         }
         BankCommand::Balance { account, user, cluster, moment: Moment { at }, output } => print_table(
-            &reports::ledger::balances(&read().await?, &BalanceQuery { account, user, cluster, at }).await?,
+            &reports::ledger::balances(&read().await?, &BalanceQuery { account, user, cluster, at })
+                .await?
+                .table(),
             output.format,
         ),
         BankCommand::Alerts { moment: Moment { at }, output } => print_table(
-            &reports::alerts::active(&read().await?, &AlertQuery { at, account: None }).await?,
+            &reports::alerts::active(&read().await?, &AlertQuery { at, account: None }).await?.table(),
             output.format,
         ),
         BankCommand::Priority { moment, output } => print_table(
-            &reports::scheduling::priorities(&read().await?, moment.at.as_deref()).await?,
+            &reports::scheduling::priorities(&read().await?, moment.at.as_deref()).await?.table(),
             output.format,
         ),
         BankCommand::Quarter { project, quarter, output } => {
@@ -157,16 +161,16 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
             )
             .await?;
             if output.format == Format::Table {
-                statement.remove_column("item");
+                statement.omit(key!(StatementRow: item));
             }
-            print_table(&statement, output.format)
+            print_table(&statement.table(), output.format)
         }
         BankCommand::Workload(question) => workload(&read().await?, question).await,
         BankCommand::Holds { waived: true, output } => {
-            print_table(&reports::queue::waived(&read().await?).await?, output.format)
+            print_table(&reports::queue::waived(&read().await?).await?.table(), output.format)
         }
         BankCommand::Holds { waived: false, output } => {
-            print_table(&reports::queue::holds(&read().await?, None).await?, output.format)
+            print_table(&reports::queue::holds(&read().await?, None).await?.table(), output.format)
         }
         BankCommand::Deposit(each) => {
             funds::move_funds(

@@ -14,7 +14,7 @@ pub async fn token(bank: &Bank, settings: &Settings, command: Token) -> Result<(
     let owner = match &command {
         Token::List(output) => {
             let read = bank.read(&settings.operator(bank).await?).await?;
-            return print_table(&reports::sign_in::tokens(&read, None).await?, output.format);
+            return print_table(&reports::sign_in::tokens(&read, None).await?.table(), output.format);
         }
         Token::Create { owner: TokenOwner { operator: true, .. }, .. } => {
             return print_line(format!(

@@ -2,7 +2,7 @@
 //! every group's story holds on whatever day the demo starts.
 
 use bursar_bank::reports::usage::UsageQuery;
-use bursar_bank::tables::table::Value;
+use bursar_bank::tables::Linked;
 use bursar_bank::{Read, Result, reports};
 use bursar_domain::{Amount, Month, Period, Policy};
 
@@ -84,13 +84,10 @@ async fn units_for(read: &Read, group: &Group, first: Month, months: i8, pace_pe
     let (from, through) = (first.first_day(), first.plus(months - 1).last_day());
     let query =
         UsageQuery { from: Some(from.to_string()), through: Some(through.to_string()), ..Default::default() };
-    let rows = reports::usage::report(read, &query).await?.flattened().1;
-    let own = rows.iter().filter_map(|row| match (&row[0], &row[4]) {
-        (Value::Text(account), Value::Amount(charged, _)) if account.starts_with(group.account) => {
-            Some(*charged)
-        }
-        _ => None,
-    });
+    let rows = reports::usage::report(read, &query).await?.rows;
+    let is_own = |account: &Linked| account.value.starts_with(group.account);
+    let own =
+        rows.iter().filter(|row| row.account.0.as_ref().is_some_and(is_own)).map(|row| row.charged.amount);
     let period = read.calendar().days(from, through);
     let so_far = Period { end: period.end.min(read.now()), ..period };
     let needed = Amount::sum(own)?.prorated(period.seconds() * 100, so_far.seconds() * pace_percent)?;

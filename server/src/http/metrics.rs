@@ -9,7 +9,7 @@ use axum::http::{StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use bursar_bank::upkeep::operator::{self, Status};
+use bursar_bank::upkeep::operator::{self, CentreRow};
 use bursar_bank::{Bank, Error, Result};
 use bursar_domain::Instant;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
@@ -19,7 +19,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 type Labels<const COUNT: usize> = [(&'static str, String); COUNT];
-type Reading = fn(&Status) -> Option<i64>;
+type Reading = fn(&CentreRow) -> Option<i64>;
 
 const OF_CENTRES: [(&str, &str, Reading); 6] = [
     ("last_job_timestamp_seconds", "When the last settled job ended", |own| {

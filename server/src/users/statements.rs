@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use bursar_app::ui::table;
 use bursar_bank::directory::accounts::{self, Account};
 use bursar_bank::directory::clusters;
+use bursar_bank::reports::ledger::StatementItem;
 use bursar_bank::reports::ledger::{BalanceQuery, StatementQuery};
-use bursar_bank::tables::table::{Cell, Value};
+use bursar_bank::tables::Quantity;
 use bursar_bank::{Error, Read, Result, reports};
+use bursar_domain::books::EntryKind;
 use bursar_domain::{Amount, Instant, Period, Quarter, parse_day};
 use clap::Args;
 use jiff::civil::Date;
@@ -138,7 +140,7 @@ async fn movements(
         (period.start > Instant::EARLIEST).then(|| calendar.day_of(period.start).to_string()),
         calendar.last_day(period),
     );
-    let of = |cell: &Cell| if let Value::Amount(amount, _) = cell.value { amount } else { Amount::ZERO };
+    let of = |quantity: &Option<Quantity>| quantity.as_ref().map_or(Amount::ZERO, |own| own.amount);
     for account in accounts {
         let query = StatementQuery {
             account: account.name.clone(),
@@ -147,31 +149,23 @@ async fn movements(
             currency: None,
         };
         for row in reports::ledger::statement(read, &query).await?.rows {
-            let [
-                Cell { value: Value::Day(day), .. },
-                Cell { value: Value::Text(item), .. },
-                _,
-                credit,
-                debit,
-                balance,
-            ] = &row[..]
-            else {
-                continue;
-            };
-            let gain = of(credit).minus(of(debit))?;
-            match ["opening_balance", "closing_balance", "charge"].iter().position(|own| own == item) {
-                Some(which) => {
-                    sums[which] = sums[which].plus(if item == "charge" { gain } else { of(balance) })?
-                }
-                None if gain == Amount::ZERO => {}
-                None => {
-                    let action =
-                        item.split(['_', '-']).map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+            let gain = of(&row.credit).minus(of(&row.debit))?;
+            match row.item {
+                StatementItem::OpeningBalance => sums[0] = sums[0].plus(of(&row.balance))?,
+                StatementItem::ClosingBalance => sums[1] = sums[1].plus(of(&row.balance))?,
+                StatementItem::Entry(EntryKind::Charge) => sums[2] = sums[2].plus(gain)?,
+                _ if gain == Amount::ZERO => {}
+                item => {
+                    let action = item
+                        .to_string()
+                        .split(['_', '-'])
+                        .map(|word| word[..1].to_uppercase() + &word[1..])
+                        .collect();
                     movements.push(Movement {
                         action,
                         account: account.name.clone(),
                         amount: gain,
-                        day: *day,
+                        day: row.date,
                     });
                 }
             }

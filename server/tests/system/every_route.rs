@@ -372,7 +372,7 @@ async fn the_openapi_document_has_every_call_and_the_keys_of_every_listing() {
         ];
         let form =
             bursar_app::ui::form::Form::of(path.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        let table = listing.rows(&portal, &read, &form, &Default::default()).await.unwrap().table;
+        let table = listing.report(&portal, &read, &form, &Default::default()).await.unwrap().table();
         let keys: Vec<String> = table
             .flattened()
             .0
@@ -380,6 +380,12 @@ async fn the_openapi_document_has_every_call_and_the_keys_of_every_listing() {
             .map(|column| column.key)
             .filter(|key| !key.starts_with("2025-") && !key.contains(':'))
             .collect();
-        assert_eq!(keys.join(" "), listing.columns);
+        // A listing with several kinds of row gives the first unless it is asked for another.
+        let row = listing.row_type().variants.first().copied().unwrap_or(listing.row_type());
+        let fields = row
+            .fields
+            .iter()
+            .filter(|field| !field.value.is_omittable || keys.iter().any(|key| key == field.key));
+        assert_eq!(keys, Vec::from_iter(fields.map(|field| field.key)));
     }
 }

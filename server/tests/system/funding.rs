@@ -7,7 +7,7 @@ use bursar_domain::{Amount, Currency};
 use serde_json::json;
 
 use crate::admission::start;
-use crate::site::{Site, grant, job, lines};
+use crate::site::{Site, grant, job, table_lines};
 
 pub const PHYSICS: &str = "[[departments]]\nname = 'physics'\nparent = 'science'\nofficers = ['cy']\n[[departments]]\nname = 'science'\n";
 
@@ -257,7 +257,7 @@ async fn refunds_go_back_to_whoever_paid_and_never_exceed_the_charge() {
     let detail =
         reports::jobs::detail(&read, reports::jobs::find(&read, None, "1").await.unwrap()).await.unwrap();
     assert_eq!(
-        (lines(&detail.payers), detail.is_paid_by_ended),
+        (table_lines(&detail.payers), detail.is_paid_by_ended),
         (vec!["a,2025-04-30,60.00".into(), "b,2025-06-30,40.00".into()], true)
     );
     drop(read);

@@ -164,11 +164,30 @@ async fn the_database_of_each_release_is_upgraded_in_place_whole() {
     }
 }
 
+/// Puts each named schema in the places that refer to it, as giving a schema a name breaks no program.
+fn without_references(document: &Value) -> Value {
+    fn expand(document: &Value, part: &Value) -> Value {
+        match (part, part["$ref"].as_str().filter(|path| path.starts_with("#/components/schemas/"))) {
+            (_, Some(path)) => expand(document, document.pointer(&path[1..]).unwrap()),
+            (Value::Object(members), _) => {
+                members.iter().map(|(key, member)| (key, expand(document, member))).collect()
+            }
+            (Value::Array(items), _) => items.iter().map(|item| expand(document, item)).collect(),
+            _ => part.clone(),
+        }
+    }
+    expand(document, document)
+}
+
 #[tokio::test]
 async fn the_calls_commands_and_flags_of_each_release_are_still_there() {
     let (calls, commands) = (openapi().await, commands(&bursar::cli::Cli::command()));
     for release in releases() {
-        assert_eq!(breaks("", &kept(&release, "openapi.json"), &calls), [""; 0], "{release:?}");
+        assert_eq!(
+            breaks("", &without_references(&kept(&release, "openapi.json")), &without_references(&calls)),
+            [""; 0],
+            "{release:?}"
+        );
         assert_eq!(breaks("", &kept(&release, "commands.json"), &commands), [""; 0], "{release:?}");
     }
 }

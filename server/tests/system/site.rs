@@ -7,12 +7,14 @@ use std::sync::{Arc, Mutex};
 use bursar::background::{Background, TickSummary};
 use bursar_app::ui::table;
 use bursar_app::{Portal, PublicUrl};
-use bursar_bank::books::runs::Tally;
+use bursar_bank::books::runs::RecordCounts;
 use bursar_bank::directory::clusters;
 use bursar_bank::directory::credentials::{self, Owner, TokenRequest};
 use bursar_bank::reports::ledger::BalanceQuery;
 use bursar_bank::reports::usage::{By, UsageQuery};
 use bursar_bank::store::secrets;
+use bursar_bank::tables::Report;
+use bursar_bank::tables::Row;
 use bursar_bank::tables::table::Table;
 use bursar_bank::upkeep::{centre_file, verify};
 use bursar_bank::workflows::delivery::MailSelection;
@@ -71,8 +73,12 @@ pub fn grant(key: &str, account: &str, su: i64, from: &str, through: &str) -> St
 }
 
 /// A report as its CSV lines, without the header.
-pub fn lines(report: &Table) -> Vec<String> {
-    table::csv(report).unwrap().lines().skip(1).map(str::to_owned).collect()
+pub fn lines<R: Row>(report: &Report<R>) -> Vec<String> {
+    table_lines(&report.table())
+}
+
+pub fn table_lines(table: &Table) -> Vec<String> {
+    table::csv(table).unwrap().lines().skip(1).map(str::to_owned).collect()
 }
 
 pub struct Scratch {
@@ -187,15 +193,15 @@ impl Site {
         self.apply_file(format!("{tables}\n[centre]\nslug = '{}'", self.slug)).await.unwrap()
     }
 
-    pub async fn import(&self, rows: &[String]) -> Tally {
+    pub async fn import(&self, rows: &[String]) -> RecordCounts {
         self.import_log(&format!("{HEADER}\n{}", rows.join("\n"))).await
     }
 
-    pub async fn import_log(&self, log: &str) -> Tally {
+    pub async fn import_log(&self, log: &str) -> RecordCounts {
         self.import_as(log, new_york(), false).await
     }
 
-    pub async fn import_as(&self, log: &str, calendar: Calendar, replace: bool) -> Tally {
+    pub async fn import_as(&self, log: &str, calendar: Calendar, replace: bool) -> RecordCounts {
         struct Strict;
         impl imports::Watcher for Strict {
             fn percent(&self) -> i64 {

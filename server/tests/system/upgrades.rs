@@ -45,7 +45,7 @@ pub async fn released_database(release: &Path) -> Scratch {
     scratch
 }
 
-async fn first_release() -> Scratch {
+pub async fn first_release() -> Scratch {
     released_database(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/releases/0.1.0")).await
 }
 

@@ -4,6 +4,9 @@ use axum::extract::Multipart;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Redirect};
 use bursar_bank::directory::clusters;
+use bursar_bank::keys;
+use bursar_bank::reports::imports::ImportRow;
+use bursar_bank::reports::imports::SetAsideRow;
 use bursar_bank::workflows::imports::{self, Import};
 use bursar_bank::{Error, ImportState, Result, reports};
 use bursar_domain::{ImportId, counted};
@@ -13,7 +16,7 @@ use crate::actions::clusters::{ADD, CLUSTER};
 use crate::actions::uploads::{self, FILE, OPTIONS};
 use crate::listings;
 use crate::pages::choices::control;
-use crate::pages::panel::{ActionLink, Panel, Panels, action_link, buttons};
+use crate::pages::panel::{ActionLink, Panel, Panels, action_link, buttons, rows_where};
 use crate::portal::visit::Visit;
 use crate::routes::{ImportPath, ImportsPath, below_centre};
 use crate::ui::components::{Empty, Notice};
@@ -29,16 +32,18 @@ pub(crate) static SECTION: Section = Section {
     title: "Imports",
     about: "Loading a log again charges nothing twice.",
     panels: &[Panel {
-        hidden: &["import", "problem", "percent"],
-        row_actions: &[UNDO.when(|row| {
-            row.get("state").is_some_and(|state| ["done", "failed", "interrupted"].contains(&state.as_str()))
-        })],
+        hidden: keys!(ImportRow: import, problem, percent),
+        row_actions: &[UNDO.when(rows_where!(|row: ImportRow| matches!(
+            row.state,
+            ImportState::Done | ImportState::Failed | ImportState::Interrupted
+        )))],
         ..Panel::of("imports", &listings::IMPORTS)
     }],
 };
 
 const UNDO: ActionLink = action_link("Undo", &crate::actions::imports::UNDO);
-static SET_ASIDE: [Panel; 1] = [Panel { hidden: &["row"], ..Panel::of("set-aside", &listings::SET_ASIDE) }];
+static SET_ASIDE: [Panel; 1] =
+    [Panel { hidden: keys!(SetAsideRow: row), ..Panel::of("set-aside", &listings::SET_ASIDE) }];
 
 const SACCT: &str = "sacct --allusers --duplicates --parsable2 --starttime now-365days --format \
     JobID,JobIDRaw,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,TotalCPU,AllocCPUS,AllocTRES,JobName > jobs.sacct";
@@ -175,8 +180,10 @@ pub(crate) async fn show(path: ImportPath, visit: Visit) -> PageResult {
         Form::of([("import".to_owned(), path.import.to_string())]),
         reports::usage::by_account_and_month(&read).await?,
     );
-    let (set_aside, charges) =
-        (Panels::load(&visit, &read, &own, &SET_ASIDE).await?, import.summary.charges.table(read.calendar()));
+    let (set_aside, charges) = (
+        Panels::load(&visit, &read, &own, &SET_ASIDE).await?,
+        import.summary.charges.report(read.calendar()).table(),
+    );
     let tables =
         [vec![("months", Some(&by_month)), ("charges", Some(&charges))], set_aside.tables()].concat();
     if let Some(file) = table::download(&visit, &visit.centre.slug, &tables)? {

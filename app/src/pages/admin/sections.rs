@@ -1,12 +1,31 @@
 //! What is in each section of the admin's pages.
 
+use bursar_bank::ReservationState;
+use bursar_bank::keys;
+use bursar_bank::reports::clusters::ClusterRow;
+use bursar_bank::reports::committees::CommitteeRow;
+use bursar_bank::reports::departments::DepartmentRow;
+use bursar_bank::reports::funding::AllocationRow;
+use bursar_bank::reports::imports::ImportedAccountRow;
+use bursar_bank::reports::jobs::JobRow;
+use bursar_bank::reports::jobs::RefundRow;
+use bursar_bank::reports::ledger::EntryRow;
+use bursar_bank::reports::people::PersonRow;
+use bursar_bank::reports::people::PersonState;
+use bursar_bank::reports::projects::ProjectRow;
+use bursar_bank::reports::queue::HoldRow;
+use bursar_bank::reports::rates::CurrencyRow;
+use bursar_bank::reports::reservations::ReservationRow;
+use bursar_bank::reports::sign_in::TokenRow;
+use bursar_bank::tables::InvoiceRow;
+
 use super::{Section, imports, overview};
 use crate::actions::{
     access, billing, centres, clusters, committees, departments, funding, movements, people, projects,
     reservations,
 };
 use crate::listings;
-use crate::pages::panel::{Layout, Panel, action_link};
+use crate::pages::panel::{Layout, Panel, action_link, rows_where};
 use crate::routes::{
     AdminAuditPath, AdminClustersPath, AdminCommitteesPath, AdminDepartmentsPath, AdminFundingPath,
     AdminHoldsPath, AdminInvoicesPath, AdminLedgerPath, AdminPeoplePath, AdminPersonPath, AdminPlansPath,
@@ -63,7 +82,7 @@ pub(crate) static PEOPLE: Section = Section {
     panels: &[Panel {
         layout: Layout::Searchable,
         empty: "People appear here when they are added, or have run a job.",
-        hidden: &["connected"],
+        hidden: keys!(PersonRow: connected),
         buttons: &[
             action_link("Add a person", &people::ADD),
             action_link("Confirm addresses", &people::CONFIRM_ALL),
@@ -81,24 +100,29 @@ pub(crate) static PERSON: Section = Section {
             layout: Layout::Facts,
             buttons: &[
                 action_link("Edit", &people::EDIT),
-                action_link("Invite", &people::INVITE).when(|row| !row.is("state", "removed")),
+                action_link("Invite", &people::INVITE)
+                    .when(rows_where!(|row: PersonRow| row.state != PersonState::Removed)),
                 action_link("Default account", &people::DEFAULT_ACCOUNT)
-                    .when(|row| !row.is("state", "removed")),
+                    .when(rows_where!(|row: PersonRow| row.state != PersonState::Removed)),
                 action_link("Personal account", &people::PERSONAL_ACCOUNT)
-                    .when(|row| !row.is("state", "removed")),
-                action_link("Sign out everywhere", &people::SIGN_OUT).when(|row| !row.is("state", "removed")),
+                    .when(rows_where!(|row: PersonRow| row.state != PersonState::Removed)),
+                action_link("Sign out everywhere", &people::SIGN_OUT)
+                    .when(rows_where!(|row: PersonRow| row.state != PersonState::Removed)),
                 action_link("Disconnect providers", &people::DISCONNECT)
-                    .when(|row| row.is("connected", "true")),
+                    .when(rows_where!(|row: PersonRow| row.connected)),
                 action_link("Merge", &people::MERGE),
-                action_link("Remove or anonymise", &people::REMOVE).when(|row| !row.is("state", "removed")),
-                action_link("Restore", &people::RESTORE).when(|row| row.is("state", "removed")),
-                action_link("Anonymise", &people::ANONYMISE).when(|row| row.is("state", "removed")),
+                action_link("Remove or anonymise", &people::REMOVE)
+                    .when(rows_where!(|row: PersonRow| row.state != PersonState::Removed)),
+                action_link("Restore", &people::RESTORE)
+                    .when(rows_where!(|row: PersonRow| row.state == PersonState::Removed)),
+                action_link("Anonymise", &people::ANONYMISE)
+                    .when(rows_where!(|row: PersonRow| row.state == PersonState::Removed)),
             ],
             ..Panel::of("person", &listings::PEOPLE)
         },
         Panel { empty: "They are on no project or department.", ..Panel::of("roles", &listings::ROLES) },
         Panel {
-            hidden: &["user", "cluster"],
+            hidden: keys!(TokenRow: user, cluster),
             row_actions: &[action_link("Revoke", &access::REVOKE)],
             ..Panel::of("tokens", &listings::TOKENS)
         },
@@ -111,7 +135,7 @@ static DEPARTMENTS: Section = Section {
     about: "A department holds projects and other departments. Open one to give it a budget, officers and viewers.",
     panels: &[Panel {
         empty: "A centre needs none, unless officers are to pass budgets on.",
-        hidden: &["pace_margin"],
+        hidden: keys!(DepartmentRow: pace_margin),
         buttons: &[action_link("Add a department", &departments::ADD)],
         row_actions: &[
             action_link("Appoint", &departments::APPOINT),
@@ -129,7 +153,7 @@ static COMMITTEES: Section = Section {
     about: "A committee takes requests for time, and makes awards from the pools that you grant it.",
     panels: &[Panel {
         empty: "Add one, and anyone who can sign in may ask it for time.",
-        hidden: &["about", "criteria", "chair_alone_up_to"],
+        hidden: keys!(CommitteeRow: about, criteria, chair_alone_up_to),
         buttons: &[action_link("Add a committee", &committees::ADD)],
         row_actions: &[
             action_link("Appoint", &committees::APPOINT),
@@ -147,7 +171,7 @@ static INVOICES: Section = Section {
     panels: &[
         Panel {
             empty: "They need a rate card in a currency like USD or EUR.",
-            hidden: &["currency"],
+            hidden: keys!(InvoiceRow: currency),
             buttons: &[action_link("Issue invoices", &billing::ISSUE)],
             ..Panel::of("invoices", &listings::INVOICES)
         },
@@ -167,7 +191,7 @@ pub(crate) static PROJECTS: Section = Section {
         Panel {
             layout: Layout::Searchable,
             empty: "Add one, or upload a log and review the accounts in it.",
-            hidden: &["pace_margin", "personal", "class"],
+            hidden: keys!(ProjectRow: pace_margin, personal, class),
             buttons: &[
                 action_link("Add a project", &projects::ADD),
                 action_link("Bring from Slurm or Gold", &crate::actions::adoption::ADOPT),
@@ -175,8 +199,8 @@ pub(crate) static PROJECTS: Section = Section {
             row_actions: &[
                 action_link("Edit", &projects::EDIT),
                 action_link("Rename", &projects::RENAME),
-                action_link("Close", &projects::CLOSE).when(|row| row.is("closed", "false")),
-                action_link("Reopen", &projects::REOPEN).when(|row| row.is("closed", "true")),
+                action_link("Close", &projects::CLOSE).when(rows_where!(|row: ProjectRow| !row.closed)),
+                action_link("Reopen", &projects::REOPEN).when(rows_where!(|row: ProjectRow| row.closed)),
             ],
             ..Panel::of("projects", &listings::PROJECTS)
         },
@@ -185,7 +209,8 @@ pub(crate) static PROJECTS: Section = Section {
             row_actions: &[
                 action_link("Make it a project", &projects::ADOPT),
                 action_link("Fold into another", &projects::FOLD),
-                action_link("Remove", &projects::REMOVE).when(|row| row.is("runs", "0")),
+                action_link("Remove", &projects::REMOVE)
+                    .when(rows_where!(|row: ImportedAccountRow| row.runs == 0)),
             ],
             ..Panel::of("review", &listings::IMPORTED_ACCOUNTS)
         },
@@ -199,7 +224,7 @@ static CLUSTERS: Section = Section {
     panels: &[
         Panel {
             empty: "Add one, and its logs and scheduler can report jobs.",
-            hidden: &["refuse_when_empty", "refuse_when_unreachable", "time_zone"],
+            hidden: keys!(ClusterRow: refuse_when_empty, refuse_when_unreachable, time_zone),
             buttons: &[action_link("Add a cluster", &clusters::ADD)],
             row_actions: &[action_link("Edit", &clusters::EDIT), action_link("Remove", &clusters::REMOVE)],
             ..Panel::of("clusters", &listings::CLUSTERS)
@@ -237,11 +262,14 @@ static RESERVATIONS: Section = Section {
     about: "Maintenance and rundowns are on each cluster's own pages.",
     panels: &[Panel {
         empty: "A PI asks for one on the project's Reservations tab.",
-        hidden: &["reservation", "what", "cores", "price", "purpose", "remark", "is_placed", "may_cancel"],
+        hidden: keys!(ReservationRow: reservation, what, cores, price, purpose, remark, is_placed, may_cancel),
         row_actions: &[
-            action_link("Approve", &reservations::APPROVE).when(|row| row.is("state", "asked")),
-            action_link("Decline", &reservations::DECLINE).when(|row| row.is("state", "asked")),
-            action_link("Call off", &reservations::CALL_OFF).when(|row| row.is("state", "approved")),
+            action_link("Approve", &reservations::APPROVE)
+                .when(rows_where!(|row: ReservationRow| row.state == ReservationState::Asked)),
+            action_link("Decline", &reservations::DECLINE)
+                .when(rows_where!(|row: ReservationRow| row.state == ReservationState::Asked)),
+            action_link("Call off", &reservations::CALL_OFF)
+                .when(rows_where!(|row: ReservationRow| row.state == ReservationState::Approved)),
         ],
         ..Panel::of("reservations", &listings::scheduling::RESERVATIONS)
     }],
@@ -262,9 +290,8 @@ static RATES: Section = Section {
             ..Panel::of("rates", &listings::RATES)
         },
         Panel {
-            row_actions: &[
-                action_link("Remove", &clusters::REMOVE_CURRENCY).when(|row| !row.is("currency", "SU"))
-            ],
+            row_actions: &[action_link("Remove", &clusters::REMOVE_CURRENCY)
+                .when(rows_where!(|row: CurrencyRow| !row.currency.is_su()))],
             ..Panel::of("currencies", &listings::CURRENCIES)
         },
     ],
@@ -279,7 +306,7 @@ pub(crate) static FUNDING: Section = Section {
         Panel {
             layout: Layout::Searchable,
             empty: "Add a project first.",
-            hidden: &["pace_margin", "personal", "class", "closed", "pi"],
+            hidden: keys!(ProjectRow: pace_margin, personal, class, closed, pi),
             row_actions: &[
                 action_link("Grant", &funding::GRANT),
                 action_link("Part", &funding::PART),
@@ -289,7 +316,7 @@ pub(crate) static FUNDING: Section = Section {
             ..Panel::of("projects", &listings::PROJECTS)
         },
         Panel {
-            hidden: &["currency", "at_end", "clusters", "budget"],
+            hidden: keys!(AllocationRow: currency, at_end, clusters, budget),
             row_actions: &[action_link("Correct", &funding::CORRECT)],
             ..Panel::of("allocations", &listings::ALLOCATIONS)
         },
@@ -303,21 +330,23 @@ static PLANS: Section = Section {
     panels: &[Panel::of("plans", &listings::alerts::PLANS)],
 };
 
-static REFUNDS: Section = Section {
-    path: below_centre(AdminRefundsPath::PATH),
-    title: "Refunds",
-    about: "Find the job to refund.",
-    panels: &[
-        Panel {
-            layout: Layout::Searchable,
-            empty: "Jobs appear here once a log or a scheduler has reported them.",
-            hidden: &["run", "gpus", "name", "queue", "cores"],
-            row_actions: &[action_link("Refund", &movements::REFUND).when(|row| !row.is("charged", "0.00"))],
-            ..Panel::of("jobs", &listings::JOBS)
-        },
-        Panel { hidden: &["currency", "run"], ..Panel::of("refunds", &listings::REFUNDS) },
-    ],
-};
+static REFUNDS: Section =
+    Section {
+        path: below_centre(AdminRefundsPath::PATH),
+        title: "Refunds",
+        about: "Find the job to refund.",
+        panels: &[
+            Panel {
+                layout: Layout::Searchable,
+                empty: "Jobs appear here once a log or a scheduler has reported them.",
+                hidden: keys!(JobRow: run, gpus, name, queue, cores),
+                row_actions: &[action_link("Refund", &movements::REFUND)
+                    .when(rows_where!(|row: JobRow| row.charged.amount.plain() != "0.00"))],
+                ..Panel::of("jobs", &listings::JOBS)
+            },
+            Panel { hidden: keys!(RefundRow: currency, run), ..Panel::of("refunds", &listings::REFUNDS) },
+        ],
+    };
 
 pub(crate) static HOLDS: Section = Section {
     path: below_centre(AdminHoldsPath::PATH),
@@ -326,7 +355,7 @@ pub(crate) static HOLDS: Section = Section {
     panels: &[
         Panel {
             empty: "Holds appear here when a scheduler reports that jobs start.",
-            hidden: &["currency"],
+            hidden: keys!(HoldRow: currency),
             ..Panel::of("holds", &listings::HOLDS)
         },
         Panel::of("waived", &listings::WAIVED),
@@ -340,7 +369,7 @@ static LEDGER: Section = Section {
     panels: &[Panel {
         layout: Layout::Searchable,
         empty: "The first grant makes the first entry.",
-        hidden: &["currency", "written_at"],
+        hidden: keys!(EntryRow: currency, written_at),
         ..Panel::of("entries", &listings::LEDGER)
     }],
 };

@@ -1,7 +1,11 @@
 //! A committee's open requests, pools and rounds, and its report.
 
+use bursar_bank::keys;
 use bursar_bank::reports;
+use bursar_bank::reports::budgets::BudgetRow;
+use bursar_bank::reports::requests::AwardRow;
 use bursar_bank::reports::requests::ReportBy;
+use bursar_bank::reports::requests::RequestRow;
 use bursar_bank::workflows::requests;
 
 use super::{Office, OfficeName};
@@ -18,7 +22,7 @@ use crate::ui::table;
 static PANELS: [Panel; 2] = [
     Panel {
         empty: "It can award nothing until an admin grants it one.",
-        hidden: &["currency"],
+        hidden: keys!(BudgetRow: currency),
         buttons: &[action_link("Grant a pool", &funding::GRANT)],
         ..Panel::of("pools", &listings::POOLS)
     },
@@ -36,7 +40,7 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let mut open = requests::open(&read).await?;
     open.retain(|request| request.to == office.account.name && request.submitted_at.is_some());
     let (table, panels) = (
-        reports::requests::table_of(&read, "Open requests", open.iter()),
+        reports::requests::report_of(&read, "Open requests", open.iter()).table(),
         Panels::load(&visit, &read, &office.path, &PANELS).await?,
     );
     if let Some(file) = table::download(
@@ -55,7 +59,12 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
                 </Empty>
             }
         }
-        false => table::html_without(&visit, "requests", &table, &hidden_from_lists(&["to", "awarded"])),
+        false => table::html_without(
+            &visit,
+            "requests",
+            &table,
+            &hidden_from_lists(keys!(RequestRow: to, awarded)),
+        ),
     };
     let body = html! {
         {(!pending_tasks.is_empty()).then(|| html! { <ul class="card attention">{pending_tasks}</ul> })}
@@ -72,15 +81,15 @@ pub(crate) async fn report(named: OfficeName, visit: Visit) -> PageResult {
     for (id, by) in
         [("rounds", ReportBy::Round), ("purposes", ReportBy::Purpose), ("departments", ReportBy::Department)]
     {
-        tables.push((id, reports::requests::report(&read, &office.account, by).await?));
+        tables.push((id, reports::requests::report(&read, &office.account, by).await?.table()));
     }
-    tables.push(("awards", reports::requests::awards(&read, &office.account).await?));
+    tables.push(("awards", reports::requests::awards(&read, &office.account).await?.table()));
     let files: Vec<_> = tables.iter().map(|(id, table)| (*id, Some(table))).collect();
     if let Some(file) = table::download(&visit, &office.account.name, &files)? {
         return Ok(file);
     }
     let filled = tables.iter().filter(|(_, table)| !table.rows.is_empty());
-    let shown = filled.map(|(id, rows)| table::html_without(&visit, id, rows, &["currency"]));
+    let shown = filled.map(|(id, rows)| table::html_without(&visit, id, rows, keys!(AwardRow: currency)));
     let cards: Vec<_> = shown.map(|table| html! { <section class="card">{table}</section> }).collect();
     let body = html! {
         {cards

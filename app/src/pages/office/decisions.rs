@@ -27,7 +27,7 @@ const NO_ROUND: &str = "-";
 type Faults = HashMap<RequestId, String>;
 
 /// Loads the round that the address names, or else the first round in which a request waits.
-async fn docket(office: &Office<'_>, read: &Read) -> Result<Agenda> {
+async fn agenda(office: &Office<'_>, read: &Read) -> Result<Agenda> {
     if !office.may_decide {
         return Err(Error::no_such_page());
     }
@@ -43,20 +43,20 @@ async fn docket(office: &Office<'_>, read: &Read) -> Result<Agenda> {
     requests::agenda(read, &office.account.name, round.as_deref()).await
 }
 
-fn round_name(docket: &Agenda) -> Option<&str> {
-    docket.round.as_ref().map(|round| round.name.as_str())
+fn round_name(agenda: &Agenda) -> Option<&str> {
+    agenda.round.as_ref().map(|round| round.name.as_str())
 }
 
-fn own_address(office: &Office<'_>, docket: &Agenda) -> String {
-    let round = office.is_committee().then(|| round_name(docket).unwrap_or(NO_ROUND));
+fn own_address(office: &Office<'_>, agenda: &Agenda) -> String {
+    let round = office.is_committee().then(|| round_name(agenda).unwrap_or(NO_ROUND));
     Address::at(office.page(OfficePage::Decisions)).with(ROUND, round).to_string()
 }
 
 /// Returns the address of another of the office's pages, which is about the same round and leads back here.
-fn link(office: &Office<'_>, docket: &Agenda, page: OfficePage) -> String {
+fn link(office: &Office<'_>, agenda: &Agenda, page: OfficePage) -> String {
     Address::at(office.page(page))
-        .with(ROUND, round_name(docket))
-        .with("back", Some(own_address(office, docket)))
+        .with(ROUND, round_name(agenda))
+        .with("back", Some(own_address(office, agenda)))
         .to_string()
 }
 
@@ -72,7 +72,7 @@ fn stored(read: &Read, request: &Request) -> [String; 2] {
         None => String::new(),
         Some(None) => "0".into(),
         Some(Some(_)) if request.proposal.to_extend.is_some() => "extend".into(),
-        Some(Some(award)) => budgets::typed(award.amount),
+        Some(Some(award)) => budgets::cell_text(award.amount),
     };
     [amount, request.award_or_asked(read).through.to_string()]
 }
@@ -86,8 +86,8 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
 pub(crate) async fn submit(named: OfficeName, visit: Visit, mut form: Form) -> PageResult {
     let write = visit.write().await?;
     let office = Office::find(&visit, &write, &named).await?;
-    let (docket, mut faults) = (docket(&office, &write).await?, Faults::new());
-    for request in docket.requests() {
+    let (agenda, mut faults) = (agenda(&office, &write).await?, Faults::new());
+    for request in agenda.requests() {
         match save_row(&write, request, &form).await {
             Err(Error::Invalid { message, .. } | Error::Conflict(message)) => {
                 form.refuse(None, format!("request {}: {message}", request.id.0));
@@ -102,10 +102,10 @@ pub(crate) async fn submit(named: OfficeName, visit: Visit, mut form: Form) -> P
     }
     visit.portal.commit(write).await?;
     if form.text("step") == "publish" {
-        return Ok(Redirect::to(&link(&office, &docket, OfficePage::Publish)).into_response());
+        return Ok(Redirect::to(&link(&office, &agenda, OfficePage::Publish)).into_response());
     }
     visit.leave_notice("The decisions are saved as drafts. No applicant sees them yet.".into()).await?;
-    Ok(Redirect::to(&own_address(&office, &docket)).into_response())
+    Ok(Redirect::to(&own_address(&office, &agenda)).into_response())
 }
 
 async fn save_row(write: &Write, request: &Request, form: &Form) -> Result<()> {
@@ -134,7 +134,7 @@ async fn save_row(write: &Write, request: &Request, form: &Form) -> Result<()> {
 }
 
 async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) -> Result<Response> {
-    let docket = docket(office, read).await?;
+    let agenda = agenda(office, read).await?;
     let rounds = committees::rounds(read)
         .await?
         .into_iter()
@@ -143,8 +143,8 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
     let rounds = rounds
         .map(|round| (round.name.clone(), round.name))
         .chain([(NO_ROUND.into(), "Requests of no round".into())]);
-    let picker = office.picker(ROUND, "Round", rounds.collect(), round_name(&docket).unwrap_or(NO_ROUND));
-    if docket.shelves.is_empty() {
+    let picker = office.picker(ROUND, "Round", rounds.collect(), round_name(&agenda).unwrap_or(NO_ROUND));
+    if agenda.groups.is_empty() {
         let body = html! {
             <Empty heading="Nothing here waits for your decision">
                 <p>"Requests appear when they are submitted, and you get a mail."</p>
@@ -152,15 +152,15 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
         };
         return Ok(office.render("Decisions", picker, body));
     }
-    let shelves = docket
-        .shelves
+    let groups = agenda
+        .groups
         .iter()
-        .map(|each| shelf(office, read, each, form, faults))
+        .map(|each| group(office, read, each, form, faults))
         .collect::<Result<Vec<_>>>()?;
     let body = html! {
         {form.error_summary()}
-        <form class="stack" method="post" action=own_address(office, &docket)>
-            {shelves}
+        <form class="stack" method="post" action=own_address(office, &agenda)>
+            {groups}
             <p class="hint">
                 "An empty amount leaves a request undecided, and 0 declines it. A request's own page takes a first day and a note."
             </p>
@@ -175,10 +175,10 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
                     .is_committee()
                     .then(|| {
                         html! {
-                            <a class="button quiet" href=link(office, &docket, OfficePage::ShareOut)>
+                            <a class="button quiet" href=link(office, &agenda, OfficePage::ShareOut)>
                                 "Share out to reviewers"
                             </a>
-                            <a class="button quiet" href=link(office, &docket, OfficePage::Packet)>
+                            <a class="button quiet" href=link(office, &agenda, OfficePage::Packet)>
                                 "Packet for printing"
                             </a>
                         }
@@ -189,7 +189,7 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
     Ok((form.status(), office.render("Decisions", picker, body)).into_response())
 }
 
-fn shelf(
+fn group(
     office: &Office<'_>,
     read: &Read,
     AgendaGroup { funds, drafted_elsewhere, requests }: &AgendaGroup,

@@ -1,6 +1,10 @@
 //! A department's overview: how much of its budget is left to pass on.
 
 use bursar_bank::Error;
+use bursar_bank::keys;
+use bursar_bank::reports::budgets::BudgetHolderRow;
+use bursar_bank::reports::budgets::BudgetRow;
+use bursar_bank::reports::budgets::PartRow;
 use bursar_bank::workflows::budgets::{self, Budget};
 use bursar_bank::workflows::{alerts, requests};
 use bursar_domain::{Amount, Name, Share, counted};
@@ -17,9 +21,9 @@ use crate::ui::html::{Html, html};
 use crate::ui::phrases::{basis, days, percent, verdict};
 
 static PANELS: [Panel; 3] = [
-    Panel { hidden: &["depth"], ..Panel::of("tree", &listings::TREE) },
+    Panel { hidden: keys!(BudgetHolderRow: depth), ..Panel::of("tree", &listings::TREE) },
     Panel {
-        hidden: &["currency"],
+        hidden: keys!(PartRow: currency),
         row_actions: &[
             action_link("Take back", &actions::TAKE_BACK),
             action_link("Move", &actions::MOVE),
@@ -27,7 +31,7 @@ static PANELS: [Panel; 3] = [
         ],
         ..Panel::of("parts", &listings::PARTS)
     },
-    Panel { hidden: &["currency"], ..Panel::of("budgets", &listings::BUDGETS) },
+    Panel { hidden: keys!(BudgetRow: currency), ..Panel::of("budgets", &listings::BUDGETS) },
 ];
 
 pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {

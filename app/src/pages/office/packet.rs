@@ -1,6 +1,10 @@
 //! A round's requests in full, to print for a meeting.
 
+use bursar_bank::key;
+use bursar_bank::keys;
 use bursar_bank::reports;
+use bursar_bank::reports::requests::PastUseRow;
+use bursar_bank::reports::requests::RequestRow;
 use bursar_bank::workflows::requests;
 
 use super::{Office, OfficeName};
@@ -14,16 +18,16 @@ use crate::ui::table;
 pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
-    let docket = requests::agenda(&read, &office.account.name, visit.address.get("round")).await?;
+    let agenda = requests::agenda(&read, &office.account.name, visit.address.get("round")).await?;
     let mut sheets = Vec::new();
-    for request in docket.requests() {
+    for request in agenda.requests() {
         let tables = [
-            reports::requests::past_use(&read, request).await?,
-            reports::requests::reviews(&read, request),
-            reports::requests::comments(&read, request).await?,
+            reports::requests::past_use(&read, request).await?.table(),
+            reports::requests::reviews(&read, request).table(),
+            reports::requests::comments(&read, request).await?.table(),
         ];
         let tables = tables.into_iter().filter(|rows| !rows.rows.is_empty()).map(|mut rows| {
-            rows.remove_column("currency");
+            rows.remove_column(key!(PastUseRow: currency));
             rows.caption = format!("{} (request {})", rows.caption, request.id.0);
             table::html_whole(&visit, &rows)
         });
@@ -35,12 +39,12 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
             </section>
         });
     }
-    let caption = docket
+    let caption = agenda
         .round
         .as_ref()
         .map_or("Requests of no round".into(), |round| format!("Requests of {}", round.name));
-    let mut contents = reports::requests::table_of(&read, &caption, docket.requests());
-    hidden_from_lists(&["to", "round"]).iter().for_each(|key| contents.remove_column(key));
+    let mut contents = reports::requests::report_of(&read, &caption, agenda.requests()).table();
+    hidden_from_lists(keys!(RequestRow: to, round)).iter().for_each(|key| contents.remove_column(key));
     let body = match sheets.is_empty() {
         true => {
             html! {

@@ -1,5 +1,9 @@
 //! Who looks after a department or sits on a committee, and its terms.
 
+use bursar_bank::keys;
+use bursar_bank::reports::committees::CommitteeRow;
+use bursar_bank::reports::departments::DepartmentRow;
+
 use super::{Office, OfficeName};
 use crate::actions::{committees, departments, projects};
 use crate::listings;
@@ -19,7 +23,7 @@ static OF_A_DEPARTMENT: [Panel; 2] = [
     },
     Panel {
         layout: Layout::Facts,
-        hidden: &["name"],
+        hidden: keys!(DepartmentRow: name),
         buttons: &[action_link("Edit or move", &departments::EDIT), action_link("Rename", &projects::RENAME)],
         ..Panel::of("department", &listings::DEPARTMENTS)
     },
@@ -37,7 +41,7 @@ static OF_A_COMMITTEE: [Panel; 2] = [
     },
     Panel {
         layout: Layout::Facts,
-        hidden: &["name"],
+        hidden: keys!(CommitteeRow: name),
         buttons: &[action_link("Edit", &committees::EDIT)],
         ..Panel::of("committee", &listings::COMMITTEES)
     },

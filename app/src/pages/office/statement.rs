@@ -1,7 +1,9 @@
 //! A department's charges by fiscal year, and its invoices.
 
 use bursar_bank::directory::{currencies, departments};
+use bursar_bank::keys;
 use bursar_bank::reports;
+use bursar_bank::tables::InvoiceRow;
 use bursar_domain::FiscalYear;
 
 use super::{Office, OfficeName};
@@ -21,7 +23,7 @@ const YEARS_OFFERED: i16 = 10;
 static PANELS: [Panel; 2] = [
     Panel {
         empty: "The centre's admins issue them, for charges in a currency like USD or EUR.",
-        hidden: &["department", "currency"],
+        hidden: keys!(InvoiceRow: department, currency),
         buttons: &[action_link("Issue invoices", &actions::billing::ISSUE)],
         ..Panel::of("invoices", &listings::INVOICES)
     },
@@ -34,7 +36,7 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let department = departments::open(&read, &office.account.name).await?;
     let year = reports::billing::fiscal_year(&read, &department, visit.address.get(YEAR.name))?;
     let currency = currencies::currency(&read, visit.address.get(CURRENCY.name)).await?;
-    let charges = reports::billing::fiscal_statement(&read, &department, year, &currency).await?;
+    let charges = reports::billing::fiscal_statement(&read, &department, year, &currency).await?.table();
     let panels = Panels::load(&visit, &read, &office.path, &PANELS).await?;
     if let Some(file) = table::download(
         &visit,

@@ -1,5 +1,9 @@
 //! A project's or department's alerts: those that stand, how they are tuned, and their history.
 
+use bursar_bank::keys;
+use bursar_bank::reports::alerts::AlertRow;
+use bursar_bank::reports::alerts::TuningRow;
+
 use super::{Project, Tab};
 use crate::actions::alerts::{MARGIN, PLANNED};
 use crate::listings::alerts::{ALERTS, HISTORY, TUNING};
@@ -11,12 +15,12 @@ use crate::ui::error_page::PageResult;
 static PANELS: [Panel; 3] = [
     Panel {
         empty: "None does. Those in charge are mailed when one begins.",
-        hidden: &["currency"],
+        hidden: keys!(AlertRow: currency),
         ..Panel::of("alerts", &ALERTS)
     },
     Panel {
         layout: Layout::Facts,
-        hidden: &["pace_margin"],
+        hidden: keys!(TuningRow: pace_margin),
         buttons: &[
             action_link("Mark a burst as planned", &PLANNED),
             action_link("Change the margin", &MARGIN),

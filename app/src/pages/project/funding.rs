@@ -1,7 +1,12 @@
 //! How a project is funded, what is held of it, and what became of each allocation.
 
 use bursar_bank::directory::accounts::Holder;
+use bursar_bank::key;
+use bursar_bank::keys;
 use bursar_bank::reports;
+use bursar_bank::reports::funding::AllocationRow;
+use bursar_bank::reports::funding::ShareRow;
+use bursar_bank::reports::queue::HoldRow;
 
 use super::{Project, Tab, terms};
 use crate::actions::{funding as actions, movements};
@@ -33,7 +38,7 @@ static MOVING: [ActionLink; 6] = [
 /// These panels are shown only to those who may change the funding.
 static SET_UP: [Panel; 4] = [
     Panel {
-        hidden: &["currency", "left"],
+        hidden: keys!(AllocationRow: currency, left),
         row_actions: &[action_link("Correct", &actions::CORRECT)],
         ..Panel::of("grants", &listings::ALLOCATIONS)
     },
@@ -45,7 +50,7 @@ static SET_UP: [Panel; 4] = [
         ..Panel::of("equipment", &listings::EQUIPMENT)
     },
     Panel {
-        hidden: &["condo"],
+        hidden: keys!(ShareRow: condo),
         row_actions: &[
             action_link("Change", &actions::RECHARGE),
             action_link("Remove", &actions::REMOVE_SET_POINT),
@@ -58,15 +63,15 @@ static SET_UP: [Panel; 4] = [
 pub(crate) async fn show(path: FundingPath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let project = Project::find(&visit, &read, &path.name).await?;
-    let history = reports::funding::history(&read, &project.accounts).await?;
-    let mut holds = reports::queue::holds(&read, Some(&project.accounts)).await?;
+    let history = reports::funding::history(&read, &project.accounts).await?.table();
+    let mut holds = reports::queue::holds(&read, Some(&project.accounts)).await?.table();
     let panels =
         Panels::load(&visit, &read, &project.path, if project.may_fund { &SET_UP } else { &[] }).await?;
     let tables = [panels.tables(), vec![("holds", Some(&holds)), ("allocations", Some(&history))]].concat();
     if let Some(file) = table::download(&visit, &project.account.name, &tables)? {
         return Ok(file);
     }
-    holds.remove_column("currency");
+    holds.remove_column(key!(HoldRow: currency));
     let explanations = project.explanations(&read).await?;
     let is_bare = history.rows.is_empty() && explanations.iter().all(|each| each.allocations.is_empty());
     // Only a project can have a second account.

@@ -1,12 +1,16 @@
 //! A project's members and caps.
 
 use bursar_bank::directory::accounts::Holder;
+use bursar_bank::keys;
 use bursar_bank::reports;
+use bursar_bank::reports::projects::MemberRow;
+use bursar_bank::reports::projects::ProjectRow;
+use bursar_domain::access::Role;
 
 use super::{Project, Tab};
 use crate::actions::{members, projects};
 use crate::listings;
-use crate::pages::panel::{Layout, Panel, Panels, action_link};
+use crate::pages::panel::{Layout, Panel, Panels, action_link, rows_where};
 use crate::portal::visit::Visit;
 use crate::routes::MembersPath;
 use crate::ui::error_page::PageResult;
@@ -14,19 +18,19 @@ use crate::ui::html::html;
 
 const DETAILS: Panel = Panel {
     layout: Layout::Facts,
-    hidden: &["name", "personal"],
+    hidden: keys!(ProjectRow: name, personal),
     buttons: &[
         action_link("Edit or move", &projects::EDIT),
         action_link("Rename", &projects::RENAME),
-        action_link("Close", &projects::CLOSE).when(|row| row.is("closed", "false")),
-        action_link("Reopen", &projects::REOPEN).when(|row| row.is("closed", "true")),
+        action_link("Close", &projects::CLOSE).when(rows_where!(|row: ProjectRow| !row.closed)),
+        action_link("Reopen", &projects::REOPEN).when(rows_where!(|row: ProjectRow| row.closed)),
     ],
     ..Panel::of("project", &listings::PROJECTS)
 };
 
 static OF_A_PROJECT: [Panel; 3] = [
     Panel {
-        hidden: &["email"],
+        hidden: keys!(MemberRow: email),
         buttons: &[
             action_link("Add members", &members::ENROL),
             action_link("Cap everyone", &members::CAP),
@@ -34,9 +38,10 @@ static OF_A_PROJECT: [Panel; 3] = [
         ],
         row_actions: &[
             action_link("Cap", &members::CAP),
-            action_link("Role", &members::SET_ROLE).when(|row| !row.is("role", "pi")),
-            action_link("Default", &members::MAKE_DEFAULT).when(|row| row.is("is_default", "false")),
-            action_link("Remove", &members::REMOVE).when(|row| !row.is("role", "pi")),
+            action_link("Role", &members::SET_ROLE).when(rows_where!(|row: MemberRow| row.role != Role::Pi)),
+            action_link("Default", &members::MAKE_DEFAULT)
+                .when(rows_where!(|row: MemberRow| row.is_default.0 == Some(false))),
+            action_link("Remove", &members::REMOVE).when(rows_where!(|row: MemberRow| row.role != Role::Pi)),
         ],
         ..Panel::of("members", &listings::MEMBERS)
     },

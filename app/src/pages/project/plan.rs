@@ -49,7 +49,7 @@ async fn page(visit: &Visit, name: &str, form: Form) -> PageResult {
     let project = Project::find(visit, &read, name).await?;
     let (overview, listed) = (
         reports::projects::overview(&read, &project.accounts, None).await?,
-        reports::alerts::plan(&read, &project.account).await?,
+        reports::alerts::plan(&read, &project.account).await?.table(),
     );
     if let Some(file) =
         table::download(visit, name, &[("burn-down", overview.burn_down.as_ref()), ("plan", Some(&listed))])?

@@ -1,18 +1,21 @@
 //! A project's advance reservations.
 
+use bursar_bank::keys;
+use bursar_bank::reports::reservations::ReservationRow;
+
 use super::{Project, Tab};
 use crate::actions::reservations::{ASK, CANCEL};
 use crate::listings::scheduling::RESERVATIONS;
-use crate::pages::panel::{Panel, Panels, action_link};
+use crate::pages::panel::{Panel, Panels, action_link, rows_where};
 use crate::portal::visit::Visit;
 use crate::routes::ReservationsPath;
 use crate::ui::error_page::PageResult;
 
 static PANELS: [Panel; 1] = [Panel {
     empty: "It has none. For a class or a coupled run, its PI can ask for cores at a set time.",
-    hidden: &["account", "what", "cores", "price", "purpose", "remark", "is_placed", "may_cancel"],
+    hidden: keys!(ReservationRow: account, what, cores, price, purpose, remark, is_placed, may_cancel),
     buttons: &[action_link("Reserve cores", &ASK)],
-    row_actions: &[action_link("Cancel", &CANCEL).when(|row| row.is("may_cancel", "true"))],
+    row_actions: &[action_link("Cancel", &CANCEL).when(rows_where!(|row: ReservationRow| row.may_cancel))],
     ..Panel::of("reservations", &RESERVATIONS)
 }];
 

@@ -1,8 +1,11 @@
 //! An account's statement: opening balance, credits, debits and closing balance.
 
 use axum::response::IntoResponse;
+use bursar_bank::key;
 use bursar_bank::reports;
 use bursar_bank::reports::ledger::StatementQuery;
+use bursar_bank::reports::ledger::StatementRow;
+use bursar_bank::tables::Report;
 
 use super::{Project, Tab, currency_choices};
 use crate::portal::visit::Visit;
@@ -41,13 +44,14 @@ pub(crate) async fn show(path: StatementPath, visit: Visit) -> PageResult {
         (THROUGH.name, given(THROUGH)),
     ];
     let mut form = Form::new(typed.map(|(name, value)| (name, value.unwrap_or_default())))?;
-    let mut statement = form.accept(reports::ledger::statement(&read, &query).await)?;
+    let mut statement =
+        form.accept(reports::ledger::statement(&read, &query).await)?.as_ref().map(Report::table);
     if statement.is_some()
         && let Some(file) = table::download(&visit, &account.name, &[("statement", statement.as_ref())])?
     {
         return Ok(file);
     }
-    statement.iter_mut().for_each(|statement| statement.remove_column("item"));
+    statement.iter_mut().for_each(|statement| statement.remove_column(key!(StatementRow: item)));
     let currencies = currency_choices(&read).await?;
     let body = html! {
         {form.error_summary()}

@@ -57,7 +57,7 @@ pub(crate) async fn edit(path: EditRequestPath, visit: Visit) -> PageResult {
         (KIND.name, proposal.kind.to_string()),
         (TITLE.name, proposal.title),
         (PURPOSE.name, proposal.purpose),
-        (AMOUNT.name, budgets::typed(proposal.amount)),
+        (AMOUNT.name, budgets::cell_text(proposal.amount)),
         (CURRENCY.name, proposal.currency.to_string()),
         (FROM.name, proposal.from.to_string()),
         (THROUGH.name, proposal.through.to_string()),

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use bursar_bank::keys;
 use bursar_bank::reports;
+use bursar_bank::reports::committees::CommitteeRow;
 use bursar_bank::reports::requests::RequestQuery;
+use bursar_bank::reports::requests::RequestRow;
 use bursar_bank::workflows::requests::{self, Request};
 use bursar_domain::requests::State;
 use bursar_domain::{counted, long_day};
@@ -18,18 +21,19 @@ use crate::ui::error_page::PageResult;
 use crate::ui::form::Form;
 use crate::ui::frame::Page;
 use crate::ui::html::{Html, html};
-use crate::ui::table::{self, Row};
+use crate::ui::table;
 
 static COMMITTEES: [Panel; 1] = [Panel {
-    hidden: &["criteria", "reviews_needed", "chair_alone_up_to"],
+    hidden: keys!(CommitteeRow: criteria, reviews_needed, chair_alone_up_to),
     ..Panel::of("committees", &listings::COMMITTEES)
 }];
 
 /// Returns the columns that only a download of requests has, together with `more`.
 pub(crate) fn hidden_from_lists(more: &[&'static str]) -> Vec<&'static str> {
-    let usual = "currency purpose project new_project department from through awarded_from awarded_through submitted_at \
-                 justification results note";
-    usual.split(' ').chain(more.iter().copied()).collect()
+    let usual =
+        keys!(RequestRow: currency, purpose, project, new_project, department, from, through, awarded_from);
+    let rest = keys!(RequestRow: awarded_through, submitted_at, justification, results, note);
+    [usual, rest, more].concat()
 }
 
 pub(crate) async fn show(_: RequestsPath, visit: Visit) -> PageResult {
@@ -37,9 +41,9 @@ pub(crate) async fn show(_: RequestsPath, visit: Visit) -> PageResult {
     let mut own =
         reports::requests::list(&read, &RequestQuery { only_own: true, ..Default::default() }).await?;
     let mut others = reports::requests::list(&read, &RequestQuery::default()).await?;
-    let is_own = |row: &Row<'_>| Row::all(&own).any(|each| each.get("request") == row.get("request"));
-    others.rows = Row::all(&others).filter(|row| !is_own(row)).map(Row::cells).collect();
+    others.rows.retain(|row| own.rows.iter().all(|each| each.request != row.request));
     (own.caption, others.caption) = ("My requests".into(), "Others' requests".into());
+    let (own, others) = (own.table(), others.table());
     let panels = Panels::load(&visit, &read, &path, &COMMITTEES).await?;
     if let Some(file) = table::download(
         &visit,

@@ -1,6 +1,11 @@
 //! One request: who has it, what it says, the applicant's past use, and its reviews and comments.
 
 use axum::response::IntoResponse;
+use bursar_bank::keys;
+use bursar_bank::reports::requests::AttachmentRow;
+use bursar_bank::reports::requests::PastUseRow;
+use bursar_bank::reports::requests::ReviewRow;
+use bursar_bank::reports::requests::ReviewState;
 use bursar_bank::workflows::requests::{self, Request};
 use bursar_bank::{Read, Result};
 use bursar_domain::long_day;
@@ -9,7 +14,7 @@ use bursar_domain::requests::State;
 use super::review;
 use crate::actions::{requests as actions, reviewing};
 use crate::listings;
-use crate::pages::panel::{ActionLink, Panel, Panels, action_link, buttons};
+use crate::pages::panel::{ActionLink, Panel, Panels, action_link, buttons, rows_where};
 use crate::portal::visit::Visit;
 use crate::routes::{
     AttachmentPath, CommentPath, ConflictPath, ProjectPath, RequestPath, RequestsPath, WithdrawRequestPath,
@@ -23,10 +28,10 @@ use crate::ui::phrases::{as_sentence, asked, outcome};
 use crate::ui::table;
 
 const ATTACHMENTS: Panel =
-    Panel { hidden: &["attachment"], ..Panel::of("attachments", &listings::ATTACHMENTS) };
+    Panel { hidden: keys!(AttachmentRow: attachment), ..Panel::of("attachments", &listings::ATTACHMENTS) };
 const PAST_USE: Panel = Panel {
     empty: "There is none.",
-    hidden: &["currency", "from"],
+    hidden: keys!(PastUseRow: currency, from),
     ..Panel::of("past", &listings::PAST_USE)
 };
 const REVIEWS: Panel = Panel::of("reviews", &listings::REVIEWS);
@@ -42,7 +47,8 @@ static SUBMITTED: [Panel; 4] = [
     ATTACHMENTS,
     PAST_USE,
     Panel {
-        row_actions: &[action_link("Take back", &reviewing::UNASSIGN).when(|row| row.is("state", "owed"))],
+        row_actions: &[action_link("Take back", &reviewing::UNASSIGN)
+            .when(rows_where!(|row: ReviewRow| row.state == ReviewState::Owed))],
         ..REVIEWS
     },
     COMMENTS,

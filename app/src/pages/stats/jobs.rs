@@ -1,5 +1,7 @@
 //! Job search, to which every number leads.
 
+use bursar_bank::keys;
+use bursar_bank::reports::jobs::JobRow;
 use bursar_bank::reports::jobs::{JobQuery, Jobs};
 use bursar_bank::{Read, Result, reports};
 use bursar_domain::{Currency, counted};
@@ -11,7 +13,7 @@ use crate::portal::visit::Visit;
 use crate::ui::components::Empty;
 use crate::ui::error_page::PageResult;
 use crate::ui::html::{Html, html};
-use crate::ui::table::{self, Row, TableState};
+use crate::ui::table::{self, TableState};
 
 pub(crate) async fn show(visit: Visit) -> PageResult {
     Ok(content(&visit, &visit.read().await?, None).await?.framed(|body| render(&visit, "Jobs", body)))
@@ -28,7 +30,7 @@ pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) 
         && let Some(file) = table::download(
             visit,
             fixed.map_or("all", |(_, name)| name),
-            &[("jobs", Some(&jobs.paged.table))],
+            &[("jobs", Some(&jobs.report.table()))],
         )?
     {
         return Ok(Content::File(file));
@@ -41,7 +43,8 @@ pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) 
     Ok(Content::View(form.status(), body))
 }
 
-fn results(visit: &Visit, Jobs { mut paged, charged }: Jobs, fixed: FixedFilter<'_>) -> Html {
+fn results(visit: &Visit, Jobs { report, charged }: Jobs, fixed: FixedFilter<'_>) -> Html {
+    let mut paged = report.paged();
     if paged.count == 0 {
         return html! {
             <Empty heading="No job matches">
@@ -53,12 +56,12 @@ fn results(visit: &Visit, Jobs { mut paged, charged }: Jobs, fixed: FixedFilter<
         format!("{}, costing {}", counted(paged.count, "job"), charged.readable(&Currency::su()));
     paged.table.remove_blank_columns();
     let is_of_one_account =
-        fixed.is_some_and(|(_, name)| Row::all(&paged.table).all(|row| row.is("account", name)));
+        fixed.is_some_and(|(_, name)| report.rows.iter().all(|row| row.account.value == name));
     table::html_of_window(
         visit,
         "jobs",
         &paged,
-        if is_of_one_account { &["run", "account"] } else { &["run"] },
+        if is_of_one_account { keys!(JobRow: run, account) } else { keys!(JobRow: run) },
         None,
     )
 }

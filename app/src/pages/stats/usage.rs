@@ -1,7 +1,10 @@
 //! The query form.
 
+use bursar_bank::key;
+use bursar_bank::keys;
+use bursar_bank::reports::stats::SavedViewRow;
+use bursar_bank::reports::stats::TotalRow;
 use bursar_bank::reports::stats::{Answer as Stats, Query};
-use bursar_bank::tables::table::Value;
 use bursar_bank::{Read, Result, reports};
 
 use super::{Content, FixedFilter, address_with, controls, form_of, render};
@@ -18,7 +21,7 @@ use crate::ui::html::{Html, html};
 use crate::ui::{charts, table};
 
 static SAVED: [Panel; 1] = [Panel {
-    hidden: &["query"],
+    hidden: keys!(SavedViewRow: query),
     row_actions: &[action_link("Change", &SAVE_VIEW), action_link("Remove", &FORGET_VIEW)],
     ..Panel::of("views", &VIEWS)
 }];
@@ -36,10 +39,9 @@ pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) 
         answer = form.accept(outcome)?;
     }
     let saved = Panels::load(visit, read, &path, &SAVED).await?;
-    let own = vec![
-        ("series", answer.as_ref().map(|answer| &answer.over_time.table)),
-        ("totals", answer.as_ref().map(|answer| &answer.totals.table)),
-    ];
+    let totals = answer.as_ref().map(|answer| answer.totals.table());
+    let own =
+        vec![("series", answer.as_ref().map(|answer| &answer.over_time.table)), ("totals", totals.as_ref())];
     if form.is_valid()
         && let Some(file) =
             table::download(visit, fixed.map_or("stats", |(_, name)| name), &[saved.tables(), own].concat())?
@@ -63,16 +65,18 @@ pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) 
 fn results(
     visit: &Visit,
     form: &mut Form,
-    Stats { by, over_time, totals, .. }: Stats,
+    Stats { by, over_time, totals, has_shares, .. }: Stats,
     fixed: FixedFilter<'_>,
 ) -> Result<Html> {
     form.set(BY.name, by.to_string());
     let address = address_with("", form, &QUERY);
     let saving =
         Form::new([(ITS_QUERY.name, address.split_once('?').map_or("", |(_, query)| query).to_owned())])?;
-    let mut hidden = if form.is_on(&COMPARE) { vec![] } else { vec!["before", "change_percent"] };
-    hidden.extend(totals.table.footer.iter().any(|all| all[2].value == Value::Empty).then_some("percent"));
-    hidden.extend((form.text(MEASURE.name) == "jobs").then_some("runs"));
+    let mut hidden =
+        if form.is_on(&COMPARE) { vec![] } else { keys!(TotalRow: before, change_percent).to_vec() };
+    hidden.extend((!has_shares).then_some(key!(TotalRow: percent)));
+    hidden.extend((form.text(MEASURE.name) == "jobs").then_some(key!(TotalRow: runs)));
+    let totals = totals.paged();
     let view = html! {
         {charts::card(visit, &over_time)}
         {(totals.count > 0)

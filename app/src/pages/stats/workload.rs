@@ -47,7 +47,7 @@ async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) -> Result<C
     }
     let section: Section = form.text(SECTION.name).parse().unwrap_or_default();
     let exhibits = match &study {
-        Some(study) => study.exhibits(section).await?,
+        Some(study) => study.charts(section).await?,
         None => Vec::new(),
     };
     let files: Vec<_> = exhibits.iter().map(|exhibit| (exhibit.id, Some(&exhibit.table))).collect();

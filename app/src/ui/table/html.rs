@@ -5,7 +5,6 @@ use bursar_bank::tables::table::{Column, Kind, Link, Table, Value};
 use bursar_domain::{Calendar, Currency, clock_time, grouped};
 use jiff::civil::Date;
 
-use super::Row;
 use super::state::{PAGE_ROWS, TableState};
 use crate::portal::visit::Visit;
 use crate::routes::{
@@ -14,8 +13,8 @@ use crate::routes::{
 };
 use crate::ui::html::{Html, html};
 
-/// This gives the label and address of each action on a row.
-type Actions<'a> = &'a dyn Fn(Row<'_>) -> Vec<(&'static str, String)>;
+/// This gives the label and address of each action on the row at a position.
+type Actions<'a> = &'a dyn Fn(usize) -> Vec<(&'static str, String)>;
 
 /// Sorts and pages a whole table.
 pub(crate) fn html(visit: &Visit, id: &'static str, table: &Table) -> Html {
@@ -114,7 +113,8 @@ impl Grid<'_> {
             columns: table.columns.clone(),
             calendar: table.calendar.clone(),
         };
-        let rows = |table: &Table| Row::all(table).map(|row| self.row(table, row)).collect::<Html>();
+        let rows =
+            |table: &Table| (0..table.rows.len()).map(|position| self.row(table, position)).collect::<Html>();
         html! {
             <div class="scroller" role="region" tabindex="0" aria-label=table.caption.clone()>
                 <table>
@@ -140,11 +140,11 @@ impl Grid<'_> {
         }
     }
 
-    fn row(&self, table: &Table, row: Row<'_>) -> Html {
+    fn row(&self, table: &Table, position: usize) -> Html {
         let cells = table
             .columns
             .iter()
-            .zip(row.cells())
+            .zip(table.rows[position].clone())
             .filter(|(column, _)| !self.hidden.contains(&column.key.as_str()));
         let cells = cells.enumerate().map(|(index, (column, cell))| {
             let shown = shown(&cell.value, &table.calendar);
@@ -164,7 +164,7 @@ impl Grid<'_> {
         });
         let link = |(label, address): (&'static str, String)| html! { <a href=address>{label}</a> };
         let actions = self.actions.map(
-            |actions| html! { <td class="row-actions">{actions(row).into_iter().map(link).collect::<Html>()}</td> },
+            |actions| html! { <td class="row-actions">{actions(position).into_iter().map(link).collect::<Html>()}</td> },
         );
         html! { <tr>{cells.collect::<Html>()}{actions}</tr> }
     }

@@ -2,7 +2,6 @@
 
 mod html;
 mod machine;
-mod row;
 mod state;
 mod text;
 mod xlsx;
@@ -13,7 +12,6 @@ pub(crate) use html::{
 };
 pub(crate) use machine::plain;
 pub use machine::{csv, json};
-pub(crate) use row::Row;
 pub(crate) use state::{PAGE_ROWS, TableState, download, is_sorted_or_paged};
 pub use state::{centre_file, users_file};
 pub use text::{one_line, printable, quarter_text, text};

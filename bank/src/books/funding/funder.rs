@@ -160,7 +160,7 @@ impl<'a> Funder<'a> {
             self.edit_terms(&accounts::by_id(write, id).await?, |terms| terms.pair = None).await?;
         }
         write.record(change);
-        ledger::cancel_allocation(write, pair).await
+        ledger::cancel_pair_allocations(write, pair).await
     }
 
     #[use_case]

@@ -20,7 +20,7 @@ use sea_orm::ColumnTrait;
 pub(crate) use entries::{posted_since, written_after};
 pub(crate) use family::Family;
 pub(crate) use inputs::drop_history;
-pub(crate) use pairs::{cancel_allocation, carried_into};
+pub(crate) use pairs::{cancel_pair_allocations, carried_into};
 pub(crate) use position::{
     Costing, Position, View, live_wallets, payers, position, recent_usage, wallet_now,
 };

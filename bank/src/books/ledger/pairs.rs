@@ -89,7 +89,7 @@ pub(super) async fn sync_pair(write: &Write, account: &Account, pots: &[Pot]) ->
 
 /// The allocation for top-ups is in force with an amount of 0, so it is cancelled by becoming a quarter of none.
 #[boxed]
-pub(crate) async fn cancel_allocation(write: &Write, pair: &Pair) -> Result<()> {
+pub(crate) async fn cancel_pair_allocations(write: &Write, pair: &Pair) -> Result<()> {
     for each in allocations::allocations(write, &Scope::Accounts([pair.normal, pair.high].into())).await? {
         if each.kind.is_of_pair() {
             save_allocation(write, &Allocation { amount: Amount::ZERO, kind: Kind::Quarter, ..each }).await?;

@@ -20,8 +20,8 @@ pub(crate) use fact::{
 pub use measure::Measure;
 pub(crate) use measure::Tally;
 pub(crate) use profile::{
-    Builder, Counts, DURATIONS, Estimates, KIND, KIND_OF_ESTIMATES, MAX_IDLE_JOBS, Piece, Profile, WEEKS,
-    wait_class, wait_of_class,
+    Builder, Counts, DURATIONS, Estimates, KIND, KIND_OF_ESTIMATES, MAX_IDLE_JOBS, Profile, QueueProfile,
+    WEEKS, wait_class, wait_of_class,
 };
 pub(crate) use reading::{packed_months, packs_of_month, summary_of_month};
 
@@ -81,13 +81,13 @@ impl Repacking {
 pub async fn pack_all(bank: &Bank, centre: &str) -> Result<()> {
     let caller = Caller::new(centre, Who::Bursar);
     loop {
-        let batch = Packed::next(&bank.read(&caller).await?, PACKED_AT_ONCE).await?;
+        let batch = PackBatch::next(&bank.read(&caller).await?, PACKED_AT_ONCE).await?;
         if batch.last.is_none() {
             return Ok(());
         }
         let (mut is_last, write) = (!batch.is_full, bank.write(&caller).await?);
         if !batch.store(&write).await? {
-            let fewer = Packed::next(&write, PACKED_UNDER_LOCK).await?;
+            let fewer = PackBatch::next(&write, PACKED_UNDER_LOCK).await?;
             is_last = !fewer.is_full;
             fewer.store(&write).await?;
         }
@@ -99,7 +99,7 @@ pub async fn pack_all(bank: &Bank, centre: &str) -> Result<()> {
 }
 
 /// Some runs' packs, ready to be stored.
-pub(crate) struct Packed {
+pub(crate) struct PackBatch {
     rows: PackRows,
     /// How far runs had been packed, and how often revised.
     seen: (i64, i64),
@@ -107,7 +107,7 @@ pub(crate) struct Packed {
     is_full: bool,
 }
 
-impl Packed {
+impl PackBatch {
     #[boxed]
     pub(crate) async fn next(read: &Read, most: i64) -> Result<Self> {
         let seen = (read.centre.packed_through, read.centre.run_revisions);
@@ -210,7 +210,8 @@ impl<'a> Summaries<'a> {
 
     fn finish(self) -> Result<Vec<(String, Vec<u8>)>> {
         let mut pieces = self.profiles.finish();
-        let estimates: Vec<Piece<Estimates>> = pieces.iter_mut().map(Piece::take_estimates).collect();
+        let estimates: Vec<QueueProfile<Estimates>> =
+            pieces.iter_mut().map(QueueProfile::take_estimates).collect();
         let mut all = vec![
             (profile::KIND.into(), encode(&pieces)?),
             (profile::KIND_OF_ESTIMATES.into(), encode(&estimates)?),

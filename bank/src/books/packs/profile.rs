@@ -90,17 +90,17 @@ type UnsortedEstimates = foldhash::HashMap<PersonId, [i64; 2]>;
 
 /// The profile of one month, cluster and queue. Its fields are stored by position, like those of a [`Fact`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Piece<Content = Profile> {
+pub(crate) struct QueueProfile<Content = Profile> {
     pub month: Instant,
     pub cluster: ClusterId,
     pub queue: String,
     pub profile: Content,
 }
 
-impl Piece {
-    pub(crate) fn take_estimates(&mut self) -> Piece<Estimates> {
+impl QueueProfile {
+    pub(crate) fn take_estimates(&mut self) -> QueueProfile<Estimates> {
         let profile = std::mem::take(&mut self.profile.estimates);
-        Piece { month: self.month, cluster: self.cluster, queue: self.queue.clone(), profile }
+        QueueProfile { month: self.month, cluster: self.cluster, queue: self.queue.clone(), profile }
     }
 }
 
@@ -165,12 +165,12 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub(crate) fn finish(self) -> Vec<Piece> {
+    pub(crate) fn finish(self) -> Vec<QueueProfile> {
         let piece = |((cluster, queue), (profile, estimates)): ((ClusterId, usize), (Profile, _))| {
             let mut estimates = Estimates::from_iter(estimates);
             estimates.sort_unstable();
             let profile = Profile { estimates, ..profile };
-            Piece { month: self.month, cluster, queue: self.queues.0[queue].clone(), profile }
+            QueueProfile { month: self.month, cluster, queue: self.queues.0[queue].clone(), profile }
         };
         self.profiles.into_iter().map(piece).collect()
     }

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::record::{Novelty, RunChanges};
 use super::stored::{self, Price};
-use super::{Pricer, Record, Recorded, RollUps, StoredRun, Version, pieces, traces};
+use super::{PieceRecord, Pricer, Recorded, RollUps, StoredRun, Version, pieces, traces};
 use crate::{Result, Write};
 
 pub(super) struct Batch<'a> {
@@ -15,7 +15,7 @@ pub(super) struct Batch<'a> {
     outcomes: Vec<(usize, Novelty)>,
     losers: Vec<Version>,
     /// The records of runs that came in pieces.
-    pieces: Vec<Record>,
+    pieces: Vec<PieceRecord>,
     log_calendar: &'a Calendar,
     replace: bool,
     next_id: RunId,
@@ -123,9 +123,9 @@ impl<'a> Batch<'a> {
         let slot = &mut self.slots[slot];
         if (is_piece || !known.pieces.is_empty()) && !slot.after.is_from_calls {
             if std::mem::take(&mut slot.is_confirmed) {
-                self.pieces.push(Record { version: known, replaces: true });
+                self.pieces.push(PieceRecord { version: known, replaces: true });
             }
-            self.pieces.push(Record { version, replaces });
+            self.pieces.push(PieceRecord { version, replaces });
         } else if novelty == Novelty::Outdated {
             self.losers.push(version);
         } else {

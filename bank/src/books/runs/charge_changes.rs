@@ -4,15 +4,31 @@ use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::{AccountId, Amount, Calendar, Currency, Usage};
 use bursar_macros::boxed;
+use rust_decimal::Decimal;
 
 use super::roll_ups::ByAccount;
 use crate::store::entities::account;
-use crate::tables::table::{Cell, Kind, Table, Value};
-use crate::{Read, Result, row};
+use crate::tables::{ExactQuantity, Report, Row, in_units_of};
+use crate::{Read, Result};
 
 /// Changes in usage by currency, and then by the account's name.
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct ChargeChanges(BTreeMap<Currency, BTreeMap<String, Usage>>);
+
+/// What an import would charge one account.
+#[derive(Row)]
+pub struct ChargeRow {
+    #[row("Account")]
+    pub account: String,
+    #[row("Jobs")]
+    pub runs: i64,
+    #[row("Core-hours")]
+    pub core_hours: Decimal,
+    #[row("Charge")]
+    pub charged: ExactQuantity,
+    #[row("Currency")]
+    pub currency: Currency,
+}
 
 impl ChargeChanges {
     #[boxed]
@@ -77,26 +93,19 @@ impl ChargeChanges {
         format!(", which changes the charges by {totals} ({})", parts.join("; "))
     }
 
-    pub fn table(&self, calendar: &Calendar) -> Table {
-        let columns = [
-            ("account", "Account", Kind::Text),
-            ("runs", "Jobs", Kind::Number),
-            ("core_hours", "Core-hours", Kind::Number),
-            ("charged", "Charge", Kind::Number),
-            ("currency", "Currency", Kind::Text),
-        ];
-        let mut table = Table::new("What it would charge", calendar, columns);
+    pub fn report(&self, calendar: &Calendar) -> Report<ChargeRow> {
+        let mut report = Report::new("What it would charge", calendar);
         for (currency, accounts) in &self.0 {
             for (name, usage) in accounts {
-                table.rows.push(row![
-                    name.as_str(),
-                    usage.runs,
-                    Value::in_units_of(usage.core_seconds, 3600),
-                    Cell::exact(usage.charged, currency),
-                    currency.as_str()
-                ]);
+                report.rows.push(ChargeRow {
+                    account: name.clone(),
+                    runs: usage.runs,
+                    core_hours: in_units_of(usage.core_seconds, 3600),
+                    charged: ExactQuantity::new(usage.charged, currency),
+                    currency: currency.clone(),
+                });
             }
         }
-        table
+        report
     }
 }

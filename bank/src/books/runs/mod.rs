@@ -15,19 +15,23 @@ mod traces;
 mod versions;
 
 pub(crate) use assignments::{Assignments, forget_assignments};
-pub use charge_changes::ChargeChanges;
+pub use charge_changes::{ChargeChanges, ChargeRow};
 pub use holds::expire_holds;
 pub(crate) use holds::{
     as_hold, delete_holds, holds_with_any_id, identity_of, release_holds, reopened_by_holds,
 };
 pub(crate) use pricing::Pricer;
 pub(crate) use record::Recorder;
-pub use record::{Novelty, Recorded, Source, Tally, record};
+pub use record::{Novelty, RecordCounts, Recorded, Source, record};
 pub use refunds::{Refund, refund};
 pub(crate) use refunds::{refunds_of, refunds_on, select_refunds, visible_run};
-pub(crate) use revising::{Revision, assign_unassigned, give_to, move_all, reprice, reprice_account};
+pub(crate) use revising::{
+    Revision, assign_unassigned, move_to_account, move_to_person, reprice, reprice_account,
+};
 pub(crate) use roll_ups::RollUps;
 use stored::Selection;
 pub(crate) use stored::{StoredRun, of_account_after, with_any_id};
-pub(crate) use traces::{RunRanges, Trace, accounts_awaited, load_traces, note_fold, save_trace};
-pub(crate) use versions::{Record, Version, versions_from_logs};
+pub(crate) use traces::{
+    RunRanges, Trace, accounts_needed_by_undo, load_traces, note_account_merge, save_trace,
+};
+pub(crate) use versions::{PieceRecord, Version, versions_from_logs};

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet, HashSetExt};
 
 use super::batch::Batch;
 use super::roll_ups::ByAccount;
-use super::{Assignments, Record, Revision, StoredRun, Version, assignments, holds, stored};
+use super::{Assignments, PieceRecord, Revision, StoredRun, Version, assignments, holds, stored};
 use crate::books::ledger;
 use crate::directory::clusters::{self, Cluster};
 use crate::directory::{accounts, people};
@@ -46,7 +46,7 @@ pub struct Recorded {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(default)]
-pub struct Tally {
+pub struct RecordCounts {
     pub new: i64,
     pub changed: i64,
     /// The repeated reports, including the outdated ones.
@@ -58,7 +58,7 @@ pub struct Tally {
     pub accounts_created: i64,
 }
 
-impl std::ops::AddAssign for Tally {
+impl std::ops::AddAssign for RecordCounts {
     fn add_assign(&mut self, other: Self) {
         self.new += other.new;
         self.changed += other.changed;
@@ -80,7 +80,7 @@ pub(crate) struct RunChanges {
     /// The reports that lost to a known record.
     pub(crate) losers: Vec<Version>,
     /// The reports of runs that came in pieces.
-    pub(crate) pieces: Vec<Record>,
+    pub(crate) pieces: Vec<PieceRecord>,
 }
 
 /// Releases the runs' holds, prices and stores them, and posts their charges. There is one outcome for each report.
@@ -90,7 +90,7 @@ pub async fn record(
     cluster: &Cluster,
     reports: Vec<Reported>,
     source: Source<'_>,
-) -> Result<(Tally, Vec<Recorded>)> {
+) -> Result<(RecordCounts, Vec<Recorded>)> {
     let mut recorder = Recorder::new(write, cluster, source);
     let (tally, outcomes, _) = recorder.record(reports).await?;
     recorder.post().await.map(|_| (tally, outcomes))
@@ -116,14 +116,14 @@ impl<'a> Recorder<'a> {
 
     /// Stores assignments until their jobs end, and corrects the runs that have ended already.
     #[boxed]
-    pub(crate) async fn assign(&mut self, import: ImportId, all: Vec<Assignment>) -> Result<Tally> {
+    pub(crate) async fn assign(&mut self, import: ImportId, all: Vec<Assignment>) -> Result<RecordCounts> {
         self.write.require(Permission::Schedule, Target::Cluster(self.cluster.id))?;
         assignments::save(self.write, self.cluster.id, import, &all).await?;
         let mut assignments = Assignments::default();
         assignments.add(all);
-        Ok(Tally {
+        Ok(RecordCounts {
             changed: assignments.apply(&mut self.revision, self.cluster.id).await?,
-            ..Tally::default()
+            ..RecordCounts::default()
         })
     }
 
@@ -131,7 +131,7 @@ impl<'a> Recorder<'a> {
     pub(crate) async fn record(
         &mut self,
         mut reports: Vec<Reported>,
-    ) -> Result<(Tally, Vec<Recorded>, RunChanges)> {
+    ) -> Result<(RecordCounts, Vec<Recorded>, RunChanges)> {
         let (write, cluster) = (self.write, self.cluster);
         write.require(Permission::Schedule, Target::Cluster(cluster.id))?;
         people::Pseudonyms::apply(write, &mut reports).await?;
@@ -144,12 +144,12 @@ impl<'a> Recorder<'a> {
             return Ok(Default::default());
         };
         runs().try_for_each(|run| run.check())?;
-        let mut tally = Tally {
+        let mut tally = RecordCounts {
             people_created: self.resolve_people(reports.iter().map(|report| &report.user).collect()).await?,
             accounts_created: self
                 .resolve_accounts(reports.iter().filter_map(|report| report.account.as_ref()).collect())
                 .await?,
-            ..Tally::default()
+            ..RecordCounts::default()
         };
         let identities: Vec<_> = runs().map(|run| run.identity()).collect();
         let known = stored::with_any_id(

@@ -44,13 +44,13 @@ pub(crate) async fn assign_unassigned(write: &Write, person: PersonId, account: 
 
 /// Gives one person's runs to another, and returns their number.
 #[boxed]
-pub(crate) async fn give_to(write: &Write, gone: PersonId, kept: PersonId) -> Result<i64> {
+pub(crate) async fn move_to_person(write: &Write, gone: PersonId, kept: PersonId) -> Result<i64> {
     revise(write, Selection::OfPerson(gone), "two people were merged", |run| run.person_id = kept).await
 }
 
 /// Moves all of an account's runs to another, and returns their number.
 #[boxed]
-pub(crate) async fn move_all(write: &Write, from: AccountId, to: AccountId) -> Result<i64> {
+pub(crate) async fn move_to_account(write: &Write, from: AccountId, to: AccountId) -> Result<i64> {
     revise(write, Selection::OfAccount(from), "an imported account was folded in", |run| run.account_id = to)
         .await
 }

@@ -6,7 +6,7 @@ use bursar_domain::{AccountId, ImportId, RunId};
 use bursar_macros::boxed;
 
 use super::record::RunChanges;
-use super::{Record, Version};
+use super::{PieceRecord, Version};
 use crate::store::db::{Sql, from_json, to_json};
 use crate::store::entities::import_trace;
 use crate::{Read, Result, Write};
@@ -48,7 +48,7 @@ pub(crate) struct Trace {
     /// The chunk's records that lost to known ones.
     pub losers: BTreeMap<RunId, Version>,
     /// The chunk's records of runs that came in pieces, in order.
-    pub pieces: BTreeMap<RunId, Vec<Record>>,
+    pub pieces: BTreeMap<RunId, Vec<PieceRecord>>,
 }
 
 fn by_run(versions: impl IntoIterator<Item = Version>) -> BTreeMap<RunId, Version> {
@@ -61,7 +61,7 @@ pub(crate) async fn save_trace(write: &Write, import: ImportId, changes: &RunCha
         write.next_id::<import_trace::Entity>().await?,
         RunRanges::of_runs(changes.reported.iter().copied()),
     );
-    let mut pieces = BTreeMap::<RunId, Vec<Record>>::new();
+    let mut pieces = BTreeMap::<RunId, Vec<PieceRecord>>::new();
     changes
         .pieces
         .iter()
@@ -144,7 +144,7 @@ async fn with_versions(read: &Read) -> Result<Vec<Trace>> {
 
 /// From now on, an undo that would have put a run on the folded account puts it on the one that was kept.
 #[boxed]
-pub(crate) async fn note_fold(write: &Write, folded: AccountId, kept: AccountId) -> Result<()> {
+pub(crate) async fn note_account_merge(write: &Write, folded: AccountId, kept: AccountId) -> Result<()> {
     for mut trace in with_versions(write).await? {
         let (mut earlier, mut is_changed) = (trace.earlier(write).await?, false);
         let pieces = trace.pieces.values_mut().flatten().map(|record| &mut record.version);
@@ -162,7 +162,7 @@ pub(crate) async fn note_fold(write: &Write, folded: AccountId, kept: AccountId)
 
 /// The accounts that an undo could give runs to, each with an import that remembers it.
 #[boxed]
-pub(crate) async fn accounts_awaited(read: &Read) -> Result<HashMap<AccountId, ImportId>> {
+pub(crate) async fn accounts_needed_by_undo(read: &Read) -> Result<HashMap<AccountId, ImportId>> {
     let mut awaited = HashMap::new();
     for trace in with_versions(read).await? {
         let earlier = trace.earlier(read).await?;

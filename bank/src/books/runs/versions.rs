@@ -26,7 +26,7 @@ pub(crate) struct Version {
 
 /// What one import has said of a run that came in pieces.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Record {
+pub(crate) struct PieceRecord {
     pub version: Version,
     pub replaces: bool,
 }
@@ -55,7 +55,11 @@ impl Version {
     }
 
     /// Takes in a later record, as importing it did.
-    pub(crate) fn take(&mut self, Record { version: next, replaces }: &Record, calendar: &Calendar) {
+    pub(crate) fn take(
+        &mut self,
+        PieceRecord { version: next, replaces }: &PieceRecord,
+        calendar: &Calendar,
+    ) {
         let joined = pieces::join(&mut self.run, &mut self.pieces, &next.run, *replaces, calendar);
         let wins = joined.unwrap_or_else(|| *replaces || next.run.supersedes(&self.run, calendar));
         if joined.is_none() && wins {

@@ -67,7 +67,7 @@ pub async fn set_access(
 
 /// Moves one person's bars to another, when two usernames turn out to be one person.
 #[boxed]
-pub(crate) async fn bar_in_place_of(write: &Write, gone: PersonId, kept: PersonId) -> Result<()> {
+pub(crate) async fn merge_bars(write: &Write, gone: PersonId, kept: PersonId) -> Result<()> {
     for row in write.select::<queue::Entity>().all().await? {
         let mut access: QueueAccess = from_json(&row.access)?;
         if access.barred.contains(&gone) {

@@ -10,7 +10,7 @@ use bursar_domain::priority::Scheduling;
 use bursar_domain::{Calendar, ClusterId, Instant, Name};
 use bursar_macros::{boxed, use_case};
 
-pub(crate) use access::bar_in_place_of;
+pub(crate) use access::merge_bars;
 pub use access::set_access;
 pub use capacity::set_capacity;
 

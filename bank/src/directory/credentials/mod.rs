@@ -6,7 +6,7 @@ use bursar_domain::{ClusterId, Instant, PersonId};
 use bursar_macros::boxed;
 use sea_orm::ColumnTrait;
 
-pub(crate) use tokens::{ID_LENGTH, is_unrevoked, owned_by, resolve_owner, visible_tokens};
+pub(crate) use tokens::{ID_LENGTH, is_valid, owned_by, resolve_owner, visible_tokens};
 pub use tokens::{
     Owner, TOKEN_DAYS, TokenRequest, act_by_token, bearer, create_token, revoke_token, revoke_tokens,
     unix_user,
@@ -54,13 +54,13 @@ pub(crate) async fn issue(
 
 /// Ends a person's links and tokens.
 #[boxed]
-pub(crate) async fn end_all(write: &Write, person: PersonId) -> Result<()> {
-    end_links(write, person).await?;
+pub(crate) async fn revoke_all(write: &Write, person: PersonId) -> Result<()> {
+    revoke_links(write, person).await?;
     write.delete::<credential::Entity>().where_eq(credential::Column::PersonId, person).run().await.map(drop)
 }
 
 #[boxed]
-pub(crate) async fn end_links(write: &Write, person: PersonId) -> Result<()> {
+pub(crate) async fn revoke_links(write: &Write, person: PersonId) -> Result<()> {
     let delete = write.delete::<credential::Entity>().where_eq(credential::Column::PersonId, person);
     delete.where_in(credential::Column::Kind, CredentialKind::LINKS).run().await?;
     withdraw_mail_with_links(write, person).await

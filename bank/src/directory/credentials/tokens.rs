@@ -38,7 +38,7 @@ pub(crate) async fn resolve_owner(
 ) -> Result<((Option<PersonId>, Option<ClusterId>), String)> {
     Ok(match owner {
         Owner::Person(username) => {
-            let person = people::self_or_anyone(read, username).await?;
+            let person = people::require_self_or_admin(read, username).await?;
             ((Some(person.id), None), format!("person {}", person.username))
         }
         Owner::Cluster(cluster) => {
@@ -56,7 +56,7 @@ pub async fn create_token(
     let (ids, name) = resolve_owner(write, owner).await?;
     let days = match (owner, kind) {
         (Owner::Person(username), CredentialKind::Read | CredentialKind::Write) => {
-            people::present(write, "user", username).await?;
+            people::require_active(write, "user", username).await?;
             days.or(Some(DEFAULT_TOKEN_DAYS))
         }
         (Owner::Cluster(_), CredentialKind::Scheduler | CredentialKind::Login) => days,
@@ -165,7 +165,7 @@ pub async fn unix_user(bank: &Bank, login: &Caller, username: &str) -> Result<Ca
 
 /// Whether a token that was good has not been revoked since, nor expired.
 #[boxed]
-pub(crate) async fn is_unrevoked(read: &Read, token: &str) -> Result<bool> {
+pub(crate) async fn is_valid(read: &Read, token: &str) -> Result<bool> {
     Ok(expiry_of(read, token).await?.is_some_and(|expires_at| expires_at > read.now))
 }
 

@@ -52,7 +52,7 @@ pub(crate) async fn put_role(
 ) -> Result<()> {
     let department_id = of.department_id.ok_or_else(Error::no_such_page)?;
     let (person, is_changed) = if let Some(role) = role {
-        let person = people::vouched_for(write, field, username).await?;
+        let person = people::require_confirmed(write, field, username).await?;
         let held: Option<Role> = write
             .select::<department_role::Entity>()
             .where_eq(department_role::Column::PersonId, person.id)

@@ -16,7 +16,7 @@ pub(crate) use erased_names::{ErasedName, Pseudonyms, refuse_erased};
 pub use preferences::{Cadence, Preferences, preferences, set_preferences};
 pub(crate) use preferences::{all_preferences, preferences_of, save_preferences};
 pub use roles::{admins, set_admin};
-pub(crate) use roles::{roles_held, vouched_for};
+pub(crate) use roles::{require_confirmed, roles_held};
 
 use crate::store::db::Sql;
 use crate::store::entities::person;
@@ -61,7 +61,7 @@ pub async fn not_removed(read: &Read, usernames: &[String]) -> Result<Vec<Name>>
 
 /// Finds a person, and refuses one who has been removed.
 #[boxed]
-pub(crate) async fn present(read: &Read, field: &'static str, username: &str) -> Result<Person> {
+pub(crate) async fn require_active(read: &Read, field: &'static str, username: &str) -> Result<Person> {
     let person = require(read, username).await?;
     refuse_removed(field, &person).map(|()| person)
 }
@@ -78,7 +78,7 @@ pub(crate) fn refuse_removed(field: &'static str, person: &Person) -> Result<()>
 
 /// Finds a person for an action that people may take on themselves, and admins on anyone.
 #[boxed]
-pub(crate) async fn self_or_anyone(read: &Read, username: &str) -> Result<Person> {
+pub(crate) async fn require_self_or_admin(read: &Read, username: &str) -> Result<Person> {
     let found = by_username(read, username).await?;
     let is_allowed =
         |person: &Person| read.person().map(|own| own.id) == Some(person.id) || read.require_admin().is_ok();
@@ -130,7 +130,7 @@ pub(crate) async fn required_row(read: &Read, username: &str) -> Result<person::
 /// Builds the row of someone whom a log or a list of members has only named. `needs_review` asks an admin to
 /// confirm them.
 #[boxed]
-pub(crate) async fn undeclared(write: &Write, username: &Name) -> Result<person::Model> {
+pub(crate) async fn unconfirmed_row(write: &Write, username: &Name) -> Result<person::Model> {
     Ok(person::Model {
         centre_id: write.centre.id,
         id: PersonId(write.next_id::<person::Entity>().await?),
@@ -164,7 +164,7 @@ pub(crate) async fn find_or_create(
     let mut created = HashSet::new();
     for username in usernames {
         if let Entry::Vacant(slot) = rows.entry(username.key()) {
-            write.save(slot.insert(undeclared(write, username).await?).clone()).await?;
+            write.save(slot.insert(unconfirmed_row(write, username).await?).clone()).await?;
             created.insert(username.key());
         }
     }
@@ -188,7 +188,7 @@ pub(crate) async fn ids_and_defaults(
         (known.map(|(key, id, default)| (key, (id, default))).collect(), 0);
     for username in usernames {
         if let Entry::Vacant(slot) = all.entry(username.key()) {
-            let row = undeclared(write, username).await?;
+            let row = unconfirmed_row(write, username).await?;
             slot.insert((row.id, None));
             write.save(row).await?;
             created += 1;

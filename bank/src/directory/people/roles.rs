@@ -27,7 +27,7 @@ pub async fn admins(read: &Read) -> Result<Vec<Person>> {
 /// Finds someone who has been declared or has run a job, and clears their `needs_review`. Power is not given to a name
 /// that may be a typing mistake, nor to an address that only a PI has given.
 #[boxed]
-pub(crate) async fn vouched_for(write: &Write, field: &'static str, username: &str) -> Result<Person> {
+pub(crate) async fn require_confirmed(write: &Write, field: &'static str, username: &str) -> Result<Person> {
     let missing = || {
         Error::in_field(
             field,
@@ -53,7 +53,7 @@ pub(crate) async fn vouched_for(write: &Write, field: &'static str, username: &s
 pub async fn set_admin(write: &Write, username: &str, is_admin: bool) -> Result<()> {
     write.require_admin()?;
     if is_admin {
-        vouched_for(write, "admins", username).await?;
+        require_confirmed(write, "admins", username).await?;
     }
     let mut row = required_row(write, username).await?;
     if row.is_admin && !is_admin && admins(write).await?.len() == 1 {

@@ -6,43 +6,50 @@ use bursar_macros::use_case;
 
 use crate::directory::accounts::Account;
 use crate::directory::clusters;
-use crate::tables::table::{Cell, Kind, Table, Value};
+use crate::tables::{ExactQuantity, Quantity, Report, Row};
 use crate::workflows::plans;
-use crate::{Read, Result, row};
+use crate::{Read, Result};
 
-#[use_case]
-pub async fn plan(read: &Read, account: &Account) -> Result<Table> {
-    let mut table = Table::new(
-        "The plan",
-        read.calendar(),
-        [("month", "Month", Kind::Time), ("planned", "Planned", Kind::Number)],
-    );
-    table.rows.extend(
-        plans::plan(read, account)
-            .await?
-            .into_iter()
-            .map(|(month, amount)| row![Value::Month(month), Cell::exact(amount, &Currency::su())]),
-    );
-    Ok(table)
+/// What a project plans to use in one month.
+#[derive(Row)]
+pub struct PlanRow {
+    #[row("Month")]
+    pub month: Month,
+    /// The usage planned for the month, in SU.
+    #[row("Planned")]
+    pub planned: ExactQuantity,
 }
 
-/// For twelve months from this one. Capacity is the clusters' core-hours, taken as 1 SU each.
 #[use_case]
-pub async fn plans_against_capacity(read: &Read) -> Result<Table> {
+pub async fn plan(read: &Read, account: &Account) -> Result<Report<PlanRow>> {
+    let mut report = Report::new("The plan", read.calendar());
+    for (month, amount) in plans::plan(read, account).await? {
+        report.rows.push(PlanRow { month, planned: ExactQuantity::new(amount, &Currency::su()) });
+    }
+    Ok(report)
+}
+
+/// What all projects together plan to use in one month, in SU.
+#[derive(Row)]
+pub struct PlanTotalRow {
+    #[row("Month")]
+    pub month: Month,
+    #[row("Projects with a plan")]
+    pub projects: usize,
+    #[row("Planned")]
+    pub planned: Quantity,
+    /// The clusters' core-hours, counted as 1 SU each. This is null until the cores of every cluster are known.
+    #[row("Capacity")]
+    pub capacity: Option<Quantity>,
+    #[row("Of capacity")]
+    pub planned_percent: Option<Share>,
+}
+
+/// Compares plans with capacity for twelve months, starting with this one. A core-hour counts as 1 SU.
+#[use_case]
+pub async fn plans_against_capacity(read: &Read) -> Result<Report<PlanTotalRow>> {
     read.require_admin()?;
-    let figures = [
-        ("projects", "Projects with a plan"),
-        ("planned", "Planned"),
-        ("capacity", "Capacity"),
-        ("planned_percent", "Of capacity"),
-    ];
-    let mut table = Table::new(
-        "Plans against capacity",
-        read.calendar(),
-        [("month", "Month", Kind::Time)]
-            .into_iter()
-            .chain(figures.map(|(key, title)| (key, title, Kind::Number))),
-    );
+    let mut report = Report::new("Plans against capacity", read.calendar());
     let (plans, clusters) = (plans::all(read, &Scope::WholeCentre).await?, clusters::all(read).await?);
     for month in (0..12).map(|ahead| Month::of(read.today()).plus(ahead)) {
         let amounts: Vec<Amount> = plans.values().filter_map(|plan| plan.get(&month)).copied().collect();
@@ -55,10 +62,13 @@ pub async fn plans_against_capacity(read: &Read) -> Result<Table> {
             .map(|core_days| Amount::from_units(24).prorated(core_days, 1))
             .transpose()?;
         let planned = Amount::sum(amounts.iter().copied())?;
-        let share = capacity.and_then(|capacity| Share::of(planned.steps(), capacity.steps()));
-        let [planned, capacity] = [Some(planned), capacity]
-            .map(|amount| amount.map(|amount| Cell::amount(amount, &Currency::su())));
-        table.rows.push(row![Value::Month(month), amounts.len(), planned, capacity, share]);
+        report.rows.push(PlanTotalRow {
+            month,
+            projects: amounts.len(),
+            planned: Quantity::su(planned),
+            capacity: capacity.map(Quantity::su),
+            planned_percent: capacity.and_then(|capacity| Share::of(planned.steps(), capacity.steps())),
+        });
     }
-    Ok(table)
+    Ok(report)
 }

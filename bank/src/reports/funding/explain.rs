@@ -1,27 +1,26 @@
-//! An account's funding in its own terms: what it has, and what happens to it next.
+//! An explanation of an account's funding: what it has, and what happens to it next.
 
 use std::collections::BTreeMap;
 
 use bursar_domain::access::Scope;
 use bursar_domain::admission::caps::{Cap, Limit, Per};
-use bursar_domain::books::{AtEnd, EntryKind, Funds, Kind, Pot, Wallet, net_change};
-use bursar_domain::{AllocationId, Amount, Currency, Instant, Usage};
+use bursar_domain::books::{AtEnd, Funds, Kind, Pot, Wallet};
+use bursar_domain::{Amount, Currency, Instant, Usage};
 use bursar_macros::use_case;
 
 use crate::books::{allocations, funding, ledger, usage};
 use crate::directory::accounts::{self, Account};
 use crate::directory::{clusters, people};
-use crate::tables::table::{self, Cell, Link, Table};
-use crate::{Error, Read, Result, row};
+use crate::{Error, Read, Result};
 
 /// One account's funding now.
 pub struct Explanation {
     pub account: Account,
-    /// What admission would use: by currency, and by cluster where that makes a difference.
+    /// The funds that a job could use, by currency. They are split by cluster only if the clusters differ.
     pub funds: Vec<(Currency, Option<String>, Funds)>,
-    /// Each allocation that is in force or still to come.
+    /// The current and future allocations.
     pub allocations: Vec<(Pot, Outline)>,
-    /// Whose cap it is (`None` is every other member's), and what it allows.
+    /// Each cap has its member's username, or `None` if it applies to all other members.
     pub caps: Vec<(Option<String>, Currency, Limit, Per)>,
 }
 
@@ -162,78 +161,4 @@ async fn outline(
             Outline::Grant { clusters: limited_to.map(|cluster| cluster.name.clone()).collect() }
         }
     })
-}
-
-/// Every allocation with an amount of its own that the accounts have had, and what became of it.
-#[use_case]
-pub async fn history(read: &Read, accounts: &[Account]) -> Result<Table> {
-    let calendar = read.calendar();
-    let mut pots =
-        allocations::pots(read, &read.scope().narrowed_to(accounts.iter().map(|account| account.id))).await?;
-    pots.retain(|pot| pot.allocation.kind.is_one_time() || pot.allocation.kind == Kind::Quarter);
-    // Only a clock that was ahead makes a later quarter's allocation, which is cancelled until its time comes.
-    pots.retain(|Pot { allocation: each, .. }| {
-        !(each.kind == Kind::Quarter && each.is_cancelled() && each.period.start > read.now)
-    });
-    pots.reverse();
-    let mut endings: BTreeMap<(AllocationId, EntryKind), Amount> = BTreeMap::new();
-    for entry in
-        ledger::posted_since(read, pots.iter().map(|pot| pot.allocation.id).collect(), Instant::EARLIEST)
-            .await?
-    {
-        if matches!(entry.kind, EntryKind::Lapse | EntryKind::WriteOff) {
-            endings.extend(
-                net_change(&[entry])?
-                    .into_keys()
-                    .map(|id| ((id, entry.kind), entry.amount))
-                    .filter(|(_, amount)| *amount != Amount::ZERO),
-            );
-        }
-    }
-    let mut table = Table::new(
-        "Allocations",
-        calendar,
-        [
-            ("key", "Allocation", table::Kind::Text),
-            ("state", "State", table::Kind::Text),
-            ("from", "From", table::Kind::Time),
-            ("through", "Through", table::Kind::Time),
-            ("granted", "Granted", table::Kind::Number),
-            ("used", "Used", table::Kind::Number),
-            ("moved", "Moved in or out", table::Kind::Number),
-            ("left", "Left", table::Kind::Number),
-            ("lapsed", "Lapsed", table::Kind::Number),
-            ("written_off", "Written off", table::Kind::Number),
-        ],
-    );
-    for Pot { allocation, remaining, spent } in pots {
-        let [lapsed, written_off] = [EntryKind::Lapse, EntryKind::WriteOff]
-            .map(|kind| endings.get(&(allocation.id, kind)).copied().unwrap_or_default());
-        let moved = Amount::sum([remaining, spent, lapsed])?.minus(allocation.amount)?.minus(written_off)?;
-        let amount = |amount| Cell::amount(amount, &allocation.currency);
-        let (from, through) =
-            (calendar.day_of(allocation.period.start), calendar.last_day(allocation.period));
-        let jobs = Link::Jobs { account: accounts[0].name.clone(), user: None, days: Some((from, through)) };
-        let state = match &allocation {
-            allocation if allocation.is_cancelled() => "Cancelled",
-            allocation if allocation.in_force(read.now) => "In force",
-            allocation if allocation.period.start > read.now => "To come",
-            _ => "Ended",
-        };
-        let [granted, moved, left, lapsed, written_off] =
-            [allocation.amount, moved, remaining, lapsed, written_off].map(amount);
-        table.rows.push(row![
-            allocation.key.as_str(),
-            state,
-            from,
-            through,
-            granted,
-            amount(spent).leading_to(jobs),
-            moved,
-            left,
-            lapsed,
-            written_off
-        ]);
-    }
-    Ok(table)
 }

@@ -1,24 +1,28 @@
-//! Funding as it was set up, in the terms in which it can be changed.
+//! Lists of allocations, contributed hardware and account terms, with the values that an admin can edit.
 
 mod explain;
+mod history;
 
 use std::collections::HashMap;
 
 use bursar_domain::access::{Permission, Scope};
-use bursar_domain::books::{Dated, Kind, Pot};
-use bursar_domain::{AccountId, AllocationId, Instant};
+use bursar_domain::books::{AtEnd, Dated, Kind, Pot};
+use bursar_domain::{AccountId, AllocationId, Currency, Instant};
 use bursar_macros::use_case;
+use jiff::civil::Date;
+use rust_decimal::Decimal;
+use sea_orm::ColumnTrait;
 
-pub use explain::{Explanation, Outline, RecentUse, explain, history};
+pub use explain::{Explanation, Outline, RecentUse, explain};
+pub use history::{AllocationHistoryRow, history};
 
 use crate::books::allocations::{self, pot};
 use crate::directory::accounts::{self, Account};
 use crate::directory::clusters;
-use crate::store::db::Sql;
-use crate::tables::paging::{self, Paged, Window};
-use crate::tables::table::Kind::{Number, Text, Time};
-use crate::tables::table::{Cell, Table, Value};
-use crate::{Read, Result, row};
+use crate::store::entities::{account, allocation};
+use crate::tables::paging::{self, Window};
+use crate::tables::{Linked, Quantity, Report, Row, choices, in_units_of};
+use crate::{Read, Result};
 
 async fn pots_with_names(read: &Read, scope: &Scope) -> Result<Vec<(String, Pot)>> {
     with_names(read, allocations::pots(read, scope).await?.into_iter().rev().collect()).await
@@ -31,28 +35,45 @@ async fn with_names(read: &Read, pots: Vec<Pot>) -> Result<Vec<(String, Pot)>> {
     Ok(pots.into_iter().map(|pot| (names[&pot.allocation.account].clone(), pot)).collect())
 }
 
-/// The grants, budgets and parts that the actor may see, of one project or of all. The last to end come first.
+/// A one-time allocation, a budget, or an allocation from a budget.
+#[derive(Row)]
+pub struct AllocationRow {
+    #[row("Allocation")]
+    pub key: String,
+    #[row("Account")]
+    pub account: Linked,
+    #[row("Granted")]
+    pub amount: Quantity,
+    #[row("Left")]
+    pub left: Quantity,
+    #[row("Currency")]
+    pub currency: Currency,
+    #[row("From")]
+    pub from: Date,
+    #[row("Through")]
+    pub through: Option<Date>,
+    /// The key of the budget that the allocation comes from.
+    #[row("Part of")]
+    pub budget: Option<String>,
+    /// What happens to unspent funds at the end. Only an allocation from a budget has this.
+    #[row("What is left")]
+    pub at_end: Option<AtEnd>,
+    /// The clusters on which it can be spent, separated by commas. This is null if it can be spent on any cluster.
+    #[row("Only on")]
+    pub clusters: Option<String>,
+}
+
+/// Lists one-time allocations, budgets and allocations from budgets, for one project or all. The last to end comes
+/// first.
 #[use_case]
-pub async fn grants(read: &Read, account: Option<&str>, window: &Window) -> Result<Paged> {
-    let columns = [
-        ("key", "Allocation", Text),
-        ("account", "Account", Text),
-        ("amount", "Granted", Number),
-        ("left", "Left", Number),
-        ("currency", "Currency", Text),
-        ("from", "From", Time),
-        ("through", "Through", Time),
-        ("budget", "Part of", Text),
-        ("at_end", "What is left", Text),
-        ("clusters", "Only on", Text),
-    ];
-    let mut table = Table::new("Grants, budgets and parts", read.calendar(), columns);
+pub async fn grants(read: &Read, account: Option<&str>, window: &Window) -> Result<Report<AllocationRow>> {
+    let mut report = Report::new("Grants, budgets and parts", read.calendar());
     let scope = accounts::scope_of_project(read, account).await?;
     let listed = sql!(
         r#"FROM allocations WHERE centre_id = ? AND (kind LIKE '{"kind":"grant"%' OR kind LIKE '{"kind":"part"%')"#,
         read.centre.id
     ).within(&scope, "account_id");
-    // Any other order is of the table's cells.
+    // The database pages only the default order. Any other order is sorted in memory.
     let rows = window.rows.filter(|_| window.order.is_none());
     let ids = sql!("SELECT id").then(listed.clone()).then(sql!("ORDER BY ends_at DESC, name_key DESC"));
     let ids = ids.then_some(rows.map(|(first, most)| sql!("LIMIT ? OFFSET ?", most, first)));
@@ -60,136 +81,178 @@ pub async fn grants(read: &Read, account: Option<&str>, window: &Window) -> Resu
     let all = query.then(sql!(") ORDER BY ends_at DESC, name_key DESC")).rows(read.db()).await?;
     let all = with_names(read, all.into_iter().map(pot).collect::<Result<_>>()?).await?;
     let clusters = clusters::all(read).await?;
-    let parents = Sql::ids(all.iter().filter_map(|(_, pot)| pot.allocation.kind.parent()));
-    let keys =
-        sql!("SELECT id, name FROM allocations WHERE centre_id = ? AND id IN ?", read.centre.id, parents);
-    let keys: HashMap<AllocationId, String> = keys.values(read.db()).await?.into_iter().collect();
+    let parents: Vec<AllocationId> = all.iter().filter_map(|(_, pot)| pot.allocation.kind.parent()).collect();
+    let keys: HashMap<AllocationId, String> = read
+        .select::<allocation::Entity>()
+        .where_in(allocation::Column::Id, parents)
+        .values([allocation::Column::Id, allocation::Column::Name])
+        .await?
+        .into_iter()
+        .collect();
     for (account, Pot { allocation, remaining, .. }) in &all {
         let (budget, at_end) = match allocation.kind {
-            Kind::Part { parent, at_end, .. } => (keys.get(&parent).cloned(), Some(at_end.to_string())),
+            Kind::Part { parent, at_end, .. } => (keys.get(&parent).cloned(), Some(at_end)),
             _ => (None, None),
         };
         let (from, through) = allocations::days_of(allocation.period, read.calendar());
         let limited_to = clusters.iter().filter(|cluster| allocation.clusters.contains(&cluster.id));
         let limited_to: Vec<&str> = limited_to.map(|cluster| cluster.name.as_str()).collect();
         let [amount, left] =
-            [allocation.amount, *remaining].map(|amount| Cell::amount(amount, &allocation.currency));
-        let (key, currency) = (allocation.key.as_str(), allocation.currency.as_str());
-        let limited_to = (!limited_to.is_empty()).then(|| limited_to.join(", "));
-        table.rows.push(row![
-            key,
-            Cell::project(account),
+            [allocation.amount, *remaining].map(|amount| Quantity::new(amount, &allocation.currency));
+        report.rows.push(AllocationRow {
+            key: allocation.key.clone(),
+            account: Linked::project(account),
             amount,
             left,
-            currency,
+            currency: allocation.currency.clone(),
             from,
             through,
             budget,
             at_end,
-            limited_to
-        ]);
+            clusters: (!limited_to.is_empty()).then(|| limited_to.join(", ")),
+        });
     }
     match rows {
-        Some(_) => Ok(Paged { table, count: paging::count(read, &listed).await? }),
-        None => window.cut(table),
+        Some(_) => Ok(report.page_of(paging::count(read, &listed).await?)),
+        None => window.cut(report),
     }
 }
 
-/// What a paid pair has contributed.
-pub fn equipment(read: &Read, account: &Account) -> Table {
-    let columns = [("from", "From", Time), ("through", "Through", Time), ("cores", "Cores", Number)];
-    let mut table = Table::new("Contributed equipment", read.calendar(), columns);
+/// Hardware that a project has contributed.
+#[derive(Row)]
+pub struct EquipmentRow {
+    #[row("From")]
+    pub from: Date,
+    #[row("Through")]
+    pub through: Option<Date>,
+    #[row("Cores")]
+    pub cores: i64,
+}
+
+/// Lists the hardware contributed for a paid allocation.
+pub fn equipment(read: &Read, account: &Account) -> Report<EquipmentRow> {
+    let mut report = Report::new("Contributed equipment", read.calendar());
     for contribution in account.terms.pair.iter().flat_map(|pair| &pair.contributions) {
         let (from, through) = allocations::days_of(contribution.period, read.calendar());
-        table.rows.push(row![from, through, contribution.cores]);
+        report.rows.push(EquipmentRow { from, through, cores: contribution.cores });
     }
-    table
+    report
 }
 
-/// The recharging shares of the account's project.
+/// A refilling allocation.
+#[derive(Row)]
+pub struct ShareRow {
+    #[row("Account")]
+    pub account: String,
+    #[row("Condo")]
+    pub condo: bool,
+    /// The maximum balance, up to which the allocation refills.
+    #[row("Set point")]
+    pub set_point: Quantity,
+    #[row("Half-life in days")]
+    pub half_life_days: Decimal,
+    #[row("From")]
+    pub from: Date,
+    #[row("Through")]
+    pub through: Option<Date>,
+}
+
+/// Lists the refilling allocations of the account's project.
 #[use_case]
-pub async fn shares(read: &Read, account: &Account) -> Result<Table> {
-    let columns = [
-        ("account", "Account", Text),
-        ("condo", "Condo", Text),
-        ("set_point", "Set point", Number),
-        ("half_life_days", "Half-life in days", Number),
-        ("from", "From", Time),
-        ("through", "Through", Time),
-    ];
-    let mut table = Table::new("Recharging shares", read.calendar(), columns);
+pub async fn shares(read: &Read, account: &Account) -> Result<Report<ShareRow>> {
+    let mut report = Report::new("Recharging shares", read.calendar());
     let accounts = accounts::with_siblings(read, account).await?;
     for (name, Pot { allocation, .. }) in pots_with_names(read, &accounts::scope_over(&accounts)).await? {
         if let (Kind::Recharging { half_life_seconds }, false) = (allocation.kind, allocation.is_cancelled())
         {
             let (from, through) = allocations::days_of(allocation.period, read.calendar());
-            let (is_condo, set_point) =
-                (allocation.account != accounts[0].id, Cell::amount(allocation.amount, &allocation.currency));
-            table.rows.push(row![
-                name,
-                is_condo,
-                set_point,
-                Value::in_units_of(half_life_seconds, Instant::DAY_SECONDS),
+            report.rows.push(ShareRow {
+                account: name,
+                condo: allocation.account != accounts[0].id,
+                set_point: Quantity::new(allocation.amount, &allocation.currency),
+                half_life_days: in_units_of(half_life_seconds, Instant::DAY_SECONDS),
                 from,
-                through
-            ]);
+                through,
+            });
         }
     }
-    Ok(table)
+    Ok(report)
 }
+
+/// A credit limit, opening balance or required currency of an account.
+#[derive(Row)]
+pub struct TermRow {
+    #[row("Account")]
+    pub account: String,
+    #[row("Term")]
+    pub term: Term,
+    #[row("Amount")]
+    pub amount: Option<Quantity>,
+    #[row("Currency")]
+    pub currency: Currency,
+    #[row("From")]
+    pub from: Option<Instant>,
+}
+
+#[derive(Clone, Copy, strum::Display)]
+pub enum Term {
+    #[strum(serialize = "credit limit")]
+    CreditLimit,
+    #[strum(serialize = "opening balance")]
+    OpeningBalance,
+    #[strum(serialize = "required currency")]
+    RequiredCurrency,
+}
+
+choices!(Term { CreditLimit, OpeningBalance, RequiredCurrency });
 
 /// The credit limits, opening balances and required currencies of the account's project.
 #[use_case]
-pub async fn terms(read: &Read, account: &Account) -> Result<Table> {
-    let columns = [
-        ("account", "Account", Text),
-        ("term", "Term", Text),
-        ("amount", "Amount", Number),
-        ("currency", "Currency", Text),
-        ("from", "From", Time),
-    ];
-    let mut table = Table::new("Other terms", read.calendar(), columns);
+pub async fn terms(read: &Read, account: &Account) -> Result<Report<TermRow>> {
+    let mut report = Report::new("Other terms", read.calendar());
     for Account { name, terms, .. } in accounts::with_siblings(read, account).await? {
-        let (name, limits) = (name.as_str(), terms.credit_limits.iter().map(|limit| ("credit limit", limit)));
-        for (term, Dated { currency, at, amount }) in
-            limits.chain(terms.openings.iter().map(|opening| ("opening balance", opening)))
-        {
-            table.rows.push(row![
-                name,
-                term,
-                Cell::amount(*amount, currency),
-                currency.as_str(),
-                (*at > Instant::EARLIEST).then_some(*at)
-            ]);
+        let limits = terms.credit_limits.into_iter().map(|limit| (Term::CreditLimit, limit));
+        let openings = terms.openings.into_iter().map(|opening| (Term::OpeningBalance, opening));
+        for (term, Dated { currency, at, amount }) in limits.chain(openings) {
+            let (amount, from) =
+                (Some(Quantity::new(amount, &currency)), (at > Instant::EARLIEST).then_some(at));
+            report.rows.push(TermRow { account: name.clone(), term, amount, currency, from });
         }
-        table.rows.extend(
-            terms
-                .requires
-                .iter()
-                .map(|currency| row![name, "required currency", Cell::EMPTY, currency.as_str(), Cell::EMPTY]),
-        );
+        for currency in terms.requires {
+            let term = Term::RequiredCurrency;
+            report.rows.push(TermRow { account: name.clone(), term, amount: None, currency, from: None });
+        }
     }
-    Ok(table)
+    Ok(report)
 }
 
-/// One row, with the currencies in which the account's jobs need funds.
-pub fn required_currencies(read: &Read, account: &Account) -> Table {
-    let mut table = Table::new("Required currencies", read.calendar(), [("currencies", "Currencies", Text)]);
+/// The currencies in which an account's jobs need funds.
+#[derive(Row)]
+pub struct RequiredCurrenciesRow {
+    /// The currency codes, separated by commas.
+    #[row("Currencies")]
+    pub currencies: String,
+}
+
+/// Returns one row, which lists the currencies in which the account's jobs need funds.
+pub fn required_currencies(read: &Read, account: &Account) -> Report<RequiredCurrenciesRow> {
+    let mut report = Report::new("Required currencies", read.calendar());
     let codes: Vec<&str> = account.terms.requires.iter().map(|currency| currency.as_str()).collect();
-    table.rows.push(row![codes.join(", ")]);
-    table
+    report.rows.push(RequiredCurrenciesRow { currencies: codes.join(", ") });
+    report
 }
 
-/// Those that have not ended and that the actor may pass on, each with its department's name.
+/// Lists the current and future budgets that the actor may allocate from, each with its department's name.
 #[use_case]
 pub async fn budgets(read: &Read) -> Result<Vec<(String, Pot)>> {
     let scope = read.actor().scope(Permission::Subdivide);
-    let own = sql!(
-        "SELECT id FROM accounts WHERE centre_id = ? AND project_id IS NULL AND department_id IS NOT NULL",
-        read.centre.id
-    );
-    let mut budgets =
-        pots_with_names(read, &scope.narrowed_to(own.values::<AccountId>(read.db()).await?)).await?;
+    let own: Vec<AccountId> = read
+        .select::<account::Entity>()
+        .filter(account::Column::ProjectId.is_null())
+        .filter(account::Column::DepartmentId.is_not_null())
+        .values([account::Column::Id])
+        .await?;
+    let mut budgets = pots_with_names(read, &scope.narrowed_to(own)).await?;
     budgets.retain(|(_, pot)| !pot.allocation.is_cancelled() && pot.allocation.period.end > read.now);
     Ok(budgets)
 }

@@ -1,7 +1,8 @@
-//! One run: how its price came about, and who paid it.
+//! The details of one attempt of a job: how it was priced, and which allocations paid.
 
 use bursar_domain::{Amount, Currency, Run, RunId, quoted};
 use bursar_macros::use_case;
+use jiff::civil::Date;
 
 use crate::books::charges::Item;
 use crate::books::ledger;
@@ -9,26 +10,27 @@ use crate::books::runs::{self, Refund, StoredRun};
 use crate::directory::accounts::{self, Account};
 use crate::directory::{clusters, people};
 use crate::reports::rates;
-use crate::tables::table::{Cell, Kind, Link, Table};
-use crate::{Error, Read, Result, row};
+use crate::tables::table::Table;
+use crate::tables::{Quantity, Report, Row};
+use crate::{Error, Read, Result};
 
 pub struct JobDetail {
     pub run: Run,
     pub account: Account,
     pub username: String,
     pub cluster: String,
-    /// Net of refunds.
+    /// The charges after refunds.
     pub charged: Vec<(Currency, Amount)>,
     pub price: Table,
     pub payers: Table,
     pub refunds: Vec<Refund>,
-    /// A refund would go back to an allocation that has ended, and share its fate.
+    /// An allocation that paid has ended, so a refund would be treated like its other unspent funds.
     pub is_paid_by_ended: bool,
-    /// It ran inside a reservation.
+    /// The job ran inside a reservation, which was already paid for.
     pub is_prepaid: bool,
 }
 
-/// The run of a job id, which must be the only one that has it.
+/// Finds the attempt with this job id. It is an error if there are several.
 #[use_case]
 pub async fn find(read: &Read, cluster: Option<&str>, job_id: &str) -> Result<RunId> {
     let named = match cluster {
@@ -58,6 +60,17 @@ pub async fn find(read: &Read, cluster: Option<&str>, job_id: &str) -> Result<Ru
     }
 }
 
+/// An allocation that paid for some of a job.
+#[derive(Row)]
+struct PayerRow {
+    #[row("Paid from", prose)]
+    allocation: String,
+    #[row("Last day")]
+    through: Option<Date>,
+    #[row("Amount")]
+    amount: Quantity,
+}
+
 #[use_case]
 pub async fn detail(read: &Read, id: RunId) -> Result<JobDetail> {
     let stored = runs::visible_run(read, id).await?;
@@ -66,22 +79,19 @@ pub async fn detail(read: &Read, id: RunId) -> Result<JobDetail> {
         (rates::price_table(read, &pricer.quotes(&stored)?), pricer.reservation_of(&stored).is_some());
     let StoredRun { cluster_id, account_id, person_id, prices, run, .. } = stored;
     let account = accounts::by_id(read, account_id).await?;
-    let columns = [
-        ("allocation", "Paid from", Kind::Prose),
-        ("through", "Last day", Kind::Time),
-        ("amount", "Amount", Kind::Number),
-    ];
-    let (mut payers, mut is_paid_by_ended) = (Table::new("Who paid", read.calendar(), columns), false);
+    let (mut payers, mut is_paid_by_ended) = (Report::new("Who paid", read.calendar()), false);
     for each in prices.iter().filter(|each| each.charged > Amount::ZERO) {
         let paid = ledger::payers(read, &account, Item::Run(id), run.started_at, &each.currency).await?;
         if paid.is_empty() {
-            payers.rows.push(row!["No allocation", Cell::EMPTY, Cell::amount(each.charged, &each.currency)]);
+            let amount = Quantity::new(each.charged, &each.currency);
+            payers.rows.push(PayerRow { allocation: "No allocation".into(), through: None, amount });
         }
         for (allocation, amount) in paid {
             is_paid_by_ended |= allocation.period.end <= read.now;
-            let last_day = (allocation.period.end < bursar_domain::Instant::LATEST)
+            let through = (allocation.period.end < bursar_domain::Instant::LATEST)
                 .then(|| read.calendar().last_day(allocation.period));
-            payers.rows.push(row![allocation.key, last_day, Cell::amount(amount, &each.currency)]);
+            let amount = Quantity::new(amount, &each.currency);
+            payers.rows.push(PayerRow { allocation: allocation.key, through, amount });
         }
     }
     Ok(JobDetail {
@@ -92,41 +102,8 @@ pub async fn detail(read: &Read, id: RunId) -> Result<JobDetail> {
         run,
         account,
         price,
-        payers,
+        payers: payers.table(),
         is_paid_by_ended,
         is_prepaid,
     })
-}
-
-/// The latest first.
-#[use_case]
-pub async fn refunds(read: &Read) -> Result<Table> {
-    let columns = [
-        ("job_id", "Job", Kind::Text),
-        ("account", "Account", Kind::Text),
-        ("amount", "Refunded", Kind::Number),
-        ("currency", "Currency", Kind::Text),
-        ("written_at", "When", Kind::Time),
-        ("reason", "Why", Kind::Prose),
-        ("run", "Run", Kind::Number),
-    ];
-    let mut table = Table::new("Refunds", read.calendar(), columns);
-    let seen =
-        sql!("").within(&read.scope(), "r.account_id").of_visible_users(read, "r.account_id", "r.person_id");
-    for Refund { run_id, job_id, account, currency, amount, reason, written_at, .. } in
-        runs::select_refunds(read, seen).await?.into_iter().rev()
-    {
-        let (job, amount) =
-            (Cell::from(job_id).leading_to(Link::Job(run_id)), Cell::amount(amount, &currency));
-        table.rows.push(row![
-            job,
-            Cell::project(&account),
-            amount,
-            currency.as_str(),
-            written_at,
-            reason,
-            run_id.0
-        ]);
-    }
-    Ok(table)
 }

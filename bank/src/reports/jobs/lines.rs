@@ -1,4 +1,4 @@
-//! Runs as lines of a statement, singly or summed.
+//! Jobs as lines of a statement, listed singly or summed.
 
 use bursar_domain::{Amount, Instant, Period, grouped};
 use bursar_macros::use_case;
@@ -47,7 +47,7 @@ fn started_in(read: &Read, accounts: &[Account], period: Period) -> Sql {
         .of_visible_users(read, "r.account_id", "r.person_id")
 }
 
-/// In order of start, with charges in SU.
+/// Lists the jobs that started in the period, in order of start, with charges in SU.
 #[use_case]
 pub async fn lines(
     read: &Read,
@@ -80,7 +80,7 @@ pub async fn lines(
     Ok(lines)
 }
 
-/// By account, user and cluster, in that order.
+/// Sums the jobs of the period by account, user and cluster, and sorts them in that order.
 #[use_case]
 pub async fn sums(read: &Read, accounts: &[Account], period: Period) -> Result<Vec<JobTotal>> {
     let columns = sql!(

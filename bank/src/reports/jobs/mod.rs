@@ -1,54 +1,74 @@
-//! Lists of runs, for people.
+//! The list of finished jobs, with one row for each attempt.
 
 mod detail;
 mod lines;
+mod refunds;
 
-use bursar_domain::{Amount, Currency, Run, RunId, grouped};
+use bursar_domain::{Amount, Instant, Run, RunId, grouped};
 use bursar_macros::{boxed, use_case};
 use sea_orm::FromQueryResult;
 
-pub use detail::{JobDetail, detail, find, refunds};
+pub use detail::{JobDetail, detail, find};
 pub use lines::{JobRecord, JobTotal, lines, sums};
+pub use refunds::{RefundRow, refunds};
 
 use crate::reports::stats::{self, Selection};
 use crate::store::db::Sql;
-use crate::tables::paging::{self, MAX_ROWS_IN_DOWNLOAD, Paged, SortedColumn, Window};
-use crate::tables::table::{Cell, Kind, Link, Table, Value};
-use crate::{Error, Read, Result, row};
+use crate::tables::paging::{MAX_ROWS_IN_DOWNLOAD, Window};
+use crate::tables::table::Link;
+use crate::tables::{Linked, Quantity, Report, Row, Seconds};
+use crate::{Error, Read, Result, key};
 
-const COLUMNS: [SortedColumn; 12] = [
-    ("job_id", "Job", Kind::Text, "LENGTH(r.job_id) {order}, r.job_id"),
-    ("charged", "Cost", Kind::Number, "r.charged"),
-    ("user", "User", Kind::Text, "p.name_key"),
-    ("started_at", "Started", Kind::Time, "r.started_at"),
-    ("elapsed_seconds", "Ran for", Kind::Number, "r.elapsed_seconds"),
-    ("cores", "Cores", Kind::Number, "r.cores"),
-    ("gpus", "GPUs", Kind::Number, "r.gpus"),
-    ("account", "Account", Kind::Text, "a.name_key"),
-    ("queue", "Queue", Kind::Text, "COALESCE(r.queue, '')"),
-    ("state", "State", Kind::Text, "COALESCE(r.state, '')"),
-    ("name", "Name", Kind::Text, "COALESCE(r.job_name, '')"),
-    ("run", "Run", Kind::Number, "r.id"),
-];
+/// One attempt of a job that has ended.
+#[derive(Row)]
+pub struct JobRow {
+    #[row("Job", sort = "LENGTH(r.job_id) {order}, r.job_id")]
+    pub job_id: Linked,
+    /// The cost of the attempt, in SU.
+    #[row("Cost", sort = "r.charged")]
+    pub charged: Quantity,
+    #[row("User", sort = "p.name_key")]
+    pub user: String,
+    #[row("Started", sort = "r.started_at")]
+    pub started_at: Instant,
+    #[row("Ran for", sort = "r.elapsed_seconds")]
+    pub elapsed_seconds: Seconds,
+    #[row("Cores", sort = "r.cores")]
+    pub cores: i64,
+    #[row("GPUs", sort = "r.gpus")]
+    pub gpus: i64,
+    #[row("Account", sort = "a.name_key")]
+    pub account: Linked,
+    #[row("Queue", sort = "COALESCE(r.queue, '')")]
+    pub queue: Option<String>,
+    /// This is the scheduler's own word for how the job ended.
+    #[row("State", sort = "COALESCE(r.state, '')")]
+    pub state: Option<String>,
+    #[row("Name", sort = "COALESCE(r.job_name, '')")]
+    pub name: Option<String>,
+    /// Bursar gives each attempt of a job this number.
+    #[row("Run", sort = "r.id")]
+    pub run: i64,
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct JobQuery<'a> {
     pub selection: Selection,
-    /// As displayed or raw.
+    /// This matches either the displayed job id or the scheduler's raw one.
     pub job_id: Option<&'a str>,
     pub run: Option<RunId>,
 }
 
 pub struct Jobs {
-    pub paged: Paged,
-    /// Of all that match, whatever the window.
+    pub report: Report<JobRow>,
+    /// The total for all matching jobs, including those on other pages.
     pub charged: Amount,
 }
 
-/// By default the latest come first.
+/// Lists the matching jobs, by default the latest first.
 #[use_case]
 pub async fn jobs(read: &Read, query: &JobQuery<'_>, window: &Window) -> Result<Jobs> {
-    let (centre, window) = (read.centre.id, window.by_default("started_at", true));
+    let (centre, window) = (read.centre.id, window.by_default(key!(JobRow: started_at), true));
     let by_id = |id: &str| {
         let either = "AND id IN (SELECT id FROM runs WHERE centre_id = ? AND job_id = ?
             UNION SELECT id FROM runs WHERE centre_id = ? AND raw_job_id = ?)";
@@ -64,19 +84,19 @@ pub async fn jobs(read: &Read, query: &JobQuery<'_>, window: &Window) -> Result<
     }
     let rest = Window { rows: window.rows.filter(|_| !found.is_cut), ..window };
     let listed = sql!("WHERE r.centre_id = ? AND r.id IN ?", centre, Sql::ids(found.ids));
-    let table = tabulate(read, listed.then(rest.clause(&COLUMNS, "r.id", 0)?)).await?;
-    Ok(Jobs { paged: Paged { table, count: found.count }, charged: found.charged })
+    let report = tabulate(read, listed.then(rest.clause(JobRow::TYPE, "r.id", 0)?)).await?;
+    Ok(Jobs { report: report.page_of(found.count), charged: found.charged })
 }
 
-/// Of runs that the actor may see.
+/// Lists these attempts. The caller must have checked that the actor may see them.
 #[boxed]
-pub(crate) async fn list_of(read: &Read, ids: Vec<RunId>) -> Result<Table> {
+pub(crate) async fn list_of(read: &Read, ids: Vec<RunId>) -> Result<Report<JobRow>> {
     tabulate(read, sql!("WHERE r.centre_id = ? AND r.id IN ?", read.centre.id, Sql::ids(ids))).await
 }
 
-async fn tabulate(read: &Read, filter_and_order: Sql) -> Result<Table> {
+async fn tabulate(read: &Read, filter_and_order: Sql) -> Result<Report<JobRow>> {
     #[derive(FromQueryResult)]
-    struct Row {
+    struct Record {
         id: RunId,
         account: String,
         username: String,
@@ -89,22 +109,23 @@ async fn tabulate(read: &Read, filter_and_order: Sql) -> Result<Table> {
          JOIN accounts a ON a.centre_id = r.centre_id AND a.id = r.account_id
          JOIN people p ON p.centre_id = r.centre_id AND p.id = r.person_id"
     );
-    let mut table = paging::empty_table(read, "Jobs", &COLUMNS);
-    for Row { id, account, username, charged, run } in query.then(filter_and_order).rows(read.db()).await? {
-        table.rows.push(row![
-            Cell::from(run.job_id).leading_to(Link::Job(id)),
-            Cell::amount(charged, &Currency::su()),
-            username,
-            run.started_at,
-            Value::Seconds(run.elapsed_seconds),
-            run.cores,
-            run.gpus,
-            Cell::project(&account),
-            run.queue,
-            run.state,
-            run.job_name,
-            id.0,
-        ]);
+    let mut report = Report::new("Jobs", read.calendar());
+    for Record { id, account, username, charged, run } in query.then(filter_and_order).rows(read.db()).await?
+    {
+        report.rows.push(JobRow {
+            job_id: Linked::new(run.job_id, Link::Job(id)),
+            charged: Quantity::su(charged),
+            user: username,
+            started_at: run.started_at,
+            elapsed_seconds: Seconds(run.elapsed_seconds),
+            cores: run.cores,
+            gpus: run.gpus,
+            account: Linked::project(&account),
+            queue: run.queue,
+            state: run.state,
+            name: run.job_name,
+            run: id.0,
+        });
     }
-    Ok(table)
+    Ok(report)
 }

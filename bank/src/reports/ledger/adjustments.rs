@@ -1,5 +1,5 @@
-//! What was written into locked books, as a statement shows it: taken out of its own day, and put on the day on
-//! which it was written.
+//! Entries that were written into locked books. A statement shows each on the day on which it was written,
+//! so that the locked period does not change.
 
 use bursar_domain::books::{Entry, Pot};
 use bursar_domain::{AllocationId, Amount, Instant};
@@ -10,12 +10,12 @@ use crate::{Read, Result};
 pub(super) struct Adjustment {
     pub entry: Entry,
     pub allocation: AllocationId,
-    /// To that allocation.
+    /// The amount that the allocation gained, which is negative for a loss.
     pub gain: Amount,
-    /// Where the statement would have had it.
+    /// The time at which the statement would show the entry if the books were not locked.
     pub at: Instant,
     pub written_at: Instant,
-    /// The allocation's end, if that is locked too. What it kept then changes by as much, the other way.
+    /// The allocation's end, if that is also locked. The amount kept at the end then offsets the gain.
     pub locked_end: Option<Instant>,
 }
 
@@ -45,7 +45,7 @@ pub(super) async fn adjustments(read: &Read, pots: &[Pot]) -> Result<Vec<Adjustm
     Ok(all)
 }
 
-/// How much of the true balance at an instant a statement has not shown by then.
+/// Returns how much of the true balance at `at` the statement shows only later, as adjustments.
 pub(super) fn unshown_at(adjustments: &[Adjustment], at: Instant) -> Result<Amount> {
     let is_unshown = |each: &&Adjustment| {
         each.at <= at && at < each.written_at && each.locked_end.is_none_or(|end| at < end)

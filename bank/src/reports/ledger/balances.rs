@@ -8,20 +8,20 @@ use bursar_macros::use_case;
 use crate::books::ledger::{self, View};
 use crate::directory::accounts::{self, Account};
 use crate::directory::{clusters, people};
-use crate::tables::table::{Cell, Kind, Table};
-use crate::{Error, Read, Result, row};
+use crate::tables::{Linked, Quantity, Report, Row};
+use crate::{Error, Read, Result};
 
 #[derive(Debug, Clone, Default)]
 pub struct BalanceQuery {
     pub account: Option<String>,
-    /// Only the accounts of which this person is a member.
+    /// This keeps only the accounts of which the person is a member.
     pub user: Option<String>,
-    /// Only what can be spent there.
+    /// This counts only the funds that can be spent on the cluster.
     pub cluster: Option<String>,
     pub at: Option<String>,
 }
 
-/// The accounts that a query is about, in order of name.
+/// Lists the accounts that a query selects, in order of name.
 #[use_case]
 pub async fn accounts_for(read: &Read, query: &BalanceQuery) -> Result<Vec<Account>> {
     let mut scope = accounts::scope_of(read, query.account.as_deref()).await?;
@@ -31,7 +31,7 @@ pub async fn accounts_for(read: &Read, query: &BalanceQuery) -> Result<Vec<Accou
     accounts::within(read, &scope).await
 }
 
-/// For each account and currency that was ever funded.
+/// Returns the funds of each account, in each currency in which it was ever funded.
 #[use_case]
 pub async fn funds(read: &Read, query: &BalanceQuery) -> Result<Vec<(Account, Currency, Funds)>> {
     let (at, accounts) = (read.instant_or_now(query.at.as_deref())?, accounts_for(read, query).await?);
@@ -52,31 +52,41 @@ pub async fn funds(read: &Read, query: &BalanceQuery) -> Result<Vec<(Account, Cu
     Ok(all)
 }
 
+/// What an account has to spend in one currency.
+#[derive(Row)]
+pub struct BalanceRow {
+    #[row("Account")]
+    pub account: Linked,
+    #[row("Currency")]
+    pub currency: Currency,
+    /// The funds left in the current allocations.
+    #[row("Amount")]
+    pub amount: Quantity,
+    /// The funds that are reserved, and so cannot be spent on new jobs.
+    #[row("Held")]
+    pub held: Quantity,
+    /// The amount minus the reserved funds.
+    #[row("Balance")]
+    pub balance: Quantity,
+    #[row("Credit limit")]
+    pub credit_limit: Quantity,
+    /// The balance plus the credit limit.
+    #[row("Available")]
+    pub available: Quantity,
+}
+
 #[use_case]
-pub async fn balances(read: &Read, query: &BalanceQuery) -> Result<Table> {
-    let mut table = Table::new(
-        "Balances",
-        read.calendar(),
-        [
-            ("account", "Account", Kind::Text),
-            ("currency", "Currency", Kind::Text),
-            ("amount", "Amount", Kind::Number),
-            ("held", "Held", Kind::Number),
-            ("balance", "Balance", Kind::Number),
-            ("credit_limit", "Credit limit", Kind::Number),
-            ("available", "Available", Kind::Number),
-        ],
-    );
+pub async fn balances(read: &Read, query: &BalanceQuery) -> Result<Report<BalanceRow>> {
+    let mut report = Report::new("Balances", read.calendar());
     for (account, currency, Funds { amount, held, balance, credit_limit, available }) in
         funds(read, query).await?
     {
-        let amounts =
-            [amount, held, balance, credit_limit, available].map(|amount| Cell::amount(amount, &currency));
-        table
-            .rows
-            .push(row![Cell::project(&account.name), currency.as_str()].into_iter().chain(amounts).collect());
+        let [amount, held, balance, credit_limit, available] =
+            [amount, held, balance, credit_limit, available].map(|amount| Quantity::new(amount, &currency));
+        let account = Linked::project(&account.name);
+        report.rows.push(BalanceRow { account, currency, amount, held, balance, credit_limit, available });
     }
-    Ok(table)
+    Ok(report)
 }
 
 async fn accounts_of(read: &Read, username: &str, scope: &Scope) -> Result<Scope> {

@@ -8,29 +8,42 @@ use crate::books::allocations;
 use crate::directory::accounts;
 use crate::reports::audit::AUTHOR;
 use crate::store::db::Sql;
-use crate::tables::paging::{self, Paged, SortedColumn, Window};
-use crate::tables::table::{Cell, Kind};
-use crate::{Read, Result, row};
+use crate::tables::paging::Window;
+use crate::tables::{Quantity, Report, Row};
+use crate::{Read, Result};
 
 const FROM: &str = "COALESCE(f.name, '(' || t.from_place || ')')";
 const TO: &str = "COALESCE(g.name, '(' || t.to_place || ')')";
 
-const COLUMNS: [SortedColumn; 9] = [
-    ("effective_at", "Takes effect", Kind::Time, "t.effective_at"),
-    ("kind", "Kind", Kind::Text, "t.kind"),
-    ("amount", "Amount", Kind::Number, "t.amount"),
-    ("currency", "Currency", Kind::Text, "COALESCE(f.currency, g.currency)"),
-    ("from", "From", Kind::Text, FROM),
-    ("to", "To", Kind::Text, TO),
-    ("written_at", "Written", Kind::Time, "t.written_at"),
-    ("by", "By", Kind::Text, AUTHOR),
-    ("reason", "Why", Kind::Prose, "t.reason"),
-];
+/// An entry of the ledger.
+#[derive(Row)]
+pub struct EntryRow {
+    #[row("Takes effect", sort = "t.effective_at")]
+    pub effective_at: Instant,
+    #[row("Kind", sort = "t.kind")]
+    pub kind: EntryKind,
+    #[row("Amount", sort = "t.amount")]
+    pub amount: Quantity,
+    #[row("Currency", sort = "COALESCE(f.currency, g.currency)")]
+    pub currency: Currency,
+    /// This is an allocation's key, or one of the centre's own places in brackets.
+    #[row("From", sort = FROM)]
+    pub from: String,
+    /// This is an allocation's key, or one of the centre's own places in brackets.
+    #[row("To", sort = TO)]
+    pub to: String,
+    #[row("Written", sort = "t.written_at")]
+    pub written_at: Instant,
+    #[row("By", sort = AUTHOR)]
+    pub by: String,
+    #[row("Why", prose, sort = "t.reason")]
+    pub reason: String,
+}
 
-/// The latest written first, of one account or of all.
+/// Lists the entries of one account or of all, the most recently written first.
 #[use_case]
-pub async fn journal(read: &Read, account: Option<&str>, window: &Window) -> Result<Paged> {
-    type Row = (Instant, EntryKind, Amount, Currency, String, String, Instant, String, String);
+pub async fn journal(read: &Read, account: Option<&str>, window: &Window) -> Result<Report<EntryRow>> {
+    type Record = (Instant, EntryKind, Amount, Currency, String, String, Instant, String, String);
     read.require_admin()?;
     let mut filter = sql!("WHERE t.centre_id = ?", read.centre.id);
     if account.is_some() {
@@ -39,7 +52,7 @@ pub async fn journal(read: &Read, account: Option<&str>, window: &Window) -> Res
         filter =
             filter.then(sql!("AND (t.from_allocation_id IN ? OR t.to_allocation_id IN ?)", ids.clone(), ids));
     }
-    // Entries are numbered from 1 and never deleted.
+    // Entries are numbered from 1 and never deleted, so the highest id is their count.
     let count = if account.is_some() { "COUNT(*)" } else { "MAX(t.id)" };
     let count = sql!(format!("SELECT {count} FROM entries t"))
         .then(filter.clone())
@@ -52,23 +65,13 @@ pub async fn journal(read: &Read, account: Option<&str>, window: &Window) -> Res
          LEFT JOIN allocations g ON g.centre_id = t.centre_id AND g.id = t.to_allocation_id
          LEFT JOIN people p ON p.centre_id = t.centre_id AND p.id = t.written_by_person_id"
     ));
-    let page = page.then(filter).then(window.clause(&COLUMNS, "t.id", count)?);
-    let mut table = paging::empty_table(read, "Entries", &COLUMNS);
-    for (at, kind, amount, currency, from, to, written_at, by, reason) in
-        page.values::<Row>(read.db()).await?
+    let page = page.then(filter).then(window.clause(EntryRow::TYPE, "t.id", count)?);
+    let mut report = Report::new("Entries", read.calendar());
+    for (effective_at, kind, amount, currency, from, to, written_at, by, reason) in
+        page.values::<Record>(read.db()).await?
     {
-        let amount = Cell::amount(amount, &currency);
-        table.rows.push(row![
-            at,
-            kind.to_string(),
-            amount,
-            currency.as_str(),
-            from,
-            to,
-            written_at,
-            by,
-            reason
-        ]);
+        let amount = Quantity::new(amount, &currency);
+        report.rows.push(EntryRow { effective_at, kind, amount, currency, from, to, written_at, by, reason });
     }
-    Ok(Paged { table, count })
+    Ok(report.page_of(count))
 }

@@ -5,6 +5,6 @@ mod balances;
 mod journal;
 mod statement;
 
-pub use balances::{BalanceQuery, accounts_for, balances, funds};
-pub use journal::journal;
-pub use statement::{StatementQuery, statement};
+pub use balances::{BalanceQuery, BalanceRow, accounts_for, balances, funds};
+pub use journal::{EntryRow, journal};
+pub use statement::{StatementItem, StatementQuery, StatementRow, statement};

@@ -1,5 +1,5 @@
-//! An account's statement. Its balance is what the allocations in force contain, so funds appear
-//! when their allocation starts, whenever they left their source.
+//! An account's statement. Its balance is what the current allocations contain, so funds appear
+//! when their allocation starts, even if they left their source earlier.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,9 @@ use bursar_domain::access::Scope;
 use bursar_domain::books::{Entry, EntryKind, Pot};
 use bursar_domain::{Amount, Currency, Instant, Period};
 use bursar_macros::use_case;
+use jiff::civil::Date;
+use sea_orm::ColumnTrait;
+use strum::VariantNames;
 
 use super::adjustments::{Adjustment, adjustments, unshown_at};
 use crate::books::funding::CHANGED_EARLY;
@@ -14,8 +17,9 @@ use crate::books::ledger::{self, View};
 use crate::books::{allocations, charges, locks, runs};
 use crate::directory::accounts::{self, Account};
 use crate::directory::currencies;
-use crate::store::db::Sql;
-use crate::tables::table::{Cell, Kind, Link, Table};
+use crate::store::entities::entry;
+use crate::tables::table::{Cell, Link};
+use crate::tables::{CellValue, Json, Linked, Quantity, Report, Row, ValueType};
 use crate::{Error, Read, Result, row};
 
 #[derive(Debug, Clone, Default)]
@@ -26,18 +30,64 @@ pub struct StatementQuery {
     pub currency: Option<String>,
 }
 
+/// What a line of a statement is, for programs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum StatementItem {
+    #[strum(transparent)]
+    Entry(EntryKind),
+    OpeningBalance,
+    ClosingBalance,
+    Recharge,
+    NotYetStarted,
+    Kept,
+    SetPoint,
+    Adjustment,
+    Refund,
+    Note,
+    Unfunded,
+}
+
+impl CellValue for StatementItem {
+    const TYPE: ValueType = ValueType::of(Json::Choice(|| {
+        let others = Self::VARIANTS.iter().filter(|name| **name != "entry").map(ToString::to_string);
+        EntryKind::TYPE.choices().into_iter().chain(others).collect()
+    }));
+
+    fn cell(&self) -> Cell {
+        self.to_string().into()
+    }
+}
+
 struct StatementLine {
     at: Instant,
-    /// Its kind, for programs.
-    item: String,
+    item: StatementItem,
     detail: String,
-    /// `None` for a note, which changes no balance.
+    /// This is `None` for a note, which changes no balance.
     gain: Option<Amount>,
 }
 
-/// From the first row, the opening balance, to the last, the closing one. It ends today at the latest.
+/// A line of an account's statement.
+#[derive(Row)]
+pub struct StatementRow {
+    #[row("Date")]
+    pub date: Date,
+    #[row("Item")]
+    pub item: StatementItem,
+    #[row("Detail", prose)]
+    pub detail: Linked,
+    #[row("Credit")]
+    pub credit: Option<Quantity>,
+    #[row("Debit")]
+    pub debit: Option<Quantity>,
+    /// This is null for a note, which changes no balance.
+    #[row("Balance")]
+    pub balance: Option<Quantity>,
+}
+
+/// Builds a statement from its opening balance to its closing balance. It never goes past today.
 #[use_case]
-pub async fn statement(read: &Read, query: &StatementQuery) -> Result<Table> {
+pub async fn statement(read: &Read, query: &StatementQuery) -> Result<Report<StatementRow>> {
     let calendar = read.calendar();
     let account = accounts::find(read, &query.account).await?;
     let currency = currencies::currency(read, query.currency.as_deref()).await?;
@@ -59,12 +109,12 @@ pub async fn statement(read: &Read, query: &StatementQuery) -> Result<Table> {
         closing.minus(opening)?.minus(Amount::sum(lines.iter().filter_map(|line| line.gain))?)?;
     if unexplained != Amount::ZERO {
         let (item, detail) = match pots.iter().any(|pot| pot.allocation.kind.is_recharging()) {
-            true => ("recharge", "Recharged as usage faded"),
-            false => ("not_yet_started", "Jobs dated later today"),
+            true => (StatementItem::Recharge, "Recharged as usage faded"),
+            false => (StatementItem::NotYetStarted, "Jobs dated later today"),
         };
         lines.push(StatementLine {
             at: period.last_second(),
-            item: item.into(),
+            item,
             detail: detail.into(),
             gain: Some(unexplained),
         });
@@ -72,29 +122,22 @@ pub async fn statement(read: &Read, query: &StatementQuery) -> Result<Table> {
     lines.extend(notes(read, &account, &currency, &pots, period).await?);
     lines.sort_by_key(|line| calendar.day_of(line.at));
 
-    let columns =
-        [("date", "Date", Kind::Time), ("item", "Item", Kind::Text), ("detail", "Detail", Kind::Prose)];
-    let sums = [
-        ("credit", "Credit", Kind::Number),
-        ("debit", "Debit", Kind::Number),
-        ("balance", "Balance", Kind::Number),
-    ];
-    let mut table =
-        Table::new(format!("Statement of {}", account.name), calendar, columns.into_iter().chain(sums));
-    let cell = |amount: Amount| Cell::amount(amount, &currency);
+    let mut report = Report::new(&format!("Statement of {}", account.name), calendar);
+    let quantity = |amount: Amount| Quantity::new(amount, &currency);
+    let balance_row = |date, item, detail: &str, balance| StatementRow {
+        date,
+        item,
+        detail: Linked { value: detail.into(), link: None },
+        credit: None,
+        debit: None,
+        balance: Some(quantity(balance)),
+    };
     let first_day = calendar.day_of(if query.from.is_some() {
         period.start
     } else {
         lines.first().map_or(period.last_second(), |line| line.at)
     });
-    table.rows.push(row![
-        first_day,
-        "opening_balance",
-        "Opening balance",
-        Cell::EMPTY,
-        Cell::EMPTY,
-        cell(opening)
-    ]);
+    report.rows.push(balance_row(first_day, StatementItem::OpeningBalance, "Opening balance", opening));
     let (mut balance, mut credits, mut debits) = (opening, Amount::ZERO, Amount::ZERO);
     for StatementLine { at, item, detail, gain } in lines {
         let (credit, debit) = (
@@ -105,38 +148,32 @@ pub async fn statement(read: &Read, query: &StatementQuery) -> Result<Table> {
             (credits.plus(credit.unwrap_or_default())?, debits.plus(debit.unwrap_or_default())?);
         balance = balance.plus(gain.unwrap_or_default())?;
         let day = calendar.day_of(at);
-        let jobs = (item == "charge").then(|| Link::Jobs {
+        let jobs = (item == StatementItem::Entry(EntryKind::Charge)).then(|| Link::Jobs {
             account: account.name.clone(),
             user: None,
             days: Some((day, day)),
         });
-        let detail = Cell { link: jobs, ..detail.into() };
-        table.rows.push(row![
-            day,
+        report.rows.push(StatementRow {
+            date: day,
             item,
-            detail,
-            credit.map(cell),
-            debit.map(cell),
-            gain.map(|_| cell(balance))
-        ]);
+            detail: Linked { value: detail, link: jobs },
+            credit: credit.map(quantity),
+            debit: debit.map(quantity),
+            balance: gain.map(|_| quantity(balance)),
+        });
     }
-    table.rows.push(row![
-        calendar.last_day(period),
-        "closing_balance",
-        "Closing balance",
-        Cell::EMPTY,
-        Cell::EMPTY,
-        cell(closing)
-    ]);
-    table.footer.push(row![
+    let last_day = calendar.last_day(period);
+    report.rows.push(balance_row(last_day, StatementItem::ClosingBalance, "Closing balance", closing));
+    let [credits, debits] = [credits, debits].map(|total| Cell::amount(total, &currency));
+    report.footer.push(row![
         Cell::EMPTY,
         Cell::EMPTY,
         "Total credits and debits",
-        cell(credits),
-        cell(debits),
+        credits,
+        debits,
         Cell::EMPTY
     ]);
-    Ok(table)
+    Ok(report)
 }
 
 async fn ledger_lines(
@@ -158,25 +195,25 @@ async fn ledger_lines(
         .into_iter()
         .map(|recorded| (recorded.entry, Some(recorded.reason)));
     let mut gains: BTreeMap<(Instant, u8, EntryKind, String), Amount> = BTreeMap::new();
-    let mut sides = Vec::new();
+    let mut entry_sides = Vec::new();
     for (entry, reason) in posted.map(|entry| (entry, None)).chain(moved) {
-        sides.extend(
+        entry_sides.extend(
             [(entry.from, false), (entry.to, true)]
                 .map(|(place, is_gain)| (entry, place.allocation(), is_gain, reason.clone())),
         );
     }
     for Adjustment { entry, allocation, .. } in adjustments {
         let undone = Entry { amount: entry.amount.negated()?, ..*entry };
-        sides.push((undone, Some(*allocation), entry.to.allocation() == Some(*allocation), None));
+        entry_sides.push((undone, Some(*allocation), entry.to.allocation() == Some(*allocation), None));
     }
     let allocation_of =
         |id| pots.iter().map(|pot| &pot.allocation).find(|allocation| Some(allocation.id) == id);
-    for (entry, allocation, is_gain, reason) in sides {
+    for (entry, allocation, is_gain, reason) in entry_sides {
         let Some(allocation) = allocation_of(allocation) else { continue };
         let at = entry.effective_at.max(allocation.period.start);
         let detail = describe(entry.kind, is_gain, &allocation.key)
             + &reason.map(|reason| format!(": {reason}")).unwrap_or_default();
-        // At one instant the old closes, the new arrives, and only then is anything taken from it.
+        // Within one instant, the old allocation closes first, then the new one is funded, and then it is drawn on.
         let phase = match (entry.kind, is_gain) {
             (EntryKind::Grant | EntryKind::Part, true) => 2,
             (kind, _) if kind >= EntryKind::Grant || at == allocation.period.start => 3,
@@ -188,7 +225,7 @@ async fn ledger_lines(
     }
     let line = |((at, _, kind, detail), gain): ((Instant, u8, EntryKind, String), Amount)| StatementLine {
         at,
-        item: kind.to_string(),
+        item: StatementItem::Entry(kind),
         detail,
         gain: Some(gain),
     };
@@ -203,7 +240,7 @@ async fn ledger_lines(
         };
         lines.push(StatementLine {
             at: allocation.period.end,
-            item: "kept".into(),
+            item: StatementItem::Kept,
             detail,
             gain: Some(remaining.negated()?),
         });
@@ -214,7 +251,8 @@ async fn ledger_lines(
             .filter(|each| each.kind.is_recharging() && !each.is_cancelled())
     };
     for share in shares().filter(|share| shares().any(|next| next.period.start == share.period.end)) {
-        let (item, detail) = ("set_point".into(), format!("{} is replaced by a new set point", share.key));
+        let (item, detail) =
+            (StatementItem::SetPoint, format!("{} is replaced by a new set point", share.key));
         lines.push(StatementLine { at: share.period.end, item, detail, gain: Some(share.amount.negated()?) });
     }
     let mut late: BTreeMap<(Instant, String), Amount> = BTreeMap::new();
@@ -236,7 +274,7 @@ async fn ledger_lines(
     }
     lines.extend(late.into_iter().map(|((at, detail), gain)| StatementLine {
         at,
-        item: "adjustment".into(),
+        item: StatementItem::Adjustment,
         detail,
         gain: Some(gain),
     }));
@@ -270,7 +308,8 @@ fn describe(kind: EntryKind, is_gain: bool, key: &str) -> String {
     }
 }
 
-/// Refunds, which their day's jobs are already net of, and usage that touched no balance.
+/// Returns the lines that change no balance: refunds already deducted from their jobs, early changes and unfunded
+/// usage.
 async fn notes(
     read: &Read,
     account: &Account,
@@ -278,7 +317,7 @@ async fn notes(
     pots: &[Pot],
     period: Period,
 ) -> Result<Vec<StatementLine>> {
-    let note = |at, item: &str, detail| StatementLine { at, item: item.into(), detail, gain: None };
+    let note = |at, item, detail| StatementLine { at, item, detail, gain: None };
     let mut notes = Vec::new();
     let locks = locks::locks(read).await?;
     let refunds = runs::refunds_on(read, account.id, currency, period).await?;
@@ -291,21 +330,23 @@ async fn notes(
             refund.amount.in_units(),
             refund.reason
         );
-        notes.push(note(refund.started_at, "refund", detail));
+        notes.push(note(refund.started_at, StatementItem::Refund, detail));
     }
-    for column in ["from_allocation_id", "to_allocation_id"] {
-        let query = format!(
-            "SELECT DISTINCT written_at, reason FROM entries WHERE centre_id = ? AND {column} IN ? AND {column} IS NOT NULL AND reason LIKE ?"
-        );
-        let ids = Sql::ids(pots.iter().map(|pot| pot.allocation.id));
-        let early = sql!(query, read.centre.id, ids, format!("{CHANGED_EARLY}%"))
-            .values::<(Instant, String)>(read.db())
+    for column in [entry::Column::FromAllocationId, entry::Column::ToAllocationId] {
+        let early: Vec<(Instant, String)> = read
+            .select::<entry::Entity>()
+            .where_in(column, pots.iter().map(|pot| pot.allocation.id))
+            // This condition lets the database use the column's partial index.
+            .filter(column.is_not_null())
+            .filter(entry::Column::Reason.starts_with(CHANGED_EARLY))
+            .distinct()
+            .values([entry::Column::WrittenAt, entry::Column::Reason])
             .await?;
         notes.extend(
             early
                 .into_iter()
                 .filter(|(at, _)| period.contains(*at))
-                .map(|(at, reason)| note(at, "note", reason)),
+                .map(|(at, reason)| note(at, StatementItem::Note, reason)),
         );
     }
     let days = charges::daily(read, &Scope::Accounts([account.id].into()), period).await?;
@@ -320,7 +361,7 @@ async fn notes(
             "In this period, jobs for {} {currency} touched no balance: they had no allocation, or ran before the opening balance",
             unfunded.in_units()
         );
-        notes.push(note(period.last_second(), "unfunded", detail));
+        notes.push(note(period.last_second(), StatementItem::Unfunded, detail));
     }
     Ok(notes)
 }

@@ -1,18 +1,37 @@
-//! What was left at the end of each day, beside an even pace and the outlook.
+//! The funds left at the end of each day, compared with an even pace and the forecast.
 
 use bursar_domain::books::{Allocation, EntryKind, net_change};
 use bursar_domain::forecast::{Outlook, left_at};
 use bursar_domain::pace::Span;
 use bursar_domain::{Amount, Instant, Period};
 use jiff::ToSpan;
+use jiff::civil::Date;
 
 use crate::books::ledger;
-use crate::tables::table::{Cell, Kind, Table};
+use crate::tables::table::Table;
+use crate::tables::{Quantity, Report, Row};
 use crate::workflows::alerts::Health;
-use crate::{Read, Result, row};
+use crate::{Read, Result, key};
 
-/// Longer periods are sampled, which no eye can tell.
+/// A longer period is sampled, because a chart cannot show more points.
 const MAX_POINTS: i64 = 400;
+
+/// The funds that were left at the end of a day, or are expected to be left.
+#[derive(Row)]
+pub struct BurnDownRow {
+    #[row("Day")]
+    pub day: Date,
+    #[row("Left")]
+    pub left: Option<Quantity>,
+    #[row("At an even pace")]
+    pub even_pace: Quantity,
+    #[row("At the recent pace")]
+    pub outlook: Option<Quantity>,
+    #[row("At the least")]
+    pub least: Option<Quantity>,
+    #[row("At the most")]
+    pub most: Option<Quantity>,
+}
 
 pub(super) async fn burn_down(read: &Read, health: &Health, allocations: &[Allocation]) -> Result<Table> {
     let (calendar, standing) = (read.calendar(), &health.standing);
@@ -22,28 +41,17 @@ pub(super) async fn burn_down(read: &Read, health: &Health, allocations: &[Alloc
         true => vec![(standing.granted, standing.period)],
         false => own.map(|allocation| (allocation.amount, allocation.period)).collect(),
     };
-    // A part is paid in before it starts. A pair is measured against its allotment, by its charges alone.
+    // An allocation from a budget is funded before it starts. A paid allocation counts only its charges against its
+    // allotment.
     let since = if is_pair { standing.period.start } else { Instant::EARLIEST };
     let mut entries = ledger::posted_since(read, standing.allocations.clone(), since).await?;
     entries.retain(|entry| !is_pair || entry.kind == EntryKind::Charge);
     entries.sort_by_key(|entry| entry.effective_at);
     let mut entries = entries.into_iter().peekable();
-    let mut table = Table::new(
-        "Left at the end of each day",
-        calendar,
-        [
-            ("day", "Day", Kind::Time),
-            ("left", "Left", Kind::Number),
-            (
-                "even_pace",
-                if standing.plan.is_empty() { "At an even pace" } else { "By the plan" },
-                Kind::Number,
-            ),
-            ("outlook", "At the recent pace", Kind::Number),
-            ("least", "At the least", Kind::Number),
-            ("most", "At the most", Kind::Number),
-        ],
-    );
+    let mut report = Report::new("Left at the end of each day", calendar);
+    if !standing.plan.is_empty() {
+        report.set_title(key!(BurnDownRow: even_pace), "By the plan");
+    }
     let (today, last_day) = (calendar.day_of(standing.at), calendar.last_day(standing.period));
     let step_days = standing.period.seconds() / Instant::DAY_SECONDS / MAX_POINTS + 1;
     let mut days: Vec<_> = calendar
@@ -80,22 +88,10 @@ pub(super) async fn burn_down(read: &Read, health: &Health, allocations: &[Alloc
             .forecast
             .paces
             .map(|pace| (looks_ahead && day >= today).then(|| left_at(standing, pace, then)));
-        let amounts = [
-            left,
-            Some(even_pace),
-            likeliest.filter(|_| runs_out.is_none_or(|at| at >= whole_day.start)),
-            least,
-            most,
-        ];
-        table.rows.push(
-            row![day]
-                .into_iter()
-                .chain(
-                    amounts
-                        .map(|amount| amount.map(|amount| Cell::amount(amount, &standing.currency)).into()),
-                )
-                .collect(),
-        );
+        let outlook = likeliest.filter(|_| runs_out.is_none_or(|at| at >= whole_day.start));
+        let quantity = |amount| Quantity::new(amount, &standing.currency);
+        let [left, outlook, least, most] = [left, outlook, least, most].map(|amount| amount.map(quantity));
+        report.rows.push(BurnDownRow { day, left, even_pace: quantity(even_pace), outlook, least, most });
     }
-    Ok(table)
+    Ok(report.table())
 }

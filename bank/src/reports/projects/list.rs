@@ -1,35 +1,45 @@
-//! Lists of projects, and of one project's members.
+//! The list of projects.
 
-use std::collections::HashMap;
-
-use bursar_domain::access::{Permission, Role, Target};
-use bursar_domain::admission::caps::Limit;
-use bursar_domain::{Currency, Period, Share, Usage};
+use bursar_domain::Share;
 use bursar_macros::use_case;
 
-use crate::books::usage;
-use crate::directory::accounts::{self, Account};
-use crate::directory::projects;
+use crate::directory::accounts;
 use crate::store::db::Sql;
-use crate::tables::paging::{self, Paged, SortedColumn, Window};
-use crate::tables::table::{Cell, Kind, Table};
-use crate::{Error, Read, Result, row};
+use crate::tables::paging::{self, Window};
+use crate::tables::{Linked, Report, Row};
+use crate::{Read, Result, key};
 
-const COLUMNS: [SortedColumn; 8] = [
-    ("name", "Project", Kind::Text, "a.name_key"),
-    ("title", "Title", Kind::Text, "COALESCE(j.title, '')"),
-    ("pi", "PI", Kind::Text, "COALESCE(p.name_key, '')"),
-    ("department", "Department", Kind::Text, "COALESCE(d.name_key, '')"),
-    ("class", "Class", Kind::Text, "j.is_class"),
-    ("personal", "Personal", Kind::Text, "j.is_personal"),
-    ("closed", "Closed", Kind::Text, "a.is_closed"),
-    ("pace_margin", "Pace margin", Kind::Number, "COALESCE(j.pace_margin, -1)"),
-];
+/// A project or personal account.
+#[derive(Row)]
+pub struct ProjectRow {
+    #[row("Project", sort = "a.name_key")]
+    pub name: Linked,
+    #[row("Title", sort = "COALESCE(j.title, '')")]
+    pub title: Option<String>,
+    #[row("PI", sort = "COALESCE(p.name_key, '')")]
+    pub pi: Option<String>,
+    #[row("Department", sort = "COALESCE(d.name_key, '')")]
+    pub department: Option<String>,
+    #[row("Class", sort = "j.is_class")]
+    pub class: bool,
+    #[row("Personal", sort = "j.is_personal")]
+    pub personal: bool,
+    #[row("Closed", sort = "a.is_closed")]
+    pub closed: bool,
+    /// The project's own margin for pace alerts, in percentage points.
+    #[row("Pace margin", sort = "COALESCE(j.pace_margin, -1)")]
+    pub pace_margin: Option<i64>,
+}
 
-/// Projects and personal accounts: all that the actor may see, one by name, or those with some text.
+/// Lists the projects and personal accounts that the actor may see, optionally filtered by name or text.
 #[use_case]
-pub async fn list(read: &Read, name: Option<&str>, text: Option<&str>, window: &Window) -> Result<Paged> {
-    type Row = (String, Option<String>, Option<String>, Option<String>, bool, bool, bool, Option<Share>);
+pub async fn list(
+    read: &Read,
+    name: Option<&str>,
+    text: Option<&str>,
+    window: &Window,
+) -> Result<Report<ProjectRow>> {
+    type Record = (String, Option<String>, Option<String>, Option<String>, bool, bool, bool, Option<Share>);
     let from = sql!(
         "FROM accounts a JOIN projects j ON j.centre_id = a.centre_id AND j.id = a.project_id
          LEFT JOIN members m ON m.centre_id = j.centre_id AND m.project_id = j.id AND m.role = 'pi'
@@ -56,108 +66,13 @@ pub async fn list(read: &Read, name: Option<&str>, text: Option<&str>, window: &
         "SELECT a.name, j.title, p.username, d.name, j.is_class, j.is_personal, a.is_closed, j.pace_margin"
     )
     .then(from)
-    .then(window.by_default("name", false).clause(&COLUMNS, "a.id", count)?);
-    let mut table = paging::empty_table(read, "Projects", &COLUMNS);
-    for (name, title, pi, department, is_class, is_personal, is_closed, margin) in
-        page.values::<Row>(read.db()).await?
+    .then(window.by_default(key!(ProjectRow: name), false).clause(ProjectRow::TYPE, "a.id", count)?);
+    let mut report = Report::new("Projects", read.calendar());
+    for (name, title, pi, department, class, personal, closed, margin) in
+        page.values::<Record>(read.db()).await?
     {
-        let margin = margin.map(Share::whole_percent);
-        table.rows.push(row![
-            Cell::project(&name),
-            title,
-            pi,
-            department,
-            is_class,
-            is_personal,
-            is_closed,
-            margin
-        ]);
+        let (name, pace_margin) = (Linked::project(&name), margin.map(Share::whole_percent));
+        report.rows.push(ProjectRow { name, title, pi, department, class, personal, closed, pace_margin });
     }
-    Ok(Paged { table, count })
-}
-
-async fn use_by_username(read: &Read, account: &Account) -> Result<HashMap<String, Usage>> {
-    let spenders =
-        usage::spenders(read, &accounts::scope_of_project(read, Some(&account.name)).await?, Period::ALWAYS)
-            .await?;
-    Ok(spenders.into_iter().map(|each| (each.username, each.usage)).collect())
-}
-
-/// How many plain members have never run a job on it.
-#[use_case]
-pub async fn never_ran(read: &Read, account: &Account) -> Result<usize> {
-    let used = use_by_username(read, account).await?;
-    Ok(projects::members(read, account)
-        .await?
-        .iter()
-        .filter(|each| each.role == Role::Member && !used.contains_key(&each.username))
-        .count())
-}
-
-/// With all that each has ever used of it. Addresses and defaults are for those who manage it.
-#[use_case]
-pub async fn members(read: &Read, account: &Account) -> Result<Table> {
-    let used = use_by_username(read, account).await?;
-    let columns = [
-        ("username", "Username", Kind::Text),
-        ("full_name", "Name", Kind::Text),
-        ("role", "Role", Kind::Text),
-        ("runs", "Jobs", Kind::Number),
-        ("charged", "Used", Kind::Number),
-        ("email", "Mail address", Kind::Text),
-        ("is_default", "Their default", Kind::Text),
-    ];
-    let mut table = Table::new("Members", read.calendar(), columns);
-    for member in projects::members(read, account).await? {
-        let usage = Some(used.get(&member.username).copied().unwrap_or_default());
-        let usage = usage.filter(|_| read.sees_use_of(member.id, account.id));
-        let charged = usage.map(|usage| Cell::amount(usage.charged, &Currency::su()));
-        let runs = usage.map(|usage| usage.runs);
-        table.rows.push(row![
-            member.username,
-            member.full_name,
-            member.role,
-            runs,
-            charged,
-            member.email,
-            member.is_default
-        ]);
-    }
-    if !read.actor().may(Permission::Manage, Target::Account(account.id)) {
-        table.remove_column("email");
-        table.remove_column("is_default");
-    }
-    Ok(table)
-}
-
-/// The one with no member is for all who have none of their own.
-#[use_case]
-pub async fn caps(read: &Read, account: &Account) -> Result<Table> {
-    read.require(Permission::View, Target::Account(account.id))
-        .map_err(|_| Error::no_such("account", &account.name))?;
-    let columns = [
-        ("member", "Member", Kind::Text),
-        ("amount", "Amount", Kind::Number),
-        ("percent", "Or % of the funds", Kind::Number),
-        ("currency", "Currency", Kind::Text),
-        ("per", "Per", Kind::Text),
-    ];
-    let (mut table, members) =
-        (Table::new("Caps", read.calendar(), columns), projects::members(read, account).await?);
-    for cap in account.caps.iter().filter(|cap| cap.member.is_none_or(|id| read.sees_use_of(id, account.id)))
-    {
-        let username = members
-            .iter()
-            .find(|member| Some(member.id) == cap.member)
-            .map(|member| member.username.as_str());
-        let (amount, percent) = match cap.limit {
-            Some(Limit::Amount(amount)) => (Some(Cell::amount(amount, &cap.currency)), None),
-            Some(Limit::Percent(percent)) => (None, Some(i64::from(percent))),
-            None => (None, None),
-        };
-        let whom = username.map_or(Cell::nothing("Everyone"), Cell::from);
-        table.rows.push(row![whom, amount, percent, cap.currency.as_str(), cap.per.to_string()]);
-    }
-    table.sort(0, false);
-    Ok(table)
+    Ok(report.page_of(count))
 }

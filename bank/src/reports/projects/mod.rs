@@ -2,9 +2,12 @@
 
 mod burn_down;
 mod list;
+mod members;
 mod overview;
 mod portfolio;
 
-pub use list::{caps, list, members, never_ran};
+pub use burn_down::BurnDownRow;
+pub use list::{ProjectRow, list};
+pub use members::{CapRow, MemberRow, caps, members, never_ran};
 pub use overview::{Overview, overview};
 pub use portfolio::{Portfolio, Summary, portfolio};

@@ -1,4 +1,4 @@
-//! Will a project run out, and who is spending?
+//! A project's overview: whether its funds will last, and who is spending them.
 
 use bursar_domain::books::Allocation;
 use bursar_domain::{Instant, Period, Quarter};
@@ -14,25 +14,25 @@ use crate::workflows::alerts::{self, Health, Verdict};
 use crate::{Read, Result, reports};
 
 pub struct Overview {
-    /// `None` when looking back, and without funds.
+    /// This is `None` for a past quarter, and for a project with no funds.
     pub verdict: Option<Verdict>,
-    /// As it stands now, or stood when the quarter or the funds ended. `None` without funds.
+    /// The state of the funds now, or when the quarter or the funds ended. It is `None` if there are no funds.
     pub health: Option<Health>,
-    /// Its other currencies, a pair's month, and grants beside a pair.
+    /// The state of other currencies, a paid allocation's month, and one-time allocations beside a paid one.
     pub other_health: Vec<Health>,
-    /// What the spenders and figures cover: the funds' period so far, or else the quarter.
+    /// The spenders and figures cover the funds' period so far, or the quarter if there are no funds.
     pub period: Period,
     pub spenders: Vec<Spender>,
     pub burn_down: Option<Table>,
     pub by_member: Table,
     pub summary: QuarterSummary,
-    /// The quarters that are worth choosing from, latest first.
+    /// The quarters that the user can choose from, the latest first.
     pub quarters: Vec<Quarter>,
     pub next_allocation: Option<Allocation>,
 }
 
-/// Of a project's accounts, the main one first. With no quarter named, it
-/// shows the current one, or the last that has something to show.
+/// Builds the overview of a project's accounts. The main account must come first. If no quarter is named,
+/// it shows the current one, or the last that had funds or jobs.
 #[use_case]
 pub async fn overview(read: &Read, accounts: &[Account], quarter: Option<Quarter>) -> Result<Overview> {
     let (scope, calendar) =
@@ -98,7 +98,7 @@ pub async fn overview(read: &Read, accounts: &[Account], quarter: Option<Quarter
     })
 }
 
-/// Now while there are funds; else the last funded time with runs, or failing that the last run.
+/// Chooses the time to show: now if there are funds, otherwise the last funded time with jobs, otherwise the last job.
 fn default_focus(now: Instant, begun: &[Allocation], active: Option<Period>) -> Instant {
     let Some(latest) = begun.iter().map(|allocation| allocation.period).max_by_key(|period| period.end)
     else {

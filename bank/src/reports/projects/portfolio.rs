@@ -1,31 +1,32 @@
-//! All the accounts that someone may see, at a glance.
+//! A summary of every account that the actor may see.
 
 use std::collections::HashMap;
 
 use bursar_domain::access::{Role, Scope};
 use bursar_domain::books::{Allocation, Pot};
-use bursar_domain::{AccountId, Amount, Currency, Instant, Usage};
+use bursar_domain::{AccountId, Amount, Instant, Share, Usage};
 use bursar_macros::use_case;
+use jiff::civil::Date;
 
 use crate::books::usage::{self, Grouping};
 use crate::books::{allocations, ledger};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::store::db::Sql;
 use crate::tables::paging::{self, Paged, Window};
-use crate::tables::table::{Cell, Kind, Table};
+use crate::tables::{Linked, Quantity, Report, Row};
 use crate::workflows::alerts::{self, AccountGroup, Status, Verdict};
-use crate::{Read, Result, reports, row};
+use crate::{Read, Result, reports};
 
 /// A project with all its accounts together, or a department's own account.
 pub struct Summary {
     pub account: Account,
-    /// The actor's own role on it.
+    /// The actor's own role on the account.
     pub role: Option<Role>,
-    /// `None` with no funds in force.
+    /// This is `None` if there are no current funds.
     pub verdict: Option<Verdict>,
-    /// A department's budgets in force, with what it has not passed on.
+    /// A department's current budgets, with the amounts that it has not allocated.
     pub budgets: Vec<Pot>,
-    /// The next to begin, or else the last that ended.
+    /// The next allocation to begin, or else the last one that ended.
     pub nearest_allocation: Option<Allocation>,
     pub this_quarter: Usage,
     pub last_run_day: Option<Instant>,
@@ -43,10 +44,11 @@ impl Summary {
 }
 
 pub struct Portfolio {
-    /// Of a few hundred accounts, all. Of more, the actor's own, those in the window and the worst that have an alert.
+    /// A long list is summarised only for the actor's own accounts, the current page and the worst alerts, to stay
+    /// fast.
     pub summaries: Vec<Summary>,
     pub paged: Paged,
-    /// Where there is not a summary of each, how many have an alert on their pace or are empty.
+    /// The number of accounts that are ahead of pace or empty. It is given only if some accounts have no summary.
     pub alerted: Option<usize>,
 }
 
@@ -66,7 +68,7 @@ pub async fn portfolio(read: &Read, window: &Window) -> Result<Portfolio> {
     let Some((first, most)) = window.rows.filter(|_| is_large && window.order.is_none()) else {
         let summaries = summaries(read, &scope).await?;
         return Ok(Portfolio {
-            paged: window.cut(tabulate(read, summaries.iter()))?,
+            paged: window.cut(tabulate(read, summaries.iter()))?.paged(),
             summaries,
             alerted: None,
         });
@@ -93,20 +95,20 @@ pub async fn portfolio(read: &Read, window: &Window) -> Result<Portfolio> {
             .into_iter()
             .filter(|id| read.actor().role_on(*id).is_some()),
     );
-    let seconds = sql!(
+    let sibling_accounts = sql!(
         "SELECT s.id FROM accounts a JOIN accounts s ON s.centre_id = a.centre_id AND s.project_id = a.project_id
          WHERE a.centre_id = ? AND a.id IN ?",
         centre,
         Sql::ids(wanted.iter().copied())
     );
-    wanted.extend(seconds.values::<AccountId>(read.db()).await?);
+    wanted.extend(sibling_accounts.values::<AccountId>(read.db()).await?);
     let summaries = summaries(read, &scope.narrowed_to(wanted)).await?;
-    let table =
+    let report =
         tabulate(read, page.iter().filter_map(|id| summaries.iter().find(|each| each.account.id == *id)));
-    Ok(Portfolio { paged: Paged { table, count }, summaries, alerted: Some(alerted.len()) })
+    Ok(Portfolio { paged: report.page_of(count).paged(), summaries, alerted: Some(alerted.len()) })
 }
 
-/// The busiest first.
+/// Summarises each project and department in the scope, the busiest first.
 async fn summaries(read: &Read, scope: &Scope) -> Result<Vec<Summary>> {
     let mut accounts = accounts::within(read, scope).await?;
     accounts.retain(|account| account.holder != Holder::Committee);
@@ -157,36 +159,44 @@ async fn summaries(read: &Read, scope: &Scope) -> Result<Vec<Summary>> {
     Ok(summaries)
 }
 
-fn tabulate<'a>(read: &Read, summaries: impl Iterator<Item = &'a Summary>) -> Table {
-    let mut table = Table::new(
-        "All projects",
-        read.calendar(),
-        [
-            ("account", "Project", Kind::Text),
-            ("status", "Status", Kind::Text),
-            ("used_percent", "Used", Kind::Number),
-            ("elapsed_percent", "Time gone", Kind::Number),
-            ("left", "Left", Kind::Number),
-            ("charged_this_quarter", "This quarter", Kind::Number),
-            ("last_job", "Last job", Kind::Time),
-        ],
-    );
+/// A project at a glance.
+#[derive(Row)]
+struct PortfolioRow {
+    #[row("Project")]
+    account: Linked,
+    #[row("Status")]
+    status: &'static str,
+    #[row("Used")]
+    used_percent: Option<Share>,
+    #[row("Time gone")]
+    elapsed_percent: Option<Share>,
+    #[row("Left")]
+    left: Option<Quantity>,
+    #[row("This quarter")]
+    charged_this_quarter: Quantity,
+    #[row("Last job")]
+    last_job: Option<Date>,
+}
+
+fn tabulate<'a>(read: &Read, summaries: impl Iterator<Item = &'a Summary>) -> Report<PortfolioRow> {
+    let mut report = Report::new("All projects", read.calendar());
     for summary in summaries {
         let verdict = summary.verdict.as_ref();
         let standing = verdict.and_then(|verdict| verdict.health.first()).map(|health| &health.standing);
         let shares = verdict.map_or(&[][..], |verdict| &verdict.shares);
-        let unpaced =
+        let refilling_balance =
             Amount::sum(shares.iter().map(|share| share.pot.remaining)).ok().filter(|_| !shares.is_empty());
-        let unpaced = unpaced.map(|left| Cell::amount(left, &Currency::su()));
-        table.rows.push(row![
-            Cell::project(&summary.account.name),
-            summary.status_label(),
-            standing.map(|standing| standing.used),
-            standing.map(|standing| standing.elapsed),
-            standing.map(|standing| Cell::amount(standing.remaining, &standing.currency)).or(unpaced),
-            Cell::amount(summary.this_quarter.charged, &Currency::su()),
-            summary.last_run_day.map(|day| read.calendar().day_of(day)),
-        ]);
+        report.rows.push(PortfolioRow {
+            account: Linked::project(&summary.account.name),
+            status: summary.status_label(),
+            used_percent: standing.map(|standing| standing.used),
+            elapsed_percent: standing.map(|standing| standing.elapsed),
+            left: standing
+                .map(|standing| Quantity::new(standing.remaining, &standing.currency))
+                .or(refilling_balance.map(Quantity::su)),
+            charged_this_quarter: Quantity::su(summary.this_quarter.charged),
+            last_job: summary.last_run_day.map(|day| read.calendar().day_of(day)),
+        });
     }
-    table
+    report
 }

@@ -1,4 +1,4 @@
-//! What a job would cost, and whether it would be accepted. It holds nothing.
+//! What a job would cost, and whether it would be accepted. An estimate reserves no funds.
 
 use std::collections::BTreeSet;
 
@@ -18,12 +18,14 @@ use crate::{Error, Read, Result};
 
 pub struct Estimate {
     pub time_limit_seconds: i64,
-    /// In every currency that the cluster has a rate for.
+    /// The cost in every currency for which the cluster has a rate.
     pub cost: Vec<(Currency, Amount)>,
     pub price: Table,
-    /// What a check would answer now, or a refusal if the scheduler could never run it. `None` if no user is named.
+    /// The answer that a check would give now, or a refusal if the job could never run. It is `None` if no user is
+    /// named.
     pub answer: Option<Answer>,
-    /// If the queue or QOS may be misspelt, which would change the price; or, with no answer, if it could never run.
+    /// This warns that the queue or QOS may be misspelt. If there is no answer, it also warns that the job could never
+    /// run.
     pub caveat: Option<String>,
 }
 
@@ -69,7 +71,7 @@ pub async fn estimate(
     job.is_high_priority |= payer.is_some_and(|payer| payer.is_high_priority);
     let quotes = admitter.tariff.quotes(&job, read.calendar())?;
     let cost = quotes.iter().map(|quote| (quote.card.currency.clone(), quote.amount)).collect();
-    let (answer, caveat) = match (answer, misfit(&admitter, cluster, &job)) {
+    let (answer, caveat) = match (answer, refuse_if_over_limits(&admitter, cluster, &job)) {
         (Some(answer), Some(refusal)) => {
             (Some(Answer { account: answer.account, cost: answer.cost, ..refusal }), caveat(&admitter, &job))
         }
@@ -80,7 +82,7 @@ pub async fn estimate(
 }
 
 /// Refuses a job that is too large or too long. A check leaves that to the scheduler, which knows its own limits best.
-fn misfit(admitter: &Admitter, cluster: &Cluster, job: &Job<'_>) -> Option<Answer> {
+fn refuse_if_over_limits(admitter: &Admitter, cluster: &Cluster, job: &Job<'_>) -> Option<Answer> {
     let cores = cluster.cores_on(admitter.calendar.day_of(job.started_at)).filter(|cores| *cores < job.cores);
     let too_large = cores.map(|cores| {
         format!(

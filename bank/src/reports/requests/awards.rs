@@ -1,4 +1,4 @@
-//! For a committee: what was asked of it, what it awarded, and what was used of that.
+//! Reports on what a committee was asked for, what it awarded, and how much of that was used.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -7,12 +7,14 @@ use bursar_domain::books::Pot;
 use bursar_domain::requests::State;
 use bursar_domain::{AccountId, AllocationId, Amount, Currency, Share};
 use bursar_macros::use_case;
+use jiff::civil::Date;
 
 use crate::books::allocations;
 use crate::directory::accounts::Account;
-use crate::tables::table::{Cell, Kind, Link, Table};
+use crate::tables::table::Link;
+use crate::tables::{Linked, OrLabel, Quantity, Report, Row};
 use crate::workflows::requests::{self, Request};
-use crate::{Read, Result, row};
+use crate::{Read, Result, key};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -23,10 +25,10 @@ pub enum ReportBy {
     Department,
 }
 
-/// Requests and awards; asked, awarded and used.
+/// The numbers of requests and awards, followed by the amounts asked, awarded and used.
 type Sums = ([i64; 2], [Amount; 3]);
 
-/// Those that were submitted and not withdrawn, each with its award as it stands now.
+/// Loads the requests that were submitted and not withdrawn, each with the current state of its award.
 async fn with_awards(read: &Read, addressee: &Account) -> Result<Vec<(Request, Option<Pot>)>> {
     read.require(Permission::Review, Target::Account(addressee.id))?;
     let states =
@@ -46,9 +48,31 @@ async fn with_awards(read: &Read, addressee: &Account) -> Result<Vec<(Request, O
     Ok(requests.into_iter().map(with_award).collect())
 }
 
-/// Decisions count once they are published.
+/// What one round, purpose or department asked of a committee, was awarded, and has used.
+#[derive(Row)]
+pub struct AwardTotalRow {
+    /// The round, purpose or department. This is null for requests that have no round or no department.
+    #[row("Group")]
+    pub group: OrLabel<String>,
+    #[row("Currency")]
+    pub currency: Currency,
+    #[row("Requests")]
+    pub requests: i64,
+    #[row("Awards")]
+    pub awards: i64,
+    #[row("Asked")]
+    pub asked: Quantity,
+    #[row("Awarded")]
+    pub awarded: Quantity,
+    #[row("Used")]
+    pub used: Quantity,
+    #[row("Share used")]
+    pub used_percent: Option<Share>,
+}
+
+/// Sums requests and awards by group. A decision counts only once it is published.
 #[use_case]
-pub async fn report(read: &Read, addressee: &Account, by: ReportBy) -> Result<Table> {
+pub async fn report(read: &Read, addressee: &Account, by: ReportBy) -> Result<Report<AwardTotalRow>> {
     let departments = "SELECT a.id, d.name FROM accounts a JOIN accounts d ON d.centre_id = a.centre_id AND d.department_id = a.department_id
                        WHERE a.centre_id = ? AND d.project_id IS NULL";
     let departments: HashMap<AccountId, String> =
@@ -82,67 +106,65 @@ pub async fn report(read: &Read, addressee: &Account, by: ReportBy) -> Result<Ta
         ReportBy::Purpose => ("Purpose", ""),
         ReportBy::Department => ("Department", "None"),
     };
-    let sums = [
-        ("requests", "Requests"),
-        ("awards", "Awards"),
-        ("asked", "Asked"),
-        ("awarded", "Awarded"),
-        ("used", "Used"),
-        ("used_percent", "Share used"),
-    ];
-    let columns = [("group", title, Kind::Text), ("currency", "Currency", Kind::Text)]
-        .into_iter()
-        .chain(sums.map(|(key, title)| (key, title, Kind::Number)));
-    let mut table = Table::new(format!("By {}", title.to_lowercase()), read.calendar(), columns);
+    let mut report = Report::new(&format!("By {}", title.to_lowercase()), read.calendar());
+    report.set_title(key!(AwardTotalRow: group), title);
     for ((group, currency), ([requests, awards], amounts)) in groups {
-        let [asked, awarded, used] = amounts.map(|amount| Cell::amount(amount, &currency));
-        let share = Share::of(amounts[2].steps(), amounts[1].steps());
-        table.rows.push(row![
-            group.map_or(Cell::nothing(none), Cell::from),
-            currency.as_str(),
+        let [asked, awarded, used] = amounts.map(|amount| Quantity::new(amount, &currency));
+        let (group, used_percent) =
+            (OrLabel(group, none), Share::of(used.amount.steps(), awarded.amount.steps()));
+        report.rows.push(AwardTotalRow {
+            group,
+            currency,
             requests,
             awards,
             asked,
             awarded,
             used,
-            share
-        ]);
+            used_percent,
+        });
     }
-    Ok(table)
+    Ok(report)
 }
 
-/// The latest first.
+/// An award, and how much of it has been used.
+#[derive(Row)]
+pub struct AwardRow {
+    #[row("No.", text)]
+    pub request: i64,
+    #[row("Account")]
+    pub account: Linked,
+    #[row("Through")]
+    pub through: Date,
+    #[row("Asked")]
+    pub asked: Quantity,
+    #[row("Awarded")]
+    pub awarded: Quantity,
+    #[row("Used")]
+    pub used: Quantity,
+    #[row("Share used")]
+    pub used_percent: Option<Share>,
+    #[row("Currency")]
+    pub currency: Currency,
+}
+
+/// Lists the awards, the latest first.
 #[use_case]
-pub async fn awards(read: &Read, addressee: &Account) -> Result<Table> {
-    let columns = [
-        ("request", "No.", Kind::Text),
-        ("account", "Account", Kind::Text),
-        ("through", "Through", Kind::Time),
-        ("asked", "Asked", Kind::Number),
-        ("awarded", "Awarded", Kind::Number),
-        ("used", "Used", Kind::Number),
-        ("used_percent", "Share used", Kind::Number),
-        ("currency", "Currency", Kind::Text),
-    ];
-    let mut table = Table::new("Awards, and how they were used", read.calendar(), columns);
+pub async fn awards(read: &Read, addressee: &Account) -> Result<Report<AwardRow>> {
+    let mut report = Report::new("Awards, and how they were used", read.calendar());
     for (request, award) in with_awards(read, addressee).await?.into_iter().rev() {
         let Some(Pot { allocation, spent, .. }) = award else { continue };
         let [asked, awarded, used] = [request.proposal.amount, allocation.amount, spent]
-            .map(|amount| Cell::amount(amount, &allocation.currency));
-        let (account, share) = (
-            Cell::from(request.account_name()).leading_to(Link::Request(request.id)),
-            Share::of(spent.steps(), allocation.amount.steps()),
-        );
-        table.rows.push(row![
-            request.id.0,
-            account,
-            read.calendar().last_day(allocation.period),
+            .map(|amount| Quantity::new(amount, &allocation.currency));
+        report.rows.push(AwardRow {
+            request: request.id.0,
+            account: Linked::new(request.account_name().into(), Link::Request(request.id)),
+            through: read.calendar().last_day(allocation.period),
             asked,
             awarded,
             used,
-            share,
-            allocation.currency.as_str()
-        ]);
+            used_percent: Share::of(spent.steps(), allocation.amount.steps()),
+            currency: allocation.currency,
+        });
     }
-    Ok(table)
+    Ok(report)
 }

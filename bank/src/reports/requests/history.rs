@@ -1,21 +1,44 @@
-//! What an applicant has had before, and what they did with it.
+//! An applicant's earlier allocations, and how much of them was used.
 
 use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, Amount, Currency, Period, Share};
 use bursar_macros::use_case;
+use jiff::civil::Date;
 
 use crate::books::{allocations, usage};
 use crate::directory::accounts;
-use crate::tables::table::{Cell, Kind, Table};
+use crate::tables::{OrLabel, Quantity, Report, Row};
 use crate::workflows::requests::Request;
-use crate::{Read, Result, row};
+use crate::{Read, Result};
 
-/// The grants and parts of the request's project and of those that the applicant leads, and the last twelve months
-/// of each. A committee sees all of that, and anyone else what they may see anyway.
+/// An earlier allocation of an applicant's project, or the use in the last twelve months.
+#[derive(Row)]
+pub struct PastUseRow {
+    /// This is null for the applicant's own jobs, on any account.
+    #[row("Account")]
+    pub account: OrLabel<String>,
+    #[row("What")]
+    pub what: String,
+    #[row("From")]
+    pub from: Date,
+    #[row("Through")]
+    pub through: Option<Date>,
+    #[row("Granted")]
+    pub granted: Option<Quantity>,
+    #[row("Used")]
+    pub used: Quantity,
+    #[row("Share used")]
+    pub used_percent: Option<Share>,
+    #[row("Currency")]
+    pub currency: Currency,
+}
+
+/// Lists the one-time allocations and the last twelve months' usage of the request's project and the applicant's
+/// projects. A committee sees all of them, and anyone else sees only the accounts that they already may.
 #[use_case]
-pub async fn past_use(read: &Read, request: &Request) -> Result<Table> {
+pub async fn past_use(read: &Read, request: &Request) -> Result<Report<PastUseRow>> {
     let (centre, calendar, applicant) = (read.centre.id, read.calendar(), request.applicant.id);
-    let led = sql!(
+    let led_accounts = sql!(
         "SELECT a.id FROM accounts a WHERE a.centre_id = ? AND a.project_id IN (
             SELECT project_id FROM members WHERE centre_id = ? AND person_id = ? AND role = 'pi'
             UNION SELECT project_id FROM accounts WHERE centre_id = ? AND id = ?)",
@@ -31,18 +54,8 @@ pub async fn past_use(read: &Read, request: &Request) -> Result<Table> {
     } else {
         read.actor().scope(bursar_domain::access::Permission::ViewOthers)
     };
-    let scope = seen.narrowed_to(led.values::<AccountId>(read.db()).await?);
-    let columns = [
-        ("account", "Account", Kind::Text),
-        ("what", "What", Kind::Text),
-        ("from", "From", Kind::Time),
-        ("through", "Through", Kind::Time),
-        ("granted", "Granted", Kind::Number),
-        ("used", "Used", Kind::Number),
-        ("used_percent", "Share used", Kind::Number),
-        ("currency", "Currency", Kind::Text),
-    ];
-    let mut table = Table::new("Past awards and use", calendar, columns);
+    let scope = seen.narrowed_to(led_accounts.values::<AccountId>(read.db()).await?);
+    let mut report = Report::new("Past awards and use", calendar);
     let (pots, first_day) =
         (allocations::pots(read, &scope).await?, calendar.month_of(read.now).plus(-11).first_day());
     let (moved, year) = (
@@ -50,17 +63,15 @@ pub async fn past_use(read: &Read, request: &Request) -> Result<Table> {
         Period { start: calendar.start_of(first_day), ..Period::ALWAYS },
     );
     let months = usage::months(read, &scope, &Currency::su(), year).await?;
-    let recent = |account: Cell, what: &str, used: Amount| {
-        row![
-            account,
-            what,
-            first_day,
-            read.today(),
-            Cell::EMPTY,
-            Cell::amount(used, &Currency::su()),
-            Cell::EMPTY,
-            "SU"
-        ]
+    let recent = |account: Option<String>, what: &str, used: Amount| PastUseRow {
+        account: OrLabel(account, "Any"),
+        what: what.into(),
+        from: first_day,
+        through: Some(read.today()),
+        granted: None,
+        used: Quantity::su(used),
+        used_percent: None,
+        currency: Currency::su(),
     };
     for account in accounts::within(read, &scope).await? {
         for pot in pots.iter().rev().filter(|pot| {
@@ -71,29 +82,27 @@ pub async fn past_use(read: &Read, request: &Request) -> Result<Table> {
             let (own, (from, through)) =
                 (&pot.allocation, allocations::days_of(pot.allocation.period, calendar));
             let granted = own.amount.plus(moved.get(&own.id).copied().unwrap_or_default())?;
-            let share = Share::of(pot.spent.steps(), granted.steps());
-            let [granted, used] = [granted, pot.spent].map(|amount| Cell::amount(amount, &own.currency));
-            table.rows.push(row![
-                account.name.as_str(),
-                own.key.as_str(),
+            report.rows.push(PastUseRow {
+                account: OrLabel(Some(account.name.clone()), "Any"),
+                what: own.key.clone(),
                 from,
                 through,
-                granted,
-                used,
-                share,
-                own.currency.as_str()
-            ]);
+                granted: Some(Quantity::new(granted, &own.currency)),
+                used: Quantity::new(pot.spent, &own.currency),
+                used_percent: Share::of(pot.spent.steps(), granted.steps()),
+                currency: own.currency.clone(),
+            });
         }
         let used = Amount::sum(
             months.iter().filter(|month| month.account == account.id).map(|month| month.charged),
         )?;
-        table.rows.extend((used > Amount::ZERO).then(|| recent(account.name.into(), "All its jobs", used)));
+        report.rows.extend((used > Amount::ZERO).then(|| recent(Some(account.name), "All its jobs", used)));
     }
     let own = "SELECT CAST(SUM(charged) AS BIGINT) FROM usage_months WHERE centre_id = ? AND person_id = ? AND currency = 'SU' AND starts_at >= ?";
     let own = sql!(own, centre, applicant, year.start)
         .within(&seen, "account_id")
         .aggregate::<Amount>(read.db())
         .await?;
-    table.rows.extend(own.map(|used| recent(Cell::nothing("Any"), "The applicant's own jobs", used)));
-    Ok(table)
+    report.rows.extend(own.map(|used| recent(None, "The applicant's own jobs", used)));
+    Ok(report)
 }

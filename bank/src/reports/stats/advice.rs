@@ -7,16 +7,48 @@ use bursar_macros::use_case;
 
 use super::{Chart, Filter, Selection, Shape, UNKNOWN, percent, scan};
 use crate::books::packs::{Ending, Pack, QUEUE};
-use crate::tables::table::{Kind, Table, Value};
-use crate::{Error, Read, Result, row};
+use crate::tables::{Report, Row, Seconds};
+use crate::{Error, Read, Result};
 
 const MIN_JOBS: usize = 20;
 const MONTHS: i8 = 6;
 const STEP_SECONDS: i64 = 300;
 
-/// From the actor's jobs in this month and the five before, for each queue.
+/// The time limit that would have suited your jobs in one queue.
+#[derive(Row)]
+pub struct AdviceRow {
+    #[row("Queue")]
+    pub queue: String,
+    #[row("Jobs")]
+    pub runs: i64,
+    #[row("Your usual limit")]
+    pub usual_limit_seconds: Seconds,
+    /// This is null if too many of the jobs reached their limit.
+    #[row("Would have fitted 95%")]
+    pub fitting_limit_seconds: Option<Seconds>,
+    /// The percentage by which the suggested limit would have reduced the reserved funds.
+    #[row("Less held")]
+    pub less_held_percent: Option<Share>,
+    #[row("Reached their limit")]
+    pub reached_limit_percent: Option<Share>,
+}
+
+pub struct Advice {
+    /// This sentence is about the queue with the most jobs.
+    finding: String,
+    pub report: Report<AdviceRow>,
+}
+
+impl Advice {
+    pub fn chart(self) -> Chart {
+        let (finding, table) = (self.finding, self.report.table());
+        Chart { id: "advice", finding, shape: Shape::Table, unit: String::new(), table }
+    }
+}
+
+/// Suggests a time limit for each queue, from the actor's jobs in this month and the five before.
 #[use_case]
-pub async fn advice(read: &Read) -> Result<Chart> {
+pub async fn advice(read: &Read) -> Result<Advice> {
     let (person, calendar) = (read.person().ok_or_else(Error::no_such_page)?, read.calendar());
     let recent = Period {
         start: calendar.start_of(calendar.month_of(read.now).plus(1 - MONTHS).first_day()),
@@ -24,7 +56,7 @@ pub async fn advice(read: &Read) -> Result<Chart> {
     };
     let filter =
         Filter::of(read, &Selection::default().with("user", &person.username)).await?.during(read, recent);
-    // Each job's run time, limit and cores.
+    // Each queue collects the run time, limit and cores of its jobs.
     let mut queues: BTreeMap<String, Vec<[i64; 3]>> = BTreeMap::new();
     scan::all(read, &filter, &mut |_, _, pack: Pack| {
         for (fact, limit) in pack.facts.iter().filter_map(|fact| Some((fact, fact.limit?))) {
@@ -36,15 +68,7 @@ pub async fn advice(read: &Read) -> Result<Chart> {
         }
     })
     .await?;
-    let columns = [
-        ("queue", "Queue", Kind::Text),
-        ("runs", "Jobs", Kind::Number),
-        ("usual_limit_seconds", "Your usual limit", Kind::Number),
-        ("fitting_limit_seconds", "Would have fitted 95%", Kind::Number),
-        ("less_held_percent", "Less held", Kind::Number),
-        ("reached_limit_percent", "Reached their limit", Kind::Number),
-    ];
-    let mut table = Table::new("Your time limits", calendar, columns);
+    let mut report = Report::new("Your time limits", calendar);
     let mut finding = format!(
         "Advice appears once you have run {MIN_JOBS} jobs with a time limit in one queue, within {MONTHS} months."
     );
@@ -53,7 +77,7 @@ pub async fn advice(read: &Read) -> Result<Chart> {
     for (queue, mut jobs) in queues {
         let (count, rank) =
             (i64::try_from(jobs.len()).unwrap_or_default(), (jobs.len() * 95).div_ceil(100) - 1);
-        // Nobody knows how long a job that was stopped would have taken.
+        // Jobs that reached their limit sort last, because nobody knows how long they would have taken.
         jobs.sort_unstable_by_key(|[elapsed, limit, _]| (elapsed >= limit, *elapsed));
         let fitting = Some(jobs[rank])
             .filter(|[elapsed, limit, _]| elapsed < limit)
@@ -63,7 +87,7 @@ pub async fn advice(read: &Read) -> Result<Chart> {
         };
         let (all, saved) = (held(i64::MAX), fitting.map(|fitting| held(i64::MAX) - held(fitting)));
         let stopped = jobs.iter().map(|[elapsed, limit, _]| i64::from(elapsed >= limit)).sum();
-        if table.rows.is_empty() {
+        if report.rows.is_empty() {
             let own = format!(
                 "your {}{}",
                 counted(count, "job"),
@@ -86,14 +110,14 @@ pub async fn advice(read: &Read) -> Result<Chart> {
             };
         }
         jobs.sort_unstable_by_key(|[_, limit, _]| *limit);
-        table.rows.push(row![
-            if queue.is_empty() { UNKNOWN } else { &queue },
-            count,
-            Value::Seconds(jobs[jobs.len() / 2][1]),
-            fitting.map(Value::Seconds),
-            saved.and_then(|saved| Share::of(saved, all)),
-            Share::of(stopped, count),
-        ]);
+        report.rows.push(AdviceRow {
+            queue: if queue.is_empty() { UNKNOWN.into() } else { queue },
+            runs: count,
+            usual_limit_seconds: Seconds(jobs[jobs.len() / 2][1]),
+            fitting_limit_seconds: fitting.map(Seconds),
+            less_held_percent: saved.and_then(|saved| Share::of(saved, all)),
+            reached_limit_percent: Share::of(stopped, count),
+        });
     }
-    Ok(Chart { id: "advice", finding, shape: Shape::Table, unit: String::new(), table })
+    Ok(Advice { finding, report })
 }

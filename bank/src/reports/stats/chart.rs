@@ -1,17 +1,18 @@
-//! A table that can be drawn, with the sentence that it bears out.
+//! A chart's table and the sentence that summarises it, with helpers that format its numbers.
 
+use crate::tables::Hundredths;
+use crate::tables::table::Table;
 use bursar_domain::{Share, grouped};
 use rust_decimal::Decimal;
-
-use crate::tables::table::{Table, Value};
 
 pub struct Chart {
     pub id: &'static str,
     pub finding: String,
     pub shape: Shape,
-    /// Of the vertical axis, where the values do not carry one.
+    /// The unit of the vertical axis, if the values do not carry one.
     pub unit: String,
-    /// Its first column is the horizontal axis, and its caption the title. With no rows, there is only the finding.
+    /// The first column is the horizontal axis, and the caption is the title. If there are no rows, only the finding is
+    /// shown.
     pub table: Table,
 }
 
@@ -20,20 +21,18 @@ pub struct Chart {
 pub enum Shape {
     Lines,
     Stacked,
-    /// Stacked to 100%.
+    /// The series are stacked to 100%.
     Shares,
-    /// Side by side.
+    /// The bars are drawn side by side.
     Bars,
-    /// It is not drawn.
+    /// The table is shown without a drawing.
     Table,
 }
 
-/// `part / whole` to two places; empty with no whole.
-pub(crate) fn ratio(part: i128, whole: i128) -> Value {
+/// Returns `part / whole` to two places, or `None` if `whole` is 0.
+pub(crate) fn ratio(part: i128, whole: i128) -> Option<Hundredths> {
     let hundredths = (whole != 0).then(|| (part * 200 + whole) / (whole * 2));
-    hundredths
-        .and_then(|number| Decimal::try_from_i128_with_scale(number, 2).ok())
-        .map_or(Value::Empty, Value::Decimal)
+    hundredths.and_then(|number| Decimal::try_from_i128_with_scale(number, 2).ok()).map(Hundredths)
 }
 
 pub(crate) fn percent(part: i64, whole: i64) -> String {
@@ -42,7 +41,7 @@ pub(crate) fn percent(part: i64, whole: i64) -> String {
     })
 }
 
-/// `45 seconds`, `12 minutes`, `3.5 hours` or `2 days`.
+/// Formats a duration like `45 seconds`, `12 minutes`, `3.5 hours` or `2 days`.
 pub(crate) fn duration(seconds: i64) -> String {
     let (unit, noun) = match seconds {
         ..120 => (1, "second"),

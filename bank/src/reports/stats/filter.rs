@@ -1,4 +1,4 @@
-//! Which runs a question is about.
+//! The filters that select jobs for statistics and job search.
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
@@ -8,12 +8,13 @@ use bursar_domain::{AccountId, Amount, ClusterId, Instant, Name, Period, PersonI
 
 use crate::books::packs::{self, Coordinates, Labels, Pack, SIZES};
 use crate::directory::{accounts, clusters, departments, people};
+use crate::store::entities::usage_month;
 use crate::{Error, Read, Result};
 
-/// Picks the runs whose queue, QOS or state the log did not give.
+/// This value selects the jobs whose queue, QOS or state the log did not give.
 pub(crate) const UNKNOWN: &str = "(unknown)";
 
-/// As people type it. Each key is one of [`Self::KEYS`].
+/// The filters as the user typed them. Each key is one of [`Self::KEYS`].
 #[derive(Debug, Clone, Default)]
 pub struct Selection(Vec<(&'static str, String)>);
 
@@ -58,7 +59,7 @@ pub(crate) struct Filter {
     pub scope: Scope,
     pub period: Period,
     pub days: Range<i64>,
-    /// The accounts on which the actor sees only their own runs, and who they are.
+    /// The accounts on which the actor sees only their own jobs, and the actor's id.
     classes: (BTreeSet<AccountId>, Option<PersonId>),
     person: Option<PersonId>,
     pub cluster: Option<ClusterId>,
@@ -69,7 +70,7 @@ pub(crate) struct Filter {
 }
 
 impl Filter {
-    /// It is never wider than the actor's scope.
+    /// Resolves a selection. The result is never wider than the actor's scope.
     pub(crate) async fn of(read: &Read, selection: &Selection) -> Result<Self> {
         let mut scope = read.scope();
         for key in ["project", "account", "department"] {
@@ -81,15 +82,12 @@ impl Filter {
         }
         let mut person = None;
         if let Some(username) = selection.get("user") {
-            // Whether someone exists is not told.
+            // An unknown username matches nothing, so that the answer does not reveal who exists.
             let id = *person
                 .insert(people::by_username(read, username).await?.map_or(PersonId(0), |person| person.id));
-            let used = sql!(
-                "SELECT DISTINCT account_id FROM usage_months WHERE centre_id = ? AND person_id = ?",
-                read.centre.id,
-                id
-            );
-            scope = scope.narrowed_to(used.values::<AccountId>(read.db()).await?);
+            let used =
+                read.select::<usage_month::Entity>().where_eq(usage_month::Column::PersonId, id).distinct();
+            scope = scope.narrowed_to(used.values::<AccountId>([usage_month::Column::AccountId]).await?);
         }
         let cluster = match selection.get("cluster") {
             Some(name) => {
@@ -141,7 +139,7 @@ impl Filter {
         Ok(filter.during(read, read.days(selection.get("from"), selection.get("through"))?))
     }
 
-    /// Of whole days.
+    /// Returns the same filter for another period, which must consist of whole days.
     pub(crate) fn during(&self, read: &Read, period: Period) -> Self {
         let day = |at: Instant| match at {
             Instant::EARLIEST => i64::MIN,
@@ -174,7 +172,7 @@ impl Filter {
         })
     }
 
-    /// For places whose labels are these.
+    /// Returns a test for coordinates whose label numbers refer to `labels`.
     pub(crate) fn test(&self, labels: &Labels) -> impl Fn(&Coordinates) -> bool + use<'_> {
         let fits = |wanted: &Vec<String>| {
             labels.0.iter().map(|text| wanted.contains(&Name::key_of(text))).collect::<Vec<bool>>()
@@ -194,7 +192,7 @@ impl Filter {
         }
     }
 
-    /// Of an account that is in scope.
+    /// Removes the jobs that do not match from a pack. The caller must have checked that the account is in scope.
     pub(crate) fn narrow(&self, account: AccountId, pack: &mut Pack) {
         let admits = self.test(&pack.labels);
         pack.facts.retain(|fact| {

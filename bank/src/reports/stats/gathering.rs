@@ -7,13 +7,13 @@ use super::grouping::{Buckets, Groups};
 use super::scan::Sink;
 use crate::books::packs::{Coordinates, Labels, Measure, Tally};
 
-/// With more, no group's series is kept, and those that are drawn must be gathered again.
+/// Above this many points, no series is kept, to save memory. The series to draw are then gathered in a second pass.
 const MAX_POINTS: usize = 50_000;
 
 #[derive(Clone, Default)]
 struct Count {
     tally: Tally,
-    /// Only where active users are measured.
+    /// This is filled only when the measure is active users.
     people: RoaringBitmap,
 }
 
@@ -40,11 +40,11 @@ impl Count {
 pub(super) type Series = Vec<Option<Tally>>;
 
 pub(super) struct Gathered {
-    /// By a group's number, which is small as ids count from 1: where it is in `groups`.
+    /// This maps a group's number to its index in `groups`. A vector suffices, because ids count from 1.
     positions: Vec<Option<usize>>,
     groups: Vec<(i64, Count)>,
     buckets: Vec<Count>,
-    /// All the buckets of one group, then of the next.
+    /// This holds all the buckets of the first group, then all those of the next.
     points: Option<Vec<Count>>,
 }
 
@@ -67,11 +67,12 @@ impl Gathered {
         whole.tally()
     }
 
-    /// Of each of these groups, and last of all the others together. `None` if there were too many to keep.
-    pub(crate) fn series(&self, apart: &[i64]) -> Option<Vec<Series>> {
-        let mut rows = vec![vec![Count::default(); self.buckets.len()]; apart.len() + 1];
+    /// Returns a series for each given group, and a last one for all the others. It is `None` if there were too many to
+    /// keep.
+    pub(crate) fn series(&self, separate: &[i64]) -> Option<Vec<Series>> {
+        let mut rows = vec![vec![Count::default(); self.buckets.len()]; separate.len() + 1];
         for (number, points) in self.groups().zip(self.points.as_ref()?.chunks(self.buckets.len())) {
-            let row = apart.iter().position(|own| *own == number).unwrap_or(apart.len());
+            let row = separate.iter().position(|own| *own == number).unwrap_or(separate.len());
             rows[row].iter_mut().zip(points).for_each(|(sum, count)| sum.absorb(count));
         }
         Some(rows.iter().map(|row| row.iter().map(Count::tally).collect()).collect())
@@ -96,8 +97,9 @@ pub(super) struct Gathering<'a> {
     groups: &'a mut Groups,
     buckets: &'a Buckets,
     counts_people: bool,
-    /// The groups that are told apart, if not all are, and a number for the rest. Only series are then gathered.
-    apart: Option<(&'a [i64], i64)>,
+    /// The groups that get their own series, and the number that the rest share. If this is set, only series are
+    /// gathered.
+    separate: Option<(&'a [i64], i64)>,
 }
 
 impl<'a> Gathering<'a> {
@@ -105,7 +107,7 @@ impl<'a> Gathering<'a> {
         measure: Measure,
         groups: &'a mut Groups,
         buckets: &'a Buckets,
-        apart: Option<&'a [i64]>,
+        separate: Option<&'a [i64]>,
     ) -> Self {
         let gathered = Gathered {
             positions: Vec::new(),
@@ -113,8 +115,8 @@ impl<'a> Gathering<'a> {
             buckets: vec![Count::default(); buckets.days.len()],
             points: Some(Vec::new()),
         };
-        let apart = apart.map(|apart| (apart, apart.iter().max().map_or(0, |last| last + 1)));
-        Self { gathered, groups, buckets, counts_people: measure == Measure::ActiveUsers, apart }
+        let separate = separate.map(|separate| (separate, separate.iter().max().map_or(0, |last| last + 1)));
+        Self { gathered, groups, buckets, counts_people: measure == Measure::ActiveUsers, separate }
     }
 }
 
@@ -122,13 +124,13 @@ impl Sink for Gathering<'_> {
     fn take(&mut self, labels: &Labels, cells: impl Iterator<Item = (Coordinates, Tally)>) {
         let (number_of, all) = (self.groups.numbering(labels), &mut self.gathered);
         for (place, tally) in cells {
-            let number = match (number_of(&place), self.apart) {
-                (number, Some((apart, rest))) if !apart.contains(&number) => rest,
+            let number = match (number_of(&place), self.separate) {
+                (number, Some((separate, rest))) if !separate.contains(&number) => rest,
                 (number, _) => number,
             };
             let (group, bucket) = (all.position_of(number), self.buckets.of_day(place.day));
             let person = self.counts_people.then_some(place.person);
-            if self.apart.is_none() {
+            if self.separate.is_none() {
                 all.groups[group].1.add(tally, person);
                 all.buckets[bucket].add(tally, person);
             }

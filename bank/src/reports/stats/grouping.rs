@@ -1,4 +1,4 @@
-//! How the query form parts runs: by whose or what they are, and by when.
+//! How the query form groups jobs: by owner or kind, and by interval.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use jiff::{Span, ToSpan};
 use super::{Filter, UNKNOWN, filter};
 use crate::books::packs::{self, Coordinates, Labels, QOS, QUEUE, SIZES, STATE};
 use crate::directory::clusters;
-use crate::store::db::Sql;
+use crate::store::entities::{account, person};
 use crate::tables::table::Value;
 use crate::{Error, Read, Result};
 
@@ -27,7 +27,7 @@ pub enum By {
     Cluster,
     State,
     Size,
-    /// All together.
+    /// All jobs form one group.
     Total,
 }
 
@@ -57,17 +57,17 @@ impl By {
     }
 }
 
-/// Gives each place the number of its group.
+/// Assigns a group number to each job's coordinates.
 pub(super) struct Groups {
     by: By,
     labels: Labels,
-    /// The account that stands for each, where that is not itself.
+    /// This maps an account to the main or department account under which it is grouped.
     owners: foldhash::HashMap<AccountId, i64>,
-    /// Departments that have others in them, which their filter would take in too.
+    /// These departments have sub-departments, so a filter on them would match more than their group.
     parents: Vec<i64>,
 }
 
-/// A group's label, and what its filter takes.
+/// A group's label, and the filter value that selects the group.
 pub(super) struct Named(pub String, pub Option<String>);
 
 impl Groups {
@@ -99,7 +99,7 @@ impl Groups {
         Ok(Self { by, labels: Labels::default(), owners: owners.into_iter().collect(), parents })
     }
 
-    /// For places whose labels are these.
+    /// Returns a function that gives the group of coordinates whose label numbers refer to `labels`.
     pub(crate) fn numbering(&mut self, labels: &Labels) -> impl Fn(&Coordinates) -> i64 + use<'_> {
         let places = if matches!(self.by, By::Queue | By::Qos | By::State) {
             // The filters take no notice of case, so neither do the groups.
@@ -133,12 +133,9 @@ impl Groups {
         let mut names: HashMap<i64, String> = match self.by {
             By::User => usernames(read, numbers.iter().copied()).await?,
             By::Account | By::Project | By::Department => {
-                let query = "SELECT id, name FROM accounts WHERE centre_id = ? AND id IN ?";
-                sql!(query, read.centre.id, Sql::ids(numbers.iter().copied()))
-                    .values(read.db())
-                    .await?
-                    .into_iter()
-                    .collect()
+                let query =
+                    read.select::<account::Entity>().where_in(account::Column::Id, numbers.iter().copied());
+                query.values([account::Column::Id, account::Column::Name]).await?.into_iter().collect()
             }
             By::Cluster => {
                 clusters::all(read).await?.into_iter().map(|cluster| (cluster.id.0, cluster.name)).collect()
@@ -168,26 +165,22 @@ pub(crate) async fn usernames(
     read: &Read,
     ids: impl IntoIterator<Item = i64>,
 ) -> Result<HashMap<i64, String>> {
-    let query = sql!(
-        "SELECT id, username FROM people WHERE centre_id = ? AND id IN ?",
-        read.centre.id,
-        Sql::ids(ids)
-    );
-    Ok(query.values(read.db()).await?.into_iter().collect())
+    let query = read.select::<person::Entity>().where_in(person::Column::Id, ids);
+    Ok(query.values([person::Column::Id, person::Column::Username]).await?.into_iter().collect())
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Interval {
     Day,
-    /// From Monday.
+    /// A week begins on Monday.
     Week,
     Month,
     Quarter,
 }
 
 impl Interval {
-    /// One that gives a period a readable number of points.
+    /// Chooses an interval that gives so many days a readable number of points.
     pub(super) fn suiting(days: i64) -> Self {
         match days {
             ..=45 => Self::Day,
@@ -217,7 +210,7 @@ impl Interval {
 
 /// A period cut into intervals.
 pub(super) struct Buckets {
-    /// The first and last day of each, within the period.
+    /// The first and last day of each bucket, within the period.
     pub days: Vec<(Date, Date)>,
     first_day: i64,
     by_day: Vec<usize>,
@@ -236,7 +229,8 @@ impl Buckets {
         Ok(buckets)
     }
 
-    /// An earlier period, cut at the same places: so many months back, or else day for day. Any days that it has over are one more bucket.
+    /// Cuts an earlier period at the matching days, `months_back` earlier or else day for day. Extra days form one more
+    /// bucket.
     pub(crate) fn matched_in(&self, read: &Read, earlier: Period, months_back: Option<Span>) -> Self {
         let starts = self.days.iter().map(|(first, _)| *first);
         let starts: Vec<Date> = match months_back {
@@ -268,7 +262,7 @@ impl Buckets {
         buckets
     }
 
-    /// Otherwise, sums by month serve.
+    /// Returns whether a bucket begins within a month. If none does, monthly sums are enough.
     pub(crate) fn divide_a_month(&self) -> bool {
         self.days.iter().skip(1).any(|(first, _)| first.day() != 1)
     }

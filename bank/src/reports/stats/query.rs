@@ -1,6 +1,6 @@
 //! The query form: one measure, by group and over time, perhaps beside the period before.
 
-use bursar_domain::{Currency, Period, Share, counted, long_day};
+use bursar_domain::{Currency, Month, Period, Share, counted, long_day};
 use bursar_macros::use_case;
 use foldhash::HashSet;
 use jiff::civil::Date;
@@ -13,12 +13,13 @@ use super::values::{in_words, magnitude, value_of};
 use super::{By, Chart, Filter, Interval, Selection, Shape};
 use crate::books::packs::{Measure, Tally};
 use crate::directory::currencies;
-use crate::tables::paging::{Paged, Window};
+use crate::tables::paging::Window;
 use crate::tables::table::{Cell, Kind, Link, Table, Value};
-use crate::{Error, Read, Result, row};
+use crate::tables::{AnyNumber, CellValue, Cells, Field, Linked, Omittable, Report, Row, RowType};
+use crate::{Error, Read, Result, key, row};
 
 const DEFAULT_TOP: usize = 5;
-/// With more groups, only those that are shown are named, so ties are not in order of name.
+/// Above this many groups, only the names that are shown are loaded, so ties are not in order of name.
 const MAX_NAMED: usize = 500;
 const MAX_YEARS: i64 = 50;
 
@@ -26,27 +27,66 @@ const MAX_YEARS: i64 = 50;
 pub struct Query {
     pub selection: Selection,
     pub measure: Measure,
-    /// By default users within a project, and otherwise projects.
+    /// The default is by user within a project, and otherwise by project.
     pub by: Option<By>,
-    /// By default one that suits the period.
+    /// The default depends on the length of the period.
     pub interval: Option<Interval>,
     pub shape: Option<Shape>,
-    /// How many groups are drawn apart from the others.
+    /// The number of groups that get their own series in the chart.
     pub top: Option<usize>,
     pub compares: bool,
     pub currency: Option<String>,
-    /// Of the totals.
+    /// The page and order of the table of totals.
     pub window: Window,
 }
 
 pub struct Answer {
-    /// Its first and last. By default they are twelve months that end with the last run.
+    /// The first and last day of the period. The default is the twelve months that end with the last job.
     pub days: (Date, Date),
     pub by: By,
     pub over_time: Chart,
-    /// By group, the largest first.
-    pub totals: Paged,
+    /// The total of each group, the largest first.
+    pub totals: Report<TotalRow>,
+    /// The measure adds up to a whole, so each group has a share of it.
+    pub has_shares: bool,
 }
+
+/// The measure for one group over the whole period.
+#[derive(Row)]
+pub struct TotalRow {
+    #[row("Group")]
+    pub group: String,
+    /// The unit depends on the measure. This is null if the logs do not have it.
+    #[row("Value")]
+    pub value: Linked<AnyNumber>,
+    /// This is null for a measure that does not add up.
+    #[row("Share")]
+    pub percent: Option<Share>,
+    #[row("Jobs")]
+    pub runs: i64,
+    /// The value in the previous period. This is null unless the query asks for a comparison.
+    #[row("The period before")]
+    pub before: AnyNumber,
+    #[row("Change")]
+    pub change_percent: Option<Share>,
+}
+
+/// The rows of [`Answer::over_time`], whose columns depend on the query and on the largest groups.
+pub const SERIES_ROW: &RowType = &RowType {
+    patterns: &[Field::of::<AnyNumber>("^[a-z]+:", "One of the largest groups, such as user:ada")],
+    ..RowType::new(
+        "SeriesRow",
+        "The measure in one interval. The row has one of day, week, month and quarter.",
+        &[
+            Field::of::<Omittable<Date>>("day", "Day"),
+            Field::of::<Omittable<Date>>("week", "The Monday of the week"),
+            Field::of::<Omittable<Month>>("month", "Month"),
+            Field::of::<Omittable<String>>("quarter", "Quarter, such as 2026-Q3"),
+            Field::of::<Omittable<AnyNumber>>("others", "All other groups together"),
+            Field::of::<Omittable<AnyNumber>>("before", "All, the period before"),
+        ],
+    )
+};
 
 struct QueryContext<'a> {
     read: &'a Read,
@@ -75,18 +115,19 @@ pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
         _ => Currency::su(),
     };
     let buckets = Buckets::of(read, period, interval)?;
-    let asking = QueryContext { read, query, by, interval, currency, buckets };
+    let context = QueryContext { read, query, by, interval, currency, buckets };
     let mut groups = Groups::of(read, by, &filter).await?;
-    // If it ends with the last run, the sums of that whole month serve.
+    // If the period ends with the last job, it is extended to the month's end so that monthly sums can be used.
     let month_end = calendar.month(calendar.month_of(period.last_second())).end;
     let end = if filter.period.end == Period::ALWAYS.end { month_end } else { period.end };
     let filter = filter.during(read, Period { end, ..period });
     let mut found =
-        Periods { now: asking.gather(&filter, &asking.buckets, &mut groups, None).await?, before: None };
+        Periods { now: context.gather(&filter, &context.buckets, &mut groups, None).await?, before: None };
     if query.compares {
         let (before, months) = period_before(read, period);
-        let buckets = asking.buckets.matched_in(read, before, months.filter(|_| interval >= Interval::Month));
-        found.before = Some(asking.gather(&filter.during(read, before), &buckets, &mut groups, None).await?);
+        let buckets =
+            context.buckets.matched_in(read, before, months.filter(|_| interval >= Interval::Month));
+        found.before = Some(context.gather(&filter.during(read, before), &buckets, &mut groups, None).await?);
     }
     let size = |number: &i64| {
         let tally = found.now.of_group(*number).unwrap_or_default();
@@ -116,19 +157,20 @@ pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
         numbers.iter().map_while(|number| Some((*number, names.get(number)?))).collect::<Vec<_>>()
     };
     let days = (calendar.day_of(period.start), calendar.last_day(period));
-    let table = asking.totals(&named(&shown(&ranked)), &found, days)?;
+    let totals = context.totals(&named(&shown(&ranked)), &found, days)?;
     let drawn = &ranked[..if present > top + 1 { top } else { present }];
     let series = match found.now.series(drawn) {
-        None => asking.gather(&filter, &asking.buckets, &mut groups, Some(drawn)).await?.series(drawn),
+        None => context.gather(&filter, &context.buckets, &mut groups, Some(drawn)).await?.series(drawn),
         kept => kept,
     };
     let series = series.ok_or_else(|| Error::in_field("top", "that is too many to draw"))?;
     Ok(Answer {
-        over_time: asking.over_time(&named(drawn), &series, &found, days)?,
+        over_time: context.over_time(&named(drawn), &series, &found, days)?,
         totals: match rows {
-            Some(_) => Paged { table, count: ranked.len().try_into().map_err(Error::internal)? },
-            None => query.window.cut(table)?,
+            Some(_) => totals.page_of(ranked.len().try_into().map_err(Error::internal)?),
+            None => query.window.cut(totals)?,
         },
+        has_shares: context.share(found.now.whole(), found.now.whole()).is_some(),
         days,
         by,
     })
@@ -155,7 +197,8 @@ async fn period_of(read: &Read, filter: &Filter) -> Result<Period> {
     }
 }
 
-/// The same days so many months before, if it begins with a month; and otherwise as many days.
+/// Returns the previous period. It goes back by whole months if the period begins on the 1st, and otherwise by its
+/// days.
 fn period_before(read: &Read, period: Period) -> (Period, Option<Span>) {
     let calendar = read.calendar();
     let (first, last) = (calendar.day_of(period.start), calendar.last_day(period));
@@ -175,7 +218,7 @@ impl QueryContext<'_> {
         filter: &Filter,
         buckets: &Buckets,
         groups: &mut Groups,
-        apart: Option<&[i64]>,
+        separate: Option<&[i64]>,
     ) -> Result<Gathered> {
         let measure = self.query.measure;
         let needs = Needs {
@@ -185,34 +228,34 @@ impl QueryContext<'_> {
             days: buckets.divide_a_month(),
             measure,
         };
-        let mut gathering = Gathering::new(measure, groups, buckets, apart);
+        let mut gathering = Gathering::new(measure, groups, buckets, separate);
         scan::cells(self.read, filter, needs, &self.currency, &mut gathering).await?;
         Ok(gathering.gathered)
     }
 
-    fn value(&self, tally: Option<Tally>) -> Result<Value> {
+    fn value(&self, tally: Option<Tally>) -> Result<AnyNumber> {
         Ok(value_of(self.query.measure, tally.unwrap_or_default(), &self.currency)?)
     }
 
-    /// It leads to its jobs, if it has some and a filter can pick them.
-    fn cell(
+    /// Returns a value that links to its jobs, if there are any and a filter can select them.
+    fn linked_value(
         &self,
         tally: Option<Tally>,
         group: Option<&Named>,
         (from, through): (Date, Date),
-    ) -> Result<Cell> {
+    ) -> Result<Linked<AnyNumber>> {
         let all = self.query.selection.clone().with("from", from).with("through", through);
         let selection = match (group, self.by.filter()) {
             (Some(Named(_, value)), Some(key)) => value.as_ref().map(|value| all.with(key, value)),
             _ => Some(all),
         };
-        Ok(Cell {
+        Ok(Linked {
             link: selection.filter(|_| tally.is_some()).map(|selection| Link::Search(selection.pairs())),
             value: self.value(tally)?,
         })
     }
 
-    /// The last of the series is of the groups that are not named.
+    /// Builds the chart over time. The last series sums the groups that are not named.
     fn over_time(
         &self,
         named: &[(i64, &Named)],
@@ -245,14 +288,14 @@ impl QueryContext<'_> {
         for (bucket, days) in self.buckets.days.iter().enumerate().filter(|_| present > 0) {
             let mut cells = row![self.interval.label(days.0)];
             for ((_, group), own) in named.iter().zip(series) {
-                cells.push(self.cell(own[bucket], Some(group), *days)?);
+                cells.push(self.linked_value(own[bucket], Some(group), *days)?.cell());
             }
             if others > 0 {
-                cells.push(self.value(series[named.len()][bucket])?.into());
+                cells.push(self.value(series[named.len()][bucket])?.cell());
             }
             if let Some(before) = &before {
                 cells.push(match before.get(bucket) {
-                    Some(tally) => self.value(*tally)?.into(),
+                    Some(tally) => self.value(*tally)?.cell(),
                     None => Cell::EMPTY,
                 });
             }
@@ -281,7 +324,7 @@ impl QueryContext<'_> {
         let (value, jobs) = (self.value(Some(all))?, counted(all.runs, "job"));
         let words = in_words(measure, &value);
         let mut finding = match measure {
-            _ if value == Value::Empty => {
+            _ if *value.value() == Value::Empty => {
                 return Ok(format!(
                     "It is unknown, as the logs do not have it for any of the {jobs} {when}."
                 ));
@@ -326,48 +369,44 @@ impl QueryContext<'_> {
         ranked: &[(i64, &Named)],
         Periods { now, before }: &Periods,
         days: (Date, Date),
-    ) -> Result<Table> {
+    ) -> Result<Report<TotalRow>> {
         let measure = self.query.measure;
         let title = if matches!(measure, Measure::Wait | Measure::JobSize) {
             format!("{}, in {}", measure.title(), measure.unit())
         } else {
             measure.title().into()
         };
-        let columns = [
-            ("group", self.by.title(), Kind::Text),
-            ("value", &title, Kind::Number),
-            ("percent", "Share", Kind::Number),
-            ("runs", "Jobs", Kind::Number),
-            ("before", "The period before", Kind::Number),
-            ("change_percent", "Change", Kind::Number),
-        ];
-        let mut table = Table::new("Totals", self.read.calendar(), columns);
+        let mut report = Report::new("Totals", self.read.calendar());
+        report.set_title(key!(TotalRow: group), self.by.title());
+        report.set_title(key!(TotalRow: value), &title);
         let all = [now.whole(), before.as_ref().and_then(Gathered::whole)];
-        let whole =
-            all[0].filter(|_| measure.adds_up()).and_then(|all| i64::try_from(all.sum).ok()).unwrap_or(0);
-        let cells = |label: &str, group: Option<&Named>, now: Option<Tally>, before: Option<Tally>| {
-            let (cell, own) = (self.cell(now, group, days)?, now.unwrap_or_default());
-            let before = if self.query.compares { self.value(before)? } else { Value::Empty };
-            let change = change(&cell.value, &before);
-            Ok::<_, Error>(row![
-                label,
-                cell,
-                Share::of(own.sum.try_into().unwrap_or_default(), whole),
-                own.runs,
+        let row = |label: &str, group: Option<&Named>, now: Option<Tally>, before: Option<Tally>| {
+            let value = self.linked_value(now, group, days)?;
+            let before = if self.query.compares { self.value(before)? } else { AnyNumber::UNKNOWN };
+            Ok::<_, Error>(TotalRow {
+                group: label.into(),
+                percent: self.share(now, all[0]),
+                runs: now.unwrap_or_default().runs,
+                change_percent: change(&value.value, &before),
+                value,
                 before,
-                change
-            ])
+            })
         };
         for (number, named) in ranked {
             let then = before.as_ref().and_then(|before| before.of_group(*number));
-            table.rows.push(cells(&named.0, Some(named), now.of_group(*number), then)?);
+            report.rows.push(row(&named.0, Some(named), now.of_group(*number), then)?);
         }
-        table.footer.push(cells("Total", None, all[0], all[1])?);
-        Ok(table)
+        report.footer.push(row("Total", None, all[0], all[1])?.cells());
+        Ok(report)
+    }
+
+    fn share(&self, part: Option<Tally>, whole: Option<Tally>) -> Option<Share> {
+        let sum = |tally: Option<Tally>| tally.unwrap_or_default().sum.try_into().unwrap_or_default();
+        Share::of(sum(part), sum(whole)).filter(|_| self.query.measure.adds_up())
     }
 }
 
-fn change(now: &Value, before: &Value) -> Option<Share> {
+fn change(now: &AnyNumber, before: &AnyNumber) -> Option<Share> {
     const MILLION: i64 = 1_000_000;
     let (now, before) = (magnitude(now)?, magnitude(before).filter(|before| *before > 0.0)?);
     Share::of(((now / before - 1.0) * MILLION as f64).round() as i64, MILLION)

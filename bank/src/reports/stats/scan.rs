@@ -1,19 +1,21 @@
-//! Reading the runs that a filter admits, from the cheapest place that has what is needed.
+//! Reading the jobs that match a filter, from the cheapest source that has what is needed.
 
 use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, Amount, Currency, Instant, PersonId};
 use bursar_macros::boxed;
 use jiff::civil::Date;
+use sea_orm::ColumnTrait;
 
 use super::Filter;
 use crate::books::packs::{self, Coordinates, Cube, Grain, Labels, Measure, MonthlyTally, Pack, Sums, Tally};
 use crate::store::db::Sql;
+use crate::store::entities::usage_month::{Column, Entity};
 use crate::{Read, Result};
 
-/// With fewer, their own packs are less to read than the whole centre's summary.
+/// For fewer accounts than this, their own packs are quicker to read than the whole centre's summary.
 const MANY_ACCOUNTS: usize = 30;
 
-/// Takes a month, an account, and those of its runs that are admitted.
+/// A visitor receives a month, an account, and the account's matching jobs.
 pub(crate) trait Visitor: FnMut(Instant, AccountId, Pack) + Send {}
 impl<F: FnMut(Instant, AccountId, Pack) + Send> Visitor for F {}
 
@@ -31,26 +33,26 @@ pub(crate) async fn scan_month(
     Ok(())
 }
 
-/// Of the runs that meet a condition, read from their own rows.
+/// Visits the jobs that meet a condition, reading them from their own rows.
 pub(super) async fn rows(
     read: &Read,
     filter: &Filter,
     condition: Sql,
     visit: &mut impl Visitor,
 ) -> Result<()> {
-    // The sums keep the planner to the condition's own index.
+    // Adding 0 stops the planner from using these columns' indexes instead of the condition's.
     let dates =
         sql!("AND started_at + 0 >= ? AND started_at + 0 < ?", filter.period.start, filter.period.end);
-    for ((scan_month, account), mut pack) in
+    for ((month, account), mut pack) in
         packs::load_facts(read, condition.then(dates).within(&filter.scope, "account_id + 0")).await?
     {
         filter.narrow(account, &mut pack);
-        visit(scan_month, account, pack);
+        visit(month, account, pack);
     }
     Ok(())
 }
 
-/// Of the runs that are in no pack yet.
+/// Visits the jobs that are not yet in a pack.
 pub(crate) async fn scan_newest(read: &Read, filter: &Filter, visit: &mut impl Visitor) -> Result<()> {
     rows(read, filter, sql!("AND id > ?", read.centre.packed_through), visit).await
 }
@@ -62,7 +64,7 @@ pub(super) async fn all(read: &Read, filter: &Filter, visit: &mut impl Visitor) 
     scan_newest(read, filter, visit).await
 }
 
-/// What a question tells apart.
+/// The dimensions that a query must distinguish, which decide the summaries that it can use.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Needs {
     pub accounts: bool,
@@ -72,7 +74,7 @@ pub(super) struct Needs {
     pub measure: Measure,
 }
 
-/// Takes the cells that a filter admits, some at a time.
+/// A sink receives the matching cells in batches.
 pub(super) trait Sink: Send {
     fn take(&mut self, labels: &Labels, cells: impl Iterator<Item = (Coordinates, Tally)>);
 }
@@ -83,7 +85,7 @@ impl<F: FnMut(Coordinates, Tally) + Send> Sink for F {
     }
 }
 
-/// Charges are in the currency. What is not needed may be blank in the cells.
+/// Sends the matching cells to the sink, with charges in `currency`. Dimensions that are not needed may be blank.
 pub(super) async fn cells(
     read: &Read,
     filter: &Filter,
@@ -95,13 +97,13 @@ pub(super) async fn cells(
         && filter.is_of_every_kind()
         && !(needs.kinds || needs.days || needs.measure.is_mean());
     if is_plain && is_narrow(filter) && filter.is_of_whole_months(read) {
-        pour_cube(monthly_totals(read, filter).await?, filter, needs.measure, sink);
+        emit_cube(monthly_totals(read, filter).await?, filter, needs.measure, sink);
         return Ok(());
     }
     for month in packs::packed_months(read, filter.period).await? {
         cells_of_month(read, filter, month, needs, currency, sink).await?;
     }
-    scan_newest(read, filter, &mut |_, account, pack| pour_pack(account, pack, needs.measure, currency, sink))
+    scan_newest(read, filter, &mut |_, account, pack| emit_pack(account, pack, needs.measure, currency, sink))
         .await
 }
 
@@ -109,25 +111,35 @@ fn is_narrow(filter: &Filter) -> bool {
     matches!(&filter.scope, Scope::Accounts(few) if few.len() < MANY_ACCOUNTS)
 }
 
-/// The roll-up has every run, packed or not.
+/// Reads the monthly roll-up, which includes every job, whether or not it is packed.
 async fn monthly_totals(read: &Read, filter: &Filter) -> Result<Cube> {
-    type Row = (Instant, AccountId, PersonId, i64, Amount, i64, i64);
-    let query =
-        sql!(
-        "SELECT starts_at, account_id, person_id, runs, charged, core_seconds, gpu_seconds FROM usage_months
-         WHERE centre_id = ? AND currency = ? AND starts_at >= ? AND starts_at < ?",
-        read.centre.id, Currency::su(), filter.period.start, filter.period.end
-    );
-    let cell = |(month, account, person, runs, charged, core_seconds, gpu_seconds): Row| {
+    type Record = (Instant, AccountId, PersonId, i64, Amount, i64, i64);
+    let query = read
+        .select::<Entity>()
+        .where_eq(Column::Currency, Currency::su())
+        .filter(Column::StartsAt.gte(filter.period.start))
+        .filter(Column::StartsAt.lt(filter.period.end))
+        .within(&filter.scope, Column::AccountId);
+    let cell = |(month, account, person, runs, charged, core_seconds, gpu_seconds): Record| {
         let sums =
             Sums { runs, charged: charged.steps().into(), core_seconds, gpu_seconds, ..Sums::default() };
         (Coordinates::of_month(packs::day_number(read.calendar(), month), account, person), sums)
     };
-    let rows = query.within(&filter.scope, "account_id").values(read.db()).await?;
+    let rows = query
+        .values([
+            Column::StartsAt,
+            Column::AccountId,
+            Column::PersonId,
+            Column::Runs,
+            Column::Charged,
+            Column::CoreSeconds,
+            Column::GpuSeconds,
+        ])
+        .await?;
     Ok(Cube { cells: rows.into_iter().map(cell).collect(), labels: Labels::blank() })
 }
 
-/// The last on which an admitted run started.
+/// Returns the last day on which a matching job started.
 #[boxed]
 pub(crate) async fn last_day(read: &Read, filter: &Filter) -> Result<Option<Date>> {
     let (su, needs) = (Currency::su(), Needs { days: true, ..Needs::default() });
@@ -163,12 +175,12 @@ async fn cells_of_month(
         _ => None,
     };
     let Some(grain) = grain else {
-        let mut pour = |_, account, pack| pour_pack(account, pack, needs.measure, currency, sink);
-        return scan_month(read, filter, start, &mut pour).await;
+        let mut emit = |_, account, pack| emit_pack(account, pack, needs.measure, currency, sink);
+        return scan_month(read, filter, start, &mut emit).await;
     };
     let bytes = packs::summary_of_month(read, &grain.kind(needs.measure), start).await?.unwrap_or_default();
     if grain == Grain::Kinds {
-        pour_cube(packs::decode(&bytes)?, filter, needs.measure, sink);
+        emit_cube(packs::decode(&bytes)?, filter, needs.measure, sink);
         return Ok(());
     }
     let (lines, labels): (Vec<MonthlyTally>, _) = (packs::decode(&bytes)?, Labels::blank());
@@ -181,15 +193,15 @@ async fn cells_of_month(
     Ok(())
 }
 
-/// The caller has kept it to the scope.
-fn pour_cube(Cube { labels, cells }: Cube, filter: &Filter, measure: Measure, sink: &mut impl Sink) {
+/// Sends a cube's matching cells to the sink. The caller must have limited the cube to the scope.
+fn emit_cube(Cube { labels, cells }: Cube, filter: &Filter, measure: Measure, sink: &mut impl Sink) {
     let admits = filter.test(&labels);
     let admitted = cells.iter().filter(|(place, _)| admits(place));
     sink.take(&labels, admitted.map(|(place, sums)| (*place, measure.tally(sums))));
 }
 
-/// With a cell for each run.
-fn pour_pack(
+/// Sends one cell for each job to the sink.
+fn emit_pack(
     account: AccountId,
     Pack { labels, facts }: Pack,
     measure: Measure,

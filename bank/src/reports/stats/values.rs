@@ -5,26 +5,27 @@ use bursar_domain::{Amount, Currency, Overflow, Share, grouped};
 use super::ratio;
 use crate::books::packs::{Measure, Tally};
 use crate::tables::table::Value;
+use crate::tables::{AnyNumber, Quantity};
 
-/// A mean of nothing is empty, and not 0.
+/// Converts a tally to its value. The mean of no jobs is empty rather than 0.
 pub(super) fn value_of(
     measure: Measure,
     Tally { sum, weight, .. }: Tally,
     currency: &Currency,
-) -> Result<Value, Overflow> {
+) -> Result<AnyNumber, Overflow> {
     let whole = || i64::try_from(sum).map_err(|_| Overflow);
     Ok(match measure {
-        Measure::Charge => Value::Amount(Amount::from_steps(whole()?), currency.clone()),
-        Measure::CoreHours | Measure::GpuHours => ratio(sum, 3_600),
-        Measure::Jobs | Measure::ActiveUsers => Value::Count(whole()?),
-        Measure::Wait => ratio(sum, i128::from(weight) * 60),
-        Measure::JobSize => ratio(sum, weight.into()),
-        Measure::Efficiency => Share::of(whole()?, weight).map_or(Value::Empty, Value::Share),
+        Measure::Charge => AnyNumber::of(Quantity::new(Amount::from_steps(whole()?), currency)),
+        Measure::CoreHours | Measure::GpuHours => AnyNumber::of(ratio(sum, 3_600)),
+        Measure::Jobs | Measure::ActiveUsers => AnyNumber::of(whole()?),
+        Measure::Wait => AnyNumber::of(ratio(sum, i128::from(weight) * 60)),
+        Measure::JobSize => AnyNumber::of(ratio(sum, weight.into())),
+        Measure::Efficiency => AnyNumber::of(Share::of(whole()?, weight)),
     })
 }
 
-pub(super) fn in_words(measure: Measure, value: &Value) -> String {
-    match value {
+pub(super) fn in_words(measure: Measure, number: &AnyNumber) -> String {
+    match number.value() {
         Value::Amount(amount, currency) => amount.readable(currency),
         Value::Decimal(number) => format!(
             "{} {}",
@@ -37,9 +38,9 @@ pub(super) fn in_words(measure: Measure, value: &Value) -> String {
     }
 }
 
-/// For comparing two values of one measure.
-pub(super) fn magnitude(value: &Value) -> Option<f64> {
-    match value {
+/// Returns an approximate number, for comparing two values of one measure.
+pub(super) fn magnitude(number: &AnyNumber) -> Option<f64> {
+    match number.value() {
         Value::Amount(amount, _) => Some(amount.approximate_units()),
         Value::Decimal(number) => f64::try_from(*number).ok(),
         Value::Count(count) => Some(*count as f64),

@@ -2,24 +2,33 @@
 
 use bursar_macros::use_case;
 
-use crate::tables::table::{Cell, Kind, Link, Table};
-use crate::{Read, Result, row};
+use crate::directory::people::Cadence;
+use crate::store::entities::saved_view::{Column, Entity};
+use crate::tables::table::Link;
+use crate::tables::{Linked, Report, Row, Unlabelled};
+use crate::{Read, Result};
 
-/// The actor's own.
+/// A query of the stats page that you have saved.
+#[derive(Row)]
+pub struct SavedViewRow {
+    #[row("View")]
+    pub view: Linked,
+    #[row("Query")]
+    pub query: String,
+    #[row("Mailed")]
+    pub mailed: Unlabelled<Cadence>,
+}
+
+/// Lists the actor's own saved views.
 #[use_case]
-pub async fn saved_views(read: &Read) -> Result<Table> {
-    let mut table = Table::new(
-        "My saved views",
-        read.calendar(),
-        [("view", "View", Kind::Text), ("query", "Query", Kind::Text), ("mailed", "Mailed", Kind::Text)],
-    );
-    let query =
-        "SELECT name, query, mailed FROM saved_views WHERE centre_id = ? AND person_id = ? ORDER BY name";
-    for (name, query, mailed) in sql!(query, read.centre.id, read.person().map(|own| own.id))
-        .values::<(String, String, String)>(read.db())
-        .await?
-    {
-        table.rows.push(row![Cell::from(name).leading_to(Link::Stats(query.clone())), query, mailed]);
+pub async fn saved_views(read: &Read) -> Result<Report<SavedViewRow>> {
+    let own = read.select::<Entity>().where_eq(Column::PersonId, read.person().map(|own| own.id));
+    let stored: Vec<(String, String, Cadence)> =
+        own.order_by(Column::Name).values([Column::Name, Column::Query, Column::Mailed]).await?;
+    let mut report = Report::new("My saved views", read.calendar());
+    for (name, query, mailed) in stored {
+        let view = Linked::new(name, Link::Stats(query.clone()));
+        report.rows.push(SavedViewRow { view, query, mailed: Unlabelled(mailed) });
     }
-    Ok(table)
+    Ok(report)
 }

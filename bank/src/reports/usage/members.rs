@@ -1,4 +1,4 @@
-//! Who spent an account's funds.
+//! Monthly usage by member or by account.
 
 use std::collections::HashMap;
 
@@ -40,8 +40,8 @@ impl Grid {
         Ok(Self { months, rows })
     }
 
-    /// A row for each month, and a column for each of the largest and one for the rest. The rows are the users of
-    /// `project` if there is one, and otherwise accounts.
+    /// Makes a table with a row for each month, and columns for the largest spenders and the rest. The spenders are the
+    /// users of `project` if there is one, and otherwise accounts.
     fn by_month(self, read: &Read, period: Period, project: Option<&str>) -> Result<Table> {
         const MAX_NAMED: usize = 5;
         let (calendar, Self { months, rows }) = (read.calendar(), self);
@@ -82,7 +82,7 @@ pub(crate) async fn by_member_and_month(read: &Read, accounts: &[Account], perio
     Grid::of_members(read, accounts, period).await?.by_month(read, period, Some(&accounts[0].name))
 }
 
-/// Of all that the actor may see, from its first month with a run to its last.
+/// Shows the usage of every account that the actor may see, from the first month with a job to the last.
 #[use_case]
 pub async fn by_account_and_month(read: &Read) -> Result<Table> {
     let (calendar, scope) = (read.calendar(), read.scope());

@@ -9,23 +9,42 @@ use crate::books::{allocations, ledger};
 use crate::directory::accounts::{self, Account};
 use crate::directory::departments;
 use crate::tables::table::{Cell, Kind, Link, Table};
+use crate::tables::{Field, Omittable, Quantity, RowType};
 use crate::{Read, Result, row};
 
 pub struct QuarterSummary {
     pub accounts: Vec<String>,
     pub quarter: Quarter,
-    /// The part of its allocations that falls to each month. A department's are its budgets, and all other funds below it.
+    /// The amount allocated to each month. For a department, this counts its budgets and all other funds below it.
     pub allocated_by_month: [Amount; 3],
     pub allocated: Amount,
-    /// The allocation is then its set point, which is no limit on a quarter's use.
+    /// The allocation refills, so `allocated` is its maximum balance and does not limit the quarter's usage.
     pub is_recharging: bool,
-    /// What a pair's high-priority account had left when the quarter began.
+    /// The balance of a paid allocation's high-priority account when the quarter began.
     pub carried_in: Option<Amount>,
     pub used: Usage,
     pub table: Table,
 }
 
-/// Of all the accounts of the project that has this one, by user; or of a department, by account below it.
+/// The rows of [`QuarterSummary::table`] for programs, whose keys depend on the quarter.
+pub const QUARTER_ROW: &RowType = &RowType {
+    patterns: &[
+        Field::of::<Quantity>("^[0-9]{4}-[0-9]{2}_charged$", "Charged in the month, in SU"),
+        Field::of::<i64>("^[0-9]{4}-[0-9]{2}_runs$", "Jobs in the month"),
+    ],
+    ..RowType::new(
+        "QuarterRow",
+        "The usage in a quarter of a project's user, or of a department's account.",
+        &[
+            Field::of::<Omittable<String>>("user", "User"),
+            Field::of::<Omittable<String>>("account", "Account"),
+            Field::of::<Quantity>("quarter_charged", "Charged in the quarter, in SU"),
+            Field::of::<i64>("quarter_runs", "Jobs in the quarter"),
+        ],
+    )
+};
+
+/// Summarises a project's quarter by user, across all its accounts, or a department's quarter by account.
 #[use_case]
 pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -> Result<QuarterSummary> {
     let (calendar, months) = (read.calendar(), quarter.months());
@@ -121,7 +140,7 @@ pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -
     })
 }
 
-/// From the first with a run that the actor may see through the current one, the latest first.
+/// Lists the quarters from the current one back to the first with a job that the actor may see.
 #[use_case]
 pub async fn quarters(read: &Read) -> Result<Vec<Quarter>> {
     let now = read.calendar().quarter(read.calendar().quarter_of(read.now));

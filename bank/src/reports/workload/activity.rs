@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bursar_domain::{Instant, counted, grouped, long_day};
+use jiff::civil::Date;
 use roaring::RoaringBitmap;
 
-use super::{Study, earlier_pieces, exhibit, largest_class, share_in_class};
+use super::{Study, chart, earlier_pieces, largest_class, share_in_class};
+use crate::Result;
 use crate::books::packs::{self, Counts, WEEKS};
 use crate::reports::stats::{self, Chart, Shape};
-use crate::tables::table::{Cell, Kind};
-use crate::{Result, row};
+use crate::tables::table::Cell;
+use crate::tables::{Hundredths, Report, Row};
 
 const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
-pub(super) async fn exhibits(study: &Study<'_>) -> Result<Vec<Chart>> {
+pub(super) async fn charts(study: &Study<'_>) -> Result<Vec<Chart>> {
     let [hours, weekdays] = [0, 1].map(|which| study.all(|profile| &profile.submissions[which]));
     let mut weeks_by_year = BTreeMap::<i16, Counts>::new();
     for piece in &study.pieces {
@@ -39,7 +41,7 @@ pub(super) async fn exhibits(study: &Study<'_>) -> Result<Vec<Chart>> {
     let by_week = busiest_week(&weeks_by_year, "job");
     Ok(vec![
         occupancy(study).await?,
-        exhibit(
+        chart(
             "hours",
             Shape::Lines,
             "of jobs",
@@ -51,7 +53,7 @@ pub(super) async fn exhibits(study: &Study<'_>) -> Result<Vec<Chart>> {
                 share_in_class,
             ),
         ),
-        exhibit(
+        chart(
             "weekdays",
             Shape::Bars,
             "of jobs",
@@ -63,7 +65,7 @@ pub(super) async fn exhibits(study: &Study<'_>) -> Result<Vec<Chart>> {
                 share_in_class,
             ),
         ),
-        exhibit(
+        chart(
             "weeks",
             Shape::Lines,
             "jobs",
@@ -92,7 +94,7 @@ fn week_labels() -> Vec<String> {
     (1..=WEEKS).map(|week| week.to_string()).collect()
 }
 
-/// The weeks before a year's first job and after its last are not known to have had none.
+/// Returns a week's count. It is empty before a year's first job and after its last, where the log may not reach.
 fn count_within_log(counts: &Counts, week: usize) -> Cell {
     let is_within = counts.up_to(week) > 0 && (counts.get(week) > 0 || counts.up_to(week) < counts.total());
     is_within.then(|| counts.get(week)).into()
@@ -109,7 +111,7 @@ fn active_users(study: &Study<'_>) -> Chart {
     for ((year, week), users) in weeks {
         years.entry(year).or_default().add(week, users.len().try_into().unwrap_or(i64::MAX));
     }
-    exhibit(
+    chart(
         "active-users",
         Shape::Lines,
         "users",
@@ -123,7 +125,22 @@ fn active_users(study: &Study<'_>) -> Chart {
     )
 }
 
-/// It alone spreads a run over the time that it ran.
+/// The mean number of cores in one week.
+#[derive(Row)]
+pub(super) struct OccupancyRow {
+    #[row("Week from")]
+    week: Date,
+    /// The mean number of cores that jobs used.
+    #[row("In use")]
+    in_use: Option<Hundredths>,
+    /// Jobs would have used these if each had run to its time limit.
+    #[row("Requested")]
+    requested: Option<Hundredths>,
+    #[row("Capacity")]
+    capacity: Option<Hundredths>,
+}
+
+/// Charts the cores in use. Unlike the other charts, it spreads each job over the days on which it ran.
 pub(super) async fn occupancy(study: &Study<'_>) -> Result<Chart> {
     let calendar = study.read.calendar();
     let mut days: BTreeMap<i64, [i64; 3]> = BTreeMap::new();
@@ -157,13 +174,7 @@ pub(super) async fn occupancy(study: &Study<'_>) -> Result<Chart> {
             .map(|cluster| cluster.cores_on(packs::date_of(*day)))
             .sum::<Option<i64>>()
     };
-    let columns = [
-        ("week", "Week from", Kind::Time),
-        ("in_use", "In use", Kind::Number),
-        ("requested", "Requested", Kind::Number),
-        ("capacity", "Capacity", Kind::Number),
-    ];
-    let mut table = study.table("Occupancy and requests, against capacity", columns);
+    let mut report = Report::new("Occupancy and requests, against capacity", calendar);
     let means = |week: &[i64]| {
         let sum = |which: usize| {
             week.iter().filter_map(|day| days.get(day)).map(|sums| i128::from(sums[which])).sum::<i128>()
@@ -181,12 +192,12 @@ pub(super) async fn occupancy(study: &Study<'_>) -> Result<Chart> {
     };
     let with_limit = study.all(|profile| &profile.accuracy[0]).total();
     let has_limits = with_limit > 0;
-    // Day 4 of 1970 was a Monday.
+    // Weeks begin on Monday, and day 4 after the Unix epoch was a Monday.
     for week in span.chunk_by(|_, next| next.rem_euclid(7) != 4) {
         let (seconds, [used, requested, cores]) = means(week);
-        let [used, requested, cores] = [used, requested.filter(|_| has_limits), cores]
-            .map(|sum| sum.map(|sum| stats::ratio(sum, seconds)));
-        table.rows.push(row![packs::date_of(week[0]), used, requested, cores]);
+        let [in_use, requested, capacity] =
+            [used, requested.filter(|_| has_limits), cores].map(|sum| stats::ratio(sum?, seconds));
+        report.rows.push(OccupancyRow { week: packs::date_of(week[0]), in_use, requested, capacity });
     }
     let (seconds, [used, requested, cores]) = means(&span);
     let [used, requested] = [used, requested].map(|sum| sum.unwrap_or(0));
@@ -210,5 +221,5 @@ pub(super) async fn occupancy(study: &Study<'_>) -> Result<Chart> {
     };
     let caveat =
         if has_limits { study.unknown(with_limit).replace("It is", "The limit is") } else { String::new() };
-    Ok(exhibit("occupancy", Shape::Lines, "cores, as a weekly mean", finding + &caveat, table))
+    Ok(chart("occupancy", Shape::Lines, "cores, as a weekly mean", finding + &caveat, report.table()))
 }

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use bursar_domain::{Month, Share, counted};
+use bursar_domain::{Instant, Month, Share, counted};
 
 use super::limits::tenths;
-use super::{Study, exhibit, share_in_class};
+use super::{Study, chart, share_in_class};
+use crate::Result;
 use crate::books::packs::MAX_IDLE_JOBS;
-use crate::reports::jobs;
+use crate::reports::jobs::{self, JobRow};
 use crate::reports::stats::{self, Chart, Shape};
-use crate::tables::table::{Kind, Link};
-use crate::{Result, row};
+use crate::tables::{Hundredths, Linked, Report, Row};
 
-pub(super) async fn exhibits(study: &Study<'_>) -> Result<Vec<Chart>> {
+pub(super) async fn charts(study: &Study<'_>) -> Result<Vec<Chart>> {
     let jobs = study.all(|profile| &profile.efficiency);
     let finding = format!(
         "{} of jobs kept half of their cores busy or less.{}",
@@ -46,34 +46,53 @@ pub(super) async fn exhibits(study: &Study<'_>) -> Result<Vec<Chart>> {
         stats::percent(study.sum(|profile| profile.cpu[0]), study.sum(|profile| profile.cpu[1]))
     );
     Ok(vec![
-        exhibit("efficiency", Shape::Bars, "of jobs", finding, histogram),
-        exhibit("efficiency-by-month", Shape::Lines, "of core-hours", overall, over_time),
+        chart("efficiency", Shape::Bars, "of jobs", finding, histogram),
+        chart("efficiency-by-month", Shape::Lines, "of core-hours", overall, over_time),
         idle_jobs(study, jobs.total()).await?,
     ])
+}
+
+/// A job that reserved several nodes and used one.
+#[derive(Row)]
+pub(super) struct IdleJobRow {
+    #[row("Job")]
+    job_id: Linked,
+    #[row("User")]
+    user: String,
+    #[row("Started")]
+    started_at: Instant,
+    #[row("Cores")]
+    cores: i64,
+    #[row("Account")]
+    account: Linked,
+    #[row("Nodes")]
+    nodes: i64,
+    #[row("Busy")]
+    efficiency_percent: Option<Share>,
+    #[row("Idle core-hours")]
+    idle_core_hours: Option<Hundredths>,
 }
 
 async fn idle_jobs(study: &Study<'_>, measured: i64) -> Result<Chart> {
     let mut worst: Vec<_> = study.pieces.iter().flat_map(|piece| &piece.profile.idle.1).collect();
     worst.sort_unstable_by(|one, other| other.cmp(one));
     worst.truncate(MAX_IDLE_JOBS);
-    let mut jobs = jobs::list_of(study.read, worst.iter().map(|(_, id, ..)| *id).collect()).await?;
-    ["charged", "elapsed_seconds", "gpus", "queue", "state", "name", "run"]
-        .into_iter()
-        .for_each(|key| jobs.remove_column(key));
-    let listed = std::mem::take(&mut jobs.rows);
+    let mut jobs = jobs::list_of(study.read, worst.iter().map(|(_, id, ..)| *id).collect()).await?.rows;
+    let mut report = Report::new("Jobs that reserved several nodes and used one", study.read.calendar());
     for (idle, id, nodes, cpu) in worst {
-        let own = listed.iter().find(|cells| cells[0].link == Some(Link::Job(*id)));
-        jobs.rows.extend(own.map(|cells| {
-            [cells.clone(), row![*nodes, Share::of(*cpu, idle + cpu), stats::ratio((*idle).into(), 3_600)]]
-                .concat()
-        }));
+        let Some(position) = jobs.iter().position(|job| job.run == id.0) else { continue };
+        let JobRow { job_id, user, started_at, cores, account, .. } = jobs.swap_remove(position);
+        report.rows.push(IdleJobRow {
+            job_id,
+            user,
+            started_at,
+            cores,
+            account,
+            nodes: *nodes,
+            efficiency_percent: Share::of(*cpu, idle + cpu),
+            idle_core_hours: stats::ratio((*idle).into(), 3_600),
+        });
     }
-    for (key, title) in
-        [("nodes", "Nodes"), ("efficiency_percent", "Busy"), ("idle_core_hours", "Idle core-hours")]
-    {
-        jobs.add_column(key, title, Kind::Number);
-    }
-    jobs.caption = "Jobs that reserved several nodes and used one".into();
     let finding = match study.sum(|profile| profile.idle.0) {
         _ if measured == 0 => "It is unknown, as the logs have no CPU time for these jobs.".into(),
         0 => "No job of ten minutes or more is known to have done so.".into(),
@@ -82,5 +101,5 @@ async fn idle_jobs(study: &Study<'_>, measured: i64) -> Result<Chart> {
             counted(count, "job")
         ),
     };
-    Ok(exhibit("idle-jobs", Shape::Table, "", finding, jobs))
+    Ok(chart("idle-jobs", Shape::Table, "", finding, report.table()))
 }

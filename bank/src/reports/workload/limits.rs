@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use bursar_domain::{Month, PersonId, Share, counted, grouped};
 
-use super::{Study, exhibit, share_in_class};
+use super::{Study, chart, share_in_class};
+use crate::Result;
 use crate::books::packs::{Counts, Estimates};
 use crate::directory::people;
 use crate::reports::stats::{self, Chart, Shape};
-use crate::tables::table::{Cell, Kind, Value};
-use crate::{Result, row};
+use crate::tables::{Cells, Hundredths, Report, Row};
 
 const BEST: usize = 5;
-/// In a month, to be ranked.
+/// A person needs this many jobs in a month to be ranked.
 const MIN_JOBS: i64 = 10;
 
-/// Of one month, by a person's id: how many of their runs were well estimated, and how many had a limit.
+/// One month's counts, indexed by a person's id: their well-estimated jobs, and their jobs that had a limit.
 #[derive(Default)]
 pub(super) struct Scores(Vec<[i64; 2]>);
 
@@ -40,7 +40,7 @@ pub(super) fn tenths() -> impl Iterator<Item = String> {
     (1..=10).map(|tenth| format!("≤ {tenth}0%"))
 }
 
-pub(super) async fn exhibits(study: &Study<'_>) -> Result<Vec<Chart>> {
+pub(super) async fn charts(study: &Study<'_>) -> Result<Vec<Chart>> {
     let labels: Vec<String> = tenths().take(9).chain(["< 100%".into(), "All of it".into()]).collect();
     let [jobs, hours] = [0, 1].map(|which| study.all(|profile| &profile.accuracy[which]));
     let finding = |counts: &Counts, what: &str| {
@@ -81,21 +81,21 @@ pub(super) async fn exhibits(study: &Study<'_>) -> Result<Vec<Chart>> {
         stats::percent(study.sum(|profile| profile.well_estimated[1]), hours.total())
     );
     let mut all = vec![
-        exhibit(
+        chart(
             "accuracy",
             Shape::Bars,
             "of jobs",
             finding(&jobs, "jobs") + &study.unknown(jobs.total()),
             table("Use of the time limit, by jobs", 0),
         ),
-        exhibit(
+        chart(
             "accuracy-by-core-hours",
             Shape::Bars,
             "of core-hours",
             finding(&hours, "core-hours were in jobs that"),
             table("Use of the time limit, by core-hours", 1),
         ),
-        exhibit(
+        chart(
             "accuracy-by-month",
             Shape::Lines,
             "well estimated",
@@ -108,8 +108,25 @@ pub(super) async fn exhibits(study: &Study<'_>) -> Result<Vec<Chart>> {
     Ok(all)
 }
 
+/// What was lost in one year to jobs that timed out.
+#[derive(Row)]
+pub(super) struct WasteRow {
+    #[row("Year")]
+    year: String,
+    #[row("Jobs killed")]
+    runs: i64,
+    #[row("Core-hours lost")]
+    core_hours: Option<Hundredths>,
+    /// The loss as hours of the whole cluster. This is null if its cores are unknown.
+    #[row("Machine hours")]
+    machine_hours: Option<Hundredths>,
+    /// The loss as days of the whole cluster. This is null if its cores are unknown.
+    #[row("Machine days")]
+    machine_days: Option<Hundredths>,
+}
+
 fn waste(study: &Study<'_>, with_limit: i64) -> Chart {
-    // Runs, lost core-seconds, and those as seconds of their whole cluster.
+    // Each year has its timed-out jobs, the lost core-seconds, and that loss in seconds of the whole cluster.
     let mut years: BTreeMap<i16, (i64, i128, Option<i128>)> = BTreeMap::new();
     for piece in &study.pieces {
         let ([runs, core_seconds], last_day) = (piece.profile.timed_out, study.month_of(piece).last_day());
@@ -126,41 +143,28 @@ fn waste(study: &Study<'_>, with_limit: i64) -> Chart {
             year.2.zip(cores.filter(|cores| *cores > 0)).map(|(sum, cores)| sum + lost / i128::from(cores)),
         );
     }
-    let figures = [
-        ("runs", "Jobs killed"),
-        ("core_hours", "Core-hours lost"),
-        ("machine_hours", "Machine hours"),
-        ("machine_days", "Machine days"),
-    ];
-    let mut table = study.table(
-        "Lost to time-outs",
-        [("year", "Year", Kind::Text)]
-            .into_iter()
-            .chain(figures.map(|(key, title)| (key, title, Kind::Number))),
-    );
-    let cells = |label: String, (runs, lost, machine): (i64, i128, Option<i128>)| {
-        row![
-            label,
-            runs,
-            stats::ratio(lost, 3_600),
-            machine.map(|seconds| stats::ratio(seconds, 3_600)),
-            machine.map(|seconds| stats::ratio(seconds, 86_400))
-        ]
+    let mut report = Report::new("Lost to time-outs", study.read.calendar());
+    let row = |year: String, (runs, lost, machine): (i64, i128, Option<i128>)| WasteRow {
+        year,
+        runs,
+        core_hours: stats::ratio(lost, 3_600),
+        machine_hours: machine.and_then(|seconds| stats::ratio(seconds, 3_600)),
+        machine_days: machine.and_then(|seconds| stats::ratio(seconds, 86_400)),
     };
     let all = years.values().fold((0, 0, Some(0)), |all, year| {
         (all.0 + year.0, all.1 + year.1, all.2.zip(year.2).map(|(one, other)| one + other))
     });
     if with_limit == 0 && all.0 == 0 {
-        return exhibit(
+        return chart(
             "waste",
             Shape::Table,
             "",
             "It is unknown, as the logs have no time limits for these jobs.".into(),
-            table,
+            report.table(),
         );
     }
-    table.rows.extend(years.iter().map(|(year, sums)| cells(year.to_string(), *sums)));
-    table.footer.push(cells("Total".into(), all));
+    report.rows.extend(years.iter().map(|(year, sums)| row(year.to_string(), *sums)));
+    report.footer.push(row("Total".into(), all).cells());
     let machine = all.2.map(|seconds| {
         format!(", or {} of the whole machine", stats::duration(seconds.try_into().unwrap_or(i64::MAX)))
     });
@@ -171,7 +175,24 @@ fn waste(study: &Study<'_>, with_limit: i64) -> Chart {
         grouped(all.1 / 3_600),
         machine.unwrap_or_default()
     );
-    exhibit("waste", Shape::Table, "", finding, table)
+    chart("waste", Shape::Table, "", finding, report.table())
+}
+
+/// The five who estimated their time limits best in one month, each with their score.
+#[derive(Row)]
+pub(super) struct EstimatorsRow {
+    #[row("Month")]
+    month: Month,
+    #[row("First")]
+    first: Option<String>,
+    #[row("Second")]
+    second: Option<String>,
+    #[row("Third")]
+    third: Option<String>,
+    #[row("Fourth")]
+    fourth: Option<String>,
+    #[row("Fifth")]
+    fifth: Option<String>,
 }
 
 async fn estimators(study: &Study<'_>) -> Result<[Chart; 2]> {
@@ -202,24 +223,18 @@ async fn estimators(study: &Study<'_>) -> Result<[Chart; 2]> {
     let names =
         stats::usernames(study.read, best.iter().flat_map(|(_, best)| best).map(|(person, _)| person.0))
             .await?;
-    let mut table = study.table("Each month's best estimators", [("month", "Month", Kind::Time)]);
-    ["First", "Second", "Third", "Fourth", "Fifth"]
-        .into_iter()
-        .for_each(|place| table.add_column(place.to_lowercase(), place, Kind::Text));
+    let mut report = Report::new("Each month's best estimators", study.read.calendar());
     for (month, best) in &best {
-        let place = |index: usize| {
-            Cell::from(
-                best.get(index)
-                    .map(|(person, score)| format!("{} ({}%)", names[&person.0], score.percent(0))),
-            )
-        };
-        table.rows.push(row![Value::Month(*month)].into_iter().chain((0..BEST).map(place)).collect());
+        let [first, second, third, fourth, fifth]: [_; BEST] = std::array::from_fn(|place| {
+            best.get(place).map(|(person, score)| format!("{} ({}%)", names[&person.0], score.percent(0)))
+        });
+        report.rows.push(EstimatorsRow { month: *month, first, second, third, fourth, fifth });
     }
     let Some((month, latest)) = best.first() else {
         let none = || format!("Nobody is ranked. That takes {MIN_JOBS} jobs with a time limit in one month.");
         return Ok([
-            exhibit("estimators", Shape::Table, "", none(), table),
-            exhibit(
+            chart("estimators", Shape::Table, "", none(), report.table()),
+            chart(
                 "estimators-by-month",
                 Shape::Table,
                 "",
@@ -244,8 +259,8 @@ async fn estimators(study: &Study<'_>) -> Result<[Chart; 2]> {
         })
         .unwrap_or_default();
     Ok([
-        exhibit("estimators", Shape::Table, "", finding, table),
-        exhibit(
+        chart("estimators", Shape::Table, "", finding, report.table()),
+        chart(
             "estimators-by-month",
             Shape::Lines,
             "well estimated",

@@ -15,15 +15,16 @@ use rust_decimal::Decimal;
 use serde::de::DeserializeOwned;
 
 use crate::books::packs::{
-    self, Builder, Counts, Estimates, Piece, Profile, QOS, QUEUE, STATE, wait_of_class,
+    self, Builder, Counts, Estimates, Profile, QOS, QUEUE, QueueProfile, STATE, wait_of_class,
 };
 use crate::directory::clusters::{self, Cluster};
 use crate::reports::stats::{self, Chart, Filter, Selection, Shape};
 use crate::tables::table::{Cell, Kind, Table, Value};
+use crate::tables::{AnyNumber, Field, Omittable, Report, Row, RowType};
 use crate::{Error, Read, Result, row};
 use limits::Scores;
 
-/// More cannot be told apart in a chart.
+/// A chart with more years than this is hard to read.
 const DEFAULT_YEARS: i16 = 5;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -37,7 +38,7 @@ pub enum Section {
     Efficiency,
 }
 
-/// The id of each exhibit.
+/// The id of each chart.
 pub const FIGURES: [(Section, &str); 5] = [
     (Section::Activity, "occupancy hours weekdays weeks active-users"),
     (Section::Jobs, "durations durations-cdf cores cores-cdf core-hours core-hours-cdf"),
@@ -49,11 +50,68 @@ pub const FIGURES: [(Section, &str); 5] = [
     (Section::Efficiency, "efficiency efficiency-by-month idle-jobs"),
 ];
 
+/// A headline figure of the workload.
+#[derive(Row)]
+struct HeadlineRow {
+    #[row("Figure")]
+    figure: &'static str,
+    /// A share is from 0 to 1, among the jobs for which it is known.
+    #[row("Value")]
+    value: AnyNumber,
+}
+
+/// The rows of [`Study::figure`], whose columns depend on the figure.
+pub const FIGURE_ROW: &RowType = &RowType {
+    variants: &[
+        HeadlineRow::TYPE,
+        BY_YEAR_ROW,
+        BY_MONTH_ROW,
+        activity::OccupancyRow::TYPE,
+        waits::QueueWaitRow::TYPE,
+        limits::WasteRow::TYPE,
+        limits::EstimatorsRow::TYPE,
+        efficiency::IdleJobRow::TYPE,
+    ],
+    ..RowType::new(
+        "WorkloadRow",
+        "A headline figure, or a row of the figure that the query names.",
+        &[
+            Field::of::<Omittable<String>>("figure", "The name of a headline figure"),
+            Field::of::<Omittable<AnyNumber>>("value", "The value of a headline figure"),
+        ],
+    )
+};
+
+/// The rows of [`Study::side_by_side`].
+const BY_YEAR_ROW: &RowType = &RowType {
+    patterns: &[Field::of::<AnyNumber>("^[0-9]{4}$", "The percentage or count in that year")],
+    ..RowType::new(
+        "WorkloadClassRow",
+        "A class of a histogram, with a key for each year.",
+        &[Field::of::<String>("class", "Class")],
+    )
+};
+
+/// The rows of [`Study::over_months`].
+const BY_MONTH_ROW: &RowType = &RowType {
+    patterns: &[Field::of::<Option<Share>>("^(queue|user):", "One queue or user")],
+    ..RowType::new(
+        "WorkloadMonthRow",
+        "The percentages of one month.",
+        &[
+            Field::of::<Month>("month", "Month"),
+            Field::of::<Omittable<Option<Share>>>("runs", "Jobs with a well-estimated limit"),
+            Field::of::<Omittable<Option<Share>>>("core_hours", "Core-hours with a well-estimated limit"),
+            Field::of::<Omittable<Option<Share>>>("efficiency_percent", "CPU efficiency"),
+        ],
+    )
+};
+
 pub struct Study<'a> {
     read: &'a Read,
     filter: Filter,
-    /// None is empty.
-    pieces: Vec<Piece>,
+    /// Every piece has at least one job.
+    pieces: Vec<QueueProfile>,
     clusters: Vec<Cluster>,
     /// The percentage of a timed-out job that is taken to be lost.
     pub waste_percent: i64,
@@ -67,7 +125,7 @@ impl<'a> Study<'a> {
         Ok(Self { read, filter, pieces, clusters, waste_percent: 5 })
     }
 
-    /// With no first day, of the latest few years that have runs.
+    /// Studies the selection. If it has no first day, the study covers the latest few years that have jobs.
     #[use_case]
     pub async fn of_recent_years(read: &'a Read, selection: &Selection) -> Result<Self> {
         if selection.get("from").is_none()
@@ -86,30 +144,30 @@ impl<'a> Study<'a> {
         self.all(|profile| &profile.durations).total()
     }
 
-    /// The first and the last with a run.
+    /// Returns the first and the last month with a job.
     pub fn months(&self) -> Option<(Month, Month)> {
         let months = || self.pieces.iter().map(|piece| self.month_of(piece));
         months().min().zip(months().max())
     }
 
-    /// If no run started, there is at most the occupancy of earlier ones.
+    /// Returns a section's charts. If no job started in the period, only the occupancy by earlier jobs can be shown.
     #[use_case]
-    pub async fn exhibits(&self, section: Section) -> Result<Vec<Chart>> {
+    pub async fn charts(&self, section: Section) -> Result<Vec<Chart>> {
         Ok(match section {
             Section::Activity if self.pieces.is_empty() => Some(activity::occupancy(self).await?)
-                .filter(|exhibit| !exhibit.table.rows.is_empty())
+                .filter(|chart| !chart.table.rows.is_empty())
                 .into_iter()
                 .collect(),
             _ if self.pieces.is_empty() => Vec::new(),
-            Section::Activity => activity::exhibits(self).await?,
-            Section::Jobs => sizes::exhibits(self),
-            Section::Waits => waits::exhibits(self),
-            Section::Limits => limits::exhibits(self).await?,
-            Section::Efficiency => efficiency::exhibits(self).await?,
+            Section::Activity => activity::charts(self).await?,
+            Section::Jobs => sizes::charts(self),
+            Section::Waits => waits::charts(self),
+            Section::Limits => limits::charts(self).await?,
+            Section::Efficiency => efficiency::charts(self).await?,
         })
     }
 
-    /// The table of the exhibit with this id, or else the headline figures.
+    /// The table of the chart with this id, or else the headline figures.
     #[use_case]
     pub async fn figure(&self, id: Option<&str>) -> Result<Table> {
         let Some(id) = id else { return Ok(self.headline()) };
@@ -120,23 +178,26 @@ impl<'a> Study<'a> {
                 format!("it must be one of {}", FIGURES.map(|(_, ids)| ids).join(" ").replace(' ', ", ")),
             ));
         };
-        let found = self.exhibits(section).await?.into_iter().find(|exhibit| exhibit.id == id);
-        Ok(found.map_or(self.table("No job started in this period", []), |exhibit| exhibit.table))
+        let found = self.charts(section).await?.into_iter().find(|chart| chart.id == id);
+        Ok(found.map_or(self.table("No job started in this period", []), |chart| chart.table))
     }
 
-    /// Shares are from 0 to 1, each of the runs for which it is known.
+    /// Returns the headline figures. Each share is from 0 to 1, among the jobs for which it is known.
     fn headline(&self) -> Table {
         let (runs, [waits, eligible]) =
             (self.runs(), [0, 1].map(|which| self.all(|profile| &profile.waits[which])));
         let accuracy = self.all(|profile| &profile.accuracy[0]);
         let share = |part: i64, whole: i64| {
-            Cell::from((whole > 0).then(|| (Decimal::from(part) / Decimal::from(whole)).round_dp(4)))
+            AnyNumber::of((whole > 0).then(|| (Decimal::from(part) / Decimal::from(whole)).round_dp(4)))
         };
         let within = |waits: &Counts, seconds| share(waits.up_to(packs::wait_class(seconds)), waits.total());
         let figures = [
-            ("runs", runs.into()),
-            ("core_hours", stats::ratio(self.all(|profile| &profile.days[0]).total().into(), 3_600).into()),
-            ("median_wait_seconds", waits.median_class().map(wait_of_class).into()),
+            ("runs", AnyNumber::of(runs)),
+            (
+                "core_hours",
+                AnyNumber::of(stats::ratio(self.all(|profile| &profile.days[0]).total().into(), 3_600)),
+            ),
+            ("median_wait_seconds", AnyNumber::of(waits.median_class().map(wait_of_class))),
             ("started_at_once", within(&waits, waits::AT_ONCE)),
             ("started_within_15_minutes", within(&waits, waits::SOON)),
             ("started_within_15_minutes_of_eligibility", within(&eligible, waits::SOON)),
@@ -145,14 +206,13 @@ impl<'a> Study<'a> {
             ("ended_within_a_second", share(self.all(|profile| &profile.durations).get(0), runs)),
             ("under_one_core_hour", share(self.all(|profile| &profile.core_seconds).up_to(2), runs)),
             ("cpu_efficiency", share(self.sum(|profile| profile.cpu[0]), self.sum(|profile| profile.cpu[1]))),
-            ("runs_with_no_submit_time", (runs - waits.total()).into()),
-            ("runs_with_no_limit", (runs - accuracy.total()).into()),
-            ("runs_with_no_cpu_time", (runs - self.all(|profile| &profile.efficiency).total()).into()),
+            ("runs_with_no_submit_time", AnyNumber::of(runs - waits.total())),
+            ("runs_with_no_limit", AnyNumber::of(runs - accuracy.total())),
+            ("runs_with_no_cpu_time", AnyNumber::of(runs - self.all(|profile| &profile.efficiency).total())),
         ];
-        let mut table =
-            self.table("Workload", [("figure", "Figure", Kind::Text), ("value", "Value", Kind::Number)]);
-        table.rows.extend(figures.map(|(name, value): (&str, Cell)| row![name, value]));
-        table
+        let mut report = Report::new("Workload", self.read.calendar());
+        report.rows.extend(figures.map(|(figure, value)| HeadlineRow { figure, value }));
+        report.table()
     }
 
     async fn scores(&self) -> Result<BTreeMap<Month, Scores>> {
@@ -172,7 +232,7 @@ impl<'a> Study<'a> {
         Ok(months)
     }
 
-    fn month_of(&self, piece: &Piece) -> Month {
+    fn month_of(&self, piece: &QueueProfile) -> Month {
         self.read.calendar().month_of(piece.month)
     }
 
@@ -190,7 +250,7 @@ impl<'a> Study<'a> {
 
     fn grouped<Key: Ord>(
         &self,
-        key: impl Fn(&Piece) -> Key,
+        key: impl Fn(&QueueProfile) -> Key,
         pick: impl Fn(&Profile) -> &Counts,
     ) -> BTreeMap<Key, Counts> {
         let mut groups: BTreeMap<Key, Counts> = BTreeMap::new();
@@ -200,7 +260,7 @@ impl<'a> Study<'a> {
         groups
     }
 
-    fn year_of(&self, piece: &Piece) -> i16 {
+    fn year_of(&self, piece: &QueueProfile) -> i16 {
         self.month_of(piece).first_day().year()
     }
 
@@ -208,7 +268,7 @@ impl<'a> Study<'a> {
         self.grouped(|piece| self.year_of(piece), pick)
     }
 
-    /// A row for each class and a column for each year. With nothing counted, it has no rows.
+    /// Makes a table with a row for each class and a column for each year. It has no rows if nothing was counted.
     fn side_by_side(
         &self,
         [caption, heading]: [&str; 2],
@@ -231,7 +291,7 @@ impl<'a> Study<'a> {
         table
     }
 
-    /// A row for each month from the first to the last. Each series is a key, a title and a value by month.
+    /// Makes a table with a row for each month. Each series is a key, a title and a value by month.
     fn over_months(&self, caption: &str, series: Vec<(String, String, BTreeMap<Month, Cell>)>) -> Table {
         let mut table = self.table(caption, [("month", "Month", Kind::Time)]);
         series.iter().for_each(|(key, title, _)| table.add_column(key, title, Kind::Number));
@@ -247,7 +307,7 @@ impl<'a> Study<'a> {
         table
     }
 
-    /// ` It is unknown for 12 jobs.`, or nothing.
+    /// Returns a sentence that says how many jobs are left out, or an empty string if none is.
     fn unknown(&self, known: i64) -> String {
         match self.runs() - known {
             0 => String::new(),
@@ -259,7 +319,7 @@ impl<'a> Study<'a> {
     }
 }
 
-fn exhibit(id: &'static str, shape: Shape, unit: &str, finding: String, table: Table) -> Chart {
+fn chart(id: &'static str, shape: Shape, unit: &str, finding: String, table: Table) -> Chart {
     let finding = if table.rows.is_empty() && shape != Shape::Table {
         "It is unknown, as the logs do not have it for any of these jobs.".into()
     } else {
@@ -292,8 +352,8 @@ async fn summary<Content: DeserializeOwned>(
     filter: &Filter,
     kind: &str,
     month: Instant,
-) -> Result<Vec<Piece<Content>>> {
-    let mut pieces: Vec<Piece<Content>> =
+) -> Result<Vec<QueueProfile<Content>>> {
+    let mut pieces: Vec<QueueProfile<Content>> =
         packs::decode(&packs::summary_of_month(read, kind, month).await?.unwrap_or_default())?;
     pieces.retain(|piece| {
         filter.cluster.is_none_or(|cluster| cluster == piece.cluster)
@@ -302,7 +362,7 @@ async fn summary<Content: DeserializeOwned>(
     Ok(pieces)
 }
 
-async fn pieces(read: &Read, filter: &Filter) -> Result<Vec<Piece>> {
+async fn pieces(read: &Read, filter: &Filter) -> Result<Vec<QueueProfile>> {
     let (mut pieces, mut builders) = (Vec::new(), BTreeMap::<Instant, Builder<'_>>::new());
     let mut build = |month, _, pack| {
         builders.entry(month).or_insert_with(|| Builder::new(read.calendar(), month)).add(&pack)
@@ -318,8 +378,8 @@ async fn pieces(read: &Read, filter: &Filter) -> Result<Vec<Piece>> {
     Ok(pieces.into_iter().chain(builders.into_values().flat_map(Builder::finish)).collect())
 }
 
-/// Of the runs that started before the period and may have gone on into it.
-async fn earlier_pieces(read: &Read, filter: &Filter) -> Result<Vec<Piece>> {
+/// Loads the jobs that started before the period and may have continued into it.
+async fn earlier_pieces(read: &Read, filter: &Filter) -> Result<Vec<QueueProfile>> {
     let start = filter.period.start;
     if start == Instant::EARLIEST {
         return Ok(Vec::new());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bursar_domain::{counted, grouped};
 
-use super::{Study, exhibit, share_in_class, share_up_to_class};
+use super::{Study, chart, share_in_class, share_up_to_class};
 use crate::books::packs::{Counts, DURATIONS};
 use crate::reports::stats::{self, Chart, Shape};
 
@@ -31,14 +31,14 @@ pub(super) fn distribution(
 ) -> [Chart; 2] {
     let noun = heading.to_lowercase();
     [
-        exhibit(
+        chart(
             ids[0],
             Shape::Bars,
             "of jobs",
             finding,
             study.side_by_side([&format!("Jobs by {noun}"), heading], labels, years, share_in_class),
         ),
-        exhibit(
+        chart(
             ids[1],
             Shape::Lines,
             "of jobs",
@@ -53,7 +53,7 @@ pub(super) fn distribution(
     ]
 }
 
-pub(super) fn exhibits(study: &Study<'_>) -> Vec<Chart> {
+pub(super) fn charts(study: &Study<'_>) -> Vec<Chart> {
     let (runs, labels) = (study.runs(), duration_labels(&DURATIONS));
     let (durations, core_seconds) =
         (study.all(|profile| &profile.durations), study.all(|profile| &profile.core_seconds));

@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use bursar_domain::Share;
 
 use super::sizes::{distribution, duration_labels};
-use super::{Study, exhibit};
-use crate::books::packs::{self, Counts, Piece, wait_of_class};
+use super::{Study, chart};
+use crate::books::packs::{self, Counts, QueueProfile, wait_of_class};
 use crate::reports::stats::{self, Chart, Shape, UNKNOWN};
-use crate::row;
-use crate::tables::table::{Kind, Value};
+use crate::tables::{Report, Row, Seconds};
 
-/// In seconds. A scheduler takes a moment even when there is room.
+/// A wait of up to this many seconds counts as none, because a scheduler takes a moment even when there is room.
 pub(super) const AT_ONCE: i64 = 10;
 pub(super) const SOON: i64 = 900;
 const EDGES: [i64; 10] = [AT_ONCE, 60, 300, SOON, 3_600, 10_800, 21_600, 43_200, 86_400, 259_200];
@@ -25,7 +24,7 @@ fn in_words(waits: &Counts, seconds: i64) -> String {
     stats::percent(waits.up_to(packs::wait_class(seconds)), waits.total())
 }
 
-pub(super) fn exhibits(study: &Study<'_>) -> Vec<Chart> {
+pub(super) fn charts(study: &Study<'_>) -> Vec<Chart> {
     let [waits, eligible] = [0, 1].map(|which| study.all(|profile| &profile.waits[which]));
     let coarse = |fine: &Counts| {
         let mut counts = Counts::default();
@@ -57,7 +56,7 @@ pub(super) fn exhibits(study: &Study<'_>) -> Vec<Chart> {
         ),
     ];
     let queue_of =
-        |piece: &Piece| if piece.queue.is_empty() { UNKNOWN.to_owned() } else { piece.queue.clone() };
+        |piece: &QueueProfile| if piece.queue.is_empty() { UNKNOWN.to_owned() } else { piece.queue.clone() };
     let mut queues: Vec<(String, Counts)> = study
         .grouped(queue_of, |profile| &profile.waits[0])
         .into_iter()
@@ -90,7 +89,7 @@ pub(super) fn exhibits(study: &Study<'_>) -> Vec<Chart> {
     });
 
     let more = [
-        exhibit("waits-by-month", Shape::Lines, "of jobs", worst.unwrap_or_default(), by_month),
+        chart("waits-by-month", Shape::Lines, "of jobs", worst.unwrap_or_default(), by_month),
         by_queue(study, &queues, study.grouped(queue_of, |profile| &profile.waits[1])),
     ];
     distribution(study, ["waits", "waits-cdf"], "Wait", &duration_labels(&EDGES), &years, findings)
@@ -99,33 +98,37 @@ pub(super) fn exhibits(study: &Study<'_>) -> Vec<Chart> {
         .collect()
 }
 
+/// How long jobs waited in one queue.
+#[derive(Row)]
+pub(super) struct QueueWaitRow {
+    #[row("Queue")]
+    queue: String,
+    #[row("Jobs")]
+    runs: i64,
+    #[row("Median wait")]
+    median_wait_seconds: Option<Seconds>,
+    #[row("At once")]
+    at_once_percent: Option<Share>,
+    #[row("Within 15 minutes")]
+    within_15_minutes_percent: Option<Share>,
+    #[row("At once, from eligibility")]
+    eligible_at_once_percent: Option<Share>,
+    #[row("Within 15 minutes, from eligibility")]
+    eligible_within_15_minutes_percent: Option<Share>,
+}
+
 fn by_queue(study: &Study<'_>, queues: &[(String, Counts)], eligible: BTreeMap<String, Counts>) -> Chart {
-    let figures = [
-        ("runs", "Jobs"),
-        ("median_wait_seconds", "Median wait"),
-        ("at_once_percent", "At once"),
-        ("within_15_minutes_percent", "Within 15 minutes"),
-        ("eligible_at_once_percent", "At once, from eligibility"),
-        ("eligible_within_15_minutes_percent", "Within 15 minutes, from eligibility"),
-    ];
-    let mut table = study.table(
-        "Waits by queue",
-        [("queue", "Queue", Kind::Text)]
-            .into_iter()
-            .chain(figures.map(|(key, title)| (key, title, Kind::Number))),
-    );
+    let mut report = Report::new("Waits by queue", study.read.calendar());
     for (queue, waits) in queues {
-        let (median, eligible) =
-            (waits.median_class().map(|class| Value::Seconds(packs::wait_of_class(class))), &eligible[queue]);
-        table.rows.push(row![
-            queue.as_str(),
-            waits.total(),
-            median,
-            within(waits, AT_ONCE),
-            within(waits, SOON),
-            within(eligible, AT_ONCE),
-            within(eligible, SOON)
-        ]);
+        report.rows.push(QueueWaitRow {
+            queue: queue.clone(),
+            runs: waits.total(),
+            median_wait_seconds: waits.median_class().map(|class| Seconds(wait_of_class(class))),
+            at_once_percent: within(waits, AT_ONCE),
+            within_15_minutes_percent: within(waits, SOON),
+            eligible_at_once_percent: within(&eligible[queue], AT_ONCE),
+            eligible_within_15_minutes_percent: within(&eligible[queue], SOON),
+        });
     }
     let finding = match queues.iter().max_by_key(|(_, waits)| waits.median_class()) {
         Some((_, waits)) if queues.len() == 1 => {
@@ -137,5 +140,5 @@ fn by_queue(study: &Study<'_>, queues: &[(String, Counts)], eligible: BTreeMap<S
         ),
         None => "The logs have no submit times for these jobs.".into(),
     };
-    exhibit("waits-by-queue", Shape::Table, "", finding, table)
+    chart("waits-by-queue", Shape::Table, "", finding, report.table())
 }

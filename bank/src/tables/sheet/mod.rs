@@ -1,4 +1,4 @@
-//! Cells as people paste or save them: parted by tabs, semicolons or commas, or in an xlsx file.
+//! Reading a spreadsheet that was pasted or uploaded, as delimited text or as an xlsx file.
 
 mod notation;
 mod unit;
@@ -15,33 +15,33 @@ const MAX_COLUMNS: usize = 200;
 
 #[derive(Debug)]
 pub struct Sheet {
-    /// None is empty.
-    pub(crate) rows: Vec<Row>,
+    /// Empty rows are left out.
+    pub(crate) rows: Vec<SheetRow>,
     has_semicolons: bool,
-    /// Its cells are parted by spaces, so it cannot show an empty one.
+    /// The cells are separated by spaces, so the sheet cannot have an empty cell.
     pub(crate) is_spaced: bool,
 }
 
 #[derive(Debug)]
-pub(crate) struct Row {
-    /// Counted from 1.
+pub(crate) struct SheetRow {
+    /// The line number, counted from 1.
     pub line: usize,
-    pub cells: Vec<Cell>,
+    pub cells: Vec<SheetCell>,
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Cell {
+pub(crate) struct SheetCell {
     pub text: String,
-    /// It was stored as a number, so a point in it is a decimal one.
+    /// The cell was stored as a number, so a point in it is a decimal point.
     is_number: bool,
 }
 
-impl Row {
+impl SheetRow {
     pub(crate) fn text(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", |cell| &cell.text)
     }
 
-    /// Each with its column.
+    /// Returns the cells that are not empty, each with its column.
     pub(crate) fn filled(&self) -> impl Iterator<Item = (usize, &str)> {
         self.cells.iter().map(|cell| cell.text.as_str()).enumerate().filter(|(_, text)| !text.is_empty())
     }
@@ -62,11 +62,11 @@ impl Sheet {
         }
     }
 
-    /// What is typed with no other mark between its cells is parted at spaces.
+    /// Reads text. If it has no other delimiter, it is split at spaces.
     pub fn from_text(text: &str) -> Result<Self, Invalid> {
         let mut sheet = Self::delimited(text)?;
-        // In `optics 12,500` the comma parts nothing.
-        let is_typed = |row: &Row| {
+        // In `optics 12,500` the comma is not a delimiter.
+        let is_typed = |row: &SheetRow| {
             row.cells.len() == 1
                 || row.text(0).split_whitespace().skip(1).any(|word| word.parse::<u32>().is_ok())
         };
@@ -80,7 +80,7 @@ impl Sheet {
         Ok(sheet)
     }
 
-    /// For a reader that finds its header and its mark by itself.
+    /// Splits one line, for a caller that finds the header and the delimiter itself.
     pub(crate) fn cells_of_line(line: &str, mark: u8) -> Vec<String> {
         let mut reader =
             csv::ReaderBuilder::new().has_headers(false).delimiter(mark).from_reader(line.as_bytes());
@@ -92,7 +92,7 @@ impl Sheet {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let counts = [b'\t', b';', b',']
             .map(|mark| (mark, text.lines().filter(|line| line.as_bytes().contains(&mark)).count()));
-        // Commas are in titles and numbers too, so they part cells only if nothing else is nearly as common.
+        // Titles and numbers contain commas too, so the comma is the delimiter only if no other is nearly as common.
         let most = counts.iter().map(|(_, lines)| *lines).max().unwrap_or(0);
         let delimiter = counts.iter().find(|(_, lines)| lines * 2 > most).map_or(b'\t', |(mark, _)| *mark);
         let mut reader = csv::ReaderBuilder::new();
@@ -100,11 +100,11 @@ impl Sheet {
         let mut rows = Vec::new();
         for record in reader.from_reader(text.as_bytes()).into_records() {
             let record = record.map_err(|cause| invalid!("{cause}"))?;
-            // A record's position is that of any blank lines before it.
+            // The reader's position points at any blank lines before the record, so they are skipped here.
             let (byte, line) =
                 record.position().map_or((0, 1), |at| (at.byte() as usize, at.line() as usize));
             let line = line + text.bytes().skip(byte).take_while(|byte| *byte == b'\n').count();
-            let row = Row { line, cells: record.iter().map(Cell::of_text).collect() };
+            let row = SheetRow { line, cells: record.iter().map(SheetCell::of_text).collect() };
             if let Some((last, _)) = row.filled().last() {
                 refuse_oversize(rows.len(), last)?;
                 rows.push(row);
@@ -114,8 +114,8 @@ impl Sheet {
     }
 }
 
-impl Cell {
-    /// Spreadsheets show 0 like this, and people type it for nothing.
+impl SheetCell {
+    /// Returns whether the cell is a dash, which spreadsheets show for 0 and people type for "nothing".
     pub(crate) fn is_dash(&self) -> bool {
         ["-", "–", "—"].contains(&self.text.trim_start_matches(['$', '€', '£']).trim())
     }
@@ -125,21 +125,21 @@ impl Cell {
     }
 }
 
-/// A unit, and what is in brackets, belongs to the word before it.
-fn spaced(line: &str) -> Vec<Cell> {
-    let mut cells = Vec::<Cell>::new();
+/// Splits a line at spaces. A unit or a bracketed text stays with the word before it.
+fn spaced(line: &str) -> Vec<SheetCell> {
+    let mut cells = Vec::<SheetCell>::new();
     for word in line.split_whitespace().take(MAX_COLUMNS) {
         let is_unit = word == "%" || Scale::of_cell(word, &Currency::su()).is_some();
-        let is_open = |last: &Cell| last.text.rfind(['(', '[']) > last.text.rfind([')', ']']);
+        let is_open = |last: &SheetCell| last.text.rfind(['(', '[']) > last.text.rfind([')', ']']);
         match cells.last_mut().filter(|last| is_unit || word.starts_with(['(', '[']) || is_open(last)) {
             Some(last) => last.text = format!("{} {word}", last.text),
-            None => cells.push(Cell::of_text(word)),
+            None => cells.push(SheetCell::of_text(word)),
         }
     }
     cells
 }
 
-/// Of a row and a column that are counted from 0.
+/// Refuses a sheet that is too large. `row` and `column` are counted from 0.
 fn refuse_oversize(row: usize, column: usize) -> Result<(), Invalid> {
     (row < MAX_ROWS && column < MAX_COLUMNS).then_some(()).ok_or_else(|| {
         invalid!("it is over the limit of {} rows or {MAX_COLUMNS} columns", grouped(MAX_ROWS))

@@ -1,15 +1,15 @@
-//! How a sheet writes its amounts. `1.234` is read by what the sheet's other amounts show, and never by a guess.
+//! How a sheet writes its amounts. The sheet's other amounts decide how to read `1.234`, so it is never guessed.
 
 use bursar_domain::{Amount, Currency, Invalid, invalid, quoted};
 use bursar_joblog::workbook::UNSAVED_FORMULA;
 use rust_decimal::Decimal;
 
-use super::{Cell, Scale, Sheet};
+use super::{Scale, Sheet, SheetCell};
 
 pub(crate) struct Notation {
-    /// In lower case.
+    /// The currency code, in lower case.
     currency: String,
-    /// The decimal marks that some amount leaves no doubt about.
+    /// The decimal marks that some amount in the sheet uses unambiguously.
     proven: Vec<char>,
     has_semicolons: bool,
 }
@@ -17,7 +17,7 @@ pub(crate) struct Notation {
 enum Mark {
     None,
     Decimal(char),
-    /// It stands before the last three digits.
+    /// The mark comes before the last three digits, so it may separate either thousands or decimals.
     Doubtful(char),
 }
 
@@ -47,7 +47,7 @@ impl Notation {
     pub(crate) fn of<'a>(
         sheet: &Sheet,
         currency: &Currency,
-        amounts: impl Iterator<Item = &'a Cell>,
+        amounts: impl Iterator<Item = &'a SheetCell>,
     ) -> Self {
         let mut notation = Self {
             currency: currency.as_str().to_lowercase(),
@@ -67,18 +67,18 @@ impl Notation {
         notation
     }
 
-    /// The digits with their marks, and any `k` or `m`.
+    /// Splits an amount into its digits, with their marks, and any `k` or `m` suffix.
     fn parts(&self, text: &str) -> (String, &'static str) {
         let text = text.to_lowercase();
         let is_padding = |c: char| c.is_whitespace() || (self.currency != "su" && "$€£¥".contains(c));
         let bare =
             text.trim_start_matches(&self.currency).trim_end_matches(&self.currency).trim_matches(is_padding);
-        let multiple = ["k", "m"].into_iter().find(|letter| bare.ends_with(letter)).unwrap_or("");
+        let multiple = ["k", "m"].into_iter().find(|suffix| bare.ends_with(suffix)).unwrap_or("");
         (bare[..bare.len() - multiple.len()].trim_end().to_owned(), multiple)
     }
 
-    /// `scale` is that of its column, for a cell that names no unit of its own.
-    pub(crate) fn amount(&self, cell: &Cell, scale: Scale) -> Result<Amount, Invalid> {
+    /// Parses a cell. The column's `scale` applies if the cell names no unit of its own.
+    pub(crate) fn amount(&self, cell: &SheetCell, scale: Scale) -> Result<Amount, Invalid> {
         let (digits, multiple) = self.parts(&cell.text);
         let has_unit = !multiple.is_empty() || cell.text.to_lowercase().contains(&self.currency);
         let multiple = if has_unit { multiple } else { scale.letter() };
@@ -119,7 +119,7 @@ impl Notation {
             }
         };
         let usual: String = digits.chars().map(usual).chain(multiple.chars()).collect();
-        // This is what is left of 1,000 when its comma was taken for the end of a cell.
+        // A leading 00 is what remains of 1,000 when its comma was taken for a delimiter.
         if usual.starts_with("00") {
             return Err(invalid!(
                 "{} is not an amount; write thousands with no comma or space",

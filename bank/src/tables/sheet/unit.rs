@@ -8,7 +8,7 @@ const OTHERS: [&str; 17] = [
     "seconds", "days",
 ];
 
-/// What else an SU is called, where it follows a k or an M.
+/// These other names for an SU are recognised after a k or an M.
 const CORE_HOURS: [&str; 7] = ["cpuhour", "corehour", "cpuh", "coreh", "cpu", "core", "h"];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub(crate) enum Scale {
 }
 
 impl Scale {
-    /// As it follows a typed amount.
+    /// Returns the suffix that follows a typed amount.
     pub(super) fn letter(self) -> &'static str {
         match self {
             Self::Ones => "",
@@ -37,7 +37,7 @@ impl Scale {
         }
     }
 
-    /// As in "thousands of SU".
+    /// Returns the word for a phrase such as "thousands of SU".
     pub(crate) fn in_words(self) -> Option<&'static str> {
         match self {
             Self::Ones => None,
@@ -62,7 +62,7 @@ impl Scale {
         }
     }
 
-    /// What the heading of a column of amounts names. A unit of something else than the currency is refused.
+    /// Reads the scale from a column's heading. It refuses a unit that is not the currency.
     pub(crate) fn of_heading(text: &str, currency: &Currency) -> Result<Option<Self>, Invalid> {
         let is_money = self::is_money(currency);
         let is_other = |word: &&str| {
@@ -94,7 +94,8 @@ impl Scale {
         announced.try_for_each(|pair| Self::of_heading(pair[1], currency).map(drop))
     }
 
-    /// What a title or note says of all amounts. In "500 kSU to divide", the unit is only that of the 500.
+    /// Reads the scale that a title or note gives all amounts. In "500 kSU to divide", the unit applies only to the
+    /// 500.
     pub(crate) fn of_note(text: &str, currency: &Currency) -> Option<Self> {
         let pieces: Vec<&str> = text.split_whitespace().collect();
         let is_amount = |piece: &str| {
@@ -119,13 +120,13 @@ impl Scale {
         largest(named.into_iter())
     }
 
-    /// For a cell that holds nothing but a unit.
+    /// Reads the scale from a cell that holds nothing but a unit.
     pub(crate) fn of_cell(text: &str, currency: &Currency) -> Option<Self> {
         let all: Option<Vec<Self>> = words(text).map(|word| Self::of_word(word, currency)).collect();
         largest(all.filter(|_| !text.contains(|c: char| c.is_ascii_digit()))?.into_iter())
     }
 
-    /// The rest of a heading such as `Q1 in kSU`.
+    /// Removes the unit from a heading such as `Q1 in kSU`.
     pub(crate) fn strip_from(text: &str, currency: &Currency) -> String {
         let is_kept =
             |word: &&str| !word.eq_ignore_ascii_case("in") && Self::of_word(word, currency).is_none();
@@ -137,7 +138,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
-/// "Thousands of SU" names two.
+/// Picks the largest scale, because "Thousands of SU" names both thousands and ones.
 fn largest(scales: impl Iterator<Item = Scale>) -> Option<Scale> {
     scales.max_by_key(|scale| scale.times())
 }
@@ -145,7 +146,7 @@ fn largest(scales: impl Iterator<Item = Scale>) -> Option<Scale> {
 /// The decimal places of a currency that is money, which is one with an ISO 4217 code.
 pub(crate) fn money_places(currency: &Currency) -> Option<u32> {
     let money = iso_currency::Currency::from_code(&currency.as_str().to_uppercase())?;
-    // Pages show two places.
+    // Pages show at most two places, so an amount must not have more.
     Some(u32::from(money.exponent()?).min(2))
 }
 

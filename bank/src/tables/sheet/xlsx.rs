@@ -6,23 +6,23 @@ use bursar_domain::Invalid;
 use bursar_joblog::workbook;
 use calamine::Data;
 
-use super::{Cell, Row, refuse_oversize};
+use super::{SheetCell, SheetRow, refuse_oversize};
 
 const MAX_UNPACKED_MIB: u64 = 32;
 
-pub(super) fn rows(bytes: &[u8]) -> Result<Vec<Row>, Invalid> {
-    let mut rows = Vec::<Row>::new();
+pub(super) fn rows(bytes: &[u8]) -> Result<Vec<SheetRow>, Invalid> {
+    let mut rows = Vec::<SheetRow>::new();
     workbook::each_cell(Cursor::new(bytes), MAX_UNPACKED_MIB, 1, |[_, index, column], data| {
         let cell = match data {
-            Data::Float(number) => Cell { text: number.to_string(), is_number: true },
-            Data::DateTime(_) => Cell::of_text("a date"),
-            other => Cell::of_text(&other.to_string()),
+            Data::Float(number) => SheetCell { text: number.to_string(), is_number: true },
+            Data::DateTime(_) => SheetCell::of_text("a date"),
+            other => SheetCell::of_text(&other.to_string()),
         };
         if !cell.text.is_empty() {
             let line = index + 1;
-            let mut row = rows.pop_if(|row| row.line == line).unwrap_or(Row { line, cells: Vec::new() });
+            let mut row = rows.pop_if(|row| row.line == line).unwrap_or(SheetRow { line, cells: Vec::new() });
             refuse_oversize(rows.len(), column)?;
-            row.cells.resize(row.cells.len().max(column + 1), Cell::default());
+            row.cells.resize(row.cells.len().max(column + 1), SheetCell::default());
             row.cells[column] = cell;
             rows.push(row);
         }
@@ -30,6 +30,6 @@ pub(super) fn rows(bytes: &[u8]) -> Result<Vec<Row>, Invalid> {
     })?;
     // A workbook leaves out the empty cells that a row of text would have.
     let width = rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
-    rows.iter_mut().for_each(|row| row.cells.resize(width, Cell::default()));
+    rows.iter_mut().for_each(|row| row.cells.resize(width, SheetCell::default()));
     Ok(rows)
 }

@@ -24,15 +24,24 @@ use crate::store::entities::{
     waived_job,
 };
 use crate::store::secrets;
-use crate::tables::table::{Kind, Table};
-use crate::{Change, Error, Read, Result, Write, row};
+use crate::tables::{Report, Row};
+use crate::{Change, Error, Read, Result, Write};
 use audit::Forgotten;
 use scrub::Scrubber;
+
+/// A typed reason that named the person.
+#[derive(Row)]
+pub struct RewordingRow {
+    #[row("Now", prose)]
+    pub before: String,
+    #[row("Afterwards", prose)]
+    pub after: String,
+}
 
 pub struct Anonymised {
     pub pseudonym: String,
     /// The typed reasons that named them, before and after.
-    pub reasons: Table,
+    pub reasons: Report<RewordingRow>,
     /// The projects whose titles name them. A title is its project's own, so it stays.
     pub titles: Vec<String>,
 }
@@ -102,11 +111,10 @@ pub async fn anonymise(write: &Write, username: &str, is_a_word: bool) -> Result
     audit::forget_in_audit(write, &forgotten).await?;
     write.record(Change::event("person", &pseudonym, "anonymised"));
 
-    let columns = [("before", "Now", Kind::Prose), ("after", "Afterwards", Kind::Prose)];
-    let mut table = Table::new("Typed reasons that name them", write.calendar(), columns);
-    table.rows.extend(reasons.0.into_iter().map(|(before, after)| row![before, after]));
+    let mut report = Report::new("Typed reasons that name them", write.calendar());
+    report.rows.extend(reasons.0.into_iter().map(|(before, after)| RewordingRow { before, after }));
     let titles = titles_naming(write, &Scrubber::new(&names, &[], &[], pseudonym.clone())).await?;
-    Ok(Anonymised { pseudonym, reasons: table, titles })
+    Ok(Anonymised { pseudonym, reasons: report, titles })
 }
 
 async fn apply_rules(write: &Write, person: PersonId, scrubber: &Scrubber) -> Result<()> {

@@ -1,4 +1,4 @@
-//! A centre as a file that `apply` reads back. It holds no secret, and no run.
+//! Exporting a centre as a file that `apply` can read back. The file holds no secrets and no jobs.
 
 use std::collections::HashMap;
 
@@ -9,6 +9,7 @@ use bursar_domain::books::{Allocation, Kind};
 use bursar_domain::rates::Card;
 use bursar_domain::{AccountId, Instant, Period, PersonId, Share};
 use bursar_macros::use_case;
+use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
 use super::choices::Choices;
@@ -17,8 +18,10 @@ use crate::books::{allocations, rates};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::people::ErasedName;
 use crate::directory::{clusters, committees, currencies};
+use crate::reports::clusters::QueueRow;
+use crate::reports::committees::RoundRow;
+use crate::reports::sign_in::ProviderRow;
 use crate::tables::paging::Window;
-use crate::tables::table::{self, Table};
 use crate::{Error, Read, Result, reports};
 
 #[use_case]
@@ -47,7 +50,7 @@ pub async fn export(read: &Read) -> Result<String> {
             "hold_mail": centre.holds_mail,
             "imported_accounts": named(Holder::Nobody).map(|account| &account.name).collect::<Vec<_>>(),
         },
-        "providers": objects(reports::sign_in::providers(read, |_| String::new()).await?, "provider", &["redirect_uri", "has_secret"]),
+        "providers": providers(read).await?,
         "people": exporter.people(),
         "clusters": clusters(read).await?,
         "rates": rate_cards(read, cards),
@@ -80,45 +83,60 @@ fn is_blank(value: &Value) -> bool {
     value.is_null() || value.as_array().is_some_and(Vec::is_empty)
 }
 
-/// For the tables whose columns are a file's keys, but for the one that a file calls `name`.
-fn objects(mut table: Table, name: &str, left_out: &[&str]) -> Vec<Value> {
-    left_out.iter().for_each(|key| table.remove_column(key));
-    let value = |value: &table::Value| match value {
-        table::Value::Text(text) => json!(text),
-        table::Value::Day(day) => json!(day),
-        table::Value::Flag(flag) => json!(flag),
-        table::Value::Count(count) => json!(count),
-        table::Value::Decimal(number) => json!(number.to_string().parse::<f64>().ok()),
-        _ => Value::Null,
+async fn providers(read: &Read) -> Result<Vec<Value>> {
+    let provider = |row: ProviderRow| {
+        json!({
+            "name": row.provider.value,
+            "label": row.label,
+            "issuer": row.issuer,
+            "client_id": row.client_id,
+            "scopes": row.scopes,
+            "claim": row.claim,
+            "claim_is": row.claim_is.to_string(),
+            "claim_domain": row.claim_domain,
+            "admits_newcomers": row.admits_newcomers,
+            "required": row.required,
+        })
     };
-    let keys = || table.columns.iter().map(|column| if column.key == name { "name" } else { &column.key });
-    table.rows.iter().map(|row| keys().zip(row.iter().map(|cell| value(&cell.value))).collect()).collect()
+    Ok(reports::sign_in::providers(read, |_| String::new()).await?.rows.into_iter().map(provider).collect())
 }
 
 async fn clusters(read: &Read) -> Result<Vec<Value>> {
-    let mut clusters =
-        objects(reports::clusters::list(read).await?, "cluster", &["last_job_ended_at", "synced_at"]);
-    let access = objects(reports::clusters::queue_access(read).await?, "queue", &[]);
-    for cluster in &mut clusters {
-        let queues = reports::clusters::queues(read, cluster["name"].as_str()).await?;
-        cluster["capacity"] =
-            objects(reports::clusters::capacity(read, cluster["name"].as_str()).await?, "", &["cluster"])
-                .into();
-        let mut queues = objects(queues, "queue", &["cluster"]);
-        for queue in &mut queues {
-            if let Some(own) = access
-                .iter()
-                .find(|own| (&own["cluster"], &own["name"]) == (&cluster["name"], &queue["name"]))
-            {
-                ["projects", "barred"]
-                    .into_iter()
-                    .for_each(|key| queue[key] = own[key].as_str().unwrap_or_default().lines().collect());
-            }
-        }
-        cluster["queues"] = queues.into();
-        cluster["scheduling"] = json!(clusters::choose(read, cluster["name"].as_str()).await?.scheduling);
+    // A file has hours as a TOML number. Parsing the digits gives the nearest one.
+    let number = |hours: Decimal| hours.to_string().parse::<f64>().ok();
+    let (access, mut all) = (reports::clusters::queue_access(read).await?.rows, Vec::new());
+    for cluster in reports::clusters::list(read).await?.rows {
+        let name = cluster.cluster.value.as_str();
+        let queue = |queue: QueueRow| {
+            let access = access.iter().find(|own| own.cluster == name && own.queue == queue.queue);
+            json!({
+                "name": queue.queue,
+                "max_hours": queue.max_hours.and_then(number),
+                "high_priority_only": queue.high_priority_only,
+                "projects": access.map(|own| Vec::from_iter(own.projects.lines())),
+                "barred": access.map(|own| Vec::from_iter(own.barred.lines())),
+            })
+        };
+        let queues: Value =
+            reports::clusters::queues(read, Some(name)).await?.rows.into_iter().map(queue).collect();
+        let changes = reports::clusters::capacity(read, Some(name)).await?.rows;
+        let capacity: Value =
+            changes.iter().map(|change| json!({"from": change.from, "cores": change.cores})).collect();
+        let scheduling = clusters::choose(read, Some(name)).await?.scheduling;
+        all.push(json!({
+            "name": name,
+            "mode": cluster.mode,
+            "cores": cluster.cores,
+            "default_hours": number(cluster.default_hours),
+            "refuse_when_empty": cluster.refuse_when_empty,
+            "refuse_when_unreachable": cluster.refuse_when_unreachable,
+            "time_zone": cluster.time_zone,
+            "capacity": capacity,
+            "queues": queues,
+            "scheduling": scheduling,
+        }));
     }
-    Ok(clusters)
+    Ok(all)
 }
 
 fn rate_cards(read: &Read, stored: Vec<(String, Card)>) -> Vec<Value> {
@@ -134,7 +152,7 @@ fn rate_cards(read: &Read, stored: Vec<(String, Card)>) -> Vec<Value> {
 }
 
 #[derive(sea_orm::FromQueryResult)]
-struct PersonRow {
+struct PersonRecord {
     id: PersonId,
     username: String,
     full_name: Option<String>,
@@ -149,7 +167,7 @@ struct PersonRow {
 
 struct Exporter<'a> {
     read: &'a Read,
-    people: Vec<PersonRow>,
+    people: Vec<PersonRecord>,
     accounts: Vec<Account>,
     names: HashMap<AccountId, String>,
     allocations: Vec<Allocation>,
@@ -166,7 +184,7 @@ impl<'a> Exporter<'a> {
              WHERE p.centre_id = ?",
             read.centre.id
         );
-        let mut people: Vec<PersonRow> = people.rows(read.db()).await?;
+        let mut people: Vec<PersonRecord> = people.rows(read.db()).await?;
         people.sort_by(|one, other| one.username.cmp(&other.username));
         let accounts = accounts::within(read, &Scope::WholeCentre).await?;
         let names = accounts.iter().map(|account| (account.id, account.name.clone())).collect();
@@ -196,7 +214,7 @@ impl<'a> Exporter<'a> {
             let holder = *kept.get(person_id).unwrap_or(person_id);
             erased.entry(holder).or_default().push(json!({"hash": name_hash, "at": at, "account": account}));
         }
-        let person = |row: &PersonRow| {
+        let person = |row: &PersonRecord| {
             let mut person = json!({
                 "username": row.username,
                 "name": row.full_name,
@@ -229,15 +247,22 @@ impl<'a> Exporter<'a> {
 
     async fn departments(&self) -> Result<Vec<Value>> {
         let roles = self.roles("department_roles", "department_id").await?;
-        let mut departments =
-            objects(reports::departments::list(self.read, None).await?, "name", &["projects", "officers"]);
-        for department in &mut departments {
-            let own = self.accounts.iter().find(|account| department["name"] == account.name);
-            own.inspect(|own| self.choices.describe_account(own.id, department));
+        let mut departments = Vec::new();
+        for row in reports::departments::list(self.read, None).await?.rows {
+            let mut department = json!({
+                "name": row.name.value,
+                "parent": row.parent,
+                "fiscal_year_start": row.fiscal_year_start,
+                "cost_centre": row.cost_centre,
+                "pace_margin": row.pace_margin,
+            });
+            let own = self.accounts.iter().find(|account| account.name == row.name.value);
+            own.inspect(|own| self.choices.describe_account(own.id, &mut department));
             let id = own.and_then(|own| own.department_id);
             for (key, role) in [("officers", Role::Officer), ("viewers", Role::Viewer)] {
                 department[key] = json!(id.and_then(|id| roles.get(&(id.into(), role.to_string()))));
             }
+            departments.push(department);
         }
         Ok(departments)
     }
@@ -255,8 +280,17 @@ impl<'a> Exporter<'a> {
                 committee[key] =
                     json!(account.department_id.and_then(|id| roles.get(&(id.into(), role.to_string()))));
             }
+            let round = |row: RoundRow| {
+                json!({
+                    "name": row.round.value,
+                    "opens": row.opens,
+                    "deadline": row.deadline,
+                    "reviews_due": row.reviews_due,
+                    "pool": row.pool,
+                })
+            };
             committee["rounds"] =
-                objects(reports::committees::rounds(self.read, account).await?, "round", &[]).into();
+                reports::committees::rounds(self.read, account).await?.rows.into_iter().map(round).collect();
             all.push(committee);
         }
         Ok(all)
@@ -274,10 +308,18 @@ impl<'a> Exporter<'a> {
         }
         let shares: HashMap<&str, Value> =
             shares.into_iter().map(|(name, own)| (name, self.set_points(&own))).collect();
-        let all = reports::projects::list(self.read, None, None, &Window::default()).await?.table;
-        let mut projects = objects(all, "name", &["pace_margin"]);
-        for project in &mut projects {
-            let account = by_name[project["name"].as_str().unwrap_or_default()];
+        let mut projects = Vec::new();
+        for row in reports::projects::list(self.read, None, None, &Window::default()).await?.rows {
+            let account = by_name[row.name.value.as_str()];
+            let mut project = json!({
+                "name": row.name.value,
+                "title": row.title,
+                "pi": row.pi,
+                "department": row.department,
+                "class": row.class,
+                "personal": row.personal,
+                "closed": row.closed,
+            });
             let holders = |role: Role| {
                 json!(account.project_id.and_then(|id| roles.get(&(id.into(), role.to_string()))))
             };
@@ -306,7 +348,7 @@ impl<'a> Exporter<'a> {
             ] {
                 project[key] = value;
             }
-            project["awaits_pi"] = json!(project["pi"].is_null().then_some(true));
+            project["awaits_pi"] = json!(row.pi.is_none().then_some(true));
             let is_alone = |(ending, key): &(&str, &str)| {
                 let second = by_name.get(format!("{}-{ending}", account.name).as_str());
                 second.is_some_and(|second| second.is_high_priority) && is_blank(&project[*key])
@@ -317,12 +359,13 @@ impl<'a> Exporter<'a> {
                 .map(|each| each.0)
                 .collect();
             project["high_priority"] = json!(endings);
-            self.choices.describe_account(account.id, project);
+            self.choices.describe_account(account.id, &mut project);
+            projects.push(project);
         }
         Ok(projects)
     }
 
-    /// Of one account: a table for one, and a list for several.
+    /// Exports one account's maximum balances: a table if there is one, and a list if there are several.
     fn set_points(&self, allocations: &[&Allocation]) -> Value {
         let table = |each: &SetPoint| {
             let half_life_days = each.half_life_seconds as f64 / Instant::DAY_SECONDS as f64;
@@ -332,7 +375,7 @@ impl<'a> Exporter<'a> {
             )
         };
         match Schedule::of(allocations.iter().copied()).set_points() {
-            // A set point of 0 still declares a condo's account.
+            // A maximum balance of 0 is exported too, because it declares a condo's account.
             [] => json!(allocations.first().and_then(|each| SetPoint::of(each)).as_ref().map(table)),
             [only] => table(only),
             all => all.iter().map(table).collect(),
@@ -403,7 +446,7 @@ impl<'a> Exporter<'a> {
             let at = self.read.calendar().iso(each.entry.effective_at);
             json!({"at": at, "from": from, "to": to, "steps": each.entry.amount.steps(), "reason": each.reason})
         };
-        // One that was made under a clock that was ahead has not happened yet, so no file could declare it.
+        // A movement made while the clock was ahead has not happened yet, so no file could declare it.
         Ok(all.iter().filter(|each| each.entry.effective_at <= self.read.now).map(movement).collect())
     }
 

@@ -128,7 +128,7 @@ impl Applier<'_> {
                     Some(name) => Some(self.account(name).await?),
                     None => None,
                 };
-                workflows::people::mark_for_review(self.write, username.as_str(), sponsor.as_ref()).await?;
+                workflows::people::mark_unconfirmed(self.write, username.as_str(), sponsor.as_ref()).await?;
             }
             if wanted.removed == Some(true) {
                 self.at(person, removal::set_person_removed(self.write, username.as_str(), true).await)?;

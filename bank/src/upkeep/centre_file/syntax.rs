@@ -138,7 +138,7 @@ impl Person {
             username: self.username.0.clone(),
             full_name: given(&self.name).map(Some),
             email: given(&self.email).map(Some),
-            stays_to_review: self.is_unreviewed() && !is_new,
+            stays_unconfirmed: self.is_unreviewed() && !is_new,
         }
     }
 }

@@ -20,7 +20,7 @@ use crate::{Change, Error, Result, Write};
 pub async fn merge(write: &Write, username: &str, into: &str) -> Result<String> {
     write.require_admin()?;
     let gone = people::required_row(write, username).await?;
-    people::present(write, "into", into).await.map_err(|error| error.about_field("into"))?;
+    people::require_active(write, "into", into).await.map_err(|error| error.about_field("into"))?;
     let kept = people::required_row(write, into).await?;
     if gone.id == kept.id {
         return Err(Error::in_field("into", "name another person"));
@@ -72,12 +72,12 @@ pub async fn merge(write: &Write, username: &str, into: &str) -> Result<String> 
 
 /// Returns the number of runs that it moved.
 async fn move_rows(write: &Write, gone: PersonId, kept: PersonId) -> Result<i64> {
-    let moved = runs::give_to(write, gone, kept).await?;
+    let moved = runs::move_to_person(write, gone, kept).await?;
     projects::merge_members(write, gone, kept).await?;
     merge_department_roles(write, gone, kept).await?;
-    clusters::bar_in_place_of(write, gone, kept).await?;
+    clusters::merge_bars(write, gone, kept).await?;
     drop_weaker_reviews(write, gone, kept).await?;
-    credentials::end_all(write, gone).await?;
+    credentials::revoke_all(write, gone).await?;
     // Without its email, a summary that the kept person inherits is not written again if that email is withdrawn.
     let mailings = write.update::<mailing::Entity>().where_eq(mailing::Column::PersonId, gone);
     mailings.set(mailing::Column::MailId, None::<i64>).run().await?;

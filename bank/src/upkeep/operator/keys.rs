@@ -1,4 +1,4 @@
-//! What proves that someone is the operator. Only a secret's hash is stored.
+//! The operator's sign-in links, sessions and tokens. Only the hash of each secret is stored.
 
 use bursar_domain::Instant;
 use bursar_macros::use_case;
@@ -16,14 +16,14 @@ pub struct Operator(());
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Key {
-    /// What `serve` prints on an empty database. It may be in a journal, so the first centre ends it.
+    /// `serve` prints this link on an empty database. It may end up in a log, so it expires once a centre exists.
     SetUpLink,
     Link,
     Session,
     Token,
 }
 
-/// Whoever holds the bank holds the database, and so may make a key.
+/// Creates a key. This needs no permission, because whoever has a `Bank` already has the database.
 #[use_case]
 pub async fn create_key(bank: &Bank, kind: Key) -> Result<String> {
     let lasts_seconds = match kind {

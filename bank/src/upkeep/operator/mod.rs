@@ -8,18 +8,18 @@ use bursar_macros::use_case;
 use sea_orm::{EntityTrait, QueryOrder, QuerySelect};
 
 pub use keys::{Key, Operator, create_key, end_key, holder_of, revoke_keys, trade_link};
-pub use tasks::{Failure, Task, failures};
+pub use tasks::{FailingTaskRow, Failure, Task, failures};
 
 use crate::directory::people;
 use crate::store::entities::centre;
-use crate::tables::table::{Kind, Table};
+use crate::tables::{Report, Row};
 use crate::upkeep::{centre_file, verify};
 use crate::workflows;
 use crate::workflows::centres::{self, Declaration};
-use crate::{Bank, Caller, Change, Error, MailState, Result, Who, Write, row};
+use crate::{Bank, Caller, Change, Error, MailState, Result, Who, Write};
 
 impl Operator {
-    /// Nothing lasts until the caller commits the write, in which it can also invite the admin.
+    /// Creates a centre and its admin. The caller must commit the write, and can first invite the admin in it.
     #[use_case]
     pub async fn create_centre(
         &self,
@@ -51,7 +51,7 @@ impl Operator {
         write.commit().await
     }
 
-    /// The centre's admins can see in its audit trail that it was done.
+    /// Exports a centre file, and records that in the audit trail for the centre's admins to see.
     #[use_case]
     pub async fn export(&self, bank: &Bank, slug: &str) -> Result<String> {
         let write = bank.write(&Caller::new(slug, Who::Operator)).await?;
@@ -67,55 +67,42 @@ impl Operator {
         Ok(verify::verify_and_note(bank, slug).await?.differences.len())
     }
 
-    /// Is every centre well? Times are in UTC.
+    /// Reports the health of every centre, with times in UTC.
     #[use_case]
-    pub async fn watch(&self, bank: &Bank) -> Result<Table> {
-        let columns = [
-            ("slug", "Centre", Kind::Text),
-            ("name", "Name", Kind::Text),
-            ("suspended", "Suspended", Kind::Text),
-            ("last_job_ended_at", "Last settled job", Kind::Time),
-            ("synced_at", "Last sync", Kind::Time),
-            ("verified_at", "Last verified", Kind::Time),
-            ("differences", "Differences", Kind::Number),
-            ("waiting_mail", "Waiting mail", Kind::Number),
-            ("failed_mail", "Failed mail", Kind::Number),
-            ("failing_tasks", "Failing tasks", Kind::Number),
-        ];
-        let mut table = Table::new("Centres, with times in UTC", &Calendar::in_zone("UTC")?, columns);
-        for own in statuses(bank).await? {
-            table.rows.push(row![
-                own.slug,
-                own.name,
-                own.is_suspended,
-                own.last_job_ended_at,
-                own.synced_at,
-                own.verified_at,
-                own.differences,
-                own.waiting_mail,
-                own.failed_mail,
-                own.failing_tasks
-            ]);
-        }
-        Ok(table)
+    pub async fn watch(&self, bank: &Bank) -> Result<Report<CentreRow>> {
+        let mut report = Report::new("Centres, with times in UTC", &Calendar::in_zone("UTC")?);
+        report.rows = statuses(bank).await?;
+        Ok(report)
     }
 }
 
-#[derive(sea_orm::FromQueryResult)]
-pub struct Status {
+/// The health of a centre. Times are in UTC.
+#[derive(Row, sea_orm::FromQueryResult)]
+pub struct CentreRow {
+    #[row("Centre")]
     pub slug: String,
+    #[row("Name")]
     pub name: String,
-    pub is_suspended: bool,
+    #[row("Suspended")]
+    pub suspended: bool,
+    #[row("Last settled job")]
     pub last_job_ended_at: Option<Instant>,
+    #[row("Last sync")]
     pub synced_at: Option<Instant>,
+    #[row("Last verified")]
     pub verified_at: Option<Instant>,
+    /// The number of differences that the last verification found.
+    #[row("Differences")]
     pub differences: Option<i64>,
+    #[row("Waiting mail")]
     pub waiting_mail: i64,
+    #[row("Failed mail")]
     pub failed_mail: i64,
+    #[row("Failing tasks")]
     pub failing_tasks: i64,
 }
 
-/// Reads nothing else, so that a centre whose settings cannot be read hides no other.
+/// Lists only the slugs, so that one centre with unreadable settings does not hide the others.
 #[use_case]
 pub async fn slugs(bank: &Bank) -> Result<Vec<String>> {
     let slugs =
@@ -124,9 +111,9 @@ pub async fn slugs(bank: &Bank) -> Result<Vec<String>> {
 }
 
 #[use_case]
-pub async fn statuses(bank: &Bank) -> Result<Vec<Status>> {
+pub async fn statuses(bank: &Bank) -> Result<Vec<CentreRow>> {
     let query = sql!(
-        "SELECT slug, name, is_suspended, verified_at, differences,
+        "SELECT slug, name, is_suspended AS suspended, verified_at, differences,
             (SELECT MAX(last_run_ended_at) FROM clusters WHERE centre_id = c.id) AS last_job_ended_at,
             (SELECT MAX(synced_at) FROM clusters WHERE centre_id = c.id) AS synced_at,
             (SELECT COUNT(*) FROM outbox WHERE centre_id = c.id AND state = ?) AS waiting_mail,

@@ -8,8 +8,8 @@ use sea_orm::{ColumnTrait, EntityTrait, ExprTrait, IntoActiveModel, QueryFilter,
 use super::keys;
 use crate::store::entities::centre;
 use crate::store::entities::task_failure::{Column, Entity, Model};
-use crate::tables::table::{Kind, Table};
-use crate::{Bank, Error, Result, row};
+use crate::tables::{Report, Row};
+use crate::{Bank, Error, Result};
 
 /// A part of a tick that can fail by itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, sea_orm::DeriveValueType)]
@@ -42,7 +42,7 @@ impl Task {
         }
     }
 
-    /// Keeps the error, or clears the last one. It opens no `Write`, since opening one may be what fails.
+    /// Stores the error, or clears the last one. It opens no `Write`, since opening one may be what fails.
     #[use_case]
     pub async fn note(self, bank: &Bank, centre: &str, error: Option<&Error>) -> Result<()> {
         const MAX_CHARACTERS: usize = 2_000;
@@ -86,23 +86,37 @@ pub async fn failures(bank: &Bank) -> Result<Vec<Failure>> {
     sql!(query).rows(bank.db.lookups()).await
 }
 
+/// A background task whose last attempt failed.
+#[derive(Row)]
+pub struct FailingTaskRow {
+    #[row("Centre")]
+    pub slug: String,
+    #[row("Task")]
+    pub task: &'static str,
+    #[row("Failing since")]
+    pub first_failed_at: Instant,
+    #[row("Last tried")]
+    pub last_failed_at: Instant,
+    #[row("Last error", prose)]
+    pub error: String,
+}
+
 impl keys::Operator {
-    /// The failures of one centre, or of all. Times are in UTC.
+    /// Lists the failing tasks of one centre or of all, with times in UTC.
     #[use_case]
-    pub async fn failing_tasks(&self, bank: &Bank, centre: Option<&str>) -> Result<Table> {
-        let columns = [
-            ("slug", "Centre", Kind::Text),
-            ("task", "Task", Kind::Text),
-            ("first_failed_at", "Failing since", Kind::Time),
-            ("last_failed_at", "Last tried", Kind::Time),
-            ("error", "Last error", Kind::Prose),
-        ];
-        let mut table = Table::new("Failing tasks, with times in UTC", &Calendar::in_zone("UTC")?, columns);
+    pub async fn failing_tasks(&self, bank: &Bank, centre: Option<&str>) -> Result<Report<FailingTaskRow>> {
+        let mut report = Report::new("Failing tasks, with times in UTC", &Calendar::in_zone("UTC")?);
         for Failure { slug, task, first_failed_at, last_failed_at, error } in failures(bank).await? {
             if centre.is_none_or(|centre| centre == slug) {
-                table.rows.push(row![slug, task.title(), first_failed_at, last_failed_at, error]);
+                report.rows.push(FailingTaskRow {
+                    slug,
+                    task: task.title(),
+                    first_failed_at,
+                    last_failed_at,
+                    error,
+                });
             }
         }
-        Ok(table)
+        Ok(report)
     }
 }

@@ -56,7 +56,7 @@ async fn obstacles(read: &Read, accounts: &[AccountId]) -> Result<HashMap<Accoun
         }
     }
     if found.len() < accounts.len() {
-        for (account, import) in runs::accounts_awaited(read).await? {
+        for (account, import) in runs::accounts_needed_by_undo(read).await? {
             found.entry(account).or_insert_with(|| {
                 format!("undoing an import would give it jobs again (see import {})", import.0)
             });

@@ -33,7 +33,7 @@ pub async fn set_person_removed(write: &Write, username: &str, is_removed: bool)
         ));
         requests::release_reviewer(write, person).await?;
         projects::drop_caps_of(write, person, None).await?;
-        credentials::end_all(write, person).await?;
+        credentials::revoke_all(write, person).await?;
         (row.default_account_id, row.session_epoch) = (None, row.session_epoch + 1);
     }
     write.record(change);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bursar_domain::RunId;
 
-use crate::books::runs::{self, Record, Trace, Version};
+use crate::books::runs::{self, PieceRecord, Trace, Version};
 use crate::{Result, Write};
 
 /// Works out what is left of runs in pieces without the traces `own`. It takes them out of every trace's earlier and losing records, so
@@ -32,10 +32,10 @@ pub(super) async fn what_is_left(
         let mut earlier = trace.earlier(write).await?;
         for run in reported {
             let records = trace.pieces.entry(run).or_default();
-            records.extend(trace.losers.remove(&run).map(|version| Record { version, replaces: false }));
+            records.extend(trace.losers.remove(&run).map(|version| PieceRecord { version, replaces: false }));
             // A trace that kept no record of the run agreed with how it then stood.
             if records.is_empty() {
-                records.push(Record { version: after[&run].clone(), replaces: true });
+                records.push(PieceRecord { version: after[&run].clone(), replaces: true });
             }
             if let Some(before) = earlier.remove(&run) {
                 let before = before.under(after.get(&run));

@@ -36,7 +36,7 @@ impl AdmissionQueue {
 
     /// Returns the token's queue, or `None` if it is not a scheduler's token.
     #[use_case]
-    pub async fn line_for(&self, token: &str) -> Result<Option<SchedulerQueue>> {
+    pub async fn queue_for(&self, token: &str) -> Result<Option<SchedulerQueue>> {
         let key = secrets::hash(token);
         if let Some(queue) = self.queues.lock().await.get(&key).filter(|queue| !queue.0.is_closed()) {
             return Ok(Some(queue.clone()));
@@ -113,7 +113,7 @@ impl BatchWriter {
     /// Returns `None` if the token has been revoked.
     async fn begin(&self) -> Result<Option<Write>> {
         let write = self.bank.write_unclosed(&self.scheduler).await?;
-        Ok(credentials::is_unrevoked(&write, &self.token).await?.then_some(write))
+        Ok(credentials::is_valid(&write, &self.token).await?.then_some(write))
     }
 
     async fn commit(

@@ -19,7 +19,7 @@ pub(crate) use loading::load_admitter;
 pub use loading::own_caps;
 pub(crate) use queue::queued_on;
 pub use queue::{QueueQuery, Queued, queued};
-pub use sync::{Association, Orders, Synced, sync};
+pub use sync::{AccountSettings, Association, Synced, sync};
 
 use crate::books::runs::{self, Recorded, Source};
 use crate::directory::clusters::{self, Cluster};

@@ -14,12 +14,12 @@ use crate::books::prepaid;
 use crate::directory::{accounts, clusters};
 use crate::store::db::to_json;
 use crate::store::entities::{cluster, queue_report};
-use crate::workflows::scheduling::{self, Event, Job, Priority, Ranking, Survey};
+use crate::workflows::scheduling::{self, Event, Job, Priority, QueueHistory, Ranking};
 use crate::workflows::submissions::{QueuedJob, Submission};
 use crate::{Bank, Caller, Read, Result};
 
 /// What the scheduler is to set for one account that can run jobs.
-pub struct Orders {
+pub struct AccountSettings {
     pub name: String,
     pub former_names: Vec<String>,
     pub is_high_priority: bool,
@@ -39,13 +39,13 @@ pub struct Association {
 
 pub struct Synced {
     pub rules: Rules,
-    pub accounts: Vec<Orders>,
+    pub accounts: Vec<AccountSettings>,
     pub priorities: Vec<Priority>,
     /// A reservation's event comes with the names of the accounts that may run in it.
     pub events: Vec<(Event, Vec<String>)>,
     centre: CentreId,
     cluster: ClusterId,
-    survey: Survey,
+    survey: QueueHistory,
     queue: BTreeMap<AccountId, Vec<QueueEntry>>,
 }
 
@@ -86,7 +86,7 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<QueuedJob>) -> Resu
         events.iter().filter_map(|event| ReservationId::named(&event.name())).collect(),
     )
     .await?;
-    let (survey, mut given) = (Survey::of(read, cluster.id).await?, HashMap::new());
+    let (survey, mut given) = (QueueHistory::of(read, cluster.id).await?, HashMap::new());
     for (account, payer) in admitter.payers.iter().filter(|(_, payer)| !payer.is_closed) {
         given.insert(*account, scheduling::shares_given(read, &payer.wallet, None, read.now)?);
     }
@@ -196,7 +196,7 @@ pub async fn sync(read: &Read, cluster: ClusterId, jobs: Vec<QueuedJob>) -> Resu
         .filter(|account| account.project_id.is_some())
     {
         let (members, largest) = members.remove(&account.id).unwrap_or_default();
-        orders.push(Orders {
+        orders.push(AccountSettings {
             former_names: aliases.remove(&account.id).unwrap_or_default(),
             is_high_priority: account.is_high_priority,
             shares: admitter

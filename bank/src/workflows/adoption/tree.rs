@@ -117,7 +117,7 @@ impl<'a> Tree<'a> {
                             username,
                             full_name: None,
                             email: None,
-                            stays_to_review: false,
+                            stays_unconfirmed: false,
                         },
                     )
                     .await?;

@@ -167,7 +167,7 @@ fn of_funds(health: &Arc<Health>) -> Vec<Finding> {
         (Kind::Forecast, forecast),
         (Kind::Low, low),
     ];
-    let is_used_up = standing.remaining <= Amount::ZERO && matches!(empty, Some(Sign::Stands(_)));
+    let is_used_up = standing.remaining <= Amount::ZERO && matches!(empty, Some(Sign::Active(_)));
     let finding = |(kind, sign): (Kind, Option<Sign>)| {
         let mut finding = Finding::of(kind, sign?, health);
         // Funds that are low because their time is nearly over have been used as they should.
@@ -290,7 +290,7 @@ async fn idle_jobs(
             person,
             ..Finding::new(
                 Kind::IdleJob,
-                Sign::Stands(0),
+                Sign::Active(0),
                 Some(accounts.get(&account)?),
                 About::IdleJobs(jobs),
             )
@@ -314,7 +314,7 @@ pub(crate) async fn silent_clusters(read: &Read, at: Instant) -> Result<Vec<Find
     let finding = |(name, since, settled, held): (String, Instant, Option<Instant>, Option<Instant>)| {
         let heard = settled.max(held).map_or(since, |heard| heard.max(since));
         (at.seconds_since(heard) >= Instant::DAY_SECONDS)
-            .then(|| Finding::new(Kind::Silent, Sign::Stands(0), None, About::Cluster(name, heard)))
+            .then(|| Finding::new(Kind::Silent, Sign::Active(0), None, About::Cluster(name, heard)))
     };
     Ok(query.values(read.db()).await?.into_iter().filter_map(finding).collect())
 }

@@ -15,7 +15,7 @@ pub use health::{Health, health_of};
 pub use notify::{Concern, Digest};
 pub(crate) use notify::{notify, outdated_mail};
 pub(crate) use spenders::spending_by_user;
-pub(crate) use stored::{Alert, set_back, update_stored};
+pub(crate) use stored::{Alert, undo_future_changes, update_stored};
 pub(crate) use tuning::{bursts, own_margin};
 pub use tuning::{mark_planned, set_margin};
 pub(crate) use verdict::{AccountGroup, verdicts};

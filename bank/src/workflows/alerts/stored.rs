@@ -76,14 +76,14 @@ pub(crate) async fn update_stored<'a>(
         let health = finding.health.as_ref().map(|health| &health.standing);
         let (used, elapsed) = (health.map(|standing| standing.used), health.map(|standing| standing.elapsed));
         let alert = match (current, finding.sign) {
-            (Some(alert), Sign::Stands(severity))
+            (Some(alert), Sign::Active(severity))
                 if finding.kind.is_markedly_worse(alert.severity, severity) =>
             {
                 Alert { level: alert.level + 1, raised_at: now, severity, used, elapsed, ..alert }
             }
             (Some(alert), _) => alert,
             (None, Sign::Lingers) => continue,
-            (None, Sign::Stands(severity)) => Alert {
+            (None, Sign::Active(severity)) => Alert {
                 centre_id: centre,
                 id: AlertId(next_id),
                 topic,
@@ -117,7 +117,7 @@ pub(crate) async fn update_stored<'a>(
 
 /// Undoes what evaluations did under a clock that was ahead, so that each alert is sent once, at its true time.
 #[boxed]
-pub(crate) async fn set_back(write: &Write) -> Result<()> {
+pub(crate) async fn undo_future_changes(write: &Write) -> Result<()> {
     let (centre, now) = (write.centre.id, write.now);
     let notices = "DELETE FROM alert_notices WHERE centre_id = ? AND EXISTS (
         SELECT 1 FROM alerts l WHERE l.centre_id = alert_notices.centre_id AND l.id = alert_notices.alert_id

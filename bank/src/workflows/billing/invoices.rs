@@ -6,8 +6,9 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use crate::store::db::{Sql, from_json};
-use crate::tables::table::{Cell, Kind, Link, Table};
-use crate::{Error, Read, Result, row};
+use crate::tables::table::Link;
+use crate::tables::{ExactQuantity, InvoiceRow, Linked, Report};
+use crate::{Error, Read, Result};
 
 pub struct Invoice {
     pub number: i64,
@@ -23,20 +24,20 @@ pub struct InvoiceContent {
     pub centre: String,
     pub department: String,
     pub cost_centre: Option<String>,
-    pub(super) lines: Vec<InvoiceLine>,
+    pub(crate) lines: Vec<InvoiceLine>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct InvoiceLine {
+pub(crate) struct InvoiceLine {
     pub account: String,
     pub title: Option<String>,
-    /// `None` for an adjustment of periods that were invoiced before.
+    /// This is `None` for an adjustment of periods that were invoiced before.
     pub runs: Option<i64>,
-    /// Rounded to the currency's smallest coin.
+    /// The amount is rounded to the currency's smallest coin.
     pub amount: Amount,
 }
 
-/// The latest first.
+/// Loads the matching invoices that the actor may see, the latest first.
 #[boxed]
 pub(crate) async fn select_invoices(read: &Read, condition: Sql) -> Result<Vec<Invoice>> {
     let query = sql!(
@@ -74,80 +75,32 @@ pub async fn invoice(read: &Read, number: &str) -> Result<Invoice> {
         .ok_or_else(Error::no_such_page)
 }
 
-pub(crate) fn invoice_table(read: &Read, invoices: &[Invoice]) -> Result<Table> {
-    let columns = [
-        ("invoice", "Invoice", Kind::Text),
-        ("department", "Department", Kind::Text),
-        ("cost_centre", "Cost centre", Kind::Text),
-        ("from", "From", Kind::Time),
-        ("through", "Through", Kind::Time),
-        ("total", "Total", Kind::Number),
-        ("currency", "Currency", Kind::Text),
-        ("issued_on", "Issued", Kind::Time),
-    ];
-    let mut table = Table::new("Invoices", read.calendar(), columns);
-    for invoice in invoices {
-        let Invoice { number, currency, content, .. } = invoice;
-        let (number, total) =
-            (Cell::from(*number).leading_to(Link::Invoice(*number)), Cell::exact(invoice.total()?, currency));
-        let [from, through, issued] = invoice.days(read);
-        table.rows.push(row![
-            number,
-            content.department.as_str(),
-            content.cost_centre.clone(),
-            from,
-            through,
-            total,
-            currency.as_str(),
-            issued
-        ]);
-    }
-    Ok(table)
-}
-
 impl Invoice {
     pub fn total(&self) -> Result<Amount> {
         Ok(Amount::sum(self.content.lines.iter().map(|line| line.amount))?)
     }
 
-    /// Its first, its last, and that of its issue.
+    /// Returns the invoice's first day, last day and day of issue.
     pub fn days(&self, read: &Read) -> [Date; 3] {
         [self.period.start, self.period.last_second(), self.issued_at].map(|at| read.calendar().day_of(at))
     }
 
-    /// Each row repeats the heading, so that a download stands by itself.
-    pub fn table(&self, read: &Read) -> Result<Table> {
-        let columns = [
-            ("invoice", "Invoice", Kind::Text),
-            ("department", "Department", Kind::Text),
-            ("cost_centre", "Cost centre", Kind::Text),
-            ("from", "From", Kind::Time),
-            ("through", "Through", Kind::Time),
-            ("account", "Project", Kind::Text),
-            ("description", "For", Kind::Prose),
-            ("runs", "Jobs", Kind::Number),
-            ("amount", "Amount", Kind::Number),
-            ("currency", "Currency", Kind::Text),
-        ];
-        let mut table = Table::new("Charges", read.calendar(), columns);
-        let (InvoiceContent { department, cost_centre, lines, .. }, [from, through, _]) =
-            (&self.content, self.days(read));
-        let head = row![self.number, department.as_str(), cost_centre.clone(), from, through];
-        let mut rows = lines.iter().map(|InvoiceLine { account, title, runs, amount }| {
-            let description =
-                runs.map_or("Prior-period adjustment", |_| title.as_deref().unwrap_or("Computing time"));
-            row![
-                account.as_str(),
-                description,
-                *runs,
-                Cell::exact(*amount, &self.currency),
-                self.currency.as_str()
-            ]
-        });
-        table.rows.extend(rows.by_ref().map(|cells| [head.clone(), cells].concat()));
-        table
-            .footer
-            .push([head, row!["Total", "", "", Cell::exact(self.total()?, &self.currency), ""]].concat());
-        Ok(table)
+    pub(crate) fn report(read: &Read, invoices: &[Self]) -> Result<Report<InvoiceRow>> {
+        let mut report = Report::new("Invoices", read.calendar());
+        for invoice in invoices {
+            let (Self { number, currency, content, .. }, [from, through, issued_on]) =
+                (invoice, invoice.days(read));
+            report.rows.push(InvoiceRow {
+                invoice: Linked::new(*number, Link::Invoice(*number)),
+                department: content.department.clone(),
+                cost_centre: content.cost_centre.clone(),
+                from,
+                through,
+                total: ExactQuantity::new(invoice.total()?, currency),
+                currency: currency.clone(),
+                issued_on,
+            });
+        }
+        Ok(report)
     }
 }

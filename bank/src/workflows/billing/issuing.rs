@@ -14,7 +14,7 @@ use crate::directory::departments::{self, Department};
 use crate::store::db::to_json;
 use crate::store::entities::{invoice, invoiced_usage};
 use crate::tables::sheet;
-use crate::tables::table::Table;
+use crate::tables::{InvoiceRow, Report};
 use crate::{Change, Error, Read, Result, Write};
 
 /// Issues an invoice to one department, or to each that has charges and no invoice yet. `period` is a month or a
@@ -25,7 +25,7 @@ pub async fn issue(
     department: Option<&str>,
     period: &str,
     currency: &Currency,
-) -> Result<(Table, Vec<Error>)> {
+) -> Result<(Report<InvoiceRow>, Vec<Error>)> {
     write.require_admin()?;
     let places = sheet::money_places(currency).ok_or_else(|| {
         Error::in_field(
@@ -56,7 +56,7 @@ pub async fn issue(
             Error::Conflict(format!("there are no charges in {currency} to invoice for {}", quoted(period)))
         }));
     }
-    Ok((invoices::invoice_table(write, &issued)?, refusals))
+    Ok((Invoice::report(write, &issued)?, refusals))
 }
 
 fn period_of(read: &Read, department: &Department, text: &str) -> Result<Period> {

@@ -17,7 +17,7 @@ use crate::{Change, Error, Read, Result, Write};
 
 /// Returns how far each account's charges before `until` now differ from what statements have shown of them.
 #[boxed]
-pub(crate) async fn unshown(
+pub(crate) async fn unreported_adjustments(
     read: &Read,
     scope: &Scope,
     currency: &Currency,
@@ -60,7 +60,9 @@ pub async fn lock(write: &Write, through: Date) -> Result<()> {
     let (mut rows, all) = (Vec::new(), accounts::within(write, &Scope::WholeCentre).await?);
     let departments: HashMap<_, _> = all.iter().map(|account| (account.id, account.department_id)).collect();
     for currency in currencies::currencies(write).await? {
-        for (account, amount) in unshown(write, &Scope::WholeCentre, &currency, newly.start).await? {
+        for (account, amount) in
+            unreported_adjustments(write, &Scope::WholeCentre, &currency, newly.start).await?
+        {
             rows.push(locked_usage::Model {
                 centre_id,
                 account_id: account,

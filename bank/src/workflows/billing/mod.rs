@@ -4,8 +4,8 @@ mod invoices;
 mod issuing;
 mod locks;
 
+pub(crate) use invoices::select_invoices;
 pub use invoices::{Invoice, InvoiceContent, invoice};
-pub(crate) use invoices::{invoice_table, select_invoices};
 pub use issuing::issue;
 pub use locks::lock;
-pub(crate) use locks::unshown;
+pub(crate) use locks::unreported_adjustments;

@@ -11,9 +11,9 @@ use super::{CellEdit, Grid};
 use crate::books::allocations;
 use crate::books::funding::{self, Funder, Grant};
 use crate::directory::accounts::{self, Account};
-use crate::tables::table::{self, Cell, Table};
+use crate::tables::{ExactQuantity, Report, Row};
 use crate::workflows::projects;
-use crate::{Error, Read, Result, Write, row};
+use crate::{Error, Read, Result, Write};
 
 /// A cell that is to change.
 struct Step {
@@ -24,6 +24,21 @@ struct Step {
     returns: Vec<(Pot, Amount)>,
 }
 
+/// A cell of a budget's grid that changes.
+#[derive(Row)]
+pub struct GridChangeRow {
+    #[row("Account")]
+    pub account: String,
+    #[row("Quarter")]
+    pub quarter: String,
+    #[row("Before")]
+    pub before: ExactQuantity,
+    #[row("After")]
+    pub after: ExactQuantity,
+    #[row("Note")]
+    pub note: Option<&'static str>,
+}
+
 /// Applies the edits, and returns the cells that changed. `at_end` is set on every part in those cells; without it,
 /// each keeps its own. Each wrong edit gets its fault, and the first fault is the error.
 #[use_case]
@@ -32,7 +47,7 @@ pub async fn apply(
     grid: &Grid,
     entries: &mut [CellEdit],
     at_end: Option<AtEnd>,
-) -> Result<Table> {
+) -> Result<Report<GridChangeRow>> {
     let budget = &grid.budget.allocation;
     write.require(Permission::Subdivide, Target::Account(budget.account))?;
     if budget.period.end <= write.now {
@@ -67,14 +82,7 @@ pub async fn apply(
     if let Some(at_end) = at_end {
         set_ends(write, grid, &steps, at_end).await?;
     }
-    let columns = [
-        ("account", "Account", table::Kind::Text),
-        ("quarter", "Quarter", table::Kind::Text),
-        ("before", "Before", table::Kind::Number),
-        ("after", "After", table::Kind::Number),
-        ("note", "Note", table::Kind::Text),
-    ];
-    let mut table = Table::new("The cells that change", write.calendar(), columns);
+    let mut report = Report::new("The cells that change", write.calendar());
     for step in &steps {
         let (line, quarter) = (&grid.lines[step.line], &grid.quarters[step.quarter]);
         let note = match line.account {
@@ -84,11 +92,17 @@ pub async fn apply(
             _ => (starts[step.quarter] > quarter.period.start && step.returns.is_empty())
                 .then_some("From today"),
         };
-        let [before, after] =
-            [line.cells[step.quarter], step.wanted].map(|amount| Cell::exact(amount, &budget.currency));
-        table.rows.push(row![line.name.as_str(), quarter.fiscal.label(), before, after, note]);
+        let [before, after] = [line.cells[step.quarter], step.wanted]
+            .map(|amount| ExactQuantity::new(amount, &budget.currency));
+        report.rows.push(GridChangeRow {
+            account: line.name.clone(),
+            quarter: quarter.fiscal.label(),
+            before,
+            after,
+            note,
+        });
     }
-    Ok(table)
+    Ok(report)
 }
 
 async fn step(read: &Read, grid: &Grid, entry: &CellEdit) -> Result<Option<Step>> {
@@ -165,7 +179,7 @@ async fn give(write: &mut Write, grid: &Grid, steps: &[Step], at_end: Option<AtE
         starts.push(start_of_parts(write, budget, quarter.period, so_far).await?);
     }
     // The caller has been found to be an officer of the budget, and the grid has only accounts below it.
-    let write = write.empowered();
+    let write = write.as_admin();
     let (mut funder, calendar) = (Funder::new(&write), write.calendar());
     for (step, more) in increases {
         let (line, quarter) = (&grid.lines[step.line], &grid.quarters[step.quarter]);

@@ -7,7 +7,7 @@ use bursar_domain::{AccountId, Amount, Period};
 use bursar_macros::use_case;
 
 use super::grid::{self, GridRow, given, is_open_and_direct};
-use super::{CellEdit, Grid, typed};
+use super::{CellEdit, Grid, cell_text};
 use crate::books::{allocations, funding, usage};
 use crate::{Error, Read, Result};
 
@@ -60,7 +60,7 @@ pub async fn fill(
         quarters
             .clone()
             .zip(share.split(&lengths))
-            .map(move |(quarter, amount)| grid.entry(line, quarter, typed(amount)))
+            .map(move |(quarter, amount)| grid.entry(line, quarter, cell_text(amount)))
     };
     Ok(lines.into_iter().zip(total.split(&weights)).flat_map(cells).collect())
 }
@@ -118,7 +118,7 @@ async fn last_year(read: &Read, grid: &Grid, quarters: RangeInclusive<usize>) ->
             entries.extend((amount > Amount::ZERO).then_some(grid.entry(
                 index,
                 quarter,
-                typed(amount.to_places(2)?),
+                cell_text(amount.to_places(2)?),
             )));
         }
     }

@@ -1,4 +1,4 @@
-//! One budget by account and quarter. A cell is what the parts that lie within the quarter have been given.
+//! One budget by account and quarter. A cell is the sum of the account's allocations that lie within the quarter.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,16 +6,17 @@ use bursar_domain::books::Pot;
 use bursar_domain::{AllocationId, Amount, DepartmentId, FiscalQuarter, Name, Period};
 use bursar_macros::use_case;
 
-use super::chosen;
+use super::find_budget;
 use crate::books::{allocations, funding};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::departments::{self, Department};
 use crate::store::db::Sql;
 use crate::tables::table::{Cell, Kind, Table};
+use crate::tables::{ExactQuantity, Field, RowType};
 use crate::{Read, Result, row};
 
 const MAX_QUARTERS: usize = 8;
-/// As many as can be typed.
+/// Cells keep as many decimal places as a person can type.
 pub(super) const PLACES: u32 = 5;
 
 pub struct Grid {
@@ -23,16 +24,16 @@ pub struct Grid {
     pub budget: Pot,
     pub free: Amount,
     pub quarters: Vec<GridQuarter>,
-    /// Everyone who could be given a part.
+    /// There is a row for everyone who could receive an allocation.
     pub lines: Vec<GridRow>,
     pub(super) moved: HashMap<AllocationId, Amount>,
-    /// By [`Name::key_of`] a name, a former name or a title.
+    /// This finds a row by the [`Name::key_of`] of its name, a former name or its title.
     by_name: HashMap<String, usize>,
 }
 
 pub struct GridQuarter {
     pub fiscal: FiscalQuarter,
-    /// As much of it as lies within the budget.
+    /// The days of the quarter that lie within the budget's period.
     pub period: Period,
     pub has_ended: bool,
 }
@@ -40,33 +41,34 @@ pub struct GridQuarter {
 pub struct GridRow {
     pub name: String,
     pub title: Option<String>,
-    /// It is open and directly in the department, or has a part. The others are shown when a sheet names them.
+    /// An account is listed if it is open and directly in the department, or has an allocation. Others appear when a
+    /// sheet names them.
     pub is_listed: bool,
     pub cells: Vec<Amount>,
-    /// In parts that lie within no one quarter of the grid.
+    /// The sum of the allocations that do not fit within one quarter of the grid.
     pub other: Amount,
-    /// `None` for a member of a project below who has no account of their own.
+    /// This is `None` for a project member who has no account of their own.
     pub(super) account: Option<Account>,
     pub(super) branch: Option<DepartmentId>,
     pub(super) parts: Vec<Vec<Pot>>,
 }
 
-/// What someone wants in a cell.
+/// A change that someone has typed into a cell.
 #[derive(Debug, Clone)]
 pub struct CellEdit {
     pub line: usize,
     pub quarter: usize,
     pub typed: String,
-    /// What they saw there.
+    /// The amount that the cell showed before the change.
     pub was: Amount,
     pub fault: Option<String>,
 }
 
-/// `None` if the department has no budget.
+/// Builds the grid, or returns `None` if the department has no budget.
 #[use_case]
 pub async fn grid(read: &Read, department: &str, budget: Option<&str>) -> Result<Option<Grid>> {
     let department = departments::open(read, department).await?;
-    let Some(budget) = chosen(read, &department.account, budget).await? else { return Ok(None) };
+    let Some(budget) = find_budget(read, &department.account, budget).await? else { return Ok(None) };
     let quarters = quarters(read, &department, budget.allocation.period);
     let mut parts = funding::parts_below(read, vec![budget.allocation.id]).await?;
     parts.retain(|part| part.allocation.kind.parent() == Some(budget.allocation.id));
@@ -112,7 +114,7 @@ pub async fn grid(read: &Read, department: &str, budget: Option<&str>) -> Result
     }))
 }
 
-/// `branch` is the sub-department that it is in.
+/// `branch` is the sub-department that contains the account, if any.
 pub(super) fn is_open_and_direct(account: &Account, branch: Option<DepartmentId>) -> bool {
     let is_direct =
         branch.is_none() || (account.holder == Holder::Department && account.department_id == branch);
@@ -126,7 +128,7 @@ pub(super) fn given(parts: &[Pot], moved: &HashMap<AllocationId, Amount>) -> Res
     Ok(Amount::sum(amounts)?)
 }
 
-/// Of a longer budget, those from the start of this fiscal year on.
+/// Lists the budget's quarters. If there are too many, it first drops those before this fiscal year.
 fn quarters(read: &Read, department: &Department, budget: Period) -> Vec<GridQuarter> {
     let calendar = read.calendar();
     let quarter = |fiscal: FiscalQuarter| {
@@ -166,6 +168,16 @@ async fn members(read: &Read, lines: &[GridRow]) -> Result<Vec<(String, Option<S
 }
 
 impl Grid {
+    /// The rows of [`Self::table`], whose keys depend on the budget's quarters.
+    pub const ROW: &RowType = &RowType {
+        patterns: &[Field::of::<ExactQuantity>("^[0-9]{4}-Q[1-4]$", "Given for that fiscal quarter")],
+        ..RowType::new(
+            "BudgetGridRow",
+            "What an account has been given of a budget, with a key for each fiscal quarter.",
+            &[Field::of::<String>("account", "Account"), Field::of::<Option<String>>("title", "Title")],
+        )
+    };
+
     pub(crate) fn line_of(&self, name: &str) -> Option<usize> {
         self.by_name.get(&Name::key_of(name)).copied()
     }
@@ -174,7 +186,7 @@ impl Grid {
         CellEdit { line, quarter, typed, was: self.lines[line].cells[quarter], fault: None }
     }
 
-    /// A download of it can be edited and uploaded.
+    /// Returns the grid as a table, which can be downloaded, edited and uploaded again.
     pub fn table(&self, read: &Read) -> Table {
         let caption = format!("Parts of {}", self.budget.allocation.key);
         let mut table = Table::new(

@@ -10,7 +10,7 @@ use bursar_domain::books::{Allocation, Pot};
 use bursar_domain::{AllocationId, Amount, Instant, Name};
 use bursar_macros::{boxed, use_case};
 
-pub use apply::apply;
+pub use apply::{GridChangeRow, apply};
 pub use fill::{Fill, fill};
 pub use grid::{CellEdit, Grid, GridQuarter, GridRow, grid};
 pub use parts::{may_change, move_part, set_at_end, take_back};
@@ -21,7 +21,7 @@ use crate::directory::accounts::Account;
 use crate::{Error, Read, Result};
 
 /// Formats an amount for a cell of the grid, where 0 is empty.
-pub fn typed(amount: bursar_domain::Amount) -> String {
+pub fn cell_text(amount: bursar_domain::Amount) -> String {
     if amount == bursar_domain::Amount::ZERO { String::new() } else { bursar_domain::grouped(amount.exact()) }
 }
 
@@ -77,7 +77,7 @@ async fn own_pots(read: &Read, account: &Account) -> Result<Vec<Pot>> {
 
 /// Returns the budget with the key, or else the first of [`budgets`].
 #[boxed]
-pub(crate) async fn chosen(read: &Read, account: &Account, key: Option<&str>) -> Result<Option<Pot>> {
+pub(crate) async fn find_budget(read: &Read, account: &Account, key: Option<&str>) -> Result<Option<Pot>> {
     let is_meant = |pot: &Pot| key.is_none_or(|key| Name::key_of(key) == Name::key_of(&pot.allocation.key));
     match (own_pots(read, account).await?.into_iter().find(is_meant), key) {
         (None, Some(key)) => Err(Error::no_such("budget", key)),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use bursar_domain::{Amount, Currency, Invalid, Name, QuarterHeading, invalid, quoted};
 
 use super::{CellEdit, Grid};
-use crate::tables::sheet::{Notation, Row, Scale, Sheet};
+use crate::tables::sheet::{Notation, Scale, Sheet, SheetRow};
 
 /// Titles and notes may take this many lines above the header.
 const MAX_LINES_ABOVE: usize = 50;
@@ -95,7 +95,7 @@ pub fn read_sheet(grid: &Grid, sheet: &Sheet) -> Result<ParsedSheet, Invalid> {
                 multiplied.entry(words).or_default().insert(*quarter);
             }
             entries.push(match notation.amount(cell, scale) {
-                Ok(amount) => grid.entry(line, *quarter, super::typed(amount)),
+                Ok(amount) => grid.entry(line, *quarter, super::cell_text(amount)),
                 Err(cause) => {
                     CellEdit { fault: Some(cause.0), ..grid.entry(line, *quarter, cell.text.clone()) }
                 }
@@ -110,7 +110,7 @@ pub fn read_sheet(grid: &Grid, sheet: &Sheet) -> Result<ParsedSheet, Invalid> {
     };
     let lost: Vec<String> = header
         .into_iter()
-        .flat_map(Row::filled)
+        .flat_map(SheetRow::filled)
         .filter(is_lost)
         .map(|(_, heading)| quoted(heading))
         .collect();
@@ -130,25 +130,26 @@ pub fn read_sheet(grid: &Grid, sheet: &Sheet) -> Result<ParsedSheet, Invalid> {
 fn scales(
     grid: &Grid,
     sheet: &Sheet,
-    header: Option<&Row>,
+    header: Option<&SheetRow>,
     name_column: usize,
     columns: &[(usize, usize)],
 ) -> Result<Vec<Option<Scale>>, Invalid> {
     let currency = &grid.budget.allocation.currency;
-    let is_note = |row: &&Row| {
+    let is_note = |row: &&SheetRow| {
         header.is_none_or(|header| header.line != row.line)
             && grid.line_of(row.text(name_column)).is_none()
             && !is_total(row.text(name_column))
     };
     let notes = || sheet.rows.iter().filter(is_note);
-    let whole = |row: &Row| row.filled().map(|(_, text)| text).collect::<Vec<_>>().join(" ");
+    let whole = |row: &SheetRow| row.filled().map(|(_, text)| text).collect::<Vec<_>>().join(" ");
     for row in notes() {
         Scale::check_note(&whole(row), currency).map_err(|cause| invalid!("line {}: {cause}", row.line))?;
     }
     let corner = header.and_then(|header| Scale::of_note(header.text(name_column), currency));
-    let is_of_units =
-        |row: &&Row| columns.iter().any(|(column, _)| Scale::of_cell(row.text(*column), currency).is_some());
-    let of_note = |row: &Row| Scale::of_note(&whole(row), currency);
+    let is_of_units = |row: &&SheetRow| {
+        columns.iter().any(|(column, _)| Scale::of_cell(row.text(*column), currency).is_some())
+    };
+    let of_note = |row: &SheetRow| Scale::of_note(&whole(row), currency);
     // A title such as "SU allocations" only names the currency, so it does not speak against a larger unit.
     let stated = corner.into_iter().chain(notes().filter(|row| !is_of_units(row)).filter_map(of_note));
     let stated: Vec<Scale> = stated.filter(|scale| *scale != Scale::Ones).collect();
@@ -158,7 +159,7 @@ fn scales(
             Scale::of_heading(header.text(*column), currency)
                 .map_err(|cause| invalid!("line {}: {cause}", header.line))
         });
-        let has_no_figure = |row: &&Row| !row.filled().any(|(_, text)| has_digit(text));
+        let has_no_figure = |row: &&SheetRow| !row.filled().any(|(_, text)| has_digit(text));
         let noted =
             || notes().filter(has_no_figure).find_map(|row| Scale::of_cell(row.text(*column), currency));
         let scale = heading.transpose()?.flatten().or_else(noted).or(of_all);
@@ -197,7 +198,7 @@ fn is_total(text: &str) -> bool {
 
 /// The header is the row with the most quarters in it. A title may name a quarter too, but then stands alone.
 fn header_of(sheet: &Sheet, currency: &Currency) -> Option<usize> {
-    let count = |row: &Row| {
+    let count = |row: &SheetRow| {
         row.filled().filter(|(column, text)| *column > 0 && quarter_in(text, currency).is_some()).count()
     };
     let counts = sheet.rows.iter().take(MAX_LINES_ABOVE).map(count).enumerate();
@@ -208,15 +209,16 @@ fn header_of(sheet: &Sheet, currency: &Currency) -> Option<usize> {
 }
 
 /// The column of names is the first of those that name the most accounts.
-fn name_column(grid: &Grid, rows: &[Row]) -> Result<usize, Invalid> {
+fn name_column(grid: &Grid, rows: &[SheetRow]) -> Result<usize, Invalid> {
     let mut counts: HashMap<usize, usize> = HashMap::new();
-    for (column, _) in rows.iter().flat_map(Row::filled).filter(|(_, text)| grid.line_of(text).is_some()) {
+    for (column, _) in rows.iter().flat_map(SheetRow::filled).filter(|(_, text)| grid.line_of(text).is_some())
+    {
         *counts.entry(column).or_default() += 1;
     }
     let best = counts.into_iter().min_by_key(|(column, count)| (std::cmp::Reverse(*count), *column));
     best.map(|(column, _)| column).ok_or_else(|| {
         invalid!(
-            "it names no account or member of {}; give each a line, with its name and then its amounts, on a workbook's first sheet{}", grid.department.account.name, encoding_advice(rows.iter().flat_map(Row::filled).map(|(_, text)| text))
+            "it names no account or member of {}; give each a line, with its name and then its amounts, on a workbook's first sheet{}", grid.department.account.name, encoding_advice(rows.iter().flat_map(SheetRow::filled).map(|(_, text)| text))
         )
     })
 }
@@ -226,7 +228,7 @@ fn headings(grid: &Grid) -> String {
 }
 
 /// Returns each column of the sheet that is headed by a quarter, with that quarter.
-fn under_header(grid: &Grid, header: &Row, rows: &[Row]) -> Result<Vec<(usize, usize)>, Invalid> {
+fn under_header(grid: &Grid, header: &SheetRow, rows: &[SheetRow]) -> Result<Vec<(usize, usize)>, Invalid> {
     let mut columns: Vec<(usize, usize)> = Vec::new();
     for (column, text, heading) in header.filled().filter_map(|(column, text)| {
         Some((column, text, quarter_in(text, &grid.budget.allocation.currency)?))
@@ -254,7 +256,7 @@ fn under_header(grid: &Grid, header: &Row, rows: &[Row]) -> Result<Vec<(usize, u
 }
 
 /// With no header, the amounts after a name are of the grid's quarters in turn.
-fn in_order(grid: &Grid, rows: &[Row], name_column: usize) -> Result<Vec<(usize, usize)>, Invalid> {
+fn in_order(grid: &Grid, rows: &[SheetRow], name_column: usize) -> Result<Vec<(usize, usize)>, Invalid> {
     let mut above = rows.iter().take_while(|row| grid.line_of(row.text(name_column)).is_none());
     let is_heading =
         |(column, text): (usize, &str)| column > name_column && text.starts_with(char::is_alphabetic);

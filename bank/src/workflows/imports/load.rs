@@ -14,7 +14,7 @@ use super::Plan;
 use super::preview::Preview;
 use super::set_aside::{self, SetAside};
 use super::summary::{LogFindings, Summary};
-use crate::books::packs::{self, Packed};
+use crate::books::packs::{self, PackBatch};
 use crate::books::runs::{self, ChargeChanges, Recorder, Source};
 use crate::store::db::to_json;
 use crate::store::entities::import;
@@ -172,15 +172,16 @@ impl Load {
             summary.charges.add(ChargeChanges::of(&write, recorder.post().await?).await?, false)?;
             if let Some(outcome) = packing.as_mut().and_then(FutureExt::now_or_never) {
                 packing = None;
-                Packed::store(Result::flatten(outcome)?, &write).await?;
+                PackBatch::store(Result::flatten(outcome)?, &write).await?;
             }
             self.save(write, &summary).await?;
             (self.summary, small_commits) = (summary, small_commits.saturating_sub(1));
             self.chunk_runs.store(if small_commits > 0 { YIELDING_CHUNK_RUNS } else { CHUNK_RUNS }, Relaxed);
             if packing.is_none() && self.summary.tally.new - packed_at > packs::PACKED_AT_ONCE / 2 {
                 let (bank, caller) = (self.bank.clone(), Caller::new(&self.caller.centre, Who::Bursar));
-                let work =
-                    async move { Packed::next(&bank.read(&caller).await?, 2 * packs::PACKED_AT_ONCE).await };
+                let work = async move {
+                    PackBatch::next(&bank.read(&caller).await?, 2 * packs::PACKED_AT_ONCE).await
+                };
                 (packing, packed_at) = (Some(Box::pin(spawn_on_own_thread(work))), self.summary.tally.new);
             }
             if next.is_none() {

@@ -8,7 +8,7 @@ use bursar_domain::{Instant, Name, Reported};
 use bursar_joblog::Assignment;
 use bursar_macros::boxed;
 
-use crate::books::runs::{Assignments, Tally};
+use crate::books::runs::{Assignments, RecordCounts};
 use crate::directory::{accounts, people};
 use crate::{Result, Write};
 
@@ -33,7 +33,11 @@ impl Preview {
 
     /// Creates the names that earlier chunks had, and drops the runs that they had. Those are counted as repeated.
     #[boxed]
-    pub(super) async fn catch_up(&mut self, write: &Write, reports: &mut Vec<Reported>) -> Result<Tally> {
+    pub(super) async fn catch_up(
+        &mut self,
+        write: &Write,
+        reports: &mut Vec<Reported>,
+    ) -> Result<RecordCounts> {
         people::Pseudonyms::apply(write, reports).await?;
         people::find_or_create(write, &self.users.values().collect::<Vec<_>>()).await?;
         accounts::find_or_create(write, &self.accounts.values().collect::<Vec<_>>()).await?;
@@ -54,6 +58,6 @@ impl Preview {
         self.accounts.extend(
             reports.iter().filter_map(|report| report.account.clone()).map(|name| (name.key(), name)),
         );
-        Ok(Tally { repeated, ..Tally::default() })
+        Ok(RecordCounts { repeated, ..RecordCounts::default() })
     }
 }

@@ -6,12 +6,12 @@ use bursar_domain::{Calendar, Instant, Name, Reported, counted, quoted};
 use bursar_joblog::{Content, Row};
 use serde::{Deserialize, Serialize};
 
-use crate::books::runs::{ChargeChanges, Tally};
+use crate::books::runs::{ChargeChanges, RecordCounts};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Summary {
-    pub tally: Tally,
+    pub tally: RecordCounts,
     pub charges: ChargeChanges,
     pub is_dry_run: bool,
     /// The time zone in which the log's times were read.
@@ -86,7 +86,7 @@ impl Summary {
     }
 
     pub fn results(&self) -> Vec<String> {
-        let (Tally { new, changed, repeated, people_created, accounts_created, .. }, reading) =
+        let (RecordCounts { new, changed, repeated, people_created, accounts_created, .. }, reading) =
             (self.tally, &self.reading);
         let list = |heading: &str, counts: Vec<(i64, &str, String)>| {
             let counts = counts.iter().filter(|(count, ..)| *count > 0);
@@ -135,7 +135,7 @@ impl Summary {
 
     /// Returns the warnings that are about the import as a whole.
     pub fn warnings(&self, cluster: &str) -> Vec<String> {
-        let Tally { outdated, unassigned, ending_in_the_future, .. } = self.tally;
+        let RecordCounts { outdated, unassigned, ending_in_the_future, .. } = self.tally;
         let counts = [
             (
                 outdated,

@@ -96,7 +96,7 @@ pub async fn send_test(write: &Write, message: Message) -> Result<MailId> {
 }
 
 #[boxed]
-pub(crate) async fn give_failed_mail_another_chance(write: &Write, person: PersonId) -> Result<()> {
+pub(crate) async fn retry_failed(write: &Write, person: PersonId) -> Result<()> {
     write
         .update::<mail::Entity>()
         .where_eq(mail::Column::PersonId, person)

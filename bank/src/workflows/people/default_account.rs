@@ -36,7 +36,7 @@ pub async fn set_default_account(write: &Write, username: &str, account: Option<
             }
             member.id
         }
-        _ => people::self_or_anyone(write, username).await?.id,
+        _ => people::require_self_or_admin(write, username).await?.id,
     };
     if account.is_some_and(|account| account.holder.passes_funds_on()) {
         return Err(Error::in_field(

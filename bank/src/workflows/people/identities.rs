@@ -117,6 +117,6 @@ pub async fn disconnect(write: &Write, username: &str) -> Result<()> {
     let person = people::require(write, username).await?;
     write.record(Change::event("person", &person.username, "disconnected from all providers"));
     providers::forget(write, person.id).await?;
-    credentials::end_all(write, person.id).await?;
+    credentials::revoke_all(write, person.id).await?;
     sign_in::sign_out_everywhere(write, username).await
 }

@@ -15,9 +15,9 @@ use crate::directory::accounts::Account;
 use crate::directory::providers::{self, Claims};
 use crate::directory::{credentials, people};
 use crate::store::entities::{member, person};
-use crate::tables::table::{Kind, Table};
+use crate::tables::{Report, Row};
 use crate::workflows::outbox;
-use crate::{Change, Error, Person, Result, Write, row};
+use crate::{Change, Error, Person, Result, Write};
 
 /// A field that is `None` stays as it is, and `Some(None)` clears it.
 pub struct Declaration {
@@ -25,7 +25,7 @@ pub struct Declaration {
     pub full_name: Option<Option<Title>>,
     /// Giving an address confirms one that a PI gave.
     pub email: Option<Option<Email>>,
-    pub stays_to_review: bool,
+    pub stays_unconfirmed: bool,
 }
 
 #[use_case]
@@ -41,7 +41,7 @@ pub async fn add(write: &Write, wanted: Declaration) -> Result<()> {
     if people::exists(write, wanted.username.as_str()).await? {
         return Err(Error::in_field("username", format!("{} is there already", wanted.username)));
     }
-    let row = people::undeclared(write, &wanted.username).await?;
+    let row = people::unconfirmed_row(write, &wanted.username).await?;
     declare_on(write, row, Change::to("person", &wanted.username, true), wanted).await
 }
 
@@ -51,13 +51,13 @@ async fn declare_on(
     mut change: Change,
     wanted: Declaration,
 ) -> Result<()> {
-    if row.needs_review && !wanted.stays_to_review && (row.sponsor_id.is_none() || wanted.email.is_some()) {
+    if row.needs_review && !wanted.stays_unconfirmed && (row.sponsor_id.is_none() || wanted.email.is_some()) {
         row.needs_review = false;
         change.note_if_old("declared");
     }
     let is_corrected =
         wanted.email.as_ref().is_some_and(|email| email.as_ref().map(Email::as_str) != row.email.as_deref());
-    if wanted.email.is_some() && !wanted.stays_to_review && row.sponsor_id.take().is_some() {
+    if wanted.email.is_some() && !wanted.stays_unconfirmed && row.sponsor_id.take().is_some() {
         change.note("address confirmed");
         if is_corrected {
             revoke_access(write, &mut row).await?;
@@ -73,7 +73,7 @@ async fn begin(write: &Write, username: &Name) -> Result<(person::Model, Change)
         Some(row) => row,
         None => {
             people::refuse_erased(write, vec![username]).await?;
-            people::undeclared(write, username).await?
+            people::unconfirmed_row(write, username).await?
         }
     };
     let change = Change::to("person", &row.username, is_new);
@@ -93,8 +93,8 @@ async fn save(
     change.edit(&mut row.email, email.map(|email| Some(email?.to_string())), "mail", String::clone);
     row.full_name_key = row.full_name.as_deref().map(Name::key_of);
     if row.email != former_email && former_email.is_some() {
-        outbox::give_failed_mail_another_chance(write, row.id).await?;
-        credentials::end_links(write, row.id).await?;
+        outbox::retry_failed(write, row.id).await?;
+        credentials::revoke_links(write, row.id).await?;
     }
     if !change.is_empty() {
         write.save(row.clone()).await?;
@@ -107,7 +107,7 @@ async fn save(
 async fn revoke_access(write: &Write, row: &mut person::Model) -> Result<()> {
     row.session_epoch += 1;
     providers::forget(write, row.id).await?;
-    credentials::end_all(write, row.id).await
+    credentials::revoke_all(write, row.id).await
 }
 
 /// Records that a provider has vouched for the username. It creates a newcomer, and fills in missing details.
@@ -162,9 +162,22 @@ pub(crate) async fn take_details_from_sponsor(
     }
 }
 
+/// An email address that a PI gave, and that is now confirmed.
+#[derive(Row)]
+pub struct AddressRow {
+    #[row("Username")]
+    pub username: String,
+    #[row("Name")]
+    pub name: Option<String>,
+    #[row("Mail address")]
+    pub email: Option<String>,
+    #[row("Given by")]
+    pub project: String,
+}
+
 /// Confirms the addresses that PIs gave, or those that one project's did, and lists them.
 #[use_case]
-pub async fn confirm_addresses(write: &Write, account: Option<&Account>) -> Result<Table> {
+pub async fn confirm_addresses(write: &Write, account: Option<&Account>) -> Result<Report<AddressRow>> {
     write.require_admin()?;
     let query = sql!(
         "SELECT p.username, p.full_name, p.email, a.name FROM people p
@@ -175,10 +188,7 @@ pub async fn confirm_addresses(write: &Write, account: Option<&Account>) -> Resu
     let query = query
         .then_some(account.map(|account| sql!("AND p.sponsor_id = ?", account.project_id)))
         .then(sql!("ORDER BY a.name_key, p.name_key"));
-    let columns =
-        [("username", "Username"), ("name", "Name"), ("email", "Mail address"), ("project", "Given by")];
-    let mut table =
-        Table::new("Addresses", write.calendar(), columns.map(|(key, title)| (key, title, Kind::Text)));
+    let mut report = Report::new("Addresses", write.calendar());
     for (username, full_name, email, project) in
         query.values::<(String, Option<String>, Option<String>, String)>(write.db()).await?
     {
@@ -189,13 +199,13 @@ pub async fn confirm_addresses(write: &Write, account: Option<&Account>) -> Resu
                 username: username.parse()?,
                 full_name: None,
                 email: confirmed,
-                stays_to_review: false,
+                stays_unconfirmed: false,
             },
         )
         .await?;
-        table.rows.push(row![username, full_name, email, project]);
+        report.rows.push(AddressRow { username, name: full_name, email, project });
     }
-    Ok(table)
+    Ok(report)
 }
 
 /// Adds someone who is known by their address alone. The address is their username, so it can never stand for a
@@ -215,7 +225,7 @@ pub(crate) async fn add_outsider(write: &Write, email: &Email, full_name: Option
 
 /// Marks a person whom an exported centre file has just created as still to be confirmed.
 #[boxed]
-pub(crate) async fn mark_for_review(write: &Write, username: &str, sponsor: Option<&Account>) -> Result<()> {
+pub(crate) async fn mark_unconfirmed(write: &Write, username: &str, sponsor: Option<&Account>) -> Result<()> {
     let sponsor_id = sponsor.and_then(|account| account.project_id);
     write
         .save(person::Model {

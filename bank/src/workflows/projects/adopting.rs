@@ -9,9 +9,9 @@ use bursar_macros::use_case;
 use super::{Declaration, UnclaimedAccount, declare, unclaimed};
 use crate::directory::accounts::{self, Holder, UNASSIGNED};
 use crate::directory::{people, projects};
-use crate::tables::sheet::{Row, Sheet};
-use crate::tables::table::{Cell, Kind, Table};
-use crate::{Error, Person, Result, Write, row, workflows};
+use crate::tables::sheet::{Sheet, SheetRow};
+use crate::tables::{OrLabel, Report, Row};
+use crate::{Error, Person, Result, Write, workflows};
 
 const FIELD: &str = "pis";
 
@@ -24,9 +24,20 @@ struct Appointment {
     email: Option<Email>,
 }
 
+/// A project that is made of an imported account.
+#[derive(Row)]
+pub struct AdoptedProjectRow {
+    #[row("Project")]
+    pub name: String,
+    #[row("PI")]
+    pub pi: OrLabel<String>,
+    #[row("Users who become members")]
+    pub members: usize,
+}
+
 /// `pis` may also name the PIs of projects that still wait for one. Returns what became of each account.
 #[use_case]
-pub async fn adopt_all(write: &Write, pis: Option<&Sheet>) -> Result<Table> {
+pub async fn adopt_all(write: &Write, pis: Option<&Sheet>) -> Result<Report<AdoptedProjectRow>> {
     let mut leaders: HashMap<String, Name> = HashMap::new();
     let (mut waiting, mut newcomers) = (Vec::new(), Vec::new());
     let appointments = pis.map(appointments).transpose()?.unwrap_or_default();
@@ -54,32 +65,30 @@ pub async fn adopt_all(write: &Write, pis: Option<&Sheet>) -> Result<Table> {
             });
         }
     }
-    let columns = [
-        ("name", "Project", Kind::Text),
-        ("pi", "PI", Kind::Text),
-        ("members", "Users who become members", Kind::Number),
-    ];
-    let mut table = Table::new("The projects", write.calendar(), columns);
+    let mut report = Report::new("The projects", write.calendar());
     for UnclaimedAccount { name, users, .. } in
         unclaimed::unclaimed(write, None).await?.into_iter().chain(waiting)
     {
         let (members, pi) = (people::not_removed(write, &users).await?, leaders.remove(&Name::key_of(&name)));
         let is_second = ["-hi", "-condo"].iter().any(|suffix| name.ends_with(suffix));
         if pi.is_some() || !(members.is_empty() || is_second) {
-            let leader = pi.as_ref().map_or(Cell::nothing("None yet"), |pi| {
+            let leader = pi.as_ref().map(|pi| {
                 if newcomers.contains(&pi.key()) {
                     format!("{pi}, who is added to the centre")
                 } else {
                     pi.to_string()
                 }
-                .into()
             });
-            table.rows.push(row![name.as_str(), leader, members.len()]);
+            report.rows.push(AdoptedProjectRow {
+                name: name.clone(),
+                pi: OrLabel(leader, "None yet"),
+                members: members.len(),
+            });
             declare(write, Declaration { pi, members, may_await_pi: true, ..Declaration::of(name.parse()?) })
                 .await?;
         }
     }
-    Ok(table)
+    Ok(report)
 }
 
 fn on_line(line: usize, error: Error) -> Error {
@@ -143,16 +152,16 @@ async fn resolve(
         let (username, full_name, email) = (username.clone(), full_name.map(Some), email.map(Some));
         workflows::people::declare(
             write,
-            workflows::people::Declaration { username, full_name, email, stays_to_review: false },
+            workflows::people::Declaration { username, full_name, email, stays_unconfirmed: false },
         )
         .await?;
     }
-    let pi = people::vouched_for(write, FIELD, username.as_str()).await?;
+    let pi = people::require_confirmed(write, FIELD, username.as_str()).await?;
     Ok((account, pi.username.parse()?))
 }
 
 /// Returns the columns of the account, the username, the name and the address, if the row is a header.
-fn header(row: &Row) -> Option<[Option<usize>; 4]> {
+fn header(row: &SheetRow) -> Option<[Option<usize>; 4]> {
     const HEADINGS: [&[&str]; 4] = [
         &["account", "accountname", "slurmaccount", "project", "projectname", "group"],
         &["piusername", "username", "pinetid", "netid", "login", "user", "pi", "principalinvestigator"],

@@ -6,15 +6,26 @@ use bursar_macros::use_case;
 
 use crate::directory::accounts::Account;
 use crate::directory::projects::{self, Member};
-use crate::tables::sheet::{Notation, Row, Scale, Sheet};
-use crate::tables::table::{Cell, Kind, Table};
-use crate::{Error, Result, Write, row};
+use crate::tables::sheet::{Notation, Scale, Sheet, SheetRow};
+use crate::tables::{ExactQuantity, Report, Row};
+use crate::{Error, Result, Write};
 
 pub enum Division {
     /// Divides the amount evenly among all members.
     Evenly(Amount),
     /// Each line of the sheet has a member and an amount or percentage.
     Listed(Sheet),
+}
+
+/// A member's cap, after the project's funds have been divided.
+#[derive(Row)]
+pub struct NewCapRow {
+    #[row("Member")]
+    pub member: String,
+    #[row("Amount")]
+    pub amount: Option<ExactQuantity>,
+    #[row("Or % of the funds")]
+    pub percent: Option<i32>,
 }
 
 /// Sets all of the caps or none, and lists them.
@@ -25,7 +36,7 @@ pub async fn divide(
     division: Division,
     currency: Currency,
     per: Per,
-) -> Result<Table> {
+) -> Result<Report<NewCapRow>> {
     let members = projects::members(write, account).await?;
     let caps: Vec<(&Member, Limit)> = match &division {
         Division::Evenly(total) => {
@@ -35,22 +46,16 @@ pub async fn divide(
             listed(sheet, &members, &currency).map_err(|cause| Error::in_field("shares", cause))?
         }
     };
-    let columns = [
-        ("member", "Member", Kind::Text),
-        ("amount", "Amount", Kind::Number),
-        ("percent", "Or % of the funds", Kind::Number),
-    ];
-    let mut table = Table::new("The caps", write.calendar(), columns);
+    let mut report = Report::new("The caps", write.calendar());
     for (member, limit) in caps {
         projects::set_cap(write, account, Some(&member.username), currency.clone(), Some(limit), per).await?;
-        table.rows.push(match limit {
-            Limit::Amount(amount) => {
-                row![member.username.as_str(), Cell::exact(amount, &currency), Cell::EMPTY]
-            }
-            Limit::Percent(percent) => row![member.username.as_str(), Cell::EMPTY, i64::from(percent)],
-        });
+        let (amount, percent) = match limit {
+            Limit::Amount(amount) => (Some(ExactQuantity::new(amount, &currency)), None),
+            Limit::Percent(percent) => (None, Some(percent)),
+        };
+        report.rows.push(NewCapRow { member: member.username.clone(), amount, percent });
     }
-    Ok(table)
+    Ok(report)
 }
 
 fn listed<'a>(
@@ -61,7 +66,7 @@ fn listed<'a>(
     let notation = Notation::of(sheet, currency, sheet.rows.iter().filter_map(|row| row.cells.get(1)));
     let mut caps: Vec<(&Member, Limit)> = Vec::new();
     // What stands above the first figure is a title or a header.
-    let is_heading = |row: &&Row| {
+    let is_heading = |row: &&SheetRow| {
         !row.text(1).starts_with(|c: char| !c.is_alphabetic())
             && !members.iter().any(|member| member.username == row.text(0))
     };

@@ -9,10 +9,10 @@ use super::roster::RosterEntry;
 use crate::directory::accounts::Account;
 use crate::directory::projects::{self, Membership};
 use crate::directory::{people, providers};
-use crate::tables::table::{Kind, Table};
+use crate::tables::{Report, Row};
 use crate::workflows::outbox::Message;
 use crate::workflows::{self, sign_in};
-use crate::{Change, Error, Person, Read, Result, Write, row};
+use crate::{Change, Error, Person, Read, Result, Write};
 
 pub struct Enrolment<Compose> {
     pub roster: Roster,
@@ -20,6 +20,19 @@ pub struct Enrolment<Compose> {
     pub is_default: bool,
     /// Writes the invitation, for those who have an address and no provider.
     pub invitation: Option<Compose>,
+}
+
+/// What happens to one person of a roster.
+#[derive(Row)]
+pub struct EnrolmentRow {
+    #[row("Username")]
+    pub username: String,
+    #[row("Name")]
+    pub name: Option<String>,
+    #[row("Mail address")]
+    pub email: Option<String>,
+    #[row("What happens", prose)]
+    pub outcome: String,
 }
 
 /// Adds all of a roster or nobody, and says what became of each line. Nobody is removed or lowered.
@@ -30,7 +43,7 @@ pub async fn enrol(
     Enrolment { mut roster, role, is_default, invitation }: Enrolment<
         impl Fn(&Person, &str) -> Message + Send + Sync,
     >,
-) -> Result<Table> {
+) -> Result<Report<EnrolmentRow>> {
     let mut membership = Membership::to_manage(write, account).await?;
     refuse_other_roles(role)?;
     let mut change = Change::to("project", &account.name, false);
@@ -39,13 +52,7 @@ pub async fn enrol(
     }
     let usernames: Vec<&Name> = roster.entries.iter().map(|entry| &entry.username).collect();
     let (people, created) = people::find_or_create(write, &usernames).await?;
-    let columns = [
-        ("username", "Username", Kind::Text),
-        ("name", "Name", Kind::Text),
-        ("email", "Mail address", Kind::Text),
-        ("outcome", "What happens", Kind::Prose),
-    ];
-    let mut table = Table::new("The roster", write.calendar(), columns);
+    let mut report = Report::new("The roster", write.calendar());
     for RosterEntry { username, full_name, email, .. } in roster.entries {
         let before = &people[&username.key()];
         people::refuse_removed("roster", before)?;
@@ -90,10 +97,15 @@ pub async fn enrol(
             person.full_name.filter(|_| was_member || has_name),
             person.email.filter(|own| was_member || is_typed(own)),
         );
-        table.rows.push(row![person.username, full_name, email, outcome.join("; ")]);
+        report.rows.push(EnrolmentRow {
+            username: person.username,
+            name: full_name,
+            email,
+            outcome: outcome.join("; "),
+        });
     }
     write.record(change);
-    Ok(table)
+    Ok(report)
 }
 
 /// Finds the username for an entry that gives none. The first part of the address will do, unless that is someone

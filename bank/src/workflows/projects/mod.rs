@@ -10,9 +10,9 @@ use bursar_domain::access::Role;
 use bursar_domain::{Name, ProjectId, Share, Title};
 use bursar_macros::use_case;
 
-pub use adopting::adopt_all;
-pub use divide::{Division, divide};
-pub use members::{Enrolment, enrol, remove_member, set_role};
+pub use adopting::{AdoptedProjectRow, adopt_all};
+pub use divide::{Division, NewCapRow, divide};
+pub use members::{Enrolment, EnrolmentRow, enrol, remove_member, set_role};
 pub use roster::Roster;
 pub use roster::columns::NO_COLUMN;
 pub use unclaimed::{UnclaimedAccount, unclaimed};
@@ -154,7 +154,7 @@ async fn add_people(
         let known = people::by_username(write, username.as_str()).await?;
         if known.and_then(|person| membership.role_of(person.id)) < Some(role) {
             membership
-                .raise(&people::vouched_for(write, field, username.as_str()).await?, role, change)
+                .raise(&people::require_confirmed(write, field, username.as_str()).await?, role, change)
                 .await?;
         }
     }

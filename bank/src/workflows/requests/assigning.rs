@@ -9,12 +9,12 @@ use jiff::ToSpan;
 use sea_orm::ColumnTrait;
 
 use super::notifications::{Compose, notify};
-use super::{Agenda, Event, News, Request, refresh_state};
+use super::{Agenda, Event, Notification, Request, refresh_state};
 use crate::directory::{committees, people};
 use crate::store::entities::review;
-use crate::tables::table::{Kind, Table};
+use crate::tables::{Report, Row};
 use crate::workflows::{self, sign_in};
-use crate::{Error, Person, Read, Result, Write, row};
+use crate::{Error, Person, Read, Result, Write};
 
 const DEFAULT_REVIEW_DAYS: i64 = 14;
 
@@ -101,7 +101,11 @@ pub async fn assign(
     let (due_at, requests) = (due_at(write, request), &[request]);
     if is_new {
         let invitation = |to: &Person, secret: &str| {
-            compose(&News { to, event: Event::Assigned { due_at, link_secret: Some(secret) }, requests })
+            compose(&Notification {
+                to,
+                event: Event::Assigned { due_at, link_secret: Some(secret) },
+                requests,
+            })
         };
         return sign_in::mail_invitation(write, &reviewer, invitation).await;
     }
@@ -140,10 +144,28 @@ pub async fn unassign(write: &Write, request: &Request, username: &str) -> Resul
     refresh_state(write, request.id).await.map(drop)
 }
 
+/// The reviewers that a request is given.
+#[derive(Row)]
+pub struct AssignmentRow {
+    #[row("Request")]
+    pub request: i64,
+    #[row("Title")]
+    pub title: String,
+    #[row("New reviewers")]
+    pub reviewers: String,
+    #[row("Still lacking")]
+    pub lacking: usize,
+}
+
 /// Brings each undecided request up to `each` reviewers, always choosing whoever has the fewest. Each reviewer gets
 /// one email.
 #[use_case]
-pub async fn assign_all(write: &Write, agenda: &Agenda, each: usize, compose: Compose<'_>) -> Result<Table> {
+pub async fn assign_all(
+    write: &Write,
+    agenda: &Agenda,
+    each: usize,
+    compose: Compose<'_>,
+) -> Result<Report<AssignmentRow>> {
     let members = committees::members(write, agenda.addressee.id).await?;
     let people = people::by_ids(
         write,
@@ -163,14 +185,8 @@ pub async fn assign_all(write: &Write, agenda: &Agenda, each: usize, compose: Co
     };
     let mut loads: BTreeMap<PersonId, usize> =
         people.keys().map(|person| (*person, load_of(person))).collect();
-    let columns = [
-        ("request", "Request", Kind::Number),
-        ("title", "Title", Kind::Text),
-        ("reviewers", "New reviewers", Kind::Text),
-        ("lacking", "Still lacking", Kind::Number),
-    ];
-    let (mut table, mut given) =
-        (Table::new("Assignments", write.calendar(), columns), BTreeMap::<PersonId, Vec<&Request>>::new());
+    let (mut report, mut given) =
+        (Report::new("Assignments", write.calendar()), BTreeMap::<PersonId, Vec<&Request>>::new());
     for request in agenda.requests().filter(|request| request.decision.is_none()).collect::<Vec<_>>() {
         let mut free: Vec<PersonId> = loads
             .keys()
@@ -186,8 +202,11 @@ pub async fn assign_all(write: &Write, agenda: &Agenda, each: usize, compose: Co
             given.entry(*person).or_default().push(request);
         }
         let names: Vec<&str> = free.iter().map(|person| people[person].username.as_str()).collect();
-        table.rows.extend((wanted > 0).then(|| {
-            row![request.id.0, request.proposal.title.as_str(), names.join(", "), wanted - free.len()]
+        report.rows.extend((wanted > 0).then(|| AssignmentRow {
+            request: request.id.0,
+            title: request.proposal.title.to_string(),
+            reviewers: names.join(", "),
+            lacking: wanted - free.len(),
         }));
     }
     for (person, requests) in given {
@@ -200,7 +219,7 @@ pub async fn assign_all(write: &Write, agenda: &Agenda, each: usize, compose: Co
         )
         .await?;
     }
-    Ok(table)
+    Ok(report)
 }
 
 /// Drops the reviews that a removed person still owes. Those that they have given stay.

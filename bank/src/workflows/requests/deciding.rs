@@ -21,7 +21,7 @@ use crate::{Error, Read, Result, Write};
 pub struct Agenda {
     pub addressee: Account,
     pub round: Option<Round>,
-    pub shelves: Vec<AgendaGroup>,
+    pub groups: Vec<AgendaGroup>,
 }
 
 /// Requests that would be paid for by one pool or budget.
@@ -36,7 +36,7 @@ pub struct AgendaGroup {
 
 impl Agenda {
     pub fn requests(&self) -> impl Iterator<Item = &Request> {
-        self.shelves.iter().flat_map(|group| &group.requests)
+        self.groups.iter().flat_map(|group| &group.requests)
     }
 }
 
@@ -62,7 +62,7 @@ pub async fn agenda(read: &Read, addressee: &str, round: Option<&str>) -> Result
         group.drafted_elsewhere = Amount::sum(others.filter_map(|request| Some(request.award()?.amount)))?;
     }
     groups.retain(|group| !group.requests.is_empty());
-    Ok(Agenda { shelves: groups, addressee, round })
+    Ok(Agenda { groups, addressee, round })
 }
 
 /// A request in a round is paid from the round's pool. Any other is paid from the pool that best covers the award's

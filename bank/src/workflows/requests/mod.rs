@@ -12,21 +12,21 @@ mod rounds;
 
 use std::collections::HashMap;
 
-use bursar_domain::access::{Permission, Rights, Role, Scope, Ties};
+use bursar_domain::access::{Permission, RequestRelation, Rights, Role, Scope};
 use bursar_domain::requests::{Decision, Proposal, State};
 use bursar_domain::{AccountId, Instant, PersonId, RequestId};
 use bursar_macros::{boxed, use_case};
 
 pub(crate) use assigning::release_reviewer;
-pub use assigning::{Reviewer, assign, assign_all, possible_reviewers, unassign};
+pub use assigning::{AssignmentRow, Reviewer, assign, assign_all, possible_reviewers, unassign};
 pub(crate) use attachments::stored_attachments;
 pub use attachments::{MAX_ATTACHMENT_BYTES, attach, attachment, detach};
 pub use comments::comment;
 pub use deciding::{Agenda, AgendaGroup, DecisionInput, agenda, decide, send_back};
 pub use drafting::{Draft, Project, addressees, begin, edit, projects_of, submit, withdraw};
 pub(crate) use notifications::REMINDER_SECONDS;
-pub use notifications::{Compose, Event, News, remind};
-pub use publishing::publish;
+pub use notifications::{Compose, Event, Notification, remind};
+pub use publishing::{PublishedDecisionRow, publish};
 pub use reviews::Opinion;
 pub(crate) use reviews::Review;
 pub use reviews::{declare_conflict, review};
@@ -98,9 +98,9 @@ impl Request {
         self.reviews.iter().find(|review| Some(review.reviewer.id) == person)
     }
 
-    fn ties(&self, person: Option<PersonId>) -> Ties {
+    fn ties(&self, person: Option<PersonId>) -> RequestRelation {
         let review = self.review_by(person);
-        Ties {
+        RequestRelation {
             addressee: self.row.addressee_id,
             project: self.row.account_id,
             was_submitted: self.submitted_at.is_some(),

@@ -16,9 +16,9 @@ use crate::{MailPurpose, Person, Read, Result, Write};
 
 pub(crate) const REMINDER_SECONDS: i64 = 3 * Instant::DAY_SECONDS;
 
-pub type Compose<'a> = &'a (dyn Fn(&News<'_>) -> Message + Sync);
+pub type Compose<'a> = &'a (dyn Fn(&Notification<'_>) -> Message + Sync);
 
-pub struct News<'a> {
+pub struct Notification<'a> {
     pub to: &'a Person,
     pub event: Event<'a>,
     /// There is always at least one request.
@@ -58,7 +58,7 @@ pub(super) async fn notify(
     if to.is_removed {
         return Ok(());
     }
-    outbox::enqueue(write, to.id, MailPurpose::Request, compose(&News { to, event, requests }))
+    outbox::enqueue(write, to.id, MailPurpose::Request, compose(&Notification { to, event, requests }))
         .await
         .map(drop)
 }

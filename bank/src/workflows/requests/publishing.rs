@@ -4,6 +4,7 @@ use bursar_domain::books::{Allocation, AtEnd};
 use bursar_domain::requests::{Award, CLASS, State};
 use bursar_domain::{AccountId, Amount, Name};
 use bursar_macros::use_case;
+use jiff::civil::Date;
 
 use super::deciding::{group_by_pool, refuse_unsound};
 use super::drafting::refuse_taken;
@@ -13,13 +14,38 @@ use crate::books::allocations;
 use crate::books::funding::{Funder, Grant};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::store::entities::request;
-use crate::tables::table::{Cell, Kind, Table};
+use crate::tables::{ExactQuantity, Report, Row};
 use crate::workflows::{people, projects};
-use crate::{Error, Result, Write, row};
+use crate::{Error, Result, Write};
 
-/// Publishes the decisions on requests that have one addressee, and returns a table of them.
+/// A decision that is published.
+#[derive(Row)]
+pub struct PublishedDecisionRow {
+    #[row("Request")]
+    pub request: i64,
+    #[row("Applicant")]
+    pub applicant: String,
+    #[row("Account")]
+    pub account: String,
+    #[row("Outcome")]
+    pub state: State,
+    #[row("Amount")]
+    pub awarded: Option<ExactQuantity>,
+    #[row("From")]
+    pub from: Option<Date>,
+    #[row("Through")]
+    pub through: Option<Date>,
+    #[row("Note to the applicant", prose)]
+    pub note: Option<String>,
+}
+
+/// Publishes the decisions on requests that have one addressee, and lists them.
 #[use_case]
-pub async fn publish(write: &mut Write, requests: Vec<Request>, compose: Compose<'_>) -> Result<Table> {
+pub async fn publish(
+    write: &mut Write,
+    requests: Vec<Request>,
+    compose: Compose<'_>,
+) -> Result<Report<PublishedDecisionRow>> {
     let addressee = requests
         .first()
         .ok_or_else(|| Error::Conflict("there is no decision to publish".into()))?
@@ -30,17 +56,7 @@ pub async fn publish(write: &mut Write, requests: Vec<Request>, compose: Compose
         .try_for_each(|request| request.require(request.rights.decide, request.state == State::Decided))?;
     let groups = group_by_pool(write, addressee, requests).await?;
     groups.iter().try_for_each(refuse_excess)?;
-    let columns = [
-        ("request", "Request", Kind::Number),
-        ("applicant", "Applicant", Kind::Text),
-        ("account", "Account", Kind::Text),
-        ("state", "Outcome", Kind::Text),
-        ("awarded", "Amount", Kind::Number),
-        ("from", "From", Kind::Time),
-        ("through", "Through", Kind::Time),
-        ("note", "Note to the applicant", Kind::Prose),
-    ];
-    let (mut table, write) = (Table::new("Decisions", write.calendar(), columns), write.empowered());
+    let (mut report, write) = (Report::new("Decisions", write.calendar()), write.as_admin());
     let mut funder = Funder::new(&write);
     for AgendaGroup { funds, requests, .. } in groups {
         for mut request in requests {
@@ -73,25 +89,25 @@ pub async fn publish(write: &mut Write, requests: Vec<Request>, compose: Compose
             notify(&write, compose, &request.applicant, Event::Published, &[&request]).await?;
             let amount = award
                 .filter(|award| award.amount > Amount::ZERO)
-                .map(|award| Cell::exact(award.amount, &request.proposal.currency));
+                .map(|award| ExactQuantity::new(award.amount, &request.proposal.currency));
             let (from, through, note) = (
                 award.map(|award| award.from),
                 award.map(|award| award.through),
-                request.decision.as_ref().map(|decision| decision.note.as_str()),
+                request.decision.as_ref().map(|decision| decision.note.clone()),
             );
-            table.rows.push(row![
-                number,
-                request.applicant.display_name(),
-                request.account_name(),
-                request.state,
-                amount,
+            report.rows.push(PublishedDecisionRow {
+                request: number,
+                applicant: request.applicant.display_name().to_owned(),
+                account: request.account_name().to_owned(),
+                state: request.state,
+                awarded: amount,
                 from,
                 through,
-                note
-            ]);
+                note,
+            });
         }
     }
-    funder.finish("requests were decided").await.map(|()| table)
+    funder.finish("requests were decided").await.map(|()| report)
 }
 
 fn refuse_excess(AgendaGroup { funds, requests, .. }: &AgendaGroup) -> Result<()> {
@@ -165,7 +181,7 @@ async fn account_for(write: &Write, request: &Request) -> Result<Account> {
         username: request.applicant.username.parse()?,
         full_name: None,
         email: None,
-        stays_to_review: false,
+        stays_unconfirmed: false,
     };
     let pi = Some(applicant.username.clone());
     people::declare(write, applicant).await?;

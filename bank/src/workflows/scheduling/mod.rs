@@ -8,9 +8,9 @@ mod survey;
 
 pub use calendar::{Event, EventKind, add_maintenance, feed, remove_maintenance};
 pub(crate) use calendar::{check_period, events};
-pub(crate) use policy::listed;
+pub(crate) use policy::join_times;
 pub use policy::{Declaration, declare};
 pub use ranking::{Blocker, Outlook, Priority, QueuePosition};
 pub(crate) use ranking::{Job, Ranking, rank};
 pub(crate) use shares::{Standing, recent_usage, shares_given, standings};
-pub(crate) use survey::Survey;
+pub(crate) use survey::QueueHistory;

@@ -20,7 +20,7 @@ pub struct Declaration {
     pub plan_weight: Option<i32>,
 }
 
-pub(crate) fn listed(times: &[Weekly], between: &str) -> String {
+pub(crate) fn join_times(times: &[Weekly], between: &str) -> String {
     times.iter().map(Weekly::to_string).collect::<Vec<_>>().join(between)
 }
 
@@ -35,10 +35,11 @@ pub async fn declare(write: &Write, cluster: &Cluster, wanted: Declaration) -> R
     });
     change.set(&mut policy.large_bonus, wanted.large_bonus, |points| format!("bonus {points}"));
     change.set(&mut policy.bonus_times, wanted.bonus_times, |times| {
-        format!("bonus at [{}]", listed(times, "; "))
+        format!("bonus at [{}]", join_times(times, "; "))
     });
-    change
-        .set(&mut policy.rundowns, wanted.rundowns, |times| format!("rundowns at [{}]", listed(times, "; ")));
+    change.set(&mut policy.rundowns, wanted.rundowns, |times| {
+        format!("rundowns at [{}]", join_times(times, "; "))
+    });
     change.set(&mut policy.plan_weight, wanted.plan_weight, |points| format!("weight of plans {points}"));
     for (field, times) in [("bonus_times", &policy.bonus_times), ("rundowns", &policy.rundowns)] {
         if times.len() > MAX_TIMES {

@@ -3,7 +3,7 @@
 use bursar_domain::priority::{Basis, Contender, Factors, Mark, Score, Weekly, order};
 use bursar_domain::{AccountId, Instant, clock_time};
 
-use super::{Event, EventKind, Survey};
+use super::{Event, EventKind, QueueHistory};
 use crate::Read;
 use crate::directory::clusters::Cluster;
 use crate::workflows::submissions::QueuedJob;
@@ -83,7 +83,7 @@ pub(crate) fn rank(
     cluster: &Cluster,
     jobs: &[Job<'_>],
     mut events: Vec<Event>,
-    survey: &Survey,
+    survey: &QueueHistory,
 ) -> Ranking {
     let (policy, now) = (&cluster.scheduling, read.now);
     // No rundown would make room for a job that is larger than the cluster.

@@ -21,7 +21,7 @@ const MAX_RUNS: i64 = 50_000;
 const FEWEST_SIMILAR: usize = 5;
 
 #[derive(serde::Serialize, serde::Deserialize)]
-pub(crate) struct Survey {
+pub(crate) struct QueueHistory {
     at: Instant,
     pub usage: BTreeMap<AccountId, f64>,
     pub keeping_to_plan: BTreeMap<AccountId, f64>,
@@ -34,7 +34,7 @@ fn kind_of(queue: Option<&str>, cores: i64) -> String {
     format!("{} {}", cores.max(1).ilog(4), Name::key_of(queue.unwrap_or_default()))
 }
 
-impl Survey {
+impl QueueHistory {
     #[boxed]
     pub(crate) async fn of(read: &Read, cluster: ClusterId) -> Result<Self> {
         let kept = read

@@ -40,7 +40,7 @@ async fn issue_link(
 #[use_case]
 pub async fn create_link(write: &Write, username: &str) -> Result<String> {
     write.require_admin()?;
-    let person = people::present(write, "username", username).await?;
+    let person = people::require_active(write, "username", username).await?;
     write.record(Change::event("person", &person.username, "sign-in link made"));
     issue_link(write, person.id, CredentialKind::PrintedLink, PRINTED_LINK_SECONDS).await
 }
@@ -54,8 +54,8 @@ pub async fn invite(
     compose: Option<impl Fn(&Person, &str) -> Message + Send + Sync>,
 ) -> Result<Option<String>> {
     write.require_admin()?;
-    let person = people::present(write, "username", username).await?;
-    credentials::end_links(write, person.id).await?;
+    let person = people::require_active(write, "username", username).await?;
+    credentials::revoke_links(write, person.id).await?;
     match compose.filter(|_| person.email.is_some()) {
         Some(compose) => mail_invitation(write, &person, compose).await.map(|()| None),
         None => issue_invitation(write, &person, "invitation link shown").await.map(Some),

@@ -15,7 +15,7 @@ use crate::{Change, Result, Write};
 /// Ends a person's sessions and their unused links. Their tokens stay.
 #[use_case]
 pub async fn sign_out_everywhere(write: &Write, username: &str) -> Result<()> {
-    let person = people::self_or_anyone(write, username).await?;
+    let person = people::require_self_or_admin(write, username).await?;
     write
         .update::<person::Entity>()
         .where_eq(person::Column::Id, person.id)
@@ -23,5 +23,5 @@ pub async fn sign_out_everywhere(write: &Write, username: &str) -> Result<()> {
         .run()
         .await?;
     write.record(Change::event("person", &person.username, "signed out everywhere"));
-    credentials::end_links(write, person.id).await
+    credentials::revoke_links(write, person.id).await
 }

@@ -28,7 +28,7 @@ pub const KEY_HEADER: &str = "Idempotency-Key";
 pub struct Outcome {
     /// As the audit trail has them. It is empty if nothing needed changing.
     changes: Vec<String>,
-    /// Each figure that changes: its `account`, `currency`, `figure`, `cluster`, `from`, `before` and `after`.
+    /// Each figure that changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<Object>>)]
     balances: Option<Box<RawValue>>,
@@ -68,7 +68,7 @@ pub fn route(action: &'static Action) -> MethodRouter<Api> {
 
 pub fn is_readable(action: &Action) -> bool {
     action.endpoint.0 == Verb::Patch
-        && action.subject.is_some_and(|listing| listing.path != action.endpoint.1)
+        && action.subject.is_some_and(|subject| subject.listing.path != action.endpoint.1)
 }
 
 async fn call(
@@ -106,7 +106,7 @@ async fn call(
         .await?;
     let changes = write.changes().iter().map(ToString::to_string).collect();
     let as_json = |rows| RawValue::from_string(table::json(&rows)?).map_err(Error::internal);
-    let balances = (!outcome.balances.is_empty()).then(|| preview::table(&write, &outcome.balances));
+    let balances = (!outcome.balances.is_empty()).then(|| preview::report(&write, &outcome.balances).table());
     let (rows, balances) = (outcome.table.map(as_json).transpose()?, balances.map(as_json).transpose()?);
     if let Some((key, id)) = key.as_ref().zip(outcome.id.as_ref()) {
         idempotency::note_made(&write, key, id).await?;

@@ -1,14 +1,20 @@
 //! The OpenAPI document: the calls that are written by hand, and those that are made from actions and listings.
 
+use std::collections::BTreeMap;
+
 use bursar_app::actions::centres::NEW_CENTRE;
-use bursar_app::actions::{self, Action, Confirmation, Verb};
+use bursar_app::actions::{self, Action, Confirmation, Subject, Verb};
 use bursar_app::ui::form::{Control, Field};
 use bursar_app::{listings, placeholders};
+use bursar_bank::tables::Row;
+use bursar_bank::upkeep::operator::CentreRow;
+use bursar_bank::workflows::preview::BalanceChangeRow;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 use super::actions::{DRY_RUN, KEY_HEADER, Outcome, is_readable};
 use super::listings::PAGING;
+use super::schemas::Schemas;
 use super::{Problem, commands, files, jobs, operator, sync};
 
 #[derive(OpenApi)]
@@ -36,7 +42,17 @@ pub fn document() -> Value {
     let user = json!({"name": "Bursar-User", "in": "header", "description": "With a login token: who is asking.", "schema": {"type": "string"}});
     document["components"]["parameters"] = shared.chain([("user", user)]).collect();
 
+    let mut schemas = Schemas::default();
+    let outcome = &mut document["components"]["schemas"]["Outcome"]["properties"];
+    outcome["balances"]["items"] = schemas.row(BalanceChangeRow::TYPE);
+    let rows: BTreeMap<_, _> =
+        actions::all().filter_map(|action| action.outcome_rows).map(|row| (row.name, row)).collect();
+    outcome["rows"]["items"] =
+        json!({"type": "object", "anyOf": Vec::from_iter(rows.values().map(|row| schemas.row(row)))});
+
     let paths = &mut document["paths"];
+    paths["/api/v1/centres"]["get"]["responses"]["200"]["content"]["application/json"]["schema"] =
+        schemas.rows(CentreRow::TYPE);
     paths["/api/v1/imports"]["post"]["parameters"] = files::upload_fields().iter().map(in_query).collect();
     if let Some(parameters) =
         paths["/api/v1/requests/{request}/attachments"]["post"]["parameters"].as_array_mut()
@@ -54,11 +70,11 @@ pub fn document() -> Value {
                 .chain(listing.is_for_login_nodes().then_some("user"))
                 .map(shared_parameter),
         );
-        let rows = json!({"type": "array", "items": row(listing.columns)});
+        let rows = schemas.rows(listing.row_type());
         let answer = "A page of rows. X-Total-Count has the number of all, and Link the next page";
         add(paths, "get", listing.path, listing.summary, parameters.collect(), answer, rows);
     }
-    actions::all().for_each(|action| add_action(paths, action));
+    actions::all().for_each(|action| add_action(paths, &mut schemas, action));
     for (path, methods) in paths.as_object_mut().into_iter().flatten() {
         for (method, operation) in methods.as_object_mut().into_iter().flatten() {
             let words = path
@@ -70,10 +86,11 @@ pub fn document() -> Value {
             operation["responses"]["default"] = json!({"$ref": "#/components/responses/Failure"});
         }
     }
+    schemas.0.into_iter().for_each(|(name, schema)| document["components"]["schemas"][name] = schema);
     document
 }
 
-fn add_action(paths: &mut Value, action: &Action) {
+fn add_action(paths: &mut Value, schemas: &mut Schemas, action: &Action) {
     let (verb, path) = action.endpoint;
     let method = match verb {
         Verb::Post => "post",
@@ -99,7 +116,7 @@ fn add_action(paths: &mut Value, action: &Action) {
     if !action.fields.is_empty() && verb != Verb::Delete {
         operation["requestBody"] = body(action.fields, verb == Verb::Patch);
     }
-    if let Some(listing) = action.subject.filter(|_| is_readable(action)) {
+    if let Some(Subject { listing, .. }) = action.subject.filter(|_| is_readable(action)) {
         add(
             paths,
             "get",
@@ -107,7 +124,7 @@ fn add_action(paths: &mut Value, action: &Action) {
             &format!("One of: {}", listing.summary),
             Vec::new(),
             "Its row",
-            row(listing.columns),
+            schemas.row(listing.row_type()),
         );
     }
 }
@@ -131,10 +148,6 @@ fn add<'a>(
         "responses": {"200": {"description": answer, "content": {"application/json": {"schema": schema}}}},
     });
     operation
-}
-
-fn row(columns: &str) -> Value {
-    json!({"type": "object", "properties": columns.split(' ').map(|key| (key, json!({}))).collect::<Value>()})
 }
 
 fn shared_parameter(name: &str) -> Value {

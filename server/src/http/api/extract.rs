@@ -89,7 +89,7 @@ impl FromRequestParts<Api> for Scheduler {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
-        if let Some(line) = api.counter.line_for(token(parts)).await? {
+        if let Some(line) = api.counter.queue_for(token(parts)).await? {
             return Ok(Self(line));
         }
         Bearer::from_request_parts(parts, api).await?;

@@ -44,8 +44,8 @@ async fn call(
     };
     let fields = [listing.filters, &PAGING].concat();
     let form = input.form(&fields)?.checked(&fields, false)?;
-    let paged = listing.rows(&api.portal, &api.bank().read(caller).await?, &form, &window(&form)?).await?;
-    page(&input, &form, &paged)
+    let report = listing.report(&api.portal, &api.bank().read(caller).await?, &form, &window(&form)?).await?;
+    page(&input, &form, &report.paged())
 }
 
 pub fn window(form: &Form) -> Result<Window, Error> {
@@ -86,6 +86,7 @@ pub async fn subject(
     let read = api.bank().read(bearer.reader()?).await?;
     let row =
         action.subject_row(&api.portal, &read, &input.form(&[])?).await?.ok_or_else(Error::no_such_page)?;
-    let [object]: [Box<RawValue>; 1] = serde_json::from_str(&table::json(&row)?).map_err(Error::internal)?;
+    let [object]: [Box<RawValue>; 1] =
+        serde_json::from_str(&table::json(&row.report.table())?).map_err(Error::internal)?;
     Ok(axum::Json(object).into_response())
 }

@@ -11,6 +11,7 @@ mod jobs;
 mod listings;
 mod operator;
 mod problem;
+mod schemas;
 pub mod sync;
 
 use axum::extract::DefaultBodyLimit;

@@ -32,14 +32,14 @@ impl FromRequestParts<Api> for OperatorToken {
 
 /// Is every centre well?
 #[utoipa::path(get, path = "/api/v1/centres", tag = "operator", responses((status = 200, body = Vec<Object>,
-    description = "Rows of slug, name, suspended, last_job_ended_at, synced_at, verified_at, differences, waiting_mail, failed_mail and failing_tasks")))]
+    description = "A row for each centre")))]
 pub async fn watch(
     State(api): State<Api>,
     OperatorToken(operator): OperatorToken,
     input: Input,
 ) -> Result<Response, Problem> {
     let form = input.form(&PAGING)?.checked(&PAGING, false)?;
-    page(&input, &form, &window(&form)?.cut(operator.watch(api.bank()).await?)?)
+    page(&input, &form, &window(&form)?.cut(operator.watch(api.bank()).await?)?.paged())
 }
 
 #[derive(Serialize, ToSchema)]

@@ -132,18 +132,25 @@ pub(super) async fn sync(
         default: is_default,
         minutes,
     };
-    let account =
-        |admission::Orders { name, former_names, is_high_priority, shares, fair_share, minutes, members }| {
-            AccountOrders {
-                name,
-                former_names,
-                high_priority: is_high_priority,
-                shares,
-                fair_share,
-                minutes,
-                members: members.into_iter().map(member).collect(),
-            }
-        };
+    let account = |admission::AccountSettings {
+                       name,
+                       former_names,
+                       is_high_priority,
+                       shares,
+                       fair_share,
+                       minutes,
+                       members,
+                   }| {
+        AccountOrders {
+            name,
+            former_names,
+            high_priority: is_high_priority,
+            shares,
+            fair_share,
+            minutes,
+            members: members.into_iter().map(member).collect(),
+        }
+    };
     let job = |Priority { job_id, raw_job_id, points, is_high_priority, is_large }| JobOrders {
         job_id,
         raw_job_id,

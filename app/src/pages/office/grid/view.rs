@@ -79,7 +79,7 @@ fn cells(grid: &Grid, form: &Form, entries: &[CellEdit]) -> Result<Html> {
     let field = |line: usize, quarter: usize| {
         let text = typed
             .get(&(line, quarter))
-            .map_or_else(|| budgets::typed(grid.lines[line].cells[quarter]), |entry| entry.typed.clone());
+            .map_or_else(|| budgets::cell_text(grid.lines[line].cells[quarter]), |entry| entry.typed.clone());
         (format!("c{line}-{quarter}"), text)
     };
     let has_others = lines.iter().any(|line| grid.lines[*line].other != Amount::ZERO);
@@ -236,7 +236,7 @@ pub(crate) fn preview(
             {fresh.hidden(&[BUDGET.name])}
             {entries
                 .iter()
-                .filter(|entry| entry.typed != budgets::typed(entry.was))
+                .filter(|entry| entry.typed != budgets::cell_text(entry.was))
                 .map(carried)
                 .collect::<Html>()}
             <div class="filters">{fresh.input(&ENDING)}</div>

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use bursar_domain::{Email, Invalid, Name, Title, grouped, invalid, quoted};
 
-use crate::tables::sheet::{Row, Sheet};
+use crate::tables::sheet::{Sheet, SheetRow};
 use columns::{ColumnChoices, Columns};
 
 const MAX_PEOPLE: usize = 2_000;
@@ -80,7 +80,8 @@ impl Roster {
 
 /// The rows that are not empty, each with the number of its line.
 fn rows(text: &str) -> Result<Vec<Cells>, Invalid> {
-    let texts = |row: Row| (row.line, row.cells.iter().map(|cell| unquoted(&cell.text).into()).collect());
+    let texts =
+        |row: SheetRow| (row.line, row.cells.iter().map(|cell| unquoted(&cell.text).into()).collect());
     Ok(Sheet::delimited(text)?.rows.into_iter().map(texts).collect())
 }
 

@@ -9,12 +9,13 @@ use bursar_macros::use_case;
 use crate::books::{locks, usage};
 use crate::directory::accounts;
 use crate::directory::departments::{self, Department};
-use crate::store::db::Sql;
-use crate::tables::table::{Cell, Kind, Link, Table};
+use crate::store::entities::locked_usage::{Column, Entity};
+use crate::tables::table::{Cell, Link};
+use crate::tables::{ExactQuantity, Linked, Report, Row};
 use crate::workflows::billing;
-use crate::{Error, Read, Result, row};
+use crate::{Error, Read, Result, keys, row};
 
-/// The one that ends in the year, or else the current one.
+/// Returns the fiscal year that ends in `year`, or the current one if no year is given.
 pub fn fiscal_year(read: &Read, department: &Department, year: Option<&str>) -> Result<FiscalYear> {
     let Some(year) = year else {
         return Ok(department.quarter_of(read.calendar().month_of(read.now)).year());
@@ -29,14 +30,33 @@ pub fn fiscal_year(read: &Read, department: &Department, year: Option<&str>) -> 
     })
 }
 
-/// Locked months stand as they were. What has changed in them is an adjustment in the first month that was open.
+/// An account's charges in each quarter of its department's fiscal year.
+#[derive(Row)]
+pub struct FiscalChargesRow {
+    #[row("Account")]
+    pub account: Linked,
+    #[row("First quarter")]
+    pub q1: Linked<ExactQuantity>,
+    #[row("Second quarter")]
+    pub q2: Linked<ExactQuantity>,
+    #[row("Third quarter")]
+    pub q3: Linked<ExactQuantity>,
+    #[row("Fourth quarter")]
+    pub q4: Linked<ExactQuantity>,
+    #[row("Prior-period adjustments")]
+    pub adjustments: ExactQuantity,
+    #[row("Total")]
+    pub total: ExactQuantity,
+}
+
+/// Sums charges by quarter. Locked months never change, so a later correction is an adjustment in the first open month.
 #[use_case]
 pub async fn fiscal_statement(
     read: &Read,
     department: &Department,
     year: FiscalYear,
     currency: &Currency,
-) -> Result<Table> {
+) -> Result<Report<FiscalChargesRow>> {
     const ADJUSTMENTS: usize = 4;
     let (calendar, (first_day, last_day)) = (read.calendar(), year.days());
     let (period, accounts) =
@@ -48,19 +68,17 @@ pub async fn fiscal_statement(
         .map(|(account, _)| account)
         .chain([&department.account])
         .filter_map(|account| account.department_id);
-    let within: Vec<_> = within.collect();
-    let locked = sql!(
-        "SELECT account_id, starts_at, is_adjustment, charged FROM locked_usage WHERE centre_id = ? AND currency = ?",
-        read.centre.id,
-        currency.clone()
-    );
-    let mut charges: Vec<(AccountId, Instant, bool, Amount)> =
-        locked.then(sql!("AND department_id IN ?", Sql::ids(within))).values(read.db()).await?;
+    let mut charges: Vec<(AccountId, Instant, bool, Amount)> = read
+        .select::<Entity>()
+        .where_eq(Column::Currency, currency.clone())
+        .where_in(Column::DepartmentId, within)
+        .values([Column::AccountId, Column::StartsAt, Column::IsAdjustment, Column::Charged])
+        .await?;
     let open = usage::months(read, &scope, currency, Period { start: open_from.max(period.start), ..period })
         .await?;
     charges.extend(open.iter().map(|month| (month.account, month.starts_at, false, month.charged)));
     charges.extend(
-        billing::unshown(read, &scope, currency, open_from)
+        billing::unreported_adjustments(read, &scope, currency, open_from)
             .await?
             .into_iter()
             .map(|(account, amount)| (account, open_from, true, amount)),
@@ -77,56 +95,31 @@ pub async fn fiscal_statement(
             }
         }
     }
-    let mut table = Table::new(format!("Charges in {year}"), calendar, [("account", "Account", Kind::Text)]);
-    (1..).zip(quarters).for_each(|(number, quarter): (u8, _)| {
-        table.add_column(format!("q{number}"), quarter.label(), Kind::Number)
-    });
-    table.add_column("adjustments", "Prior-period adjustments", Kind::Number);
-    table.add_column("total", "Total", Kind::Number);
+    let mut report = Report::new(&format!("Charges in {year}"), calendar);
+    for (key, quarter) in keys!(FiscalChargesRow: q1, q2, q3, q4).iter().zip(quarters) {
+        report.set_title(key, &quarter.label());
+    }
     // A project that has moved away stays in the months that were locked.
     for account in accounts::within(read, &Scope::Accounts(sums.keys().copied().collect())).await? {
-        let amounts = sums[&account.id];
-        let cell = |(column, amount): (usize, &Amount)| {
-            let days = quarters
-                .get(column)
-                .map(|quarter| (quarter.months()[0].first_day(), quarter.months()[2].last_day()));
-            Cell {
-                link: days.map(|days| Link::Jobs {
-                    account: account.name.clone(),
-                    user: None,
-                    days: Some(days),
-                }),
-                ..Cell::exact(*amount, currency)
-            }
+        let [q1, q2, q3, q4, adjustments, total] =
+            sums[&account.id].map(|amount| ExactQuantity::new(amount, currency));
+        let with_jobs = |amount, quarter: usize| {
+            let [first, _, last] = quarters[quarter].months();
+            let days = Some((first.first_day(), last.last_day()));
+            Linked::new(amount, Link::Jobs { account: account.name.clone(), user: None, days })
         };
-        table.rows.push(
-            [Cell::project(&account.name)].into_iter().chain(amounts.iter().enumerate().map(cell)).collect(),
-        );
+        report.rows.push(FiscalChargesRow {
+            account: Linked::project(&account.name),
+            q1: with_jobs(q1, 0),
+            q2: with_jobs(q2, 1),
+            q3: with_jobs(q3, 2),
+            q4: with_jobs(q4, 3),
+            adjustments,
+            total,
+        });
     }
-    table
+    report
         .footer
         .push(row!["Total"].into_iter().chain(totals.map(|amount| Cell::exact(amount, currency))).collect());
-    Ok(table)
-}
-
-/// Of one department, or of all that the actor may see.
-#[use_case]
-pub async fn invoices(read: &Read, department: Option<&str>) -> Result<Table> {
-    let of_department =
-        sql!("").within(&accounts::scope_of(read, department).await?, "department_account_id");
-    billing::invoice_table(read, &billing::select_invoices(read, of_department).await?)
-}
-
-/// Anyone who reads a statement may know.
-#[use_case]
-pub async fn locks(read: &Read) -> Result<Table> {
-    let columns = [("through", "Locked through", Kind::Time), ("locked_at", "Since", Kind::Time)];
-    let mut table = Table::new("Locked books", read.calendar(), columns);
-    let all = locks::locks(read).await?;
-    table.rows.extend(
-        all.iter()
-            .rev()
-            .map(|lock| row![read.calendar().day_of(lock.ends_at.plus_seconds(-1)), lock.locked_at]),
-    );
-    Ok(table)
+    Ok(report)
 }

@@ -1,4 +1,4 @@
-//! Job search: which runs are on a page of the list.
+//! Job search, which finds the jobs on one page of the list.
 
 use std::collections::BTreeMap;
 
@@ -13,18 +13,19 @@ use crate::store::entities::run;
 use crate::tables::paging::{self, MAX_ROWS_IN_DOWNLOAD, Window};
 use crate::{Read, Result};
 
-/// Among the runs stored last are long ones of earlier days, so this many times as many as are wanted are read.
+/// The jobs stored last include long ones that started earlier, so the search reads this many times the number it
+/// needs.
 const LOOKED_BACK: i64 = 3;
 
 pub(crate) struct Found {
     pub count: i64,
     pub charged: Amount,
-    /// Those of the window, if `is_cut`, and otherwise all that a download can hold.
+    /// The ids on the requested page if `is_cut`, and otherwise as many as a download can hold.
     pub ids: Vec<RunId>,
     pub is_cut: bool,
 }
 
-/// `among` is a condition that few runs meet. The window has an order.
+/// Finds the matching jobs. `among` must be a condition that few jobs meet, and the window must have an order.
 #[boxed]
 pub(crate) async fn find_runs(
     read: &Read,
@@ -44,7 +45,7 @@ pub(crate) async fn find_runs(
         "run" => Some(|fact| fact.id.0),
         _ => None,
     };
-    let (mut rows, mut passed_over) = (window.rows.filter(|_| number.is_some()), (0, 0));
+    let (mut rows, mut skipped) = (window.rows.filter(|_| number.is_some()), (0, 0));
     if let Some((first, most)) = rows.as_mut().filter(|_| {
         key == "started_at" && among.is_none() && (filter.is_of_everyone() || filter.is_of_every_kind())
     }) {
@@ -53,11 +54,10 @@ pub(crate) async fn find_runs(
             let ids = by_start(read, period, all.0 - others.0, (*first, *most), descending).await?;
             return Ok(Found { count: all.0, charged: amount(all.1)?, ids, is_cut: true });
         }
-        (filter, passed_over) = (filter.during(read, period), others);
+        (filter, skipped) = (filter.during(read, period), others);
     }
-    let (mut keyed, mut steps, sign) = (Vec::new(), passed_over.1, if descending { -1 } else { 1 });
-    let (mut count, most_kept) =
-        (passed_over.0, rows.map_or(MAX_ROWS_IN_DOWNLOAD, |(first, most)| first + most));
+    let (mut keyed, mut steps, sign) = (Vec::new(), skipped.1, if descending { -1 } else { 1 });
+    let (mut count, most_kept) = (skipped.0, rows.map_or(MAX_ROWS_IN_DOWNLOAD, |(first, most)| first + most));
     let keep_first = |keyed: &mut Vec<(i64, i64)>, times: usize| {
         let most = usize::try_from(most_kept).unwrap_or_default();
         if keyed.len() > times * most {
@@ -94,8 +94,8 @@ fn amount(steps: i128) -> Result<Amount, Overflow> {
     steps.try_into().map(Amount::from_steps).map_err(|_| Overflow)
 }
 
-/// For a day or two of the whole centre, the runs' own rows are less to read than the month's packs. `count` runs
-/// started in the period. If all are among the last to be stored, no account's index has to be searched.
+/// Pages the `count` jobs that started in the period. For a day or two, their rows are quicker to read than the
+/// month's packs. If all are among the last to be stored, no account's index has to be searched.
 async fn by_start(
     read: &Read,
     period: Period,
@@ -124,8 +124,8 @@ async fn by_start(
     sql!("SELECT id").then(from).then(page).values(read.db()).await
 }
 
-/// The days that the window's runs started on, and the number and charges of the runs of other days and of all. `first` is
-/// then counted within those days. Only the whole centre has sums by day, so for a part they are whole months.
+/// Returns the days on which the page's jobs started, the count and charges of other days, and those of all days. It
+/// makes `first` relative to those days. Only the whole centre has daily sums, so a narrower filter gets whole months.
 async fn days_of_window(
     read: &Read,
     filter: &Filter,

@@ -1,0 +1,221 @@
+//! The types that a row's fields can have. Each decides both its cell and its type in JSON.
+
+use bursar_domain::{Amount, Currency, Instant, Month, Share};
+use jiff::civil::Date;
+use rust_decimal::Decimal;
+
+use super::table::{Cell, Kind, Link, Value};
+
+pub trait CellValue {
+    /// This must describe the JSON of every cell that [`Self::cell`] returns.
+    const TYPE: ValueType;
+
+    fn cell(&self) -> Cell;
+}
+
+#[derive(Clone, Copy)]
+pub struct ValueType {
+    pub json: Json,
+    pub is_nullable: bool,
+    /// The report may leave the whole column out.
+    pub is_omittable: bool,
+    pub(super) kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+pub enum Json {
+    Text,
+    /// The value is one of the texts that the function lists.
+    Choice(fn() -> Vec<String>),
+    Boolean,
+    Integer,
+    Number,
+    Percent,
+    Date,
+    DateTime,
+    /// The value is a text like `2026-07`.
+    Month,
+}
+
+impl ValueType {
+    pub(crate) const fn of(json: Json) -> Self {
+        let kind = match json {
+            Json::Text | Json::Choice(_) | Json::Boolean => Kind::Text,
+            Json::Integer | Json::Number | Json::Percent => Kind::Number,
+            Json::Date | Json::DateTime | Json::Month => Kind::Time,
+        };
+        Self { json, is_nullable: false, is_omittable: false, kind }
+    }
+
+    /// Lists the values of a closed set. Any other type has none.
+    pub(crate) fn choices(self) -> Vec<String> {
+        if let Json::Choice(list) = self.json { list() } else { Vec::new() }
+    }
+}
+
+macro_rules! cell_values {
+    ($($type:ty: $json:ident = |$own:pat_param| $cell:expr;)*) => {$(
+        impl CellValue for $type {
+            const TYPE: ValueType = ValueType::of(Json::$json);
+
+            fn cell(&self) -> Cell {
+                let $own = self;
+                $cell.into()
+            }
+        }
+    )*};
+}
+
+cell_values! {
+    String: Text = |text| text.as_str();
+    &'static str: Text = |text| *text;
+    Currency: Text = |currency| currency.as_str();
+    bool: Boolean = |flag| *flag;
+    i32: Integer = |count| i64::from(*count);
+    i64: Integer = |count| *count;
+    usize: Integer = |count| *count;
+    Seconds: Integer = |Seconds(seconds)| Value::Seconds(*seconds);
+    Decimal: Number = |number| *number;
+    Hundredths: Number = |Hundredths(number)| Value::Decimal(*number);
+    Quantity: Number = |Quantity { amount, currency }| Cell::amount(*amount, currency);
+    ExactQuantity: Number = |ExactQuantity { amount, currency }| Cell::exact(*amount, currency);
+    Share: Percent = |share| *share;
+    Date: Date = |day| *day;
+    Instant: DateTime = |instant| *instant;
+    Month: Month = |month| Value::Month(*month);
+}
+
+/// A duration, which people see as `2:05:00`.
+pub struct Seconds(pub i64);
+
+/// A number that is shown with two places even if they are zeros. A plain [`Decimal`] drops those.
+pub struct Hundredths(pub(crate) Decimal);
+
+/// Converts seconds to hours or days, with enough places to give the seconds back.
+pub(crate) fn in_units_of(seconds: i64, unit_seconds: i64) -> Decimal {
+    (Decimal::from(seconds) / Decimal::from(unit_seconds)).round_dp(6).normalize()
+}
+
+/// An amount of a currency. A page may round it, as in `1.25 kSU`.
+pub struct Quantity {
+    pub amount: Amount,
+    pub currency: Currency,
+}
+
+impl Quantity {
+    pub(crate) fn new(amount: Amount, currency: &Currency) -> Self {
+        Self { amount, currency: currency.clone() }
+    }
+
+    pub(crate) fn su(amount: Amount) -> Self {
+        Self { amount, currency: Currency::su() }
+    }
+}
+
+/// An amount that people must see to the last cent, and never in thousands.
+pub struct ExactQuantity {
+    pub amount: Amount,
+    pub currency: Currency,
+}
+
+impl ExactQuantity {
+    pub(crate) fn new(amount: Amount, currency: &Currency) -> Self {
+        Self { amount, currency: currency.clone() }
+    }
+}
+
+/// A number or nothing, where the query decides whether it is an amount, a count or a percentage.
+#[derive(Clone)]
+pub struct AnyNumber(Value);
+
+impl AnyNumber {
+    pub(crate) const UNKNOWN: Self = Self(Value::Empty);
+
+    pub(crate) fn of<T: CellValue>(number: T) -> Self {
+        const { assert!(matches!(T::TYPE.json, Json::Integer | Json::Number | Json::Percent)) };
+        Self(number.cell().value)
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.0
+    }
+}
+
+impl CellValue for AnyNumber {
+    const TYPE: ValueType = Option::<Decimal>::TYPE;
+
+    fn cell(&self) -> Cell {
+        self.0.clone().into()
+    }
+}
+
+impl<T: CellValue> CellValue for Option<T> {
+    const TYPE: ValueType = ValueType { is_nullable: true, ..T::TYPE };
+
+    fn cell(&self) -> Cell {
+        self.as_ref().map_or(Cell::EMPTY, T::cell)
+    }
+}
+
+/// A value whose absence has a meaning. Programs then get null, and people the label, such as "Everyone".
+pub struct OrLabel<T>(pub Option<T>, pub &'static str);
+
+impl<T: CellValue> CellValue for OrLabel<T> {
+    const TYPE: ValueType = Option::<T>::TYPE;
+
+    fn cell(&self) -> Cell {
+        self.0.as_ref().map_or(Cell::nothing(self.1), T::cell)
+    }
+}
+
+/// A value in a column that only some readers or queries get. It is `None` where the report omits the column.
+pub struct Omittable<T>(pub Option<T>);
+
+impl<T: CellValue> CellValue for Omittable<T> {
+    const TYPE: ValueType = ValueType { is_omittable: true, ..T::TYPE };
+
+    fn cell(&self) -> Cell {
+        self.0.cell()
+    }
+}
+
+/// A choice that people see by its code, although it has a label.
+pub struct Unlabelled<T>(pub T);
+
+impl<T: CellValue> CellValue for Unlabelled<T> {
+    const TYPE: ValueType = T::TYPE;
+
+    fn cell(&self) -> Cell {
+        match self.0.cell() {
+            Cell { value: Value::Term(code, _), .. } => code.into(),
+            cell => cell,
+        }
+    }
+}
+
+/// A value that may be a link on a page.
+pub struct Linked<T = String> {
+    pub value: T,
+    pub link: Option<Link>,
+}
+
+impl<T> Linked<T> {
+    pub(crate) fn new(value: T, link: Link) -> Self {
+        Self { value, link: Some(link) }
+    }
+}
+
+impl Linked {
+    /// An account's name, which leads to the page of its project or department.
+    pub(crate) fn project(name: &str) -> Self {
+        Self::new(name.to_owned(), Link::Project(name.to_owned()))
+    }
+}
+
+impl<T: CellValue> CellValue for Linked<T> {
+    const TYPE: ValueType = T::TYPE;
+
+    fn cell(&self) -> Cell {
+        Cell { link: self.link.clone(), ..self.value.cell() }
+    }
+}
