@@ -29,6 +29,7 @@ mod ledger;
 mod log_files;
 mod mail;
 mod members;
+mod openapi;
 mod order;
 mod portal;
 mod portal_funds;

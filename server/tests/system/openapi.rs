@@ -1,0 +1,138 @@
+//! The schemas in the OpenAPI document, against what the API really answers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use boon::{Compiler, Schemas};
+use serde_json::{Value, json};
+
+use crate::site::Site;
+use crate::upgrades::first_release;
+
+/// Why an answer does not fit its operation's schema, if it does not. An undeclared key counts too.
+fn misfit(document: &Value, operation: &Value, answer: &Value) -> Option<String> {
+    let mut schema = operation["responses"]["200"]["content"]["application/json"]["schema"].clone();
+    let row = if answer.is_array() { &mut schema["items"] } else { &mut schema };
+    row["unevaluatedProperties"] = false.into();
+    schema["components"] = document["components"].clone();
+    let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
+    compiler.enable_format_assertions();
+    compiler.add_resource("urn:answer", schema).unwrap();
+    let index = compiler.compile("urn:answer", &mut schemas).unwrap();
+    schemas.validate(answer, index).err().map(|error| format!("{error:#}"))
+}
+
+/// The calls to make for a path, with the demo's names in it.
+fn calls_for(path: &str) -> Vec<String> {
+    let names: &[&str] = match path.split('/').nth(3).unwrap() {
+        "departments" => &["physics"],
+        "committees" => &["allocations"],
+        _ => &["optics", "climate", "genomes", "phys410", "physics"],
+    };
+    let values: [(&str, &[&str]); 9] = [
+        ("{name}", names),
+        ("{request}", &["1", "2", "3", "4"]),
+        ("{invoice}", &["2"]),
+        ("{import}", &["1", "2"]),
+        ("{cluster}", &["aurora"]),
+        ("{username}", &["olu", "ada"]),
+        ("{quarter}", &["2026-Q3"]),
+        ("/usage", &["/usage", "/usage?by=user", "/usage?by=month"]),
+        (
+            "/stats/series",
+            &[
+                "/stats/series?by=user&compare=true",
+                "/stats/series?interval=week&measure=efficiency",
+                "/stats/series?interval=quarter",
+            ],
+        ),
+    ];
+    let fill = |calls: Vec<String>, (place, values): (&str, &[&str])| match path.contains(place) {
+        true => calls.iter().flat_map(|call| values.iter().map(|value| call.replace(place, value))).collect(),
+        false => calls,
+    };
+    if path == "/api/v1/workload" {
+        let figures = " occupancy hours weekdays weeks active-users durations durations-cdf cores cores-cdf \
+            core-hours core-hours-cdf waits waits-cdf waits-by-month waits-by-queue accuracy \
+            accuracy-by-core-hours accuracy-by-month waste estimators estimators-by-month efficiency \
+            efficiency-by-month idle-jobs";
+        return figures.split(' ').map(|figure| format!("{path}?figure={figure}")).collect();
+    }
+    let query = match path {
+        "/api/v1/statement" => "?account=optics",
+        "/api/v1/stats" => "?compare=true",
+        _ => "",
+    };
+    values.into_iter().fold(vec![format!("{path}{query}")], fill)
+}
+
+#[tokio::test]
+async fn every_listing_answers_with_rows_that_fit_its_schema() {
+    let site = Site::on(first_release().await, "demo", "2026-11-18T12:00").await;
+    let mut admin = site.agent_of("olu").await;
+    let document = admin.get("/api/v1/openapi.json").await.json();
+    let (mut misfits, mut without_rows) = (BTreeMap::new(), BTreeSet::new());
+    for listing in bursar_app::listings::all() {
+        let (path, mut rows) = (format!("/api/v1{}", listing.path), 0);
+        for call in calls_for(&path) {
+            let answer = admin.get(&call).await;
+            if answer.status == 200 {
+                rows += answer.json().as_array().unwrap().len();
+                let misfit = misfit(&document, &document["paths"][&path]["get"], &answer.json());
+                misfits.extend(misfit.map(|why| (call, why)));
+            }
+        }
+        without_rows.extend((rows == 0).then_some(listing.path));
+    }
+    assert_eq!(misfits, BTreeMap::new());
+    assert_eq!(
+        Vec::from_iter(without_rows),
+        [""; 0],
+        "the demo has nothing for these, so they are unchecked"
+    );
+}
+
+#[tokio::test]
+async fn an_outcome_fits_its_schema_and_a_wrong_type_does_not() {
+    let site = Site::new("2026-07-01").await;
+    let mut admin = site.agent_of("root").await;
+    let document = admin.get("/api/v1/openapi.json").await.json();
+    let operation = &document["paths"]["/api/v1/projects"]["post"];
+    let grant = json!({"amount": 100, "from": "2026-07-01", "through": "2026-12-31"});
+    let mut granted = admin
+        .clone()
+        .with_header("idempotency-key", "one")
+        .ask("POST", "accounts/optics/grants", &grant)
+        .await
+        .json();
+    let enrolled = admin.ask("POST", "projects/optics/members", &json!({"roster": "cy"})).await.json();
+    assert_eq!(
+        (&granted["balances"][0]["after"], &enrolled["rows"][0]["username"]),
+        (&json!(100.0), &json!("cy"))
+    );
+    assert_eq!([&granted, &enrolled].map(|answer| misfit(&document, operation, answer)), [None, None]);
+    granted["balances"][0]["after"] = "100".into();
+    assert!(misfit(&document, operation, &granted).is_some());
+}
+
+#[tokio::test]
+async fn no_schema_is_left_without_a_type() {
+    fn untyped(place: &str, part: &Value) -> Vec<String> {
+        let within: Vec<(String, &Value)> = match part {
+            Value::Object(members) => {
+                members.iter().map(|(key, member)| (format!("{place}/{key}"), member)).collect()
+            }
+            Value::Array(items) => items.iter().map(|item| (format!("{place}/-"), item)).collect(),
+            _ => return Vec::new(),
+        };
+        let is_bare = *part == json!({}) || *part == json!({"type": "object"});
+        let own = is_bare.then(|| place.to_owned());
+        own.into_iter().chain(within.iter().flat_map(|(place, part)| untyped(place, part))).collect()
+    }
+    let document = Site::new("2026-07-01").await.browser().get("/api/v1/openapi.json").await.json();
+    assert_eq!(untyped("", &document), [""; 0]);
+    let person = &document["components"]["schemas"]["PersonRow"]["properties"];
+    assert_eq!(
+        (&person["admin"]["type"], &person["email"]["type"]),
+        (&json!("boolean"), &json!(["string", "null"]))
+    );
+}
