@@ -26,11 +26,11 @@ fn calls_for(path: &str) -> Vec<String> {
     let names: &[&str] = match path.split('/').nth(3).unwrap() {
         "departments" => &["physics"],
         "committees" => &["allocations"],
-        _ => &["optics", "climate", "genomes", "phys410", "physics"],
+        _ => &["optics", "climate", "genomes", "folding", "physics"],
     };
     let values: [(&str, &[&str]); 9] = [
         ("{name}", names),
-        ("{request}", &["1", "2", "3", "4"]),
+        ("{request}", &["1", "3", "4", "8"]),
         ("{invoice}", &["2"]),
         ("{import}", &["1", "2"]),
         ("{cluster}", &["aurora"]),
@@ -68,13 +68,25 @@ fn calls_for(path: &str) -> Vec<String> {
 #[tokio::test]
 async fn every_listing_answers_with_rows_that_fit_its_schema() {
     let site = Site::on(first_release().await, "demo", "2026-11-18T12:00").await;
-    let mut admin = site.agent_of("olu").await;
+    let [mut admin, mut pi, mut applicant] =
+        [site.agent_of("olu").await, site.agent_of("ada").await, site.agent_of("nia").await];
+    let provider = "providers = [{ name = 'campus', issuer = 'http://127.0.0.1:1', client_id = 'c' }]";
+    site.apply_file(format!("{provider}\n[centre]\nslug = 'demo'")).await.unwrap();
+    admin.must("PUT accounts/optics/credit-limit", json!({"amount": 5, "from": "2026-11-01"})).await;
+    pi.must("POST requests/3/comments", json!({"text": "Nearly there"})).await;
+    let attach = "/api/v1/requests/8/attachments?name=plan.txt";
+    applicant.send("POST", attach, "text/plain", "A plan".to_owned()).await.assert_says(200, &[]);
     let document = admin.get("/api/v1/openapi.json").await.json();
     let (mut misfits, mut without_rows) = (BTreeMap::new(), BTreeSet::new());
     for listing in bursar_app::listings::all() {
         let (path, mut rows) = (format!("/api/v1{}", listing.path), 0);
         for call in calls_for(&path) {
-            let answer = admin.get(&call).await;
+            let reader = match path.split('/').skip(3).collect::<Vec<_>>()[..] {
+                ["me", ..] | [.., "comments"] => &mut pi,
+                [.., "attachments"] => &mut applicant,
+                _ => &mut admin,
+            };
+            let answer = reader.get(&call).await;
             if answer.status == 200 {
                 rows += answer.json().as_array().unwrap().len();
                 let misfit = misfit(&document, &document["paths"][&path]["get"], &answer.json());

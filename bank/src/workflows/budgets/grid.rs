@@ -170,7 +170,7 @@ async fn members(read: &Read, lines: &[GridRow]) -> Result<Vec<(String, Option<S
 impl Grid {
     /// The rows of [`Self::table`], whose keys depend on the budget's quarters.
     pub const ROW: &RowType = &RowType {
-        patterns: &[Field::of::<ExactQuantity>("^[0-9]{4}-Q[1-4]$", "Given for that fiscal quarter")],
+        patterns: &[Field::of::<ExactQuantity>("^(FY)?[0-9]{4}-Q[1-4]$", "Given for that fiscal quarter")],
         ..RowType::new(
             "BudgetGridRow",
             "What an account has been given of a budget, with a key for each fiscal quarter.",

@@ -12,7 +12,12 @@ impl Schemas {
     pub fn row(&mut self, row: &RowType) -> Value {
         let mut schema = match row.variants {
             [] => object(row),
-            variants => json!({"anyOf": Vec::from_iter(variants.iter().map(|variant| self.row(variant)))}),
+            // The first variant is the usual answer, so its fields are also named where a client looks first.
+            variants @ [usual, ..] => json!({
+                "type": "object",
+                "properties": object(usual)["properties"],
+                "anyOf": Vec::from_iter(variants.iter().map(|variant| self.row(variant))),
+            }),
         };
         if !row.description.is_empty() {
             schema["description"] = row.description.into();
