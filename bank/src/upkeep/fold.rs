@@ -44,7 +44,7 @@ pub async fn fold(write: &Write, imported: &Account, into: &Account) -> Result<(
 }
 
 /// What a fold does with a column that refers to the imported account.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
 pub(crate) enum OnFold {
     Repoint,
     /// Moving the runs moves these rows.
@@ -59,6 +59,7 @@ pub(crate) fn rules() -> Vec<(Reference, OnFold)> {
     use OnFold::{GoesWithAccount, Impossible, MovesWithRuns, Repoint};
     vec![
         (Reference::of(account_alias::Column::AccountId), Repoint),
+        (Reference::of(erased_name::Column::AccountId), Repoint),
         (Reference::of(hold::Column::AccountId), Repoint),
         (Reference::of(person::Column::DefaultAccountId), Repoint),
         (Reference::of(run::Column::AccountId), MovesWithRuns),
@@ -71,7 +72,6 @@ pub(crate) fn rules() -> Vec<(Reference, OnFold)> {
         (Reference::of(run_pack::Column::AccountId), GoesWithAccount),
         (Reference::of(alert::Column::AccountId), Impossible),
         (Reference::of(allocation::Column::AccountId), Impossible),
-        (Reference::of(erased_name::Column::AccountId), Impossible),
         (Reference::of(invoice::Column::DepartmentAccountId), Impossible),
         (Reference::of(invoiced_usage::Column::AccountId), Impossible),
         (Reference::of(plan::Column::AccountId), Impossible),

@@ -136,3 +136,20 @@ async fn names_that_look_the_same_are_one_name() {
         );
     }
 }
+
+#[tokio::test]
+async fn an_imported_account_with_an_erased_name_outlasts_its_import_and_can_be_folded() {
+    let site = Site::new("2026-07-10").await;
+    site.import(&[job(1, "vi", "stray", "2026-07-01T10:00:00", 5)]).await;
+    let erased = format!("{{ hash = '{}', at = '2026-07-02T00:00:00Z', account = 'stray' }}", "a".repeat(64));
+    let file =
+        format!("people = [{{ username = 'vi', erased_names = [{erased}] }}]\n[centre]\nslug = 'example'");
+    site.apply_file(file).await.unwrap();
+    let mut admin = site.agent_of("root").await;
+    admin.must("DELETE imports/1", json!({})).await;
+    let refusal = admin.refusal("DELETE imported-accounts/stray", json!({})).await;
+    assert!(refusal.contains("it has a name that was erased by anonymising"), "{refusal}");
+    admin.must("POST imported-accounts/stray/fold", json!({"into": "optics"})).await;
+    assert!(admin.get("/api/v1/export").await.body.contains("account = \"optics\""));
+    site.assert_verifies().await;
+}

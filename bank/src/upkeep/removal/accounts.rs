@@ -92,6 +92,10 @@ pub(crate) fn account_rules() -> Vec<(Reference, OnRemoval)> {
             RefuseWhere("charged <> 0", "it has charges in months that are locked"),
         ),
         (Reference::of(person::Column::DefaultAccountId), Refuse("it is someone's default account")),
+        (
+            Reference::of(erased_name::Column::AccountId),
+            Refuse("it has a name that was erased by anonymising"),
+        ),
         (Reference::of(account_alias::Column::AccountId), Delete),
         (Reference::of(deferral::Column::AccountId), Delete),
         (Reference::of(queue_report::Column::AccountId), Delete),
@@ -101,7 +105,6 @@ pub(crate) fn account_rules() -> Vec<(Reference, OnRemoval)> {
         (Reference::of(usage_day::Column::AccountId), Impossible),
         // An imported account that has not been funded has none of these.
         (Reference::of(alert::Column::AccountId), Impossible),
-        (Reference::of(erased_name::Column::AccountId), Impossible),
         (Reference::of(invoice::Column::DepartmentAccountId), Impossible),
         (Reference::of(invoiced_usage::Column::AccountId), Impossible),
         (Reference::of(plan::Column::AccountId), Impossible),
