@@ -143,7 +143,9 @@ impl ActionPage<'_> {
                 ("The request", RequestPath::new(centre, self.form.text("request")).to_string())
             }
             page if page.starts_with("/parts") || page.starts_with("/reservations") => return None,
-            page if page.contains("{name}") => (name, ProjectPath::new(centre, name).to_string()),
+            page if page.starts_with("/projects/{name}") => {
+                (name, ProjectPath::new(centre, name).to_string())
+            }
             page if page.starts_with("/jobs") => {
                 ("The job", JobPath { centre, id: self.form.text("run").parse().ok()? }.to_string())
             }

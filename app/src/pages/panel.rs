@@ -11,7 +11,7 @@ use bursar_bank::{Read, Result};
 use crate::actions::Action;
 use crate::listings::Listing;
 use crate::portal::visit::Visit;
-use crate::routes::{Address, fill};
+use crate::routes::{Address, fill, placeholders};
 use crate::ui::components::Empty;
 use crate::ui::form::Form;
 use crate::ui::html::{Html, html};
@@ -179,10 +179,7 @@ impl<'a> Panels<'a> {
     ) -> Result<Self> {
         let mut loaded = Vec::new();
         for panel in panels {
-            // The tests open every page, so they find a condition that was written for another listing's rows.
-            let mut conditions =
-                panel.buttons.iter().chain(panel.row_actions).filter_map(|link| link.condition);
-            debug_assert!(conditions.all(|each| each.row_type.is(panel.listing.row_type())), "{}", panel.id);
+            debug_assert!(panel.links_fit(path), "the links of the panel {} do not fit its rows", panel.id);
             let mut filters = path.clone();
             for field in panel.filters() {
                 filters.set(field.name, visit.address.get(field.name).unwrap_or_default().to_owned());
@@ -226,6 +223,16 @@ impl<'a> Panels<'a> {
 }
 
 impl Panel {
+    /// Whether each link's condition is for this listing's rows, and its path's parameters are in those rows or in the
+    /// page's own path. The compiler cannot see this, but the tests open every page.
+    fn links_fit(&self, path: &Form) -> bool {
+        let row = self.listing.row_type();
+        self.buttons.iter().chain(self.row_actions).all(|link| {
+            link.condition.is_none_or(|condition| condition.row_type.is(row))
+                && placeholders(link.action.page).all(|name| row.has(name) || path.filled(name).is_some())
+        })
+    }
+
     fn filters(&self) -> &'static [crate::ui::form::Field] {
         if self.layout == Layout::Searchable { self.listing.filters } else { &[] }
     }

@@ -10,7 +10,7 @@ use sea_orm::EntityName;
 use crate::store::centres;
 use crate::store::db::{self, Copier, INSTALLATION_LOCK};
 use crate::store::entities::{centre, operator_key, session};
-use crate::upkeep::schema;
+use crate::upkeep::schema::{self, TableSchema};
 use crate::upkeep::verify::{self, Verification};
 use crate::{Bank, Caller, Centre, Change, Error, Result, Who, Write};
 
@@ -96,23 +96,30 @@ pub async fn restore(bank: &Bank, only: Option<&str>, file: &Path) -> Result<Vec
     backup.close().await.map(|()| verifications)
 }
 
-/// The tables that belong to no centre, each with whether it is copied. Every other table is copied with its centre.
-fn tables_in_no_centre() -> [(&'static str, bool); 2] {
-    // Browsers' sessions stay behind, so everyone signs in again.
-    [(operator_key::Entity.table_name(), true), (session::Entity.table_name(), false)]
+/// What a backup or restore does with a table.
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+pub(crate) enum OnBackup {
+    /// Each centre's rows are copied with it. A table that has a `centre_id` needs no other rule.
+    WithCentre,
+    WithInstallation,
+    LeftBehind,
 }
 
-pub(crate) fn tables_with_rules() -> Vec<String> {
-    let in_a_centre = schema::tables()
-        .into_iter()
-        .filter(|table| table.columns.iter().any(|column| column.name == "centre_id"));
-    let others =
-        tables_in_no_centre().map(|(table, _)| table).into_iter().chain([centre::Entity.table_name()]);
-    in_a_centre.map(|table| table.name).chain(others).map(str::to_owned).collect()
+pub(crate) fn rules() -> Vec<(&'static str, OnBackup)> {
+    let has_centre = |table: &TableSchema| table.columns.iter().any(|column| column.name == "centre_id");
+    let in_a_centre =
+        schema::tables().into_iter().filter(has_centre).map(|table| (table.name, OnBackup::WithCentre));
+    let others = [
+        (centre::Entity.table_name(), OnBackup::WithCentre),
+        (operator_key::Entity.table_name(), OnBackup::WithInstallation),
+        // Everyone signs in again.
+        (session::Entity.table_name(), OnBackup::LeftBehind),
+    ];
+    in_a_centre.chain(others).collect()
 }
 
 async fn copy_what_is_in_no_centre(copier: &Copier<'_>) -> Result<()> {
-    for (table, _) in tables_in_no_centre().into_iter().filter(|(_, is_copied)| *is_copied) {
+    for (table, _) in rules().into_iter().filter(|(_, rule)| *rule == OnBackup::WithInstallation) {
         copier.whole_table(table).await?;
     }
     Ok(())

@@ -10,8 +10,8 @@ use crate::upkeep::{anonymise, backups, centre_file, fold, merge, removal};
 pub struct Coverage {
     pub operation: &'static str,
     pub needs: RuleFor,
-    /// What it has rules for: names of tables, or of columns as `table.column`.
-    pub covered: Vec<String>,
+    /// Each table, or each column as `table.column`, with the name of its rule.
+    pub rules: Vec<(String, &'static str)>,
 }
 
 pub enum RuleFor {
@@ -29,23 +29,26 @@ pub fn coverage() -> Vec<Coverage> {
         of_references("removal::currencies", currency::Entity, removal::currency_rules()),
         of_tables("anonymise", anonymise::rules()),
         of_tables("centre_file", centre_file::rules()),
-        Coverage { operation: "backups", needs: RuleFor::EachTable, covered: backups::tables_with_rules() },
+        of_tables("backups", backups::rules()),
     ]
 }
 
-fn of_references<Rule>(
+fn of_references<Rule: Into<&'static str>>(
     operation: &'static str,
     target: impl EntityName,
     rules: Vec<(Reference, Rule)>,
 ) -> Coverage {
-    let covered = rules.iter().map(|(reference, _)| reference.name()).collect();
-    Coverage { operation, needs: RuleFor::EachReferenceTo(target.table_name()), covered }
+    let rules = rules.into_iter().map(|(reference, rule)| (reference.name(), rule.into())).collect();
+    Coverage { operation, needs: RuleFor::EachReferenceTo(target.table_name()), rules }
 }
 
-fn of_tables<Rule>(operation: &'static str, rules: Vec<(&'static str, Rule)>) -> Coverage {
+fn of_tables<Rule: Into<&'static str>>(
+    operation: &'static str,
+    rules: Vec<(&'static str, Rule)>,
+) -> Coverage {
     Coverage {
         operation,
         needs: RuleFor::EachTable,
-        covered: rules.iter().map(|(table, _)| (*table).to_owned()).collect(),
+        rules: rules.into_iter().map(|(table, rule)| (table.to_owned(), rule.into())).collect(),
     }
 }

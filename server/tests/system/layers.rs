@@ -13,6 +13,7 @@ struct Source {
     file: PathBuf,
     /// The names of its module, from the layer down.
     module: Vec<String>,
+    text: String,
     syntax: syn::File,
 }
 
@@ -24,7 +25,8 @@ fn sources(name: &str) -> Vec<Source> {
         let parts = file.with_extension("");
         let parts = parts.iter().map(|part| part.to_str().unwrap().to_owned());
         let module = parts.filter(|part| part != "mod" && part != "lib").collect();
-        Source { file, module, syntax: syn::parse_file(&std::fs::read_to_string(path).unwrap()).unwrap() }
+        let text = std::fs::read_to_string(path).unwrap();
+        Source { file, module, syntax: syn::parse_file(&text).unwrap(), text }
     };
     files.filter(|path| path.extension().is_some_and(|ending| ending == "rs")).map(source).collect()
 }
@@ -130,8 +132,12 @@ fn a_later_layer_is_noticed_however_it_is_named() {
         ("use super::super::upkeep::merge as join;", "upkeep::merge"),
     ] {
         let module = vec!["books".into(), "ledger".into()];
-        let source =
-            Source { file: "books/ledger.rs".into(), module, syntax: syn::parse_file(code).unwrap() };
+        let source = Source {
+            file: "books/ledger.rs".into(),
+            module,
+            text: code.into(),
+            syntax: syn::parse_file(code).unwrap(),
+        };
         assert!(breaches(&[source], &BANK).contains(&format!("books/ledger.rs uses {path}")), "{code}");
     }
 }
@@ -160,8 +166,10 @@ fn reports_cannot_write() {
         sources("bank").into_iter().filter(|source| source.file.starts_with("reports")).collect();
     assert!(reports.len() > 20);
     for source in reports {
-        let writer = source.uses().into_iter().find(|path| ["Write", "Bank"].contains(&path[0].as_str()));
-        assert_eq!(writer, None, "{}", source.file.display());
+        let writer =
+            source.uses().into_iter().flatten().find(|name| ["Write", "Bank"].contains(&name.as_str()));
+        let statement = ["INSERT ", "UPDATE ", "DELETE "].into_iter().find(|verb| source.text.contains(verb));
+        assert_eq!((writer, statement), (None, None), "{}", source.file.display());
     }
 }
 

@@ -26,7 +26,7 @@ fn calls_for(path: &str) -> Vec<String> {
     let names: &[&str] = match path.split('/').nth(3).unwrap() {
         "departments" => &["physics"],
         "committees" => &["allocations"],
-        _ => &["optics", "climate", "genomes", "folding", "physics"],
+        _ => &["optics", "climate", "genomes", "folding", "phys410", "physics"],
     };
     let values: [(&str, &[&str]); 9] = [
         ("{name}", names),

@@ -89,11 +89,38 @@ async fn every_operation_has_a_rule_for_each_table_and_foreign_key() {
         };
         assert!(!needed.is_empty(), "{}", each.operation);
         for name in &needed {
-            let count = each.covered.iter().filter(|own| *own == name).count();
+            let count = each.rules.iter().filter(|(own, _)| own == name).count();
             faults.extend(
                 (count != 1).then(|| format!("upkeep::{} has {count} rules for {name}", each.operation)),
             );
         }
     }
     assert_eq!(faults, [""; 0]);
+}
+
+fn rule_of(operation: &str, name: &str) -> &'static str {
+    let own = coverage().into_iter().find(|each| each.operation == operation).unwrap();
+    own.rules.into_iter().find(|(own, _)| own == name).unwrap().1
+}
+
+/// A new column changes the snapshot. Before accepting that, make anonymising and the export do what its table's rules say.
+#[test]
+fn each_column_is_listed_with_what_anonymising_and_the_export_do_to_its_table() {
+    let describe = |table: &schema::TableSchema| {
+        let [anonymise, export] =
+            ["anonymise", "centre_file"].map(|operation| rule_of(operation, table.name));
+        let columns = Vec::from_iter(table.columns.iter().map(|column| column.name));
+        format!("{}: anonymise {anonymise}, export {export}\n  {}\n", table.name, columns.join(" "))
+    };
+    insta::assert_snapshot!(schema::tables().iter().map(describe).collect::<String>());
+}
+
+#[test]
+fn what_a_fold_leaves_to_the_removal_of_the_account_is_deleted_by_it() {
+    let fold = coverage().into_iter().find(|each| each.operation == "fold").unwrap().rules;
+    let left = Vec::from_iter(fold.iter().filter(|(_, rule)| *rule == "GoesWithAccount"));
+    assert!(!left.is_empty());
+    for (column, _) in left {
+        assert!(["Delete", "RefuseWhere"].contains(&rule_of("removal::accounts", column)), "{column}");
+    }
 }

@@ -124,6 +124,8 @@ impl Insert {
         let conflict = match on_conflict {
             OnConflict::Fail => String::new(),
             OnConflict::Keep => "ON CONFLICT DO NOTHING".into(),
+            // A row that is all key has nothing to replace.
+            _ if others().next().is_none() => "ON CONFLICT DO NOTHING".into(),
             OnConflict::Replace => replace(),
             OnConflict::ReplaceIfChanged => {
                 let differs = others().map(|name| format!("{table}.{name} IS DISTINCT FROM excluded.{name}"));

@@ -4,7 +4,7 @@ use sea_orm::{EntityName, IdenStatic};
 
 use crate::store::entities;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::IntoStaticStr)]
 pub(crate) enum OnAnonymise {
     /// The table holds no text that could name a person.
     NoNames,

@@ -4,7 +4,7 @@ use sea_orm::EntityName;
 
 use crate::store::entities;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::IntoStaticStr)]
 pub(crate) enum OnExport {
     /// The file has all its rows.
     Exported,

@@ -7,7 +7,7 @@ use crate::store::entities::{
 };
 use crate::upkeep::schema::Reference;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::IntoStaticStr)]
 pub(crate) enum OnMerge {
     /// The rows go to the person who is kept.
     Repoint,

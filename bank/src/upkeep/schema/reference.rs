@@ -14,7 +14,7 @@ pub(crate) struct Reference {
 }
 
 /// What removing a row does about the rows that refer to it.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, strum::IntoStaticStr)]
 pub(crate) enum OnRemoval {
     /// Any such row prevents it, for this cause.
     Refuse(&'static str),
