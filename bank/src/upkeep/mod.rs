@@ -4,6 +4,8 @@ pub mod alerting;
 pub mod anonymise;
 pub mod backups;
 pub mod centre_file;
+#[cfg(test)]
+mod charge_source_tests;
 pub(crate) mod clock;
 pub mod coverage;
 pub mod fold;

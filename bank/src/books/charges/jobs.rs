@@ -6,7 +6,7 @@ use bursar_domain::books::Charge;
 use bursar_domain::{AccountId, Amount, ClusterId, Currency, Instant, Period, RunId};
 use sea_orm::ColumnTrait;
 
-use super::{Item, PersonalCharge, Source};
+use super::{ChargeSource, Item, Monthly, PersonalCharge};
 use crate::directory::clusters;
 use crate::store::db::Sql;
 use crate::store::entities::usage_day;
@@ -15,7 +15,7 @@ use crate::{Read, Result};
 pub(super) struct Jobs;
 
 #[async_trait]
-impl Source for Jobs {
+impl ChargeSource for Jobs {
     async fn daily(&self, read: &Read, scope: &Scope, period: Period) -> Result<Vec<Charge>> {
         use usage_day::Column;
         let days = read
@@ -60,6 +60,24 @@ impl Source for Jobs {
             )
         };
         Ok(rows.into_iter().map(charge).collect())
+    }
+
+    async fn monthly(
+        &self,
+        read: &Read,
+        scope: &Scope,
+        currency: &Currency,
+        period: Period,
+    ) -> Result<Vec<Monthly>> {
+        let query = sql!(
+        "SELECT account_id AS account, starts_at, CAST(SUM(runs) AS BIGINT) AS runs, CAST(SUM(charged) AS BIGINT) AS charged
+         FROM usage_months WHERE centre_id = ? AND currency = ? AND starts_at >= ? AND starts_at < ?",
+        read.centre.id,
+        currency.clone(),
+        period.start,
+        period.end
+    );
+        query.within(scope, "account_id").then(sql!("GROUP BY account_id, starts_at")).rows(read.db()).await
     }
 
     async fn lifetime(&self, read: &Read, scope: &Scope) -> Result<Vec<Charge>> {

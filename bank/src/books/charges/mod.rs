@@ -1,21 +1,30 @@
-//! What accounts are charged. The ledger reads charges only from here, so it does not know what they are for.
+//! What accounts are charged. The ledger and invoices read charges only from here, so they do not know what they are for.
 //!
-//! To charge for something new, implement [`Source::daily`] and add the source to [`SOURCES`]. Whatever changes a
+//! To charge for something new, implement [`ChargeSource::daily`] and add the source to [`SOURCES`]. Whatever changes a
 //! source's charges must then call `ledger::replay` from the first day that changed.
 
 mod jobs;
+#[cfg(test)]
+mod sample;
+
+use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use bursar_domain::access::Scope;
 use bursar_domain::books::Charge;
 use bursar_domain::{AccountId, Amount, Currency, Instant, Period, PersonId, RunId};
 use bursar_macros::boxed;
+use sea_orm::FromQueryResult;
 
 pub(crate) use jobs::priced_in;
 
 use crate::{Read, Result};
 
-const SOURCES: [&dyn Source; 1] = [&jobs::Jobs];
+const SOURCES: &[&dyn ChargeSource] = &[
+    &jobs::Jobs,
+    #[cfg(test)]
+    &sample::Rent,
+];
 
 /// Something that is charged for singly, so that a page can show which allocations paid for it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,9 +39,19 @@ pub(crate) struct PersonalCharge {
     pub amount: Amount,
 }
 
+/// An account's charges in one month.
+#[derive(Debug, Clone, Copy, FromQueryResult)]
+pub(crate) struct Monthly {
+    pub account: AccountId,
+    pub starts_at: Instant,
+    /// The number of runs among them.
+    pub runs: i64,
+    pub charged: Amount,
+}
+
 /// One kind of thing that costs funds. The provided methods suit a source whose charges all fall at the start of a day.
 #[async_trait]
-trait Source: Sync {
+trait ChargeSource: Sync {
     /// One charge for each account, currency and day that starts in the period, dated at the start of that day.
     async fn daily(&self, read: &Read, scope: &Scope, period: Period) -> Result<Vec<Charge>>;
 
@@ -62,6 +81,27 @@ trait Source: Sync {
         Ok(charges.into_iter().map(|charge| (None, charge)).collect())
     }
 
+    /// Amounts that add up to each account's charges in each month that starts in the period. Invoices are made of these.
+    async fn monthly(
+        &self,
+        read: &Read,
+        scope: &Scope,
+        currency: &Currency,
+        period: Period,
+    ) -> Result<Vec<Monthly>> {
+        let month_at = |at| read.calendar().month(read.calendar().month_of(at));
+        let end = if period.end == Instant::LATEST { period.end } else { month_at(period.last_second()).end };
+        let days = self.daily(read, scope, Period { end, ..period }).await?.into_iter();
+        let in_month = |day: Charge| Monthly {
+            account: day.account,
+            starts_at: month_at(day.at).start,
+            runs: 0,
+            charged: day.amount,
+        };
+        let days = days.filter(|day| day.currency == *currency).map(in_month);
+        Ok(days.filter(|day| period.contains(day.starts_at)).collect())
+    }
+
     /// Charges that add up to all that each account was ever charged.
     async fn lifetime(&self, read: &Read, scope: &Scope) -> Result<Vec<Charge>> {
         self.daily(read, scope, Period::ALWAYS).await
@@ -84,13 +124,13 @@ trait Source: Sync {
     }
 }
 
-/// [`Source::daily`], from all sources.
+/// [`ChargeSource::daily`], from all sources.
 #[boxed]
 pub(crate) async fn daily(read: &Read, scope: &Scope, period: Period) -> Result<Vec<Charge>> {
     from_all(|source| source.daily(read, scope, period)).await
 }
 
-/// [`Source::summed`], from all sources.
+/// [`ChargeSource::summed`], from all sources.
 #[boxed]
 pub(crate) async fn summed(
     read: &Read,
@@ -101,7 +141,7 @@ pub(crate) async fn summed(
     from_all(|source| source.summed(read, scope, currency, period)).await
 }
 
-/// [`Source::itemised`], from all sources. Of two charges at one instant, that of the earlier source is paid first.
+/// [`ChargeSource::itemised`], from all sources. Of two charges at one instant, that of the earlier source is paid first.
 #[boxed]
 pub(crate) async fn itemised(
     read: &Read,
@@ -114,13 +154,13 @@ pub(crate) async fn itemised(
     Ok(all)
 }
 
-/// [`Source::lifetime`], from all sources.
+/// [`ChargeSource::lifetime`], from all sources.
 #[boxed]
 pub(crate) async fn lifetime(read: &Read, scope: &Scope) -> Result<Vec<Charge>> {
     from_all(|source| source.lifetime(read, scope)).await
 }
 
-/// [`Source::unearned`], from all sources.
+/// [`ChargeSource::unearned`], from all sources.
 #[boxed]
 pub(crate) async fn unearned(
     read: &Read,
@@ -131,7 +171,7 @@ pub(crate) async fn unearned(
     from_all(|source| source.unearned(read, scope, currencies, at)).await
 }
 
-/// [`Source::personal`], from all sources.
+/// [`ChargeSource::personal`], from all sources.
 #[boxed]
 pub(crate) async fn personal(
     read: &Read,
@@ -142,11 +182,31 @@ pub(crate) async fn personal(
     from_all(|source| source.personal(read, account, periods, since)).await
 }
 
+/// Each account's charges from all sources, for each month that starts in the period.
+#[boxed]
+pub(crate) async fn monthly(
+    read: &Read,
+    scope: &Scope,
+    currency: &Currency,
+    period: Period,
+) -> Result<Vec<Monthly>> {
+    let mut sums: BTreeMap<(AccountId, Instant), Monthly> = BTreeMap::new();
+    for part in from_all(|source| source.monthly(read, scope, currency, period)).await? {
+        let sum = sums.entry((part.account, part.starts_at)).or_insert(Monthly {
+            runs: 0,
+            charged: Amount::ZERO,
+            ..part
+        });
+        (sum.runs, sum.charged) = (sum.runs + part.runs, sum.charged.plus(part.charged)?);
+    }
+    Ok(sums.into_values().collect())
+}
+
 async fn from_all<T, Found: Future<Output = Result<Vec<T>>>>(
-    ask: impl Fn(&'static dyn Source) -> Found,
+    ask: impl Fn(&'static dyn ChargeSource) -> Found,
 ) -> Result<Vec<T>> {
     let mut all = Vec::new();
-    for source in SOURCES {
+    for &source in SOURCES {
         all.append(&mut ask(source).await?);
     }
     Ok(all)

@@ -210,31 +210,3 @@ pub(crate) async fn span(read: &Read, scope: &Scope) -> Result<Option<Period>> {
     let calendar = read.calendar();
     Ok(ends.and_then(|(first, last)| Some(calendar.days(calendar.day_of(first?), calendar.day_of(last?)))))
 }
-
-/// An account's charges in one month.
-#[derive(Debug, Clone, Copy, FromQueryResult)]
-pub(crate) struct Monthly {
-    pub account: AccountId,
-    pub starts_at: Instant,
-    pub runs: i64,
-    pub charged: Amount,
-}
-
-/// Lists each account's charges for the months that start in the period.
-#[boxed]
-pub(crate) async fn months(
-    read: &Read,
-    scope: &Scope,
-    currency: &Currency,
-    period: Period,
-) -> Result<Vec<Monthly>> {
-    let query = sql!(
-        "SELECT account_id AS account, starts_at, CAST(SUM(runs) AS BIGINT) AS runs, CAST(SUM(charged) AS BIGINT) AS charged
-         FROM usage_months WHERE centre_id = ? AND currency = ? AND starts_at >= ? AND starts_at < ?",
-        read.centre.id,
-        currency.clone(),
-        period.start,
-        period.end
-    );
-    query.within(scope, "account_id").then(sql!("GROUP BY account_id, starts_at")).rows(read.db()).await
-}

@@ -6,7 +6,7 @@ use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, Amount, Currency, FiscalYear, Instant, Period};
 use bursar_macros::use_case;
 
-use crate::books::{locks, usage};
+use crate::books::{charges, locks};
 use crate::directory::accounts;
 use crate::directory::departments::{self, Department};
 use crate::store::entities::locked_usage::{Column, Entity};
@@ -74,8 +74,9 @@ pub async fn fiscal_statement(
         .where_in(Column::DepartmentId, within)
         .values([Column::AccountId, Column::StartsAt, Column::IsAdjustment, Column::Charged])
         .await?;
-    let open = usage::months(read, &scope, currency, Period { start: open_from.max(period.start), ..period })
-        .await?;
+    let open =
+        charges::monthly(read, &scope, currency, Period { start: open_from.max(period.start), ..period })
+            .await?;
     charges.extend(open.iter().map(|month| (month.account, month.starts_at, false, month.charged)));
     charges.extend(
         billing::unreported_adjustments(read, &scope, currency, open_from)

@@ -2,14 +2,17 @@
 
 mod fiscal_statement;
 
+use bursar_domain::access::Scope;
 use bursar_domain::{Currency, Instant};
 use bursar_macros::use_case;
 use jiff::civil::Date;
+use sea_orm::ColumnTrait;
 
 pub use fiscal_statement::{FiscalChargesRow, fiscal_statement, fiscal_year};
 
 use crate::books::locks;
 use crate::directory::accounts;
+use crate::store::entities::invoice;
 use crate::tables::table::Cell;
 use crate::tables::{ExactQuantity, InvoiceRow, Report, Row};
 use crate::workflows::billing::{self, Invoice};
@@ -18,8 +21,10 @@ use crate::{Read, Result, row};
 /// Lists the invoices of one department, or of all that the actor may see.
 #[use_case]
 pub async fn invoices(read: &Read, department: Option<&str>) -> Result<Report<InvoiceRow>> {
-    let of_department =
-        sql!("").within(&accounts::scope_of(read, department).await?, "department_account_id");
+    let of_department = match accounts::scope_of(read, department).await? {
+        Scope::Accounts(ids) if department.is_some() => Some(invoice::Column::DepartmentAccountId.is_in(ids)),
+        _ => None,
+    };
     Invoice::report(read, &billing::select_invoices(read, of_department).await?)
 }
 

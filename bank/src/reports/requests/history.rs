@@ -5,7 +5,7 @@ use bursar_domain::{AccountId, Amount, Currency, Period, Share};
 use bursar_macros::use_case;
 use jiff::civil::Date;
 
-use crate::books::{allocations, usage};
+use crate::books::{allocations, charges};
 use crate::directory::accounts;
 use crate::tables::{OrLabel, Quantity, Report, Row};
 use crate::workflows::requests::Request;
@@ -62,7 +62,7 @@ pub async fn past_use(read: &Read, request: &Request) -> Result<Report<PastUseRo
         allocations::net_moved(read, &pots).await?,
         Period { start: calendar.start_of(first_day), ..Period::ALWAYS },
     );
-    let months = usage::months(read, &scope, &Currency::su(), year).await?;
+    let months = charges::monthly(read, &scope, &Currency::su(), year).await?;
     let recent = |account: Option<String>, what: &str, used: Amount| PastUseRow {
         account: OrLabel(account, "Any"),
         what: what.into(),

@@ -3,9 +3,12 @@
 use bursar_domain::{AccountId, Amount, Currency, Instant, Period};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
+use sea_orm::ColumnTrait;
+use sea_orm::sea_query::Expr;
 use serde::{Deserialize, Serialize};
 
-use crate::store::db::{Sql, from_json};
+use crate::store::db::from_json;
+use crate::store::entities::invoice;
 use crate::tables::table::Link;
 use crate::tables::{ExactQuantity, InvoiceRow, Linked, Report};
 use crate::{Error, Read, Result};
@@ -39,37 +42,26 @@ pub(crate) struct InvoiceLine {
 
 /// Loads the matching invoices that the actor may see, the latest first.
 #[boxed]
-pub(crate) async fn select_invoices(read: &Read, condition: Sql) -> Result<Vec<Invoice>> {
-    let query = sql!(
-        "SELECT id, department_account_id, currency, starts_at, ends_at, issued_at, content FROM invoices WHERE centre_id = ?",
-        read.centre.id
-    );
-    let invoice = |(number, department, currency, start, end, issued_at, content): (
-        i64,
-        AccountId,
-        Currency,
-        Instant,
-        Instant,
-        Instant,
-        String,
-    )| {
+pub(crate) async fn select_invoices(read: &Read, condition: Option<Expr>) -> Result<Vec<Invoice>> {
+    let visible =
+        read.select::<invoice::Entity>().within(&read.scope(), invoice::Column::DepartmentAccountId);
+    let rows = visible.filter_some(condition).order_by_desc(invoice::Column::Id).all().await?;
+    let invoice = |row: invoice::Model| {
         Ok(Invoice {
-            number,
-            department,
-            currency,
-            period: Period { start, end },
-            issued_at,
-            content: from_json(&content)?,
+            number: row.id,
+            department: row.department_account_id,
+            currency: row.currency,
+            period: Period { start: row.starts_at, end: row.ends_at },
+            issued_at: row.issued_at,
+            content: from_json(&row.content)?,
         })
     };
-    let query =
-        query.within(&read.scope(), "department_account_id").then(condition).then(sql!("ORDER BY id DESC"));
-    query.values(read.db()).await?.into_iter().map(invoice).collect()
+    rows.into_iter().map(invoice).collect()
 }
 
 #[use_case]
 pub async fn invoice(read: &Read, number: &str) -> Result<Invoice> {
-    select_invoices(read, sql!("AND id = ?", number.parse::<i64>().unwrap_or(0)))
+    select_invoices(read, Some(invoice::Column::Id.eq(number.parse::<i64>().unwrap_or(0))))
         .await?
         .pop()
         .ok_or_else(Error::no_such_page)

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Period, QuarterHeading, quoted};
 use bursar_macros::{boxed, use_case};
+use sea_orm::{ColumnTrait, ExprTrait};
 
 use super::invoices::{self, Invoice, InvoiceContent, InvoiceLine};
+use crate::books::charges::{self, Monthly};
 use crate::books::locks;
-use crate::books::usage::{self, Monthly};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::departments::{self, Department};
 use crate::store::db::to_json;
@@ -95,7 +96,7 @@ pub(super) async fn unbilled(
     currency: &Currency,
     before: Instant,
 ) -> Result<Vec<Monthly>> {
-    let used = usage::months(read, scope, currency, Period { end: before, ..Period::ALWAYS }).await?;
+    let used = charges::monthly(read, scope, currency, Period { end: before, ..Period::ALWAYS }).await?;
     let mut months: BTreeMap<_, Monthly> =
         used.into_iter().map(|month| ((month.account, month.starts_at), month)).collect();
     let billed = sql!(
@@ -129,7 +130,11 @@ async fn issue_one(
     let (period, own) = (period_of(write, department, period)?, &department.account);
     let earlier = invoices::select_invoices(
         write,
-        sql!("AND department_account_id = ? AND currency = ?", own.id, currency.clone()),
+        Some(
+            invoice::Column::DepartmentAccountId
+                .eq(own.id)
+                .and(invoice::Column::Currency.eq(currency.clone())),
+        ),
     )
     .await?;
     if let Some(other) = earlier.iter().find(|other| other.period.overlap(period).is_some()) {

@@ -6,13 +6,14 @@ use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Period, long_day};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
+use sea_orm::ColumnTrait;
 
 use super::invoices;
 use super::issuing::unbilled;
-use crate::books::{locks, usage};
+use crate::books::{charges, locks};
 use crate::directory::accounts::{self, Holder};
 use crate::directory::currencies;
-use crate::store::entities::{entry, lock, locked_usage};
+use crate::store::entities::{entry, invoice, lock, locked_usage};
 use crate::{Change, Error, Read, Result, Write};
 
 /// Returns how far each account's charges before `until` now differ from what statements have shown of them.
@@ -29,7 +30,7 @@ pub(crate) async fn unreported_adjustments(
         .within(scope, locked_usage::Column::AccountId)
         .values::<(AccountId, Amount)>([locked_usage::Column::AccountId, locked_usage::Column::Charged])
         .await?;
-    let used = usage::months(read, scope, currency, Period { end: until, ..Period::ALWAYS }).await?;
+    let used = charges::monthly(read, scope, currency, Period { end: until, ..Period::ALWAYS }).await?;
     let mut differences: BTreeMap<AccountId, Amount> = BTreeMap::new();
     for month in used {
         let sum = differences.entry(month.account).or_default();
@@ -73,7 +74,7 @@ pub async fn lock(write: &Write, through: Date) -> Result<()> {
                 charged: amount,
             });
         }
-        for month in usage::months(write, &Scope::WholeCentre, &currency, newly).await? {
+        for month in charges::monthly(write, &Scope::WholeCentre, &currency, newly).await? {
             rows.push(locked_usage::Model {
                 centre_id,
                 account_id: month.account,
@@ -108,7 +109,8 @@ async fn refuse_unbilled(read: &Read, newly: Period, last_month: Period) -> Resu
     let department_of: HashMap<AccountId, _> =
         all.iter().filter_map(|each| Some((each.id, *own.get(&each.department_id)?))).collect();
     for currency in currencies::money_currencies(read).await? {
-        let issued = invoices::select_invoices(read, sql!("AND currency = ?", currency.clone())).await?;
+        let issued =
+            invoices::select_invoices(read, Some(invoice::Column::Currency.eq(currency.clone()))).await?;
         let since = issued
             .iter()
             .map(|invoice| invoice.period.start)

@@ -8,7 +8,7 @@ use bursar_macros::use_case;
 
 use super::grid::{self, GridRow, given, is_open_and_direct};
 use super::{CellEdit, Grid, cell_text};
-use crate::books::{allocations, funding, usage};
+use crate::books::{allocations, charges, funding};
 use crate::{Error, Read, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString)]
@@ -72,7 +72,7 @@ async fn use_by_line(read: &Read, grid: &Grid, lines: &[usize]) -> Result<Vec<u6
     let year = Period { start: calendar.month(month.plus(-12)).start, end: calendar.month(month).start };
     let all = || grid.lines.iter().filter_map(|line| Some((line.account.as_ref()?, line.branch)));
     let mut used: HashMap<AccountId, u64> = HashMap::new();
-    for month in usage::months(
+    for month in charges::monthly(
         read,
         &read.scope().narrowed_to(all().map(|(account, _)| account.id)),
         &budget.currency,
