@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use bursar::background::Background;
-use bursar_bank::books::runs::{self, Source};
+use bursar_bank::books::runs::{self, RunOrigin};
 use bursar_bank::directory::clusters;
 use bursar_bank::reports::alerts::AlertQuery;
 use bursar_bank::upkeep::centre_file;
@@ -58,7 +58,7 @@ pub async fn replay(history: &History, calendar: &Calendar) -> Outcome<Vec<Cours
             &write,
             &clusters::find(&write, "main").await?,
             reports,
-            Source::Log { name: "replay", replace: false },
+            RunOrigin::Log { name: "replay", replace: false },
         )
         .await?;
         write.commit().await?;

@@ -75,8 +75,8 @@ pub enum Sign {
     Lingers,
 }
 
-fn sign(stands: bool, lingers: bool, severity: i64) -> Option<Sign> {
-    if stands { Some(Sign::Active(severity)) } else { lingers.then_some(Sign::Lingers) }
+fn sign(is_active: bool, lingers: bool, severity: i64) -> Option<Sign> {
+    if is_active { Some(Sign::Active(severity)) } else { lingers.then_some(Sign::Lingers) }
 }
 
 pub fn pace(standing: &Standing, margin: Share) -> Option<Sign> {

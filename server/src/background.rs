@@ -75,12 +75,12 @@ impl Background {
     }
 
     /// Tries every task, and then fails if any did.
-    pub async fn tick(&self, centre: &str, pick: MailSelection) -> Result<TickSummary> {
+    pub async fn tick(&self, centre: &str, selection: MailSelection) -> Result<TickSummary> {
         let mut runner = TaskRunner::new(&self.bank, centre);
         let summary = self.run_tasks(&mut runner).await;
         let deliver = async {
             let Some(mail_sender) = self.mail_sender() else { return Ok(0) };
-            mail_sender.deliver(centre, pick).await
+            mail_sender.deliver(centre, selection).await
         };
         let sent = runner.run(Task::Mail, deliver).await;
         runner.outcome()?;
@@ -137,9 +137,10 @@ impl Background {
 
     async fn remind(&self, caller: &Caller) -> Result<i64> {
         let write = self.write(caller).await?;
-        let written =
-            requests::remind(&write, &|news| emails::about_requests(write.centre(), &self.public_url, news))
-                .await?;
+        let written = requests::remind(&write, &|notification| {
+            emails::about_requests(write.centre(), &self.public_url, notification)
+        })
+        .await?;
         commit(write, written).await
     }
 
@@ -176,12 +177,12 @@ impl Background {
 
     async fn write_mailing(&self, caller: &Caller, due: &mailings::Due) -> Result<bool> {
         let own = self.bank.read(&Caller::new(&caller.centre, Who::Person(due.person))).await?;
-        let letter = emails::mailing(&own, &self.public_url, &due.kind)
+        let message = emails::mailing(&own, &self.public_url, &due.kind)
             .await?
-            .map(|letter| (letter, VisibleAccounts::of(own.actor())));
+            .map(|message| (message, VisibleAccounts::of(own.actor())));
         drop(own);
         let write = self.write(caller).await?;
-        let is_written = mailings::post(&write, due, letter).await?;
+        let is_written = mailings::post(&write, due, message).await?;
         commit(write, is_written).await
     }
 }

@@ -28,9 +28,9 @@ impl MailSender {
     }
 
     /// Waits for every attempt, and returns the number of mails that went.
-    pub async fn deliver(&self, centre: &str, pick: MailSelection) -> Result<i64> {
+    pub async fn deliver(&self, centre: &str, selection: MailSelection) -> Result<i64> {
         let mut sent = 0;
-        for attempt in self.dispatch(centre, pick).await? {
+        for attempt in self.dispatch(centre, selection).await? {
             sent += i64::from(attempt.await.map_err(Error::internal)??);
         }
         Ok(sent)
@@ -38,14 +38,18 @@ impl MailSender {
 
     /// Begins an attempt at each email that can go, until the server proves to be down. The attempts finish
     /// by themselves.
-    pub async fn dispatch(&self, centre: &str, pick: MailSelection) -> Result<Vec<JoinHandle<Result<bool>>>> {
+    pub async fn dispatch(
+        &self,
+        centre: &str,
+        selection: MailSelection,
+    ) -> Result<Vec<JoinHandle<Result<bool>>>> {
         let (is_down, mut attempts, mut last) = (Arc::new(AtomicBool::new(false)), Vec::new(), None);
         loop {
             let connection = self.connections.clone().acquire_owned().await.map_err(Error::internal)?;
             let write = self.bank.write(&Caller::new(centre, Who::Bursar)).await?;
             let is_halted = is_down.load(Ordering::Relaxed) || write.centre().is_suspended;
             let (leased, centre) = (
-                if is_halted { None } else { delivery::lease(&write, pick, &mut last).await? },
+                if is_halted { None } else { delivery::lease(&write, selection, &mut last).await? },
                 write.centre().clone(),
             );
             write.commit().await?;

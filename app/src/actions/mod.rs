@@ -348,7 +348,7 @@ impl ActionContext<'_> {
     /// Returns a function that writes the email about a request.
     fn request_emails(&self) -> impl Fn(&Notification<'_>) -> Message + Sync + use<> {
         let (centre, public_url) = (self.write.centre().clone(), self.portal.public_url.clone());
-        move |news| crate::emails::about_requests(&centre, &public_url, news)
+        move |notification| crate::emails::about_requests(&centre, &public_url, notification)
     }
 
     fn username(&self) -> &str {

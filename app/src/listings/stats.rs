@@ -6,7 +6,7 @@ use bursar_bank::reports::stats::AdviceRow;
 use bursar_bank::reports::stats::SavedViewRow;
 use bursar_bank::reports::stats::TotalRow;
 use bursar_bank::reports::stats::{Query, Selection};
-use bursar_bank::reports::workload::Study;
+use bursar_bank::reports::workload::WorkloadAnalysis;
 use bursar_bank::tables::paging::Window;
 use bursar_bank::tables::table::Table;
 use bursar_bank::{Read, Result, reports};
@@ -124,13 +124,15 @@ pub(crate) const WASTE: Field =
 const FIGURE: Field =
     Field::new("figure", "Figure", Control::Text).hint("The id of a figure, which has keys of its own.");
 
-pub(crate) fn with_waste<'a>(mut study: Study<'a>, form: &Form) -> Result<Study<'a>> {
+pub(crate) fn with_waste<'a>(mut study: WorkloadAnalysis<'a>, form: &Form) -> Result<WorkloadAnalysis<'a>> {
     study.waste_percent = form.given(&WASTE)?.unwrap_or(study.waste_percent);
     Ok(study)
 }
 
 async fn figure(read: &Read, form: &Form) -> Result<Table> {
-    with_waste(Study::of(read, &selection(form)).await?, form)?.figure(form.filled(FIGURE.name)).await
+    with_waste(WorkloadAnalysis::of(read, &selection(form)).await?, form)?
+        .figure(form.filled(FIGURE.name))
+        .await
 }
 
 pub(crate) static WORKLOAD: Listing = Listing {

@@ -80,7 +80,7 @@ pub(crate) async fn show(_: MePath, visit: Visit) -> PageResult {
                     {charts::card(&visit, &advice)}
                     <p class="actions">
                         <a class="button quiet" href=workload.to_string()>
-                            "Study my workload"
+                            "WorkloadAnalysis my workload"
                         </a>
                     </p>
                 }

@@ -145,18 +145,18 @@ fn plot_of(visit: &Visit, Chart { shape, unit, table, .. }: &Chart) -> Plot {
 }
 
 /// Shows a card with the chart's title, its finding, the chart itself and its table.
-pub(crate) fn card(visit: &Visit, exhibit: &Chart) -> Html {
-    let Chart { id, finding, shape, table, .. } = exhibit;
+pub(crate) fn card(visit: &Visit, chart: &Chart) -> Html {
+    let Chart { id, finding, shape, table, .. } = chart;
     let content = (!table.rows.is_empty()).then(|| match shape {
         Shape::Table => {
             let mut shown = table.clone();
             shown.remove_blank_columns();
             html! { <div class="uncaptioned">{table::html(visit, id, &shown)}</div> }
         }
-        _ => chart(
+        _ => self::chart(
             visit,
             id,
-            &plot_of(visit, exhibit),
+            &plot_of(visit, chart),
             format!("A chart: {}. {finding}", table.caption),
             table,
         ),

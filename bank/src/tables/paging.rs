@@ -21,7 +21,7 @@ pub struct Window {
 
 pub struct Paged {
     pub table: Table,
-    /// Of all the rows, whatever the window.
+    /// The number of rows on all pages together.
     pub count: i64,
 }
 

@@ -22,7 +22,7 @@ use bursar_bank::reports::ledger::StatementRow;
 use bursar_bank::reports::ledger::{BalanceQuery, StatementQuery};
 use bursar_bank::reports::stats::Selection;
 use bursar_bank::reports::usage::UsageQuery;
-use bursar_bank::reports::workload::Study;
+use bursar_bank::reports::workload::WorkloadAnalysis;
 use bursar_bank::upkeep::operator::{self, Key};
 use bursar_bank::upkeep::{backups, centre_file, undo, verify};
 use bursar_bank::workflows::delivery::MailSelection;
@@ -261,7 +261,7 @@ async fn workload(read: &Read, question: Workload) -> Result<()> {
         ("through", through),
     ];
     let selection = Selection::of(|key| filters.iter().find(|(own, _)| *own == key)?.1.clone());
-    let mut study = Study::of(read, &selection).await?;
+    let mut study = WorkloadAnalysis::of(read, &selection).await?;
     study.waste_percent = waste_percent.unwrap_or(study.waste_percent);
     print_table(&study.figure(figure.as_deref()).await?, output.format)
 }

@@ -8,7 +8,7 @@ mod today;
 mod workload;
 
 use bursar_app::{Persona, Portal, PublicUrl};
-use bursar_bank::books::runs::{self, Source};
+use bursar_bank::books::runs::{self, RunOrigin};
 use bursar_bank::directory::clusters;
 use bursar_bank::upkeep::centre_file;
 use bursar_bank::workflows::delivery::MailSelection;
@@ -61,7 +61,7 @@ pub async fn build(throwaway: &Throwaway, public_url: PublicUrl) -> Result<Porta
     let of_optics =
         reports.iter().rfind(|report| report.user.as_str() == "emil" && report.run.elapsed_seconds > 3600);
     let job_to_refund = of_optics.map(|report| report.run.job_id.clone()).unwrap_or_default();
-    let source = Source::Log { name: "sample data", replace: false };
+    let source = RunOrigin::Log { name: "sample data", replace: false };
     runs::record(&write, &clusters::find(&write, "aurora").await?, reports, source).await?;
     let (centre, funding) = (write.centre().slug.clone(), funding::centre_file(&write).await?);
     write.commit().await?;

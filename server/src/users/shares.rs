@@ -1,7 +1,7 @@
 //! `sbalance`: a box for each account.
 
 use bursar_app::PublicUrl;
-use bursar_bank::reports::funding::{Explanation, Outline};
+use bursar_bank::reports::funding::{AllocationDetails, Explanation};
 use bursar_bank::{Read, Result, reports};
 use bursar_domain::{Amount, Share, grouped};
 
@@ -50,11 +50,13 @@ async fn lines(
             .filter(|(pot, _)| pot.allocation.currency.is_su() && pot.allocation.in_force(read.now()))
     };
     let recent = in_force().find_map(|(_, outline)| {
-        if let Outline::Recharging { members, .. } = outline { Some(members) } else { None }
+        if let AllocationDetails::Recharging { members, .. } = outline { Some(members) } else { None }
     });
     let left = Amount::sum(in_force().map(|(pot, _)| pot.remaining))?;
     let shares = Amount::sum(in_force().map(|(pot, outline)| match outline {
-        Outline::HighPriority { next_top_up, .. } => next_top_up.map_or(pot.remaining, |(_, share)| share),
+        AllocationDetails::HighPriority { next_top_up, .. } => {
+            next_top_up.map_or(pot.remaining, |(_, share)| share)
+        }
         _ => pot.granted(),
     }))?;
     let mut used: Vec<(String, Amount)> =
@@ -90,7 +92,7 @@ async fn lines(
             .transpose()?
             .map(|recent| figure(hours(recent), "used recently (hours)")),
     );
-    for (pot, _) in in_force().filter(|(_, outline)| matches!(outline, Outline::Quarter { .. })) {
+    for (pot, _) in in_force().filter(|(_, outline)| matches!(outline, AllocationDetails::Quarter { .. })) {
         let moved = pot.granted().minus(pot.spent)?.minus(pot.remaining)?;
         lines.extend((moved > Amount::ZERO).then(|| figure(hours(moved), "moved out, as to -hi (hours/Q)")));
     }

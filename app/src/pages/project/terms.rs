@@ -1,6 +1,6 @@
 //! Each kind of funding, explained in its own terms.
 
-use bursar_bank::reports::funding::{Explanation, Outline, RecentUse};
+use bursar_bank::reports::funding::{AllocationDetails, Explanation, RecentUse};
 use bursar_domain::admission::caps::{Limit, Per};
 use bursar_domain::books::{AtEnd, Funds, Pot};
 use bursar_domain::{Amount, Calendar, Currency, Instant, counted, long_day};
@@ -12,10 +12,10 @@ use crate::ui::html::{Html, html};
 pub(crate) fn cards(visit: &Visit, explanations: &[Explanation], now: Instant) -> Html {
     let card = |Explanation { account, funds, allocations, caps }: &Explanation| {
         let priority = if account.is_high_priority { ", at high priority" } else { "" };
-        let item = |(pot, outline): &(Pot, Outline)| {
+        let item = |(pot, outline): &(Pot, AllocationDetails)| {
             let (title, text) = describe(pot, outline, &visit.centre.calendar, now);
             let members = match outline {
-                Outline::Recharging { members, .. } if !members.is_empty() => {
+                AllocationDetails::Recharging { members, .. } if !members.is_empty() => {
                     Some(recent_use(&account.name, members))
                 }
                 _ => None,
@@ -79,7 +79,12 @@ fn figures((currency, cluster, funds): &(Currency, Option<String>, Funds)) -> Ht
     }
 }
 
-fn describe(pot: &Pot, outline: &Outline, calendar: &Calendar, now: Instant) -> (&'static str, String) {
+fn describe(
+    pot: &Pot,
+    outline: &AllocationDetails,
+    calendar: &Calendar,
+    now: Instant,
+) -> (&'static str, String) {
     let allocation = &pot.allocation;
     let amount = |amount: Amount| amount.readable(&allocation.currency);
     let day = |instant: Instant| long_day(calendar.day_of(instant));
@@ -90,7 +95,7 @@ fn describe(pot: &Pot, outline: &Outline, calendar: &Calendar, now: Instant) -> 
         false => "What is left then".into(),
     };
     match outline {
-        Outline::Grant { clusters } => {
+        AllocationDetails::Grant { clusters } => {
             let place = if clusters.is_empty() {
                 String::new()
             } else {
@@ -103,7 +108,7 @@ fn describe(pot: &Pot, outline: &Outline, calendar: &Calendar, now: Instant) -> 
                 ),
             )
         }
-        Outline::Part { budget, at_end } => {
+        AllocationDetails::Part { budget, at_end } => {
             let fate = match at_end {
                 AtEnd::Return => "returns to the budget",
                 AtEnd::Lapse => "lapses",
@@ -114,7 +119,7 @@ fn describe(pot: &Pot, outline: &Outline, calendar: &Calendar, now: Instant) -> 
                 format!("{whole} from the budget of {budget}, for {first_day} to {last_day}. {left} {fate}."),
             )
         }
-        Outline::Budget { parts, free, returns_to } => {
+        AllocationDetails::Budget { parts, free, returns_to } => {
             let fate = returns_to.as_ref().map_or("lapses".into(), |above| format!("returns to {above}"));
             let parts = counted(i64::try_from(*parts).unwrap_or(i64::MAX), "part");
             (
@@ -125,7 +130,7 @@ fn describe(pot: &Pot, outline: &Outline, calendar: &Calendar, now: Instant) -> 
                 ),
             )
         }
-        Outline::Quarter { cores, next_allotment } => {
+        AllocationDetails::Quarter { cores, next_allotment } => {
             let next = next_allotment.map_or(format!("It ends on {last_day}."), |next| {
                 format!("On {} it is reset to {}.", day(allocation.period.end), amount(next))
             });
@@ -137,7 +142,7 @@ fn describe(pot: &Pot, outline: &Outline, calendar: &Calendar, now: Instant) -> 
                 ),
             )
         }
-        Outline::HighPriority { next_top_up, carried_in } => {
+        AllocationDetails::HighPriority { next_top_up, carried_in } => {
             let next = next_top_up.map_or(format!("It ends on {last_day}."), |(at, share)| {
                 format!(
                     "On {} it is brought up to {} out of the quarterly allotment, as far as that has funds.",
@@ -155,7 +160,7 @@ fn describe(pot: &Pot, outline: &Outline, calendar: &Calendar, now: Instant) -> 
                 ),
             )
         }
-        Outline::Recharging { half_life_seconds, .. } => {
+        AllocationDetails::Recharging { half_life_seconds, .. } => {
             let half_life_days = *half_life_seconds as f64 / Instant::DAY_SECONDS as f64;
             let recent = allocation.amount.minus(pot.remaining).unwrap_or_default();
             let half_back = match recent.prorated(1, 2) {

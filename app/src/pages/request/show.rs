@@ -124,7 +124,7 @@ fn action_links(request: &Request) -> Vec<ActionLink> {
         ),
         (action_link("Return for changes", &reviewing::RETURN), state.is_being_judged()),
     ];
-    all.into_iter().filter_map(|(link, is_time)| is_time.then_some(link)).collect()
+    all.into_iter().filter_map(|(link, is_allowed)| is_allowed.then_some(link)).collect()
 }
 
 fn standing(visit: &Visit, request: &Request, buttons: Option<Html>) -> Html {

@@ -37,12 +37,12 @@ pub(crate) async fn mail_link(path: SignInPath, visit: Visit, mut form: Form) ->
     } else if !visit.portal.throttle.allows_mail_for(&visit.centre.slug, who) {
         return Ok(super::middleware::too_many(600));
     }
-    let letter = |person: &Person, secret: &str| {
+    let message = |person: &Person, secret: &str| {
         let link = Address::at(visit.portal.public_url.sign_in_link(&visit.centre.slug, secret));
         emails::sign_in(&visit.centre, person, &link.with("next", Some(&next)).to_string())
     };
     let write = visit.write().await?;
-    if form.is_first_submission(&write, &[WHO]).await? && sign_in::mail_link(&write, who, letter).await? {
+    if form.is_first_submission(&write, &[WHO]).await? && sign_in::mail_link(&write, who, message).await? {
         visit.portal.commit(write).await?;
     }
     Ok(Redirect::to(&Address::at(path).with("next", Some(next)).with("sent", Some(1)).to_string())

@@ -99,7 +99,7 @@ fn results(
                                 class="button quiet"
                                 href=address_with(WorkloadPath::new(visit.slug()), form, &FILTERS)
                             >
-                                "Study its workload"
+                                "WorkloadAnalysis its workload"
                             </a>
                         }
                     })}

@@ -2,7 +2,7 @@
 
 use bursar_bank::directory::clusters;
 use bursar_bank::reports::stats::Shape;
-use bursar_bank::reports::workload::{Section, Study};
+use bursar_bank::reports::workload::{Section, WorkloadAnalysis};
 use bursar_bank::{Read, Result};
 use bursar_domain::counted;
 
@@ -42,15 +42,15 @@ pub(crate) async fn of_cluster(ClusterPath { cluster: name, .. }: ClusterPath, v
 async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) -> Result<Content> {
     let (mut form, mut study) = (form_of(visit, &FIELDS, fixed)?, None);
     if form.is_valid() {
-        let outcome = Study::of_recent_years(read, &selection(&form)).await;
+        let outcome = WorkloadAnalysis::of_recent_years(read, &selection(&form)).await;
         study = form.accept(outcome)?.map(|study| with_waste(study, &form)).transpose()?;
     }
     let section: Section = form.text(SECTION.name).parse().unwrap_or_default();
-    let exhibits = match &study {
+    let charts = match &study {
         Some(study) => study.charts(section).await?,
         None => Vec::new(),
     };
-    let files: Vec<_> = exhibits.iter().map(|exhibit| (exhibit.id, Some(&exhibit.table))).collect();
+    let files: Vec<_> = charts.iter().map(|chart| (chart.id, Some(&chart.table))).collect();
     if study.is_some()
         && let Some(file) = table::download(visit, "workload", &files)?
     {
@@ -86,10 +86,10 @@ async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) -> Result<C
             </Empty>
         },
     });
-    let cards = exhibits.iter().map(|exhibit| {
+    let cards = charts.iter().map(|chart| {
         let is_wide =
-            exhibit.shape == Shape::Table || exhibit.id == "occupancy" || exhibit.id.ends_with("-by-month");
-        html! { <div class=is_wide.then_some("wide")>{charts::card(visit, exhibit)}</div> }
+            chart.shape == Shape::Table || chart.id == "occupancy" || chart.id.ends_with("-by-month");
+        html! { <div class=is_wide.then_some("wide")>{charts::card(visit, chart)}</div> }
     });
     let more = html! {
         {form.input(&WASTE)}

@@ -3,7 +3,7 @@
 use bursar_domain::{Calendar, Instant, Run, RunId};
 use foldhash::{HashMap, HashMapExt};
 
-use super::record::{Novelty, RunChanges};
+use super::record::{RecordOutcome, RunChanges};
 use super::stored::{self, Price};
 use super::{PieceRecord, Pricer, Recorded, RollUps, StoredRun, Version, pieces, traces};
 use crate::{Result, Write};
@@ -12,7 +12,7 @@ pub(super) struct Batch<'a> {
     slots: Vec<Slot>,
     by_job_id: HashMap<String, Vec<usize>>,
     /// The slot of each report, and what the report did there.
-    outcomes: Vec<(usize, Novelty)>,
+    outcomes: Vec<(usize, RecordOutcome)>,
     losers: Vec<Version>,
     /// The records of runs that came in pieces.
     pieces: Vec<PieceRecord>,
@@ -96,7 +96,7 @@ impl<'a> Batch<'a> {
                 let twin = twin.or(misread);
                 twin.map(|twin| self.merge(twin, slot)).transpose()?;
                 let novelty = self.match_known(slot, report, self.replace || misread.is_some());
-                (slot, if twin.is_some() { Novelty::Changed } else { novelty })
+                (slot, if twin.is_some() { RecordOutcome::Changed } else { novelty })
             }
             (None, Some(slot)) => (slot, self.match_known(slot, report, true)),
             (None, None) => {
@@ -107,7 +107,7 @@ impl<'a> Batch<'a> {
                     is_confirmed: true,
                 });
                 self.next_id.0 += 1;
-                (self.slots.len() - 1, Novelty::New)
+                (self.slots.len() - 1, RecordOutcome::New)
             }
         };
         self.index(slot);
@@ -116,7 +116,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Updates a known run, and keeps what undoing the import will need of the report.
-    fn match_known(&mut self, slot: usize, report: StoredRun, replaces: bool) -> Novelty {
+    fn match_known(&mut self, slot: usize, report: StoredRun, replaces: bool) -> RecordOutcome {
         let known = Version::of(&self.slots[slot].after);
         let version = Version { id: known.id, ..Version::of(&report) };
         let (novelty, is_piece) = self.update(slot, report, replaces);
@@ -126,7 +126,7 @@ impl<'a> Batch<'a> {
                 self.pieces.push(PieceRecord { version: known, replaces: true });
             }
             self.pieces.push(PieceRecord { version, replaces });
-        } else if novelty == Novelty::Outdated {
+        } else if novelty == RecordOutcome::Outdated {
             self.losers.push(version);
         } else {
             slot.is_confirmed = true;
@@ -189,7 +189,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Applies a report to a known run. It also returns whether the report is one of several pieces of the run.
-    fn update(&mut self, slot: usize, report: StoredRun, must_win: bool) -> (Novelty, bool) {
+    fn update(&mut self, slot: usize, report: StoredRun, must_win: bool) -> (RecordOutcome, bool) {
         let known = &mut self.slots[slot].after;
         let bill = |stored: &StoredRun| {
             (
@@ -228,9 +228,9 @@ impl<'a> Batch<'a> {
             (None, false) => known.run = known.run.clone().completed_from(&report.run),
         }
         let novelty = match (bill(known), known.run.started_at) == (before, started_before) {
-            false => Novelty::Changed,
-            true if disagrees => Novelty::Outdated,
-            true => Novelty::Repeated,
+            false => RecordOutcome::Changed,
+            true if disagrees => RecordOutcome::Outdated,
+            true => RecordOutcome::Repeated,
         };
         (novelty, joined.is_some())
     }
@@ -244,16 +244,16 @@ impl<'a> Batch<'a> {
         let is_touched =
             |slot: &&mut Slot| slot.merged_into.is_none() && slot.before.as_deref() != Some(&slot.after);
         self.slots.iter_mut().filter(is_touched).try_for_each(|slot| pricer.price(&mut slot.after))?;
-        let outcome = |&(slot, novelty): &(usize, Novelty)| {
+        let outcome = |&(slot, novelty): &(usize, RecordOutcome)| {
             let charged = |stored: &StoredRun| {
                 stored.prices.iter().map(|each| (each.currency.clone(), each.charged)).collect::<Vec<_>>()
             };
             let Slot { before, after, .. } = &self.slots[self.slots[slot].merged_into.unwrap_or(slot)];
             // A field that was missing before, such as the queue, can change the price alone.
-            let is_repriced = novelty == Novelty::Repeated
+            let is_repriced = novelty == RecordOutcome::Repeated
                 && before.as_ref().is_some_and(|before| before.prices != after.prices);
             Recorded {
-                novelty: if is_repriced { Novelty::Changed } else { novelty },
+                novelty: if is_repriced { RecordOutcome::Changed } else { novelty },
                 charged: charged(after),
             }
         };

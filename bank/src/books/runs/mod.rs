@@ -22,7 +22,7 @@ pub(crate) use holds::{
 };
 pub(crate) use pricing::Pricer;
 pub(crate) use record::Recorder;
-pub use record::{Novelty, RecordCounts, Recorded, Source, record};
+pub use record::{RecordCounts, RecordOutcome, Recorded, RunOrigin, record};
 pub use refunds::{Refund, refund};
 pub(crate) use refunds::{refunds_of, refunds_on, select_refunds, visible_run};
 pub(crate) use revising::{

@@ -17,7 +17,7 @@ use crate::{Result, Write};
 
 /// Where reports come from.
 #[derive(Debug, Clone, Copy)]
-pub enum Source<'a> {
+pub enum RunOrigin<'a> {
     /// The scheduler's own calls, whose times have their offset.
     Calls,
     Log {
@@ -29,7 +29,7 @@ pub enum Source<'a> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
-pub enum Novelty {
+pub enum RecordOutcome {
     New,
     /// The run was known before, and is now charged differently.
     Changed,
@@ -40,7 +40,7 @@ pub enum Novelty {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Recorded {
-    pub novelty: Novelty,
+    pub novelty: RecordOutcome,
     pub charged: Vec<(Currency, Amount)>,
 }
 
@@ -89,7 +89,7 @@ pub async fn record(
     write: &Write,
     cluster: &Cluster,
     reports: Vec<Reported>,
-    source: Source<'_>,
+    source: RunOrigin<'_>,
 ) -> Result<(RecordCounts, Vec<Recorded>)> {
     let mut recorder = Recorder::new(write, cluster, source);
     let (tally, outcomes, _) = recorder.record(reports).await?;
@@ -100,7 +100,7 @@ pub async fn record(
 pub(crate) struct Recorder<'a> {
     write: &'a Write,
     cluster: &'a Cluster,
-    source: Source<'a>,
+    source: RunOrigin<'a>,
     /// Each person's id and default account, by the name that was reported.
     people: HashMap<String, (PersonId, Option<AccountId>)>,
     accounts: HashMap<String, AccountId>,
@@ -109,7 +109,7 @@ pub(crate) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub(crate) fn new(write: &'a Write, cluster: &'a Cluster, source: Source<'a>) -> Self {
+    pub(crate) fn new(write: &'a Write, cluster: &'a Cluster, source: RunOrigin<'a>) -> Self {
         let (people, accounts, released) = Default::default();
         Self { write, cluster, source, people, accounts, revision: Revision::new(write), released }
     }
@@ -159,8 +159,8 @@ impl<'a> Recorder<'a> {
         )
         .await?;
         let assignments = match self.source {
-            Source::Calls => Assignments::default(),
-            Source::Log { .. } => {
+            RunOrigin::Calls => Assignments::default(),
+            RunOrigin::Log { .. } => {
                 Assignments::of_jobs(write, cluster.id, runs().map(|run| run.job_id.as_str()).collect())
                     .await?
             }
@@ -169,8 +169,10 @@ impl<'a> Recorder<'a> {
         for (account, day) in released {
             self.released.entry(account).and_modify(|earliest| *earliest = day.min(*earliest)).or_insert(day);
         }
-        let (replace, next_id) =
-            (matches!(self.source, Source::Log { replace: true, .. }), write.next_id::<run::Entity>().await?);
+        let (replace, next_id) = (
+            matches!(self.source, RunOrigin::Log { replace: true, .. }),
+            write.next_id::<run::Entity>().await?,
+        );
         let mut batch = Batch::new(known, reports.len(), &cluster.log_calendar, replace, RunId(next_id));
         for (Reported { user, account, mut run }, held_on) in reports.into_iter().zip(held_on) {
             assignments.widen(&mut run);
@@ -187,7 +189,7 @@ impl<'a> Recorder<'a> {
                 }
             };
             tally.ending_in_the_future += i64::from(run.ended_at > write.now);
-            let is_from_calls = matches!(self.source, Source::Calls);
+            let is_from_calls = matches!(self.source, RunOrigin::Calls);
             batch.add(StoredRun {
                 id: RunId(0),
                 cluster_id: cluster.id,
@@ -208,11 +210,11 @@ impl<'a> Recorder<'a> {
         assignments.apply(&mut self.revision, cluster.id).await?;
         for outcome in &outcomes {
             match outcome.novelty {
-                Novelty::New => tally.new += 1,
-                Novelty::Changed => tally.changed += 1,
-                Novelty::Repeated | Novelty::Outdated => tally.repeated += 1,
+                RecordOutcome::New => tally.new += 1,
+                RecordOutcome::Changed => tally.changed += 1,
+                RecordOutcome::Repeated | RecordOutcome::Outdated => tally.repeated += 1,
             }
-            tally.outdated += i64::from(outcome.novelty == Novelty::Outdated);
+            tally.outdated += i64::from(outcome.novelty == RecordOutcome::Outdated);
         }
         tracing::debug!(
             cluster = cluster.id.0,
@@ -228,8 +230,8 @@ impl<'a> Recorder<'a> {
     #[boxed]
     pub(crate) async fn post(self) -> Result<ByAccount> {
         let reason = match self.source {
-            Source::Calls => "jobs ended".into(),
-            Source::Log { name, .. } => format!("import of {name}"),
+            RunOrigin::Calls => "jobs ended".into(),
+            RunOrigin::Log { name, .. } => format!("import of {name}"),
         };
         let usage = self.revision.roll_ups.by_account()?;
         self.revision.roll_ups.post(self.write, self.released, &reason).await.map(|()| usage)

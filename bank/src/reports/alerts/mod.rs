@@ -109,7 +109,7 @@ pub async fn page_of_active(read: &Read, query: &AlertQuery, window: &Window) ->
 
 fn tabulate(read: &Read, findings: Vec<Finding>) -> Report<AlertRow> {
     let (mut report, calendar) = (Report::new("Alerts that stand", read.calendar()), read.calendar());
-    for finding in findings.into_iter().filter(Finding::stands) {
+    for finding in findings.into_iter().filter(Finding::is_active) {
         let (health, username) = (finding.health.as_deref(), finding.person.map(|(_, username)| username));
         let standing = health.map(|health| &health.standing);
         let (about, day) = match (

@@ -19,12 +19,12 @@ pub struct Explanation {
     /// The funds that a job could use, by currency. They are split by cluster only if the clusters differ.
     pub funds: Vec<(Currency, Option<String>, Funds)>,
     /// The current and future allocations.
-    pub allocations: Vec<(Pot, Outline)>,
+    pub allocations: Vec<(Pot, AllocationDetails)>,
     /// Each cap has its member's username, or `None` if it applies to all other members.
     pub caps: Vec<(Option<String>, Currency, Limit, Per)>,
 }
 
-pub enum Outline {
+pub enum AllocationDetails {
     Grant { clusters: Vec<String> },
     Part { budget: String, at_end: AtEnd },
     Budget { parts: usize, free: Amount, returns_to: Option<String> },
@@ -85,7 +85,7 @@ async fn outline(
     wallet: &Wallet,
     pot: &Pot,
     all_clusters: &[clusters::Cluster],
-) -> Result<Outline> {
+) -> Result<AllocationDetails> {
     let (allocation, calendar, policy) = (&pot.allocation, read.calendar(), &read.centre.policy);
     let at = read.now.max(allocation.period.start);
     let budget = match allocation.kind.parent() {
@@ -105,14 +105,16 @@ async fn outline(
                 pot.remaining
             }),
         );
-        return Ok(Outline::Budget {
+        return Ok(AllocationDetails::Budget {
             parts: funding::parts_of(read, allocation.id).await?.len(),
             free,
             returns_to: budget,
         });
     }
     Ok(match (allocation.kind, &wallet.terms.pair) {
-        (Kind::Part { at_end, .. }, _) => Outline::Part { budget: budget.unwrap_or_default(), at_end },
+        (Kind::Part { at_end, .. }, _) => {
+            AllocationDetails::Part { budget: budget.unwrap_or_default(), at_end }
+        }
         (Kind::Quarter, Some(pair)) => {
             let next = pair.allotment(calendar.quarter_of(at).next(), calendar, policy)?;
             let cores = pair
@@ -121,17 +123,20 @@ async fn outline(
                 .filter(|each| each.period.contains(at))
                 .map(|each| each.cores)
                 .sum();
-            Outline::Quarter { cores, next_allotment: Some(next).filter(|next| *next > Amount::ZERO) }
+            AllocationDetails::Quarter {
+                cores,
+                next_allotment: Some(next).filter(|next| *next > Amount::ZERO),
+            }
         }
         (Kind::HighPriority, Some(pair)) => {
             let next = pair.top_ups(read.now.plus_seconds(1), calendar).next();
             let share = |at| Ok::<_, Error>((at, pair.month_share(calendar.month_of(at), calendar, policy)?));
             let carried_in =
                 ledger::carried_into(read, pair, calendar.quarter(calendar.quarter_of(read.now))).await?;
-            Outline::HighPriority { next_top_up: next.map(share).transpose()?, carried_in }
+            AllocationDetails::HighPriority { next_top_up: next.map(share).transpose()?, carried_in }
         }
         (Kind::Recharging { half_life_seconds }, _) if !allocation.in_force(read.now) => {
-            Outline::Recharging { half_life_seconds, members: Vec::new() }
+            AllocationDetails::Recharging { half_life_seconds, members: Vec::new() }
         }
         (Kind::Recharging { half_life_seconds }, _) => {
             let recent = ledger::recent_usage(read, allocation, &wallet.pots, read.now).await?;
@@ -154,11 +159,11 @@ async fn outline(
             }
             let mut members: Vec<RecentUse> = members.into_values().collect();
             members.sort_by_key(|member| std::cmp::Reverse(member.recent));
-            Outline::Recharging { half_life_seconds, members }
+            AllocationDetails::Recharging { half_life_seconds, members }
         }
         _ => {
             let limited_to = all_clusters.iter().filter(|cluster| allocation.clusters.contains(&cluster.id));
-            Outline::Grant { clusters: limited_to.map(|cluster| cluster.name.clone()).collect() }
+            AllocationDetails::Grant { clusters: limited_to.map(|cluster| cluster.name.clone()).collect() }
         }
     })
 }

@@ -13,7 +13,7 @@ use jiff::civil::Date;
 use rust_decimal::Decimal;
 use sea_orm::ColumnTrait;
 
-pub use explain::{Explanation, Outline, RecentUse, explain};
+pub use explain::{AllocationDetails, Explanation, RecentUse, explain};
 pub use history::{AllocationHistoryRow, history};
 
 use crate::books::allocations::{self, pot};

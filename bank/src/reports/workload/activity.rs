@@ -6,7 +6,7 @@ use bursar_domain::{Instant, counted, grouped, long_day};
 use jiff::civil::Date;
 use roaring::RoaringBitmap;
 
-use super::{Study, chart, earlier_pieces, largest_class, share_in_class};
+use super::{WorkloadAnalysis, chart, earlier_pieces, largest_class, share_in_class};
 use crate::Result;
 use crate::books::packs::{self, Counts, WEEKS};
 use crate::reports::stats::{self, Chart, Shape};
@@ -15,7 +15,7 @@ use crate::tables::{Hundredths, Report, Row};
 
 const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
-pub(super) async fn charts(study: &Study<'_>) -> Result<Vec<Chart>> {
+pub(super) async fn charts(study: &WorkloadAnalysis<'_>) -> Result<Vec<Chart>> {
     let [hours, weekdays] = [0, 1].map(|which| study.all(|profile| &profile.submissions[which]));
     let mut weeks_by_year = BTreeMap::<i16, Counts>::new();
     for piece in &study.pieces {
@@ -100,7 +100,7 @@ fn count_within_log(counts: &Counts, week: usize) -> Cell {
     is_within.then(|| counts.get(week)).into()
 }
 
-fn active_users(study: &Study<'_>) -> Chart {
+fn active_users(study: &WorkloadAnalysis<'_>) -> Chart {
     let mut weeks: BTreeMap<(i16, usize), RoaringBitmap> = BTreeMap::new();
     for piece in &study.pieces {
         for (week, users) in &piece.profile.users {
@@ -141,7 +141,7 @@ pub(super) struct OccupancyRow {
 }
 
 /// Charts the cores in use. Unlike the other charts, it spreads each job over the days on which it ran.
-pub(super) async fn occupancy(study: &Study<'_>) -> Result<Chart> {
+pub(super) async fn occupancy(study: &WorkloadAnalysis<'_>) -> Result<Chart> {
     let calendar = study.read.calendar();
     let mut days: BTreeMap<i64, [i64; 3]> = BTreeMap::new();
     let is_within = |day: i64| study.filter.days.contains(&day);

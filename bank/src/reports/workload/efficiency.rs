@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use bursar_domain::{Instant, Month, Share, counted};
 
 use super::limits::tenths;
-use super::{Study, chart, share_in_class};
+use super::{WorkloadAnalysis, chart, share_in_class};
 use crate::Result;
 use crate::books::packs::MAX_IDLE_JOBS;
 use crate::reports::jobs::{self, JobRow};
 use crate::reports::stats::{self, Chart, Shape};
 use crate::tables::{Hundredths, Linked, Report, Row};
 
-pub(super) async fn charts(study: &Study<'_>) -> Result<Vec<Chart>> {
+pub(super) async fn charts(study: &WorkloadAnalysis<'_>) -> Result<Vec<Chart>> {
     let jobs = study.all(|profile| &profile.efficiency);
     let finding = format!(
         "{} of jobs kept half of their cores busy or less.{}",
@@ -73,7 +73,7 @@ pub(super) struct IdleJobRow {
     idle_core_hours: Option<Hundredths>,
 }
 
-async fn idle_jobs(study: &Study<'_>, measured: i64) -> Result<Chart> {
+async fn idle_jobs(study: &WorkloadAnalysis<'_>, measured: i64) -> Result<Chart> {
     let mut worst: Vec<_> = study.pieces.iter().flat_map(|piece| &piece.profile.idle.1).collect();
     worst.sort_unstable_by(|one, other| other.cmp(one));
     worst.truncate(MAX_IDLE_JOBS);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bursar_domain::{Month, PersonId, Share, counted, grouped};
 
-use super::{Study, chart, share_in_class};
+use super::{WorkloadAnalysis, chart, share_in_class};
 use crate::Result;
 use crate::books::packs::{Counts, Estimates};
 use crate::directory::people;
@@ -40,7 +40,7 @@ pub(super) fn tenths() -> impl Iterator<Item = String> {
     (1..=10).map(|tenth| format!("≤ {tenth}0%"))
 }
 
-pub(super) async fn charts(study: &Study<'_>) -> Result<Vec<Chart>> {
+pub(super) async fn charts(study: &WorkloadAnalysis<'_>) -> Result<Vec<Chart>> {
     let labels: Vec<String> = tenths().take(9).chain(["< 100%".into(), "All of it".into()]).collect();
     let [jobs, hours] = [0, 1].map(|which| study.all(|profile| &profile.accuracy[which]));
     let finding = |counts: &Counts, what: &str| {
@@ -125,7 +125,7 @@ pub(super) struct WasteRow {
     machine_days: Option<Hundredths>,
 }
 
-fn waste(study: &Study<'_>, with_limit: i64) -> Chart {
+fn waste(study: &WorkloadAnalysis<'_>, with_limit: i64) -> Chart {
     // Each year has its timed-out jobs, the lost core-seconds, and that loss in seconds of the whole cluster.
     let mut years: BTreeMap<i16, (i64, i128, Option<i128>)> = BTreeMap::new();
     for piece in &study.pieces {
@@ -195,7 +195,7 @@ pub(super) struct EstimatorsRow {
     fifth: Option<String>,
 }
 
-async fn estimators(study: &Study<'_>) -> Result<[Chart; 2]> {
+async fn estimators(study: &WorkloadAnalysis<'_>) -> Result<[Chart; 2]> {
     let months = study.scores().await?;
     let preferences = people::all_preferences(study.read).await?;
     let best_of = |people: &Scores| {

@@ -60,7 +60,7 @@ struct HeadlineRow {
     value: AnyNumber,
 }
 
-/// The rows of [`Study::figure`], whose columns depend on the figure.
+/// The rows of [`WorkloadAnalysis::figure`], whose columns depend on the figure.
 pub const FIGURE_ROW: &RowType = &RowType {
     variants: &[
         HeadlineRow::TYPE,
@@ -82,7 +82,7 @@ pub const FIGURE_ROW: &RowType = &RowType {
     )
 };
 
-/// The rows of [`Study::side_by_side`].
+/// The rows of [`WorkloadAnalysis::side_by_side`].
 const BY_YEAR_ROW: &RowType = &RowType {
     patterns: &[Field::of::<AnyNumber>("^[0-9]{4}$", "The percentage or count in that year")],
     ..RowType::new(
@@ -92,7 +92,7 @@ const BY_YEAR_ROW: &RowType = &RowType {
     )
 };
 
-/// The rows of [`Study::over_months`].
+/// The rows of [`WorkloadAnalysis::over_months`].
 const BY_MONTH_ROW: &RowType = &RowType {
     patterns: &[Field::of::<Option<Share>>("^(queue|user):", "One queue or user")],
     ..RowType::new(
@@ -107,7 +107,7 @@ const BY_MONTH_ROW: &RowType = &RowType {
     )
 };
 
-pub struct Study<'a> {
+pub struct WorkloadAnalysis<'a> {
     read: &'a Read,
     filter: Filter,
     /// Every piece has at least one job.
@@ -117,7 +117,7 @@ pub struct Study<'a> {
     pub waste_percent: i64,
 }
 
-impl<'a> Study<'a> {
+impl<'a> WorkloadAnalysis<'a> {
     #[use_case]
     pub async fn of(read: &'a Read, selection: &Selection) -> Result<Self> {
         let filter = Filter::of(read, selection).await?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bursar_domain::{counted, grouped};
 
-use super::{Study, chart, share_in_class, share_up_to_class};
+use super::{WorkloadAnalysis, chart, share_in_class, share_up_to_class};
 use crate::books::packs::{Counts, DURATIONS};
 use crate::reports::stats::{self, Chart, Shape};
 
@@ -22,7 +22,7 @@ pub(super) fn duration_labels(edges: &[i64]) -> Vec<String> {
 
 /// A histogram and its cumulative distribution.
 pub(super) fn distribution(
-    study: &Study<'_>,
+    study: &WorkloadAnalysis<'_>,
     ids: [&'static str; 2],
     heading: &str,
     labels: &[String],
@@ -53,7 +53,7 @@ pub(super) fn distribution(
     ]
 }
 
-pub(super) fn charts(study: &Study<'_>) -> Vec<Chart> {
+pub(super) fn charts(study: &WorkloadAnalysis<'_>) -> Vec<Chart> {
     let (runs, labels) = (study.runs(), duration_labels(&DURATIONS));
     let (durations, core_seconds) =
         (study.all(|profile| &profile.durations), study.all(|profile| &profile.core_seconds));
@@ -98,7 +98,7 @@ pub(super) fn charts(study: &Study<'_>) -> Vec<Chart> {
     all.into_iter().flatten().collect()
 }
 
-fn cores(study: &Study<'_>) -> [Chart; 2] {
+fn cores(study: &WorkloadAnalysis<'_>) -> [Chart; 2] {
     let class_of = |cores: i64| cores.unsigned_abs().next_power_of_two().ilog2() as usize;
     let (mut years, mut exact) = (BTreeMap::<i16, Counts>::new(), BTreeMap::<i64, i64>::new());
     for piece in &study.pieces {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bursar_domain::Share;
 
 use super::sizes::{distribution, duration_labels};
-use super::{Study, chart};
+use super::{WorkloadAnalysis, chart};
 use crate::books::packs::{self, Counts, QueueProfile, wait_of_class};
 use crate::reports::stats::{self, Chart, Shape, UNKNOWN};
 use crate::tables::{Report, Row, Seconds};
@@ -24,7 +24,7 @@ fn in_words(waits: &Counts, seconds: i64) -> String {
     stats::percent(waits.up_to(packs::wait_class(seconds)), waits.total())
 }
 
-pub(super) fn charts(study: &Study<'_>) -> Vec<Chart> {
+pub(super) fn charts(study: &WorkloadAnalysis<'_>) -> Vec<Chart> {
     let [waits, eligible] = [0, 1].map(|which| study.all(|profile| &profile.waits[which]));
     let coarse = |fine: &Counts| {
         let mut counts = Counts::default();
@@ -117,7 +117,11 @@ pub(super) struct QueueWaitRow {
     eligible_within_15_minutes_percent: Option<Share>,
 }
 
-fn by_queue(study: &Study<'_>, queues: &[(String, Counts)], eligible: BTreeMap<String, Counts>) -> Chart {
+fn by_queue(
+    study: &WorkloadAnalysis<'_>,
+    queues: &[(String, Counts)],
+    eligible: BTreeMap<String, Counts>,
+) -> Chart {
     let mut report = Report::new("Waits by queue", study.read.calendar());
     for (queue, waits) in queues {
         report.rows.push(QueueWaitRow {

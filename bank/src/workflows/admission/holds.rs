@@ -75,8 +75,8 @@ impl<'a> HoldBatch<'a> {
         if let Some(first) = own.first() {
             let cost: Vec<_> = own.iter().map(|row| (row.currency.clone(), row.amount)).collect();
             // A suspended job is running, so its hold comes back whatever the funds.
-            let stands = !first.is_lost || start.suspended_seconds > 0;
-            if stands && admitter.is_covered(&request, first.account_id, &cost)? {
+            let is_live = !first.is_lost || start.suspended_seconds > 0;
+            if is_live && admitter.is_covered(&request, first.account_id, &cost)? {
                 self.extended.extend(
                     own.iter().filter(|row| row.expires_at < expires_at).map(|row| (row.id, expires_at)),
                 );

@@ -21,7 +21,7 @@ pub(crate) use queue::queued_on;
 pub use queue::{QueueQuery, Queued, queued};
 pub use sync::{AccountSettings, Association, Synced, sync};
 
-use crate::books::runs::{self, Recorded, Source};
+use crate::books::runs::{self, Recorded, RunOrigin};
 use crate::directory::clusters::{self, Cluster};
 use crate::workflows::submissions::Submission;
 use crate::{Error, Result, Write};
@@ -86,7 +86,7 @@ pub async fn decide(write: &Write, cluster: ClusterId, calls: &[Call]) -> Result
             }
         }
     }
-    let mut settled = runs::record(write, &cluster, reports, Source::Calls).await?.1.into_iter();
+    let mut settled = runs::record(write, &cluster, reports, RunOrigin::Calls).await?.1.into_iter();
     let mut admitter = if submissions.is_empty() {
         None
     } else {

@@ -75,7 +75,7 @@ impl Finding {
         }
     }
 
-    pub(crate) fn stands(&self) -> bool {
+    pub(crate) fn is_active(&self) -> bool {
         self.sign != Sign::Lingers
     }
 

@@ -43,13 +43,13 @@ pub(crate) async fn update_stored<'a>(
         // An extended grant is the same period; one that began since the last ended is not.
         let continues = |alert: &&Alert| {
             let resumes = |cleared: Instant| {
-                finding.stands() && now.seconds_since(cleared) < finding.kind.resumes_within_seconds()
+                finding.is_active() && now.seconds_since(cleared) < finding.kind.resumes_within_seconds()
             };
             let is_new_alert = match finding.kind {
                 Kind::Ending => period.end != alert.period_ends_at,
                 // The account was given more, and is short again.
                 Kind::Empty | Kind::Low | Kind::Forecast => {
-                    finding.stands()
+                    finding.is_active()
                         && granted
                             .zip(alert.granted)
                             .is_some_and(|(now, then)| now.steps() / 21 > then.steps() / 20)
@@ -61,7 +61,7 @@ pub(crate) async fn update_stored<'a>(
         let current = stored.as_ref().filter(continues).map(|alert| Alert {
             period_ends_at: period.end,
             raised_at: alert.raised_at.min(now),
-            is_lingering: !finding.stands(),
+            is_lingering: !finding.is_active(),
             cleared_at: None,
             ..alert.clone()
         });
@@ -105,7 +105,7 @@ pub(crate) async fn update_stored<'a>(
         };
         next_id = next_id.max(alert.id.0 + 1);
         changed.extend((stored.as_ref() != Some(&alert)).then(|| alert.clone()));
-        active.extend((finding.stands() && !finding.is_quiet).then_some((alert, finding)));
+        active.extend((finding.is_active() && !finding.is_quiet).then_some((alert, finding)));
     }
     let over = latest.into_values().filter(|alert| alert.cleared_at.is_none());
     changed.extend(over.map(|alert| Alert { cleared_at: Some(now), ..alert }));

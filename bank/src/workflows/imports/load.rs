@@ -15,7 +15,7 @@ use super::preview::Preview;
 use super::set_aside::{self, SetAside};
 use super::summary::{LogFindings, Summary};
 use crate::books::packs::{self, PackBatch};
-use crate::books::runs::{self, ChargeChanges, Recorder, Source};
+use crate::books::runs::{self, ChargeChanges, Recorder, RunOrigin};
 use crate::store::db::to_json;
 use crate::store::entities::import;
 use crate::{Bank, Caller, Change, Error, ImportState, Result, Who, Write, spawn_on_own_thread};
@@ -128,7 +128,7 @@ impl Load {
             let (trial, mut summary) =
                 (self.bank.write(&self.caller).await?, Summary { reading, ..self.summary.clone() });
             summary.tally += preview.catch_up(&trial, &mut reports).await?;
-            let source = Source::Log { name: &log_name, replace: self.plan.replace };
+            let source = RunOrigin::Log { name: &log_name, replace: self.plan.replace };
             let mut recorder = Recorder::new(&trial, &self.plan.cluster, source);
             preview.carry_over(&mut assignments, &reports);
             summary.tally += recorder.assign(self.row.id, assignments).await?;
@@ -151,7 +151,7 @@ impl Load {
             (chunks.recv().await, 1_usize, None, 0);
         while let Some(first) = &next {
             let (write, name) = (self.bank.write(&self.caller).await?, first.log_name.clone());
-            let source = Source::Log { name: &name, replace: self.plan.replace };
+            let source = RunOrigin::Log { name: &name, replace: self.plan.replace };
             let (mut recorder, mut summary) =
                 (Recorder::new(&write, &self.plan.cluster, source), self.summary.clone());
             for _ in 0..if small_commits > 0 { 1 } else { MAX_CHUNKS_IN_COMMIT } {

@@ -7,7 +7,7 @@ use sea_orm::{ColumnTrait, ExprTrait};
 
 use super::{change_to, clusters_of};
 use crate::books::ledger;
-use crate::books::runs::{self, Source};
+use crate::books::runs::{self, RunOrigin};
 use crate::directory::clusters::{self, Cluster};
 use crate::directory::{accounts, people};
 use crate::store::db::to_json;
@@ -146,7 +146,7 @@ pub async fn conclude(write: &Write) -> Result<()> {
                     account: Some(account.name.parse()?),
                     run: row.run(cores, row.owed_seconds),
                 };
-                runs::record(write, &cluster, vec![report], Source::Calls).await?;
+                runs::record(write, &cluster, vec![report], RunOrigin::Calls).await?;
             }
             let state =
                 if row.state == ReservationState::Approved { ReservationState::Charged } else { row.state };
