@@ -25,7 +25,8 @@ const THROUGH: Field = Field::new("through", "Funds last through", Control::Day)
 pub(crate) static ADOPT: Action = Action {
     label: "Bring them over",
     title: "Bring accounts from Slurm or Gold",
-    about: "Accounts become projects and departments, their limits allocations and budgets, and users' limits caps. Nothing is removed.",
+    about: "Accounts become projects and departments, their limits allocations and budgets, and users' limits \
+            caps. Nothing is removed.",
     endpoint: (Verb::Post, "/adoption"),
     page: "/admin/adoption",
     fields: &[DUMP, BALANCES, UNIT, PI, FROM, THROUGH],

@@ -57,7 +57,8 @@ const THROUGH: Field = Field::new("through", "Planned through", Control::Day)
 pub(crate) static PLANNED: Action = Action {
     label: "Save",
     title: "A planned burst in {name}",
-    about: "Until that day ends, nobody is mailed about its pace, its forecast or one member's spending. Funds that run low are still told.",
+    about: "Until that day ends, nobody is mailed about its pace, its forecast or one member's spending. Funds \
+            that run low are still told.",
     endpoint: (Verb::Put, "/projects/{name}/planned-burst"),
     page: below_centre(PlannedBurstPath::PATH),
     fields: &[THROUGH],

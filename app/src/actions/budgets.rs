@@ -18,8 +18,10 @@ use crate::ui::form::{Control, Field, Form};
 
 pub(super) static ALL: &[&Action] = &[&GRID, &TAKE_BACK, &MOVE, &SET_AT_END];
 
-pub(crate) const SHEET: Field = Field::new("sheet", "Paste from a spreadsheet", Control::Lines)
-    .hint("A line for each project or person: its name, then an amount for each quarter. A header like Q1, Q2 says which. An empty cell changes nothing.");
+pub(crate) const SHEET: Field = Field::new("sheet", "Paste from a spreadsheet", Control::Lines).hint(
+    "A line for each project or person: its name, then an amount for each quarter. A header like Q1, Q2 \
+           says which. An empty cell changes nothing.",
+);
 const FILLS: [(&str, &str); 3] =
     [("evenly", "Split evenly"), ("by-use", "Split by last year's use"), ("last-year", "Copy last year")];
 pub(crate) const FILL: Field = Field::new("fill", "How", Control::OneOf(&FILLS));

@@ -277,7 +277,8 @@ const FACTORS: Field = Field::new("factors", "Factors", Control::Lines).hint(
 pub(crate) static RATES: Action = Action {
     label: "Save the rates",
     title: "A rate card",
-    about: "A card has all the rates and factors of its cluster and currency from its day on. Jobs that started since that day are priced again.",
+    about: "A card has all the rates and factors of its cluster and currency from its day on. Jobs that started \
+            since that day are priced again.",
     endpoint: (Verb::Put, "/rates"),
     page: "/admin/rate-card",
     fields: &[CLUSTER, CURRENCY, FROM, HOURLY[0], HOURLY[1], HOURLY[2], HOURLY[3], HOURLY[4], FACTORS],
@@ -329,7 +330,8 @@ async fn set_rates(context: ActionContext<'_>) -> Result<()> {
             "the cluster has a card in this currency from this day already. Choose another day, or edit that card"
         }
         None => {
-            "the cluster has a card in this currency with no first day already. Enter the day on which the new prices begin, or edit that card"
+            "the cluster has a card in this currency with no first day already. Enter the day on which the new \
+             prices begin, or edit that card"
         }
     };
     context.edited_key(

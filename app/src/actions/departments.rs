@@ -55,7 +55,8 @@ async fn add(context: ActionContext<'_>) -> Result<Outcome> {
 pub(crate) static EDIT: Action = Action {
     label: "Save the department",
     title: "The department {name}",
-    about: "If it is moved, the officers and viewers above its new place see it at once, and those above its old one no longer. Its funds stay as they are.",
+    about: "If it is moved, the officers and viewers above its new place see it at once, and those above its old \
+            one no longer. Its funds stay as they are.",
     endpoint: (Verb::Patch, "/departments/{name}"),
     page: "/admin/departments/{name}/edit",
     fields: &[PARENT, YEAR_START, COST_CENTRE],

@@ -109,7 +109,8 @@ impl ActionContext<'_> {
 pub(crate) static GRANT: Action = Action {
     label: "Make the grant",
     title: "Grant time to {name}",
-    about: "It is never topped up, and what is left after its last day lapses. To a department it is a budget that its officers pass on, and to a committee a pool.",
+    about: "It is never topped up, and what is left after its last day lapses. To a department it is a budget \
+            that its officers pass on, and to a committee a pool.",
     endpoint: (Verb::Post, "/accounts/{name}/grants"),
     page: "/projects/{name}/grant",
     fields: &[ACCOUNT, AMOUNT, CURRENCY, FROM, THROUGH, CLUSTERS, KEY],
@@ -202,7 +203,8 @@ async fn equipment(context: ActionContext<'_>) -> Result<()> {
         (context.account().await?, context.form.needed(&CORES)?, context.period()?);
     let mut contributions = contributions_of(&account);
     let starts: Vec<Instant> = contributions.iter().map(|each| each.period.start).collect();
-    let taken = "there is a contribution with this first day already. Choose another day, or change that contribution on the Funding tab";
+    let taken = "there is a contribution with this first day already. Choose another day, or change that \
+            contribution on the Funding tab";
     match context.edited_key(|form| context.start_in(form), &starts, &FROM, taken)? {
         Some(former) => {
             if let Some(index) = starts.iter().position(|start| *start == former) {
@@ -267,7 +269,8 @@ const HALF_LIFE: Field = Field::new("half_life_days", "Half-life in days", Contr
 pub(crate) static RECHARGE: Action = Action {
     label: "Save the share",
     title: "A recharging share for {name}",
-    about: "What the group has used comes back as time passes, and nothing resets. A set point holds from its first day until the next one begins, and the days before it stay as they are.",
+    about: "What the group has used comes back as time passes, and nothing resets. A set point holds from its \
+            first day until the next one begins, and the days before it stay as they are.",
     endpoint: (Verb::Put, "/projects/{name}/shares"),
     page: "/projects/{name}/share",
     fields: &[SET_POINT, CONDO_CORES, HALF_LIFE, FROM, OPEN_END, CONDO],
@@ -291,7 +294,8 @@ async fn recharge(context: ActionContext<'_>) -> Result<()> {
         stored.extend(schedule.set_points().iter().map(|each| (is_condo, each.period.start)));
         schedules.push(schedule);
     }
-    let taken = "there is a set point with this first day already. Choose another day, or change that set point on the Funding tab";
+    let taken = "there is a set point with this first day already. Choose another day, or change that set point \
+            on the Funding tab";
     let former = context.edited_key(
         |form| Ok((form.is_on(&CONDO), context.start_in(form)?)),
         &stored,

@@ -302,9 +302,15 @@ impl ActionContext<'_> {
         let former = match self.intent {
             Intent::Put => return Ok(None),
             Intent::Add => None,
-            Intent::Edit(keys) => Some(key_of(keys).ok().filter(|key| stored.contains(key)).ok_or_else(|| {
-                Error::Conflict("what you are editing has been changed or removed since. Go back to the list, and open it again".into())
-            })?),
+            Intent::Edit(keys) => {
+                Some(key_of(keys).ok().filter(|key| stored.contains(key)).ok_or_else(|| {
+                    Error::Conflict(
+                        "what you are editing has been changed or removed since. Go back to the list, \
+                        and open it again"
+                            .into(),
+                    )
+                })?)
+            }
         };
         let wanted = key_of(self.form)?;
         match former.as_ref() != Some(&wanted) && stored.contains(&wanted) {

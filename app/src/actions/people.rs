@@ -262,8 +262,11 @@ async fn restore(context: ActionContext<'_>) -> Result<()> {
     removal::set_person_removed(context.write, context.username(), false).await
 }
 
-const IS_A_WORD: Field = Field::new("username_is_a_word", "Their username is also an ordinary word", Control::Flag)
-    .hint("It is then left as it is in text that may be about someone else. Bursar notices by itself when a project or another person shares it.");
+const IS_A_WORD: Field =
+    Field::new("username_is_a_word", "Their username is also an ordinary word", Control::Flag).hint(
+        "It is then left as it is in text that may be about someone else. Bursar notices by itself when a \
+           project or another person shares it.",
+    );
 
 pub(crate) static ANONYMISE: Action = Action {
     label: "Anonymise",

@@ -206,7 +206,8 @@ async fn adopt_all(ActionContext { write, form, .. }: ActionContext<'_>) -> Resu
 pub(crate) static REMOVE: Action = Action {
     label: "Remove the account",
     title: "Remove the account {name}",
-    about: "This is for an imported account that has no jobs and has never been funded. A later job that names it creates it again.",
+    about: "This is for an imported account that has no jobs and has never been funded. A later job that names \
+            it creates it again.",
     endpoint: (Verb::Delete, "/imported-accounts/{name}"),
     page: "/projects/{name}/remove",
     subject: subject!(listings::IMPORTED_ACCOUNTS, ImportedAccountRow),
@@ -224,7 +225,8 @@ const INTO: Field = Field::new("into", "Account to keep", Control::Name).require
 pub(crate) static FOLD: Action = Action {
     label: "Fold into another",
     title: "Fold {name} into another account",
-    about: "For a name that only means another account. Its jobs move there and are charged there, and so are later ones that name it.",
+    about: "For a name that only means another account. Its jobs move there and are charged there, and so are \
+            later ones that name it.",
     endpoint: (Verb::Post, "/imported-accounts/{name}/fold"),
     page: "/projects/{name}/fold",
     fields: &[INTO],

@@ -23,7 +23,8 @@ const PURPOSE: Field = Field::new("purpose", "Purpose", Control::Line).required(
 pub(crate) static ASK: Action = Action {
     label: "Ask for it",
     title: "Reserve cores for {name}",
-    about: "You see the price next. It is held when an admin approves, and charged once, however much of the time is used. Like any job, it follows the rates in force at its start.",
+    about: "You see the price next. It is held when an admin approves, and charged once, however much of the \
+            time is used. Like any job, it follows the rates in force at its start.",
     endpoint: (Verb::Post, "/projects/{name}/reservations"),
     page: "/projects/{name}/reserve",
     fields: &[ACCOUNT, CLUSTER, CORES, MORE, START, END, PURPOSE],

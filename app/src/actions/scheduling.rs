@@ -29,8 +29,10 @@ const BONUS: Field = Field::new("large_bonus", "Bonus for large jobs", Control::
     .required();
 const BONUS_TIMES: Field = Field::new("bonus_times", "Times of the bonus", Control::Lines)
     .hint("One on each line, like daily 20:00-06:00 or sat 00:00-mon 00:00.");
-const RUNDOWNS: Field = Field::new("rundowns", "Rundowns", Control::Lines)
-    .hint("Like tue,thu 20:00-06:00 or fri 18:00-mon 06:00. While a large job waits, no smaller one may run into the next of these.");
+const RUNDOWNS: Field = Field::new("rundowns", "Rundowns", Control::Lines).hint(
+    "Like tue,thu 20:00-06:00 or fri 18:00-mon 06:00. While a large job waits, no smaller one may run into \
+           the next of these.",
+);
 const PLAN: Field = Field::new("plan_weight", "Weight of keeping to the plan", Control::Integer(0, 100))
     .hint("In % of a whole score, for projects within their plan for the month.")
     .required();

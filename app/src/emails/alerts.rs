@@ -135,7 +135,10 @@ impl Writer<'_> {
         };
         let worst = self.public_url.to(JobPath { centre: self.centre.slug.clone(), id: jobs[0].id.0 });
         self.draft
-            .paragraph("A job is charged for all the cores that it reserves. If it cannot use them, asking for fewer costs less and may start sooner.")
+            .paragraph(
+                "A job is charged for all the cores that it reserves. If it cannot use them, asking for \
+                    fewer costs less and may start sooner.",
+            )
             .list("Cores that were busy", jobs.iter().take(MAX_LISTED).map(item))
             .links([("See the job", worst)]);
     }
@@ -147,7 +150,10 @@ impl Writer<'_> {
                 (About::Share(pot, available), _) => {
                     let [available, whole] = [available.or_zero_if_negative(), pot.allocation.amount]
                         .map(|amount| amount.readable(&pot.allocation.currency));
-                    self.draft.paragraph(format!("{available} of {whole} is available. What the group has used comes back as time passes."));
+                    self.draft.paragraph(format!(
+                        "{available} of {whole} is available. What the group has used \
+                            comes back as time passes."
+                    ));
                 }
                 (_, Some(health)) if !shown.contains(&health) => {
                     self.standing(health);

@@ -43,7 +43,8 @@ pub fn about_requests(
         ),
         Event::Assigned { due_at, .. } => {
             let text = format!(
-                "You are asked to review for {addressee} at {}. If you have a conflict of interest, please declare it on the request's page.",
+                "You are asked to review for {addressee} at {}. If you have a conflict of interest, please \
+                 declare it on the request's page.",
                 centre.name
             );
             (format!("Please review {count} by {}", last_day(due_at)), text)

@@ -16,7 +16,11 @@ pub(crate) static ALERTS: Listing = Listing {
     summary: "The alerts that stand",
     path: "/alerts",
     filters: &[ACCOUNT, AT],
-    rows: rows!(AlertRow, cx => reports::alerts::page_of_active(cx.read, &AlertQuery { at: cx.text("at"), account: cx.text("account") }, cx.window).await?),
+    rows: rows!(AlertRow, cx => {
+        reports::alerts::page_of_active(
+            cx.read, &AlertQuery { at: cx.text("at"), account: cx.text("account") }, cx.window,
+        ).await?
+    }),
 };
 
 pub(crate) static HISTORY: Listing = Listing {

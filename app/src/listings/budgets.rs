@@ -30,14 +30,18 @@ pub(crate) static TREE: Listing = Listing {
     summary: "Where a budget has gone, at every depth",
     path: "/departments/{name}/tree",
     filters: &[BUDGET],
-    rows: rows!(BudgetHolderRow, cx => reports::budgets::tree(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?),
+    rows: rows!(BudgetHolderRow, cx => {
+        reports::budgets::tree(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?
+    }),
 };
 
 pub(crate) static PARTS: Listing = Listing {
     summary: "The parts of a budget that have not ended",
     path: "/departments/{name}/parts",
     filters: &[BUDGET],
-    rows: rows!(PartRow, cx => reports::budgets::parts(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?),
+    rows: rows!(PartRow, cx => {
+        reports::budgets::parts(cx.read, &cx.department().await?.account, cx.form.filled(BUDGET.name)).await?
+    }),
 };
 
 pub(crate) static GRID: Listing = Listing {
@@ -60,7 +64,9 @@ pub(crate) static CHARGES: Listing = Listing {
     rows: rows!(FiscalChargesRow, cx => {
         let department = cx.department().await?;
         let year = reports::billing::fiscal_year(cx.read, &department, cx.form.filled(YEAR.name))?;
-        reports::billing::fiscal_statement(cx.read, &department, year, &currencies::currency(cx.read, cx.form.filled(CURRENCY.name)).await?).await?
+        reports::billing::fiscal_statement(
+            cx.read, &department, year, &currencies::currency(cx.read, cx.form.filled(CURRENCY.name)).await?,
+        ).await?
     }),
 };
 
@@ -75,7 +81,9 @@ pub(crate) static INVOICE: Listing = Listing {
     summary: "An invoice's lines",
     path: "/invoices/{invoice}",
     filters: &[],
-    rows: rows!(InvoiceLineRow, cx => reports::billing::invoice_lines(cx.read, &billing::invoice(cx.read, cx.form.text("invoice")).await?)?),
+    rows: rows!(InvoiceLineRow, cx => {
+        reports::billing::invoice_lines(cx.read, &billing::invoice(cx.read, cx.form.text("invoice")).await?)?
+    }),
 };
 
 pub(crate) static LOCKS: Listing = Listing {

@@ -93,7 +93,9 @@ pub(crate) static PROJECTS: Listing = Listing {
     summary: "Projects and personal accounts",
     path: "/projects",
     filters: &[SEARCH],
-    rows: rows!(ProjectRow, cx => reports::projects::list(cx.read, cx.form.filled("name"), cx.form.filled("search"), cx.window).await?),
+    rows: rows!(ProjectRow, cx => {
+        reports::projects::list(cx.read, cx.form.filled("name"), cx.form.filled("search"), cx.window).await?
+    }),
 };
 
 pub(crate) static MEMBERS: Listing = Listing {
@@ -158,7 +160,9 @@ pub(crate) static TOKENS: Listing = Listing {
     summary: "Your tokens, or for an admin the centre's",
     path: "/tokens",
     filters: &[],
-    rows: rows!(TokenRow, cx => reports::sign_in::tokens(cx.read, cx.form.filled("username").map(Owner::Person)).await?),
+    rows: rows!(TokenRow, cx => {
+        reports::sign_in::tokens(cx.read, cx.form.filled("username").map(Owner::Person)).await?
+    }),
 };
 
 pub(crate) static AUDIT: Listing = Listing {

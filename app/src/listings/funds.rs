@@ -100,6 +100,8 @@ pub(crate) static STATEMENT: Listing = Listing {
     filters: &[ACCOUNT.required(), FROM, THROUGH, CURRENCY],
     rows: rows!(StatementRow, cx => {
         let [from, through, currency] = ["from", "through", "currency"].map(|name| cx.text(name));
-        reports::ledger::statement(cx.read, &StatementQuery { account: cx.form.needed(&ACCOUNT)?, from, through, currency }).await?
+        reports::ledger::statement(
+            cx.read, &StatementQuery { account: cx.form.needed(&ACCOUNT)?, from, through, currency },
+        ).await?
     }),
 };

@@ -44,7 +44,9 @@ pub(crate) static JOBS: Listing = Listing {
     filters: &with_filters::<14>(&[JOB_ID]),
     rows: rows!(JobRow, cx => {
         let run = cx.form.filled("run").map(|number| number.parse().map(RunId).map_err(|_| Error::no_such("run", number))).transpose()?;
-        reports::jobs::jobs(cx.read, &JobQuery { selection: selection(cx.form), job_id: cx.form.filled(JOB_ID.name), run }, cx.window).await?.report
+        reports::jobs::jobs(
+            cx.read, &JobQuery { selection: selection(cx.form), job_id: cx.form.filled(JOB_ID.name), run }, cx.window,
+        ).await?.report
     }),
 };
 

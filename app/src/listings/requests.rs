@@ -71,7 +71,9 @@ pub(crate) static REPORT: Listing = Listing {
     summary: "What a committee was asked for, what it awarded, and what was used",
     path: "/committees/{name}/report",
     filters: &[BY],
-    rows: rows!(AwardTotalRow, cx => reports::requests::report(cx.read, &cx.committee().await?, cx.form.given(&BY)?.unwrap_or_default()).await?),
+    rows: rows!(AwardTotalRow, cx => {
+        reports::requests::report(cx.read, &cx.committee().await?, cx.form.given(&BY)?.unwrap_or_default()).await?
+    }),
 };
 
 pub(crate) static AWARDS: Listing = Listing {
@@ -106,7 +108,9 @@ pub(crate) static REQUESTS: Listing = Listing {
     ],
     rows: rows!(RequestRow, cx => {
         let [number, to, round] = ["request", "to", "round"].map(|name| cx.form.filled(name));
-        reports::requests::list(cx.read, &RequestQuery { number, to, round, state: cx.form.given(&STATE)?, only_own: cx.form.is_on(&MINE) }).await?
+        reports::requests::list(
+            cx.read, &RequestQuery { number, to, round, state: cx.form.given(&STATE)?, only_own: cx.form.is_on(&MINE) },
+        ).await?
     }),
 };
 

@@ -109,14 +109,18 @@ pub(crate) static TOTALS: Listing = Listing {
     summary: "One measure by group, by default for twelve months",
     path: "/stats",
     filters: &QUERY,
-    rows: rows!(TotalRow, cx => reports::stats::answer(cx.read, &Query { window: cx.window.clone(), ..query(cx.form)? }).await?.totals),
+    rows: rows!(TotalRow, cx => {
+        reports::stats::answer(cx.read, &Query { window: cx.window.clone(), ..query(cx.form)? }).await?.totals
+    }),
 };
 
 pub(crate) static SERIES: Listing = Listing {
     summary: "The same over time. The first key is the interval, and each of the largest groups has one more",
     path: "/stats/series",
     filters: &QUERY,
-    rows: rows!(dynamic reports::stats::SERIES_ROW, cx => reports::stats::answer(cx.read, &query(cx.form)?).await?.over_time.table),
+    rows: rows!(dynamic reports::stats::SERIES_ROW, cx => {
+        reports::stats::answer(cx.read, &query(cx.form)?).await?.over_time.table
+    }),
 };
 
 pub(crate) const WASTE: Field =

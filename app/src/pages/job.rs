@@ -50,7 +50,8 @@ pub(crate) async fn show(path: JobPath, visit: Visit) -> PageResult {
                 html! {
                     <Notice>
                         {format!(
-                            "It ran inside reservation {}, which has paid for its cores until its end. It pays for any GPUs, memory, further cores or further time.",
+                            "It ran inside reservation {}, which has paid for its cores until its end. It pays \
+                             for any GPUs, memory, further cores or further time.",
                             id.0,
                         )}
                     </Notice>

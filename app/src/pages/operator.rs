@@ -219,7 +219,9 @@ pub(crate) async fn centre(path: ManageCentrePath, SignedIn(operator, portal): S
         {failures(&failing)}
         <form class="card" method="post">
             <p>
-                "Verifying recomputes every balance. An export has its people, projects and funding, and shows in its audit trail. A suspended centre answers no person, token or scheduler and sends no mail, but loses nothing."
+                "Verifying recomputes every balance. An export has its people, projects and funding, and shows \
+                 in its audit trail. A suspended centre answers no person, token or scheduler and sends no mail, \
+                 but loses nothing."
             </p>
             <p class="actions">
                 <button class="button" name="operation" value="verify">

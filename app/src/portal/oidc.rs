@@ -203,7 +203,8 @@ async fn public_addresses(url: &url::Url) -> io::Result<Vec<SocketAddr>> {
         return Ok(addresses);
     }
     Err(io::Error::other(format!(
-        "{host} is at a private address. Remove the provider, and ask the operator of this installation to add it with bursar apply"
+        "{host} is at a private address. Remove the provider, and ask the operator of this installation to add \
+         it with bursar apply"
     )))
 }
 

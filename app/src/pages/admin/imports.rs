@@ -130,7 +130,8 @@ async fn upload_page(visit: &Visit, form: Form) -> PageResult {
             <div class="field">
                 <label for=FILE>"Log"</label>
                 <span class="hint" id="log-notes">
-                    "From Slurm, PBS, Grid Engine or LSF, the Standard Workload Format, or a table of jobs. Text, gzip or xlsx, up to 2 GiB."
+                    "From Slurm, PBS, Grid Engine or LSF, the Standard Workload Format, or a table of jobs. \
+                     Text, gzip or xlsx, up to 2 GiB."
                 </span>
                 <input id=FILE name=FILE type="file" aria-describedby="log-notes" required />
             </div>

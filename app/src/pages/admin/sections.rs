@@ -326,7 +326,8 @@ pub(crate) static FUNDING: Section = Section {
 static PLANS: Section = Section {
     path: below_centre(AdminPlansPath::PATH),
     title: "Plans",
-    about: "What projects expect to use, against the core-hours of the clusters at 1 SU each. Capacity is known once every cluster has its cores.",
+    about: "What projects expect to use, against the core-hours of the clusters at 1 SU each. Capacity is known \
+            once every cluster has its cores.",
     panels: &[Panel::of("plans", &listings::alerts::PLANS)],
 };
 
@@ -351,7 +352,8 @@ static REFUNDS: Section =
 pub(crate) static HOLDS: Section = Section {
     path: below_centre(AdminHoldsPath::PATH),
     title: "Holds",
-    about: "A lost hold outlived its job's time limit with no word of the end. It holds nothing, and the job is charged if it is reported.",
+    about: "A lost hold outlived its job's time limit with no word of the end. It holds nothing, and the job is \
+            charged if it is reported.",
     panels: &[
         Panel {
             empty: "Holds appear here when a scheduler reports that jobs start.",

@@ -162,7 +162,8 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
         <form class="stack" method="post" action=own_address(office, &agenda)>
             {groups}
             <p class="hint">
-                "An empty amount leaves a request undecided, and 0 declines it. A request's own page takes a first day and a note."
+                "An empty amount leaves a request undecided, and 0 declines it. A request's own page takes a \
+                 first day and a note."
             </p>
             <p class="actions">
                 <button class="button quiet" name="step" value="save">

@@ -125,7 +125,8 @@ fn describe(
             (
                 "Budget",
                 format!(
-                    "{whole} for {first_day} to {last_day}, with {parts} made from it. {} is free to pass on. What is left at the end {fate}.",
+                    "{whole} for {first_day} to {last_day}, with {parts} made from it. {} is free to pass on. \
+                     What is left at the end {fate}.",
                     amount(*free)
                 ),
             )
@@ -176,7 +177,8 @@ fn describe(
                 _ => String::new(),
             };
             let rule = format!(
-                "The set point is {whole}. A job's cost counts against it, and halves every {half_life_days:.3} days after the job ends."
+                "The set point is {whole}. A job's cost counts against it, and halves every {half_life_days:.3} \
+                 days after the job ends."
             );
             ("Recharging share", rule.replace(".000 days", " days") + &half_back)
         }
