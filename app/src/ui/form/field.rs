@@ -150,7 +150,8 @@ macro_rules! typed {
 
 typed! {
     Name, Slug, Title, Email, Amount, Currency, Weekly => str::parse;
-    Basis, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By, Interval, Shape, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
+    Basis, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By,
+        Interval, Shape, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
     String => |text: &str| Ok(text.to_owned());
     Date => parse_day;
     Calendar => Calendar::in_zone;
