@@ -69,18 +69,11 @@ impl RowType {
         Self { name, description, fields, patterns: &[], variants: &[] }
     }
 
-    /// This is `const` so that a page or an action that names a missing column fails to compile.
-    pub const fn has(&self, key: &str) -> bool {
-        let mut rest = self.fields;
-        while let [field, others @ ..] = rest {
-            if is_same(field.key, key) {
-                return true;
-            }
-            rest = others;
-        }
-        false
+    pub fn has(&self, key: &str) -> bool {
+        self.fields.iter().any(|field| field.key == key)
     }
 
+    /// This is `const` so that an action which names another listing's row fails to compile.
     pub const fn is(&self, other: &Self) -> bool {
         is_same(self.name, other.name)
     }

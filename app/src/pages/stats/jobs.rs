@@ -3,6 +3,7 @@
 use bursar_bank::keys;
 use bursar_bank::reports::jobs::JobRow;
 use bursar_bank::reports::jobs::{JobQuery, Jobs};
+use bursar_bank::tables::paging::Paged;
 use bursar_bank::{Read, Result, reports};
 use bursar_domain::{Currency, counted};
 
@@ -24,27 +25,26 @@ pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) 
     if form.is_valid() {
         let query = JobQuery { selection: selection(&form), job_id: form.filled(JOB_ID.name), run: None };
         let outcome = reports::jobs::jobs(read, &query, &TableState::of(visit, "jobs").window()).await;
-        jobs = form.accept(outcome)?;
+        jobs = form.accept(outcome)?.map(|jobs| (jobs.report.paged(), jobs));
     }
-    if let Some(jobs) = &jobs
-        && let Some(file) = table::download(
-            visit,
-            fixed.map_or("all", |(_, name)| name),
-            &[("jobs", Some(&jobs.report.table()))],
-        )?
+    if let Some((paged, _)) = &jobs
+        && let Some(file) =
+            table::download(visit, fixed.map_or("all", |(_, name)| name), &[("jobs", Some(&paged.table))])?
     {
         return Ok(Content::File(file));
     }
     let first = [JOB_ID, FILTERS[2], FILTERS[3], FILTERS[0], FILTERS[1]];
     let body = html! {
         {controls(visit, &form, fixed, &first, Html::default())}
-        {jobs.map(|jobs| html! { <section class="card">{results(visit, jobs, fixed)}</section> })}
+        {jobs
+            .map(|(paged, jobs)| {
+                html! { <section class="card">{results(visit, paged, jobs, fixed)}</section> }
+            })}
     };
     Ok(Content::View(form.status(), body))
 }
 
-fn results(visit: &Visit, Jobs { report, charged }: Jobs, fixed: FixedFilter<'_>) -> Html {
-    let mut paged = report.paged();
+fn results(visit: &Visit, mut paged: Paged, Jobs { report, charged }: Jobs, fixed: FixedFilter<'_>) -> Html {
     if paged.count == 0 {
         return html! {
             <Empty heading="No job matches">

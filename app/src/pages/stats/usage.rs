@@ -5,6 +5,7 @@ use bursar_bank::keys;
 use bursar_bank::reports::stats::SavedViewRow;
 use bursar_bank::reports::stats::TotalRow;
 use bursar_bank::reports::stats::{Answer as Stats, Query};
+use bursar_bank::tables::paging::Paged;
 use bursar_bank::{Read, Result, reports};
 
 use super::{Content, FixedFilter, address_with, controls, form_of, render};
@@ -39,16 +40,21 @@ pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) 
         answer = form.accept(outcome)?;
     }
     let saved = Panels::load(visit, read, &path, &SAVED).await?;
-    let totals = answer.as_ref().map(|answer| answer.totals.table());
-    let own =
-        vec![("series", answer.as_ref().map(|answer| &answer.over_time.table)), ("totals", totals.as_ref())];
+    let totals = answer.as_ref().map(|answer| answer.totals.paged());
+    let own = vec![
+        ("series", answer.as_ref().map(|answer| &answer.over_time.table)),
+        ("totals", totals.as_ref().map(|totals| &totals.table)),
+    ];
     if form.is_valid()
         && let Some(file) =
             table::download(visit, fixed.map_or("stats", |(_, name)| name), &[saved.tables(), own].concat())?
     {
         return Ok(Content::File(file));
     }
-    let results = answer.map(|answer| results(visit, &mut form, answer, fixed)).transpose()?;
+    let results = answer
+        .zip(totals)
+        .map(|(answer, totals)| results(visit, &mut form, answer, totals, fixed))
+        .transpose()?;
     let more = html! {
         {form.select(&CURRENCY, currency_choices(read).await?)}
         {[TOP, COMPARE].map(|field| form.input(&field))}
@@ -65,7 +71,8 @@ pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) 
 fn results(
     visit: &Visit,
     form: &mut Form,
-    Stats { by, over_time, totals, has_shares, .. }: Stats,
+    Stats { by, over_time, has_shares, .. }: Stats,
+    totals: Paged,
     fixed: FixedFilter<'_>,
 ) -> Result<Html> {
     form.set(BY.name, by.to_string());
@@ -76,7 +83,6 @@ fn results(
         if form.is_on(&COMPARE) { vec![] } else { keys!(TotalRow: before, change_percent).to_vec() };
     hidden.extend((!has_shares).then_some(key!(TotalRow: percent)));
     hidden.extend((form.text(MEASURE.name) == "jobs").then_some(key!(TotalRow: runs)));
-    let totals = totals.paged();
     let view = html! {
         {charts::card(visit, &over_time)}
         {(totals.count > 0)

@@ -63,9 +63,7 @@ trait ChargeSource: Sync {
         currency: &Currency,
         period: Period,
     ) -> Result<Vec<Charge>> {
-        let mut charges = self.daily(read, scope, period).await?;
-        charges.retain(|charge| charge.currency == *currency);
-        Ok(charges)
+        Ok(in_currency(self.daily(read, scope, period).await?, currency).collect())
     }
 
     /// Each charge with its own time and cluster, in the order in which they are paid.
@@ -76,9 +74,9 @@ trait ChargeSource: Sync {
         currency: &Currency,
         period: Period,
     ) -> Result<Vec<(Option<Item>, Charge)>> {
-        let mut charges = self.daily(read, scope, period).await?;
-        charges.retain(|charge| charge.currency == *currency);
-        Ok(charges.into_iter().map(|charge| (None, charge)).collect())
+        Ok(in_currency(self.daily(read, scope, period).await?, currency)
+            .map(|charge| (None, charge))
+            .collect())
     }
 
     /// Amounts that add up to each account's charges in each month that starts in the period. Invoices are made of these.
@@ -91,15 +89,14 @@ trait ChargeSource: Sync {
     ) -> Result<Vec<Monthly>> {
         let month_at = |at| read.calendar().month(read.calendar().month_of(at));
         let end = if period.end == Instant::LATEST { period.end } else { month_at(period.last_second()).end };
-        let days = self.daily(read, scope, Period { end, ..period }).await?.into_iter();
+        let days = in_currency(self.daily(read, scope, Period { end, ..period }).await?, currency);
         let in_month = |day: Charge| Monthly {
             account: day.account,
             starts_at: month_at(day.at).start,
             runs: 0,
             charged: day.amount,
         };
-        let days = days.filter(|day| day.currency == *currency).map(in_month);
-        Ok(days.filter(|day| period.contains(day.starts_at)).collect())
+        Ok(days.map(in_month).filter(|day| period.contains(day.starts_at)).collect())
     }
 
     /// Charges that add up to all that each account was ever charged.
@@ -200,6 +197,10 @@ pub(crate) async fn monthly(
         (sum.runs, sum.charged) = (sum.runs + part.runs, sum.charged.plus(part.charged)?);
     }
     Ok(sums.into_values().collect())
+}
+
+fn in_currency(charges: Vec<Charge>, currency: &Currency) -> impl Iterator<Item = Charge> {
+    charges.into_iter().filter(move |charge| charge.currency == *currency)
 }
 
 async fn from_all<T, Found: Future<Output = Result<Vec<T>>>>(

@@ -65,11 +65,14 @@ impl Write {
     ) -> Result<()> {
         let sets: Vec<String> = (3..)
             .zip(columns)
-            .map(|(number, column)| format!("{} = v.column{number}", quoted(column)))
+            .map(|(number, column)| format!("{} = v.column{number}", quoted(column.as_str())))
             .collect();
         let update = format!("UPDATE {} SET {} FROM (", E::default().table_name(), sets.join(", "));
-        let condition =
-            format!(") v WHERE {} = v.column1 AND {} = v.column2", quoted(E::CENTRE), quoted(key));
+        let condition = format!(
+            ") v WHERE {} = v.column1 AND {} = v.column2",
+            quoted(E::CENTRE.as_str()),
+            quoted(key.as_str())
+        );
         let row = |(key, own): (_, [Value; N])| {
             values![self.centre.id, Into::<Value>::into(key)].into_iter().chain(own).collect()
         };
@@ -82,7 +85,7 @@ impl Write {
 struct Insert {
     table: &'static str,
     /// Each column's name, and whether it is a part of the primary key.
-    columns: Vec<(String, bool)>,
+    columns: Vec<(&'static str, bool)>,
     rows: Vec<Vec<Value>>,
 }
 
@@ -95,7 +98,7 @@ impl Insert {
             };
             E::Column::iter().enumerate().map(value).collect()
         };
-        let column = |column| (quoted(column), E::PrimaryKey::from_column(column).is_some());
+        let column = |column: E::Column| (column.as_str(), E::PrimaryKey::from_column(column).is_some());
         Self {
             table: E::default().table_name(),
             columns: E::Column::iter().map(column).collect(),
@@ -109,7 +112,7 @@ impl Insert {
             return Ok(0);
         }
         let names = |keeps: fn(bool) -> bool| {
-            self.columns.iter().filter(move |(_, is_key)| keeps(*is_key)).map(|(name, _)| name.as_str())
+            self.columns.iter().filter(move |(_, is_key)| keeps(*is_key)).map(|(name, _)| quoted(name))
         };
         let (table, others) = (self.table, || names(|is_key| !is_key));
         let insert = format!("INSERT INTO {table} ({})", Vec::from_iter(names(|_| true)).join(", "));
@@ -136,6 +139,6 @@ impl Insert {
     }
 }
 
-fn quoted(column: impl IdenStatic) -> String {
-    format!("\"{}\"", column.as_str())
+fn quoted(column: &str) -> String {
+    format!("\"{column}\"")
 }

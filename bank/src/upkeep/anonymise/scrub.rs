@@ -76,11 +76,12 @@ impl Scrubber {
     pub(crate) async fn clean_column(&self, write: &Write, table: &str, column: &str) -> Result<()> {
         let centre = write.centre.id;
         let texts = sql!(format!("SELECT DISTINCT {column} FROM {table} WHERE centre_id = ?"), centre);
-        for text in
-            texts.values::<String>(write.db()).await?.into_iter().filter(|text| self.clean(text) != *text)
-        {
-            let update = format!("UPDATE {table} SET {column} = ? WHERE centre_id = ? AND {column} = ?");
-            sql!(update, self.clean(&text), centre, &text).run(write.db()).await?;
+        for text in texts.values::<String>(write.db()).await? {
+            let cleaned = self.clean(&text);
+            if cleaned != text {
+                let update = format!("UPDATE {table} SET {column} = ? WHERE centre_id = ? AND {column} = ?");
+                sql!(update, cleaned, centre, text).run(write.db()).await?;
+            }
         }
         Ok(())
     }
