@@ -3,8 +3,7 @@
 use bursar_bank::directory::clusters;
 use bursar_bank::directory::credentials::{self, Owner, TOKEN_DAYS, TokenRequest};
 use bursar_bank::directory::providers::{self, Declaration};
-use bursar_bank::reports::sign_in::ProviderRow;
-use bursar_bank::reports::sign_in::TokenRow;
+use bursar_bank::reports::sign_in::{ProviderRow, TokenRow};
 use bursar_bank::{Error, Result};
 
 use super::clusters::CLUSTER;

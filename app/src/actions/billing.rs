@@ -2,8 +2,7 @@
 
 use bursar_bank::Result;
 use bursar_bank::directory::currencies;
-use bursar_bank::tables::InvoiceRow;
-use bursar_bank::tables::Row;
+use bursar_bank::tables::{InvoiceRow, Row};
 use bursar_bank::workflows::billing;
 
 use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Verb, run};

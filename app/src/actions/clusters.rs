@@ -1,11 +1,8 @@
 //! Clusters, their queues and their rates.
 
 use bursar_bank::directory::clusters::{self, Declaration, QueueDeclaration};
-use bursar_bank::reports::clusters::CapacityRow;
-use bursar_bank::reports::clusters::ClusterRow;
-use bursar_bank::reports::clusters::QueueRow;
-use bursar_bank::reports::rates::CurrencyRow;
-use bursar_bank::reports::rates::RateCardRow;
+use bursar_bank::reports::clusters::{CapacityRow, ClusterRow, QueueRow};
+use bursar_bank::reports::rates::{CurrencyRow, RateCardRow};
 use bursar_bank::upkeep::removal;
 use bursar_bank::workflows::queues;
 use bursar_bank::workflows::rates::{self, CardKey};

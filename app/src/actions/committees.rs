@@ -1,8 +1,7 @@
 //! Committees, their members and their rounds.
 
 use bursar_bank::directory::committees::{self, Declaration};
-use bursar_bank::reports::committees::CommitteeRow;
-use bursar_bank::reports::committees::RoundRow;
+use bursar_bank::reports::committees::{CommitteeRow, RoundRow};
 use bursar_bank::reports::departments::AppointmentRow;
 use bursar_bank::workflows::requests::{self, RoundDeclaration};
 use bursar_bank::{Result, reports};

@@ -2,8 +2,7 @@
 
 use bursar_bank::directory::accounts::{self, Holder};
 use bursar_bank::directory::departments;
-use bursar_bank::reports::departments::AppointmentRow;
-use bursar_bank::reports::departments::DepartmentRow;
+use bursar_bank::reports::departments::{AppointmentRow, DepartmentRow};
 use bursar_bank::{Error, Result, reports};
 use bursar_domain::Name;
 

@@ -2,14 +2,10 @@
 
 use bursar_bank::directory::accounts::Account;
 use bursar_bank::directory::{self, currencies};
-use bursar_bank::reports::projects::CapRow;
-use bursar_bank::reports::projects::MemberRow;
-use bursar_bank::reports::projects::ProjectRow;
+use bursar_bank::reports::projects::{CapRow, MemberRow, ProjectRow};
 use bursar_bank::tables::Row;
 use bursar_bank::workflows::people;
-use bursar_bank::workflows::projects::EnrolmentRow;
-use bursar_bank::workflows::projects::NewCapRow;
-use bursar_bank::workflows::projects::{self, Division, Enrolment, Roster};
+use bursar_bank::workflows::projects::{self, Division, Enrolment, EnrolmentRow, NewCapRow, Roster};
 use bursar_bank::{Error, Result};
 use bursar_domain::access::{Permission, Role};
 use bursar_domain::admission::caps::Limit;

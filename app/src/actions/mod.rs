@@ -25,15 +25,13 @@ mod subject;
 pub mod uploads;
 
 use bursar_bank::books::ledger;
-use bursar_bank::directory;
 use bursar_bank::directory::accounts::{self, Account};
 use bursar_bank::tables::RowType;
 use bursar_bank::tables::table::Table;
-use bursar_bank::workflows;
 use bursar_bank::workflows::outbox::Message;
 use bursar_bank::workflows::preview::{self, Effect};
 use bursar_bank::workflows::requests::{Notification, Request};
-use bursar_bank::{Error, Read, Result, Write};
+use bursar_bank::{Error, Read, Result, Write, directory, workflows};
 use bursar_domain::access::{Permission, Rights, Target};
 use futures_util::future::BoxFuture;
 

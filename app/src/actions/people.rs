@@ -4,8 +4,7 @@ use bursar_bank::reports::people::PersonRow;
 use bursar_bank::tables::Row;
 use bursar_bank::upkeep::anonymise::RewordingRow;
 use bursar_bank::upkeep::{anonymise, merge, removal};
-use bursar_bank::workflows::people::AddressRow;
-use bursar_bank::workflows::people::{self, Declaration};
+use bursar_bank::workflows::people::{self, AddressRow, Declaration};
 use bursar_bank::workflows::{projects, sign_in};
 use bursar_bank::{Result, directory};
 

@@ -3,9 +3,9 @@
 use bursar_bank::reports::committees::RoundRow;
 use bursar_bank::reports::requests::DecisionRow;
 use bursar_bank::tables::Row;
-use bursar_bank::workflows::requests::AssignmentRow;
-use bursar_bank::workflows::requests::PublishedDecisionRow;
-use bursar_bank::workflows::requests::{self, Agenda, DecisionInput, Request, Reviewer};
+use bursar_bank::workflows::requests::{
+    self, Agenda, AssignmentRow, DecisionInput, PublishedDecisionRow, Request, Reviewer,
+};
 use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
 use bursar_domain::requests::{SCORES, State};

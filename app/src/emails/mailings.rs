@@ -1,10 +1,9 @@
 //! Summaries and saved views by mail.
 
-use bursar_bank::key;
 use bursar_bank::reports::stats::TotalRow;
 use bursar_bank::upkeep::mailings::{self, MailingKind, SummarySection};
 use bursar_bank::workflows::outbox::Message;
-use bursar_bank::{Error, Person, Read, Result, reports};
+use bursar_bank::{Error, Person, Read, Result, key, reports};
 use bursar_domain::{Currency, Month, Share, counted};
 
 use super::alerts::spent_by;

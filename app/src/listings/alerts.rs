@@ -1,12 +1,7 @@
 //! Alerts and plans.
 
 use bursar_bank::reports;
-use bursar_bank::reports::alerts::AlertQuery;
-use bursar_bank::reports::alerts::AlertRow;
-use bursar_bank::reports::alerts::PastAlertRow;
-use bursar_bank::reports::alerts::PlanRow;
-use bursar_bank::reports::alerts::PlanTotalRow;
-use bursar_bank::reports::alerts::TuningRow;
+use bursar_bank::reports::alerts::{AlertQuery, AlertRow, PastAlertRow, PlanRow, PlanTotalRow, TuningRow};
 
 use super::{ACCOUNT, AT, Listing, rows};
 

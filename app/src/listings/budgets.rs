@@ -1,12 +1,8 @@
 //! Departments' budgets, statements and invoices.
 
 use bursar_bank::directory::currencies;
-use bursar_bank::reports::billing::FiscalChargesRow;
-use bursar_bank::reports::billing::InvoiceLineRow;
-use bursar_bank::reports::billing::LockRow;
-use bursar_bank::reports::budgets::BudgetHolderRow;
-use bursar_bank::reports::budgets::BudgetRow;
-use bursar_bank::reports::budgets::PartRow;
+use bursar_bank::reports::billing::{FiscalChargesRow, InvoiceLineRow, LockRow};
+use bursar_bank::reports::budgets::{BudgetHolderRow, BudgetRow, PartRow};
 use bursar_bank::tables::InvoiceRow;
 use bursar_bank::workflows::{billing, budgets};
 use bursar_bank::{Error, reports};

@@ -2,24 +2,15 @@
 
 use bursar_bank::directory::credentials::Owner;
 use bursar_bank::reports;
-use bursar_bank::reports::audit::AuditQuery;
-use bursar_bank::reports::audit::AuditRow;
+use bursar_bank::reports::audit::{AuditQuery, AuditRow};
 use bursar_bank::reports::centre::SettingsRow;
-use bursar_bank::reports::clusters::CapacityRow;
-use bursar_bank::reports::clusters::ClusterRow;
-use bursar_bank::reports::clusters::QueueRow;
-use bursar_bank::reports::departments::AppointmentRow;
-use bursar_bank::reports::departments::DepartmentRow;
+use bursar_bank::reports::clusters::{CapacityRow, ClusterRow, QueueRow};
+use bursar_bank::reports::departments::{AppointmentRow, DepartmentRow};
 use bursar_bank::reports::imports::ImportedAccountRow;
-use bursar_bank::reports::people::PeopleQuery;
-use bursar_bank::reports::people::PersonRow;
-use bursar_bank::reports::people::RoleRow;
-use bursar_bank::reports::projects::CapRow;
-use bursar_bank::reports::projects::MemberRow;
-use bursar_bank::reports::projects::ProjectRow;
+use bursar_bank::reports::people::{PeopleQuery, PersonRow, RoleRow};
+use bursar_bank::reports::projects::{CapRow, MemberRow, ProjectRow};
 use bursar_bank::reports::rates::RateCardRow;
-use bursar_bank::reports::sign_in::ProviderRow;
-use bursar_bank::reports::sign_in::TokenRow;
+use bursar_bank::reports::sign_in::{ProviderRow, TokenRow};
 
 use super::{FROM, Listing, SEARCH, THROUGH, rows};
 use crate::ui::form::{Control, Field};

@@ -1,16 +1,9 @@
 //! Funding and the ledger.
 
 use bursar_bank::reports;
-use bursar_bank::reports::funding::AllocationRow;
-use bursar_bank::reports::funding::EquipmentRow;
-use bursar_bank::reports::funding::RequiredCurrenciesRow;
-use bursar_bank::reports::funding::ShareRow;
-use bursar_bank::reports::funding::TermRow;
+use bursar_bank::reports::funding::{AllocationRow, EquipmentRow, RequiredCurrenciesRow, ShareRow, TermRow};
 use bursar_bank::reports::jobs::RefundRow;
-use bursar_bank::reports::ledger::BalanceRow;
-use bursar_bank::reports::ledger::EntryRow;
-use bursar_bank::reports::ledger::StatementRow;
-use bursar_bank::reports::ledger::{BalanceQuery, StatementQuery};
+use bursar_bank::reports::ledger::{BalanceQuery, BalanceRow, EntryRow, StatementQuery, StatementRow};
 use bursar_bank::reports::rates::CurrencyRow;
 
 use super::{ACCOUNT, AT, CLUSTER, CURRENCY, FROM, Listing, THROUGH, USER, rows};

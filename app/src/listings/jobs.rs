@@ -1,14 +1,9 @@
 //! Jobs, and what they come to.
 
-use bursar_bank::reports::imports::ImportRow;
-use bursar_bank::reports::imports::SetAsideRow;
-use bursar_bank::reports::jobs::JobQuery;
-use bursar_bank::reports::jobs::JobRow;
-use bursar_bank::reports::queue::HoldRow;
-use bursar_bank::reports::queue::WaitingJobRow;
-use bursar_bank::reports::queue::WaivedJobRow;
-use bursar_bank::reports::usage::UsageQuery;
-use bursar_bank::reports::usage::UsageRow;
+use bursar_bank::reports::imports::{ImportRow, SetAsideRow};
+use bursar_bank::reports::jobs::{JobQuery, JobRow};
+use bursar_bank::reports::queue::{HoldRow, WaitingJobRow, WaivedJobRow};
+use bursar_bank::reports::usage::{UsageQuery, UsageRow};
 use bursar_bank::workflows::admission;
 use bursar_bank::{Error, reports};
 use bursar_domain::{ImportId, RunId};

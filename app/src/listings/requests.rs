@@ -2,18 +2,12 @@
 
 use bursar_bank::reports;
 use bursar_bank::reports::budgets::BudgetRow;
-use bursar_bank::reports::committees::CommitteeRow;
-use bursar_bank::reports::committees::RoundRow;
+use bursar_bank::reports::committees::{CommitteeRow, RoundRow};
 use bursar_bank::reports::departments::AppointmentRow;
-use bursar_bank::reports::requests::AttachmentRow;
-use bursar_bank::reports::requests::AwardRow;
-use bursar_bank::reports::requests::AwardTotalRow;
-use bursar_bank::reports::requests::CommentRow;
-use bursar_bank::reports::requests::DecisionRow;
-use bursar_bank::reports::requests::PastUseRow;
-use bursar_bank::reports::requests::RequestQuery;
-use bursar_bank::reports::requests::RequestRow;
-use bursar_bank::reports::requests::ReviewRow;
+use bursar_bank::reports::requests::{
+    AttachmentRow, AwardRow, AwardTotalRow, CommentRow, DecisionRow, PastUseRow, RequestQuery, RequestRow,
+    ReviewRow,
+};
 
 use super::{Listing, rows};
 use crate::ui::form::{Control, Field};

@@ -4,9 +4,7 @@ use bursar_bank::directory::clusters::{self, Cluster};
 use bursar_bank::reports::clusters::QueueAccessRow;
 use bursar_bank::reports::queue::RankedJobRow;
 use bursar_bank::reports::reservations::ReservationRow;
-use bursar_bank::reports::scheduling::EventRow;
-use bursar_bank::reports::scheduling::FairShareRow;
-use bursar_bank::reports::scheduling::PolicyRow;
+use bursar_bank::reports::scheduling::{EventRow, FairShareRow, PolicyRow};
 use bursar_bank::{Result, reports};
 
 use super::{ACCOUNT, AT, Listing, ListingContext, rows};

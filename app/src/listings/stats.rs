@@ -2,10 +2,7 @@
 
 use bursar_bank::books::packs::SIZES;
 use bursar_bank::reports::people::PreferencesRow;
-use bursar_bank::reports::stats::AdviceRow;
-use bursar_bank::reports::stats::SavedViewRow;
-use bursar_bank::reports::stats::TotalRow;
-use bursar_bank::reports::stats::{Query, Selection};
+use bursar_bank::reports::stats::{AdviceRow, Query, SavedViewRow, Selection, TotalRow};
 use bursar_bank::reports::workload::WorkloadAnalysis;
 use bursar_bank::tables::paging::Window;
 use bursar_bank::tables::table::Table;

@@ -1,9 +1,7 @@
 //! Mail that Bursar has written, whether or not it could be sent.
 
-use bursar_bank::key;
-use bursar_bank::reports::outbox::Mail;
-use bursar_bank::reports::outbox::MailRow;
-use bursar_bank::{MailState, reports};
+use bursar_bank::reports::outbox::{Mail, MailRow};
+use bursar_bank::{MailState, key, reports};
 
 use super::panel::{action_link, buttons};
 use crate::actions::alerts::TEST_MAIL;

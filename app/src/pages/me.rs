@@ -1,10 +1,9 @@
 //! The reader's own usage, advice on their time limits, and their details, roles and tokens.
 
-use bursar_bank::keys;
 use bursar_bank::reports::people::PersonRow;
 use bursar_bank::reports::sign_in::TokenRow;
 use bursar_bank::reports::stats::{Query, Selection};
-use bursar_bank::{Error, reports};
+use bursar_bank::{Error, keys, reports};
 
 use super::panel::{Layout, Panel, Panels, action_link};
 use crate::actions::{access, choices, people};

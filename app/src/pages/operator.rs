@@ -6,9 +6,7 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use bursar_bank::Error;
 use bursar_bank::tables::Report;
-use bursar_bank::upkeep::operator::CentreRow;
-use bursar_bank::upkeep::operator::FailingTaskRow;
-use bursar_bank::upkeep::operator::{self, Key, Operator};
+use bursar_bank::upkeep::operator::{self, CentreRow, FailingTaskRow, Key, Operator};
 use tower_sessions::Session;
 
 use crate::actions::centres::{self, NEW_CENTRE};

@@ -1,11 +1,9 @@
 //! A listing on a page, with its filters and the actions that can be done to it.
 
 use axum::response::Response;
-use bursar_bank::tables::AnyRow;
-use bursar_bank::tables::Report;
-use bursar_bank::tables::RowType;
 use bursar_bank::tables::paging::Paged;
 use bursar_bank::tables::table::Table;
+use bursar_bank::tables::{AnyRow, Report, RowType};
 use bursar_bank::{Read, Result};
 
 use crate::actions::Action;

@@ -4,8 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use bursar_bank::directory::providers::Provider;
-use bursar_bank::directory::providers::{self, Claims};
+use bursar_bank::directory::providers::{self, Claims, Provider};
 use bursar_domain::Instant;
 use futures_util::future::BoxFuture;
 use openidconnect::core::{

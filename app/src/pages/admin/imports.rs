@@ -4,11 +4,9 @@ use axum::extract::Multipart;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Redirect};
 use bursar_bank::directory::clusters;
-use bursar_bank::keys;
-use bursar_bank::reports::imports::ImportRow;
-use bursar_bank::reports::imports::SetAsideRow;
+use bursar_bank::reports::imports::{ImportRow, SetAsideRow};
 use bursar_bank::workflows::imports::{self, Import};
-use bursar_bank::{Error, ImportState, Result, reports};
+use bursar_bank::{Error, ImportState, Result, keys, reports};
 use bursar_domain::{ImportId, counted};
 
 use super::{PROJECTS, Section};

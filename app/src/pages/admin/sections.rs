@@ -1,23 +1,20 @@
 //! What is in each section of the admin's pages.
 
-use bursar_bank::ReservationState;
-use bursar_bank::keys;
 use bursar_bank::reports::clusters::ClusterRow;
 use bursar_bank::reports::committees::CommitteeRow;
 use bursar_bank::reports::departments::DepartmentRow;
 use bursar_bank::reports::funding::AllocationRow;
 use bursar_bank::reports::imports::ImportedAccountRow;
-use bursar_bank::reports::jobs::JobRow;
-use bursar_bank::reports::jobs::RefundRow;
+use bursar_bank::reports::jobs::{JobRow, RefundRow};
 use bursar_bank::reports::ledger::EntryRow;
-use bursar_bank::reports::people::PersonRow;
-use bursar_bank::reports::people::PersonState;
+use bursar_bank::reports::people::{PersonRow, PersonState};
 use bursar_bank::reports::projects::ProjectRow;
 use bursar_bank::reports::queue::HoldRow;
 use bursar_bank::reports::rates::CurrencyRow;
 use bursar_bank::reports::reservations::ReservationRow;
 use bursar_bank::reports::sign_in::TokenRow;
 use bursar_bank::tables::InvoiceRow;
+use bursar_bank::{ReservationState, keys};
 
 use super::{Section, imports, overview};
 use crate::actions::{

@@ -1,12 +1,9 @@
 //! A committee's open requests, pools and rounds, and its report.
 
-use bursar_bank::keys;
-use bursar_bank::reports;
 use bursar_bank::reports::budgets::BudgetRow;
-use bursar_bank::reports::requests::AwardRow;
-use bursar_bank::reports::requests::ReportBy;
-use bursar_bank::reports::requests::RequestRow;
+use bursar_bank::reports::requests::{AwardRow, ReportBy, RequestRow};
 use bursar_bank::workflows::requests;
+use bursar_bank::{keys, reports};
 
 use super::{Office, OfficeName};
 use crate::actions::{committees, funding};

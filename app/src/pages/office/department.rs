@@ -1,12 +1,9 @@
 //! A department's overview: how much of its budget is left to pass on.
 
-use bursar_bank::Error;
-use bursar_bank::keys;
-use bursar_bank::reports::budgets::BudgetHolderRow;
-use bursar_bank::reports::budgets::BudgetRow;
-use bursar_bank::reports::budgets::PartRow;
+use bursar_bank::reports::budgets::{BudgetHolderRow, BudgetRow, PartRow};
 use bursar_bank::workflows::budgets::{self, Budget};
 use bursar_bank::workflows::{alerts, requests};
+use bursar_bank::{Error, keys};
 use bursar_domain::{Amount, Name, Share, counted};
 
 use super::{Office, OfficeName};

@@ -1,11 +1,8 @@
 //! A round's requests in full, to print for a meeting.
 
-use bursar_bank::key;
-use bursar_bank::keys;
-use bursar_bank::reports;
-use bursar_bank::reports::requests::PastUseRow;
-use bursar_bank::reports::requests::RequestRow;
+use bursar_bank::reports::requests::{PastUseRow, RequestRow};
 use bursar_bank::workflows::requests;
+use bursar_bank::{key, keys, reports};
 
 use super::{Office, OfficeName};
 use crate::pages::request::{hidden_from_lists, proposal_details};

@@ -1,9 +1,8 @@
 //! A department's charges by fiscal year, and its invoices.
 
 use bursar_bank::directory::{currencies, departments};
-use bursar_bank::keys;
-use bursar_bank::reports;
 use bursar_bank::tables::InvoiceRow;
+use bursar_bank::{keys, reports};
 use bursar_domain::FiscalYear;
 
 use super::{Office, OfficeName};

@@ -1,8 +1,7 @@
 //! A project's or department's alerts: those that stand, how they are tuned, and their history.
 
 use bursar_bank::keys;
-use bursar_bank::reports::alerts::AlertRow;
-use bursar_bank::reports::alerts::TuningRow;
+use bursar_bank::reports::alerts::{AlertRow, TuningRow};
 
 use super::{Project, Tab};
 use crate::actions::alerts::{MARGIN, PLANNED};

@@ -1,12 +1,9 @@
 //! How a project is funded, what is held of it, and what became of each allocation.
 
 use bursar_bank::directory::accounts::Holder;
-use bursar_bank::key;
-use bursar_bank::keys;
-use bursar_bank::reports;
-use bursar_bank::reports::funding::AllocationRow;
-use bursar_bank::reports::funding::ShareRow;
+use bursar_bank::reports::funding::{AllocationRow, ShareRow};
 use bursar_bank::reports::queue::HoldRow;
+use bursar_bank::{key, keys, reports};
 
 use super::{Project, Tab, terms};
 use crate::actions::{funding as actions, movements};

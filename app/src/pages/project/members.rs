@@ -1,10 +1,8 @@
 //! A project's members and caps.
 
 use bursar_bank::directory::accounts::Holder;
-use bursar_bank::keys;
-use bursar_bank::reports;
-use bursar_bank::reports::projects::MemberRow;
-use bursar_bank::reports::projects::ProjectRow;
+use bursar_bank::reports::projects::{MemberRow, ProjectRow};
+use bursar_bank::{keys, reports};
 use bursar_domain::access::Role;
 
 use super::{Project, Tab};

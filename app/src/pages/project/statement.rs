@@ -1,11 +1,9 @@
 //! An account's statement: opening balance, credits, debits and closing balance.
 
 use axum::response::IntoResponse;
-use bursar_bank::key;
-use bursar_bank::reports;
-use bursar_bank::reports::ledger::StatementQuery;
-use bursar_bank::reports::ledger::StatementRow;
+use bursar_bank::reports::ledger::{StatementQuery, StatementRow};
 use bursar_bank::tables::Report;
+use bursar_bank::{key, reports};
 
 use super::{Project, Tab, currency_choices};
 use crate::portal::visit::Visit;

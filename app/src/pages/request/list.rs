@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use bursar_bank::keys;
-use bursar_bank::reports;
 use bursar_bank::reports::committees::CommitteeRow;
-use bursar_bank::reports::requests::RequestQuery;
-use bursar_bank::reports::requests::RequestRow;
+use bursar_bank::reports::requests::{RequestQuery, RequestRow};
 use bursar_bank::workflows::requests::{self, Request};
+use bursar_bank::{keys, reports};
 use bursar_domain::requests::State;
 use bursar_domain::{counted, long_day};
 

@@ -1,13 +1,9 @@
 //! One request: who has it, what it says, the applicant's past use, and its reviews and comments.
 
 use axum::response::IntoResponse;
-use bursar_bank::keys;
-use bursar_bank::reports::requests::AttachmentRow;
-use bursar_bank::reports::requests::PastUseRow;
-use bursar_bank::reports::requests::ReviewRow;
-use bursar_bank::reports::requests::ReviewState;
+use bursar_bank::reports::requests::{AttachmentRow, PastUseRow, ReviewRow, ReviewState};
 use bursar_bank::workflows::requests::{self, Request};
-use bursar_bank::{Read, Result};
+use bursar_bank::{Read, Result, keys};
 use bursar_domain::long_day;
 use bursar_domain::requests::State;
 

@@ -1,10 +1,8 @@
 //! Job search, to which every number leads.
 
-use bursar_bank::keys;
-use bursar_bank::reports::jobs::JobRow;
-use bursar_bank::reports::jobs::{JobQuery, Jobs};
+use bursar_bank::reports::jobs::{JobQuery, JobRow, Jobs};
 use bursar_bank::tables::paging::Paged;
-use bursar_bank::{Read, Result, reports};
+use bursar_bank::{Read, Result, keys, reports};
 use bursar_domain::{Currency, counted};
 
 use super::{Content, FixedFilter, controls, form_of, render};

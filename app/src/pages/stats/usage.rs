@@ -1,12 +1,10 @@
 //! The query form.
 
-use bursar_bank::key;
-use bursar_bank::keys;
 use bursar_bank::reports::stats::SavedViewRow;
 use bursar_bank::reports::stats::TotalRow;
 use bursar_bank::reports::stats::{Answer as Stats, Query};
 use bursar_bank::tables::paging::Paged;
-use bursar_bank::{Read, Result, reports};
+use bursar_bank::{Read, Result, key, keys, reports};
 
 use super::{Content, FixedFilter, address_with, controls, form_of, render};
 use crate::actions::choices::{FORGET_VIEW, ITS_QUERY, MAILED, SAVE_VIEW, VIEW};

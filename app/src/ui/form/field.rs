@@ -14,10 +14,9 @@ use bursar_domain::admission::Mode;
 use bursar_domain::admission::caps::Per;
 use bursar_domain::books::AtEnd;
 use bursar_domain::priority::{Basis, Weekly};
-use bursar_domain::requests;
 use bursar_domain::{
     Amount, Calendar, Currency, Email, Invalid, Name, Slug, Title, invalid, parse_clock_time, parse_count,
-    parse_day, quoted,
+    parse_day, quoted, requests,
 };
 use jiff::civil::Date;
 use rust_decimal::Decimal;

@@ -18,8 +18,7 @@ pub use history::{PastAlertRow, history};
 pub use plans::{PlanRow, PlanTotalRow, plan, plans_against_capacity};
 pub use tuning::{TuningRow, tuning};
 
-use crate::directory::accounts;
-use crate::directory::departments;
+use crate::directory::{accounts, departments};
 use crate::store::entities::account;
 use crate::tables::paging::{self, Window};
 use crate::tables::{Linked, Report, Row};

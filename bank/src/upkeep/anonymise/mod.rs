@@ -17,7 +17,6 @@ use rules::OnAnonymise;
 pub(crate) use rules::rules;
 
 use crate::books::allocations;
-use crate::directory;
 use crate::directory::people::{self, ErasedName};
 use crate::store::entities::{
     account, account_alias, allocation, cluster, currency, person, project, provider, queue, round, run,
@@ -25,7 +24,7 @@ use crate::store::entities::{
 };
 use crate::store::secrets;
 use crate::tables::{Report, Row};
-use crate::{Change, Error, Read, Result, Write};
+use crate::{Change, Error, Read, Result, Write, directory};
 use audit::Forgotten;
 use scrub::Scrubber;
 

@@ -14,9 +14,8 @@ use crate::directory::people;
 use crate::store::entities::centre;
 use crate::tables::{Report, Row};
 use crate::upkeep::{centre_file, verify};
-use crate::workflows;
 use crate::workflows::centres::{self, Declaration};
-use crate::{Bank, Caller, Change, Error, MailState, Result, Who, Write};
+use crate::{Bank, Caller, Change, Error, MailState, Result, Who, Write, workflows};
 
 impl Operator {
     /// Creates a centre and its admin. The caller must commit the write, and can first invite the admin in it.

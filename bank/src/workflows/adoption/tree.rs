@@ -9,9 +9,8 @@ use super::slurm_dump::{Dump, Entry};
 use crate::books::funding;
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::{departments, people};
-use crate::workflows;
 use crate::workflows::projects::{self, Declaration};
-use crate::{Error, Result, Write};
+use crate::{Error, Result, Write, workflows};
 
 pub(super) struct Tree<'a> {
     /// Parents come before what is in them.

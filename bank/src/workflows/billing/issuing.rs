@@ -14,8 +14,7 @@ use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::departments::{self, Department};
 use crate::store::db::to_json;
 use crate::store::entities::{invoice, invoiced_usage};
-use crate::tables::sheet;
-use crate::tables::{InvoiceRow, Report};
+use crate::tables::{InvoiceRow, Report, sheet};
 use crate::{Change, Error, Read, Result, Write};
 
 /// Issues an invoice to one department, or to each that has charges and no invoice yet. `period` is a month or a
