@@ -8,8 +8,8 @@ use bursar_domain::{DepartmentId, FiscalQuarter, Month, Name, Share, Title};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
-pub(crate) use roles::put_role;
 pub use roles::{may_appoint, set_role};
+pub(crate) use roles::{put_role, release_reviewer};
 
 use crate::directory::accounts::{self, Account, Holder, Placement};
 use crate::store::entities::department;

@@ -70,7 +70,7 @@ pub(crate) async fn put_role(
         (person.username, held != Some(role))
     } else {
         let person = people::require(write, username).await?;
-        unassign_reviews(write, of.id, person.id).await?;
+        release_reviewer(write, person.id, Some(of.id)).await?;
         let deleted = write
             .delete::<department_role::Entity>()
             .where_eq(department_role::Column::PersonId, person.id)
@@ -86,24 +86,22 @@ pub(crate) async fn put_role(
     Ok(())
 }
 
-/// Someone who leaves a committee owes it no more reviews. Their opinions and conflicts stay on record.
-async fn unassign_reviews(write: &Write, committee: AccountId, person: PersonId) -> Result<()> {
-    let requests = write.select::<request::Entity>().where_eq(request::Column::AddresseeId, committee);
-    let requests: Vec<RequestId> = requests.values([request::Column::Id]).await?;
-    write
-        .delete::<review::Entity>()
-        .where_eq(review::Column::PersonId, person)
-        .where_in(review::Column::RequestId, requests.clone())
-        .filter(review::Column::Opinion.is_null())
-        .where_eq(review::Column::IsConflict, false)
-        .run()
-        .await?;
-    write
-        .update::<review::Entity>()
-        .where_eq(review::Column::PersonId, person)
-        .where_in(review::Column::RequestId, requests)
-        .set(review::Column::DueAt, None::<i64>)
-        .run()
-        .await
-        .map(drop)
+/// Someone who leaves a committee, or with none named the centre, owes it no more reviews. Their opinions and conflicts
+/// stay on record.
+#[boxed]
+pub(crate) async fn release_reviewer(
+    write: &Write,
+    person: PersonId,
+    committee: Option<AccountId>,
+) -> Result<()> {
+    let mut owed = write.delete::<review::Entity>().where_eq(review::Column::PersonId, person);
+    let mut given = write.update::<review::Entity>().where_eq(review::Column::PersonId, person);
+    if let Some(committee) = committee {
+        let requests = write.select::<request::Entity>().where_eq(request::Column::AddresseeId, committee);
+        let requests: Vec<RequestId> = requests.values([request::Column::Id]).await?;
+        owed = owed.where_in(review::Column::RequestId, requests.clone());
+        given = given.where_in(review::Column::RequestId, requests);
+    }
+    owed.filter(review::Column::Opinion.is_null()).where_eq(review::Column::IsConflict, false).run().await?;
+    given.set(review::Column::DueAt, None::<i64>).run().await.map(drop)
 }

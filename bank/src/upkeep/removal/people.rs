@@ -4,9 +4,8 @@ use bursar_domain::access::Role;
 use bursar_macros::use_case;
 use sea_orm::ColumnTrait;
 
-use crate::directory::{credentials, people, projects};
+use crate::directory::{credentials, departments, people, projects};
 use crate::store::entities::{department_role, member};
-use crate::workflows::requests;
 use crate::{Change, Result, Write};
 
 /// Removing ends their roles, sessions and tokens, for good. Their usage stays, and so does their name as a PI,
@@ -31,7 +30,7 @@ pub async fn set_person_removed(write: &Write, username: &str, is_removed: bool)
             "{} ended",
             bursar_domain::counted(i64::try_from(roles).unwrap_or(i64::MAX), "role")
         ));
-        requests::release_reviewer(write, person).await?;
+        departments::release_reviewer(write, person, None).await?;
         projects::drop_caps_of(write, person, None).await?;
         credentials::revoke_all(write, person).await?;
         (row.default_account_id, row.session_epoch) = (None, row.session_epoch + 1);

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use bursar_domain::access::Role;
 use bursar_domain::{Email, Instant, PersonId, Title, quoted};
-use bursar_macros::{boxed, use_case};
+use bursar_macros::use_case;
 use jiff::ToSpan;
-use sea_orm::ColumnTrait;
 
 use super::notifications::{Compose, notify};
 use super::{Agenda, Event, Notification, Request, refresh_state};
@@ -220,23 +219,4 @@ pub async fn assign_all(
         .await?;
     }
     Ok(report)
-}
-
-/// Drops the reviews that a removed person still owes. Those that they have given stay.
-#[boxed]
-pub(crate) async fn release_reviewer(write: &Write, person: PersonId) -> Result<()> {
-    write
-        .delete::<review::Entity>()
-        .where_eq(review::Column::PersonId, person)
-        .filter(review::Column::Opinion.is_null())
-        .where_eq(review::Column::IsConflict, false)
-        .run()
-        .await?;
-    write
-        .update::<review::Entity>()
-        .where_eq(review::Column::PersonId, person)
-        .set(review::Column::DueAt, None::<Instant>)
-        .run()
-        .await
-        .map(drop)
 }

@@ -17,7 +17,6 @@ use bursar_domain::requests::{Decision, Proposal, State};
 use bursar_domain::{AccountId, Instant, PersonId, RequestId};
 use bursar_macros::{boxed, use_case};
 
-pub(crate) use assigning::release_reviewer;
 pub use assigning::{AssignmentRow, Reviewer, assign, assign_all, possible_reviewers, unassign};
 pub(crate) use attachments::stored_attachments;
 pub use attachments::{MAX_ATTACHMENT_BYTES, attach, attachment, detach};
