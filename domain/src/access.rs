@@ -38,6 +38,10 @@ pub enum Permission {
     TuneAlerts,
     /// Add and remove members, and set their caps and default accounts.
     Manage,
+    /// See its fund codes, what it is billed, and its invoices.
+    ViewBilling,
+    /// Enter its fund codes and its monthly limit.
+    SetBilling,
     /// Pass on, move and take back the funds of budgets.
     Subdivide,
     /// Read the requests that are made to the holder of the account.
@@ -60,13 +64,27 @@ impl Role {
             Self::Scheduler => &[Schedule],
             Self::Reviewer | Self::Deputy => &[View, ViewOthers, Review],
             Self::Chair => &[View, ViewOthers, Review, Decide],
-            Self::Viewer | Self::Member => &[View, ViewOthers],
-            Self::Officer => &[View, ViewOthers, TuneAlerts, Subdivide, Review, Decide],
-            Self::Student => &[View],
-            Self::Manager | Self::Pi => &[View, ViewOthers, TuneAlerts, Manage],
-            Self::Admin => {
-                &[View, ViewOthers, TuneAlerts, Manage, Subdivide, Review, Decide, Fund, Schedule, Administer]
+            Self::Member => &[View, ViewOthers],
+            Self::Viewer => &[View, ViewOthers, ViewBilling],
+            Self::Officer => {
+                &[View, ViewOthers, TuneAlerts, ViewBilling, SetBilling, Subdivide, Review, Decide]
             }
+            Self::Student => &[View],
+            Self::Manager | Self::Pi => &[View, ViewOthers, TuneAlerts, Manage, ViewBilling, SetBilling],
+            Self::Admin => &[
+                View,
+                ViewOthers,
+                TuneAlerts,
+                Manage,
+                ViewBilling,
+                SetBilling,
+                Subdivide,
+                Review,
+                Decide,
+                Fund,
+                Schedule,
+                Administer,
+            ],
         };
         allowed.contains(&permission)
     }

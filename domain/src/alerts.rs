@@ -7,6 +7,8 @@ use crate::{Amount, Instant, Share};
 /// An alert on a share clears only this far inside its limit, so a project at the limit is mailed once.
 const HYSTERESIS: Share = Share::from_percent(5);
 const LOW: Share = Share::from_percent(10);
+const NEAR_LIMIT: Share = Share::from_percent(80);
+const AT_LIMIT: Share = Share::from_percent(98);
 /// The share of the funds that one member must spend in a week to raise an alert.
 const ONE_MEMBER: Share = Share::from_percent(25);
 pub const ONE_MEMBER_CLEARS: Share = Share::from_percent(15);
@@ -21,6 +23,9 @@ const ENDING_DAYS: [i64; 2] = [30, 7];
 #[cfg_attr(feature = "sea-orm", derive(sea_orm::DeriveValueType), sea_orm(value_type = "String"))]
 pub enum Kind {
     Empty,
+    MonthlyLimit,
+    FundCodes,
+    Billing,
     Pace,
     Forecast,
     Low,
@@ -34,6 +39,9 @@ impl Kind {
     pub fn label(self) -> &'static str {
         match self {
             Self::Empty => "No funds available",
+            Self::MonthlyLimit => "Near the monthly limit",
+            Self::FundCodes => "Fund codes are ending",
+            Self::Billing => "Jobs are being billed",
             Self::Pace => "Spending too fast",
             Self::Forecast => "Will run out soon",
             Self::Low => "Funds are low",
@@ -53,7 +61,7 @@ impl Kind {
     pub fn is_markedly_worse(self, told: i64, now: i64) -> bool {
         match self {
             Self::Pace => now >= told + MARKEDLY_WORSE_POINTS,
-            Self::Ending => now > told,
+            Self::Ending | Self::MonthlyLimit | Self::FundCodes => now > told,
             _ => false,
         }
     }
@@ -61,7 +69,7 @@ impl Kind {
     /// An alert that begins again within so long of clearing is the same alert, since holds come and go by the hour.
     pub fn resumes_within_seconds(self) -> i64 {
         match self {
-            Self::Empty | Self::Low | Self::Forecast => 14 * Instant::DAY_SECONDS,
+            Self::Empty | Self::Low | Self::Forecast | Self::MonthlyLimit => 14 * Instant::DAY_SECONDS,
             _ => 0,
         }
     }
@@ -107,4 +115,15 @@ pub fn ending(period: crate::Period, at: Instant) -> Option<Sign> {
             .contains(&(days * Instant::DAY_SECONDS))
     };
     (1..).zip(ENDING_DAYS).filter(|(_, days)| is_due(days)).last().map(|(severity, _)| Sign::Active(severity))
+}
+
+/// The sign that a month's bill, with what is reserved, is near its limit. It is worse once few more jobs would fit.
+pub fn monthly_limit(committed: Amount, limit: Amount) -> Option<Sign> {
+    let share = Share::of(committed.steps(), limit.steps())?;
+    sign(share >= NEAR_LIMIT, share >= NEAR_LIMIT - HYSTERESIS, (share >= AT_LIMIT).into())
+}
+
+/// The sign that a project's fund codes will soon leave a gap.
+pub fn fund_codes(gap: Instant, at: Instant) -> Option<Sign> {
+    ending(crate::Period { start: Instant::EARLIEST, end: gap }, at)
 }

@@ -21,6 +21,9 @@ pub struct Overflow;
 
 impl Amount {
     pub const ZERO: Self = Self(0);
+    pub const CENT: Self = Self(Self::STEPS_PER_UNIT / 100);
+    /// More than any job can cost, and small enough to add to.
+    pub const BOUNDLESS: Self = Self(i64::MAX / 4);
     /// Makes both a core-second and a cent whole numbers.
     pub const STEPS_PER_UNIT: i64 = 3_600_000;
     /// The most that anyone may type, which leaves room for sums.

@@ -38,6 +38,14 @@ impl Period {
         (start < end).then_some(Self { start, end })
     }
 
+    /// Cuts the period at those of the instants that are within it.
+    pub fn cut_at(self, instants: impl IntoIterator<Item = Instant>) -> Vec<Self> {
+        let inside = instants.into_iter().filter(|at| self.contains(*at));
+        let cuts =
+            Vec::from_iter(std::collections::BTreeSet::from_iter(inside.chain([self.start, self.end])));
+        cuts.windows(2).map(|pair| Self { start: pair[0], end: pair[1] }).collect()
+    }
+
     /// The shortest period that covers both.
     pub fn hull(self, other: Self) -> Self {
         Self { start: self.start.min(other.start), end: self.end.max(other.end) }

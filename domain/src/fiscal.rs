@@ -123,6 +123,10 @@ impl QuarterHeading {
         })
     }
 
+    pub fn has_year(self) -> bool {
+        self.year.is_some()
+    }
+
     /// Where the fiscal year is not the calendar's, `2027-Q1` could be of either, and so means neither.
     pub fn means(self, quarter: FiscalQuarter) -> bool {
         let is_its_year =

@@ -30,6 +30,7 @@ ids!(
     RequestId,
     ReservationId,
     RoundId,
+    RuleId,
     RunId
 );
 

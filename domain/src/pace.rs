@@ -45,7 +45,7 @@ impl Standing {
     /// The standing of the current grants and parts, if any. The pots are one account's in one currency,
     /// replayed up to `at`.
     pub fn of<'a>(pots: impl IntoIterator<Item = &'a Pot>, at: Instant) -> Result<Option<Self>, Overflow> {
-        let counts = |pot: &&Pot| pot.allocation.in_force(at) && pot.allocation.kind.is_one_time();
+        let counts = |pot: &&Pot| pot.allocation.in_force(at) && pot.allocation.is_fixed();
         let pots: Vec<&Pot> = pots.into_iter().filter(counts).collect();
         let Some(first) = pots.first().map(|pot| &pot.allocation) else {
             return Ok(None);

@@ -87,7 +87,13 @@ pub fn allowances(
         let all = || pots.iter().map(|pot| &pot.allocation).filter(|each| each.currency == cap.currency);
         let in_force = || all().filter(|each| each.in_force(at) && each.kind != Kind::HighPriority);
         let life = in_force().map(|each| each.period).reduce(Period::hull);
+        // An account with no allocation may still run jobs, and pay as it goes.
+        let is_own_size = matches!(cap.limit, Some(Limit::Amount(_)));
+        let life = life.or((is_own_size && cap.per != Per::Allocation).then_some(Period::ALWAYS));
         let (Some(limit), Some(life)) = (cap.limit, life) else { continue };
+        if !is_own_size && in_force().any(|each| each.is_unlimited) {
+            continue;
+        }
         let period = match cap.per {
             Per::Month => calendar.month(calendar.month_of(at)),
             Per::Quarter => calendar.quarter(calendar.quarter_of(at)),

@@ -26,7 +26,13 @@ impl Admitter {
         let mut needed = Vec::new();
         for card in self.tariff.cards_at(at) {
             let funds = payer.wallet.funds(&card.currency, Some(self.cluster), at)?;
-            if funds.is_some() || payer.wallet.terms.requires.contains(&card.currency) {
+            let overage =
+                self.overage(payer, &card.currency, at)?.map(|overage| overage.room()).transpose()?;
+            if overage == Some(Amount::BOUNDLESS) || funds.is_some_and(|funds| funds.is_unlimited) {
+                needed.push(None);
+            } else if let Some(room) = overage {
+                needed.push(minutes_in(card, room));
+            } else if funds.is_some() || payer.wallet.terms.requires.contains(&card.currency) {
                 needed.push(minutes_in(card, funds.unwrap_or_default().available));
             }
         }

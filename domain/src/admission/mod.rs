@@ -3,6 +3,7 @@
 pub mod caps;
 mod minutes;
 mod need;
+mod overage;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -12,8 +13,8 @@ use crate::access::Scope;
 use crate::books::{Hold, Wallet};
 use crate::rates::{Job, Tariff};
 use crate::{
-    AccountId, Amount, Calendar, ClusterId, Currency, Instant, Invalid, Name, Overflow, Period, PersonId,
-    Policy, ProjectId, ReservationId, clock_time,
+    AccountId, Amount, Calendar, ClusterId, Currency, Instant, Invalid, Month, Name, Overflow, Period,
+    PersonId, Policy, ProjectId, ReservationId, clock_time,
 };
 use caps::Allowance;
 use need::Need;
@@ -75,6 +76,8 @@ pub struct Answer {
     pub account: Option<String>,
     /// The job's cost at its time limit, in each currency that the account must have.
     pub cost: Vec<(Currency, Amount)>,
+    /// The most money that would be billed, for what the allocations cannot cover.
+    pub bill: Vec<(Currency, Amount)>,
     pub shortfall: Vec<(Currency, Amount)>,
     pub funds_arrive_at: Option<Instant>,
     pub fitting_limit_seconds: Option<i64>,
@@ -90,6 +93,7 @@ impl Answer {
             is_warning: false,
             account: None,
             cost: Vec::new(),
+            bill: Vec::new(),
             shortfall: Vec::new(),
             funds_arrive_at: None,
             fitting_limit_seconds: None,
@@ -144,6 +148,8 @@ pub struct Payer {
     pub is_high_priority: bool,
     pub is_closed: bool,
     pub wallet: Wallet,
+    /// What has been billed in the current month. It is loaded only for an account with a monthly limit.
+    pub billed: BTreeMap<(Month, Currency), Amount>,
 }
 
 impl Payer {
@@ -224,6 +230,7 @@ impl Admitter {
             } else {
                 answer.reason
             };
+            let is_warning = is_warning || !answer.bill.is_empty();
             return Ok(Answer { decision: Decision::Run, is_warning, reason, ..answer });
         };
         Ok(Answer {
@@ -368,7 +375,13 @@ impl Admitter {
         let name = &self.payers[&account].name;
         let costly = || needs.iter().filter(|need| need.cost > Amount::ZERO);
         let short: Vec<&Need<'_>> = needs.iter().filter(|need| need.is_short()).collect();
+        let mut bill: BTreeMap<Currency, Amount> = BTreeMap::new();
+        for (money, amount) in needs.iter().filter_map(Need::bill) {
+            let sum = bill.entry(money.clone()).or_default();
+            *sum = sum.plus(amount)?;
+        }
         let answer = Answer {
+            bill: bill.into_iter().collect(),
             account: Some(name.clone()),
             cost: costly().map(|need| (need.currency().clone(), need.cost)).collect(),
             ..Answer::new(Decision::Run, String::new())
@@ -378,6 +391,7 @@ impl Admitter {
                 costs if costs.is_empty() => format!("This job costs {name} nothing."),
                 costs => format!("This job costs {name} at most {costs}."),
             };
+            let reason = reason + &describe_bill(&answer.bill);
             return Ok(Answer { reason, ..answer });
         }
         let mut sentences: Vec<String> = short.iter().map(|need| need.describe_shortfall(name)).collect();
@@ -411,7 +425,7 @@ impl Admitter {
             user.accounts.iter().filter(could_pay).map(|other| self.payers[other].name.clone()).collect();
         Ok(Answer {
             decision: Decision::Defer,
-            reason: sentences.join(" ") + &advice_on(&alternatives),
+            reason: sentences.join(" ") + &describe_bill(&answer.bill) + &advice_on(&alternatives),
             shortfall: short.iter().map(|need| (need.currency().clone(), need.shortfall)).collect(),
             funds_arrive_at,
             fitting_limit_seconds,
@@ -443,6 +457,17 @@ impl Admitter {
 
     pub fn queue(&self, name: Option<&str>) -> Option<&Queue> {
         self.queues.get(&Name::key_of(name?))
+    }
+}
+
+fn describe_bill(bill: &[(Currency, Amount)]) -> String {
+    let show =
+        |(money, amount): &(Currency, Amount)| format!("{} {money}", amount.max(&Amount::CENT).in_units());
+    match Vec::from_iter(bill.iter().map(show)).join(" and ") {
+        none if none.is_empty() => none,
+        money => format!(
+            " Up to {money} will be billed to the project's fund codes, for what no allocation covers."
+        ),
     }
 }
 

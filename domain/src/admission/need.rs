@@ -2,6 +2,7 @@
 
 use super::Admitter;
 use super::caps::Allowance;
+use super::overage::Overage;
 use crate::books::Hold;
 use crate::rates::{Card, Job};
 use crate::{AccountId, Amount, Calendar, Currency, Instant, Invalid, Overflow, PersonId};
@@ -19,6 +20,7 @@ pub(super) struct Need<'a> {
     /// The cap, if it is what leaves the least room.
     cap: Option<&'a Allowance>,
     is_funded: bool,
+    overage: Option<Overage<'a>>,
 }
 
 impl Admitter {
@@ -32,10 +34,16 @@ impl Admitter {
     ) -> Result<Vec<Need<'a>>, Invalid> {
         let payer = &self.payers[&account];
         let job = Job { is_high_priority: payer.is_high_priority, ..*job };
-        let mut all = Vec::new();
+        let mut all: Vec<Need<'a>> = Vec::new();
         for card in self.tariff.cards_at(job.started_at) {
             let cost = card.quote(&job, &self.calendar)?.amount;
-            all.push(self.need(person, account, card, job, cost)?);
+            let mut overage = self.overage(payer, &card.currency, job.started_at)?;
+            // All the currencies of one job share the monthly limit.
+            if let Some(Overage { price, limit: Some((_, left)), .. }) = &mut overage {
+                let taken = all.iter().filter_map(Need::bill).filter(|(money, _)| **money == price.money);
+                *left = left.minus(Amount::sum(taken.map(|(_, amount)| amount))?)?;
+            }
+            all.push(self.need(person, account, card, job, cost, overage)?);
         }
         // What a currency that is not money prices, some currency that the job needs must price too.
         let tests: [fn(&Need<'_>) -> bool; 2] = [|need| need.charges_for_gpus(), |need| need.charges()];
@@ -62,12 +70,17 @@ impl Admitter {
         card: &'a Card,
         job: Job<'a>,
         cost: Amount,
+        overage: Option<Overage<'a>>,
     ) -> Result<Need<'a>, Overflow> {
         let (wallet, currency, cluster, at) =
             (&self.payers[&account].wallet, &card.currency, Some(self.cluster), job.started_at);
         let funds = wallet.funds(currency, cluster, at)?;
         let mut room = funds.unwrap_or_default().available;
-        if cost <= room {
+        if funds.is_some_and(|funds| funds.is_unlimited) {
+            room = Amount::BOUNDLESS;
+        } else if let Some(overage) = &overage {
+            room = overage.room()?;
+        } else if cost <= room {
             let (day, currency) = (self.calendar.start_of_day_at(at), currency.clone());
             let overdraft = wallet
                 .overdraft_from(Hold { person, cluster: self.cluster, currency, day, amount: cost }, at)?;
@@ -84,7 +97,8 @@ impl Admitter {
             ever: room,
             arrives_at: None,
             cap: None,
-            is_funded: funds.is_some(),
+            is_funded: funds.is_some() || overage.is_some(),
+            overage,
         };
         let cap = self
             .allowances
@@ -100,6 +114,12 @@ impl Admitter {
         } else {
             wallet.next_arrival(currency, cluster, at, cost.minus(room)?, &self.calendar)
         };
+        if let Some(overage) = &need.overage {
+            need.ever = need.ever.plus(overage.each_month())?.min(Amount::BOUNDLESS);
+            let next_month = self.calendar.month(self.calendar.month_of(at)).end;
+            let renews = overage.each_month() > Amount::ZERO && wallet.price(currency, next_month).is_some();
+            need.arrives_at = need.arrives_at.into_iter().chain(renews.then_some(next_month)).min();
+        }
         if let Some((cap, cap_room)) = cap.zip(cap_room).filter(|(_, cap_room)| *cap_room < cost) {
             need.ever = need.ever.min(if cap.renews_at.is_some() {
                 cap.limit
@@ -129,6 +149,12 @@ impl Need<'_> {
         &self.card.currency
     }
 
+    /// The money that the job could be billed, if any.
+    pub fn bill(&self) -> Option<(&Currency, Amount)> {
+        let overage = self.overage.as_ref()?;
+        Some((&overage.price.money, overage.bill(self.cost).ok().filter(|bill| *bill > Amount::ZERO)?))
+    }
+
     fn charges(&self) -> bool {
         self.cost > Amount::ZERO
     }
@@ -152,6 +178,13 @@ impl Need<'_> {
     pub fn describe_room(&self, account: &str) -> String {
         let left =
             if self.room > Amount::ZERO { self.show(self.room) } else { format!("no {}", self.currency()) };
+        if let (None, Some(Overage { price, limit: Some((limit, unused)), .. })) = (self.cap, &self.overage) {
+            let [limit, unused] =
+                [*limit, unused.or_zero_if_negative()].map(|amount| amount.in_full(&price.money));
+            return format!(
+                "The account {account} has {unused} left of its monthly limit of {limit}, so it has {left} available"
+            );
+        }
         match self.cap {
             Some(cap) => format!(
                 "Your cap on {account}, {} {}, leaves {left}",
@@ -167,7 +200,11 @@ impl Need<'_> {
     }
 
     pub fn describe_ceiling(&self, account: &str) -> String {
-        let whose = if self.cap.is_some() { "your cap on " } else { "" };
+        let whose = match (self.cap, &self.overage) {
+            (Some(_), _) => "your cap on ",
+            (None, Some(_)) => "the monthly limit of ",
+            _ => "",
+        };
         format!(
             "This job could cost {}, and {whose}{account} can never allow more than {}.",
             self.show(self.cost),

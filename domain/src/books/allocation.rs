@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AccountId, AllocationId, Amount, Calendar, ClusterId, Currency, Instant, Month, Overflow, Period,
+    AccountId, AllocationId, Amount, Calendar, ClusterId, Currency, Instant, Invalid, Month, Overflow,
+    Period, RuleId,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,6 +19,59 @@ pub struct Allocation {
     pub kind: Kind,
     /// The clusters on which the allocation pays. An empty list means all of them.
     pub clusters: Vec<ClusterId>,
+    /// An unlimited allocation pays for all that reaches it. Its amount is 0, and what remains of it means nothing.
+    pub is_unlimited: bool,
+    /// What a subsidy pays is subtracted on the invoice. Only an allocation in money can be one.
+    pub is_subsidy: bool,
+}
+
+/// The amount of an allocation as people give it: a number, or `unlimited`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Size {
+    Limited(Amount),
+    Unlimited,
+}
+
+impl Size {
+    pub fn amount(self) -> Amount {
+        match self {
+            Self::Limited(amount) => amount,
+            Self::Unlimited => Amount::ZERO,
+        }
+    }
+
+    pub fn is_nothing(self) -> bool {
+        self == Self::Limited(Amount::ZERO)
+    }
+
+    /// Writes the size so that reading it gives it back.
+    pub fn exact(self) -> String {
+        match self {
+            Self::Limited(amount) => amount.exact(),
+            Self::Unlimited => "unlimited".into(),
+        }
+    }
+
+    /// Writes the size for a sentence, as in `30,000 SU` or `unlimited SU`.
+    pub fn in_full(self, currency: &Currency) -> String {
+        match self {
+            Self::Limited(amount) => amount.in_full(currency),
+            Self::Unlimited => format!("unlimited {currency}"),
+        }
+    }
+}
+
+impl std::str::FromStr for Size {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        if text.trim().eq_ignore_ascii_case("unlimited") {
+            Ok(Self::Unlimited)
+        } else {
+            text.parse().map(Self::Limited)
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +87,8 @@ pub enum Kind {
     HighPriority,
     /// The amount is a set point.
     Recharging { half_life_seconds: i64 },
+    /// What a recurring rule gives for one period.
+    Recurring { rule: RuleId },
 }
 
 /// What becomes of the funds that a part has left.
@@ -58,6 +114,10 @@ impl Kind {
         matches!(self, Self::Recharging { .. })
     }
 
+    pub fn is_recurring(self) -> bool {
+        matches!(self, Self::Recurring { .. })
+    }
+
     pub fn is_of_pair(self) -> bool {
         matches!(self, Self::Quarter | Self::HighPriority)
     }
@@ -73,7 +133,21 @@ impl Kind {
 impl Allocation {
     /// Setting the amount to 0 is how a grant made in error is taken back.
     pub fn is_cancelled(&self) -> bool {
-        self.amount == Amount::ZERO && self.kind != Kind::HighPriority
+        self.amount == Amount::ZERO && self.kind != Kind::HighPriority && !self.is_unlimited
+    }
+
+    pub fn size(&self) -> Size {
+        if self.is_unlimited { Size::Unlimited } else { Size::Limited(self.amount) }
+    }
+
+    /// Whether it is a fixed amount for a fixed period, and so has a pace of its own.
+    pub fn is_fixed(&self) -> bool {
+        (self.kind.is_one_time() || self.kind.is_recurring()) && !self.is_unlimited
+    }
+
+    /// Whether what remains of it is funds or a debt, which must be dealt with at its end.
+    pub fn is_closed_at_end(&self) -> bool {
+        !self.kind.is_recharging() && !self.is_unlimited
     }
 
     pub fn in_force(&self, at: Instant) -> bool {

@@ -13,9 +13,9 @@ impl Books {
         let ended = &self.pots[pot].allocation;
         let (at, free) = (ended.period.end, self.free_funds(ended.account, ended.period.end, funding)?);
         let mut debt = free[&pot].negated()?.or_zero_if_negative();
-        for beside in
-            self.select(ended.account, &ended.currency, |each| each.in_force(ended.period.last_second()))
-        {
+        for beside in self.select(ended.account, &ended.currency, |each| {
+            each.in_force(ended.period.last_second()) && !each.is_unlimited
+        }) {
             let paid = debt.min(free[&beside]).or_zero_if_negative();
             self.post(at, EntryKind::Cover, self.place(beside), self.place(pot), paid)?;
             debt = debt.minus(paid)?;
@@ -36,7 +36,7 @@ impl Books {
         let carried = if funding.policy.carry_debt { debt } else { debt.min(credit.unwrap_or_default()) };
         self.post(at, EntryKind::WriteOff, Place::WrittenOff, place, debt.minus(carried)?)?;
         // With no next allocation yet, the debt waits here for one.
-        match self.next_after(&ended, |next| !next.kind.is_recharging()) {
+        match self.next_after(&ended, Allocation::is_closed_at_end) {
             Some(next) => self.post(at, EntryKind::Carry, next, place, carried),
             None => Ok(()),
         }
@@ -82,8 +82,10 @@ impl Books {
     ) -> Result<HashMap<usize, Amount>, Overflow> {
         let indices = self.by_account.get(&account).map_or(&[][..], Vec::as_slice);
         let holds = funding.holds.get(&account).into_iter().flatten().filter(|hold| hold.day < at);
+        let pots: Vec<_> = indices.iter().map(|&pot| &self.pots[pot]).collect();
         let held =
-            held_by_allocation(&indices.iter().map(|&pot| &self.pots[pot]).collect::<Vec<_>>(), holds)?;
+            held_by_allocation(&pots, holds, self.metering.get(&account).unwrap_or(&Default::default()))?
+                .by_pot;
         indices
             .iter()
             .zip(held)

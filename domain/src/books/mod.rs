@@ -6,6 +6,7 @@ mod closing;
 mod entry;
 mod pair;
 pub mod recharge;
+pub mod recurring;
 mod terms;
 pub mod titles;
 mod wallet;
@@ -13,12 +14,13 @@ mod wallet;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-pub use allocation::{Allocation, AtEnd, Kind};
+pub use allocation::{Allocation, AtEnd, Kind, Size};
 pub use entry::{Entry, EntryKind, Net, Place, difference, net_change};
 pub use pair::{Contribution, Pair};
 pub use terms::{Dated, Terms};
 pub use wallet::{Funds, Hold, Wallet};
 
+use crate::billing::Metering;
 use crate::{AccountId, AllocationId, Amount, Calendar, ClusterId, Currency, Instant, Overflow, Policy};
 
 /// The cost of one run, or of a day's runs where their order cannot change who pays.
@@ -48,11 +50,16 @@ impl Pot {
     /// A grant or part counts with its deposits, withdrawals and transfers.
     pub fn granted(&self) -> Amount {
         match self.allocation.kind {
-            Kind::Grant | Kind::Part { .. } => {
+            _ if self.allocation.is_fixed() => {
                 self.remaining.plus(self.spent).unwrap_or(self.allocation.amount)
             }
             _ => self.allocation.amount,
         }
+    }
+
+    /// What the pot can still pay.
+    fn funds(&self) -> Amount {
+        if self.allocation.is_unlimited { Amount::BOUNDLESS } else { self.remaining }
     }
 
     /// Sorts pots in the order in which they are spent: the earliest end first, and then by key.
@@ -81,6 +88,7 @@ pub struct Books {
     pots: Vec<Pot>,
     by_id: HashMap<AllocationId, usize>,
     by_account: BTreeMap<AccountId, Vec<usize>>,
+    metering: BTreeMap<AccountId, Metering>,
     entries: Vec<Entry>,
 }
 
@@ -122,14 +130,29 @@ impl Event<'_> {
 
 impl Books {
     /// Opens the books at an instant. `pots` must hold what they did just before `from`.
-    pub fn open(calendar: &Calendar, from: Instant, mut pots: Vec<Pot>) -> Self {
+    pub fn open<'a>(
+        calendar: &Calendar,
+        from: Instant,
+        mut pots: Vec<Pot>,
+        terms: impl IntoIterator<Item = (AccountId, &'a Terms)>,
+    ) -> Self {
+        let metered = terms.into_iter().filter(|(_, terms)| !terms.metering.is_empty());
+        let metering = metered.map(|(account, terms)| (account, terms.metering.clone())).collect();
         Pot::sort_for_spending(&mut pots);
         let by_id = pots.iter().enumerate().map(|(index, pot)| (pot.allocation.id, index)).collect();
         let mut by_account: BTreeMap<AccountId, Vec<usize>> = BTreeMap::new();
         pots.iter()
             .enumerate()
             .for_each(|(index, pot)| by_account.entry(pot.allocation.account).or_default().push(index));
-        Self { calendar: calendar.clone(), next: from, pots, by_id, by_account, entries: Vec::new() }
+        Self {
+            calendar: calendar.clone(),
+            next: from,
+            pots,
+            by_id,
+            by_account,
+            metering,
+            entries: Vec::new(),
+        }
     }
 
     /// Applies all that is dated up to and including `until`, and returns it as entries. The books
@@ -153,7 +176,7 @@ impl Books {
             };
             let entry = Entry { effective_at, kind, from, to: self.place(pot), amount: allocation.amount };
             events.push((effective_at, Event::Given(entry)));
-            if allocation.period.end <= closed && !allocation.kind.is_recharging() {
+            if allocation.period.end <= closed && allocation.is_closed_at_end() {
                 let depth = std::iter::successors(self.parent(pot), |&pot| self.parent(pot))
                     .take(self.pots.len())
                     .count();
@@ -221,24 +244,28 @@ impl Books {
         Ok(std::mem::take(&mut self.entries))
     }
 
-    /// A charge with no allocation in force is unfunded, and makes no entry. Entries are dated by
-    /// the day, so that a day's runs make one for each allocation.
+    /// What is billable or unfunded makes no entry. Entries are dated by the day, so that a day's runs make one for
+    /// each allocation.
     fn spend(&mut self, charge: &Charge) -> Result<(), Overflow> {
         let payers = self.select(charge.account, &charge.currency, |each| {
             each.in_force(charge.at) && each.pays_on(charge.cluster)
         });
         let day = self.calendar.start_of_day_at(charge.at);
-        for (pot, share) in shares(&payers, charge.amount, |pot| self.pots[pot].remaining)? {
+        let has_price =
+            self.metering.get(&charge.account).is_some_and(|own| own.price(&charge.currency, day).is_some());
+        let is_billable = is_billable(has_price, payers.iter().map(|&pot| &self.pots[pot]));
+        for (pot, share) in shares(&payers, charge.amount, is_billable, |pot| self.pots[pot].funds())? {
             self.post(day, EntryKind::Charge, self.place(pot), Place::Consumed, share)?;
         }
         Ok(())
     }
 
     fn set_to_opening(&mut self, account: AccountId, opening: &Dated) -> Result<(), Overflow> {
-        let in_force = self.select(account, &opening.currency, |each| each.in_force(opening.at));
+        let in_force =
+            self.select(account, &opening.currency, |each| each.in_force(opening.at) && !each.is_unlimited);
         let surplus =
             Amount::sum(in_force.iter().map(|&pot| self.pots[pot].remaining))?.minus(opening.amount)?;
-        for (pot, share) in shares(&in_force, surplus, |pot| self.pots[pot].remaining)? {
+        for (pot, share) in shares(&in_force, surplus, false, |pot| self.pots[pot].remaining)? {
             self.post(opening.at, EntryKind::Opening, self.place(pot), Place::Source, share)?;
         }
         Ok(())
@@ -301,16 +328,25 @@ fn given_and_spent<'a>(given: &[Entry], charges: &'a [Charge]) -> Vec<(Instant, 
     given.chain(charges.iter().map(|charge| (charge.at, Event::Spend(charge)))).collect()
 }
 
-/// Takes `wanted` from the pots in turn. What none can cover goes on the last.
+/// A refilling allocation has no end to its funds in the ledger, so nothing is billed beside one.
+fn is_billable<'a>(has_price: bool, mut payers: impl Iterator<Item = &'a Pot>) -> bool {
+    has_price && !payers.any(|pot| pot.allocation.kind.is_recharging())
+}
+
+/// Takes `wanted` from the pots in turn. What none can cover goes on the last, unless it is billable.
 fn shares(
     pots: &[usize],
     mut wanted: Amount,
+    is_billable: bool,
     funds: impl Fn(usize) -> Amount,
 ) -> Result<Vec<(usize, Amount)>, Overflow> {
     let mut shares = Vec::new();
     for (position, &pot) in pots.iter().enumerate() {
-        let share =
-            if position + 1 == pots.len() { wanted } else { wanted.min(funds(pot)).or_zero_if_negative() };
+        let share = if position + 1 == pots.len() && !is_billable {
+            wanted
+        } else {
+            wanted.min(funds(pot)).or_zero_if_negative()
+        };
         wanted = wanted.minus(share)?;
         shares.push((pot, share));
     }

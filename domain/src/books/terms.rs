@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Pair;
+use super::recurring::OwnAmount;
+use crate::billing::{Billing, Metering};
 use crate::{Amount, Currency, Instant};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,6 +18,13 @@ pub struct Terms {
     pub requires: Vec<Currency>,
     /// The pair is stored alike on both its accounts.
     pub pair: Option<Pair>,
+    #[serde(skip_serializing_if = "Billing::is_unused")]
+    pub billing: Billing,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub own_amounts: Vec<OwnAmount>,
+    /// This is worked out from `billing` and the centre's prices whenever the account is loaded.
+    #[serde(skip)]
+    pub metering: Metering,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,6 +19,12 @@ pub fn noun_phrase(key: &str) -> String {
 
 fn described(key: &str) -> Option<String> {
     if let Some((account, name)) = key.rsplit_once('/') {
+        if let Some((rule, period)) = name.rsplit_once('@') {
+            return Some(match parse_day(period) {
+                Ok(day) => format!("recurring allocation {rule} of {account} from {}", long_day(day)),
+                Err(_) => format!("starter allocation {rule} of {account}"),
+            });
+        }
         return Some(match name.parse::<Quarter>() {
             Ok(quarter) => format!("paid allocation of {account} for {quarter}"),
             _ if name == "top-ups" => format!("monthly top-ups of {account}"),

@@ -1,7 +1,8 @@
 //! One account at one instant: what it has, what is held, and what is still to come.
 
-use super::{Kind, Pot, Terms, recharge, shares};
-use crate::{Amount, Calendar, ClusterId, Currency, Instant, Overflow, PersonId, Policy};
+use super::{Kind, Pot, Terms, is_billable, recharge, shares};
+use crate::billing::{Metering, Price};
+use crate::{Amount, Calendar, ClusterId, Currency, Instant, Overflow, Period, PersonId, Policy};
 
 /// Funds set aside for a member's runs that started on one day and have not been settled.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,16 +31,26 @@ pub struct Funds {
     pub balance: Amount,
     pub credit_limit: Amount,
     pub available: Amount,
+    /// An unlimited allocation is in force. The other figures are those of any allocations beside it.
+    pub is_unlimited: bool,
 }
 
-/// Shares the holds among the pots as if their runs were charged now. One figure for each pot.
+pub(super) struct Held {
+    /// There is one figure for each pot.
+    pub by_pot: Vec<Amount>,
+    /// What the allocations cannot cover would cost this much money, by the day of the hold.
+    billable: Vec<(Instant, Currency, Amount)>,
+}
+
+/// Shares the holds among the pots as if their runs were charged now.
 pub(super) fn held_by_allocation<'a>(
     pots: &[&Pot],
     holds: impl IntoIterator<Item = &'a Hold>,
-) -> Result<Vec<Amount>, Overflow> {
+    metering: &Metering,
+) -> Result<Held, Overflow> {
     let mut holds: Vec<&Hold> = holds.into_iter().collect();
     holds.sort_by_key(|hold| hold.day);
-    let mut held = vec![Amount::ZERO; pots.len()];
+    let (mut held, mut billable) = (vec![Amount::ZERO; pots.len()], Vec::new());
     for hold in holds {
         let pays = |pot: &usize| {
             let allocation = &pots[*pot].allocation;
@@ -48,10 +59,15 @@ pub(super) fn held_by_allocation<'a>(
                 && allocation.pays_on(Some(hold.cluster))
         };
         let payers: Vec<usize> = (0..pots.len()).filter(pays).collect();
-        for (pot, share) in
-            shares(&payers, hold.amount, |pot| pots[pot].remaining.minus(held[pot]).unwrap_or_default())?
-        {
-            held[pot] = held[pot].plus(share)?;
+        let price = metering.price(&hold.currency, hold.day);
+        let price = price.filter(|_| is_billable(true, payers.iter().map(|&pot| pots[pot])));
+        let (free, mut rest) =
+            (|pot: usize| pots[pot].funds().minus(held[pot]).unwrap_or_default(), hold.amount);
+        for (pot, share) in shares(&payers, hold.amount, price.is_some(), free)? {
+            (held[pot], rest) = (held[pot].plus(share)?, rest.minus(share)?);
+        }
+        if let Some(price) = price {
+            billable.push((hold.day, price.money.clone(), price.cost(rest)?));
         }
     }
     // A job that began under one set point counts against those that follow, of which only one is in force at a time.
@@ -60,7 +76,7 @@ pub(super) fn held_by_allocation<'a>(
         under_earlier = under_earlier.plus(*held)?;
         *held = under_earlier;
     }
-    Ok(held)
+    Ok(Held { by_pot: held, billable })
 }
 
 impl Wallet {
@@ -105,7 +121,39 @@ impl Wallet {
 
     /// Each pot with what is held of it.
     pub fn pots_with_holds(&self) -> Result<impl Iterator<Item = (&Pot, Amount)>, Overflow> {
-        Ok(self.pots.iter().zip(held_by_allocation(&self.pots.iter().collect::<Vec<_>>(), &self.holds)?))
+        Ok(self.pots.iter().zip(self.held()?.by_pot))
+    }
+
+    fn held(&self) -> Result<Held, Overflow> {
+        held_by_allocation(&Vec::from_iter(&self.pots), &self.holds, &self.terms.metering)
+    }
+
+    /// The price of what the allocations cannot cover, if that is billed at this instant.
+    pub fn price(&self, currency: &Currency, at: Instant) -> Option<&Price> {
+        let payers = self.pots.iter().filter(|pot| pays(pot, currency, None) && pot.allocation.in_force(at));
+        self.terms.metering.price(currency, at).filter(|_| is_billable(true, payers))
+    }
+
+    /// What the allocations can still pay without going into debt.
+    pub fn uncommitted(
+        &self,
+        currency: &Currency,
+        cluster: Option<ClusterId>,
+        at: Instant,
+    ) -> Result<Amount, Overflow> {
+        let mut payers = self
+            .pots_with_holds()?
+            .filter(|(pot, _)| pays(pot, currency, cluster) && pot.allocation.in_force(at));
+        payers.try_fold(Amount::ZERO, |sum, (pot, held)| {
+            Ok(sum.plus(pot.funds().minus(held)?.or_zero_if_negative())?.min(Amount::BOUNDLESS))
+        })
+    }
+
+    /// The money that the holds of a period would cost if their jobs ran to their time limits.
+    pub fn reserved_money(&self, money: &Currency, period: Period) -> Result<Amount, Overflow> {
+        let own =
+            self.held()?.billable.into_iter().filter(|(day, each, _)| period.contains(*day) && each == money);
+        Amount::sum(own.map(|(.., amount)| amount))
     }
 
     /// Returns `None` when no allocation is in force. There is then no credit either, as a run would be unfunded.
@@ -115,16 +163,27 @@ impl Wallet {
         cluster: Option<ClusterId>,
         at: Instant,
     ) -> Result<Option<Funds>, Overflow> {
-        let mut sums = None;
+        let (mut sums, mut is_unlimited) = (None, false);
         for (pot, held) in self.pots_with_holds()? {
             if pays(pot, currency, cluster) && pot.allocation.in_force(at) {
                 let (amount, all_held): (Amount, Amount) = sums.unwrap_or_default();
-                sums = Some((amount.plus(pot.remaining)?, all_held.plus(held)?));
+                is_unlimited |= pot.allocation.is_unlimited;
+                sums = Some(match pot.allocation.is_unlimited {
+                    true => (amount, all_held),
+                    false => (amount.plus(pot.remaining)?, all_held.plus(held)?),
+                });
             }
         }
         let funds = |(amount, held): (Amount, Amount)| {
             let (balance, credit_limit) = (amount.minus(held)?, self.terms.credit_limit(currency, at));
-            Ok(Funds { amount, held, balance, credit_limit, available: balance.plus(credit_limit)? })
+            Ok(Funds {
+                amount,
+                held,
+                balance,
+                credit_limit,
+                available: balance.plus(credit_limit)?,
+                is_unlimited,
+            })
         };
         sums.map(funds).transpose()
     }
@@ -167,6 +226,9 @@ impl Wallet {
         policy: &Policy,
     ) -> Result<Amount, Overflow> {
         let pots: Vec<&Pot> = self.pots.iter().filter(|pot| pays(pot, currency, cluster)).collect();
+        if pots.iter().any(|pot| pot.allocation.is_unlimited && pot.allocation.period.end > at) {
+            return Ok(Amount::BOUNDLESS);
+        }
         let at_best = |pot: &Pot| {
             let month = calendar.month_of(at.max(pot.allocation.period.start));
             Ok(pot.remaining.max(match (pot.allocation.kind, &self.terms.pair) {

@@ -44,7 +44,7 @@ fn part(parent: &Pot, at_end: AtEnd, mut pot: Pot) -> Pot {
 }
 
 fn replay(funding: &Funding, pots: &[Pot], charges: &[Charge]) -> Vec<Entry> {
-    Books::open(&new_york(), Instant::EARLIEST, pots.to_vec())
+    Books::open(&new_york(), Instant::EARLIEST, pots.to_vec(), [])
         .replay(funding, charges, Instant::LATEST)
         .unwrap()
 }
@@ -303,7 +303,7 @@ proptest! {
         let at_once = replay(&plain(), &pots, &charges);
         pots.reverse();
         charges.reverse();
-        let mut books = Books::open(&new_york(), Instant::EARLIEST, pots);
+        let mut books = Books::open(&new_york(), Instant::EARLIEST, pots, []);
         let untils = [at(&day(pause)), at(&day(pause)), Instant::EARLIEST, Instant::LATEST];
         let in_steps = untils.map(|until| books.replay(&plain(), &charges, until).unwrap()).concat();
         prop_assert_eq!(difference(&at_once, &in_steps), Ok(vec![]));
@@ -313,7 +313,7 @@ proptest! {
     fn the_quick_replay_agrees_with_the_full_one((mut pots, charges) in histories()) {
         let mut full = replay(&plain(), &pots, &charges);
         pots.pop();
-        let quick = Books::open(&new_york(), Instant::EARLIEST, pots).respend(&full, &charges, Instant::LATEST).unwrap();
+        let quick = Books::open(&new_york(), Instant::EARLIEST, pots, []).respend(&full, &charges, Instant::LATEST).unwrap();
         full.retain(|entry| entry.kind == EntryKind::Charge);
         prop_assert_eq!(difference(&full, &quick), Ok(vec![]));
     }

@@ -32,6 +32,8 @@ fn su(units: i32) -> Amount {
 fn grant(id: i64, units: i32, from: &str, through: &str) -> Pot {
     let allocation = Allocation {
         id: AllocationId(id),
+        is_unlimited: false,
+        is_subsidy: false,
         key: format!("grant-{id}"),
         account: AccountId(1),
         currency: Currency::su(),
