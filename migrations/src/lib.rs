@@ -6,6 +6,7 @@ mod m0001_foundation;
 mod m0002_corrections;
 mod m0003_branding;
 mod m0004_first_admin;
+mod m0005_billing;
 mod name_keys;
 mod upgrade;
 
@@ -21,6 +22,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0002_corrections::Migration),
             Box::new(m0003_branding::Migration),
             Box::new(m0004_first_admin::Migration),
+            Box::new(m0005_billing::Migration),
         ]
     }
 }

@@ -1,10 +1,13 @@
 //! The centre in which a transaction runs.
 
+use bursar_domain::billing::{JournalColumn, Prices};
+use bursar_domain::books::recurring::Rule;
 use bursar_domain::requests::PURPOSES;
 use bursar_domain::{Calendar, CentreId, Colour, Instant, Policy, Share};
 use bursar_macros::boxed;
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder};
 
+use super::db::to_json;
 use crate::store::db::from_json;
 use crate::store::entities::centre;
 use crate::{Error, Result, Write};
@@ -22,6 +25,10 @@ pub struct Centre {
     pub holds_mail: bool,
     pub is_suspended: bool,
     pub branding: Branding,
+    pub billing: BillingSettings,
+    /// Charges from before this need no invoice.
+    pub invoices_from: Option<Instant>,
+    pub(crate) recurring: Vec<Rule>,
     /// The latest time at which it was written to, to within an hour. Boundaries up to it count as passed.
     pub(crate) closed_through: Instant,
     /// The id of the last run that is in a pack.
@@ -40,7 +47,35 @@ pub struct Branding {
     pub logo_hash: Option<String>,
 }
 
+/// How a centre bills for its time.
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct BillingSettings {
+    pub prices: Prices,
+    /// The regular expression that a whole fund code must match.
+    pub code_pattern: Option<String>,
+    /// People who enter a code are shown this one, since few can read a pattern.
+    pub code_example: Option<String>,
+    /// The fund codes that a PI enters need an officer's approval.
+    pub approves_codes: bool,
+    pub address: Option<String>,
+    pub terms: Option<String>,
+    /// The account that the journal credits.
+    pub revenue_account: Option<String>,
+    /// With no columns, the journal has the usual ones.
+    pub journal: Vec<JournalColumn>,
+}
+
 impl Centre {
+    /// Whether any project can pay as it goes.
+    pub fn has_prices(&self) -> bool {
+        !self.billing.prices.all().is_empty()
+    }
+
+    pub fn has_recurring(&self) -> bool {
+        self.recurring.iter().any(|rule| !rule.versions.is_empty())
+    }
+
     pub fn all_purposes(&self) -> impl Iterator<Item = &str> {
         PURPOSES.into_iter().chain(self.purposes.iter().map(String::as_str))
     }
@@ -61,6 +96,9 @@ impl TryFrom<centre::Model> for Centre {
             holds_mail: row.holds_mail,
             is_suspended: row.is_suspended,
             branding: from_json(&row.branding)?,
+            billing: from_json(&row.billing)?,
+            invoices_from: row.invoices_from,
+            recurring: from_json(&row.recurring)?,
             closed_through: row.closed_through,
             packed_through: row.packed_through,
             run_revisions: row.run_revisions,
@@ -89,4 +127,14 @@ pub(crate) async fn note_closed(write: &Write) -> Result<()> {
         .run()
         .await
         .map(drop)
+}
+
+/// Stores what the centre has set for billing and recurring allocations, and makes the rest of the write go by it.
+#[boxed]
+pub(crate) async fn save_funding_terms(write: &mut Write, centre: Centre) -> Result<()> {
+    let update = write.update::<centre::Entity>().set(centre::Column::Billing, to_json(&centre.billing)?);
+    let update = update.set(centre::Column::Recurring, to_json(&centre.recurring)?);
+    update.set(centre::Column::InvoicesFrom, centre.invoices_from).run().await?;
+    write.set_centre(centre);
+    Ok(())
 }

@@ -201,6 +201,14 @@ impl Write {
         self.recorded().clone()
     }
 
+    pub(crate) fn change_count(&self) -> usize {
+        self.recorded().len()
+    }
+
+    pub(crate) fn changes_since(&self, count: usize) -> Vec<Change> {
+        self.recorded()[count..].to_vec()
+    }
+
     /// The balances as they were, if a caller has asked for them.
     pub(crate) fn watch(&self) -> MutexGuard<'_, Option<Watch>> {
         self.watch.lock().unwrap_or_else(PoisonError::into_inner)

@@ -16,7 +16,10 @@ pub(crate) struct Snapshot {
     pub(crate) wallet: Wallet,
     /// The account's allocations, with the sums of all their entries, whatever the dates.
     pub(crate) pots: Vec<Pot>,
+    /// What it has been charged, less what is billed to fund codes.
     pub(crate) used: BTreeMap<Currency, Amount>,
+    /// What is billed to fund codes, by the money that it is in.
+    pub(crate) billable: BTreeMap<Currency, Amount>,
     /// A pair's allotments for this quarter and those after it. Only its normal account has them.
     pub(crate) allotments: Vec<Amount>,
 }

@@ -3,6 +3,7 @@
 use bursar_domain::access::Role;
 use bursar_domain::admission::Mode;
 use bursar_domain::admission::caps::Per;
+use bursar_domain::books::recurring::Every;
 use bursar_domain::books::{AtEnd, EntryKind};
 use bursar_domain::pace::Span;
 use bursar_domain::priority::{Basis, Mark};
@@ -63,6 +64,7 @@ choices!(ImportState {
     Previewed => "Preview only",
     Undone => "Undone",
 });
+choices!(Every { Month => "Each month", Quarter => "Each quarter", Year => "Each year", Once => "Once" });
 choices!(Mark {
     High => "High",
     Normal => "Normal",
@@ -106,7 +108,22 @@ choices!(EntryKind {
     Transfer => "Transfer",
     Charge => "Jobs",
 });
-choices!(alerts::Kind { Empty, Pace, Forecast, Low, Member, Ending, IdleJob, Silent }, Self::label);
+choices!(
+    alerts::Kind {
+        Empty,
+        MonthlyLimit,
+        FundCodes,
+        Billing,
+        Pace,
+        Forecast,
+        Low,
+        Member,
+        Ending,
+        IdleJob,
+        Silent
+    },
+    Self::label
+);
 choices!(
     requests::State { Draft, Submitted, InReview, Returned, Decided, Awarded, Declined, Withdrawn },
     Self::label

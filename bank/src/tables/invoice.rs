@@ -3,14 +3,15 @@
 use bursar_domain::Currency;
 use jiff::civil::Date;
 
-use super::{ExactQuantity, Linked, Row};
+use super::{ExactQuantity, Linked, Omittable, Row};
 
-/// An invoice that has been issued.
+/// An invoice or credit note that has been issued.
 #[derive(Row)]
 pub struct InvoiceRow {
     #[row("Invoice", text)]
     pub invoice: Linked<i64>,
-    #[row("Department")]
+    /// The department, or a project that had none.
+    #[row("Billed to")]
     pub department: String,
     #[row("Cost centre")]
     pub cost_centre: Option<String>,
@@ -24,4 +25,9 @@ pub struct InvoiceRow {
     pub currency: Currency,
     #[row("Issued")]
     pub issued_on: Date,
+    /// The invoice that a credit note cancels. This is null for an invoice.
+    #[row("Credit note for", text)]
+    pub cancels: Omittable<Option<Linked<i64>>>,
+    #[row("Cancelled by", text)]
+    pub cancelled_by: Omittable<Option<Linked<i64>>>,
 }

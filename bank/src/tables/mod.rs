@@ -21,6 +21,6 @@ pub(crate) use row::cells_of;
 pub use row::{AnyRow, Cells, Field, Row, RowType};
 pub(crate) use values::in_units_of;
 pub use values::{
-    AnyNumber, CellValue, ExactQuantity, Hundredths, Json, Linked, Omittable, OrLabel, Quantity, Seconds,
-    ValueType, Worded,
+    Allowed, AnyNumber, AnyValue, CellValue, ExactQuantity, Hundredths, Json, Linked, Omittable, OrLabel,
+    Quantity, Seconds, ValueType, Worded,
 };

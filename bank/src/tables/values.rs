@@ -1,5 +1,6 @@
 //! The types that a row's fields can have. Each decides both its cell and its type in JSON.
 
+use bursar_domain::books::Size;
 use bursar_domain::{Amount, Currency, Instant, Month, Share};
 use jiff::civil::Date;
 use rust_decimal::Decimal;
@@ -11,6 +12,11 @@ pub trait CellValue {
     const TYPE: ValueType;
 
     fn cell(&self) -> Cell;
+
+    /// The word that a form takes for the value, where programs get null.
+    fn word(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -35,12 +41,14 @@ pub enum Json {
     DateTime,
     /// The value is a text like `2026-07`.
     Month,
+    /// The value is a text or a number, as a centre has chosen.
+    TextOrNumber,
 }
 
 impl ValueType {
     pub(crate) const fn of(json: Json) -> Self {
         let kind = match json {
-            Json::Text | Json::Choice(_) | Json::Boolean => Kind::Text,
+            Json::Text | Json::TextOrNumber | Json::Choice(_) | Json::Boolean => Kind::Text,
             Json::Integer | Json::Number | Json::Percent => Kind::Number,
             Json::Date | Json::DateTime | Json::Month => Kind::Time,
         };
@@ -124,6 +132,38 @@ impl ExactQuantity {
     }
 }
 
+/// The amount of an allocation. An unlimited one is null for programs.
+pub struct Allowed {
+    pub size: Size,
+    pub currency: Currency,
+}
+
+impl CellValue for Allowed {
+    const TYPE: ValueType = Option::<Quantity>::TYPE;
+
+    fn cell(&self) -> Cell {
+        match self.size {
+            Size::Limited(amount) => Cell::amount(amount, &self.currency),
+            Size::Unlimited => Cell::nothing("Unlimited"),
+        }
+    }
+
+    fn word(&self) -> Option<&'static str> {
+        (self.size == Size::Unlimited).then_some("unlimited")
+    }
+}
+
+/// A cell of a column whose type a centre has chosen.
+pub struct AnyValue(Value);
+
+impl CellValue for AnyValue {
+    const TYPE: ValueType = ValueType { is_nullable: true, ..ValueType::of(Json::TextOrNumber) };
+
+    fn cell(&self) -> Cell {
+        self.0.clone().into()
+    }
+}
+
 /// A number or nothing, where the query decides whether it is an amount, a count or a percentage.
 #[derive(Clone)]
 pub struct AnyNumber(Value);
@@ -165,6 +205,10 @@ impl<T: CellValue> CellValue for OrLabel<T> {
 
     fn cell(&self) -> Cell {
         self.0.as_ref().map_or(Cell::nothing(self.1), T::cell)
+    }
+
+    fn word(&self) -> Option<&'static str> {
+        self.0.as_ref()?.word()
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use bursar_domain::access::Scope;
 use bursar_domain::admission::caps::Cap;
 use bursar_domain::books::Terms;
-use bursar_domain::{AccountId, DepartmentId, Instant, Name, PersonId, ProjectId, Share};
+use bursar_domain::{AccountId, DepartmentId, Former, Instant, Name, Period, PersonId, ProjectId, Share};
 use bursar_macros::{boxed, use_case};
 use sea_orm::FromQueryResult;
 
@@ -35,6 +35,9 @@ pub struct Account {
     pub terms: Terms,
     pub(crate) project_id: Option<ProjectId>,
     pub(crate) department_id: Option<DepartmentId>,
+    pub(crate) former_departments: Former<Option<DepartmentId>>,
+    /// The time from its project's creation until that was closed.
+    pub(crate) life: Period,
     pub(crate) pace_margin: Option<Share>,
     pub(crate) caps: Vec<Cap>,
     pub(crate) next_closing_at: Option<Instant>,
@@ -47,6 +50,20 @@ impl Account {
 
     pub fn has_cap_for(&self, member: PersonId) -> bool {
         self.caps.iter().any(|cap| cap.member == Some(member) && cap.limit.is_some())
+    }
+
+    pub(crate) fn department_at(&self, at: Instant) -> Option<DepartmentId> {
+        *self.former_departments.at(&self.department_id, at)
+    }
+
+    /// Whether it is a project that has no department, or once had none.
+    pub fn has_paid_for_itself(&self) -> bool {
+        self.is_main() && self.former_departments.stretches(&self.department_id).any(|(id, _)| id.is_none())
+    }
+
+    /// Whether this is the main account of a project or a personal account.
+    pub fn is_main(&self) -> bool {
+        self.project_id.is_some() && !self.is_high_priority
     }
 
     /// Returns `-hi` or `-condo`, or nothing for a project's main account.
@@ -87,8 +104,22 @@ pub(crate) async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> 
         is_class: Option<bool>,
         caps: Option<String>,
         is_committee: bool,
+        former_departments: Option<String>,
+        created_at: Option<Instant>,
+        closed_at: Option<Instant>,
     }
-    let account = |Row { own, title, pace_margin, is_personal, is_class, caps, is_committee }| {
+    let account = |Row {
+                       own,
+                       title,
+                       pace_margin,
+                       is_personal,
+                       is_class,
+                       caps,
+                       is_committee,
+                       former_departments,
+                       created_at,
+                       closed_at,
+                   }| {
         let holder = match (is_personal, own.department_id) {
             (Some(true), _) => Holder::Person,
             (Some(false), _) => Holder::Project,
@@ -106,7 +137,10 @@ pub(crate) async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> 
             next_closing_at,
             ..
         } = own;
-        let (terms, caps) = (from_json(&own.terms)?, from_json(caps.as_deref().unwrap_or("[]"))?);
+        let (mut terms, caps): (Terms, _) =
+            (from_json(&own.terms)?, from_json(caps.as_deref().unwrap_or("[]"))?);
+        terms.metering = terms.billing.metering(&read.centre.billing.prices);
+        let end = if is_closed { closed_at.unwrap_or(Instant::EARLIEST) } else { Instant::LATEST };
         Ok(Account {
             id,
             name,
@@ -118,13 +152,15 @@ pub(crate) async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> 
             terms,
             project_id,
             department_id,
+            former_departments: from_json(former_departments.as_deref().unwrap_or("[]"))?,
+            life: Period { start: created_at.unwrap_or(Instant::EARLIEST), end },
             pace_margin,
             caps,
             next_closing_at,
         })
     };
     let query = sql!(
-        "SELECT a.*, p.title, p.pace_margin, p.is_personal, p.is_class, p.caps, a.project_id IS NULL AND EXISTS (
+        "SELECT a.*, p.title, p.pace_margin, p.is_personal, p.is_class, p.caps, p.former_departments, p.created_at, p.closed_at, a.project_id IS NULL AND EXISTS (
             SELECT 1 FROM departments d WHERE d.centre_id = a.centre_id AND d.id = a.department_id AND d.committee IS NOT NULL) AS is_committee
          FROM accounts a
          LEFT JOIN projects p ON p.centre_id = a.centre_id AND p.id = a.project_id WHERE a.centre_id = ?",
@@ -193,6 +229,10 @@ pub async fn with_siblings(read: &Read, account: &Account) -> Result<Vec<Account
 #[use_case]
 pub async fn main_of(read: &Read, name: &str) -> Result<Account> {
     Ok(with_siblings(read, &find(read, name).await?).await?.swap_remove(0))
+}
+
+pub(crate) fn terms_of(accounts: &[Account]) -> impl Iterator<Item = (AccountId, &Terms)> {
+    accounts.iter().map(|account| (account.id, &account.terms))
 }
 
 pub(crate) fn scope_over(accounts: &[Account]) -> Scope {

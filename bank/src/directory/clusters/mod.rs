@@ -257,3 +257,15 @@ pub async fn renew_feed_key(write: &Write, cluster: &Cluster) -> Result<()> {
 fn new_feed_key() -> Result<String> {
     Ok(secrets::random_secret()?[..32].to_owned())
 }
+
+/// Finds the ids of some clusters, in order.
+#[use_case]
+pub async fn ids_of(read: &Read, names: Vec<&str>) -> Result<Vec<ClusterId>> {
+    let mut ids = Vec::new();
+    for name in names {
+        ids.push(find(read, name).await?.id);
+    }
+    ids.sort();
+    ids.dedup();
+    Ok(ids)
+}

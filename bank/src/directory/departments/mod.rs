@@ -1,17 +1,20 @@
 //! The centre's tree. Each department has an account of its name, which holds its budgets.
 
 mod roles;
+mod tree;
 
 use std::collections::HashMap;
 
-use bursar_domain::{DepartmentId, FiscalQuarter, Month, Name, Share, Title};
+use bursar_domain::{DepartmentId, FiscalQuarter, Former, Instant, Month, Name, Share, Title};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
 pub use roles::{may_appoint, set_role};
 pub(crate) use roles::{put_role, release_reviewer};
+pub(crate) use tree::{Tree, ever_below};
 
 use crate::directory::accounts::{self, Account, Holder, Placement};
+use crate::store::db::{from_json, to_json};
 use crate::store::entities::department;
 use crate::{Change, Error, Read, Result, Write};
 
@@ -31,6 +34,7 @@ pub struct Department {
     pub account: Account,
     /// The number of the month in which the fiscal year starts.
     pub fiscal_year_start: i8,
+    /// Its own cost centre, or else that of the nearest department above it that has one.
     pub cost_centre: Option<String>,
 }
 
@@ -54,13 +58,7 @@ pub async fn open(read: &Read, name: &str) -> Result<Department> {
     if account.holder != Holder::Department {
         return Err(Error::no_such("department", name));
     }
-    let department::Model { fiscal_year_start, cost_centre, .. } =
-        row_of(read, account.department_id).await?;
-    Ok(Department {
-        account,
-        fiscal_year_start: fiscal_year_start.try_into().map_err(Error::internal)?,
-        cost_centre,
-    })
+    Tree::load(read).await?.department(account)
 }
 
 /// The accounts below a department, in order of name. Beside each is the direct sub-department that it is in or
@@ -109,6 +107,7 @@ pub(crate) async fn create(write: &Write, name: &Name, committee: Option<String>
             cost_centre: None,
             pace_margin: None,
             committee,
+            former_parents: "[]".into(),
         })
         .await?;
     let placement =
@@ -117,6 +116,7 @@ pub(crate) async fn create(write: &Write, name: &Name, committee: Option<String>
 }
 
 /// Sets a department's fiscal year and cost centre. An argument that is `None` leaves its setting as it is.
+/// The departments below it that had the same fiscal year keep to it.
 #[use_case]
 pub async fn set_accounting(
     write: &Write,
@@ -126,6 +126,9 @@ pub async fn set_accounting(
 ) -> Result<()> {
     write.require_admin()?;
     let mut row = row_of(write, Some(find(write, "name", name).await?)).await?;
+    if let Some(month) = fiscal_year_start {
+        pass_year_down(write, row.id, month).await?;
+    }
     let mut change = Change::to("department", name, false);
     change.set(&mut row.fiscal_year_start, fiscal_year_start, |month| {
         format!("fiscal year from month {month}")
@@ -141,8 +144,8 @@ pub async fn set_accounting(
 }
 
 /// Moves a department under another, or to the top of the tree if no parent is given.
-#[use_case]
-pub async fn set_parent(write: &Write, name: &Name, parent: Option<&Name>) -> Result<()> {
+#[boxed]
+pub(crate) async fn set_parent(write: &Write, name: &Name, parent: Option<&Name>) -> Result<()> {
     write.require_admin()?;
     let id = find(write, "name", name).await?;
     let parent_id = match parent {
@@ -157,14 +160,60 @@ pub async fn set_parent(write: &Write, name: &Name, parent: Option<&Name>) -> Re
         }
         ancestor = parent_of(above).await?;
     }
-    if parent_of(id).await? != parent_id {
-        write.record(Change::event(
-            "department",
-            name,
-            parent.map_or("no parent department".into(), |parent| format!("in {parent}")),
-        ));
+    let row = row_of(write, Some(id)).await?;
+    if row.parent_id == parent_id {
+        return Ok(());
     }
-    write.save(department::Model { parent_id, ..row_of(write, Some(id)).await? }).await
+    write.record(Change::event(
+        "department",
+        name,
+        parent.map_or("no parent department".into(), |parent| format!("in {parent}")),
+    ));
+    let year_of = async |id: Option<DepartmentId>| match id {
+        Some(_) => row_of(write, id).await.map(|row| row.fiscal_year_start),
+        None => Ok(1),
+    };
+    if parent_id.is_some() && row.fiscal_year_start == year_of(row.parent_id).await? {
+        set_accounting(write, name, Some(year_of(parent_id).await?), None).await?;
+    }
+    // A department's first parent has always been its parent.
+    let former: Former<Option<DepartmentId>> = from_json(&row.former_parents)?;
+    let since = if row.parent_id.is_none() && former.is_empty() {
+        Instant::EARLIEST
+    } else {
+        write.calendar().start_of(write.today())
+    };
+    let former_parents = to_json(&former.replaced_from(&row.parent_id, &parent_id, since))?;
+    write.save(department::Model { parent_id, former_parents, ..row_of(write, Some(id)).await? }).await
+}
+
+/// Replaces the record of a department's earlier parents.
+#[boxed]
+pub(crate) async fn set_former_parents(
+    write: &Write,
+    name: &Name,
+    former: &Former<Option<DepartmentId>>,
+) -> Result<()> {
+    let mut row = row_of(write, Some(find(write, "name", name).await?)).await?;
+    let mut change = Change::to("department", name, false);
+    change
+        .set(&mut row.former_parents, Some(to_json(former)?), |_| "its earlier parents are recorded".into());
+    write.record(change);
+    write.save(row).await
+}
+
+async fn pass_year_down(write: &Write, top: DepartmentId, month: i64) -> Result<()> {
+    let (former, mut level) = (row_of(write, Some(top)).await?.fiscal_year_start, vec![top]);
+    while former != month && !level.is_empty() {
+        let below = write.select::<department::Entity>().where_in(department::Column::ParentId, level);
+        level = below
+            .where_eq(department::Column::FiscalYearStart, former)
+            .values([department::Column::Id])
+            .await?;
+        let update = write.update::<department::Entity>().where_in(department::Column::Id, level.clone());
+        update.set(department::Column::FiscalYearStart, month).run().await?;
+    }
+    Ok(())
 }
 
 /// Finds each department's pace margin: its own, or else that of the nearest department above it that has one.
@@ -176,4 +225,12 @@ pub(crate) async fn pace_margins(read: &Read) -> Result<HashMap<DepartmentId, Sh
         std::iter::successors(Some(row), |row| all.get(&row.parent_id?)).find_map(|row| row.pace_margin)
     };
     Ok(all.values().filter_map(|row| Some((row.id, nearest(row)?))).collect())
+}
+
+/// The accounts of all departments and committees, whatever the actor's scope.
+#[boxed]
+pub(crate) async fn accounts_of_all(read: &Read) -> Result<HashMap<DepartmentId, Account>> {
+    let own =
+        accounts::select(read, sql!("AND a.project_id IS NULL AND a.department_id IS NOT NULL")).await?;
+    Ok(own.into_iter().filter_map(|account| Some((account.department_id?, account))).collect())
 }

@@ -22,6 +22,8 @@ pub struct Model {
     pub parent_id: Option<AllocationId>,
     pub remaining: Amount,
     pub spent: Amount,
+    pub is_unlimited: bool,
+    pub is_subsidy: bool,
 }
 
 complete_entity!(in centre);

@@ -23,6 +23,9 @@ pub struct Model {
     pub differences: Option<i64>,
     pub branding: String,
     pub awaits_first_admin: bool,
+    pub billing: String,
+    pub recurring: String,
+    pub invoices_from: Option<Instant>,
 }
 
 complete_entity!();

@@ -15,6 +15,7 @@ pub struct Model {
     pub cost_centre: Option<String>,
     pub pace_margin: Option<bursar_domain::Share>,
     pub committee: Option<String>,
+    pub former_parents: String,
 }
 
 complete_entity!(in centre);

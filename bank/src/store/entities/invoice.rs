@@ -1,4 +1,4 @@
-//! An invoice as it was issued. Its id is its number.
+//! An invoice or credit note as it was issued. Its id is its number.
 
 use bursar_domain::{AccountId, CentreId, Currency, Instant};
 use sea_orm::entity::prelude::*;
@@ -10,12 +10,14 @@ pub struct Model {
     pub centre_id: CentreId,
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: i64,
-    pub department_account_id: AccountId,
+    pub payer_id: AccountId,
     pub currency: Currency,
     pub starts_at: Instant,
     pub ends_at: Instant,
     pub issued_at: Instant,
     pub content: String,
+    /// A credit note has the number of the invoice that it cancels.
+    pub cancels: Option<i64>,
 }
 
 complete_entity!(in centre);

@@ -12,6 +12,7 @@ pub struct Model {
     pub ends_at: Instant,
     pub last_entry_id: i64,
     pub locked_at: Instant,
+    pub balances: String,
 }
 
 complete_entity!(in centre);

@@ -1,4 +1,4 @@
-//! An account's charges in a locked month, as they stood when it was locked.
+//! An account's charges on a locked day, as they stood when it was locked.
 
 use bursar_domain::{AccountId, Amount, CentreId, Currency, DepartmentId, Instant};
 use sea_orm::entity::prelude::*;
@@ -18,6 +18,8 @@ pub struct Model {
     pub is_adjustment: bool,
     pub department_id: Option<DepartmentId>,
     pub charged: Amount,
+    /// How much of the charge was billed to fund codes.
+    pub billed: Amount,
 }
 
 complete_entity!(in centre);

@@ -37,6 +37,7 @@ complete_entity!(in centre);
 pub enum MailPurpose {
     Alert,
     Request,
+    Billing,
     Summary,
     View,
     Test,

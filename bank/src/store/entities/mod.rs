@@ -24,7 +24,7 @@ pub(crate) mod identity;
 pub(crate) mod import;
 pub(crate) mod import_trace;
 pub(crate) mod invoice;
-pub(crate) mod invoiced_usage;
+pub(crate) mod invoiced_charge;
 pub(crate) mod last_id;
 pub(crate) mod lock;
 pub(crate) mod locked_usage;

@@ -1,6 +1,6 @@
 //! A project. A personal account belongs to a project of one.
 
-use bursar_domain::{CentreId, ProjectId, Share};
+use bursar_domain::{CentreId, DepartmentId, Instant, ProjectId, Share};
 use sea_orm::entity::prelude::*;
 
 #[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
@@ -15,6 +15,10 @@ pub struct Model {
     pub is_personal: bool,
     pub is_class: bool,
     pub caps: String,
+    pub former_departments: String,
+    pub proposed_department_id: Option<DepartmentId>,
+    pub created_at: Option<Instant>,
+    pub closed_at: Option<Instant>,
 }
 
 complete_entity!(in centre);

@@ -12,6 +12,7 @@ pub(crate) use unit::{Scale, is_money, money_places};
 pub const MAX_BYTES: usize = 1 << 20;
 const MAX_ROWS: usize = 5_000;
 const MAX_COLUMNS: usize = 200;
+const ZIP_START: &[u8] = b"PK\x03\x04";
 
 #[derive(Debug)]
 pub struct Sheet {
@@ -51,7 +52,7 @@ impl Sheet {
     pub fn from_file(bytes: &[u8]) -> Result<Self, Invalid> {
         if bytes.len() > MAX_BYTES {
             return Err(invalid!("the file is over the limit of 1 MiB"));
-        } else if bytes.starts_with(b"PK\x03\x04") {
+        } else if bytes.starts_with(ZIP_START) {
             return xlsx::rows(bytes).map(|rows| Self { rows, has_semicolons: false, is_spaced: false });
         }
         match encoding_rs::UTF_8.decode(bytes).0 {
@@ -60,6 +61,27 @@ impl Sheet {
             }
             text => Self::from_text(&text),
         }
+    }
+
+    /// Turns a file into the text that pasting it would give, so that a preview's form can carry it.
+    pub fn text_of_file(bytes: &[u8]) -> Result<String, Invalid> {
+        let sheet = Self::from_file(bytes)?;
+        if !bytes.starts_with(ZIP_START) {
+            return Ok(encoding_rs::UTF_8.decode(bytes).0.into_owned());
+        }
+        let mut lines = vec![String::new(); sheet.rows.last().map_or(0, |row| row.line).min(MAX_BYTES)];
+        for row in &sheet.rows {
+            let cell = |cell: &SheetCell| match cell.text.split_once('.') {
+                // A fourth decimal place shows that the point does not mark thousands.
+                Some((_, decimals)) if cell.is_number && decimals.len() == 3 => format!("{}0", cell.text),
+                _ => format!("\"{}\"", cell.text.replace('"', "\"\"").replace(['\r', '\n'], "; ")),
+            };
+            lines
+                .get_mut(row.line - 1)
+                .into_iter()
+                .for_each(|line| *line = Vec::from_iter(row.cells.iter().map(cell)).join("\t"));
+        }
+        Ok(lines.join("\n"))
     }
 
     /// Reads text. If it has no other delimiter, it is split at spaces.

@@ -15,7 +15,10 @@ pub(super) fn rows(bytes: &[u8]) -> Result<Vec<SheetRow>, Invalid> {
     workbook::each_cell(Cursor::new(bytes), MAX_UNPACKED_MIB, 1, |[_, index, column], data| {
         let cell = match data {
             Data::Float(number) => SheetCell { text: number.to_string(), is_number: true },
-            Data::DateTime(_) => SheetCell::of_text("a date"),
+            Data::DateTime(time) => {
+                let (year, month, day, ..) = time.to_ymd_hms_milli();
+                SheetCell::of_text(&format!("{year}-{month:02}-{day:02}"))
+            }
             other => SheetCell::of_text(&other.to_string()),
         };
         if !cell.text.is_empty() {
