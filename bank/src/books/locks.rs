@@ -1,10 +1,11 @@
 //! The periods that have been locked, and the entries that were written into them later.
 
 use bursar_domain::books::Entry;
-use bursar_domain::{AllocationId, Instant};
+use bursar_domain::{AccountId, AllocationId, Amount, Instant};
 use bursar_macros::boxed;
 
 use crate::books::ledger;
+use crate::store::db::from_json;
 use crate::store::entities::lock;
 use crate::{Read, Result};
 
@@ -48,4 +49,15 @@ pub(crate) async fn late_entries(read: &Read, allocations: &[AllocationId]) -> R
         .into_iter()
         .filter_map(late)
         .collect())
+}
+
+/// What an account's refilling allocation had at an instant when the books were locked, if that ends a locked month.
+pub(crate) fn locked_balance(
+    locks: &[lock::Model],
+    account: AccountId,
+    at: Instant,
+) -> Result<Option<Amount>> {
+    let Some(lock) = locks.iter().find(|lock| at < lock.ends_at) else { return Ok(None) };
+    let balances: Vec<(AccountId, Instant, Amount)> = from_json(&lock.balances)?;
+    Ok(balances.into_iter().find(|each| (each.0, each.1) == (account, at)).map(|(.., amount)| amount))
 }

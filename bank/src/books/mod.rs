@@ -1,6 +1,7 @@
 //! Rates, allocations, holds, charges, the ledger and runs.
 
 pub mod allocations;
+pub mod billable;
 pub(crate) mod charges;
 pub mod funding;
 pub(crate) mod holds;

@@ -28,6 +28,8 @@ pub(crate) fn pot(row: allocation::Model) -> Result<Pot> {
         period: Period { start: row.starts_at, end: row.ends_at },
         kind: from_json(&row.kind)?,
         clusters: from_json(&row.clusters)?,
+        is_unlimited: row.is_unlimited,
+        is_subsidy: row.is_subsidy,
     };
     Ok(Pot { allocation, remaining: row.remaining, spent: row.spent })
 }
@@ -88,6 +90,8 @@ pub(crate) fn own_allocation(
         period,
         kind,
         clusters: Vec::new(),
+        is_unlimited: false,
+        is_subsidy: false,
     }
 }
 

@@ -17,15 +17,17 @@ pub(super) struct Jobs;
 #[async_trait]
 impl ChargeSource for Jobs {
     async fn daily(&self, read: &Read, scope: &Scope, period: Period) -> Result<Vec<Charge>> {
-        use usage_day::Column;
-        let days = read
-            .select::<usage_day::Entity>()
-            .filter(Column::StartsAt.gte(period.start))
-            .filter(Column::StartsAt.lt(period.end))
-            .within(scope, Column::AccountId);
-        let rows =
-            days.values([Column::AccountId, Column::Currency, Column::StartsAt, Column::Charged]).await?;
-        Ok(rows.into_iter().map(on_any_cluster).collect())
+        days(read, scope, None, period).await
+    }
+
+    async fn daily_in(
+        &self,
+        read: &Read,
+        scope: &Scope,
+        currency: &Currency,
+        period: Period,
+    ) -> Result<Vec<Charge>> {
+        days(read, scope, Some(currency), period).await
     }
 
     async fn summed(
@@ -134,6 +136,23 @@ impl ChargeSource for Jobs {
         }
         Ok(all)
     }
+}
+
+async fn days(
+    read: &Read,
+    scope: &Scope,
+    currency: Option<&Currency>,
+    period: Period,
+) -> Result<Vec<Charge>> {
+    use usage_day::Column;
+    let days = read
+        .select::<usage_day::Entity>()
+        .filter(Column::StartsAt.gte(period.start))
+        .filter(Column::StartsAt.lt(period.end))
+        .filter_some(currency.map(|currency| Column::Currency.eq(currency.clone())))
+        .within(scope, Column::AccountId);
+    let rows = days.values([Column::AccountId, Column::Currency, Column::StartsAt, Column::Charged]).await?;
+    Ok(rows.into_iter().map(on_any_cluster).collect())
 }
 
 fn on_any_cluster((account, currency, at, amount): (AccountId, Currency, Instant, Amount)) -> Charge {

@@ -55,6 +55,17 @@ trait ChargeSource: Sync {
     /// One charge for each account, currency and day that starts in the period, dated at the start of that day.
     async fn daily(&self, read: &Read, scope: &Scope, period: Period) -> Result<Vec<Charge>>;
 
+    /// [`Self::daily`] in one currency.
+    async fn daily_in(
+        &self,
+        read: &Read,
+        scope: &Scope,
+        currency: &Currency,
+        period: Period,
+    ) -> Result<Vec<Charge>> {
+        Ok(in_currency(self.daily(read, scope, period).await?, currency).collect())
+    }
+
     /// The charges of a part of one day, summed for each account and dated at the start of the period.
     async fn summed(
         &self,
@@ -79,7 +90,7 @@ trait ChargeSource: Sync {
             .collect())
     }
 
-    /// Amounts that add up to each account's charges in each month that starts in the period. Invoices are made of these.
+    /// Amounts that add up to each account's charges in each month that starts in the period.
     async fn monthly(
         &self,
         read: &Read,
@@ -125,6 +136,17 @@ trait ChargeSource: Sync {
 #[boxed]
 pub(crate) async fn daily(read: &Read, scope: &Scope, period: Period) -> Result<Vec<Charge>> {
     from_all(|source| source.daily(read, scope, period)).await
+}
+
+/// [`ChargeSource::daily_in`], from all sources.
+#[boxed]
+pub(crate) async fn daily_in(
+    read: &Read,
+    scope: &Scope,
+    currency: &Currency,
+    period: Period,
+) -> Result<Vec<Charge>> {
+    from_all(|source| source.daily_in(read, scope, currency, period)).await
 }
 
 /// [`ChargeSource::summed`], from all sources.

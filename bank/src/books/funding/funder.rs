@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use bursar_domain::access::{Permission, Scope, Target};
-use bursar_domain::books::{Allocation, AtEnd, Contribution, Dated, Kind, Pair, Terms, titles};
+use bursar_domain::books::{Allocation, AtEnd, Contribution, Dated, Kind, Pair, Size, Terms, titles};
 use bursar_domain::{
     AccountId, AllocationId, Amount, Calendar, ClusterId, Currency, Instant, Name, Period, Policy,
 };
@@ -16,6 +16,7 @@ use crate::books::allocations::{self, StoredMovement, UNSAVED};
 use crate::books::{ledger, locks};
 use crate::directory::accounts::{self, Account};
 use crate::directory::currencies;
+use crate::tables::sheet;
 use crate::{Change, Error, Result, Write};
 
 /// A one-time grant, a budget or a part of one. Giving the same key again corrects it, and what is
@@ -31,6 +32,9 @@ pub struct Grant {
     pub parent: Option<Name>,
     pub made: Option<Date>,
     pub at_end: Option<AtEnd>,
+    /// The amount of an unlimited allocation is 0.
+    pub is_unlimited: bool,
+    pub is_subsidy: Option<bool>,
 }
 
 impl Grant {
@@ -45,14 +49,20 @@ impl Grant {
             parent: None,
             made: None,
             at_end: None,
+            is_unlimited: false,
+            is_subsidy: None,
         }
+    }
+
+    pub fn of_size(key: Name, size: Size, from: Date, through: Date) -> Self {
+        Self { is_unlimited: size == Size::Unlimited, ..Self::of_su(key, size.amount(), from, through) }
     }
 }
 
 /// Nothing reaches the ledger until [`Funder::finish`].
 #[must_use]
 pub struct Funder<'a> {
-    pub(super) write: &'a Write,
+    pub(crate) write: &'a Write,
     changed: BTreeSet<AccountId>,
     overdraft_checks: Vec<parts::OverdraftCheck>,
     created: BTreeSet<AllocationId>,
@@ -75,7 +85,10 @@ impl<'a> Funder<'a> {
     pub async fn grant(&mut self, account: &Account, wanted: Grant) -> Result<()> {
         let (write, key) = (self.write, &wanted.key);
         let stored = allocations::with_key(write, key.as_str()).await?;
-        let is_plain_part = stored.is_none() && wanted.parent.is_some() && wanted.clusters.is_none();
+        let is_plain_part = stored.is_none()
+            && wanted.parent.is_some()
+            && wanted.clusters.is_none()
+            && wanted.is_subsidy.is_none();
         write.require(
             if is_plain_part { Permission::Subdivide } else { Permission::Fund },
             Target::Account(account.id),
@@ -90,13 +103,19 @@ impl<'a> Funder<'a> {
             .calendar()
             .range(Some(wanted.from), Some(wanted.through))
             .map_err(|why| Error::in_field("through", why))?;
-        let (kind, inherited_clusters) =
-            parts::kind_of(write, account, &wanted, period, stored.as_ref()).await?;
-        let clusters = wanted
-            .clusters
-            .or(stored.as_ref().map(|stored| stored.clusters.clone()))
-            .unwrap_or(inherited_clusters);
-        let Grant { amount, currency, .. } = wanted;
+        let (kind, budget) = parts::kind_of(write, account, &wanted, period, stored.as_ref()).await?;
+        // What is not given stays as it is, and in a new part it is as in the budget.
+        let usual = stored.as_ref().or(budget.as_ref());
+        let clusters = wanted.clusters.or(usual.map(|usual| usual.clusters.clone())).unwrap_or_default();
+        let is_subsidy = wanted.is_subsidy.unwrap_or(usual.is_some_and(|usual| usual.is_subsidy));
+        let Grant { amount, currency, is_unlimited, .. } = wanted;
+        refuse_subsidy(is_subsidy, &currency)?;
+        if is_unlimited && (budget.is_some() || account.holder.passes_funds_on()) {
+            return Err(Error::in_field(
+                "amount",
+                "a budget, and an allocation from one, cannot be unlimited; give an amount",
+            ));
+        }
         self.put(
             account,
             Allocation {
@@ -108,6 +127,8 @@ impl<'a> Funder<'a> {
                 period,
                 kind,
                 clusters,
+                is_unlimited,
+                is_subsidy,
             },
         )
         .await
@@ -307,12 +328,9 @@ impl<'a> Funder<'a> {
         let mut change =
             Change::to("allocation", &wanted.key, stored.is_none()).headed(titles::noun_phrase(&wanted.key));
         let describe = |each: &Allocation| {
-            format!(
-                "{} {} {}",
-                each.amount.in_units(),
-                each.currency,
-                describe_days(each.period, write.calendar())
-            )
+            let amount = if each.is_unlimited { "unlimited".into() } else { each.amount.in_units() };
+            let subsidy = if each.is_subsidy { " as a subsidy" } else { "" };
+            format!("{amount} {}{subsidy} {}", each.currency, describe_days(each.period, write.calendar()))
         };
         let wanted = match &stored {
             Some(stored) if (stored.account, &stored.currency) != (account.id, &wanted.currency) => {
@@ -373,20 +391,47 @@ impl<'a> Funder<'a> {
         Ok(())
     }
 
-    /// Reads the terms afresh, as one file may change them several times.
+    /// Has [`Self::finish`] replay and check these accounts too.
+    pub(crate) fn include(&mut self, accounts: impl IntoIterator<Item = AccountId>) {
+        self.changed.extend(accounts);
+    }
+
     async fn edit_terms(&mut self, account: &Account, edit: impl FnOnce(&mut Terms)) -> Result<()> {
         self.write.require(Permission::Fund, Target::Account(account.id))?;
-        ledger::touch(self.write, [account.id]).await?;
-        let mut terms = accounts::find(self.write, &account.name).await?.terms;
+        // One file may change the terms several times, so they are read afresh.
+        let mut terms = accounts::by_id(self.write, account.id).await?.terms;
         edit(&mut terms);
+        self.save_terms(account, &terms).await
+    }
+
+    /// The caller must have checked that the actor may change them.
+    #[boxed]
+    pub(crate) async fn save_terms(&mut self, account: &Account, terms: &Terms) -> Result<()> {
+        ledger::touch(self.write, [account.id]).await?;
         self.changed.insert(account.id);
-        accounts::save_terms(self.write, account.id, &terms).await
+        accounts::save_terms(self.write, account.id, terms).await
     }
 }
 
-fn describe_days(period: Period, calendar: &Calendar) -> String {
-    let through = (period.end < Instant::LATEST).then(|| format!(" through {}", calendar.last_day(period)));
-    format!("from {}{}", calendar.day_of(period.start), through.unwrap_or_default())
+pub(crate) fn describe_days(period: Period, calendar: &Calendar) -> String {
+    let from = (period.start > Instant::EARLIEST).then(|| format!("from {}", calendar.day_of(period.start)));
+    let through = (period.end < Instant::LATEST).then(|| format!("through {}", calendar.last_day(period)));
+    from.into_iter()
+        .chain(through)
+        .reduce(|from, through| format!("{from} {through}"))
+        .unwrap_or("for all days".into())
+}
+
+pub(crate) fn refuse_subsidy(is_subsidy: bool, currency: &Currency) -> Result<()> {
+    match is_subsidy && !sheet::is_money(currency) {
+        true => Err(Error::in_field(
+            "subsidy",
+            format!(
+                "only an allocation in money can be a subsidy; {currency} that an allocation pays for is never billed"
+            ),
+        )),
+        false => Ok(()),
+    }
 }
 
 async fn refuse_stranded_movements(write: &Write, allocations: &[Allocation]) -> Result<()> {
@@ -396,7 +441,8 @@ async fn refuse_stranded_movements(write: &Write, allocations: &[Allocation]) ->
     {
         let mut touched =
             [entry.from, entry.to].into_iter().filter_map(|place| by_id.get(&place.allocation()?));
-        if let Some(allocation) = touched.find(|each| !each.in_force(entry.effective_at)) {
+        if let Some(allocation) = touched.find(|each| !each.in_force(entry.effective_at) || each.is_unlimited)
+        {
             let day = write.calendar().day_of(entry.effective_at);
             let message = format!(
                 "the allocation {} must still cover {day}, because funds were moved in or out of it on that day. \
@@ -426,7 +472,7 @@ fn refuse_clashes(account: &Account, own: &[Allocation]) -> Result<()> {
     }
     for opening in &account.terms.openings {
         let can_take = |each: &Allocation| {
-            each.currency == opening.currency && each.in_force(opening.at) && !each.kind.is_recharging()
+            each.currency == opening.currency && each.in_force(opening.at) && each.is_closed_at_end()
         };
         let is_pairs = opening.currency.is_su()
             && account.terms.pair.as_ref().is_some_and(|pair| pair.period().contains(opening.at));

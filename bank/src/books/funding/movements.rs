@@ -108,7 +108,10 @@ async fn in_force(read: &Read, side: Side<'_>, currency: &Currency) -> Result<Ve
     let is_meant = |pot: &Pot| {
         let is_named =
             side.allocation.is_none_or(|key| Name::key_of(key) == Name::key_of(&pot.allocation.key));
-        is_named && pot.allocation.currency == *currency && pot.allocation.in_force(read.now)
+        is_named
+            && !pot.allocation.is_unlimited
+            && pot.allocation.currency == *currency
+            && pot.allocation.in_force(read.now)
     };
     let pots: Vec<(Pot, Amount)> = wallet
         .pots_with_holds()?

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::{Allocation, AtEnd, EntryKind, Kind, Place, Pot};
-use bursar_domain::{AllocationId, Amount, ClusterId, Instant, Period};
+use bursar_domain::{AllocationId, Amount, Instant, Period};
 use bursar_macros::boxed;
 
 use super::Grant;
@@ -17,14 +17,14 @@ use crate::{Error, Read, Result};
 /// Begins the reason of an entry for a part that was changed before it began. Such a part has no line of its own for that.
 pub(crate) const CHANGED_EARLY: &str = "Funds for a later period were taken back or moved: ";
 
-/// The kind of allocation that is wanted, and the clusters that it inherits.
+/// The kind of allocation that is wanted, and its budget.
 pub(super) async fn kind_of(
     read: &Read,
     account: &Account,
     wanted: &Grant,
     period: Period,
     stored: Option<&Allocation>,
-) -> Result<(Kind, Vec<ClusterId>)> {
+) -> Result<(Kind, Option<Allocation>)> {
     let (calendar, stored_kind) = (read.calendar(), stored.map(|stored| stored.kind));
     let parent = match (&wanted.parent, stored_kind.and_then(Kind::parent)) {
         (Some(key), _) => {
@@ -39,7 +39,7 @@ pub(super) async fn kind_of(
     };
     let Some(parent) = parent else {
         return match (wanted.made, wanted.at_end) {
-            (None, None) => Ok((Kind::Grant, Vec::new())),
+            (None, None) => Ok((Kind::Grant, None)),
             _ => Err(Error::invalid(
                 "made and at_end are only for an allocation from a budget; name the budget with parent",
             )),
@@ -85,10 +85,7 @@ pub(super) async fn kind_of(
     if is_award && leaves_at >= parent.period.end {
         return refuse("parent", format!("the budget {} has ended", parent.key));
     }
-    Ok((
-        Kind::Part { parent: parent.id, leaves_at, at_end: wanted.at_end.unwrap_or(at_end) },
-        parent.clusters,
-    ))
+    Ok((Kind::Part { parent: parent.id, leaves_at, at_end: wanted.at_end.unwrap_or(at_end) }, Some(parent)))
 }
 
 #[boxed]

@@ -7,7 +7,7 @@ use bursar_domain::books::{Funding, Pot};
 use bursar_domain::{AccountId, Instant};
 use bursar_macros::boxed;
 
-use super::pairs;
+use super::{pairs, recurring, saving};
 use crate::books::{allocations, holds};
 use crate::directory::accounts::{self, Account};
 use crate::store::db::Sql;
@@ -50,16 +50,23 @@ impl Family {
         Ok(Self { accounts, pots: allocations::pots(read, &Scope::Accounts(members)).await? })
     }
 
-    /// Makes the allocations of the quarters that have begun. Returns whether any changed.
-    pub(super) async fn sync_pairs(&mut self, write: &Write) -> Result<bool> {
-        let mut is_changed = false;
-        for account in &self.accounts {
-            is_changed |= pairs::sync_pair(write, account, &self.pots).await?;
+    /// Brings the allocations of pairs and of recurring rules up to date. If any changed, it returns from when.
+    pub(super) async fn sync(&mut self, write: &Write) -> Result<Option<Instant>> {
+        let recurring = recurring::outdated(write, &self.accounts, &self.pots, write.close_until()).await?;
+        let mut since = recurring.iter().map(|(_, since)| *since).min();
+        if since.is_some() {
+            saving::save_allocations(write, &Vec::from_iter(recurring.into_iter().map(|(each, _)| each)))
+                .await?;
         }
-        if is_changed {
+        for account in &self.accounts {
+            if pairs::sync_pair(write, account, &self.pots).await? {
+                since = since.or(Some(Instant::LATEST));
+            }
+        }
+        if since.is_some() {
             self.pots = allocations::pots(write, &accounts::scope_over(&self.accounts)).await?;
         }
-        Ok(is_changed)
+        Ok(since)
     }
 
     #[boxed]
@@ -85,8 +92,10 @@ impl Family {
             Some((account.id, account.terms.pair.as_ref()?.top_ups(after, read.calendar()).next()?))
         });
         let mut next = BTreeMap::new();
-        for (account, at) in
-            ends(&self.pots).filter(|(_, end)| (after..Instant::LATEST).contains(end)).chain(top_ups)
+        // When a recurring allocation begins, the one after it must be made.
+        let recurring = self.pots.iter().map(|pot| &pot.allocation).filter(|each| each.kind.is_recurring());
+        let boundaries = ends(&self.pots).chain(recurring.map(|each| (each.account, each.period.start)));
+        for (account, at) in boundaries.filter(|(_, at)| (after..Instant::LATEST).contains(at)).chain(top_ups)
         {
             next.entry(account).and_modify(|next: &mut Instant| *next = at.min(*next)).or_insert(at);
         }

@@ -6,6 +6,7 @@ mod family;
 mod inputs;
 mod pairs;
 mod position;
+pub(crate) mod recurring;
 mod saving;
 mod watching;
 
@@ -89,22 +90,31 @@ pub(crate) async fn replay(write: &Write, changed: Changed, reason: &str) -> Res
         return Ok(());
     }
     let mut pots = allocations::pots(write, &Scope::Accounts(changed.keys().copied().collect())).await?;
-    if pots.is_empty() {
+    let has_rules = write.centre.has_recurring();
+    if pots.is_empty() && !has_rules {
         return Ok(());
     }
-    let funded =
-        accounts::within(write, &Scope::Accounts(pots.iter().map(|pot| pot.allocation.account).collect()))
-            .await?;
+    let ids = match has_rules {
+        true => changed.keys().copied().collect(),
+        false => pots.iter().map(|pot| pot.allocation.account).collect(),
+    };
+    let funded = accounts::within(write, &Scope::Accounts(ids)).await?;
+    // A job from before its project was created may be its first, from which recurring allocations are counted.
+    let older: Vec<Account> =
+        funded.iter().filter(|each| has_rules && changed[&each.id] <= each.life.start).cloned().collect();
+    let outdated = recurring::outdated(write, &older, &pots, write.close_until()).await?;
+    let outdated: BTreeSet<AccountId> = outdated.iter().map(|(allocation, _)| allocation.account).collect();
     let last_closings = family::last_closings(write, &funded, &pots);
     let (reopened, current): (Vec<Account>, Vec<Account>) = funded.into_iter().partition(|account| {
-        closing_due_at(write, account).is_some()
+        outdated.contains(&account.id)
+            || closing_due_at(write, account).is_some()
             || last_closings.get(&account.id).is_some_and(|closing| changed[&account.id] < *closing)
     });
     let earliest = |accounts: &[Account]| accounts.iter().map(|account| changed[&account.id]).min();
     if let Some(from) = earliest(&current) {
         let (scope, from) = (accounts::scope_over(&current), write.calendar().start_of_day_at(from));
         pots.retain(|pot| scope.contains(pot.allocation.account));
-        let (mut books, mut posted) = rewind(write, pots.clone(), from).await?;
+        let (mut books, mut posted) = rewind(write, &current, pots.clone(), from).await?;
         let charges = inputs::load(write, &current, &pots, &posted, from, Instant::LATEST).await?;
         let due = books.respend(&posted, &charges, Instant::LATEST)?;
         posted.retain(|entry| entry.kind == EntryKind::Charge);
@@ -136,6 +146,23 @@ pub(crate) async fn replay_families(
     replay_as(write, accounts, from, write.who, reason).await
 }
 
+/// Lists the accounts whose recurring allocations are no longer as the rules say.
+#[boxed]
+pub(crate) async fn out_of_step(read: &Read, scope: &Scope) -> Result<BTreeSet<AccountId>> {
+    if read.centre.recurring.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let (accounts, pots) = (accounts::within(read, scope).await?, allocations::pots(read, scope).await?);
+    let outdated = recurring::outdated(read, &accounts, &pots, read.close_until()).await?;
+    Ok(outdated.iter().map(|(each, _)| each.account).collect())
+}
+
+/// Brings the recurring allocations of some accounts into line after a change to their projects or departments.
+#[boxed]
+pub(crate) async fn renew_recurring(write: &Write, scope: &Scope, reason: &str) -> Result<()> {
+    replay_families(write, out_of_step(write, scope).await?, write.close_until(), reason).await
+}
+
 #[boxed]
 pub(crate) async fn replay_everything(write: &Write, reason: &str) -> Result<()> {
     let funded = allocations::allocations(write, &Scope::WholeCentre)
@@ -157,14 +184,17 @@ async fn replay_as(
         return Ok(());
     }
     let mut family = Family::load(write, accounts).await?;
-    let has_new_quarter = family.sync_pairs(write).await?;
+    let synced = family.sync(write).await?;
     // A debt that has been waiting for a next allocation may have one now.
-    let in_debt = family.pots.iter().filter(|pot| has_new_quarter && pot.remaining < Amount::ZERO);
+    let in_debt = family
+        .pots
+        .iter()
+        .filter(|pot| synced.is_some() && pot.remaining < Amount::ZERO && pot.allocation.is_closed_at_end());
     let unposted = family.accounts.iter().filter_map(|account| closing_due_at(write, account));
     let from = write.calendar().start_of_day_at(
-        in_debt.map(|pot| pot.allocation.period.end).chain(unposted).fold(from, Instant::min),
+        in_debt.map(|pot| pot.allocation.period.end).chain(unposted).chain(synced).fold(from, Instant::min),
     );
-    let (mut books, posted) = rewind(write, family.pots.clone(), from).await?;
+    let (mut books, posted) = rewind(write, &family.accounts, family.pots.clone(), from).await?;
     let funding = family.funding(write, write.close_until()).await?;
     let charges =
         inputs::load(write, &family.accounts, &family.pots, &funding.movements, from, Instant::LATEST)
@@ -183,12 +213,17 @@ async fn replay_as(
 }
 
 /// The books as they were just before `from`, which is the start of a day, and the entries posted since.
-async fn rewind(read: &Read, mut pots: Vec<Pot>, from: Instant) -> Result<(Books, Vec<Entry>)> {
+async fn rewind(
+    read: &Read,
+    accounts: &[Account],
+    mut pots: Vec<Pot>,
+    from: Instant,
+) -> Result<(Books, Vec<Entry>)> {
     let posted = posted_since(read, pots.iter().map(|pot| pot.allocation.id).collect(), from).await?;
     let since = net_change(&posted)?;
     for pot in &mut pots {
         let net = since.get(&pot.allocation.id).copied().unwrap_or_default();
         (pot.remaining, pot.spent) = (pot.remaining.minus(net.remaining)?, pot.spent.minus(net.spent)?);
     }
-    Ok((Books::open(read.calendar(), from, pots), posted))
+    Ok((Books::open(read.calendar(), from, pots, accounts::terms_of(accounts)), posted))
 }

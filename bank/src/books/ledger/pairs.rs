@@ -3,7 +3,7 @@
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Allocation, Kind, Pair, Pot};
-use bursar_domain::{AllocationId, Amount, Currency, Instant, Period, Quarter};
+use bursar_domain::{Amount, Currency, Instant, Period, Quarter};
 use bursar_macros::boxed;
 
 use super::{View, position, save_allocation};
@@ -98,13 +98,13 @@ pub(crate) async fn cancel_pair_allocations(write: &Write, pair: &Pair) -> Resul
     Ok(())
 }
 
-/// Makes up the quarters through `through` that are not stored yet, for a view of the future. Their ids are below zero.
+/// Makes up the quarters through `through` that are not stored yet, for a view of the future.
 pub(super) fn quarters_to_come(
     read: &Read,
     accounts: &[Account],
     pots: &[Pot],
     through: Instant,
-) -> Result<Vec<Pot>> {
+) -> Result<Vec<Allocation>> {
     let mut to_come = Vec::new();
     for (account, pair) in accounts.iter().filter_map(|account| Some((account, account.terms.pair.as_ref()?)))
     {
@@ -112,10 +112,7 @@ pub(super) fn quarters_to_come(
             |wanted: &Allocation| stored_for(pots, wanted, read).is_none_or(Allocation::is_cancelled);
         to_come.extend(due(read, account, pair, through)?.into_iter().filter(is_missing));
     }
-    Ok((1..)
-        .zip(to_come)
-        .map(|(number, each)| Pot::empty(Allocation { id: AllocationId(-number), ..each }))
-        .collect())
+    Ok(to_come)
 }
 
 /// What the pair's high-priority account had left when the quarter began.

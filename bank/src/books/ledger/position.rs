@@ -7,7 +7,7 @@ use bursar_domain::books::{Allocation, Books, Charge, Entry, EntryKind, Kind, Po
 use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Period, PersonId};
 use bursar_macros::boxed;
 
-use super::{Family, inputs, pairs, rewind};
+use super::{Family, inputs, pairs, recurring, rewind};
 use crate::books::charges::{self, Item, PersonalCharge};
 use crate::books::{allocations, holds};
 use crate::directory::accounts::{self, Account};
@@ -47,8 +47,9 @@ impl Position {
     pub(crate) fn charge(&mut self, read: &Read, charges: &[Charge]) -> Result<()> {
         for charge in charges {
             if let Some(wallet) = self.wallets.get_mut(&charge.account) {
+                let pots = std::mem::take(&mut wallet.pots);
                 let mut books =
-                    Books::open(read.calendar(), Instant::EARLIEST, std::mem::take(&mut wallet.pots));
+                    Books::open(read.calendar(), Instant::EARLIEST, pots, [(charge.account, &wallet.terms)]);
                 let entries = books.respend(&[], std::slice::from_ref(charge), Instant::LATEST)?;
                 wallet.pots = books.into_pots();
                 self.note(entries);
@@ -91,9 +92,19 @@ pub(crate) async fn position(read: &Read, accounts: &[Account], view: View) -> R
     let starts = to_come.iter().map(|charge| charge.at).chain(has_unposted.then_some(read.now));
     let from = calendar.start_of_day_at(starts.fold(view.since.min(at), Instant::min));
     if has_unposted {
-        family.pots.extend(pairs::quarters_to_come(read, &family.accounts, &family.pots, at)?);
+        // The allocations that are not stored yet are made up, with ids below zero.
+        let recurring =
+            recurring::outdated(read, &family.accounts, &family.pots, at.max(read.close_until())).await?;
+        let recurring = recurring.into_iter().map(|(each, _)| each).filter(|each| !each.is_cancelled());
+        let to_come =
+            pairs::quarters_to_come(read, &family.accounts, &family.pots, at)?.into_iter().chain(recurring);
+        family.pots.extend(
+            (1..)
+                .zip(to_come)
+                .map(|(number, each)| Pot::empty(Allocation { id: AllocationId(-number), ..each })),
+        );
     }
-    let (mut books, posted) = rewind(read, family.pots.clone(), from).await?;
+    let (mut books, posted) = rewind(read, &family.accounts, family.pots.clone(), from).await?;
     let mut charges = inputs::load(read, &family.accounts, &family.pots, &posted, from, at).await?;
     for unspent in &to_come {
         let is_own = |charge: &&mut Charge| {
@@ -211,7 +222,7 @@ pub(crate) async fn payers(
     let Some(own) = charges.pop() else {
         return Ok(Vec::new());
     };
-    let (mut books, posted) = rewind(read, pots.clone(), day).await?;
+    let (mut books, posted) = rewind(read, std::slice::from_ref(account), pots.clone(), day).await?;
     books.respend(&posted, &charges, charged_at)?;
     let payer = |entry: Entry| {
         Some((

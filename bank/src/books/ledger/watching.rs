@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bursar_domain::access::Scope;
-use bursar_domain::{AccountId, AllocationId, Quarter};
+use bursar_domain::{AccountId, AllocationId, Period, Quarter};
 use bursar_macros::{boxed, use_case};
 
 use super::{View, position};
-use crate::books::{allocations, charges};
+use crate::books::billable::Overage;
+use crate::books::{allocations, billable, charges};
 use crate::directory::accounts::{self, Account};
 use crate::store::entities::{account, allocation};
 use crate::store::watch::{Snapshot, Watch};
@@ -71,6 +72,15 @@ pub(crate) async fn snapshots(read: &Read, ids: BTreeSet<AccountId>) -> Result<V
     for charge in charges::lifetime(read, &scope).await? {
         let used = all.entry(charge.account).or_default().used.entry(charge.currency).or_default();
         *used = used.plus(charge.amount)?;
+    }
+    for Overage { account, quantity, price, .. } in billable::overage(read, &accounts, Period::ALWAYS).await?
+    {
+        let Snapshot { used, billable, .. } = all.entry(account).or_default();
+        let (used, billable) = (
+            used.entry(price.currency.clone()).or_default(),
+            billable.entry(price.money.clone()).or_default(),
+        );
+        (*used, *billable) = (used.minus(quantity)?, billable.plus(price.cost(quantity)?)?);
     }
     let with_snapshot = |account: Account| {
         let mut snapshot = all.remove(&account.id).unwrap_or_default();

@@ -45,7 +45,7 @@ impl Allocated {
     /// What falls to the quarter of grants and parts, when each is spread with its movements over its whole life.
     #[boxed]
     pub(crate) async fn of_grants(read: &Read, pots: &[Pot], quarter: Quarter) -> Result<Self> {
-        let is_grant = |pot: &&Pot| pot.allocation.kind.is_one_time() && pot.allocation.currency.is_su();
+        let is_grant = |pot: &&Pot| pot.allocation.is_fixed() && pot.allocation.currency.is_su();
         let pots: Vec<Pot> = pots.iter().filter(is_grant).cloned().collect();
         let by_id: HashMap<AllocationId, &Allocation> =
             pots.iter().map(|pot| (pot.allocation.id, &pot.allocation)).collect();

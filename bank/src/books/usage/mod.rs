@@ -3,7 +3,7 @@
 mod allocated;
 mod spenders;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Name, Period, Run, Usage};
@@ -15,6 +15,7 @@ pub use spenders::Spender;
 pub(crate) use spenders::{ranked, spenders};
 
 use crate::books::charges;
+use crate::directory::accounts::Account;
 use crate::store::entities::account;
 use crate::{Read, Result};
 
@@ -65,6 +66,29 @@ pub(crate) async fn by_account_and_user(
         totals.entry(ids[&total.account]).or_default().push(total);
     }
     Ok(totals)
+}
+
+/// [`totals`] by account and month, for the days on which each account was in a department.
+#[boxed]
+pub(crate) async fn totals_below(
+    read: &Read,
+    below: &[(Account, Vec<Period>)],
+    period: Period,
+) -> Result<Vec<Total>> {
+    let mut by_days: BTreeMap<(Instant, Instant), BTreeSet<AccountId>> = BTreeMap::new();
+    for (account, times) in below {
+        for days in times.iter().filter_map(|each| each.overlap(period)) {
+            by_days.entry((days.start, days.end)).or_default().insert(account.id);
+        }
+    }
+    let mut all = Vec::new();
+    for ((start, end), accounts) in by_days {
+        all.extend(
+            totals(read, &Scope::Accounts(accounts), Period { start, end }, Grouping::ACCOUNT_AND_MONTH)
+                .await?,
+        );
+    }
+    Ok(all)
 }
 
 /// Totals what each user was charged, by [`Name::key`].
