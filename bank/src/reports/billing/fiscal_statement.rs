@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use bursar_domain::access::Scope;
-use bursar_domain::{AccountId, Amount, Currency, FiscalYear, Instant, Period};
+use bursar_domain::{AccountId, Amount, Currency, DepartmentId, FiscalYear, Instant, Period};
 use bursar_macros::use_case;
+use sea_orm::ColumnTrait;
 
-use crate::books::{charges, locks};
+use crate::books::locks;
 use crate::directory::accounts;
+use crate::directory::accounts::Account;
 use crate::directory::departments::{self, Department};
 use crate::store::entities::locked_usage::{Column, Entity};
 use crate::tables::table::{Cell, Link};
@@ -20,11 +22,9 @@ pub fn fiscal_year(read: &Read, department: &Department, year: Option<&str>) -> 
     let Some(year) = year else {
         return Ok(department.quarter_of(read.calendar().month_of(read.now)).year());
     };
-    let named = year
-        .trim_start_matches("FY")
-        .parse()
-        .ok()
-        .and_then(|year| FiscalYear::named(year, department.fiscal_year_start));
+    let named = year.to_uppercase().trim_start_matches("FY").trim().parse::<i16>().ok().and_then(|year| {
+        FiscalYear::named(if year < 100 { year + 2000 } else { year }, department.fiscal_year_start)
+    });
     named.ok_or_else(|| {
         Error::in_field("year", format!("{} is not a year like 2026", bursar_domain::quoted(year)))
     })
@@ -59,30 +59,39 @@ pub async fn fiscal_statement(
 ) -> Result<Report<FiscalChargesRow>> {
     const ADJUSTMENTS: usize = 4;
     let (calendar, (first_day, last_day)) = (read.calendar(), year.days());
-    let (period, accounts) =
-        (calendar.days(first_day, last_day), departments::below(read, &department.account).await?);
-    let scope = read.scope().narrowed_to(accounts.iter().map(|(account, _)| account.id));
+    let (period, below) =
+        (calendar.days(first_day, last_day), departments::ever_below(read, &department.account).await?);
+    let accounts: Vec<Account> = below.into_iter().map(|(account, _)| account).collect();
     let open_from = locks::locked_until(read).await?.unwrap_or(Instant::EARLIEST);
-    let within = accounts
-        .iter()
-        .map(|(account, _)| account)
-        .chain([&department.account])
-        .filter_map(|account| account.department_id);
+    let own = accounts.iter().filter(|account| account.holder.passes_funds_on()).chain([&department.account]);
+    let within: Vec<DepartmentId> = own.filter_map(|account| account.department_id).collect();
+    let is_within = |id: &Option<DepartmentId>| id.is_some_and(|id| within.contains(&id));
     let mut charges: Vec<(AccountId, Instant, bool, Amount)> = read
         .select::<Entity>()
         .where_eq(Column::Currency, currency.clone())
-        .where_in(Column::DepartmentId, within)
+        .where_in(Column::DepartmentId, within.clone())
+        .filter(Column::StartsAt.gte(period.start))
+        .filter(Column::StartsAt.lt(period.end))
         .values([Column::AccountId, Column::StartsAt, Column::IsAdjustment, Column::Charged])
         .await?;
-    let open =
-        charges::monthly(read, &scope, currency, Period { start: open_from.max(period.start), ..period })
-            .await?;
-    charges.extend(open.iter().map(|month| (month.account, month.starts_at, false, month.charged)));
+    let open = billing::by_department(
+        read,
+        &accounts,
+        currency,
+        Period { start: open_from.max(period.start), ..period },
+    )
+    .await?;
     charges.extend(
-        billing::unreported_adjustments(read, &scope, currency, open_from)
-            .await?
-            .into_iter()
-            .map(|(account, amount)| (account, open_from, true, amount)),
+        open.into_iter()
+            .filter(|each| is_within(&each.1))
+            .map(|(account, _, at, amount)| (account, at, false, amount)),
+    );
+    let adjustments =
+        billing::unreported_adjustments(read, &accounts, currency, open_from).await?.into_iter();
+    charges.extend(
+        adjustments
+            .filter(|each| is_within(&each.1))
+            .map(|(account, _, amount)| (account, open_from, true, amount)),
     );
     let (quarters, mut sums, mut totals) =
         (year.quarters(), HashMap::<AccountId, [Amount; 6]>::new(), [Amount::ZERO; 6]);
@@ -100,7 +109,7 @@ pub async fn fiscal_statement(
     for (key, quarter) in keys!(FiscalChargesRow: q1, q2, q3, q4).iter().zip(quarters) {
         report.set_title(key, &quarter.label());
     }
-    // A project that has moved away stays in the months that were locked.
+    // A project that has moved away stays for the days on which it was here.
     for account in accounts::within(read, &Scope::Accounts(sums.keys().copied().collect())).await? {
         let [q1, q2, q3, q4, adjustments, total] =
             sums[&account.id].map(|amount| ExactQuantity::new(amount, currency));

@@ -1,227 +1,349 @@
-//! Issuing invoices. Each bills what its department's own projects were charged and nobody has been billed for.
+//! Issuing invoices. Each bills what is due from its payer for a period, and corrects what was billed for earlier ones.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use bursar_domain::access::Scope;
-use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Period, QuarterHeading, quoted};
-use bursar_macros::{boxed, use_case};
-use sea_orm::{ColumnTrait, ExprTrait};
+use bursar_domain::access::{Role, Scope};
+use bursar_domain::{
+    AccountId, Currency, FiscalQuarter, Month, Name, Period, QuarterHeading, counted, quoted,
+};
+use bursar_macros::use_case;
 
-use super::invoices::{self, Invoice, InvoiceContent, InvoiceLine};
-use crate::books::charges::{self, Monthly};
-use crate::books::locks;
+use super::corrections;
+use super::invoices::{Invoice, InvoiceContent, InvoiceLine};
+use super::lines::Line;
+use super::notices::{self, Audience, Compose, Notice};
+use super::outstanding::{Difference, Outstanding};
+use crate::books::charges;
 use crate::directory::accounts::{self, Account, Holder};
-use crate::directory::departments::{self, Department};
-use crate::store::db::to_json;
-use crate::store::entities::{invoice, invoiced_usage};
+use crate::directory::departments::Tree;
+use crate::directory::projects;
+use crate::store::entities::{invoice, invoiced_charge, refund, run};
 use crate::tables::{InvoiceRow, Report, sheet};
-use crate::{Change, Error, Read, Result, Write};
+use crate::{Error, Read, Result, Write};
 
-/// Issues an invoice to one department, or to each that has charges and no invoice yet. `period` is a month or a
-/// fiscal quarter. Returns the invoices, and the refusals for other departments.
+pub struct Issued {
+    pub invoices: Vec<Invoice>,
+    pub report: Report<InvoiceRow>,
+    /// Each of these says why some of the period's charges are on no invoice.
+    pub omissions: Vec<String>,
+}
+
+/// Issues an invoice to one payer, or to each that has charges and no invoice yet. `period` is a month or a fiscal quarter.
 #[use_case]
 pub async fn issue(
     write: &Write,
-    department: Option<&str>,
+    payer: Option<&str>,
     period: &str,
-    currency: &Currency,
-) -> Result<(Report<InvoiceRow>, Vec<Error>)> {
+    money: &Currency,
+    compose: Compose<'_>,
+) -> Result<Issued> {
     write.require_admin()?;
-    let places = sheet::money_places(currency).ok_or_else(|| {
-        Error::in_field(
+    if !sheet::is_money(money) {
+        return Err(Error::in_field(
             "currency",
-            format!("the currency {currency} is not money; invoices are in a currency like USD or EUR"),
-        )
-    })?;
-    let (all, mut issued, mut refusals) =
-        (accounts::within(write, &Scope::WholeCentre).await?, Vec::new(), Vec::new());
-    let every = || {
-        all.iter()
-            .filter(|account| account.holder == Holder::Department)
-            .map(|account| account.name.as_str())
-            .collect()
+            format!("the currency {money} is not money; invoices are in a currency like USD or EUR"),
+        ));
+    }
+    let only = match payer {
+        Some(name) => {
+            Some(accounts::main_of(write, name).await.map_err(|error| error.about_field("department"))?.id)
+        }
+        None => None,
     };
-    let names: Vec<&str> = department.map_or_else(every, |name| vec![name]);
-    for name in names {
-        let department =
-            departments::open(write, name).await.map_err(|error| error.about_field("department"))?;
-        match issue_one(write, &department, &all, period, (currency, places)).await {
-            Ok(invoice) => issued.extend(invoice),
-            Err(error @ (Error::Invalid { .. } | Error::Conflict(_))) => refusals.push(error),
-            Err(error) => return Err(error),
+    let (tree, everyone) = (Tree::load(write).await?, accounts::within(write, &Scope::WholeCentre).await?);
+    let periods = Periods::read(write, &tree, &everyone, period)?;
+    let outstanding = Outstanding::load(write, periods.hull).await?;
+    let mut by_payer: HashMap<AccountId, Vec<&Difference>> = HashMap::new();
+    for difference in outstanding.differences.iter().filter(|each| each.line.whole.money == *money) {
+        by_payer.entry(difference.line.payer).or_default().push(difference);
+    }
+    let issuer = Issuer::new(write, &outstanding, &tree, money, periods.hull).await?;
+    let (mut invoices, mut omissions, mut idle, mut unclaimed) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for payer in everyone.iter().filter(|each| only.is_none_or(|only| only == each.id)) {
+        let mut own = by_payer.remove(&payer.id).unwrap_or_default();
+        let period = periods.of(&tree, payer);
+        let is_within = |each: &Difference| {
+            period.unwrap_or(periods.hull).contains(write.calendar().month(each.line.whole.month).start)
+        };
+        let (has_charges, period) = match (own.iter().any(|each| is_within(each)), period) {
+            (true, _) if payer.holder == Holder::Nobody => {
+                unclaimed.push(payer.name.as_str());
+                continue;
+            }
+            (true, None) => {
+                omissions.push(periods.refusal(write, &tree, payer));
+                continue;
+            }
+            (has_charges, Some(period)) if payer.holder != Holder::Nobody => (has_charges, period),
+            _ => continue,
+        };
+        if let Some(cause) = issuer.already_invoiced(payer, period) {
+            if has_charges {
+                omissions.push(format!("{cause}, so what has changed since goes on its next one"))
+            } else {
+                idle.push(cause)
+            }
+            continue;
+        }
+        own.retain(|each| {
+            is_within(each)
+                || (each.is_correction && write.calendar().month(each.line.whole.month).start < period.start)
+        });
+        if !own.is_empty() {
+            invoices.push(issuer.issue(payer, period, own).await?);
         }
     }
-    if issued.is_empty() {
-        return Err(refusals.into_iter().next().unwrap_or_else(|| {
-            Error::Conflict(format!("there are no charges in {currency} to invoice for {}", quoted(period)))
-        }));
+    if let Some(first) = unclaimed.first() {
+        let count = counted(unclaimed.len().try_into().unwrap_or_default(), "imported account");
+        omissions.push(format!("there is nobody to bill for {count}, such as {first}; make projects of them under Admin, Projects"));
     }
-    Ok((Invoice::report(write, &issued)?, refusals))
+    if invoices.is_empty() {
+        let nothing = || format!("there are no charges in {money} to invoice for {}", quoted(period));
+        return Err(Error::Conflict(omissions.into_iter().chain(idle).next().unwrap_or_else(nothing)));
+    }
+    for invoice in &invoices {
+        announce(write, invoice, compose).await?;
+    }
+    Ok(Issued { report: Invoice::report(write, &invoices)?, invoices, omissions })
 }
 
-fn period_of(read: &Read, department: &Department, text: &str) -> Result<Period> {
-    let (calendar, this_quarter) =
-        (read.calendar(), department.quarter_of(read.calendar().month_of(read.now)));
-    let heading = QuarterHeading::read(text).filter(|_| text.contains(['-', ' ']));
-    let mut quarters = std::iter::successors(Some(this_quarter), |each| Some(each.plus(-1))).take(200);
-    let period = match (
-        text.parse::<Month>(),
-        heading.and_then(|heading| quarters.find(|quarter| heading.means(*quarter))),
-    ) {
-        (Ok(month), _) => calendar.month(month),
-        (_, Some(quarter)) => quarter.period(calendar),
-        _ => {
-            let (month, quarter) = (calendar.month_of(read.now).plus(-1), this_quarter.plus(-1));
+/// Emails an invoice or credit note to its payer, and each project's lines to its PI and managers.
+pub(super) async fn announce(write: &Write, invoice: &Invoice, compose: Compose<'_>) -> Result<()> {
+    let payer = accounts::by_id(write, invoice.payer).await?;
+    if payer.holder != Holder::Department {
+        return notices::notify(write, Audience::Leaders(&payer), &Notice::Invoice(invoice), compose).await;
+    }
+    notices::notify(write, Audience::Officers(payer.department_id), &Notice::Invoice(invoice), compose)
+        .await?;
+    let billed = Scope::Accounts(invoice.content.lines.iter().filter_map(|line| line.account_id).collect());
+    for account in accounts::within(write, &billed).await? {
+        let own: Vec<&InvoiceLine> =
+            invoice.content.lines.iter().filter(|line| line.account_id == Some(account.id)).collect();
+        notices::notify(write, Audience::Leaders(&account), &Notice::Lines(invoice, &account, &own), compose)
+            .await?;
+    }
+    Ok(())
+}
+
+/// What a month's or a quarter's name means, for each month in which some fiscal year starts.
+struct Periods<'a> {
+    text: &'a str,
+    by_year_start: BTreeMap<i8, Period>,
+    hull: Period,
+}
+
+impl<'a> Periods<'a> {
+    fn read(read: &Read, tree: &Tree, everyone: &[Account], text: &'a str) -> Result<Self> {
+        const QUARTERS_BACK: usize = 200;
+        let (calendar, this_month) = (read.calendar(), read.calendar().month_of(read.now));
+        let departments = everyone.iter().filter(|each| each.holder == Holder::Department);
+        let mut starts: BTreeSet<i8> = departments.filter_map(|each| year_start(tree, each)).collect();
+        starts.extend(starts.is_empty().then_some(1));
+        let meant = |start: i8| match text.parse::<Month>() {
+            Ok(month) => Some((start, calendar.month(month))),
+            Err(_) => {
+                let heading = QuarterHeading::read(text).filter(|heading| heading.has_year())?;
+                let quarters = std::iter::successors(
+                    Some(FiscalQuarter::containing(this_month, start).plus(8)),
+                    |each| Some(each.plus(-1)),
+                );
+                Some((
+                    start,
+                    quarters.take(QUARTERS_BACK).find(|quarter| heading.means(*quarter))?.period(calendar),
+                ))
+            }
+        };
+        let mut by_year_start: BTreeMap<i8, Period> = starts.iter().copied().filter_map(meant).collect();
+        if by_year_start.is_empty() {
+            let quarter =
+                FiscalQuarter::containing(this_month, starts.first().copied().unwrap_or(1)).plus(-1);
             return Err(Error::in_field(
                 "period",
                 format!(
-                    "{} is not a month like {month}, or a quarter of {} like {quarter}",
+                    "{} is not a month like {}, or a quarter like {quarter}",
                     quoted(text),
-                    department.account.name
+                    this_month.plus(-1)
                 ),
             ));
         }
-    };
-    (period.end <= read.now)
-        .then_some(period)
-        .ok_or_else(|| Error::in_field("period", "this period has not ended yet; choose an earlier one"))
-}
-
-/// Returns what the accounts have been charged in each month, less what has been billed for it.
-#[boxed]
-pub(super) async fn unbilled(
-    read: &Read,
-    scope: &Scope,
-    currency: &Currency,
-    before: Instant,
-) -> Result<Vec<Monthly>> {
-    let used = charges::monthly(read, scope, currency, Period { end: before, ..Period::ALWAYS }).await?;
-    let mut months: BTreeMap<_, Monthly> =
-        used.into_iter().map(|month| ((month.account, month.starts_at), month)).collect();
-    let billed = sql!(
-        "SELECT u.account_id, u.starts_at, u.charged FROM invoiced_usage u JOIN invoices i ON i.centre_id = u.centre_id AND i.id = u.invoice_id
-         WHERE u.centre_id = ? AND i.currency = ? AND u.starts_at < ?",
-        read.centre.id,
-        currency.clone(),
-        before
-    );
-    for (account, starts_at, charged) in
-        billed.within(scope, "u.account_id").values::<(AccountId, Instant, Amount)>(read.db()).await?
-    {
-        let month = months.entry((account, starts_at)).or_insert(Monthly {
-            account,
-            starts_at,
-            runs: 0,
-            charged: Amount::ZERO,
-        });
-        month.charged = month.charged.minus(charged)?;
+        by_year_start.retain(|_, period| period.end <= read.now);
+        let hull = by_year_start.values().copied().reduce(Period::hull);
+        let hull = hull.ok_or_else(|| {
+            Error::in_field("period", "this period has not ended yet; choose an earlier one")
+        })?;
+        Ok(Self { text, by_year_start, hull })
     }
-    Ok(months.into_values().filter(|month| month.charged != Amount::ZERO).collect())
-}
 
-async fn issue_one(
-    write: &Write,
-    department: &Department,
-    all: &[Account],
-    period: &str,
-    (currency, places): (&Currency, u32),
-) -> Result<Option<Invoice>> {
-    let (period, own) = (period_of(write, department, period)?, &department.account);
-    let earlier = invoices::select_invoices(
-        write,
-        Some(
-            invoice::Column::DepartmentAccountId
-                .eq(own.id)
-                .and(invoice::Column::Currency.eq(currency.clone())),
-        ),
-    )
-    .await?;
-    if let Some(other) = earlier.iter().find(|other| other.period.overlap(period).is_some()) {
-        let [from, through, _] = other.days(write);
-        return Err(Error::Conflict(format!(
-            "the department {} already has invoice {} for {from} through {through}",
-            own.name, other.number
-        )));
-    }
-    let projects: Vec<Account> = all
-        .iter()
-        .filter(|each| each.department_id == own.department_id && each.id != own.id)
-        .cloned()
-        .collect();
-    // A locked month that had nothing to invoice may have been charged since.
-    let first = write
-        .select::<invoice::Entity>()
-        .where_eq(invoice::Column::Currency, currency.clone())
-        .order_by(invoice::Column::StartsAt)
-        .value(invoice::Column::StartsAt)
-        .await?;
-    let closed = Period {
-        start: first.unwrap_or(Instant::LATEST),
-        end: locks::locked_until(write).await?.unwrap_or(Instant::EARLIEST),
-    };
-    let mut due: HashMap<(AccountId, bool), Vec<Monthly>> = HashMap::new();
-    for month in unbilled(write, &accounts::scope_over(&projects), currency, period.end).await? {
-        let was_closed = closed.contains(month.starts_at) && !period.contains(month.starts_at);
-        let is_adjustment = was_closed || earlier.iter().any(|other| other.period.contains(month.starts_at));
-        if is_adjustment || period.contains(month.starts_at) {
-            due.entry((month.account, is_adjustment)).or_default().push(month);
+    /// A project has no fiscal year, so it takes the name to mean whatever all the departments do.
+    fn of(&self, tree: &Tree, payer: &Account) -> Option<Period> {
+        match year_start(tree, payer) {
+            Some(start) => self.by_year_start.get(&start).copied(),
+            None => self.by_year_start.values().all(|period| *period == self.hull).then_some(self.hull),
         }
     }
-    let (number, mut lines, mut billed) = (write.next_id::<invoice::Entity>().await?, Vec::new(), Vec::new());
-    for (account, is_adjustment) in
-        [false, true].into_iter().flat_map(|flag| projects.iter().map(move |account| (account, flag)))
-    {
-        let months = due.remove(&(account.id, is_adjustment)).unwrap_or_default();
-        let amount = Amount::sum(months.iter().map(|month| month.charged))?.to_places(places)?;
-        // An adjustment of less than a coin waits until it has grown.
-        if amount != Amount::ZERO || (!is_adjustment && !months.is_empty()) {
-            let runs = (!is_adjustment).then(|| months.iter().map(|month| month.runs).sum());
+
+    fn refusal(&self, read: &Read, tree: &Tree, payer: &Account) -> String {
+        let this_month = read.calendar().month_of(read.now);
+        let example = year_start(tree, payer)
+            .map_or(format!("a month like {}", this_month.plus(-1)), |start| {
+                format!("a quarter like {}", FiscalQuarter::containing(this_month, start).plus(-1))
+            });
+        format!("{} is not a past quarter of {}; invoice it for {example}", quoted(self.text), payer.name)
+    }
+}
+
+fn year_start(tree: &Tree, payer: &Account) -> Option<i8> {
+    Some(
+        tree.department(Some(payer).filter(|each| each.holder == Holder::Department)?.clone())
+            .ok()?
+            .fiscal_year_start,
+    )
+}
+
+struct Issuer<'a> {
+    write: &'a Write,
+    outstanding: &'a Outstanding,
+    tree: &'a Tree,
+    money: &'a Currency,
+    earlier: HashMap<AccountId, Vec<(i64, Period)>>,
+    job_counts: HashMap<(AccountId, Month), i64>,
+    last_ids: [i64; 2],
+}
+
+impl<'a> Issuer<'a> {
+    async fn new(
+        write: &'a Write,
+        outstanding: &'a Outstanding,
+        tree: &'a Tree,
+        money: &'a Currency,
+        period: Period,
+    ) -> Result<Self> {
+        let months = charges::monthly(write, &Scope::WholeCentre, &Currency::su(), period).await?;
+        let job_counts = months
+            .iter()
+            .map(|each| ((each.account, write.calendar().month_of(each.starts_at)), each.runs))
+            .collect();
+        let mut earlier: HashMap<AccountId, Vec<(i64, Period)>> = HashMap::new();
+        for (number, heading) in outstanding.invoiced.headings.iter().filter(|(_, each)| each.money == *money)
+        {
+            earlier.entry(heading.payer).or_default().push((*number, heading.period));
+        }
+        let last_ids = [
+            write.select::<run::Entity>().max(run::Column::Id).await?,
+            write.select::<refund::Entity>().max(refund::Column::Id).await?,
+        ];
+        Ok(Self {
+            write,
+            outstanding,
+            tree,
+            money,
+            earlier,
+            job_counts,
+            last_ids: last_ids.map(Option::unwrap_or_default),
+        })
+    }
+
+    fn already_invoiced(&self, payer: &Account, period: Period) -> Option<String> {
+        let overlapping =
+            self.earlier.get(&payer.id)?.iter().filter(|(_, other)| other.overlap(period).is_some());
+        let (number, other) = overlapping.min_by_key(|(number, _)| *number)?;
+        let (noun, calendar) = (
+            if payer.holder == Holder::Department { "department" } else { "project" },
+            self.write.calendar(),
+        );
+        Some(format!(
+            "the {noun} {} already has invoice {number} for {} through {}",
+            payer.name,
+            calendar.day_of(other.start),
+            calendar.last_day(*other)
+        ))
+    }
+
+    async fn issue(&self, payer: &Account, period: Period, mut own: Vec<&Difference>) -> Result<Invoice> {
+        let (write, calendar, accounts) = (self.write, self.write.calendar(), &self.outstanding.accounts);
+        let is_earlier = |line: &Line| !period.contains(calendar.month(line.whole.month).start);
+        own.sort_by_cached_key(|each| {
+            (is_earlier(&each.line), Name::key_of(&accounts[&each.line.whole.account].name))
+        });
+        let (number, mut lines, mut billed) =
+            (write.next_id::<invoice::Entity>().await?, Vec::new(), Vec::new());
+        for (position, Difference { line, days, .. }) in (1..).zip(&own) {
+            let (Line { whole, fund_code, quantity, amount, .. }, account) =
+                (line, &accounts[&line.whole.account]);
+            let mut reason = None;
+            if is_earlier(line) {
+                let beside = own
+                    .iter()
+                    .map(|each| &each.line)
+                    .filter(|each| (each.whole.account, each.whole.month) == (account.id, whole.month));
+                reason =
+                    Some(corrections::reason(write, self.outstanding, line, &Vec::from_iter(beside)).await?);
+            }
+            let runs = reason
+                .is_none()
+                .then(|| self.job_counts.get(&(account.id, whole.month)).copied().unwrap_or_default());
             lines.push(InvoiceLine {
                 account: account.name.clone(),
+                account_id: Some(account.id),
                 title: account.title.clone(),
+                month: Some(whole.month.first_day()),
                 runs,
-                amount,
+                fund_code: fund_code.clone(),
+                item: whole.item.clone(),
+                quantity: Some(*quantity),
+                unit_price: Some(whole.unit_price),
+                amount: *amount,
+                reason,
             });
-            billed.extend(months.iter().map(|month| invoiced_usage::Model {
+            billed.push(invoiced_charge::Model {
                 centre_id: write.centre.id,
-                account_id: account.id,
-                starts_at: month.starts_at,
                 invoice_id: number,
-                charged: month.charged,
-            }));
+                line: position,
+                account_id: account.id,
+                starts_at: calendar.month(whole.month).start,
+                days: *days,
+                fund_code: fund_code.clone(),
+                item: whole.item.clone(),
+                unit_price: whole.unit_price.to_string(),
+                quantity: *quantity,
+                amount: *amount,
+            });
         }
+        let (cost_centre, attention) = match payer.holder {
+            Holder::Department => (self.tree.department(payer.clone())?.cost_centre, None),
+            _ => (
+                None,
+                projects::members(write, payer)
+                    .await?
+                    .iter()
+                    .find(|each| each.role == Role::Pi)
+                    .map(|pi| pi.display_name().to_owned()),
+            ),
+        };
+        let ([last_run, last_refund], settings) = (self.last_ids.map(Some), &write.centre.billing);
+        let content = InvoiceContent {
+            centre: write.centre.name.clone(),
+            address: settings.address.clone(),
+            terms: settings.terms.clone(),
+            payer: payer.name.clone(),
+            attention,
+            cost_centre,
+            reason: None,
+            lines,
+            last_run,
+            last_refund,
+        };
+        let invoice = Invoice {
+            number,
+            currency: self.money.clone(),
+            period,
+            issued_at: write.now,
+            content,
+            cancels: None,
+            cancelled_by: None,
+            payer: payer.id,
+        };
+        invoice.store(write, billed).await.map(|()| invoice)
     }
-    if lines.is_empty() {
-        return Ok(None);
-    }
-    let content = InvoiceContent {
-        centre: write.centre.name.clone(),
-        department: own.name.clone(),
-        cost_centre: department.cost_centre.clone(),
-        lines,
-    };
-    let row = invoice::Model {
-        centre_id: write.centre.id,
-        id: number,
-        department_account_id: own.id,
-        currency: currency.clone(),
-        starts_at: period.start,
-        ends_at: period.end,
-        issued_at: write.now,
-        content: to_json(&content)?,
-    };
-    write.insert(row).await?;
-    write.insert_all(billed).await?;
-    let invoice = Invoice {
-        number,
-        currency: currency.clone(),
-        period,
-        issued_at: write.now,
-        content,
-        department: own.id,
-    };
-    let mut change = Change::to("invoice", number, true);
-    change.note(format!("{} {currency} to {}", invoice.total()?.in_units(), own.name));
-    write.record(change);
-    Ok(Some(invoice))
 }

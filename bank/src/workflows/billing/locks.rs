@@ -3,45 +3,95 @@
 use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::Scope;
-use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Period, long_day};
+use bursar_domain::{AccountId, Amount, Currency, DepartmentId, Instant, Month, Period, long_day};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
-use sea_orm::ColumnTrait;
 
-use super::invoices;
-use super::issuing::unbilled;
+use super::outstanding::Outstanding;
+use crate::books::ledger::View;
+use crate::books::{allocations, billable, ledger};
+use crate::directory::accounts::Account;
+use crate::store::db::to_json;
+
 use crate::books::{charges, locks};
 use crate::directory::accounts::{self, Holder};
 use crate::directory::currencies;
-use crate::store::entities::{entry, invoice, lock, locked_usage};
+use crate::store::entities::{entry, lock, locked_usage};
 use crate::{Change, Error, Read, Result, Write};
 
-/// Returns how far each account's charges before `until` now differ from what statements have shown of them.
+/// Returns how far each account's charges before `until` now differ from what statements have shown of them, by the
+/// department that the account was in at the time of the charges.
 #[boxed]
 pub(crate) async fn unreported_adjustments(
     read: &Read,
-    scope: &Scope,
+    accounts: &[Account],
     currency: &Currency,
     until: Instant,
-) -> Result<BTreeMap<AccountId, Amount>> {
-    let shown = read
-        .select::<locked_usage::Entity>()
-        .where_eq(locked_usage::Column::Currency, currency.clone())
-        .within(scope, locked_usage::Column::AccountId)
-        .values::<(AccountId, Amount)>([locked_usage::Column::AccountId, locked_usage::Column::Charged])
-        .await?;
-    let used = charges::monthly(read, scope, currency, Period { end: until, ..Period::ALWAYS }).await?;
-    let mut differences: BTreeMap<AccountId, Amount> = BTreeMap::new();
-    for month in used {
-        let sum = differences.entry(month.account).or_default();
-        *sum = sum.plus(month.charged)?;
+) -> Result<Vec<(AccountId, Option<DepartmentId>, Amount)>> {
+    let (scope, locked) = (accounts::scope_over(accounts), Period { end: until, ..Period::ALWAYS });
+    let query = "SELECT account_id, department_id, CAST(SUM(charged) AS BIGINT) FROM locked_usage WHERE centre_id = ? AND currency = ?";
+    let query = sql!(query, read.centre.id, currency.clone())
+        .within(&scope, "account_id")
+        .then(sql!("GROUP BY 1, 2"));
+    let mut sums: BTreeMap<AccountId, BTreeMap<Option<DepartmentId>, Amount>> = BTreeMap::new();
+    for (account, department, shown) in
+        query.values::<(AccountId, Option<DepartmentId>, Amount)>(read.db()).await?
+    {
+        sums.entry(account).or_default().insert(department, shown.negated()?);
     }
-    for (account, charged) in shown {
-        let sum = differences.entry(account).or_default();
-        *sum = sum.minus(charged)?;
+    for (account, department, _, charged) in by_department(read, accounts, currency, locked).await? {
+        let sum = sums.entry(account).or_default().entry(department).or_default();
+        *sum = sum.plus(charged)?;
     }
-    differences.retain(|_, amount| *amount != Amount::ZERO);
-    Ok(differences)
+    let (by_id, mut all): (HashMap<_, _>, _) =
+        (accounts.iter().map(|each| (each.id, each)).collect(), Vec::new());
+    for (account, own) in sums {
+        // Locked charges stay with their department, even if the project has since been put in another for those days.
+        let (net, current) = (Amount::sum(own.values().copied())?, by_id.get(&account));
+        let is_known = |id: &Option<DepartmentId>| {
+            current.is_some_and(|each| {
+                each.former_departments.stretches(&each.department_id).any(|(own, _)| own == id)
+            })
+        };
+        match own.keys().copied().find(|id| !is_known(id)) {
+            Some(former) => all.push((account, former, net)),
+            None => all.extend(own.into_iter().map(|(department, amount)| (account, department, amount))),
+        }
+    }
+    all.retain(|(.., amount)| *amount != Amount::ZERO);
+    Ok(all)
+}
+
+/// Lists the charges of some whole months, each with its account, the department that this was in, and its day or month.
+#[boxed]
+pub(crate) async fn by_department(
+    read: &Read,
+    accounts: &[Account],
+    currency: &Currency,
+    period: Period,
+) -> Result<Vec<(AccountId, Option<DepartmentId>, Instant, Amount)>> {
+    let by_id: HashMap<AccountId, &Account> = accounts.iter().map(|account| (account.id, account)).collect();
+    let [moved, settled] = [false, true].map(|flag| {
+        Scope::Accounts(
+            accounts
+                .iter()
+                .filter(|each| each.former_departments.is_empty() == flag)
+                .map(|each| each.id)
+                .collect(),
+        )
+    });
+    let months = charges::monthly(read, &settled, currency, period)
+        .await?
+        .into_iter()
+        .map(|month| (month.account, month.starts_at, month.charged));
+    let days = charges::daily_in(read, &moved, currency, period)
+        .await?
+        .into_iter()
+        .map(|day| (day.account, day.at, day.amount));
+    Ok(months
+        .chain(days)
+        .map(|(account, at, amount)| (account, by_id[&account].department_at(at), at, amount))
+        .collect())
 }
 
 /// Locks the books through the last day of a month that has ended. A lock cannot be undone.
@@ -57,38 +107,52 @@ pub async fn lock(write: &Write, through: Date) -> Result<()> {
         return Err(Error::in_field("through", "the books are already locked up to that day"));
     }
     let newly = Period { start: before.unwrap_or(Instant::EARLIEST), end: last_month.end };
-    refuse_unbilled(write, newly, last_month).await?;
+    refuse_uninvoiced(write, newly).await?;
     let (mut rows, all) = (Vec::new(), accounts::within(write, &Scope::WholeCentre).await?);
-    let departments: HashMap<_, _> = all.iter().map(|account| (account.id, account.department_id)).collect();
+    let by_id: HashMap<AccountId, &Account> = all.iter().map(|account| (account.id, account)).collect();
+    let row = |account: AccountId, currency: Currency, starts_at, charged| locked_usage::Model {
+        centre_id,
+        account_id: account,
+        currency,
+        starts_at,
+        is_adjustment: false,
+        department_id: by_id[&account].department_at(starts_at),
+        charged,
+        billed: Amount::ZERO,
+    };
     for currency in currencies::currencies(write).await? {
-        for (account, amount) in
-            unreported_adjustments(write, &Scope::WholeCentre, &currency, newly.start).await?
+        for own in unreported_adjustments(write, &all, &currency, newly.start)
+            .await?
+            .chunk_by(|one, next| one.0 == next.0)
         {
-            rows.push(locked_usage::Model {
-                centre_id,
-                account_id: account,
-                currency: currency.clone(),
-                starts_at: newly.start,
-                is_adjustment: true,
-                department_id: departments[&account],
-                charged: amount,
-            });
-        }
-        for month in charges::monthly(write, &Scope::WholeCentre, &currency, newly).await? {
-            rows.push(locked_usage::Model {
-                centre_id,
-                account_id: month.account,
-                currency: currency.clone(),
-                starts_at: month.starts_at,
-                is_adjustment: false,
-                department_id: departments[&month.account],
-                charged: month.charged,
-            });
+            // An account may have an adjustment for each of its departments, and the key tells them apart by the second.
+            for (second, (account, department_id, amount)) in (0..).zip(own.iter().copied()) {
+                rows.push(locked_usage::Model {
+                    is_adjustment: true,
+                    department_id,
+                    ..row(account, currency.clone(), newly.start.plus_seconds(second), amount)
+                });
+            }
         }
     }
+    let overage = billable::overage(write, &all, newly).await?.into_iter();
+    let billed: HashMap<_, _> =
+        overage.map(|each| ((each.account, each.price.currency, each.day), each.quantity)).collect();
+    let mut days: BTreeMap<_, Amount> = BTreeMap::new();
+    for day in charges::daily(write, &Scope::WholeCentre, newly).await? {
+        let sum = days.entry((day.account, day.currency, day.at)).or_default();
+        *sum = sum.plus(day.amount)?;
+    }
+    for (key, charged) in days {
+        let billed = billed.get(&key).copied().unwrap_or_default();
+        rows.push(locked_usage::Model { billed, ..row(key.0, key.1, key.2, charged) });
+    }
     write.insert_all(rows).await?;
+    let balances = to_json(&refilling_balances(write, newly).await?)?;
     let last_entry_id = write.select::<entry::Entity>().max(entry::Column::Id).await?.unwrap_or(0);
-    write.insert(lock::Model { centre_id, ends_at: newly.end, last_entry_id, locked_at: write.now }).await?;
+    write
+        .insert(lock::Model { centre_id, ends_at: newly.end, last_entry_id, locked_at: write.now, balances })
+        .await?;
     write.record(Change::event(
         "centre",
         &write.centre.slug,
@@ -97,42 +161,50 @@ pub async fn lock(write: &Write, through: Date) -> Result<()> {
     Ok(())
 }
 
-/// Months before the centre's first invoice are history, and need no invoice. The last month to be locked always
-/// needs one.
-async fn refuse_unbilled(read: &Read, newly: Period, last_month: Period) -> Result<()> {
-    let all = accounts::within(read, &Scope::WholeCentre).await?;
-    let own: HashMap<_, _> = all
-        .iter()
-        .filter(|each| each.holder == Holder::Department)
-        .map(|each| (each.department_id, each))
-        .collect();
-    let department_of: HashMap<AccountId, _> =
-        all.iter().filter_map(|each| Some((each.id, *own.get(&each.department_id)?))).collect();
-    for currency in currencies::money_currencies(read).await? {
-        let issued =
-            invoices::select_invoices(read, Some(invoice::Column::Currency.eq(currency.clone()))).await?;
-        let since = issued
-            .iter()
-            .map(|invoice| invoice.period.start)
-            .fold(last_month.start, Instant::min)
-            .max(newly.start);
-        for month in unbilled(read, &Scope::WholeCentre, &currency, newly.end)
-            .await?
-            .iter()
-            .filter(|month| month.starts_at >= since)
+/// A refilling allocation's balance is not in the ledger, so that of each month's end is kept with the lock.
+async fn refilling_balances(read: &Read, newly: Period) -> Result<Vec<(AccountId, Instant, Amount)>> {
+    let mut shares = allocations::allocations(read, &Scope::WholeCentre).await?;
+    shares.retain(|each| each.kind.is_recharging());
+    let Some(period) = shares.iter().filter_map(|each| each.period.overlap(newly)).reduce(Period::hull)
+    else {
+        return Ok(Vec::new());
+    };
+    let mut all = Vec::new();
+    for at in read.calendar().months(period).map(|month| read.calendar().month(month).last_second()) {
+        let owners = Scope::Accounts(
+            shares.iter().filter(|each| each.in_force(at)).map(|each| each.account).collect(),
+        );
+        for (account, wallet) in
+            ledger::position(read, &accounts::within(read, &owners).await?, View::at(at)).await?.wallets
         {
-            let Some(department) = department_of.get(&month.account) else { continue };
-            if !issued.iter().any(|invoice| {
-                invoice.department == department.id && invoice.period.contains(month.starts_at)
-            }) {
-                let month = read.calendar().month_of(month.starts_at);
-                return Err(Error::Conflict(format!(
-                    "the department {} has charges in {currency} for {month} and no invoice; issue \
-                        that first",
-                    department.name
-                )));
-            }
+            all.push((account, at, wallet.funds(&Currency::su(), None, at)?.unwrap_or_default().amount));
         }
     }
-    Ok(())
+    Ok(all)
+}
+
+async fn refuse_uninvoiced(read: &Read, newly: Period) -> Result<()> {
+    let outstanding = Outstanding::load(read, Period { start: newly.end, ..newly }).await?;
+    let uninvoiced = outstanding.differences.iter().filter(|each| !each.is_correction).map(|each| &each.line);
+    let Some(line) = uninvoiced.min_by_key(|line| line.whole.month) else { return Ok(()) };
+    let payer = &outstanding.accounts[&line.payer];
+    let (noun, remedy) = match payer.holder {
+        Holder::Department => ("department", "issue that first"),
+        Holder::Nobody => ("imported account", "give its jobs to a project, and issue that first"),
+        _ => ("project", "issue that first"),
+    };
+    let is_first = outstanding
+        .invoiced
+        .headings
+        .values()
+        .all(|each| each.period.start > read.calendar().month(line.whole.month).start);
+    let history = if is_first {
+        ". If that month needs no invoice, set a later first month to invoice, under Admin, Billing"
+    } else {
+        ""
+    };
+    Err(Error::Conflict(format!(
+        "the {noun} {} has charges in {} for {} and no invoice; {remedy}{history}",
+        payer.name, line.whole.money, line.whole.month
+    )))
 }

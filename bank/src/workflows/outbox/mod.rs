@@ -3,7 +3,7 @@
 mod unsubscribing;
 
 use bursar_domain::access::{Actor, Permission, Scope};
-use bursar_domain::{MailId, PersonId};
+use bursar_domain::{AccountId, MailId, PersonId};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
@@ -21,6 +21,10 @@ pub struct VisibleAccounts([Scope; 2]);
 impl VisibleAccounts {
     pub fn of(actor: &Actor) -> Self {
         Self([Permission::View, Permission::ViewOthers].map(|action| actor.scope(action)))
+    }
+
+    pub(crate) fn only(account: AccountId) -> Self {
+        Self([(); 2].map(|()| Scope::Accounts([account].into())))
     }
 
     pub(crate) fn covers(&self, other: &Self) -> bool {
