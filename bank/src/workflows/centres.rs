@@ -150,6 +150,9 @@ async fn create(
         differences: None,
         branding: to_json(&Branding::default())?,
         awaits_first_admin: false,
+        billing: "{}".into(),
+        recurring: "[]".into(),
+        invoices_from: None,
     };
     centre::Entity::insert(row.clone().into_active_model()).exec_without_returning(transaction).await?;
     let su = currency::Model { centre_id: row.id, code: Currency::su() };

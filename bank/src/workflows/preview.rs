@@ -46,6 +46,8 @@ pub enum Figure {
     Unfunded,
     /// The same cost on an account with an opening balance, where it includes the jobs before that balance.
     Uncharged,
+    /// The money that is billed to fund codes, over all time.
+    Billable,
 }
 
 /// Ends the watch. Returns the figures that have changed, of the accounts that the actor may see or has created, in order of name.
@@ -69,6 +71,7 @@ pub async fn effects(write: &Write) -> Result<Vec<Effect>> {
         }
         .unwrap_or(account.name.clone());
         let currencies = before.pots.iter().chain(&after.pots).map(|pot| &pot.allocation.currency);
+        let currencies = currencies.chain(before.billable.keys()).chain(after.billable.keys());
         let mut currencies: Vec<&Currency> = currencies.collect::<BTreeSet<_>>().into_iter().collect();
         currencies.sort_by_key(|currency| !currency.is_su());
         for currency in currencies {
@@ -151,10 +154,14 @@ impl Snapshot {
     /// Returns the amounts that add up to the unfunded, future and ended figures.
     fn other_figures(&self, read: &Read, currency: &Currency) -> Result<Vec<(Figure, Amount)>> {
         let mut terms = vec![(Figure::Unfunded, self.used.get(currency).copied().unwrap_or_default())];
+        terms.extend(self.billable.get(currency).map(|amount| (Figure::Billable, *amount)));
         for Pot { allocation, remaining, spent } in
             self.pots.iter().filter(|pot| pot.allocation.currency == *currency)
         {
             terms.push((Figure::Unfunded, spent.negated()?));
+            if allocation.is_unlimited {
+                continue;
+            }
             if allocation.period.start > read.now {
                 terms.push((Figure::Future(read.calendar().day_of(allocation.period.start)), *remaining));
             } else if allocation.period.end <= read.now && !allocation.kind.is_recharging() {
@@ -180,6 +187,7 @@ impl Effect {
             Figure::Uncharged => {
                 format!("Usage of {account} before its opening balance, or with no allocation")
             }
+            Figure::Billable => format!("Billable to the fund codes of {account}, in all"),
             Figure::Unfunded => format!("Usage of {account} that no allocation pays for"),
         }
     }
@@ -197,6 +205,7 @@ impl Display for Effect {
             Figure::Allotment(day) => format!("each quarter from {day}"),
             Figure::Uncharged => "of usage that is taken from no balance".into(),
             Figure::Unfunded => "of unfunded usage".into(),
+            Figure::Billable => "billable to fund codes".into(),
         };
         write!(f, "{account}: {} {currency} {what} before, {} after", before.in_units(), after.in_units())
     }
@@ -207,7 +216,7 @@ choices!(FigureKind {
     Future => "Allocated for later",
     Ended => "Left on ended allocations",
     Allotment => "Quarterly allocation",
-    Unfunded => "Unfunded usage",
+    Unfunded => "Unfunded usage", Billable => "Billable to fund codes",
     Uncharged => "Usage that is not charged",
 });
 
@@ -239,7 +248,7 @@ pub fn report(read: &Read, effects: &[Effect]) -> Report<BalanceChangeRow> {
         let (cluster, from) = match figure {
             Figure::Available(cluster) => (cluster.clone(), None),
             Figure::Future(day) | Figure::Allotment(day) => (None, Some(*day)),
-            Figure::Ended | Figure::Unfunded | Figure::Uncharged => (None, None),
+            Figure::Ended | Figure::Unfunded | Figure::Uncharged | Figure::Billable => (None, None),
         };
         report.rows.push(BalanceChangeRow {
             account: account.clone(),

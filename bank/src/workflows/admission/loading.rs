@@ -10,7 +10,7 @@ use bursar_domain::{AccountId, Amount, Name, PersonId};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
-use crate::books::{ledger, prepaid, rates, usage};
+use crate::books::{billable, ledger, prepaid, rates, usage};
 use crate::directory::accounts::{self, Account};
 use crate::directory::clusters::{self, Cluster};
 use crate::store::db::Sql;
@@ -96,6 +96,13 @@ pub(crate) async fn load_admitter(read: &Read, cluster: &Cluster, usernames: &[&
     let mut aliases = accounts::aliases(read, &accounts::scope_over(&accounts)).await?;
     let mut wallets = ledger::live_wallets(read, &accounts).await?;
     let allowances = load_allowances(read, &users, &own_keys, &accounts, &wallets).await?;
+    let (month, mut billed) =
+        (read.calendar().month_of(read.now), HashMap::<AccountId, BTreeMap<_, _>>::new());
+    let limited: Vec<Account> =
+        accounts.iter().filter(|each| each.terms.billing.monthly_limit.is_some()).cloned().collect();
+    for ((account, money), amount) in billable::billed(read, &limited, read.calendar().month(month)).await? {
+        billed.entry(account).or_default().insert((month, money), amount);
+    }
     let payer = |Account { id, name, project_id, is_high_priority, is_closed, .. }| {
         (
             id,
@@ -106,6 +113,7 @@ pub(crate) async fn load_admitter(read: &Read, cluster: &Cluster, usernames: &[&
                 is_high_priority,
                 is_closed,
                 wallet: wallets.remove(&id).unwrap_or_default(),
+                billed: billed.remove(&id).unwrap_or_default(),
             },
         )
     };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use bursar_domain::access::Scope;
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::alerts::{self, Kind, ONE_MEMBER_CLEARS, Sign};
 use bursar_domain::books::{Charge, Pot, Wallet};
 use bursar_domain::forecast::Outlook;
@@ -12,6 +12,7 @@ use bursar_macros::{boxed, use_case};
 
 use super::health::{Assessment, assess, available_in, week_so_far};
 use super::{Health, spending_by_user};
+use crate::books::billable::Meter;
 use crate::books::ledger::Costing;
 use crate::books::usage;
 use crate::directory::accounts::{Account, Holder};
@@ -43,6 +44,8 @@ pub enum About {
     /// What the member has spent this week, and since the funds began.
     Member([Amount; 2]),
     Ending(Pot),
+    /// The finding is about what a pay-as-you-go account is billed.
+    Meter(Meter),
     /// The most wasteful job comes first.
     IdleJobs(Vec<IdleJob>),
     /// The cluster's name, and when it was last heard from.
@@ -83,6 +86,7 @@ impl Finding {
         let own = match (&self.about, &self.health) {
             (About::Share(pot, _) | About::Ending(pot), _) => pot.allocation.id.0.to_string(),
             (About::Cluster(name, _), _) => name.clone(),
+            (About::Meter(_), _) => String::new(),
             (_, Some(health)) => format!("{} {}", health.standing.currency, health.standing.span),
             _ => String::new(),
         };
@@ -96,6 +100,7 @@ impl Finding {
     pub(crate) fn period(&self) -> Period {
         match (&self.about, &self.health) {
             (About::Ending(pot), _) => pot.allocation.period,
+            (About::Meter(meter), _) if self.kind == Kind::MonthlyLimit => meter.month,
             (_, Some(health)) => health.standing.period,
             _ => Period::ALWAYS,
         }
@@ -110,7 +115,7 @@ pub async fn survey(read: &Read, at: Instant) -> Result<Vec<Finding>> {
 
 #[boxed]
 pub(crate) async fn survey_within(read: &Read, scope: &Scope, at: Instant) -> Result<Vec<Finding>> {
-    let (Assessment { health, wallets, running }, mut findings) =
+    let (Assessment { health, wallets, running, meters }, mut findings) =
         (assess(read, scope, at, Costing::SoFar).await?, Vec::new());
     let health: Vec<Arc<Health>> =
         health.into_iter().filter(|health| !health.account.is_closed).map(Arc::new).collect();
@@ -121,6 +126,16 @@ pub(crate) async fn survey_within(read: &Read, scope: &Scope, at: Instant) -> Re
     let by_allocation: HashMap<_, _> =
         health.iter().flat_map(|each| each.standing.allocations.iter().map(move |id| (*id, each))).collect();
     for (account, wallet) in &wallets {
+        if let Some(meter) = meters.get(&account.id).filter(|_| !account.is_closed) {
+            let funds = wallet.pots.iter().filter_map(|pot| by_allocation.get(&pot.allocation.id));
+            findings.extend(of_meter(
+                read,
+                account,
+                meter,
+                funds.copied().find(|health| health.meter.is_some()),
+                at,
+            ));
+        }
         for mut finding in of_wallet(account, wallet, &running, at)? {
             if let About::Ending(pot) = &finding.about {
                 finding.health = by_allocation.get(&pot.allocation.id).map(|health| Arc::clone(health));
@@ -161,23 +176,51 @@ fn of_funds(health: &Arc<Health>) -> Vec<Finding> {
         Amount::sum(standing.plan.iter().map(|(_, amount)| *amount)).is_ok_and(|all| all <= standing.granted);
     let is_as_planned = !standing.plan.is_empty() && fits && !health.is_ahead();
     let forecast = forecast.filter(|_| !is_as_planned);
+    let is_used_up = standing.remaining <= Amount::ZERO && matches!(empty, Some(Sign::Active(_)));
+    // Jobs do not wait for funds that are only the first to pay.
+    let [low, empty] =
+        [low, empty].map(|sign| sign.filter(|_| health.meter.is_none() && !health.is_unlimited));
+    let forecast = forecast.filter(|_| !health.is_unlimited);
     let signs = [
         (Kind::Empty, empty),
         (Kind::Pace, alerts::pace(standing, health.margin)),
         (Kind::Forecast, forecast),
         (Kind::Low, low),
     ];
-    let is_used_up = standing.remaining <= Amount::ZERO && matches!(empty, Some(Sign::Active(_)));
     let finding = |(kind, sign): (Kind, Option<Sign>)| {
         let mut finding = Finding::of(kind, sign?, health);
         // Funds that are low because their time is nearly over have been used as they should.
-        finding.is_quiet |= (is_used_up && kind != Kind::Empty)
+        finding.is_quiet |= health.is_unlimited
+            || (is_used_up && kind != Kind::Empty)
             || (kind == Kind::Low
                 && standing.lead() <= Share::default()
                 && health.available == Some(standing.remaining));
         Some(finding)
     };
     signs.into_iter().filter_map(finding).collect()
+}
+
+fn of_meter(
+    read: &Read,
+    account: &Account,
+    meter: &Meter,
+    health: Option<&Arc<Health>>,
+    at: Instant,
+) -> Vec<Finding> {
+    // A new month's bill begins at nothing, which is no news to a group that was being billed already.
+    let billing =
+        meter.is_used_up.then_some(if meter.billed > Amount::ZERO { Sign::Active(0) } else { Sign::Lingers });
+    let signs = [
+        (Kind::MonthlyLimit, meter.limit.and_then(|limit| alerts::monthly_limit(meter.committed(), limit))),
+        (Kind::FundCodes, meter.gap.and_then(|gap| alerts::fund_codes(gap, at))),
+        (Kind::Billing, billing),
+    ];
+    let finding = |(kind, sign): (Kind, Option<Sign>)| {
+        let health = health.filter(|_| kind == Kind::Billing).cloned();
+        Some(Finding { health, ..Finding::new(kind, sign?, Some(account), About::Meter(meter.clone())) })
+    };
+    let may_see = read.actor().may(Permission::ViewBilling, Target::Account(account.id));
+    signs.into_iter().filter(|_| may_see).filter_map(finding).collect()
 }
 
 fn of_wallet(account: &Account, wallet: &Wallet, running: &[Charge], at: Instant) -> Result<Vec<Finding>> {
@@ -192,11 +235,14 @@ fn of_wallet(account: &Account, wallet: &Wallet, running: &[Charge], at: Instant
                     Finding::new(kind, sign, Some(account), About::Share(pot.clone(), available))
                 }));
             }
-        } else if let Some(sign) =
-            alerts::ending(pot.allocation.period, at).filter(|_| pot.allocation.kind.is_one_time())
+        } else if let Some(sign) = alerts::ending(pot.allocation.period, at)
+            .filter(|_| pot.allocation.kind.is_one_time() || pot.allocation.is_fixed())
         {
             let finding = Finding::new(Kind::Ending, sign, Some(account), About::Ending(pot.clone()));
-            findings.push(Finding { is_quiet: pot.remaining <= Amount::ZERO, ..finding });
+            findings.push(Finding {
+                is_quiet: pot.remaining <= Amount::ZERO && !pot.allocation.is_unlimited,
+                ..finding
+            });
         }
     }
     Ok(findings)

@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Charge, Pot, Wallet};
-use bursar_domain::forecast::{Forecast, RECENT_DAYS};
+use bursar_domain::forecast::{Forecast, Outlook, RECENT_DAYS};
 use bursar_domain::pace::{Span, Standing};
-use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Period, Share};
+use bursar_domain::{AccountId, AllocationId, Amount, Calendar, Currency, Instant, Period, Share};
 use bursar_macros::{boxed, use_case};
 
 use super::{AccountGroup, tuning};
+use crate::books::billable::Meter;
 use crate::books::ledger::{self, Costing, View};
 use crate::books::usage::{Allocated, Moved};
-use crate::books::{allocations, charges, funding, holds};
+use crate::books::{allocations, billable, charges, funding, holds};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::departments;
 use crate::store::entities::account;
@@ -34,6 +35,10 @@ pub struct Health {
     pub spendable: Amount,
     /// Whether jobs can have anything in another currency.
     pub has_other_currency: bool,
+    /// What these funds cannot cover is billed, at this meter's price.
+    pub meter: Option<Meter>,
+    /// An unlimited allocation is in force beside these funds.
+    pub is_unlimited: bool,
     /// The accounts whose spending counts against these funds.
     pub(crate) spending: BTreeSet<AccountId>,
     /// The week is today and the six days before it.
@@ -43,6 +48,33 @@ pub struct Health {
 impl Health {
     pub(crate) fn is_ahead(&self) -> bool {
         self.standing.is_ahead(self.margin)
+    }
+
+    /// What the rest of the period would be billed if spending went on as lately, within any monthly limit.
+    pub fn expected_bill(&self, calendar: &Calendar) -> Option<Amount> {
+        let (meter, standing) = (self.meter.as_ref()?, &self.standing);
+        let start = match self.forecast.outlook {
+            Outlook::RunsOut { at } => at,
+            Outlook::UsedUp => standing.at,
+            _ => return None,
+        };
+        let rest = Period { start, end: standing.period.end.min(meter.gap.unwrap_or(Instant::LATEST)) };
+        let of_month = |month: Period| {
+            let quantity = self.forecast.paces[1]
+                .prorated(month.overlap(rest).map_or(0, Period::seconds), Instant::DAY_SECONDS)
+                .ok()?;
+            let cost = meter.price(&standing.currency)?.cost(quantity).ok()?;
+            let most = if month == meter.month {
+                meter.limit.map(|limit| limit.minus(meter.billed).unwrap_or_default())
+            } else {
+                meter.limit
+            };
+            Some(most.map_or(cost, |most| cost.min(most.or_zero_if_negative())))
+        };
+        Amount::sum(
+            calendar.months(rest).map(|month| of_month(calendar.month(month))).collect::<Option<Vec<_>>>()?,
+        )
+        .ok()
     }
 
     pub fn period_so_far(&self) -> Period {
@@ -68,6 +100,7 @@ pub(super) struct Assessment {
     pub wallets: Vec<(Account, Wallet)>,
     /// What running jobs have cost so far.
     pub running: Vec<Charge>,
+    pub meters: HashMap<AccountId, Meter>,
 }
 
 /// A standing with its account, what is available, and whose spending it is.
@@ -113,7 +146,7 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
     let (paired, single): (Vec<Account>, Vec<Account>) =
         accounts.into_iter().partition(|account| account.terms.pair.is_some());
     let lately = at.plus_seconds(-RECENT_DAYS * Instant::DAY_SECONDS);
-    let mut charges_of_pairs = BTreeMap::new();
+    let (mut charges_of_pairs, mut meters) = (BTreeMap::new(), HashMap::new());
     for (accounts, since) in
         [(&single, at), (&paired, calendar.quarter(calendar.quarter_of(at)).start.min(lately))]
     {
@@ -121,6 +154,7 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
             continue;
         }
         let mut position = ledger::position(read, accounts, View { at, costing, since }).await?;
+        meters.extend(billable::meters(read, accounts, &position.wallets, at).await?);
         position.charge(read, &running)?;
         let pots: Vec<&Pot> = position.wallets.values().flat_map(|wallet| &wallet.pots).collect();
         let moved = Moved::in_quarter(read, &pots, at).await?;
@@ -179,8 +213,15 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
         }
         let funds = spendable.get(&AccountGroup::of(account));
         let inherited = account.department_id.and_then(|id| margins.get(&id)).copied();
+        let own = wallets
+            .get(&account.id)
+            .map(|wallet| wallet.funds(&standing.currency, None, at))
+            .transpose()?
+            .flatten();
         Ok(Health {
             account: account.clone(),
+            meter: meters.get(&account.id).filter(|meter| meter.price(&standing.currency).is_some()).cloned(),
+            is_unlimited: own.is_some_and(|funds| funds.is_unlimited),
             forecast: Forecast::of(&standing, &days),
             spendable: funds
                 .and_then(|funds| funds.get(&standing.currency).copied())
@@ -205,6 +246,7 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
     Ok(Assessment {
         health,
         running,
+        meters,
         wallets: own
             .filter_map(|account| wallets.remove(&account.id).map(|wallet| (account, wallet)))
             .collect(),

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use bursar_domain::access::Scope;
-use bursar_domain::books::Pot;
+use bursar_domain::books::{Allocation, Pot};
 use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
 use bursar_domain::{AccountId, Amount, ProjectId};
@@ -12,6 +12,7 @@ use bursar_macros::boxed;
 
 use super::Health;
 use super::health::{Assessment, assess, available_in};
+use crate::books::billable::Meter;
 use crate::books::ledger::Costing;
 use crate::directory::accounts::Account;
 use crate::{Read, Result};
@@ -21,7 +22,10 @@ use crate::{Read, Result};
 pub enum Status {
     /// The project has only recharging shares, and something is available of them.
     Recharging,
+    Unlimited,
     OnPace,
+    /// What the allocations cannot cover is being billed.
+    PayAsYouGo,
     /// A burst has been marked as planned.
     Planned,
     /// Spending is within the margin so far, but the funds will not last at the recent pace.
@@ -32,6 +36,8 @@ pub enum Status {
     /// Funds are left or will come back, but no job can have them now.
     NothingAvailable,
     UsedUp,
+    /// A pay-as-you-go project has reached its monthly limit.
+    AtLimit,
     Closed,
 }
 
@@ -40,6 +46,9 @@ impl Status {
         match self {
             Self::Recharging => "Refilling",
             Self::OnPace => "On pace",
+            Self::Unlimited => "Unlimited",
+            Self::PayAsYouGo => "Pay-as-you-go",
+            Self::AtLimit => "At the monthly limit",
             Self::Planned => "Alerts paused",
             Self::RunningOut => "May run out",
             Self::OnOtherFunds => "Using other funds",
@@ -51,7 +60,18 @@ impl Status {
     }
 
     pub fn needs_attention(self) -> bool {
-        matches!(self, Self::OnOtherFunds | Self::Ahead | Self::NothingAvailable | Self::UsedUp)
+        matches!(
+            self,
+            Self::OnOtherFunds | Self::Ahead | Self::NothingAvailable | Self::UsedUp | Self::AtLimit
+        )
+    }
+
+    fn of_meter(meter: &Meter) -> Self {
+        if meter.left_of_limit().is_some_and(|left| left < Amount::CENT) {
+            Self::AtLimit
+        } else {
+            Self::PayAsYouGo
+        }
     }
 }
 
@@ -60,6 +80,13 @@ impl Health {
     pub fn status(&self) -> Status {
         // A month's share can be passed, so it does not run out.
         let outlook = (self.standing.span != Span::Month).then_some(self.forecast.outlook);
+        if self.is_unlimited {
+            return Status::Unlimited;
+        } else if let Some(meter) = self.meter.as_ref().filter(|_| {
+            outlook == Some(Outlook::UsedUp) || (outlook.is_some() && self.spendable <= Amount::ZERO)
+        }) {
+            return Status::of_meter(meter);
+        }
         match (outlook, self.spendable > Amount::ZERO) {
             (Some(Outlook::UsedUp), true) => Status::OnOtherFunds,
             (Some(Outlook::UsedUp), false) => Status::UsedUp,
@@ -88,10 +115,22 @@ pub struct Verdict {
     pub health: Vec<Health>,
     /// The share with the most available comes first.
     pub shares: Vec<Recharging>,
+    pub meter: Option<Meter>,
+    /// A current unlimited allocation.
+    pub unlimited: Option<Allocation>,
+}
+
+#[derive(Default)]
+struct Sources {
+    health: Vec<Health>,
+    shares: Vec<Recharging>,
+    meter: Option<Meter>,
+    unlimited: Option<Allocation>,
+    is_closed: bool,
 }
 
 impl Verdict {
-    fn of(mut health: Vec<Health>, mut shares: Vec<Recharging>, is_closed: bool) -> Self {
+    fn of(Sources { mut health, mut shares, meter, unlimited, is_closed }: Sources) -> Self {
         let is_limit = |each: &Health| each.standing.span != Span::Month;
         let lasting: Vec<_> = health
             .iter()
@@ -119,8 +158,11 @@ impl Verdict {
         });
         let paced = health.iter().filter(|each| counts(each)).map(Health::status).max();
         let has_paced_su = health.iter().any(|each| each.standing.currency.is_su());
-        let status = paced.max(of_shares.filter(|_| !has_paced_su)).unwrap_or(Status::OnPace);
-        Self { status: if is_closed { Status::Closed } else { status }, health, shares }
+        let status = paced.max(of_shares.filter(|_| !has_paced_su));
+        let others =
+            || unlimited.as_ref().map(|_| Status::Unlimited).or(meter.as_ref().map(Status::of_meter));
+        let status = status.or_else(others).unwrap_or(Status::OnPace);
+        Self { status: if is_closed { Status::Closed } else { status }, health, shares, meter, unlimited }
     }
 
     /// Returns the funds that the status comes from, unless those are recharging shares.
@@ -145,23 +187,30 @@ impl AccountGroup {
 /// Returns a verdict for each project and department in scope that has current funds.
 #[boxed]
 pub(crate) async fn verdicts(read: &Read, scope: &Scope) -> Result<HashMap<AccountGroup, Verdict>> {
-    let Assessment { health, wallets, running } = assess(read, scope, read.now, Costing::SoFar).await?;
-    let mut all: HashMap<AccountGroup, (Vec<Health>, Vec<Recharging>, bool)> = HashMap::new();
+    let Assessment { health, wallets, running, mut meters } =
+        assess(read, scope, read.now, Costing::SoFar).await?;
+    let mut all: HashMap<AccountGroup, Sources> = HashMap::new();
+    fn own<'a>(all: &'a mut HashMap<AccountGroup, Sources>, account: &Account) -> &'a mut Sources {
+        all.entry(AccountGroup::of(account))
+            .or_insert_with(|| Sources { is_closed: account.is_closed, ..Sources::default() })
+    }
     for each in health {
-        let (own, _, is_closed) = all.entry(AccountGroup::of(&each.account)).or_default();
-        *is_closed = each.account.is_closed;
-        own.push(each);
+        own(&mut all, &each.account).health.push(each);
     }
     for (account, wallet) in &wallets {
-        let is_share = |pot: &&Pot| pot.allocation.kind.is_recharging() && pot.allocation.in_force(read.now);
-        for pot in wallet.pots.iter().filter(is_share) {
-            let available = available_in(account.id, wallet, &pot.allocation.currency, &running, read.now)?;
-            let pot = Pot { remaining: available.or_zero_if_negative(), ..pot.clone() };
-            let (_, own, is_closed) = all.entry(AccountGroup::of(account)).or_default();
-            *is_closed = account.is_closed;
-            own.push(Recharging { account: account.name.clone(), pot });
+        if let Some(meter) = meters.remove(&account.id) {
+            own(&mut all, account).meter = Some(meter);
+        }
+        for pot in wallet.pots.iter().filter(|pot| pot.allocation.in_force(read.now)) {
+            if pot.allocation.is_unlimited {
+                own(&mut all, account).unlimited = Some(pot.allocation.clone());
+            } else if pot.allocation.kind.is_recharging() {
+                let available =
+                    available_in(account.id, wallet, &pot.allocation.currency, &running, read.now)?;
+                let pot = Pot { remaining: available.or_zero_if_negative(), ..pot.clone() };
+                own(&mut all, account).shares.push(Recharging { account: account.name.clone(), pot });
+            }
         }
     }
-    let verdict = |(owner, (health, shares, is_closed))| (owner, Verdict::of(health, shares, is_closed));
-    Ok(all.into_iter().map(verdict).collect())
+    Ok(all.into_iter().map(|(owner, sources)| (owner, Verdict::of(sources))).collect())
 }

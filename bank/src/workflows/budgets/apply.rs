@@ -7,7 +7,7 @@ use bursar_macros::use_case;
 
 use super::grid::{GridRow, given};
 use super::parts::{REASON, Reclaim, unspent};
-use super::{CellEdit, Grid};
+use super::{CellEdit, Grid, GridQuarter};
 use crate::books::allocations;
 use crate::books::funding::{self, Funder, Grant};
 use crate::directory::accounts::{self, Account};
@@ -50,7 +50,7 @@ pub async fn apply(
 ) -> Result<Report<GridChangeRow>> {
     let budget = &grid.budget.allocation;
     write.require(Permission::Subdivide, Target::Account(budget.account))?;
-    if budget.period.end <= write.now {
+    if grid.has_ended(write) {
         return Err(Error::Conflict(format!("the budget or allocation {} has ended", budget.key)));
     }
     let mut steps = Vec::new();
@@ -68,14 +68,17 @@ pub async fn apply(
     }
     steps.sort_by_key(|step| (step.line, step.quarter));
     let more = |step: &Step| step.wanted.minus(grid.lines[step.line].cells[step.quarter]);
-    let asked = Amount::sum(steps.iter().map(more).collect::<Result<Vec<_>, _>>()?)?;
-    if asked > grid.free.or_zero_if_negative() {
-        let [excess, free] = [asked.minus(grid.free)?, grid.free]
-            .map(|amount| format!("{} {}", amount.in_units(), budget.currency));
-        return Err(Error::Conflict(format!(
-            "that is {excess} more than the {free} that is unallocated in {}",
-            budget.key
-        )));
+    for GridQuarter { budget, free, .. } in &grid.quarters {
+        let own = steps.iter().filter(|step| grid.quarters[step.quarter].budget.id == budget.id);
+        let asked = Amount::sum(own.map(more).collect::<Result<Vec<_>, _>>()?)?;
+        if asked > free.or_zero_if_negative() {
+            let [excess, free] = [asked.minus(*free)?, *free]
+                .map(|amount| format!("{} {}", amount.in_units(), budget.currency));
+            return Err(Error::Conflict(format!(
+                "that is {excess} more than the {free} that is unallocated in {}",
+                budget.key
+            )));
+        }
     }
     take_back(write, grid, &steps).await?;
     let starts = give(write, grid, &steps, at_end).await?;
@@ -120,6 +123,9 @@ async fn step(read: &Read, grid: &Grid, entry: &CellEdit) -> Result<Option<Step>
             now.in_units()
         )));
     }
+    if grid.quarters[entry.quarter].budget.period.end <= read.now {
+        return Err(Error::invalid("this quarter's budget has ended"));
+    }
     let account = match &line.account {
         None if accounts::named(read, &line.name).await?.is_some() => {
             return Err(Error::invalid("an account outside the department has this name"));
@@ -159,7 +165,7 @@ async fn take_back(write: &Write, grid: &Grid, steps: &[Step]) -> Result<()> {
         .collect::<Vec<_>>()
     {
         for (part, amount) in &step.returns {
-            Reclaim { write, account, budget: &grid.budget.allocation }
+            Reclaim { write, account, budget: &grid.quarters[step.quarter].budget }
                 .take(&mut funder, part, *amount, None)
                 .await?;
         }
@@ -169,22 +175,26 @@ async fn take_back(write: &Write, grid: &Grid, steps: &[Step]) -> Result<()> {
 
 /// Returns when the new parts of each quarter begin.
 async fn give(write: &mut Write, grid: &Grid, steps: &[Step], at_end: Option<AtEnd>) -> Result<Vec<Instant>> {
-    let (budget, mut increases) = (&grid.budget.allocation, Vec::new());
+    let mut increases = Vec::new();
     for step in steps.iter().filter(|step| step.returns.is_empty()) {
         increases.push((step, step.wanted.minus(grid.lines[step.line].cells[step.quarter])?));
     }
     let (mut starts, mut so_far) = (Vec::new(), Amount::ZERO);
     for (index, quarter) in grid.quarters.iter().enumerate() {
+        if grid.has_several_budgets() {
+            so_far = Amount::ZERO;
+        }
         so_far = so_far.plus(Amount::sum(
             increases.iter().filter(|(step, _)| step.quarter == index).map(|(_, amount)| *amount),
         )?)?;
-        starts.push(start_of_parts(write, budget, quarter.period, so_far).await?);
+        starts.push(start_of_parts(write, &quarter.budget, quarter.period, so_far).await?);
     }
     // The caller has been found to be an officer of the budget, and the grid has only accounts below it.
     let write = write.as_admin();
     let (mut funder, calendar) = (Funder::new(&write), write.calendar());
     for (step, more) in increases {
         let (line, quarter) = (&grid.lines[step.line], &grid.quarters[step.quarter]);
+        let budget = &quarter.budget;
         let is_of_today = |part: &&Pot| {
             let leaves = calendar.start_of(write.today()).max(budget.period.start).min(starts[step.quarter]);
             matches!(part.allocation.kind, Kind::Part { leaves_at, .. } if leaves_at == leaves)

@@ -47,6 +47,24 @@ pub async fn fill(
             "nothing was used last year; split it evenly instead"
         }));
     }
+    if grid.has_several_budgets() && total.is_none() {
+        let mut entries = Vec::new();
+        for quarter in quarters.filter(|quarter| !grid.quarters[*quarter].has_ended) {
+            let whole = Amount::sum(
+                lines
+                    .iter()
+                    .map(|line| grid.lines[*line].cells[quarter])
+                    .chain([grid.quarters[quarter].free]),
+            )?;
+            entries.extend(
+                lines
+                    .iter()
+                    .zip(whole.split(&weights))
+                    .map(|(line, share)| grid.entry(*line, quarter, cell_text(share))),
+            );
+        }
+        return Ok(entries);
+    }
     let planned = lines.iter().flat_map(|line| grid.lines[*line].cells[quarters.clone()].iter().copied());
     let total = total.map_or_else(|| Amount::sum(planned.chain([grid.free])), Ok)?;
     // Whole quarters get the same, and a partial one its days' worth.

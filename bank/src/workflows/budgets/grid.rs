@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bursar_domain::books::Pot;
+use bursar_domain::books::{Allocation, Pot};
 use bursar_domain::{AllocationId, Amount, DepartmentId, FiscalQuarter, Name, Period};
 use bursar_macros::use_case;
 
@@ -36,6 +36,9 @@ pub struct GridQuarter {
     /// The days of the quarter that lie within the budget's period.
     pub period: Period,
     pub has_ended: bool,
+    /// The budget that this quarter is divided from, and what is unallocated in that.
+    pub(super) budget: Allocation,
+    pub(super) free: Amount,
 }
 
 pub struct GridRow {
@@ -69,9 +72,23 @@ pub struct CellEdit {
 pub async fn grid(read: &Read, department: &str, budget: Option<&str>) -> Result<Option<Grid>> {
     let department = departments::open(read, department).await?;
     let Some(budget) = find_budget(read, &department.account, budget).await? else { return Ok(None) };
-    let quarters = quarters(read, &department, budget.allocation.period);
-    let mut parts = funding::parts_below(read, vec![budget.allocation.id]).await?;
-    parts.retain(|part| part.allocation.kind.parent() == Some(budget.allocation.id));
+    let (mut quarters, mut parts, mut free) = (Vec::new(), Vec::new(), Amount::ZERO);
+    for each in with_rest_of_year(read, &department, &budget).await? {
+        let own_free = if each.allocation.period.end > read.now {
+            funding::free(read, &each).await?
+        } else {
+            Amount::ZERO
+        };
+        quarters.extend(quarters_of(read, &department, &each.allocation, own_free));
+        parts.extend(
+            funding::parts_of(read, each.allocation.id)
+                .await?
+                .into_iter()
+                .filter(|part| !part.allocation.is_cancelled()),
+        );
+        free = free.plus(own_free)?;
+    }
+    parts.sort_by_key(|part| part.allocation.id);
     let moved = allocations::net_moved(read, &parts).await?;
     let mut lines = Vec::new();
     for (account, branch) in departments::below(read, &department.account).await? {
@@ -103,15 +120,7 @@ pub async fn grid(read: &Read, department: &str, budget: Option<&str>) -> Result
             });
         }
     }
-    Ok(Some(Grid {
-        free: funding::free(read, &budget).await?,
-        department,
-        budget,
-        quarters,
-        lines,
-        moved,
-        by_name,
-    }))
+    Ok(Some(Grid { free, department, budget, quarters, lines, moved, by_name }))
 }
 
 /// `branch` is the sub-department that contains the account, if any.
@@ -128,14 +137,32 @@ pub(super) fn given(parts: &[Pot], moved: &HashMap<AllocationId, Amount>) -> Res
     Ok(Amount::sum(amounts)?)
 }
 
+/// A department that is funded by the quarter has a budget for each. The grid then has those of the whole fiscal year: the
+/// one that was asked for, and the largest of each other quarter.
+async fn with_rest_of_year(read: &Read, department: &Department, budget: &Pot) -> Result<Vec<Pot>> {
+    let quarter_of = |pot: &Pot| {
+        let quarter = department.quarter_of(read.calendar().month_of(pot.allocation.period.start));
+        (pot.allocation.period.end <= quarter.period(read.calendar()).end).then_some(quarter)
+    };
+    let Some(own) = quarter_of(budget) else { return Ok(vec![budget.clone()]) };
+    let others = super::own_pots(read, &department.account).await?;
+    let best = |quarter: FiscalQuarter| {
+        let within = others.iter().filter(|pot| {
+            pot.allocation.currency == budget.allocation.currency && quarter_of(pot) == Some(quarter)
+        });
+        within.max_by_key(|pot| (pot.allocation.id == budget.allocation.id, pot.allocation.amount)).cloned()
+    };
+    Ok(own.year().quarters().into_iter().filter_map(best).collect())
+}
+
 /// Lists the budget's quarters. If there are too many, it first drops those before this fiscal year.
-fn quarters(read: &Read, department: &Department, budget: Period) -> Vec<GridQuarter> {
+fn quarters_of(read: &Read, department: &Department, budget: &Allocation, free: Amount) -> Vec<GridQuarter> {
     let calendar = read.calendar();
     let quarter = |fiscal: FiscalQuarter| {
-        let period = fiscal.period(calendar).overlap(budget)?;
-        Some(GridQuarter { fiscal, period, has_ended: period.end <= read.now })
+        let period = fiscal.period(calendar).overlap(budget.period)?;
+        Some(GridQuarter { fiscal, period, has_ended: period.end <= read.now, budget: budget.clone(), free })
     };
-    let first = department.quarter_of(calendar.month_of(budget.start));
+    let first = department.quarter_of(calendar.month_of(budget.period.start));
     let all: Vec<GridQuarter> =
         std::iter::successors(Some(first), |each| Some(each.plus(1))).map_while(quarter).collect();
     let (new_year, _) = department.quarter_of(calendar.month_of(read.now)).year().days();
@@ -178,6 +205,15 @@ impl Grid {
         )
     };
 
+    /// Whether the grid has a budget for each of its quarters, and not one for all.
+    pub fn has_several_budgets(&self) -> bool {
+        self.quarters.iter().any(|quarter| quarter.budget.id != self.budget.allocation.id)
+    }
+
+    pub fn has_ended(&self, read: &Read) -> bool {
+        self.quarters.iter().all(|quarter| quarter.budget.period.end <= read.now)
+    }
+
     pub(crate) fn line_of(&self, name: &str) -> Option<usize> {
         self.by_name.get(&Name::key_of(name)).copied()
     }
@@ -188,7 +224,10 @@ impl Grid {
 
     /// Returns the grid as a table, which can be downloaded, edited and uploaded again.
     pub fn table(&self, read: &Read) -> Table {
-        let caption = format!("Allocations from {}", self.budget.allocation.key);
+        let caption = match self.has_several_budgets() {
+            true => format!("Allocations in {}", self.quarters[0].fiscal.year()),
+            false => format!("Allocations from {}", self.budget.allocation.key),
+        };
         let mut table = Table::new(
             caption,
             read.calendar(),

@@ -3,6 +3,7 @@
 mod apply;
 mod fill;
 mod grid;
+mod next_year;
 mod parts;
 mod reading;
 
@@ -13,6 +14,7 @@ use bursar_macros::{boxed, use_case};
 pub use apply::{GridChangeRow, apply};
 pub use fill::{Fill, fill};
 pub use grid::{CellEdit, Grid, GridQuarter, GridRow, grid};
+pub use next_year::{NextYearRow, open_year};
 pub use parts::{may_change, move_part, set_at_end, take_back};
 pub use reading::{ParsedSheet, read_sheet};
 

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use bursar_domain::access::Role;
 use bursar_domain::{Email, Name, Title, quoted};
-use bursar_macros::use_case;
+use bursar_macros::{boxed, use_case};
 
 use super::{Declaration, UnclaimedAccount, declare, unclaimed};
 use crate::directory::accounts::{self, Holder, UNASSIGNED};
 use crate::directory::{people, projects};
 use crate::tables::sheet::{Sheet, SheetRow};
 use crate::tables::{OrLabel, Report, Row};
-use crate::{Error, Person, Result, Write, workflows};
+use crate::{Error, Result, Write, workflows};
 
 const FIELD: &str = "pis";
 
@@ -19,9 +19,14 @@ const FIELD: &str = "pis";
 struct Appointment {
     line: usize,
     account: Name,
-    username: Option<Name>,
-    full_name: Option<Title>,
-    email: Option<Email>,
+    pi: Pi,
+}
+
+/// A PI as a sheet names them: by username, by address, or by both.
+pub(crate) struct Pi {
+    pub username: Option<Name>,
+    pub full_name: Option<Title>,
+    pub email: Option<Email>,
 }
 
 /// A project that is made of an imported account.
@@ -44,12 +49,12 @@ pub async fn adopt_all(write: &Write, pis: Option<&Sheet>) -> Result<Report<Adop
     write.require_admin()?;
     for appointment in appointments {
         let on_its_line = |cause| on_line(appointment.line, cause);
-        let mut named = None;
-        if let Some(username) = &appointment.username {
-            named = people::by_username(write, username.as_str()).await?;
-            newcomers.extend(named.is_none().then(|| username.key()));
+        if let Some(username) = &appointment.pi.username
+            && !people::exists(write, username.as_str()).await?
+        {
+            newcomers.push(username.key());
         }
-        let (account, pi) = resolve(write, &appointment, named).await.map_err(on_its_line)?;
+        let (account, pi) = resolve(write, &appointment).await.map_err(on_its_line)?;
         if leaders.get(&Name::key_of(&account.name)).is_some_and(|other| other.key() != pi.key()) {
             return Err(on_its_line(Error::invalid(format!(
                 "a line above gives {} another PI",
@@ -100,13 +105,8 @@ fn on_line(line: usize, error: Error) -> Error {
     }
 }
 
-/// Returns the account and its PI's username. `named` is the person who has the line's username, if anyone does. A
-/// PI who is new to the centre is added, if the line has their address.
-async fn resolve(
-    write: &Write,
-    wanted: &Appointment,
-    named: Option<Person>,
-) -> Result<(accounts::Account, Name)> {
+/// Returns the account and its PI's username.
+async fn resolve(write: &Write, wanted: &Appointment) -> Result<(accounts::Account, Name)> {
     let account = accounts::find(write, wanted.account.as_str()).await?;
     if !matches!(account.holder, Holder::Nobody | Holder::Project)
         || account.is_high_priority
@@ -114,6 +114,25 @@ async fn resolve(
     {
         return Err(Error::invalid(format!("the account {} cannot have a PI of its own", account.name)));
     }
+    let pi = find_or_add_pi(write, &wanted.pi).await?;
+    let current =
+        projects::members(write, &account).await?.into_iter().find(|member| member.role == Role::Pi);
+    if let Some(current) = current.filter(|current| Name::key_of(&current.username) != pi.key()) {
+        return Err(Error::invalid(format!(
+            "the user {} is the PI of {} already; edit the project to change that",
+            current.username, account.name
+        )));
+    }
+    Ok((account, pi))
+}
+
+/// Returns a PI's username. One who is new to the centre is added, if their address is given.
+#[boxed]
+pub(crate) async fn find_or_add_pi(write: &Write, wanted: &Pi) -> Result<Name> {
+    let named = match &wanted.username {
+        Some(username) => people::by_username(write, username.as_str()).await?,
+        None => None,
+    };
     let address = wanted.email.as_ref().map_or("", Email::as_str);
     let (username, known): (Name, _) = match (&wanted.username, &people::by_email(write, address).await?[..])
     {
@@ -135,15 +154,7 @@ async fn resolve(
             quoted(username.as_str())
         )));
     }
-    let current =
-        projects::members(write, &account).await?.into_iter().find(|member| member.role == Role::Pi);
-    if let Some(current) = current.filter(|current| known.as_ref().is_none_or(|known| known.id != current.id))
-    {
-        return Err(Error::invalid(format!(
-            "the user {} is the PI of {} already; edit the project to change that",
-            current.username, account.name
-        )));
-    }
+
     // What the centre has on record stays.
     let full_name =
         wanted.full_name.clone().filter(|_| known.as_ref().is_none_or(|known| known.full_name.is_none()));
@@ -157,7 +168,7 @@ async fn resolve(
         .await?;
     }
     let pi = people::require_confirmed(write, FIELD, username.as_str()).await?;
-    Ok((account, pi.username.parse()?))
+    Ok(pi.username.parse()?)
 }
 
 /// Returns the columns of the account, the username, the name and the address, if the row is a header.
@@ -216,7 +227,11 @@ fn appointments(sheet: &Sheet) -> Result<Vec<Appointment>> {
         if !username.is_empty() || !email.is_empty() {
             let read = || {
                 let (username, full_name, email) = (given(&username)?, given(&full_name)?, given(&email)?);
-                Ok(Appointment { line: row.line, account: account.parse()?, username, full_name, email })
+                Ok(Appointment {
+                    line: row.line,
+                    account: account.parse()?,
+                    pi: Pi { username, full_name, email },
+                })
             };
             all.push(read().map_err(|cause| on_line(row.line, cause))?);
         }

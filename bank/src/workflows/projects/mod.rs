@@ -3,20 +3,26 @@
 mod adopting;
 mod divide;
 mod members;
+mod placing;
 mod roster;
 mod unclaimed;
 
 use bursar_domain::access::Role;
 use bursar_domain::{Name, ProjectId, Share, Title};
 use bursar_macros::use_case;
+use jiff::civil::Date;
 
 pub use adopting::{AdoptedProjectRow, adopt_all};
+pub(crate) use adopting::{Pi, find_or_add_pi};
 pub use divide::{Division, NewCapRow, divide};
 pub use members::{Enrolment, EnrolmentRow, enrol, invite_again, remove_member, set_role};
+pub(crate) use placing::propose_department;
+pub use placing::{History, decide_department};
 pub use roster::Roster;
 pub use roster::columns::NO_COLUMN;
 pub use unclaimed::{UnclaimedAccount, unclaimed};
 
+use crate::books::ledger;
 use crate::directory::accounts::{self, Holder, Placement};
 use crate::directory::projects::{self, Membership};
 use crate::directory::{departments, people};
@@ -30,6 +36,9 @@ pub struct Declaration {
     pub is_personal: bool,
     pub title: Option<Option<Title>>,
     pub department: Option<Option<Name>>,
+    /// The day from which the project is in that department. By default a move holds from today.
+    pub moved_on: Option<Date>,
+    pub history: History,
     pub is_closed: Option<bool>,
     /// The members of a class see only their own jobs.
     pub is_class: Option<bool>,
@@ -50,6 +59,8 @@ impl Declaration {
             is_personal: false,
             title: None,
             department: None,
+            moved_on: None,
+            history: History::default(),
             is_closed: None,
             is_class: None,
             pace_margin: None,
@@ -95,6 +106,10 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
             is_personal: wanted.is_personal,
             is_class: false,
             caps: "[]".into(),
+            former_departments: "[]".into(),
+            proposed_department_id: None,
+            created_at: Some(write.now),
+            closed_at: None,
         },
     };
     change.edit(
@@ -120,6 +135,7 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
     }
     change.switch(&mut is_closed, wanted.is_closed, "closed", "open");
 
+    placing::date(write, own, (department, is_closed), &wanted, &mut row, &mut change).await?;
     let project = row.id;
     if wanted.is_closed == Some(true) {
         reservations::refuse_closing(write, project).await?;
@@ -133,6 +149,8 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
             accounts::adopt(write, &second.name.parse()?, Placement { is_high_priority: true, ..placement })
                 .await?;
         }
+        ledger::renew_recurring(write, &accounts::scope_over(&[main]), "a project was added or changed")
+            .await?;
     }
     if account.is_some_and(|account| account.holder == Holder::Nobody) {
         change.note("takes over the jobs of the imported account");

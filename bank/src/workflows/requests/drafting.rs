@@ -61,7 +61,7 @@ pub async fn projects_of(read: &Read) -> Result<Vec<Project>> {
     let all = allocations::allocations(read, &accounts::scope_over(&own)).await?;
     let project = |account: Account| {
         let is_own = |each: &&Allocation| {
-            each.account == account.id && each.kind.is_one_time() && !each.is_cancelled()
+            each.account == account.id && each.kind.is_one_time() && each.amount > Amount::ZERO
         };
         let allocations = all.iter().rev().filter(is_own).cloned().collect();
         Project {
@@ -100,6 +100,44 @@ pub async fn addressees(read: &Read, project: Option<&Project>) -> Result<Vec<(A
     Ok(accounts.iter().map(|account| (account.id, account.name.clone(), label(account))).collect())
 }
 
+/// The currency and last day that a request begins with: a year of SU, unless whoever is asked could not award that.
+#[use_case]
+pub async fn usual_terms(
+    read: &Read,
+    project: Option<&Project>,
+    to: Option<&str>,
+    from: Date,
+) -> Result<(Currency, Date)> {
+    let (year_end, start) =
+        (from.saturating_add(1.year()).saturating_sub(1.day()), read.calendar().start_of(from));
+    let is_meant = |name: &str| to.is_none_or(|to| Name::key_of(to) == Name::key_of(name));
+    let Some((addressee, ..)) =
+        addressees(read, project).await?.into_iter().find(|(_, name, _)| is_meant(name))
+    else {
+        return Ok((Currency::su(), year_end));
+    };
+    let mut budgets = allocations::allocations(read, &Scope::Accounts([addressee].into())).await?;
+    budgets.retain(|budget| !budget.is_cancelled() && budget.period.end > start);
+    let has_funded = |budget: &Allocation| {
+        project.is_some_and(|project| project.allocations.iter().any(|own| own.currency == budget.currency))
+    };
+    let likeliest = budgets.into_iter().min_by_key(|budget| {
+        (
+            !budget.in_force(start),
+            !has_funded(budget),
+            !budget.currency.is_su(),
+            std::cmp::Reverse(budget.period.end),
+        )
+    });
+    let Some(budget) = likeliest else { return Ok((Currency::su(), year_end)) };
+    // A committee's award may outlast its pool.
+    let is_bound = accounts::by_id(read, addressee).await?.holder == Holder::Department;
+    Ok((
+        budget.currency,
+        if is_bound { year_end.min(read.calendar().last_day(budget.period)) } else { year_end },
+    ))
+}
+
 async fn project_of(read: &Read, is_meant: impl Fn(&Account) -> bool) -> Result<Project> {
     let found = projects_of(read).await?.into_iter().find(|project| is_meant(&project.account));
     found.ok_or_else(|| Error::in_field("project", "you are not a member of an open project with this name"))
@@ -124,14 +162,15 @@ pub async fn begin(write: &Write, project: Option<&str>, draft: Draft) -> Result
     }
     let likeliest = addressees(write, project.as_ref()).await?.first().map(|(account, ..)| *account);
     let from = draft.from.unwrap_or(write.today());
+    let (currency, through) = usual_terms(write, project.as_ref(), draft.to.as_deref(), from).await?;
     let proposal = Proposal {
         kind: Kind::New,
         title: String::new(),
         purpose: PURPOSES[0].into(),
-        currency: Currency::su(),
+        currency,
         amount: Amount::ZERO,
         from,
-        through: from.saturating_add(1.year()).saturating_sub(1.day()),
+        through,
         justification: String::new(),
         results: String::new(),
         new_project: None,
@@ -215,6 +254,19 @@ async fn save(
             )
         })
     });
+    let mut department = draft.department;
+    if let Some(Some(name)) = department.as_mut().filter(|_| project.is_none()) {
+        let found = accounts::named(write, name.as_str())
+            .await?
+            .filter(|account| account.holder == Holder::Department);
+        let missing = || {
+            format!(
+                "{}; choose one from the list, or leave it empty",
+                Error::no_such("department", name.as_str())
+            )
+        };
+        *name = found.ok_or_else(|| Error::in_field("department", missing()))?.name.parse()?;
+    }
     let text = |name: Option<Option<Name>>, old| {
         name.map_or(old, |name| Some(name?.to_string())).filter(|_| project.is_none())
     };
@@ -229,7 +281,7 @@ async fn save(
         justification: prose("justification", &draft.justification.unwrap_or(old.justification))?,
         results: prose("results", &draft.results.unwrap_or(old.results))?,
         new_project: text(draft.new_project, old.new_project),
-        department: text(draft.department, old.department),
+        department: text(department, old.department),
         to_extend: None,
     };
     if new.kind != Kind::New && !project.as_ref().is_some_and(|project| project.may_renew) {

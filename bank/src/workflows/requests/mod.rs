@@ -22,7 +22,7 @@ pub(crate) use attachments::stored_attachments;
 pub use attachments::{MAX_ATTACHMENT_BYTES, attach, attachment, detach};
 pub use comments::comment;
 pub use deciding::{Agenda, AgendaGroup, DecisionInput, agenda, decide, send_back};
-pub use drafting::{Draft, Project, addressees, begin, edit, projects_of, submit, withdraw};
+pub use drafting::{Draft, Project, addressees, begin, edit, projects_of, submit, usual_terms, withdraw};
 pub(crate) use notifications::REMINDER_SECONDS;
 pub use notifications::{Compose, Event, Notification, remind};
 pub use publishing::{PublishedDecisionRow, publish};

@@ -15,7 +15,7 @@ use crate::books::funding::{Funder, Grant};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::store::entities::request;
 use crate::tables::{ExactQuantity, Report, Row};
-use crate::workflows::{people, projects};
+use crate::workflows::{billing, people, projects};
 use crate::{Error, Result, Write};
 
 /// A decision that is published.
@@ -42,6 +42,9 @@ pub struct PublishedDecisionRow {
     pub through: Option<Date>,
     #[row("Note to the applicant", prose)]
     pub note: Option<String>,
+    /// What becomes of the department that the applicant named for a new project.
+    #[row("Department", prose)]
+    pub department: Option<String>,
 }
 
 /// Publishes the decisions on requests that have one addressee, and lists them.
@@ -50,6 +53,7 @@ pub async fn publish(
     write: &mut Write,
     requests: Vec<Request>,
     compose: Compose<'_>,
+    compose_billing: billing::Compose<'_>,
 ) -> Result<Report<PublishedDecisionRow>> {
     let addressee = requests
         .first()
@@ -65,7 +69,8 @@ pub async fn publish(
     let mut funder = Funder::new(&write);
     for AgendaGroup { funds, requests, .. } in groups {
         for mut request in requests {
-            let (award, number) = (request.award(), request.id.0);
+            let (award, number, mut department) = (request.award(), request.id.0, None);
+            let is_new = request.row.account_id.is_none();
             if let Some(award) = award {
                 let made = make_award(
                     &write,
@@ -81,6 +86,9 @@ pub async fn publish(
                     }
                     other => other,
                 })?;
+                if is_new {
+                    department = ask_department(&write, &request, compose_billing).await?;
+                }
             }
             request.state = if award.is_some() { State::Awarded } else { State::Declined };
             write
@@ -115,6 +123,7 @@ pub async fn publish(
                 from,
                 through,
                 note,
+                department,
             });
         }
     }
@@ -149,9 +158,9 @@ async fn make_award(
     let (account, currency) = (account_for(write, request).await?, request.proposal.currency.clone());
     if let Some(id) = request.proposal.to_extend {
         let stored = allocations::with_id(write, id).await?.ok_or_else(Error::no_such_page)?;
-        let longer = Grant::of_su(
+        let longer = Grant::of_size(
             stored.key.parse()?,
-            stored.amount,
+            stored.size(),
             write.calendar().day_of(stored.period.start),
             award.through,
         );
@@ -196,15 +205,39 @@ async fn account_for(write: &Write, request: &Request) -> Result<Account> {
     };
     let pi = Some(applicant.username.clone());
     people::declare(write, applicant).await?;
-    let department = accounts::named(write, proposal.department.as_deref().unwrap_or_default()).await?;
-    let department = department.filter(|account| account.holder == Holder::Department);
+
     let project = projects::Declaration {
         title: Some(Some(proposal.title.parse()?)),
-        department: Some(department.map(|department| department.name.parse()).transpose()?),
+
         is_class: Some(proposal.purpose == CLASS),
         pi,
         ..projects::Declaration::of(name.clone())
     };
     projects::declare(write, project).await?;
     accounts::find(write, name.as_str()).await
+}
+
+/// A department pays for its projects, so an applicant's word does not put one in it. Returns what happens instead.
+async fn ask_department(
+    write: &Write,
+    request: &Request,
+    compose: billing::Compose<'_>,
+) -> Result<Option<String>> {
+    let Some(name) = &request.proposal.department else { return Ok(None) };
+    let Some(department) =
+        accounts::named(write, name).await?.filter(|account| account.holder == Holder::Department)
+    else {
+        return Ok(Some(format!(
+            "None, because the centre has no department {}",
+            bursar_domain::quoted(name)
+        )));
+    };
+    projects::propose_department(
+        write,
+        &accounts::find(write, request.account_name()).await?,
+        &department,
+        compose,
+    )
+    .await?;
+    Ok(Some(format!("{}, once its budget officer accepts the project", department.name)))
 }

@@ -10,6 +10,9 @@ use bursar_macros::boxed;
 use crate::directory::clusters;
 use crate::{Read, Result};
 
+/// An unlimited allocation has the fair share of one of this size.
+const UNLIMITED_SHARES: Amount = Amount::from_units(100_000);
+
 /// After this many half-lives a charge counts for a millionth.
 const HALF_LIVES: i64 = 20;
 
@@ -34,6 +37,8 @@ pub(crate) fn shares_given(
             (Funding::HighPriority, Some(pair)) => {
                 pair.month_share(calendar.month_of(at), calendar, &read.centre.policy)?
             }
+            // Unlimited allocations count alike, so that use alone ranks their projects.
+            _ if pot.allocation.is_unlimited => UNLIMITED_SHARES,
             _ => pot.granted(),
         })?;
     }

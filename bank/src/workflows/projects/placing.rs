@@ -1,0 +1,145 @@
+//! When a project began, closed and moved, and a department's say in whether a project joins it.
+
+use bursar_domain::access::{Permission, Target};
+use bursar_domain::{DepartmentId, Former, Instant, Name};
+use bursar_macros::{boxed, use_case};
+use jiff::civil::Date;
+
+use super::{Declaration, declare};
+use crate::books::locks;
+use crate::directory::accounts::{self, Account};
+use crate::directory::{departments, projects};
+use crate::store::db::{from_json, to_json};
+use crate::store::entities::{invoice, project};
+use crate::workflows::billing::{self, Audience, Compose, Notice};
+use crate::{Change, Error, Read, Result, Write};
+
+/// A project's past, as a centre file gives it. What is `None` stays as it is.
+#[derive(Default)]
+pub struct History {
+    pub created: Option<Date>,
+    pub closed_on: Option<Date>,
+    pub former_departments: Option<Former<Option<DepartmentId>>>,
+}
+
+/// Dates a change to a project's department or state. `stored` is its main account, unless it is new.
+pub(super) async fn date(
+    read: &Read,
+    stored: Option<&Account>,
+    (department, is_closed): (Option<DepartmentId>, bool),
+    wanted: &Declaration,
+    row: &mut project::Model,
+    change: &mut Change,
+) -> Result<()> {
+    let (calendar, history) = (read.calendar(), &wanted.history);
+    row.closed_at = match stored.is_some_and(|stored| stored.is_closed) && is_closed {
+        true => row.closed_at,
+        false => is_closed.then_some(read.now),
+    };
+    let unless_so = |day: Option<Date>, at: Option<Instant>| {
+        day.filter(|day| at.map(|at| calendar.day_of(at)) != Some(*day))
+    };
+    if let Some(day) = unless_so(history.created, row.created_at) {
+        change.note(format!("created on {day}"));
+        row.created_at = Some(calendar.start_of(day));
+    }
+    if let Some(day) = unless_so(history.closed_on.filter(|_| is_closed), row.closed_at) {
+        change.note(format!("closed on {day}"));
+        row.closed_at = Some(calendar.days(day, day).last_second());
+    }
+    let (before, mut current): (Former<Option<DepartmentId>>, _) =
+        (from_json(&row.former_departments)?, stored.and_then(|stored| stored.department_id));
+    let mut former = before.clone();
+    if wanted.moved_on.is_some_and(|day| day > read.today()) {
+        return Err(Error::in_field(
+            "moved_on",
+            "a move cannot be entered ahead; choose today or an earlier day",
+        ));
+    } else if current != department {
+        row.proposed_department_id = None;
+    } else if wanted.moved_on.is_some() {
+        // The same department with another day corrects the day of the last move.
+        current = former.0.pop().and_then(|(earlier, _)| earlier);
+    }
+    if current != department {
+        let since = match (wanted.moved_on, stored) {
+            (Some(day), _) => calendar.start_of(day),
+            (None, Some(_)) if current.is_some() || !former.is_empty() => calendar.start_of(read.today()),
+            (None, Some(stored)) => first_open_day(read, stored).await?,
+            (None, None) => Instant::EARLIEST,
+        };
+        former = former.replaced_from(&current, &department, since);
+    }
+    let former = history.former_departments.clone().unwrap_or(former);
+    if former != before {
+        let since = former.changes().last().map(|at| format!("from {}", calendar.day_of(at)));
+        change.note(format!("its department holds {}", since.unwrap_or("for all days".into())));
+        row.former_departments = to_json(&former)?;
+    }
+    Ok(())
+}
+
+/// A project's first department has always been its own, except for the time that is invoiced or locked.
+async fn first_open_day(read: &Read, main: &Account) -> Result<Instant> {
+    let invoiced = read
+        .select::<invoice::Entity>()
+        .where_eq(invoice::Column::PayerId, main.id)
+        .max(invoice::Column::EndsAt)
+        .await?;
+    Ok(invoiced.max(locks::locked_until(read).await?).unwrap_or(Instant::EARLIEST))
+}
+
+/// Asks a department's officers to accept a project. Until one does, the department is billed nothing for it.
+#[boxed]
+pub(crate) async fn propose_department(
+    write: &Write,
+    main: &Account,
+    department: &Account,
+    compose: Compose<'_>,
+) -> Result<()> {
+    let row = projects::row_of(write, main).await?;
+    write.save(project::Model { proposed_department_id: department.department_id, ..row }).await?;
+    write.record(Change::event("project", &main.name, format!("asks to be in {}", department.name)));
+    billing::notify(
+        write,
+        Audience::Officers(department.department_id),
+        &Notice::DepartmentProposed(main, department),
+        compose,
+    )
+    .await
+}
+
+/// Accepts a project into the department that its applicant named, or declines it.
+#[use_case]
+pub async fn decide_department(
+    write: &mut Write,
+    department: &str,
+    project: &str,
+    is_accepted: bool,
+    compose: Compose<'_>,
+) -> Result<()> {
+    let department = departments::open(write, department).await?.account;
+    write.require(Permission::Subdivide, Target::Account(department.id))?;
+    let main =
+        accounts::named(write, project).await?.filter(Account::is_main).ok_or_else(Error::no_such_page)?;
+    let row = Some(projects::row_of(write, &main).await?)
+        .filter(|row| row.proposed_department_id == department.department_id);
+    write
+        .save(project::Model { proposed_department_id: None, ..row.ok_or_else(Error::no_such_page)? })
+        .await?;
+    let (write, [project, name]): (_, [Name; 2]) =
+        (write.as_admin(), [main.name.parse()?, department.name.parse()?]);
+    match is_accepted {
+        true => {
+            declare(&write, Declaration { department: Some(Some(name)), ..Declaration::of(project) }).await?
+        }
+        false => write.record(Change::event("project", &main.name, format!("declined by {name}"))),
+    }
+    billing::notify(
+        &write,
+        Audience::Leaders(&main),
+        &Notice::DepartmentDecided(&main, &department, is_accepted),
+        compose,
+    )
+    .await
+}
