@@ -76,3 +76,14 @@ pub async fn last_locked_day(read: &Read) -> Result<Option<Date>> {
     read.require_admin()?;
     Ok(locks::locked_until(read).await?.map(|end| read.calendar().last_day(Period { end, ..Period::ALWAYS })))
 }
+
+/// Lists the names of all departments. Anyone who may ask for a project may name its department.
+#[use_case]
+pub async fn departments(read: &Read) -> Result<Vec<String>> {
+    read.person().ok_or_else(crate::Error::no_such_page)?;
+    let all = crate::directory::departments::accounts_of_all(read).await?.into_values();
+    let mut names: Vec<String> =
+        all.filter(|each| each.holder == accounts::Holder::Department).map(|each| each.name).collect();
+    names.sort_by_key(|name| name.to_lowercase());
+    Ok(names)
+}

@@ -6,7 +6,7 @@ use bursar_macros::use_case;
 use crate::books::{allocations, runs};
 use crate::directory::accounts::{self, Account, Holder, UNASSIGNED};
 use crate::store::entities::{
-    account_alias, alert, allocation, deferral, erased_name, hold, invoice, invoiced_usage, locked_usage,
+    account_alias, alert, allocation, deferral, erased_name, hold, invoice, invoiced_charge, locked_usage,
     person, plan, planned_burst, queue_report, request, reservation, round, run, run_pack, usage_day,
     usage_month,
 };
@@ -78,8 +78,8 @@ pub(crate) fn rules() -> Vec<(Reference, OnFold)> {
         (Reference::of(run_pack::Column::AccountId), GoesWithAccount),
         (Reference::of(alert::Column::AccountId), Impossible),
         (Reference::of(allocation::Column::AccountId), Impossible),
-        (Reference::of(invoice::Column::DepartmentAccountId), Impossible),
-        (Reference::of(invoiced_usage::Column::AccountId), Impossible),
+        (Reference::of(invoice::Column::PayerId), Impossible),
+        (Reference::of(invoiced_charge::Column::AccountId), Impossible),
         (Reference::of(plan::Column::AccountId), Impossible),
         (Reference::of(planned_burst::Column::AccountId), Impossible),
         (Reference::of(request::Column::AccountId), Impossible),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bursar_domain::access::Role;
-use bursar_domain::{Amount, Currency, Instant, Month, Period, PersonId, Usage};
+use bursar_domain::{Amount, Instant, Month, Period, PersonId, Usage};
 use bursar_macros::use_case;
 use sea_orm::ColumnTrait;
 
@@ -133,18 +133,23 @@ pub async fn summary(read: &Read, months: &[Month]) -> Result<Vec<SummarySection
         if account.is_high_priority || !is_theirs {
             continue;
         }
-        let own = match is_department {
+        let totals = match is_department {
             true => {
-                departments::below(read, &account).await?.into_iter().map(|(account, _)| account).collect()
+                usage::totals_below(read, &departments::ever_below(read, &account).await?, period).await?
             }
-            false => accounts::with_siblings(read, &account).await?,
+            false => {
+                usage::totals(
+                    read,
+                    &accounts::scope_over(&accounts::with_siblings(read, &account).await?),
+                    period,
+                    usage::Grouping::USER,
+                )
+                .await?
+            }
         };
-        let totals =
-            usage::by_account_and_user(read, &accounts::scope_over(&own), &Currency::su(), period).await?;
         let spenders = usage::ranked(
             totals
-                .values()
-                .flatten()
+                .iter()
                 .map(|total| (if is_department { &total.account } else { &total.user }, total.usage)),
         )?;
         let quarter = reports::usage::quarter_summary(read, &account, months[0].quarter()).await?;

@@ -57,6 +57,11 @@ pub async fn verify(read: &Read) -> Result<Verification> {
             verifier.found.accounts += 1;
         }
         verifier.ledger(&account, &family, charges).await?;
+        for (due, _) in
+            ledger::recurring::outdated(read, &family.accounts, &family.pots, read.close_until()).await?
+        {
+            verifier.report(&account, format!("{} is not as its rule says", due.key));
+        }
     }
     verifier.found.differences.extend(packs::differences(read).await?);
     Ok(verifier.found)
@@ -179,6 +184,7 @@ impl Verifier<'_> {
             read.calendar(),
             Instant::EARLIEST,
             pots.iter().map(|pot| Pot::empty(pot.allocation.clone())).collect(),
+            accounts::terms_of(&family.accounts),
         );
         let due =
             books.replay(&family.funding(read, read.close_until()).await?, &charges, Instant::LATEST)?;

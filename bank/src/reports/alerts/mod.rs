@@ -117,6 +117,9 @@ fn tabulate(read: &Read, findings: Vec<Finding>) -> Report<AlertRow> {
         ) {
             (About::Ending(pot), _) => (Some(pot.allocation.key), Some(pot.allocation.period.last_second())),
             (About::Cluster(name, _), _) => (Some(name), None),
+            (About::Meter(meter), _) => {
+                (None, meter.gap.filter(|_| finding.kind == Kind::FundCodes).map(|gap| gap.plus_seconds(-1)))
+            }
             (_, Some(Outlook::RunsOut { at })) => (username, Some(at)),
             _ => (username, None),
         };

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use bursar_domain::access::Scope;
 use bursar_domain::admission::caps::{Cap, Limit, Per};
-use bursar_domain::books::{AtEnd, Funds, Kind, Pot, Wallet};
+use bursar_domain::books::recurring::Every;
+use bursar_domain::books::{AtEnd, Funds, Kind, Pot, Size, Wallet};
 use bursar_domain::{Amount, Currency, Instant, Usage};
 use bursar_macros::use_case;
 
@@ -26,12 +27,36 @@ pub struct Explanation {
 }
 
 pub enum AllocationDetails {
-    Grant { clusters: Vec<String> },
-    Part { budget: String, at_end: AtEnd },
-    Budget { parts: usize, free: Amount, returns_to: Option<String> },
-    Quarter { cores: i64, next_allotment: Option<Amount> },
-    HighPriority { next_top_up: Option<(Instant, Amount)>, carried_in: Amount },
-    Recharging { half_life_seconds: i64, members: Vec<RecentUse> },
+    Grant {
+        clusters: Vec<String>,
+    },
+    /// `next` is when the following period begins, and what it brings.
+    Recurring {
+        every: Every,
+        next: Option<(Instant, Size)>,
+        clusters: Vec<String>,
+    },
+    Part {
+        budget: String,
+        at_end: AtEnd,
+    },
+    Budget {
+        parts: usize,
+        free: Amount,
+        returns_to: Option<String>,
+    },
+    Quarter {
+        cores: i64,
+        next_allotment: Option<Amount>,
+    },
+    HighPriority {
+        next_top_up: Option<(Instant, Amount)>,
+        carried_in: Amount,
+    },
+    Recharging {
+        half_life_seconds: i64,
+        members: Vec<RecentUse>,
+    },
 }
 
 pub struct RecentUse {
@@ -66,6 +91,11 @@ pub async fn explain(read: &Read, account: &Account) -> Result<Explanation> {
         .iter()
         .filter(|pot| !pot.allocation.is_cancelled() && pot.allocation.period.end > read.now)
     {
+        // A recurring allocation's next period is told with the current one.
+        let follows = |(earlier, _): &(Pot, _)| earlier.allocation.kind == pot.allocation.kind;
+        if pot.allocation.kind.is_recurring() && allocations.iter().any(follows) {
+            continue;
+        }
         allocations.push((pot.clone(), outline(read, account, &wallet, pot, &all_clusters).await?));
     }
     let mut caps = Vec::new();
@@ -174,7 +204,25 @@ async fn outline(
         }
         _ => {
             let limited_to = all_clusters.iter().filter(|cluster| allocation.clusters.contains(&cluster.id));
-            AllocationDetails::Grant { clusters: limited_to.map(|cluster| cluster.name.clone()).collect() }
+            let clusters = limited_to.map(|cluster| cluster.name.clone()).collect();
+            match read
+                .centre
+                .recurring
+                .iter()
+                .find(|rule| allocation.kind == Kind::Recurring { rule: rule.id })
+            {
+                Some(rule) => {
+                    let mut all = wallet
+                        .pots
+                        .iter()
+                        .map(|pot| &pot.allocation)
+                        .filter(|each| each.kind == allocation.kind && !each.is_cancelled());
+                    let next =
+                        all.find(|each| each.period.start > at).map(|next| (next.period.start, next.size()));
+                    AllocationDetails::Recurring { every: rule.cycle.every, next, clusters }
+                }
+                None => AllocationDetails::Grant { clusters },
+            }
         }
     })
 }

@@ -46,11 +46,12 @@ pub async fn history(read: &Read, accounts: &[Account]) -> Result<Report<Allocat
     let calendar = read.calendar();
     let mut pots =
         allocations::pots(read, &read.scope().narrowed_to(accounts.iter().map(|account| account.id))).await?;
-    pots.retain(|pot| pot.allocation.kind.is_one_time() || pot.allocation.kind == Kind::Quarter);
+    pots.retain(|pot| pot.allocation.is_fixed() || pot.allocation.kind == Kind::Quarter);
     // A future quarter has an allocation only if the clock was once ahead. It stays cancelled until that quarter
     // begins.
     pots.retain(|Pot { allocation: each, .. }| {
-        !(each.kind == Kind::Quarter && each.is_cancelled() && each.period.start > read.now)
+        !each.is_cancelled()
+            || !(each.kind.is_recurring() || (each.kind == Kind::Quarter && each.period.start > read.now))
     });
     pots.reverse();
     let mut endings: BTreeMap<(AllocationId, EntryKind), Amount> = BTreeMap::new();

@@ -2,6 +2,7 @@
 
 mod explain;
 mod history;
+pub mod recurring;
 
 use std::collections::HashMap;
 
@@ -21,7 +22,7 @@ use crate::directory::accounts::{self, Account};
 use crate::directory::clusters;
 use crate::store::entities::{account, allocation};
 use crate::tables::paging::{self, Window};
-use crate::tables::{Linked, Quantity, Report, Row, choices, in_units_of};
+use crate::tables::{Allowed, Linked, Quantity, Report, Row, choices, in_units_of};
 use crate::{Read, Result};
 
 async fn pots_with_names(read: &Read, scope: &Scope) -> Result<Vec<(String, Pot)>> {
@@ -42,10 +43,11 @@ pub struct AllocationRow {
     pub key: String,
     #[row("Account", account)]
     pub account: Linked,
+    /// This and `left` are null for an unlimited allocation.
     #[row("Allocated")]
-    pub amount: Quantity,
+    pub amount: Allowed,
     #[row("Left")]
-    pub left: Quantity,
+    pub left: Option<Quantity>,
     #[row("Currency")]
     pub currency: Currency,
     #[row("First day")]
@@ -61,6 +63,9 @@ pub struct AllocationRow {
     /// The clusters on which it can be spent, separated by commas. This is null if it can be spent on any cluster.
     #[row("Only on")]
     pub clusters: Option<String>,
+    /// What it pays is subtracted on the invoice.
+    #[row("Subsidy")]
+    pub subsidy: bool,
 }
 
 /// Lists one-time allocations, budgets and allocations from budgets, for one project or all. The last to end comes
@@ -97,8 +102,8 @@ pub async fn grants(read: &Read, account: Option<&str>, window: &Window) -> Resu
         let (from, through) = allocations::days_of(allocation.period, read.calendar());
         let limited_to = clusters.iter().filter(|cluster| allocation.clusters.contains(&cluster.id));
         let limited_to: Vec<&str> = limited_to.map(|cluster| cluster.name.as_str()).collect();
-        let [amount, left] =
-            [allocation.amount, *remaining].map(|amount| Quantity::new(amount, &allocation.currency));
+        let amount = Allowed { size: allocation.size(), currency: allocation.currency.clone() };
+        let left = (!allocation.is_unlimited).then(|| Quantity::new(*remaining, &allocation.currency));
         report.rows.push(AllocationRow {
             key: allocation.key.clone(),
             account: Linked::project(account),
@@ -110,6 +115,7 @@ pub async fn grants(read: &Read, account: Option<&str>, window: &Window) -> Resu
             budget,
             at_end,
             clusters: (!limited_to.is_empty()).then(|| limited_to.join(", ")),
+            subsidy: allocation.is_subsidy,
         });
     }
     match rows {

@@ -82,10 +82,22 @@ pub async fn detail(read: &Read, id: RunId) -> Result<JobDetail> {
     let (mut payers, mut is_paid_by_ended) = (Report::new("Allocations that paid", read.calendar()), false);
     for each in prices.iter().filter(|each| each.charged > Amount::ZERO) {
         let paid = ledger::payers(read, &account, Item::Run(id), run.started_at, &each.currency).await?;
-        if paid.is_empty() {
-            let amount = ExactQuantity::new(each.charged, &each.currency);
-            payers.rows.push(PayerRow { allocation: "No allocation".into(), through: None, amount });
-        }
+        let rest = each.charged.minus(Amount::sum(paid.iter().map(|(_, amount)| *amount))?)?;
+        let is_history = account.terms.cut_over(&each.currency) > Some(run.started_at);
+        let price = account.terms.metering.price(&each.currency, run.started_at).filter(|_| !is_history);
+        let allocation = match price {
+            Some(price) => format!(
+                "Billed to fund codes: {} at {}",
+                price.cost(rest)?.in_full(&price.money),
+                price.in_words()
+            ),
+            None => "No allocation".into(),
+        };
+        let unpaid = (rest > Amount::ZERO).then(|| PayerRow {
+            allocation,
+            through: None,
+            amount: ExactQuantity::new(rest, &each.currency),
+        });
         for (allocation, amount) in paid {
             is_paid_by_ended |= allocation.period.end <= read.now;
             let through = (allocation.period.end < bursar_domain::Instant::LATEST)
@@ -93,6 +105,7 @@ pub async fn detail(read: &Read, id: RunId) -> Result<JobDetail> {
             let amount = ExactQuantity::new(amount, &each.currency);
             payers.rows.push(PayerRow { allocation: allocation.key, through, amount });
         }
+        payers.rows.extend(unpaid);
     }
     Ok(JobDetail {
         username: people::by_id(read, person_id).await?.map(|person| person.username).unwrap_or_default(),

@@ -8,8 +8,8 @@ use bursar_macros::use_case;
 use crate::books::ledger::{self, View};
 use crate::directory::accounts::{self, Account};
 use crate::directory::{clusters, people};
-use crate::tables::{ExactQuantity, Linked, Report, Row};
-use crate::{Error, Read, Result};
+use crate::tables::{ExactQuantity, Linked, Omittable, Report, Row};
+use crate::{Error, Read, Result, key};
 
 #[derive(Debug, Clone, Default)]
 pub struct BalanceQuery {
@@ -73,19 +73,33 @@ pub struct BalanceRow {
     /// The balance plus the credit limit.
     #[row("Available")]
     pub available: ExactQuantity,
+    /// An unlimited allocation is current. The other figures are those of any allocations beside it.
+    #[row("Unlimited")]
+    pub unlimited: Omittable<bool>,
 }
 
 #[use_case]
 pub async fn balances(read: &Read, query: &BalanceQuery) -> Result<Report<BalanceRow>> {
-    let mut report = Report::new("Balances", read.calendar());
-    for (account, currency, Funds { amount, held, balance, credit_limit, available }) in
-        funds(read, query).await?
-    {
+    let (mut report, all) = (Report::new("Balances", read.calendar()), funds(read, query).await?);
+    let has_unlimited = all.iter().any(|(.., funds)| funds.is_unlimited);
+    if !has_unlimited {
+        report.omit(key!(BalanceRow: unlimited));
+    }
+    for (account, currency, Funds { amount, held, balance, credit_limit, available, is_unlimited }) in all {
         let [amount, held, balance, credit_limit, available] =
             [amount, held, balance, credit_limit, available]
                 .map(|amount| ExactQuantity::new(amount, &currency));
         let account = Linked::project(&account.name);
-        report.rows.push(BalanceRow { account, currency, amount, held, balance, credit_limit, available });
+        report.rows.push(BalanceRow {
+            account,
+            currency,
+            amount,
+            held,
+            balance,
+            credit_limit,
+            available,
+            unlimited: Omittable(has_unlimited.then_some(is_unlimited)),
+        });
     }
     Ok(report)
 }

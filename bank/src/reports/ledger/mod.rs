@@ -3,6 +3,7 @@
 mod adjustments;
 mod balances;
 mod journal;
+mod notes;
 mod statement;
 
 pub use balances::{BalanceQuery, BalanceRow, accounts_for, balances, funds};

@@ -5,19 +5,17 @@ use std::collections::BTreeMap;
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Entry, EntryKind, Pot, titles};
-use bursar_domain::{Amount, Currency, Instant, Period};
+use bursar_domain::{Amount, Instant, Period};
 use bursar_macros::use_case;
 use jiff::civil::Date;
-use sea_orm::ColumnTrait;
 use strum::VariantNames;
 
 use super::adjustments::{Adjustment, adjustments, unshown_at};
-use crate::books::funding::CHANGED_EARLY;
+use super::notes::notes;
 use crate::books::ledger::{self, View};
-use crate::books::{allocations, charges, locks, runs};
-use crate::directory::accounts::{self, Account};
+use crate::books::{allocations, locks};
+use crate::directory::accounts::{self};
 use crate::directory::currencies;
-use crate::store::entities::entry;
 use crate::tables::table::{Cell, Link};
 use crate::tables::{CellValue, ExactQuantity, Json, Linked, Report, Row, ValueType};
 use crate::{Error, Read, Result, row};
@@ -46,6 +44,8 @@ pub enum StatementItem {
     Refund,
     Note,
     Unfunded,
+    Billed,
+    Unlimited,
 }
 
 impl CellValue for StatementItem {
@@ -59,12 +59,12 @@ impl CellValue for StatementItem {
     }
 }
 
-struct StatementLine {
-    at: Instant,
-    item: StatementItem,
-    detail: String,
+pub(super) struct StatementLine {
+    pub at: Instant,
+    pub item: StatementItem,
+    pub detail: String,
     /// This is `None` for a note, which changes no balance.
-    gain: Option<Amount>,
+    pub gain: Option<Amount>,
 }
 
 /// A line of an account's statement.
@@ -97,8 +97,13 @@ pub async fn statement(read: &Read, query: &StatementQuery) -> Result<Report<Sta
         .ok_or_else(|| Error::in_field("from", "the first day is in the future; choose an earlier one"))?;
     let mut pots = allocations::pots(read, &Scope::Accounts([account.id].into())).await?;
     pots.retain(|pot| pot.allocation.currency == currency);
-    let adjustments = adjustments(read, &pots).await?;
+    let all_pots = pots.clone();
+    pots.retain(|pot| !pot.allocation.is_unlimited);
+    let (adjustments, locks) = (adjustments(read, &pots).await?, locks::locks(read).await?);
     let amount_at = async |at: Instant| {
+        if let Some(locked) = locks::locked_balance(&locks, account.id, at)?.filter(|_| currency.is_su()) {
+            return Ok(locked);
+        }
         let wallets = ledger::position(read, std::slice::from_ref(&account), View::at(at)).await?.wallets;
         let amount = wallets[&account.id].funds(&currency, None, at)?.unwrap_or_default().amount;
         Ok::<_, Error>(amount.minus(unshown_at(&adjustments, at)?)?)
@@ -120,7 +125,7 @@ pub async fn statement(read: &Read, query: &StatementQuery) -> Result<Report<Sta
             gain: Some(unexplained),
         });
     }
-    lines.extend(notes(read, &account, &currency, &pots, period).await?);
+    lines.extend(notes(read, &account, &currency, &all_pots, period).await?);
     lines.sort_by_key(|line| calendar.day_of(line.at));
 
     let mut report = Report::new(&format!("Statement of {}", account.name), calendar);
@@ -314,63 +319,4 @@ fn describe(kind: EntryKind, is_gain: bool, key: &str) -> String {
         (EntryKind::Transfer, true) => "Transfer in".into(),
         (EntryKind::Transfer, false) => "Transfer out".into(),
     }
-}
-
-/// Returns the lines that change no balance: refunds already deducted from their jobs, early changes and unfunded
-/// usage.
-async fn notes(
-    read: &Read,
-    account: &Account,
-    currency: &Currency,
-    pots: &[Pot],
-    period: Period,
-) -> Result<Vec<StatementLine>> {
-    let note = |at, item, detail| StatementLine { at, item, detail, gain: None };
-    let mut notes = Vec::new();
-    let locks = locks::locks(read).await?;
-    let refunds = runs::refunds_on(read, account.id, currency, period).await?;
-    for refund in
-        refunds.into_iter().filter(|refund| !locks::is_late(&locks, refund.started_at, refund.written_at))
-    {
-        let detail = format!(
-            "The charge for job {} is reduced by a refund of {} {currency}: {}",
-            refund.job_id,
-            refund.amount.in_units(),
-            refund.reason
-        );
-        notes.push(note(refund.started_at, StatementItem::Refund, detail));
-    }
-    for column in [entry::Column::FromAllocationId, entry::Column::ToAllocationId] {
-        let early: Vec<(Instant, String)> = read
-            .select::<entry::Entity>()
-            .where_in(column, pots.iter().map(|pot| pot.allocation.id))
-            // This condition lets the database use the column's partial index.
-            .filter(column.is_not_null())
-            .filter(entry::Column::Reason.starts_with(CHANGED_EARLY))
-            .distinct()
-            .values([entry::Column::WrittenAt, entry::Column::Reason])
-            .await?;
-        notes.extend(
-            early
-                .into_iter()
-                .filter(|(at, _)| period.contains(*at))
-                .map(|(at, reason)| note(at, StatementItem::Note, reason)),
-        );
-    }
-    let days = charges::daily(read, &Scope::Accounts([account.id].into()), period).await?;
-    let used = Amount::sum(days.iter().filter(|day| day.currency == *currency).map(|day| day.amount))?;
-    let posted =
-        ledger::posted_since(read, pots.iter().map(|pot| pot.allocation.id).collect(), period.start).await?;
-    let paid =
-        posted.iter().filter(|entry| entry.kind == EntryKind::Charge && period.contains(entry.effective_at));
-    let unfunded = used.minus(Amount::sum(paid.map(|entry| entry.amount))?)?;
-    if unfunded != Amount::ZERO {
-        let detail = format!(
-            "In this period, jobs that used {} {currency} were not taken from any balance, because \
-                they had no allocation or ran before the opening balance",
-            unfunded.in_units()
-        );
-        notes.push(note(period.last_second(), StatementItem::Unfunded, detail));
-    }
-    Ok(notes)
 }

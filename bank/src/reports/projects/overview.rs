@@ -42,14 +42,18 @@ pub async fn overview(read: &Read, accounts: &[Account], quarter: Option<Quarter
     let (begun, to_come): (Vec<_>, Vec<_>) =
         allocations.into_iter().partition(|allocation| allocation.period.start <= read.now);
     let active = usage::span(read, &scope).await?;
-    let quarter = quarter.unwrap_or_else(|| calendar.quarter_of(default_focus(read.now, &begun, active)));
+    let is_metered = accounts[0].terms.metering.prices_at(read.now).next().is_some();
+    let focus = if is_metered { read.now } else { default_focus(read.now, &begun, active) };
+    let quarter = quarter.unwrap_or(calendar.quarter_of(focus));
     let so_far = Period { start: Instant::EARLIEST, end: read.now.plus_seconds(1) };
     let last_funded_second = begun
         .iter()
         .filter_map(|allocation| allocation.period.overlap(calendar.quarter(quarter))?.overlap(so_far))
         .map(Period::last_second)
         .max();
-    let verdict = match last_funded_second == Some(read.now) {
+    let verdict = match last_funded_second == Some(read.now)
+        || (is_metered && quarter == calendar.quarter_of(read.now))
+    {
         true => alerts::verdicts(read, &scope).await?.remove(&alerts::AccountGroup::of(&accounts[0])),
         false => None,
     };

@@ -1,6 +1,6 @@
 //! The filters that select jobs for statistics and job search.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::{Range, RangeInclusive};
 
 use bursar_domain::access::Scope;
@@ -61,6 +61,10 @@ pub(crate) struct Filter {
     pub days: Range<i64>,
     /// The accounts on which the actor sees only their own jobs, and the actor's id.
     classes: (BTreeSet<AccountId>, Option<PersonId>),
+    /// For each account that has moved into or out of the department, the days on which it was there.
+    stays: HashMap<AccountId, Vec<Range<i64>>>,
+    /// The instants at which those accounts moved. Monthly sums do not serve for their months.
+    pub moves: Vec<Instant>,
     person: Option<PersonId>,
     pub cluster: Option<ClusterId>,
     /// The queues, QOSs and states that are wanted, in lower case.
@@ -70,10 +74,23 @@ pub(crate) struct Filter {
 }
 
 impl Filter {
-    /// Resolves a selection. The result is never wider than the actor's scope.
+    /// Resolves a selection. The result is within the actor's scope, except that a department keeps the days that its
+    /// former projects spent in it.
     pub(crate) async fn of(read: &Read, selection: &Selection) -> Result<Self> {
-        let mut scope = read.scope();
-        for key in ["project", "account", "department"] {
+        let (mut scope, mut stays, mut moves) = (read.scope(), HashMap::new(), Vec::new());
+        if let Some(name) = selection.get("department") {
+            let department =
+                departments::open(read, name).await.map_err(|error| error.about_field("department"))?;
+            let below = departments::ever_below(read, &department.account).await?;
+            scope = Scope::Accounts(below.iter().map(|(account, _)| account.id).collect());
+            for (account, times) in
+                below.into_iter().filter(|(account, _)| !account.former_departments.is_empty())
+            {
+                moves.extend(account.former_departments.changes());
+                stays.insert(account.id, times.into_iter().map(|period| day_numbers(read, period)).collect());
+            }
+        }
+        for key in ["project", "account"] {
             if let Some(name) = selection.get(key) {
                 scope = scope.narrowed_to(
                     accounts_named(read, key, name).await.map_err(|error| error.about_field(key))?,
@@ -123,6 +140,8 @@ impl Filter {
             period: Period::ALWAYS,
             days: 0..0,
             classes: (read.actor().classes(), read.person().map(|own| own.id)),
+            stays,
+            moves,
             person,
             cluster,
             labels: ["queue", "qos", "state"].map(|key| {
@@ -144,12 +163,7 @@ impl Filter {
 
     /// Returns the same filter for another period, which must consist of whole days.
     pub(crate) fn during(&self, read: &Read, period: Period) -> Self {
-        let day = |at: Instant| match at {
-            Instant::EARLIEST => i64::MIN,
-            Instant::LATEST => i64::MAX,
-            _ => packs::day_number(read.calendar(), at),
-        };
-        Self { period, days: day(period.start)..day(period.end), ..self.clone() }
+        Self { period, days: day_numbers(read, period), ..self.clone() }
     }
 
     pub(crate) fn is_of_everyone(&self) -> bool {
@@ -161,6 +175,10 @@ impl Filter {
             && self.labels.iter().all(Option::is_none)
             && self.size.is_none()
             && self.cost.is_none()
+    }
+
+    pub(crate) fn has_move_during(&self, period: Period) -> bool {
+        self.moves.iter().any(|at| period.start < *at && *at < period.end)
     }
 
     pub(crate) fn tells_people_apart(&self) -> bool {
@@ -184,6 +202,11 @@ impl Filter {
             (self.labels.each_ref().map(|wanted| wanted.as_ref().map(fits)), &self.classes);
         move |place| {
             self.days.contains(&place.day)
+                && (self.stays.is_empty()
+                    || self
+                        .stays
+                        .get(&place.account)
+                        .is_none_or(|all| all.iter().any(|days| days.contains(&place.day))))
                 && self.person.is_none_or(|person| person == place.person)
                 && self.cluster.is_none_or(|cluster| cluster == place.cluster)
                 && self.size.is_none_or(|size| size == place.size)
@@ -204,16 +227,17 @@ impl Filter {
     }
 }
 
+pub(super) fn day_numbers(read: &Read, period: Period) -> Range<i64> {
+    let day = |at: Instant| match at {
+        Instant::EARLIEST => i64::MIN,
+        Instant::LATEST => i64::MAX,
+        _ => packs::day_number(read.calendar(), at),
+    };
+    day(period.start)..day(period.end)
+}
+
 async fn accounts_named(read: &Read, key: &str, name: &str) -> Result<Vec<AccountId>> {
     let found = accounts::find(read, name).await?;
-    let all = match key {
-        "account" => vec![found],
-        "project" => accounts::with_siblings(read, &found).await?,
-        _ => departments::below(read, &departments::open(read, name).await?.account)
-            .await?
-            .into_iter()
-            .map(|(account, _)| account)
-            .collect(),
-    };
+    let all = if key == "account" { vec![found] } else { accounts::with_siblings(read, &found).await? };
     Ok(all.into_iter().map(|account| account.id).collect())
 }

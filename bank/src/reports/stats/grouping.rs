@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use bursar_domain::{AccountId, Month, Name, Period};
+use bursar_domain::{AccountId, Instant, Month, Name, Period};
 use jiff::civil::Date;
 use jiff::{Span, ToSpan};
 
 use super::{Filter, UNKNOWN, filter};
 use crate::books::packs::{self, Coordinates, Labels, QOS, QUEUE, SIZES, STATE};
-use crate::directory::clusters;
+use crate::directory::{accounts, clusters, departments};
 use crate::store::entities::{account, person};
 use crate::tables::table::Value;
 use crate::{Error, Read, Result};
@@ -63,6 +63,9 @@ pub(super) struct Groups {
     labels: Labels,
     /// This maps an account to the main or department account under which it is grouped.
     owners: foldhash::HashMap<AccountId, i64>,
+    /// For each account that has moved, its earlier owners, each with the number of the day on which it left.
+    former_owners: foldhash::HashMap<AccountId, Vec<(i64, i64)>>,
+    pub moves: Vec<Instant>,
     /// These departments have sub-departments, so a filter on them would match more than their group.
     parents: Vec<i64>,
 }
@@ -96,7 +99,37 @@ impl Groups {
             Some(query) => query.within(&filter.scope, "a.id").values(read.db()).await?,
             None => Vec::new(),
         };
-        Ok(Self { by, labels: Labels::default(), owners: owners.into_iter().collect(), parents })
+        let (mut former_owners, mut moves) = (foldhash::HashMap::default(), Vec::new());
+        if by == By::Department {
+            let (departments, visible) = (departments::accounts_of_all(read).await?, read.scope());
+            let owner = |id: &Option<_>| {
+                id.and_then(|id| departments.get(&id))
+                    .filter(|own| visible.contains(own.id))
+                    .map_or(0, |own| own.id.0)
+            };
+            for moved in accounts::select(
+                read,
+                sql!("AND p.former_departments <> '[]'").within(&filter.scope, "a.id + 0"),
+            )
+            .await?
+            {
+                let earlier = moved
+                    .former_departments
+                    .0
+                    .iter()
+                    .map(|(id, until)| (owner(id), packs::day_number(read.calendar(), *until)));
+                former_owners.insert(moved.id, earlier.collect());
+                moves.extend(moved.former_departments.changes());
+            }
+        }
+        Ok(Self {
+            by,
+            labels: Labels::default(),
+            owners: owners.into_iter().collect(),
+            former_owners,
+            moves,
+            parents,
+        })
     }
 
     /// Returns a function that gives the group of coordinates whose label numbers refer to `labels`.
@@ -114,12 +147,17 @@ impl Groups {
         } else {
             Vec::new()
         };
+        let former = &self.former_owners;
         let (by, owners, number) =
             (self.by, &self.owners, |index: usize| i64::try_from(index).unwrap_or_default());
         move |place| match by {
             By::User => place.person.0,
             By::Account | By::Project => owners.get(&place.account).copied().unwrap_or(place.account.0),
-            By::Department => owners.get(&place.account).copied().unwrap_or_default(),
+            By::Department => {
+                let then =
+                    former.get(&place.account).and_then(|all| all.iter().find(|(_, left)| place.day < *left));
+                then.map(|(owner, _)| owner).or(owners.get(&place.account)).copied().unwrap_or_default()
+            }
             By::Queue => number(places[place.labels[QUEUE]]),
             By::Qos => number(places[place.labels[QOS]]),
             By::State => number(places[place.labels[STATE]]),

@@ -120,7 +120,8 @@ pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
     // If the period ends with the last job, it is extended to the month's end so that monthly sums can be used.
     let month_end = calendar.month(calendar.month_of(period.last_second())).end;
     let end = if filter.period.end == Period::ALWAYS.end { month_end } else { period.end };
-    let filter = filter.during(read, Period { end, ..period });
+    let mut filter = filter.during(read, Period { end, ..period });
+    filter.moves.extend(&groups.moves);
     let mut found =
         Periods { now: context.gather(&filter, &context.buckets, &mut groups, None).await?, before: None };
     if query.compares {

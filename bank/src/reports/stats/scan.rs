@@ -98,7 +98,11 @@ pub(super) async fn cells(
     let is_plain = currency.is_su()
         && filter.is_of_every_kind()
         && !(needs.kinds || needs.days || needs.measure.is_mean());
-    if is_plain && is_narrow(filter) && filter.is_of_whole_months(read) {
+    if is_plain
+        && !filter.has_move_during(filter.period)
+        && is_narrow(filter)
+        && filter.is_of_whole_months(read)
+    {
         emit_cube(monthly_totals(read, filter).await?, filter, needs.measure, sink);
         return Ok(());
     }
@@ -167,7 +171,11 @@ async fn cells_of_month(
     sink: &mut impl Sink,
 ) -> Result<()> {
     let grain = match needs {
-        _ if !currency.is_su() => None,
+        _ if !currency.is_su()
+            || filter.has_move_during(read.calendar().month(read.calendar().month_of(start))) =>
+        {
+            None
+        }
         Needs { accounts: false, people: false, .. } if filter.is_of_everyone() => Some(Grain::Kinds),
         Needs { kinds: false, days: false, .. }
             if is_whole && !is_narrow(filter) && filter.is_of_every_kind() =>

@@ -24,13 +24,22 @@ impl Grid {
     }
 
     pub(crate) async fn of(read: &Read, scope: &Scope, period: Period, by: Grouping) -> Result<Self> {
+        Self::of_totals(read, usage::totals(read, scope, period, by).await?, period, by)
+    }
+
+    pub(crate) fn of_totals(
+        read: &Read,
+        totals: Vec<usage::Total>,
+        period: Period,
+        by: Grouping,
+    ) -> Result<Self> {
         let months: Vec<Month> = read.calendar().months(period).collect();
         let mut rows: HashMap<String, Vec<Usage>> = HashMap::new();
-        for total in usage::totals(read, scope, period, by).await? {
+        for total in totals {
             if let Some(column) = months.iter().position(|month| Some(*month) == total.month) {
                 let name = if by.user { total.user } else { total.account };
-                rows.entry(name).or_insert_with(|| vec![Usage::default(); months.len()])[column] =
-                    total.usage;
+                rows.entry(name).or_insert_with(|| vec![Usage::default(); months.len()])[column]
+                    .add(total.usage)?;
             }
         }
         let mut rows: Vec<_> = rows.into_iter().collect();

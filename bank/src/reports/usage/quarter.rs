@@ -1,6 +1,6 @@
 //! The quarterly summary: each member's use in each month, against the allocation.
 
-use bursar_domain::{Amount, Quarter, Share, Usage};
+use bursar_domain::{Amount, Period, Quarter, Share, Usage};
 use bursar_macros::use_case;
 
 use super::members::Grid;
@@ -53,16 +53,15 @@ pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -
     let accounts = accounts::with_siblings(read, account).await?;
     let (account, period) = (&accounts[0], calendar.quarter(quarter));
     let (is_department, mut funded) = (account.holder == accounts::Holder::Department, accounts.clone());
-    if is_department {
-        funded.extend(
-            departments::below(read, account)
-                .await?
-                .into_iter()
-                .map(|(below, _)| below)
-                .filter(|below| below.id != account.id),
-        );
-    }
-    let scope = read.scope().narrowed_to(funded.iter().map(|each| each.id));
+    let below = if is_department { departments::ever_below(read, account).await? } else { Vec::new() };
+    let was_here =
+        |(_, times): &&(Account, Vec<Period>)| times.iter().any(|each| each.overlap(period).is_some());
+    funded.extend(below.iter().filter(was_here).map(|(each, _)| each.clone()));
+    let scope = if is_department {
+        accounts::scope_over(&funded)
+    } else {
+        read.scope().narrowed_to(funded.iter().map(|each| each.id))
+    };
     let pots = allocations::pots(read, &scope).await?;
     let is_recharging = !is_department
         && pots.iter().any(|pot| {
@@ -113,7 +112,12 @@ pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -
     };
     let mut totals = [Usage::default(); 4];
     let grid = match is_department {
-        true => Grid::of(read, &scope, period, usage::Grouping::ACCOUNT_AND_MONTH).await?,
+        true => Grid::of_totals(
+            read,
+            usage::totals_below(read, &below, period).await?,
+            period,
+            usage::Grouping::ACCOUNT_AND_MONTH,
+        )?,
         false => Grid::of_members(read, &accounts, period).await?,
     };
     for (user, by_month) in grid.rows {

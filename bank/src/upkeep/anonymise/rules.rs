@@ -48,6 +48,7 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         (entities::waived_job::Entity.table_name(), OwnStep),
         // An invoice is a financial record, and stays as it was issued.
         (entities::invoice::Entity.table_name(), Keep),
+        (entities::invoiced_charge::Entity.table_name(), Keep),
         // These are names that an admin has given to things.
         (entities::centre::Entity.table_name(), Keep),
         (entities::cluster::Entity.table_name(), Keep),
@@ -69,7 +70,6 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         (entities::form_key::Entity.table_name(), NoNames),
         (entities::hold::Entity.table_name(), NoNames),
         (entities::import_trace::Entity.table_name(), NoNames),
-        (entities::invoiced_usage::Entity.table_name(), NoNames),
         (entities::last_id::Entity.table_name(), NoNames),
         (entities::lock::Entity.table_name(), NoNames),
         (entities::locked_usage::Entity.table_name(), NoNames),

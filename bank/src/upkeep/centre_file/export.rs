@@ -7,17 +7,17 @@ use bursar_domain::admission::caps::Limit;
 use bursar_domain::books::recharge::{Schedule, SetPoint};
 use bursar_domain::books::{Allocation, Kind};
 use bursar_domain::rates::Card;
-use bursar_domain::{AccountId, Instant, Period, PersonId, Share};
+use bursar_domain::{AccountId, DepartmentId, Instant, Period, PersonId, Share};
 use bursar_macros::use_case;
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
 use super::choices::Choices;
-use super::left_out;
+use super::{billing, left_out};
 use crate::books::{allocations, rates};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::people::ErasedName;
-use crate::directory::{clusters, committees, currencies};
+use crate::directory::{clusters, committees, currencies, departments};
 use crate::reports::clusters::QueueRow;
 use crate::reports::committees::RoundRow;
 use crate::reports::sign_in::ProviderRow;
@@ -68,12 +68,13 @@ pub async fn export(read: &Read) -> Result<String> {
         "movements": exporter.movements().await?,
         "aliases": exporter.aliases().await?,
     });
+    billing::export(read, &mut file).await?;
     drop_blanks(&mut file);
     Ok(left_out::NOTICE.to_owned() + &toml::to_string(&file).map_err(Error::internal)?)
 }
 
 /// TOML has no null, and a key that is left out means the same as an empty list.
-fn drop_blanks(value: &mut Value) {
+pub(super) fn drop_blanks(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_blanks),
         Value::Object(members) => members.retain(|_, member| {
@@ -178,6 +179,7 @@ struct Exporter<'a> {
     allocations: Vec<Allocation>,
     choices: Choices,
     erased_names: Vec<ErasedName>,
+    offices: HashMap<DepartmentId, Account>,
 }
 
 impl<'a> Exporter<'a> {
@@ -196,7 +198,16 @@ impl<'a> Exporter<'a> {
         let mut allocations = allocations::allocations(read, &Scope::WholeCentre).await?;
         allocations.sort_by(|one, other| one.key.cmp(&other.key));
         let (choices, erased_names) = (Choices::load(read).await?, ErasedName::all(read).await?);
-        Ok(Self { read, people, accounts, names, allocations, choices, erased_names })
+        Ok(Self {
+            read,
+            people,
+            accounts,
+            names,
+            allocations,
+            choices,
+            erased_names,
+            offices: departments::accounts_of_all(read).await?,
+        })
     }
 
     /// Adds `from` and `through`.
@@ -252,7 +263,7 @@ impl<'a> Exporter<'a> {
 
     async fn departments(&self) -> Result<Vec<Value>> {
         let roles = self.roles("department_roles", "department_id").await?;
-        let mut departments = Vec::new();
+        let (tree, mut departments) = (departments::Tree::load(self.read).await?, Vec::new());
         for row in reports::departments::list(self.read, None).await?.rows {
             let mut department = json!({
                 "name": row.name.value,
@@ -264,6 +275,11 @@ impl<'a> Exporter<'a> {
             let own = self.accounts.iter().find(|account| account.name == row.name.value);
             own.inspect(|own| self.choices.describe_account(own.id, &mut department));
             let id = own.and_then(|own| own.department_id);
+            let former = id.and_then(|id| tree.former_parents(id));
+            department["former_parents"] =
+                json!(former.map(|former| billing::export_former(self.read, former, |id| {
+                    self.offices[id].name.clone()
+                })));
             for (key, role) in [("officers", Role::Officer), ("viewers", Role::Viewer)] {
                 department[key] = json!(id.and_then(|id| roles.get(&(id.into(), role.to_string()))));
             }
@@ -365,6 +381,7 @@ impl<'a> Exporter<'a> {
                 .collect();
             project["high_priority"] = json!(endings);
             self.choices.describe_account(account.id, &mut project);
+            billing::export_project(self.read, account, &self.offices, &mut project);
             projects.push(project);
         }
         Ok(projects)
@@ -393,9 +410,13 @@ impl<'a> Exporter<'a> {
             let limited_to = clusters.iter().filter(|cluster| each.clusters.contains(&cluster.id));
             let mut object = self.during(
                 each.period,
-                json!({"key": each.key, "account": self.names[&each.account], "amount": each.amount.exact(), "currency": each.currency}),
+                json!({"key": each.key, "account": self.names[&each.account], "amount": each.size().exact(), "currency": each.currency}),
             );
             object["clusters"] = limited_to.map(|cluster| cluster.name.as_str()).collect();
+            object["subsidy"] = json!(
+                (each.is_subsidy || (each.kind.parent().is_some() && !each.currency.is_su()))
+                    .then_some(each.is_subsidy)
+            );
             if let Kind::Part { parent, leaves_at, at_end } = each.kind {
                 object["parent"] = json!(keys[&parent]);
                 (object["made"], object["at_end"]) =

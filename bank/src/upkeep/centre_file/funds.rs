@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use bursar_domain::admission::caps::Limit;
 use bursar_domain::books::recharge::{self, Schedule, SetPoint};
-use bursar_domain::books::{Contribution, Dated};
+use bursar_domain::books::{Contribution, Dated, Size};
 use bursar_domain::{Amount, Instant, Name, Period, Policy};
 use toml::{Spanned, Value};
 
@@ -22,6 +22,7 @@ impl Applier<'_> {
         for project in &file.projects {
             let main = accounts::find(write, project.get_ref().name.0.as_str()).await?;
             self.at(project, self.fund_project(funder, &main, project.get_ref()).await)?;
+            self.bill_project(funder, &main, project).await?;
             let mut capped = HashSet::new();
             for cap in &project.get_ref().caps {
                 let limit = self.limit(cap)?;
@@ -50,8 +51,8 @@ impl Applier<'_> {
         }
         for allocation in parents_first(&file.allocations) {
             let wanted = allocation.get_ref();
-            let (account, amount) = (self.account(&wanted.account).await?, source.number(&wanted.amount)?);
-            let grant = self.grant(wanted, amount).await.map_err(source.blame(allocation))?;
+            let (account, size) = (self.account(&wanted.account).await?, source.number(&wanted.amount)?);
+            let grant = self.grant(wanted, size).await.map_err(source.blame(allocation))?;
             self.at(allocation, funder.grant(&account, grant).await)?;
         }
         for limit in &file.credit_limits {
@@ -205,19 +206,18 @@ impl Applier<'_> {
         })
     }
 
-    async fn grant(&self, wanted: &Allocation, amount: Amount) -> Result<Grant> {
-        let mut clusters = Vec::new();
-        for name in wanted.clusters.iter().flatten() {
-            clusters.push(clusters::find(self.write, name).await?.id);
-        }
-        clusters.sort();
+    async fn grant(&self, wanted: &Allocation, size: Size) -> Result<Grant> {
+        let clusters =
+            clusters::ids_of(self.write, wanted.clusters.iter().flatten().map(String::as_str).collect())
+                .await?;
         Ok(Grant {
             currency: currencies::currency(self.write, wanted.currency.as_deref()).await?,
             clusters: wanted.clusters.is_some().then_some(clusters),
             parent: given(&wanted.parent),
             made: wanted.made.as_ref().map(|day| day.0),
             at_end: wanted.at_end,
-            ..Grant::of_su(wanted.key.0.clone(), amount, wanted.from.0, wanted.through.0)
+            is_subsidy: wanted.subsidy,
+            ..Grant::of_size(wanted.key.0.clone(), size, wanted.from.0, wanted.through.0)
         })
     }
 }

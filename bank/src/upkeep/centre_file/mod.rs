@@ -1,5 +1,6 @@
 //! Centre files: a centre's people, clusters, rates, projects and funding, in TOML.
 
+mod billing;
 mod choices;
 mod committees;
 mod export;
@@ -54,9 +55,11 @@ pub async fn apply(bank: &Bank, bytes: &[u8]) -> Result<Write> {
     applier.departments_and_projects().await?;
     applier.queue_access().await?;
     applier.committees().await?;
+    billing::declare(&mut write, &source, &file).await?;
+    let applier = Applier { write: &write, source: &source, file: &file };
     let mut funder = Funder::new(&write);
     applier.funds(&mut funder).await?;
-    let finished = funder.finish("a centre file was applied").await;
+    let finished = funder.finish_with_rules("a centre file was applied").await;
     finished
         .map_err(|error| {
             source.blame_named(
@@ -248,11 +251,7 @@ impl Applier<'_> {
         for department in &file.departments {
             let wanted = department.get_ref();
             self.at(department, departments::declare(write, &wanted.name.0).await)?;
-            let (start, cost_centre) = (
-                wanted.fiscal_year_start.map(|month| month.0.into()),
-                values::given(&wanted.cost_centre).map(Some),
-            );
-            departments::set_accounting(write, &wanted.name.0, start, cost_centre).await?;
+
             if let Some(points) = wanted.pace_margin {
                 let account = accounts::find(write, wanted.name.0.as_str()).await?;
                 alerts::set_margin(write, &account, Some(bursar_domain::Share::from_percent(points.0)))
@@ -272,17 +271,40 @@ impl Applier<'_> {
                 )?;
             }
         }
-        for department in &file.departments {
-            if let Some(parent) = &department.get_ref().parent {
-                self.at(
-                    department,
-                    departments::set_parent(write, &department.get_ref().name.0, Some(&parent.0)).await,
-                )?;
+        for (department, wanted) in file.departments.iter().map(|each| (each, each.get_ref())) {
+            if let Some(parent) = &wanted.parent {
+                self.at(department, departments::set_parent(write, &wanted.name.0, Some(&parent.0)).await)?;
             }
+            if let Some(former) =
+                self.at(department, self.former_departments("former_parents", &wanted.former_parents).await)?
+            {
+                departments::set_former_parents(write, &wanted.name.0, &former).await?;
+            }
+        }
+        // A fiscal year is passed down, so each department's own must be set after those above it.
+        let (tree, mut by_depth) = (departments::Tree::load(write).await?, Vec::new());
+        for wanted in file.departments.iter().map(Spanned::get_ref) {
+            by_depth.push((
+                tree.upwards(Some(departments::find(write, "name", &wanted.name.0).await?), write.now)
+                    .count(),
+                wanted,
+            ));
+        }
+        by_depth.sort_by_key(|(depth, _)| *depth);
+        for (_, wanted) in by_depth {
+            let (start, cost_centre) = (
+                wanted.fiscal_year_start.map(|month| month.0.into()),
+                values::given(&wanted.cost_centre).map(Some),
+            );
+            departments::set_accounting(write, &wanted.name.0, start, cost_centre).await?;
         }
         for project in &file.projects {
             let wanted = project.get_ref();
-            self.at(project, projects::declare(write, wanted.declaration()).await)?;
+            let former = self.at(
+                project,
+                self.former_departments("former_departments", &wanted.former_departments).await,
+            )?;
+            self.at(project, projects::declare(write, wanted.declaration(former)).await)?;
             for (suffix, _) in [
                 ("hi", wanted.paid.is_some() || wanted.high_priority.contains(&Ending::Hi)),
                 ("condo", wanted.condo.is_some() || wanted.high_priority.contains(&Ending::Condo)),

@@ -72,7 +72,7 @@ pub(crate) fn rules() -> Vec<(&'static str, OnExport)> {
         (entities::attachment::Entity.table_name(), NotCarried),
         (entities::comment::Entity.table_name(), NotCarried),
         (entities::review::Entity.table_name(), NotCarried),
-        (entities::invoiced_usage::Entity.table_name(), NotCarried),
+        (entities::invoiced_charge::Entity.table_name(), NotCarried),
         (entities::locked_usage::Entity.table_name(), NotCarried),
         // These are the history and the working state of this installation.
         (entities::alert::Entity.table_name(), NotCarried),

@@ -7,11 +7,12 @@ use bursar_domain::admission::caps::Per;
 use bursar_domain::books::AtEnd;
 use bursar_domain::priority::{Basis, Weekly};
 use bursar_domain::rates::Factor;
-use bursar_domain::{Colour, Currency, Email, Name, Share, Slug, Title};
+use bursar_domain::{Colour, Currency, DepartmentId, Email, Former, Name, Share, Slug, Title};
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
+use super::billing;
 use super::values::{Day, Hours, OneOrMore, Secret, Text, Within, Zone, given};
 use crate::ClaimIs;
 use crate::directory::{clusters, people, providers};
@@ -46,6 +47,11 @@ pub(super) struct File {
     pub aliases: Vec<Spanned<Aliases>>,
     #[serde(default)]
     pub committees: Vec<Spanned<Committee>>,
+    #[serde(default)]
+    pub recurring: Vec<Spanned<billing::Recurring>>,
+    #[serde(default)]
+    pub prices: Vec<Spanned<billing::Price>>,
+    pub billing: Option<Spanned<billing::Settings>>,
 }
 
 #[derive(Deserialize)]
@@ -270,6 +276,23 @@ pub(super) struct Project {
     #[serde(default)]
     pub plan: BTreeMap<String, Spanned<Value>>,
     pub burst_through: Option<Day>,
+    pub fund_codes: Option<Vec<billing::FundCode>>,
+    pub monthly_limit: Option<Spanned<Value>>,
+    pub price_list: Option<Text<Name>>,
+    pub former_price_lists: Option<Vec<Earlier>>,
+    pub former_departments: Option<Vec<Earlier>>,
+    #[serde(default)]
+    pub recurring: Vec<billing::OwnAmount>,
+    created: Option<Day>,
+    closed_on: Option<Day>,
+}
+
+/// An earlier department, parent or price list. With no name, there was none.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Earlier {
+    pub name: Option<Text<Name>>,
+    pub through: Day,
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -280,8 +303,14 @@ pub(super) enum Ending {
 }
 
 impl Project {
-    pub(crate) fn declaration(&self) -> projects::Declaration {
+    pub(crate) fn declaration(
+        &self,
+        former_departments: Option<Former<Option<DepartmentId>>>,
+    ) -> projects::Declaration {
+        let [created, closed_on] = [&self.created, &self.closed_on].map(|day| day.as_ref().map(|day| day.0));
         projects::Declaration {
+            moved_on: None,
+            history: projects::History { created, closed_on, former_departments },
             name: self.name.0.clone(),
             title: given(&self.title).map(Some),
             is_personal: self.personal,
@@ -310,6 +339,7 @@ pub(super) struct Allocation {
     pub parent: Option<Text<Name>>,
     pub made: Option<Day>,
     pub at_end: Option<AtEnd>,
+    pub subsidy: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -384,6 +414,7 @@ pub(super) struct Department {
     pub viewers: Vec<Text<Name>>,
     pub fiscal_year_start: Option<Within<1, 12>>,
     pub cost_centre: Option<Text<Title>>,
+    pub former_parents: Option<Vec<Earlier>>,
     pub burst_through: Option<Day>,
     pub pace_margin: Option<Within<0, 100>>,
 }

@@ -24,6 +24,7 @@ pub enum Task {
     Statistics,
     Alerts,
     Summaries,
+    Drafts,
     Mail,
 }
 
@@ -38,6 +39,7 @@ impl Task {
             Self::Statistics => "Packing statistics",
             Self::Alerts => "Checking for alerts",
             Self::Summaries => "Writing summaries and saved views",
+            Self::Drafts => "Writing emails about draft invoices",
             Self::Mail => "Sending email",
         }
     }

@@ -10,7 +10,7 @@ use crate::books::runs;
 use crate::directory::accounts::{self, Account, Holder};
 use crate::store::db::Sql;
 use crate::store::entities::{
-    account, account_alias, alert, allocation, deferral, erased_name, hold, invoice, invoiced_usage,
+    account, account_alias, alert, allocation, deferral, erased_name, hold, invoice, invoiced_charge,
     locked_usage, person, plan, planned_burst, queue_report, request, reservation, round, run, run_pack,
     usage_day, usage_month,
 };
@@ -108,8 +108,8 @@ pub(crate) fn account_rules() -> Vec<(Reference, OnRemoval)> {
         (Reference::of(usage_day::Column::AccountId), Impossible),
         // An imported account that has not been funded has none of these.
         (Reference::of(alert::Column::AccountId), Impossible),
-        (Reference::of(invoice::Column::DepartmentAccountId), Impossible),
-        (Reference::of(invoiced_usage::Column::AccountId), Impossible),
+        (Reference::of(invoice::Column::PayerId), Impossible),
+        (Reference::of(invoiced_charge::Column::AccountId), Impossible),
         (Reference::of(plan::Column::AccountId), Impossible),
         (Reference::of(planned_burst::Column::AccountId), Impossible),
         (Reference::of(request::Column::AccountId), Impossible),

@@ -56,6 +56,13 @@ async fn cause_to_keep(read: &Read, cluster: &Cluster) -> Result<Option<String>>
     let limited = allocations.iter().find(|each| !each.is_cancelled() && each.clusters.contains(&cluster.id));
     Ok(if imports::imports(read, None).await?.iter().any(is_loading) {
         Some("a log is being imported for it".into())
+    } else if let Some(rule) = read
+        .centre
+        .recurring
+        .iter()
+        .find(|rule| rule.versions.iter().any(|each| each.clusters.contains(&cluster.id)))
+    {
+        Some(format!("the recurring allocation {} is limited to it. Change that first", rule.key))
     } else if let Some(allocation) = limited {
         Some(format!("the allocation {} is limited to it. Correct that allocation first", allocation.key))
     } else {

@@ -46,6 +46,19 @@ async fn cause_to_keep(read: &Read, currency: &Currency) -> Result<Option<String
             return Ok(Some(cause.into()));
         }
     }
+    if read
+        .centre
+        .billing
+        .prices
+        .all()
+        .iter()
+        .any(|price| [&price.currency, &price.money].contains(&currency))
+    {
+        return Ok(Some("a price names it. Remove that price first".into()));
+    } else if read.centre.recurring.iter().any(|rule| rule.currency == *currency && !rule.versions.is_empty())
+    {
+        return Ok(Some("a recurring allocation is in it. Remove that first".into()));
+    }
     let requested = "SELECT 1 FROM requests WHERE centre_id = ? AND LOWER(proposal || COALESCE(amendment, '')) LIKE ? ESCAPE '!' LIMIT 1";
     let member = Sql::containing(&format!(r#""currency":"{currency}""#));
     if sql!(requested, read.centre.id, member).exists(read.db()).await? {

@@ -56,7 +56,7 @@ pub fn tables() -> Vec<TableSchema> {
         TableSchema::of(entities::import::Entity),
         TableSchema::of(entities::import_trace::Entity),
         TableSchema::of(entities::invoice::Entity),
-        TableSchema::of(entities::invoiced_usage::Entity),
+        TableSchema::of(entities::invoiced_charge::Entity),
         TableSchema::of(entities::last_id::Entity),
         TableSchema::of(entities::lock::Entity),
         TableSchema::of(entities::locked_usage::Entity),
