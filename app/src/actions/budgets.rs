@@ -1,11 +1,12 @@
 //! What an officer does with a budget: its grid, and the parts that have been made.
 
 use bursar_bank::books::allocations;
+use bursar_bank::directory::departments;
 use bursar_bank::reports::funding::AllocationRow;
 use bursar_bank::tables::Row;
 use bursar_bank::tables::sheet::Sheet;
-use bursar_bank::workflows::budgets::{self, CellEdit, Grid, GridChangeRow, ParsedSheet};
-use bursar_bank::{Error, Read, Result, Write};
+use bursar_bank::workflows::budgets::{self, CellEdit, Grid, GridChangeRow, NextYearRow, ParsedSheet};
+use bursar_bank::{Error, Read, Result, Write, reports};
 use bursar_domain::access::Permission;
 use bursar_domain::{QuarterHeading, quoted};
 
@@ -15,7 +16,7 @@ use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Req
 use crate::listings::{self, BUDGET};
 use crate::ui::form::{Control, Field, Form, Options};
 
-pub(super) static ALL: &[&Action] = &[&GRID, &TAKE_BACK, &MOVE, &SET_AT_END];
+pub(super) static ALL: &[&Action] = &[&GRID, &OPEN_YEAR, &TAKE_BACK, &MOVE, &SET_AT_END];
 
 pub(crate) const SHEET: Field = Field::new("sheet", "Paste from a spreadsheet", Control::Lines).hint(
     "Give each project or person a line: the name, then an amount for each quarter. A header row like \
@@ -103,6 +104,34 @@ pub(crate) async fn apply(
     form: &Form,
 ) -> Result<Outcome> {
     let report = budgets::apply(write, grid, entries, form.given(&ENDING)?).await?;
+    Ok(Outcome { table: Some(report.table()), ..Outcome::default() })
+}
+
+const NEW_YEAR: Field = Field::new("year", "Fiscal year to open", Control::Text)
+    .hint("Like 2028 or FY28, after the year in which it ends. If you leave this empty, it is the next one.");
+const PERCENT: Field =
+    Field::new("percent", "Amounts, in % of the year before", Control::Integer(1, 1_000)).initially("100");
+
+pub(crate) static OPEN_YEAR: Action = Action {
+    label: "Open the year",
+    title: "Open a new fiscal year for {name}",
+    about: "This repeats the budgets of the year before, and the allocations from them, for this department and all below it. Closed projects, and those that have funds for the new year already, are left out.",
+    done: "The new year of {name} is open. You can change its allocations in the budget grid.",
+    endpoint: (Verb::Post, "/departments/{name}/years"),
+    page: "/departments/{name}/new-year",
+    fields: &[NEW_YEAR, PERCENT],
+    confirmation: Confirmation::Preview,
+    requires: Requires::To(Permission::Subdivide),
+    outcome_rows: Some(NextYearRow::TYPE),
+    run: run!(open_year),
+    ..DEFAULTS
+};
+
+async fn open_year(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
+    let department = departments::open(write, form.text("name")).await?;
+    let next = (reports::billing::fiscal_year(write, &department, None)?.number() + 1).to_string();
+    let year = reports::billing::fiscal_year(write, &department, form.filled(NEW_YEAR.name).or(Some(&next)))?;
+    let report = budgets::open_year(write, &department, year, form.given(&PERCENT)?.unwrap_or(100)).await?;
     Ok(Outcome { table: Some(report.table()), ..Outcome::default() })
 }
 

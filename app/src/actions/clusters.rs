@@ -292,7 +292,8 @@ pub(crate) static RATES: Action = Action {
     label: "Save the rates",
     title: "Rate card",
     about: "A rate card sets all the prices of one cluster in one currency, from its first day on. Jobs that \
-        have started since that day are repriced.",
+        have started since that day are repriced. A card in money bills every job, whatever allocation paid \
+        for it. To bill only what allocations cannot cover, add a price under Billing instead.",
     done: "The rate card for {cluster} is saved, and the jobs that it covers are priced by it.",
     endpoint: (Verb::Put, "/rates"),
     page: "/admin/rate-card",

@@ -3,7 +3,7 @@
 use bursar_bank::directory::accounts::{self, Holder};
 use bursar_bank::directory::departments;
 use bursar_bank::reports::departments::{AppointmentRow, DepartmentRow};
-use bursar_bank::{Error, Result, reports};
+use bursar_bank::{Error, Result, reports, workflows};
 use bursar_domain::Name;
 
 use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, run, subject};
@@ -19,14 +19,22 @@ const NAME: Field = Field::new("name", "Name", Control::Name)
 const PARENT: Field = Field::new("parent", "Parent department", Control::Lookup(Options::Departments));
 
 #[rustfmt::skip]
-const MONTHS: [(&str, &str); 12] = [
+pub(super) const MONTHS: [(&str, &str); 12] = [
     ("1", "January"), ("2", "February"), ("3", "March"), ("4", "April"), ("5", "May"), ("6", "June"), ("7", "July"),
     ("8", "August"), ("9", "September"), ("10", "October"), ("11", "November"), ("12", "December"),
 ];
 const YEAR_START: Field =
     Field::new("fiscal_year_start", "First month of the fiscal year", Control::OneOf(&MONTHS));
+const MONTHS_OR_PARENTS: [(&str, &str); 13] = {
+    let (mut all, mut month) = ([("", "As in the parent department, or else January"); 13], 0);
+    while month < MONTHS.len() {
+        all[month + 1] = MONTHS[month];
+        month += 1;
+    }
+    all
+};
 const COST_CENTRE: Field = Field::new("cost_centre", "Cost centre", Control::Line)
-    .hint("Optional. This is printed on the department's invoices.");
+    .hint("Optional. This is printed on the department's invoices. Without one, it has that of its parent.");
 
 pub(crate) static ADD: Action = Action {
     label: "Add a department",
@@ -34,7 +42,7 @@ pub(crate) static ADD: Action = Action {
     done: "The department {name} is added. Next, appoint its budget officer.",
     endpoint: (Verb::Post, "/departments"),
     page: "/admin/new-department",
-    fields: &[NAME, PARENT, YEAR_START, COST_CENTRE],
+    fields: &[NAME, PARENT, Field { control: Control::OneOf(&MONTHS_OR_PARENTS), ..YEAR_START }, COST_CENTRE],
     run: run!(add),
     ..DEFAULTS
 };
@@ -49,7 +57,8 @@ async fn add(context: ActionContext<'_>) -> Result<Outcome> {
     }
     departments::declare(context.write, &name).await?;
     let people = OfficePage::People.below(DepartmentPath::new(&context.write.centre().slug, name.as_str()));
-    edit(context).await.map(|()| Outcome::leading_to(people))
+    let year_start = context.form.given(&YEAR_START)?;
+    save(context, year_start).await.map(|()| Outcome::leading_to(people))
 }
 
 pub(crate) static EDIT: Action = Action {
@@ -66,18 +75,19 @@ pub(crate) static EDIT: Action = Action {
     ..DEFAULTS
 };
 
-async fn edit(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
-    departments::set_accounting(
-        write,
-        &form.needed(&NAME)?,
-        form.given(&YEAR_START)?,
-        form.edited(&COST_CENTRE)?,
-    )
-    .await?;
-    match form.edited::<Name>(&PARENT)? {
-        Some(parent) => departments::set_parent(write, &form.needed(&NAME)?, parent.as_ref()).await,
-        None => Ok(()),
+async fn edit(context: ActionContext<'_>) -> Result<()> {
+    // A fiscal year that is left as it was may change with the parent.
+    let stored = departments::open(context.write, context.form.text(NAME.name)).await?.fiscal_year_start;
+    let year_start = context.form.given(&YEAR_START)?.filter(|month| *month != i64::from(stored));
+    save(context, year_start).await
+}
+
+async fn save(ActionContext { write, form, .. }: ActionContext<'_>, year_start: Option<i64>) -> Result<()> {
+    let name = form.needed(&NAME)?;
+    if let Some(parent) = form.edited::<Name>(&PARENT)? {
+        workflows::departments::set_parent(write, &name, parent.as_ref()).await?;
     }
+    departments::set_accounting(write, &name, year_start, form.edited(&COST_CENTRE)?).await
 }
 
 pub(super) const USERNAME: Field =

@@ -1,4 +1,4 @@
-//! The four kinds of funding, and an account's other terms.
+//! The ways to fund one account, and an account's other terms.
 
 use bursar_bank::books::allocations;
 use bursar_bank::books::funding::{self, Funder, Grant};
@@ -8,8 +8,8 @@ use bursar_bank::reports::funding::{AllocationRow, EquipmentRow, RequiredCurrenc
 use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
 use bursar_domain::books::recharge::{SetPoint, set_point_for};
-use bursar_domain::books::{Contribution, Dated};
-use bursar_domain::{Amount, ClusterId, Currency, Instant, Name, Period};
+use bursar_domain::books::{Contribution, Dated, Size};
+use bursar_domain::{ClusterId, Currency, Instant, Name, Period};
 
 use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run, subject};
 use crate::listings;
@@ -31,10 +31,14 @@ pub(super) static ALL: &[&Action] = &[
 const FUNDING: Action =
     Action { confirmation: Confirmation::Preview, requires: Requires::To(Permission::Fund), ..DEFAULTS };
 /// This reason stays in the ledger for good, so it must not name a person.
-const REASON: &str = "funding was changed";
+pub(super) const REASON: &str = "funding was changed";
 
 pub(super) const AMOUNT: Field =
     Field::new("amount", "Amount", Control::Amount).hint("Such as 50,000 or 50k.").required();
+pub(super) const SIZE: Field = Field::new("amount", "Amount", Control::Size)
+    .hint("Such as 50,000 or 50k. Write unlimited to give access with no limit.")
+    .required();
+pub(crate) const SUBSIDY: Field = Field::new("subsidy", "Subtract what it pays from invoices", Control::Flag).hint("This is only for an allocation in money. Without it, the allocation is a spending limit, and its jobs are still invoiced.");
 pub(crate) const CURRENCY: Field =
     Field::new("currency", "Currency", Control::Lookup(Options::Currencies)).initially("SU");
 pub(super) const ACCOUNT: Field = Field::new("account", "Account", Control::Lookup(Options::Accounts));
@@ -44,7 +48,7 @@ const FROM: Field = Field::new("from", "First day", Control::Day)
 const THROUGH: Field = Field::new("through", "Last day", Control::Day).required();
 const OPEN_END: Field =
     Field::new("through", "Last day", Control::Day).hint("Leave this empty if no end is planned.");
-const CLUSTERS: Field = Field::new("clusters", "Only on these clusters", Control::Text)
+pub(super) const CLUSTERS: Field = Field::new("clusters", "Only on these clusters", Control::Text)
     .checkboxes(Options::Clusters)
     .hint("Optional. If you choose none, the funds can be used on every cluster.");
 const KEY: Field = Field::new("key", "Reference", Control::Name)
@@ -68,28 +72,23 @@ impl ActionContext<'_> {
         range.map_err(|cause| Error::in_field(OPEN_END.name, cause))
     }
 
-    async fn clusters(&self) -> Result<Vec<ClusterId>> {
-        let mut ids = Vec::new();
-        for name in self.form.items(&CLUSTERS).map(str::to_owned).collect::<Vec<_>>() {
-            ids.push(
-                clusters::find(self.write, &name).await.map_err(|error| error.about_field(CLUSTERS.name))?.id,
-            );
-        }
-        ids.sort();
-        Ok(ids)
+    pub(super) async fn clusters(&self) -> Result<Vec<ClusterId>> {
+        clusters::ids_of(self.write, self.form.items(&CLUSTERS).collect())
+            .await
+            .map_err(|error| error.about_field(CLUSTERS.name))
     }
 
     async fn new_grant(&self) -> Result<Grant> {
         let (form, from) = (self.form, self.form.needed(&FROM)?);
         let key =
             form.given(&KEY)?.unwrap_or(allocations::fresh_key(self.write, form.text("name"), from).await?);
-        let amount = form.needed(&AMOUNT)?;
-        if amount == Amount::ZERO {
+        let size: Size = form.needed(&SIZE)?;
+        if size.is_nothing() {
             return Err(Error::in_field(AMOUNT.name, "the amount must be above 0"));
         } else if allocations::is_key_taken(self.write, &key).await? {
             return Err(Error::in_field(KEY.name, format!("another allocation is called {key}")));
         }
-        Ok(Grant::of_su(key, amount, from, form.needed(&THROUGH)?))
+        Ok(Grant::of_size(key, size, from, form.needed(&THROUGH)?))
     }
 
     async fn grant(&self, account: &Account, grant: Grant) -> Result<Outcome> {
@@ -113,7 +112,7 @@ pub(crate) static GRANT: Action = Action {
     done: "You have given {account} {amount}, to use from {from} to {through}.",
     endpoint: (Verb::Post, "/accounts/{name}/grants"),
     page: "/projects/{name}/grant",
-    fields: &[ACCOUNT, AMOUNT, CURRENCY, FROM, THROUGH, CLUSTERS, KEY],
+    fields: &[ACCOUNT, SIZE, CURRENCY, FROM, THROUGH, CLUSTERS, SUBSIDY, KEY],
     confirmation: Confirmation::PreviewAndKey,
     run: run!(grant),
     ..FUNDING
@@ -123,6 +122,7 @@ async fn grant(context: ActionContext<'_>) -> Result<Outcome> {
     let grant = Grant {
         currency: context.currency().await?,
         clusters: Some(context.clusters().await?),
+        is_subsidy: context.form.given(&SUBSIDY)?,
         ..context.new_grant().await?
     };
     context.grant(&context.own_account_in(&ACCOUNT).await?, grant).await
@@ -166,8 +166,8 @@ pub(crate) static CORRECT: Action = Action {
     done: "You have corrected {key}.",
     endpoint: (Verb::Patch, "/allocations/{key}"),
     page: "/admin/allocations/{key}/correct",
-    fields: &[AMOUNT, FROM, THROUGH, CLUSTERS],
-    subject: subject!(listings::ALLOCATIONS, AllocationRow { key, amount, from, through, clusters }),
+    fields: &[SIZE, FROM, THROUGH, CLUSTERS, SUBSIDY],
+    subject: subject!(listings::ALLOCATIONS, AllocationRow { key, amount, from, through, clusters, subsidy }),
     run: run!(correct),
     ..FUNDING
 };
@@ -179,8 +179,13 @@ async fn correct(context: ActionContext<'_>) -> Result<Outcome> {
     let through = form.given(&THROUGH)?.unwrap_or(calendar.last_day(stored.period));
     let clusters = form.edited::<String>(&CLUSTERS)?.and(Some(context.clusters().await?));
     let grant =
-        Grant::of_su(stored.key.parse()?, form.given(&AMOUNT)?.unwrap_or(stored.amount), from, through);
-    context.grant(&account, Grant { currency: stored.currency, clusters, ..grant }).await
+        Grant::of_size(stored.key.parse()?, form.given(&SIZE)?.unwrap_or(stored.size()), from, through);
+    context
+        .grant(
+            &account,
+            Grant { currency: stored.currency, clusters, is_subsidy: form.given(&SUBSIDY)?, ..grant },
+        )
+        .await
 }
 
 const CORES: Field = Field::new("cores", "Cores", Control::Integer(0, 10_000_000))

@@ -11,12 +11,15 @@ pub mod choices;
 pub(crate) mod clusters;
 pub mod committees;
 pub(crate) mod departments;
+pub mod fund_codes;
 pub(crate) mod funding;
 pub(crate) mod imports;
 pub(crate) mod members;
 pub(crate) mod movements;
 pub(crate) mod people;
+pub mod prices;
 pub(crate) mod projects;
+pub(crate) mod recurring;
 pub mod requests;
 pub(crate) mod reservations;
 pub mod reviewing;
@@ -29,10 +32,11 @@ use bursar_bank::books::runs::ChargeChanges;
 use bursar_bank::directory::accounts::{self, Account};
 use bursar_bank::tables::RowType;
 use bursar_bank::tables::table::Table;
+use bursar_bank::workflows::billing::Notice;
 use bursar_bank::workflows::outbox::Message;
 use bursar_bank::workflows::preview::{self, Effect};
 use bursar_bank::workflows::requests::{Notification, Request};
-use bursar_bank::{Error, Read, Result, Write, directory, workflows};
+use bursar_bank::{Error, Person, Read, Result, Write, directory, workflows};
 use bursar_domain::access::{Permission, Rights, Target};
 use futures_util::future::BoxFuture;
 
@@ -59,6 +63,9 @@ pub fn all() -> impl Iterator<Item = &'static Action> {
         reviewing::ALL,
         budgets::ALL,
         billing::ALL,
+        prices::ALL,
+        fund_codes::ALL,
+        recurring::ALL,
         choices::ALL,
         alerts::ALL,
         adoption::ALL,
@@ -369,6 +376,12 @@ impl ActionContext<'_> {
     fn request_emails(&self) -> impl Fn(&Notification<'_>) -> Message + Sync + use<> {
         let (centre, public_url) = (self.write.centre().clone(), self.portal.public_url.clone());
         move |notification| crate::emails::about_requests(&centre, &public_url, notification)
+    }
+
+    /// Returns a function that writes the emails about invoices and approvals.
+    fn billing_emails(&self) -> impl Fn(&Person, &Notice<'_>) -> Message + Sync + use<> {
+        let (centre, public_url) = (self.write.centre().clone(), self.portal.public_url.clone());
+        move |to, notice| crate::emails::about_billing(&centre, &public_url, to, notice)
     }
 
     fn username(&self) -> &str {

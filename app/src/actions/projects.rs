@@ -6,8 +6,9 @@ use bursar_bank::reports::imports::ImportedAccountRow;
 use bursar_bank::reports::projects::ProjectRow;
 use bursar_bank::tables::Row;
 use bursar_bank::upkeep::{fold, removal};
-use bursar_bank::workflows::accounts;
+use bursar_bank::workflows::bulk::SheetChangeRow;
 use bursar_bank::workflows::projects::{self, AdoptedProjectRow, Declaration};
+use bursar_bank::workflows::{accounts, bulk};
 use bursar_bank::{Error, Result};
 use bursar_domain::access::Role;
 use bursar_domain::{Name, Share};
@@ -18,7 +19,7 @@ use crate::routes::{AdminProjectsPath, MembersPath, ProjectPath};
 use crate::ui::form::{Control, Field, Form, Options};
 
 pub(super) static ALL: &[&Action] =
-    &[&ADD, &EDIT, &RENAME, &CLOSE, &REOPEN, &ADOPT, &ADOPT_ALL, &FOLD, &REMOVE];
+    &[&ADD, &EDIT, &RENAME, &CLOSE, &REOPEN, &ADOPT, &ADOPT_ALL, &SHEET, &FOLD, &REMOVE];
 
 const NAME: Field = Field::new("name", "Name", Control::Name)
     .hint("One word. Members submit jobs with --account and this name.")
@@ -30,6 +31,7 @@ const PI: Field = Field::new("pi", "PI", Control::Name)
     .hint("Enter the username of someone who is listed under People.")
     .required();
 const DEPARTMENT: Field = Field::new("department", "Department", Control::Lookup(Options::Departments));
+const MOVED_ON: Field = Field::new("moved_on", "In this department since", Control::Day).hint("Optional. Earlier jobs stay with the former department. If you leave this empty, a move holds from today, and a first department from the start.");
 const CLASS: Field = Field::new("class", "This project is a class", Control::Flag)
     .hint("Students see only their own jobs, and the cap for everyone does not apply to the PI or managers.");
 const MARGIN: Field =
@@ -40,6 +42,7 @@ fn declaration(form: &Form) -> Result<Declaration> {
     Ok(Declaration {
         title: form.edited(&TITLE)?,
         department: form.edited(&DEPARTMENT)?,
+        moved_on: form.given(&MOVED_ON)?,
         is_class: form.given(&CLASS)?,
         pace_margin: form.edited(&MARGIN)?.map(|points| points.map(Share::from_percent)),
         pi: form.given(&PI)?,
@@ -80,12 +83,11 @@ async fn add(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Out
 pub(crate) static EDIT: Action = Action {
     label: "Save the details",
     title: "Details of {name}",
-    about: "If you change the PI, the former PI stays a member. If you change the department, the project \
-        keeps its history and its funds.",
+    about: "If you change the PI, the former PI stays a member. If you change the department, the project keeps its funds, and its earlier jobs stay on the former department's invoices and statistics.",
     done: "The details of {name} are saved.",
     endpoint: (Verb::Patch, "/projects/{name}"),
     page: "/projects/{name}/edit",
-    fields: &[TITLE, Field { is_required: false, ..PI }, DEPARTMENT, CLASS, MARGIN],
+    fields: &[TITLE, Field { is_required: false, ..PI }, DEPARTMENT, MOVED_ON, CLASS, MARGIN],
     subject: subject!(listings::PROJECTS, ProjectRow { title, pi, department, class, pace_margin }),
     run: run!(edit),
     ..DEFAULTS
@@ -217,6 +219,36 @@ pub(crate) static ADOPT_ALL: Action = Action {
 async fn adopt_all(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
     let report = projects::adopt_all(write, form.sheet(&PIS)?.as_ref()).await?;
     Ok(Outcome { table: Some(report.table()).filter(|table| !table.rows.is_empty()), ..Outcome::default() })
+}
+
+const CELLS: Field = Field::new("sheet", "Paste from a spreadsheet", Control::Sheet).hint("Begin with a header row that has Project, and any of: Title, PI, PI name, PI email, Department, Fund code, Share, Monthly limit, Price list, Allocation, Currency, First day, Last day. To split a bill, give the project a line for each fund code. An empty cell changes nothing.").required();
+const SINCE: Field = Field::new("from", "First day of the fund codes, price lists and moves", Control::Day).hint("If this day is in the past, jobs since then that no allocation covers are billed. If you leave it empty, it is today.");
+const ADDS_DEPARTMENTS: Field =
+    Field::new("add_departments", "Add the departments that the centre does not have yet", Control::Flag);
+
+pub(crate) static SHEET: Action = Action {
+    label: "Apply the sheet",
+    title: "Change many projects from a sheet",
+    about: "One sheet sets the PIs, departments, fund codes and allocations of any number of projects. An imported account in it becomes a project, with its users as members. If any line is wrong, nothing is changed.",
+    done: "The sheet is applied.",
+    endpoint: (Verb::Post, "/project-sheets"),
+    page: "/admin/project-sheet",
+    fields: &[CELLS, SINCE, ADDS_DEPARTMENTS],
+    confirmation: Confirmation::Preview,
+    outcome_rows: Some(SheetChangeRow::TYPE),
+    run: run!(apply_sheet),
+    ..DEFAULTS
+};
+
+async fn apply_sheet(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
+    let choices =
+        bulk::Choices { from: form.given(&SINCE)?, adds_departments: form.is_on(&ADDS_DEPARTMENTS) };
+    let (report, warning) = bulk::apply(write, form.as_typed(CELLS.name), choices).await?;
+    Ok(Outcome {
+        warning,
+        table: Some(report.table()).filter(|table| !table.rows.is_empty()),
+        ..Outcome::default()
+    })
 }
 
 pub(crate) static REMOVE: Action = Action {

@@ -41,8 +41,8 @@ pub(crate) const NEW_PROJECT: Field =
     Field::new("new_project", "Short name of the new project", Control::Name)
         .hint("One word, like wind-lab. You will submit jobs with --account and this name.");
 pub(crate) const DEPARTMENT: Field = Field::new("department", "Your department", Control::Name)
-    .hint("Optional. Its short name at the centre, such as physics.")
-    .suggesting(Options::Departments);
+    .hint("Optional. Its budget officer is asked to accept the project.")
+    .menu("", Options::AllDepartments);
 
 pub static BEGIN: Action = Action {
     label: "Save as a draft",

@@ -320,7 +320,8 @@ async fn publish_docket(context: ActionContext<'_>) -> Result<Outcome> {
 async fn publish(context: ActionContext<'_>, decided: Vec<Request>) -> Result<Outcome> {
     let post = context.request_emails();
     let doubts: Vec<String> = decided.iter().filter_map(Request::award_above_asked).collect();
-    let report = requests::publish(context.write, decided, &post).await?;
+    let about_billing = context.billing_emails();
+    let report = requests::publish(context.write, decided, &post, &about_billing).await?;
     let notice = format!(
         "You have published {}. The applicants are told by email.",
         counted(report.rows.len().try_into().unwrap_or_default(), "decision")

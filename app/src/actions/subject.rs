@@ -41,7 +41,7 @@ pub(super) use subject;
 
 /// Writes a value as someone would type it into a field.
 pub(super) fn as_typed(value: &impl CellValue, read: &Read) -> String {
-    table::plain(&value.cell().value, read.calendar())
+    value.word().map_or_else(|| table::plain(&value.cell().value, read.calendar()), str::to_owned)
 }
 
 /// The one row that an action's path and keys name.

@@ -12,9 +12,11 @@ use bursar_domain::{Amount, Currency, Share, Unit, clock_time, counted, long_day
 use super::layout::{Draft, Gauge};
 use crate::portal::PublicUrl;
 use crate::routes::{
-    Address, AdminHoldsPath, CapPath, JobPath, NewRequestPath, PlannedBurstPath, ProjectPath,
+    Address, AdminHoldsPath, BillingPath, CapPath, JobPath, NewRequestPath, PlannedBurstPath, ProjectPath,
 };
-use crate::ui::phrases::{basis, funds_of, moment, pace, percent, run_out_day, verdict};
+use crate::ui::phrases::{
+    basis, billing_terms, funds_of, moment, month_so_far, pace, percent, run_out_day, verdict,
+};
 
 const MAX_LISTED: usize = 3;
 
@@ -62,6 +64,25 @@ fn headline(centre: &Centre, directory: &Directory, finding: &Finding) -> String
         (About::IdleJobs(jobs), _) => {
             format!("{} of your jobs on {name} left most of their cores idle", jobs.len())
         }
+        (About::Meter(meter), _) => match (finding.kind, meter.limit, meter.gap) {
+            (Kind::MonthlyLimit, Some(limit), _) => {
+                let share = Share::of(meter.committed().steps(), limit.steps()).unwrap_or_default();
+                format!(
+                    "{name} has used or reserved {} of its monthly limit of {}",
+                    percent(share),
+                    limit.in_full(&meter.money)
+                )
+            }
+            (Kind::FundCodes, _, Some(gap)) => format!(
+                "The fund codes of {name} end on {}",
+                long_day(centre.calendar.day_of(gap.plus_seconds(-1)))
+            ),
+            _ => format!("The jobs of {name} are now billed to its fund codes"),
+        },
+        (About::Ending(pot), _) if pot.allocation.is_unlimited => format!(
+            "The unlimited allocation of {name} ends on {}",
+            long_day(centre.calendar.last_day(pot.allocation.period))
+        ),
         (About::Ending(pot), _) => {
             let (left, last_day) = (
                 pot.remaining.readable(&pot.allocation.currency),
@@ -81,6 +102,12 @@ fn headline(centre: &Centre, directory: &Directory, finding: &Finding) -> String
             )
         }
         (_, Some(health)) if finding.kind == Kind::Pace => pace(health),
+        (_, Some(health)) if finding.kind == Kind::Forecast && health.meter.is_some() => {
+            format!(
+                "{name} will be billed from about {}, when its allocation runs out",
+                run_out_day(health, &centre.calendar).unwrap_or_default()
+            )
+        }
         (_, Some(health)) if finding.kind == Kind::Forecast => {
             format!(
                 "{name} will run out of funds around {}",
@@ -165,13 +192,23 @@ impl Writer<'_> {
                             comes back as time passes."
                     ));
                 }
+                (About::Meter(meter), None) => {
+                    let advice = match finding.kind {
+Kind::MonthlyLimit => "A job that could take the bill past the limit waits until next month, or until you raise the limit.".into(),
+Kind::FundCodes => "After that day, jobs wait when the allocations are used up, unless you enter new codes.".into(),
+_ => billing_terms(meter, &self.centre.calendar),
+};
+                    self.draft.paragraph(format!("{} {advice}", month_so_far(meter)));
+                }
                 (_, Some(health)) if !shown.contains(&health) => {
                     self.standing(health);
                     shown.push(health);
                 }
                 _ => {}
             }
-            if let About::Ending(pot) = &finding.about {
+            if let About::Ending(pot) = &finding.about
+                && !pot.allocation.is_unlimited
+            {
                 self.draft
                     .paragraph(format!("Whatever is unused after that allocation's last day {}.", fate(pot)));
             }
@@ -250,7 +287,22 @@ impl Writer<'_> {
                 Address::at(PlannedBurstPath::new(&self.centre.slug, name)),
             ));
         }
-        if is_in_charge && account.holder != Holder::Department {
+        let is_billed = findings().any(|finding| {
+            matches!(finding.about, About::Meter(_))
+                || finding.health.as_ref().is_some_and(|health| health.meter.is_some())
+        });
+        if is_in_charge && account.is_main() && self.centre.has_prices() && !is_only_ending {
+            let label = if is_billed {
+                "See the fund codes and the monthly limit"
+            } else {
+                "Enter fund codes to keep running"
+            };
+            links.push((label.into(), Address::at(BillingPath::new(&self.centre.slug, name))));
+        }
+        let renews = findings().all(
+            |finding| matches!(&finding.about, About::Ending(pot) if pot.allocation.kind.is_recurring()),
+        );
+        if is_in_charge && account.holder != Holder::Department && !renews {
             let (label, kind) = if is_only_ending {
                 ("Ask for an extension", "extension")
             } else {

@@ -1,6 +1,7 @@
 //! The text of each mail.
 
 mod alerts;
+mod billing;
 mod layout;
 mod mailings;
 mod requests;
@@ -12,6 +13,7 @@ use bursar_bank::workflows::outbox::Message;
 use bursar_bank::{Centre, Person, Read};
 
 pub use alerts::about_alerts;
+pub use billing::about_billing;
 use layout::Draft;
 pub use layout::{RenderedEmail, render};
 pub use mailings::mailing;

@@ -1,16 +1,15 @@
-//! Departments' budgets, statements and invoices.
+//! Departments' budgets and statements.
 
 use bursar_bank::directory::currencies;
-use bursar_bank::reports::billing::{FiscalChargesRow, InvoiceLineRow, LockRow};
+use bursar_bank::reports::billing::FiscalChargesRow;
 use bursar_bank::reports::budgets::{BudgetHolderRow, BudgetRow, PartRow};
-use bursar_bank::tables::InvoiceRow;
-use bursar_bank::workflows::{billing, budgets};
+use bursar_bank::workflows::budgets;
 use bursar_bank::{Error, reports};
 
 use super::{CURRENCY, Listing, rows};
 use crate::ui::form::{Control, Field};
 
-pub(super) static ALL: &[&Listing] = &[&BUDGETS, &TREE, &PARTS, &GRID, &CHARGES, &INVOICES, &INVOICE, &LOCKS];
+pub(super) static ALL: &[&Listing] = &[&BUDGETS, &TREE, &PARTS, &GRID, &CHARGES];
 
 pub(crate) const BUDGET: Field = Field::new("budget", "Budget", Control::Text)
     .hint("The budget's key. The default is the current budget.");
@@ -64,27 +63,4 @@ pub(crate) static CHARGES: Listing = Listing {
             cx.read, &department, year, &currencies::currency(cx.read, cx.form.filled(CURRENCY.name)).await?,
         ).await?
     }),
-};
-
-pub(crate) static INVOICES: Listing = Listing {
-    summary: "Invoices",
-    path: "/invoices",
-    filters: &[Field::new("department", "Department", Control::Text)],
-    rows: rows!(InvoiceRow, cx => reports::billing::invoices(cx.read, cx.form.filled("department")).await?),
-};
-
-pub(crate) static INVOICE: Listing = Listing {
-    summary: "An invoice's lines",
-    path: "/invoices/{invoice}",
-    filters: &[],
-    rows: rows!(InvoiceLineRow, cx => {
-        reports::billing::invoice_lines(cx.read, &billing::invoice(cx.read, cx.form.text("invoice")).await?)?
-    }),
-};
-
-pub(crate) static LOCKS: Listing = Listing {
-    summary: "How far the books are locked",
-    path: "/locks",
-    filters: &[],
-    rows: rows!(LockRow, cx => reports::billing::locks(cx.read).await?),
 };

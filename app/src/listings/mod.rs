@@ -1,6 +1,7 @@
 //! Every table that can be asked for. The API serves each at its path, and pages show them as panels.
 
 pub(crate) mod alerts;
+mod billing;
 mod budgets;
 mod centre;
 mod funds;
@@ -17,6 +18,7 @@ use bursar_bank::workflows::requests::Request;
 use bursar_bank::{Read, Result, workflows};
 use futures_util::future::BoxFuture;
 
+pub(crate) use billing::*;
 pub(crate) use budgets::*;
 pub(crate) use centre::*;
 pub(crate) use funds::*;
@@ -133,6 +135,7 @@ pub fn all() -> impl Iterator<Item = &'static Listing> {
         funds::ALL,
         jobs::ALL,
         budgets::ALL,
+        billing::ALL,
         requests::ALL,
         stats::ALL,
         alerts::ALL,

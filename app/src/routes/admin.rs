@@ -5,6 +5,7 @@ use super::paths;
 paths! {
     AdminPath { centre: String } = "/{centre}/admin";
     AdminAuditPath { centre: String } = "/{centre}/admin/audit";
+    AdminBillingPath { centre: String } = "/{centre}/admin/billing";
     AdminClustersPath { centre: String } = "/{centre}/admin/clusters";
     AdminCommitteesPath { centre: String } = "/{centre}/admin/committees";
     AdminDepartmentsPath { centre: String } = "/{centre}/admin/departments";

@@ -13,6 +13,7 @@ paths! {
     EnterPath { centre: String } = "/{centre}/enter";
     EstimatePath { centre: String } = "/{centre}/estimate";
     InvoicePath { centre: String, invoice: String } = "/{centre}/invoices/{invoice}";
+    InvoicePdfPath { centre: String, invoice: String } = "/{centre}/invoices/{invoice}/pdf";
     JobsPath { centre: String } = "/{centre}/jobs";
     JobPath { centre: String, id: i64 } = "/{centre}/jobs/{id}";
     RefundPath { centre: String, run: String } = "/{centre}/jobs/{run}/refund";

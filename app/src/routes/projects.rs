@@ -5,6 +5,7 @@ use super::paths;
 paths! {
     ProjectPath { centre: String, name: String } = "/{centre}/projects/{name}";
     ProjectAlertsPath { centre: String, name: String } = "/{centre}/projects/{name}/alerts";
+    BillingPath { centre: String, name: String } = "/{centre}/projects/{name}/billing";
     CapPath { centre: String, name: String } = "/{centre}/projects/{name}/cap";
     FundingPath { centre: String, name: String } = "/{centre}/projects/{name}/funding";
     ProjectJobsPath { centre: String, name: String } = "/{centre}/projects/{name}/jobs";
