@@ -4,6 +4,8 @@ use axum::extract::RawPathParams;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get};
 use bursar_bank::store::secrets;
+use bursar_bank::tables::sheet;
+use bursar_bank::tables::sheet::Sheet;
 use bursar_bank::workflows::branding::{Logo, MAX_LOGO_BYTES};
 use bursar_bank::{Change, Error, Read, Result, reports};
 use bursar_domain::counted;
@@ -16,11 +18,12 @@ use crate::actions::{Action, Confirmation, Intent, OpensOn, Outcome, Verb};
 use crate::portal::Portal;
 use crate::portal::visit::Visit;
 use crate::routes::{
-    AdminPath, CommitteePath, DepartmentPath, HomePath, JobPath, MePath, ProjectPath, RequestPath,
+    AdminPath, CommitteePath, DepartmentPath, HomePath, InvoicePath, JobPath, MePath, ProjectPath,
+    RequestPath,
 };
 use crate::ui::components::{Notice, before_and_after, secret_box};
 use crate::ui::error_page::PageResult;
-use crate::ui::form::{Control, Form, Upload};
+use crate::ui::form::{Control, Form, SHEET_FILE, Upload};
 use crate::ui::frame::Page;
 use crate::ui::html::{Html, html};
 use crate::ui::phrases::as_sentence;
@@ -30,18 +33,31 @@ use crate::ui::table;
 const SEEN: &str = "seen";
 
 pub(crate) fn route(action: &'static Action) -> MethodRouter<Portal> {
-    get(move |visit: Visit, path: RawPathParams| show(action, visit, path)).post(
-        move |visit: Visit, path: RawPathParams, upload: Upload<MAX_LOGO_BYTES>| {
+    let page = get(move |visit: Visit, path: RawPathParams| show(action, visit, path));
+    match action.fields.iter().any(|field| matches!(field.control, Control::Sheet)) {
+        true => page.post(move |visit: Visit, path: RawPathParams, upload: Upload<{ sheet::MAX_BYTES }>| {
             submit(action, visit, path, with_special_fields(action, upload))
-        },
-    )
+        }),
+        false => page.post(move |visit: Visit, path: RawPathParams, upload: Upload<MAX_LOGO_BYTES>| {
+            submit(action, visit, path, with_special_fields(action, upload))
+        }),
+    }
 }
 
 /// Gives the text that the API takes to the fields that a page asks for in another way.
-fn with_special_fields(action: &Action, Upload { mut form, mut files }: Upload<MAX_LOGO_BYTES>) -> Form {
+fn with_special_fields<const LIMIT: usize>(
+    action: &Action,
+    Upload { mut form, mut files }: Upload<LIMIT>,
+) -> Form {
     for field in action.fields {
         match (field.control, field.name) {
             (Control::Factors, _) => factors::gather(&mut form, field),
+            (Control::Sheet, name) => match files.pop().map(|(_, content)| Sheet::text_of_file(&content)) {
+                // The file takes the place of the text, which may be that of the file before it.
+                Some(Ok(text)) => form.set(name, text),
+                Some(Err(cause)) => form.refuse(Some(SHEET_FILE.name), cause.0),
+                None => {}
+            },
             (Control::Image, name) => match files.pop().map(|(_, content)| Logo::try_from(content)) {
                 Some(Ok(logo)) => form.set(name, logo.to_string()),
                 Some(Err(cause)) => form.refuse(Some(name), cause.0),
@@ -170,6 +186,9 @@ impl ActionPage<'_> {
             page if page.starts_with("/jobs") => {
                 ("The job", JobPath { centre, id: self.form.text("run").parse().ok()? }.to_string())
             }
+            page if page.starts_with("/invoices") => {
+                ("The invoice", InvoicePath::new(centre, self.form.text("invoice")).to_string())
+            }
             page if page.starts_with("/admin") => ("Admin", AdminPath { centre }.to_string()),
             _ => ("My account", MePath { centre }.to_string()),
         };
@@ -233,13 +252,14 @@ impl ActionPage<'_> {
                     "This is a preview. Nothing changes until you confirm it with the button below."
                 }}
             </p>
+            {outcome.warning.clone().map(|warning| html! { <Notice>{warning}</Notice> })}
             {match &outcome.table {
                 Some(rows) => Some(table::html_whole(self.visit, rows)),
                 None => (!changes.is_empty()).then(|| table_of(changes)),
             }}
             {outcome.charges.as_ref().map(|rows| table::html_whole(self.visit, rows))}
             {before_and_after(&outcome.balance_rows())}
-            {outcome.warning.clone().map(|warning| html! { <Notice>{warning}</Notice> })}
+
             {self.form.hidden(&carried.map(|field| field.name).collect::<Vec<_>>())}
             <p class="actions">
                 <button class="button" name="step" value="confirm">
@@ -282,11 +302,12 @@ impl ActionPage<'_> {
     fn render(&self, body: Html) -> Response {
         let title = self.names.fill(self.action.title, self.action, self.form);
         let has_file = self.action.fields.iter().any(|field| matches!(field.control, Control::Image));
+        let has_sheet = self.action.fields.iter().any(|field| matches!(field.control, Control::Sheet));
         let form = html! {
             <form
                 class="card form"
                 method="post"
-                enctype=has_file.then_some("multipart/form-data")
+                enctype=(has_file || has_sheet).then_some("multipart/form-data")
                 data-upload=has_file
             >
                 {body}

@@ -12,6 +12,7 @@ use bursar_domain::books::titles;
 use bursar_domain::{FiscalQuarter, Month, long_day};
 
 use super::factors;
+use crate::actions::funding::SUBSIDY;
 use crate::ui::form::{Choices, Control, Field, Form, Offer, Options};
 use crate::ui::html::Html;
 
@@ -36,6 +37,9 @@ impl<'a> Controls<'a> {
     }
 
     pub(crate) async fn of(&mut self, form: &Form, field: &Field) -> Result<Html> {
+        if field.name == SUBSIDY.name && currencies::money_currencies(self.read).await?.is_empty() {
+            return Ok(Html::default());
+        }
         let (offer, options) = match (field.offer, field.control) {
             (Some(offer), _) => offer,
             (None, Control::Lookup(options)) => (Offer::Menu(""), options),
@@ -64,6 +68,7 @@ impl<'a> Controls<'a> {
             Offer::Suggestions => form.input_suggesting(field, choices),
             // With one cluster, there is nothing to limit funds to.
             Offer::Checkboxes if choices.len() < 2 && matches!(options, Options::Clusters) => Html::default(),
+            Offer::Checkboxes if choices.is_empty() => Html::default(),
             Offer::Checkboxes => form.checkboxes(field, choices),
         })
     }
@@ -129,8 +134,11 @@ impl<'a> Controls<'a> {
             Options::EndedPeriods => {
                 let months = ended_months(read);
                 let departments = reports::departments::list(read, None).await?.rows;
-                let starts: BTreeSet<i8> =
-                    departments.iter().filter_map(|row| row.fiscal_year_start.try_into().ok()).collect();
+                let starts: BTreeSet<i8> = departments
+                    .iter()
+                    .filter_map(|row| row.fiscal_year_start.try_into().ok())
+                    .chain(departments.is_empty().then_some(1))
+                    .collect();
                 let (this_month, mut quarters) = (read.calendar().month_of(read.now()), BTreeMap::new());
                 for quarter in starts.into_iter().flat_map(|start| {
                     (1..=8).map(move |ago| FiscalQuarter::containing(this_month, start).plus(-ago))
@@ -142,6 +150,24 @@ impl<'a> Controls<'a> {
                 let months = months.iter().map(|month| (month.to_string(), month.in_words()));
                 (None, months.chain(quarters.into_iter().rev()).collect())
             }
+            Options::Months => {
+                (None, ended_months(read).iter().map(|month| (month.to_string(), month.in_words())).collect())
+            }
+            Options::AllDepartments => {
+                let names = reports::choices::departments(read).await?;
+                ((!names.is_empty()).then_some("None"), plain(names))
+            }
+            Options::Payers => {
+                return with_no_label(
+                    self.accounts(|each| each.holder == Holder::Department || each.has_paid_for_itself())
+                        .await?,
+                );
+            }
+            Options::PriceLists => (
+                Some("Standard prices"),
+                plain(read.centre().billing.prices.lists().into_iter().map(str::to_owned).collect()),
+            ),
+            Options::RecurringRules => (None, plain(reports::funding::recurring::keys(read))),
             Options::MonthEnds => {
                 let locked = reports::choices::last_locked_day(read).await?;
                 let last_days =

@@ -87,10 +87,11 @@ async fn work_out(read: &Read, is_admin: bool, form: &Form) -> Result<Estimate> 
 }
 
 fn result(visit: &Visit, Estimate { time_limit_seconds, cost, price, answer, caveat }: &Estimate) -> Html {
-    let (tone, label) = match answer.as_ref().map(|answer| (answer.decision, answer.is_warning)) {
-        Some((Decision::Run, false)) => ("good", "There are enough funds"),
-        Some((Decision::Run, true)) => ("caution", "The job would wait for funds"),
-        Some(_) => ("bad", "The job would be refused"),
+    let (tone, label) = match answer {
+        Some(answer) if answer.decision != Decision::Run => ("bad", "The job would be refused"),
+        Some(answer) if !answer.shortfall.is_empty() => ("caution", "The job would wait for funds"),
+        Some(answer) if !answer.bill.is_empty() => ("caution", "The job would cost money"),
+        Some(_) => ("good", "There are enough funds"),
         None => ("neutral", "Price only"),
     };
     html! {

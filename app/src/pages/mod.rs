@@ -3,6 +3,7 @@
 mod action;
 mod admin;
 mod alerts;
+mod approvals;
 mod branding;
 mod calculator;
 mod choices;
@@ -101,6 +102,7 @@ fn signed_in() -> Router<Portal> {
         .typed_get(project::members::show)
         .typed_get(project::funding::show)
         .typed_get(project::statement::show)
+        .typed_get(project::billing::show)
         .typed_get(project::plan::show)
         .typed_post(project::plan::submit)
         .typed_get(project::alerts::show)
@@ -111,6 +113,7 @@ fn signed_in() -> Router<Portal> {
         .merge(stats::router())
         .merge(request::router())
         .typed_get(invoice::show)
+        .typed_get(invoice::pdf)
         .typed_get(job::show)
         .typed_get(estimate::show)
         .route("/{centre}/{*rest}", any(not_found))

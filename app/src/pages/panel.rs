@@ -50,6 +50,8 @@ pub(crate) struct ActionLink {
     label: &'static str,
     action: &'static Action,
     condition: Option<Condition>,
+    /// The row names the action's subject, even where the page has a parameter of the same name.
+    is_of_row: bool,
 }
 
 /// The rows to which a link applies. The macro `rows_where!` makes one.
@@ -90,12 +92,16 @@ impl PanelRow<'_> {
 }
 
 pub(crate) const fn action_link(label: &'static str, action: &'static Action) -> ActionLink {
-    ActionLink { label, action, condition: None }
+    ActionLink { label, action, condition: None, is_of_row: false }
 }
 
 impl ActionLink {
     pub(crate) const fn when(self, condition: Condition) -> Self {
         Self { condition: Some(condition), ..self }
+    }
+
+    pub(crate) const fn of_row(self) -> Self {
+        Self { is_of_row: true, ..self }
     }
 
     fn applies_to(&self, row: PanelRow<'_>) -> bool {
@@ -105,7 +111,9 @@ impl ActionLink {
     /// Returns the link's address. A parameter comes from the page's own path if it can, and otherwise from
     /// the row.
     fn address(&self, visit: &Visit, path: &Form, row: Option<PanelRow<'_>>) -> String {
-        let value = |name: &str| path.filled(name).map(str::to_owned).or_else(|| row?.parameter(name));
+        let value = |name: &str| {
+            path.filled(name).filter(|_| !self.is_of_row).map(str::to_owned).or_else(|| row?.parameter(name))
+        };
         let key = |name: &str| {
             row?.parameter(name).or_else(|| row?.parameter("username").filter(|_| name == "member"))
         };

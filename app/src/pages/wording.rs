@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use bursar_bank::reports::names;
 use bursar_bank::{Read, Result};
-use bursar_domain::books::titles;
-use bursar_domain::{Amount, Currency, Name, long_day};
+use bursar_domain::books::{Size, titles};
+use bursar_domain::{Currency, Name, long_day};
 
 use crate::actions::{Action, SubjectRow};
 use crate::ui::form::{Control, Form};
@@ -57,9 +57,9 @@ impl Names {
                 ("name" | "account", _) => Some(self.of_account(text).to_owned()),
                 ("key", _) => Some(titles::in_words(text)),
                 _ if PEOPLE.contains(&name) => self.people.get(&Name::key_of(text)).cloned(),
-                (_, Some(Control::Amount)) => {
+                (_, Some(Control::Amount | Control::Size)) => {
                     let currency = form.text("currency").parse().unwrap_or(Currency::su());
-                    text.parse::<Amount>().ok().map(|amount| amount.in_full(&currency))
+                    text.parse::<Size>().ok().map(|size| size.in_full(&currency))
                 }
                 (_, Some(Control::Day)) => bursar_domain::parse_day(text).ok().map(long_day),
                 (_, Some(Control::OneOf(choices))) => {

@@ -2,7 +2,7 @@
 
 use bursar_bank::workflows::alerts::{Health, Status};
 use bursar_domain::books::Pot;
-use bursar_domain::{Month, Share};
+use bursar_domain::{Month, Share, counted};
 use leptos::component;
 
 use crate::routes::Address;
@@ -13,10 +13,10 @@ use crate::ui::phrases::{elapsed_label, percent};
 /// colour.
 pub(crate) fn tone(status: Status) -> &'static str {
     match status {
-        Status::OnPace | Status::Recharging => "good",
-        Status::Planned | Status::Closed => "neutral",
+        Status::OnPace | Status::Recharging | Status::Unlimited => "good",
+        Status::Planned | Status::PayAsYouGo | Status::Closed => "neutral",
         Status::RunningOut | Status::OnOtherFunds => "caution",
-        Status::Ahead | Status::NothingAvailable | Status::UsedUp => "bad",
+        Status::Ahead | Status::NothingAvailable | Status::UsedUp | Status::AtLimit => "bad",
     }
 }
 
@@ -120,6 +120,8 @@ pub(crate) fn secret_box(text: String) -> Html {
 
 /// Shows a preview's balances. Each row has a label, the value before and the value after.
 pub(crate) fn before_and_after(figures: &[[String; 3]]) -> Option<Html> {
+    const MAX_FIGURES: usize = 500;
+    let more = i64::try_from(figures.len().saturating_sub(MAX_FIGURES)).unwrap_or_default();
     let row = |[label, before, after]: [String; 3]| {
         html! {
             <tr>
@@ -148,8 +150,10 @@ pub(crate) fn before_and_after(figures: &[[String; 3]]) -> Option<Html> {
                     </th>
                 </tr>
             </thead>
-            <tbody>{figures.iter().cloned().map(row).collect::<Html>()}</tbody>
+            <tbody>{figures.iter().take(MAX_FIGURES).cloned().map(row).collect::<Html>()}</tbody>
         </table>
+        {(more > 0)
+            .then(|| html! { <p>{format!("The table leaves out {}.", counted(more, "further figure"))}</p> })}
     };
     (!figures.is_empty()).then_some(view)
 }

@@ -7,5 +7,7 @@ pub(crate) mod error_page;
 pub mod form;
 pub(crate) mod frame;
 pub(crate) mod html;
+pub mod invoice;
+mod pdf;
 pub(crate) mod phrases;
 pub mod table;

@@ -1,5 +1,6 @@
 //! Sentences that pages and mail share.
 
+use bursar_bank::books::billable::Meter;
 use bursar_bank::workflows::alerts::{Health, Recharging, Status, Verdict};
 use bursar_bank::workflows::requests::Request;
 use bursar_domain::admission::caps::{Limit, Per};
@@ -52,6 +53,14 @@ pub(crate) fn answer(whole: &Verdict, calendar: &Calendar, now: Instant) -> Stri
             )
         }
         (Some(cause), _) => verdict(cause, calendar, now),
+        (None, _) if whole.shares.is_empty() => match (&whole.unlimited, &whole.meter) {
+            (Some(own), _) => format!(
+                "Jobs can use any amount of {} until {}.",
+                own.currency,
+                long_day(calendar.last_day(own.period))
+            ),
+            (None, meter) => meter.as_ref().map(month_so_far).unwrap_or_default(),
+        },
         (None, _) => whole.shares.iter().map(left_of_share).collect::<Vec<_>>().join(" "),
     }
 }
@@ -85,7 +94,14 @@ pub(crate) fn verdict(health: &Health, calendar: &Calendar, now: Instant) -> Str
         };
     }
     let days_before_end = |at| i64::from((last_day - calendar.day_of(at)).get_days());
+    if let Some(sentence) = billed_verdict(health, calendar, now) {
+        return sentence;
+    }
     match health.forecast.outlook {
+        _ if health.is_unlimited => format!(
+            "Jobs can use any amount of {}, because the project also has an unlimited allocation.",
+            standing.currency
+        ),
         _ if health.status() == Status::NothingAvailable => {
             format!("No {} is available for new jobs now.", standing.currency)
         }
@@ -115,6 +131,68 @@ pub(crate) fn verdict(health: &Health, calendar: &Calendar, now: Instant) -> Str
     }
 }
 
+/// Says when billing starts, or that it has, and what it will come to.
+fn billed_verdict(health: &Health, calendar: &Calendar, now: Instant) -> Option<String> {
+    let meter = health.meter.as_ref().filter(|_| !health.is_unlimited)?;
+    let until = long_day(
+        calendar
+            .day_of(health.standing.period.end.min(meter.gap.unwrap_or(Instant::LATEST)).plus_seconds(-1)),
+    );
+    let bill = health
+        .expected_bill(calendar)
+        .filter(|bill| *bill >= Amount::CENT)
+        .map(|bill| roughly(bill, &meter.money));
+    match (health.status(), health.forecast.outlook) {
+        (Status::AtLimit, _) => Some(format!(
+            "The project has reached its monthly limit, so new jobs wait. {}",
+            month_so_far(meter)
+        )),
+        (_, Outlook::UsedUp) => {
+            let more = bill
+                .map(|bill| format!(" At this pace, that is about {bill} more by {until}."))
+                .unwrap_or_default();
+            Some(format!("The allocation is used up, so jobs are billed. {}{more}", month_so_far(meter)))
+        }
+        (_, Outlook::RunsOut { at }) if meter.gap.is_none_or(|gap| gap > at) => Some(format!(
+            "Your allocation runs out about {}; after that, jobs will cost about {} by {until}.",
+            day_near(at, now, calendar),
+            bill?
+        )),
+        _ => None,
+    }
+}
+
+/// Rounds an estimate of money to two significant digits.
+fn roughly(amount: Amount, money: &Currency) -> String {
+    let cents = amount.steps() / Amount::CENT.steps();
+    let step = 10_i64.pow(cents.max(10).ilog10() - 1);
+    let rounded = Amount::from_steps((cents + step / 2) / step * step * Amount::CENT.steps());
+    format!("{} {money}", rounded.in_units().trim_end_matches(".00"))
+}
+
+pub(crate) fn month_so_far(Meter { billed, reserved, limit, money, .. }: &Meter) -> String {
+    let running = (*reserved > Amount::ZERO)
+        .then(|| format!(", and running jobs could add {}", reserved.in_full(money)));
+    let limit = limit.map(|limit| format!(" The monthly limit is {}.", limit.in_full(money)));
+    format!(
+        "This month's bill is {} so far{}.{}",
+        billed.in_full(money),
+        running.unwrap_or_default(),
+        limit.unwrap_or_default()
+    )
+}
+
+pub(crate) fn billing_terms(meter: &Meter, calendar: &Calendar) -> String {
+    let prices = Vec::from_iter(meter.prices.iter().map(|price| price.in_words())).join(" and ");
+    let end = meter
+        .gap
+        .map(|gap| format!(" The fund codes end on {}.", long_day(calendar.day_of(gap.plus_seconds(-1)))));
+    format!(
+        "Whatever no allocation covers is billed to the project's fund codes, at {prices}.{}",
+        end.unwrap_or_default()
+    )
+}
+
 /// Writes a day, with its year only if that is not the current one.
 fn day_near(at: Instant, now: Instant, calendar: &Calendar) -> String {
     let day = calendar.day_of(at);
@@ -137,6 +215,8 @@ pub(crate) fn basis(health: &Health, calendar: &Calendar) -> String {
         _ if health.status() == Status::OnOtherFunds => {
             return "Jobs can still run on the project's other funds or its credit.".into();
         }
+        (Outlook::UsedUp, ..) if let Some(meter) = &health.meter => return billing_terms(meter, calendar),
+        _ if health.is_unlimited => return String::new(),
         (Outlook::UsedUp, ..) if health.account.holder.passes_funds_on() => {
             return "Projects can still spend what is left of their own allocations.".into();
         }

@@ -1,5 +1,6 @@
 //! The admin's pages, and the frame that they share. Most are only panels.
 
+mod billing;
 pub(crate) mod imports;
 pub(crate) mod overview;
 pub(crate) mod provider;

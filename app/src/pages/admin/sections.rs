@@ -4,6 +4,7 @@ use bursar_bank::reports::clusters::ClusterRow;
 use bursar_bank::reports::committees::CommitteeRow;
 use bursar_bank::reports::departments::DepartmentRow;
 use bursar_bank::reports::funding::AllocationRow;
+use bursar_bank::reports::funding::recurring::RecurringRow;
 use bursar_bank::reports::imports::ImportedAccountRow;
 use bursar_bank::reports::jobs::{JobRow, RefundRow};
 use bursar_bank::reports::ledger::EntryRow;
@@ -13,25 +14,25 @@ use bursar_bank::reports::queue::HoldRow;
 use bursar_bank::reports::rates::{CurrencyRow, RateCardRow};
 use bursar_bank::reports::reservations::ReservationRow;
 use bursar_bank::reports::sign_in::TokenRow;
-use bursar_bank::tables::InvoiceRow;
 use bursar_bank::{ReservationState, keys};
 
+use super::billing::{BILLING, INVOICES};
 use super::{Section, imports, overview};
 use crate::actions::{
-    access, billing, centres, clusters, committees, departments, funding, movements, people, projects,
+    access, centres, clusters, committees, departments, funding, movements, people, projects, recurring,
     reservations,
 };
 use crate::listings;
 use crate::pages::panel::{Layout, Panel, action_link, rows_where};
 use crate::routes::{
     AdminAuditPath, AdminClustersPath, AdminCommitteesPath, AdminDepartmentsPath, AdminFundingPath,
-    AdminHoldsPath, AdminInvoicesPath, AdminLedgerPath, AdminPeoplePath, AdminPersonPath, AdminPlansPath,
-    AdminProjectsPath, AdminRatesPath, AdminRefundsPath, AdminReservationsPath, AdminSettingsPath,
-    AdminSignInPath, below_centre,
+    AdminHoldsPath, AdminLedgerPath, AdminPeoplePath, AdminPersonPath, AdminPlansPath, AdminProjectsPath,
+    AdminRatesPath, AdminRefundsPath, AdminReservationsPath, AdminSettingsPath, AdminSignInPath,
+    below_centre,
 };
 
 /// These sections consist only of panels, so they share one handler.
-pub(crate) static SECTIONS: [&Section; 17] = [
+pub(crate) static SECTIONS: [&Section; 18] = [
     &PEOPLE,
     &PERSON,
     &DEPARTMENTS,
@@ -45,6 +46,7 @@ pub(crate) static SECTIONS: [&Section; 17] = [
     &REFUNDS,
     &HOLDS,
     &LEDGER,
+    &BILLING,
     &INVOICES,
     &SIGN_IN,
     &AUDIT,
@@ -55,7 +57,7 @@ pub(crate) static SECTIONS: [&Section; 17] = [
 pub(super) static MENU: [(&str, &[&Section]); 5] = [
     ("", &[&overview::SECTION]),
     ("People and groups", &[&PEOPLE, &PROJECTS, &DEPARTMENTS, &COMMITTEES]),
-    ("Funds and billing", &[&FUNDING, &RATES, &REFUNDS, &INVOICES, &PLANS, &LEDGER]),
+    ("Funds and billing", &[&FUNDING, &RATES, &REFUNDS, &BILLING, &INVOICES, &PLANS, &LEDGER]),
     ("Clusters and jobs", &[&CLUSTERS, &imports::SECTION, &HOLDS, &RESERVATIONS]),
     ("The centre", &[&SETTINGS, &SIGN_IN, &AUDIT]),
 ];
@@ -124,7 +126,7 @@ static DEPARTMENTS: Section = Section {
     about: "A department groups projects and other departments. Open one to give it a budget, budget \
         officers and viewers.",
     panels: &[Panel {
-        empty: "You need departments only if budget officers are to divide budgets, or if you send invoices.",
+        empty: "You need departments only if budget officers are to divide budgets, or to get the invoices of several projects.",
         hidden: keys!(DepartmentRow: pace_margin),
         buttons: &[action_link("Add a department", &departments::ADD)],
         row_actions: &[
@@ -154,25 +156,6 @@ static COMMITTEES: Section = Section {
     }],
 };
 
-static INVOICES: Section = Section {
-    path: below_centre(AdminInvoicesPath::PATH),
-    title: "Invoices",
-    about: "An invoice lists what a department's own projects were charged in a month or quarter, in a currency that is money.",
-    panels: &[
-        Panel {
-            empty: "To issue invoices, first add a rate card in a currency like USD or EUR.",
-            hidden: keys!(InvoiceRow: currency),
-            buttons: &[action_link("Issue invoices", &billing::ISSUE)],
-            ..Panel::of("invoices", &listings::INVOICES)
-        },
-        Panel {
-            empty: "Lock a period after you have invoiced it, so that its statements never change.",
-            buttons: &[action_link("Lock the books", &billing::LOCK)],
-            ..Panel::of("locks", &listings::LOCKS)
-        },
-    ],
-};
-
 pub(crate) static PROJECTS: Section = Section {
     path: below_centre(AdminProjectsPath::PATH),
     title: "Projects",
@@ -184,6 +167,7 @@ pub(crate) static PROJECTS: Section = Section {
             hidden: keys!(ProjectRow: pace_margin, personal, class),
             buttons: &[
                 action_link("Add a project", &projects::ADD),
+                action_link("Change many from a sheet", &projects::SHEET),
                 action_link("Bring from Slurm or Gold", &crate::actions::adoption::ADOPT),
             ],
             row_actions: &[
@@ -294,11 +278,24 @@ static RATES: Section = Section {
 pub(crate) static FUNDING: Section = Section {
     path: below_centre(AdminFundingPath::PATH),
     title: "Allocations",
-    about: "There are four kinds of allocation. A one-time allocation has a fixed amount and a last day. One \
-        from a budget is taken from a department's funds. A paid one is earned each quarter by \
-        contributed hardware. A refilling one comes back gradually as it is used. Deposits, transfers \
-        and credit limits are on each project's Funding tab.",
+    about: "A recurring allocation funds every project at once, for each month, quarter or year. A one-time allocation has a fixed amount and a last day. One from a budget is taken from a department's funds. A paid one is earned each quarter by contributed hardware. A refilling one comes back gradually as it is used. Deposits, transfers and credit limits are on each project's Funding tab.",
     panels: &[
+        Panel {
+            empty: "Add one to give every project free time that renews, or to give each new project a starter allocation.",
+            hidden: keys!(RecurringRow: currency, year_starts),
+            rare: keys!(RecurringRow: days, through, departments, projects, clusters, subsidy),
+            buttons: &[action_link("Add a recurring allocation", &recurring::SAVE)],
+            row_actions: &[
+                action_link("Change from a period on", &recurring::CHANGE),
+                action_link("Correct", &recurring::SAVE),
+                action_link("Remove", &recurring::REMOVE),
+            ],
+            ..Panel::of("recurring", &listings::RECURRING)
+        },
+        Panel {
+            row_actions: &[action_link("Change", &recurring::OWN_AMOUNT)],
+            ..Panel::of("own-amounts", &listings::OWN_AMOUNTS)
+        },
         Panel {
             layout: Layout::Searchable,
             empty: "Add a project first.",
@@ -313,6 +310,7 @@ pub(crate) static FUNDING: Section = Section {
         },
         Panel {
             hidden: keys!(AllocationRow: currency, at_end, clusters, budget),
+            rare: keys!(AllocationRow: subsidy),
             row_actions: &[action_link("Correct", &funding::CORRECT)],
             ..Panel::of("allocations", &listings::ALLOCATIONS)
         },

@@ -10,10 +10,9 @@ use bursar_bank::reports::projects::{Portfolio, Summary};
 use bursar_bank::workflows::alerts::{Status, Verdict};
 use bursar_bank::workflows::{admission, requests};
 use bursar_bank::{Person, reports};
-use bursar_domain::Amount;
 use bursar_domain::access::Role;
 use bursar_domain::admission::caps::Allowance;
-use bursar_domain::{Instant, long_day};
+use bursar_domain::{Amount, Instant, long_day};
 
 use self::cards::{card, committee_card};
 use super::admin::overview::{admin_tasks, checklist};
@@ -197,6 +196,7 @@ fn headline(summaries: &[Summary], concerns: usize, is_partial: bool) -> String 
         0 if statuses().all(|status| status == Status::Closed) => {
             "No project has a current allocation.".into()
         }
+        0 if any(Status::PayAsYouGo) => "Some jobs are being billed to fund codes.".into(),
         0 if any(Status::RunningOut) => "At the recent pace, funds may run out early.".into(),
         0 if any(Status::Planned) => "Heavy use is planned, so some alerts are paused.".into(),
         0 if any(Status::OnPace) => "Spending is on pace.".into(),

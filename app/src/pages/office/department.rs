@@ -10,6 +10,7 @@ use bursar_domain::{Amount, Name, Share, Unit, counted};
 use super::{Office, OfficeName};
 use crate::actions::{budgets as actions, funding};
 use crate::listings;
+use crate::pages::approvals;
 use crate::pages::panel::{Panel, Panels, action_link, buttons};
 use crate::portal::visit::Visit;
 use crate::routes::{Address, OfficePage};
@@ -17,7 +18,9 @@ use crate::ui::components::{Badge, Bar, Empty, attention, pace_bars, tone};
 use crate::ui::error_page::PageResult;
 use crate::ui::html::{Html, html};
 use crate::ui::phrases::{basis, days, percent, verdict};
+use crate::ui::table;
 
+static APPROVALS: [Panel; 2] = [approvals::FUND_CODES, approvals::PROJECTS];
 static PANELS: [Panel; 3] = [
     Panel { hidden: keys!(BudgetHolderRow: depth), ..Panel::of("tree", &listings::TREE) },
     Panel {
@@ -29,14 +32,21 @@ static PANELS: [Panel; 3] = [
         ],
         ..Panel::of("parts", &listings::PARTS)
     },
-    Panel { hidden: keys!(BudgetRow: currency), ..Panel::of("budgets", &listings::BUDGETS) },
+    Panel {
+        hidden: keys!(BudgetRow: currency),
+        buttons: &[action_link("Open next year", &actions::OPEN_YEAR)],
+        ..Panel::of("budgets", &listings::BUDGETS)
+    },
 ];
 
 pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     let read = visit.read().await?;
     let office = Office::find(&visit, &read, &named).await?;
     let panels = Panels::load(&visit, &read, &office.path, &PANELS).await?;
-    if let Some(file) = panels.download(&office.account.name)? {
+    let approvals = Panels::load(&visit, &read, &office.path, &APPROVALS).await?;
+    if let Some(file) =
+        table::download(&visit, &office.account.name, &[panels.tables(), approvals.tables()].concat())?
+    {
         return Ok(file);
     }
     let all = budgets::budgets(&read, &office.account).await?;
@@ -52,6 +62,7 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
         )
         .await?;
         let body = html! {
+            {approvals.view()}
             <Empty heading="This department has no budget yet">
                 <p>"The centre's admins, or an officer of the department above, can give it one."</p>
             </Empty>
@@ -100,6 +111,7 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
                 "charts"
             })>{answer(&office, budget, budget.allocation.period.end <= read.now())}{pace}</div>
         {waiting}
+        {approvals.view()}
         {panels.view()}
     };
     Ok(office.render("Overview", picker(&office, &all, &budget.allocation.key), body))

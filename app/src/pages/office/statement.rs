@@ -21,8 +21,8 @@ const YEARS_OFFERED: i16 = 10;
 
 static PANELS: [Panel; 2] = [
     Panel {
-        empty: "There are no invoices yet. The centre's admins issue them for charges in a currency like USD \
-            or EUR.",
+        empty: "There are no invoices yet. The centre's admins issue them when a month has ended.",
+        rare: keys!(InvoiceRow: cost_centre, cancels, cancelled_by),
         hidden: keys!(InvoiceRow: department, currency),
         buttons: &[action_link("Issue invoices", &actions::billing::ISSUE)],
         ..Panel::of("invoices", &listings::INVOICES)

@@ -1,12 +1,13 @@
 //! How a project is funded, what is held of it, and what became of each allocation.
 
 use bursar_bank::directory::accounts::Holder;
+use bursar_bank::reports::funding::recurring::OwnAmountRow;
 use bursar_bank::reports::funding::{AllocationRow, ShareRow};
 use bursar_bank::reports::queue::HoldRow;
 use bursar_bank::{key, keys, reports};
 
 use super::{Project, Tab, terms};
-use crate::actions::{funding as actions, movements};
+use crate::actions::{funding as actions, movements, recurring};
 use crate::listings;
 use crate::pages::panel::{ActionLink, Panel, Panels, action_link, buttons};
 use crate::portal::visit::Visit;
@@ -16,11 +17,12 @@ use crate::ui::error_page::PageResult;
 use crate::ui::html::{Html, html};
 use crate::ui::table;
 
-static GIVING: [ActionLink; 4] = [
+static GIVING: [ActionLink; 5] = [
     action_link("Give a one-time allocation", &actions::GRANT),
     action_link("Allocate from a budget", &actions::PART),
     action_link("Add contributed hardware", &actions::EQUIPMENT),
     action_link("Give a refilling allocation", &actions::RECHARGE),
+    action_link("Set its recurring amount", &recurring::OWN_AMOUNT),
 ];
 
 static MOVING: [ActionLink; 6] = [
@@ -33,9 +35,10 @@ static MOVING: [ActionLink; 6] = [
 ];
 
 /// These panels are shown only to those who may change the funding.
-static SET_UP: [Panel; 4] = [
+static SET_UP: [Panel; 5] = [
     Panel {
         hidden: keys!(AllocationRow: currency, left),
+        rare: keys!(AllocationRow: subsidy),
         row_actions: &[action_link("Correct", &actions::CORRECT)],
         ..Panel::of("grants", &listings::ALLOCATIONS)
     },
@@ -54,6 +57,7 @@ static SET_UP: [Panel; 4] = [
         ],
         ..Panel::of("shares", &listings::SHARES)
     },
+    Panel { hidden: keys!(OwnAmountRow: name), ..Panel::of("own-amounts", &listings::OWN_AMOUNTS) },
     Panel::of("terms", &listings::TERMS),
 ];
 
@@ -75,7 +79,7 @@ pub(crate) async fn show(path: FundingPath, visit: Visit) -> PageResult {
     let is_bare = history.rows.is_empty() && explanations.iter().all(|each| each.allocations.is_empty());
     // Only a project can have a second account.
     let giving = if matches!(project.account.holder, Holder::Project | Holder::Person) {
-        &GIVING[..]
+        &GIVING[..if read.centre().has_recurring() { 5 } else { 4 }]
     } else {
         &GIVING[..2]
     };

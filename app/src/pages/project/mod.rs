@@ -1,6 +1,7 @@
 //! A project's pages, and the heading and tabs that they share.
 
 pub(crate) mod alerts;
+pub(crate) mod billing;
 pub(crate) mod funding;
 pub(crate) mod jobs;
 pub(crate) mod members;
@@ -24,8 +25,8 @@ use crate::actions::{self, Action};
 use crate::pages::office::{self, Office};
 use crate::portal::visit::Visit;
 use crate::routes::{
-    Address, FundingPath, MembersPath, OfficePage, PlanPath, ProjectAlertsPath, ProjectJobsPath, ProjectPath,
-    ProjectStatsPath, QuarterPath, ReservationsPath, StatementPath, fill,
+    Address, BillingPath, FundingPath, MembersPath, OfficePage, PlanPath, ProjectAlertsPath, ProjectJobsPath,
+    ProjectPath, ProjectStatsPath, QuarterPath, ReservationsPath, StatementPath, fill,
 };
 use crate::ui::components::{Notice, tabs};
 use crate::ui::form::Form;
@@ -41,6 +42,7 @@ enum Tab {
     Members,
     Funding,
     Statement,
+    Billing,
     Plan,
     Reservations,
     Alerts,
@@ -58,6 +60,8 @@ struct Project<'a> {
     may_fund: bool,
     may_manage: bool,
     may_tune: bool,
+    /// The centre bills for time, and the reader may see what this project is billed.
+    has_billing: bool,
     /// A department or committee has its own tabs around the pages that it shares with projects.
     office: Option<Office<'a>>,
     /// A student in a class sees only their own jobs.
@@ -77,6 +81,9 @@ impl<'a> Project<'a> {
         );
         let path = Form::of(["name", "account"].map(|key| (key.to_owned(), account.name.clone())));
         let members = projects::members(read, &account).await?;
+        let has_billing = account.is_main()
+            && may(Permission::ViewBilling)
+            && !currencies::money_currencies(read).await?.is_empty();
         let office = match account.holder.passes_funds_on() {
             true => Some(Office::of(visit, read, account.clone()).await?),
             false => None,
@@ -91,6 +98,7 @@ impl<'a> Project<'a> {
             may_fund,
             may_manage,
             may_tune,
+            has_billing,
             is_student,
         })
     }
@@ -128,6 +136,7 @@ impl<'a> Project<'a> {
             Tab::Members => Address::at(MembersPath { centre, name }),
             Tab::Funding => Address::at(FundingPath { centre, name }),
             Tab::Statement => Address::at(StatementPath { centre, name }),
+            Tab::Billing => Address::at(BillingPath { centre, name }),
             Tab::Plan => Address::at(PlanPath { centre, name }),
             Tab::Reservations => Address::at(ReservationsPath { centre, name }),
             Tab::Alerts => Address::at(ProjectAlertsPath { centre, name }),
@@ -189,6 +198,7 @@ impl<'a> Project<'a> {
                 &[
                     (Tab::Funding, "Allocations"),
                     (Tab::Statement, "Statement"),
+                    (Tab::Billing, "Billing"),
                     (Tab::Plan, "Plan"),
                     (Tab::Reservations, "Reservations"),
                 ],
@@ -214,7 +224,17 @@ impl<'a> Project<'a> {
         let link = |(tab, label): &(Tab, &'static str)| (*label, self.address(*tab).to_string());
         let tabs = tabs(
             "Project",
-            TABS.map(|(tab, pages)| (tab, pages.iter().map(link).collect())).into(),
+            TABS.map(|(tab, pages)| {
+                (
+                    tab,
+                    pages
+                        .iter()
+                        .filter(|(tab, _)| *tab != Tab::Billing || self.has_billing)
+                        .map(link)
+                        .collect(),
+                )
+            })
+            .into(),
             label,
             tools,
         );

@@ -6,6 +6,7 @@ use bursar_bank::directory::projects::Member;
 use bursar_bank::reports;
 use bursar_bank::reports::projects::Overview;
 use bursar_bank::workflows::alerts::{Health, Status, Verdict};
+use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
 use bursar_domain::{Currency, Instant, Unit, counted, long_day};
 
@@ -43,7 +44,7 @@ pub(crate) async fn show(path: ProjectPath, visit: Visit) -> PageResult {
         .any(|(.., funds)| funds.held > bursar_domain::Amount::ZERO);
     let answer = match (&overview.health, &overview.verdict) {
         (Some(health), _) => funded(&project, health, &overview, has_holds, read.now()),
-        (None, Some(verdict)) => recharges(&project, verdict, read.now()),
+        (None, Some(verdict)) => without_pace(&project, verdict, read.now()),
         (None, None) => unpaced(&project, &overview, read.now()),
     };
     let body = html! {
@@ -186,22 +187,40 @@ fn funded(
                     }
                 })}
             {planned}
+            {billing_link(project, health)}
         </section>
     }
 }
 
-fn recharges(project: &Project<'_>, verdict: &Verdict, now: Instant) -> Html {
+/// Leads a PI whose funds will not last to the fund codes, where the centre has prices.
+fn billing_link(project: &Project<'_>, health: &Health) -> Option<Html> {
+    let is_short = matches!(health.forecast.outlook, Outlook::RunsOut { .. } | Outlook::UsedUp);
+    let label = if health.meter.is_some() { "See the billing" } else { "Enter fund codes to keep running" };
+    (project.has_billing && project.visit.centre.has_prices() && is_short).then(|| {
+        html! {
+            <p class="actions">
+                <a class="button quiet" href=project.address(Tab::Billing).to_string()>
+                    {label}
+                </a>
+            </p>
+        }
+    })
+}
+
+fn without_pace(project: &Project<'_>, verdict: &Verdict, now: Instant) -> Html {
     let (tone, label) = (tone(verdict.status), verdict.status.label());
+    let hint = match (verdict.status, &verdict.meter) {
+(Status::Unlimited, _) => "An unlimited allocation has no pace, and jobs never wait for it.".into(),
+(_, Some(meter)) if verdict.shares.is_empty() => phrases::billing_terms(meter, &project.visit.centre.calendar),
+_ => "This allocation refills: what the group has used comes back gradually. Nothing resets or expires.".to_owned(),
+};
     html! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top">
                 <Badge tone label />
             </div>
             <h2>{phrases::answer(verdict, &project.visit.centre.calendar, now)}</h2>
-            <p class="hint">
-                "This allocation refills: what the group has used comes back gradually. Nothing resets or \
-                expires."
-            </p>
+            <p class="hint">{hint}</p>
             {verdict.shares.first().map(|share| left_bar(&share.pot))}
         </section>
     }

@@ -2,6 +2,7 @@
 
 use bursar_bank::reports::funding::{AllocationDetails, Explanation, RecentUse};
 use bursar_domain::admission::caps::{Limit, Per};
+use bursar_domain::books::recurring::Every;
 use bursar_domain::books::{AtEnd, Funds, Pot};
 use bursar_domain::{Amount, Calendar, Currency, Instant, Unit, counted, long_day};
 
@@ -44,7 +45,7 @@ pub(crate) fn cards(visit: &Visit, explanations: &[Explanation], now: Instant) -
                             }
                         })}
                 </ul>
-                {funds.iter().map(figures).collect::<Html>()}
+                {funds.iter().filter(|(.., funds)| !funds.is_unlimited).map(figures).collect::<Html>()}
             </section>
         }
     };
@@ -96,13 +97,43 @@ fn describe(
         true => format!("Whatever is unused then (now {})", amount(pot.remaining)),
         false => "Whatever is unused then".into(),
     };
+    let place = |clusters: &[String]| {
+        let subsidy = if allocation.is_subsidy { " What it pays is subtracted on the invoice." } else { "" };
+        if clusters.is_empty() {
+            subsidy.into()
+        } else {
+            format!(" It can be used only on {}.{subsidy}", clusters.join(" and "))
+        }
+    };
     match outline {
+        AllocationDetails::Grant { clusters } | AllocationDetails::Recurring { clusters, .. }
+            if allocation.is_unlimited =>
+        {
+            (
+                "Unlimited allocation",
+                format!(
+                    "Jobs can use any amount of {} from {first_day} to {last_day}.{}",
+                    allocation.currency,
+                    place(clusters)
+                ),
+            )
+        }
+        AllocationDetails::Recurring { every, next, clusters } => {
+            let next = next.map(|(at, size)| {
+                format!(" On {} the project gets {}.", day(at), size.in_full(&allocation.currency))
+            });
+            let title = if *every == Every::Once { "Starter allocation" } else { "Recurring allocation" };
+            (
+                title,
+                format!(
+                    "{whole} from {first_day} to {last_day}. {left} expires.{}{}",
+                    next.unwrap_or_default(),
+                    place(clusters)
+                ),
+            )
+        }
         AllocationDetails::Grant { clusters } => {
-            let place = if clusters.is_empty() {
-                String::new()
-            } else {
-                format!(" It can be used only on {}.", clusters.join(" and "))
-            };
+            let place = place(clusters);
             (
                 "One-time allocation",
                 format!(

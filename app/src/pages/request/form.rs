@@ -9,7 +9,6 @@ use bursar_bank::{Error, Read, Result, Write};
 use bursar_domain::books::titles;
 use bursar_domain::{Name, long_day};
 use bursar_islands::Calculator;
-use jiff::ToSpan;
 
 use crate::actions::Action;
 use crate::actions::funding::CURRENCY;
@@ -32,12 +31,11 @@ const JOB: [Field; 4] = [JOBS, CORES.hint("For each job."), Field { label: "Run 
 
 pub(crate) async fn new(_: NewRequestPath, visit: Visit) -> PageResult {
     let (read, mut form) = (visit.read().await?, Form::from_address(&visit.address, &[PROJECT, KIND])?);
-    let last_day = read.today().saturating_add(1.year()).saturating_sub(1.day());
-    for (field, text) in [
-        (FROM, read.today().to_string()),
-        (THROUGH, last_day.to_string()),
-        (CURRENCY, CURRENCY.initial.into()),
-    ] {
+    let project = project_of(&read, form.filled(PROJECT.name)).await?;
+    let (currency, last_day) = requests::usual_terms(&read, project.as_ref(), None, read.today()).await?;
+    for (field, text) in
+        [(FROM, read.today().to_string()), (THROUGH, last_day.to_string()), (CURRENCY, currency.to_string())]
+    {
         form.set(field.name, text);
     }
     Ok(page(&visit, &read, &form, None).await?)

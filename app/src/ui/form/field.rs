@@ -13,10 +13,12 @@ use bursar_bank::{ClaimIs, CredentialKind};
 use bursar_domain::access::Role;
 use bursar_domain::admission::Mode;
 use bursar_domain::admission::caps::Per;
-use bursar_domain::books::AtEnd;
+use bursar_domain::billing::{JournalColumn, Split};
+use bursar_domain::books::recurring::Every;
+use bursar_domain::books::{AtEnd, Size};
 use bursar_domain::priority::{Basis, Weekly};
 use bursar_domain::{
-    Amount, Calendar, Colour, Currency, Email, Invalid, Name, Slug, Title, invalid, parse_clock_time,
+    Amount, Calendar, Colour, Currency, Email, Invalid, Month, Name, Slug, Title, invalid, parse_clock_time,
     parse_count, parse_day, quoted, requests,
 };
 use jiff::civil::Date;
@@ -53,12 +55,16 @@ pub enum Control {
     /// The value is one line of text for people to read.
     Line,
     Lines,
+    /// The value is the cells of a spreadsheet. A page also takes a file.
+    Sheet,
     /// The value is paragraphs of text.
     Prose,
     Email,
     /// The value is never shown again once it is saved.
     Secret,
     Amount,
+    /// The value is an amount, or the word `unlimited`.
+    Size,
     Day,
     /// The value is a day and a time, in the centre's zone unless it has an offset.
     Moment,
@@ -116,6 +122,14 @@ pub enum Options {
     EndedPeriods,
     /// The choices are the last days of the months that have lately ended.
     MonthEnds,
+    /// The choices are the months that have lately ended.
+    Months,
+    /// The choices are all of the centre's departments, for an applicant who is in none yet.
+    AllDepartments,
+    /// The choices are those who get invoices: departments, and projects that have none.
+    Payers,
+    PriceLists,
+    RecurringRules,
 }
 
 impl Field {
@@ -152,6 +166,7 @@ impl Field {
         match self.control {
             Control::Text
             | Control::Lines
+            | Control::Sheet
             | Control::Prose
             | Control::Secret
             | Control::Lookup(_)
@@ -162,6 +177,7 @@ impl Field {
             Control::Line => Title::read(text).map(drop),
             Control::Email => Email::read(text).map(drop),
             Control::Amount => Amount::read(text).map(drop),
+            Control::Size => Size::read(text).map(drop),
             Control::Day => Date::read(text).map(drop),
             Control::Moment if text.contains(':') => Calendar::at_offset(0).parse_instant(text).map(drop),
             Control::Moment => {
@@ -198,9 +214,9 @@ macro_rules! typed {
 }
 
 typed! {
-    Name, Slug, Title, Email, Amount, Currency, Weekly, Colour, HelpUrl, Logo => str::parse;
+    Name, Slug, Title, Email, Amount, Currency, Weekly, Colour, HelpUrl, Logo, Size, Split, Month, JournalColumn => str::parse;
     Basis, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By,
-        Interval, Shape, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
+        Interval, Shape, Every, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
     String => |text: &str| Ok(text.to_owned());
     Date => parse_day;
     Calendar => Calendar::in_zone;

@@ -17,7 +17,7 @@ pub use field::{Control, Field, FromField, Options};
 
 pub(crate) use field::Offer;
 pub(crate) use upload::Upload;
-pub(crate) use view::{Choices, checkbox_group, datalist};
+pub(crate) use view::{Choices, SHEET_FILE, checkbox_group, datalist};
 
 use crate::routes::Address;
 use crate::ui::error_page::ErrorPage;

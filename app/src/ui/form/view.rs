@@ -4,6 +4,9 @@ use super::{Control, Field, Form, KEY};
 use crate::ui::html::{Html, html};
 use crate::ui::phrases::as_sentence;
 
+pub(crate) const SHEET_FILE: Field =
+    Field::new("file", "Or upload a file", Control::Text).hint("An Excel (xlsx) or CSV file of up to 1 MiB.");
+
 /// Each choice is a value and its label.
 pub(crate) type Choices = Vec<(String, String)>;
 
@@ -55,7 +58,7 @@ impl Form {
                     choices.iter().map(|(value, label)| ((*value).into(), (*label).into())).collect(),
                 );
             }
-            Control::Lines | Control::Prose | Control::Factors => {
+            Control::Lines | Control::Sheet | Control::Prose | Control::Factors => {
                 let is_prose = matches!(field.control, Control::Prose);
                 // Leptos does not escape a textarea's children.
                 let text = self.as_typed(name).replace('&', "&amp;").replace('<', "&lt;");
@@ -71,7 +74,12 @@ impl Form {
                         inner_html=text
                     ></textarea>
                 };
-                return self.labelled(field, area);
+                let file =
+                    matches!(field.control, Control::Sheet).then(|| self.file_input(&SHEET_FILE, false));
+                return html! {
+                    {self.labelled(field, area)}
+                    {file}
+                };
             }
             Control::Day => "date",
             Control::Moment => "datetime-local",

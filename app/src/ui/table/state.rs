@@ -133,7 +133,7 @@ pub fn users_file(name: &str, content: Vec<u8>) -> Response {
 }
 
 /// Sends a download. The file's name must need no quoting.
-fn attachment(file_name: &str, content_type: &str, bytes: Vec<u8>) -> Response {
+pub(crate) fn attachment(file_name: &str, content_type: &str, bytes: Vec<u8>) -> Response {
     let disposition = format!("attachment; filename=\"{file_name}\"");
     ([(CONTENT_TYPE, content_type), (CONTENT_DISPOSITION, &disposition)], bytes).into_response()
 }

@@ -18,13 +18,11 @@ use crate::portal::visit::Visit;
 use crate::routes::{Address, OfficePage};
 use crate::ui::components::Empty;
 use crate::ui::error_page::PageResult;
-use crate::ui::form::{Control, Field, Form, Upload};
+use crate::ui::form::{Form, SHEET_FILE, Upload};
 use crate::ui::html::html;
 use crate::ui::table;
 
 const TAB: &str = "Budget grid";
-const FILE: Field =
-    Field::new("file", "Or upload a file", Control::Text).hint("An Excel (xlsx) or CSV file of up to 1 MiB.");
 
 /// Returns the names of a cell's two fields: what is typed in it, and what it held when the page was made.
 fn field_names(grid: &Grid, line: usize, quarter: usize) -> [String; 2] {
@@ -62,7 +60,7 @@ async fn page(
         &budgets::budgets(read, &office.account).await?,
         &grid.budget.allocation.key,
     );
-    let body = match office.may_decide && grid.budget.allocation.period.end > read.now() {
+    let body = match office.may_decide && !grid.has_ended(read) {
         true => view::editor(office, grid, form, entries)?,
         false => {
             html! { <section class="card">{table::html(office.visit, "grid", &grid.table(read))}</section> }
@@ -141,16 +139,16 @@ async fn propose(
 ) -> Result<ParsedSheet> {
     let sheet = match (form.sheet(&SHEET)?, files.first()) {
         (Some(_), Some(_)) => {
-            return Err(Error::in_field(FILE.name, "either paste a sheet or upload one, not both"));
+            return Err(Error::in_field(SHEET_FILE.name, "either paste a sheet or upload one, not both"));
         }
         (None, Some((_, bytes))) => {
-            Some(Sheet::from_file(bytes).map_err(|cause| Error::in_field(FILE.name, cause))?)
+            Some(Sheet::from_file(bytes).map_err(|cause| Error::in_field(SHEET_FILE.name, cause))?)
         }
         (pasted, None) => pasted,
     };
     actions::proposal(read, grid, form, sheet)
         .await
-        .map_err(|error| if files.is_empty() { error } else { error.about_field(FILE.name) })
+        .map_err(|error| if files.is_empty() { error } else { error.about_field(SHEET_FILE.name) })
 }
 
 fn typed_cells(grid: &Grid, form: &Form) -> Vec<CellEdit> {

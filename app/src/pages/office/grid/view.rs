@@ -7,13 +7,13 @@ use bursar_bank::workflows::budgets::{self, CellEdit, Grid};
 use bursar_domain::Amount;
 use bursar_islands::{Sum, Totals, Typed};
 
-use super::{FILE, Office, field_names};
+use super::{Office, field_names};
 use crate::actions::Outcome;
 use crate::actions::budgets::{ENDING, FILL, FIRST, LAST, SHEET, TOTAL};
 use crate::listings::BUDGET;
 use crate::routes::Address;
 use crate::ui::components::{Notice, before_and_after};
-use crate::ui::form::Form;
+use crate::ui::form::{Form, SHEET_FILE};
 use crate::ui::html::{Html, html};
 use crate::ui::phrases::as_sentence;
 use crate::ui::table::{self, TableState};
@@ -54,7 +54,7 @@ pub(crate) fn editor(office: &Office<'_>, grid: &Grid, form: &Form, entries: &[C
                 </p>
                 {budget()}
                 {form.input(&SHEET)}
-                {form.file_input(&FILE, false)}
+                {form.file_input(&SHEET_FILE, false)}
                 <button class="button" name="step" value="sheet">
                     "Preview the sheet"
                 </button>
