@@ -11,7 +11,7 @@ use bursar_bank::upkeep::operator::{self, Task};
 use bursar_bank::upkeep::{alerting, mailings};
 use bursar_bank::workflows::delivery::MailSelection;
 use bursar_bank::workflows::outbox::VisibleAccounts;
-use bursar_bank::workflows::{alerts, requests, reservations};
+use bursar_bank::workflows::{alerts, billing, requests, reservations};
 use bursar_bank::{Bank, Caller, Error, MailState, Result, Who, Write, reports, spawn_on_own_thread};
 use futures_util::FutureExt;
 use tokio::sync::Notify;
@@ -114,6 +114,7 @@ impl Background {
         runner.run(Task::Statistics, packs::pack_all(&self.bank, &caller.centre)).await;
         written += runner.run(Task::Alerts, self.update_alerts(caller)).await;
         written += runner.run(Task::Summaries, self.write_mailings(caller)).await;
+        written += runner.run(Task::Drafts, self.announce_drafts(caller)).await;
         TickSummary { lost_holds, written, ..TickSummary::default() }
     }
 
@@ -161,6 +162,18 @@ impl Background {
         let write = self.write(caller).await?;
         let written = alerting::evaluate(&write, (at, &findings), |digest| {
             emails::about_alerts(write.centre(), &self.public_url, digest)
+        })
+        .await?;
+        commit(write, written).await
+    }
+
+    async fn announce_drafts(&self, caller: &Caller) -> Result<i64> {
+        let Some(drafts) = billing::drafts_to_announce(&self.bank.read(caller).await?).await? else {
+            return Ok(0);
+        };
+        let write = self.write(caller).await?;
+        let written = billing::announce_drafts(&write, &drafts, &|to, notice| {
+            emails::about_billing(write.centre(), &self.public_url, to, notice)
         })
         .await?;
         commit(write, written).await

@@ -149,6 +149,24 @@ pub enum BankCommand {
         #[command(flatten)]
         output: Output,
     },
+    /// Show what is billable in a month, by project, fund code, item and price
+    Charges {
+        /// The month, like 2026-07 [default: this month]
+        #[arg(long)]
+        month: Option<String>,
+        /// Show only this project
+        #[arg(long)]
+        project: Option<String>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Export the invoices and credit notes that were issued on some days, as a journal for a finance system
+    Journal {
+        #[command(flatten)]
+        days: Days,
+        #[command(flatten)]
+        output: Output,
+    },
     /// Show the funds that are reserved for running jobs, and those that were released because no end was
     /// reported
     Holds {

@@ -163,6 +163,14 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
             }
             print_table(&statement.table(), output.format)
         }
+        BankCommand::Charges { month, project, output } => print_table(
+            &reports::billing::charges(&read().await?, month.as_deref(), project.as_deref()).await?.table(),
+            output.format,
+        ),
+        BankCommand::Journal { days: Days { from, through }, output } => print_table(
+            &reports::billing::journal(&read().await?, from.as_deref(), through.as_deref()).await?,
+            output.format,
+        ),
         BankCommand::Workload(question) => workload(&read().await?, question).await,
         BankCommand::Holds { waived: true, output } => {
             print_table(&reports::queue::waived(&read().await?).await?.table(), output.format)

@@ -53,6 +53,13 @@ pub async fn centre_file(read: &Read) -> Result<String> {
                 );
                 file += &format!("condo = {{ cores = 72, from = {long_ago} }}\n");
             }
+            Funding::FreeTier => {
+                let (free, limit) =
+                    (to_a_round_figure(quarter_of_use * 3 / 5), to_a_round_figure(quarter_of_use / 150));
+                file += &format!("[[recurring]]\nkey = 'free-tier'\namount = {free}\nevery = 'quarter'\n");
+                file += &format!("from = {long_ago}\nprojects = ['{account}']\n");
+                file += &format!("[[projects]]\nname = '{account}'\nmonthly_limit = {limit}\n");
+            }
             Funding::None => {}
         }
     }

@@ -24,6 +24,8 @@ pub enum Funding {
     Pair,
     /// The group has a recharging share and a condo account.
     Recharge,
+    /// The group has a free allocation each quarter, and pays for the rest.
+    FreeTier,
     None,
 }
 
@@ -52,7 +54,7 @@ const USUAL: Group = Group {
     funding: Funding::None,
 };
 
-pub const GROUPS: [Group; 10] = [
+pub const GROUPS: [Group; 11] = [
     Group {
         account: "optics",
         users: &["emil", "bo", "dana", "chidi", "farah", "goran", "ada"],
@@ -144,6 +146,14 @@ pub const GROUPS: [Group; 10] = [
         users: &["guest1", "guest2"],
         jobs_a_day: 2.0,
         active_days_ago: (40, 0),
+        ..USUAL
+    },
+    Group {
+        account: "ecology",
+        users: &["jun", "lena", "chidi"],
+        job_names: &["range_model", "bootstrap", "resample"],
+        jobs_a_day: 5.0,
+        funding: Funding::FreeTier,
         ..USUAL
     },
 ];

@@ -13,6 +13,7 @@ use bursar_bank::directory::clusters;
 use bursar_bank::upkeep::centre_file;
 use bursar_bank::workflows::delivery::MailSelection;
 use bursar_bank::{Caller, Result, Throwaway, Who};
+use bursar_domain::Reported;
 
 use crate::background::Background;
 
@@ -30,7 +31,8 @@ static PERSONAS: [Persona; 11] = [
     persona(
         "chidi",
         "Manager",
-        "Chidi helps to run three groups, which have a one-time, a paid and a refilling allocation.",
+        "Chidi helps to run four groups. They have a one-time, a paid, a refilling and a recurring \
+         allocation, and the last pays for what it uses beyond that.",
     ),
     persona("bo", "Member", "Bo runs jobs on two projects and a personal account, and sees no others."),
     persona("quinn", "Student", "Quinn is in a class, and sees its funds but nobody else's jobs."),
@@ -62,8 +64,15 @@ pub async fn build(throwaway: &Throwaway, public_url: PublicUrl) -> Result<Porta
     let of_optics =
         reports.iter().rfind(|report| report.user.as_str() == "emil" && report.run.elapsed_seconds > 3600);
     let job_to_refund = of_optics.map(|report| report.run.job_id.clone()).unwrap_or_default();
-    let source = RunOrigin::Log { name: "sample data", replace: false };
-    runs::record(&write, &clusters::find(&write, "aurora").await?, reports, source).await?;
+
+    // Aurora's rate card in money bills every job, so the group that pays as it goes has another cluster.
+    let is_metered =
+        |report: &Reported| report.account.as_ref().is_some_and(|name| name.as_str() == "ecology");
+    let (metered, others): (Vec<_>, Vec<_>) = reports.into_iter().partition(is_metered);
+    for (cluster, reports) in [("aurora", others), ("borealis", metered)] {
+        let source = RunOrigin::Log { name: "sample data", replace: false };
+        runs::record(&write, &clusters::find(&write, cluster).await?, reports, source).await?;
+    }
     let (centre, funding) = (write.centre().slug.clone(), funding::centre_file(&write).await?);
     write.commit().await?;
     let write = centre_file::apply(bank, funding.as_bytes()).await?;

@@ -1,7 +1,9 @@
 //! What the demo's applicants, committee, officer and admin have done, through the same actions as the portal's.
 
 use bursar_app::Portal;
-use bursar_app::actions::{Action, alerts, billing, budgets, choices, committees, requests, reviewing};
+use bursar_app::actions::{
+    Action, alerts, billing, budgets, choices, committees, prices, requests, reviewing,
+};
 use bursar_app::ui::form::Form;
 use bursar_bank::directory::people;
 use bursar_bank::{Caller, Result, Who};
@@ -279,10 +281,12 @@ impl Simulator<'_> {
         )
         .await?;
         self.submit("physics", &TO_PHYSICS).await?;
-        for month in [month.plus(-2), month.plus(-1)] {
+        self.act("olu", &prices::SETTINGS, &[("invoices_from", &month.plus(-3).to_string())]).await?;
+        // Last month stays a draft, for the admin to issue.
+        for month in [month.plus(-3), month.plus(-2)] {
             self.act("olu", &billing::ISSUE, &[("period", &month.to_string()), ("currency", "USD")]).await?;
         }
-        self.act("olu", &billing::LOCK, &[("through", &month.plus(-2).last_day().to_string())])
+        self.act("olu", &billing::LOCK, &[("through", &month.plus(-3).last_day().to_string())])
             .await
             .map(drop)
     }

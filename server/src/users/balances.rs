@@ -62,10 +62,13 @@ pub async fn mybalance(read: &Read, me: Option<&str>, GoldFlags { hours, .. }: G
     for account in chosen_accounts(read, me, None, None).await? {
         let mut funds = reports::funding::explain(read, &account).await?.funds;
         funds.retain(|(currency, ..)| currency.is_su());
-        let balances =
-            funds.into_iter().map(|(_, cluster, funds)| (cluster, funds.balance)).collect::<Vec<_>>();
-        for (cluster, balance) in if balances.is_empty() { vec![Default::default()] } else { balances } {
-            rows.push(vec![account.name.clone(), cluster.unwrap_or("ANY".into()), amount(balance, hours)]);
+        let balances = funds.into_iter().map(|(_, cluster, funds)| (cluster, funds)).collect::<Vec<_>>();
+        for (cluster, funds) in if balances.is_empty() { vec![Default::default()] } else { balances } {
+            rows.push(vec![
+                account.name.clone(),
+                cluster.unwrap_or("ANY".into()),
+                spendable(&funds, funds.balance, hours),
+            ]);
         }
     }
     Ok(columns(&["Project", "Machines", "Balance"], rows, Style::default()))
@@ -98,10 +101,14 @@ pub async fn gbalance(
         Column::Description => account.title.clone().unwrap_or_default(),
         Column::Amount => amount(funds.amount, gold.hours),
         Column::Reserved => amount(funds.held, gold.hours),
-        Column::Balance => amount(balance(funds), gold.hours),
+        Column::Balance => spendable(funds, balance(funds), gold.hours),
         Column::CreditLimit => amount(funds.credit_limit, gold.hours),
-        Column::Available => amount(funds.available, gold.hours),
+        Column::Available => spendable(funds, funds.available, gold.hours),
     };
     let rows = all.iter().map(|row| show.iter().map(|column| cell(row, column)).collect()).collect();
     Ok(columns(&show.iter().map(Into::into).collect::<Vec<&str>>(), rows, style))
+}
+
+fn spendable(funds: &Funds, figure: Amount, hours: bool) -> String {
+    if funds.is_unlimited { "Unlimited".into() } else { amount(figure, hours) }
 }

@@ -23,7 +23,7 @@ use super::{Problem, commands, files, jobs, operator, sync};
     paths(
         jobs::check, jobs::hold, jobs::settle, jobs::quote,
         sync::sync,
-        commands::run, files::upload, files::export, files::attach, files::attachment, operator::watch, operator::create,
+        commands::run, files::upload, files::export, files::attach, files::attachment, files::invoice_pdf, operator::watch, operator::create,
         operator::suspend, operator::reinvite, operator::verify, operator::export_centre
     ),
     components(schemas(Problem, Outcome)),
@@ -169,14 +169,14 @@ fn body(fields: &[Field], is_edit: bool) -> Value {
 
 fn schema(field: &Field, may_be_null: bool) -> Value {
     let mut schema = match field.control {
-        Control::Amount | Control::Number => json!({"type": ["number", "string"]}),
+        Control::Amount | Control::Size | Control::Number => json!({"type": ["number", "string"]}),
         Control::Integer(least, most) => json!({"type": ["integer"], "minimum": least, "maximum": most}),
         Control::Flag => json!({"type": ["boolean"]}),
         Control::Day => json!({"type": ["string"], "format": "date"}),
         Control::Email => json!({"type": ["string"], "format": "email"}),
         Control::Secret => json!({"type": ["string"], "writeOnly": true}),
         Control::Image => json!({"type": "string", "contentEncoding": "base64"}),
-        Control::Lines | Control::Factors => {
+        Control::Lines | Control::Sheet | Control::Factors => {
             json!({"type": ["string", "array"], "items": {"type": "string"}})
         }
         Control::OneOf(choices) => {

@@ -1,4 +1,4 @@
-//! The calls whose bodies are files: logs, centre files and attachments.
+//! The calls whose bodies are files: logs, centre files, attachments and invoices.
 
 use axum::Json;
 use axum::body::to_bytes;
@@ -7,9 +7,9 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use bursar_app::actions::uploads;
 use bursar_app::ui::form::{Control, Field};
-use bursar_app::ui::table;
+use bursar_app::ui::{invoice, table};
 use bursar_bank::upkeep::centre_file;
-use bursar_bank::workflows::requests;
+use bursar_bank::workflows::{billing, requests};
 use bursar_bank::{CredentialKind, Error};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -115,4 +115,16 @@ pub async fn attachment(
     let (name, content) =
         requests::attachment(&read, &requests::find(&read, &request).await?, &number).await?;
     Ok(table::users_file(&name, content))
+}
+
+/// Download an invoice or credit note as a PDF
+#[utoipa::path(get, path = "/api/v1/invoices/{invoice}/pdf", tag = "invoices", params(("invoice" = String, Path)),
+    responses((status = 200, description = "The PDF", body = String, content_type = "application/pdf")))]
+pub async fn invoice_pdf(
+    State(api): State<Api>,
+    bearer: Bearer,
+    Path(number): Path<String>,
+) -> Result<Response, Problem> {
+    let read = api.bank().read(bearer.reader()?).await?;
+    Ok(invoice::download(&read, &billing::invoice(&read, &number).await?)?)
 }

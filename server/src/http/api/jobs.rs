@@ -29,6 +29,9 @@ pub struct Verdict {
     /// The cost in each currency if the job runs for its whole time limit.
     #[schema(value_type = std::collections::BTreeMap<String, f64>)]
     cost: Amounts,
+    /// The most money that would be billed to fund codes, for what no allocation covers.
+    #[schema(value_type = std::collections::BTreeMap<String, f64>)]
+    bill: Amounts,
     #[schema(value_type = std::collections::BTreeMap<String, f64>)]
     shortfall: Amounts,
     #[schema(format = DateTime)]
@@ -52,7 +55,8 @@ impl Verdict {
             } else {
                 answer.reason
             },
-            warning: mode != Mode::Observe && (answer.is_warning || is_waived),
+            warning: (mode != Mode::Observe || !answer.bill.is_empty()) && (answer.is_warning || is_waived),
+            bill: amounts(&answer.bill),
             enforced_decision: answer.decision.to_string(),
             account: answer.account,
             cost: amounts(&answer.cost),

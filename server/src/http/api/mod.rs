@@ -50,6 +50,7 @@ pub fn router(portal: Portal) -> Router {
         .route("/v1/commands", post(commands::run))
         .route("/v1/imports", post(files::upload))
         .route("/v1/export", get(files::export))
+        .route("/v1/invoices/{invoice}/pdf", get(files::invoice_pdf))
         .route("/v1/requests/{request}/attachments", post(files::attach))
         .route("/v1/requests/{request}/attachments/{attachment}", get(files::attachment))
         .route("/v1/centres", get(operator::watch).post(operator::create))

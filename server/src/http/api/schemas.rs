@@ -49,6 +49,7 @@ fn property(field: &Field) -> Value {
     let mut schema = match field.value.json {
         Json::Text => json!({"type": "string"}),
         Json::Choice(values) => json!({"type": "string", "enum": values()}),
+        Json::TextOrNumber => json!({"type": ["string", "number", "null"]}),
         Json::Boolean => json!({"type": "boolean"}),
         Json::Integer => json!({"type": "integer", "format": "int64"}),
         Json::Number | Json::Percent => json!({"type": "number"}),
@@ -56,7 +57,7 @@ fn property(field: &Field) -> Value {
         Json::DateTime => json!({"type": "string", "format": "date-time"}),
         Json::Month => json!({"type": "string", "pattern": "^[0-9]{4}-[0-9]{2}$"}),
     };
-    if field.value.is_nullable {
+    if field.value.is_nullable && schema["type"].is_string() {
         schema["type"] = json!([schema["type"], "null"]);
         if let Some(values) = schema.get_mut("enum").and_then(Value::as_array_mut) {
             values.push(Value::Null);
