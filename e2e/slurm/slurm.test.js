@@ -172,6 +172,21 @@ test("Slurm obeys Bursar", async (t) => {
     await assert.rejects(access(join(site.folder, "owned")));
   });
 
+  await t.test("a group keeps running past its free allocation, and waits at its monthly limit", async () => {
+    await site.apply(`recurring = [{ key = "free", amount = 0.25, every = "quarter", from = ${day(-5)}, projects = ["metered"] }]
+      prices = [{ price = 10, in = "USD" }]
+      projects = [{ name = "metered", pi = "games", fund_codes = [{ code = "NSF-1" }], monthly_limit = 7.5 }]`);
+    await eventually("its limit", async () => /metered\|\|billing=60\|/.test(await associations()));
+    const { out, err } = await eventually("its member", () => sbatch("games", "-A metered -n 2 -t 20", "sleep 300").then((reply) => reply.ok && reply));
+    assert.match(err, /Up to 4\.17 USD will be billed to the project's fund codes/);
+    await until(out.trim(), /RUNNING/);
+    const second = await submit("games", "-A metered -n 2 -t 20");
+    await until(second, /PENDING AssocGrpBillingMinutes/);
+    await eventually("why", async () => /left of its monthly limit of 7\.50 USD/.test((await site.as("games", "why", second)).out));
+    await site.call("DELETE", "projects/metered/monthly-limit");
+    await until(second, /COMPLETED/);
+  });
+
   await t.test("a hung Bursar lets a job through or stops it, as the cluster's policy says", async () => {
     await site.apply('clusters = [{ name = "main", refuse_when_unreachable = true }]');
     await eventually("the policy", () => access(join(site.folder, "agent/refuse-when-unreachable")).then(() => true));

@@ -1,4 +1,4 @@
-//! What is billed to fund codes, and what subsidies take off. Neither is stored: both follow from the charges and the ledger.
+//! What subsidies take off a bill, and where a pay-as-you-go account stands in a month.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,71 +9,10 @@ use bursar_domain::{AccountId, Amount, Currency, Instant, Overflow, Period};
 use bursar_macros::boxed;
 
 use super::allocations::pot;
-use super::{charges, ledger};
+use super::ledger::{self, Overage, overage};
 use crate::directory::accounts::Account;
 use crate::store::entities::allocation;
 use crate::{Read, Result};
-
-/// What an account's allocations could not cover on one day.
-pub(crate) struct Overage {
-    pub account: AccountId,
-    pub day: Instant,
-    pub quantity: Amount,
-    pub price: Price,
-}
-
-/// Lists the overage of the days that start in the period.
-#[boxed]
-pub(crate) async fn overage(read: &Read, accounts: &[Account], period: Period) -> Result<Vec<Overage>> {
-    let metered: HashMap<AccountId, &Account> =
-        accounts.iter().filter(|each| !each.terms.metering.is_empty()).map(|each| (each.id, each)).collect();
-    if metered.is_empty() {
-        return Ok(Vec::new());
-    }
-    let (scope, mut unpaid) =
-        (Scope::Accounts(metered.keys().copied().collect()), BTreeMap::<_, Amount>::new());
-    let mut count = |account: AccountId, currency: Currency, day: Instant, amount: Amount| {
-        let sum = unpaid.entry((account, day, currency)).or_default();
-        sum.plus(amount).map(|total| *sum = total)
-    };
-    for Charge { account, currency, at, amount, .. } in charges::daily(read, &scope, period).await? {
-        count(account, currency, at, amount)?;
-    }
-    let paid = sql!(
-        "SELECT l.account_id, l.currency, e.effective_at, CAST(SUM(e.amount) AS BIGINT) FROM allocations l CROSS JOIN entries e
-         WHERE l.centre_id = ? AND l.ends_at > ? AND l.starts_at < ? AND e.centre_id = l.centre_id AND e.from_allocation_id = l.id
-         AND e.effective_at >= ? AND e.effective_at < ? AND e.kind = ?",
-        read.centre.id, period.start, period.end, period.start, period.end, EntryKind::Charge
-    );
-    let paid = paid.within(&scope, "l.account_id").then(sql!("GROUP BY 1, 2, 3"));
-    for (account, currency, day, amount) in paid.values::<(_, _, _, Amount)>(read.db()).await? {
-        count(account, currency, day, amount.negated()?)?;
-    }
-    let mut all = Vec::new();
-    for ((account, day, currency), mut quantity) in
-        unpaid.into_iter().filter(|(_, unpaid)| *unpaid > Amount::ZERO)
-    {
-        let terms = &metered[&account].terms;
-        let Some(price) = terms.metering.price(&currency, day).cloned() else { continue };
-        // Jobs from before an opening balance were the previous system's to bill.
-        match terms.cut_over(&currency).filter(|at| *at > day) {
-            Some(end) if read.calendar().start_of_day_at(end) == day => {
-                let earlier = charges::summed(
-                    read,
-                    &Scope::Accounts([account].into()),
-                    &currency,
-                    Period { start: day, end },
-                )
-                .await?;
-                quantity = quantity.minus(Amount::sum(earlier.iter().map(|charge| charge.amount))?)?;
-            }
-            Some(_) => continue,
-            None => {}
-        }
-        all.push(Overage { account, day, quantity, price });
-    }
-    Ok(all)
-}
 
 /// What subsidies paid on each day that starts in the period. What overspent one is not subsidised.
 #[boxed]

@@ -53,7 +53,10 @@ async fn an_invoice_never_changes_and_the_next_has_what_came_late() {
         ["Computing time 3.0", "Prior-period adjustment 0.6"]
     );
     let file = site.browser_of("root").await.get("/example/invoices/2?download=charges.csv").await;
-    file.assert_says(200, &["2,physics,P-2,2025-03-01,2025-03-31,optics,Computing time,1,3.00,USD"]);
+    file.assert_says(
+        200,
+        &["2,physics,P-2,2025-03-01,2025-03-31,optics,Computing time,1,2025-03,,jobs,3,1,3.00,USD"],
+    );
     assert!(site.scratch.tamper("UPDATE invoices SET content = ''").await.is_err());
 }
 
@@ -65,7 +68,7 @@ async fn locked_statements_stand_and_corrections_show_in_the_open_period() {
         admin
             .refusal("POST locks", through.clone())
             .await
-            .contains("physics has charges in USD for 2025-03 and no invoice")
+            .contains("physics has charges in USD for 2025-02 and no invoice")
     );
     admin.must("POST invoices", period("FY2025-Q3")).await;
     admin.must("POST locks", through).await;

@@ -32,7 +32,9 @@ async fn the_demo_tells_its_stories_early_and_late_in_a_quarter() {
             ("Reviewer", "", "3 of 4 reviews left to write."),
             ("Chair", "/committees/allocations/decisions", "Wakes of floating wind farms"),
             ("Budget officer", "/departments/physics/grid", "3,000"),
-            ("Budget officer", "/invoices/2", "PHY-4100"),
+            ("Budget officer", "/departments/physics/statement", "PHY-4100"),
+            ("Manager", "/projects/ecology/billing", "NSF-2041"),
+            ("Admin", "/admin/invoices", "Drafts that are ready to issue"),
         ] {
             browser.post("/demo/enter", &[("role", role)]).await;
             browser.get(&format!("/demo{page}")).await.assert_says(200, &[says]);

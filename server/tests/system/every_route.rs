@@ -35,10 +35,12 @@ async fn centre(site: &Site, slug: &'static str, mark: &str) -> Site {
         projects = [
             {{ name = 'class', title = '{mark}', class = true, department = 'physics', pi = 'pi', managers = ['manager'], members = ['student', 'classmate'], caps = [{{ member = 'classmate', amount = 5 }}] }},
             {{ name = 'lab', title = '{mark}', department = 'physics', pi = 'pi', members = ['member'] }},
-            {{ name = 'hidden', title = '{mark}', department = 'hidden-department', pi = 'hidden' }},
+            {{ name = 'hidden', title = '{mark}', department = 'hidden-department', pi = 'hidden', fund_codes = [{{ code = 'hidden-code' }}], recurring = [{{ key = 'free', amount = 2 }}] }},
         ]
         committees = [{{ name = 'panel', chairs = ['chair'], reviewers = ['reviewer'] }}, {{ name = 'other-panel', chairs = ['hidden'] }}]
         rates = [{{ cluster = 'main', currency = 'USD', core_hour = 1 }}]
+        prices = [{{ price = 0.01, in = 'USD' }}]
+        recurring = [{{ key = 'free', amount = 1, every = 'year', from = 2025-04-01, projects = ['hidden'] }}]
         allocations = [{}]
         providers = [{{ name = 'campus', label = '{mark}', issuer = 'http://127.0.0.1:1', client_id = 'c', client_secret = 'CLIENT-SECRET' }}]
         [centre]
@@ -171,6 +173,8 @@ fn addresses(route: &str, slug: &str, person: &str, tokens: &[String; 2]) -> [St
             ["reviewer", "hidden", "absent"]
         }
         "number" => ["1", "98", "99"],
+        "key" if route.contains("/recurring/") => ["free", "free", "absent"],
+        "project" => ["lab", "hidden", "absent"],
         "request" | "attachment" | "invoice" | "reservation" => ["1", "2", "99"],
         "key" if route.contains("/parts/") || route.contains("{key}/") && route.starts_with("/api") => {
             ["lab-part", "hidden-part", "absent"]
@@ -364,6 +368,7 @@ async fn the_openapi_document_has_every_call_and_the_keys_of_every_listing() {
             ("name", name),
             ("request", "1"),
             ("invoice", "1"),
+            ("key", "free"),
             ("import", "1"),
             ("cluster", "main"),
             ("account", "class"),
@@ -373,6 +378,10 @@ async fn the_openapi_document_has_every_call_and_the_keys_of_every_listing() {
         let form =
             bursar_app::ui::form::Form::of(path.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let table = listing.report(&portal, &read, &form, &Default::default()).await.unwrap().table();
+        // The journal's columns are the centre's own.
+        if listing.path == "/journal" {
+            continue;
+        }
         let keys: Vec<String> = table
             .flattened()
             .0

@@ -28,7 +28,8 @@ fn calls_for(path: &str) -> Vec<String> {
         "committees" => &["allocations"],
         _ => &["optics", "climate", "genomes", "folding", "phys410", "physics"],
     };
-    let values: [(&str, &[&str]); 9] = [
+    let values: [(&str, &[&str]); 10] = [
+        ("{key}", &["free"]),
         ("{name}", names),
         ("{request}", &["1", "3", "4", "8"]),
         ("{invoice}", &["2"]),
@@ -73,6 +74,27 @@ async fn every_listing_answers_with_rows_that_fit_its_schema() {
     let provider = "providers = [{ name = 'campus', issuer = 'http://127.0.0.1:1', client_id = 'c' }]";
     site.apply_file(format!("{provider}\n[centre]\nslug = 'demo'")).await.unwrap();
     admin.must("PUT accounts/optics/credit-limit", json!({"amount": 5, "from": "2026-11-01"})).await;
+    for (call, body) in [
+        (
+            "PUT recurring",
+            json!({"key": "free", "amount": 5, "every": "quarter", "from": "2026-10-01", "projects": "optics"}),
+        ),
+        (
+            "PUT projects/lensing/recurring",
+            json!({"key": "free", "amount": "unlimited", "from": "2026-10-01"}),
+        ),
+        ("PUT prices", json!({"price": 0.01, "money": "USD"})),
+        ("PUT projects/optics/fund-codes", json!({"fund_codes": "A-1", "from": "2026-10-01"})),
+        ("PATCH billing", json!({"approve_fund_codes": true})),
+    ] {
+        admin.must(call, body).await;
+    }
+    pi.must("PUT projects/optics/fund-codes", json!({"fund_codes": "B-2", "from": "2026-12-01"})).await;
+    let request =
+        json!({"new_project": "reefs", "department": "physics", "amount": 5, "through": "2026-12-31"});
+    let number = crate::requests::submit(&site, "nia", request).await;
+    admin.must(&format!("PUT requests/{number}/decision"), json!({"outcome": "award"})).await;
+    admin.must(&format!("POST requests/{number}/publish"), json!({})).await;
     pi.must("POST requests/3/comments", json!({"text": "Nearly there"})).await;
     let attach = "/api/v1/requests/8/attachments?name=plan.txt";
     applicant.send("POST", attach, "text/plain", "A plan".to_owned()).await.assert_says(200, &[]);

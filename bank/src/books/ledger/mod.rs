@@ -4,6 +4,7 @@
 mod entries;
 mod family;
 mod inputs;
+mod overage;
 mod pairs;
 mod position;
 pub(crate) mod recurring;
@@ -21,6 +22,7 @@ use sea_orm::ColumnTrait;
 pub(crate) use entries::{posted_since, written_after};
 pub(crate) use family::Family;
 pub(crate) use inputs::drop_history;
+pub(crate) use overage::{Overage, overage};
 pub(crate) use pairs::{cancel_pair_allocations, carried_into};
 pub(crate) use position::{
     Costing, Position, View, live_wallets, payers, position, recent_usage, wallet_now,

@@ -6,9 +6,9 @@ use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, AllocationId, Period, Quarter};
 use bursar_macros::{boxed, use_case};
 
+use super::overage::{Overage, overage};
 use super::{View, position};
-use crate::books::billable::Overage;
-use crate::books::{allocations, billable, charges};
+use crate::books::{allocations, charges};
 use crate::directory::accounts::{self, Account};
 use crate::store::entities::{account, allocation};
 use crate::store::watch::{Snapshot, Watch};
@@ -73,8 +73,7 @@ pub(crate) async fn snapshots(read: &Read, ids: BTreeSet<AccountId>) -> Result<V
         let used = all.entry(charge.account).or_default().used.entry(charge.currency).or_default();
         *used = used.plus(charge.amount)?;
     }
-    for Overage { account, quantity, price, .. } in billable::overage(read, &accounts, Period::ALWAYS).await?
-    {
+    for Overage { account, quantity, price, .. } in overage(read, &accounts, Period::ALWAYS).await? {
         let Snapshot { used, billable, .. } = all.entry(account).or_default();
         let (used, billable) = (
             used.entry(price.currency.clone()).or_default(),

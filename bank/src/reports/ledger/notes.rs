@@ -7,7 +7,7 @@ use sea_orm::ColumnTrait;
 
 use super::statement::{StatementItem, StatementLine};
 use crate::books::funding::CHANGED_EARLY;
-use crate::books::{billable, charges, ledger, locks, runs};
+use crate::books::{charges, ledger, locks, runs};
 use crate::directory::accounts::Account;
 use crate::store::entities::{entry, lock, locked_usage};
 use crate::workflows::billing;
@@ -81,7 +81,7 @@ async fn unpaid(
     let days = charges::daily_in(read, &Scope::Accounts([account.id].into()), currency, open).await?;
     let used = Amount::sum(locked.iter().map(|row| row.charged).chain(days.iter().map(|day| day.amount)))?;
     let overage =
-        billable::overage(read, own, open).await?.into_iter().filter(|each| each.price.currency == *currency);
+        ledger::overage(read, own, open).await?.into_iter().filter(|each| each.price.currency == *currency);
     let billed = Amount::sum(locked.iter().map(|row| row.billed).chain(overage.map(|each| each.quantity)))?;
 
     let ids: Vec<_> = pots.iter().map(|pot| pot.allocation.id).collect();

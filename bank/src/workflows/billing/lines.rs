@@ -11,8 +11,8 @@ use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
 use super::invoiced::Invoiced;
-use crate::books::billable::{self, Overage};
-use crate::books::charges;
+use crate::books::ledger::Overage;
+use crate::books::{billable, charges, ledger};
 use crate::directory::accounts::{self, Account};
 use crate::directory::{currencies, departments};
 use crate::tables::sheet;
@@ -153,7 +153,7 @@ async fn daily(read: &Read, accounts: &[Account], period: Period) -> Result<Vec<
             Whole { account, month: read.calendar().month_of(day), money, item: item.to_owned(), unit_price };
         all.extend((quantity != Amount::ZERO).then_some((day, whole, quantity)));
     };
-    for Overage { account, day, quantity, price } in billable::overage(read, accounts, period).await? {
+    for Overage { account, day, quantity, price } in ledger::overage(read, accounts, period).await? {
         add(account, day, price.money, price.currency.as_str(), price.each, quantity);
     }
     for money in currencies::money_currencies(read).await? {

@@ -9,7 +9,7 @@ use jiff::civil::Date;
 
 use super::outstanding::Outstanding;
 use crate::books::ledger::View;
-use crate::books::{allocations, billable, ledger};
+use crate::books::{allocations, ledger};
 use crate::directory::accounts::Account;
 use crate::store::db::to_json;
 
@@ -135,7 +135,7 @@ pub async fn lock(write: &Write, through: Date) -> Result<()> {
             }
         }
     }
-    let overage = billable::overage(write, &all, newly).await?.into_iter();
+    let overage = ledger::overage(write, &all, newly).await?.into_iter();
     let billed: HashMap<_, _> =
         overage.map(|each| ((each.account, each.price.currency, each.day), each.quantity)).collect();
     let mut days: BTreeMap<_, Amount> = BTreeMap::new();

@@ -31,6 +31,7 @@ pub struct Verdict {
     cost: Amounts,
     /// The most money that would be billed to fund codes, for what no allocation covers.
     #[schema(value_type = std::collections::BTreeMap<String, f64>)]
+    #[serde(skip_serializing_if = "Amounts::is_empty")]
     bill: Amounts,
     #[schema(value_type = std::collections::BTreeMap<String, f64>)]
     shortfall: Amounts,

@@ -38,7 +38,10 @@ fn object(row: &RowType) -> Value {
         |fields: &[Field]| fields.iter().map(|field| (field.key, property(field))).collect::<Value>();
     let required: Value =
         row.fields.iter().filter(|field| !field.value.is_omittable).map(|field| field.key).collect();
-    let mut schema = json!({"type": "object", "properties": properties(row.fields), "required": required});
+    let mut schema = json!({"type": "object"});
+    if !row.fields.is_empty() {
+        (schema["properties"], schema["required"]) = (properties(row.fields), required);
+    }
     if !row.patterns.is_empty() {
         schema["patternProperties"] = properties(row.patterns);
     }

@@ -2,6 +2,8 @@
 //! clock that jumps both ways. `BURSAR_SEEDS=7..8` repeats one history, and `BURSAR_SEEDS=0..500` looks further.
 
 mod auditor;
+mod billing;
+mod bills;
 mod world;
 
 use jiff::ToSpan;

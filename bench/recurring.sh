@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# recurring.sh BURSAR [SECONDS]: how long a new quarter of a recurring allocation takes for 10,000 projects, and how fast
+# calls are on accounts that pay as they go, beside those with a one-time allocation. It needs wrk and faketime.
+# shellcheck source=bench/common.sh
+source "$(dirname "$0")/common.sh"
+seconds=${2:-15} projects=10000 long_ago=$(date -uI -d '-1 year')
+next_quarter=$(date -uI -d "$(date -u +%Y)-01-01 +$((($(date -u +%-m) + 2) / 3 * 3)) months")
+
+# apply TABLES prints how long it took.
+apply() {
+  printf '%s\n[centre]\nslug = "u"\n' "$1" >"$scratch/more.toml"
+  milliseconds "$bursar" apply "$scratch/more.toml"
+}
+
+calls() {
+  start_server
+  start_calls "$seconds" 1000 "$1"
+  report_calls "$1"
+  stop_server
+}
+
+# bill [KEYS] gives each project a fund code.
+bill() {
+  seq 0 $((projects - 1)) | sed "s/.*/[[projects]]\nname = 'p&'\nfund_codes = [{ code = 'F-&' }]\n${1:-}/"
+}
+
+create_centre $projects "$long_ago" 2199-12-31 1000000
+awk -v projects=$projects -v now="$(date +%s)" 'BEGIN {
+  print "JobID|User|Account|Start|End|AllocCPUS"
+  for (day = 360; day > 0; day -= day > 30 ? 30 : 1) for (p = 0; p < projects; p++)
+    printf "%d|u%d|p%d|%d|%d|100\n", ++id, 5 * p, p, now - day * 86400, now - day * 86400 + 3600
+}' >"$scratch/jobs.txt"
+"$bursar" import --cluster main "$scratch/jobs.txt" >/dev/null
+calls one-time
+
+apply "$(sed -n '/^\[\[allocations/,/^through/{s/^amount.*/amount = 0/;p}' "$scratch/centre.toml")" >/dev/null
+rule="recurring = [{ key = 'free', every = 'quarter', from = $long_ago, amount"
+echo "the rule, back to a year ago: $(apply "$rule = 1000000 }]") ms"
+calls recurring
+
+apply "$rule = 50 }]"$'\n'"prices = [{ price = 0.01, in = 'USD' }]"$'\n'"$(bill)" >/dev/null
+calls pay-as-you-go
+apply "$(bill 'monthly_limit = 1000000')" >/dev/null
+calls monthly-limit
+
+"$bursar" tick >/dev/null
+echo "a tick in the same quarter: $(milliseconds "$bursar" tick) ms"
+echo "the first tick of a new quarter: $(milliseconds faketime "$next_quarter 00:01 UTC" "$bursar" tick) ms"
+echo "a month's charges: $(milliseconds faketime "$next_quarter 00:02 UTC" "$bursar" charges --month "$(date -u +%Y-%m)") ms"
+faketime "$next_quarter 00:03 UTC" "$bursar" verify

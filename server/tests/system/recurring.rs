@@ -1,0 +1,147 @@
+//! Recurring, starter and unlimited allocations.
+
+use serde_json::{Value, json};
+
+use crate::admission::{start, with};
+use crate::browser::Browser;
+use crate::site::{Site, grant, job};
+
+fn free_tier(more: Value) -> Value {
+    with(&json!({"key": "free-tier", "amount": 1000, "every": "quarter", "from": "2025-01-01"}), more)
+}
+
+async fn centre() -> (Site, Browser) {
+    let site = Site::new("2025-04-11").await;
+    let mut admin = site.agent_of("root").await;
+    admin.must("PUT recurring", free_tier(json!({}))).await;
+    (site, admin)
+}
+
+async fn amount(admin: &mut Browser, account: &str, at: &str) -> String {
+    admin.rows(&format!("balances?account={account}&at={at}"), "amount").await.pop().unwrap_or("0.0".into())
+}
+
+#[tokio::test]
+async fn one_rule_funds_every_group_from_its_first_job_until_it_is_closed() {
+    let (site, mut admin) = centre().await;
+    assert_eq!(admin.must("PUT recurring", free_tier(json!({}))).await, [""; 0]);
+    admin.must("POST projects", json!({"name": "newcomer", "pi": "ada"})).await;
+    site.apply("projects = [{ name = 'course', pi = 'ada', class = true }]").await;
+    assert_eq!(site.available(None).await, ["newcomer 1000.00", "optics 1000.00", "secret 1000.00"]);
+
+    assert_eq!(amount(&mut admin, "optics", "2025-03-01").await, "0.0");
+    site.import(&[job(1, "bo", "optics", "2025-02-05", 300), job(2, "bo", "optics", "2025-04-05", 40)]).await;
+    assert_eq!(amount(&mut admin, "optics", "2025-03-01").await, "700.0");
+    assert_eq!(amount(&mut admin, "optics", "2025-04-10").await, "960.0");
+
+    admin.must("POST projects/secret/close", json!({})).await;
+    site.set_clock("2026-02-01");
+    let mut admin = site.agent_of("root").await;
+    assert_eq!(amount(&mut admin, "optics", "2026-01-15").await, "1000.0");
+    assert_eq!(amount(&mut admin, "secret", "2025-08-01").await, "0.0");
+    admin.must("DELETE imports/1", json!({})).await;
+    assert_eq!(amount(&mut admin, "optics", "2025-03-01").await, "0.0");
+    site.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn a_new_amount_holds_from_its_period_and_a_project_can_have_its_own() {
+    let (site, mut admin) = centre().await;
+    site.import(&[job(1, "bo", "optics", "2025-02-05", 300), job(2, "cy", "secret", "2025-02-05", 1)]).await;
+    admin.must("POST recurring/free-tier/changes", json!({"amount": 2000, "from": "2025-05-20"})).await;
+    admin
+        .must("PUT projects/secret/recurring", json!({"key": "free-tier", "amount": 0, "from": "2025-07-01"}))
+        .await;
+    admin.must("POST accounts/optics/rename", json!({"new_name": "lasers"})).await;
+    site.set_clock("2025-07-02");
+    for (account, at, due) in [
+        ("lasers", "2025-03-01", "700.0"),
+        ("lasers", "2025-04-02", "2000.0"),
+        ("lasers", "2025-07-01", "2000.0"),
+        ("secret", "2025-06-01", "2000.0"),
+        ("secret", "2025-07-01", "0.0"),
+    ] {
+        assert_eq!(amount(&mut admin, account, at).await, due, "{account} {at}");
+    }
+
+    admin.must("DELETE recurring", json!({"key": "free-tier", "from": "2025-05-20"})).await;
+    admin.must("PUT projects/secret/recurring", json!({"key": "free-tier", "from": "2025-07-01"})).await;
+    assert_eq!(site.available(None).await, ["lasers 1000.00", "secret 1000.00"]);
+    admin.must("DELETE recurring", json!({"key": "free-tier", "from": "2025-01-01"})).await;
+    assert_eq!(amount(&mut admin, "lasers", "2025-07-01").await, "0.0");
+    site.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn a_starter_allocation_lasts_its_days_and_a_rule_can_be_for_one_department() {
+    let site = Site::new("2025-04-11").await;
+    site.apply(
+        "departments = [{ name = 'science' }, { name = 'physics', parent = 'science' }]
+        projects = [{ name = 'optics', department = 'physics' }]
+        recurring = [{ key = 'starter', amount = 50, every = 'once', days = 30, from = 2025-01-01 },
+            { key = 'faculty', amount = 700, every = 'year', year_starts = 7, from = 2024-07-01, departments = ['science'] }]",
+    )
+    .await;
+    assert_eq!(site.available(None).await, ["optics 750.00", "secret 50.00"]);
+    let mut admin = site.agent_of("root").await;
+    admin.must("PATCH projects/optics", json!({"department": null})).await;
+    site.set_clock("2025-07-02");
+    for (at, due) in
+        [("2025-05-10T23:00", "750.0"), ("2025-05-11T01:00", "700.0"), ("2025-07-01T01:00", "0.0")]
+    {
+        assert_eq!(amount(&mut admin, "optics", at).await, due, "{at}");
+    }
+    site.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn a_job_waits_for_the_next_period_and_is_warned_of_its_pace() {
+    let (site, mut admin) = centre().await;
+    site.import(&[job(1, "bo", "optics", "2025-04-05", 900)]).await;
+    let mut scheduler = site.scheduler("main").await;
+    assert_eq!(scheduler.call("jobs/hold", &start(2, "2025-04-11", 200)).await.json()["decision"], "defer");
+    assert!(admin.rows("alerts", "account kind").await.contains(&"optics pace".into()));
+    site.set_clock("2025-07-01T00:01");
+    assert_eq!(
+        scheduler.call("jobs/hold", &start(2, "2025-07-01T00:01", 200)).await.json()["decision"],
+        "run"
+    );
+}
+
+#[tokio::test]
+async fn an_unlimited_allocation_admits_any_job_between_its_days() {
+    let site = Site::new("2025-04-11").await;
+    site.apply(&grant("open", "optics", 7, "2025-04-01", "2025-04-30").replace("= 7", "= 'unlimited'")).await;
+    site.import(&[job(1, "bo", "optics", "2025-04-05", 90_000)]).await;
+    let (mut scheduler, mut admin) = (site.scheduler("main").await, site.agent_of("root").await);
+    assert_eq!(scheduler.call("jobs/hold", &start(2, "2025-04-11", 500_000)).await.json()["decision"], "run");
+    assert_eq!(admin.rows("alerts?account=optics", "kind").await, [""; 0]);
+    assert_eq!(admin.rows("usage", "account charged").await, ["optics 90000.0"]);
+    site.browser_of("ada")
+        .await
+        .get("/example/projects/optics")
+        .await
+        .assert_reads(&["Jobs can use any amount of SU until 30 April 2025"]);
+
+    site.set_clock("2025-05-02");
+    assert_eq!(scheduler.call("jobs/hold", &start(3, "2025-05-02", 1)).await.json()["decision"], "refuse");
+    site.apply(&grant("next", "optics", 10, "2025-05-01", "2025-05-31")).await;
+    assert_eq!(site.available(None).await, ["optics 10.00"]);
+    site.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn a_bad_rule_names_its_cause() {
+    let (_site, mut admin) = centre().await;
+    for (more, cause) in [
+        (json!({"key": "starter", "every": "once"}), "give the number of days"),
+        (json!({"every": "month", "from": "2025-07-01"}), "has other periods"),
+        (json!({"projects": "optics, optix"}), "\"optix\""),
+        (json!({"through": "2024-12-31"}), "before"),
+        (json!({"subsidy": true}), "money"),
+    ] {
+        let refusal = admin.refusal("PUT recurring", free_tier(more)).await;
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+    assert_eq!(admin.rows("recurring", "key amount every").await, ["free-tier 1000.0 quarter"]);
+}
