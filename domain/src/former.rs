@@ -35,6 +35,12 @@ impl<T: Clone + PartialEq> Former<T> {
         values.zip(starts).map(|((value, end), start)| (value, Period { start, end }))
     }
 
+    /// Makes whatever changed after an instant have changed at it.
+    pub fn end_by(&mut self, at: Instant) {
+        self.0.truncate(self.0.partition_point(|(_, until)| *until < at) + 1);
+        self.0.iter_mut().for_each(|(_, until)| *until = at.min(*until));
+    }
+
     /// Returns the history as it is once `new` has replaced everything from an instant on.
     pub fn replaced_from(&self, current: &T, new: &T, from: Instant) -> Self {
         let earlier = self.stretches(current).filter(|(_, period)| period.start < from);

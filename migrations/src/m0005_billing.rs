@@ -13,6 +13,9 @@ impl MigrationTrait for Migration {
         let unique = "UNIQUE (centre_id, department_account_id, currency, starts_at),";
         alter_table(manager, "invoices", alteration, |columns| columns.replace(unique, "")).await?;
         run_script(manager, include_str!("m0005_billing.sql")).await?;
+        if manager.get_database_backend() == sea_orm::DbBackend::Postgres {
+            run_script(manager, "DROP FUNCTION refuse_to_change_invoiced_usage;").await?;
+        }
         make_append_only(manager, "invoiced_charges").await
     }
 }

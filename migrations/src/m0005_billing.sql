@@ -73,6 +73,9 @@ DROP TABLE invoiced_usage;
 
 -- JSON: what each refilling allocation had at the end of each locked month.
 ALTER TABLE locks ADD COLUMN balances TEXT NOT NULL DEFAULT '[]';
+-- The highest ids at the time, which tell what came later. They are null in the locks that there are.
+ALTER TABLE locks ADD COLUMN last_run_id BIGINT;
+ALTER TABLE locks ADD COLUMN last_refund_id BIGINT;
 -- How much of the charge was billed to fund codes.
 ALTER TABLE locked_usage ADD COLUMN billed BIGINT NOT NULL DEFAULT 0;
 -- Locked charges are now kept by the day. Whatever has changed since a month was locked stays on its first day.

@@ -7,7 +7,7 @@ use bursar_bank::workflows::billing::Issued;
 use bursar_bank::{Result, keys, reports};
 use bursar_domain::counted;
 
-use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Verb, run};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Verb, run};
 use crate::ui::form::{Control, Field, Options};
 
 pub(super) static ALL: &[&Action] = &[&ISSUE, &CANCEL, &LOCK];
@@ -31,6 +31,7 @@ pub static ISSUE: Action = Action {
     page: "/admin/new-invoices",
     fields: &[PERIOD, CURRENCY, DEPARTMENT],
     keys: &["period", "currency"],
+    opens: OpensOn::PreviewIfKeyed,
     confirmation: Confirmation::Preview,
     outcome_rows: Some(InvoiceRow::TYPE),
     run: run!(issue),
@@ -67,7 +68,8 @@ const WHY: Field =
 pub(crate) static CANCEL: Action = Action {
     label: "Issue the credit note",
     title: "Cancel invoice {invoice}",
-    about: "A credit note cancels the whole invoice. Its charges are then due again, so you can correct them and issue a new invoice for the same period.",
+    about: "A credit note cancels the whole invoice. Its charges are then due again, so you can \
+        correct them and issue a new invoice for the same period.",
     done: "Invoice {invoice} is cancelled. Its charges are among the drafts again.",
     endpoint: (Verb::Post, "/invoices/{invoice}/credit-note"),
     page: "/invoices/{invoice}/cancel",

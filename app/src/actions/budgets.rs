@@ -115,7 +115,9 @@ const PERCENT: Field =
 pub(crate) static OPEN_YEAR: Action = Action {
     label: "Open the year",
     title: "Open a new fiscal year for {name}",
-    about: "This repeats the budgets of the year before, and the allocations from them, for this department and all below it. Closed projects, and those that have funds for the new year already, are left out.",
+    about: "This repeats the budgets of the year before, and the allocations from them, for this \
+        department and all below it. Closed projects, and those that have funds for the new \
+        year already, are left out.",
     done: "The new year of {name} is open. You can change its allocations in the budget grid.",
     endpoint: (Verb::Post, "/departments/{name}/years"),
     page: "/departments/{name}/new-year",

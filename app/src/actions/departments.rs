@@ -78,7 +78,10 @@ pub(crate) static EDIT: Action = Action {
 async fn edit(context: ActionContext<'_>) -> Result<()> {
     // A fiscal year that is left as it was may change with the parent.
     let stored = departments::open(context.write, context.form.text(NAME.name)).await?.fiscal_year_start;
-    let year_start = context.form.given(&YEAR_START)?.filter(|month| *month != i64::from(stored));
+    let year_start = context
+        .form
+        .given(&YEAR_START)?
+        .filter(|month| matches!(context.intent, super::Intent::Put) || *month != i64::from(stored));
     save(context, year_start).await
 }
 

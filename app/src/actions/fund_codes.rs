@@ -48,7 +48,8 @@ const THROUGH: Field = Field::new("through", "Last day", Control::Day)
 pub static ENTER: Action = Action {
     label: "Save the fund codes",
     title: "Fund codes of {name}",
-    about: "The project's allocations always pay first. With fund codes, jobs keep running when those are used up, and the rest is billed to the codes.",
+    about: "The project's allocations always pay first. With fund codes, jobs keep running when \
+        those are used up, and the rest is billed to the codes.",
     done: "The fund codes of {name} are saved. They apply from {from}.",
     endpoint: (Verb::Put, "/projects/{name}/fund-codes"),
     page: "/projects/{name}/fund-codes",
@@ -77,7 +78,8 @@ const LAST_DAY: Field =
 pub(crate) static STOP: Action = Action {
     label: "Stop billing",
     title: "Stop billing {name}",
-    about: "All of the project's fund codes end on this day. After it, jobs wait when the allocations are used up.",
+    about: "All of the project's fund codes end on this day. After it, jobs wait when the \
+        allocations are used up.",
     done: "The fund codes of {name} end on {through}.",
     endpoint: (Verb::Delete, "/projects/{name}/fund-codes"),
     page: "/projects/{name}/fund-codes/stop",
@@ -100,12 +102,16 @@ pub(crate) static APPROVE: Action = Action {
     ..OFFICERS
 };
 
+const WHY: Field = Field::new("reason", "Reason", Control::Line).hint("Optional. The PI gets this by email.");
+
 pub(crate) static DECLINE: Action = Action {
     label: "Decline the fund codes",
     title: "Decline the fund codes of {name}",
     done: "The fund codes of {name} are declined, and its PI is told by email.",
     endpoint: (Verb::Post, "/projects/{name}/fund-codes/decline"),
     page: "/projects/{name}/fund-codes/decline",
+    fields: &[WHY],
+    opens: OpensOn::Form,
     run: run!(|context| decide(context, false)),
     ..OFFICERS
 };
@@ -115,6 +121,7 @@ async fn decide(context: ActionContext<'_>, is_approved: bool) -> Result<Outcome
         context.write,
         &context.account().await?,
         is_approved,
+        context.form.filled(WHY.name),
         &context.billing_emails(),
     )
     .await?;
@@ -129,7 +136,8 @@ const MOST: Field = Field::new("monthly_limit", "Monthly limit", Control::Amount
 pub static LIMIT: Action = Action {
     label: "Set the limit",
     title: "Monthly limit of {name}",
-    about: "A job waits if it could take the month's bill past the limit. Running jobs count at their time limits, and none is stopped.",
+    about: "A job waits if it could take the month's bill past the limit. Running jobs count at \
+        their time limits, and none is stopped.",
     done: "The monthly limit of {name} is saved.",
     endpoint: (Verb::Put, "/projects/{name}/monthly-limit"),
     page: "/projects/{name}/monthly-limit",

@@ -38,7 +38,11 @@ pub(super) const AMOUNT: Field =
 pub(super) const SIZE: Field = Field::new("amount", "Amount", Control::Size)
     .hint("Such as 50,000 or 50k. Write unlimited to give access with no limit.")
     .required();
-pub(crate) const SUBSIDY: Field = Field::new("subsidy", "Subtract what it pays from invoices", Control::Flag).hint("This is only for an allocation in money. Without it, the allocation is a spending limit, and its jobs are still invoiced.");
+pub(crate) const SUBSIDY: Field = Field::new("subsidy", "Subtract what it pays from invoices", Control::Flag)
+    .hint(
+        "This is only for an allocation in money. Without it, the allocation is a spending \
+    limit, and its jobs are still invoiced.",
+    );
 pub(crate) const CURRENCY: Field =
     Field::new("currency", "Currency", Control::Lookup(Options::Currencies)).initially("SU");
 pub(super) const ACCOUNT: Field = Field::new("account", "Account", Control::Lookup(Options::Accounts));

@@ -146,6 +146,8 @@ pub(crate) enum OpensOn {
     Form,
     /// The page opens on the preview, because its address gives all the input.
     Preview,
+    /// The page opens on the preview if its address has all the keys, and otherwise on the form.
+    PreviewIfKeyed,
     /// The page is written by hand, and calls the action.
     OwnPage,
 }

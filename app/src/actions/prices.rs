@@ -9,7 +9,7 @@ use bursar_domain::billing::JournalColumn;
 use jiff::civil::Date;
 
 use super::subject::subject;
-use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Verb, run};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Verb, run};
 use crate::listings;
 use crate::ui::form::{Control, Field, Form, Options};
 
@@ -32,7 +32,8 @@ const FROM: Field = Field::new("from", "First day", Control::Day)
 pub(crate) static PRICE: Action = Action {
     label: "Save the price",
     title: "A price for pay-as-you-go",
-    about: "A project that has fund codes pays this for whatever its allocations cannot cover. To change the price from a certain day, add another with that first day.",
+    about: "A project that has fund codes pays this for whatever its allocations cannot cover. \
+        To change the price from a certain day, add another with that first day.",
     done: "The price is saved. It applies to projects that have fund codes.",
     endpoint: (Verb::Put, "/prices"),
     page: "/admin/price",
@@ -51,7 +52,7 @@ impl ActionContext<'_> {
     }
 }
 
-async fn price(context: ActionContext<'_>) -> Result<()> {
+async fn price(context: ActionContext<'_>) -> Result<Outcome> {
     let key_of = |form: &Form| {
         Ok((
             Name::key_of(form.filled(CURRENCY.name).unwrap_or("SU")),
@@ -74,13 +75,19 @@ async fn price(context: ActionContext<'_>) -> Result<()> {
         _ => None,
     };
     let (key, form) = (context.price_key(context.form).await?, context.form);
-    billing::declare_price(context.write, key, form.needed(&EACH)?, form.needed(&MONEY)?, former).await
+    billing::declare_price(context.write, key, form.needed(&EACH)?, form.needed(&MONEY)?, former).await?;
+    let clusters = Vec::from_iter(billing::clusters_billed_by_card(context.write).await?).join(", ");
+    let warning = format!(
+        "A rate card in money already bills every job on {clusters}. This price is billed as well as that."
+    );
+    Ok(Outcome { warning: (!clusters.is_empty()).then_some(warning), ..Outcome::default() })
 }
 
 pub(crate) static REMOVE_PRICE: Action = Action {
     label: "Remove the price",
     title: "Remove a price",
-    about: "Charges are worked out again as if this price had never been entered. Issued invoices do not change.",
+    about: "Charges are worked out again as if this price had never been entered. Issued \
+        invoices do not change.",
     done: "The price is removed.",
     endpoint: (Verb::Delete, "/prices"),
     page: "/admin/price/remove",
@@ -101,7 +108,10 @@ const ADDRESS: Field = Field::new("invoice_address", "The centre's address", Con
     .hint("This is printed on each new invoice, with any tax number that you add.");
 const TERMS: Field =
     Field::new("invoice_terms", "Payment terms", Control::Prose).hint("Such as when and how to pay.");
-const FIRST_MONTH: Field = Field::new("invoices_from", "First month to invoice", Control::Text).hint("Like 2026-07. Earlier months get no drafts, and can be locked with no invoice. Leave this empty to invoice every month that has charges.");
+const FIRST_MONTH: Field = Field::new("invoices_from", "First month to invoice", Control::Text).hint(
+    "Like 2026-07. Earlier months get no drafts, and can be locked with no invoice. Leave \
+    this empty to invoice every month that has charges.",
+);
 const PATTERN: Field = Field::new("fund_code_pattern", "Pattern that fund codes must match", Control::Line)
     .hint("Optional. A regular expression for the whole code, such as [A-Z]+-[0-9]{3}.");
 const EXAMPLE: Field = Field::new("fund_code_example", "Example of a fund code", Control::Line)
@@ -114,7 +124,11 @@ const APPROVAL: Field = Field::new(
 .hint("Admins approve those of a project that has no officer.");
 const REVENUE: Field =
     Field::new("revenue_account", "Revenue account", Control::Line).hint("The journal credits this account.");
-const COLUMNS: Field = Field::new("journal_columns", "Columns of the journal", Control::Lines).hint("Put a column on each line, like “GL Account = account”. After the = sign, write a fixed text in double quotes, or one of: date, invoice, month, account, fund_code, cost_centre, payer, project, description, debit, credit, amount, currency.");
+const COLUMNS: Field = Field::new("journal_columns", "Columns of the journal", Control::Lines).hint(
+    "Put a column on each line, like “GL Account = account”. After the = sign, write a \
+    fixed text in double quotes, or one of: date, invoice, month, account, fund_code, \
+    cost_centre, payer, project, description, debit, credit, amount, currency.",
+);
 
 pub static SETTINGS: Action = Action {
     label: "Save the settings",

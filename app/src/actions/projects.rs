@@ -31,7 +31,11 @@ const PI: Field = Field::new("pi", "PI", Control::Name)
     .hint("Enter the username of someone who is listed under People.")
     .required();
 const DEPARTMENT: Field = Field::new("department", "Department", Control::Lookup(Options::Departments));
-const MOVED_ON: Field = Field::new("moved_on", "In this department since", Control::Day).hint("Optional. Earlier jobs stay with the former department. If you leave this empty, a move holds from today, and a first department from the start.");
+const MOVED_ON: Field = Field::new("moved_on", "In this department since", Control::Day).hint(
+    "Optional. Earlier jobs stay with the former department, and so do days that it has \
+    an invoice for. If you leave this empty, a move holds from today, and a first \
+    department from the start.",
+);
 const CLASS: Field = Field::new("class", "This project is a class", Control::Flag)
     .hint("Students see only their own jobs, and the cap for everyone does not apply to the PI or managers.");
 const MARGIN: Field =
@@ -83,7 +87,9 @@ async fn add(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Out
 pub(crate) static EDIT: Action = Action {
     label: "Save the details",
     title: "Details of {name}",
-    about: "If you change the PI, the former PI stays a member. If you change the department, the project keeps its funds, and its earlier jobs stay on the former department's invoices and statistics.",
+    about: "If you change the PI, the former PI stays a member. If you change the department, \
+        the project keeps its funds, and its earlier jobs stay on the former department's \
+        invoices and statistics.",
     done: "The details of {name} are saved.",
     endpoint: (Verb::Patch, "/projects/{name}"),
     page: "/projects/{name}/edit",
@@ -221,15 +227,28 @@ async fn adopt_all(ActionContext { write, form, .. }: ActionContext<'_>) -> Resu
     Ok(Outcome { table: Some(report.table()).filter(|table| !table.rows.is_empty()), ..Outcome::default() })
 }
 
-const CELLS: Field = Field::new("sheet", "Paste from a spreadsheet", Control::Sheet).hint("Begin with a header row that has Project, and any of: Title, PI, PI name, PI email, Department, Fund code, Share, Monthly limit, Price list, Allocation, Currency, First day, Last day. To split a bill, give the project a line for each fund code. An empty cell changes nothing.").required();
-const SINCE: Field = Field::new("from", "First day of the fund codes, price lists and moves", Control::Day).hint("If this day is in the past, jobs since then that no allocation covers are billed. If you leave it empty, it is today.");
+const CELLS: Field = Field::new("sheet", "Paste from a spreadsheet", Control::Sheet)
+    .hint(
+        "Begin with a header row that has Project, and any of: Title, PI, PI name, PI email, \
+    Department, Fund code, Share, Monthly limit, Price list, Allocation, Currency, First \
+    day, Last day. To split a bill, give the project a line for each fund code. An \
+    empty cell changes nothing.",
+    )
+    .required();
+const SINCE: Field = Field::new("from", "First day of the fund codes, price lists and moves", Control::Day)
+    .hint(
+        "If this day is in the past, jobs since then that no allocation covers are billed. If \
+    you leave it empty, it is today.",
+    );
 const ADDS_DEPARTMENTS: Field =
     Field::new("add_departments", "Add the departments that the centre does not have yet", Control::Flag);
 
 pub(crate) static SHEET: Action = Action {
     label: "Apply the sheet",
     title: "Change many projects from a sheet",
-    about: "One sheet sets the PIs, departments, fund codes and allocations of any number of projects. An imported account in it becomes a project, with its users as members. If any line is wrong, nothing is changed.",
+    about: "One sheet sets the PIs, departments, fund codes and allocations of any number of \
+        projects. An imported account in it becomes a project, with its users as members. If \
+        any line is wrong, nothing is changed.",
     done: "The sheet is applied.",
     endpoint: (Verb::Post, "/project-sheets"),
     page: "/admin/project-sheet",

@@ -37,7 +37,11 @@ const EVERY: Field =
     Field::new("every", "How often", Control::OneOf(&CYCLES)).initially("quarter").required();
 const YEAR_STARTS: Field =
     Field::new("year_starts", "Quarters and years are counted from", Control::OneOf(&MONTHS));
-const DAYS: Field = Field::new("days", "Days that a starter allocation lasts", Control::Integer(1, 3_660)).hint("Only for an allocation that is given once. It begins when the project is added or runs its first job.");
+const DAYS: Field = Field::new("days", "Days that a starter allocation lasts", Control::Integer(1, 3_660))
+    .hint(
+        "Only for an allocation that is given once. It begins when the project is added or \
+    runs its first job.",
+    );
 const FROM: Field = Field::new("from", "First day", Control::Day)
     .hint("If this day is in the past, the jobs since then are charged to these funds.")
     .required();
@@ -46,12 +50,16 @@ const THROUGH: Field =
 const DEPARTMENTS: Field = Field::new("departments", "Only in these departments", Control::Text)
     .checkboxes(Options::Departments)
     .hint("Optional. This includes the departments below them.");
-const PROJECTS: Field = Field::new("projects", "Only for these projects", Control::Text).hint("Optional. Put commas between their names. With no departments or projects, every project gets it, except classes and personal accounts.");
+const PROJECTS: Field = Field::new("projects", "Only for these projects", Control::Text).hint(
+    "Optional. Put commas between their names. With no departments or projects, every \
+    project gets it, except classes and personal accounts.",
+);
 
 pub(crate) static SAVE: Action = Action {
     label: "Save the allocation",
     title: "A recurring allocation",
-    about: "Each project gets the whole amount for each period, and new projects get it too. What is unused at the end of a period expires.",
+    about: "Each project gets the whole amount for each period, and new projects get it too. \
+        What is unused at the end of a period expires.",
     done: "The recurring allocation is saved, and the projects have their funds.",
     endpoint: (Verb::Put, "/recurring"),
     page: "/admin/recurring",
@@ -173,7 +181,8 @@ async fn change(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<
 pub(crate) static REMOVE: Action = Action {
     label: "Remove it",
     title: "Remove an amount of a recurring allocation",
-    about: "Balances and charges are worked out again as if this amount had never been entered. To end the allocation, give it a last day instead.",
+    about: "Balances and charges are worked out again as if this amount had never been entered. \
+        To end the allocation, give it a last day instead.",
     done: "The amount from {from} is removed.",
     endpoint: (Verb::Delete, "/recurring"),
     page: "/admin/remove-recurring",

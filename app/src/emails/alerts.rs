@@ -6,6 +6,7 @@ use bursar_bank::directory::accounts::{Account, Holder};
 use bursar_bank::workflows::alerts::{About, Concern, Digest, Directory, Finding, Health, IdleJob, Status};
 use bursar_bank::workflows::outbox::Message;
 use bursar_domain::alerts::Kind;
+use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
 use bursar_domain::{Amount, Currency, Share, Unit, clock_time, counted, long_day};
 
@@ -194,11 +195,22 @@ impl Writer<'_> {
                 }
                 (About::Meter(meter), None) => {
                     let advice = match finding.kind {
-Kind::MonthlyLimit => "A job that could take the bill past the limit waits until next month, or until you raise the limit.".into(),
+Kind::MonthlyLimit => "A job that could take the bill past the limit waits until next month, or until you \
+    raise the limit.".into(),
 Kind::FundCodes => "After that day, jobs wait when the allocations are used up, unless you enter new codes.".into(),
 _ => billing_terms(meter, &self.centre.calendar),
 };
-                    self.draft.paragraph(format!("{} {advice}", month_so_far(meter)));
+                    // The funds' own paragraph begins with the month's bill.
+                    let has_funds = concerns.iter().any(|each| {
+                        each.finding.health.as_ref().is_some_and(|health| {
+                            health.meter.is_some() && health.forecast.outlook == Outlook::UsedUp
+                        })
+                    });
+                    self.draft.paragraph(if has_funds {
+                        advice
+                    } else {
+                        format!("{} {advice}", month_so_far(meter))
+                    });
                 }
                 (_, Some(health)) if !shown.contains(&health) => {
                     self.standing(health);

@@ -2,8 +2,8 @@
 
 use bursar_bank::reports;
 use bursar_bank::reports::billing::{
-    BillingSettingsRow, ChargeRow, DraftRow, FundCodeRow, InvoiceLineRow, JOURNAL_ROW, LockRow, PriceRow,
-    ProjectBillingRow, ProposedCodesRow, ProposedProjectRow,
+    AdjustmentRow, BillingSettingsRow, ChargeRow, DraftRow, FundCodeRow, InvoiceLineRow, JOURNAL_ROW,
+    LockRow, PriceRow, ProjectBillingRow, ProposedCodesRow, ProposedProjectRow,
 };
 use bursar_bank::reports::funding::recurring::{self, OwnAmountRow, RecurringRow};
 use bursar_bank::tables::InvoiceRow;
@@ -25,6 +25,7 @@ pub(super) static ALL: &[&Listing] = &[
     &BILLABLE,
     &PROJECT_BILLABLE,
     &DRAFTS,
+    &ADJUSTMENTS,
     &INVOICES,
     &INVOICE,
     &INVOICED,
@@ -118,6 +119,13 @@ pub(crate) static DRAFTS: Listing = Listing {
     path: "/draft-invoices",
     filters: &[],
     rows: rows!(DraftRow, cx => reports::billing::drafts(cx.read).await?),
+};
+
+pub(crate) static ADJUSTMENTS: Listing = Listing {
+    summary: "The adjustments that wait for their payers' next invoices",
+    path: "/invoice-adjustments",
+    filters: &[],
+    rows: rows!(AdjustmentRow, cx => reports::billing::adjustments(cx.read).await?),
 };
 
 pub(crate) static INVOICED: Listing = Listing {

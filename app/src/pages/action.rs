@@ -90,7 +90,8 @@ async fn show(action: &'static Action, visit: Visit, path: RawPathParams) -> Pag
     }
     add_path(&mut form, &path);
     let subject = action.find_subject(&visit.portal, &read, &form).await?;
-    if action.opens == OpensOn::Preview {
+    let is_keyed = action.keys.iter().all(|key| form.filled(key).is_some());
+    if action.opens == OpensOn::Preview || (action.opens == OpensOn::PreviewIfKeyed && is_keyed) {
         drop(read);
         return submit(action, visit, path, form).await;
     }

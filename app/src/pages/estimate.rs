@@ -94,12 +94,16 @@ fn result(visit: &Visit, Estimate { time_limit_seconds, cost, price, answer, cav
         Some(_) => ("good", "There are enough funds"),
         None => ("neutral", "Price only"),
     };
+    let bill = answer
+        .as_ref()
+        .filter(|answer| !answer.bill.is_empty())
+        .map(|answer| format!(", with a bill of up to {}", amounts(&answer.bill)));
     html! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top">
                 <Badge tone label />
             </div>
-            <h2>{format!("This job would cost at most {}.", amounts(cost))}</h2>
+            <h2>{format!("This job would cost at most {}{}.", amounts(cost), bill.unwrap_or_default())}</h2>
             <p class="hint">
                 {format!(
                     "That is if it starts now and runs for its whole time limit of {}. You pay only \

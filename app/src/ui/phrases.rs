@@ -133,7 +133,7 @@ pub(crate) fn verdict(health: &Health, calendar: &Calendar, now: Instant) -> Str
 
 /// Says when billing starts, or that it has, and what it will come to.
 fn billed_verdict(health: &Health, calendar: &Calendar, now: Instant) -> Option<String> {
-    let meter = health.meter.as_ref().filter(|_| !health.is_unlimited)?;
+    let meter = health.meter.as_ref().filter(|_| !health.is_unlimited && !health.account.is_closed)?;
     let until = long_day(
         calendar
             .day_of(health.standing.period.end.min(meter.gap.unwrap_or(Instant::LATEST)).plus_seconds(-1)),

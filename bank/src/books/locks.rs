@@ -20,9 +20,11 @@ pub(crate) async fn locked_until(read: &Read) -> Result<Option<Instant>> {
     Ok(locks(read).await?.last().map(|lock| lock.ends_at))
 }
 
-/// Whether something dated `at` was in locked books when it was written.
-pub(crate) fn is_late(locks: &[lock::Model], at: Instant, written_at: Instant) -> bool {
-    locks.iter().any(|lock| at < lock.ends_at && written_at > lock.locked_at)
+/// Whether a refund of a job that started at `at` was made after that day was locked.
+pub(crate) fn is_late_refund(locks: &[lock::Model], id: i64, written_at: Instant, at: Instant) -> bool {
+    let came_after =
+        |lock: &lock::Model| lock.last_refund_id.map_or(written_at > lock.locked_at, |last| id > last);
+    locks.iter().any(|lock| at < lock.ends_at && came_after(lock))
 }
 
 /// An entry that was written into books that were locked.

@@ -5,7 +5,7 @@
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::Dated;
-use bursar_domain::{Instant, ReservationId};
+use bursar_domain::{DepartmentId, Former, Instant, ReservationId};
 use bursar_macros::boxed;
 use sea_orm::{ColumnTrait, ExprTrait};
 
@@ -13,9 +13,10 @@ use crate::books::funding::Funder;
 use crate::books::{allocations, ledger, locks};
 use crate::directory::accounts;
 use crate::store::centres;
-use crate::store::db::InCentre;
+use crate::store::db::{InCentre, from_json, to_json};
 use crate::store::entities::{
-    audit_entry, centre, cluster, credential, deferral, hold, import, mail, mailing, request, review,
+    audit_entry, centre, cluster, credential, deferral, department, hold, import, mail, mailing, project,
+    request, review,
 };
 use crate::workflows::{alerts, outbox, requests, reservations};
 use crate::{Centre, Change, CredentialKind, Error, MailState, Read, Result, Write};
@@ -135,7 +136,29 @@ async fn correct_times(write: &Write) -> Result<()> {
     cap_at_now::<cluster::Entity>(write, &[cluster::Column::HeardAt, cluster::Column::SyncedAt]).await?;
     cap_at_now::<credential::Entity>(write, &[credential::Column::CreatedAt]).await?;
     cap_at_now::<deferral::Entity>(write, &[deferral::Column::DeferredAt]).await?;
+    cap_at_now::<project::Entity>(write, &[project::Column::CreatedAt, project::Column::ClosedAt]).await?;
+    redate_moves(write).await?;
     cap_at_now::<import::Entity>(write, &[import::Column::UpdatedAt]).await
+}
+
+/// A move cannot be entered ahead, so one that is in the future was made today.
+async fn redate_moves(write: &Write) -> Result<()> {
+    let redated = |text: &str| {
+        let mut former: Former<Option<DepartmentId>> = from_json(text)?;
+        former.end_by(write.calendar().start_of(write.today()));
+        to_json(&former)
+    };
+    for row in
+        write.select::<project::Entity>().filter(project::Column::FormerDepartments.ne("[]")).all().await?
+    {
+        write.save(project::Model { former_departments: redated(&row.former_departments)?, ..row }).await?;
+    }
+    for row in
+        write.select::<department::Entity>().filter(department::Column::FormerParents.ne("[]")).all().await?
+    {
+        write.save(department::Model { former_parents: redated(&row.former_parents)?, ..row }).await?;
+    }
+    Ok(())
 }
 
 async fn cap_at_now<E: InCentre>(write: &Write, columns: &[E::Column]) -> Result<()> {

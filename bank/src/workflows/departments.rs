@@ -4,7 +4,7 @@ use bursar_domain::Name;
 use bursar_domain::access::Scope;
 use bursar_macros::use_case;
 
-use crate::books::ledger;
+use crate::books::funding::Funder;
 use crate::directory::departments;
 use crate::{Result, Write};
 
@@ -12,5 +12,5 @@ use crate::{Result, Write};
 #[use_case]
 pub async fn set_parent(write: &Write, name: &Name, parent: Option<&Name>) -> Result<()> {
     departments::set_parent(write, name, parent).await?;
-    ledger::renew_recurring(write, &Scope::WholeCentre, "a department was moved").await
+    Funder::new(write).finish_with_rules(&Scope::WholeCentre, "a department was moved").await
 }

@@ -109,6 +109,19 @@ pub async fn effects(write: &Write) -> Result<Vec<Effect>> {
                 let sums = figures.remove(&Figure::Unfunded);
                 figures.extend(sums.map(|sums| (Figure::Uncharged, sums)));
             }
+            // What an unlimited allocation replaces has not fallen to nothing.
+            let is_unlimited_at = |at| {
+                after
+                    .pots
+                    .iter()
+                    .map(|pot| &pot.allocation)
+                    .any(|each| each.is_unlimited && each.currency == *currency && each.in_force(at))
+            };
+            figures.retain(|figure, _| match figure {
+                Figure::Available(_) => !is_unlimited_at(write.now),
+                Figure::Future(day) => !is_unlimited_at(write.calendar().start_of(*day)),
+                _ => true,
+            });
             for (figure, [before, after]) in
                 figures.into_iter().filter(|(_, [before, after])| before != after)
             {

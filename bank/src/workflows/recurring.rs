@@ -8,7 +8,6 @@ use bursar_macros::use_case;
 use jiff::civil::Date;
 
 use crate::books::funding::{self, Funder};
-use crate::books::ledger;
 use crate::directory::accounts::{self, Account};
 use crate::directory::departments;
 use crate::store::centres;
@@ -35,14 +34,14 @@ pub struct Declaration {
 #[use_case]
 pub async fn declare(write: &mut Write, wanted: Declaration, former: Option<Date>) -> Result<()> {
     record(write, wanted, former).await?;
-    Funder::new(write).finish_with_rules(REASON).await
+    Funder::new(write).finish_with_rules(&Scope::WholeCentre, REASON).await
 }
 
 /// [`declare`] for a caller that brings the allocations into line afterwards.
 #[use_case]
 pub async fn record(write: &mut Write, wanted: Declaration, former: Option<Date>) -> Result<()> {
     write.require_admin()?;
-    let (version, mut rules) = (version_of(write, &wanted).await?, write.centre.recurring.clone());
+    let (mut version, mut rules) = (version_of(write, &wanted).await?, write.centre.recurring.clone());
     let index =
         rules.iter().position(|rule| Name::key_of(&rule.key) == wanted.key.key()).unwrap_or_else(|| {
             let id = RuleId(rules.iter().map(|rule| rule.id.0).max().unwrap_or(0) + 1);
@@ -57,9 +56,15 @@ pub async fn record(write: &mut Write, wanted: Declaration, former: Option<Date>
         });
     let (rule, calendar) = (&mut rules[index], write.calendar());
     let mut change = Change::to("recurring allocation", &rule.key, rule.versions.is_empty());
-    let replaced_starts = [Some(version.period.start), former.map(|day| calendar.start_of(day))];
-    let replaced: Vec<Version> =
-        rule.versions.extract_if(.., |old| replaced_starts.contains(&Some(old.period.start))).collect();
+    // A period has one amount, so a version replaces any other that begins in its period.
+    let (cycle, former) = (wanted.cycle, former.map(|day| calendar.start_of(day)));
+    let first = cycle.first_of(version.period.start, calendar);
+    let is_replaced = |old: &mut Version| {
+        Some(old.period.start) == former || cycle.first_of(old.period.start, calendar) == first
+    };
+    let replaced: Vec<Version> = rule.versions.extract_if(.., is_replaced).collect();
+    let starts = replaced.iter().map(|old| old.period.start).filter(|start| Some(*start) != former);
+    version.period.start = starts.fold(version.period.start, Instant::min);
     if rule.currency != wanted.currency {
         return Err(Error::in_field(
             "currency",
@@ -72,7 +77,8 @@ pub async fn record(write: &mut Write, wanted: Declaration, former: Option<Date>
         return Err(Error::in_field(
             "every",
             format!(
-                "the recurring allocation {} has other periods; give it a last day, and add one with another name",
+                "the recurring allocation {} has other periods; give it a last day, and add one with \
+                    another name",
                 rule.key
             ),
         ));
@@ -139,8 +145,9 @@ fn describe(read: &Read, rule: &Rule, version: &Version) -> String {
         .into_iter()
         .filter(|(count, _)| *count > 0);
     let named = named.map(|(count, noun)| counted(count.try_into().unwrap_or_default(), noun));
-    let whom =
-        named.reduce(|first, second| format!("{first} and {second}")).unwrap_or("every project".into());
+    let whom = named
+        .reduce(|first, second| format!("{first} and {second}"))
+        .unwrap_or(if version.days.is_some() { "every new project" } else { "every project" }.into());
     let subsidy = if version.is_subsidy { " as a subsidy" } else { "" };
     format!(
         "{}{subsidy} {how_often} for {whom} {}",
@@ -176,8 +183,18 @@ pub async fn remove(write: &mut Write, key: &str, from: Date) -> Result<()> {
     for rule in centre.recurring.iter_mut().filter(|rule| rule.id == id) {
         rule.versions.retain(|version| version.period.start != start);
     }
+    let is_gone = centre.recurring.iter().any(|rule| rule.id == id && rule.versions.is_empty());
     centres::save_funding_terms(write, centre).await?;
-    Funder::new(write).finish_with_rules(REASON).await
+    let mut funder = Funder::new(write);
+    // A later rule of the same name begins afresh.
+    for account in accounts::within(write, &Scope::WholeCentre).await? {
+        let mut terms = account.terms.clone();
+        terms.own_amounts.retain(|own| own.rule != id || !is_gone);
+        if terms != account.terms {
+            funder.save_terms(&account, &terms).await?;
+        }
+    }
+    funder.finish_with_rules(&Scope::WholeCentre, REASON).await
 }
 
 impl Funder<'_> {
@@ -223,12 +240,5 @@ impl Funder<'_> {
             self.save_terms(main, &terms).await?;
         }
         Ok(())
-    }
-
-    /// [`Funder::finish`] after a change to the rules.
-    #[use_case]
-    pub async fn finish_with_rules(mut self, reason: &str) -> Result<()> {
-        self.include(ledger::out_of_step(self.write, &Scope::WholeCentre).await?);
-        self.finish(reason).await
     }
 }

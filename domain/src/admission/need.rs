@@ -182,7 +182,8 @@ impl Need<'_> {
             let [limit, unused] =
                 [*limit, unused.or_zero_if_negative()].map(|amount| amount.in_full(&price.money));
             return format!(
-                "The account {account} has {unused} left of its monthly limit of {limit}, so it has {left} available"
+                "The account {account} has {unused} left of its monthly limit of {limit}, so it has \
+                    {left} available"
             );
         }
         match self.cap {

@@ -180,21 +180,34 @@ impl FundCodes {
             .filter(|end| *end < Instant::LATEST)
     }
 
-    /// Ends the codes that were there when the period begins, and gives it these. Codes that begin after it stay.
-    pub fn replace(&mut self, period: Period, split: Option<&Split>) {
-        let later: Vec<FundCode> = self.0.extract_if(.., |code| code.period.start >= period.end).collect();
+    /// Gives the period these codes. Those that it interrupts go on after it if it is over by `now`, since that corrects
+    /// the past. Otherwise they end, so that an old code never comes back unasked. Codes that begin after it stay.
+    pub fn replace(&mut self, period: Period, split: Option<&Split>, now: Instant) {
+        let stays = |code: &&FundCode| {
+            code.period.start >= period.end || (period.end <= now && code.period.end > period.end)
+        };
+        let rest = |code: &FundCode| FundCode {
+            period: Period { start: code.period.start.max(period.end), ..code.period },
+            ..code.clone()
+        };
+        let later: Vec<FundCode> = self.0.iter().filter(stays).map(rest).collect();
         self.0.retain(|code| code.period.start < period.start);
         self.0.iter_mut().for_each(|code| code.period.end = code.period.end.min(period.start));
-        for (code, percent) in split.iter().flat_map(|split| split.0.iter().cloned()) {
+        let new = split.iter().flat_map(|split| split.0.iter().cloned()).map(|(code, percent)| FundCode {
+            code,
+            percent,
+            period,
+        });
+        for code in new.chain(later) {
             let goes_on = |earlier: &&mut FundCode| {
-                (&earlier.code, earlier.percent, earlier.period.end) == (&code, percent, period.start)
+                (&earlier.code, earlier.percent, earlier.period.end)
+                    == (&code.code, code.percent, code.period.start)
             };
             match self.0.iter_mut().find(goes_on) {
-                Some(earlier) => earlier.period.end = period.end,
-                None => self.0.push(FundCode { code, percent, period }),
+                Some(earlier) => earlier.period.end = code.period.end,
+                None => self.0.push(code),
             }
         }
-        self.0.extend(later);
     }
 
     fn at(&self, at: Instant) -> impl Iterator<Item = &FundCode> {

@@ -98,6 +98,7 @@ impl Display for JournalColumn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.value {
             JournalValue::Text(text) => write!(f, "{} = \"{text}\"", self.heading),
+            value if self.heading == value.to_string() => write!(f, "{value}"),
             value => write!(f, "{} = {value}", self.heading),
         }
     }

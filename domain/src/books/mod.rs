@@ -62,9 +62,11 @@ impl Pot {
         if self.allocation.is_unlimited { Amount::BOUNDLESS } else { self.remaining }
     }
 
-    /// Sorts pots in the order in which they are spent: the earliest end first, and then by key.
+    /// Sorts pots in the order in which they are spent: the earliest end first, then recurring ones, and then by key.
     pub fn sort_for_spending(pots: &mut [Self]) {
-        pots.sort_by_cached_key(|pot| (pot.allocation.period.end, pot.allocation.key.to_lowercase()));
+        pots.sort_by_cached_key(|Pot { allocation, .. }| {
+            (allocation.period.end, !allocation.kind.is_recurring(), allocation.key.to_lowercase())
+        });
     }
 }
 

@@ -48,6 +48,7 @@ pub struct Version {
     pub is_subsidy: bool,
     pub clusters: Vec<ClusterId>,
     /// With neither departments nor projects, the rule is for every project that is not a class or personal account.
+    /// Both lists are sorted.
     pub departments: Vec<DepartmentId>,
     pub projects: Vec<ProjectId>,
 }
@@ -78,6 +79,11 @@ pub struct Due<'a> {
 }
 
 impl Cycle {
+    /// The instant from which a version that begins at `at` holds.
+    pub fn first_of(self, at: Instant, calendar: &Calendar) -> Instant {
+        if self.every == Every::Once { at } else { self.period_at(at, calendar).start }
+    }
+
     /// The whole period that has the instant. A starter allocation has only one.
     pub fn period_at(self, at: Instant, calendar: &Calendar) -> Period {
         let month = calendar.month_of(at);

@@ -99,5 +99,5 @@ async fn a_late_charge_in_a_locked_month_that_had_none_is_billed() {
     admin.must("POST locks", json!({"through": "2025-04-30"})).await;
     site.import(&[job(3, "bo", "optics", "2025-04-06", 100)]).await;
     site.agent_of("root").await.must("POST invoices", period("2025-05")).await;
-    assert_eq!(admin.rows("invoices/2", "description amount").await, ["Prior-period adjustment 1.5"]);
+    assert_eq!(admin.rows("invoices/2", "amount reason").await, ["1.5 job 3 was reported late"]);
 }

@@ -47,8 +47,10 @@ async fn sheets_as_people_save_them_give_the_same_changes() {
         preview(&mut admin, "Project,Fund codes,Monthly limit\nsecret,A-1 62.5%; B-2 37.5%,1250.5").await;
     assert!(clean.contains("A-1 62.5%") && clean.contains("1,250.50"), "{clean}");
     for sheet in [
-        "\u{feff}Groups 2025\r\n\r\nAccount\tChart string\t%\tLimit\r\nSECRET\tA-1\t62.5\t$1,250.50\r\nSecret\tB-2\t37.5\t\r\n",
-        "Group;Code;Share;Monthly limit;Notes\nsecret;A-1;0,625;1.250,50;call them\nsecret;B-2;0,375;1.250,50;\n;;;;\n",
+        "\u{feff}Groups 2025\r\n\r\nAccount\tChart \
+            string\t%\tLimit\r\nSECRET\tA-1\t62.5\t$1,250.50\r\nSecret\tB-2\t37.5\t\r\n",
+        "Group;Code;Share;Monthly limit;Notes\nsecret;A-1;0,625;1.250,50;call \
+            them\nsecret;B-2;0,375;1.250,50;\n;;;;\n",
     ] {
         assert_eq!(preview(&mut admin, sheet).await, clean, "{sheet}");
     }
@@ -72,4 +74,43 @@ async fn one_bad_row_names_its_place_and_changes_nothing() {
         assert!(refusal.contains(cause), "{refusal}");
     }
     assert_eq!(admin.get("/api/v1/export").await.body, before);
+}
+
+#[tokio::test]
+async fn a_line_that_looks_like_a_header_is_not_skipped() {
+    let (_site, mut admin) = centre().await;
+    let header = "Project,PI,PI email";
+    let sheet = format!("{header}\ngroup1,pi1,a@example.edu\n{header}\naccount,netid,b@example.edu");
+    admin.must("POST project-sheets", json!({"sheet": sheet})).await;
+    assert_eq!(
+        admin.rows("projects", "name pi").await,
+        ["account netid", "group1 pi1", "optics ada", "secret cy"]
+    );
+}
+
+#[tokio::test]
+async fn a_project_can_have_successive_codes_and_allocations() {
+    let (site, mut admin) = centre().await;
+    let header = "Project,Fund code,Share,Codes from,Codes through,Allocation,First day,Last day";
+    let sheet = format!(
+        "{header}\nsecret,A,60,2025-05-01,2025-05-31,10,2025-04-01,2025-06-30\nsecret,B,40,,,20,2025-07-01,2025-09-30\nsecret,C,,2025-06-01,,,,"
+    );
+    admin.must("POST project-sheets", json!({"sheet": sheet})).await;
+    assert_eq!(admin.must("POST project-sheets", json!({"sheet": sheet})).await, [""; 0]);
+    assert_eq!(
+        admin.rows("fund-codes?account=secret", "fund_code percent from through").await,
+        ["A 60 2025-05-01 2025-05-31", "B 40 2025-05-01 2025-05-31", "C 100 2025-06-01 null"]
+    );
+    assert_eq!(site.available(Some("2025-07-02")).await, ["optics 1000.00", "secret 1020.00"]);
+
+    admin.must("POST accounts/optics/rename", json!({"new_name": "lasers"})).await;
+    for (sheet, from, cause) in [
+        ("Project,Code,Share,Last day\nsecret,A,60,\nsecret,B,40,2025-10-31", None, "add up to 60%"),
+        ("Project,Limit\noptics,5\nlasers,6", None, "line 2 has this project under another of its names"),
+        ("Project,Limit\nsecret,€5", None, "line 2, under \"Limit\""),
+        ("Project,Department\nlasers,biology", Some("2025-05-01"), "a move cannot be entered ahead"),
+    ] {
+        let refusal = admin.refusal("POST project-sheets", json!({"sheet": sheet, "from": from})).await;
+        assert!(refusal.contains(cause), "{refusal}");
+    }
 }

@@ -287,6 +287,11 @@ async fn walk(site: &Site, other: &Site, other_mark: &str, is_api: bool) -> Vec<
                     .replace("type=\"hidden\"", "")
                     .replace(" hidden>", "")
                     .replace("aria-hidden", "")
+                    // An applicant chooses among the names of all departments.
+                    .replace(
+                        "<option value=\"hidden-department\">hidden-department</option>",
+                        if route.contains("/requests/") { "" } else { "hidden" },
+                    )
                     .replace(&own, "");
                 let is_outside_centres =
                     route.contains("operator") || route.contains("/centres") || route == "/";

@@ -78,6 +78,48 @@ async fn a_project_with_no_department_gets_its_own_and_locking_waits_for_it() {
 }
 
 #[tokio::test]
+async fn a_cancelled_invoice_is_issued_again_to_the_department_that_was_missing() {
+    let (site, mut admin) = centre().await;
+    site.apply("projects = [{ name = 'secret', fund_codes = [{ code = 'X-1' }] }]").await;
+    site.import(&[job(3, "cy", "secret", "2025-01-05", 1007)]).await;
+    admin.must("POST invoices", period("2025-01")).await;
+    admin.must("POST invoices/1/credit-note", json!({"reason": "No department"})).await;
+    admin.must("PATCH projects/secret", json!({"department": "biology"})).await;
+    admin.must("POST invoices", period("2025-01")).await;
+    assert_eq!(totals(&mut admin).await, ["1 secret 0.07", "2 secret -0.07", "3 biology 0.07"]);
+}
+
+#[tokio::test]
+async fn what_is_on_no_invoice_is_listed_and_stops_a_lock_even_after_a_credit_note() {
+    let (site, mut admin) = centre().await;
+    admin.must("POST invoices", period("2025-02")).await;
+    site.import(&[job(3, "bo", "optics", "2025-02-21", 70), job(4, "bo", "optics", "2025-03-21", 10)]).await;
+    assert_eq!(
+        admin.rows("invoice-adjustments", "payer account month amount").await,
+        ["physics optics 2025-02 0.7"]
+    );
+    let lock = json!({"through": "2025-02-28"});
+    assert!(
+        admin
+            .refusal("POST locks", lock.clone())
+            .await
+            .contains("has new charges for 2025-02 since its invoice")
+    );
+    admin.must("POST invoices", period("2025-03")).await;
+    admin.must("POST locks", lock).await;
+
+    admin.must("POST invoices/1/credit-note", json!({"reason": "Wrong address"})).await;
+    assert_eq!(admin.rows("draft-invoices", "period total").await, ["2025-02 5.0"]);
+    let credits = admin.rows("journal", "invoice month account credit").await;
+    assert!(
+        ["2 2025-02 revenue 0.7", "2 2025-03 revenue 0.1"]
+            .iter()
+            .all(|row| credits.contains(&row.to_string())),
+        "{credits:?}"
+    );
+}
+
+#[tokio::test]
 async fn after_a_move_the_past_stays_with_the_department_that_had_it() {
     let (site, mut admin) = centre().await;
     site.import(&[job(3, "bo", "optics", "2025-03-10", 100), job(4, "bo", "optics", "2025-03-20", 50)]).await;
@@ -97,6 +139,9 @@ async fn after_a_move_the_past_stays_with_the_department_that_had_it() {
             "2025-02 -1.8 job 2 was refunded (A node failed)"
         ]
     );
+    admin.must("PUT departments/biology/people", json!({"username": "cy", "role": "officer"})).await;
+    let seen = pay_as_you_go::charges(&mut site.client_of("cy").await, "2025-03").await;
+    assert_eq!(seen, ["optics DOE-300 20 0.01 0.2", "optics NSF-200 30 0.01 0.3"]);
     site.assert_verifies().await;
 }
 

@@ -71,7 +71,7 @@ async fn prices_lists_and_codes_hold_from_their_days() {
         charges(&mut admin, "2025-03").await,
         ["optics NIH-1 100 0.01 1.0", "optics NIH-1 100 0.02 2.0", "optics NIH-1 100 0.05 5.0"]
     );
-    assert_eq!(site.available(Some("2025-03-31")).await, ["optics -100.00"]);
+    assert_eq!(site.available(Some("2025-03-31")).await, ["optics -100.00", "secret 0.00"]);
 
     assert!(
         admin
@@ -174,7 +174,12 @@ async fn bad_codes_name_their_cause_and_change_nothing() {
             pi.refusal("PUT projects/optics/fund-codes", json!({"fund_codes": codes, "from": from})).await;
         assert!(refusal.contains(cause), "{refusal}");
     }
-    let refusal = site.refusal("[[projects]]\nname = 'optics'\nfund_codes = [{ code = 'NSF-200' }, { code = 'DOE-300', from = 2025-06-01 }]").await;
+    let refusal = site
+        .refusal(
+            "[[projects]]\nname = 'optics'\nfund_codes = [{ code = 'NSF-200' }, { code = \
+        'DOE-300', from = 2025-06-01 }]",
+        )
+        .await;
     assert!(
         refusal.contains("line 3") && refusal.contains("200%") && refusal.contains("1 June 2025"),
         "{refusal}"
@@ -239,4 +244,28 @@ async fn the_whole_policy_moves_with_the_centre_file() {
         let address = format!("/api/v1/{listing}");
         assert_eq!(copied.get(&address).await.json(), admin.get(&address).await.json(), "{listing}");
     }
+}
+
+#[tokio::test]
+async fn codes_for_past_days_change_only_those_and_codes_for_coming_days_end_the_old() {
+    let (_site, mut admin) = centre().await;
+    let mut enter = async |codes: &str, from: &str, through: Option<&str>| {
+        admin
+            .must(
+                "PUT projects/optics/fund-codes",
+                json!({"fund_codes": codes, "from": from, "through": through}),
+            )
+            .await;
+        admin.rows("fund-codes", "fund_code from through").await.split_off(2)
+    };
+    enter("OLD", "2025-01-01", None).await;
+    assert_eq!(
+        enter("NEW", "2025-02-01", Some("2025-02-28")).await,
+        ["OLD 2025-01-01 2025-01-31", "NEW 2025-02-01 2025-02-28", "OLD 2025-03-01 null"]
+    );
+    assert_eq!(enter("OLD", "2025-02-01", Some("2025-02-28")).await, ["OLD 2025-01-01 null"]);
+    assert_eq!(
+        enter("NEW", "2025-05-01", Some("2025-05-31")).await,
+        ["OLD 2025-01-01 2025-04-30", "NEW 2025-05-01 2025-05-31"]
+    );
 }

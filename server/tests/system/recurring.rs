@@ -124,7 +124,7 @@ async fn an_unlimited_allocation_admits_any_job_between_its_days() {
         .assert_reads(&["Jobs can use any amount of SU until 30 April 2025"]);
 
     site.set_clock("2025-05-02");
-    assert_eq!(scheduler.call("jobs/hold", &start(3, "2025-05-02", 1)).await.json()["decision"], "refuse");
+    assert_eq!(scheduler.call("jobs/check", &start(3, "2025-05-02", 1)).await.json()["decision"], "refuse");
     site.apply(&grant("next", "optics", 10, "2025-05-01", "2025-05-31")).await;
     assert_eq!(site.available(None).await, ["optics 10.00"]);
     site.assert_verifies().await;
@@ -144,4 +144,54 @@ async fn a_bad_rule_names_its_cause() {
         assert!(refusal.contains(cause), "{refusal}");
     }
     assert_eq!(admin.rows("recurring", "key amount every").await, ["free-tier 1000.0 quarter"]);
+}
+
+#[tokio::test]
+async fn a_period_that_has_had_a_deposit_is_not_taken_away() {
+    let (site, mut admin) = centre().await;
+    site.apply(
+        "departments = [{ name = 'a' }, { name = 'b' }]\nprojects = [{ name = 'optics', department = 'a' }]",
+    )
+    .await;
+    admin.must("PUT recurring", free_tier(json!({"departments": "a"}))).await;
+    admin.must("POST accounts/optics/deposits", json!({"amount": 500, "reason": "A deadline"})).await;
+    let refusal =
+        admin.refusal("PATCH projects/optics", json!({"department": "b", "moved_on": "2025-03-01"})).await;
+    assert!(refusal.contains("Make the change from a later period"), "{refusal}");
+    admin.must("PATCH projects/optics", json!({"department": "b"})).await;
+    assert_eq!(amount(&mut admin, "optics", "2025-06-01").await, "1500.0");
+}
+
+#[tokio::test]
+async fn a_rule_that_is_added_again_begins_afresh() {
+    let (site, mut admin) = centre().await;
+    admin
+        .must("PUT projects/secret/recurring", json!({"key": "free-tier", "amount": 0, "from": "2025-01-01"}))
+        .await;
+    admin.must("DELETE recurring", json!({"key": "free-tier", "from": "2025-01-01"})).await;
+    admin.must("PUT recurring", free_tier(json!({}))).await;
+    assert_eq!(site.available(None).await, ["optics 1000.00", "secret 1000.00"]);
+}
+
+#[tokio::test]
+async fn projects_that_a_wrong_clock_has_dated_are_funded_from_the_true_day() {
+    let (site, _) = centre().await;
+    site.set_clock("2029-04-11");
+    site.apply("projects = [{ name = 'newcomer', pi = 'ada' }, { name = 'secret', closed = true }]").await;
+    site.set_clock("2025-04-12");
+    site.tick().await;
+    site.set_clock("2025-07-02");
+    assert_eq!(site.available(None).await, ["newcomer 1000.00", "optics 1000.00", "secret 0.00"]);
+}
+
+#[tokio::test]
+async fn the_last_change_to_a_period_holds_and_the_free_funds_pay_first() {
+    let (site, mut admin) = centre().await;
+    for (amount, from) in [(2000, "2025-05-20"), (3000, "2025-04-01"), (4000, "2025-06-30")] {
+        admin.must("POST recurring/free-tier/changes", json!({"amount": amount, "from": from})).await;
+    }
+    assert_eq!(admin.rows("recurring", "amount from").await, ["1000.0 2025-01-01", "4000.0 2025-04-01"]);
+    site.apply(&grant("award", "optics", 500, "2025-04-01", "2025-06-30")).await;
+    site.import(&[job(1, "bo", "optics", "2025-04-05", 4100)]).await;
+    assert!(admin.rows("allocations?account=optics", "key left").await.contains(&"award 400.0".into()));
 }

@@ -217,3 +217,15 @@ async fn another_programs_database_is_left_as_it_is() {
         assert_eq!(std::fs::read_dir(shell.0.folder.path()).unwrap().count(), 2);
     }
 }
+
+#[tokio::test]
+async fn an_upgraded_centre_bills_what_it_had_missed_and_nothing_twice() {
+    let site = Site::on(first_release().await, "demo", "2026-11-18T12:00").await;
+    let mut admin = site.agent_of("olu").await;
+    let before = admin.rows("invoices", "invoice").await.len();
+    assert_eq!(admin.rows("draft-invoices", "period").await, ["2026-10"]);
+    admin.must("POST invoices", json!({"period": "2026-10", "currency": "USD"})).await;
+    assert_eq!(admin.rows("invoices?department=physics", "invoice").await.len(), before);
+    let reasons = admin.rows(&format!("invoices/{}", before + 1), "month reason").await;
+    assert!(reasons.contains(&"2026-09 these charges were on no earlier invoice".into()), "{reasons:?}");
+}

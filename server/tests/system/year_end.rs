@@ -17,6 +17,9 @@ async fn one_step_opens_the_next_year_at_every_depth_and_a_second_makes_nothing(
     officer.must("PUT departments/astro/grid", json!({"sheet": "name,Q2\nstars,600"})).await;
     let mut admin = site.agent_of("root").await;
     admin.must("POST projects/lasers/close", json!({})).await;
+    site.apply("projects = [{ name = 'secret', department = 'physics' }]").await;
+    admin.must("PUT departments/physics/grid", json!({"sheet": "name,Q2\nsecret,5"})).await;
+    admin.must("PATCH projects/secret", json!({"department": null})).await;
 
     let body = json!({"percent": 110});
     let previewed = admin.call("departments/physics/years?dry_run=true", &body).await.json();
@@ -43,7 +46,14 @@ async fn one_step_opens_the_next_year_at_every_depth_and_a_second_makes_nothing(
     site.set_clock("2026-04-02");
     assert_eq!(
         site.available(None).await,
-        ["astro 1540.00", "lasers 0.00", "optics 1100.00", "physics 106150.00", "stars 660.00"]
+        [
+            "astro 1540.00",
+            "lasers 0.00",
+            "optics 1100.00",
+            "physics 106150.00",
+            "secret 0.00",
+            "stars 660.00"
+        ]
     );
     site.assert_verifies().await;
 }
@@ -122,4 +132,22 @@ async fn asking_for_more_opens_with_terms_that_the_officer_can_award() {
     officer.must("PUT requests/1/decision", json!({"outcome": "award"})).await;
     officer.must("POST departments/astro/publish", json!({})).await;
     assert_eq!(site.balance("optics").await, ["USD,100,0,100,0,100"]);
+}
+
+#[tokio::test]
+async fn a_project_that_has_moved_gets_nothing_from_its_former_department() {
+    let (site, mut officer) = centre().await;
+    officer.must("PUT departments/physics/grid", json!({"sheet": "name,Q2\noptics,1000"})).await;
+    site.apply(&format!(
+        "departments = [{{ name = 'biology' }}]\nprojects = [{{ name = 'optics', department = \
+        'biology' }}]\n{}",
+        grant("next", "physics", 8000, "2026-01-01", "2026-12-31")
+    ))
+    .await;
+    let answer =
+        site.agent_of("root").await.call("departments/biology/years?dry_run=true", &json!({})).await.json();
+    assert_eq!(
+        (&answer["changes"], &answer["rows"][0]["note"]),
+        (&json!([]), &json!("It is no longer in physics"))
+    );
 }

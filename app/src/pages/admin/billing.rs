@@ -1,7 +1,7 @@
 //! The admin's sections about billing and invoices.
 
 use bursar_bank::keys;
-use bursar_bank::reports::billing::{ChargeRow, DraftRow};
+use bursar_bank::reports::billing::{AdjustmentRow, ChargeRow, DraftRow};
 use bursar_bank::tables::InvoiceRow;
 
 use super::Section;
@@ -14,7 +14,9 @@ use crate::routes::{AdminBillingPath, AdminInvoicesPath, below_centre};
 pub(super) static BILLING: Section = Section {
     path: below_centre(AdminBillingPath::PATH),
     title: "Billing",
-    about: "With a price, a project that has fund codes keeps running when its allocations are used up, and is billed for the rest. PIs enter their codes on the project's Funding tab, under Billing.",
+    about: "With a price, a project that has fund codes keeps running when its allocations are \
+        used up, and is billed for the rest. PIs enter their codes on the project's Funding \
+        tab, under Billing.",
     panels: &[
         approvals::FUND_CODES,
         approvals::PROJECTS,
@@ -40,15 +42,18 @@ pub(super) static BILLING: Section = Section {
 pub(super) static INVOICES: Section = Section {
     path: below_centre(AdminInvoicesPath::PATH),
     title: "Invoices",
-    about: "An invoice goes to the department that a project was in on the day of each job, or to the project itself if it had none. Drafts appear here when a month has ended.",
+    about: "An invoice goes to the department that a project was in on the day of each job, or \
+        to the project itself if it had none. A draft appears here for each past month that \
+        has charges in money.",
     panels: &[
         Panel {
             hidden: keys!(DraftRow: currency),
             row_actions: &[action_link("Preview and issue", &billing::ISSUE)],
             ..Panel::of("drafts", &listings::DRAFTS)
         },
+        Panel { hidden: keys!(AdjustmentRow: currency), ..Panel::of("adjustments", &listings::ADJUSTMENTS) },
         Panel {
-            empty: "No invoice has been issued. There are charges to invoice once you have a price and fund codes, or a rate card in money.",
+            empty: "No invoice has been issued yet.",
             hidden: keys!(InvoiceRow: currency),
             rare: keys!(InvoiceRow: cost_centre, cancels, cancelled_by),
             buttons: &[action_link("Issue invoices", &billing::ISSUE)],

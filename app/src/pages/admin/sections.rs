@@ -126,7 +126,8 @@ static DEPARTMENTS: Section = Section {
     about: "A department groups projects and other departments. Open one to give it a budget, budget \
         officers and viewers.",
     panels: &[Panel {
-        empty: "You need departments only if budget officers are to divide budgets, or to get the invoices of several projects.",
+        empty: "You need departments only if budget officers are to divide budgets, or to get the \
+            invoices of several projects.",
         hidden: keys!(DepartmentRow: pace_margin),
         buttons: &[action_link("Add a department", &departments::ADD)],
         row_actions: &[
@@ -278,10 +279,15 @@ static RATES: Section = Section {
 pub(crate) static FUNDING: Section = Section {
     path: below_centre(AdminFundingPath::PATH),
     title: "Allocations",
-    about: "A recurring allocation funds every project at once, for each month, quarter or year. A one-time allocation has a fixed amount and a last day. One from a budget is taken from a department's funds. A paid one is earned each quarter by contributed hardware. A refilling one comes back gradually as it is used. Deposits, transfers and credit limits are on each project's Funding tab.",
+    about: "A recurring allocation funds every project at once, for each month, quarter or year. \
+        A one-time allocation has a fixed amount and a last day. One from a budget is taken \
+        from a department's funds. A paid one is earned each quarter by contributed \
+        hardware. A refilling one comes back gradually as it is used. Deposits, transfers \
+        and credit limits are on each project's Funding tab.",
     panels: &[
         Panel {
-            empty: "Add one to give every project free time that renews, or to give each new project a starter allocation.",
+            empty: "Add one to give every project free time that renews, or to give each new project a \
+                starter allocation.",
             hidden: keys!(RecurringRow: currency, year_starts),
             rare: keys!(RecurringRow: days, through, departments, projects, clusters, subsidy),
             buttons: &[action_link("Add a recurring allocation", &recurring::SAVE)],

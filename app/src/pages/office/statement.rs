@@ -54,6 +54,15 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
         (CURRENCY.name.into(), currency.to_string()),
     ]);
     let currencies = currency_choices(&read).await?;
+    let is_billed_in = read.centre().billing.prices.all().iter().any(|price| price.money == currency);
+    let note = is_billed_in.then(|| {
+        html! {
+            <p class="hint">
+                "This table has only what rate cards charge. What is billed to fund codes is on the \
+                    invoices below."
+            </p>
+        }
+    });
     let body = html! {
         <section class="card">
             <form class="filters" action=visit.address.path().to_owned()>
@@ -62,6 +71,7 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
                 <button class="button quiet">"Show the charges"</button>
             </form>
             {table::html_unpaged(&visit, "charges", &charges, &[])}
+            {note}
         </section>
         {panels.view()}
     };

@@ -59,9 +59,14 @@ pub(crate) async fn show(path: BillingPath, visit: Visit) -> PageResult {
         Some(meter) => (phrases::month_so_far(&meter), phrases::billing_terms(&meter, read.calendar())),
         None if read.centre().has_prices() => (
             "Nothing is billed to fund codes today.".into(),
-            "With fund codes, jobs keep running when the allocations are used up. A refilling allocation is the exception: its jobs wait until it has refilled.".into(),
+            "With fund codes, jobs keep running when the allocations are used up. A refilling \
+                allocation is the exception: its jobs wait until it has refilled."
+                .into(),
         ),
-        None => ("Jobs are billed by the cluster's rate card.".into(), "Fund codes say which of your accounts each invoice is charged to.".into()),
+        None => (
+            "Jobs are billed by the cluster's rate card.".into(),
+            "Fund codes say which of your accounts each invoice is charged to.".into(),
+        ),
     };
     let body = html! {
         <section class="card">

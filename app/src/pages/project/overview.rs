@@ -195,8 +195,16 @@ fn funded(
 /// Leads a PI whose funds will not last to the fund codes, where the centre has prices.
 fn billing_link(project: &Project<'_>, health: &Health) -> Option<Html> {
     let is_short = matches!(health.forecast.outlook, Outlook::RunsOut { .. } | Outlook::UsedUp);
+    let is_priced = project
+        .visit
+        .centre
+        .billing
+        .prices
+        .all()
+        .iter()
+        .any(|price| price.currency == health.standing.currency);
     let label = if health.meter.is_some() { "See the billing" } else { "Enter fund codes to keep running" };
-    (project.has_billing && project.visit.centre.has_prices() && is_short).then(|| {
+    (project.has_billing && is_priced && is_short).then(|| {
         html! {
             <p class="actions">
                 <a class="button quiet" href=project.address(Tab::Billing).to_string()>
@@ -210,10 +218,14 @@ fn billing_link(project: &Project<'_>, health: &Health) -> Option<Html> {
 fn without_pace(project: &Project<'_>, verdict: &Verdict, now: Instant) -> Html {
     let (tone, label) = (tone(verdict.status), verdict.status.label());
     let hint = match (verdict.status, &verdict.meter) {
-(Status::Unlimited, _) => "An unlimited allocation has no pace, and jobs never wait for it.".into(),
-(_, Some(meter)) if verdict.shares.is_empty() => phrases::billing_terms(meter, &project.visit.centre.calendar),
-_ => "This allocation refills: what the group has used comes back gradually. Nothing resets or expires.".to_owned(),
-};
+        (Status::Unlimited, _) => "An unlimited allocation has no pace, and jobs never wait for it.".into(),
+        (_, Some(meter)) if verdict.shares.is_empty() => {
+            phrases::billing_terms(meter, &project.visit.centre.calendar)
+        }
+        _ => "This allocation refills: what the group has used comes back gradually. Nothing \
+    resets or expires."
+            .to_owned(),
+    };
     html! {
         <section class=format!("card verdict {tone}")>
             <div class="card-top">

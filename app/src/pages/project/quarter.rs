@@ -78,6 +78,7 @@ pub(crate) fn summary(visit: &Visit, summary: &QuarterSummary) -> Html {
                 su(summary.allocated)
             )
         }
+        None if summary.is_unlimited => format!("{used}, from an unlimited allocation."),
         None => format!("{used}, with no allocation in this quarter."),
     };
     let carried = summary.carried_in.map(|amount| {

@@ -302,6 +302,13 @@ impl<'a> Funder<'a> {
         self.exported.push(movement);
     }
 
+    /// [`Funder::finish`] after a change that decides which recurring allocations some accounts get.
+    #[boxed]
+    pub(crate) async fn finish_with_rules(mut self, scope: &Scope, reason: &str) -> Result<()> {
+        self.changed.extend(ledger::out_of_step(self.write, scope).await?);
+        self.finish(reason).await
+    }
+
     /// Posts the changes, and then refuses them if they cannot stand together.
     #[use_case]
     pub async fn finish(mut self, reason: &str) -> Result<()> {
@@ -391,11 +398,6 @@ impl<'a> Funder<'a> {
         Ok(())
     }
 
-    /// Has [`Self::finish`] replay and check these accounts too.
-    pub(crate) fn include(&mut self, accounts: impl IntoIterator<Item = AccountId>) {
-        self.changed.extend(accounts);
-    }
-
     async fn edit_terms(&mut self, account: &Account, edit: impl FnOnce(&mut Terms)) -> Result<()> {
         self.write.require(Permission::Fund, Target::Account(account.id))?;
         // One file may change the terms several times, so they are read afresh.
@@ -427,7 +429,8 @@ pub(crate) fn refuse_subsidy(is_subsidy: bool, currency: &Currency) -> Result<()
         true => Err(Error::in_field(
             "subsidy",
             format!(
-                "only an allocation in money can be a subsidy; {currency} that an allocation pays for is never billed"
+                "only an allocation in money can be a subsidy; {currency} that an allocation pays for \
+                    is never billed"
             ),
         )),
         false => Ok(()),
@@ -444,10 +447,13 @@ async fn refuse_stranded_movements(write: &Write, allocations: &[Allocation]) ->
         if let Some(allocation) = touched.find(|each| !each.in_force(entry.effective_at) || each.is_unlimited)
         {
             let day = write.calendar().day_of(entry.effective_at);
+            let (name, remedy) = match allocation.kind.is_recurring() {
+                true => (titles::in_words(&allocation.key), "Make the change from a later period"),
+                false => (format!("the allocation {}", allocation.key), "Give it a later last day"),
+            };
             let message = format!(
-                "the allocation {} must still cover {day}, because funds were moved in or out of it on that day. \
-                    Give it a later last day, and withdraw what is left",
-                allocation.key
+                "{name} must still cover {day}, because funds were moved in or out of it on that day. \
+                    {remedy}, and withdraw what is left"
             );
             return Err(Error::Conflict(message));
         }

@@ -159,12 +159,6 @@ pub(crate) async fn out_of_step(read: &Read, scope: &Scope) -> Result<BTreeSet<A
     Ok(outdated.iter().map(|(each, _)| each.account).collect())
 }
 
-/// Brings the recurring allocations of some accounts into line after a change to their projects or departments.
-#[boxed]
-pub(crate) async fn renew_recurring(write: &Write, scope: &Scope, reason: &str) -> Result<()> {
-    replay_families(write, out_of_step(write, scope).await?, write.close_until(), reason).await
-}
-
 #[boxed]
 pub(crate) async fn replay_everything(write: &Write, reason: &str) -> Result<()> {
     let funded = allocations::allocations(write, &Scope::WholeCentre)

@@ -48,7 +48,7 @@ pub(crate) async fn outdated(
                 };
                 let is_group = account.holder == Holder::Project
                     && (!account.is_class || (period.start <= read.now && own.iter().any(had_it)));
-                account.project_id.is_some_and(|id| version.projects.contains(&id))
+                account.project_id.is_some_and(|id| version.projects.binary_search(&id).is_ok())
                     || (is_group && is_reached(account, version, period, tree.as_ref()))
             };
             let recipient = Recipient {

@@ -14,6 +14,7 @@ use crate::{Change, Error, Read, Result, Write};
 
 #[derive(Debug, Clone, FromQueryResult)]
 pub struct Refund {
+    pub id: i64,
     pub run_id: RunId,
     pub job_id: String,
     pub account: String,

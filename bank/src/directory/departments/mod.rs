@@ -5,7 +5,7 @@ mod tree;
 
 use std::collections::HashMap;
 
-use bursar_domain::{DepartmentId, FiscalQuarter, Former, Instant, Month, Name, Share, Title};
+use bursar_domain::{DepartmentId, FiscalQuarter, Former, Instant, Month, Name, Share, Title, counted};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
@@ -126,13 +126,15 @@ pub async fn set_accounting(
 ) -> Result<()> {
     write.require_admin()?;
     let mut row = row_of(write, Some(find(write, "name", name).await?)).await?;
-    if let Some(month) = fiscal_year_start {
-        pass_year_down(write, row.id, month).await?;
-    }
     let mut change = Change::to("department", name, false);
     change.set(&mut row.fiscal_year_start, fiscal_year_start, |month| {
         format!("fiscal year from month {month}")
     });
+    if let Some(month) = fiscal_year_start
+        && let count @ 1.. = pass_year_down(write, row.id, month).await?
+    {
+        change.note(format!("the same for {} below it", counted(count, "department")));
+    }
     change.edit(
         &mut row.cost_centre,
         cost_centre.map(|code| Some(code?.to_string())),
@@ -202,7 +204,9 @@ pub(crate) async fn set_former_parents(
     write.save(row).await
 }
 
-async fn pass_year_down(write: &Write, top: DepartmentId, month: i64) -> Result<()> {
+/// Returns the number of departments that change.
+async fn pass_year_down(write: &Write, top: DepartmentId, month: i64) -> Result<i64> {
+    let mut count = 0;
     let (former, mut level) = (row_of(write, Some(top)).await?.fiscal_year_start, vec![top]);
     while former != month && !level.is_empty() {
         let below = write.select::<department::Entity>().where_in(department::Column::ParentId, level);
@@ -212,8 +216,9 @@ async fn pass_year_down(write: &Write, top: DepartmentId, month: i64) -> Result<
             .await?;
         let update = write.update::<department::Entity>().where_in(department::Column::Id, level.clone());
         update.set(department::Column::FiscalYearStart, month).run().await?;
+        count += i64::try_from(level.len()).unwrap_or_default();
     }
-    Ok(())
+    Ok(count)
 }
 
 /// Finds each department's pace margin: its own, or else that of the nearest department above it that has one.

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 
 use bursar_domain::access::Scope;
 use bursar_domain::alerts::Kind;
+use bursar_domain::books::{Pot, titles};
 use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
 use bursar_domain::{AccountId, Currency, Share};
@@ -115,7 +116,14 @@ fn tabulate(read: &Read, findings: Vec<Finding>) -> Report<AlertRow> {
             finding.about,
             health.filter(|health| health.standing.span != Span::Month).map(|health| health.forecast.outlook),
         ) {
-            (About::Ending(pot), _) => (Some(pot.allocation.key), Some(pot.allocation.period.last_second())),
+            (About::Ending(Pot { allocation, .. }), _) => {
+                let name = if allocation.kind.is_recurring() {
+                    titles::title_of(&allocation.key)
+                } else {
+                    allocation.key
+                };
+                (Some(name), Some(allocation.period.last_second()))
+            }
             (About::Cluster(name, _), _) => (Some(name), None),
             (About::Meter(meter), _) => {
                 (None, meter.gap.filter(|_| finding.kind == Kind::FundCodes).map(|gap| gap.plus_seconds(-1)))

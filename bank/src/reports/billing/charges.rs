@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::{Permission, Target};
-use bursar_domain::{Amount, Currency, Month, Name};
+use bursar_domain::{AccountId, Amount, Currency, Month, Name};
 use bursar_macros::use_case;
 use rust_decimal::Decimal;
 
@@ -12,7 +12,7 @@ use crate::books::ledger;
 use crate::directory::accounts::{self, Account};
 use crate::tables::table::Cell;
 use crate::tables::{ExactQuantity, Linked, Report, Row};
-use crate::workflows::billing::{self, Draft, Line};
+use crate::workflows::billing::{self, Adjustment, Draft, Line};
 use crate::{Error, Read, Result, row};
 
 /// What a project is billed in a month for one fund code, item and price.
@@ -40,6 +40,12 @@ pub(super) fn quantity(amount: Amount) -> Decimal {
     (Decimal::from(amount.steps()) / Decimal::from(Amount::STEPS_PER_UNIT)).round_dp(4)
 }
 
+/// An officer does not see what another department paid before the project came to theirs.
+pub(super) fn may_see_bill(read: &Read, account: AccountId, payer: AccountId) -> bool {
+    read.actor().may(Permission::Manage, Target::Account(account))
+        || read.actor().may(Permission::ViewBilling, Target::Account(payer))
+}
+
 /// Lists what is billable in a month, by default this one, whether or not it has been invoiced.
 #[use_case]
 pub async fn charges(read: &Read, month: Option<&str>, project: Option<&str>) -> Result<Report<ChargeRow>> {
@@ -59,9 +65,9 @@ pub async fn charges(read: &Read, month: Option<&str>, project: Option<&str>) ->
         .map(|each| (each.id, mains.get(&each.project_id).copied().unwrap_or(&each.name)))
         .collect();
     let (mut sums, mut totals) = (BTreeMap::<_, [Amount; 2]>::new(), BTreeMap::<Currency, Amount>::new());
-    for Line { whole, fund_code, quantity, amount, .. } in
-        billing::due_lines(read, &accounts, read.calendar().month(month)).await?
-    {
+    let mut lines = billing::due_lines(read, &accounts, read.calendar().month(month)).await?;
+    lines.retain(|line| may_see_bill(read, line.whole.account, line.payer));
+    for Line { whole, fund_code, quantity, amount, .. } in lines {
         let (name, total) = (names[&whole.account], totals.entry(whole.money.clone()).or_default());
         *total = total.plus(amount)?;
         let sum = sums
@@ -82,11 +88,11 @@ pub async fn charges(read: &Read, month: Option<&str>, project: Option<&str>) ->
             currency,
         });
     }
-    report.footer.extend(
-        totals
-            .iter()
-            .map(|(money, total)| row!["Total", "", "", "", "", Cell::exact(*total, money), money.as_str()]),
-    );
+    // One project's page does not show the first column.
+    let label = |column: usize| if (column == 0) == project.is_none() { "Total" } else { "" };
+    report.footer.extend(totals.iter().map(|(money, total)| {
+        row![label(0), label(1), "", "", "", Cell::exact(*total, money), money.as_str()]
+    }));
     Ok(report)
 }
 
@@ -119,6 +125,37 @@ pub async fn drafts(read: &Read) -> Result<Report<DraftRow>> {
             period: month,
             invoices: payers.len(),
             total: ExactQuantity::new(total, &money),
+            currency: money,
+        });
+    }
+    Ok(report)
+}
+
+/// A change to a month that has been invoiced or locked. It goes on the payer's next invoice.
+#[derive(Row)]
+pub struct AdjustmentRow {
+    #[row("Billed to")]
+    pub payer: String,
+    #[row("Project")]
+    pub account: Linked,
+    #[row("Month")]
+    pub month: Month,
+    /// This is 0 if only the fund codes have changed.
+    #[row("Amount")]
+    pub amount: ExactQuantity,
+    #[row("Currency")]
+    pub currency: Currency,
+}
+
+#[use_case]
+pub async fn adjustments(read: &Read) -> Result<Report<AdjustmentRow>> {
+    let mut report = Report::new("Adjustments for the next invoices", read.calendar());
+    for Adjustment { payer, account, month, money, amount } in billing::adjustments(read).await? {
+        report.rows.push(AdjustmentRow {
+            payer,
+            account: Linked::project(&account),
+            month,
+            amount: ExactQuantity::new(amount, &money),
             currency: money,
         });
     }

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use rust_decimal::Decimal;
 use sea_orm::ColumnTrait;
 
-use super::charges::quantity;
+use super::charges::{may_see_bill, quantity};
 use crate::books::locks;
 use crate::directory::accounts::{self, Account};
 use crate::store::entities::{invoice, invoiced_charge};
@@ -130,9 +130,7 @@ pub async fn invoiced_to_project(read: &Read, main: &Account) -> Result<Report<I
         own.iter().any(|each| line.account_id.map_or(line.account == each.name, |id| id == each.id))
     };
     for invoice in billing::select_invoices_of_anyone(read, Some(invoice::Column::Id.is_in(numbers))).await? {
-        // An officer does not see what another department paid before the project came to theirs.
-        let is_leader = read.actor().may(Permission::Manage, Target::Account(main.id));
-        if is_leader || read.actor().may(Permission::ViewBilling, Target::Account(invoice.payer)) {
+        if may_see_bill(read, main.id, invoice.payer) {
             report.rows.extend(
                 invoice.content.lines.iter().filter(is_own).map(|line| line_row(read, &invoice, line)),
             );

@@ -4,6 +4,7 @@ use bursar_domain::billing::{JournalColumn, JournalValue};
 use bursar_domain::{Amount, Month};
 use bursar_macros::use_case;
 use sea_orm::{ColumnTrait, ExprTrait};
+use std::collections::BTreeMap;
 
 use crate::store::entities::invoice::Column::IssuedAt;
 use crate::tables::table::{Cell, Kind, Table, Value};
@@ -39,14 +40,20 @@ pub async fn journal(read: &Read, from: Option<&str>, through: Option<&str>) -> 
     );
     let issued = ColumnTrait::gte(&IssuedAt, days.start).and(ColumnTrait::lt(&IssuedAt, days.end));
     for invoice in billing::select_invoices(read, Some(issued)).await?.iter().rev() {
-        let debits = invoice.content.lines.iter().map(|line| (Some(line), line.amount));
-        for (line, amount) in
-            debits.chain([(None, invoice.total()?.negated()?)]).filter(|(_, amount)| *amount != Amount::ZERO)
-        {
+        let mut by_month: BTreeMap<Month, Amount> = BTreeMap::new();
+        let mut postings = Vec::new();
+        for line in &invoice.content.lines {
+            let month = line.month.map_or(read.calendar().month_of(invoice.period.start), Month::of);
+            let credit = by_month.entry(month).or_default();
+            *credit = credit.minus(line.amount)?;
+            postings.push((Some(line), month, line.amount));
+        }
+        postings.extend(by_month.into_iter().map(|(month, amount)| (None, month, amount)));
+        for posting in postings.into_iter().filter(|(.., amount)| *amount != Amount::ZERO) {
             table.rows.push(
                 columns
                     .iter()
-                    .map(|column| cell(read, &column.value, invoice, line, amount))
+                    .map(|column| cell(read, &column.value, invoice, posting))
                     .collect::<Result<_>>()?,
             );
         }
@@ -59,15 +66,12 @@ fn cell(
     read: &Read,
     value: &JournalValue,
     invoice: &Invoice,
-    line: Option<&InvoiceLine>,
-    amount: Amount,
+    (line, month, amount): (Option<&InvoiceLine>, Month, Amount),
 ) -> Result<Cell> {
     let content = &invoice.content;
     // A plain number keeps a download's headings just as the centre has chosen them.
     let money = |amount: Amount| Cell::from(Value::Decimal(amount.plain().parse().unwrap_or_default()));
     let side = |amount: Amount| if amount > Amount::ZERO { money(amount) } else { Cell::EMPTY };
-    let month =
-        line.and_then(|line| line.month).map_or(read.calendar().month_of(invoice.period.start), Month::of);
     Ok(match value {
         JournalValue::Date => read.calendar().day_of(invoice.issued_at).into(),
         JournalValue::Invoice => invoice.number.to_string().into(),

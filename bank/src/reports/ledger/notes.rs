@@ -26,8 +26,9 @@ pub(super) async fn notes(
     let mut notes = Vec::new();
     let locks = locks::locks(read).await?;
     let refunds = runs::refunds_on(read, account.id, currency, period).await?;
-    for refund in
-        refunds.into_iter().filter(|refund| !locks::is_late(&locks, refund.started_at, refund.written_at))
+    for refund in refunds
+        .into_iter()
+        .filter(|refund| !locks::is_late_refund(&locks, refund.id, refund.written_at, refund.started_at))
     {
         let detail = format!(
             "The charge for job {} is reduced by a refund of {} {currency}: {}",
@@ -109,7 +110,8 @@ async fn unpaid(
         (
             StatementItem::Unfunded,
             used.minus(Amount::sum([paid(false)?, unlimited, billed])?)?,
-            "were not taken from any balance, because they had no allocation or ran before the opening balance",
+            "were not taken from any balance, because they had no allocation or ran before the \
+                opening balance",
         ),
     ];
     let mut lines = Vec::new();
@@ -136,7 +138,8 @@ async fn unpaid(
         let amount = changed.minus(Amount::sum(shown.map(|each| each.entry.amount))?)?;
         let (way, size) = if amount < Amount::ZERO { ("less", amount.negated()?) } else { ("more", amount) };
         let detail = format!(
-            "Prior-period adjustment: jobs in locked months that no balance paid for now cost {} {currency} {way}",
+            "Prior-period adjustment: in the locked months, the use that no allocation paid for \
+                is now {} {currency} {way}",
             size.in_units()
         );
         lines.extend((amount != Amount::ZERO).then_some(StatementLine {

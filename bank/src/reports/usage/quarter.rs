@@ -20,6 +20,8 @@ pub struct QuarterSummary {
     pub allocated: Amount,
     /// The allocation refills, so `allocated` is its maximum balance and does not limit the quarter's usage.
     pub is_recharging: bool,
+    /// The project had an unlimited allocation in the quarter.
+    pub is_unlimited: bool,
     /// The balance of a paid allocation's high-priority account when the quarter began.
     pub carried_in: Option<Amount>,
     pub used: Usage,
@@ -148,6 +150,9 @@ pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -
         accounts: accounts.iter().map(|account| account.name.clone()).collect(),
         carried_in,
         is_recharging,
+        is_unlimited: pots
+            .iter()
+            .any(|pot| pot.allocation.is_unlimited && pot.allocation.period.overlap(period).is_some()),
         quarter,
         allocated_by_month,
         allocated,

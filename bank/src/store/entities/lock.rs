@@ -13,6 +13,8 @@ pub struct Model {
     pub last_entry_id: i64,
     pub locked_at: Instant,
     pub balances: String,
+    pub last_run_id: Option<i64>,
+    pub last_refund_id: Option<i64>,
 }
 
 complete_entity!(in centre);

@@ -70,7 +70,14 @@ impl Notation {
     /// Splits an amount into its digits, with their marks, and any `k` or `m` suffix.
     fn parts(&self, text: &str) -> (String, &'static str) {
         let text = text.to_lowercase();
-        let is_padding = |c: char| c.is_whitespace() || (self.currency != "su" && "$€£¥".contains(c));
+        let signs = match self.currency.as_str() {
+            "su" => "",
+            "eur" => "€",
+            "gbp" => "£",
+            "usd" => "$",
+            _ => "$£¥",
+        };
+        let is_padding = |c: char| c.is_whitespace() || signs.contains(c);
         let bare =
             text.trim_start_matches(&self.currency).trim_end_matches(&self.currency).trim_matches(is_padding);
         let multiple = ["k", "m"].into_iter().find(|suffix| bare.ends_with(suffix)).unwrap_or("");

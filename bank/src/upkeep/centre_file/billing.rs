@@ -123,9 +123,16 @@ pub(super) async fn declare(write: &mut Write, source: &Source, file: &File) -> 
     }
     let mut seen = HashSet::new();
     for (rule, own) in file.recurring.iter().map(|rule| (rule, rule.get_ref())) {
-        if !seen.insert((own.key.0.key(), own.from.0)) {
+        let cycle = Cycle {
+            every: own.every,
+            year_starts: own.year_starts.and_then(|month| month.0.try_into().ok()).unwrap_or(1),
+        };
+        if !seen.insert((
+            own.key.0.key(),
+            cycle.first_of(write.calendar().start_of(own.from.0), write.calendar()),
+        )) {
             return Err(source.blame(rule)(Error::invalid(
-                "there is a recurring allocation above with this key and first day",
+                "there is a recurring allocation above with this key that begins in the same period",
             )));
         }
         let names = |all: &[Text<Name>]| all.iter().map(|name| name.0.clone()).collect();
@@ -135,10 +142,7 @@ pub(super) async fn declare(write: &mut Write, source: &Source, file: &File) -> 
             currency: currencies::currency(write, own.currency.as_deref())
                 .await
                 .map_err(source.blame(rule))?,
-            cycle: Cycle {
-                every: own.every,
-                year_starts: own.year_starts.and_then(|month| month.0.try_into().ok()).unwrap_or(1),
-            },
+            cycle,
             days: own.days.map(|days| days.0),
             from: own.from.0,
             through: date(&own.through),

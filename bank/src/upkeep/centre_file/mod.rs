@@ -13,7 +13,7 @@ mod values;
 
 use std::collections::HashSet;
 
-use bursar_domain::access::Role;
+use bursar_domain::access::{Role, Scope};
 use bursar_domain::{Currency, Name};
 use bursar_macros::use_case;
 use toml::Spanned;
@@ -59,7 +59,7 @@ pub async fn apply(bank: &Bank, bytes: &[u8]) -> Result<Write> {
     let applier = Applier { write: &write, source: &source, file: &file };
     let mut funder = Funder::new(&write);
     applier.funds(&mut funder).await?;
-    let finished = funder.finish_with_rules("a centre file was applied").await;
+    let finished = funder.finish_with_rules(&Scope::WholeCentre, "a centre file was applied").await;
     finished
         .map_err(|error| {
             source.blame_named(

@@ -235,9 +235,9 @@ fn of_wallet(account: &Account, wallet: &Wallet, running: &[Charge], at: Instant
                     Finding::new(kind, sign, Some(account), About::Share(pot.clone(), available))
                 }));
             }
-        } else if let Some(sign) = alerts::ending(pot.allocation.period, at)
-            .filter(|_| pot.allocation.kind.is_one_time() || pot.allocation.is_fixed())
-        {
+        } else if let Some(sign) = alerts::ending(pot.allocation.period, at).filter(|_| {
+            pot.allocation.kind.is_one_time() || (pot.allocation.is_fixed() && pot.remaining > Amount::ZERO)
+        }) {
             let finding = Finding::new(Kind::Ending, sign, Some(account), About::Ending(pot.clone()));
             findings.push(Finding {
                 is_quiet: pot.remaining <= Amount::ZERO && !pot.allocation.is_unlimited,

@@ -1,6 +1,6 @@
 //! Draft invoices: the months that have ended and have not been invoiced. They are worked out, and never stored.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use bursar_domain::{AccountId, Amount, Currency, Month, Period};
 use bursar_macros::use_case;
@@ -22,32 +22,62 @@ pub struct Draft {
     pub total: Amount,
 }
 
+/// What a payer's next invoice will add or take off for an earlier month of one account.
+pub struct Adjustment {
+    pub payer: String,
+    pub account: String,
+    pub month: Month,
+    pub money: Currency,
+    pub amount: Amount,
+}
+
+/// Finds the differences of all the months that have ended, unless the centre has no money.
+async fn so_far(read: &Read) -> Result<Option<Outstanding>> {
+    read.require_admin()?;
+    if currencies::money_currencies(read).await?.is_empty() {
+        return Ok(None);
+    }
+    let start = read.calendar().month(read.calendar().month_of(read.now)).start;
+    Outstanding::load(read, Period { start, end: start }).await.map(Some)
+}
+
+#[use_case]
+pub async fn adjustments(read: &Read) -> Result<Vec<Adjustment>> {
+    let Some(Outstanding { accounts, differences, .. }) = so_far(read).await? else { return Ok(Vec::new()) };
+    let mut sums: BTreeMap<_, Amount> = BTreeMap::new();
+    for Difference { line, .. } in differences.into_iter().filter(|each| each.is_correction) {
+        let names = [line.payer, line.whole.account].map(|id| accounts[&id].name.clone());
+        let sum = sums.entry((names, line.whole.month, line.whole.money)).or_default();
+        *sum = sum.plus(line.amount)?;
+    }
+    Ok(Vec::from_iter(sums.into_iter().map(|(([payer, account], month, money), amount)| Adjustment {
+        payer,
+        account,
+        month,
+        money,
+        amount,
+    })))
+}
+
 /// Lists the drafts, the earliest first. A correction is counted with its payer's next invoice.
 #[use_case]
 pub async fn drafts(read: &Read) -> Result<Vec<Draft>> {
-    read.require_admin()?;
-    if currencies::money_currencies(read).await?.is_empty() {
-        return Ok(Vec::new());
-    }
+    let Some(outstanding) = so_far(read).await? else { return Ok(Vec::new()) };
     let last_month = read.calendar().month_of(read.now).plus(-1);
-    let last = read.calendar().month(last_month);
-    let outstanding = Outstanding::load(read, Period { start: last.end, ..last }).await?;
     let payable = || outstanding.differences.iter().filter(|each| outstanding.has_payer(&each.line));
-    let mut next: BTreeMap<(AccountId, &Currency), BTreeSet<Month>> = BTreeMap::new();
-    for Difference { line, .. } in payable().filter(|each| !each.is_correction) {
-        next.entry((line.payer, &line.whole.money)).or_default().insert(line.whole.month);
+    let mut months: BTreeSet<(&Currency, Month)> = BTreeSet::new();
+    for Difference { line, is_correction, .. } in payable() {
+        months.insert((&line.whole.money, if *is_correction { last_month } else { line.whole.month }));
     }
-    let headings = outstanding.invoiced.headings.values().filter(|each| each.period.contains(last.start));
-    let invoiced: HashSet<(AccountId, &Currency)> = headings.map(|each| (each.payer, &each.money)).collect();
     let mut drafts: BTreeMap<(Month, &Currency), Draft> = BTreeMap::new();
     for Difference { line, is_correction, .. } in payable() {
         let (own, money) = (line.whole.month, &line.whole.money);
-        let later = || next.get(&(line.payer, money))?.iter().copied().find(|month| *month >= own);
-        let month = if *is_correction {
-            later().or((!invoiced.contains(&(line.payer, money))).then_some(last_month))
-        } else {
-            Some(own)
-        };
+        // Whichever month is issued next takes a correction, unless the payer has an invoice for it.
+        let mut later = months.range((money, own)..=(money, last_month)).map(|(_, month)| *month);
+        let month = later.find(|month| {
+            !is_correction
+                || !outstanding.invoiced.covers(line.payer, money, read.calendar().month(*month).start)
+        });
         if let Some(month) = month {
             let draft = drafts.entry((month, money)).or_insert(Draft {
                 month,

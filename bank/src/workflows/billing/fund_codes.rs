@@ -55,7 +55,8 @@ pub async fn enter_codes(
     if by.is_some() && from < write.today() {
         return Err(Error::in_field(
             "from",
-            "choose today or a later day; only a budget officer or an admin can change the codes of past days",
+            "choose today or a later day; only a budget officer or an admin can change the codes \
+                of past days",
         ));
     }
     let proposal = by.filter(|_| write.centre.billing.approves_codes).map(|by| Proposal {
@@ -84,7 +85,7 @@ pub async fn enter_codes(
             )
             .await?;
         }
-        None => funder.replace_codes(main, period, Some(&split)).await?,
+        None => funder.replace_codes(main, &[(period, Some(&split))]).await?,
     }
     funder.finish(REASON).await.map(|()| proposal.is_none())
 }
@@ -96,11 +97,12 @@ pub async fn stop_codes(write: &Write, main: &Account, through: Date) -> Result<
     if !is_officer(write, main) && through < write.today() {
         return Err(Error::in_field(
             "through",
-            "choose today or a later day; only a budget officer or an admin can change the codes of past days",
+            "choose today or a later day; only a budget officer or an admin can change the codes \
+                of past days",
         ));
     }
     let (mut funder, start) = (Funder::new(write), write.calendar().days(through, through).end);
-    funder.replace_codes(main, Period { start, ..Period::ALWAYS }, None).await?;
+    funder.replace_codes(main, &[(Period { start, ..Period::ALWAYS }, None)]).await?;
     funder.finish(REASON).await
 }
 
@@ -110,6 +112,7 @@ pub async fn decide_codes(
     write: &Write,
     main: &Account,
     is_approved: bool,
+    reason: Option<&str>,
     compose: Compose<'_>,
 ) -> Result<Proposal> {
     write.require(Permission::Subdivide, Target::Account(main.id))?;
@@ -130,12 +133,12 @@ pub async fn decide_codes(
         })
         .await?;
     if is_approved {
-        funder.replace_codes(main, proposal.period, Some(&proposal.split)).await?;
+        funder.replace_codes(main, &[(proposal.period, Some(&proposal.split))]).await?;
     }
     notices::notify(
         write,
         Audience::Leaders(main),
-        &Notice::CodesDecided(main, &proposal, is_approved),
+        &Notice::CodesDecided(main, &proposal, is_approved, reason),
         compose,
     )
     .await?;
@@ -178,16 +181,17 @@ impl Funder<'_> {
     pub(crate) async fn replace_codes(
         &mut self,
         main: &Account,
-        period: Period,
-        split: Option<&Split>,
+        splits: &[(Period, Option<&Split>)],
     ) -> Result<()> {
         let read = self.write;
         self.edit_billing(main, |billing, change| {
             let mut codes = billing.fund_codes.clone();
-            codes.replace(period, split);
-            change.edit(&mut billing.proposal, Some(None), "fund codes await approval any more", |_| {
-                String::new()
-            });
+            splits.iter().for_each(|(period, split)| codes.replace(*period, *split, read.now));
+            billing
+                .proposal
+                .take()
+                .iter()
+                .for_each(|old| change.note(format!("the request for {} is withdrawn", old.split)));
             // Ending the codes early may leave a share with no day on which it counts.
             let covered = codes.covered();
             let counting = codes

@@ -21,6 +21,9 @@ pub(super) struct Invoiced {
     /// These are the charges of the invoices in `headings`. A cancelled invoice and its credit note add up to nothing.
     pub charges: Vec<invoiced_charge::Model>,
     payers: HashMap<(AccountId, Month), Vec<(i64, i64)>>,
+    by_payer: HashMap<AccountId, Vec<i64>>,
+    /// These accounts' months have had an invoice of their own that was cancelled.
+    pub reopened: HashSet<(AccountId, Instant)>,
 }
 
 impl Invoiced {
@@ -50,7 +53,9 @@ impl Invoiced {
             .filter(|row| !is_correction(row))
             .map(|row| (row.account_id, row.starts_at))
             .collect();
-        charges.retain(|row| !void.contains(&row.invoice_id));
+        let cancelled = charges.extract_if(.., |row| void.contains(&row.invoice_id));
+        let reopened =
+            cancelled.filter(|row| !is_correction(row)).map(|row| (row.account_id, row.starts_at)).collect();
         charges.sort_by_key(|row| (row.invoice_id, row.line));
         let mut payers: HashMap<_, Vec<_>> = HashMap::new();
         for row in charges
@@ -63,7 +68,20 @@ impl Invoiced {
                 .push((row.days, row.invoice_id));
         }
         headings.retain(|number, _| !void.contains(number));
-        Ok(Self { headings, charges, payers })
+        let mut by_payer: HashMap<AccountId, Vec<i64>> = HashMap::new();
+        headings.iter().for_each(|(number, each)| by_payer.entry(each.payer).or_default().push(*number));
+        Ok(Self { headings, charges, payers, by_payer, reopened })
+    }
+
+    /// Lists the numbers and periods of a payer's invoices.
+    pub(super) fn of_payer(&self, payer: AccountId, money: &Currency) -> impl Iterator<Item = (i64, Period)> {
+        let own =
+            self.by_payer.get(&payer).into_iter().flatten().map(|number| (*number, &self.headings[number]));
+        own.filter(move |(_, each)| each.money == *money).map(|(number, each)| (number, each.period))
+    }
+
+    pub(super) fn covers(&self, payer: AccountId, money: &Currency, at: Instant) -> bool {
+        self.of_payer(payer, money).any(|(_, period)| period.contains(at))
     }
 
     pub(super) fn bit(day: Date) -> i64 {

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bursar_domain::access::{Role, Scope};
 use bursar_domain::{
-    AccountId, Currency, FiscalQuarter, Month, Name, Period, QuarterHeading, counted, quoted,
+    AccountId, Amount, Currency, FiscalQuarter, Month, Name, Period, QuarterHeading, counted, quoted,
 };
 use bursar_macros::use_case;
 
-use super::corrections;
+use super::corrections::{Explainer, Mark};
 use super::invoices::{Invoice, InvoiceContent, InvoiceLine};
 use super::lines::Line;
 use super::notices::{self, Audience, Compose, Notice};
@@ -17,7 +17,7 @@ use crate::books::charges;
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::departments::Tree;
 use crate::directory::projects;
-use crate::store::entities::{invoice, invoiced_charge, refund, run};
+use crate::store::entities::{invoice, invoiced_charge};
 use crate::tables::{InvoiceRow, Report, sheet};
 use crate::{Error, Read, Result, Write};
 
@@ -80,7 +80,15 @@ pub async fn issue(
         };
         if let Some(cause) = issuer.already_invoiced(payer, period) {
             if has_charges {
-                omissions.push(format!("{cause}, so what has changed since goes on its next one"))
+                let is_new = own.iter().any(|each| is_within(each) && !each.is_correction);
+                omissions.push(
+                    cause
+                        + if is_new {
+                            ", so issue the other months one by one"
+                        } else {
+                            ", so what has changed since goes on its next one"
+                        },
+                )
             } else {
                 idle.push(cause)
             }
@@ -96,11 +104,21 @@ pub async fn issue(
     }
     if let Some(first) = unclaimed.first() {
         let count = counted(unclaimed.len().try_into().unwrap_or_default(), "imported account");
-        omissions.push(format!("there is nobody to bill for {count}, such as {first}; make projects of them under Admin, Projects"));
+        omissions.push(format!(
+            "there is nobody to bill for {count}, such as {first}; an account gets invoices once \
+            you make it a project, under Admin, Projects"
+        ));
     }
     if invoices.is_empty() {
         let nothing = || format!("there are no charges in {money} to invoice for {}", quoted(period));
-        return Err(Error::Conflict(omissions.into_iter().chain(idle).next().unwrap_or_else(nothing)));
+        return Err(Error::Conflict(
+            omissions
+                .into_iter()
+                .chain(idle.into_iter().take(1))
+                .take(3)
+                .reduce(|all, next| format!("{all}; {next}"))
+                .unwrap_or_else(nothing),
+        ));
     }
     for invoice in &invoices {
         announce(write, invoice, compose).await?;
@@ -206,9 +224,9 @@ struct Issuer<'a> {
     outstanding: &'a Outstanding,
     tree: &'a Tree,
     money: &'a Currency,
-    earlier: HashMap<AccountId, Vec<(i64, Period)>>,
+
     job_counts: HashMap<(AccountId, Month), i64>,
-    last_ids: [i64; 2],
+    mark: Mark,
 }
 
 impl<'a> Issuer<'a> {
@@ -224,29 +242,15 @@ impl<'a> Issuer<'a> {
             .iter()
             .map(|each| ((each.account, write.calendar().month_of(each.starts_at)), each.runs))
             .collect();
-        let mut earlier: HashMap<AccountId, Vec<(i64, Period)>> = HashMap::new();
-        for (number, heading) in outstanding.invoiced.headings.iter().filter(|(_, each)| each.money == *money)
-        {
-            earlier.entry(heading.payer).or_default().push((*number, heading.period));
-        }
-        let last_ids = [
-            write.select::<run::Entity>().max(run::Column::Id).await?,
-            write.select::<refund::Entity>().max(refund::Column::Id).await?,
-        ];
-        Ok(Self {
-            write,
-            outstanding,
-            tree,
-            money,
-            earlier,
-            job_counts,
-            last_ids: last_ids.map(Option::unwrap_or_default),
-        })
+        Ok(Self { write, outstanding, tree, money, job_counts, mark: Mark::now(write).await? })
     }
 
     fn already_invoiced(&self, payer: &Account, period: Period) -> Option<String> {
-        let overlapping =
-            self.earlier.get(&payer.id)?.iter().filter(|(_, other)| other.overlap(period).is_some());
+        let overlapping = self
+            .outstanding
+            .invoiced
+            .of_payer(payer.id, self.money)
+            .filter(|(_, other)| other.overlap(period).is_some());
         let (number, other) = overlapping.min_by_key(|(number, _)| *number)?;
         let (noun, calendar) = (
             if payer.holder == Holder::Department { "department" } else { "project" },
@@ -256,7 +260,7 @@ impl<'a> Issuer<'a> {
             "the {noun} {} already has invoice {number} for {} through {}",
             payer.name,
             calendar.day_of(other.start),
-            calendar.last_day(*other)
+            calendar.last_day(other)
         ))
     }
 
@@ -268,18 +272,18 @@ impl<'a> Issuer<'a> {
         });
         let (number, mut lines, mut billed) =
             (write.next_id::<invoice::Entity>().await?, Vec::new(), Vec::new());
+        let earlier = Vec::from_iter(self.outstanding.invoiced.of_payer(payer.id, self.money));
+        let (mut explainer, mut reasons) = (Explainer::new(write, &earlier), HashMap::new());
+        let corrections = Vec::from_iter(own.iter().copied().filter(|each| is_earlier(&each.line)));
+        let key = |each: &Difference| (each.line.whole.account, each.line.whole.month);
+        for lines in corrections.chunk_by(|one, next| key(one) == key(next)) {
+            let (account, month) = key(lines[0]);
+            reasons.insert((account, month), explainer.reason(account, month, lines).await?);
+        }
         for (position, Difference { line, days, .. }) in (1..).zip(&own) {
             let (Line { whole, fund_code, quantity, amount, .. }, account) =
                 (line, &accounts[&line.whole.account]);
-            let mut reason = None;
-            if is_earlier(line) {
-                let beside = own
-                    .iter()
-                    .map(|each| &each.line)
-                    .filter(|each| (each.whole.account, each.whole.month) == (account.id, whole.month));
-                reason =
-                    Some(corrections::reason(write, self.outstanding, line, &Vec::from_iter(beside)).await?);
-            }
+            let reason = reasons.get(&(account.id, whole.month)).cloned();
             let runs = reason
                 .is_none()
                 .then(|| self.job_counts.get(&(account.id, whole.month)).copied().unwrap_or_default());
@@ -321,11 +325,12 @@ impl<'a> Issuer<'a> {
                     .map(|pi| pi.display_name().to_owned()),
             ),
         };
-        let ([last_run, last_refund], settings) = (self.last_ids.map(Some), &write.centre.billing);
+        let (Mark { last_run, last_refund, .. }, settings) = (self.mark, &write.centre.billing);
+        let is_payable = Amount::sum(lines.iter().map(|line| line.amount))? > Amount::ZERO;
         let content = InvoiceContent {
             centre: write.centre.name.clone(),
             address: settings.address.clone(),
-            terms: settings.terms.clone(),
+            terms: settings.terms.clone().filter(|_| is_payable),
             payer: payer.name.clone(),
             attention,
             cost_centre,

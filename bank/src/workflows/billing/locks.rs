@@ -7,7 +7,9 @@ use bursar_domain::{AccountId, Amount, Currency, DepartmentId, Instant, Month, P
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 
-use super::outstanding::Outstanding;
+use super::corrections::Mark;
+use super::lines::Line;
+use super::outstanding::{Difference, Outstanding};
 use crate::books::ledger::View;
 use crate::books::{allocations, ledger};
 use crate::directory::accounts::Account;
@@ -29,7 +31,8 @@ pub(crate) async fn unreported_adjustments(
     until: Instant,
 ) -> Result<Vec<(AccountId, Option<DepartmentId>, Amount)>> {
     let (scope, locked) = (accounts::scope_over(accounts), Period { end: until, ..Period::ALWAYS });
-    let query = "SELECT account_id, department_id, CAST(SUM(charged) AS BIGINT) FROM locked_usage WHERE centre_id = ? AND currency = ?";
+    let query = "SELECT account_id, department_id, CAST(SUM(charged) AS BIGINT) FROM locked_usage \
+        WHERE centre_id = ? AND currency = ?";
     let query = sql!(query, read.centre.id, currency.clone())
         .within(&scope, "account_id")
         .then(sql!("GROUP BY 1, 2"));
@@ -150,8 +153,17 @@ pub async fn lock(write: &Write, through: Date) -> Result<()> {
     write.insert_all(rows).await?;
     let balances = to_json(&refilling_balances(write, newly).await?)?;
     let last_entry_id = write.select::<entry::Entity>().max(entry::Column::Id).await?.unwrap_or(0);
+    let Mark { last_run: last_run_id, last_refund: last_refund_id, .. } = Mark::now(write).await?;
     write
-        .insert(lock::Model { centre_id, ends_at: newly.end, last_entry_id, locked_at: write.now, balances })
+        .insert(lock::Model {
+            centre_id,
+            ends_at: newly.end,
+            last_entry_id,
+            last_run_id,
+            last_refund_id,
+            locked_at: write.now,
+            balances,
+        })
         .await?;
     write.record(Change::event(
         "centre",
@@ -185,14 +197,29 @@ async fn refilling_balances(read: &Read, newly: Period) -> Result<Vec<(AccountId
 
 async fn refuse_uninvoiced(read: &Read, newly: Period) -> Result<()> {
     let outstanding = Outstanding::load(read, Period { start: newly.end, ..newly }).await?;
-    let uninvoiced = outstanding.differences.iter().filter(|each| !each.is_correction).map(|each| &each.line);
-    let Some(line) = uninvoiced.min_by_key(|line| line.whole.month) else { return Ok(()) };
+    let is_new_charge = |line: &Line| {
+        line.amount > Amount::ZERO && newly.contains(read.calendar().month(line.whole.month).start)
+    };
+    let uninvoiced =
+        outstanding.differences.iter().filter(|each| !each.is_correction || is_new_charge(&each.line));
+    let Some(Difference { line, is_correction, .. }) =
+        uninvoiced.min_by_key(|each| (each.is_correction, each.line.whole.month))
+    else {
+        return Ok(());
+    };
     let payer = &outstanding.accounts[&line.payer];
     let (noun, remedy) = match payer.holder {
         Holder::Department => ("department", "issue that first"),
         Holder::Nobody => ("imported account", "give its jobs to a project, and issue that first"),
         _ => ("project", "issue that first"),
     };
+    if *is_correction {
+        return Err(Error::Conflict(format!(
+            "the {noun} {} has new charges for {} since its invoice; issue its next invoice \
+                first, or cancel that one and issue it again",
+            payer.name, line.whole.month
+        )));
+    }
     let is_first = outstanding
         .invoiced
         .headings

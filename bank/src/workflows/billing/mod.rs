@@ -14,7 +14,7 @@ mod outstanding;
 mod settings;
 
 pub use credit_notes::cancel;
-pub use drafts::{Draft, announce_drafts, drafts, drafts_to_announce};
+pub use drafts::{Adjustment, Draft, adjustments, announce_drafts, drafts, drafts_to_announce};
 pub(crate) use fund_codes::check_codes;
 pub use fund_codes::{decide_codes, enter_codes, set_monthly_limit, stop_codes};
 pub use invoices::{Invoice, InvoiceContent, InvoiceLine, invoice};
@@ -25,4 +25,6 @@ pub use locks::lock;
 pub(crate) use locks::{by_department, unreported_adjustments};
 pub(crate) use notices::{Audience, notify};
 pub use notices::{Compose, Notice};
-pub use settings::{PriceKey, Settings, declare_price, declare_settings, remove_price};
+pub use settings::{
+    PriceKey, Settings, clusters_billed_by_card, declare_price, declare_settings, remove_price,
+};

@@ -20,8 +20,8 @@ pub enum Notice<'a> {
     Lines(&'a Invoice, &'a Account, &'a [&'a InvoiceLine]),
     Drafts(&'a [Draft]),
     CodesProposed(&'a Account, &'a Proposal),
-    /// The flag says whether they were approved.
-    CodesDecided(&'a Account, &'a Proposal, bool),
+    /// The flag says whether they were approved, and the text why not.
+    CodesDecided(&'a Account, &'a Proposal, bool, Option<&'a str>),
     /// A new project has named a department, whose account comes second.
     DepartmentProposed(&'a Account, &'a Account),
     DepartmentDecided(&'a Account, &'a Account, bool),
@@ -59,12 +59,14 @@ pub(crate) async fn notify(
 async fn readers(read: &Read, audience: Audience<'_>) -> Result<Vec<Person>> {
     let ids: Vec<PersonId> = match audience {
         Audience::Leaders(main) => {
-            let query = "SELECT person_id FROM members WHERE centre_id = ? AND project_id = ? AND role IN ('pi', 'manager')";
+            let query = "SELECT person_id FROM members WHERE centre_id = ? AND project_id = ? AND role IN \
+                ('pi', 'manager')";
             sql!(query, read.centre.id, main.project_id).values(read.db()).await?
         }
         Audience::Officers(department) => {
             let upwards: Vec<DepartmentId> = Tree::load(read).await?.upwards(department, read.now).collect();
-            let query = "SELECT department_id, person_id FROM department_roles WHERE centre_id = ? AND role = 'officer' AND department_id IN ?";
+            let query = "SELECT department_id, person_id FROM department_roles WHERE centre_id = ? AND role = \
+                'officer' AND department_id IN ?";
             let officers: Vec<(DepartmentId, PersonId)> =
                 sql!(query, read.centre.id, Sql::ids(upwards.clone())).values(read.db()).await?;
             let Some(nearest) = upwards.into_iter().find(|id| officers.iter().any(|(own, _)| own == id))

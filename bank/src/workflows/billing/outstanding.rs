@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::Scope;
-use bursar_domain::{AccountId, Amount, Currency, Instant, Period};
+use bursar_domain::{AccountId, Amount, Instant, Period};
 
 use super::invoiced::Invoiced;
 use super::lines::{self, Line, Payers, Whole};
@@ -18,6 +18,12 @@ pub(super) struct Difference {
     pub days: i64,
     /// A correction goes on the payer's next invoice. Any other line waits for the invoice of its own month.
     pub is_correction: bool,
+}
+
+#[derive(Default)]
+struct Sum {
+    quantity: Amount,
+    amount: Amount,
 }
 
 /// The whole centre's differences, up to some month's end.
@@ -44,12 +50,12 @@ impl Outstanding {
             .chain(invoiced.charges.iter().map(|row| row.starts_at))
             .fold(first.min(period.start), Instant::min);
         let payers = Payers::load(read, &accounts, &invoiced).await?;
-        // Each line has what is due and what has been billed, as a quantity and an amount.
-        let mut sums: BTreeMap<(Whole, AccountId, Option<String>), [[Amount; 2]; 2]> = BTreeMap::new();
+        // Each line has what is due, and then what has been billed.
+        let mut sums: BTreeMap<(Whole, AccountId, Option<String>), (Sum, Sum)> = BTreeMap::new();
         for Line { whole, payer, fund_code, quantity, amount } in
             lines::due(read, &accounts, &payers, Period { start, ..period }).await?
         {
-            sums.entry((whole, payer, fund_code)).or_default()[0] = [quantity, amount];
+            sums.entry((whole, payer, fund_code)).or_default().0 = Sum { quantity, amount };
         }
         for row in &invoiced.charges {
             let (heading, month) =
@@ -62,29 +68,29 @@ impl Outstanding {
                 item: row.item.clone(),
                 unit_price,
             };
-            let [quantity, amount] =
-                &mut sums.entry((whole, heading.payer, row.fund_code.clone())).or_default()[1];
+            let Sum { quantity, amount } =
+                &mut sums.entry((whole, heading.payer, row.fund_code.clone())).or_default().1;
             (*quantity, *amount) = (quantity.plus(row.quantity)?, amount.plus(row.amount)?);
         }
-        let mut covered: HashMap<(AccountId, &Currency), Vec<Period>> = HashMap::new();
-        invoiced
-            .headings
-            .values()
-            .for_each(|each| covered.entry((each.payer, &each.money)).or_default().push(each.period));
         let (locked_until, mut differences) = (locks::locked_until(read).await?, Vec::new());
-        for ((whole, payer, fund_code), [due, billed]) in sums {
+        for ((whole, payer, fund_code), (due, billed)) in sums {
             let amount =
-                due[1].minus(billed[1].to_places(sheet::money_places(&whole.money).unwrap_or(2))?)?;
+                due.amount.minus(billed.amount.to_places(sheet::money_places(&whole.money).unwrap_or(2))?)?;
             let at = read.calendar().month(whole.month).start;
-            let is_covered = covered
-                .get(&(payer, &whole.money))
-                .is_some_and(|periods| periods.iter().any(|each| each.contains(at)));
+            let is_covered = invoiced.covers(payer, &whole.money, at);
+            let is_settled = Some(at) < locked_until && !invoiced.reopened.contains(&(whole.account, at));
             let is_correction = is_covered
-                || due[1] == Amount::ZERO
-                || (Some(at) < locked_until && (at >= first || billed[1] != Amount::ZERO));
+                || due.amount == Amount::ZERO
+                || (is_settled && (at >= first || billed.amount != Amount::ZERO));
             // A difference of less than a coin waits until it has grown.
-            if amount != Amount::ZERO && (is_correction || at >= first || period.contains(at)) {
-                let line = Line { whole, payer, fund_code, quantity: due[0].minus(billed[0])?, amount };
+            if amount != Amount::ZERO
+                && (is_correction
+                    || at >= first
+                    || period.contains(at)
+                    || invoiced.reopened.contains(&(whole.account, at)))
+            {
+                let line =
+                    Line { whole, payer, fund_code, quantity: due.quantity.minus(billed.quantity)?, amount };
                 differences.push(Difference { days: payers.days_of(&line), line, is_correction });
             }
         }

@@ -7,8 +7,9 @@ use bursar_macros::use_case;
 use jiff::civil::Date;
 use regex::{Regex, RegexBuilder};
 use rust_decimal::Decimal;
+use std::collections::BTreeSet;
 
-use crate::books::ledger;
+use crate::books::{ledger, rates};
 use crate::directory::{accounts, currencies};
 use crate::store::centres;
 use crate::tables::sheet;
@@ -193,6 +194,18 @@ pub async fn declare_price(
     reprice(write, centre, replaced.map_or(from, |old| from.min(old.from))).await
 }
 
+/// Names the clusters on which a rate card in money bills every job.
+#[use_case]
+pub async fn clusters_billed_by_card(read: &Read) -> Result<BTreeSet<String>> {
+    read.require_admin()?;
+    Ok(rates::cards(read)
+        .await?
+        .into_iter()
+        .filter(|(_, card)| sheet::is_money(&card.currency))
+        .map(|(cluster, _)| cluster)
+        .collect())
+}
+
 /// Removes a price. The one before it then applies in its place.
 #[use_case]
 pub async fn remove_price(write: &mut Write, key: &PriceKey) -> Result<()> {
@@ -210,7 +223,8 @@ async fn reprice(write: &mut Write, centre: Centre, since: Instant) -> Result<()
         billed.iter().find_map(|each| Some((each, each.terms.billing.price_list.as_ref().filter(is_lost)?)))
     {
         return Err(Error::Conflict(format!(
-            "the project {} is on the price list {list}, which would have no price left; give it another list first",
+            "the project {} is on the price list {list}, which would have no price left; give it \
+                another list first",
             account.name
         )));
     }

@@ -13,7 +13,7 @@ use jiff::civil::Date;
 use crate::books::allocations::{self, StoredMovement};
 use crate::books::funding::{self, Funder, Grant};
 use crate::directory::accounts::{self, Account, Holder};
-use crate::directory::departments::{self, Department};
+use crate::directory::departments::{self, Department, Tree};
 use crate::tables::{ExactQuantity, Report, Row};
 use crate::{Error, Read, Result, Write};
 
@@ -46,6 +46,7 @@ struct Model<'a> {
 struct Opener<'a> {
     write: &'a Write,
     department: &'a Department,
+    tree: Tree,
     percent: i64,
     /// These are the allocations that there were before any was opened.
     existing: &'a [Allocation],
@@ -104,8 +105,15 @@ pub async fn open_year(
         levels.entry(depth).or_default().push(Model { old, account, given: given[&old.id], period });
     }
     let report = Report::new(&format!("Budgets and allocations for {year}"), calendar);
-    let mut opener =
-        Opener { write, department, percent, existing: &existing, successors: HashMap::new(), report };
+    let mut opener = Opener {
+        write,
+        department,
+        tree: Tree::load(write).await?,
+        percent,
+        existing: &existing,
+        successors: HashMap::new(),
+        report,
+    };
     for mut level in levels.into_values() {
         level.sort_by_cached_key(|model| (model.account.name.to_lowercase(), model.period.start));
         opener.open(&level, &budgets).await?;
@@ -255,7 +263,13 @@ impl Opener<'_> {
             return Ok(if may_fund { Ok(None) } else { Err("Only an admin can give a budget".into()) });
         };
         let owner = accounts::by_id(write, parent.account).await?;
-        if !write.actor().may(Permission::Subdivide, Target::Account(owner.id)) {
+        if !self
+            .tree
+            .upwards(model.account.department_id, write.now)
+            .any(|id| Some(id) == owner.department_id)
+        {
+            return Ok(Err(format!("It is no longer in {}", owner.name)));
+        } else if !write.actor().may(Permission::Subdivide, Target::Account(owner.id)) {
             return Ok(Err("Only an officer of the department above can give this".into()));
         }
         let mut later = allocations::pots(write, &Scope::Accounts([owner.id].into())).await?;

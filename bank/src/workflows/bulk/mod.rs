@@ -2,6 +2,7 @@
 
 mod reading;
 
+use std::collections::HashMap;
 use std::str::FromStr;
 
 use bursar_domain::books::Size;
@@ -52,7 +53,15 @@ pub async fn apply(
     let reading = reading::read(&sheet).map_err(|cause| Error::in_field(FIELD, cause))?;
     let money = write.centre.billing.prices.all().first().map(|price| price.money.clone());
     let notation = |column, currency: &Currency| {
-        Notation::of(&sheet, currency, reading.entries.iter().filter_map(|entry| entry.cell(column)))
+        Notation::of(
+            &sheet,
+            currency,
+            reading
+                .entries
+                .iter()
+                .flat_map(|entry| entry.allocations.iter().chain([entry]))
+                .filter_map(|entry| entry.cell(column)),
+        )
     };
     let notations = [
         notation(Column::Allocation, &Currency::su()),
@@ -60,14 +69,23 @@ pub async fn apply(
     ];
     let (mut funder, mut report) =
         (Funder::new(write), Report::new("The projects that change", write.calendar()));
+    let mut seen = HashMap::new();
     for entry in &reading.entries {
         let (line, before) = (
             Line { write, entry, reading: &reading, choices: &choices, notations: &notations },
             write.change_count(),
         );
         let main = line.place().await?;
+        if let Some(first) = seen.insert(main.id, entry.line) {
+            return line.at(
+                Column::Project,
+                Err(Error::invalid(format!("line {first} has this project under another of its names"))),
+            );
+        }
         line.bill(&mut funder, &main).await?;
-        line.allocate(&mut funder, &main).await?;
+        for entry in &entry.allocations {
+            Line { entry, ..line }.allocate(&mut funder, &main).await?;
+        }
         let changes = write.changes_since(before);
         let describe = |change: &crate::Change| match change
             .subject()
@@ -94,6 +112,7 @@ pub async fn apply(
     ))
 }
 
+#[derive(Clone, Copy)]
 struct Line<'a> {
     write: &'a Write,
     entry: &'a Entry<'a>,
@@ -159,17 +178,20 @@ impl Line<'_> {
             if self.choices.adds_departments && accounts::named(write, name.as_str()).await?.is_none() {
                 self.at(Column::Department, departments::declare(write, &name).await)?;
             }
-            let (new, old) = (
-                self.at(Column::Department, departments::find(write, "department", &name).await)?,
-                stored.and_then(|each| each.department_id),
-            );
-            wanted.moved_on =
-                self.choices.from.filter(|day| *day <= write.today() && old.is_some_and(|old| old != new));
+            let new = self.at(Column::Department, departments::find(write, "department", &name).await)?;
+            // A sheet that is applied again with a first day corrects a move that it has made from today.
+            let today = write.calendar().start_of(write.today());
+            let moves = |each: &Account| {
+                each.department_id.is_some_and(|old| old != new)
+                    || each.former_departments.changes().last() == Some(today)
+            };
+            wanted.moved_on = self.choices.from.filter(|_| stored.as_ref().is_some_and(moves));
             wanted.department = Some(Some(name));
         }
         wanted.title = self.given(Column::Title)?.map(Some);
         let name = wanted.name.clone();
-        self.at(Column::Project, projects::declare(write, wanted).await)?;
+        let blamed = if wanted.moved_on.is_some() { Column::Department } else { Column::Project };
+        self.at(blamed, projects::declare(write, wanted).await)?;
         accounts::find(write, name.as_str()).await
     }
 
@@ -178,20 +200,24 @@ impl Line<'_> {
             let list = Some(&list).filter(|list| list.key() != "standard");
             self.at(Column::PriceList, funder.set_price_list(main, list, self.choices.from).await)?;
         }
-        if let Some(split) = self.at(Column::FundCodes, self.entry.split())? {
-            self.at(Column::FundCodes, billing::check_codes(self.write, split.codes()))?;
-            // The sheet's plain days are those of the codes, if it gives no allocations.
-            let has_allocations = self.reading.headings.contains_key(&Column::Allocation);
-            let day = |own, plain| {
-                Ok::<_, Error>(self.day(own)?.or(if has_allocations { None } else { self.day(plain)? }))
-            };
-            let from =
-                day(Column::CodesFrom, Column::From)?.or(self.choices.from).unwrap_or(self.write.today());
-            let period = self.at(
-                Column::FundCodes,
-                self.write.calendar().range(Some(from), day(Column::CodesThrough, Column::Through)?),
-            )?;
-            self.at(Column::FundCodes, funder.replace_codes(main, period, Some(&split)).await)?;
+        let mut splits = Vec::new();
+        for line in self.entry.splits.iter().map(|entry| Line { entry, ..*self }) {
+            let split = line.at(Column::FundCodes, line.entry.split())?;
+            line.at(Column::FundCodes, billing::check_codes(self.write, split.codes()))?;
+            let [from, through] = reading::days_of_codes(&self.reading.headings);
+            let first = line.day(from)?.or(self.choices.from).unwrap_or(self.write.today());
+            splits.push((
+                line.at(through, self.write.calendar().range(Some(first), line.day(through)?))?,
+                split,
+            ));
+        }
+        splits.sort_by_key(|(period, _)| period.start);
+        if splits.windows(2).any(|pair| pair[0].0.start == pair[1].0.start) {
+            return self
+                .at(Column::FundCodes, Err(Error::invalid("two sets of fund codes begin on the same day")));
+        } else if !splits.is_empty() {
+            let splits = Vec::from_iter(splits.iter().map(|(period, split)| (*period, Some(split))));
+            self.at(Column::FundCodes, funder.replace_codes(main, &splits).await)?;
         }
         if let Some(cell) = self.entry.cell(Column::MonthlyLimit) {
             let limit = (!cell.text.eq_ignore_ascii_case("none"))
@@ -228,7 +254,7 @@ impl Line<'_> {
             each.kind == bursar_domain::books::Kind::Grant
                 && each.currency == currency
                 && each.period.start == start
-                && each.key.contains("-from-")
+                && each.key.contains(&format!("-from-{from}"))
         });
         let key = match same {
             Some(same) => same.key.parse()?,

@@ -48,11 +48,27 @@ const HEADINGS: [(Column, &[&str]); 16] = [
     (Column::Through, &["lastday", "through", "end", "enddate"]),
 ];
 
-/// A project's cells. It may have several lines, with one fund code on each.
+/// These columns may differ between a project's lines.
+const OF_ONE_LINE: [Column; 8] = [
+    Column::FundCodes,
+    Column::Share,
+    Column::CodesFrom,
+    Column::CodesThrough,
+    Column::Allocation,
+    Column::Currency,
+    Column::From,
+    Column::Through,
+];
+
+/// A project's cells, each with its line. It may have several lines, with a fund code or an allocation on each.
+#[derive(Default)]
 pub(super) struct Entry<'a> {
     pub line: usize,
     cells: HashMap<Column, (usize, &'a SheetCell)>,
     codes: Vec<(String, Option<Decimal>)>,
+    /// Each of these has the codes that share some days.
+    pub splits: Vec<Entry<'a>>,
+    pub allocations: Vec<Entry<'a>>,
 }
 
 pub(super) struct Reading<'a> {
@@ -71,7 +87,11 @@ impl<'a> Entry<'a> {
         self.cells.get(&column).map_or(self.line, |(line, _)| *line)
     }
 
-    pub(super) fn split(&self) -> Result<Option<Split>, Invalid> {
+    fn texts(&self, columns: &[Column]) -> Vec<Option<&'a str>> {
+        columns.iter().map(|column| Some(self.cell(*column)?.text.as_str())).collect()
+    }
+
+    pub(super) fn split(&self) -> Result<Split, Invalid> {
         // A spreadsheet stores 60% as 0.6.
         let are_fractions = self.codes.iter().map(|(_, share)| *share).sum::<Option<Decimal>>()
             == Some(Decimal::ONE)
@@ -79,8 +99,16 @@ impl<'a> Entry<'a> {
         let scale = if are_fractions { Decimal::ONE_HUNDRED } else { Decimal::ONE };
         let parts: Vec<_> =
             self.codes.iter().map(|(code, share)| (code.clone(), share.map(|share| share * scale))).collect();
-        (!parts.is_empty()).then(|| Split::new(parts)).transpose()
+        Split::new(parts)
     }
+}
+
+/// The sheet's plain days are those of the codes, if it gives no allocations and the codes have no columns of their own.
+pub(super) fn days_of_codes(headings: &HashMap<Column, &str>) -> [Column; 2] {
+    let choose = |own, plain| {
+        if headings.contains_key(&own) || headings.contains_key(&Column::Allocation) { own } else { plain }
+    };
+    [choose(Column::CodesFrom, Column::From), choose(Column::CodesThrough, Column::Through)]
 }
 
 fn column_of(heading: &str) -> Option<Column> {
@@ -92,11 +120,19 @@ fn column_of(heading: &str) -> Option<Column> {
 
 pub(super) fn read(sheet: &Sheet) -> Result<Reading<'_>, Invalid> {
     let is_header = |row: &SheetRow| {
-        let known = || row.filled().filter_map(|(_, text)| column_of(text));
+        // A line of group1 and pi1 is no header.
+        let known = || {
+            row.filled()
+                .filter(|(_, text)| !text.contains(char::is_numeric))
+                .filter_map(|(_, text)| column_of(text))
+        };
         known().any(|column| column == Column::Project) && known().count() > 1
     };
     let first = sheet.rows.iter().position(is_header).ok_or_else(|| {
-        invalid!("the sheet needs a header row with Project and another column, such as PI, Department, Fund codes or Allocation")
+        invalid!(
+            "the sheet needs a header row with Project and another column, such as PI, \
+            Department, Fund codes or Allocation"
+        )
     })?;
     let (header, mut positions) = (&sheet.rows[first], Vec::new());
     let mut reading = Reading { entries: Vec::new(), headings: HashMap::new(), unknown: Vec::new() };
@@ -116,14 +152,15 @@ pub(super) fn read(sheet: &Sheet) -> Result<Reading<'_>, Invalid> {
         positions.push((column, position));
     }
     let mut by_name: HashMap<String, usize> = HashMap::new();
-    for row in sheet.rows[first + 1..].iter().filter(|row| !is_header(row)) {
+    for row in sheet.rows[first + 1..].iter().filter(|row| !row.filled().eq(header.filled())) {
         let on_line = |cause: Invalid| invalid!("line {}: {cause}", row.line);
         let cells =
             positions.iter().filter_map(|(column, position)| Some((*column, row.cells.get(*position)?)));
         let cells: HashMap<Column, &SheetCell> = cells.filter(|(_, cell)| !cell.text.is_empty()).collect();
         if row.filled().any(|(position, _)| position >= header.cells.len()) {
             return Err(on_line(invalid!(
-                "the line has more cells than the header; put quotes around a cell that has a comma or semicolon"
+                "the line has more cells than the header; put quotes around a cell that has a comma \
+                    or semicolon"
             )));
         }
         let Some(name) = cells.get(&Column::Project) else {
@@ -134,7 +171,7 @@ pub(super) fn read(sheet: &Sheet) -> Result<Reading<'_>, Invalid> {
         };
         let index = *by_name.entry(Name::key_of(&name.text)).or_insert(reading.entries.len());
         if index == reading.entries.len() {
-            reading.entries.push(Entry { line: row.line, cells: HashMap::new(), codes: Vec::new() });
+            reading.entries.push(Entry { line: row.line, ..Entry::default() });
         }
         add(&mut reading.entries[index], row.line, &cells, &reading.headings).map_err(on_line)?;
     }
@@ -153,7 +190,7 @@ fn add<'a>(
 ) -> Result<(), Invalid> {
     for (column, cell) in HEADINGS.iter().filter_map(|(column, _)| Some((*column, *cells.get(column)?))) {
         let (first_line, first) = *entry.cells.entry(column).or_insert((line, cell));
-        if first.text != cell.text && ![Column::Project, Column::FundCodes, Column::Share].contains(&column) {
+        if first.text != cell.text && column != Column::Project && !OF_ONE_LINE.contains(&column) {
             return Err(invalid!(
                 "line {first_line} gives this project another {}",
                 quoted(headings[&column])
@@ -175,6 +212,34 @@ fn add<'a>(
         (Some(_), _) => return Err(invalid!("a share needs one fund code beside it")),
         (None, _) => {}
     }
-    entry.codes.extend(codes);
+    let own = || Entry {
+        line,
+        cells: cells.iter().map(|(column, cell)| (*column, (line, *cell))).collect(),
+        ..Entry::default()
+    };
+    if cells.contains_key(&Column::Allocation) {
+        let new = own();
+        let [when, amount] = [&[Column::From, Column::Currency][..], &[Column::Allocation, Column::Through]];
+        match entry.allocations.iter().find(|old| old.texts(when) == new.texts(when)) {
+            Some(old) if old.texts(amount) != new.texts(amount) => {
+                return Err(invalid!(
+                    "line {} gives this project another allocation from the same day",
+                    old.line
+                ));
+            }
+            Some(_) => {}
+            None => entry.allocations.push(new),
+        }
+    }
+    if !codes.is_empty() {
+        let (new, days) = (own(), days_of_codes(headings));
+        // A line with no days goes on with the split above it.
+        let goes_on =
+            |old: &&mut Entry| new.texts(&days) == old.texts(&days) || new.texts(&days) == [None, None];
+        match entry.splits.iter_mut().rfind(goes_on) {
+            Some(old) => old.codes.extend(codes),
+            None => entry.splits.push(Entry { codes, ..new }),
+        }
+    }
     Ok(())
 }

@@ -22,7 +22,7 @@ pub use roster::Roster;
 pub use roster::columns::NO_COLUMN;
 pub use unclaimed::{UnclaimedAccount, unclaimed};
 
-use crate::books::ledger;
+use crate::books::funding::Funder;
 use crate::directory::accounts::{self, Holder, Placement};
 use crate::directory::projects::{self, Membership};
 use crate::directory::{departments, people};
@@ -149,7 +149,8 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
             accounts::adopt(write, &second.name.parse()?, Placement { is_high_priority: true, ..placement })
                 .await?;
         }
-        ledger::renew_recurring(write, &accounts::scope_over(&[main]), "a project was added or changed")
+        Funder::new(write)
+            .finish_with_rules(&accounts::scope_over(&[main]), "a project was added or changed")
             .await?;
     }
     if account.is_some_and(|account| account.holder == Holder::Nobody) {

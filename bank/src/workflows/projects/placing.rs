@@ -72,8 +72,10 @@ pub(super) async fn date(
     }
     let former = history.former_departments.clone().unwrap_or(former);
     if former != before {
-        let since = former.changes().last().map(|at| format!("from {}", calendar.day_of(at)));
-        change.note(format!("its department holds {}", since.unwrap_or("for all days".into())));
+        change.note(match former.changes().last() {
+            Some(at) => format!("jobs from before {} stay where they were", calendar.day_of(at)),
+            None => "all its past jobs count for this department".into(),
+        });
         row.former_departments = to_json(&former)?;
     }
     Ok(())
@@ -81,11 +83,13 @@ pub(super) async fn date(
 
 /// A project's first department has always been its own, except for the time that is invoiced or locked.
 async fn first_open_day(read: &Read, main: &Account) -> Result<Instant> {
-    let invoiced = read
-        .select::<invoice::Entity>()
-        .where_eq(invoice::Column::PayerId, main.id)
-        .max(invoice::Column::EndsAt)
-        .await?;
+    use invoice::Column::{Cancels, EndsAt, Id, PayerId};
+    let own: Vec<(i64, Option<i64>, Instant)> =
+        read.select::<invoice::Entity>().where_eq(PayerId, main.id).values([Id, Cancels, EndsAt]).await?;
+    let stands = |(number, cancels, _): &&(i64, Option<i64>, Instant)| {
+        cancels.is_none() && own.iter().all(|other| other.1 != Some(*number))
+    };
+    let invoiced = own.iter().filter(stands).map(|(.., end)| *end).max();
     Ok(invoiced.max(locks::locked_until(read).await?).unwrap_or(Instant::EARLIEST))
 }
 

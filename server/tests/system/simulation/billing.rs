@@ -250,9 +250,13 @@ impl World {
             let answer = self.get(&path).await;
             self.issued.insert(path, answer);
         }
-        let journal = self.get("journal?limit=10000").await;
-        let [debits, credits] = ["debit", "credit"]
-            .map(|side| journal.as_array().unwrap().iter().map(|row| cents(&row[side])).sum::<i64>());
+        let (mut journal, mut page) = (Vec::new(), json!([null]));
+        while page != json!([]) {
+            page = self.get(&format!("journal?limit=1000&offset={}", journal.len())).await;
+            journal.extend(page.as_array().unwrap().clone());
+        }
+        let [debits, credits] =
+            ["debit", "credit"].map(|side| journal.iter().map(|row| cents(&row[side])).sum::<i64>());
         if debits != credits || debits == 0 {
             return Err(format!("the journal has debits of {debits} and credits of {credits}"));
         }
