@@ -43,6 +43,18 @@ calls pay-as-you-go
 apply "$(bill 'monthly_limit = 1000000')" >/dev/null
 calls monthly-limit
 
+admin=(curl -sf -H "Authorization: Bearer $("$bursar" token create --user root --write)")
+issue() {
+  "${admin[@]}" -H "Idempotency-Key: $1" "http://$address/api/v1/invoices" \
+    -d "{\"currency\": \"USD\", \"period\": \"$(date -u +%Y-%m -d "$(date -u +%Y-%m-01) -$1 month")\"}"
+}
+start_server
+echo "the drafts of a year: $(milliseconds "${admin[@]}" "http://$address/api/v1/draft-invoices") ms"
+echo "a month's invoices: $(milliseconds issue 2) ms"
+apply "prices = [{ price = 0.02, in = 'USD' }]" >/dev/null
+echo "the next month's, with a correction for every project: $(milliseconds issue 1) ms"
+stop_server
+
 "$bursar" tick >/dev/null
 echo "a tick in the same quarter: $(milliseconds "$bursar" tick) ms"
 echo "the first tick of a new quarter: $(milliseconds faketime "$next_quarter 00:01 UTC" "$bursar" tick) ms"

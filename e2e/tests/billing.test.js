@@ -56,7 +56,7 @@ test("an admin funds 300 groups and invoices a month, in under 20 clicks and one
   await click("link", "Enter fund codes from a sheet", "sheet");
   await page.fillIn({ "Paste from a spreadsheet": SHEET, "First day of the fund codes, price lists and moves": FIRST_DAY });
   await click("checkbox", "Add the departments that the centre does not have yet");
-  await click("button", "Preview", "sheet-preview");
+  await click("button", "Preview");
   await click("button", "Apply the sheet", "codes");
 
   await click("link", "Invoices", "drafts");

@@ -200,7 +200,7 @@ Kind::MonthlyLimit => "A job that could take the bill past the limit waits until
 Kind::FundCodes => "After that day, jobs wait when the allocations are used up, unless you enter new codes.".into(),
 _ => billing_terms(meter, &self.centre.calendar),
 };
-                    // The funds' own paragraph begins with the month's bill.
+                    // The funds' own paragraph has the month's bill.
                     let has_funds = concerns.iter().any(|each| {
                         each.finding.health.as_ref().is_some_and(|health| {
                             health.meter.is_some() && health.forecast.outlook == Outlook::UsedUp

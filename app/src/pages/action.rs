@@ -234,6 +234,19 @@ impl ActionPage<'_> {
         digest: Option<String>,
         is_stale: bool,
     ) -> Response {
+        /// A longer preview has its button at the top too.
+        const SCREENFUL: usize = 40;
+        let tables = outcome.table.iter().chain(&outcome.charges).map(|table| table.rows.len());
+        let length = tables.sum::<usize>().max(changes.len()) + outcome.balances.len();
+        let shortcut = (length > SCREENFUL).then(|| {
+            html! {
+                <p class="actions">
+                    <button class="button" name="step" value="confirm">
+                        {self.action.label}
+                    </button>
+                </p>
+            }
+        });
         let carried = self.action.fields.iter().filter(|field| !matches!(field.control, Control::Secret));
         let body = html! {
             {is_stale
@@ -254,6 +267,7 @@ impl ActionPage<'_> {
                 }}
             </p>
             {outcome.warning.clone().map(|warning| html! { <Notice>{warning}</Notice> })}
+            {shortcut}
             {match &outcome.table {
                 Some(rows) => Some(table::html_whole(self.visit, rows)),
                 None => (!changes.is_empty()).then(|| table_of(changes)),

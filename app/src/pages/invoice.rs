@@ -48,9 +48,11 @@ pub(crate) async fn show(path: InvoicePath, visit: Visit) -> PageResult {
     let body = html! {
         <div class="page-heading">
             <h1>{found.title()}</h1>
-            <a class="button quiet" href=InvoicePdfPath::new(visit.slug(), &path.invoice).to_string()>
-                "Download the PDF"
-            </a>
+            <p class="actions">
+                <a class="button quiet" href=InvoicePdfPath::new(visit.slug(), &path.invoice).to_string()>
+                    "Download the PDF"
+                </a>
+            </p>
         </div>
         {cancelled}
         <section class="card">

@@ -148,10 +148,11 @@ fn billed_verdict(health: &Health, calendar: &Calendar, now: Instant) -> Option<
             month_so_far(meter)
         )),
         (_, Outlook::UsedUp) => {
-            let more = bill
-                .map(|bill| format!(" At this pace, that is about {bill} more by {until}."))
-                .unwrap_or_default();
-            Some(format!("The allocation is used up, so jobs are billed. {}{more}", month_so_far(meter)))
+            let more = bill.map(|bill| format!(", and about {bill} more by {until}")).unwrap_or_default();
+            Some(format!(
+                "The allocation is used up, so jobs are billed: {} so far this month{more}.",
+                meter.billed.in_full(&meter.money)
+            ))
         }
         (_, Outlook::RunsOut { at }) if meter.gap.is_none_or(|gap| gap > at) => Some(format!(
             "Your allocation runs out about {}; after that, jobs will cost about {} by {until}.",
