@@ -8,7 +8,7 @@ import { installation } from "../support/bursar.js";
 
 const SNAPSHOT = new URL("../../server/tests/system/snapshots/system__every_route__pages.snap", import.meta.url);
 // Files and redirects, and what other tests inspect: the pages of mailed links, providers and publishing.
-const NO_PAGE = /\{(secret|file|token|attachment|\*rest)\}$|healthz|logo$|css$|export$|providers|\{name\}\/publish$|\/$/;
+const NO_PAGE = /\{(secret|file|token|attachment|\*rest)\}$|healthz|logo$|css$|export$|pdf$|providers|\{name\}\/publish$|\/$/;
 const below = (path, pages) => pages.split(" ").map((page) => `/demo/${path}${page}`);
 // Each reader begins with their own first screen and these, and goes on to whatever no reader before them reached.
 const READERS = {
@@ -27,6 +27,8 @@ const READERS = {
     ...below("clusters/aurora?section=", "jobs waits limits efficiency"),
     ...below("admin/clusters/aurora/", "calendar-address maintenance maintenance/1/remove scheduling"),
     ...below("projects/", "climate/funding genomes/funding visitors/remove"),
+    ...below("projects/ecology/", "fund-codes/stop monthly-limit/remove price-list"),
+    ...below("invoices/", "1/cancel"),
     ...below("admin/people/ada/", "anonymise disconnect restore"),
     ...below("projects/optics/", "credit-limit deposit opening-balance remove-cap reopen required-currencies transfer withdraw"),
   ],

@@ -276,7 +276,7 @@ const PUBLISHING: Action = Action {
     ..BY_WHO_DECIDES
 };
 
-pub(crate) static PUBLISH: Action = Action {
+pub static PUBLISH: Action = Action {
     title: "Publish the decision on request {request}",
     endpoint: (Verb::Post, "/requests/{request}/publish"),
     page: "/requests/{request}/publish",

@@ -2,7 +2,7 @@
 
 use bursar_app::Portal;
 use bursar_app::actions::{
-    Action, alerts, billing, budgets, choices, committees, prices, requests, reviewing,
+    Action, alerts, billing, budgets, choices, committees, fund_codes, prices, requests, reviewing,
 };
 use bursar_app::ui::form::Form;
 use bursar_bank::directory::people;
@@ -135,7 +135,8 @@ pub async fn work(portal: &Portal, centre: &str) -> Result<()> {
     ];
     simulator.act("ada", &choices::SAVE_VIEW, &view).await?;
     simulator.plans().await?;
-    simulator.physics().await
+    simulator.physics().await?;
+    simulator.approvals().await
 }
 
 impl Simulator<'_> {
@@ -154,7 +155,7 @@ impl Simulator<'_> {
         write.commit().await.map(|()| outcome.id.unwrap_or_default())
     }
 
-    async fn draft(&self, to: &str, sample: &SampleRequest) -> Result<String> {
+    async fn draft(&self, to: &str, sample: &SampleRequest, department: &str) -> Result<String> {
         let through = self.day(if sample.kind == "extension" {
             550
         } else if to == COMMITTEE.1 {
@@ -177,12 +178,13 @@ impl Simulator<'_> {
             ("through", &through),
             ("justification", sample.justification),
             ("results", results),
+            ("department", department),
         ];
         self.act(sample.applicant, &requests::BEGIN, &fields).await
     }
 
     async fn submit(&self, to: &str, sample: &SampleRequest) -> Result<String> {
-        let number = self.draft(to, sample).await?;
+        let number = self.draft(to, sample, "").await?;
         self.act(sample.applicant, &requests::SUBMIT, &[("request", &number)]).await.map(|_| number)
     }
 
@@ -251,7 +253,7 @@ impl Simulator<'_> {
             &[("request", &numbers[1]), ("outcome", "award"), ("amount", "400k")],
         )
         .await?;
-        self.draft(COMMITTEE.1, &DRAFT).await.map(drop)
+        self.draft(COMMITTEE.1, &DRAFT, "").await.map(drop)
     }
 
     async fn plans(&self) -> Result<()> {
@@ -267,6 +269,25 @@ impl Simulator<'_> {
         }
         self.act("wen", &alerts::MARGIN, &[("name", "physics"), ("pace_margin", "8")]).await?;
         self.act("ada", &choices::PREFERENCES, &[("monthly_summary", "true")]).await.map(drop)
+    }
+
+    /// Leaves a PI's fund code and a new project for the officer of physics to decide.
+    async fn approvals(&self) -> Result<()> {
+        let today = self.day(0);
+        self.act(
+            "ada",
+            &fund_codes::ENTER,
+            &[("name", "lensing"), ("fund_codes", "NSF-5120"), ("from", &today)],
+        )
+        .await?;
+        let sample = sample("goran", "", "new", "3k", "Noise in qubit arrays", "A trial of a new solver.");
+        let number = self
+            .draft(COMMITTEE.1, &SampleRequest { project: ("new_project", "qubits"), ..sample }, "physics")
+            .await?;
+        let request = ("request", number.as_str());
+        self.act("goran", &requests::SUBMIT, &[request]).await?;
+        self.act(CHAIR, &reviewing::DECIDE, &[request, ("outcome", "award")]).await?;
+        self.act(CHAIR, &reviewing::PUBLISH, &[request]).await.map(drop)
     }
 
     async fn physics(&self) -> Result<()> {

@@ -34,6 +34,8 @@ async fn the_demo_tells_its_stories_early_and_late_in_a_quarter() {
             ("Budget officer", "/departments/physics/grid", "3,000"),
             ("Budget officer", "/departments/physics/statement", "PHY-4100"),
             ("Manager", "/projects/ecology/billing", "NSF-2041"),
+            ("Budget officer", "/departments/physics", "NSF-5120"),
+            ("Budget officer", "/departments/physics", "Noise in qubit arrays"),
             ("Admin", "/admin/invoices", "Drafts that are ready to issue"),
         ] {
             browser.post("/demo/enter", &[("role", role)]).await;
