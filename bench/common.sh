@@ -40,10 +40,10 @@ stop_server() {
   server=
 }
 
-# milliseconds COMMAND… prints how long it took, and nothing else.
+# milliseconds COMMAND… prints how long it took. It is called in substitutions, where a failure would stop nothing.
 milliseconds() {
   local began=${EPOCHREALTIME/./}
-  "$@" >/dev/null
+  "$@" >/dev/null || printf 'FAILED after '
   echo $(((${EPOCHREALTIME/./} - began) / 1000))
 }
 

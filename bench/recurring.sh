@@ -53,6 +53,11 @@ echo "the drafts of a year: $(milliseconds "${admin[@]}" "http://$address/api/v1
 echo "a month's invoices: $(milliseconds issue 2) ms"
 apply "prices = [{ price = 0.02, in = 'USD' }]" >/dev/null
 echo "the next month's, with a correction for every project: $(milliseconds issue 1) ms"
+for lines in 300 3000; do
+  seq "$lines" | awk -v tag="$lines" 'BEGIN { printf "{\"sheet\": \"Project,PI,Department,Fund code" }
+    { printf "\\nnew%d-%d,u%d,d%d,F-%d", tag, $1, $1, $1 % 20, $1 } END { print "\"}" }' >"$scratch/sheet.json"
+  echo "a sheet of $lines new projects: $(milliseconds "${admin[@]}" "http://$address/api/v1/project-sheets" -d "@$scratch/sheet.json") ms"
+done
 stop_server
 
 "$bursar" tick >/dev/null

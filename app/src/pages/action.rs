@@ -269,10 +269,10 @@ impl ActionPage<'_> {
             {outcome.warning.clone().map(|warning| html! { <Notice>{warning}</Notice> })}
             {shortcut}
             {match &outcome.table {
-                Some(rows) => Some(table::html_whole(self.visit, rows)),
+                Some(rows) => Some(table::html_of_preview(rows)),
                 None => (!changes.is_empty()).then(|| table_of(changes)),
             }}
-            {outcome.charges.as_ref().map(|rows| table::html_whole(self.visit, rows))}
+            {outcome.charges.as_ref().map(table::html_of_preview)}
             {before_and_after(&outcome.balance_rows())}
 
             {self.form.hidden(&carried.map(|field| field.name).collect::<Vec<_>>())}

@@ -114,3 +114,11 @@ async fn a_project_can_have_successive_codes_and_allocations() {
         assert!(refusal.contains(cause), "{refusal}");
     }
 }
+
+#[tokio::test]
+async fn the_preview_counts_the_users_of_an_imported_account() {
+    let (site, _) = centre().await;
+    site.import(&[1, 2, 3].map(|id| job(id, &format!("u{id}"), "tides", "2025-03-05", 1))).await;
+    let (mut admin, sheet) = (site.browser_of("root").await, [("sheet", "Project,PI\ntides,u1")]);
+    admin.preview("/example/admin/project-sheet", &sheet).await.assert_reads(&["\"u1\", 2 other members"]);
+}

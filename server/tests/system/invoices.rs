@@ -230,3 +230,12 @@ async fn a_department_is_billed_for_an_applicant_only_once_its_officer_agrees() 
     site.agent_of("cy").await.must(accept, json!({})).await;
     assert_eq!(applicant.rows("projects", "name department").await, ["tides physics"]);
 }
+
+#[tokio::test]
+async fn a_preview_has_no_link_to_an_invoice_that_is_not_issued() {
+    let (site, _) = centre().await;
+    let mut admin = site.browser_of("root").await;
+    let preview = admin.get("/example/admin/new-invoices?period=2025-02&currency=USD").await;
+    preview.assert_reads(&["NSF-200", "5.00 USD"]);
+    assert!(!preview.links().contains(&"/example/invoices/1".into()));
+}

@@ -73,7 +73,12 @@ pub(super) fn tools(state: &TableState<'_>, count: i64) -> Html {
     }
 }
 
-/// Shows a table with no sorting or paging, for a page such as a preview that has no address of its own.
+/// Shows a preview's table. It has no links, because what it lists may not exist yet.
+pub(crate) fn html_of_preview(table: &Table) -> Html {
+    Grid { visit: None, state: None, hidden: &[], actions: None }.view(table)
+}
+
+/// Shows a table with no sorting or paging.
 pub(crate) fn html_whole(visit: &Visit, table: &Table) -> Html {
     Grid { visit: Some(visit), state: None, hidden: &[], actions: None }.view(table)
 }

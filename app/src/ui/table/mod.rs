@@ -11,7 +11,8 @@ mod xlsx;
 
 pub(crate) use cells::{destination, jobs_address, readable};
 pub(crate) use html::{
-    facts, html, html_of_window, html_outside_centres, html_unpaged, html_whole, html_without,
+    facts, html, html_of_preview, html_of_window, html_outside_centres, html_unpaged, html_whole,
+    html_without,
 };
 pub(crate) use machine::plain;
 pub use machine::{csv, json};

@@ -5,8 +5,9 @@ mod reading;
 use std::collections::HashMap;
 use std::str::FromStr;
 
+use bursar_domain::access::Role;
 use bursar_domain::books::Size;
-use bursar_domain::{Amount, Currency, Invalid, Name, parse_day, quoted};
+use bursar_domain::{Amount, Currency, Invalid, Name, counted, parse_day, quoted};
 use bursar_macros::use_case;
 use jiff::civil::Date;
 use reading::{Column, Entry, Reading};
@@ -19,7 +20,7 @@ use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::{currencies, departments, people};
 use crate::tables::sheet::{Notation, Scale, Sheet};
 use crate::tables::{Report, Row};
-use crate::{Error, Result, Write};
+use crate::{Change, Error, Result, Write};
 
 const FIELD: &str = "sheet";
 
@@ -87,15 +88,7 @@ pub async fn apply(
             Line { entry, ..line }.allocate(&mut funder, &main).await?;
         }
         let changes = write.changes_since(before);
-        let describe = |change: &crate::Change| match change
-            .subject()
-            .strip_suffix(&main.name)
-            .is_some_and(|kind| kind == "project ")
-        {
-            true => change.details(),
-            false => format!("{}: {}", change.heading(), change.details()),
-        };
-        let changes = Vec::from_iter(changes.iter().map(describe)).join("; ");
+        let changes = Vec::from_iter(changes.iter().map(|change| describe(change, &main))).join("; ");
         report.rows.extend((!changes.is_empty()).then_some(SheetChangeRow {
             line: entry.line,
             project: main.name,
@@ -110,6 +103,19 @@ pub async fn apply(
             format!("These columns were left out, because Bursar does not know their headings: {unknown}.")
         }),
     ))
+}
+
+/// An imported account can have hundreds of users, so new members are counted. The audit trail names them.
+fn describe(change: &Change, main: &Account) -> String {
+    if change.subject() != format!("project {}", main.name) {
+        return format!("{}: {}", change.heading(), change.details());
+    }
+    let member = format!("{} ", Role::Member);
+    let (members, others): (Vec<&str>, Vec<&str>) =
+        change.items().into_iter().partition(|item| item.starts_with(&member));
+    let count = i64::try_from(members.len()).ok().filter(|count| *count > 0);
+    let count = count.map(|count| counted(count, "other member"));
+    Vec::from_iter(others.into_iter().chain(count.as_deref())).join(", ")
 }
 
 #[derive(Clone, Copy)]
