@@ -12,8 +12,12 @@ apply() {
   milliseconds "$bursar" apply "$scratch/more.toml"
 }
 
+# Each run starts from a copy, with no calls of an earlier one, and waits for the server's first tick to end.
 calls() {
-  start_server
+  "$bursar" tick >/dev/null
+  cp "$scratch/bursar.db" "$scratch/copy.db"
+  BURSAR_DATABASE_URL="sqlite://$scratch/copy.db" start_server
+  sleep 10
   start_calls "$seconds" 1000 "$1"
   report_calls "$1"
   stop_server

@@ -11,6 +11,14 @@ UPDATE centres SET invoices_from = COALESCE(
 ALTER TABLE allocations ADD COLUMN is_unlimited BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE allocations ADD COLUMN is_subsidy BOOLEAN NOT NULL DEFAULT FALSE;
 
+-- A hold skips past periods' allocations, and sums the month's charges, from these indexes alone.
+DROP INDEX allocations_by_account;
+CREATE INDEX allocations_by_account ON allocations (centre_id, account_id, ends_at, kind);
+DROP INDEX entries_by_source;
+CREATE INDEX entries_by_source ON entries (centre_id, from_allocation_id, effective_at, kind, amount);
+-- A sheet looks up an address on each of its lines.
+CREATE INDEX people_by_email ON people (centre_id, LOWER(email));
+
 -- JSON: each earlier department or parent, with the instant until which it held.
 ALTER TABLE projects ADD COLUMN former_departments TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE departments ADD COLUMN former_parents TEXT NOT NULL DEFAULT '[]';

@@ -98,7 +98,7 @@ pub async fn post(write: &Write, due: &Due, message: Option<(Message, VisibleAcc
         if matches!(due.kind, MailingKind::Summary(_)) { MailPurpose::Summary } else { MailPurpose::View };
     let mail = match message {
         Some((message, scope)) => {
-            outbox::enqueue_all(write, purpose, vec![(due.person, message)], Some(&scope)).await?.pop()
+            outbox::enqueue_all(write, purpose, vec![(due.person, message, Some(&scope))]).await?.pop()
         }
         None => None,
     };

@@ -8,6 +8,7 @@ use bursar_domain::books::{Allocation, Kind, Pot};
 use bursar_domain::{AllocationId, Amount, Calendar, Currency, Instant, Name, Period};
 use bursar_macros::boxed;
 use jiff::civil::Date;
+use sea_orm::{ColumnTrait, ExprTrait};
 
 pub use keys::{find, fresh_key, is_key_taken};
 pub(crate) use keys::{opening_key, opening_name, unused_key};
@@ -37,7 +38,16 @@ pub(crate) fn pot(row: allocation::Model) -> Result<Pot> {
 /// The allocations in scope, each with the sum of all its entries, in the order in which they are spent.
 #[boxed]
 pub(crate) async fn pots(read: &Read, scope: &Scope) -> Result<Vec<Pot>> {
-    let query = read.select::<allocation::Entity>().within(scope, allocation::Column::AccountId);
+    pots_since(read, scope, Instant::EARLIEST).await
+}
+
+/// [`pots`] without the recurring allocations that ended before an instant, of which an account gains one each period.
+#[boxed]
+pub(crate) async fn pots_since(read: &Read, scope: &Scope, since: Instant) -> Result<Vec<Pot>> {
+    use allocation::Column::{AccountId, EndsAt, Kind};
+    let is_wanted =
+        (since > Instant::EARLIEST).then(|| EndsAt.gte(since).or(Kind.not_like("%\"recurring\"%")));
+    let query = read.select::<allocation::Entity>().within(scope, AccountId).filter_some(is_wanted);
     let mut pots: Vec<Pot> = query.all().await?.into_iter().map(pot).collect::<Result<_>>()?;
     Pot::sort_for_spending(&mut pots);
     Ok(pots)

@@ -25,7 +25,7 @@ pub(crate) use inputs::drop_history;
 pub(crate) use overage::{Overage, overage};
 pub(crate) use pairs::{cancel_pair_allocations, carried_into};
 pub(crate) use position::{
-    Costing, Position, View, live_wallets, payers, position, recent_usage, wallet_now,
+    Costing, Position, View, live_wallets, live_wallets_since, payers, position, recent_usage, wallet_now,
 };
 pub(crate) use saving::save_allocation;
 pub use watching::watch;
@@ -88,10 +88,12 @@ fn closing_due_at(read: &Read, account: &Account) -> Option<Instant> {
 /// one of its account's closings needs the account's whole family.
 #[boxed]
 pub(crate) async fn replay(write: &Write, changed: Changed, reason: &str) -> Result<()> {
-    if changed.is_empty() {
+    let Some(first_day) = changed.values().min().map(|at| write.calendar().start_of_day_at(*at)) else {
         return Ok(());
-    }
-    let mut pots = allocations::pots(write, &Scope::Accounts(changed.keys().copied().collect())).await?;
+    };
+    let mut pots =
+        allocations::pots_since(write, &Scope::Accounts(changed.keys().copied().collect()), first_day)
+            .await?;
     let has_rules = write.centre.has_recurring();
     if pots.is_empty() && !has_rules {
         return Ok(());
@@ -102,10 +104,11 @@ pub(crate) async fn replay(write: &Write, changed: Changed, reason: &str) -> Res
     };
     let funded = accounts::within(write, &Scope::Accounts(ids)).await?;
     // A job from before its project was created may be its first, from which recurring allocations are counted.
-    let older: Vec<Account> =
-        funded.iter().filter(|each| has_rules && changed[&each.id] <= each.life.start).cloned().collect();
-    let outdated = recurring::outdated(write, &older, &pots, write.close_until()).await?;
-    let outdated: BTreeSet<AccountId> = outdated.iter().map(|(allocation, _)| allocation.account).collect();
+    let older = funded.iter().filter(|each| has_rules && changed[&each.id] <= each.life.start);
+    let outdated = match BTreeSet::from_iter(older.map(|account| account.id)) {
+        older if older.is_empty() => older,
+        older => out_of_step(write, &Scope::Accounts(older)).await?,
+    };
     let last_closings = family::last_closings(write, &funded, &pots);
     let (reopened, current): (Vec<Account>, Vec<Account>) = funded.into_iter().partition(|account| {
         outdated.contains(&account.id)

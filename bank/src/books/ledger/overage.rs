@@ -37,14 +37,7 @@ pub(crate) async fn overage(read: &Read, accounts: &[Account], period: Period) -
     for Charge { account, currency, at, amount, .. } in charges::daily(read, &scope, period).await? {
         count(account, currency, at, amount)?;
     }
-    let paid = sql!(
-        "SELECT l.account_id, l.currency, e.effective_at, CAST(SUM(e.amount) AS BIGINT) FROM allocations l CROSS JOIN entries e
-         WHERE l.centre_id = ? AND l.ends_at > ? AND l.starts_at < ? AND e.centre_id = l.centre_id AND e.from_allocation_id = l.id
-         AND e.effective_at >= ? AND e.effective_at < ? AND e.kind = ?",
-        read.centre.id, period.start, period.end, period.start, period.end, EntryKind::Charge
-    );
-    let paid = paid.within(&scope, "l.account_id").then(sql!("GROUP BY 1, 2, 3"));
-    for (account, currency, day, amount) in paid.values::<(_, _, _, Amount)>(read.db()).await? {
+    for (account, currency, day, amount) in paid(read, &scope, period).await? {
         count(account, currency, day, amount.negated()?)?;
     }
     let mut all = Vec::new();
@@ -71,4 +64,30 @@ pub(crate) async fn overage(read: &Read, accounts: &[Account], period: Period) -
         all.push(Overage { account, day, quantity, price });
     }
     Ok(all)
+}
+
+/// What each allocation paid on each day. The entries are summed in the order of their index, which needs no sorting.
+async fn paid(
+    read: &Read,
+    scope: &Scope,
+    period: Period,
+) -> Result<Vec<(AccountId, Currency, Instant, Amount)>> {
+    let (centre, Period { start, end }) = (read.centre.id, period);
+    let in_force = sql!(
+        "SELECT id FROM allocations WHERE centre_id = ? AND ends_at > ? AND starts_at < ?",
+        centre,
+        start,
+        end
+    );
+    let query = sql!(
+        "SELECT l.account_id, l.currency, p.effective_at, p.paid FROM (
+            SELECT from_allocation_id, effective_at, CAST(SUM(amount) AS BIGINT) AS paid FROM entries
+            WHERE centre_id = ? AND effective_at >= ? AND effective_at < ? AND kind = ? AND from_allocation_id IN (",
+        centre, start, end, EntryKind::Charge
+    );
+    let rest = sql!(
+        ") GROUP BY 1, 2 HAVING SUM(amount) <> 0) p CROSS JOIN allocations l WHERE l.centre_id = ? AND l.id = p.from_allocation_id",
+        centre
+    );
+    query.then(in_force.within(scope, "account_id")).then(rest).values(read.db()).await
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bursar_domain::access::Scope;
-use bursar_domain::books::{Allocation, Books, Charge, Entry, EntryKind, Kind, Pot, Wallet, recharge};
+use bursar_domain::books::{Allocation, Books, Charge, Entry, EntryKind, Hold, Kind, Pot, Wallet, recharge};
 use bursar_domain::{AccountId, AllocationId, Amount, Currency, Instant, Period, PersonId};
 use bursar_macros::boxed;
 
@@ -126,7 +126,7 @@ pub(crate) async fn position(read: &Read, accounts: &[Account], view: View) -> R
         false => books.respend(&posted, &charges, at)?,
     };
     let mut position = Position {
-        wallets: wallets(read, accounts, books.into_pots(), at).await?,
+        wallets: wallets(read, accounts, books.into_pots(), holds_at(read, &scope, at).await?, at).await?,
         charges: BTreeMap::new(),
         to_come,
     };
@@ -138,18 +138,35 @@ pub(crate) async fn position(read: &Read, accounts: &[Account], view: View) -> R
 /// dated later too.
 #[boxed]
 pub(crate) async fn live_wallets(read: &Read, accounts: &[Account]) -> Result<BTreeMap<AccountId, Wallet>> {
-    wallets(read, accounts, allocations::pots(read, &accounts::scope_over(accounts)).await?, read.now).await
+    live_wallets_since(read, accounts, Instant::EARLIEST).await
+}
+
+/// [`live_wallets`] for jobs that start no earlier than `since`. It leaves out the past periods of recurring
+/// allocations, except those that running jobs began in.
+#[boxed]
+pub(crate) async fn live_wallets_since(
+    read: &Read,
+    accounts: &[Account],
+    since: Instant,
+) -> Result<BTreeMap<AccountId, Wallet>> {
+    let scope = accounts::scope_over(accounts);
+    let holds = holds_at(read, &scope, read.now).await?;
+    let since = holds.values().flatten().map(|hold| hold.day).fold(since, Instant::min);
+    wallets(read, accounts, allocations::pots_since(read, &scope, since).await?, holds, read.now).await
+}
+
+async fn holds_at(read: &Read, scope: &Scope, at: Instant) -> Result<BTreeMap<AccountId, Vec<Hold>>> {
+    // Another server's clock may be a little ahead, and its holds must count now.
+    holds::open_holds(read, scope, if at >= read.now { Instant::LATEST } else { at }).await
 }
 
 async fn wallets(
     read: &Read,
     accounts: &[Account],
     pots: Vec<Pot>,
+    mut holds: BTreeMap<AccountId, Vec<Hold>>,
     at: Instant,
 ) -> Result<BTreeMap<AccountId, Wallet>> {
-    // Another server's clock may be a little ahead, and its holds must count now.
-    let started_by = if at >= read.now { Instant::LATEST } else { at };
-    let mut holds = holds::open_holds(read, &accounts::scope_over(accounts), started_by).await?;
     let wallet = |account: &Account| Wallet {
         pots: Vec::new(),
         holds: holds.remove(&account.id).unwrap_or_default(),

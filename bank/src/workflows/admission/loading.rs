@@ -6,7 +6,7 @@ use bursar_domain::access::{Role, Scope};
 use bursar_domain::admission::caps::{Allowance, Cap, allowances};
 use bursar_domain::admission::{Admitter, Payer, User};
 use bursar_domain::books::Wallet;
-use bursar_domain::{AccountId, Amount, Name, PersonId};
+use bursar_domain::{AccountId, Amount, Instant, Name, PersonId};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
@@ -24,12 +24,13 @@ use crate::{Read, Result, Write};
 type Membership = (String, String, PersonId, Option<AccountId>, AccountId);
 
 /// Loads the admitter for a batch of jobs. It first posts the closings of their users' accounts, so that it need
-/// not wait for the rest of the centre's.
+/// not wait for the rest of the centre's. No job starts before `since`.
 #[boxed]
 pub(super) async fn for_jobs(
     write: &Write,
     cluster: &Cluster,
     jobs: &[&submissions::Submission],
+    since: Instant,
 ) -> Result<Admitter> {
     let usernames: Vec<&Name> = jobs.iter().map(|job| &job.user).collect();
     if ledger::has_closing_due(write).await? {
@@ -38,7 +39,10 @@ pub(super) async fn for_jobs(
     }
     let prepaid =
         prepaid::prepaid(write, jobs.iter().filter_map(|job| job.resources.reservation).collect()).await?;
-    Ok(Admitter { prepaid, ..load_admitter(write, cluster, &usernames).await? })
+    Ok(Admitter {
+        prepaid,
+        ..load_since(write, cluster, &usernames, write.calendar().start_of_day_at(since)).await?
+    })
 }
 
 async fn memberships(read: &Read, usernames: &[&Name]) -> Result<Vec<Membership>> {
@@ -92,9 +96,14 @@ pub async fn own_caps(read: &Read) -> Result<Vec<(Allowance, Amount)>> {
 
 #[boxed]
 pub(crate) async fn load_admitter(read: &Read, cluster: &Cluster, usernames: &[&Name]) -> Result<Admitter> {
+    load_since(read, cluster, usernames, Instant::EARLIEST).await
+}
+
+#[boxed]
+async fn load_since(read: &Read, cluster: &Cluster, usernames: &[&Name], since: Instant) -> Result<Admitter> {
     let (users, own_keys, accounts) = users_and_accounts(read, usernames).await?;
     let mut aliases = accounts::aliases(read, &accounts::scope_over(&accounts)).await?;
-    let mut wallets = ledger::live_wallets(read, &accounts).await?;
+    let mut wallets = ledger::live_wallets_since(read, &accounts, since).await?;
     let allowances = load_allowances(read, &users, &own_keys, &accounts, &wallets).await?;
     let (month, mut billed) =
         (read.calendar().month_of(read.now), HashMap::<AccountId, BTreeMap<_, _>>::new());

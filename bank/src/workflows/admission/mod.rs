@@ -90,7 +90,8 @@ pub async fn decide(write: &Write, cluster: ClusterId, calls: &[Call]) -> Result
     let mut admitter = if submissions.is_empty() {
         None
     } else {
-        Some(loading::for_jobs(write, &cluster, &submissions).await?)
+        let since = starts.iter().map(|start| start.started_at).fold(write.now, Instant::min);
+        Some(loading::for_jobs(write, &cluster, &submissions, since).await?)
     };
     let mut batch = holds::HoldBatch::open(write, &cluster, &starts).await?;
     let mut reply_to = |call: &Call| match (call, &mut admitter) {

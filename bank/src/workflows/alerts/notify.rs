@@ -30,14 +30,13 @@ pub struct Directory {
 }
 
 impl Directory {
-    async fn load(read: &Read, accounts: BTreeSet<AccountId>, usernames: BTreeSet<&str>) -> Result<Self> {
+    async fn load(read: &Read, usernames: BTreeSet<&str>) -> Result<Self> {
         let keys = Sql::texts(usernames.into_iter().map(Name::key_of));
         let query = sql!(
             "SELECT p.username, p.full_name, a.id FROM people p
             LEFT JOIN members m ON m.centre_id = p.centre_id AND m.person_id = p.id AND NOT p.is_removed
-            LEFT JOIN accounts a ON a.centre_id = m.centre_id AND a.project_id = m.project_id AND a.id IN ?
+            LEFT JOIN accounts a ON a.centre_id = m.centre_id AND a.project_id = m.project_id
             WHERE p.centre_id = ? AND p.name_key IN ?",
-            Sql::ids(accounts),
             read.centre.id,
             keys
         );
@@ -166,12 +165,11 @@ pub(crate) async fn notify(
     let spenders =
         spending_by_user(write, funded.values().map(|health| (*health, health.period_so_far()))).await?;
     let spenders: HashMap<usize, Vec<Spender>> = funded.into_keys().zip(spenders).collect();
-    let notified_of = || pending.values().flatten().map(|(index, _)| active[*index].1);
-    let bursting = notified_of().filter_map(|finding| Some(finding.person.as_ref()?.1.as_str()));
+    let notified_of = pending.values().flatten().map(|(index, _)| active[*index].1);
+    let bursting = notified_of.filter_map(|finding| Some(finding.person.as_ref()?.1.as_str()));
     let mentioned =
         spenders.values().flatten().map(|spender| spender.username.as_str()).chain(bursting).collect();
-    let accounts = notified_of().filter_map(|finding| Some(finding.account.as_ref()?.id)).collect();
-    let directory = Directory::load(write, accounts, mentioned).await?;
+    let directory = Directory::load(write, mentioned).await?;
     let people = people::by_ids(write, pending.keys().copied().collect()).await?;
     let message = |(person, unsent): (&PersonId, &Vec<(usize, bool)>)| {
         let concern = |&(index, is_in_charge): &(usize, bool)| Concern {
@@ -188,10 +186,10 @@ pub(crate) async fn notify(
                 concerns: unsent.iter().map(concern).collect(),
                 directory: &directory,
             }),
+            None,
         )
     };
-    let mails =
-        outbox::enqueue_all(write, MailPurpose::Alert, pending.iter().map(message).collect(), None).await?;
+    let mails = outbox::enqueue_all(write, MailPurpose::Alert, pending.iter().map(message).collect()).await?;
     let notices = mails.iter().zip(pending.values()).flat_map(|(mail, unsent)| {
         unsent.iter().map(|(index, _)| alert_notice::Model {
             centre_id: write.centre.id,

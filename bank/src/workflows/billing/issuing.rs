@@ -134,14 +134,14 @@ pub(super) async fn announce(write: &Write, invoice: &Invoice, compose: Compose<
     }
     notices::notify(write, Audience::Officers(payer.department_id), &Notice::Invoice(invoice), compose)
         .await?;
-    let billed = Scope::Accounts(invoice.content.lines.iter().filter_map(|line| line.account_id).collect());
-    for account in accounts::within(write, &billed).await? {
-        let own: Vec<&InvoiceLine> =
-            invoice.content.lines.iter().filter(|line| line.account_id == Some(account.id)).collect();
-        notices::notify(write, Audience::Leaders(&account), &Notice::Lines(invoice, &account, &own), compose)
-            .await?;
+    let mut lines = BTreeMap::<_, Vec<&InvoiceLine>>::new();
+    for (account, line) in invoice.content.lines.iter().filter_map(|line| Some((line.account_id?, line))) {
+        lines.entry(account).or_default().push(line);
     }
-    Ok(())
+    let billed = accounts::within(write, &Scope::Accounts(lines.keys().copied().collect())).await?;
+    let own =
+        Vec::from_iter(billed.iter().map(|account| Notice::Lines(invoice, account, &lines[&account.id])));
+    notices::notify_leaders(write, &Vec::from_iter(billed.iter().zip(&own)), compose).await
 }
 
 /// What a month's or a quarter's name means, for each month in which some fiscal year starts.

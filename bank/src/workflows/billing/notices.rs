@@ -1,7 +1,9 @@
 //! Who is told about invoices, fund codes and departments' approvals.
 
+use std::collections::HashMap;
+
 use bursar_domain::billing::Proposal;
-use bursar_domain::{DepartmentId, PersonId};
+use bursar_domain::{DepartmentId, PersonId, ProjectId};
 use bursar_macros::boxed;
 
 use super::drafts::Draft;
@@ -10,7 +12,7 @@ use crate::directory::accounts::Account;
 use crate::directory::departments::Tree;
 use crate::directory::people;
 use crate::store::db::Sql;
-use crate::workflows::outbox::{self, Message};
+use crate::workflows::outbox::{self, Message, VisibleAccounts};
 use crate::{MailPurpose, Person, Read, Result, Write};
 
 pub enum Notice<'a> {
@@ -44,37 +46,60 @@ pub(crate) async fn notify(
     notice: &Notice<'_>,
     compose: Compose<'_>,
 ) -> Result<()> {
-    let mut readers = readers(write, audience).await?;
-    readers.retain(|person| !person.is_removed && person.email.is_some());
-    readers.sort_by_key(|person| person.id);
-    let messages = readers.iter().map(|person| (person.id, compose(person, notice))).collect();
-    // Someone who leaves the project before the email goes does not get it.
-    let scope = match audience {
-        Audience::Leaders(main) => Some(outbox::VisibleAccounts::only(main.id)),
-        Audience::Officers(_) => None,
-    };
-    outbox::enqueue_all(write, MailPurpose::Billing, messages, scope.as_ref()).await.map(drop)
+    match audience {
+        Audience::Leaders(main) => notify_leaders(write, &[(main, notice)], compose).await,
+        Audience::Officers(department) => {
+            let mut officers = officers(write, department).await?;
+            officers.retain(can_be_emailed);
+            officers.sort_by_key(|person| person.id);
+            let messages = officers.iter().map(|person| (person.id, compose(person, notice), None)).collect();
+            outbox::enqueue_all(write, MailPurpose::Billing, messages).await.map(drop)
+        }
+    }
 }
 
-async fn readers(read: &Read, audience: Audience<'_>) -> Result<Vec<Person>> {
-    let ids: Vec<PersonId> = match audience {
-        Audience::Leaders(main) => {
-            let query = "SELECT person_id FROM members WHERE centre_id = ? AND project_id = ? AND role IN \
-                ('pi', 'manager')";
-            sql!(query, read.centre.id, main.project_id).values(read.db()).await?
-        }
-        Audience::Officers(department) => {
-            let upwards: Vec<DepartmentId> = Tree::load(read).await?.upwards(department, read.now).collect();
-            let query = "SELECT department_id, person_id FROM department_roles WHERE centre_id = ? AND role = \
-                'officer' AND department_id IN ?";
-            let officers: Vec<(DepartmentId, PersonId)> =
-                sql!(query, read.centre.id, Sql::ids(upwards.clone())).values(read.db()).await?;
-            let Some(nearest) = upwards.into_iter().find(|id| officers.iter().any(|(own, _)| own == id))
-            else {
-                return people::admins(read).await;
-            };
-            officers.into_iter().filter(|(own, _)| *own == nearest).map(|(_, person)| person).collect()
-        }
+/// Tells the PI and managers of each project. Someone who leaves it before the email goes does not get it.
+#[boxed]
+pub(super) async fn notify_leaders(
+    write: &Write,
+    notices: &[(&Account, &Notice<'_>)],
+    compose: Compose<'_>,
+) -> Result<()> {
+    let query = sql!(
+        "SELECT project_id, person_id FROM members WHERE centre_id = ? AND project_id IN ? AND role IN ('pi', 'manager') ORDER BY 1, 2",
+        write.centre.id,
+        Sql::ids(notices.iter().filter_map(|(account, _)| account.project_id))
+    );
+    let mut leaders = HashMap::<_, Vec<PersonId>>::new();
+    for (project, person) in query.values::<(ProjectId, PersonId)>(write.db()).await? {
+        leaders.entry(Some(project)).or_default().push(person);
+    }
+    let people = people::by_ids(write, leaders.values().flatten().copied().collect()).await?;
+    let scopes = Vec::from_iter(notices.iter().map(|(account, _)| VisibleAccounts::only(account.id)));
+    let mut messages = Vec::new();
+    for ((account, notice), scope) in notices.iter().zip(&scopes) {
+        let own = leaders.get(&account.project_id).into_iter().flatten().map(|id| &people[id]);
+        messages.extend(
+            own.filter(|person| can_be_emailed(person))
+                .map(|person| (person.id, compose(person, notice), Some(scope))),
+        );
+    }
+    outbox::enqueue_all(write, MailPurpose::Billing, messages).await.map(drop)
+}
+
+fn can_be_emailed(person: &Person) -> bool {
+    !person.is_removed && person.email.is_some()
+}
+
+async fn officers(read: &Read, department: Option<DepartmentId>) -> Result<Vec<Person>> {
+    let upwards: Vec<DepartmentId> = Tree::load(read).await?.upwards(department, read.now).collect();
+    let query = "SELECT department_id, person_id FROM department_roles WHERE centre_id = ? AND role = \
+        'officer' AND department_id IN ?";
+    let officers: Vec<(DepartmentId, PersonId)> =
+        sql!(query, read.centre.id, Sql::ids(upwards.clone())).values(read.db()).await?;
+    let Some(nearest) = upwards.into_iter().find(|id| officers.iter().any(|(own, _)| own == id)) else {
+        return people::admins(read).await;
     };
-    Ok(people::by_ids(read, ids.into_iter().collect()).await?.into_values().collect())
+    let ids = officers.into_iter().filter(|(own, _)| *own == nearest).map(|(_, person)| person);
+    Ok(people::by_ids(read, ids.collect()).await?.into_values().collect())
 }

@@ -46,7 +46,7 @@ pub(crate) async fn enqueue(
     purpose: MailPurpose,
     message: Message,
 ) -> Result<MailId> {
-    Ok(enqueue_all(write, purpose, vec![(person, message)], None).await?[0])
+    Ok(enqueue_all(write, purpose, vec![(person, message, None)]).await?[0])
 }
 
 /// With a scope, an email is sent only if its reader may still see all of that scope.
@@ -54,11 +54,10 @@ pub(crate) async fn enqueue(
 pub(crate) async fn enqueue_all(
     write: &Write,
     purpose: MailPurpose,
-    messages: Vec<(PersonId, Message)>,
-    scope: Option<&VisibleAccounts>,
+    messages: Vec<(PersonId, Message, Option<&VisibleAccounts>)>,
 ) -> Result<Vec<MailId>> {
-    let (mut ids, mut rows, scope) = (Vec::new(), Vec::new(), scope.map(to_json).transpose()?);
-    for (id, (person_id, Message { subject, body, html })) in
+    let (mut ids, mut rows) = (Vec::new(), Vec::new());
+    for (id, (person_id, Message { subject, body, html }, scope)) in
         (write.next_id::<mail::Entity>().await?..).zip(messages)
     {
         rows.push(mail::Model {
@@ -71,7 +70,7 @@ pub(crate) async fn enqueue_all(
             body,
             html,
             unsubscribe_key: purpose.is_optional().then(random_secret).transpose()?,
-            scope: scope.clone(),
+            scope: scope.map(to_json).transpose()?,
             state: MailState::Waiting,
             written_at: write.now,
             attempts: 0,
