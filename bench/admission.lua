@@ -1,5 +1,5 @@
 -- For wrk, with one connection to a thread. Each client holds a job and then settles it, over and over.
--- Arguments: the token, the number of accounts, and a tag that keeps this run's job ids apart.
+-- Arguments: the token, the number of accounts, a tag that keeps this run's job ids apart, and the first account's number.
 
 local threads = {}
 
@@ -8,12 +8,12 @@ function setup(thread)
   thread:set("client", #threads)
 end
 
-local accounts, tag, job, fields
+local accounts, first, tag, job, fields
 
 function init(args)
   wrk.method = "POST"
   wrk.headers["Authorization"] = "Bearer " .. args[1]
-  accounts, tag, job, unexpected = tonumber(args[2]), args[3], 0, 0
+  accounts, tag, first, job, unexpected = tonumber(args[2]), args[3], tonumber(args[4]), 0, 0
   math.randomseed(client)
 end
 
@@ -25,7 +25,7 @@ function request()
     return wrk.format(nil, "/api/v1/jobs/settle", nil, fields .. ending)
   end
   job = job + 1
-  local now, account = os.date("!%FT%TZ"), math.random(accounts) - 1
+  local now, account = os.date("!%FT%TZ"), first + math.random(accounts) - 1
   fields = string.format(
     '{"job_id":"%s-%d-%d","submitted_at":"%s","started_at":"%s","user":"u%d","account":"p%d",'
       .. '"cores":8,"time_limit_seconds":3600',

@@ -47,10 +47,10 @@ milliseconds() {
   echo $(((${EPOCHREALTIME/./} - began) / 1000))
 }
 
-# start_calls SECONDS ACCOUNTS TAG: 32 clients hold and settle, until the time is over or $caller gets SIGINT.
+# start_calls SECONDS ACCOUNTS TAG [FIRST]: 32 clients hold and settle, until the time is over or $caller gets SIGINT.
 start_calls() {
   wrk -t 32 -c 32 -d "$1s" --timeout 30s -s "$here/admission.lua" "http://$address" -- \
-    "$token" "$2" "$3" >"$scratch/calls" &
+    "$token" "$2" "$3" "${4:-0}" >"$scratch/calls" &
   caller=$!
 }
 
