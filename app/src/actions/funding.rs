@@ -50,7 +50,7 @@ const FROM: Field = Field::new("from", "First day", Control::Day)
     .hint("If this day is in the past, the jobs since then are charged to these funds.")
     .required();
 const THROUGH: Field = Field::new("through", "Last day", Control::Day).required();
-const OPEN_END: Field =
+pub(super) const OPEN_END: Field =
     Field::new("through", "Last day", Control::Day).hint("Leave this empty if no end is planned.");
 pub(super) const CLUSTERS: Field = Field::new("clusters", "Only on these clusters", Control::Text)
     .checkboxes(Options::Clusters)

@@ -11,7 +11,7 @@ use bursar_domain::books::recurring::Cycle;
 use jiff::civil::Date;
 
 use super::departments::MONTHS;
-use super::funding::{CLUSTERS, CURRENCY, REASON, SIZE, SUBSIDY};
+use super::funding::{CLUSTERS, CURRENCY, OPEN_END, REASON, SIZE, SUBSIDY};
 
 use super::subject::subject;
 use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Requires, Verb, run};
@@ -45,8 +45,6 @@ const DAYS: Field = Field::new("days", "Days that a starter allocation lasts", C
 const FROM: Field = Field::new("from", "First day", Control::Day)
     .hint("If this day is in the past, the jobs since then are charged to these funds.")
     .required();
-const THROUGH: Field =
-    Field::new("through", "Last day", Control::Day).hint("Leave this empty if no end is planned.");
 const DEPARTMENTS: Field = Field::new("departments", "Only in these departments", Control::Text)
     .checkboxes(Options::Departments)
     .hint("Optional. This includes the departments below them.");
@@ -69,7 +67,7 @@ pub(crate) static SAVE: Action = Action {
         CURRENCY,
         EVERY,
         FROM,
-        THROUGH,
+        OPEN_END,
         YEAR_STARTS,
         DAYS,
         DEPARTMENTS,
@@ -126,7 +124,7 @@ async fn save(context: ActionContext<'_>) -> Result<()> {
         cycle: Cycle { every: form.needed(&EVERY)?, year_starts },
         days: form.given(&DAYS)?,
         from: form.needed(&FROM)?,
-        through: form.given(&THROUGH)?,
+        through: form.given(&OPEN_END)?,
         is_subsidy: form.is_on(&SUBSIDY),
         clusters: context.clusters().await?,
         departments: names(&DEPARTMENTS, form.items(&DEPARTMENTS))?,
@@ -146,7 +144,7 @@ pub(crate) static CHANGE: Action = Action {
     done: "You have changed {key}. Earlier periods are as they were.",
     endpoint: (Verb::Post, "/recurring/{key}/changes"),
     page: "/admin/recurring/{key}/change",
-    fields: &[EACH, SINCE, THROUGH, DEPARTMENTS, PROJECTS],
+    fields: &[EACH, SINCE, OPEN_END, DEPARTMENTS, PROJECTS],
     subject: subject!(
         listings::LATEST_RECURRING,
         RecurringRow { key, amount, through, departments, projects }
@@ -168,7 +166,7 @@ async fn change(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<
         currency: latest.currency,
         days: latest.days,
         from: form.needed(&SINCE)?,
-        through: form.edited(&THROUGH)?.unwrap_or(latest.through),
+        through: form.edited(&OPEN_END)?.unwrap_or(latest.through),
         is_subsidy: latest.subsidy,
         clusters: clusters::ids_of(write, latest.clusters.iter().flat_map(|all| all.split(", ")).collect())
             .await?,

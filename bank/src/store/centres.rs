@@ -73,7 +73,12 @@ impl Centre {
     }
 
     pub fn has_recurring(&self) -> bool {
-        self.recurring.iter().any(|rule| !rule.versions.is_empty())
+        self.rules().next().is_some()
+    }
+
+    /// The recurring rules that have not been removed.
+    pub(crate) fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.recurring.iter().filter(|rule| !rule.versions.is_empty())
     }
 
     pub fn all_purposes(&self) -> impl Iterator<Item = &str> {

@@ -229,7 +229,8 @@ choices!(FigureKind {
     Future => "Allocated for later",
     Ended => "Left on ended allocations",
     Allotment => "Quarterly allocation",
-    Unfunded => "Unfunded usage", Billable => "Billable to fund codes",
+    Unfunded => "Unfunded usage",
+    Billable => "Billable to fund codes",
     Uncharged => "Usage that is not charged",
 });
 

@@ -157,11 +157,9 @@ fn describe(read: &Read, rule: &Rule, version: &Version) -> String {
 }
 
 fn rule_named<'a>(read: &'a Read, key: &str) -> Result<&'a Rule> {
-    let is_meant = |rule: &&Rule| !rule.versions.is_empty() && Name::key_of(&rule.key) == Name::key_of(key);
     read.centre
-        .recurring
-        .iter()
-        .find(is_meant)
+        .rules()
+        .find(|rule| Name::key_of(&rule.key) == Name::key_of(key))
         .ok_or_else(|| Error::in_field("key", Error::no_such("recurring allocation", key)))
 }
 
@@ -209,12 +207,7 @@ impl Funder<'_> {
     ) -> Result<()> {
         let write = self.write;
         write.require(Permission::Fund, Target::Account(main.id))?;
-        if !main.is_main() {
-            return Err(Error::Conflict(format!(
-                "the account {} is not a project or a personal account",
-                main.name
-            )));
-        }
+        main.require_main()?;
         let (rule, stored) = (rule_named(write, key)?, accounts::by_id(write, main.id).await?.terms);
         let (mut terms, mut change) = (stored.clone(), Change::to("project", &main.name, false));
         amounts.sort_by_key(|(from, _)| *from);

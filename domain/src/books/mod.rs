@@ -255,7 +255,7 @@ impl Books {
         let day = self.calendar.start_of_day_at(charge.at);
         let has_price =
             self.metering.get(&charge.account).is_some_and(|own| own.price(&charge.currency, day).is_some());
-        let is_billable = is_billable(has_price, payers.iter().map(|&pot| &self.pots[pot]));
+        let is_billable = has_price && is_billable(payers.iter().map(|&pot| &self.pots[pot]));
         for (pot, share) in shares(&payers, charge.amount, is_billable, |pot| self.pots[pot].funds())? {
             self.post(day, EntryKind::Charge, self.place(pot), Place::Consumed, share)?;
         }
@@ -331,8 +331,8 @@ fn given_and_spent<'a>(given: &[Entry], charges: &'a [Charge]) -> Vec<(Instant, 
 }
 
 /// A refilling allocation has no end to its funds in the ledger, so nothing is billed beside one.
-fn is_billable<'a>(has_price: bool, mut payers: impl Iterator<Item = &'a Pot>) -> bool {
-    has_price && !payers.any(|pot| pot.allocation.kind.is_recharging())
+fn is_billable<'a>(mut payers: impl Iterator<Item = &'a Pot>) -> bool {
+    !payers.any(|pot| pot.allocation.kind.is_recharging())
 }
 
 /// Takes `wanted` from the pots in turn. What none can cover goes on the last, unless it is billable.

@@ -60,7 +60,7 @@ pub(super) fn held_by_allocation<'a>(
         };
         let payers: Vec<usize> = (0..pots.len()).filter(pays).collect();
         let price = metering.price(&hold.currency, hold.day);
-        let price = price.filter(|_| is_billable(true, payers.iter().map(|&pot| pots[pot])));
+        let price = price.filter(|_| is_billable(payers.iter().map(|&pot| pots[pot])));
         let (free, mut rest) =
             (|pot: usize| pots[pot].funds().minus(held[pot]).unwrap_or_default(), hold.amount);
         for (pot, share) in shares(&payers, hold.amount, price.is_some(), free)? {
@@ -131,7 +131,7 @@ impl Wallet {
     /// The price of what the allocations cannot cover, if that is billed at this instant.
     pub fn price(&self, currency: &Currency, at: Instant) -> Option<&Price> {
         let payers = self.pots.iter().filter(|pot| pays(pot, currency, None) && pot.allocation.in_force(at));
-        self.terms.metering.price(currency, at).filter(|_| is_billable(true, payers))
+        self.terms.metering.price(currency, at).filter(|_| is_billable(payers))
     }
 
     /// What the allocations can still pay without going into debt.

@@ -74,7 +74,7 @@ trait ChargeSource: Sync {
         currency: &Currency,
         period: Period,
     ) -> Result<Vec<Charge>> {
-        Ok(in_currency(self.daily(read, scope, period).await?, currency).collect())
+        self.daily_in(read, scope, currency, period).await
     }
 
     /// Each charge with its own time and cluster, in the order in which they are paid.

@@ -66,6 +66,16 @@ impl Account {
         self.project_id.is_some() && !self.is_high_priority
     }
 
+    pub(crate) fn require_main(&self) -> Result<()> {
+        match self.is_main() {
+            true => Ok(()),
+            false => Err(Error::Conflict(format!(
+                "the account {} is not a project or a personal account",
+                self.name
+            ))),
+        }
+    }
+
     /// Returns `-hi` or `-condo`, or nothing for a project's main account.
     pub(crate) fn suffix(&self) -> &str {
         self.name.rfind('-').filter(|_| self.is_high_priority).map_or("", |at| &self.name[at..])

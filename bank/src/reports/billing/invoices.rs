@@ -47,7 +47,6 @@ pub struct InvoiceLineRow {
     /// The number of all the project's jobs in the month. This is null for an adjustment of an earlier month.
     #[row("Jobs")]
     pub runs: Option<i64>,
-
     /// The month in which the jobs started.
     #[row("Month")]
     pub month: Option<Month>,

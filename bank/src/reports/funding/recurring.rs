@@ -98,12 +98,7 @@ pub async fn latest(read: &Read, key: &str) -> Result<Report<RecurringRow>> {
 
 /// Lists the keys of the rules, for a menu.
 pub fn keys(read: &Read) -> Vec<String> {
-    read.centre
-        .recurring
-        .iter()
-        .filter(|rule| !rule.versions.is_empty())
-        .map(|rule| rule.key.clone())
-        .collect()
+    read.centre.rules().map(|rule| rule.key.clone()).collect()
 }
 
 /// What one project gets from a recurring allocation, in place of the usual amount.
@@ -128,9 +123,7 @@ pub async fn own_amounts(read: &Read, account: Option<&str>) -> Result<Report<Ow
         accounts::select(read, sql!(r#"AND a.terms LIKE '%"own_amounts"%'"#).within(&scope, "a.id")).await?
     {
         for own in &account.terms.own_amounts {
-            let Some(rule) =
-                read.centre.recurring.iter().find(|rule| rule.id == own.rule && !rule.versions.is_empty())
-            else {
+            let Some(rule) = read.centre.rules().find(|rule| rule.id == own.rule) else {
                 continue;
             };
             report.rows.push(OwnAmountRow {

@@ -295,7 +295,7 @@ pub(super) fn export_project(
     project["former_price_lists"] = export_former(read, &own.former_price_lists, Clone::clone);
     project["former_departments"] =
         export_former(read, &main.former_departments, |id| departments[id].name.clone());
-    let rule_of = |id| read.centre.recurring.iter().find(|rule| rule.id == id && !rule.versions.is_empty());
+    let rule_of = |id| read.centre.rules().find(|rule| rule.id == id);
     let amounts = main.terms.own_amounts.iter().filter_map(|each| Some((rule_of(each.rule)?, each)));
     project["recurring"] = amounts.map(|(rule, each)| json!({"key": rule.key, "amount": each.size.map(|size| size.exact()), "from": first_day(each.from)})).collect();
     if read.centre.has_recurring() {

@@ -55,8 +55,7 @@ async fn cause_to_keep(read: &Read, currency: &Currency) -> Result<Option<String
         .any(|price| [&price.currency, &price.money].contains(&currency))
     {
         return Ok(Some("a price names it. Remove that price first".into()));
-    } else if read.centre.recurring.iter().any(|rule| rule.currency == *currency && !rule.versions.is_empty())
-    {
+    } else if read.centre.rules().any(|rule| rule.currency == *currency) {
         return Ok(Some("a recurring allocation is in it. Remove that first".into()));
     }
     let requested = "SELECT 1 FROM requests WHERE centre_id = ? AND LOWER(proposal || COALESCE(amendment, '')) LIKE ? ESCAPE '!' LIMIT 1";

@@ -37,6 +37,17 @@ fn is_officer(read: &Read, main: &Account) -> bool {
     read.actor().may(Permission::Subdivide, Target::Account(main.id))
 }
 
+fn refuse_past(read: &Read, main: &Account, field: &'static str, day: Date) -> Result<()> {
+    if day < read.today() && !is_officer(read, main) {
+        return Err(Error::in_field(
+            field,
+            "choose today or a later day; only a budget officer or an admin can change the codes \
+                of past days",
+        ));
+    }
+    Ok(())
+}
+
 /// Gives a project codes for some days, in place of those that it had. Returns false if they wait for approval.
 #[use_case]
 pub async fn enter_codes(
@@ -52,13 +63,7 @@ pub async fn enter_codes(
         write.calendar().range(Some(from), through).map_err(|why| Error::in_field("through", why))?;
     let (mut funder, by) =
         (Funder::new(write), write.person().map(|person| person.id).filter(|_| !is_officer(write, main)));
-    if by.is_some() && from < write.today() {
-        return Err(Error::in_field(
-            "from",
-            "choose today or a later day; only a budget officer or an admin can change the codes \
-                of past days",
-        ));
-    }
+    refuse_past(write, main, "from", from)?;
     let proposal = by.filter(|_| write.centre.billing.approves_codes).map(|by| Proposal {
         split: split.clone(),
         period,
@@ -94,13 +99,7 @@ pub async fn enter_codes(
 #[use_case]
 pub async fn stop_codes(write: &Write, main: &Account, through: Date) -> Result<()> {
     write.require(Permission::SetBilling, Target::Account(main.id))?;
-    if !is_officer(write, main) && through < write.today() {
-        return Err(Error::in_field(
-            "through",
-            "choose today or a later day; only a budget officer or an admin can change the codes \
-                of past days",
-        ));
-    }
+    refuse_past(write, main, "through", through)?;
     let (mut funder, start) = (Funder::new(write), write.calendar().days(through, through).end);
     funder.replace_codes(main, &[(Period { start, ..Period::ALWAYS }, None)]).await?;
     funder.finish(REASON).await
@@ -159,12 +158,7 @@ impl Funder<'_> {
     ) -> Result<()> {
         let write = self.write;
         write.require(Permission::SetBilling, Target::Account(main.id))?;
-        if !main.is_main() {
-            return Err(Error::Conflict(format!(
-                "the account {} is not a project or a personal account",
-                main.name
-            )));
-        }
+        main.require_main()?;
         let (stored, mut change) =
             (accounts::by_id(write, main.id).await?.terms, Change::to("project", &main.name, false));
         let mut billing = stored.billing.clone();

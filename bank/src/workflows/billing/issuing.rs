@@ -224,7 +224,6 @@ struct Issuer<'a> {
     outstanding: &'a Outstanding,
     tree: &'a Tree,
     money: &'a Currency,
-
     job_counts: HashMap<(AccountId, Month), i64>,
     mark: Mark,
 }

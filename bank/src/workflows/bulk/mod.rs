@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use bursar_domain::access::Role;
 use bursar_domain::books::Size;
-use bursar_domain::{Amount, Currency, Invalid, Name, counted, parse_day, quoted};
+use bursar_domain::{Currency, Invalid, Name, counted, parse_day, quoted};
 use bursar_macros::use_case;
 use jiff::civil::Date;
 use reading::{Column, Entry, Reading};
@@ -264,7 +264,7 @@ impl Line<'_> {
         });
         let key = match same {
             Some(same) => same.key.parse()?,
-            None if size == Size::Limited(Amount::ZERO) => return Ok(()),
+            None if size.is_nothing() => return Ok(()),
             None => allocations::fresh_key(self.write, &main.name, from).await?,
         };
         self.at(

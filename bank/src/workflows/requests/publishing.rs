@@ -208,7 +208,6 @@ async fn account_for(write: &Write, request: &Request) -> Result<Account> {
 
     let project = projects::Declaration {
         title: Some(Some(proposal.title.parse()?)),
-
         is_class: Some(proposal.purpose == CLASS),
         pi,
         ..projects::Declaration::of(name.clone())
