@@ -4,6 +4,7 @@ mod weekly;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 pub use weekly::Weekly;
@@ -152,28 +153,40 @@ pub struct Contender {
 
 /// The contenders' indices from first to last, each with points that put them in that order among those of its priority.
 /// Marks only trade the places that an account's jobs have anyway, and lend no bonus to a small job.
-pub fn order(contenders: &[Contender]) -> Vec<(usize, i64)> {
-    let mut places: Vec<(usize, i64)> =
-        contenders.iter().map(|each| each.score.total()).enumerate().collect();
-    places.sort_by_key(|&(index, points)| {
-        (Reverse((contenders[index].is_high_priority, points)), contenders[index].submitted_at, index)
+pub fn order(contenders: impl IntoIterator<Item = Contender>) -> Vec<(usize, i64)> {
+    /// What is kept of a contender is small, as there can be a million.
+    struct Place {
+        index: u32,
+        /// Marks trade places among those of one account and bonus.
+        peers: Option<NonZeroU32>,
+        points: i64,
+        submitted_at: Instant,
+        is_high_priority: bool,
+        mark: Mark,
+    }
+    let (mut peers, mut marked) = (HashMap::new(), HashMap::<NonZeroU32, Vec<usize>>::new());
+    let place = |(Contender { account, is_high_priority, score, mark, submitted_at }, index)| {
+        let next = NonZeroU32::MIN.saturating_add(peers.len() as u32);
+        let peers = account.map(|account| *peers.entry((account, score.bonus)).or_insert(next));
+        marked.extend(peers.filter(|_| mark != Mark::Normal).map(|peers| (peers, Vec::new())));
+        Place { index, peers, points: score.total(), submitted_at, is_high_priority, mark }
+    };
+    let mut places: Vec<Place> = contenders.into_iter().zip(0..).map(place).collect();
+    places.sort_unstable_by_key(|own| {
+        (Reverse((own.is_high_priority, own.points)), own.submitted_at, own.index)
     });
-    for place in 1..places.len() {
-        let (above, own) = (places[place - 1], places[place]);
-        if contenders[above.0].is_high_priority == contenders[own.0].is_high_priority {
-            places[place].1 = own.1.min(above.1 - 1);
+    for place in 0..places.len() {
+        if place > 0 && places[place - 1].is_high_priority == places[place].is_high_priority {
+            places[place].points = places[place].points.min(places[place - 1].points - 1);
+        }
+        if let Some(own) = places[place].peers.and_then(|peers| marked.get_mut(&peers)) {
+            own.push(place);
         }
     }
-    let mut by_account: HashMap<(AccountId, i64), Vec<(usize, usize)>> = HashMap::new();
-    for (place, (index, _)) in places.iter().enumerate() {
-        let Contender { account, score, .. } = contenders[*index];
-        account
-            .inspect(|account| by_account.entry((*account, score.bonus)).or_default().push((place, *index)));
+    for own in marked.into_values() {
+        let mut jobs = Vec::from_iter(own.iter().map(|place| (places[*place].mark, places[*place].index)));
+        jobs.sort_by_key(|(mark, _)| *mark);
+        own.into_iter().zip(jobs).for_each(|(place, (_, index))| places[place].index = index);
     }
-    for own in by_account.into_values() {
-        let mut marked = own.clone();
-        marked.sort_by_key(|(_, index)| contenders[*index].mark);
-        own.iter().zip(marked).for_each(|((place, _), (_, index))| places[*place].0 = index);
-    }
-    places
+    places.into_iter().map(|place| (place.index as usize, place.points)).collect()
 }

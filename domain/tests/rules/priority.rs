@@ -34,9 +34,9 @@ proptest! {
     #[test]
     fn no_marking_moves_a_projects_jobs_against_anothers(marked in prop::collection::vec(contender(), 0..20)) {
         let plain: Vec<Contender> = marked.iter().map(|each| Contender { mark: Mark::Normal, ..*each }).collect();
-        let places = |all: &[Contender]| order(all).into_iter().map(|(index, points)| (all[index].account, points)).collect::<Vec<_>>();
+        let places = |all: &[Contender]| order(all.to_vec()).into_iter().map(|(index, points)| (all[index].account, points)).collect::<Vec<_>>();
         prop_assert_eq!(places(&marked), places(&plain));
-        let ordered: Vec<(Contender, i64)> = order(&marked).into_iter().map(|(index, points)| (marked[index], points)).collect();
+        let ordered: Vec<(Contender, i64)> = order(marked.clone()).into_iter().map(|(index, points)| (marked[index], points)).collect();
         for (place, (one, points)) in ordered.iter().enumerate() {
             for (later, fewer) in &ordered[place + 1..] {
                 prop_assert!((one.is_high_priority, points) > (later.is_high_priority, fewer));

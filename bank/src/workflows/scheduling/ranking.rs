@@ -123,7 +123,7 @@ impl Ranking {
         let waiting: Vec<u32> =
             (0..).zip(queue.jobs()).filter(|(_, job)| job.is_waiting()).map(|(index, _)| index).collect();
         let job = |index: u32| queue.job(index as usize);
-        let ordered = order(&Vec::from_iter(waiting.iter().map(|index| scorer.contender(job(*index)))));
+        let ordered = order(waiting.iter().map(|index| scorer.contender(job(*index))));
         let (mut places, mut place_of) =
             (Vec::with_capacity(waiting.len()), vec![None; queue.decisions.len()]);
         let mut newest_ahead: Option<u32> = None;
