@@ -447,3 +447,25 @@ async fn a_revoked_token_ends_at_once() {
     assert_eq!(scheduler.call("jobs/hold", &start(2, NOW, 10)).await.status, 401);
     assert_eq!(site.balance("optics").await, ["SU,500,10,490,0,490"]);
 }
+
+#[tokio::test]
+async fn a_check_is_answered_while_another_writer_has_the_lock() {
+    let (site, mut scheduler) = funded().await;
+    ask(&mut scheduler, "hold", &start(1, NOW, 200)).await;
+    let jobs = [start(2, NOW, 10), start(3, NOW, 400), start(4, NOW, 501)];
+    let mut answers = async || {
+        let mut all = Vec::new();
+        for job in &jobs {
+            all.push(scheduler.call("jobs/check", job).await.body);
+        }
+        all
+    };
+    let (in_turn, lock) = (answers().await, site.write().await);
+    assert_eq!(answers().await, in_turn);
+    assert!(in_turn[0].contains("\"decision\":\"run\"") && in_turn[2].contains("\"decision\":\"refuse\""));
+    drop(lock);
+
+    site.scratch.tamper("DELETE FROM credentials").await.unwrap();
+    let _lock = site.write().await;
+    assert_eq!(scheduler.call("jobs/check", &jobs[0]).await.status, 401);
+}

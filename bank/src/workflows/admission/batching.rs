@@ -3,18 +3,22 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bursar_domain::ClusterId;
 use bursar_macros::use_case;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use super::{Call, Reply, decide};
+use super::{Call, Reply, check, decide};
 use crate::directory::credentials;
 use crate::store::secrets;
+use crate::workflows::submissions::Submission;
 use crate::{Bank, Caller, Error, Result, Who, Write};
 
 const MAX_WAITING: usize = 1_024;
 const MAX_IN_BATCH: usize = 512;
+/// A check is made under the scheduler's own locks, and changes nothing. After this long, it is also tried in a read.
+const CHECK_PATIENCE: Duration = Duration::from_millis(100);
 
 type PendingCall = (Call, oneshot::Sender<Result<Option<Reply>>>);
 
@@ -27,7 +31,10 @@ pub struct AdmissionQueue {
 }
 
 #[derive(Clone)]
-pub struct SchedulerQueue(mpsc::Sender<PendingCall>);
+pub struct SchedulerQueue {
+    calls: mpsc::Sender<PendingCall>,
+    writer: Arc<BatchWriter>,
+}
 
 impl AdmissionQueue {
     pub fn new(bank: Bank) -> Self {
@@ -38,7 +45,7 @@ impl AdmissionQueue {
     #[use_case]
     pub async fn queue_for(&self, token: &str) -> Result<Option<SchedulerQueue>> {
         let key = secrets::hash(token);
-        if let Some(queue) = self.queues.lock().await.get(&key).filter(|queue| !queue.0.is_closed()) {
+        if let Some(queue) = self.queues.lock().await.get(&key).filter(|queue| !queue.calls.is_closed()) {
             return Ok(Some(queue.clone()));
         }
         let Some((scheduler @ Caller { who: Who::Scheduler(cluster), .. }, _)) =
@@ -47,25 +54,47 @@ impl AdmissionQueue {
             return Ok(None);
         };
         let mut queues = self.queues.lock().await;
-        queues.retain(|_, queue| !queue.0.is_closed());
+        queues.retain(|_, queue| !queue.calls.is_closed());
         let open = || {
-            let (sender, receiver) = mpsc::channel(MAX_WAITING);
-            tokio::spawn(
-                BatchWriter { bank: self.bank.clone(), scheduler, cluster, token: token.to_owned() }
-                    .serve(receiver),
-            );
-            SchedulerQueue(sender)
+            let (calls, receiver) = mpsc::channel(MAX_WAITING);
+            let writer = Arc::new(BatchWriter {
+                bank: self.bank.clone(),
+                scheduler,
+                cluster,
+                token: token.to_owned(),
+            });
+            tokio::spawn(writer.clone().serve(receiver));
+            SchedulerQueue { calls, writer }
         };
         Ok(Some(queues.entry(key).or_insert_with(open).clone()))
     }
 }
 
 impl SchedulerQueue {
-    /// Returns `None` if the token has been revoked, and fails at once with [`Error::Busy`] if the queue is full.
+    /// Returns `None` if the token has been revoked. A hold or settlement fails at once with [`Error::Busy`] if the queue
+    /// is full.
     #[use_case]
     pub async fn call(&self, call: Call) -> Result<Option<Reply>> {
+        let Call::Check(job) = call else { return self.enqueue(call).await };
+        let in_turn = async {
+            Some(self.enqueue(Call::Check(job.clone())).await)
+                .filter(|reply| !matches!(reply, Err(Error::Busy)))
+        };
+        let in_a_read = async {
+            tokio::time::sleep(CHECK_PATIENCE).await;
+            Some(self.writer.check_without_lock(&job).await)
+                .filter(|reply| !matches!(reply, Err(Error::Busy)))
+        };
+        tokio::select! {
+            Some(reply) = in_turn => reply,
+            Some(reply) = in_a_read => reply,
+            else => Err(Error::Busy),
+        }
+    }
+
+    async fn enqueue(&self, call: Call) -> Result<Option<Reply>> {
         let (reply_to, reply) = oneshot::channel();
-        self.0.try_send((call, reply_to)).map_err(|_| Error::Busy)?;
+        self.calls.try_send((call, reply_to)).map_err(|_| Error::Busy)?;
         reply.await.map_err(|_| Error::internal("the writer stopped before it answered"))?
     }
 }
@@ -78,7 +107,7 @@ struct BatchWriter {
 }
 
 impl BatchWriter {
-    async fn serve(self, mut queue: mpsc::Receiver<PendingCall>) {
+    async fn serve(self: Arc<Self>, mut queue: mpsc::Receiver<PendingCall>) {
         while let Some(first) = queue.recv().await {
             // Calls that arrive while the lock is awaited join this batch.
             let write = self.begin().await;
@@ -107,6 +136,14 @@ impl BatchWriter {
             };
             // A caller that has gone will repeat its call, which changes nothing.
             senders.into_iter().zip(replies).for_each(|(sender, reply)| drop(sender.send(reply)));
+        }
+    }
+
+    async fn check_without_lock(&self, job: &Submission) -> Result<Option<Reply>> {
+        let read = self.bank.read(&self.scheduler).await?;
+        match credentials::is_valid(&read, &self.token).await? {
+            true => check(&read, self.cluster, job).await.map(Some),
+            false => Ok(None),
         }
     }
 

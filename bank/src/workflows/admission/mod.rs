@@ -11,7 +11,7 @@ mod sync;
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::admission::{Answer, Decision, Mode};
 use bursar_domain::{ClusterId, Identity, Instant, Reported};
-use bursar_macros::use_case;
+use bursar_macros::{boxed, use_case};
 
 pub(crate) use ahead::{Booking, cost_ahead};
 pub use batching::{AdmissionQueue, SchedulerQueue};
@@ -22,10 +22,11 @@ pub(crate) use queue::{QueueOrder, waiting};
 pub use queue::{QueueQuery, Queued, queued};
 pub use sync::{AccountSettings, Association, SchedulerReport, Synced, sync};
 
+use crate::books::prepaid;
 use crate::books::runs::{self, Recorded, RunOrigin};
 use crate::directory::clusters::{self, Cluster};
 use crate::workflows::submissions::Submission;
-use crate::{Error, Result, Write};
+use crate::{Error, Read, Result, Write};
 
 #[derive(Debug, Clone)]
 pub struct Start {
@@ -105,6 +106,16 @@ pub async fn decide(write: &Write, cluster: ClusterId, calls: &[Call]) -> Result
     let replies = calls.iter().map(&mut reply_to).collect();
     batch.save(write).await?;
     Ok(replies)
+}
+
+/// Answers a [`Call::Check`] as [`decide`] would.
+#[boxed]
+async fn check(read: &Read, cluster: ClusterId, job: &Submission) -> Result<Reply> {
+    read.require(Permission::Schedule, Target::Cluster(cluster))?;
+    let cluster = clusters::by_id(read, cluster).await?;
+    let mut admitter = loading::load_admitter(read, &cluster, &[&job.user]).await?;
+    admitter.prepaid = prepaid::prepaid(read, job.resources.reservation.into_iter().collect()).await?;
+    Ok(decided(&cluster, admitter.check(&job.request(&admitter, read.now))?))
 }
 
 fn decided(cluster: &Cluster, answer: Answer) -> Reply {
