@@ -129,7 +129,7 @@ async fn add_to_sums(write: &Write, entries: &[Entry]) -> Result<()> {
     });
     let insert = format!("INSERT INTO entry_sums AS s ({key}, amount)");
     let add = format!("ON CONFLICT ({key}) DO UPDATE SET amount = s.amount + excluded.amount");
-    Sql::for_rows(write.db(), &insert, rows.collect(), &add).await.map(drop)
+    Sql::for_rows(write.db(), &insert, rows, &add).await.map(drop)
 }
 
 /// The entries after one id that touch the allocations and are dated before an instant, each with its id and when
@@ -209,7 +209,7 @@ pub(super) async fn append(write: &Write, entries: &[Entry], author: Who, reason
     Sql::for_rows(
         write.db(),
         "UPDATE allocations SET remaining = remaining + v.column3, spent = spent + v.column4 FROM (",
-        nets.into_iter().map(|(id, net)| values![centre, id, net.remaining, net.spent]).collect(),
+        nets.into_iter().map(|(id, net)| values![centre, id, net.remaining, net.spent]),
         ") v WHERE centre_id = v.column1 AND id = v.column2",
     )
     .await

@@ -4,6 +4,7 @@
 mod entity;
 #[macro_use]
 mod sql;
+mod bulk;
 mod copying;
 mod ids;
 mod opening;
@@ -39,8 +40,8 @@ use pool::{Pool, Route};
 use turns::{Turnstile, TurnstileGuard, WaitQueues};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// The writer's cache holds all the pages that one commit of an import changes.
-const WRITER_CACHE_KIB: i64 = 40 << 10;
+const WRITER_CACHE_KIB: i64 = 24 << 10;
+const MAX_WRITER_CACHE_KIB: i64 = 160 << 10;
 const READER_CACHE_KIB: i64 = 2 << 10;
 const READERS: u32 = 6;
 const READERS_OF_ONE_CENTRE: usize = 4;
@@ -247,6 +248,17 @@ async fn with_timeout<T>(waiting: impl Future<Output = Result<T>>) -> Result<T> 
 pub(crate) async fn lock(transaction: &Transaction, name: &str) -> Result<()> {
     if transaction.get_database_backend() == DbBackend::Postgres && !transaction.is_rehearsal() {
         sql!("SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", name).run(transaction).await?;
+    }
+    Ok(())
+}
+
+/// Makes room in the cache of SQLite's writer for the last page of each account's runs, which an import keeps coming
+/// back to. With no accounts, the cache has its usual size again.
+pub(crate) async fn make_room_for_accounts(transaction: &Transaction, accounts: i64) -> Result<()> {
+    const KIB_FOR_EACH: i64 = 8;
+    if transaction.get_database_backend() == DbBackend::Sqlite {
+        let kib = MAX_WRITER_CACHE_KIB.min(WRITER_CACHE_KIB + KIB_FOR_EACH * accounts);
+        transaction.execute_unprepared(&format!("PRAGMA cache_size = -{kib}")).await?;
     }
     Ok(())
 }

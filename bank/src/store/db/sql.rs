@@ -124,69 +124,6 @@ impl Sql {
         execute(db, self.statement(db.get_database_backend())).await
     }
 
-    /// Runs `before VALUES (…), (…) after` over all the rows, which are of one width. Returns the number of rows changed.
-    #[boxed]
-    pub(crate) async fn for_rows(
-        db: &Transaction,
-        before: &str,
-        rows: Vec<Vec<Value>>,
-        after: &str,
-    ) -> Result<u64> {
-        let backend = db.get_database_backend();
-        // Powers of two keep the statements few, so that they stay prepared.
-        const MAX_ROWS: usize = 256;
-        // Binding is much of the cost, so among this many a value that all share is bound once.
-        const MANY_ROWS: usize = 512;
-        let width = rows.first().map_or(0, Vec::len);
-        let is_shared = |column: usize| {
-            rows.len() >= MANY_ROWS
-                && backend == DbBackend::Sqlite
-                && rows.iter().all(|row| row[column] == rows[0][column])
-        };
-        let mut shared: Vec<bool> = (0..width).map(is_shared).collect();
-        if let Some(last) = shared.last_mut() {
-            *last = false;
-        }
-        let common: Vec<Value> = rows
-            .iter()
-            .take(1)
-            .flatten()
-            .zip(&shared)
-            .filter(|(_, is)| **is)
-            .map(|(value, _)| value.clone())
-            .collect();
-        let row_text = format!("({})", vec!["?"; width - common.len()].join(","));
-        let (mut rows, mut changed) = (rows.into_iter(), 0);
-        while let Some(power) = rows.len().checked_ilog2() {
-            let count = MAX_ROWS.min(1 << power);
-            let mut source = format!("VALUES {}", vec![row_text.as_str(); count].join(","));
-            if !common.is_empty() {
-                source = format!("SELECT {} FROM ({source}) WHERE TRUE", select_list(&shared));
-            }
-            let mut values = Vec::with_capacity(width * count);
-            values.extend_from_slice(&common);
-            for row in rows.by_ref().take(count) {
-                values.extend(row.into_iter().zip(&shared).filter(|(_, is)| !**is).map(|(value, _)| value));
-            }
-            changed += Self::new(format!("{before} {source} {after}"), values).run(db).await?;
-        }
-        Ok(changed)
-    }
-
-    /// Deletes those of the rows with these values in the columns of `key` that meet a condition.
-    #[boxed]
-    pub(crate) async fn delete_keys(
-        db: &Transaction,
-        table: &str,
-        key: &str,
-        keys: Vec<Vec<Value>>,
-        condition: &str,
-    ) -> Result<()> {
-        // Given the bare list, SQLite would read the whole table.
-        let delete = format!("DELETE FROM {table} WHERE {condition} AND ({key}) IN (SELECT * FROM (");
-        Self::for_rows(db, &delete, keys, ") v)").await.map(drop)
-    }
-
     async fn fetch(self, db: &impl ConnectionTrait) -> Result<Vec<QueryResult>> {
         fetch(db, self.statement(db.get_database_backend())).await
     }
@@ -225,16 +162,6 @@ pub(super) async fn fetch<Db: ConnectionTrait>(db: &Db, statement: Statement) ->
 #[boxed]
 pub(super) async fn execute<Db: ConnectionTrait>(db: &Db, statement: Statement) -> Result<u64> {
     Ok(db.execute_raw(statement).await?.rows_affected())
-}
-
-/// Puts shared values back among the columns of a `VALUES` that lacks them.
-fn select_list(shared: &[bool]) -> String {
-    let mut own = 0;
-    let column = |(number, is_shared): (usize, &bool)| {
-        own += usize::from(!is_shared);
-        if *is_shared { format!("? AS column{number}") } else { format!("column{own} AS column{number}") }
-    };
-    (1..).zip(shared).map(column).collect::<Vec<_>>().join(", ")
 }
 
 pub(super) fn json_list<'a>(items: impl Iterator<Item = &'a Value>) -> String {

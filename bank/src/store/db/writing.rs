@@ -3,6 +3,7 @@
 use bursar_macros::boxed;
 use sea_orm::{IdenStatic, Iterable, ModelTrait, PrimaryKeyToColumn, Value};
 
+use super::bulk::Rows;
 use super::{InCentre, Sql};
 use crate::{Result, Write};
 
@@ -16,11 +17,11 @@ enum OnConflict {
 }
 
 impl Write {
-    pub(crate) async fn insert<M: ModelTrait<Entity: InCentre>>(&self, row: M) -> Result<()> {
+    pub(crate) async fn insert<M: ModelTrait<Entity: InCentre> + 'static>(&self, row: M) -> Result<()> {
         self.insert_all([row]).await
     }
 
-    pub(crate) async fn insert_all<M: ModelTrait<Entity: InCentre>>(
+    pub(crate) async fn insert_all<M: ModelTrait<Entity: InCentre> + 'static>(
         &self,
         rows: impl IntoIterator<Item = M>,
     ) -> Result<()> {
@@ -28,7 +29,7 @@ impl Write {
     }
 
     /// Inserts those of the rows whose keys are free, and returns how many those were.
-    pub(crate) async fn insert_new<M: ModelTrait<Entity: InCentre>>(
+    pub(crate) async fn insert_new<M: ModelTrait<Entity: InCentre> + 'static>(
         &self,
         rows: impl IntoIterator<Item = M>,
     ) -> Result<u64> {
@@ -36,12 +37,12 @@ impl Write {
     }
 
     /// Inserts the row, or replaces the one with its primary key.
-    pub(crate) async fn save<M: ModelTrait<Entity: InCentre>>(&self, row: M) -> Result<()> {
+    pub(crate) async fn save<M: ModelTrait<Entity: InCentre> + 'static>(&self, row: M) -> Result<()> {
         self.save_all([row]).await
     }
 
     /// No two of the rows may have the same primary key.
-    pub(crate) async fn save_all<M: ModelTrait<Entity: InCentre>>(
+    pub(crate) async fn save_all<M: ModelTrait<Entity: InCentre> + 'static>(
         &self,
         rows: impl IntoIterator<Item = M>,
     ) -> Result<()> {
@@ -49,7 +50,7 @@ impl Write {
     }
 
     /// [`Self::save_all`] for large rows that seldom change. One that is as it was is not written again.
-    pub(crate) async fn save_changed<M: ModelTrait<Entity: InCentre>>(
+    pub(crate) async fn save_changed<M: ModelTrait<Entity: InCentre> + 'static>(
         &self,
         rows: impl IntoIterator<Item = M>,
     ) -> Result<()> {
@@ -76,7 +77,7 @@ impl Write {
         let row = |(key, own): (_, [Value; N])| {
             values![self.centre.id, Into::<Value>::into(key)].into_iter().chain(own).collect()
         };
-        let rows = rows.into_iter().map(row).collect();
+        let rows: Vec<Vec<Value>> = rows.into_iter().map(row).collect();
         Sql::for_rows(self.db(), &update, rows, &condition).await.map(drop)
     }
 }
@@ -86,29 +87,33 @@ struct Insert {
     table: &'static str,
     /// Each column's name, and whether it is a part of the primary key.
     columns: Vec<(&'static str, bool)>,
-    rows: Vec<Vec<Value>>,
+    rows: Rows<'static>,
 }
 
 impl Insert {
-    fn of<E: InCentre, M: ModelTrait<Entity = E>>(write: &Write, rows: impl IntoIterator<Item = M>) -> Self {
+    fn of<E: InCentre, M: ModelTrait<Entity = E> + 'static>(
+        write: &Write,
+        rows: impl IntoIterator<Item = M>,
+    ) -> Self {
         let centre = E::Column::iter().position(|column| column.as_str() == E::CENTRE.as_str());
-        let values = |row: M| {
-            let value = |(position, column)| {
-                if Some(position) == centre { write.centre.id.into() } else { row.get(column) }
+        let (centre_id, columns) = (write.centre.id, Vec::from_iter(E::Column::iter()));
+        let values = move |row: M| {
+            let value = |(position, column): (usize, &E::Column)| {
+                if Some(position) == centre { centre_id.into() } else { row.get(*column) }
             };
-            E::Column::iter().enumerate().map(value).collect()
+            columns.iter().enumerate().map(value).collect()
         };
         let column = |column: E::Column| (column.as_str(), E::PrimaryKey::from_column(column).is_some());
         Self {
             table: E::default().table_name(),
             columns: E::Column::iter().map(column).collect(),
-            rows: rows.into_iter().map(values).collect(),
+            rows: Box::new(Vec::from_iter(rows).into_iter().map(values)),
         }
     }
 
     #[boxed]
     async fn run(self, write: &Write, on_conflict: OnConflict) -> Result<u64> {
-        if self.rows.is_empty() {
+        if self.rows.len() == 0 {
             return Ok(0);
         }
         let names = |keeps: fn(bool) -> bool| {
