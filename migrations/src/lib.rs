@@ -10,6 +10,7 @@ mod m0005_billing;
 mod m0006_schedulers;
 mod m0007_running_sums;
 mod m0008_long_changes;
+mod m0009_summaries;
 mod name_keys;
 mod upgrade;
 
@@ -29,6 +30,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0006_schedulers::Migration),
             Box::new(m0007_running_sums::Migration),
             Box::new(m0008_long_changes::Migration),
+            Box::new(m0009_summaries::Migration),
         ]
     }
 }

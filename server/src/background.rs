@@ -113,7 +113,7 @@ impl Background {
         let lost_holds = runner.run(Task::LostHolds, self.expire_holds(caller)).await;
         let mut written = runner.run(Task::Reminders, self.remind(caller)).await;
         written += runner.run(Task::ReservationMail, self.notify_of_reservations(caller)).await;
-        runner.run(Task::Statistics, packs::pack_all(&self.bank, &caller.centre)).await;
+        runner.run(Task::Statistics, packs::bring_up_to_date(&self.bank, &caller.centre)).await;
         // Nobody should be told of figures that are half changed.
         if !is_changing {
             written += runner.run(Task::Alerts, self.update_alerts(caller)).await;

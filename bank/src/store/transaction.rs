@@ -181,8 +181,6 @@ pub struct Write {
     pub(crate) access_ends_at: Instant,
     watch: Mutex<Option<Watch>>,
     pub(crate) pace: Pace,
-    /// A long change summarises each month's packs once, at its end.
-    pub(crate) defers_summaries: bool,
 }
 
 impl Write {
@@ -195,7 +193,6 @@ impl Write {
             access_ends_at: Instant::LATEST,
             watch: Mutex::default(),
             pace: Pace::AtOnce,
-            defers_summaries: false,
         })
     }
 

@@ -25,7 +25,7 @@ pub struct Verification {
     /// All that the runs were charged, in SU.
     pub charged: Amount,
     pub differences: Vec<String>,
-    /// A long change is under way, so prices, recurring allocations and statistics were not checked.
+    /// A long change is under way, so prices and recurring allocations were not checked.
     pub unfinished: Option<&'static str>,
 }
 
@@ -73,9 +73,7 @@ pub async fn verify(read: &Read) -> Result<Verification> {
         let difference = format!("the total of the funds reserved on {day} does not match its jobs");
         verifier.report(&accounts::by_id(read, account).await?, difference);
     }
-    if unfinished.is_none() {
-        verifier.found.differences.extend(packs::differences(read).await?);
-    }
+    verifier.found.differences.extend(packs::differences(read).await?);
     Ok(verifier.found)
 }
 

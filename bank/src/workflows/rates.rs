@@ -8,7 +8,7 @@ use sea_orm::sea_query::{Expr, Func};
 use serde::{Deserialize, Serialize};
 
 use crate::books::runs::{ChargeChanges, Sweep};
-use crate::books::{packs, rates, runs};
+use crate::books::{rates, runs};
 use crate::directory::clusters::Cluster;
 use crate::directory::currencies;
 use crate::store::db::{Sql, from_json, to_json};
@@ -128,8 +128,7 @@ async fn reprice_from(
         let repricing = Repricing {
             cluster: cluster.id,
             name: cluster.name.clone(),
-            sweep: Some(Sweep::since(start)),
-            unsummarised: start.max(Instant::from_unix(0)?),
+            sweep: Sweep::since(start),
             count: 0,
             charges: ChargeChanges::default(),
         };
@@ -154,8 +153,7 @@ async fn reprice_from(
 pub(crate) struct Repricing {
     cluster: ClusterId,
     name: String,
-    sweep: Option<Sweep>,
-    unsummarised: Instant,
+    sweep: Sweep,
     count: i64,
     charges: ChargeChanges,
 }
@@ -164,20 +162,12 @@ impl Repricing {
     /// Does a little more, and says whether that was the last.
     #[boxed]
     pub(crate) async fn advance(&mut self, write: &Write) -> Result<bool> {
-        if let Some(sweep) = &mut self.sweep {
-            let Some(ids) = sweep.next(write).await? else {
-                self.sweep = None;
-                return Ok(false);
-            };
+        if let Some(ids) = self.sweep.next(write).await? {
             let (count, charges) =
                 runs::reprice(write, sql!("AND id IN ? AND cluster_id = ?", Sql::ids(ids), self.cluster))
                     .await?;
             self.count += count;
             return self.charges.add(charges, false).map(|()| false);
-        }
-        if let Some(next) = packs::summarise_next_month(write, self.unsummarised).await? {
-            self.unsummarised = next;
-            return Ok(false);
         }
         let mut change = Change::event(
             "rates",

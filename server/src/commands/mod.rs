@@ -336,7 +336,7 @@ fn print_verdicts(verdicts: Vec<(String, verify::Verification)>) -> Result<()> {
         }
         if let Some(unfinished) = verdict.unfinished {
             terminal::remark(format!(
-                "note: in {centre}, {unfinished}, so prices, recurring allocations and statistics were not checked. \
+                "note: in {centre}, {unfinished}, so prices and recurring allocations were not checked. \
                  If that was interrupted, the server or bursar tick will finish it"
             ));
         }

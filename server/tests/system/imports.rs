@@ -305,3 +305,44 @@ async fn runs_that_follow_an_undone_import_are_left_to_the_packer() {
         site.tick().await;
     }
 }
+
+#[tokio::test]
+async fn a_log_of_many_accounts_comes_to_the_same_alone_and_beside_a_busy_scheduler() {
+    let project = |number: i64| {
+        format!("[[projects]]\nname = 'p{number}'\npi = 'ada'\n")
+            + &grant(&format!("g{number}"), &format!("p{number}"), 8 + number % 3, "2025-01-01", "2025-12-31")
+    };
+    let tables = "[[rates]]\ncluster = 'main'\ncurrency = 'USD'\ncore_hour = 0.5\n".to_owned()
+        + &String::from_iter((0..220).map(project));
+    let rows = (0..2_420).map(|id| {
+        job(id, "ada", &format!("p{}", id % 220), &format!("2025-{:02}-{:02}", 1 + id / 220, 1 + id % 28), 1)
+    });
+    let (rows, mut results) = (Vec::from_iter(rows), Vec::new());
+    for has_scheduler in [false, true] {
+        let site = Site::new("2025-12-01").await;
+        site.apply(&tables).await;
+        let mut scheduler = site.scheduler("main").await;
+        if has_scheduler {
+            scheduler.call("sync", &json!({})).await.assert_says(200, &[]);
+        }
+        let settle = async {
+            for id in 10_000..10_020 {
+                let job = end(&start(id, "2025-04-10", 1), 3600);
+                scheduler.call("jobs/settle", &job).await.assert_says(200, &[]);
+            }
+        };
+        if has_scheduler {
+            tokio::join!(site.import(&rows), settle);
+        } else {
+            settle.await;
+            site.tick().await;
+            site.import(&rows).await;
+        }
+        site.assert_verifies().await;
+        let stats = site.agent_of("root").await.rows("stats?by=total&currency=USD", "value runs").await;
+        assert_eq!(stats, ["1220.0 2440"]);
+        results.push(site.available(None).await);
+    }
+    assert_eq!(results[0], results[1]);
+    assert!(results[0].contains(&"p219 -3.00".into()), "{:?}", results[0]);
+}

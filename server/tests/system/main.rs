@@ -61,6 +61,7 @@ mod sign_in;
 mod simulation;
 mod site;
 mod stats;
+mod summaries;
 mod tasks;
 mod tenancy;
 mod upgrades;

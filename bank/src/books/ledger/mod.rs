@@ -42,6 +42,9 @@ use crate::{Read, Result, Who, Write};
 /// Closing so many accounts takes a few hundredths of a second, during which the centre's other writers wait.
 const CLOSED_AT_ONCE: u16 = 100;
 
+/// A large import has months of charges for each account, which are in memory while it is replayed.
+const REPLAYED_AT_ONCE: usize = 50;
+
 /// For each account, the earliest instant at which its charges or holds changed.
 pub(crate) type Changed = BTreeMap<AccountId, Instant>;
 
@@ -118,11 +121,12 @@ pub(crate) async fn replay(write: &Write, changed: Changed, reason: &str) -> Res
             || last_closings.get(&account.id).is_some_and(|closing| changed[&account.id] < *closing)
     });
     let earliest = |accounts: &[Account]| accounts.iter().map(|account| changed[&account.id]).min();
-    if let Some(from) = earliest(&current) {
-        let (scope, from) = (accounts::scope_over(&current), write.calendar().start_of_day_at(from));
-        pots.retain(|pot| scope.contains(pot.allocation.account));
-        let (books, mut posted) = rewind(write, &current, pots.clone(), from).await?;
-        let rewound = Rewound { books, accounts: &current, pots: &pots, given: &posted, from };
+    for current in current.chunks(REPLAYED_AT_ONCE) {
+        let from = write.calendar().start_of_day_at(earliest(current).unwrap_or(first_day));
+        let scope = accounts::scope_over(current);
+        let pots = Vec::from_iter(pots.extract_if(.., |pot| scope.contains(pot.allocation.account)));
+        let (books, mut posted) = rewind(write, current, pots.clone(), from).await?;
+        let rewound = Rewound { books, accounts: current, pots: &pots, given: &posted, from };
         let due =
             rewound.spend(write, &|books, charges| books.respend(&posted, charges, Instant::LATEST)).await?;
         posted.retain(|entry| entry.kind == EntryKind::Charge);

@@ -54,9 +54,9 @@ pub(crate) struct Cube {
 pub(crate) type MonthlyTally = (AccountId, PersonId, Tally);
 
 impl Coordinates {
-    /// The coordinates of a whole month, whose labels are all the blank one.
-    pub(crate) fn of_month(first_day: i64, account: AccountId, person: PersonId) -> Self {
-        Self { day: first_day, account, person, cluster: ClusterId(0), labels: [0; 3], size: 0 }
+    /// Coordinates whose labels are all the blank one. A whole month has its first day.
+    pub(crate) fn of_any_kind(day: i64, account: AccountId, person: PersonId) -> Self {
+        Self { day, account, person, cluster: ClusterId(0), labels: [0; 3], size: 0 }
     }
 }
 
@@ -108,14 +108,13 @@ impl Sums {
     }
 }
 
-/// The kind of the summary that every packed month has one of.
-pub(super) const KINDS: &str = "kinds";
-
 /// What a month's summary tells apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray)]
 pub(crate) enum Grain {
     /// Days, clusters, queues, QOSs, states and sizes.
     Kinds,
+    /// Days and accounts.
+    Days,
     Accounts,
     /// Accounts and people.
     People,
@@ -125,59 +124,75 @@ impl Grain {
     /// The kind under which the summary that has the measure is stored.
     pub(crate) fn kind(self, measure: Measure) -> String {
         match self {
-            Self::Kinds => KINDS.into(),
+            Self::Kinds => "kinds".into(),
+            Self::Days => "days".into(),
             Self::Accounts => format!("accounts {measure}"),
             Self::People => format!("people {measure}"),
         }
     }
+
+    /// Whether the summary is a [`Cube`]. Otherwise it is a list of [`MonthlyTally`].
+    pub(crate) fn is_cube(self) -> bool {
+        matches!(self, Self::Kinds | Self::Days)
+    }
 }
 
-/// Adds up a month's packs, one after another.
+/// Adds up a month's packs, which come in order of account.
 pub(super) struct Builder {
     grain: Grain,
     first_day: i64,
     labels: Labels,
-    cells: foldhash::HashMap<Coordinates, Sums>,
+    open: foldhash::HashMap<Coordinates, Sums>,
+    /// No later pack adds to these.
+    closed: Vec<(Coordinates, Sums)>,
 }
 
 impl Builder {
     pub(crate) fn new(grain: Grain, first_day: i64) -> Self {
-        Self { grain, first_day, labels: Labels::blank(), cells: Default::default() }
+        Self { grain, first_day, labels: Labels::blank(), open: Default::default(), closed: Vec::new() }
     }
 
     pub(crate) fn add(&mut self, account: AccountId, pack: &Pack) {
-        let places = self.labels.absorb(&pack.labels);
+        let places = if self.grain == Grain::Kinds { self.labels.absorb(&pack.labels) } else { Vec::new() };
         for fact in &pack.facts {
-            let own = fact.place(account);
             let place = match self.grain {
                 Grain::Kinds => Coordinates {
-                    account: AccountId(0),
                     person: PersonId(0),
-                    labels: own.labels.map(|label| places[label]),
-                    ..own
+                    labels: fact.labels.map(|label| places[label]),
+                    ..fact.place(AccountId(0))
                 },
-                Grain::Accounts => Coordinates::of_month(self.first_day, account, PersonId(0)),
-                Grain::People => Coordinates::of_month(self.first_day, account, fact.person),
+                Grain::Days => Coordinates::of_any_kind(fact.day, account, PersonId(0)),
+                Grain::Accounts => Coordinates::of_any_kind(self.first_day, account, PersonId(0)),
+                Grain::People => Coordinates::of_any_kind(self.first_day, account, fact.person),
             };
-            self.cells.entry(place).or_default().add(fact.sums());
+            self.open.entry(place).or_default().add(fact.sums());
+        }
+        if self.grain != Grain::Kinds {
+            self.close();
         }
     }
 
+    fn close(&mut self) {
+        let first = self.closed.len();
+        self.closed.extend(self.open.drain());
+        self.closed[first..].sort_unstable_by_key(|(place, _)| *place);
+    }
+
     /// Encodes each summary, and returns it with its kind.
-    pub(crate) fn finish(self) -> Result<Vec<(String, Vec<u8>)>> {
-        let mut cells: Vec<(Coordinates, Sums)> = self.cells.into_iter().collect();
-        cells.sort_unstable_by_key(|(place, _)| *place);
-        if self.grain == Grain::Kinds {
-            return Ok(vec![(KINDS.into(), encode(&Cube { labels: self.labels, cells })?)]);
+    pub(crate) fn finish(mut self) -> Result<Vec<(String, Vec<u8>)>> {
+        self.close();
+        let (grain, cells) = (self.grain, self.closed);
+        if grain.is_cube() {
+            return Ok(vec![(grain.kind(Measure::default()), encode(&Cube { labels: self.labels, cells })?)]);
         }
         let summary = |measure: &Measure| {
             let lines: Vec<MonthlyTally> = cells
                 .iter()
                 .map(|(place, sums)| (place.account, place.person, measure.tally(sums)))
                 .collect();
-            Ok((self.grain.kind(*measure), encode(&lines)?))
+            Ok((grain.kind(*measure), encode(&lines)?))
         };
-        let can_tell = |measure: &&Measure| self.grain == Grain::People || **measure != Measure::ActiveUsers;
+        let can_tell = |measure: &&Measure| grain == Grain::People || **measure != Measure::ActiveUsers;
         Measure::VARIANTS.iter().filter(can_tell).map(summary).collect()
     }
 }

@@ -120,7 +120,63 @@ impl Pack {
     }
 }
 
+/// What a [`Fact`] is made from, as it is stored with the run.
+pub(crate) struct Figures<'a> {
+    pub id: RunId,
+    pub person: PersonId,
+    pub cluster: ClusterId,
+    /// The run's queue, QOS and state.
+    pub texts: [Option<&'a str>; 3],
+    pub submitted_at: Option<Instant>,
+    pub eligible_at: Option<Instant>,
+    pub started_at: Instant,
+    pub elapsed: i64,
+    pub limit: Option<i64>,
+    pub cores: i64,
+    pub gpus: i64,
+    pub nodes: Option<i64>,
+    pub cpu_seconds: Option<i64>,
+    pub charged: Amount,
+    /// These are in order of currency.
+    pub other_charges: Vec<(&'a str, Amount)>,
+}
+
 impl Fact {
+    pub(super) fn of(run: Figures<'_>, calendar: &Calendar, labels: &mut Labels) -> Self {
+        let Figures { id, person, cluster, started_at, elapsed, limit, cores, gpus, nodes, charged, .. } =
+            run;
+        let texts = run.texts.map(Option::unwrap_or_default);
+        // A clock that was out can put the start first.
+        let wait_since =
+            |since: Instant| (texts[STATE] != Run::RESERVED).then(|| started_at.seconds_since(since).max(0));
+        Self {
+            id,
+            person,
+            cluster,
+            ending: Ending::of(texts[STATE], elapsed, limit),
+            labels: texts.map(|text| labels.intern(text)),
+            started_at,
+            day: day_number(calendar, started_at),
+            wait: run.submitted_at.and_then(wait_since),
+            wait_while_eligible: run.eligible_at.and_then(wait_since),
+            elapsed,
+            limit: limit
+                .filter(|limit| *limit > 0)
+                .map(|limit| limit.min(Run::MAX_DAYS * Instant::DAY_SECONDS)),
+            cores,
+            gpus,
+            nodes,
+            // Hardware threads can make it more than the cores' own time.
+            cpu_seconds: run.cpu_seconds.map(|seconds| seconds.min(cores * elapsed)),
+            charged,
+            other_charges: run
+                .other_charges
+                .iter()
+                .map(|(code, charged)| (labels.intern(code), *charged))
+                .collect(),
+        }
+    }
+
     fn relabel(&mut self, mut place: impl FnMut(Label) -> Label) {
         for label in self.labels.iter_mut().chain(self.other_charges.iter_mut().map(|(label, _)| label)) {
             *label = place(*label);
@@ -177,34 +233,26 @@ pub(crate) async fn load_facts(read: &Read, condition: Sql) -> Result<Packs> {
 
 /// The columns are those of [`load_facts`]. Finding them by name would double its time.
 fn fact_of(row: &QueryResult, calendar: &Calendar, labels: &mut Labels) -> Result<Fact> {
-    let text = |column| row.try_get_by_index::<Option<String>>(column).map(Option::unwrap_or_default);
-    let number = |column| row.try_get_by_index::<Option<i64>>(column);
-    let (texts, started_at) = ([text(4)?, text(5)?, text(6)?], row.try_get_by_index::<Instant>(9)?);
-    // A clock that was out can put the start first.
-    let wait_since = |since: i64| (texts[STATE] != Run::RESERVED).then(|| (started_at.unix() - since).max(0));
-    let [wait, wait_while_eligible] = [number(7)?, number(8)?].map(|since| since.and_then(wait_since));
-    let (elapsed, limit, cores): (i64, _, i64) =
-        (row.try_get_by_index(10)?, number(11)?, row.try_get_by_index(12)?);
-    Ok(Fact {
+    let text = |column| row.try_get_by_index::<Option<String>>(column);
+    let texts = [text(4)?, text(5)?, text(6)?];
+    let figures = Figures {
         id: row.try_get_by_index(0)?,
         person: row.try_get_by_index(2)?,
         cluster: row.try_get_by_index(3)?,
-        ending: Ending::of(&texts[STATE], elapsed, limit),
-        labels: texts.map(|text| labels.intern(&text)),
-        started_at,
-        day: day_number(calendar, started_at),
-        wait,
-        wait_while_eligible,
-        elapsed,
-        limit: limit.filter(|limit| *limit > 0).map(|limit| limit.min(Run::MAX_DAYS * Instant::DAY_SECONDS)),
-        cores,
+        texts: texts.each_ref().map(Option::as_deref),
+        submitted_at: row.try_get_by_index(7)?,
+        eligible_at: row.try_get_by_index(8)?,
+        started_at: row.try_get_by_index(9)?,
+        elapsed: row.try_get_by_index(10)?,
+        limit: row.try_get_by_index(11)?,
+        cores: row.try_get_by_index(12)?,
         gpus: row.try_get_by_index(13)?,
-        nodes: number(14)?,
-        // Hardware threads can make it more than the cores' own time.
-        cpu_seconds: number(15)?.map(|seconds| seconds.min(cores * elapsed)),
+        nodes: row.try_get_by_index(14)?,
+        cpu_seconds: row.try_get_by_index(15)?,
         charged: row.try_get_by_index(16)?,
         other_charges: Vec::new(),
-    })
+    };
+    Ok(Fact::of(figures, calendar, labels))
 }
 
 async fn add_other_charges(read: &Read, packs: &mut Packs) -> Result<()> {

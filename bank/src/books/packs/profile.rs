@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bursar_domain::{Calendar, ClusterId, Instant, PersonId, RunId};
+use bursar_domain::{AccountId, Calendar, ClusterId, Instant, PersonId, RunId, Share};
 use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,8 @@ use super::{Ending, Fact, Labels, Pack, QUEUE, day_number};
 pub(crate) const KIND: &str = "profiles";
 /// Estimates are most of a profile and are seldom needed, so they are stored under a kind of their own.
 pub(crate) const KIND_OF_ESTIMATES: &str = "estimates";
+/// This kind has the estimates of all queues together.
+pub(crate) const KIND_OF_SCORES: &str = "scores";
 pub(crate) const MAX_IDLE_JOBS: usize = 20;
 pub(crate) const WEEKS: usize = 52;
 
@@ -22,6 +24,11 @@ const CORE_SECONDS: [i64; 8] = [35, 359, 3_599, 35_999, 359_999, 3_599_999, 35_9
 /// Waits are rounded up to the step of the first of these that they do not exceed.
 const WAIT_STEPS: [(i64, i64); 5] =
     [(600, 1), (3_600, 10), (43_200, 120), (604_800, 1_800), (31_622_400, 86_400)];
+
+/// The kind under which a busy account's own profiles are stored. They keep their estimates.
+pub(super) fn kind_of_account(account: AccountId) -> String {
+    format!("{KIND} of {}", account.0)
+}
 
 /// A sum for each class.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -87,6 +94,28 @@ pub(crate) fn wait_of_class(class: usize) -> i64 {
 /// For each person in order of id, how many of their runs were well estimated and how many had a limit.
 pub(crate) type Estimates = Vec<(PersonId, [i64; 2])>;
 type UnsortedEstimates = foldhash::HashMap<PersonId, [i64; 2]>;
+
+/// One month's [`Estimates`], indexed by a person's id.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Scores(pub Vec<[u32; 2]>);
+
+impl Scores {
+    pub(crate) fn add(&mut self, estimates: &Estimates) {
+        let needed = estimates.last().map_or(0, |(person, _)| index(person.0) + 1);
+        self.0.resize(self.0.len().max(needed), [0; 2]);
+        for (person, counts) in estimates {
+            for (sum, more) in self.0[index(person.0)].iter_mut().zip(counts) {
+                *sum = sum.saturating_add((*more).try_into().unwrap_or(u32::MAX));
+            }
+        }
+    }
+
+    /// The share of a person's limits that were well estimated, if they had any.
+    pub(crate) fn of(&self, person: PersonId) -> Option<Share> {
+        let [well, all] = *self.0.get(index(person.0))?;
+        Share::of(well.into(), all.into())
+    }
+}
 
 /// The profile of one month, cluster and queue. Its fields are stored by position, like those of a [`Fact`].
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::record::{RecordOutcome, RunChanges};
 use super::stored::{self, Price};
 use super::{PieceRecord, Pricer, Recorded, RollUps, StoredRun, Version, pieces, traces};
+use crate::books::packs::FreshPacks;
 use crate::{Result, Write};
 
 pub(super) struct Batch<'a> {
@@ -249,6 +250,7 @@ impl<'a> Batch<'a> {
         mut self,
         write: &Write,
         roll_ups: &mut RollUps,
+        packs: Option<&mut FreshPacks>,
     ) -> Result<(Vec<Recorded>, RunChanges)> {
         let pricer = Pricer::for_runs(write, self.slots.iter().map(|slot| &slot.after)).await?;
         let is_touched =
@@ -287,6 +289,9 @@ impl<'a> Batch<'a> {
                     if before.is_some() { &mut changed } else { &mut new }.push(after);
                 }
             }
+        }
+        if let Some(packs) = packs {
+            new.iter().try_for_each(|run| packs.add(write, run.account_id, run.figures()))?;
         }
         stored::save(write, new, changed).await?;
         for (twin, kept) in &merges {

@@ -10,6 +10,7 @@ use super::batch::Batch;
 use super::roll_ups::ByAccount;
 use super::{Assignments, PieceRecord, Revision, StoredRun, Version, assignments, holds, stored};
 use crate::books::ledger;
+use crate::books::packs::FreshPacks;
 use crate::directory::clusters::{self, Cluster};
 use crate::directory::{accounts, people};
 use crate::store::entities::run;
@@ -106,12 +107,32 @@ pub(crate) struct Recorder<'a> {
     accounts: HashMap<String, AccountId>,
     revision: Revision<'a>,
     released: ledger::Changed,
+    packs: Option<&'a mut FreshPacks>,
 }
 
 impl<'a> Recorder<'a> {
     pub(crate) fn new(write: &'a Write, cluster: &'a Cluster, source: RunOrigin<'a>) -> Self {
         let (people, accounts, released) = Default::default();
-        Self { write, cluster, source, people, accounts, revision: Revision::new(write), released }
+        Self {
+            write,
+            cluster,
+            source,
+            people,
+            accounts,
+            revision: Revision::new(write),
+            released,
+            packs: None,
+        }
+    }
+
+    /// Adds each new run to some packs.
+    pub(crate) fn packing_into(self, packs: &'a mut FreshPacks) -> Self {
+        Self { packs: Some(packs), ..self }
+    }
+
+    /// How many daily and monthly totals are waiting to be posted.
+    pub(crate) fn unposted_totals(&self) -> usize {
+        self.revision.roll_ups.days.len() + self.revision.roll_ups.months.len()
     }
 
     /// Stores assignments until their jobs end, and corrects the runs that have ended already.
@@ -209,7 +230,8 @@ impl<'a> Recorder<'a> {
             })?;
         }
         clusters::note_runs(write, cluster.id, last_end, longest).await?;
-        let (outcomes, changes) = batch.save(write, &mut self.revision.roll_ups).await?;
+        let (outcomes, changes) =
+            batch.save(write, &mut self.revision.roll_ups, self.packs.as_deref_mut()).await?;
         self.revision.roll_ups.update_tallies(write).await?;
         // A hook's record may have won, and it knows only what the job asked for.
         assignments.apply(&mut self.revision, cluster.id).await?;

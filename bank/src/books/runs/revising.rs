@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use bursar_domain::{AccountId, PersonId, Run, RunId};
+use bursar_domain::{AccountId, PersonId, Run, RunId, signed};
 use bursar_macros::boxed;
 
 use super::{ChargeChanges, Pricer, RollUps, Selection, StoredRun, Version, stored};
@@ -137,7 +137,7 @@ impl<'a> Revision<'a> {
         ledger::touch(self.write, runs.iter().map(|run| run.account_id).collect::<BTreeSet<_>>()).await?;
         stored::delete(self.write, &runs.iter().map(|run| run.id).collect::<Vec<_>>()).await?;
         self.roll_ups.update_tallies(self.write).await?;
-        Ok(runs.len().try_into().unwrap_or(i64::MAX))
+        Ok(signed(runs.len()))
     }
 
     /// Lists the accounts whose usage the revision has changed so far.

@@ -117,21 +117,11 @@ impl RollUps {
             changed.entry(account).and_modify(|earliest| *earliest = day.min(*earliest)).or_insert(day);
         }
         let centre = write.centre.id;
-        let days = self
-            .days
-            .into_iter()
-            .map(|((account, at, currency), usage)| (values![centre, account, at, currency], usage));
-        add_to(write, "usage_days", "centre_id, account_id, starts_at, currency", days.collect()).await?;
-        let months = self.months.into_iter().map(|((account, at, currency, person), usage)| {
-            (values![centre, account, at, currency, person], usage)
-        });
-        add_to(
-            write,
-            "usage_months",
-            "centre_id, account_id, starts_at, currency, person_id",
-            months.collect(),
-        )
-        .await?;
+        let day_key = |(account, at, currency)| values![centre, account, at, currency];
+        add_to(write, "usage_days", "centre_id, account_id, starts_at, currency", self.days, day_key).await?;
+        let month_key = |(account, at, currency, person)| values![centre, account, at, currency, person];
+        let columns = "centre_id, account_id, starts_at, currency, person_id";
+        add_to(write, "usage_months", columns, self.months, month_key).await?;
         self.repacking.apply(write).await?;
         ledger::replay(write, changed, reason).await
     }
@@ -150,17 +140,20 @@ fn charges_of(stored: &StoredRun) -> impl Iterator<Item = RunCharge> {
 }
 
 /// The insert is SQL text because it adds to the stored sums on conflict.
-async fn add_to(
+async fn add_to<Key: Clone + Send>(
     write: &Write,
     table: &str,
     key: &str,
-    sums: Vec<(Vec<sea_orm::Value>, Usage)>,
+    sums: BTreeMap<Key, Usage>,
+    values_of: impl Fn(Key) -> Vec<sea_orm::Value> + Send,
 ) -> Result<()> {
     // A run that came and was moved within one write leaves a sum of none.
     let shrunk: Vec<_> =
-        sums.iter().filter(|(_, usage)| usage.runs <= 0).map(|(key, _)| key.clone()).collect();
-    let rows = sums.into_iter().map(|(key, usage)| {
-        [key, values![usage.runs, usage.core_seconds, usage.gpu_seconds, usage.charged]].concat()
+        sums.iter().filter(|(_, usage)| usage.runs <= 0).map(|(key, _)| values_of(key.clone())).collect();
+    let rows = sums.into_iter().map(move |(key, usage)| {
+        let mut row = values_of(key);
+        row.extend(values![usage.runs, usage.core_seconds, usage.gpu_seconds, usage.charged]);
+        row
     });
     let add = ["runs", "core_seconds", "gpu_seconds", "charged"]
         .map(|sum| format!("{sum} = u.{sum} + excluded.{sum}"));
@@ -168,7 +161,7 @@ async fn add_to(
     Sql::for_rows(
         write.db(),
         &insert,
-        rows.collect(),
+        rows,
         &format!("ON CONFLICT ({key}) DO UPDATE SET {}", add.join(", ")),
     )
     .await?;

@@ -9,6 +9,7 @@ use bursar_macros::boxed;
 use sea_orm::FromQueryResult;
 
 use super::pieces::Piece;
+use crate::books::packs::Figures;
 use crate::store::db::{Sql, from_json, to_json};
 use crate::store::entities::{refund, run, run_price};
 use crate::{Read, Result, Write};
@@ -30,6 +31,29 @@ pub(crate) struct StoredRun {
     pub pieces: Vec<Piece>,
     #[sea_orm(nested)]
     pub run: Run,
+}
+
+impl StoredRun {
+    pub(super) fn figures(&self) -> Figures<'_> {
+        let (run, others) = (&self.run, self.prices[1..].iter());
+        Figures {
+            id: self.id,
+            person: self.person_id,
+            cluster: self.cluster_id,
+            texts: [&run.queue, &run.qos, &run.state].map(Option::as_deref),
+            submitted_at: run.submitted_at,
+            eligible_at: run.eligible_at,
+            started_at: run.started_at,
+            elapsed: run.elapsed_seconds,
+            limit: run.time_limit_seconds,
+            cores: run.cores,
+            gpus: run.gpus,
+            nodes: run.nodes,
+            cpu_seconds: run.cpu_seconds,
+            charged: self.prices[0].charged,
+            other_charges: others.map(|price| (price.currency.as_str(), price.charged)).collect(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use bursar_domain::{ClusterId, Instant};
 use bursar_macros::boxed;
 use serde::{Deserialize, Serialize};
 
+use crate::store::db::Sql;
 use crate::store::entities::scheduler_report::{Column, Entity, Model};
 use crate::{Error, Read, Result};
 
@@ -38,7 +39,6 @@ pub(crate) async fn last(read: &Read, cluster_id: ClusterId) -> Result<Model> {
         cluster_id,
         reported_at: Instant::EARLIEST,
         places_reservations: false,
-        faults: 0,
         checked_at: None,
         queue_version: 0,
         checks: b"[]".into(),
@@ -52,13 +52,30 @@ pub(crate) async fn places_reservations(read: &Read, cluster: ClusterId) -> Resu
     Ok(report.places_reservations && read.now.seconds_since(report.reported_at) < SILENT_SECONDS)
 }
 
+/// Says whether a scheduler has lately reported, or has a job running. On SQLite all centres share one write lock, so
+/// this looks at them all.
+#[boxed]
+pub(crate) async fn is_any_at_work(read: &Read) -> Result<bool> {
+    let query = "SELECT 1 FROM scheduler_reports WHERE reported_at > ? UNION ALL SELECT 1 FROM holds WHERE NOT is_lost LIMIT 1";
+    sql!(query, read.now.plus_seconds(-Instant::DAY_SECONDS)).exists(read.db()).await
+}
+
+/// The `FROM` and `WHERE` of a query for the pages `q` of the clusters' queues, with their accounts `a`. A report
+/// that is a day old is left out.
+pub(crate) fn from_current_queues(read: &Read, at: Instant) -> Sql {
+    let text = "FROM queue_pages q
+        JOIN scheduler_reports r ON r.centre_id = q.centre_id AND r.cluster_id = q.cluster_id AND r.queue_version = q.version
+        JOIN clusters c ON c.centre_id = q.centre_id AND c.id = q.cluster_id
+        JOIN accounts a ON a.centre_id = q.centre_id AND a.id = q.account_id WHERE q.centre_id = ? AND c.synced_at > ?";
+    sql!(text, read.centre.id, at.plus_seconds(-Instant::DAY_SECONDS))
+}
+
 impl Model {
     pub(crate) fn checks(&self) -> Result<Vec<Check>> {
         serde_json::from_slice(&self.checks).map_err(Error::internal)
     }
 
     pub(crate) fn set_checks(&mut self, checks: &[Check], at: Instant) -> Result<()> {
-        self.faults = checks.iter().map(|check| i64::from(check.result == CheckResult::Fault)).sum();
         (self.checks, self.checked_at) = (serde_json::to_vec(checks).map_err(Error::internal)?, Some(at));
         Ok(())
     }

@@ -185,6 +185,11 @@ impl Filter {
         self.person.is_some() || !self.classes.0.is_empty()
     }
 
+    /// Whether it makes no difference who ran one of the account's jobs, or on which day of the period.
+    pub(crate) fn takes_every_user_and_day(&self, account: AccountId) -> bool {
+        self.person.is_none() && !self.classes.0.contains(&account) && !self.stays.contains_key(&account)
+    }
+
     pub(crate) fn is_of_whole_months(&self, read: &Read) -> bool {
         let calendar = read.calendar();
         [self.period.start, self.period.end].into_iter().all(|at| {

@@ -125,7 +125,7 @@ async fn by_start(
 }
 
 /// Returns the days on which the page's jobs started, the count and charges of other days, and those of all days. It
-/// makes `first` relative to those days. Only the whole centre has daily sums, so a narrower filter gets whole months.
+/// makes `first` relative to those days. A narrower filter than the whole centre gets whole months, which are quicker to read.
 async fn days_of_window(
     read: &Read,
     filter: &Filter,

@@ -129,7 +129,7 @@ async fn monthly_totals(read: &Read, filter: &Filter) -> Result<Cube> {
     let cell = |(month, account, person, runs, charged, core_seconds, gpu_seconds): Record| {
         let sums =
             Sums { runs, charged: charged.steps().into(), core_seconds, gpu_seconds, ..Sums::default() };
-        (Coordinates::of_month(packs::day_number(read.calendar(), month), account, person), sums)
+        (Coordinates::of_any_kind(packs::day_number(read.calendar(), month), account, person), sums)
     };
     let rows = query
         .values([
@@ -170,26 +170,25 @@ async fn cells_of_month(
     currency: &Currency,
     sink: &mut impl Sink,
 ) -> Result<()> {
+    let has_move = filter.has_move_during(read.calendar().month(read.calendar().month_of(start)));
+    let (is_monthly, of_people) =
+        (is_whole && !needs.days && !has_move, needs.people || filter.tells_people_apart());
     let grain = match needs {
-        _ if !currency.is_su()
-            || filter.has_move_during(read.calendar().month(read.calendar().month_of(start))) =>
-        {
-            None
-        }
+        _ if !currency.is_su() => None,
         Needs { accounts: false, people: false, .. } if filter.is_of_everyone() => Some(Grain::Kinds),
-        Needs { kinds: false, days: false, .. }
-            if is_whole && !is_narrow(filter) && filter.is_of_every_kind() =>
-        {
-            Some(if needs.people || filter.tells_people_apart() { Grain::People } else { Grain::Accounts })
-        }
-        _ => None,
+        _ if needs.kinds || is_narrow(filter) || !filter.is_of_every_kind() => None,
+        _ if is_monthly => Some(if of_people { Grain::People } else { Grain::Accounts }),
+        _ => (!of_people).then_some(Grain::Days),
     };
-    let Some(grain) = grain else {
+    let summary = match grain {
+        Some(grain) => packs::summary_of_month(read, &grain.kind(needs.measure), start).await?,
+        None => None,
+    };
+    let Some((grain, bytes)) = grain.zip(summary) else {
         let mut emit = |_, account, pack| emit_pack(account, pack, needs.measure, currency, sink);
         return scan_month(read, filter, start, &mut emit).await;
     };
-    let bytes = packs::summary_of_month(read, &grain.kind(needs.measure), start).await?.unwrap_or_default();
-    if grain == Grain::Kinds {
+    if grain.is_cube() {
         emit_cube(packs::decode(&bytes)?, filter, needs.measure, sink);
         return Ok(());
     }
@@ -198,15 +197,15 @@ async fn cells_of_month(
     let cells = (lines.chunk_by(|one, next| one.0 == next.0))
         .filter(|of_account| filter.scope.contains(of_account[0].0))
         .flatten()
-        .map(|&(account, person, tally)| (Coordinates::of_month(first_day, account, person), tally));
+        .map(|&(account, person, tally)| (Coordinates::of_any_kind(first_day, account, person), tally));
     sink.take(&labels, cells.filter(|(place, _)| admits(place)));
     Ok(())
 }
 
-/// Sends a cube's matching cells to the sink. The caller must have limited the cube to the scope.
+/// Sends a cube's matching cells to the sink.
 fn emit_cube(Cube { labels, cells }: Cube, filter: &Filter, measure: Measure, sink: &mut impl Sink) {
     let admits = filter.test(&labels);
-    let admitted = cells.iter().filter(|(place, _)| admits(place));
+    let admitted = cells.iter().filter(|(place, _)| admits(place) && filter.scope.contains(place.account));
     sink.take(&labels, admitted.map(|(place, sums)| (*place, measure.tally(sums))));
 }
 

@@ -6,7 +6,7 @@ use bursar_domain::{Instant, counted, grouped, long_day};
 use jiff::civil::Date;
 use roaring::RoaringBitmap;
 
-use super::{WorkloadAnalysis, chart, earlier_pieces, largest_class, share_in_class};
+use super::{WorkloadAnalysis, chart, largest_class, share_in_class, sources};
 use crate::Result;
 use crate::books::packs::{self, Counts, WEEKS};
 use crate::reports::stats::{self, Chart, Shape};
@@ -145,7 +145,8 @@ pub(super) async fn occupancy(study: &WorkloadAnalysis<'_>) -> Result<Chart> {
     let calendar = study.read.calendar();
     let mut days: BTreeMap<i64, [i64; 3]> = BTreeMap::new();
     let is_within = |day: i64| study.filter.days.contains(&day);
-    let (earlier, mut clusters) = (earlier_pieces(study.read, &study.filter).await?, BTreeSet::new());
+    let (earlier, mut clusters) =
+        (sources::earlier_pieces(study.read, &study.filter).await?, BTreeSet::new());
     for piece in study.pieces.iter().chain(&earlier) {
         for (which, counts) in piece.profile.days.iter().enumerate() {
             for (day, seconds) in (packs::day_number(calendar, piece.month)..)

@@ -4,37 +4,16 @@ use std::collections::BTreeMap;
 
 use bursar_domain::{Month, PersonId, Share, counted, grouped};
 
-use super::{WorkloadAnalysis, chart, share_in_class};
+use super::{WorkloadAnalysis, chart, share_in_class, sources};
 use crate::Result;
-use crate::books::packs::{Counts, Estimates};
+use crate::books::packs::{Counts, Scores};
 use crate::directory::people;
 use crate::reports::stats::{self, Chart, Shape};
 use crate::tables::{Cells, Hundredths, Report, Row};
 
 const BEST: usize = 5;
 /// A person needs this many jobs in a month to be ranked.
-const MIN_JOBS: i64 = 10;
-
-/// One month's counts, indexed by a person's id: their well-estimated jobs, and their jobs that had a limit.
-#[derive(Default)]
-pub(super) struct Scores(Vec<[i64; 2]>);
-
-impl Scores {
-    pub(crate) fn add(&mut self, estimates: &Estimates) {
-        let index = |person: PersonId| usize::try_from(person.0).unwrap_or_default();
-        let needed = estimates.last().map_or(0, |(person, _)| index(*person) + 1);
-        self.0.resize(self.0.len().max(needed), [0; 2]);
-        for (person, [well, all]) in estimates {
-            let sums = &mut self.0[index(*person)];
-            *sums = [sums[0] + well, sums[1] + all];
-        }
-    }
-
-    fn of(&self, person: PersonId) -> Option<Share> {
-        let [well, all] = *self.0.get(usize::try_from(person.0).ok()?)?;
-        Share::of(well, all)
-    }
-}
+const MIN_JOBS: u32 = 10;
 
 pub(super) fn tenths() -> impl Iterator<Item = String> {
     (1..=10).map(|tenth| format!("≤ {tenth}0%"))
@@ -197,7 +176,7 @@ pub(super) struct EstimatorsRow {
 }
 
 async fn estimators(study: &WorkloadAnalysis<'_>) -> Result<[Chart; 2]> {
-    let months = study.scores().await?;
+    let months = sources::scores(study.read, &study.filter, &study.pieces).await?;
     let preferences = people::all_preferences(study.read).await?;
     let best_of = |people: &Scores| {
         let ranked = (0..).map(PersonId).zip(&people.0).filter(|(person, [well, all])| {
@@ -205,7 +184,7 @@ async fn estimators(study: &WorkloadAnalysis<'_>) -> Result<[Chart; 2]> {
         });
         let mut ranked: Vec<_> = ranked
             .filter_map(|(person, [well, all])| {
-                Some((std::cmp::Reverse((Share::of(*well, *all)?, *all)), person))
+                Some((std::cmp::Reverse((Share::of((*well).into(), (*all).into())?, *all)), person))
             })
             .collect();
         if ranked.len() > BEST {

@@ -4,26 +4,23 @@ mod activity;
 mod efficiency;
 mod limits;
 mod sizes;
+mod sources;
 mod waits;
 mod years;
 
 use std::collections::BTreeMap;
 
-use bursar_domain::{Instant, Month, Name, Period, Share};
+use bursar_domain::{Month, Share};
 use bursar_macros::use_case;
 use jiff::civil::date;
 use rust_decimal::Decimal;
-use serde::de::DeserializeOwned;
 
-use crate::books::packs::{
-    self, Builder, Counts, Estimates, Profile, QOS, QUEUE, QueueProfile, STATE, wait_of_class,
-};
+use crate::books::packs::{self, Counts, Profile, QueueProfile, wait_of_class};
 use crate::directory::clusters::{self, Cluster};
 use crate::reports::stats::{self, Chart, Filter, Selection, Shape};
 use crate::tables::table::{Cell, Kind, Table, Value};
 use crate::tables::{AnyNumber, Field, Omittable, Report, Row, RowType};
 use crate::{Error, Read, Result, row};
-use limits::Scores;
 
 /// A chart with more years than this is hard to read.
 const DEFAULT_YEARS: i16 = 5;
@@ -122,7 +119,7 @@ impl<'a> WorkloadAnalysis<'a> {
     #[use_case]
     pub async fn of(read: &'a Read, selection: &Selection) -> Result<Self> {
         let filter = Filter::of(read, selection).await?;
-        let (pieces, clusters) = (pieces(read, &filter).await?, clusters::all(read).await?);
+        let (pieces, clusters) = (sources::pieces(read, &filter).await?, clusters::all(read).await?);
         Ok(Self { read, filter, pieces, clusters, waste_percent: 5 })
     }
 
@@ -219,23 +216,6 @@ impl<'a> WorkloadAnalysis<'a> {
         let mut report = Report::new("Workload", self.read.calendar());
         report.rows.extend(figures.map(|(figure, value)| HeadlineRow { figure, value }));
         report.table()
-    }
-
-    async fn scores(&self) -> Result<BTreeMap<Month, Scores>> {
-        let mut months: BTreeMap<Month, Scores> = BTreeMap::new();
-        for piece in &self.pieces {
-            months.entry(self.month_of(piece)).or_default().add(&piece.profile.estimates);
-        }
-        for (month, is_whole) in packs::packed_months(self.read, self.filter.period).await? {
-            if is_whole && is_summarised(&self.filter) {
-                for piece in
-                    summary::<Estimates>(self.read, &self.filter, packs::KIND_OF_ESTIMATES, month).await?
-                {
-                    months.entry(self.read.calendar().month_of(month)).or_default().add(&piece.profile);
-                }
-            }
-        }
-        Ok(months)
     }
 
     fn month_of(&self, piece: &QueueProfile) -> Month {
@@ -345,60 +325,4 @@ fn share_up_to_class(counts: &Counts, class: usize) -> Cell {
 
 fn largest_class(counts: &Counts) -> usize {
     (0..counts.0.len()).min_by_key(|class| std::cmp::Reverse(counts.get(*class))).unwrap_or_default()
-}
-
-fn is_summarised(filter: &Filter) -> bool {
-    filter.is_of_everyone()
-        && filter.size.is_none()
-        && filter.labels[QOS].is_none()
-        && filter.labels[STATE].is_none()
-}
-
-async fn summary<Content: DeserializeOwned>(
-    read: &Read,
-    filter: &Filter,
-    kind: &str,
-    month: Instant,
-) -> Result<Vec<QueueProfile<Content>>> {
-    let mut pieces: Vec<QueueProfile<Content>> =
-        packs::decode(&packs::summary_of_month(read, kind, month).await?.unwrap_or_default())?;
-    pieces.retain(|piece| {
-        filter.cluster.is_none_or(|cluster| cluster == piece.cluster)
-            && filter.labels[QUEUE].as_ref().is_none_or(|queues| queues.contains(&Name::key_of(&piece.queue)))
-    });
-    Ok(pieces)
-}
-
-async fn pieces(read: &Read, filter: &Filter) -> Result<Vec<QueueProfile>> {
-    let (mut pieces, mut builders) = (Vec::new(), BTreeMap::<Instant, Builder<'_>>::new());
-    let mut build = |month, _, pack| {
-        builders.entry(month).or_insert_with(|| Builder::new(read.calendar(), month)).add(&pack)
-    };
-    for (month, is_whole) in packs::packed_months(read, filter.period).await? {
-        if is_whole && is_summarised(filter) {
-            pieces.extend(summary(read, filter, packs::KIND, month).await?);
-        } else {
-            stats::scan_month(read, filter, month, &mut build).await?;
-        }
-    }
-    stats::scan_newest(read, filter, &mut build).await?;
-    Ok(pieces.into_iter().chain(builders.into_values().flat_map(Builder::finish)).collect())
-}
-
-/// Loads the jobs that started before the period and may have continued into it.
-async fn earlier_pieces(read: &Read, filter: &Filter) -> Result<Vec<QueueProfile>> {
-    let start = filter.period.start;
-    if start == Instant::EARLIEST {
-        return Ok(Vec::new());
-    }
-    match clusters::earliest_start_of_runs_at(read, start).await? {
-        Some(earliest) => {
-            pieces(
-                read,
-                &filter.during(read, Period { start: read.calendar().start_of_day_at(earliest), end: start }),
-            )
-            .await
-        }
-        None => Ok(Vec::new()),
-    }
 }

@@ -14,6 +14,8 @@ pub struct Model {
     pub cluster_id: ClusterId,
     /// Bursar made the account, or an admin adopted it.
     pub is_managed: bool,
+    /// An admin has chosen to leave the account to the site.
+    pub is_given_back: bool,
 }
 
 complete_entity!(in centre);

@@ -12,8 +12,6 @@ pub struct Model {
     pub cluster_id: ClusterId,
     pub reported_at: Instant,
     pub places_reservations: bool,
-    /// This many of the checks failed.
-    pub faults: i64,
     pub checked_at: Option<Instant>,
     /// Only the pages of this version are complete.
     pub queue_version: i64,

@@ -126,7 +126,7 @@ impl Worker {
     /// Says whether the step was the last.
     async fn step(&self, write: &mut Write, change: &LongChange) -> Result<bool> {
         let began = Stopwatch::now();
-        (write.pace, write.defers_summaries) = (Pace::InSteps, change.kind != Kind::Applying);
+        write.pace = Pace::InSteps;
         let mut progress = match self {
             Self::Repricing => Progress::Repricing(change.progress()?),
             Self::Undoing(reports) => Progress::Undoing(change.progress()?, reports),

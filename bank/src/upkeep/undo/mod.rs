@@ -10,7 +10,6 @@ use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 use serde::{Deserialize, Serialize};
 
-use crate::books::packs;
 use crate::books::runs::{self, ChargeChanges, Revision, RunRanges, Sweep, Trace, Version};
 use crate::store::entities::{assignment, import, import_trace};
 use crate::store::long_changes::{self, Kind, MAX_RUNS_AT_ONCE};
@@ -165,7 +164,6 @@ enum Stage {
     /// The runs after this one are still to be looked at. A run that changed accounts can have escaped the sweep.
     Removing(RunId),
     ForgettingAssignments,
-    Summarising(Instant),
     RemovingAccounts,
 }
 
@@ -182,18 +180,13 @@ impl Undoing {
         match self.stage {
             Stage::Removing(_) | Stage::ForgettingAssignments => {
                 let mut revision = Revision::new(write);
-                if !self.revise(write, &mut revision, reports, Portions::SMALL).await? {
-                    self.stage = Stage::Summarising(Instant::from_unix(0)?);
-                }
+                let has_more = self.revise(write, &mut revision, reports, Portions::SMALL).await?;
                 self.post(revision).await?;
-            }
-            Stage::Summarising(since) => match packs::summarise_next_month(write, since).await? {
-                Some(next) => self.stage = Stage::Summarising(next),
-                None => {
+                if !has_more {
                     self.conclude(write, reports).await?;
                     self.stage = Stage::RemovingAccounts;
                 }
-            },
+            }
             Stage::RemovingAccounts => {
                 let some = std::iter::from_fn(|| self.touched.pop_first()).take(ACCOUNTS_AT_ONCE).collect();
                 removal::remove_emptied_accounts(write, some).await?;

@@ -1,33 +1,30 @@
-//! Running an import. Chunks are recorded while one thread reads ahead and another packs behind.
+//! Running an import. Chunks are recorded while one thread reads ahead.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use bursar_domain::{ImportId, Name, Reported};
 use bursar_joblog::{Assignment, Content, Log};
 use bursar_macros::use_case;
-use futures_util::FutureExt;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 
 use super::Plan;
+use super::pacing::{Pacing, YIELDING_CHUNK_RUNS};
 use super::set_aside::{self, SetAside};
 use super::summary::{LogFindings, Summary};
-use crate::books::packs::{self, PackBatch};
+use crate::books::packs::{self, FreshPacks};
 use crate::books::runs::{self, ChargeChanges, Recorder, RunOrigin};
-use crate::store::db::to_json;
+use crate::store::db::{self, to_json};
 use crate::store::entities::import;
 use crate::store::long_changes::{self, Kind, MAX_RUNS_AT_ONCE};
-use crate::{Bank, Caller, Change, Error, ImportState, Result, Who, Write, spawn_on_own_thread};
+use crate::{Bank, Caller, Change, Error, ImportState, Result, Who, Write};
 
-const CHUNK_RUNS: usize = 2_000;
-/// Chunks are this small at the start and while other writers keep coming, so that those wait only briefly.
-const YIELDING_CHUNK_RUNS: usize = 200;
 const DRY_RUN_CHUNK_RUNS: usize = 10_000;
-/// Most of the cost of a commit is for each account, so an import that is alone makes few.
-const MAX_CHUNKS_IN_COMMIT: usize = 20;
-/// How many commits stay small after another writer has had to wait.
-const SMALL_COMMITS: usize = 300;
+/// A pipe may be slow, and the lock is held for no longer than this while the next chunk is read.
+const READING_PATIENCE: Duration = Duration::from_millis(20);
 
 pub trait Watcher: Send + Sync + 'static {
     /// How much of the logs has been read.
@@ -116,7 +113,7 @@ impl Load {
         let recorded =
             if self.plan.is_dry_run { self.preview(chunks).await } else { self.record(chunks).await };
         let outcome = recorded.and(reading.await.map_err(Error::internal).flatten());
-        let outcome = outcome.and(packs::pack_all(&self.bank, &self.caller.centre).await);
+        let outcome = outcome.and(packs::bring_up_to_date(&self.bank, &self.caller.centre).await);
         let ended = self.end(&outcome).await;
         (self.summary, outcome.and(ended))
     }
@@ -156,55 +153,38 @@ impl Load {
     }
 
     async fn record(&mut self, mut chunks: mpsc::Receiver<Chunk>) -> Result<()> {
-        let (mut next, mut small_commits, mut packing, mut packed_at) =
-            (chunks.recv().await, 1_usize, None, 0);
+        let (mut next, mut pacing, mut packs) = (chunks.recv().await, Pacing::new(), FreshPacks::default());
         while let Some(first) = &next {
             let (write, name) = (self.bank.write(&self.caller).await?, first.log_name.clone());
             // An undoing must know all that has been reported, and may have begun while this import was silent.
             long_changes::refuse_during(&write, Kind::Undoing).await?;
+            self.chunk_runs.store(pacing.begin(&write).await?, Relaxed);
             let source = RunOrigin::Log { name: &name, replace: self.plan.replace };
-            let (mut recorder, mut summary) =
-                (Recorder::new(&write, &self.plan.cluster, source), self.summary.clone());
-            for _ in 0..if small_commits > 0 { 1 } else { MAX_CHUNKS_IN_COMMIT } {
-                let Some(chunk) = next.take_if(|chunk| chunk.log_name == name) else { break };
+            let mut recorder = Recorder::new(&write, &self.plan.cluster, source).packing_into(&mut packs);
+            let mut summary = self.summary.clone();
+            while let Some(chunk) = next.take_if(|chunk| chunk.log_name == name) {
                 summary.tally += recorder.assign(self.row.id, chunk.assignments).await?;
                 let (tally, _, effect) = recorder.record(chunk.reports).await?;
                 runs::save_trace(&write, self.row.id, &effect).await?;
                 set_aside::keep(&write, self.row.id, chunk.set_aside).await?;
                 summary.tally += tally;
                 (summary.reading, self.row.percent) = (chunk.reading, chunk.percent.min(99));
-                // A pipe may be slow, and the lock is not held for it.
-                next = chunks.try_recv().ok();
-                if self.bank.db.is_awaited(&self.caller.centre).await? {
-                    small_commits = SMALL_COMMITS;
-                    break;
+                let is_awaited = self.bank.db.is_awaited(&self.caller.centre).await?;
+                if pacing.takes_more(is_awaited, recorder.unposted_totals()) {
+                    next = timeout(READING_PATIENCE, chunks.recv()).await.ok().flatten();
                 }
             }
             summary.charges.add(ChargeChanges::of(&write, recorder.post().await?).await?, false)?;
-            if let Some(outcome) = packing.as_mut().and_then(FutureExt::now_or_never) {
-                packing = None;
-                PackBatch::store(Result::flatten(outcome)?, &write).await?;
-            }
             self.save(write, &summary).await?;
-            (self.summary, small_commits) = (summary, small_commits.saturating_sub(1));
-            self.chunk_runs.store(if small_commits > 0 { YIELDING_CHUNK_RUNS } else { CHUNK_RUNS }, Relaxed);
-            if packing.is_none() && self.summary.tally.new - packed_at > packs::PACKED_AT_ONCE / 2 {
-                let (bank, caller) = (self.bank.clone(), Caller::new(&self.caller.centre, Who::Bursar));
-                let work = async move {
-                    PackBatch::next(&bank.read(&caller).await?, 2 * packs::PACKED_AT_ONCE).await
-                };
-                (packing, packed_at) = (Some(Box::pin(spawn_on_own_thread(work))), self.summary.tally.new);
+            self.summary = summary;
+            if packs.is_full() {
+                std::mem::take(&mut packs).store(&self.bank, &self.caller.centre).await?;
             }
             if next.is_none() {
                 next = chunks.recv().await;
             }
         }
-        if let Some(packing) = packing {
-            let (packed, write) = (packing.await??, self.bank.write(&self.caller).await?);
-            packed.store(&write).await?;
-            write.commit().await?;
-        }
-        Ok(())
+        packs.store(&self.bank, &self.caller.centre).await
     }
 
     async fn end(&mut self, outcome: &Result<()>) -> Result<()> {
@@ -217,7 +197,9 @@ impl Load {
             ),
             Err(error) => (ImportState::Failed, self.row.percent, Some(error.to_string())),
         };
-        self.save(self.bank.write(&Caller::new(&self.caller.centre, Who::Bursar)).await?, &self.summary).await
+        let write = self.bank.write(&Caller::new(&self.caller.centre, Who::Bursar)).await?;
+        db::make_room_for_accounts(write.db(), 0).await?;
+        self.save(write, &self.summary).await
     }
 
     async fn save(&self, write: Write, summary: &Summary) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Loading scheduler logs, and the record of each load.
 
 mod load;
+mod pacing;
 mod set_aside;
 mod summary;
 

@@ -1,0 +1,96 @@
+//! The summaries of each month's packs. Making them takes too long for a writer, so whoever changes a pack only
+//! discards them. Readers go to the packs until they have been made again.
+
+use std::collections::BTreeSet;
+
+use bursar_domain::access::Scope;
+use bursar_domain::{AccountId, Calendar, Instant, Period};
+use strum::VariantArray;
+
+use super::fact::encode;
+use super::packing::state_of_runs;
+use super::{Grain, Pack, Scores, cube, day_number, decode, profile, reading};
+use crate::store::entities::run_summary::{Column, Entity, Model};
+use crate::{Bank, Caller, Read, Result, Write};
+
+/// An account with this many runs in a month gets a profile of its own.
+const MANY_RUNS: usize = 1_000;
+
+pub(super) async fn discard(write: &Write, months: BTreeSet<Instant>) -> Result<()> {
+    write.delete::<Entity>().where_in(Column::StartsAt, months).run().await.map(drop)
+}
+
+/// Stops as soon as runs change meanwhile, and leaves the rest to the next time. The latest months go first, because
+/// most pages are about those.
+pub(super) async fn summarise_all(bank: &Bank, caller: &Caller) -> Result<()> {
+    loop {
+        let read = bank.read(caller).await?;
+        let Some(month) = last_unsummarised(&read).await? else { return Ok(()) };
+        let (seen, mut summaries) = (state_of_runs(&read), Summaries::new(read.calendar(), month));
+        let mut packs = reading::packs_of_month(&read, month, &Scope::WholeCentre).await?;
+        packs.sort_unstable_by_key(|(account, _)| *account);
+        for (account, bytes) in packs {
+            summaries.add(account, &decode(&bytes)?)?;
+        }
+        let (all, centre_id) = (summaries.finish()?, read.centre.id);
+        drop(read);
+        let write = bank.write(caller).await?;
+        if state_of_runs(&write) != seen {
+            return Ok(());
+        }
+        let row = |(kind, content)| Model { centre_id, kind, starts_at: month, content };
+        write.save_all(all.into_iter().map(row)).await?;
+        write.commit().await?;
+        tracing::debug!(month = month.unix(), "summarised a month");
+    }
+}
+
+async fn last_unsummarised(read: &Read) -> Result<Option<Instant>> {
+    let summarised = read.select::<Entity>().where_eq(Column::Kind, Grain::Kinds.kind(Default::default()));
+    let summarised: Vec<Instant> = summarised.values([Column::StartsAt]).await?;
+    let packed = reading::packed_months(read, Period::ALWAYS).await?;
+    Ok(packed.into_iter().map(|(month, _)| month).rfind(|month| !summarised.contains(month)))
+}
+
+/// Builds the summaries of a month's packs, which must come in order of account.
+pub(super) struct Summaries<'a> {
+    calendar: &'a Calendar,
+    month: Instant,
+    cubes: Vec<cube::Builder>,
+    profiles: profile::Builder<'a>,
+    finished: Vec<(String, Vec<u8>)>,
+}
+
+impl<'a> Summaries<'a> {
+    pub(super) fn new(calendar: &'a Calendar, month: Instant) -> Self {
+        let cubes =
+            Grain::VARIANTS.iter().map(|grain| cube::Builder::new(*grain, day_number(calendar, month)));
+        let profiles = profile::Builder::new(calendar, month);
+        Self { calendar, month, cubes: cubes.collect(), profiles, finished: Vec::new() }
+    }
+
+    pub(super) fn add(&mut self, account: AccountId, pack: &Pack) -> Result<()> {
+        self.cubes.iter_mut().for_each(|cube| cube.add(account, pack));
+        self.profiles.add(pack);
+        if pack.facts.len() >= MANY_RUNS {
+            let mut own = profile::Builder::new(self.calendar, self.month);
+            own.add(pack);
+            self.finished.push((profile::kind_of_account(account), encode(&own.finish())?));
+        }
+        Ok(())
+    }
+
+    /// Returns each summary's kind and content.
+    pub(super) fn finish(self) -> Result<Vec<(String, Vec<u8>)>> {
+        let (mut all, mut pieces, mut scores) = (self.finished, self.profiles.finish(), Scores::default());
+        let estimates = Vec::from_iter(pieces.iter_mut().map(profile::QueueProfile::take_estimates));
+        estimates.iter().for_each(|piece| scores.add(&piece.profile));
+        all.push((profile::KIND.into(), encode(&pieces)?));
+        all.push((profile::KIND_OF_ESTIMATES.into(), encode(&estimates)?));
+        all.push((profile::KIND_OF_SCORES.into(), encode(&scores)?));
+        for cube in self.cubes {
+            all.extend(cube.finish()?);
+        }
+        Ok(all)
+    }
+}
