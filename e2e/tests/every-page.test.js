@@ -25,7 +25,7 @@ const READERS = {
   Admin: [
     ...below("", "stats?by=queue&chart=shares admin/test-mail departments/physics/people/wen/remove"),
     ...below("clusters/aurora?section=", "jobs waits limits efficiency"),
-    ...below("admin/clusters/aurora/", "accounts/optics/adopt calendar-address maintenance maintenance/1/remove scheduling"),
+    ...below("admin/clusters/aurora/", "accounts/texts/adopt accounts/texts/detach calendar-address maintenance maintenance/1/remove scheduling"),
     ...below("projects/", "climate/funding genomes/funding visitors/remove"),
     ...below("projects/ecology/", "fund-codes/stop monthly-limit/remove price-list"),
     ...below("invoices/", "1/cancel"),

@@ -5,7 +5,7 @@ use bursar_bank::directory::clusters::{self, scheduler_accounts};
 
 use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Verb, run};
 
-pub(super) static ALL: &[&Action] = &[&ADOPT, &ADOPT_ALL, &GIVE_BACK];
+pub(super) static ALL: &[&Action] = &[&ADOPT, &ADOPT_ALL, &GIVE_BACK, &DETACH];
 
 const ADOPTING: &str = "Bursar then sets the members, limits and shares of each adopted account in the scheduler. In enforce \
     mode, it removes users who are not members of the project.";
@@ -62,4 +62,24 @@ pub(crate) static GIVE_BACK: Action = Action {
 async fn give_back(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
     let cluster = clusters::find(write, form.text("cluster")).await?;
     scheduler_accounts::give_back(write, &cluster, form.text("scheduler_account")).await
+}
+
+pub(crate) static DETACH: Action = Action {
+    label: "Detach the account",
+    title: "Detach the account {scheduler_account} from the project",
+    about: "The project once had this name, so the jobs of the scheduler's account are charged to it. From now on they are \
+        recorded on an imported account of their own, on every cluster. Jobs that are charged already stay with the \
+        project. Links and scripts that use the former name stop working.",
+    done: "The jobs of {scheduler_account} are no longer charged to the project.",
+    endpoint: (Verb::Post, "/clusters/{cluster}/accounts/{scheduler_account}/detach"),
+    page: "/admin/clusters/{cluster}/accounts/{scheduler_account}/detach",
+    confirmation: Confirmation::Preview,
+    opens: OpensOn::Preview,
+    run: run!(detach),
+    ..DEFAULTS
+};
+
+async fn detach(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
+    let cluster = clusters::find(write, form.text("cluster")).await?;
+    scheduler_accounts::detach(write, &cluster, form.text("scheduler_account")).await
 }

@@ -18,7 +18,7 @@ use bursar_domain::admission::Mode;
 use icalendar::Component;
 
 use super::panel::{Layout, Panel, Panels, action_link, rows_where};
-use crate::actions::scheduler_accounts::{ADOPT, ADOPT_ALL, GIVE_BACK};
+use crate::actions::scheduler_accounts::{ADOPT, ADOPT_ALL, DETACH, GIVE_BACK};
 use crate::actions::scheduling::{ADD_MAINTENANCE, REMOVE_MAINTENANCE, RENEW_FEED, SET_POLICY};
 use crate::listings;
 use crate::listings::scheduling::{CALENDAR, CHECKS, POLICY, PRIORITY, QUEUE, SCHEDULER_ACCOUNTS};
@@ -72,7 +72,10 @@ static OF_SET_UP: [Panel; 2] = [
             action_link("Adopt", &ADOPT).when(rows_where!(|row: SchedulerAccountRow| !row.managed)),
             action_link("Stop managing", &GIVE_BACK)
                 .when(rows_where!(|row: SchedulerAccountRow| row.managed)),
+            action_link("Detach", &DETACH)
+                .when(rows_where!(|row: SchedulerAccountRow| row.former_name && !row.managed)),
         ],
+        hidden: keys!(SchedulerAccountRow: former_name),
         ..Panel::of("accounts", &SCHEDULER_ACCOUNTS)
     },
 ];

@@ -1,10 +1,10 @@
 //! How a cluster's scheduler is set up, for admins.
 
-use bursar_domain::{Instant, counted};
+use bursar_domain::{Instant, counted, signed};
 use bursar_macros::use_case;
 
 use crate::directory::clusters::scheduler_reports::{self, Check, CheckResult};
-use crate::directory::clusters::{Cluster, scheduler_accounts};
+use crate::directory::clusters::{self, Cluster, scheduler_accounts};
 use crate::tables::{Linked, Report, Row, choices};
 use crate::{Read, Result};
 
@@ -34,21 +34,31 @@ pub async fn checks(read: &Read, cluster: &Cluster) -> Result<Report<CheckRow>> 
     let row =
         |Check { subject, result, detail }| CheckRow { subject, result, detail, checked_at: last.checked_at };
     report.rows.extend(last.checks()?.into_iter().map(row));
-    let namesakes = scheduler_accounts::namesakes(read, cluster.id).await?;
-    let waiting: i64 = namesakes.iter().map(|each| i64::from(!each.is_managed)).sum();
+    let waiting = signed(scheduler_accounts::undecided(read, cluster.id).await?.len());
     report.rows.extend((waiting > 0).then(|| CheckRow {
         subject: "Accounts to adopt".into(),
         result: CheckResult::Fault,
         detail: format!(
             "The scheduler has {} with the name of a project, which Bursar does not manage. Jobs there are charged to the \
              project, but Bursar does not check them, and sets no limits or members. Adopt each account that is the \
-             project's own. If one is not, rename the project.",
+             project's own. If one is not, rename the project, and then detach the account.",
             counted(waiting, "account")
         ),
         checked_at: Some(read.now),
     }));
     report.rows.sort_by_key(|row| row.result);
     Ok(report)
+}
+
+/// Names the clusters whose set-up has a fault.
+pub(super) async fn faulty_clusters(read: &Read) -> Result<Vec<String>> {
+    let mut faulty = Vec::new();
+    for cluster in clusters::all(read).await? {
+        if checks(read, &cluster).await?.rows.iter().any(|row| row.result == CheckResult::Fault) {
+            faulty.push(cluster.name);
+        }
+    }
+    Ok(faulty)
 }
 
 /// An account of a scheduler that has the name of a project's account.
@@ -61,6 +71,9 @@ pub struct SchedulerAccountRow {
     /// Bursar made the account or an admin adopted it, so Bursar sets its members and limits.
     #[row("Managed by Bursar")]
     pub managed: bool,
+    /// The project's account has been renamed since it had this name.
+    #[row("Former name")]
+    pub former_name: bool,
 }
 
 #[use_case]
@@ -70,6 +83,7 @@ pub async fn accounts(read: &Read, cluster: &Cluster) -> Result<Report<Scheduler
     for each in scheduler_accounts::namesakes(read, cluster.id).await? {
         let account = Linked::project(&each.account);
         report.rows.push(SchedulerAccountRow {
+            former_name: each.is_former_name(),
             scheduler_account: each.name_key,
             account,
             managed: each.is_managed,

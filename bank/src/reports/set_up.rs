@@ -2,7 +2,9 @@
 
 use bursar_macros::use_case;
 
+use super::scheduler_set_up;
 use crate::directory::accounts::UNASSIGNED;
+use crate::store::long_changes;
 use crate::workflows::alerts;
 use crate::{Error, MailState, Read, Result};
 
@@ -33,6 +35,9 @@ pub struct Progress {
     /// The set-up of these clusters' schedulers has a fault.
     #[sea_orm(skip)]
     pub faulty_clusters: Vec<String>,
+    /// This says which long change is under way, if one is.
+    #[sea_orm(skip)]
+    pub unfinished_change: Option<&'static str>,
 }
 
 #[use_case]
@@ -75,18 +80,8 @@ pub async fn progress(read: &Read) -> Result<Progress> {
     let silent = alerts::silent_clusters(read, read.now).await?;
     Ok(Progress {
         silent_clusters: silent.len().try_into().unwrap_or_default(),
-        faulty_clusters: faulty_clusters(read).await?,
+        faulty_clusters: scheduler_set_up::faulty_clusters(read).await?,
+        unfinished_change: long_changes::latest(read).await?.map(|change| change.kind.in_words()),
         ..progress
     })
-}
-
-async fn faulty_clusters(read: &Read) -> Result<Vec<String>> {
-    let query = "SELECT c.name FROM clusters c JOIN scheduler_reports r ON r.centre_id = c.centre_id AND r.cluster_id = c.id
-        WHERE c.centre_id = ? AND (r.faults > 0 OR EXISTS (SELECT 1 FROM scheduler_accounts s
-            LEFT JOIN account_aliases f ON f.centre_id = s.centre_id AND f.name_key = s.name_key
-            LEFT JOIN accounts n ON n.centre_id = s.centre_id AND n.name_key = s.name_key
-            JOIN accounts a ON a.centre_id = s.centre_id AND a.id = COALESCE(n.id, f.account_id)
-            WHERE s.centre_id = c.centre_id AND s.cluster_id = c.id AND NOT s.is_managed AND a.project_id IS NOT NULL))
-        ORDER BY c.name_key";
-    sql!(query, read.centre.id).values(read.db()).await
 }

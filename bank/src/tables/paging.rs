@@ -39,7 +39,7 @@ impl<R: Cells> Report<R> {
 
     /// Returns the number of rows on all pages together.
     pub fn row_count(&self) -> i64 {
-        self.count.unwrap_or(self.rows.len().try_into().unwrap_or(i64::MAX))
+        self.count.unwrap_or(bursar_domain::signed(self.rows.len()))
     }
 }
 

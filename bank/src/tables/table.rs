@@ -269,7 +269,7 @@ cell_from!(
     String => Value::Text,
     &str => |text: &str| Value::Text(text.to_owned()),
     i64 => Value::Count,
-    usize => |count: usize| Value::Count(count.try_into().unwrap_or(i64::MAX)),
+    usize => |count: usize| Value::Count(bursar_domain::signed(count)),
     bool => Value::Flag,
     Decimal => |number: Decimal| Value::Decimal(number.normalize()),
     Role => |role: Role| Value::Term(Some(role.to_string()), role.label()),

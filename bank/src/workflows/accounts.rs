@@ -5,7 +5,7 @@ use bursar_macros::{boxed, use_case};
 
 use crate::books::funding;
 use crate::directory::accounts::{self, Account, UNASSIGNED};
-use crate::store::entities::{account, account_alias};
+use crate::store::entities::account;
 use crate::{Change, Error, Result, Write};
 
 /// Renames all the accounts of its project: `NAME-hi` follows `NAME`.
@@ -33,11 +33,7 @@ pub async fn rename(write: &Write, account: &Account, name: &Name) -> Result<()>
 
 #[boxed]
 pub(crate) async fn set_name(write: &Write, account: &Account, name: &Name) -> Result<()> {
-    write
-        .delete::<account_alias::Entity>()
-        .where_eq(account_alias::Column::NameKey, name.key())
-        .run()
-        .await?;
+    accounts::remove_alias(write, &name.key()).await?;
     write
         .update::<account::Entity>()
         .where_eq(account::Column::Id, account.id)

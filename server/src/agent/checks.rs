@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bursar_bank::directory::clusters::scheduler_reports::CheckResult::{self, Fault, Note};
 use bursar_bank::{Error, Result};
-use bursar_domain::{Instant, counted};
+use bursar_domain::{Instant, counted, signed};
 
 use super::plan::HIGH_QOS;
 use super::report::Report;
@@ -226,7 +226,7 @@ fn by_partition(site: &Site, orders: &Orders) -> Finding {
     let detail = format!(
         "In {}, such as {}, users are listed for single partitions. They keep those lists, but Bursar adds a new member for all \
          partitions. To keep a partition for some projects, say who may use the queue in Bursar.",
-        counted(own.len().try_into().unwrap_or_default(), "account"),
+        counted(signed(own.len()), "account"),
         own.first()?
     );
     Some((Note, detail))
@@ -243,10 +243,7 @@ pub fn print(checks: &[Check]) -> Result<()> {
     })?;
     match faults(checks).count() {
         0 => Ok(()),
-        count => Err(Error::Conflict(format!(
-            "the set-up has {}",
-            counted(count.try_into().unwrap_or_default(), "fault")
-        ))),
+        count => Err(Error::Conflict(format!("the set-up has {}", counted(signed(count), "fault")))),
     }
 }
 

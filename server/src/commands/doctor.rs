@@ -122,6 +122,17 @@ async fn centre(report: &mut Report, bank: &Bank, status: &CentreRow, public_url
             counted(progress.future_movements, "movement")
         ))?;
     }
+    if let Some(change) = progress.unfinished_change {
+        report.note(format!(
+            "{slug}: {change}. If that was interrupted, the server or bursar tick will finish it."
+        ))?;
+    }
+    for cluster in &progress.faulty_clusters {
+        report.problem(
+            format!("{slug}: the scheduler of {cluster} is not set up correctly"),
+            "The cluster's Set-up tab in the portal says what to change.",
+        )?;
+    }
     if admins.is_empty() {
         report.problem(
             format!("{slug} has no admin"),

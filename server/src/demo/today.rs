@@ -29,13 +29,15 @@ const RUNNING: [(&str, &str, &str, i64, i64, i64); 6] = [
 
 /// Each waiting job has its user, account and cores, its limit in hours, the hours it has waited, its mark,
 /// and Slurm's reason.
-const WAITING: [(&str, &str, i64, i64, i64, Mark, &str); 6] = [
+const WAITING: [(&str, &str, i64, i64, i64, Mark, &str); 7] = [
     ("bo", "bo", 128, 24, 1, Mark::Normal, "Slurm's limit for the account is about to be raised."),
     ("bo", "optics", 32, 8, 5, Mark::Normal, "Jobs of higher priority are ahead of it."),
     ("emil", "optics", 256, 12, 30, Mark::Normal, "It is waiting for enough free nodes."),
     ("emil", "optics", 8, 2, 2, Mark::High, "Jobs of higher priority are ahead of it."),
     ("zoe", "genomes", 16, 72, 3, Mark::Normal, "Nodes that it needs are reserved or down."),
     ("kofi", "climate-hi", 64, 4, 0, Mark::Normal, "It is next, and is waiting for enough free nodes."),
+    // This job costs more than the student's cap will ever allow.
+    ("tove", "phys410", 512, 72, 6, Mark::Normal, "It is held."),
 ];
 
 const CHECKS: [(&str, CheckResult, &str); 4] = [
@@ -62,10 +64,11 @@ async fn plan_ahead(write: &Write) -> Result<()> {
         ("genomes", "A run coupled across both machines", hours(5, 9, 11), vec![(aurora, 64), (testbed, 16)]),
     ];
     for (account, purpose, period, parts) in wishes {
+        let queue = (parts.len() == 1).then(|| "batch".parse()).transpose()?;
         reservations::request(
             write,
             &accounts::find(write, account).await?,
-            ReservationRequest { period, parts, purpose: purpose.parse()?, queue: None },
+            ReservationRequest { period, parts, purpose: purpose.parse()?, queue },
         )
         .await?;
     }
@@ -103,7 +106,8 @@ pub async fn report_queue(bank: &Bank, caller: &Caller) -> Result<()> {
     };
     let report = SchedulerReport {
         queue: Some(jobs),
-        accounts: Some(vec!["root".into(), "operations".into()]),
+        // The project corpora was once called texts, as is one of the site's own accounts.
+        accounts: Some(["root", "operations", "texts"].map(String::from).into()),
         checks: Some(CHECKS.map(check).into()),
         places_reservations: true,
     };

@@ -3,10 +3,13 @@
 use bursar_bank::reports::usage::By;
 use bursar_bank::upkeep::centre_file::{self, CentreFile};
 use bursar_bank::upkeep::long_changes;
+use bursar_bank::workflows::imports;
+use bursar_bank::{Caller, Who};
 use sea_orm::{ConnectionTrait, Statement};
 use serde_json::{Value, json};
 
 use crate::admission::{end, start, with};
+use crate::commands::Shell;
 use crate::site::{HEADER, Site, grant, job, new_york};
 use crate::upgrades::first_release;
 
@@ -240,4 +243,33 @@ async fn a_file_that_an_edit_makes_invalid_stops_and_leaves_its_new_people_uncon
     );
     assert!(!long_changes::resume(&site.bank, "example").await.unwrap());
     site.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn a_long_undoing_is_refused_while_another_import_runs_on_its_cluster() {
+    let site = with_jobs().await;
+    let plan = imports::Request { cluster: Some("main".into()), ..Default::default() };
+    let plan = plan.check(&site.read().await).await.unwrap();
+    let caller = Caller::new("example", Who::Operator);
+    let _running = imports::Load::begin(&site.bank, &caller, plan, "slow", false).await.unwrap();
+    let refusal = site.agent_of("root").await.refusal("DELETE imports/1", json!({})).await;
+    assert!(refusal.contains("import 2 is still running on that cluster"), "{refusal}");
+    assert_eq!(site.available(None).await, ["optics 4000.00", "secret 4000.00"]);
+}
+
+#[tokio::test]
+async fn statistics_are_exact_during_a_long_change_and_the_doctor_names_it() {
+    let site = with_jobs().await;
+    let mut admin = site.agent_of("root").await;
+    assert_eq!(contending(&site, 1, admin.must("PUT rates", rates(2))).await, None);
+    assert_eq!(
+        admin.rows("stats?by=account", "group value").await,
+        admin.rows("usage", "account charged").await
+    );
+    assert!(
+        Shell(std::sync::Arc::into_inner(site.scratch).unwrap())
+            .run("doctor", "")
+            .out
+            .contains("example: jobs are still being repriced")
+    );
 }

@@ -4,7 +4,8 @@ use bursar_bank::upkeep::centre_file;
 use serde_json::json;
 
 use crate::browser::Browser;
-use crate::site::Site;
+use crate::site::{Site, job};
+use crate::upgrades::first_release;
 
 const NOW: &str = "2025-04-11T12:00";
 
@@ -48,7 +49,9 @@ async fn an_account_of_the_sites_own_waits_to_be_adopted_and_can_be_given_back()
 
     admin.must("POST clusters/main/accounts/optics/give-back", json!({})).await;
     assert_eq!(admin.must("POST clusters/main/accounts/optics/give-back", json!({})).await, [""; 0]);
+    assert_eq!(admin.must("POST clusters/main/adopt-accounts", json!({})).await, [""; 0]);
     assert_eq!(ordered(&mut scheduler, &both).await, ["secret"]);
+    assert_eq!(admin.rows("clusters/main/checks", "subject").await, [""; 0]);
     // Once the site has deleted its own, Bursar may make one.
     assert_eq!(ordered(&mut scheduler, &["root", "secret"]).await, ["optics", "secret"]);
 }
@@ -75,4 +78,51 @@ async fn the_agents_faults_are_shown_to_admins_until_they_are_mended() {
     assert_eq!(site.client_of("ada").await.get("/api/v1/clusters/main/checks").await.status, 404);
     scheduler.call("sync", &check("ok")).await;
     assert_eq!(admin.rows("clusters/main/checks", "result").await, ["ok"]);
+}
+
+#[tokio::test]
+async fn an_account_that_is_not_the_projects_is_detached_once_the_project_is_renamed() {
+    let site = Site::new(NOW).await;
+    let (mut scheduler, mut admin) = (site.scheduler("main").await, site.agent_of("root").await);
+    ordered(&mut scheduler, &["secret"]).await;
+    site.import(&[job(1, "cy", "secret", "2025-04-10", 1)]).await;
+    let detach = "POST clusters/main/accounts/secret/detach";
+    assert!(admin.refusal(detach, json!({})).await.contains("Rename it first"));
+    for (name, new_name) in [("secret", "ciphers"), ("optics", "photonics")] {
+        admin.must(&format!("POST accounts/{name}/rename"), json!({"new_name": new_name})).await;
+    }
+    let managed = admin.refusal("POST clusters/main/accounts/optics/detach", json!({})).await;
+    assert!(managed.contains("Stop managing it first"), "{managed}");
+    assert!(site.agent_of("cy").await.refusal(detach, json!({})).await.starts_with("404"));
+
+    let preview = admin.must(detach, json!({"dry_run": true})).await;
+    assert_eq!(admin.rows("clusters/main/checks", "subject").await, ["Accounts to adopt"]);
+    assert_eq!(admin.must(detach, json!({})).await, preview);
+    assert!(admin.refusal(detach, json!({})).await.starts_with("404"));
+    assert_eq!(admin.rows("clusters/main/checks", "subject").await, [""; 0]);
+    site.import(&[job(2, "staff", "secret", "2025-04-10", 4)]).await;
+    assert_eq!(admin.rows("usage", "account charged").await, ["secret 4.0", "ciphers 1.0"]);
+    assert_eq!(ordered(&mut scheduler, &["secret", "optics"]).await, ["ciphers", "photonics"]);
+    site.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn an_applicant_cannot_have_the_name_of_one_of_the_schedulers_accounts() {
+    let site = crate::requests::centre().await;
+    ordered(&mut site.scheduler("main").await, &["staff"]).await;
+    let (mut applicant, request) = (
+        site.agent_of("new").await,
+        json!({"title": "Tides", "amount": 5, "through": "2026-03-31", "justification": "Why not", "new_project": "Staff"}),
+    );
+    applicant.call("requests", &request).await.assert_says(200, &[]);
+    assert!(applicant.refusal("POST requests/1/submit", json!({})).await.contains("the name Staff is taken"));
+}
+
+#[tokio::test]
+async fn the_accounts_that_were_managed_before_an_upgrade_stay_managed() {
+    let site = Site::on(first_release().await, "demo", "2026-11-18T12:00").await;
+    for (cluster, stays_managed) in [("aurora", true), ("testbed", false)] {
+        let orders = ordered(&mut site.scheduler(cluster).await, &["optics"]).await;
+        assert_eq!(orders.contains(&"optics".into()), stays_managed, "{cluster}");
+    }
 }

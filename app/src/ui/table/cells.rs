@@ -29,6 +29,9 @@ pub(super) fn shown(value: &Value, column: &Column, calendar: &Calendar, unit: U
                 <span class="nil">{format!("({username})")}</span>
             }
         }
+        Value::Term(Some(code), _) if matches!(code.as_str(), "fault" | "failed") => {
+            html! { <span class="badge bad">{text}</span> }
+        }
         _ => Html::of(text),
     }
 }

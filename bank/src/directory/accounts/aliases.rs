@@ -48,6 +48,16 @@ pub(crate) async fn insert_alias(write: &Write, account: AccountId, key: &str) -
         .await
 }
 
+#[boxed]
+pub(crate) async fn remove_alias(write: &Write, key: &str) -> Result<()> {
+    write
+        .delete::<account_alias::Entity>()
+        .where_eq(account_alias::Column::NameKey, key)
+        .run()
+        .await
+        .map(drop)
+}
+
 /// Lists each account's aliases as keys, in alphabetical order.
 #[boxed]
 pub(crate) async fn aliases(read: &Read, scope: &Scope) -> Result<HashMap<AccountId, Vec<String>>> {

@@ -12,7 +12,7 @@ use bursar_domain::{AccountId, DepartmentId, Former, Instant, Name, Period, Proj
 use bursar_macros::{boxed, use_case};
 use sea_orm::FromQueryResult;
 
-pub(crate) use aliases::{add_alias, aliases, insert_alias, refuse_taken};
+pub(crate) use aliases::{add_alias, aliases, insert_alias, refuse_taken, remove_alias};
 
 use crate::store::db::{Sql, from_json, to_json};
 use crate::store::entities::account;

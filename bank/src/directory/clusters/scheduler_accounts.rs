@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bursar_domain::{ClusterId, Name, counted};
+use bursar_domain::{ClusterId, Name, counted, signed};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
@@ -20,14 +20,33 @@ pub(crate) struct Namesake {
     pub is_managed: bool,
 }
 
+impl Namesake {
+    pub(crate) fn is_former_name(&self) -> bool {
+        self.name_key != Name::key_of(&self.account)
+    }
+}
+
 /// Lists a cluster's namesakes. Those that Bursar does not manage come first.
 #[boxed]
 pub(crate) async fn namesakes(read: &Read, cluster: ClusterId) -> Result<Vec<Namesake>> {
-    let query = "SELECT s.name_key, a.name AS account, s.is_managed FROM scheduler_accounts s
+    select_namesakes(read, cluster, "TRUE").await
+}
+
+/// Lists the namesakes that Bursar does not manage, unless an admin has given them back.
+#[boxed]
+pub(crate) async fn undecided(read: &Read, cluster: ClusterId) -> Result<Vec<Namesake>> {
+    select_namesakes(read, cluster, "NOT (s.is_managed OR s.is_given_back)").await
+}
+
+async fn select_namesakes(read: &Read, cluster: ClusterId, condition: &str) -> Result<Vec<Namesake>> {
+    let query = format!(
+        "SELECT s.name_key, a.name AS account, s.is_managed FROM scheduler_accounts s
         LEFT JOIN account_aliases f ON f.centre_id = s.centre_id AND f.name_key = s.name_key
         LEFT JOIN accounts n ON n.centre_id = s.centre_id AND n.name_key = s.name_key
         JOIN accounts a ON a.centre_id = s.centre_id AND a.id = COALESCE(n.id, f.account_id)
-        WHERE s.centre_id = ? AND s.cluster_id = ? AND a.project_id IS NOT NULL ORDER BY s.is_managed, s.name_key";
+        WHERE s.centre_id = ? AND s.cluster_id = ? AND a.project_id IS NOT NULL AND {condition}
+        ORDER BY s.is_managed, s.name_key"
+    );
     sql!(query, read.centre.id, cluster).rows(read.db()).await
 }
 
@@ -36,8 +55,7 @@ pub(crate) async fn namesakes(read: &Read, cluster: ClusterId) -> Result<Vec<Nam
 pub(crate) async fn is_foreign(read: &Read, cluster: ClusterId, account: &str) -> Result<bool> {
     let own =
         Vec::from_iter(namesakes(read, cluster).await?.into_iter().filter(|each| each.account == account));
-    Ok(own.iter().any(|each| each.name_key == Name::key_of(account))
-        && own.iter().all(|each| !each.is_managed))
+    Ok(own.iter().any(|each| !each.is_former_name()) && own.iter().all(|each| !each.is_managed))
 }
 
 /// Says whether any cluster's scheduler has an account of this name.
@@ -69,8 +87,7 @@ pub async fn adopt(write: &Write, cluster: &Cluster, names: &[Name]) -> Result<(
 pub async fn adopt_all(write: &Write, cluster: &Cluster) -> Result<()> {
     write.require_admin()?;
     // A project may have been renamed because its former name was someone else's account.
-    let is_waiting = |each: &Namesake| !each.is_managed && each.name_key == Name::key_of(&each.account);
-    let waiting = namesakes(write, cluster.id).await?.into_iter().filter(is_waiting);
+    let waiting = undecided(write, cluster.id).await?.into_iter().filter(|each| !each.is_former_name());
     set_managed(write, cluster, waiting.map(|each| each.name_key).collect(), true).await
 }
 
@@ -85,22 +102,49 @@ pub async fn give_back(write: &Write, cluster: &Cluster, name: &str) -> Result<(
     }
 }
 
+/// Takes a former name away from a project, because the scheduler's account of that name is someone else's.
+#[use_case]
+pub async fn detach(write: &Write, cluster: &Cluster, name: &str) -> Result<()> {
+    write.require_admin()?;
+    let key = Name::key_of(name);
+    let found = namesakes(write, cluster.id).await?.into_iter().find(|each| each.name_key == key);
+    let found = found.ok_or_else(|| Error::no_such("account", name))?;
+    if !found.is_former_name() {
+        return Err(Error::Conflict(format!(
+            "the project's account is still called {}. Rename it first",
+            found.account
+        )));
+    }
+    let own = write.select::<Entity>().where_eq(Column::NameKey, &key);
+    if own.where_eq(Column::IsManaged, true).exists().await? {
+        return Err(Error::Conflict(format!(
+            "the account {key} is managed by Bursar. Stop managing it first, on every cluster"
+        )));
+    }
+    write.record(Change::event("account", &found.account, format!("no longer takes the jobs of {key}")));
+    accounts::remove_alias(write, &key).await
+}
+
 async fn set_managed(write: &Write, cluster: &Cluster, keys: Vec<String>, is_managed: bool) -> Result<()> {
     if keys.is_empty() {
         return Ok(());
     }
-    let (verb, count) = (
-        if is_managed { "now manages" } else { "no longer manages" },
-        keys.len().try_into().unwrap_or(i64::MAX),
-    );
-    let detail = format!("Bursar {verb} {} of the scheduler: {}", counted(count, "account"), keys.join(", "));
+    let verb = if is_managed { "now manages" } else { "no longer manages" };
+    let accounts = counted(signed(keys.len()), "account");
+    let detail = format!("Bursar {verb} {accounts} of the scheduler: {}", keys.join(", "));
     write.record(Change::event("cluster", &cluster.name, detail));
-    write.save_all(rows(write, cluster.id, &keys, is_managed)).await
+    let rows = rows(write, cluster.id, &keys, is_managed).into_iter();
+    write.save_all(rows.map(|row| Model { is_given_back: !is_managed, ..row })).await
 }
 
 fn rows(read: &Read, cluster_id: ClusterId, keys: &[String], is_managed: bool) -> Vec<Model> {
-    let row =
-        |key: &String| Model { centre_id: read.centre.id, name_key: key.clone(), cluster_id, is_managed };
+    let row = |key: &String| Model {
+        centre_id: read.centre.id,
+        name_key: key.clone(),
+        cluster_id,
+        is_managed,
+        is_given_back: false,
+    };
     keys.iter().map(row).collect()
 }
 

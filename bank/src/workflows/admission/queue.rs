@@ -8,7 +8,7 @@ use bursar_macros::{boxed, use_case};
 
 use super::loading;
 use crate::books::prepaid;
-use crate::directory::clusters::{self, Cluster};
+use crate::directory::clusters::{self, Cluster, scheduler_reports};
 use crate::directory::{accounts, people};
 use crate::store::db::Sql;
 use crate::tables::paging::{MAX_ROWS_IN_DOWNLOAD, Window};
@@ -149,7 +149,7 @@ fn refuse_too_many(jobs: i64) -> Result<()> {
     Ok(())
 }
 
-/// Lists the pages that may have jobs of the query, in order. A report that is a day old is left out.
+/// Lists the pages that may have jobs of the query, in order.
 async fn heads(read: &Read, query: &QueueQuery, order: QueueOrder) -> Result<Vec<Head>> {
     let scope = accounts::scope_of_project(read, query.account.as_deref()).await?;
     let only = match &query.user {
@@ -162,12 +162,10 @@ async fn heads(read: &Read, query: &QueueQuery, order: QueueOrder) -> Result<Vec
     };
     let select = format!(
         "SELECT q.cluster_id, q.version, q.jobs_before, q.account_id, a.name AS account, q.person_id, q.jobs, q.waiting_jobs,
-            q.{first} AS first FROM queue_pages q
-         JOIN scheduler_reports r ON r.centre_id = q.centre_id AND r.cluster_id = q.cluster_id AND r.queue_version = q.version
-         JOIN clusters c ON c.centre_id = q.centre_id AND c.id = q.cluster_id
-         JOIN accounts a ON a.centre_id = q.centre_id AND a.id = q.account_id WHERE q.centre_id = ? AND c.synced_at > ?"
+            q.{first} AS first"
     );
-    let pages = sql!(select, read.centre.id, read.now.plus_seconds(-Instant::DAY_SECONDS))
+    let pages = sql!(select)
+        .then(scheduler_reports::from_current_queues(read, read.now))
         .then_some(cluster.map(|cluster| sql!("AND q.cluster_id = ?", cluster)))
         .then_some(only.map(|person| sql!("AND q.person_id = ?", person)))
         .then_some(

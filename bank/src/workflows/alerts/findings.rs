@@ -16,6 +16,7 @@ use crate::books::billable::Meter;
 use crate::books::ledger::Costing;
 use crate::books::usage;
 use crate::directory::accounts::{Account, Holder};
+use crate::directory::clusters::scheduler_reports;
 use crate::directory::people;
 use crate::{CredentialKind, Read, Result};
 
@@ -308,19 +309,15 @@ async fn stuck_jobs(
     accounts: &[(Account, Wallet)],
     at: Instant,
 ) -> Result<Vec<Finding>> {
-    let query = sql!(
-        "SELECT q.account_id, q.person_id, p.username, CAST(SUM(q.stuck_jobs) AS BIGINT), MIN(q.stuck_job_id) FROM queue_pages q
-         JOIN scheduler_reports r ON r.centre_id = q.centre_id AND r.cluster_id = q.cluster_id AND r.queue_version = q.version
-         JOIN clusters c ON c.centre_id = q.centre_id AND c.id = q.cluster_id
-         JOIN people p ON p.centre_id = q.centre_id AND p.id = q.person_id
-         WHERE q.centre_id = ? AND q.stuck_jobs > 0 AND q.first_submitted_at <= ? AND c.synced_at > ?",
-        read.centre.id,
-        at,
-        at.plus_seconds(-Instant::DAY_SECONDS)
-    );
+    let select = "SELECT q.account_id, q.person_id,
+        (SELECT username FROM people p WHERE p.centre_id = q.centre_id AND p.id = q.person_id),
+        CAST(SUM(q.stuck_jobs) AS BIGINT), MIN(q.stuck_job_id)";
+    let query = sql!(select)
+        .then(scheduler_reports::from_current_queues(read, at))
+        .then(sql!("AND q.stuck_jobs > 0 AND q.first_submitted_at <= ?", at));
     let rows = query
         .within(scope, "q.account_id")
-        .then(sql!("GROUP BY 1, 2, 3 ORDER BY 1, 2"))
+        .then(sql!("GROUP BY q.centre_id, 1, 2 ORDER BY 1, 2"))
         .values(read.db())
         .await?;
     let accounts: HashMap<AccountId, &Account> =

@@ -199,7 +199,7 @@ pub(crate) async fn notify(
         })
     });
     write.insert_all(notices.collect::<Vec<_>>()).await?;
-    Ok(mails.len().try_into().unwrap_or(i64::MAX))
+    Ok(bursar_domain::signed(mails.len()))
 }
 
 /// Returns those of the emails whose alert has cleared, changed level or been marked as planned, or whose reader no

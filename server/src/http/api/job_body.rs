@@ -215,8 +215,8 @@ impl JobBody {
             submitted_at: needed("submitted_at", time("submitted_at", &self.submitted_at)?)?,
             started_at: self.starts_at()?,
             eligible_at: time("eligible_at", &self.eligible_at)?,
-            // A job in one of the site's own reservations is not waiting for free nodes.
             is_held_for_funds: self.held_for_funds.unwrap_or(false),
+            // A job in one of the site's own reservations is not waiting for free nodes.
             is_blocked: self.blocked.unwrap_or(false)
                 || self
                     .reservation
