@@ -91,8 +91,8 @@ impl Scorer {
 /// A waiting job's place. Sentences are made only when they are asked for, as there can be a million places.
 struct Place {
     job: u32,
-    /// This is the newest job that is ahead of it and waits for room.
-    newest_ahead: Option<u32>,
+    /// This is the newest job that is ahead of it and waits for room, or else the job itself.
+    newest_ahead: u32,
     points: i64,
 }
 
@@ -124,19 +124,20 @@ impl Ranking {
             (0..).zip(queue.jobs()).filter(|(_, job)| job.is_waiting()).map(|(index, _)| index).collect();
         let job = |index: u32| queue.job(index as usize);
         let ordered = order(waiting.iter().map(|index| scorer.contender(job(*index))));
-        let (mut places, mut place_of) =
-            (Vec::with_capacity(waiting.len()), vec![None; queue.decisions.len()]);
-        let mut newest_ahead: Option<u32> = None;
-        for (place, (index, points)) in (0..).zip(ordered) {
+        let (mut place_of, mut newest_ahead) = (vec![None; queue.decisions.len()], None::<u32>);
+        let to_place = |(place, (index, points)): (usize, (usize, i64))| {
             let own = waiting[index];
-            places.push(Place { job: own, newest_ahead, points });
-            place_of[own as usize] = Some(place);
+            place_of[own as usize] = Some(place as u32);
+            let place = Place { job: own, newest_ahead: newest_ahead.unwrap_or(own), points };
             let is_newest = newest_ahead
                 .is_none_or(|other| job(own).reported.submitted_at > job(other).reported.submitted_at);
             if job(own).waits_for_room() && is_newest {
                 newest_ahead = Some(own);
             }
-        }
+            place
+        };
+        // The places take over the memory of the order.
+        let places = ordered.into_iter().enumerate().map(to_place).collect();
         let newest_running =
             queue.jobs().filter(|job| !job.is_waiting()).max_by_key(|job| job.reported.submitted_at);
         let has_large_job = queue.jobs().any(|job| job.waits_for_room() && scorer.is_large(job));
@@ -201,10 +202,10 @@ impl Ranking {
     }
 
     fn overtaken(&self, own: &Contender, place: &Place) -> Option<String> {
-        let ahead = place.newest_ahead.map(|other| self.scorer.contender(self.queue.job(other as usize)));
+        let ahead = self.scorer.contender(self.queue.job(place.newest_ahead as usize));
         let is_newer = |other: &Contender| other.submitted_at > own.submitted_at;
         let cause = |other: Contender| advantage(&other, own, self.scorer.policy.basis);
-        Some(match ahead.filter(is_newer) {
+        Some(match Some(ahead).filter(is_newer) {
             Some(other) => format!(
                 "A newer job is ahead of it, because {}.",
                 cause(other).unwrap_or("its project has marked some jobs high or low")

@@ -39,6 +39,11 @@ impl ReportedQueue {
     pub const MAX_JOBS: usize = 1_000_000;
 
     pub fn push(&mut self, job: QueuedJob) {
+        /// Room that is never written to costs no memory, whereas growing by halves would leave each half behind.
+        const MANY_JOBS: usize = 1 << 16;
+        if self.jobs.len() == MANY_JOBS {
+            self.jobs.reserve_exact(Self::MAX_JOBS - MANY_JOBS);
+        }
         let (Submission { user, account, resources }, start) = (job.submission, self.ids.len() as u32);
         self.ids.push_str(&job.job_id);
         self.ids.extend(job.raw_job_id.iter().flat_map(|raw| ["\n", raw]));

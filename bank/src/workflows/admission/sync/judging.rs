@@ -14,6 +14,8 @@ use crate::workflows::submissions::{Resources, Submission};
 
 /// Slurm allows a heterogeneous job this many parts.
 const MAX_PARTS: usize = 128;
+/// Jobs of one user and size get the same decision. This many of those decisions are remembered at a time.
+const MAX_REMEMBERED: usize = 50_000;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -120,6 +122,9 @@ pub(super) fn judge(
             let answer = queue.reported.submission_of(job.reported).consider(admitter, &others, now);
             answer.map_or(Decision::Run, |answer| answer.decision)
         };
+        if alike.len() == MAX_REMEMBERED {
+            alike.clear();
+        }
         let decision = match others.is_empty() {
             true => *alike.entry((job.reported.owner, job.reported.resources)).or_insert_with(ask),
             false => ask(),
