@@ -34,7 +34,7 @@ pub async fn undo(write: &Write, number: &str) -> Result<ChargeChanges> {
     if let Some(refusal) = refusal {
         return Err(Error::Conflict(format!("import {number} {refusal}")));
     }
-    let mut traces = Traces::load(write, import.id).await?;
+    let mut traces = Traces::load(write, import.id, None).await?;
     let reports = traces.reports();
     let assignments = write
         .select::<assignment::Entity>()
@@ -93,12 +93,14 @@ pub(crate) struct ReportedRuns {
 }
 
 impl Traces {
-    async fn load(read: &Read, import: ImportId) -> Result<Self> {
+    /// If a trace is named, the import's other traces are left out.
+    async fn load(read: &Read, import: ImportId, only: Option<i64>) -> Result<Self> {
         let of_cluster = sql!(
             "AND i.cluster_id = (SELECT cluster_id FROM imports WHERE centre_id = ? AND id = ?)",
             read.centre.id,
             import
-        );
+        )
+        .then_some(only.map(|trace| sql!("AND (t.id = ? OR t.import_id <> ?)", trace, import)));
         let (own, others) = runs::load_traces(read, Some(of_cluster))
             .await?
             .into_iter()
@@ -171,7 +173,7 @@ impl Undoing {
     /// No import runs meanwhile, so these stay as they are until the traces are deleted.
     #[boxed]
     pub(crate) async fn reports(&self, read: &Read) -> Result<ReportedRuns> {
-        Traces::load(read, self.import).await.map(|traces| traces.reports())
+        Traces::load(read, self.import, None).await.map(|traces| traces.reports())
     }
 
     /// Does a little more, and says whether that was the last.
@@ -209,8 +211,8 @@ impl Undoing {
             let some = self.versions.split_off(self.versions.len().saturating_sub(portions.restored));
             self.restored += revision.restore(&some).await?;
         } else if let Some(id) = self.traces.pop() {
-            let Traces { own, mut others } = Traces::load(write, self.import).await?;
-            if let Some(trace) = own.iter().find(|trace| trace.id == id) {
+            let Traces { own, mut others } = Traces::load(write, self.import, Some(id)).await?;
+            if let Some(trace) = own.first() {
                 self.versions = restoring::what_stands_without(write, trace, &mut others).await?;
                 self.versions.sort_by_key(|version| version.account);
             }
