@@ -108,7 +108,7 @@ impl Calendar {
 
     /// The days as people give them: both ends count.
     pub fn days(&self, from: Date, through: Date) -> Period {
-        Period { start: self.start_of(from), end: self.start_of(through.saturating_add(1.day())) }
+        Period { start: self.start_of(from), end: self.start_of(through.tomorrow().unwrap_or(through)) }
     }
 
     /// Like [`Self::days`], where either end may be open and a reversed pair is refused.

@@ -163,7 +163,11 @@ impl Allocation {
     pub fn share_of_month(&self, month: Month, calendar: &Calendar) -> Result<Amount, Overflow> {
         /// This weight is divisible by 28, 29, 30 and 31.
         const WHOLE_MONTH: i64 = 377_580;
+        let [first, last] = [self.period.start, self.period.last_second()].map(|at| calendar.month_of(at));
         let weight = |month: Month| {
+            if first < month && month < last {
+                return WHOLE_MONTH;
+            }
             self.period.overlap(calendar.month(month)).map_or(0, |inside| {
                 calendar.day_count(inside) * WHOLE_MONTH / i64::from(month.last_day().day())
             })

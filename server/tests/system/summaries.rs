@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::site::{Site, at};
 use crate::upgrades::texts;
 
-/// Forty projects in one department. Optics is a class, and is busy enough in February to have its own summary, as
+/// Fifty projects in one department. Optics is a class, and is busy enough in February to have its own summary, as
 /// is secret, which joins the department during that month.
 async fn busy_centre() -> Site {
     let (site, mut dice) = (Site::new("2025-04-11").await, StdRng::seed_from_u64(3));
@@ -15,13 +15,13 @@ async fn busy_centre() -> Site {
     let tables = "[[departments]]\nname = 'physics'\n[[departments]]\nname = 'maths'
         [[projects]]\nname = 'optics'\nclass = true\ndepartment = 'physics'
         [[projects]]\nname = 'secret'\ndepartment = 'maths'\n";
-    site.apply(&(tables.to_owned() + &String::from_iter((0..38).map(project)))).await;
+    site.apply(&(tables.to_owned() + &String::from_iter((0..48).map(project)))).await;
     let moved = json!({"department": "physics", "moved_on": "2025-02-12"});
     site.agent_of("root").await.must("PATCH projects/secret", moved).await;
     let row = |id: usize| {
         let (account, month) = match id {
             ..2_100 => (["optics", "secret"][id % 2].to_owned(), 2),
-            _ => (format!("p{}", id % 38), dice.random_range(1..=3)),
+            _ => (format!("p{}", id % 48), dice.random_range(1..=3)),
         };
         let day = format!("2025-{month:02}-{:02}T09:00", dice.random_range(1..=28));
         let (start, seconds) = (at(&day).unix(), dice.random_range(60..7_200));
@@ -47,6 +47,7 @@ async fn answers(site: &Site) -> Vec<String> {
         "stats?by=user&department=physics",
         "stats?measure=active_users&by=total",
         "stats/series?by=project&interval=day&department=physics",
+        "stats/series?by=project&interval=day&from=2022-05-01&top=2&sort=-day&limit=90",
         "jobs?department=physics&from=2025-02-05&offset=900&limit=5",
     ];
     let (mut all, mut admin, mut student) =
@@ -57,6 +58,8 @@ async fn answers(site: &Site) -> Vec<String> {
         all.push(format!("{question}: {}", reply.body));
     }
     all.push(student.get("/api/v1/workload?project=optics").await.body);
+    all.push(site.browser_of("cy").await.get("/example/stats").await.choices("queue").join(" "));
+    assert!(all.last().unwrap().contains("debug"));
     all
 }
 
@@ -94,6 +97,6 @@ async fn a_changed_job_counts_at_once_and_the_next_tick_summarises_its_month_aga
     site.assert_verifies().await;
     site.tick().await;
     assert_eq!((summarised_months(&site).await, answers(&site).await), (3, after));
-    site.scratch.tamper("DELETE FROM run_summaries WHERE kind = 'days'").await.unwrap();
+    site.scratch.tamper("DELETE FROM run_summaries WHERE kind = 'days jobs'").await.unwrap();
     assert_eq!(site.differences().await.len(), 3);
 }

@@ -1,10 +1,11 @@
 //! Sums over runs that are alike, from which the query form answers.
 
-use bursar_domain::{AccountId, ClusterId, PersonId};
+use bursar_domain::access::Scope;
+use bursar_domain::{AccountId, ClusterId, Overflow, PersonId};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::fact::{Label, encode};
+use super::fact::{Label, decode, encode};
 use super::{Fact, Labels, Measure, Pack, Tally};
 use crate::Result;
 
@@ -50,8 +51,31 @@ pub(crate) struct Cube {
     pub cells: Vec<(Coordinates, Sums)>,
 }
 
-/// A month of one account, or of one person on it. These are many, so each measure has a summary of its own.
-pub(crate) type MonthlyTally = (AccountId, PersonId, Tally);
+/// One measure of some of an account's runs. These are many, so each measure has a summary of its own.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Line {
+    /// The person's id, or the day counted from the first of the month, if the grain has either.
+    key: u32,
+    sum: i64,
+    weight: i64,
+    runs: i64,
+}
+
+impl Line {
+    pub(crate) fn cell(self, grain: Grain, first_day: i64, account: AccountId) -> (Coordinates, Tally) {
+        let (day, person) = if grain == Grain::Days { (self.key, 0) } else { (0, self.key) };
+        let place = Coordinates::of_any_kind(first_day + i64::from(day), account, PersonId(person.into()));
+        (place, Tally { sum: self.sum.into(), weight: self.weight, runs: self.runs })
+    }
+}
+
+/// Picks the accounts of a scope out of a summary that is by account. Each comes with its lines, which are still encoded.
+pub(crate) fn lines_by_account<'a>(summary: &'a [u8], scope: &Scope) -> Result<Vec<(AccountId, &'a [u8])>> {
+    let all: Vec<(AccountId, &[u8])> = decode(summary)?;
+    let Scope::Accounts(wanted) = scope else { return Ok(all) };
+    let find = |account| Some(all[all.binary_search_by_key(account, |(own, _)| *own).ok()?]);
+    Ok(wanted.iter().filter_map(find).collect())
+}
 
 impl Coordinates {
     /// Coordinates whose labels are all the blank one. A whole month has its first day.
@@ -125,15 +149,10 @@ impl Grain {
     pub(crate) fn kind(self, measure: Measure) -> String {
         match self {
             Self::Kinds => "kinds".into(),
-            Self::Days => "days".into(),
+            Self::Days => format!("days {measure}"),
             Self::Accounts => format!("accounts {measure}"),
             Self::People => format!("people {measure}"),
         }
-    }
-
-    /// Whether the summary is a [`Cube`]. Otherwise it is a list of [`MonthlyTally`].
-    pub(crate) fn is_cube(self) -> bool {
-        matches!(self, Self::Kinds | Self::Days)
     }
 }
 
@@ -181,16 +200,23 @@ impl Builder {
     /// Encodes each summary, and returns it with its kind.
     pub(crate) fn finish(mut self) -> Result<Vec<(String, Vec<u8>)>> {
         self.close();
-        let (grain, cells) = (self.grain, self.closed);
-        if grain.is_cube() {
-            return Ok(vec![(grain.kind(Measure::default()), encode(&Cube { labels: self.labels, cells })?)]);
+        let (grain, first_day) = (self.grain, self.first_day);
+        let cube = Cube { labels: self.labels, cells: self.closed };
+        if grain == Grain::Kinds {
+            return Ok(vec![(grain.kind(Measure::default()), encode(&cube)?)]);
         }
         let summary = |measure: &Measure| {
-            let lines: Vec<MonthlyTally> = cells
-                .iter()
-                .map(|(place, sums)| (place.account, place.person, measure.tally(sums)))
-                .collect();
-            Ok((grain.kind(*measure), encode(&lines)?))
+            let line = |(place, sums): &(Coordinates, Sums)| {
+                let (Tally { sum, weight, runs }, key) =
+                    (measure.tally(sums), place.day - first_day + place.person.0);
+                Some(Line { key: key.try_into().ok()?, sum: sum.try_into().ok()?, weight, runs })
+            };
+            let of_account = |own: &[(Coordinates, Sums)]| {
+                let lines: Vec<Line> = own.iter().map(line).collect::<Option<_>>().ok_or(Overflow)?;
+                Ok((own[0].0.account, encode(&lines)?))
+            };
+            let accounts = cube.cells.chunk_by(|one, next| one.0.account == next.0.account).map(of_account);
+            Ok((grain.kind(*measure), encode(&accounts.collect::<Result<Vec<_>>>()?)?))
         };
         let can_tell = |measure: &&Measure| grain == Grain::People || **measure != Measure::ActiveUsers;
         Measure::VARIANTS.iter().filter(can_tell).map(summary).collect()

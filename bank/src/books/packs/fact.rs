@@ -8,7 +8,6 @@ use futures_util::TryStreamExt;
 use jiff::ToSpan;
 use jiff::civil::{Date, date};
 use sea_orm::QueryResult;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::store::db::Sql;
@@ -196,7 +195,7 @@ pub(super) fn encode(content: &impl Serialize) -> Result<Vec<u8>> {
     postcard::to_stdvec(content).map_err(Error::internal)
 }
 
-pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+pub(crate) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     postcard::from_bytes(bytes)
         .map_err(|cause| Error::internal(format!("a pack of runs is damaged: {cause}")))
 }

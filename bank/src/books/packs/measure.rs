@@ -37,6 +37,10 @@ impl Tally {
             runs: self.runs + other.runs,
         };
     }
+
+    pub(crate) fn minus(self, part: Self) -> Self {
+        Self { sum: self.sum - part.sum, weight: self.weight - part.weight, runs: self.runs - part.runs }
+    }
 }
 
 impl Measure {

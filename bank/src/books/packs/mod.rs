@@ -14,7 +14,7 @@ use bursar_macros::use_case;
 
 pub(crate) use checking::differences;
 pub use cube::SIZES;
-pub(crate) use cube::{Coordinates, Cube, Grain, MonthlyTally, Sums};
+pub(crate) use cube::{Coordinates, Cube, Grain, Line, Sums, lines_by_account};
 pub(crate) use fact::{
     Ending, Fact, Figures, Labels, Pack, QOS, QUEUE, STATE, date_of, day_number, decode, load_facts,
 };
@@ -27,6 +27,7 @@ pub(crate) use profile::{
     QueueProfile, Scores, WEEKS, wait_class, wait_of_class,
 };
 pub(crate) use reading::{packed_months, packs_of_month, profiles_of_accounts, summary_of_month};
+pub(crate) use summaries::KIND_OF_LABELS;
 
 use crate::{Bank, Caller, Result, Who};
 

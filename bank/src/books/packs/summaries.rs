@@ -13,6 +13,8 @@ use super::{Grain, Pack, Scores, cube, day_number, decode, profile, reading};
 use crate::store::entities::run_summary::{Column, Entity, Model};
 use crate::{Bank, Caller, Read, Result, Write};
 
+/// This summary has each account's queues, QOSs and states, each with its position among a job's labels.
+pub(crate) const KIND_OF_LABELS: &str = "labels";
 /// An account with this many runs in a month gets a profile of its own.
 const MANY_RUNS: usize = 1_000;
 
@@ -58,6 +60,7 @@ pub(super) struct Summaries<'a> {
     month: Instant,
     cubes: Vec<cube::Builder>,
     profiles: profile::Builder<'a>,
+    labels: Vec<(AccountId, Vec<u8>)>,
     finished: Vec<(String, Vec<u8>)>,
 }
 
@@ -66,12 +69,21 @@ impl<'a> Summaries<'a> {
         let cubes =
             Grain::VARIANTS.iter().map(|grain| cube::Builder::new(*grain, day_number(calendar, month)));
         let profiles = profile::Builder::new(calendar, month);
-        Self { calendar, month, cubes: cubes.collect(), profiles, finished: Vec::new() }
+        Self { calendar, month, cubes: cubes.collect(), profiles, labels: Vec::new(), finished: Vec::new() }
     }
 
     pub(super) fn add(&mut self, account: AccountId, pack: &Pack) -> Result<()> {
+        // An empty pack goes with its account, and the summaries then stay.
+        if pack.facts.is_empty() {
+            return Ok(());
+        }
         self.cubes.iter_mut().for_each(|cube| cube.add(account, pack));
         self.profiles.add(pack);
+        let used = pack.facts.iter().flat_map(|fact| fact.labels.into_iter().enumerate());
+        let mut labels = BTreeSet::new();
+        labels.extend(used);
+        let labels = labels.into_iter().map(|(which, label)| (which, &pack.labels.0[label]));
+        self.labels.push((account, encode(&Vec::from_iter(labels))?));
         if pack.facts.len() >= MANY_RUNS {
             let mut own = profile::Builder::new(self.calendar, self.month);
             own.add(pack);
@@ -88,6 +100,7 @@ impl<'a> Summaries<'a> {
         all.push((profile::KIND.into(), encode(&pieces)?));
         all.push((profile::KIND_OF_ESTIMATES.into(), encode(&estimates)?));
         all.push((profile::KIND_OF_SCORES.into(), encode(&scores)?));
+        all.push((KIND_OF_LABELS.into(), encode(&self.labels)?));
         for cube in self.cubes {
             all.extend(cube.finish()?);
         }

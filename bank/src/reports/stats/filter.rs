@@ -102,9 +102,7 @@ impl Filter {
             // An unknown username matches nothing, so that the answer does not reveal who exists.
             let id = *person
                 .insert(people::by_username(read, username).await?.map_or(PersonId(0), |person| person.id));
-            let used =
-                read.select::<usage_month::Entity>().where_eq(usage_month::Column::PersonId, id).distinct();
-            scope = scope.narrowed_to(used.values::<AccountId>([usage_month::Column::AccountId]).await?);
+            scope = scope.narrowed_to(accounts_used_by(read, vec![id]).await?);
         }
         let cluster = match selection.get("cluster") {
             Some(name) => {
@@ -239,6 +237,11 @@ pub(super) fn day_numbers(read: &Read, period: Period) -> Range<i64> {
         _ => packs::day_number(read.calendar(), at),
     };
     day(period.start)..day(period.end)
+}
+
+pub(super) async fn accounts_used_by(read: &Read, people: Vec<PersonId>) -> Result<Vec<AccountId>> {
+    let used = read.select::<usage_month::Entity>().where_in(usage_month::Column::PersonId, people);
+    used.distinct().values([usage_month::Column::AccountId]).await
 }
 
 async fn accounts_named(read: &Read, key: &str, name: &str) -> Result<Vec<AccountId>> {

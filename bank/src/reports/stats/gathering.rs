@@ -1,6 +1,7 @@
 //! Adding up a measure by group, over time, and by both.
 
 use bursar_domain::PersonId;
+use bursar_domain::access::Scope;
 use roaring::RoaringBitmap;
 
 use super::grouping::{Buckets, Groups};
@@ -44,7 +45,7 @@ pub(super) struct Gathered {
     positions: Vec<Option<usize>>,
     groups: Vec<(i64, Count)>,
     buckets: Vec<Count>,
-    /// This holds all the buckets of the first group, then all those of the next.
+    /// This holds all the buckets of the first group, then all those of the next. While it is kept, cells are added only here.
     points: Option<Vec<Count>>,
 }
 
@@ -78,6 +79,27 @@ impl Gathered {
         Some(rows.iter().map(|row| row.iter().map(Count::tally).collect()).collect())
     }
 
+    /// Works out the last of some series, which is that of all the others, from these totals over time.
+    pub(crate) fn complete(&self, series: &mut [Series]) {
+        let Some((others, separate)) = series.split_last_mut() else { return };
+        for (bucket, (own, all)) in others.iter_mut().zip(self.over_time()).enumerate() {
+            let parts = separate.iter().filter_map(|each| each[bucket]);
+            *own = all.map(|all| parts.fold(all, Tally::minus)).filter(|rest| rest.runs > 0);
+        }
+    }
+
+    fn add_up_points(&mut self) {
+        let of_groups = self.points.iter().flat_map(|points| points.chunks(self.buckets.len().max(1)));
+        for ((_, group), points) in self.groups.iter_mut().zip(Vec::from_iter(of_groups)) {
+            for (bucket, point) in
+                self.buckets.iter_mut().zip(points).filter(|(_, point)| point.tally.runs > 0)
+            {
+                bucket.absorb(point);
+                group.absorb(point);
+            }
+        }
+    }
+
     fn position_of(&mut self, number: i64) -> usize {
         let index = usize::try_from(number).unwrap_or_default();
         if let Some(Some(position)) = self.positions.get(index) {
@@ -86,20 +108,30 @@ impl Gathered {
         self.positions.resize(self.positions.len().max(index + 1), None);
         self.groups.push((number, Count::default()));
         let points = self.groups.len() * self.buckets.len();
-        self.points.take_if(|_| points > MAX_POINTS);
+        if points > MAX_POINTS && self.points.is_some() {
+            self.add_up_points();
+            self.points = None;
+        }
         self.points.iter_mut().for_each(|kept| kept.resize(points, Count::default()));
         *self.positions[index].insert(self.groups.len() - 1)
     }
 }
 
+/// The groups that get their own series in a second pass. All other groups are gathered as one.
+#[derive(Clone, Copy)]
+pub(super) struct Separate<'a> {
+    pub groups: &'a [i64],
+    /// If this is given, the groups have no jobs outside it, and the series of the others is not needed.
+    pub accounts: Option<&'a Scope>,
+}
+
 pub(super) struct Gathering<'a> {
-    pub gathered: Gathered,
+    gathered: Gathered,
     groups: &'a mut Groups,
     buckets: &'a Buckets,
     counts_people: bool,
-    /// The groups that get their own series, and the number that the rest share. If this is set, only series are
-    /// gathered.
-    separate: Option<(&'a [i64], i64)>,
+    /// This comes with the number that the other groups share.
+    separate: Option<(Separate<'a>, i64)>,
 }
 
 impl<'a> Gathering<'a> {
@@ -107,7 +139,7 @@ impl<'a> Gathering<'a> {
         measure: Measure,
         groups: &'a mut Groups,
         buckets: &'a Buckets,
-        separate: Option<&'a [i64]>,
+        separate: Option<Separate<'a>>,
     ) -> Self {
         let gathered = Gathered {
             positions: Vec::new(),
@@ -115,8 +147,14 @@ impl<'a> Gathering<'a> {
             buckets: vec![Count::default(); buckets.days.len()],
             points: Some(Vec::new()),
         };
-        let separate = separate.map(|separate| (separate, separate.iter().max().map_or(0, |last| last + 1)));
+        let separate =
+            separate.map(|separate| (separate, separate.groups.iter().max().map_or(0, |last| last + 1)));
         Self { gathered, groups, buckets, counts_people: measure == Measure::ActiveUsers, separate }
+    }
+
+    pub(crate) fn finish(mut self) -> Gathered {
+        self.gathered.add_up_points();
+        self.gathered
     }
 }
 
@@ -125,18 +163,21 @@ impl Sink for Gathering<'_> {
         let (number_of, all) = (self.groups.numbering(labels), &mut self.gathered);
         for (place, tally) in cells {
             let number = match (number_of(&place), self.separate) {
-                (number, Some((separate, rest))) if !separate.contains(&number) => rest,
+                (number, Some((separate, rest))) if !separate.groups.contains(&number) => rest,
                 (number, _) => number,
             };
             let (group, bucket) = (all.position_of(number), self.buckets.of_day(place.day));
             let person = self.counts_people.then_some(place.person);
-            if self.separate.is_none() {
+            if let Some(points) = &mut all.points {
+                points[group * all.buckets.len() + bucket].add(tally, person);
+            } else {
                 all.groups[group].1.add(tally, person);
                 all.buckets[bucket].add(tally, person);
             }
-            if let Some(points) = &mut all.points {
-                points[group * all.buckets.len() + bucket].add(tally, person);
-            }
         }
+    }
+
+    fn accounts(&self) -> Option<&Scope> {
+        self.separate.and_then(|(separate, _)| separate.accounts)
     }
 }

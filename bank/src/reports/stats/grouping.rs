@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use bursar_domain::{AccountId, Instant, Month, Name, Period};
+use bursar_domain::{AccountId, Instant, Month, Name, Period, PersonId};
 use jiff::civil::Date;
 use jiff::{Span, ToSpan};
 
@@ -165,6 +165,27 @@ impl Groups {
             By::Size => number(place.size),
             By::Total => 0,
         }
+    }
+
+    /// Lists the accounts on which some groups can have jobs, if that can be told.
+    pub(crate) async fn accounts_of(&self, read: &Read, numbers: &[i64]) -> Result<Option<Vec<AccountId>>> {
+        Ok(match self.by {
+            By::User => {
+                Some(filter::accounts_used_by(read, numbers.iter().copied().map(PersonId).collect()).await?)
+            }
+            By::Account | By::Project => {
+                let owned = self.owners.iter().filter(|(_, owner)| numbers.contains(owner));
+                Some(
+                    numbers
+                        .iter()
+                        .copied()
+                        .map(AccountId)
+                        .chain(owned.map(|(account, _)| *account))
+                        .collect(),
+                )
+            }
+            _ => None,
+        })
     }
 
     pub(crate) async fn names(&self, read: &Read, numbers: &[i64]) -> Result<HashMap<i64, Named>> {

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use jiff::civil::Date;
 use jiff::{Span, ToSpan};
 
-use super::gathering::{Gathered, Gathering, Series};
+use super::gathering::{Gathered, Gathering, Separate, Series};
 use super::grouping::{Buckets, Groups, Named};
 use super::scan::{self, Needs};
 use super::values::{in_words, magnitude, value_of};
@@ -161,7 +161,7 @@ pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
     let totals = context.totals(&named(&shown(&ranked)), &found, days)?;
     let drawn = &ranked[..if present > top + 1 { top } else { present }];
     let series = match found.now.series(drawn) {
-        None => context.gather(&filter, &context.buckets, &mut groups, Some(drawn)).await?.series(drawn),
+        None => context.gather_series(&filter, &mut groups, drawn, &found.now).await?,
         kept => kept,
     };
     let series =
@@ -231,7 +231,7 @@ impl QueryContext<'_> {
         filter: &Filter,
         buckets: &Buckets,
         groups: &mut Groups,
-        separate: Option<&[i64]>,
+        separate: Option<Separate<'_>>,
     ) -> Result<Gathered> {
         let measure = self.query.measure;
         let needs = Needs {
@@ -243,7 +243,27 @@ impl QueryContext<'_> {
         };
         let mut gathering = Gathering::new(measure, groups, buckets, separate);
         scan::cells(self.read, filter, needs, &self.currency, &mut gathering).await?;
-        Ok(gathering.gathered)
+        Ok(gathering.finish())
+    }
+
+    /// Goes through the jobs again for the series of the groups that are drawn.
+    async fn gather_series(
+        &self,
+        filter: &Filter,
+        groups: &mut Groups,
+        drawn: &[i64],
+        all: &Gathered,
+    ) -> Result<Option<Vec<Series>>> {
+        // The active users of the other groups do not follow from those of all groups.
+        let accounts = groups
+            .accounts_of(self.read, drawn)
+            .await?
+            .filter(|_| self.query.measure != Measure::ActiveUsers);
+        let scope = accounts.map(|accounts| filter.scope.clone().narrowed_to(accounts));
+        let separate = Separate { groups: drawn, accounts: scope.as_ref() };
+        let mut series = self.gather(filter, &self.buckets, groups, Some(separate)).await?.series(drawn);
+        series.iter_mut().filter(|_| scope.is_some()).for_each(|series| all.complete(series));
+        Ok(series)
     }
 
     fn value(&self, tally: Option<Tally>) -> Result<AnyNumber> {

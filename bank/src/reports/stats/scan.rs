@@ -9,7 +9,7 @@ use jiff::civil::Date;
 use sea_orm::ColumnTrait;
 
 use super::{Filter, Selection};
-use crate::books::packs::{self, Coordinates, Cube, Grain, Labels, Measure, MonthlyTally, Pack, Sums, Tally};
+use crate::books::packs::{self, Coordinates, Cube, Grain, Labels, Line, Measure, Pack, Sums, Tally};
 use crate::store::db::Sql;
 use crate::store::entities::usage_month::{Column, Entity};
 use crate::{Read, Result};
@@ -79,6 +79,11 @@ pub(super) struct Needs {
 /// A sink receives the matching cells in batches.
 pub(super) trait Sink: Send {
     fn take(&mut self, labels: &Labels, cells: impl Iterator<Item = (Coordinates, Tally)>);
+
+    /// The sink may need only some of the filter's accounts. It can still be given cells of the others.
+    fn accounts(&self) -> Option<&Scope> {
+        None
+    }
 }
 
 impl<F: FnMut(Coordinates, Tally) + Send> Sink for F {
@@ -188,24 +193,24 @@ async fn cells_of_month(
         let mut emit = |_, account, pack| emit_pack(account, pack, needs.measure, currency, sink);
         return scan_month(read, filter, start, &mut emit).await;
     };
-    if grain.is_cube() {
+    if grain == Grain::Kinds {
         emit_cube(packs::decode(&bytes)?, filter, needs.measure, sink);
         return Ok(());
     }
-    let (lines, labels): (Vec<MonthlyTally>, _) = (packs::decode(&bytes)?, Labels::blank());
-    let (first_day, admits) = (packs::day_number(read.calendar(), start), filter.test(&labels));
-    let cells = (lines.chunk_by(|one, next| one.0 == next.0))
-        .filter(|of_account| filter.scope.contains(of_account[0].0))
-        .flatten()
-        .map(|&(account, person, tally)| (Coordinates::of_any_kind(first_day, account, person), tally));
-    sink.take(&labels, cells.filter(|(place, _)| admits(place)));
+    let (labels, first_day) = (Labels::blank(), packs::day_number(read.calendar(), start));
+    let admits = filter.test(&labels);
+    for (account, lines) in packs::lines_by_account(&bytes, sink.accounts().unwrap_or(&filter.scope))? {
+        let cells =
+            packs::decode::<Vec<Line>>(lines)?.into_iter().map(|line| line.cell(grain, first_day, account));
+        sink.take(&labels, cells.filter(|(place, _)| admits(place)));
+    }
     Ok(())
 }
 
-/// Sends a cube's matching cells to the sink.
+/// Sends a cube's matching cells to the sink. The caller must have limited the cube to the scope.
 fn emit_cube(Cube { labels, cells }: Cube, filter: &Filter, measure: Measure, sink: &mut impl Sink) {
     let admits = filter.test(&labels);
-    let admitted = cells.iter().filter(|(place, _)| admits(place) && filter.scope.contains(place.account));
+    let admitted = cells.iter().filter(|(place, _)| admits(place));
     sink.take(&labels, admitted.map(|(place, sums)| (*place, measure.tally(sums))));
 }
 
@@ -245,11 +250,26 @@ pub(crate) async fn recent_labels(read: &Read, months: usize) -> Result<BTreeSet
         }
     }
     let packed = packs::packed_months(read, Period::ALWAYS).await?;
-    let start = packed.iter().rev().take(months).next_back().map_or(Instant::EARLIEST, |(start, _)| *start);
+    let recent = &packed[packed.len().saturating_sub(months)..];
+    let start = recent.first().map_or(Instant::EARLIEST, |(start, _)| *start);
     let filter =
         Filter::of(read, &Selection::default()).await?.during(read, Period { start, ..Period::ALWAYS });
-    let (mut names, needs) =
-        (Names(BTreeSet::new()), Needs { kinds: true, measure: Measure::Jobs, ..Needs::default() });
-    cells(read, &filter, needs, &Currency::su(), &mut names).await?;
+    let (mut names, su) = (Names(BTreeSet::new()), Currency::su());
+    let needs = Needs { kinds: true, measure: Measure::Jobs, ..Needs::default() };
+    for &month in recent {
+        let summary = match filter.is_of_everyone() || filter.tells_people_apart() {
+            true => None,
+            false => packs::summary_of_month(read, packs::KIND_OF_LABELS, month.0).await?,
+        };
+        let Some(summary) = summary else {
+            cells_of_month(read, &filter, month, needs, &su, &mut names).await?;
+            continue;
+        };
+        for (_, own) in packs::lines_by_account(&summary, &filter.scope)? {
+            names.0.extend(packs::decode::<Vec<(usize, String)>>(own)?);
+        }
+    }
+    let mut emit = |_, account, pack| emit_pack(account, pack, needs.measure, &su, &mut names);
+    scan_newest(read, &filter, &mut emit).await?;
     Ok(names.0)
 }
