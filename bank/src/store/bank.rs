@@ -70,15 +70,20 @@ impl Bank {
     /// A view in which all closing entries that are due have been posted.
     #[use_case]
     pub async fn read(&self, caller: &Caller) -> Result<Read> {
+        let now = match self.read_if_current(caller).await? {
+            Ok(read) => return Ok(read),
+            Err(now) => now,
+        };
+        self.catch_up(&caller.centre).await?;
+        Read::begin(self.db.begin_read(&caller.centre).await?, caller, now).await
+    }
+
+    /// [`Self::read`] that never takes the write lock. If the books need it, this returns the time at which they did.
+    pub(crate) async fn read_if_current(&self, caller: &Caller) -> Result<Result<Read, Instant>> {
         let begun = self.db.begin_read(&caller.centre).await?;
         let now = self.time_in(&begun.0).await?;
         let read = Read::begin(begun, caller, now).await?;
-        if !self.catch_up.is_due(&read).await? {
-            return Ok(read);
-        }
-        drop(read);
-        self.catch_up(&caller.centre).await?;
-        Read::begin(self.db.begin_read(&caller.centre).await?, caller, now).await
+        Ok(if self.catch_up.is_due(&read).await? { Err(now) } else { Ok(read) })
     }
 
     /// Brings the centre's books to the present, from either side.

@@ -76,17 +76,16 @@ impl SchedulerQueue {
     #[use_case]
     pub async fn call(&self, call: Call) -> Result<Option<Reply>> {
         let Call::Check(job) = call else { return self.enqueue(call).await };
-        let in_turn = async {
-            Some(self.enqueue(Call::Check(job.clone())).await)
-                .filter(|reply| !matches!(reply, Err(Error::Busy)))
-        };
+        let unless_busy = |reply| Some(reply).filter(|reply| !matches!(reply, Err(Error::Busy)));
+        // A check that a read has answered keeps its place until the lock is free, so checks get only half the places.
+        let has_room = self.calls.capacity() > MAX_WAITING / 2;
+        let in_turn = async { unless_busy(self.enqueue(Call::Check(job.clone())).await) };
         let in_a_read = async {
             tokio::time::sleep(CHECK_PATIENCE).await;
-            Some(self.writer.check_without_lock(&job).await)
-                .filter(|reply| !matches!(reply, Err(Error::Busy)))
+            unless_busy(self.writer.check_without_lock(&job).await)
         };
         tokio::select! {
-            Some(reply) = in_turn => reply,
+            Some(reply) = in_turn, if has_room => reply,
             Some(reply) = in_a_read => reply,
             else => Err(Error::Busy),
         }
@@ -111,7 +110,10 @@ impl BatchWriter {
         while let Some(first) = queue.recv().await {
             // Calls that arrive while the lock is awaited join this batch.
             let write = self.begin().await;
-            let waiting = std::iter::from_fn(|| queue.try_recv().ok()).take(MAX_IN_BATCH - 1);
+            let is_answered =
+                |(call, sender): &PendingCall| matches!(call, Call::Check(_)) && sender.is_closed();
+            let waiting = std::iter::from_fn(|| queue.try_recv().ok()).filter(|call| !is_answered(call));
+            let waiting = waiting.take(MAX_IN_BATCH - 1);
             let (calls, senders): (Vec<Call>, Vec<_>) = std::iter::once(first).chain(waiting).unzip();
             tracing::debug!(
                 cluster = self.cluster.0,
@@ -140,7 +142,8 @@ impl BatchWriter {
     }
 
     async fn check_without_lock(&self, job: &Submission) -> Result<Option<Reply>> {
-        let read = self.bank.read(&self.scheduler).await?;
+        // Only the writer closes a few accounts without the rest of the centre.
+        let read = self.bank.read_if_current(&self.scheduler).await?.map_err(|_| Error::Busy)?;
         match credentials::is_valid(&read, &self.token).await? {
             true => check(&read, self.cluster, job).await.map(Some),
             false => Ok(None),
