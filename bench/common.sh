@@ -25,10 +25,15 @@ write_centre() {
   }' >"$scratch/centre.toml"
 }
 
-# create_centre takes the same arguments, and applies the file.
-create_centre() {
+# create_unconnected_centre takes the same arguments, and applies the file.
+create_unconnected_centre() {
   write_centre "$@"
   "$bursar" apply "$scratch/centre.toml" >/dev/null
+}
+
+# create_centre also gives its scheduler a token.
+create_centre() {
+  create_unconnected_centre "$@"
   token=$("$bursar" token create --cluster main)
 }
 

@@ -7,7 +7,7 @@ runs=${2:-10000000} projects=${3:-10000} requests=20 file=${KEEP:-$scratch/bursa
 export BURSAR_DATABASE_URL="sqlite://$file"
 
 if [ ! -e "$file" ]; then
-  create_centre "$projects" "$(date -uI -d '-3 years')" "$(date -uI -d '+1 year')" 90000000
+  create_unconnected_centre "$projects" "$(date -uI -d '-3 years')" "$(date -uI -d '+1 year')" 90000000
   echo "import: $(milliseconds "$bursar" import --cluster main <("$here/make-log.sh" "$runs" "$projects")) ms"
 fi
 echo "baseline: $(milliseconds sqlite3 "$file" 'SELECT account_id, SUM(charged) FROM runs NOT INDEXED GROUP BY 1') ms"

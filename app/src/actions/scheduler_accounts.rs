@@ -69,7 +69,7 @@ pub(crate) static DETACH: Action = Action {
     title: "Detach the account {scheduler_account} from the project",
     about: "The project once had this name, so the jobs of the scheduler's account are charged to it. From now on they are \
         recorded on an imported account of their own, on every cluster. Jobs that are charged already stay with the \
-        project. Links and scripts that use the former name stop working.",
+        project, unless a later import replaces them. Links and scripts that use the former name stop working.",
     done: "The jobs of {scheduler_account} are no longer charged to the project.",
     endpoint: (Verb::Post, "/clusters/{cluster}/accounts/{scheduler_account}/detach"),
     page: "/admin/clusters/{cluster}/accounts/{scheduler_account}/detach",

@@ -322,9 +322,6 @@ async fn a_log_of_many_accounts_comes_to_the_same_alone_and_beside_a_busy_schedu
         let site = Site::new("2025-12-01").await;
         site.apply(&tables).await;
         let mut scheduler = site.scheduler("main").await;
-        if has_scheduler {
-            scheduler.call("sync", &json!({})).await.assert_says(200, &[]);
-        }
         let settle = async {
             for id in 10_000..10_020 {
                 let job = end(&start(id, "2025-04-10", 1), 3600);
@@ -336,6 +333,7 @@ async fn a_log_of_many_accounts_comes_to_the_same_alone_and_beside_a_busy_schedu
         } else {
             settle.await;
             site.tick().await;
+            site.scratch.tamper("DELETE FROM credentials").await.unwrap();
             site.import(&rows).await;
         }
         site.assert_verifies().await;

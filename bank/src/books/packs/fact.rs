@@ -93,7 +93,7 @@ impl Labels {
     }
 }
 
-/// Some runs of one account and month, in order of id.
+/// Some runs of one account and month, in order of id. `FreshPacks` encodes these two fields itself.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Pack {
     pub labels: Labels,

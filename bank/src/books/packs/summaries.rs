@@ -11,6 +11,7 @@ use super::fact::encode;
 use super::packing::state_of_runs;
 use super::{Grain, Pack, Scores, cube, day_number, decode, profile, reading};
 use crate::store::entities::run_summary::{Column, Entity, Model};
+use crate::store::long_changes;
 use crate::{Bank, Caller, Read, Result, Write};
 
 /// This summary has each account's queues, QOSs and states, each with its position among a job's labels.
@@ -22,12 +23,11 @@ pub(super) async fn discard(write: &Write, months: BTreeSet<Instant>) -> Result<
     write.delete::<Entity>().where_in(Column::StartsAt, months).run().await.map(drop)
 }
 
-/// Stops as soon as runs change meanwhile, and leaves the rest to the next time. The latest months go first, because
-/// most pages are about those.
+/// A month during which runs change is left to the next time.
 pub(super) async fn summarise_all(bank: &Bank, caller: &Caller) -> Result<()> {
-    loop {
+    let months = months_to_summarise(&bank.read(caller).await?).await?;
+    for month in months {
         let read = bank.read(caller).await?;
-        let Some(month) = last_unsummarised(&read).await? else { return Ok(()) };
         let (seen, mut summaries) = (state_of_runs(&read), Summaries::new(read.calendar(), month));
         let mut packs = reading::packs_of_month(&read, month, &Scope::WholeCentre).await?;
         packs.sort_unstable_by_key(|(account, _)| *account);
@@ -37,21 +37,25 @@ pub(super) async fn summarise_all(bank: &Bank, caller: &Caller) -> Result<()> {
         let (all, centre_id) = (summaries.finish()?, read.centre.id);
         drop(read);
         let write = bank.write(caller).await?;
-        if state_of_runs(&write) != seen {
-            return Ok(());
+        if state_of_runs(&write) == seen {
+            let row = |(kind, content)| Model { centre_id, kind, starts_at: month, content };
+            write.save_all(all.into_iter().map(row)).await?;
+            write.commit().await?;
+            tracing::debug!(month = month.unix(), "summarised a month");
         }
-        let row = |(kind, content)| Model { centre_id, kind, starts_at: month, content };
-        write.save_all(all.into_iter().map(row)).await?;
-        write.commit().await?;
-        tracing::debug!(month = month.unix(), "summarised a month");
     }
+    Ok(())
 }
 
-async fn last_unsummarised(read: &Read) -> Result<Option<Instant>> {
-    let summarised = read.select::<Entity>().where_eq(Column::Kind, Grain::Kinds.kind(Default::default()));
+/// The latest months come first, because most pages are about those. A long change would soon discard any summary.
+async fn months_to_summarise(read: &Read) -> Result<Vec<Instant>> {
+    if long_changes::latest(read).await?.is_some() {
+        return Ok(Vec::new());
+    }
+    let summarised = read.select::<Entity>().where_eq(Column::Kind, profile::KIND);
     let summarised: Vec<Instant> = summarised.values([Column::StartsAt]).await?;
-    let packed = reading::packed_months(read, Period::ALWAYS).await?;
-    Ok(packed.into_iter().map(|(month, _)| month).rfind(|month| !summarised.contains(month)))
+    let packed = reading::packed_months(read, Period::ALWAYS).await?.into_iter().rev();
+    Ok(packed.map(|(month, _)| month).filter(|month| !summarised.contains(month)).collect())
 }
 
 /// Builds the summaries of a month's packs, which must come in order of account.

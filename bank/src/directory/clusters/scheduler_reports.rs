@@ -52,14 +52,6 @@ pub(crate) async fn places_reservations(read: &Read, cluster: ClusterId) -> Resu
     Ok(report.places_reservations && read.now.seconds_since(report.reported_at) < SILENT_SECONDS)
 }
 
-/// Says whether a scheduler has lately reported, or has a job running. On SQLite all centres share one write lock, so
-/// this looks at them all.
-#[boxed]
-pub(crate) async fn is_any_at_work(read: &Read) -> Result<bool> {
-    let query = "SELECT 1 FROM scheduler_reports WHERE reported_at > ? UNION ALL SELECT 1 FROM holds WHERE NOT is_lost LIMIT 1";
-    sql!(query, read.now.plus_seconds(-Instant::DAY_SECONDS)).exists(read.db()).await
-}
-
 /// The `FROM` and `WHERE` of a query for the pages `q` of the clusters' queues, with their accounts `a`. A report
 /// that is a day old is left out.
 pub(crate) fn from_current_queues(read: &Read, at: Instant) -> Sql {

@@ -63,7 +63,7 @@ pub(crate) struct Filter {
     classes: (BTreeSet<AccountId>, Option<PersonId>),
     /// For each account that has moved into or out of the department, the days on which it was there.
     stays: HashMap<AccountId, Vec<Range<i64>>>,
-    /// The instants at which those accounts moved. Monthly sums do not serve for their months.
+    /// The instants at which those accounts moved. An account's monthly sums do not serve for their months.
     pub moves: Vec<Instant>,
     person: Option<PersonId>,
     pub cluster: Option<ClusterId>,

@@ -35,6 +35,11 @@ impl Transaction {
         self.copies.is_some()
     }
 
+    /// SQLite has one write lock for all centres.
+    pub(crate) fn locks_every_centre(&self) -> bool {
+        self.inner.get_database_backend() == DbBackend::Sqlite
+    }
+
     pub(crate) async fn commit(self) -> Result<()> {
         if self.is_rehearsal() {
             return Err(Error::internal("a rehearsal cannot be committed"));

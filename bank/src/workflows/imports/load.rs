@@ -23,7 +23,7 @@ use crate::store::long_changes::{self, Kind, MAX_RUNS_AT_ONCE};
 use crate::{Bank, Caller, Change, Error, ImportState, Result, Who, Write};
 
 const DRY_RUN_CHUNK_RUNS: usize = 10_000;
-/// A pipe may be slow, and the lock is held for no longer than this while the next chunk is read.
+/// A pipe may be slow. If a chunk takes longer than this to arrive, those before it are committed.
 const READING_PATIENCE: Duration = Duration::from_millis(20);
 
 pub trait Watcher: Send + Sync + 'static {
@@ -113,7 +113,9 @@ impl Load {
         let recorded =
             if self.plan.is_dry_run { self.preview(chunks).await } else { self.record(chunks).await };
         let outcome = recorded.and(reading.await.map_err(Error::internal).flatten());
-        let outcome = outcome.and(packs::bring_up_to_date(&self.bank, &self.caller.centre).await);
+        if !self.plan.is_dry_run {
+            leave_to_tick(packs::bring_up_to_date(&self.bank, &self.caller.centre).await);
+        }
         let ended = self.end(&outcome).await;
         (self.summary, outcome.and(ended))
     }
@@ -178,13 +180,14 @@ impl Load {
             self.save(write, &summary).await?;
             self.summary = summary;
             if packs.is_full() {
-                std::mem::take(&mut packs).store(&self.bank, &self.caller.centre).await?;
+                leave_to_tick(std::mem::take(&mut packs).store(&self.bank, &self.caller.centre).await);
             }
             if next.is_none() {
                 next = chunks.recv().await;
             }
         }
-        packs.store(&self.bank, &self.caller.centre).await
+        leave_to_tick(packs.store(&self.bank, &self.caller.centre).await);
+        Ok(())
     }
 
     async fn end(&mut self, outcome: &Result<()>) -> Result<()> {
@@ -224,6 +227,13 @@ impl Load {
             "committed a part of an import"
         );
         Ok(())
+    }
+}
+
+/// The runs are whole without their packs. The task for statistics tries again, and reports a failure that lasts.
+fn leave_to_tick(packing: Result<()>) {
+    if let Err(cause) = packing {
+        tracing::warn!("the statistics of an import are left to the next tick: {cause}");
     }
 }
 

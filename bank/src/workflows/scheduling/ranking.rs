@@ -205,12 +205,12 @@ impl Ranking {
         let ahead = self.scorer.contender(self.queue.job(place.newest_ahead as usize));
         let is_newer = |other: &Contender| other.submitted_at > own.submitted_at;
         let cause = |other: Contender| advantage(&other, own, self.scorer.policy.basis);
-        Some(match Some(ahead).filter(is_newer) {
-            Some(other) => format!(
+        Some(match is_newer(&ahead) {
+            true => format!(
                 "A newer job is ahead of it, because {}.",
-                cause(other).unwrap_or("its project has marked some jobs high or low")
+                cause(ahead).unwrap_or("its project has marked some jobs high or low")
             ),
-            None => format!(
+            false => format!(
                 "A newer job has started first, because {}.",
                 cause(self.newest_running.filter(is_newer)?)
                     .unwrap_or("it fitted into a gap that this one did not")
