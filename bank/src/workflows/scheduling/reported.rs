@@ -61,6 +61,10 @@ impl ReportedQueue {
         });
     }
 
+    pub fn job_count(&self) -> usize {
+        self.jobs.len()
+    }
+
     /// Returns a job's id and its raw id.
     pub(crate) fn ids_of(&self, job: &ReportedJob) -> (&str, Option<&str>) {
         let ids = &self.ids[job.ids.start as usize..job.ids.end as usize];

@@ -1,5 +1,6 @@
 //! A scheduler reports its queue, and is told its accounts. Neither message is ever in memory whole.
 
+mod memory;
 mod messages;
 
 use std::fmt;
@@ -16,6 +17,7 @@ use bursar_bank::{Error, Who};
 use bursar_domain::{ReservationId, grouped};
 use serde::de::{Deserialize, Deserializer, Error as _, SeqAccess, Visitor};
 
+use memory::PromptRelease;
 use messages::Queue;
 pub use messages::{AccountOrders, Check, JobOrders, MemberOrders, Orders, Placement, ReservationOrders};
 
@@ -26,6 +28,7 @@ use super::{Api, Problem};
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_CHECKS: usize = 100;
 const MAX_DETAIL_CHARACTERS: usize = 1_000;
+const MANY_JOBS: usize = 100_000;
 const JOBS_IN_PIECE: usize = 1_000;
 
 #[derive(Default)]
@@ -88,6 +91,8 @@ pub(super) async fn sync(
         write.commit().await?;
     }
     let unread_jobs = jobs.as_ref().map_or(0, |jobs| jobs.unread);
+    let release =
+        jobs.as_ref().filter(|jobs| jobs.queue.job_count() >= MANY_JOBS).map(|_| PromptRelease::begin());
     let report = SchedulerReport {
         queue: jobs.map(|jobs| jobs.queue),
         accounts,
@@ -96,7 +101,7 @@ pub(super) async fn sync(
     };
     let synced = admission::sync(&api.bank().read(caller).await?, cluster, report).await?;
     synced.save(api.bank(), caller).await?;
-    Ok(([(header::CONTENT_TYPE, "application/json")], answer(synced, unread_jobs)?).into_response())
+    Ok(([(header::CONTENT_TYPE, "application/json")], answer(synced, unread_jobs, release)?).into_response())
 }
 
 fn stored_check(Check { subject, result, detail }: Check) -> scheduler_reports::Check {
@@ -107,7 +112,7 @@ fn stored_check(Check { subject, result, detail }: Check) -> scheduler_reports::
 }
 
 /// Sends the orders with their last field, the list of jobs, left open, and then the jobs a piece at a time.
-fn answer(mut synced: Synced, unread_jobs: usize) -> Result<Body, Error> {
+fn answer(mut synced: Synced, unread_jobs: usize, release: Option<PromptRelease>) -> Result<Body, Error> {
     const END: &[u8] = b"]}";
     let orders = Orders {
         mode: synced.rules.mode,
@@ -121,7 +126,10 @@ fn answer(mut synced: Synced, unread_jobs: usize) -> Result<Body, Error> {
     };
     let mut opening = serde_json::to_vec(&orders).map_err(Error::internal)?;
     opening.truncate(opening.len() - END.len());
-    let pieces = (0..synced.waiting_jobs()).step_by(JOBS_IN_PIECE).map(move |first| {
+    // The queue is freed with the last piece, and before its guard.
+    let kept = (synced, release);
+    let pieces = (0..kept.0.waiting_jobs()).step_by(JOBS_IN_PIECE).map(move |first| {
+        let (synced, _release) = &kept;
         let mut piece = Vec::new();
         for (place, priority) in
             (first..first + JOBS_IN_PIECE).map_while(|place| Some((place, synced.priority_at(place)?)))
