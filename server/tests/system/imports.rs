@@ -309,8 +309,9 @@ async fn runs_that_follow_an_undone_import_are_left_to_the_packer() {
 #[tokio::test]
 async fn a_log_of_many_accounts_comes_to_the_same_alone_and_beside_a_busy_scheduler() {
     let project = |number: i64| {
+        let through = if number % 2 == 0 { "2025-06-30" } else { "2025-12-31" };
         format!("[[projects]]\nname = 'p{number}'\npi = 'ada'\n")
-            + &grant(&format!("g{number}"), &format!("p{number}"), 8 + number % 3, "2025-01-01", "2025-12-31")
+            + &grant(&format!("g{number}"), &format!("p{number}"), 8 + number % 3, "2025-01-01", through)
     };
     let tables = "[[rates]]\ncluster = 'main'\ncurrency = 'USD'\ncore_hour = 0.5\n".to_owned()
         + &String::from_iter((0..220).map(project));

@@ -139,12 +139,20 @@ pub(crate) async fn replay(write: &Write, changed: Changed, reason: &str) -> Res
             "replayed charges"
         );
     }
-    match earliest(&reopened) {
-        Some(from) => {
-            replay_families(write, reopened.iter().map(|account| account.id).collect(), from, reason).await
+    // Each replay goes through a whole family, so the accounts that share a budget go together.
+    let in_budget: BTreeSet<AccountId> = pots
+        .iter()
+        .filter(|pot| pot.allocation.kind.parent().is_some())
+        .map(|pot| pot.allocation.account)
+        .collect();
+    let (together, apart): (Vec<Account>, Vec<Account>) =
+        reopened.into_iter().partition(|account| in_budget.contains(&account.id));
+    for accounts in apart.chunks(REPLAYED_AT_ONCE).chain([&together[..]]) {
+        if let Some(from) = earliest(accounts) {
+            replay_families(write, accounts.iter().map(|account| account.id).collect(), from, reason).await?;
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
 /// Replays the accounts, and all that share a pair or a budget with them, from the day of `from`.
