@@ -4,7 +4,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
-use crate::site::{Site, at};
+use crate::site::{Site, at, job};
 use crate::upgrades::texts;
 
 /// Fifty projects in one department. Optics is a class, and is busy enough in February to have its own summary, as
@@ -99,4 +99,15 @@ async fn a_changed_job_counts_at_once_and_the_next_tick_summarises_its_month_aga
     assert_eq!((summarised_months(&site).await, answers(&site).await), (3, after));
     site.scratch.tamper("DELETE FROM run_summaries WHERE kind = 'days jobs'").await.unwrap();
     assert_eq!(site.differences().await.len(), 3);
+}
+
+#[tokio::test]
+async fn each_page_of_very_many_groups_is_in_order() {
+    let site = Site::new("2025-04-11").await;
+    let of_user = |id: i64| job(id, &format!("u{id}"), "optics", "2025-04-02", 1 + id * 7 % 600);
+    site.import(&Vec::from_iter((0..600).map(of_user))).await;
+    let mut admin = site.client_of("root").await;
+    for (offset, values) in [(0, ["600.0", "599.0"]), (300, ["300.0", "299.0"]), (598, ["2.0", "1.0"])] {
+        assert_eq!(admin.rows(&format!("stats?by=user&limit=2&offset={offset}"), "value").await, values);
+    }
 }

@@ -1,6 +1,6 @@
 //! The query form: one measure, by group and over time, perhaps beside the period before.
 
-use bursar_domain::{Currency, Month, Period, Share, counted, long_day};
+use bursar_domain::{Currency, Month, Period, Share, counted, long_day, unsigned};
 use bursar_macros::use_case;
 use foldhash::HashSet;
 use jiff::civil::Date;
@@ -137,9 +137,18 @@ pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
     };
     let only_before =
         found.before.iter().flat_map(Gathered::groups).filter(|number| found.now.of_group(*number).is_none());
-    let mut ranked: Vec<i64> = found.now.groups().chain(only_before).collect();
-    ranked.sort_by_cached_key(|number| (size(number), *number));
+    let mut ranked =
+        Vec::from_iter(found.now.groups().chain(only_before).map(|number| (size(&number), number)));
+    let (top, present) = (query.top.unwrap_or(DEFAULT_TOP), found.now.groups().len());
     let rows = query.window.rows.filter(|_| query.window.order.is_none() && ranked.len() > MAX_NAMED);
+    // Only the groups that are drawn or shown need to be in order.
+    let needed = rows.map_or(usize::MAX, |(first, most)| unsigned(first.saturating_add(most)).max(top + 1));
+    let needed = needed.min(ranked.len());
+    if needed < ranked.len() {
+        ranked.select_nth_unstable(needed);
+    }
+    ranked[..needed].sort_unstable();
+    let mut ranked = Vec::from_iter(ranked.into_iter().map(|(_, number)| number));
     let shown = |ranked: &[i64]| {
         let is_shown = |index: &i64| rows.is_none_or(|(first, most)| (0..most).contains(&(index - first)));
         (0..)
@@ -148,7 +157,6 @@ pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
             .map(|(_, number)| *number)
             .collect::<Vec<i64>>()
     };
-    let (top, present) = (query.top.unwrap_or(DEFAULT_TOP), found.now.groups().len());
     let wanted: HashSet<i64> = ranked.iter().copied().take(top + 1).chain(shown(&ranked)).collect();
     let names = groups.names(read, &Vec::from_iter(wanted)).await?;
     if ranked.len() <= MAX_NAMED {

@@ -202,7 +202,8 @@ async fn cells_of_month(
     for (account, lines) in packs::lines_by_account(&bytes, sink.accounts().unwrap_or(&filter.scope))? {
         let cells =
             packs::decode::<Vec<Line>>(lines)?.into_iter().map(|line| line.cell(grain, first_day, account));
-        sink.take(&labels, cells.filter(|(place, _)| admits(place)));
+        let takes_all = is_whole && filter.takes_every_user_and_day(account);
+        sink.take(&labels, cells.filter(|(place, _)| takes_all || admits(place)));
     }
     Ok(())
 }
