@@ -66,6 +66,22 @@ checked_text!(
 );
 
 impl Name {
+    /// Says whether a scheduler would read this text as a name and nothing more.
+    pub fn is_plain(text: &str) -> bool {
+        text.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.@-".contains(c))
+    }
+
+    /// Refuses a name that Bursar could not give to a scheduler.
+    pub fn require_plain(&self) -> Result<(), Invalid> {
+        Self::is_plain(&self.0).then_some(()).ok_or_else(|| {
+            invalid!(
+                "the scheduler cannot take {}; give one name, of letters, digits and _.@-",
+                quoted(&self.0)
+            )
+        })
+    }
+
     /// Names are compared by this, so neither letter case nor the way in which a character is encoded makes two of one.
     pub fn key(&self) -> String {
         Self::key_of(&self.0)

@@ -17,7 +17,7 @@ const ACCOUNT: Field = Field::new("account", "Account that pays", Control::Looku
 const CLUSTER: Field = Field::new("cluster", "Cluster", Control::Lookup(Options::Clusters));
 const CORES: Field = Field::new("cores", "Cores", Control::Integer(1, Run::MAX_PROCESSORS)).required();
 const QUEUE: Field = Field::new("queue", "Queue", Control::Name)
-    .hint("Optional. The cores are taken from this queue (partition), at its price. Otherwise they come from the default one.")
+    .hint("Optional. The cores are taken from this queue (partition) of each cluster, at its price. Otherwise they come from the default one.")
     .suggesting(Options::Queues);
 const MORE: Field = Field::new("more", "Other clusters at the same time", Control::Text)
     .hint("Optional. Give each cluster and its cores, like “testbed 32”, with commas between them.");

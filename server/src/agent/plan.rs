@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
+use bursar_domain::Name;
 use bursar_domain::admission::Mode;
 
 use super::associations::{Account, Association, Associations};
@@ -74,7 +75,7 @@ impl Plan {
         awaited: &HashSet<String>,
         has_limits: bool,
     ) -> Self {
-        let is_usable = |name: &&str| super::slurm::is_plain(name) && slurm.qos.contains_key(*name);
+        let is_usable = |name: &&str| Name::is_plain(name) && slurm.qos.contains_key(*name);
         let mut planner = Planner {
             cluster,
             is_enforced: orders.mode == Mode::Enforce,
@@ -150,7 +151,7 @@ fn limit_change(known: &Association, limit: Option<i64>) -> Option<String> {
 
 impl Planner<'_> {
     fn plain(&mut self, name: &str) -> Option<String> {
-        let is_plain = super::slurm::is_plain(name);
+        let is_plain = Name::is_plain(name);
         if !is_plain {
             self.plan.complaints.insert(format!(
                 "{name:?} is left out of Slurm, where a name has only letters, digits and _.@-"

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bursar_bank::Result;
 use bursar_domain::admission::Mode;
-use bursar_domain::{Instant, ReservationId};
+use bursar_domain::{Instant, Name, ReservationId};
 
 use super::associations::Associations;
 use super::slurm::{self, value_in};
@@ -119,7 +119,7 @@ pub async fn apply(
         Some(rundown) => Extent::of(rundown, &all).await?,
         None => Extent::Overlapping,
     };
-    for own in all.iter().filter(|own| own.name.starts_with("bursar-") && slurm::is_plain(&own.name)) {
+    for own in all.iter().filter(|own| own.name.starts_with("bursar-") && Name::is_plain(&own.name)) {
         match orders.reservations.iter().find(|wanted| own.is(wanted)) {
             Some(wanted) if !own.name.starts_with(RUNDOWN) || extent.is_that_of(own).await? => {
                 kept.push((wanted, own.name.clone()))
@@ -133,7 +133,7 @@ pub async fn apply(
     let mut placements = Vec::new();
     let is_due = |wanted: &&ReservationOrders| {
         orders.mode != Mode::Observe
-            && slurm::is_plain(&wanted.name)
+            && Name::is_plain(&wanted.name)
             && wanted.ends_at.as_second() > now.unix()
     };
     for wanted in orders.reservations.iter().filter(is_due) {
@@ -207,7 +207,7 @@ fn settings(
 ) -> Option<(String, Vec<String>)> {
     let list = |names: Vec<String>| Some(names.join(",")).filter(|list| !list.is_empty());
     let accounts = wanted.accounts.iter().map(|name| name.to_lowercase());
-    let accounts = accounts.filter(|name| slurm::is_plain(name) && slurm.accounts.contains_key(name));
+    let accounts = accounts.filter(|name| Name::is_plain(name) && slurm.accounts.contains_key(name));
     // With FLEX a large job may start before the rundown, and run on after it.
     let for_large_jobs = "Accounts=root Flags=IGNORE_JOBS,FLEX,NO_HOLD_JOBS_AFTER_END";
     let (name, whose) = match (wanted.cores, format!("{}-at-{}", wanted.name, now.unix()), extent) {

@@ -102,12 +102,6 @@ impl Refusals {
     }
 }
 
-/// Says whether Slurm would read this text as a name and nothing more.
-pub fn is_plain(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.@-".contains(c))
-}
-
 pub async fn feed<Argument: AsRef<OsStr>>(
     program: &str,
     arguments: impl IntoIterator<Item = Argument>,

@@ -260,6 +260,17 @@ async fn funds_that_have_yet_to_roll_over_cannot_be_reserved() {
 async fn one_in_a_queue_has_that_queues_price_and_needs_an_agent_that_can_create_it() {
     let (site, mut pi, mut admin) = funded().await;
     site.apply("[[rates]]\ncluster = 'main'\ncore_hour = 1\nfactors = [{ queue = 'big', times = 2 }]").await;
+    assert!(pi.refusal(ASK, wish(json!({"queue": "big,small"}))).await.contains("give one name"));
+    let misspelt = pi.must(ASK, wish(json!({"queue": "bug", "dry_run": true}))).await.concat();
+    assert!(misspelt.contains("Bursar knows no queue bug on main"), "{misspelt}");
+    let policy = json!({"high_priority_qos": "a b"});
+    assert!(
+        site.agent_of("root")
+            .await
+            .refusal("PATCH clusters/main/scheduling", policy)
+            .await
+            .contains("give one name")
+    );
     assert!(pi.must(ASK, wish(json!({"queue": "big"}))).await.concat().contains("at a price of 80.00 SU"));
     let mut scheduler = site.scheduler("main").await;
     site.set_clock("2025-04-11T13:01");

@@ -11,7 +11,7 @@ use super::list::{self, visible_row};
 use super::{Reservation, change_to, clusters_of};
 use crate::books::rates;
 use crate::directory::accounts::{self, Account};
-use crate::directory::clusters::{Cluster, scheduler_accounts, scheduler_reports};
+use crate::directory::clusters::{self, Cluster, scheduler_accounts, scheduler_reports};
 use crate::directory::{people, projects};
 use crate::store::db::to_json;
 use crate::store::entities::reservation::{self, ReservedCores};
@@ -47,6 +47,7 @@ pub async fn request(
     {
         return Err(Error::in_field("cores", format!("the cluster {} is named twice", cluster.name)));
     }
+    queue.iter().try_for_each(Name::require_plain).map_err(|cause| Error::in_field("queue", cause))?;
     let row = reservation::Model {
         centre_id: write.centre.id,
         id: ReservationId(write.next_id::<reservation::Entity>().await?),
@@ -73,7 +74,7 @@ pub async fn request(
     };
     validate(write, &row, &parts).await?;
     let asked = list::describe(write, row.clone()).await?;
-    write.record(change_to(
+    let mut change = change_to(
         &row,
         format!(
             "{} asks for {}, {}, at a price of {}",
@@ -82,8 +83,28 @@ pub async fn request(
             write.calendar().span_in_words(period),
             asked.price
         ),
-    ));
+    );
+    for (cluster, _) in &parts {
+        doubt_about_queue(write, cluster, &row).await?.into_iter().for_each(|doubt| change.note(doubt));
+    }
+    write.record(change);
     write.save(row.clone()).await.map(|()| row.id)
+}
+
+/// A cluster need not declare all its queues, so an unknown name is no error.
+async fn doubt_about_queue(
+    read: &Read,
+    cluster: &Cluster,
+    row: &reservation::Model,
+) -> Result<Option<String>> {
+    let Some(queue) = &row.queue else { return Ok(None) };
+    let tariff = rates::tariff(read, cluster.id).await?;
+    let factors = tariff.cards_at(row.starts_at).flat_map(|card| &card.rates.factors);
+    let mut known = Vec::from_iter(factors.filter_map(|factor| factor.queue.as_deref().map(Name::key_of)));
+    known.extend(clusters::queues(read, cluster.id).await?.into_keys());
+    let is_doubtful = !known.is_empty() && !known.contains(&Name::key_of(queue));
+    Ok(is_doubtful
+        .then(|| format!("Bursar knows no queue {queue} on {}, so check its spelling", cluster.name)))
 }
 
 /// Refuses a reservation that is not possible, and returns the amounts to hold for each part.

@@ -45,6 +45,8 @@ pub async fn declare(write: &Write, cluster: &Cluster, wanted: Declaration) -> R
         format!("drains for large jobs at [{}]", join_times(times, "; "))
     });
     change.set(&mut policy.plan_weight, wanted.plan_weight, |points| format!("weight of plans {points}"));
+    (wanted.high_priority_qos.iter().flatten().try_for_each(Name::require_plain))
+        .map_err(|cause| Error::in_field("high_priority_qos", cause))?;
     let qos = wanted.high_priority_qos.map(|name| name.as_ref().map(Name::key));
     change.edit(&mut policy.high_priority_qos, qos, "QOS for high priority", String::clone);
     for (field, times) in [("bonus_times", &policy.bonus_times), ("rundowns", &policy.rundowns)] {
