@@ -121,8 +121,8 @@ const NEW_NAME: Field = Field::new("new_name", "New name", Control::Name).requir
 pub(crate) static RENAME: Action = Action {
     label: "Rename",
     title: "Rename {name}",
-    about: "The account keeps its history. The old name still works in jobs, logs and links, and is never \
-        given to another account.",
+    about: "The account keeps its history. The old name still works in jobs, logs and links, and no \
+        other project can take it.",
     done: "The account {name} is now called {new_name}. The old name still works.",
     endpoint: (Verb::Post, "/accounts/{name}/rename"),
     page: "/projects/{name}/rename",

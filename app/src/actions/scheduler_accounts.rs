@@ -7,13 +7,11 @@ use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Verb, run};
 
 pub(super) static ALL: &[&Action] = &[&ADOPT, &ADOPT_ALL, &GIVE_BACK, &DETACH];
 
-const ADOPTING: &str = "Bursar then sets the members, limits and shares of each adopted account in the scheduler. In enforce \
-    mode, it removes users who are not members of the project.";
-
 pub(crate) static ADOPT: Action = Action {
     label: "Adopt the account",
     title: "Adopt the account {scheduler_account} on {cluster}",
-    about: ADOPTING,
+    about: "Bursar then sets the account's members, limits and shares in the scheduler. In enforce mode, it removes users \
+        who are not members of the project.",
     done: "Bursar now manages the account {scheduler_account} on {cluster}.",
     endpoint: (Verb::Post, "/clusters/{cluster}/accounts/{scheduler_account}/adopt"),
     page: "/admin/clusters/{cluster}/accounts/{scheduler_account}/adopt",
@@ -31,8 +29,10 @@ async fn adopt(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<(
 pub(crate) static ADOPT_ALL: Action = Action {
     label: "Adopt all the accounts",
     title: "Adopt all the projects' accounts on {cluster}",
-    about: ADOPTING,
-    done: "Bursar now manages all the projects' accounts on {cluster}.",
+    about: "Bursar then sets the members, limits and shares of these accounts in the scheduler. In enforce mode, it removes \
+        users who are not members of the project. This leaves out the accounts that have a project's former name, and \
+        those that you have stopped managing.",
+    done: "The accounts on {cluster} are adopted, except any that have a former name or that you have stopped managing.",
     endpoint: (Verb::Post, "/clusters/{cluster}/adopt-accounts"),
     page: "/admin/clusters/{cluster}/adopt-accounts",
     confirmation: Confirmation::Preview,
@@ -49,7 +49,7 @@ pub(crate) static GIVE_BACK: Action = Action {
     label: "Stop managing the account",
     title: "Stop managing the account {scheduler_account} on {cluster}",
     about: "Bursar no longer checks the account's jobs, and releases any that it holds. The members and limits that it has \
-        set stay in the scheduler until you change them there.",
+        set stay in the scheduler until you change them there. Its jobs are still charged to the project.",
     done: "Bursar no longer manages the account {scheduler_account} on {cluster}.",
     endpoint: (Verb::Post, "/clusters/{cluster}/accounts/{scheduler_account}/give-back"),
     page: "/admin/clusters/{cluster}/accounts/{scheduler_account}/give-back",
@@ -67,9 +67,10 @@ async fn give_back(ActionContext { write, form, .. }: ActionContext<'_>) -> Resu
 pub(crate) static DETACH: Action = Action {
     label: "Detach the account",
     title: "Detach the account {scheduler_account} from the project",
-    about: "The project once had this name, so the jobs of the scheduler's account are charged to it. From now on they are \
-        recorded on an imported account of their own, on every cluster. Jobs that are charged already stay with the \
-        project, unless a later import replaces them. Links and scripts that use the former name stop working.",
+    about: "A project once had this name, so the jobs of the scheduler's account are charged to it. Jobs that end from now \
+        on, also those that are running, are recorded on an imported account of their own, on every cluster. Jobs that \
+        are charged already stay with the project, unless a later import replaces them. Links and scripts that use the \
+        former name no longer lead to the project.",
     done: "The jobs of {scheduler_account} are no longer charged to the project.",
     endpoint: (Verb::Post, "/clusters/{cluster}/accounts/{scheduler_account}/detach"),
     page: "/admin/clusters/{cluster}/accounts/{scheduler_account}/detach",

@@ -75,7 +75,6 @@ static OF_SET_UP: [Panel; 2] = [
             action_link("Detach", &DETACH)
                 .when(rows_where!(|row: SchedulerAccountRow| row.former_name && !row.managed)),
         ],
-        hidden: keys!(SchedulerAccountRow: former_name),
         ..Panel::of("accounts", &SCHEDULER_ACCOUNTS)
     },
 ];

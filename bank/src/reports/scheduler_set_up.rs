@@ -1,8 +1,9 @@
 //! How a cluster's scheduler is set up, for admins.
 
-use bursar_domain::{Instant, counted, signed};
+use bursar_domain::{Instant, grouped};
 use bursar_macros::use_case;
 
+use crate::directory::clusters::scheduler_accounts::Namesake;
 use crate::directory::clusters::scheduler_reports::{self, Check, CheckResult};
 use crate::directory::clusters::{self, Cluster, scheduler_accounts};
 use crate::tables::{Linked, Report, Row, choices};
@@ -34,20 +35,38 @@ pub async fn checks(read: &Read, cluster: &Cluster) -> Result<Report<CheckRow>> 
     let row =
         |Check { subject, result, detail }| CheckRow { subject, result, detail, checked_at: last.checked_at };
     report.rows.extend(last.checks()?.into_iter().map(row));
-    let waiting = signed(scheduler_accounts::undecided(read, cluster.id).await?.len());
-    report.rows.extend((waiting > 0).then(|| CheckRow {
-        subject: "Accounts to adopt".into(),
-        result: CheckResult::Fault,
-        detail: format!(
-            "The scheduler has {} with the name of a project, which Bursar does not manage. Jobs there are charged to the \
-             project, but Bursar does not check them, and sets no limits or members. Adopt each account that is the \
-             project's own. If one is not, rename the project, and then detach the account.",
-            counted(waiting, "account")
-        ),
-        checked_at: Some(read.now),
-    }));
+    let (given_back, waiting): (Vec<_>, Vec<_>) = scheduler_accounts::unmanaged(read, cluster.id)
+        .await?
+        .into_iter()
+        .partition(|each| each.is_given_back);
+    let charged = "Bursar charges their jobs to those projects, but does not check the jobs, and sets no limits or members.";
+    let advice = "If one is someone else's, detach it. For that, the project must have another name.";
+    for (accounts, subject, result, adopting) in [
+        (waiting, "Accounts to adopt", CheckResult::Fault, "Adopt each account that is its project's own. "),
+        (given_back, "Accounts given back", CheckResult::Note, ""),
+    ] {
+        report.rows.extend((!accounts.is_empty()).then(|| CheckRow {
+            subject: subject.into(),
+            result,
+            detail: format!(
+                "These accounts of the scheduler have a project's name: {}. {charged} {adopting}{advice}",
+                some_names(&accounts)
+            ),
+            checked_at: Some(read.now),
+        }));
+    }
     report.rows.sort_by_key(|row| row.result);
     Ok(report)
+}
+
+fn some_names(accounts: &[Namesake]) -> String {
+    const MOST: usize = 5;
+    let name = |each: &Namesake| match each.is_former_name() {
+        true => format!("{} (a former name of {})", each.name_key, each.account),
+        false => each.name_key.clone(),
+    };
+    let more = (accounts.len() > MOST).then(|| format!("and {} more", grouped(accounts.len() - MOST)));
+    Vec::from_iter(accounts.iter().take(MOST).map(name).chain(more)).join(", ")
 }
 
 /// Names the clusters whose set-up has a fault.

@@ -49,9 +49,11 @@ async fn an_account_of_the_sites_own_waits_to_be_adopted_and_can_be_given_back()
 
     admin.must("POST clusters/main/accounts/optics/give-back", json!({})).await;
     assert_eq!(admin.must("POST clusters/main/accounts/optics/give-back", json!({})).await, [""; 0]);
-    assert_eq!(admin.must("POST clusters/main/adopt-accounts", json!({})).await, [""; 0]);
+    assert!(
+        admin.refusal("POST clusters/main/adopt-accounts", json!({})).await.contains("stopped managing it")
+    );
     assert_eq!(ordered(&mut scheduler, &both).await, ["secret"]);
-    assert_eq!(admin.rows("clusters/main/checks", "subject").await, [""; 0]);
+    assert_eq!(admin.rows("clusters/main/checks", "subject result").await, ["Accounts given back note"]);
     // Once the site has deleted its own, Bursar may make one.
     assert_eq!(ordered(&mut scheduler, &["root", "secret"]).await, ["optics", "secret"]);
 }
@@ -64,7 +66,10 @@ async fn a_project_that_is_renamed_takes_over_no_account() {
     admin.must("POST accounts/optics/rename", json!({"new_name": "staff"})).await;
     assert!(!ordered(&mut scheduler, &["staff", "optics", "secret"]).await.contains(&"staff".into()));
     admin.must("POST accounts/staff/rename", json!({"new_name": "optics"})).await;
-    assert_eq!(admin.must("POST clusters/main/adopt-accounts", json!({})).await, [""; 0]);
+    assert!(admin.refusal("POST clusters/main/adopt-accounts", json!({})).await.contains("former name"));
+    assert!(
+        admin.rows("clusters/main/checks", "detail").await[0].contains("staff (a former name of optics)")
+    );
 }
 
 #[tokio::test]

@@ -231,6 +231,9 @@ fn outcome(visit: &Visit, Import { state, summary, problem, cluster, .. }: &Impo
         _ if summary.is_dry_run => {
             ("bad", format!("The preview stopped after {loaded}. Nothing was imported."))
         }
+        ImportState::Done if summary.tally.repeated == summary.runs() => {
+            ("good", format!("The log has {loaded} of {cluster}, which Bursar had already."))
+        }
         ImportState::Done => ("good", format!("Imported {loaded} of {cluster}.")),
         _ => ("bad", format!("The import stopped after {loaded}.")),
     };

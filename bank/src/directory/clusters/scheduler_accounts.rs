@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bursar_domain::{ClusterId, Name, counted, signed};
+use bursar_domain::{ClusterId, Name, counted, quoted, signed};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
@@ -18,6 +18,7 @@ pub(crate) struct Namesake {
     /// The present name of Bursar's account.
     pub account: String,
     pub is_managed: bool,
+    pub is_given_back: bool,
 }
 
 impl Namesake {
@@ -32,15 +33,14 @@ pub(crate) async fn namesakes(read: &Read, cluster: ClusterId) -> Result<Vec<Nam
     select_namesakes(read, cluster, "TRUE").await
 }
 
-/// Lists the namesakes that Bursar does not manage, unless an admin has given them back.
 #[boxed]
-pub(crate) async fn undecided(read: &Read, cluster: ClusterId) -> Result<Vec<Namesake>> {
-    select_namesakes(read, cluster, "NOT (s.is_managed OR s.is_given_back)").await
+pub(crate) async fn unmanaged(read: &Read, cluster: ClusterId) -> Result<Vec<Namesake>> {
+    select_namesakes(read, cluster, "NOT s.is_managed").await
 }
 
 async fn select_namesakes(read: &Read, cluster: ClusterId, condition: &str) -> Result<Vec<Namesake>> {
     let query = format!(
-        "SELECT s.name_key, a.name AS account, s.is_managed FROM scheduler_accounts s
+        "SELECT s.name_key, a.name AS account, s.is_managed, s.is_given_back FROM scheduler_accounts s
         LEFT JOIN account_aliases f ON f.centre_id = s.centre_id AND f.name_key = s.name_key
         LEFT JOIN accounts n ON n.centre_id = s.centre_id AND n.name_key = s.name_key
         JOIN accounts a ON a.centre_id = s.centre_id AND a.id = COALESCE(n.id, f.account_id)
@@ -87,8 +87,20 @@ pub async fn adopt(write: &Write, cluster: &Cluster, names: &[Name]) -> Result<(
 pub async fn adopt_all(write: &Write, cluster: &Cluster) -> Result<()> {
     write.require_admin()?;
     // A project may have been renamed because its former name was someone else's account.
-    let waiting = undecided(write, cluster.id).await?.into_iter().filter(|each| !each.is_former_name());
-    set_managed(write, cluster, waiting.map(|each| each.name_key).collect(), true).await
+    let (left_out, waiting): (Vec<_>, Vec<_>) = (unmanaged(write, cluster.id).await?.into_iter())
+        .partition(|each| each.is_former_name() || each.is_given_back);
+    if let Some(first) = left_out.first().filter(|_| waiting.is_empty()) {
+        let cause = if first.is_given_back {
+            "you have stopped managing it"
+        } else {
+            "that is a project's former name"
+        };
+        return Err(Error::Conflict(format!(
+            "no account can be adopted this way. The account {} must be adopted by itself, because {cause}",
+            first.name_key
+        )));
+    }
+    set_managed(write, cluster, waiting.into_iter().map(|each| each.name_key).collect(), true).await
 }
 
 /// Hands an account back to the scheduler's own admins.
@@ -108,7 +120,9 @@ pub async fn detach(write: &Write, cluster: &Cluster, name: &str) -> Result<()> 
     write.require_admin()?;
     let key = Name::key_of(name);
     let found = namesakes(write, cluster.id).await?.into_iter().find(|each| each.name_key == key);
-    let found = found.ok_or_else(|| Error::no_such("account", name))?;
+    let found = found.ok_or_else(|| {
+        Error::NotFound(format!("no project is charged for an account {} of {}", quoted(name), cluster.name))
+    })?;
     if !found.is_former_name() {
         return Err(Error::Conflict(format!(
             "the project's account is still called {}. Rename it first",
