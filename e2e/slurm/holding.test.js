@@ -73,7 +73,7 @@ test("the agent holds jobs that have no funds", async (t) => {
   await t.test("the parts of a heterogeneous job are judged together, and each is charged", async () => {
     const job = await submit("man", "-A parts -t 20 -n 4 --begin now+1hour : -A parts -p gpu -t 20 -n 1", "sleep 2");
     await noted(`${job}+1`, /waiting will not help/);
-    await eventually("why", async () => /could cost 2\.67 SU.*never allow more than 2\.00 SU/.test((await site.as("man", "why", `${job}+1`)).out), 100);
+    await eventually("why", async () => /0\.67 SU short/.test((await site.as("man", "why", `${job}+1`)).out), 100);
     await deposit("parts", "1");
     // Whichever part it is asked for, squeue prints them all.
     await noted(job, /^(?!.*Bursar)/s);

@@ -72,11 +72,12 @@ impl Submission {
         let parts = self.with_other_parts(admitter, other_parts, at);
         let request = Self::request_of_all(&parts, admitter, at);
         let answer = admitter.consider(&request)?;
-        if answer.decision == Decision::Defer
-            && let refusal @ Answer { decision: Decision::Refuse, .. } = admitter.check(&request)?
-        {
-            let reason = refusal.reason + " Waiting will not help.";
-            return Ok(Answer { reason, funds_arrive_at: None, ..refusal });
+        if answer.decision == Decision::Defer && admitter.check(&request)?.decision == Decision::Refuse {
+            return Ok(Answer {
+                decision: Decision::Refuse,
+                reason: answer.reason + " Waiting will not help.",
+                ..answer
+            });
         }
         Ok(answer)
     }

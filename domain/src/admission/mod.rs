@@ -410,7 +410,9 @@ impl Admitter {
             .and_then(|all| all.into_iter().max());
         sentences.push(match funds_arrive_at {
             Some(at) => {
-                format!("More funds are due on {}.", self.calendar.local(at).strftime("%-d %B %Y at %H:%M"))
+                let when = self.calendar.local(at).strftime("%-d %B %Y at %H:%M");
+                let never_fits = short.iter().any(|need| need.cost > need.ever);
+                format!("More funds are due on {when}{}.", if never_fits { ", but not enough" } else { "" })
             }
             None if short.iter().all(|need| need.cost <= need.ever) => {
                 "Running jobs may free enough when they end.".into()

@@ -28,7 +28,7 @@ async fn the_demo_tells_its_stories_early_and_late_in_a_quarter() {
             ("Member", "", "Waiting jobs"),
             ("PI", "/mail", "Your saved view: Who waits longest"),
             ("PI", "/projects/optics/alerts", "Past and active alerts"),
-            ("PI", "/projects/phys410/jobs", "their cap on phys410 can never allow more than"),
+            ("PI", "/projects/phys410/jobs", "Waiting will not help"),
             ("Admin", "/clusters/aurora/set-up", "Accounts to adopt"),
             ("Admin", "/admin/plans", "52,000 SU"),
             ("Reviewer", "", "3 of 4 reviews left to write."),

@@ -266,11 +266,7 @@ async fn explain(read: &Read, entries: Vec<(&Head, QueueEntry)>) -> Result<Vec<Q
             (Some(answer), _) if read.person().is_some_and(|own| own.id == head.person_id) => {
                 answer.reason.clone()
             }
-            (Some(answer), _) => answer
-                .reason
-                .replace("Your ", "Their ")
-                .replace("your cap", "their cap")
-                .replace("You could", "They could"),
+            (Some(answer), _) => answer.reason.replace("Your ", "Their ").replace("You could", "They could"),
             (None, Some(_)) => reason.unwrap_or("This job is running.".into()),
             (None, None) if is_unmanaged => reason.unwrap_or("The scheduler has not started it yet.".into()),
             (None, None) => why_a_funded_job_waits(&outlook, reason.as_deref()),
