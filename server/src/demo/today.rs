@@ -106,8 +106,8 @@ pub async fn report_queue(bank: &Bank, caller: &Caller) -> Result<()> {
     };
     let report = SchedulerReport {
         queue: Some(jobs),
-        // The project corpora was once called texts, as is one of the site's own accounts.
-        accounts: Some(["root", "operations", "texts"].map(String::from).into()),
+        // The site made folding itself, and its own account texts has a former name of the project corpora.
+        accounts: Some(["root", "operations", "folding", "texts"].map(String::from).into()),
         checks: Some(CHECKS.map(check).into()),
         places_reservations: true,
     };
