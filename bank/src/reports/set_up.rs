@@ -79,7 +79,7 @@ pub async fn progress(read: &Read) -> Result<Progress> {
         query.rows(read.db()).await?.pop().ok_or_else(|| Error::no_such("centre", &read.centre.slug))?;
     let silent = alerts::silent_clusters(read, read.now).await?;
     Ok(Progress {
-        silent_clusters: silent.len().try_into().unwrap_or_default(),
+        silent_clusters: bursar_domain::signed(silent.len()),
         faulty_clusters: scheduler_set_up::faulty_clusters(read).await?,
         unfinished_change: long_changes::latest(read).await?.map(|change| change.kind.in_words()),
         ..progress

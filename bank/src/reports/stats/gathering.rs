@@ -89,8 +89,8 @@ impl Gathered {
     }
 
     fn add_up_points(&mut self) {
-        let of_groups = self.points.iter().flat_map(|points| points.chunks(self.buckets.len().max(1)));
-        for ((_, group), points) in self.groups.iter_mut().zip(Vec::from_iter(of_groups)) {
+        let Some(points) = &self.points else { return };
+        for ((_, group), points) in self.groups.iter_mut().zip(points.chunks(self.buckets.len().max(1))) {
             for (bucket, point) in
                 self.buckets.iter_mut().zip(points).filter(|(_, point)| point.tally.runs > 0)
             {
@@ -108,7 +108,7 @@ impl Gathered {
         self.positions.resize(self.positions.len().max(index + 1), None);
         self.groups.push((number, Count::default()));
         let points = self.groups.len() * self.buckets.len();
-        if points > MAX_POINTS && self.points.is_some() {
+        if points > MAX_POINTS {
             self.add_up_points();
             self.points = None;
         }

@@ -262,11 +262,11 @@ impl QueryContext<'_> {
         drawn: &[i64],
         all: &Gathered,
     ) -> Result<Option<Vec<Series>>> {
-        // The active users of the other groups do not follow from those of all groups.
-        let accounts = groups
-            .accounts_of(self.read, drawn)
-            .await?
-            .filter(|_| self.query.measure != Measure::ActiveUsers);
+        let accounts = match self.query.measure {
+            // The active users of the other groups do not follow from those of all groups.
+            Measure::ActiveUsers => None,
+            _ => groups.accounts_of(self.read, drawn).await?,
+        };
         let scope = accounts.map(|accounts| filter.scope.clone().narrowed_to(accounts));
         let separate = Separate { groups: drawn, accounts: scope.as_ref() };
         let mut series = self.gather(filter, &self.buckets, groups, Some(separate)).await?.series(drawn);

@@ -59,10 +59,11 @@ pub(super) async fn scores(
     pieces: &[QueueProfile],
 ) -> Result<BTreeMap<Month, Scores>> {
     let mut months: BTreeMap<Month, Scores> = BTreeMap::new();
-    for (month, is_whole) in packs::packed_months(read, filter.period).await? {
-        if !(is_whole && fits_profiles(filter) && filter.is_of_everyone()) {
-            continue;
-        }
+    let packed = match fits_profiles(filter) && filter.is_of_everyone() {
+        true => packs::packed_months(read, filter.period).await?,
+        false => Vec::new(),
+    };
+    for (month, _) in packed.into_iter().filter(|(_, is_whole)| *is_whole) {
         let scores = months.entry(read.calendar().month_of(month)).or_default();
         if filter.is_of_every_kind() {
             *scores = summary(read, packs::KIND_OF_SCORES, month).await?.unwrap_or_default();
