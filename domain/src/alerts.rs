@@ -32,6 +32,7 @@ pub enum Kind {
     Member,
     Ending,
     StuckJob,
+    IdleGpu,
     IdleJob,
     Silent,
 }
@@ -49,9 +50,15 @@ impl Kind {
             Self::Member => "One member is spending fast",
             Self::Ending => "An allocation is ending",
             Self::StuckJob => "Waiting jobs cannot start",
+            Self::IdleGpu => "Jobs left GPUs idle",
             Self::IdleJob => "Jobs left cores idle",
             Self::Silent => "A cluster is not reporting",
         }
+    }
+
+    /// Whether the alert is about one user's jobs, and so is for that user alone.
+    pub fn is_of_own_jobs(self) -> bool {
+        matches!(self, Self::StuckJob | Self::IdleGpu | Self::IdleJob)
     }
 
     /// Whether a burst that is marked as planned silences this kind of alert.

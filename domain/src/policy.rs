@@ -40,9 +40,8 @@ impl Policy {
         i64::from(self.hold_grace_minutes) * 60
     }
 
-    /// What contributed cores earn in so many hours.
-    pub fn allotment(&self, cores: i64, hours: i64) -> Result<Amount, Overflow> {
-        let core_hours = Amount::from_units(1).prorated(cores.checked_mul(hours).ok_or(Overflow)?, 1)?;
-        core_hours.prorated((100 - self.overhead_percent).into(), 100)
+    /// What contributed hardware earns in so many hours, if it is worth `hourly`.
+    pub fn allotment(&self, hourly: Amount, hours: i64) -> Result<Amount, Overflow> {
+        hourly.prorated(hours, 1)?.prorated((100 - self.overhead_percent).into(), 100)
     }
 }

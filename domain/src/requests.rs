@@ -1,9 +1,13 @@
 //! What is asked of a committee or an officer, what is decided, and the steps between.
 
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::{AllocationId, Amount, Currency, Instant, PersonId};
+use crate::{AllocationId, Amount, Currency, Instant, Invalid, Name, PersonId, invalid, quoted};
 
 /// Every centre has these purposes, and may add others.
 pub const PURPOSES: [&str; 3] = ["research", CLASS, "feasibility test"];
@@ -79,6 +83,8 @@ pub struct Proposal {
     pub purpose: String,
     pub currency: Currency,
     pub amount: Amount,
+    #[serde(default, skip_serializing_if = "OtherAmounts::is_empty")]
+    pub other_amounts: OtherAmounts,
     pub from: Date,
     pub through: Date,
     pub justification: String,
@@ -89,6 +95,71 @@ pub struct Proposal {
     /// The department is kept as typed, since an applicant is not told which departments there are.
     pub department: Option<String>,
     pub to_extend: Option<AllocationId>,
+}
+
+impl Proposal {
+    /// Lists what is asked in each currency, the request's own first.
+    pub fn amounts(&self) -> Vec<(Currency, Amount)> {
+        self.paired(self.amount, &self.other_amounts)
+    }
+
+    /// Lists an award or a recommendation in the order of [`Self::amounts`].
+    pub fn paired(&self, amount: Amount, others: &OtherAmounts) -> Vec<(Currency, Amount)> {
+        let other =
+            |currency: &Currency| (currency.clone(), others.0.get(currency).copied().unwrap_or_default());
+        [(self.currency.clone(), amount)].into_iter().chain(self.other_amounts.0.keys().map(other)).collect()
+    }
+
+    pub fn is_in(&self, currency: &Currency) -> bool {
+        self.currency == *currency || self.other_amounts.0.contains_key(currency)
+    }
+
+    /// Lays some amounts over others, and refuses any in a currency that was not asked for beside the request's own.
+    pub fn overlaid(&self, usual: &OtherAmounts, given: &OtherAmounts) -> Result<OtherAmounts, Invalid> {
+        let mut all = usual.clone();
+        for (typed, amount) in &given.0 {
+            let is_meant = |own: &&Currency| Name::key_of(own.as_str()) == Name::key_of(typed.as_str());
+            let currency = self.other_amounts.0.keys().find(is_meant);
+            let currency =
+                currency.ok_or_else(|| invalid!("the request has no further amount in {typed}"))?;
+            all.0.insert(currency.clone(), *amount);
+        }
+        Ok(all)
+    }
+}
+
+/// The amounts in the currencies beside a request's own. As text, each is on a line, like `500 GPUh`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OtherAmounts(pub BTreeMap<Currency, Amount>);
+
+impl OtherAmounts {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl FromStr for OtherAmounts {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let mut all = BTreeMap::new();
+        for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+            let parts = line.rsplit_once(char::is_whitespace);
+            let (amount, code) =
+                parts.ok_or_else(|| invalid!("{} is not an amount like 500 GPUh", quoted(line)))?;
+            if all.insert(code.parse::<Currency>()?, amount.trim().parse()?).is_some() {
+                return Err(invalid!("there are two amounts in {code}"));
+            }
+        }
+        Ok(Self(all))
+    }
+}
+
+impl Display for OtherAmounts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines = self.0.iter().map(|(currency, amount)| format!("{} {currency}", amount.exact()));
+        f.write_str(&Vec::from_iter(lines).join("\n"))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,10 +174,18 @@ pub struct Decision {
     pub at: Instant,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Award {
-    /// The amount is 0 for an extension.
+    /// The amount is 0 for an extension. An award in several currencies may have 0 in some.
     pub amount: Amount,
+    #[serde(default, skip_serializing_if = "OtherAmounts::is_empty")]
+    pub other_amounts: OtherAmounts,
     pub from: Date,
     pub through: Date,
+}
+
+impl Award {
+    pub fn has_funds(&self) -> bool {
+        self.other_amounts.0.values().chain([&self.amount]).any(|amount| *amount > Amount::ZERO)
+    }
 }

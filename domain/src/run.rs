@@ -2,8 +2,11 @@
 
 use rust_decimal::Decimal;
 
-use crate::rates::Job;
-use crate::{Amount, Calendar, Instant, Invalid, Name, Overflow, ReservationId, grouped, invalid};
+use crate::rates::{Job, Untyped};
+use crate::{
+    Amount, Calendar, GpuCounts, GpuType, Instant, Invalid, Name, Overflow, ReservationId, Share, grouped,
+    invalid,
+};
 
 /// A run as a scheduler reported it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,6 +35,9 @@ pub struct Run {
     pub is_elapsed_inferred: bool,
     pub cores: i64,
     pub gpus: i64,
+    /// The types that the record gives. They add up to no more than `gpus`.
+    #[serde(default, skip_serializing_if = "GpuCounts::is_empty")]
+    pub gpu_types: GpuCounts,
     pub nodes: Option<i64>,
     pub memory_mib: Option<i64>,
     /// Slurm's own weighted sum of the resources.
@@ -47,6 +53,15 @@ pub struct Run {
     pub eligible_at: Option<Instant>,
     /// The CPU time of all the run's processes together.
     pub cpu_seconds: Option<i64>,
+    /// How busy the GPUs were on average, from 0 to 1,000.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_use_permille: Option<i64>,
+    /// How many of the GPUs were never used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_gpus: Option<i64>,
+    /// The most memory that the run had in use, over all its nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_used_mib: Option<i64>,
     /// The reservation that the record says the job ran in.
     pub reservation: Option<ReservationId>,
 }
@@ -75,6 +90,7 @@ impl Run {
             is_elapsed_inferred: true,
             cores,
             gpus: 0,
+            gpu_types: GpuCounts::default(),
             nodes: None,
             memory_mib: None,
             billing: None,
@@ -86,6 +102,9 @@ impl Run {
             job_name: None,
             eligible_at: None,
             cpu_seconds: None,
+            gpu_use_permille: None,
+            idle_gpus: None,
+            memory_used_mib: None,
             reservation: None,
         }
     }
@@ -123,13 +142,38 @@ impl Run {
         })
     }
 
-    /// What the run's price depends on.
-    pub fn job(&self, is_high_priority: bool) -> Job<'_> {
+    pub fn has_untyped_gpus(&self) -> bool {
+        self.gpus > self.gpu_types.total()
+    }
+
+    /// Changes the number of GPUs. If all were of one type, they still are.
+    pub fn resize_gpus(&mut self, gpus: i64) {
+        let sole = self.gpu_types.types().find(|only| self.gpu_types.of(Some(only)) == self.gpus).cloned();
+        let types =
+            sole.map_or_else(|| self.gpu_types.clone().within(gpus), |only| GpuCounts::of_type(only, gpus));
+        (self.gpus, self.gpu_types) = (gpus, types);
+    }
+
+    pub fn gpu_use(&self) -> Option<Share> {
+        let is_unused = self.gpus > 0 && self.idle_gpus == Some(self.gpus);
+        Share::of(self.gpu_use_permille.or(is_unused.then_some(0))?, 1_000)
+    }
+
+    /// The peak of memory, as a share of what was allocated. It is an estimate, and so is kept to 100%.
+    pub fn memory_use(&self) -> Option<Share> {
+        let allocated = self.memory_mib?;
+        Share::of(self.memory_used_mib?.min(allocated), allocated)
+    }
+
+    /// What the run's price depends on. GPUs of no type have `assumed`, which is that of the run's queue.
+    pub fn job<'a>(&'a self, is_high_priority: bool, assumed: Option<&'a GpuType>) -> Job<'a> {
         Job {
             started_at: self.started_at,
             seconds: self.elapsed_seconds,
             cores: self.cores,
             gpus: self.gpus,
+            gpu_types: &self.gpu_types,
+            untyped: assumed.map_or(Untyped::General, |only| Untyped::OneOf(std::slice::from_ref(only))),
             nodes: self.nodes,
             memory_mib: self.memory_mib,
             billing: (self.billing).map(|whole| {
@@ -172,12 +216,15 @@ impl Run {
     pub fn completed_from(self, other: &Self) -> Self {
         let knows_both_ids = self.raw_job_id.is_some() || other.raw_job_id.is_none();
         let ids = if knows_both_ids { &self } else { other };
+        // A log without a GPU column reads as none.
+        let gpus = if self.gpus == 0 { other.gpus } else { self.gpus };
+        let has_more_types = other.gpus == gpus && other.gpu_types.total() > self.gpu_types.total();
         Self {
             job_id: ids.job_id.clone(),
             raw_job_id: ids.raw_job_id.clone(),
             submitted_at: self.submitted_at.or(other.submitted_at),
-            // A log without a GPU column reads as none.
-            gpus: if self.gpus == 0 { other.gpus } else { self.gpus },
+            gpus,
+            gpu_types: if has_more_types { other.gpu_types.clone() } else { self.gpu_types },
             attempt: self.attempt.or(other.attempt),
             nodes: self.nodes.or(other.nodes),
             memory_mib: self.memory_mib.or(other.memory_mib),
@@ -190,6 +237,13 @@ impl Run {
             job_name: self.job_name.or_else(|| other.job_name.clone()),
             eligible_at: self.eligible_at.or(other.eligible_at),
             cpu_seconds: self.cpu_seconds.or(other.cpu_seconds),
+            gpu_use_permille: self.gpu_use_permille.or(other.gpu_use_permille),
+            // The two figures come from one measurement.
+            idle_gpus: match (self.gpu_use_permille, other.gpu_use_permille) {
+                (None, Some(_)) => other.idle_gpus,
+                _ => self.idle_gpus.or(other.idle_gpus).map(|idle| idle.min(gpus)),
+            },
+            memory_used_mib: self.memory_used_mib.or(other.memory_used_mib),
             reservation: self.reservation.or(other.reservation),
             ..self
         }

@@ -11,12 +11,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::access::Scope;
 use crate::books::{Hold, Wallet};
-use crate::rates::{Job, Tariff};
+use crate::rates::{Job, Tariff, Untyped};
 use crate::{
-    AccountId, Amount, Calendar, ClusterId, Currency, Instant, Invalid, Month, Name, Overflow, Period,
-    PersonId, Policy, ProjectId, ReservationId, clock_time,
+    AccountId, Amount, Calendar, ClusterId, Currency, Former, GpuType, Instant, Invalid, Month, Name,
+    Overflow, Period, PersonId, Policy, ProjectId, ReservationId, clock_time,
 };
 use caps::Allowance;
+pub use minutes::Minutes;
 use need::Need;
 
 #[derive(
@@ -108,6 +109,21 @@ pub struct Queue {
     pub max_seconds: Option<i64>,
     pub high_priority_only: bool,
     pub access: QueueAccess,
+    pub gpu_type: QueueGpuType,
+}
+
+/// The type of a queue's GPUs, for the jobs and records that name none.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct QueueGpuType {
+    pub current: Option<GpuType>,
+    pub former: Former<Option<GpuType>>,
+}
+
+impl QueueGpuType {
+    pub fn at(&self, at: Instant) -> Option<&GpuType> {
+        self.former.at(&self.current, at).as_ref()
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -176,6 +192,8 @@ pub struct Admitter {
     pub cluster: ClusterId,
     pub rules: Rules,
     pub tariff: Tariff,
+    /// The types of all the cluster's GPUs. The list is empty if any is unknown.
+    pub gpu_types: Vec<GpuType>,
     /// Money is invoiced afterwards, so a job may be priced in it and have none.
     pub is_money: fn(&Currency) -> bool,
     /// The queues are kept by [`Name::key`], as are the users.
@@ -190,6 +208,22 @@ impl Admitter {
     /// The job's own limit, or else its queue's, or else the cluster's default.
     pub fn limit_seconds(&self, own: Option<i64>, queue: Option<&str>) -> i64 {
         own.or_else(|| self.queue(queue)?.max_seconds).unwrap_or(self.rules.default_limit_seconds)
+    }
+
+    /// Narrows the types that a job's untyped GPUs could have to its queue's, or else to the cluster's.
+    pub fn placed<'a>(&'a self, job: Job<'a>) -> Job<'a> {
+        if job.gpus == 0 || job.untyped != Untyped::Any {
+            return job;
+        }
+        let of_queue = self.queue(job.queue).and_then(|queue| queue.gpu_type.at(job.started_at));
+        Job {
+            untyped: of_queue.map_or(self.any_gpu(), |only| Untyped::OneOf(std::slice::from_ref(only))),
+            ..job
+        }
+    }
+
+    fn any_gpu(&self) -> Untyped<'_> {
+        if self.gpu_types.is_empty() { Untyped::Any } else { Untyped::OneOf(&self.gpu_types) }
     }
 
     /// Leaves the users only those of their accounts that the asker may see, since an answer names them.
@@ -225,7 +259,9 @@ impl Admitter {
             let advice = answer
                 .fitting_limit_seconds
                 .map(|seconds| format!(" A time limit of {} would fit.", clock_time(seconds)));
-            need.describe_ceiling(name) + &advice.unwrap_or_default()
+            need.describe_ceiling(name)
+                + &need.describe_untyped().unwrap_or_default()
+                + &advice.unwrap_or_default()
         } else {
             let is_warning = answer.decision == Decision::Defer;
             let reason = if is_warning {
@@ -295,9 +331,10 @@ impl Admitter {
         let Some(payer) = self.payers.get(&account) else {
             return Ok(true);
         };
-        let quotes = self
-            .tariff
-            .quotes(&Job { is_high_priority: payer.is_high_priority, ..request.job }, &self.calendar)?;
+        let quotes = self.tariff.quotes(
+            &Job { is_high_priority: payer.is_high_priority, ..self.placed(request.job) },
+            &self.calendar,
+        )?;
         let has_grown = |(currency, amount): &(Currency, Amount)| {
             quotes.iter().any(|quote| quote.card.currency == *currency && quote.amount > *amount)
         };
@@ -394,12 +431,13 @@ impl Admitter {
             cost: costly().map(|need| (need.currency().clone(), need.cost)).collect(),
             ..Answer::new(Decision::Run, String::new())
         };
+        let untyped = needs.iter().find_map(Need::describe_untyped).unwrap_or_default();
         if short.is_empty() {
             let reason = match costly().map(|need| need.show(need.cost)).collect::<Vec<_>>().join(" and ") {
                 costs if costs.is_empty() => format!("This job costs {name} nothing."),
                 costs => format!("This job costs {name} at most {costs}."),
             };
-            let reason = reason + &describe_bill(&answer.bill);
+            let reason = reason + &untyped + &describe_bill(&answer.bill);
             return Ok(Answer { reason, ..answer });
         }
         let mut sentences: Vec<String> = short.iter().map(|need| need.describe_shortfall(name)).collect();
@@ -433,7 +471,7 @@ impl Admitter {
             user.accounts.iter().filter(could_pay).map(|other| self.payers[other].name.clone()).collect();
         Ok(Answer {
             decision: Decision::Defer,
-            reason: sentences.join(" ") + &describe_bill(&answer.bill) + &advice_on(&alternatives),
+            reason: sentences.join(" ") + &untyped + &describe_bill(&answer.bill) + &advice_on(&alternatives),
             shortfall: short.iter().map(|need| (need.currency().clone(), need.shortfall)).collect(),
             funds_arrive_at,
             fitting_limit_seconds,

@@ -6,7 +6,7 @@ use super::caps::Allowance;
 use super::overage::Overage;
 use super::{Admitter, Request};
 use crate::books::Hold;
-use crate::rates::{Card, Job};
+use crate::rates::{Card, Job, Untyped};
 use crate::{AccountId, Amount, Calendar, Currency, Instant, Invalid, Overflow, PersonId};
 
 pub(super) struct Need<'a> {
@@ -39,7 +39,7 @@ impl Admitter {
         let parts: Rc<[Job<'a>]> = [job]
             .into_iter()
             .chain(other_parts)
-            .map(|part| Job { is_high_priority: payer.is_high_priority, ..*part })
+            .map(|part| Job { is_high_priority: payer.is_high_priority, ..self.placed(*part) })
             .collect();
         let mut all: Vec<Need<'a>> = Vec::new();
         for card in self.tariff.cards_at(job.started_at) {
@@ -159,7 +159,22 @@ impl Need<'_> {
     }
 
     fn charges_for_gpus(&self) -> bool {
-        self.charges() && self.parts.iter().any(|part| part.gpus > 0) && !self.card.rates.gpu_hour.is_zero()
+        self.charges() && self.parts.iter().any(|part| self.card.rates.charges_for_gpus_of(part))
+    }
+
+    /// Says at which type's price a job is reckoned that asks for none, if another would cost less.
+    pub fn describe_untyped(&self) -> Option<String> {
+        let rates = &self.card.rates;
+        let part = self.parts.iter().find(|part| part.gpus > part.gpu_types.total())?;
+        let dearest = rates.dearest(part.untyped)?;
+        let is_cheaper = |other| rates.gpu_rate(Some(other)) < rates.gpu_rate(Some(dearest));
+        let has_cheaper = match part.untyped {
+            Untyped::OneOf(all) => all.iter().any(is_cheaper),
+            _ => rates.gpu_types.0.keys().any(is_cheaper),
+        };
+        has_cheaper.then(|| {
+            format!(" It names no GPU type, so it is reckoned at the price of {dearest}, the highest that it could get.")
+        })
     }
 
     pub fn is_short(&self) -> bool {

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use allocation::{Allocation, AtEnd, Kind, Size};
 pub use entry::{Entry, EntryKind, Net, Place, difference, net_change};
-pub use pair::{Contribution, Pair};
+pub use pair::{Contribution, Hardware, Pair};
 pub use recent_usage::{Fading, RecentUsage};
 pub use slices::Slices;
 pub use terms::{Dated, Terms};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AccountId, Amount, Calendar, Instant, Month, Overflow, Period, Policy, Quarter};
+use crate::{AccountId, Amount, Calendar, GpuCounts, Instant, Month, Overflow, Period, Policy, Quarter};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pair {
@@ -11,9 +11,38 @@ pub struct Pair {
     pub contributions: Vec<Contribution>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Contribution {
+/// What a group has bought for the cluster.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hardware {
     pub cores: i64,
+    #[serde(default, skip_serializing_if = "GpuCounts::is_empty")]
+    pub gpus: GpuCounts,
+    /// What all of it is worth for an hour. It is stored, so that a later price changes no allocation. With none, it is 1 SU a core.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hourly_su: Option<Amount>,
+}
+
+impl Hardware {
+    pub fn hourly(&self) -> Result<Amount, Overflow> {
+        self.hourly_su.map_or_else(|| Amount::from_units(1).prorated(self.cores, 1), Ok)
+    }
+
+    pub fn is_nothing(&self) -> bool {
+        self.cores == 0 && self.gpus.is_empty()
+    }
+
+    /// Writes it for a sentence, as in `64 cores and 4 h100 GPUs`.
+    pub fn in_words(&self) -> String {
+        let cores = (self.cores > 0 || self.gpus.is_empty()).then(|| crate::counted(self.cores, "core"));
+        let gpus = (!self.gpus.is_empty()).then(|| self.gpus.in_words());
+        Vec::from_iter(cores.into_iter().chain(gpus)).join(" and ")
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Contribution {
+    #[serde(flatten)]
+    pub hardware: Hardware,
     /// The period is of whole days. It ends at [`Instant::LATEST`] until the equipment is retired.
     pub period: Period,
 }
@@ -23,6 +52,15 @@ impl Pair {
     pub fn period(&self) -> Period {
         let periods = self.contributions.iter().map(|contribution| contribution.period);
         periods.reduce(Period::hull).unwrap_or(Period { start: Instant::LATEST, end: Instant::LATEST })
+    }
+
+    /// All the hardware that earns at an instant.
+    pub fn hardware_at(&self, at: Instant) -> Hardware {
+        let current =
+            || self.contributions.iter().filter(|each| each.period.contains(at)).map(|each| &each.hardware);
+        let gpus =
+            current().flat_map(|each| each.gpus.iter()).map(|(gpu_type, count)| (gpu_type.cloned(), count));
+        Hardware { cores: current().map(|each| each.cores).sum(), gpus: gpus.collect(), hourly_su: None }
     }
 
     pub fn allotment(
@@ -61,7 +99,7 @@ impl Pair {
             let days = contribution.period.overlap(period).map_or(0, |inside| calendar.day_count(inside));
             sum.plus(
                 policy
-                    .allotment(contribution.cores, hours)?
+                    .allotment(contribution.hardware.hourly()?, hours)?
                     .prorated(days, calendar.day_count(period) * parts)?,
             )
         })

@@ -24,13 +24,13 @@ pub(crate) fn seconds_to_fade(recent: Amount, target: Amount, half_life_seconds:
     (target > Amount::ZERO).then(|| (half_lives * half_life_seconds as f64).ceil() as i64)
 }
 
-/// The set point that lets a group keep its own cores busy, less the overhead, and no more. Steady use comes to a recent
+/// The set point that lets a group keep its own hardware busy, less the overhead, and no more. Steady use comes to a recent
 /// usage of its rate × half-life / ln 2.
-pub fn set_point_for(cores: i64, half_life_seconds: i64, policy: &Policy) -> Result<Amount, Overflow> {
+pub fn set_point_for(hourly: Amount, half_life_seconds: i64, policy: &Policy) -> Result<Amount, Overflow> {
     const BILLION: i64 = 1_000_000_000;
     const LN_2_IN_BILLIONTHS: i64 = 693_147_181;
     let seconds = half_life_seconds.checked_mul(BILLION).ok_or(Overflow)?;
-    policy.allotment(cores, 1)?.prorated(seconds, 3600 * LN_2_IN_BILLIONTHS)?.to_places(2)
+    policy.allotment(hourly, 1)?.prorated(seconds, 3600 * LN_2_IN_BILLIONTHS)?.to_places(2)
 }
 
 /// A set point, and the days for which it holds.

@@ -1,14 +1,16 @@
-//! What a run costs: elapsed × (the sum of each resource × its rate) × factors.
+//! What a run costs: elapsed × (the sum of each resource × its rate, or the dearest of those) × factors.
 
 mod factor;
+mod gpus;
 
 use rust_decimal::prelude::ToPrimitive;
 use rust_decimal::{Decimal, RoundingStrategy};
 use serde::{Deserialize, Serialize};
 
 pub use factor::{Factor, Hours, Priority, Weekday};
+pub use gpus::{GpuPrices, Untyped};
 
-use crate::{Amount, Calendar, Currency, Instant, Invalid, grouped, invalid, quoted};
+use crate::{Amount, Calendar, Currency, GpuCounts, GpuType, Instant, Invalid, grouped, invalid, quoted};
 
 /// This limit is far above any real job, and far enough below the range of an amount that totals are safe.
 const MAX_UNITS_A_RUN: i64 = 10_000_000_000;
@@ -20,6 +22,9 @@ pub struct Job<'a> {
     pub seconds: i64,
     pub cores: i64,
     pub gpus: i64,
+    /// The types of some or all of the GPUs.
+    pub gpu_types: &'a GpuCounts,
+    pub untyped: Untyped<'a>,
     /// An unknown number of nodes counts as one.
     pub nodes: Option<i64>,
     pub memory_mib: Option<i64>,
@@ -34,11 +39,53 @@ pub struct Job<'a> {
 #[serde(default)]
 pub struct Rates {
     pub core_hour: Decimal,
+    /// The general rate, for GPUs that `gpu_types` does not price.
     pub gpu_hour: Decimal,
+    #[serde(skip_serializing_if = "GpuPrices::is_empty")]
+    pub gpu_types: GpuPrices,
     pub gib_hour: Decimal,
     pub node_hour: Decimal,
     pub billing_hour: Decimal,
+    #[serde(skip_serializing_if = "Combine::is_sum")]
+    pub combine: Combine,
     pub factors: Vec<Factor>,
+}
+
+/// How the costs of a job's cores, GPUs, memory and nodes make its price.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Combine {
+    #[default]
+    Sum,
+    /// Only the dearest counts. GPUs of all types count as one resource.
+    Max,
+}
+
+impl Combine {
+    pub fn is_sum(&self) -> bool {
+        *self == Self::Sum
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Resource {
+    Cores,
+    Gpus,
+    Memory,
+    Nodes,
+    Billing,
+}
+
+/// How much of one resource a job has, and the rate an hour for each.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Line {
+    pub resource: Resource,
+    pub gpu_type: Option<GpuType>,
+    pub count: Decimal,
+    pub rate: Decimal,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,8 +106,8 @@ pub struct Tariff {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Quote<'a> {
     pub card: &'a Card,
-    /// Each resource that has a rate: its name, how many, and the rate an hour.
-    pub resources: Vec<(&'static str, Decimal, Decimal)>,
+    /// The resources that have a rate. The lines of one resource are next to each other.
+    pub lines: Vec<Line>,
     pub stretches: Vec<Stretch<'a>>,
     pub amount: Amount,
 }
@@ -75,9 +122,12 @@ pub struct Stretch<'a> {
 impl Rates {
     pub fn check(&self) -> Result<(), Invalid> {
         const MAX_FACTORS: usize = 100;
-        let by_resource = [self.core_hour, self.gpu_hour, self.gib_hour, self.node_hour];
+        let by_resource = || {
+            let general = [self.core_hour, self.gpu_hour, self.gib_hour, self.node_hour];
+            general.into_iter().chain(self.gpu_types.0.values().copied())
+        };
         let mut numbers =
-            by_resource.into_iter().chain([self.billing_hour]).chain(self.factors.iter().map(|f| f.times));
+            by_resource().chain([self.billing_hour]).chain(self.factors.iter().map(|f| f.times));
         let mut names = self.factors.iter().flat_map(|factor| factor.queue.iter().chain(&factor.qos));
         let is_sound =
             |number: &Decimal| (Decimal::ZERO..=1_000_000.into()).contains(number) && number.scale() <= 9;
@@ -85,7 +135,7 @@ impl Rates {
             Err(invalid!(
                 "{number} is not a rate or factor from 0 to 1,000,000, with at most nine decimal places"
             ))
-        } else if !self.billing_hour.is_zero() && by_resource.iter().any(|rate| !rate.is_zero()) {
+        } else if !self.billing_hour.is_zero() && by_resource().any(|rate| !rate.is_zero()) {
             Err(invalid!(
                 "the price per billing unit (billing_hour) replaces the other prices; give either it or \
                 them"
@@ -118,6 +168,15 @@ impl Tariff {
         self.cards.iter().flat_map(|card| &card.rates.factors).any(|factor| factor.priority.is_some())
     }
 
+    pub fn prices_gpus(&self) -> bool {
+        self.cards.iter().any(|card| !card.rates.dearest_gpu_rate(Untyped::Any).is_zero())
+    }
+
+    /// Whether a card that is in force charges the general rate for this type, for lack of a price.
+    pub fn lacks_price_for(&self, gpu_type: &GpuType, at: Instant) -> bool {
+        self.cards_at(at).any(|card| card.rates.lacks_price_for(gpu_type))
+    }
+
     pub fn quotes(&self, job: &Job<'_>, calendar: &Calendar) -> Result<Vec<Quote<'_>>, Invalid> {
         self.cards_at(job.started_at).map(|card| card.quote(job, calendar)).collect()
     }
@@ -140,16 +199,19 @@ impl Card {
     pub fn quote(&self, job: &Job<'_>, calendar: &Calendar) -> Result<Quote<'_>, Invalid> {
         let rates = &self.rates;
         let gib = Decimal::from(job.memory_mib.unwrap_or(0)) / Decimal::from(1024);
-        let mut resources = vec![
-            ("cores", job.cores.into(), rates.core_hour),
-            ("GPUs", job.gpus.into(), rates.gpu_hour),
-            ("GiB", gib, rates.gib_hour),
-            ("nodes", job.nodes.unwrap_or(1).into(), rates.node_hour),
-            ("billing units", job.billing.unwrap_or(job.cores.into()), rates.billing_hour),
+        let line = |resource, count: Decimal, rate| Line { resource, gpu_type: None, count, rate };
+        let others = [
+            line(Resource::Memory, gib, rates.gib_hour),
+            line(Resource::Nodes, job.nodes.unwrap_or(1).into(), rates.node_hour),
+            line(Resource::Billing, job.billing.unwrap_or(job.cores.into()), rates.billing_hour),
         ];
-        resources.retain(|(_, count, rate)| !rate.is_zero() && !count.is_zero());
+        let all = [line(Resource::Cores, job.cores.into(), rates.core_hour)]
+            .into_iter()
+            .chain(rates.gpu_lines(job));
+        let lines =
+            Vec::from_iter(all.chain(others).filter(|line| !line.rate.is_zero() && !line.count.is_zero()));
         let stretches = factor::stretches(&rates.factors, job, calendar);
-        let steps = exact_steps(&resources, &stretches)
+        let steps = exact_steps(&lines, rates.combine, &stretches)
             .and_then(|steps| {
                 steps.round_dp_with_strategy(0, RoundingStrategy::MidpointAwayFromZero).to_i64()
             })
@@ -161,14 +223,18 @@ impl Card {
                     self.currency
                 )
             })?;
-        Ok(Quote { card: self, resources, stretches, amount: Amount::from_steps(steps) })
+        Ok(Quote { card: self, lines, stretches, amount: Amount::from_steps(steps) })
     }
 }
 
-fn exact_steps(resources: &[(&str, Decimal, Decimal)], stretches: &[Stretch<'_>]) -> Option<Decimal> {
+fn exact_steps(lines: &[Line], combine: Combine, stretches: &[Stretch<'_>]) -> Option<Decimal> {
     let mut hourly = Decimal::ZERO;
-    for (_, count, rate) in resources {
-        hourly = hourly.checked_add(count.checked_mul(*rate)?)?;
+    for resource in lines.chunk_by(|one, next| one.resource == next.resource) {
+        let add = |sum: Decimal, line: &Line| sum.checked_add(line.count.checked_mul(line.rate)?);
+        hourly = match combine {
+            Combine::Sum => resource.iter().try_fold(hourly, add)?,
+            Combine::Max => resource.iter().try_fold(Decimal::ZERO, add)?.max(hourly),
+        };
     }
     let mut seconds = Decimal::ZERO;
     for stretch in stretches {

@@ -217,7 +217,7 @@ fn an_opening_balance_replaces_what_is_in_force() {
 #[test]
 fn equipment_earns_by_the_day() {
     let contribution = |cores, from, through: Option<&str>| Contribution {
-        cores,
+        hardware: bursar_domain::books::Hardware { cores, ..Default::default() },
         period: new_york()
             .range(Some(parse_day(from).unwrap()), through.map(|day| parse_day(day).unwrap()))
             .unwrap(),

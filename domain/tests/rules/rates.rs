@@ -1,5 +1,5 @@
-use bursar_domain::rates::{Card, Job, Rates, Tariff};
-use bursar_domain::{Amount, Currency, Instant, parse_clock_time};
+use bursar_domain::rates::{Card, Job, Rates, Tariff, Untyped};
+use bursar_domain::{Amount, Currency, GpuCounts, Instant, parse_clock_time};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -19,6 +19,8 @@ fn job(start: &str, seconds: i64) -> Job<'static> {
         seconds,
         cores: 10,
         gpus: 2,
+        gpu_types: GpuCounts::NONE,
+        untyped: Untyped::General,
         nodes: Some(2),
         memory_mib: Some(1536),
         billing: Some(36.into()),

@@ -4,28 +4,10 @@ use crate::{at, new_york};
 
 fn run(job_id: &str, raw_job_id: Option<&str>, submitted: Option<&str>, started: &str) -> Run {
     Run {
-        job_id: job_id.into(),
         raw_job_id: raw_job_id.map(Into::into),
         submitted_at: submitted.map(at),
-        started_at: at(started),
-        ended_at: at(started).plus_seconds(1800),
-        elapsed_seconds: 1800,
         is_elapsed_inferred: false,
-        attempt: None,
-        memory_mib: None,
-        billing: None,
-        billing_millionths: None,
-        cores: 8,
-        gpus: 0,
-        nodes: None,
-        time_limit_seconds: None,
-        queue: None,
-        qos: None,
-        state: None,
-        job_name: None,
-        eligible_at: None,
-        cpu_seconds: None,
-        reservation: None,
+        ..Run::bare(job_id.into(), at(started), at(started).plus_seconds(1800), 8)
     }
 }
 
