@@ -6,6 +6,7 @@ use bursar_domain::{Invalid, invalid};
 
 use crate::lines::{Line, Lines};
 use crate::sacct::{Delimited, FixedWidth, Layout};
+use crate::step_use::WithSteps;
 use crate::unpack::Text;
 use crate::{EachLine, Format, LogError, Options, grid_engine, jobcomp, lsf, pbs, slurm_json, swf};
 
@@ -44,7 +45,10 @@ pub fn format_of(mut text: Text, options: &Options) -> Result<Found, LogError> {
             lines.put_back(line);
             return Ok(delimited(Layout::new(fields, delimiter.unwrap_or("|"))?, lines, options));
         } else if let Some(columns) = FixedWidth::columns(&line, &mut lines)? {
-            return Ok(("sacct's fixed-width output", Box::new(FixedWidth::new(columns, lines, options))));
+            return Ok((
+                "sacct's fixed-width output",
+                Box::new(WithSteps::new(FixedWidth::new(columns, lines, options))),
+            ));
         } else if let Some(layout) = Layout::from_header(&line.text, delimiter) {
             return Ok(delimited(layout?, lines, options));
         }
@@ -59,7 +63,7 @@ pub fn format_of(mut text: Text, options: &Options) -> Result<Found, LogError> {
 
 fn delimited(layout: Layout, lines: Lines, options: &Options) -> Found {
     let name = if layout.is_plain() { "a table of jobs" } else { "sacct's delimited output" };
-    (name, Box::new(Delimited::new(layout, lines, options)))
+    (name, Box::new(WithSteps::new(Delimited::new(layout, lines, options))))
 }
 
 type Opener = fn(Lines, &Options) -> Result<Found, LogError>;

@@ -3,11 +3,13 @@
 mod detect;
 mod grid_engine;
 mod jobcomp;
+mod jobstats;
 mod lines;
 mod lsf;
 mod pbs;
 mod sacct;
 mod slurm_json;
+mod step_use;
 mod swf;
 mod unpack;
 pub mod workbook;
@@ -15,11 +17,12 @@ pub mod workbook;
 use std::collections::VecDeque;
 use std::io;
 
-use bursar_domain::{Calendar, Instant, Invalid, Reported, invalid, quoted};
+use bursar_domain::{Calendar, GpuCounts, GpuType, Instant, Invalid, Reported, invalid, quoted};
 
 pub use detect::NO_HEADER;
 use lines::{Line, Lines};
 pub use sacct::values::{Resources as Tres, duration_seconds};
+pub use step_use::StepUse;
 
 /// How to read a log that does not say so itself.
 #[derive(Debug, Clone)]
@@ -73,6 +76,8 @@ pub enum Content {
     Assigned(Assignment),
     /// Part of a job, whose time the job's own row already has.
     Step,
+    /// A step that says what it used. A [`Log`] adds that to its job, and gives out a plain step.
+    MeasuredStep(StepUse),
     /// Waiting or still running.
     Unfinished,
     NeverStarted,
@@ -138,6 +143,16 @@ fn rounded(text: &str) -> Option<i64> {
         .ok()
         .filter(|number| (0.0..1e15).contains(number))
         .map(|number| number.round() as i64)
+}
+
+/// PBS and Grid Engine have no standard resource for the type of a GPU. These are the names that sites give theirs.
+const GPU_TYPE_RESOURCES: [&str; 4] = ["gpu_type", "gpu_model", "gputype", "gpumodel"];
+
+/// Gives all of a job's GPUs one type. A name that cannot be a type, such as a choice between several, gives none.
+fn all_of_type(name: Option<&str>, gpus: i64) -> GpuCounts {
+    name.and_then(|name| name.parse::<GpuType>().ok())
+        .map(|name| GpuCounts::of_type(name, gpus))
+        .unwrap_or_default()
 }
 
 trait Format: Send {

@@ -26,11 +26,12 @@ pub struct Lines {
     count: u64,
     /// Lines to give out again, the next one last.
     put_back: Vec<Line>,
+    pub max_bytes: usize,
 }
 
 impl Lines {
     pub fn new(reader: Text) -> Self {
-        Self { reader, count: 0, put_back: Vec::new() }
+        Self { reader, count: 0, put_back: Vec::new(), max_bytes: MAX_LINE_BYTES }
     }
 
     pub fn next(&mut self) -> Result<Option<Line>, LogError> {
@@ -39,12 +40,13 @@ impl Lines {
         }
         for _ in 0..MAX_BLANK_LINES {
             let mut bytes = Vec::with_capacity(256);
-            if self.reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
+            if self.reader.by_ref().take(self.max_bytes as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
                 return Ok(None);
             }
             self.count += 1;
-            if bytes.len() > MAX_LINE_BYTES {
-                return Err(invalid!("line {} is longer than the limit of 1 MiB", self.count).into());
+            if bytes.len() > self.max_bytes {
+                let mib = self.max_bytes >> 20;
+                return Err(invalid!("line {} is longer than the limit of {mib} MiB", self.count).into());
             }
             let mut text = String::from_utf8(bytes).map_err(io::Error::other)?;
             let is_unterminated = !text.ends_with('\n');

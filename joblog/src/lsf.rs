@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use bursar_domain::{Invalid, Reported, Run, invalid};
 
 use crate::lines::Lines;
-use crate::{Content, Format, LogError, Row, label, moment, rounded, whole};
+use crate::{Content, Format, LogError, Row, all_of_type, label, moment, rounded, whole};
 
 const ASKED_HOSTS: usize = 22;
 
@@ -41,9 +41,9 @@ fn list<'a>(fields: &'a [&'a str]) -> Option<(&'a [&'a str], &'a [&'a str])> {
     rest.split_at_checked(count.parse().ok()?)
 }
 
-/// `runTime`, which leaves out suspension, from the fields after `maxRMem`. Releases differ in the lists before it and in the
-/// two fields on provisioning, so it is found by the numbers and texts that lead up to it.
-fn run_time(fields: &[&str]) -> Option<i64> {
+/// `effectiveResReq`, and `runTime`, which leaves out suspension, from the fields after `maxRMem`. Releases differ in the lists
+/// before them and in the two fields on provisioning, so they are found by the numbers and texts around them.
+fn requirement_and_run_time<'a>(fields: &[&'a str]) -> Option<(&'a str, i64)> {
     /// The fields from `maxRSwap` to `options2` are always there.
     const FIXED_FIELDS: usize = 18;
     /// `n` is a number, `t` other text and `?` either. They stand for avgMem, effectiveResReq, srcCluster, srcJobId, dstCluster,
@@ -54,9 +54,48 @@ fn run_time(fields: &[&str]) -> Option<i64> {
     (FIXED_FIELDS..fields.len()).find_map(|start| {
         SHAPES.iter().find_map(|shape| {
             let window = fields.get(start..start + shape.len())?;
-            shape.chars().zip(window).all(has_shape).then(|| window.last()?.parse().ok())?
+            shape
+                .chars()
+                .zip(window)
+                .all(has_shape)
+                .then(|| Some((window[1], window.last()?.parse().ok()?)))?
         })
     })
+}
+
+/// Counts the GPUs in a requirement like `rusage[mem=4:ngpus_physical=2.00]`. They are for each host, unless `/task` follows.
+fn gpus(requirement: &str, hosts: i64, slots: i64) -> i64 {
+    let reserved = requirement.split("rusage[").skip(1).flat_map(|rest| rest.split(']').next());
+    let count = |pair: &str| {
+        let (name, value) = pair.split_once('=')?;
+        let (count, each) = value.split_once('/').unwrap_or((value, "host"));
+        let times = match each.trim() {
+            "task" => slots,
+            "job" => 1,
+            _ => hosts.max(1),
+        };
+        ["ngpus_physical", "ngpus_excl_p", "ngpus_excl_t", "ngpus_shared"]
+            .contains(&name.trim())
+            .then_some(())?;
+        Some(rounded(count)?.saturating_mul(times))
+    };
+    reserved.flat_map(|list| list.split([':', ','])).find_map(count).unwrap_or(0)
+}
+
+/// Finds the model in a request like `num=2:gmodel=TeslaV100`, or in a selection like `gpu_model0=='TeslaV100'`.
+fn gpu_model<'a>(requirement: &'a str, later: &[&'a str]) -> Option<&'a str> {
+    let requests = later.iter().filter(|field| field.starts_with("num="));
+    requests.flat_map(|request| request.split(':')).find_map(|part| part.strip_prefix("gmodel=")).or_else(
+        || {
+            let selected =
+                requirement.split_once("gpu_model0").filter(|(_, rest)| !rest.contains("gpu_model0"))?.1;
+            selected
+                .trim_start()
+                .strip_prefix("==")?
+                .split(['\'', '"', ')', ']', ' ', '&'])
+                .find(|name| !name.is_empty())
+        },
+    )
 }
 
 fn read(event: &str) -> Result<Option<Content>, Invalid> {
@@ -74,8 +113,11 @@ fn read(event: &str) -> Result<Option<Content>, Invalid> {
         let (hosts, rest) = list(list(rest)?.1)?;
         Some((head, hosts, rest.split_first_chunk::<31>()?))
     };
-    let (&[_, _, end, number, _, _, asked, submit, _, _, start, user, queue, ..], hosts, (tail, later)) =
-        parts().ok_or_else(|| invalid!("it breaks off, or a count of its hosts is wrong"))?;
+    let (
+        &[_, _, end, number, _, _, asked, submit, _, _, start, user, queue, requirement, ..],
+        hosts,
+        (tail, later),
+    ) = parts().ok_or_else(|| invalid!("it breaks off, or a count of its hosts is wrong"))?;
     let &[status, _, job_name, _, user_cpu, system_cpu, .., project, _, _, _, _, index, _] = tail;
     let time = |name, text| moment(name, whole(name, text)?);
     let (Some(started_at), Some(ended_at)) = (time("startTime", start)?, time("eventTime", end)?) else {
@@ -94,9 +136,14 @@ fn read(event: &str) -> Result<Option<Content>, Invalid> {
     };
     let submitted_at = time("submitTime", submit)?;
     let bare = Run::bare(job_id, started_at, ended_at, slots.max(whole("numProcessors", asked)?));
+    let (effective, run_time) = requirement_and_run_time(later).unzip();
     // LSF writes 0 for a time that it does not know.
-    let run_time = run_time(later).filter(|seconds| *seconds > 0);
+    let run_time = run_time.filter(|seconds| *seconds > 0);
+    let requirement = effective.filter(|text| !text.is_empty()).unwrap_or(requirement);
+    let gpus = gpus(requirement, bursar_domain::signed(nodes.len()), bare.cores);
     let run = Run {
+        gpus,
+        gpu_types: all_of_type(gpu_model(requirement, later), gpus),
         elapsed_seconds: run_time.map_or(bare.elapsed_seconds, |seconds| seconds.min(bare.elapsed_seconds)),
         is_elapsed_inferred: run_time.is_none(),
         submitted_at,

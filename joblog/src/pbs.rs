@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bursar_domain::{Calendar, Instant, Invalid, Name, Reported, Run, invalid, quoted};
+use bursar_domain::{
+    Calendar, GpuCounts, Instant, Invalid, MAX_GPU_TYPES, Name, Reported, Run, invalid, quoted,
+};
 
-use crate::{Assignment, Content, label, moment, whole};
+use crate::{Assignment, Content, GPU_TYPE_RESOURCES, all_of_type, label, moment, whole};
 
 /// The stamp, the type, the id and the rest.
 fn parts(line: &str) -> Option<[&str; 4]> {
@@ -157,6 +159,24 @@ impl<'a> Record<'a> {
             .unwrap_or(0))
     }
 
+    /// Reads the types from chunks like `2:ngpus=4:gpu_type=a100`, or else from a resource of the whole job.
+    fn gpu_types(&self, gpus: i64) -> GpuCounts {
+        let of_chunk = |chunk: &str| {
+            let value =
+                |name: &str| chunk.split(':').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+            let copies = chunk.split(':').next()?.parse::<u32>().unwrap_or(1);
+            let name = GPU_TYPE_RESOURCES.into_iter().find_map(value)?.parse().ok()?;
+            Some((Some(name), i64::from(copies.saturating_mul(value("ngpus")?.parse().ok()?))))
+        };
+        let chunks = self.text("Resource_List.select").unwrap_or_default().split('+').filter_map(of_chunk);
+        let of_job =
+            || GPU_TYPE_RESOURCES.iter().find_map(|name| self.text(&format!("Resource_List.{name}")));
+        match GpuCounts::from_iter(chunks.take(MAX_GPU_TYPES)) {
+            none if none.is_empty() && gpus > 0 => all_of_type(of_job(), gpus),
+            typed => typed.within(gpus),
+        }
+    }
+
     fn nodes(&self) -> Option<i64> {
         let cray = |key: &str| self.text(key)?.parse::<u32>().ok().filter(|count| *count > 0);
         if let Some(width) = cray("Resource_List.mppwidth") {
@@ -258,8 +278,11 @@ pub fn read(line: &str, calendar: &Calendar) -> Result<Option<Content>, Invalid>
         (_, Some("-29" | "-11")) => Some("TIMEOUT"),
         _ => Some("FAILED"),
     };
-    let (cores, gpus) = record.assigned(cores, record.gpus()?)?;
-    let bare = Run::bare(job_id.parse::<Name>()?.to_string(), started_at, ended_at, cores);
+    let asked_gpus = record.gpus()?;
+    let (cores, gpus) = record.assigned(cores, asked_gpus)?;
+    let mut bare = Run::bare(job_id.parse::<Name>()?.to_string(), started_at, ended_at, cores);
+    (bare.gpus, bare.gpu_types) = (asked_gpus, record.gpu_types(asked_gpus));
+    bare.resize_gpus(gpus);
     let cpu_seconds = record.seconds("resources_used.cput").unwrap_or_default();
     let is_reset = walltime.zip(cpu_seconds).is_some_and(|(walltime, cpu)| was_reset(walltime, cpu, &bare));
     let doubt = match walltime {
@@ -279,8 +302,8 @@ pub fn read(line: &str, calendar: &Calendar) -> Result<Option<Content>, Invalid>
         attempt: record.count("run_count")?,
         elapsed_seconds: walltime.filter(|_| !is_reset).unwrap_or(bare.elapsed_seconds),
         is_elapsed_inferred: walltime.is_none(),
-        gpus,
         nodes: record.nodes(),
+        memory_used_mib: record.text("resources_used.mem").and_then(memory_mib).filter(|mib| *mib > 0),
         memory_mib: record.text("Resource_List.mem").and_then(memory_mib),
         time_limit_seconds: record.seconds("Resource_List.walltime").unwrap_or_default(),
         cpu_seconds,

@@ -1,4 +1,4 @@
-//! `sacct --json`, and slurmrestd's `/slurmdb/…/jobs`. It is read a job at a time, and steps are passed over unread.
+//! `sacct --json`, and slurmrestd's `/slurmdb/…/jobs`. It is read a job at a time. Of its steps, only what they used is read.
 
 use std::borrow::Cow;
 use std::io::{self, Read};
@@ -14,10 +14,12 @@ use struson::reader::{
 use crate::lines::{Line, MAX_LINE_BYTES};
 use crate::sacct::{Layout, row};
 use crate::unpack::Text;
-use crate::{Content, Format, LogError, Row};
+use crate::{Content, Format, LogError, Row, StepUse, jobstats};
 
 const MAX_DEPTH: u32 = 64;
-const WANTED: [&str; 16] = [
+const WANTED: [&str; 18] = [
+    "comment",
+    "steps",
     "job_id",
     "array",
     "het",
@@ -37,7 +39,8 @@ const WANTED: [&str; 16] = [
 ];
 
 /// Each of `sacct`'s columns, and where the value may stand.
-const PLACES: [(&str, &[&str]); 16] = [
+const PLACES: [(&str, &[&str]); 17] = [
+    ("AdminComment", &["/comment"]),
     ("JobIDRaw", &["/job_id"]),
     ("User", &["/user", "/association/user"]),
     ("Account", &["/account", "/association/account"]),
@@ -176,6 +179,81 @@ impl Jobs {
         }
     }
 
+    /// Goes through the members of an object with `visit`, which must read or skip each value. Any other value is skipped.
+    fn members(
+        &mut self,
+        names: &[&'static str],
+        mut visit: impl FnMut(&mut Self, &'static str) -> Result<(), LogError>,
+    ) -> Result<(), LogError> {
+        if self.json().peek()? != ValueType::Object {
+            return Ok(self.skip()?);
+        }
+        self.json().begin_object()?;
+        while self.json().has_next()? {
+            let name = self.json().next_name()?;
+            match names.iter().find(|wanted| **wanted == name) {
+                Some(name) => visit(self, name)?,
+                None => self.skip()?,
+            }
+        }
+        Ok(self.json().end_object()?)
+    }
+
+    fn value(&mut self) -> Result<Value, LogError> {
+        self.json().deserialize_next().map_err(malformed)
+    }
+
+    /// Reads the beginning of the admin's comment, which may be of any length.
+    fn admin_comment(&mut self) -> Result<Value, LogError> {
+        let mut kept = Vec::new();
+        self.members(&["administrator"], |jobs, _| {
+            if jobs.json().peek()? != ValueType::String {
+                return Ok(jobs.skip()?);
+            }
+            jobs.ration.store(u64::MAX, Ordering::Relaxed);
+            let mut text = jobs.reader.next_string_reader()?;
+            text.by_ref().take(2 * jobstats::MAX_BYTES as u64).read_to_end(&mut kept)?;
+            Ok(io::copy(&mut text, &mut io::sink()).map(drop)?)
+        })?;
+        Ok(String::from_utf8_lossy(&kept).into())
+    }
+
+    fn steps(&mut self) -> Result<StepUse, LogError> {
+        let mut all = StepUse::default();
+        if self.json().peek()? != ValueType::Array {
+            return Ok(self.skip().map(|()| all)?);
+        }
+        self.json().begin_array()?;
+        while self.json().has_next()? {
+            all.add(&self.step()?);
+        }
+        Ok(self.json().end_array().map(|()| all)?)
+    }
+
+    /// Slurm lists under `requested` what `sacct` calls `TRESUsageIn`.
+    fn step(&mut self) -> Result<StepUse, LogError> {
+        let (mut name, mut tasks, mut peaks) = Default::default();
+        self.members(&["step", "tasks", "tres"], |jobs, member| match member {
+            "step" => jobs.members(&["name"], |jobs, _| jobs.value().map(|own| name = own)),
+            "tasks" => jobs.members(&["count"], |jobs, _| jobs.value().map(|own| tasks = own)),
+            _ => jobs.members(&["requested"], |jobs, _| {
+                jobs.members(&["max"], |jobs, _| jobs.value().map(|own| peaks = own))
+            }),
+        })?;
+        let [name, tasks, peaks]: [Value; 3] = [name, tasks, peaks];
+        let peak = |key: &str, wanted: &str| {
+            let found = peaks.as_array()?.iter().find(|each| each[key] == wanted)?;
+            text_of(&found["count"])?.parse::<i64>().ok()
+        };
+        Ok(StepUse::new(
+            "",
+            name == "extern",
+            peak("type", "mem").filter(|bytes| *bytes > 0),
+            text_of(&tasks).and_then(|count| count.parse().ok()),
+            peak("name", "gpuutil").and_then(|peak| peak.try_into().ok()),
+        ))
+    }
+
     fn read(&self, job: &Value) -> Result<Content, Invalid> {
         if job.get("job_state").is_some() {
             return Err(invalid!(
@@ -230,19 +308,23 @@ impl Format for Jobs {
             return Ok(None);
         }
         let (position, mut job) = (self.reader.current_position(false), Map::new());
-        self.json().begin_object()?;
-        while self.json().has_next()? {
-            let name = self.json().next_name()?;
-            match WANTED.into_iter().find(|wanted| *wanted == name) {
-                Some(name) => {
-                    drop(job.insert(name.into(), self.json().deserialize_next().map_err(malformed)?))
-                }
-                None => self.skip()?,
-            }
+        if self.json().peek()? != ValueType::Object {
+            return Err(malformed(format!("the job on line {} is not an object", line_of(&position))));
         }
-        self.json().end_object()?;
+        let mut used = StepUse::default();
+        self.members(&WANTED, |jobs, name| {
+            match name {
+                "steps" => used = jobs.steps()?,
+                "comment" => drop(job.insert(name.into(), jobs.admin_comment()?)),
+                _ => drop(job.insert(name.into(), jobs.value()?)),
+            }
+            Ok(())
+        })?;
         let (job, number) = (Value::Object(job), line_of(&position));
-        let content = self.read(&job);
+        let mut content = self.read(&job);
+        if let Ok(Content::Run { reported, .. }) = &mut content {
+            used.apply_to(&mut reported.run);
+        }
         let text = if content.is_err() { job.to_string() } else { String::new() };
         Ok(Some(Row::of(&Line { number, text, is_unterminated: false }, content)))
     }

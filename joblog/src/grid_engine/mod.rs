@@ -5,7 +5,7 @@ mod json;
 
 use bursar_domain::{Instant, Invalid, Reported, Run, invalid, quoted};
 
-use crate::{Content, label, moment, rounded, whole};
+use crate::{Content, GPU_TYPE_RESOURCES, all_of_type, label, moment, rounded, whole};
 
 pub fn begins_with(line: &str) -> bool {
     colons::is_record(line) || json::is_record(line) || line.starts_with("# DO NOT MODIFY THIS FILE MANUALLY")
@@ -50,6 +50,23 @@ fn time(name: &str, text: &str) -> Result<Option<Instant>, Invalid> {
 }
 
 impl Record<'_> {
+    /// The value of the first of these resources that the job asked for with `-l`. A soft request may not have been met.
+    fn request(&self, names: &[&str]) -> Option<&str> {
+        let hard = self.category.split("-soft").next()?;
+        let requests = || hard.split([' ', ',']).filter_map(|request| request.split_once('='));
+        names.iter().find_map(|name| requests().find(|(own, _)| own == name)).map(|(_, value)| value)
+    }
+
+    /// The record does not say whether a resource counts for the job or for each slot. Only a fraction must be for each.
+    fn gpus(&self, slots: i64) -> i64 {
+        let asked =
+            self.request(&["gpu", "gpus", "ngpus", "gpu_card"]).and_then(|count| count.parse::<f64>().ok());
+        match asked.filter(|count| (0.0..1e6).contains(count)).unwrap_or(0.0) {
+            count if count.fract() == 0.0 => count as i64,
+            count => (count * slots as f64).round().max(1.0) as i64,
+        }
+    }
+
     fn content(&self) -> Result<Content, Invalid> {
         if !["NONE", ""].contains(&self.pe_taskid) {
             return Ok(Content::Step);
@@ -81,7 +98,11 @@ impl Record<'_> {
                 ));
             }
         };
+        let slots = whole("slots", self.slots)?;
+        let gpus = self.gpus(slots);
         let run = Run {
+            gpus,
+            gpu_types: all_of_type(self.request(&GPU_TYPE_RESOURCES), gpus),
             submitted_at,
             attempt: submitted_at.map(|submitted| started_at.seconds_since(submitted)),
             elapsed_seconds,
@@ -93,7 +114,7 @@ impl Record<'_> {
             queue: label(self.qname),
             job_name: label(self.job_name),
             state: Some(state.into()),
-            ..Run::bare(job_id, started_at, ended_at, whole("slots", self.slots)?)
+            ..Run::bare(job_id, started_at, ended_at, slots)
         };
         let user = self.owner.parse().map_err(|cause| invalid!("owner: {cause}"))?;
         let account =

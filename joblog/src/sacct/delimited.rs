@@ -17,7 +17,8 @@ pub struct Delimited {
 }
 
 impl Delimited {
-    pub fn new(layout: Layout, lines: Lines, options: &Options) -> Self {
+    pub fn new(layout: Layout, mut lines: Lines, options: &Options) -> Self {
+        lines.max_bytes = layout.max_line_bytes();
         Self {
             layout,
             lines,
@@ -72,7 +73,7 @@ impl Format for Delimited {
                     // Files that were joined end to end each bring their header.
                     if let Some(layout) = Layout::from_header(&line.text, Some(&self.layout.delimiter)) {
                         self.layout = layout.map_err(|cause| invalid!("line {}: {cause}", line.number))?;
-                        self.text_may_go_on = false;
+                        (self.text_may_go_on, self.lines.max_bytes) = (false, self.layout.max_line_bytes());
                         continue;
                     }
                     match self.read_rejoined(&line.text)? {

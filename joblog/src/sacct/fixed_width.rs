@@ -24,6 +24,10 @@ pub struct FixedWidth {
 impl FixedWidth {
     /// `None` unless the next line is the dashes under a header.
     pub fn columns(header: &Line, lines: &mut Lines) -> Result<Option<Columns>, LogError> {
+        // The first row of a delimited log may be longer than a line can be so far.
+        if header.text.contains('|') {
+            return Ok(None);
+        }
         let is_rule = |line: &&Line| {
             line.text.bytes().all(|byte| b"- ".contains(&byte)) && line.text.split_whitespace().count() >= 3
         };
@@ -96,7 +100,7 @@ impl FixedWidth {
             }
         })?;
         match (&content, cut_short(Field::User).or(cut_short(Field::Account))) {
-            (Content::Step, _) => Ok(content),
+            (Content::Step | Content::MeasuredStep(_), _) => Ok(content),
             _ if !is_whole => Err(invalid!("it breaks off")),
             (Content::Run { .. }, Some(position)) => {
                 let name = &layout.columns[position].name;

@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use bursar_domain::{Invalid, invalid};
 
+use crate::jobstats;
+use crate::lines::MAX_LINE_BYTES;
+
 /// The columns that a run is read from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Field {
@@ -32,6 +35,11 @@ pub enum Field {
     Reservation,
     Cores,
     Gpus,
+    GpuTypes,
+    AdminComment,
+    MaxRss,
+    Tasks,
+    PeakUsage,
     MemoryMib,
     TimeLimitSeconds,
     CpuSeconds,
@@ -98,6 +106,11 @@ fn meaning(name: &str) -> (Option<Field>, Shape) {
         "reqmem" => (Field::ReqMem, Shape::Other),
         "cores" | "cpus" => (Field::Cores, Shape::Count),
         "gpus" | "gpu" | "ngpus" => (Field::Gpus, Shape::Count),
+        "gputype" | "gputypes" | "gpumodel" => (Field::GpuTypes, Shape::Other),
+        "admincomment" => (Field::AdminComment, Shape::FreeText),
+        "maxrss" => (Field::MaxRss, Shape::Other),
+        "ntasks" => (Field::Tasks, Shape::Other),
+        "tresusageinmax" | "tresusageintot" | "tresusageinave" => (Field::PeakUsage, Shape::Other),
         "memorymib" => (Field::MemoryMib, Shape::Count),
         "timelimitseconds" => (Field::TimeLimitSeconds, Shape::Count),
         "cpuseconds" => (Field::CpuSeconds, Shape::Count),
@@ -105,8 +118,8 @@ fn meaning(name: &str) -> (Option<Field>, Shape) {
         "cputime" | "suspended" | "systemcpu" | "usercpu" => return (None, Shape::Duration),
         "uid" | "gid" | "cputimeraw" | "reqcpus" | "priority" | "associd" => return (None, Shape::Count),
         "reqtres" => return (None, Shape::Resources),
-        "admincomment" | "comment" | "constraints" | "container" | "extra" | "stderr" | "stdin"
-        | "stdout" | "submitline" | "systemcomment" | "workdir" => return (None, Shape::FreeText),
+        "comment" | "constraints" | "container" | "extra" | "stderr" | "stdin" | "stdout" | "submitline"
+        | "systemcomment" | "workdir" => return (None, Shape::FreeText),
         _ => return (None, Shape::Other),
     };
     (Some(field), shape)
@@ -124,7 +137,7 @@ impl Layout {
         let mut layout = Self {
             delimiter: delimiter.to_owned(),
             columns: Vec::new(),
-            positions: Default::default(),
+            positions: [None; _],
             has_quotes: matches!(delimiter, "," | ";" | "\t"),
         };
         for (position, name) in names.iter().enumerate() {
@@ -212,6 +225,11 @@ impl Layout {
         self.is_plain() || [",", ";", "\t"].contains(&self.delimiter.as_str())
     }
 
+    /// An oversized comment must not cost the whole log.
+    pub fn max_line_bytes(&self) -> usize {
+        MAX_LINE_BYTES * self.position(Field::AdminComment).map_or(1, |_| 32)
+    }
+
     pub fn position(&self, field: Field) -> Option<usize> {
         self.positions[field as usize]
     }
@@ -275,8 +293,7 @@ impl Layout {
 /// `sacct --delimiter=,` does not quote the commas inside a list such as `cpu=8,gres/gpu=1`.
 fn pieces_with_whole_lists(text: &str) -> Vec<Cow<'_, str>> {
     let pieces: Vec<&str> = text.split(',').collect();
-    pieces
-        .chunk_by(|one, next| one.contains('=') && next.contains('='))
-        .map(|list| list.join(",").into())
-        .collect()
+    // Base64 may end in an equals sign.
+    let is_pair = |piece: &str| piece.contains('=') && !piece.contains(jobstats::PREFIX);
+    pieces.chunk_by(|one, next| is_pair(one) && is_pair(next)).map(|list| list.join(",").into()).collect()
 }

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use bursar_domain::{Calendar, Instant, Invalid, Name, Reported, ReservationId, Run, invalid};
+use bursar_domain::{Calendar, GpuCounts, Instant, Invalid, Name, Reported, ReservationId, Run, invalid};
 
 use super::layout::{Field, Layout};
 use super::steps;
 use super::values::{self, Resources};
-use crate::{Content, label};
+use crate::{Content, StepUse, jobstats, label};
 
 pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Result<Content, Invalid> {
     let cells = Cells { layout, cells };
@@ -21,7 +21,7 @@ pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Res
     if let Some((job, step)) = job_id.split_once('.').filter(|_| !layout.is_plain()) {
         // A step has no user of its own, so one with a user may be a job whose id a spreadsheet made a decimal.
         if user.is_none() || step != "0" {
-            return Ok(Content::Step);
+            return Ok(step_of(job, step, &cells));
         }
         if cells.text(Field::Partition).is_some() || !layout.may_have_decimal_ids() {
             return Err(invalid!(
@@ -29,8 +29,8 @@ pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Res
             ));
         }
     }
-    if steps::job_of_named(job_id).is_some() {
-        return Ok(Content::Step);
+    if let Some(job) = steps::job_of_named(job_id) {
+        return Ok(step_of(job, &job_id[job.len() + 1..], &cells));
     }
     let count = |field| cells.value(field, values::count);
     let elapsed = || match count(Field::ElapsedRaw)? {
@@ -84,7 +84,11 @@ pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Res
         ));
     }
     let requested_mib = || values::requested_mib(cells.text(Field::ReqMem)?, cores, nodes);
-    let run = Run {
+    let (gpus, gpu_types) = gpus(&cells, &resources)?;
+    let measured =
+        cells.text(Field::AdminComment).filter(|_| gpus > 0).map(|text| jobstats::read(text, gpus));
+    let gpu_use = measured.flatten();
+    let mut run = Run {
         job_id: job_id.to_owned(),
         raw_job_id: raw_id.filter(|raw_id| *raw_id != job_id).map(str::to_owned),
         submitted_at: submit.map(|[earlier, later]| if later <= started_at { later } else { earlier }),
@@ -97,10 +101,11 @@ pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Res
         billing: resources.billing,
         billing_millionths: resources.billing_millionths,
         cores,
-        gpus: count(Field::Gpus)?
-            .or(Some(resources.gpus).filter(|gpus| *gpus > 0))
-            .or(cells.text(Field::AllocGres).map(values::gres_gpus))
-            .unwrap_or(0),
+        gpus,
+        gpu_types,
+        gpu_use_permille: gpu_use.and_then(|own| own.mean_permille),
+        idle_gpus: gpu_use.and_then(|own| own.idle_gpus),
+        memory_used_mib: None,
         nodes,
         time_limit_seconds: count(Field::TimeLimitSeconds)?.or(time_limit_seconds(&cells)?),
         queue: cells.label(Field::Partition),
@@ -118,9 +123,55 @@ pub fn read(layout: &Layout, cells: &[Cow<'_, str>], calendar: &Calendar) -> Res
             .and_then(values::cpu_seconds)
             .or(cells.text(Field::CpuSeconds).and_then(crate::rounded)),
     };
+    // A table may give the figures of a job's steps in its own row.
+    step_use("", "", &cells).inspect(|own| own.apply_to(&mut run));
     let user = user.ok_or_else(|| invalid!("it has no user"))?;
     let account = cells.value(Field::Account, str::parse::<Name>)?.filter(|name| name.as_str() != "(null)");
-    Content::checked_run(cells.label(Field::Cluster), Reported { user, account, run })
+    Content::checked_run(cells.label(Field::Cluster), Reported { user, account, run }).map(|content| {
+        content.doubted(measured.is_some_and(|own| own.is_none()).then_some(jobstats::DAMAGED))
+    })
+}
+
+fn gpus(cells: &Cells<'_>, resources: &Resources) -> Result<(i64, GpuCounts), Invalid> {
+    let listed = cells.text(Field::AllocGres).map(values::gres_gpus).unwrap_or_default();
+    let typed = cells.text(Field::GpuTypes);
+    let counts =
+        typed.filter(|text| text.contains(['=', ':'])).and_then(|text| text.parse::<GpuCounts>().ok());
+    let gpus = (cells.value(Field::Gpus, values::count)?)
+        .or(Some(resources.gpus).filter(|gpus| *gpus > 0))
+        .or(counts.as_ref().map(GpuCounts::total))
+        .unwrap_or(listed.total());
+    let types = match counts {
+        Some(counts) => counts,
+        // People write a space where a scheduler has an underscore.
+        None if typed.is_some() => {
+            crate::all_of_type(typed.map(|name| name.replace(' ', "_")).as_deref(), gpus)
+        }
+        None if resources.gpus > 0 => resources.gpu_types.clone(),
+        None => listed,
+    };
+    Ok((gpus, types.within(gpus)))
+}
+
+fn step_of(job: &str, step: &str, cells: &Cells<'_>) -> Content {
+    step_use(job, step, cells).map_or(Content::Step, Content::MeasuredStep)
+}
+
+/// Returns `None` if the log has no column for what steps use. A figure that cannot be read is only unknown.
+fn step_use(job: &str, step: &str, cells: &Cells<'_>) -> Option<StepUse> {
+    cells.layout.position(Field::MaxRss).or(cells.layout.position(Field::PeakUsage))?;
+    let count = |field| values::count(cells.text(field)?).ok();
+    // Each of a step's nodes has a task at the least.
+    let nodes =
+        || count(Field::Nodes).or_else(|| Resources::parse(cells.text(Field::AllocTres)?).ok()?.nodes);
+    let peak_use = cells.text(Field::PeakUsage).and_then(|list| {
+        list.split(',')
+            .find_map(|pair| pair.trim().strip_prefix("gres/gpuutil="))
+            .and_then(|peak| peak.parse().ok())
+    });
+    let largest_task = cells.text(Field::MaxRss).and_then(values::resident_bytes);
+    let tasks = largest_task.and_then(|_| count(Field::Tasks).or_else(nodes));
+    Some(StepUse::new(job, step == "extern", largest_task, tasks, peak_use))
 }
 
 /// In the hour that autumn repeats, takes the start and end that best agree with the run time.

@@ -50,8 +50,9 @@ pub fn read_row(layout: &Layout, text: &str, calendar: &Calendar) -> Result<Cont
 fn bills_alike(one: &Content, other: &Content) -> bool {
     let nameless = |content: &Content| {
         let mut content = content.clone();
-        if let Content::Run { reported, .. } = &mut content {
-            reported.run.job_name = None;
+        if let Content::Run { reported, doubt, .. } = &mut content {
+            let run = &mut reported.run;
+            (run.job_name, run.gpu_use_permille, run.idle_gpus, *doubt) = (None, None, None, None);
         }
         content
     };

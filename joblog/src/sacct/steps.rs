@@ -21,6 +21,10 @@ pub fn job_of_numbered(id: &str) -> Option<&str> {
     id.rsplit_once('.').filter(|(_, step)| is_number(step)).map(|(job, _)| job)
 }
 
+fn as_step(row: Row) -> Row {
+    if matches!(row.content, Content::MeasuredStep(_)) { row } else { Row { content: Content::Step, ..row } }
+}
+
 /// A numbered row is a step if the table has its job too.
 #[derive(Default)]
 pub struct Steps {
@@ -39,7 +43,7 @@ impl Steps {
         };
         let job = self.hasher.hash_one(job);
         if self.jobs.contains(&job) {
-            return Some(Row { content: Content::Step, ..row });
+            return Some(as_step(row));
         }
         self.waiting.push_back((job, row));
         if self.waiting.len() > MAX_WAITING { self.release() } else { None }
@@ -49,7 +53,7 @@ impl Steps {
     pub fn release(&mut self) -> Option<Row> {
         let (job, mut row) = self.waiting.pop_front()?;
         if self.jobs.contains(&job) {
-            row.content = Content::Step;
+            row = as_step(row);
         } else if let Content::Run { reported, .. } = &mut row.content
             && let Some(whole) = reported.run.job_id.strip_suffix(".0").filter(|id| id.parse::<u64>().is_ok())
         {

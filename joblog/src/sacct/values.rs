@@ -1,6 +1,6 @@
 //! How Slurm writes ids, times, durations, counts and resources.
 
-use bursar_domain::{Calendar, Instant, Invalid, invalid, quoted};
+use bursar_domain::{Calendar, GpuCounts, Instant, Invalid, MAX_GPU_TYPES, invalid, quoted};
 
 use super::layout::Shape;
 
@@ -163,6 +163,15 @@ fn memory_mib(text: &str) -> Result<i64, Invalid> {
         .ok_or_else(|| invalid!("{} is not an amount of memory like 48G", quoted(text)))
 }
 
+/// `MaxRSS`, which with no suffix is in bytes. Slurm gives 0 where it has measured nothing.
+pub fn resident_bytes(text: &str) -> Option<i64> {
+    let power =
+        ['K', 'M', 'G', 'T'].iter().position(|suffix| text.ends_with(*suffix)).map_or(0, |index| index + 1);
+    let number: f64 = text[..text.len() - power.min(1)].parse().ok()?;
+    let bytes = number * (1_u64 << (10 * power)) as f64;
+    (1.0..1e18).contains(&bytes).then(|| bytes.round() as i64)
+}
+
 /// `ReqMem`: for the job, or before Slurm 21.08 `4Gn` for each node and `4Gc` for each core.
 pub fn requested_mib(text: &str, cores: i64, nodes: Option<i64>) -> Option<i64> {
     let (size, times) = match (text.strip_suffix('n'), text.strip_suffix('c')) {
@@ -175,11 +184,15 @@ pub fn requested_mib(text: &str, cores: i64, nodes: Option<i64>) -> Option<i64> 
 
 /// Counts the GPUs in `AllocGRES`, which Slurm had until 20.02: `gpu:2`, `gpu:k80:2`, or with its number for GPUs,
 /// `7696487:2`.
-pub fn gres_gpus(text: &str) -> i64 {
-    let of_gpus = text.split(',').filter(|item| matches!(item.split(':').next(), Some("gpu" | "7696487")));
-    of_gpus
-        .map(|item| item.rsplit(':').next().and_then(|last| last.parse::<u32>().ok()).map_or(1, i64::from))
-        .sum()
+pub fn gres_gpus(text: &str) -> GpuCounts {
+    let gpus = |item: &str| {
+        let parts = Vec::from_iter(item.split(':'));
+        let (["gpu" | "7696487", rest @ ..], last) = (&parts[..], parts.last()?) else { return None };
+        let count = last.parse::<u32>().ok().filter(|_| !rest.is_empty());
+        let name = rest[..rest.len() - usize::from(count.is_some())].first();
+        Some((name.and_then(|name| name.parse().ok()), count.map_or(1, i64::from)))
+    };
+    text.split(',').filter_map(gpus).collect()
 }
 
 /// `CANCELLED by 1003` is `CANCELLED`. Any word will do, as schedulers add states.
@@ -192,6 +205,7 @@ pub fn state(text: &str) -> String {
 pub struct Resources {
     pub cores: Option<i64>,
     pub gpus: i64,
+    pub gpu_types: GpuCounts,
     pub nodes: Option<i64>,
     pub memory_mib: Option<i64>,
     pub billing: Option<i64>,
@@ -202,7 +216,7 @@ impl Resources {
     pub fn parse(text: &str) -> Result<Self, Invalid> {
         // Slurm leaves a billing figure of 0 out of the list.
         let mut resources = Self { billing: Some(0), ..Self::default() };
-        let (mut untyped_gpus, mut typed_gpus) = (None, 0_i64);
+        let (mut untyped_gpus, mut typed_gpus) = (None, Vec::new());
         for pair in text.split(',') {
             let (name, value) = pair
                 .split_once('=')
@@ -217,12 +231,14 @@ impl Resources {
                 }
                 "gres/gpu" => untyped_gpus = Some(count(value)?),
                 name if name.starts_with("gres/gpu:") => {
-                    typed_gpus = typed_gpus.saturating_add(count(value)?)
+                    typed_gpus.push((name["gres/gpu:".len()..].parse().ok(), count(value)?))
                 }
                 _ => {}
             }
         }
-        Ok(Self { gpus: untyped_gpus.unwrap_or(typed_gpus), ..resources })
+        let typed = GpuCounts::from_iter(typed_gpus.into_iter().take(MAX_GPU_TYPES));
+        let gpus = untyped_gpus.unwrap_or(typed.total());
+        Ok(Self { gpus, gpu_types: typed.within(gpus), ..resources })
     }
 }
 

@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod formats;
+mod gpus;
 mod misreadings;
 mod round_trips;
 mod sacct;
