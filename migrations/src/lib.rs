@@ -11,6 +11,7 @@ mod m0006_schedulers;
 mod m0007_running_sums;
 mod m0008_long_changes;
 mod m0009_summaries;
+mod m0010_gpu_types;
 mod name_keys;
 mod upgrade;
 
@@ -31,6 +32,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0007_running_sums::Migration),
             Box::new(m0008_long_changes::Migration),
             Box::new(m0009_summaries::Migration),
+            Box::new(m0010_gpu_types::Migration),
         ]
     }
 }

@@ -1,9 +1,8 @@
 //! The rate cards that price each cluster's jobs.
 
-use bursar_domain::rates::{Card, Rates, Tariff};
+use bursar_domain::rates::{Card, Tariff};
 use bursar_domain::{ClusterId, Currency, Instant};
 use bursar_macros::{boxed, use_case};
-use rust_decimal::Decimal;
 
 use crate::directory::clusters::Cluster;
 use crate::store::db::from_json;
@@ -19,16 +18,6 @@ pub(crate) async fn tariff(read: &Read, cluster: ClusterId) -> Result<Tariff> {
         Ok(Card { currency, from, rates: from_json(&rates)? })
     };
     Ok(Tariff::new(rows.into_iter().map(card).collect::<Result<_>>()?))
-}
-
-pub(crate) fn hourly(rates: &Rates) -> [(&'static str, Decimal); 5] {
-    [
-        ("core-hour", rates.core_hour),
-        ("GPU-hour", rates.gpu_hour),
-        ("GiB-hour", rates.gib_hour),
-        ("node-hour", rates.node_hour),
-        ("hour of a billing unit", rates.billing_hour),
-    ]
 }
 
 /// Every card that has been declared, with its cluster's name.

@@ -108,6 +108,10 @@ choices!(EntryKind {
     Transfer => "Transfer",
     Charge => "Jobs",
 });
+choices!(bursar_domain::rates::Combine {
+    Sum => "All resources together",
+    Max => "The dearest resource",
+});
 choices!(
     alerts::Kind {
         Empty,
@@ -120,6 +124,7 @@ choices!(
         Member,
         Ending,
         StuckJob,
+        IdleGpu,
         IdleJob,
         Silent
     },

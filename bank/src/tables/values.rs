@@ -1,7 +1,9 @@
 //! The types that a row's fields can have. Each decides both its cell and its type in JSON.
 
 use bursar_domain::books::Size;
-use bursar_domain::{Amount, Currency, Instant, Month, Share};
+use bursar_domain::rates::GpuPrices;
+use bursar_domain::requests::OtherAmounts;
+use bursar_domain::{Amount, Currency, GpuCounts, GpuType, Instant, Month, Share};
 use jiff::civil::Date;
 use rust_decimal::Decimal;
 
@@ -78,6 +80,13 @@ cell_values! {
     String: Text = |text| text.as_str();
     &'static str: Text = |text| *text;
     Currency: Text = |currency| currency.as_str();
+    GpuType: Text = |name| name.as_str();
+    GpuCounts: Text = |counts| Value::Named(if counts.is_empty() { "0".into() } else { counts.to_string() }, counts.in_words());
+    GpuPrices: Text = |prices| Value::Named(prices.to_string(), prices.to_string().replace('=', ": "));
+    OtherAmounts: Text = |all| {
+        let words = all.0.iter().map(|(currency, amount)| amount.in_full(currency));
+        Value::Named(all.to_string(), Vec::from_iter(words).join(" and "))
+    };
     bool: Boolean = |flag| *flag;
     i32: Integer = |count| i64::from(*count);
     i64: Integer = |count| *count;

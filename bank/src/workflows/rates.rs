@@ -1,14 +1,15 @@
 //! Rate cards: one for each cluster, currency and date.
 
-use bursar_domain::rates::Rates;
+use bursar_domain::rates::{Combine, Rates};
 use bursar_domain::{ClusterId, Currency, Instant, RunId, counted, signed};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
+use rust_decimal::Decimal;
 use sea_orm::sea_query::{Expr, Func};
 use serde::{Deserialize, Serialize};
 
+use crate::books::runs;
 use crate::books::runs::{ChargeChanges, Sweep};
-use crate::books::{rates, runs};
 use crate::directory::clusters::Cluster;
 use crate::directory::currencies;
 use crate::store::db::{Sql, from_json, to_json};
@@ -113,7 +114,7 @@ pub async fn remove(write: &Write, key: &CardKey) -> Result<ChargeChanges> {
 }
 
 /// Reprices the jobs since `start`, and records the change with what that came to.
-async fn reprice_from(
+pub(super) async fn reprice_from(
     write: &Write,
     cluster: &Cluster,
     start: Instant,
@@ -180,19 +181,40 @@ impl Repricing {
     }
 }
 
+fn hourly(rates: &Rates) -> [(&'static str, Decimal); 5] {
+    [
+        ("core-hour", rates.core_hour),
+        ("GPU-hour", rates.gpu_hour),
+        ("GiB-hour", rates.gib_hour),
+        ("node-hour", rates.node_hour),
+        ("hour of a billing unit", rates.billing_hour),
+    ]
+}
+
 /// Describes each rate and factor, with what it was before if that differs.
 fn describe(rates: &Rates, former: Option<&Rates>) -> Vec<String> {
     let mut lines = Vec::new();
-    for ((unit, rate), (_, was)) in
-        rates::hourly(rates).into_iter().zip(rates::hourly(former.unwrap_or(rates)))
-    {
+    let before = former.unwrap_or(rates);
+    for ((unit, rate), (_, was)) in hourly(rates).into_iter().zip(hourly(before)) {
         let price = format!("{} per {unit}", rate.normalize());
         match rate == was {
             true => lines.extend((!rate.is_zero()).then_some(price)),
             false => lines.push(format!("{price} (was {})", was.normalize())),
         }
     }
+    for (name, rate) in &rates.gpu_types.0 {
+        let was = Some(before.gpu_rate(Some(name))).filter(|was| was != rate);
+        let was = was.map(|was| format!(" (was {})", was.normalize())).unwrap_or_default();
+        lines.push(format!("{} per hour of one {name} GPU{was}", rate.normalize()));
+    }
+    let unpriced = before.gpu_types.0.keys().filter(|name| !rates.gpu_types.0.contains_key(*name));
+    lines.extend(unpriced.map(|name| format!("{name} GPUs now have the general price")));
     lines.extend(lines.is_empty().then(|| "jobs are free".to_owned()));
+    match (rates.combine, before.combine) {
+        (Combine::Max, _) => lines.push("a job pays only for its dearest resource".into()),
+        (Combine::Sum, Combine::Max) => lines.push("a job now pays for all its resources".into()),
+        _ => {}
+    }
     lines.extend(rates.factors.iter().map(|factor| format!("factor {factor}")));
     let dropped = former.iter().flat_map(|former| &former.factors).filter(|old| !rates.factors.contains(old));
     lines.extend(dropped.map(|factor| format!("removed the factor {factor}")));

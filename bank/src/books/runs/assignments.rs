@@ -62,7 +62,8 @@ impl Assignments {
 
     pub(super) fn widen(&self, run: &mut Run) {
         let Some(own) = self.of_run(run) else { return };
-        let wider = Run { cores: run.cores.max(own.cores), gpus: run.gpus.max(own.gpus), ..run.clone() };
+        let mut wider = Run { cores: run.cores.max(own.cores), ..run.clone() };
+        wider.resize_gpus(run.gpus.max(own.gpus));
         if wider.check().is_ok() {
             *run = wider;
         }
@@ -71,7 +72,7 @@ impl Assignments {
     fn narrow(&self, run: &mut Run) {
         let Some(own) = self.of_run(run) else { return };
         run.cores = if run.cores == own.cores { own.asked_cores } else { run.cores };
-        run.gpus = if run.gpus == own.gpus { own.asked_gpus } else { run.gpus };
+        run.resize_gpus(if run.gpus == own.gpus { own.asked_gpus } else { run.gpus });
     }
 
     /// Widens the runs that are stored already, and returns how many that changed.

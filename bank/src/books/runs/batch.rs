@@ -209,6 +209,7 @@ impl<'a> Batch<'a> {
                 stored.run.elapsed_seconds,
                 stored.run.cores,
                 stored.run.gpus,
+                stored.run.gpu_types.clone(),
             )
         };
         let (before, started_before) = (bill(known), known.run.started_at);

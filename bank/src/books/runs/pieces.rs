@@ -101,6 +101,7 @@ pub(super) fn join(
         eligible_at: known.eligible_at.into_iter().chain(report.eligible_at).min(),
         // Slurm does not cut the CPU time, so a piece has that of the whole job so far.
         cpu_seconds: known.cpu_seconds.max(report.cpu_seconds),
+        memory_used_mib: known.memory_used_mib.max(report.memory_used_mib),
         ..latest.clone().completed_from(other)
     };
     *pieces = if all.len() > 1 { all } else { Vec::new() };

@@ -2,19 +2,21 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bursar_domain::admission::Prepaid;
+use bursar_domain::admission::{Prepaid, Queue};
 use bursar_domain::rates::{Job, Quote, Tariff};
-use bursar_domain::{AccountId, Amount, Calendar, ClusterId, Currency, Period, quoted};
+use bursar_domain::{AccountId, Amount, Calendar, ClusterId, Currency, GpuType, Name, Period, quoted};
 
 use super::stored::{Price, StoredRun};
 use crate::books::{prepaid, rates};
-use crate::directory::accounts;
+use crate::directory::{accounts, clusters};
 use crate::{Error, Read, Result};
 
 /// The rates of some clusters, and which of some accounts have high priority.
 pub(crate) struct Pricer {
     calendar: Calendar,
     tariffs: HashMap<ClusterId, Tariff>,
+    /// These are loaded only for clusters whose runs have GPUs of no type.
+    queues: HashMap<ClusterId, HashMap<String, Queue>>,
     high_priority: HashSet<AccountId>,
     prepaid: Vec<Prepaid>,
 }
@@ -25,7 +27,9 @@ impl Pricer {
         runs: impl IntoIterator<Item = &'a StoredRun>,
     ) -> Result<Self> {
         let (mut clusters, mut accounts, mut named) = (HashSet::new(), HashSet::new(), HashSet::new());
+        let mut queues = HashMap::new();
         for stored in runs {
+            queues.extend(stored.run.has_untyped_gpus().then(|| (stored.cluster_id, HashMap::new())));
             clusters.insert(stored.cluster_id);
             accounts.insert(stored.account_id);
             named.extend(stored.run.reservation);
@@ -34,12 +38,16 @@ impl Pricer {
         for cluster in clusters {
             tariffs.insert(cluster, rates::tariff(read, cluster).await?);
         }
+        for (cluster, own) in &mut queues {
+            *own = clusters::queues(read, *cluster).await?;
+        }
         let goes_by_priority = tariffs.values().any(Tariff::goes_by_priority);
         let high_priority =
             if goes_by_priority { accounts::high_priority(read, accounts).await? } else { HashSet::new() };
         Ok(Self {
             calendar: read.calendar().clone(),
             tariffs,
+            queues,
             high_priority,
             prepaid: prepaid::prepaid(read, named).await?,
         })
@@ -55,11 +63,16 @@ impl Pricer {
         })
     }
 
+    fn queue_gpu_type(&self, StoredRun { run, cluster_id, .. }: &StoredRun) -> Option<&GpuType> {
+        let name = run.queue.as_ref().filter(|_| run.has_untyped_gpus())?;
+        self.queues.get(cluster_id)?.get(&Name::key_of(name))?.gpu_type.at(run.started_at)
+    }
+
     pub(crate) fn quotes(&self, stored: &StoredRun) -> Result<Vec<Quote<'_>>> {
         /// A scheduler takes a while to end the jobs of a reservation that is over.
         const GRACE_SECONDS: i64 = 600;
         let (job, tariff) = (
-            stored.run.job(self.high_priority.contains(&stored.account_id)),
+            stored.run.job(self.high_priority.contains(&stored.account_id), self.queue_gpu_type(stored)),
             &self.tariffs[&stored.cluster_id],
         );
         let too_expensive = |cause| Error::invalid(format!("job {}: {cause}", quoted(&stored.run.job_id)));
@@ -90,6 +103,7 @@ impl Pricer {
 
     /// Sets a run's price in every currency that has a card, and keeps its refunds.
     pub(crate) fn price(&self, stored: &mut StoredRun) -> Result<()> {
+        stored.queue_gpu_type = self.queue_gpu_type(stored).cloned();
         let quotes = self.quotes(stored)?;
         let refunded = |currency: &Currency| {
             stored.prices.iter().find(|old| old.currency == *currency).map(|old| old.refunded)

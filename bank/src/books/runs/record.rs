@@ -11,7 +11,7 @@ use super::roll_ups::ByAccount;
 use super::{Assignments, PieceRecord, Revision, StoredRun, Version, assignments, holds, stored};
 use crate::books::ledger;
 use crate::books::packs::FreshPacks;
-use crate::directory::clusters::{self, Cluster};
+use crate::directory::clusters::{self, Cluster, RunsSeen};
 use crate::directory::{accounts, people};
 use crate::store::entities::run;
 use crate::{Result, Write};
@@ -157,13 +157,7 @@ impl<'a> Recorder<'a> {
         write.require(Permission::Schedule, Target::Cluster(cluster.id))?;
         people::Pseudonyms::apply(write, &mut reports).await?;
         let runs = || reports.iter().map(|report| &report.run);
-        let Some((last_end, longest)) = runs()
-            .map(|run| run.ended_at)
-            .max()
-            .zip(runs().map(|run| run.ended_at.seconds_since(run.started_at)).max())
-        else {
-            return Ok(Default::default());
-        };
+        let Some(seen) = RunsSeen::of(runs()) else { return Ok(Default::default()) };
         runs().try_for_each(|run| run.check())?;
         let mut tally = RecordCounts {
             people_created: self.resolve_people(reports.iter().map(|report| &report.user).collect()).await?,
@@ -224,12 +218,13 @@ impl<'a> Recorder<'a> {
                 log_offset_seconds: (!is_from_calls)
                     .then(|| cluster.log_calendar.offset_seconds(run.started_at)),
                 is_from_calls,
+                queue_gpu_type: None,
                 prices: Vec::new(),
                 pieces: Vec::new(),
                 run,
             })?;
         }
-        clusters::note_runs(write, cluster.id, last_end, longest).await?;
+        clusters::note_runs(write, cluster.id, seen).await?;
         let (outcomes, changes) =
             batch.save(write, &mut self.revision.roll_ups, self.packs.as_deref_mut()).await?;
         self.revision.roll_ups.update_tallies(write).await?;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bursar_domain::{
-    AccountId, Amount, CentreId, ClusterId, Currency, Instant, Overflow, PersonId, Run, RunId,
+    AccountId, Amount, CentreId, ClusterId, Currency, GpuType, Instant, Overflow, PersonId, Run, RunId,
 };
 use bursar_macros::boxed;
 use sea_orm::FromQueryResult;
@@ -23,6 +23,8 @@ pub(crate) struct StoredRun {
     pub person_id: PersonId,
     pub log_offset_seconds: Option<i64>,
     pub is_from_calls: bool,
+    /// The type that the run's untyped GPUs have from its queue. It is set with the price.
+    pub queue_gpu_type: Option<GpuType>,
     /// The run's price in each currency, SU first.
     #[sea_orm(skip)]
     pub prices: Vec<Price>,
@@ -48,6 +50,10 @@ impl StoredRun {
             limit: run.time_limit_seconds,
             cores: run.cores,
             gpus: run.gpus,
+            gpu_types: run.gpu_types.completed(run.gpus, self.queue_gpu_type.as_ref()),
+            gpu_use_permille: run.gpu_use_permille,
+            idle_gpus: run.idle_gpus,
+            memory: run.memory_used_mib.zip(run.memory_mib),
             nodes: run.nodes,
             cpu_seconds: run.cpu_seconds,
             charged: self.prices[0].charged,
@@ -233,6 +239,11 @@ fn to_row(centre_id: CentreId, stored: StoredRun) -> Result<run::Model> {
         is_elapsed_inferred: run.is_elapsed_inferred,
         cores: run.cores,
         gpus: run.gpus,
+        gpu_types: run.gpu_types,
+        queue_gpu_type: stored.queue_gpu_type,
+        gpu_use_permille: run.gpu_use_permille,
+        idle_gpus: run.idle_gpus,
+        memory_used_mib: run.memory_used_mib,
         nodes: run.nodes,
         memory_mib: run.memory_mib,
         billing: run.billing,

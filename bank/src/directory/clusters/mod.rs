@@ -7,14 +7,14 @@ pub mod scheduler_reports;
 
 use std::collections::HashMap;
 
-use bursar_domain::admission::{Mode, Queue, Rules};
+use bursar_domain::admission::{Mode, Queue, QueueGpuType, Rules};
 use bursar_domain::priority::Scheduling;
-use bursar_domain::{Calendar, ClusterId, Instant, Name};
+use bursar_domain::{Calendar, ClusterId, GpuCounts, Instant, Name, Run};
 use bursar_macros::{boxed, use_case};
 
 pub(crate) use access::merge_bars;
 pub use access::set_access;
-pub use capacity::set_capacity;
+pub use capacity::{Resizing, set_capacity};
 
 use crate::store::db::{from_json, to_json};
 use crate::store::entities::{cluster, queue};
@@ -35,7 +35,13 @@ pub struct Cluster {
     cores: Option<i64>,
     /// The cluster's cores from each day on, the earliest day first.
     pub(crate) capacity: Vec<(jiff::civil::Date, i64)>,
-    last_run_ended_at: Option<Instant>,
+    /// These two are like `cores` and `capacity`.
+    gpus: GpuCounts,
+    pub(crate) gpu_capacity: Vec<(jiff::civil::Date, GpuCounts)>,
+    has_gpu_jobs: bool,
+    /// Some job has come with figures for its use of GPUs or memory.
+    pub has_use_figures: bool,
+    pub(crate) last_run_ended_at: Option<Instant>,
     longest_run_seconds: i64,
 }
 
@@ -49,6 +55,10 @@ pub async fn all(read: &Read) -> Result<Vec<Cluster>> {
             log_calendar: own_calendar.unwrap_or_else(|| read.calendar().clone()),
             cores: row.cores,
             capacity: from_json(&row.capacity)?,
+            gpus: row.gpus,
+            gpu_capacity: from_json(&row.gpu_capacity)?,
+            has_gpu_jobs: row.has_gpu_jobs,
+            has_use_figures: row.has_use_figures,
             rules: from_json(&row.rules)?,
             scheduling: from_json(&row.scheduling)?,
             feed_key: row.feed_key,
@@ -101,11 +111,12 @@ pub async fn choose(read: &Read, name: Option<&str>) -> Result<Cluster> {
 }
 
 /// Loads a cluster's queues, by [`Name::key`].
-#[boxed]
-pub(crate) async fn queues(read: &Read, cluster: ClusterId) -> Result<HashMap<String, Queue>> {
+#[use_case]
+pub async fn queues(read: &Read, cluster: ClusterId) -> Result<HashMap<String, Queue>> {
     let rows = read.select::<queue::Entity>().where_eq(queue::Column::ClusterId, cluster).all().await?;
-    let queue = |queue::Model { name_key, max_seconds, high_priority_only, access, .. }| {
-        Ok((name_key, Queue { max_seconds, high_priority_only, access: from_json(&access)? }))
+    let queue = |queue::Model { name_key, max_seconds, high_priority_only, access, gpu_type, .. }| {
+        let (access, gpu_type) = (from_json(&access)?, from_json(&gpu_type)?);
+        Ok((name_key, Queue { max_seconds, high_priority_only, access, gpu_type }))
     };
     rows.into_iter().map(queue).collect()
 }
@@ -122,19 +133,43 @@ pub(crate) async fn earliest_start_of_runs_at(read: &Read, at: Instant) -> Resul
     Ok(busy.map(|cluster| at.plus_seconds(-cluster.longest_run_seconds)).min())
 }
 
-#[boxed]
-pub(crate) async fn note_runs(
-    write: &Write,
-    cluster: ClusterId,
+/// What a cluster keeps of a batch of its runs.
+#[derive(Clone, Copy)]
+pub(crate) struct RunsSeen {
     last_end: Instant,
     longest_seconds: i64,
-) -> Result<()> {
+    has_gpus: bool,
+    has_use_figures: bool,
+}
+
+impl RunsSeen {
+    /// Returns `None` if there are no runs.
+    pub(crate) fn of<'a>(runs: impl Iterator<Item = &'a Run>) -> Option<Self> {
+        let one = |run: &Run| Self {
+            last_end: run.ended_at,
+            longest_seconds: run.ended_at.seconds_since(run.started_at),
+            has_gpus: run.gpus > 0,
+            has_use_figures: run.idle_gpus.or(run.gpu_use_permille).or(run.memory_used_mib).is_some(),
+        };
+        runs.map(one).reduce(|one, other| Self {
+            last_end: one.last_end.max(other.last_end),
+            longest_seconds: one.longest_seconds.max(other.longest_seconds),
+            has_gpus: one.has_gpus || other.has_gpus,
+            has_use_figures: one.has_use_figures || other.has_use_figures,
+        })
+    }
+}
+
+#[boxed]
+pub(crate) async fn note_runs(write: &Write, cluster: ClusterId, seen: RunsSeen) -> Result<()> {
+    let RunsSeen { last_end, longest_seconds, has_gpus, has_use_figures } = seen;
     // Every batch of runs comes here, so one statement both compares and writes.
     let update = sql!(
         "UPDATE clusters SET heard_at = ?, last_run_ended_at = CASE WHEN last_run_ended_at > ? THEN last_run_ended_at ELSE ? END,
-         longest_run_seconds = CASE WHEN longest_run_seconds > ? THEN longest_run_seconds ELSE ? END
+         longest_run_seconds = CASE WHEN longest_run_seconds > ? THEN longest_run_seconds ELSE ? END,
+         has_gpu_jobs = has_gpu_jobs OR ?, has_use_figures = has_use_figures OR ?
          WHERE centre_id = ? AND id = ?",
-        write.now, last_end, last_end, longest_seconds, longest_seconds, write.centre.id, cluster
+        write.now, last_end, last_end, longest_seconds, longest_seconds, has_gpus, has_use_figures, write.centre.id, cluster
     );
     update.run(write.db()).await.map(drop)
 }
@@ -143,6 +178,7 @@ pub(crate) async fn note_runs(
 pub struct Declaration {
     pub name: Name,
     pub cores: Option<Option<i64>>,
+    pub gpus: Option<GpuCounts>,
     pub log_calendar: Option<Option<Calendar>>,
     pub mode: Option<Mode>,
     pub default_limit_seconds: Option<i64>,
@@ -177,9 +213,14 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
         heard_at: None,
         synced_at: None,
         longest_run_seconds: 0,
+        gpus: GpuCounts::default(),
+        gpu_capacity: "[]".into(),
+        has_gpu_jobs: false,
+        has_use_figures: false,
     });
     let zone = wanted.log_calendar.map(|calendar| Some(calendar?.zone_name().to_owned()));
     change.edit(&mut row.cores, wanted.cores, "cores", i64::to_string);
+    change.set(&mut row.gpus, wanted.gpus, GpuCounts::in_words);
     change.edit(&mut row.time_zone, zone, "time zone of logs", String::clone);
     let mut rules: Rules = from_json(&row.rules)?;
     change.set(&mut rules.mode, wanted.mode, |mode| format!("mode {mode}"));
@@ -216,6 +257,7 @@ pub async fn declare_queue(write: &Write, cluster: &Cluster, wanted: QueueDeclar
         max_seconds: None,
         high_priority_only: false,
         access: "{}".into(),
+        gpu_type: to_json(&QueueGpuType::default())?,
     });
     change.edit(&mut row.max_seconds, wanted.max_seconds, "limit", |seconds| {
         format!("{} minutes", seconds / 60)
@@ -230,10 +272,23 @@ pub async fn declare_queue(write: &Write, cluster: &Cluster, wanted: QueueDeclar
     write.save(row).await
 }
 
+/// A queue that gives past jobs their GPU type must stay listed under its name, or their prices would change.
+#[boxed]
+pub(crate) async fn require_no_gpu_type(read: &Read, cluster: &Cluster, name: &str) -> Result<()> {
+    let queue = queues(read, cluster.id).await?.remove(&Name::key_of(name)).unwrap_or_default();
+    (queue.gpu_type == QueueGpuType::default()).then_some(()).ok_or_else(|| {
+        Error::Conflict(format!(
+            "the queue {name} gives its past jobs their GPU type, so it must stay listed under this name. Add any \
+             new name as another queue, or else clear the GPU type first"
+        ))
+    })
+}
+
 /// Forgets a queue's settings. Jobs may still name the queue, which then has no limit and is open to all.
 #[use_case]
 pub async fn remove_queue(write: &Write, cluster: &Cluster, name: &str) -> Result<()> {
     write.require_admin()?;
+    require_no_gpu_type(write, cluster, name).await?;
     let delete = write.delete::<queue::Entity>().where_eq(queue::Column::ClusterId, cluster.id);
     if delete.where_eq(queue::Column::NameKey, Name::key_of(name)).run().await? == 0 {
         return Err(Error::no_such("queue", name));

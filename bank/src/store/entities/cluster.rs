@@ -1,6 +1,6 @@
 //! A cluster.
 
-use bursar_domain::{CentreId, ClusterId, Instant};
+use bursar_domain::{CentreId, ClusterId, GpuCounts, Instant};
 use sea_orm::entity::prelude::*;
 
 #[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
@@ -22,6 +22,10 @@ pub struct Model {
     pub heard_at: Option<Instant>,
     pub synced_at: Option<Instant>,
     pub longest_run_seconds: i64,
+    pub gpus: GpuCounts,
+    pub gpu_capacity: String,
+    pub has_gpu_jobs: bool,
+    pub has_use_figures: bool,
 }
 
 complete_entity!(in centre);

@@ -16,6 +16,7 @@ pub struct Model {
     pub max_seconds: Option<i64>,
     pub high_priority_only: bool,
     pub access: String,
+    pub gpu_type: String,
 }
 
 complete_entity!(in centre);

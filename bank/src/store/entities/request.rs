@@ -24,6 +24,8 @@ pub struct Model {
     pub submitted_at: Option<Instant>,
     pub published_at: Option<Instant>,
     pub reminded_deadline_at: Option<Instant>,
+    /// An award in several currencies is several allocations, of which `award_id` is the first.
+    pub other_award_ids: String,
 }
 
 complete_entity!(in centre);

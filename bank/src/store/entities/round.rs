@@ -17,6 +17,7 @@ pub struct Model {
     pub opens_at: Instant,
     pub closes_at: Instant,
     pub reviews_due_at: Instant,
+    pub other_pool_ids: String,
 }
 
 complete_entity!(in centre);

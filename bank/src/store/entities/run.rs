@@ -1,6 +1,8 @@
 //! One attempt of a job, with its price in SU.
 
-use bursar_domain::{AccountId, Amount, CentreId, ClusterId, Instant, PersonId, ReservationId, RunId};
+use bursar_domain::{
+    AccountId, Amount, CentreId, ClusterId, GpuCounts, GpuType, Instant, PersonId, ReservationId, RunId,
+};
 use sea_orm::entity::prelude::*;
 
 #[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
@@ -42,6 +44,11 @@ pub struct Model {
     pub charged: Amount,
     pub pieces: Option<String>,
     pub billing_millionths: Option<i64>,
+    pub gpu_types: GpuCounts,
+    pub queue_gpu_type: Option<GpuType>,
+    pub gpu_use_permille: Option<i64>,
+    pub idle_gpus: Option<i64>,
+    pub memory_used_mib: Option<i64>,
 }
 
 complete_entity!(in centre);

@@ -137,6 +137,7 @@ impl Load {
             let source = RunOrigin::Log { name: &chunk.log_name, replace: self.plan.replace };
             let mut recorder = Recorder::new(&trial, &self.plan.cluster, source);
             self.summary.tally += recorder.assign(self.row.id, chunk.assignments).await?;
+            self.summary.note_unpriced(&trial, self.plan.cluster.id, &chunk.reports).await?;
             self.summary.tally += recorder.record(chunk.reports).await?.0;
             self.summary.charges.add(ChargeChanges::of(&trial, recorder.post().await?).await?, true)?;
             (self.summary.reading, self.row.percent) = (chunk.reading, chunk.percent.min(99));
@@ -166,6 +167,7 @@ impl Load {
             let mut summary = self.summary.clone();
             while let Some(chunk) = next.take_if(|chunk| chunk.log_name == name) {
                 summary.tally += recorder.assign(self.row.id, chunk.assignments).await?;
+                summary.note_unpriced(&write, self.plan.cluster.id, &chunk.reports).await?;
                 let (tally, _, effect) = recorder.record(chunk.reports).await?;
                 runs::save_trace(&write, self.row.id, &effect).await?;
                 set_aside::keep(&write, self.row.id, chunk.set_aside).await?;

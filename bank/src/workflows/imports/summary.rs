@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bursar_domain::{Calendar, Instant, Name, Reported, counted, quoted};
+use bursar_domain::MAX_GPU_TYPES;
+use bursar_domain::{Calendar, ClusterId, GpuType, Instant, Name, Reported, counted, quoted};
 use bursar_joblog::{Content, Row};
 use serde::{Deserialize, Serialize};
 
+use crate::books::rates;
 use crate::books::runs::{ChargeChanges, RecordCounts};
+use crate::{Read, Result};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,6 +20,8 @@ pub struct Summary {
     /// The time zone in which the log's times were read.
     pub(super) zone: String,
     pub(crate) reading: LogFindings,
+    /// How many jobs had each type of GPU that their rate card does not price.
+    pub(super) unpriced: BTreeMap<GpuType, i64>,
 }
 
 /// What was found in the logs, and the rows that gave no run.
@@ -64,7 +69,7 @@ impl LogFindings {
                 return Some(*reported);
             }
             Content::Assigned(_) => {}
-            Content::Step => self.steps += 1,
+            Content::Step | Content::MeasuredStep(_) => self.steps += 1,
             Content::Unfinished => self.unfinished += 1,
             Content::NeverStarted => self.never_started += 1,
             Content::Continuation => {
@@ -81,6 +86,26 @@ impl LogFindings {
 }
 
 impl Summary {
+    pub(super) async fn note_unpriced(
+        &mut self,
+        read: &Read,
+        cluster: ClusterId,
+        reports: &[Reported],
+    ) -> Result<()> {
+        if reports.iter().all(|report| report.run.gpu_types.is_empty()) {
+            return Ok(());
+        }
+        let tariff = rates::tariff(read, cluster).await?;
+        for Reported { run, .. } in reports {
+            for name in run.gpu_types.types().filter(|name| tariff.lacks_price_for(name, run.started_at)) {
+                if self.unpriced.len() < MAX_GPU_TYPES || self.unpriced.contains_key(name) {
+                    *self.unpriced.entry(name.clone()).or_default() += 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn runs(&self) -> i64 {
         self.tally.new + self.tally.changed + self.tally.repeated
     }
@@ -155,6 +180,10 @@ impl Summary {
         );
         counts
             .map(|(count, warning)| format!("{} {warning}", counted(count, "job")))
+            .chain(self.unpriced.iter().map(|(name, count)| {
+                let jobs = counted(*count, "job");
+                format!("{jobs} had {name} GPUs, which have no price of their own, so the general rate for GPUs applies")
+            }))
             .chain(is_misnamed.then_some(misnamed))
             .collect()
     }

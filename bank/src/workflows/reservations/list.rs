@@ -56,7 +56,7 @@ pub(super) async fn prices(
         let (tariff, run) = (rates::tariff(read, part.cluster).await?, row.run(part.cores, seconds));
         all.push(
             tariff
-                .quotes(&run.job(is_high_priority), read.calendar())?
+                .quotes(&run.job(is_high_priority, None), read.calendar())?
                 .iter()
                 .map(|quote| (quote.card.currency.clone(), quote.amount))
                 .collect(),
