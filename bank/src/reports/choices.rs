@@ -8,6 +8,7 @@ use jiff::civil::Date;
 
 use crate::books::{locks, packs, rates};
 use crate::directory::accounts::{self, Account};
+use crate::directory::clusters::{self, Cluster};
 use crate::reports::stats;
 use crate::store::entities::{account, person, queue};
 use crate::{Read, Result};
@@ -23,11 +24,13 @@ pub struct JobLabels {
     pub queues: Vec<String>,
     pub qoses: Vec<String>,
     pub states: Vec<String>,
+    /// These include the types that the centre has installed or priced.
+    pub gpu_types: Vec<String>,
 }
 
 #[use_case]
 pub async fn job_labels(read: &Read) -> Result<JobLabels> {
-    let mut found: [BTreeMap<String, String>; 3] = Default::default();
+    let mut found: [BTreeMap<String, String>; 4] = Default::default();
     let mut add = |which: usize, name: &str| {
         if !name.is_empty() && found[which].len() < MAX_CHOICES {
             found[which].entry(Name::key_of(name)).or_insert_with(|| name.to_owned());
@@ -36,15 +39,38 @@ pub async fn job_labels(read: &Read) -> Result<JobLabels> {
     for name in read.select::<queue::Entity>().values::<String>([queue::Column::Name]).await? {
         add(packs::QUEUE, &name);
     }
-    for factor in rates::cards(read).await?.into_iter().flat_map(|(_, card)| card.rates.factors) {
-        add(packs::QUEUE, &factor.queue.unwrap_or_default());
-        add(packs::QOS, &factor.qos.unwrap_or_default());
+    for (_, card) in rates::cards(read).await? {
+        card.rates.gpu_types.0.keys().for_each(|name| add(packs::GPU_TYPE, name.as_str()));
+        for factor in card.rates.factors {
+            add(packs::QUEUE, &factor.queue.unwrap_or_default());
+            add(packs::QOS, &factor.qos.unwrap_or_default());
+        }
+    }
+    for cluster in clusters::all(read).await? {
+        cluster.gpus_on(read.today()).types().for_each(|name| add(packs::GPU_TYPE, name.as_str()));
     }
     for (which, name) in stats::recent_labels(read, MONTHS_OF_JOBS).await? {
         add(which, &name);
     }
-    let [queues, qoses, states] = found.map(|names| names.into_values().collect());
-    Ok(JobLabels { queues, qoses, states })
+    let [queues, qoses, states, gpu_types] = found.map(|names| names.into_values().collect());
+    Ok(JobLabels { queues, qoses, states, gpu_types })
+}
+
+/// What the centre has of the things that stay out of sight elsewhere.
+#[derive(Clone, Copy)]
+pub struct Features {
+    pub gpus: bool,
+    /// Jobs have come with figures for their use of GPUs or memory.
+    pub use_figures: bool,
+}
+
+#[use_case]
+pub async fn features(read: &Read) -> Result<Features> {
+    let all = clusters::all(read).await?;
+    Ok(Features {
+        gpus: all.iter().any(Cluster::has_gpus),
+        use_figures: all.iter().any(|each| each.has_use_figures),
+    })
 }
 
 /// Lists the accounts that the actor may see, or returns `None` if there are too many to choose from.

@@ -1,10 +1,10 @@
 //! Clusters and queues as tables. Anyone who has signed in may see them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use bursar_domain::Instant;
 use bursar_domain::access::Scope;
-use bursar_domain::admission::{Mode, QueueAccess, Rules};
+use bursar_domain::admission::{Mode, QueueAccess, QueueGpuType, Rules};
+use bursar_domain::{GpuCounts, GpuType, Instant};
 use bursar_macros::use_case;
 use jiff::civil::Date;
 use rust_decimal::Decimal;
@@ -26,6 +26,9 @@ pub struct ClusterRow {
     /// The number of cores before the first recorded change of capacity.
     #[row("Cores")]
     pub cores: Option<i64>,
+    /// The GPUs before the first recorded change of them, like `a100=32, h100=16`.
+    #[row("GPUs")]
+    pub gpus: Option<GpuCounts>,
     #[row("Default time limit in hours")]
     pub default_hours: Decimal,
     #[row("Refuses jobs with no funds")]
@@ -44,7 +47,7 @@ pub struct ClusterRow {
 #[use_case]
 pub async fn list(read: &Read) -> Result<Report<ClusterRow>> {
     let mut report = Report::new("Clusters", read.calendar());
-    for cluster::Model { name, cores, time_zone, rules, last_run_ended_at, synced_at, .. } in
+    for cluster::Model { name, cores, gpus, time_zone, rules, last_run_ended_at, synced_at, .. } in
         read.select::<cluster::Entity>().all().await?
     {
         let Rules { mode, default_limit_seconds, refuse_when_empty, refuse_when_unreachable } =
@@ -53,6 +56,7 @@ pub async fn list(read: &Read) -> Result<Report<ClusterRow>> {
             cluster: Linked::new(name.clone(), Link::Cluster(name)),
             mode,
             cores,
+            gpus: Some(gpus).filter(|gpus| !gpus.is_empty()),
             default_hours: in_units_of(default_limit_seconds, 3600),
             refuse_when_empty,
             refuse_when_unreachable,
@@ -76,6 +80,12 @@ pub struct QueueRow {
     pub max_hours: Option<Decimal>,
     #[row("High priority only")]
     pub high_priority_only: bool,
+    /// The type of the GPUs of a job that names none.
+    #[row("GPU type")]
+    pub gpu_type: Option<GpuType>,
+    /// This is null if the queue has never had another type.
+    #[row("GPU type since")]
+    pub gpu_type_from: Option<Date>,
 }
 
 /// Lists the queues of the named cluster, or of all clusters.
@@ -88,7 +98,10 @@ pub async fn queues(read: &Read, cluster: Option<&str>) -> Result<Report<QueueRo
     };
     for queue in read.select::<queue::Entity>().all().await? {
         if let Some(cluster) = clusters.iter().find(|cluster| cluster.id == queue.cluster_id) {
+            let QueueGpuType { current, former } = from_json(&queue.gpu_type)?;
             report.rows.push(QueueRow {
+                gpu_type: current,
+                gpu_type_from: former.changes().last().map(|at| read.calendar().day_of(at)),
                 queue: queue.name,
                 cluster: cluster.name.clone(),
                 max_hours: queue.max_seconds.map(|seconds| in_units_of(seconds, 3600)),
@@ -154,7 +167,7 @@ pub async fn queue_access(read: &Read) -> Result<Report<QueueAccessRow>> {
     Ok(report)
 }
 
-/// A change of a cluster's cores.
+/// A change of a cluster's cores or GPUs. What did not change is null.
 #[derive(Row)]
 pub struct CapacityRow {
     #[row("Cluster")]
@@ -162,7 +175,10 @@ pub struct CapacityRow {
     #[row("From")]
     pub from: Date,
     #[row("Cores")]
-    pub cores: i64,
+    pub cores: Option<i64>,
+    /// All the GPUs from that day on, like `a100=32, h100=16`.
+    #[row("GPUs")]
+    pub gpus: Option<GpuCounts>,
 }
 
 /// Lists the changes of capacity of the named cluster, or of all clusters.
@@ -171,9 +187,13 @@ pub async fn capacity(read: &Read, cluster: Option<&str>) -> Result<Report<Capac
     let mut report = Report::new("Changes in size", read.calendar());
     for each in clusters::all(read).await?.iter().filter(|each| cluster.is_none_or(|name| name == each.name))
     {
-        for &(from, cores) in &each.capacity {
-            report.rows.push(CapacityRow { cluster: each.name.clone(), from, cores });
-        }
+        let mut days: BTreeMap<Date, (Option<i64>, Option<GpuCounts>)> = BTreeMap::new();
+        each.capacity.iter().for_each(|(from, cores)| days.entry(*from).or_default().0 = Some(*cores));
+        each.gpu_capacity
+            .iter()
+            .for_each(|(from, gpus)| days.entry(*from).or_default().1 = Some(gpus.clone()));
+        let row = |(from, (cores, gpus))| CapacityRow { cluster: each.name.clone(), from, cores, gpus };
+        report.rows.extend(days.into_iter().map(row));
     }
     Ok(report)
 }

@@ -10,6 +10,7 @@ pub mod clusters;
 pub mod committees;
 pub mod departments;
 pub mod funding;
+pub mod gpus;
 pub mod imports;
 pub mod jobs;
 pub mod ledger;

@@ -32,6 +32,9 @@ pub struct Progress {
     pub future_movements: i64,
     #[sea_orm(skip)]
     pub silent_clusters: i64,
+    /// Recent jobs have had these types of GPU, which have no price of their own.
+    #[sea_orm(skip)]
+    pub unpriced_gpu_types: i64,
     /// The set-up of these clusters' schedulers has a fault.
     #[sea_orm(skip)]
     pub faulty_clusters: Vec<String>,
@@ -80,6 +83,7 @@ pub async fn progress(read: &Read) -> Result<Progress> {
     let silent = alerts::silent_clusters(read, read.now).await?;
     Ok(Progress {
         silent_clusters: bursar_domain::signed(silent.len()),
+        unpriced_gpu_types: super::gpus::unpriced_types(read).await?,
         faulty_clusters: scheduler_set_up::faulty_clusters(read).await?,
         unfinished_change: long_changes::latest(read).await?.map(|change| change.kind.in_words()),
         ..progress

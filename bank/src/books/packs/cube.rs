@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::fact::{Label, decode, encode};
-use super::{Fact, Labels, Measure, Pack, Tally};
+use super::{Fact, Labels, Measure, Pack, Part, Summable, Tally};
 use crate::Result;
 
 /// Each class of size: its most cores, its name in an address, and its label.
@@ -29,26 +29,14 @@ pub(crate) struct Coordinates {
     pub labels: [Label; 3],
     /// A position in [`SIZES`].
     pub size: usize,
+    /// This is `None` for a run with no GPUs.
+    pub gpu_type: Option<Label>,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Sums {
-    pub runs: i64,
-    /// The charge, in the steps of an `Amount`.
-    pub charged: i128,
-    pub core_seconds: i64,
-    pub gpu_seconds: i64,
-    pub cores: i64,
-    /// Seconds, and the number of runs whose wait is known.
-    pub wait: [i64; 2],
-    /// CPU seconds, and the core-seconds of the runs whose CPU time is known.
-    pub cpu: [i64; 2],
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Cube {
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Cube<Value> {
     pub labels: Labels,
-    pub cells: Vec<(Coordinates, Sums)>,
+    pub cells: Vec<(Coordinates, Value)>,
 }
 
 /// One measure of some of an account's runs. These are many, so each measure has a summary of its own.
@@ -80,62 +68,22 @@ pub(crate) fn lines_by_account<'a>(summary: &'a [u8], scope: &Scope) -> Result<V
 impl Coordinates {
     /// Coordinates whose labels are all the blank one. A whole month has its first day.
     pub(crate) fn of_any_kind(day: i64, account: AccountId, person: PersonId) -> Self {
-        Self { day, account, person, cluster: ClusterId(0), labels: [0; 3], size: 0 }
+        Self { day, account, person, cluster: ClusterId(0), labels: [0; 3], size: 0, gpu_type: None }
     }
 }
 
-impl Fact {
-    pub(crate) fn place(&self, account: AccountId) -> Coordinates {
-        let size = SIZES.iter().position(|(most, ..)| self.cores <= *most).unwrap_or_default();
-        Coordinates {
-            day: self.day,
-            account,
-            person: self.person,
-            cluster: self.cluster,
-            labels: self.labels,
-            size,
-        }
-    }
-
-    pub(crate) fn sums(&self) -> Sums {
-        Sums {
-            runs: 1,
-            charged: self.charged.steps().into(),
-            core_seconds: self.core_seconds(),
-            gpu_seconds: self.gpus * self.elapsed,
-            cores: self.cores,
-            wait: self.wait.map_or([0; 2], |wait| [wait, 1]),
-            cpu: self.cpu_seconds.map_or([0; 2], |seconds| [seconds, self.core_seconds()]),
-        }
-    }
-}
-
-impl Sums {
-    fn add(&mut self, other: Self) {
-        self.charged += other.charged;
-        let ([wait, waits], [cpu, measured]) = (&mut self.wait, &mut self.cpu);
-        let own = [
-            &mut self.runs,
-            &mut self.core_seconds,
-            &mut self.gpu_seconds,
-            &mut self.cores,
-            wait,
-            waits,
-            cpu,
-            measured,
-        ];
-        let more = [other.runs, other.core_seconds, other.gpu_seconds, other.cores]
-            .into_iter()
-            .chain(other.wait)
-            .chain(other.cpu);
-        own.into_iter().zip(more).for_each(|(sum, more)| *sum = sum.saturating_add(more));
+impl Part<'_> {
+    pub(crate) fn place(self, account: AccountId) -> Coordinates {
+        let Fact { day, person, cluster, labels, cores, .. } = *self.fact;
+        let size = SIZES.iter().position(|(most, ..)| cores <= *most).unwrap_or_default();
+        Coordinates { day, account, person, cluster, labels, size, gpu_type: self.gpu_type() }
     }
 }
 
 /// What a month's summary tells apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, VariantArray)]
 pub(crate) enum Grain {
-    /// Days, clusters, queues, QOSs, states and sizes.
+    /// Days, clusters, queues, QOSs, states, sizes and types of GPU.
     Kinds,
     /// Days and accounts.
     Days,
@@ -148,6 +96,7 @@ impl Grain {
     /// The kind under which the summary that has the measure is stored.
     pub(crate) fn kind(self, measure: Measure) -> String {
         match self {
+            Self::Kinds if measure.is_of_use() => "kinds of use".into(),
             Self::Kinds => "kinds".into(),
             Self::Days => format!("days {measure}"),
             Self::Accounts => format!("accounts {measure}"),
@@ -157,35 +106,38 @@ impl Grain {
 }
 
 /// Adds up a month's packs, which come in order of account.
-pub(super) struct Builder {
+pub(super) struct Builder<Value> {
     grain: Grain,
     first_day: i64,
     labels: Labels,
-    open: foldhash::HashMap<Coordinates, Sums>,
+    open: foldhash::HashMap<Coordinates, Value>,
     /// No later pack adds to these.
-    closed: Vec<(Coordinates, Sums)>,
+    closed: Vec<(Coordinates, Value)>,
 }
 
-impl Builder {
+impl<Value: Summable> Builder<Value> {
     pub(crate) fn new(grain: Grain, first_day: i64) -> Self {
         Self { grain, first_day, labels: Labels::blank(), open: Default::default(), closed: Vec::new() }
     }
 
     pub(crate) fn add(&mut self, account: AccountId, pack: &Pack) {
         let places = if self.grain == Grain::Kinds { self.labels.absorb(&pack.labels) } else { Vec::new() };
-        for fact in &pack.facts {
+        let mut add = |part: Part<'_>| {
+            let (fact, Some(value)) = (part.fact, Value::of(part)) else { return };
             let place = match self.grain {
                 Grain::Kinds => Coordinates {
                     person: PersonId(0),
                     labels: fact.labels.map(|label| places[label]),
-                    ..fact.place(AccountId(0))
+                    gpu_type: part.gpu_type().map(|label| places[label]),
+                    ..part.place(AccountId(0))
                 },
                 Grain::Days => Coordinates::of_any_kind(fact.day, account, PersonId(0)),
                 Grain::Accounts => Coordinates::of_any_kind(self.first_day, account, PersonId(0)),
                 Grain::People => Coordinates::of_any_kind(self.first_day, account, fact.person),
             };
-            self.open.entry(place).or_default().add(fact.sums());
-        }
+            self.open.entry(place).or_default().add(value);
+        };
+        pack.facts.iter().flat_map(Fact::parts).for_each(&mut add);
         if self.grain != Grain::Kinds {
             self.close();
         }
@@ -203,15 +155,15 @@ impl Builder {
         let (grain, first_day) = (self.grain, self.first_day);
         let cube = Cube { labels: self.labels, cells: self.closed };
         if grain == Grain::Kinds {
-            return Ok(vec![(grain.kind(Measure::default()), encode(&cube)?)]);
+            return Ok(vec![(grain.kind(Value::MEASURES[0]), encode(&cube)?)]);
         }
         let summary = |measure: &Measure| {
-            let line = |(place, sums): &(Coordinates, Sums)| {
+            let line = |(place, value): &(Coordinates, Value)| {
                 let (Tally { sum, weight, runs }, key) =
-                    (measure.tally(sums), place.day - first_day + place.person.0);
+                    (value.tally(*measure), place.day - first_day + place.person.0);
                 Some(Line { key: key.try_into().ok()?, sum: sum.try_into().ok()?, weight, runs })
             };
-            let of_account = |own: &[(Coordinates, Sums)]| {
+            let of_account = |own: &[(Coordinates, Value)]| {
                 let lines: Vec<Line> = own.iter().map(line).collect::<Option<_>>().ok_or(Overflow)?;
                 Ok((own[0].0.account, encode(&lines)?))
             };
@@ -219,6 +171,6 @@ impl Builder {
             Ok((grain.kind(*measure), encode(&accounts.collect::<Result<Vec<_>>>()?)?))
         };
         let can_tell = |measure: &&Measure| grain == Grain::People || **measure != Measure::ActiveUsers;
-        Measure::VARIANTS.iter().filter(can_tell).map(summary).collect()
+        Value::MEASURES.iter().filter(can_tell).map(summary).collect()
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bursar_domain::{AccountId, Amount, Calendar, ClusterId, Instant, Period, PersonId, Run, RunId};
+use bursar_domain::{
+    AccountId, Amount, Calendar, ClusterId, GpuCounts, GpuType, Instant, Period, PersonId, Run, RunId,
+};
 use bursar_macros::boxed;
 use futures_util::TryStreamExt;
 use jiff::ToSpan;
@@ -39,6 +41,18 @@ pub(crate) struct Fact {
     pub charged: Amount,
     /// The charge in each other currency.
     pub other_charges: Vec<(Label, Amount)>,
+    /// Most runs have neither GPUs nor figures for their memory, and so stay small.
+    pub details: Option<Box<Details>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Details {
+    /// All the run's GPUs by type, the most numerous first.
+    pub gpu_types: Vec<(Label, i64)>,
+    pub gpu_use_permille: Option<i64>,
+    pub idle_gpus: Option<i64>,
+    /// The MiB that were used at the peak, and those allocated.
+    pub memory: Option<(i64, i64)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +83,8 @@ pub(crate) type Label = usize;
 pub(crate) const QUEUE: usize = 0;
 pub(crate) const QOS: usize = 1;
 pub(crate) const STATE: usize = 2;
+/// Lists of names put the types of GPU after a run's three labels.
+pub(crate) const GPU_TYPE: usize = 3;
 
 /// Texts that are each stored once. The empty text stands for what is unknown.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -133,11 +149,39 @@ pub(crate) struct Figures<'a> {
     pub limit: Option<i64>,
     pub cores: i64,
     pub gpus: i64,
+    /// These add up to `gpus`.
+    pub gpu_types: GpuCounts,
+    pub gpu_use_permille: Option<i64>,
+    pub idle_gpus: Option<i64>,
+    /// The MiB that were used, and those allocated.
+    pub memory: Option<(i64, i64)>,
     pub nodes: Option<i64>,
     pub cpu_seconds: Option<i64>,
     pub charged: Amount,
     /// These are in order of currency.
     pub other_charges: Vec<(&'a str, Amount)>,
+}
+
+impl Details {
+    fn of(run: &Figures<'_>, labels: &mut Labels) -> Option<Box<Self>> {
+        let memory =
+            run.memory.filter(|(_, allocated)| *allocated > 0).map(|(used, all)| (used.min(all), all));
+        if run.gpus == 0 && memory.is_none() {
+            return None;
+        }
+        let mut types = Vec::from_iter(run.gpu_types.iter());
+        types.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        let label =
+            |(name, count): (Option<&GpuType>, i64)| (labels.intern(name.map_or("", GpuType::as_str)), count);
+        let [gpu_use_permille, idle_gpus] =
+            [run.gpu_use_permille, run.idle_gpus].map(|figure| figure.filter(|_| run.gpus > 0));
+        Some(Box::new(Self {
+            gpu_types: types.into_iter().map(label).collect(),
+            gpu_use_permille,
+            idle_gpus,
+            memory,
+        }))
+    }
 }
 
 impl Fact {
@@ -173,13 +217,20 @@ impl Fact {
                 .iter()
                 .map(|(code, charged)| (labels.intern(code), *charged))
                 .collect(),
+            details: Details::of(&run, labels),
         }
     }
 
     fn relabel(&mut self, mut place: impl FnMut(Label) -> Label) {
-        for label in self.labels.iter_mut().chain(self.other_charges.iter_mut().map(|(label, _)| label)) {
+        let of_gpus = self.details.iter_mut().flat_map(|own| &mut own.gpu_types).map(|(label, _)| label);
+        let of_charges = self.other_charges.iter_mut().map(|(label, _)| label);
+        for label in self.labels.iter_mut().chain(of_charges).chain(of_gpus) {
             *label = place(*label);
         }
+    }
+
+    pub(crate) fn gpu_types(&self) -> &[(Label, i64)] {
+        self.details.as_ref().map_or(&[], |own| &own.gpu_types)
     }
 
     pub(crate) fn core_seconds(&self) -> i64 {
@@ -214,7 +265,8 @@ pub(crate) async fn load_facts(read: &Read, condition: Sql) -> Result<Packs> {
     let (centre, calendar, mut packs) =
         (read.centre.id, read.calendar(), foldhash::HashMap::<_, Pack>::default());
     let query = "SELECT id, account_id, person_id, cluster_id, queue, qos, state, submitted_at, eligible_at, started_at,
-        elapsed_seconds, time_limit_seconds, cores, gpus, nodes, cpu_seconds, charged FROM runs WHERE centre_id = ?";
+        elapsed_seconds, time_limit_seconds, cores, gpus, nodes, cpu_seconds, charged,
+        gpu_types, queue_gpu_type, gpu_use_permille, idle_gpus, memory_used_mib, memory_mib FROM runs WHERE centre_id = ?";
     let (mut rows, mut month) =
         (Box::pin(sql!(query, centre).then(condition).stream(read.db()).await?), None);
     while let Some(row) = rows.try_next().await? {
@@ -234,6 +286,12 @@ pub(crate) async fn load_facts(read: &Read, condition: Sql) -> Result<Packs> {
 fn fact_of(row: &QueryResult, calendar: &Calendar, labels: &mut Labels) -> Result<Fact> {
     let text = |column| row.try_get_by_index::<Option<String>>(column);
     let texts = [text(4)?, text(5)?, text(6)?];
+    let (gpus, mut gpu_types, mut gpu_figures) = (row.try_get_by_index(13)?, GpuCounts::default(), [None; 2]);
+    if gpus > 0 {
+        let of_queue: Option<GpuType> = row.try_get_by_index(18)?;
+        gpu_types = row.try_get_by_index::<GpuCounts>(17)?.completed(gpus, of_queue.as_ref());
+        gpu_figures = [row.try_get_by_index(19)?, row.try_get_by_index(20)?];
+    }
     let figures = Figures {
         id: row.try_get_by_index(0)?,
         person: row.try_get_by_index(2)?,
@@ -245,7 +303,14 @@ fn fact_of(row: &QueryResult, calendar: &Calendar, labels: &mut Labels) -> Resul
         elapsed: row.try_get_by_index(10)?,
         limit: row.try_get_by_index(11)?,
         cores: row.try_get_by_index(12)?,
-        gpus: row.try_get_by_index(13)?,
+        gpus,
+        gpu_types,
+        gpu_use_permille: gpu_figures[0],
+        idle_gpus: gpu_figures[1],
+        memory: match row.try_get_by_index::<Option<i64>>(21)? {
+            None => None,
+            used => used.zip(row.try_get_by_index(22)?),
+        },
         nodes: row.try_get_by_index(14)?,
         cpu_seconds: row.try_get_by_index(15)?,
         charged: row.try_get_by_index(16)?,

@@ -2,12 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Sums;
-
 /// What is measured. Summaries are stored under these names, so a change needs a migration that empties the packs.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,
-)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Measure {
     #[default]
@@ -19,6 +15,9 @@ pub enum Measure {
     Wait,
     JobSize,
     Efficiency,
+    GpuUse,
+    IdleGpuHours,
+    MemoryUse,
 }
 
 /// A measure of some runs: a sum, or the two sums of a mean. Its fields are stored by position.
@@ -30,6 +29,11 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
+    /// A part of a run with several types of GPU has a sum, but counts as no run.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.runs == 0 && self.sum == 0 && self.weight == 0
+    }
+
     pub(crate) fn add(&mut self, other: Self) {
         *self = Self {
             sum: self.sum + other.sum,
@@ -54,14 +58,17 @@ impl Measure {
             Self::Wait => "Mean wait",
             Self::JobSize => "Mean job size",
             Self::Efficiency => "CPU efficiency",
+            Self::GpuUse => "GPU use",
+            Self::IdleGpuHours => "GPU-hours never used",
+            Self::MemoryUse => "Memory use",
         }
     }
 
     pub(crate) fn unit(self) -> &'static str {
         match self {
-            Self::Charge | Self::Efficiency => "",
+            Self::Charge | Self::Efficiency | Self::GpuUse | Self::MemoryUse => "",
             Self::CoreHours => "core-hours",
-            Self::GpuHours => "GPU-hours",
+            Self::GpuHours | Self::IdleGpuHours => "GPU-hours",
             Self::Jobs => "jobs",
             Self::ActiveUsers => "users",
             Self::Wait => "minutes",
@@ -71,25 +78,15 @@ impl Measure {
 
     /// Whether the measure's parts add up to its total, so that a chart can stack them.
     pub(crate) fn adds_up(self) -> bool {
-        matches!(self, Self::Charge | Self::CoreHours | Self::GpuHours | Self::Jobs)
+        matches!(self, Self::Charge | Self::CoreHours | Self::GpuHours | Self::IdleGpuHours | Self::Jobs)
     }
 
     pub(crate) fn is_mean(self) -> bool {
         !self.adds_up() && self != Self::ActiveUsers
     }
 
-    /// Picks the measure out of some sums. Active users cannot be summed, and are counted separately.
-    pub(crate) fn tally(self, sums: &Sums) -> Tally {
-        let [sum, weight] = match self {
-            Self::Charge => return Tally { sum: sums.charged, weight: 0, runs: sums.runs },
-            Self::CoreHours => [sums.core_seconds, 0],
-            Self::GpuHours => [sums.gpu_seconds, 0],
-            Self::Jobs => [sums.runs, 0],
-            Self::ActiveUsers => [0, 0],
-            Self::Wait => sums.wait,
-            Self::JobSize => [sums.cores, sums.runs],
-            Self::Efficiency => sums.cpu,
-        };
-        Tally { sum: sum.into(), weight, runs: sums.runs }
+    /// Whether it is one of what jobs used of their GPUs or memory. It counts only the runs for which it is known.
+    pub fn is_of_use(self) -> bool {
+        matches!(self, Self::GpuUse | Self::IdleGpuHours | Self::MemoryUse)
     }
 }

@@ -4,21 +4,24 @@ mod checking;
 mod cube;
 mod fact;
 mod fresh;
+mod gpu_load;
 mod measure;
 mod packing;
 mod profile;
 mod reading;
 mod summaries;
+mod sums;
 
 use bursar_macros::use_case;
 
 pub(crate) use checking::differences;
 pub use cube::SIZES;
-pub(crate) use cube::{Coordinates, Cube, Grain, Line, Sums, lines_by_account};
+pub(crate) use cube::{Coordinates, Cube, Grain, Line, lines_by_account};
 pub(crate) use fact::{
-    Ending, Fact, Figures, Labels, Pack, QOS, QUEUE, STATE, date_of, day_number, decode, load_facts,
+    Ending, Fact, Figures, GPU_TYPE, Labels, Pack, QOS, QUEUE, STATE, date_of, day_number, decode, load_facts,
 };
 pub(crate) use fresh::FreshPacks;
+pub(crate) use gpu_load::{GpuLoad, GpuLoads, KIND_OF_GPU_LOADS, add_gpu_loads};
 pub use measure::Measure;
 pub(crate) use measure::Tally;
 pub(crate) use packing::Repacking;
@@ -28,6 +31,7 @@ pub(crate) use profile::{
 };
 pub(crate) use reading::{packed_months, packs_of_month, profiles_of_accounts, summary_of_month};
 pub(crate) use summaries::KIND_OF_LABELS;
+pub(crate) use sums::{Part, Summable, Sums, UseSums};
 
 use crate::{Bank, Caller, Result, Who};
 

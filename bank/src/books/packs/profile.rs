@@ -60,10 +60,15 @@ impl Counts {
     }
 
     pub(crate) fn median_class(&self) -> Option<usize> {
+        self.class_at(50)
+    }
+
+    /// The first class by which so many percent of the total are reached.
+    pub(crate) fn class_at(&self, percent: i64) -> Option<usize> {
         let (total, mut seen) = (self.total(), 0);
         self.0.iter().position(|count| {
             seen += count;
-            total > 0 && seen * 2 >= total
+            total > 0 && seen * 100 >= total * percent
         })
     }
 }

@@ -9,12 +9,15 @@ use strum::VariantArray;
 
 use super::fact::encode;
 use super::packing::state_of_runs;
-use super::{Grain, Pack, Scores, cube, day_number, decode, profile, reading};
+use super::{
+    GPU_TYPE, GpuLoads, Grain, KIND_OF_GPU_LOADS, Pack, Scores, Sums, UseSums, add_gpu_loads, cube,
+    day_number, decode, profile, reading,
+};
 use crate::store::entities::run_summary::{Column, Entity, Model};
 use crate::store::long_changes;
 use crate::{Bank, Caller, Read, Result, Write};
 
-/// This summary has each account's queues, QOSs and states, each with its position among a job's labels.
+/// This summary has each account's queues, QOSs, states and types of GPU, each with its position among a job's labels.
 pub(crate) const KIND_OF_LABELS: &str = "labels";
 /// An account with this many runs in a month gets a profile of its own.
 const MANY_RUNS: usize = 1_000;
@@ -62,7 +65,8 @@ async fn months_to_summarise(read: &Read) -> Result<Vec<Instant>> {
 pub(super) struct Summaries<'a> {
     calendar: &'a Calendar,
     month: Instant,
-    cubes: Vec<cube::Builder>,
+    cubes: Vec<(cube::Builder<Sums>, cube::Builder<UseSums>)>,
+    gpu_loads: GpuLoads,
     profiles: profile::Builder<'a>,
     labels: Vec<(AccountId, Vec<u8>)>,
     finished: Vec<(String, Vec<u8>)>,
@@ -70,10 +74,13 @@ pub(super) struct Summaries<'a> {
 
 impl<'a> Summaries<'a> {
     pub(super) fn new(calendar: &'a Calendar, month: Instant) -> Self {
-        let cubes =
-            Grain::VARIANTS.iter().map(|grain| cube::Builder::new(*grain, day_number(calendar, month)));
+        let day = day_number(calendar, month);
+        let cubes = Grain::VARIANTS
+            .iter()
+            .map(|grain| (cube::Builder::new(*grain, day), cube::Builder::new(*grain, day)));
+        let (gpu_loads, labels, finished) = Default::default();
         let profiles = profile::Builder::new(calendar, month);
-        Self { calendar, month, cubes: cubes.collect(), profiles, labels: Vec::new(), finished: Vec::new() }
+        Self { calendar, month, cubes: cubes.collect(), gpu_loads, profiles, labels, finished }
     }
 
     pub(super) fn add(&mut self, account: AccountId, pack: &Pack) -> Result<()> {
@@ -81,11 +88,20 @@ impl<'a> Summaries<'a> {
         if pack.facts.is_empty() {
             return Ok(());
         }
-        self.cubes.iter_mut().for_each(|cube| cube.add(account, pack));
+        let has_details = pack.facts.iter().any(|fact| fact.details.is_some());
+        for (of_all, of_use) in &mut self.cubes {
+            of_all.add(account, pack);
+            if has_details {
+                of_use.add(account, pack);
+            }
+        }
+        add_gpu_loads(&mut self.gpu_loads, self.calendar, self.month, pack);
         self.profiles.add(pack);
         let used = pack.facts.iter().flat_map(|fact| fact.labels.into_iter().enumerate());
         let mut labels = BTreeSet::new();
         labels.extend(used);
+        labels
+            .extend(pack.facts.iter().flat_map(|fact| fact.gpu_types()).map(|(label, _)| (GPU_TYPE, *label)));
         let labels = labels.into_iter().map(|(which, label)| (which, &pack.labels.0[label]));
         self.labels.push((account, encode(&Vec::from_iter(labels))?));
         if pack.facts.len() >= MANY_RUNS {
@@ -105,8 +121,9 @@ impl<'a> Summaries<'a> {
         all.push((profile::KIND_OF_ESTIMATES.into(), encode(&estimates)?));
         all.push((profile::KIND_OF_SCORES.into(), encode(&scores)?));
         all.push((KIND_OF_LABELS.into(), encode(&self.labels)?));
-        for cube in self.cubes {
-            all.extend(cube.finish()?);
+        all.push((KIND_OF_GPU_LOADS.into(), encode(&self.gpu_loads)?));
+        for (of_all, of_use) in self.cubes {
+            all.extend(of_all.finish()?.into_iter().chain(of_use.finish()?));
         }
         Ok(all)
     }

@@ -1,6 +1,6 @@
 //! The details of one attempt of a job: how it was priced, and which allocations paid.
 
-use bursar_domain::{Amount, Currency, Run, RunId, quoted};
+use bursar_domain::{Amount, Currency, GpuCounts, Run, RunId, quoted};
 use bursar_macros::use_case;
 use jiff::civil::Date;
 
@@ -16,6 +16,8 @@ use crate::{Error, Read, Result};
 
 pub struct JobDetail {
     pub run: Run,
+    /// All the GPUs, with the type of the queue for those that the record gives none.
+    pub gpus: GpuCounts,
     pub account: Account,
     pub username: String,
     pub cluster: String,
@@ -77,7 +79,7 @@ pub async fn detail(read: &Read, id: RunId) -> Result<JobDetail> {
     let pricer = runs::Pricer::for_runs(read, [&stored]).await?;
     let (price, is_prepaid) =
         (rates::price_table(read, &pricer.quotes(&stored)?), pricer.reservation_of(&stored).is_some());
-    let StoredRun { cluster_id, account_id, person_id, prices, run, .. } = stored;
+    let StoredRun { cluster_id, account_id, person_id, prices, run, queue_gpu_type, .. } = stored;
     let account = accounts::by_id(read, account_id).await?;
     let (mut payers, mut is_paid_by_ended) = (Report::new("Allocations that paid", read.calendar()), false);
     for each in prices.iter().filter(|each| each.charged > Amount::ZERO) {
@@ -112,6 +114,7 @@ pub async fn detail(read: &Read, id: RunId) -> Result<JobDetail> {
         cluster: clusters::by_id(read, cluster_id).await?.name,
         charged: prices.into_iter().map(|each| (each.currency, each.charged)).collect(),
         refunds: runs::refunds_of(read, [id]).await?,
+        gpus: run.gpu_types.completed(run.gpus, queue_gpu_type.as_ref()),
         run,
         account,
         price,

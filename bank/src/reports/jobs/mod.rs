@@ -4,7 +4,7 @@ mod detail;
 mod lines;
 mod refunds;
 
-use bursar_domain::{Amount, Instant, Run, RunId, grouped};
+use bursar_domain::{Amount, GpuCounts, GpuType, Instant, Run, RunId, Share, grouped};
 use bursar_macros::{boxed, use_case};
 use sea_orm::FromQueryResult;
 
@@ -49,6 +49,18 @@ pub struct JobRow {
     /// Bursar gives each attempt of a job this number.
     #[row("Attempt", sort = "r.id")]
     pub run: i64,
+    /// The types of the GPUs, like `a100=2, h100=1`. This is null if none is known.
+    #[row("GPU types", sort = "r.gpu_types {order}, COALESCE(r.queue_gpu_type, '')")]
+    pub gpu_types: Option<GpuCounts>,
+    /// How busy the GPUs were on average. It is 0 if they are known never to have been used.
+    #[row(
+        "GPU use",
+        sort = "COALESCE(r.gpu_use_permille, CASE WHEN r.idle_gpus = r.gpus THEN 0 ELSE -1 END)"
+    )]
+    pub gpu_use_percent: Option<Share>,
+    /// The peak of memory, as a share of what was allocated.
+    #[row("Memory use", sort = "COALESCE(r.memory_used_mib * 1000 / NULLIF(r.memory_mib, 0), -1)")]
+    pub memory_use_percent: Option<Share>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -101,6 +113,7 @@ async fn tabulate(read: &Read, filter_and_order: Sql) -> Result<Report<JobRow>> 
         account: String,
         username: String,
         charged: Amount,
+        queue_gpu_type: Option<GpuType>,
         #[sea_orm(nested)]
         run: Run,
     }
@@ -110,9 +123,14 @@ async fn tabulate(read: &Read, filter_and_order: Sql) -> Result<Report<JobRow>> 
          JOIN people p ON p.centre_id = r.centre_id AND p.id = r.person_id"
     );
     let mut report = Report::new("Jobs", read.calendar());
-    for Record { id, account, username, charged, run } in query.then(filter_and_order).rows(read.db()).await?
+    for Record { id, account, username, charged, queue_gpu_type, run } in
+        query.then(filter_and_order).rows(read.db()).await?
     {
+        let gpu_types = run.gpu_types.completed(run.gpus, queue_gpu_type.as_ref());
         report.rows.push(JobRow {
+            gpu_types: Some(gpu_types).filter(|all| all.types().next().is_some()),
+            gpu_use_percent: run.gpu_use(),
+            memory_use_percent: run.memory_use(),
             job_id: Linked::new(run.job_id, Link::Job(id)),
             charged: Quantity::su(charged),
             user: username,

@@ -11,15 +11,17 @@ use crate::directory::{accounts, clusters, departments, people};
 use crate::store::entities::usage_month;
 use crate::{Error, Read, Result};
 
-/// This value selects the jobs whose queue, QOS or state the log did not give.
-pub(crate) const UNKNOWN: &str = "(unknown)";
+/// This value selects the jobs whose queue, QOS, state or GPU type the log did not give.
+pub const UNKNOWN: &str = "(unknown)";
+/// This GPU type selects all the jobs that have GPUs.
+pub const ANY_GPU: &str = "(any)";
 
 /// The filters as the user typed them. Each key is one of [`Self::KEYS`].
 #[derive(Debug, Clone, Default)]
 pub struct Selection(Vec<(&'static str, String)>);
 
 impl Selection {
-    pub(crate) const KEYS: [&str; 13] = [
+    pub(crate) const KEYS: [&str; 14] = [
         "project",
         "account",
         "department",
@@ -29,6 +31,7 @@ impl Selection {
         "qos",
         "state",
         "size",
+        "gpu_type",
         "from",
         "through",
         "min_cost",
@@ -47,6 +50,20 @@ impl Selection {
 
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.iter().find(|(own, _)| *own == key).map(|(_, value)| value.as_str())
+    }
+
+    /// Returns the names in a list as they are compared. The whole is among them, as a name may have a comma.
+    fn keys_in(&self, key: &str) -> Option<Vec<String>> {
+        let key_of = |text: &str| if text == UNKNOWN { String::new() } else { Name::key_of(text) };
+        let list = self.get(key)?;
+        Some(
+            list.split(',')
+                .map(str::trim)
+                .filter(|text| !text.is_empty())
+                .chain([list])
+                .map(key_of)
+                .collect(),
+        )
     }
 
     pub(crate) fn pairs(&self) -> Vec<(&'static str, String)> {
@@ -70,6 +87,8 @@ pub(crate) struct Filter {
     /// The queues, QOSs and states that are wanted, in lower case.
     pub labels: [Option<Vec<String>>; 3],
     pub size: Option<usize>,
+    /// The same for the types of GPU, among which there may be [`ANY_GPU`].
+    pub gpu_types: Option<Vec<String>>,
     pub cost: Option<RangeInclusive<Amount>>,
 }
 
@@ -142,17 +161,8 @@ impl Filter {
             moves,
             person,
             cluster,
-            labels: ["queue", "qos", "state"].map(|key| {
-                let key_of = |text: &str| if text == UNKNOWN { String::new() } else { Name::key_of(text) };
-                selection.get(key).map(|list| {
-                    list.split(',')
-                        .map(str::trim)
-                        .filter(|text| !text.is_empty())
-                        .chain([list])
-                        .map(key_of)
-                        .collect()
-                })
-            }),
+            labels: ["queue", "qos", "state"].map(|key| selection.keys_in(key)),
+            gpu_types: selection.keys_in("gpu_type"),
             size: size.transpose()?,
             cost,
         };
@@ -164,6 +174,14 @@ impl Filter {
         Self { period, days: day_numbers(read, period), ..self.clone() }
     }
 
+    /// Is like [`Self::during`]. If no last day was asked for, the period ends with the last job, and is extended to that
+    /// month's end so that monthly sums can be used.
+    pub(crate) fn of_whole_last_month(&self, read: &Read, period: Period) -> Self {
+        let month_end = read.calendar().month(read.calendar().month_of(period.last_second())).end;
+        let end = if self.period.end == Period::ALWAYS.end { month_end } else { period.end };
+        self.during(read, Period { end, ..period })
+    }
+
     pub(crate) fn is_of_everyone(&self) -> bool {
         self.scope == Scope::WholeCentre && self.cost.is_none()
     }
@@ -172,6 +190,7 @@ impl Filter {
         self.cluster.is_none()
             && self.labels.iter().all(Option::is_none)
             && self.size.is_none()
+            && self.gpu_types.is_none()
             && self.cost.is_none()
     }
 
@@ -203,6 +222,7 @@ impl Filter {
         };
         let (fitting, (classes, own)) =
             (self.labels.each_ref().map(|wanted| wanted.as_ref().map(fits)), &self.classes);
+        let has_gpu_type = self.test_of_gpu_type(labels);
         move |place| {
             self.days.contains(&place.day)
                 && (self.stays.is_empty()
@@ -213,6 +233,7 @@ impl Filter {
                 && self.person.is_none_or(|person| person == place.person)
                 && self.cluster.is_none_or(|cluster| cluster == place.cluster)
                 && self.size.is_none_or(|size| size == place.size)
+                && has_gpu_type(place)
                 && fitting
                     .iter()
                     .zip(place.labels)
@@ -221,11 +242,20 @@ impl Filter {
         }
     }
 
-    /// Removes the jobs that do not match from a pack. The caller must have checked that the account is in scope.
+    pub(crate) fn test_of_gpu_type(&self, labels: &Labels) -> impl Fn(&Coordinates) -> bool + use<> {
+        let fits = |wanted: &Vec<String>| {
+            Vec::from_iter(labels.0.iter().map(|text| wanted.iter().any(|own| own == text || own == ANY_GPU)))
+        };
+        let fitting = self.gpu_types.as_ref().map(fits);
+        move |place| fitting.as_ref().is_none_or(|fits| place.gpu_type.is_some_and(|label| fits[label]))
+    }
+
+    /// Removes the jobs of which no part matches from a pack. The caller must have checked that the account is in scope.
     pub(crate) fn narrow(&self, account: AccountId, pack: &mut Pack) {
         let admits = self.test(&pack.labels);
         pack.facts.retain(|fact| {
-            admits(&fact.place(account)) && self.cost.as_ref().is_none_or(|cost| cost.contains(&fact.charged))
+            fact.parts().any(|part| admits(&part.place(account)))
+                && self.cost.as_ref().is_none_or(|cost| cost.contains(&fact.charged))
         });
     }
 }

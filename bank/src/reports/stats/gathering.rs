@@ -1,12 +1,14 @@
 //! Adding up a measure by group, over time, and by both.
 
-use bursar_domain::PersonId;
 use bursar_domain::access::Scope;
+use bursar_domain::{Currency, PersonId};
 use roaring::RoaringBitmap;
 
 use super::grouping::{Buckets, Groups};
-use super::scan::Sink;
+use super::scan::{self, Needs, Sink};
+use super::{By, Filter};
 use crate::books::packs::{Coordinates, Labels, Measure, Tally};
+use crate::{Read, Result};
 
 /// Above this many points, no series is kept, to save memory. The series to draw are then gathered in a second pass.
 const MAX_POINTS: usize = 50_000;
@@ -31,9 +33,13 @@ impl Count {
         self.people |= &other.people;
     }
 
+    fn is_empty(&self) -> bool {
+        self.tally.is_empty() && self.people.is_empty()
+    }
+
     fn tally(&self) -> Option<Tally> {
         let sum = self.tally.sum + i128::from(self.people.len());
-        (self.tally.runs > 0).then_some(Tally { sum, ..self.tally })
+        (!self.is_empty()).then_some(Tally { sum, ..self.tally })
     }
 }
 
@@ -84,15 +90,14 @@ impl Gathered {
         let Some((others, separate)) = series.split_last_mut() else { return };
         for (bucket, (own, all)) in others.iter_mut().zip(self.over_time()).enumerate() {
             let parts = separate.iter().filter_map(|each| each[bucket]);
-            *own = all.map(|all| parts.fold(all, Tally::minus)).filter(|rest| rest.runs > 0);
+            *own = all.map(|all| parts.fold(all, Tally::minus)).filter(|rest| !rest.is_empty());
         }
     }
 
     fn add_up_points(&mut self) {
         let Some(points) = &self.points else { return };
         for ((_, group), points) in self.groups.iter_mut().zip(points.chunks(self.buckets.len().max(1))) {
-            for (bucket, point) in
-                self.buckets.iter_mut().zip(points).filter(|(_, point)| point.tally.runs > 0)
+            for (bucket, point) in self.buckets.iter_mut().zip(points).filter(|(_, point)| !point.is_empty())
             {
                 bucket.absorb(point);
                 group.absorb(point);
@@ -129,7 +134,7 @@ pub(super) struct Gathering<'a> {
     gathered: Gathered,
     groups: &'a mut Groups,
     buckets: &'a Buckets,
-    counts_people: bool,
+    measure: Measure,
     /// This comes with the number that the other groups share.
     separate: Option<(Separate<'a>, i64)>,
 }
@@ -149,25 +154,36 @@ impl<'a> Gathering<'a> {
         };
         let separate =
             separate.map(|separate| (separate, separate.groups.iter().max().map_or(0, |last| last + 1)));
-        Self { gathered, groups, buckets, counts_people: measure == Measure::ActiveUsers, separate }
+        Self { gathered, groups, buckets, measure, separate }
     }
 
-    pub(crate) fn finish(mut self) -> Gathered {
+    /// Goes through the jobs that match, with charges in `currency`.
+    pub(crate) async fn run(mut self, read: &Read, filter: &Filter, currency: &Currency) -> Result<Gathered> {
+        let (by, measure) = (self.groups.by, self.measure);
+        let needs = Needs {
+            accounts: by.is_of_accounts(),
+            people: by == By::User || measure == Measure::ActiveUsers,
+            kinds: !by.is_of_accounts() && !matches!(by, By::User | By::Total),
+            days: self.buckets.divide_a_month(),
+            measure,
+        };
+        scan::cells(read, filter, needs, currency, &mut self).await?;
         self.gathered.add_up_points();
-        self.gathered
+        Ok(self.gathered)
     }
 }
 
 impl Sink for Gathering<'_> {
     fn take(&mut self, labels: &Labels, cells: impl Iterator<Item = (Coordinates, Tally)>) {
         let (number_of, all) = (self.groups.numbering(labels), &mut self.gathered);
-        for (place, tally) in cells {
+        let counts_people = self.measure == Measure::ActiveUsers;
+        for (place, tally) in cells.filter(|(_, tally)| counts_people || !tally.is_empty()) {
             let number = match (number_of(&place), self.separate) {
                 (number, Some((separate, rest))) if !separate.groups.contains(&number) => rest,
                 (number, _) => number,
             };
             let (group, bucket) = (all.position_of(number), self.buckets.of_day(place.day));
-            let person = self.counts_people.then_some(place.person);
+            let person = counts_people.then_some(place.person);
             if let Some(points) = &mut all.points {
                 points[group * all.buckets.len() + bucket].add(tally, person);
             } else {

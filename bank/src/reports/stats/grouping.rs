@@ -27,11 +27,22 @@ pub enum By {
     Cluster,
     State,
     Size,
+    /// Jobs with no GPUs are left out.
+    GpuType,
     /// All jobs form one group.
     Total,
 }
 
 impl By {
+    /// Chooses users within a project, and otherwise projects.
+    pub(super) fn suiting(selection: &filter::Selection) -> Self {
+        if ["project", "account"].iter().any(|key| selection.get(key).is_some()) {
+            Self::User
+        } else {
+            Self::Project
+        }
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::User => "User",
@@ -43,8 +54,14 @@ impl By {
             Self::Cluster => "Cluster",
             Self::State => "State",
             Self::Size => "Size",
+            Self::GpuType => "GPU type",
             Self::Total => "Total",
         }
+    }
+
+    /// The title as it stands within a sentence.
+    pub(super) fn noun(self) -> String {
+        if matches!(self, Self::Qos | Self::GpuType) { self.title().into() } else { self.to_string() }
     }
 
     pub(super) fn is_of_accounts(self) -> bool {
@@ -59,7 +76,7 @@ impl By {
 
 /// Assigns a group number to each job's coordinates.
 pub(super) struct Groups {
-    by: By,
+    pub by: By,
     labels: Labels,
     /// This maps an account to the main or department account under which it is grouped.
     owners: foldhash::HashMap<AccountId, i64>,
@@ -134,7 +151,7 @@ impl Groups {
 
     /// Returns a function that gives the group of coordinates whose label numbers refer to `labels`.
     pub(crate) fn numbering(&mut self, labels: &Labels) -> impl Fn(&Coordinates) -> i64 + use<'_> {
-        let places = if matches!(self.by, By::Queue | By::Qos | By::State) {
+        let places = if matches!(self.by, By::Queue | By::Qos | By::State | By::GpuType) {
             // The filters take no notice of case, so neither do the groups.
             let known = |labels: &Labels, text: &str| {
                 labels.0.iter().position(|own| Name::key_of(own) == Name::key_of(text))
@@ -161,6 +178,7 @@ impl Groups {
             By::Queue => number(places[place.labels[QUEUE]]),
             By::Qos => number(places[place.labels[QOS]]),
             By::State => number(places[place.labels[STATE]]),
+            By::GpuType => number(places[place.gpu_type.unwrap_or_default()]),
             By::Cluster => place.cluster.0,
             By::Size => number(place.size),
             By::Total => 0,
@@ -199,7 +217,7 @@ impl Groups {
             By::Cluster => {
                 clusters::all(read).await?.into_iter().map(|cluster| (cluster.id.0, cluster.name)).collect()
             }
-            By::Queue | By::Qos | By::State => (0..).zip(self.labels.0.clone()).collect(),
+            By::Queue | By::Qos | By::State | By::GpuType => (0..).zip(self.labels.0.clone()).collect(),
             By::Size | By::Total => HashMap::new(),
         };
         let mut named = |number: &i64| match (self.by, names.remove(number)) {
@@ -305,6 +323,11 @@ impl Buckets {
             }
         };
         Self::cut(read, earlier, |day| starts.binary_search(&day).is_ok())
+    }
+
+    /// All of any period as one bucket.
+    pub(crate) fn one(read: &Read) -> Self {
+        Self { days: vec![(read.today(), read.today())], first_day: 0, by_day: vec![0] }
     }
 
     fn cut(read: &Read, period: Period, begins_one: impl Fn(Date) -> bool) -> Self {

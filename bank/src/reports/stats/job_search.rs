@@ -47,7 +47,11 @@ pub(crate) async fn find_runs(
     };
     let (mut rows, mut skipped) = (window.rows.filter(|_| number.is_some()), (0, 0));
     if let Some((first, most)) = rows.as_mut().filter(|_| {
-        key == "started_at" && among.is_none() && (filter.is_of_everyone() || filter.is_of_every_kind())
+        // Sums count a job with several types of GPU under only one of them.
+        key == "started_at"
+            && among.is_none()
+            && filter.gpu_types.is_none()
+            && (filter.is_of_everyone() || filter.is_of_every_kind())
     }) {
         let (period, others, all) = days_of_window(read, &filter, first, *most, descending).await?;
         if filter.is_of_everyone() && filter.is_of_every_kind() {

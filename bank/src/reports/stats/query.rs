@@ -8,9 +8,9 @@ use jiff::{Span, ToSpan};
 
 use super::gathering::{Gathered, Gathering, Separate, Series};
 use super::grouping::{Buckets, Groups, Named};
-use super::scan::{self, Needs};
+use super::scan;
 use super::values::{in_words, magnitude, value_of};
-use super::{By, Chart, Filter, Interval, Selection, Shape};
+use super::{ANY_GPU, By, Chart, Filter, Interval, Selection, Shape};
 use crate::books::packs::{Measure, Tally};
 use crate::directory::currencies;
 use crate::tables::paging::Window;
@@ -73,7 +73,7 @@ pub struct TotalRow {
 
 /// The rows of [`Answer::over_time`], whose columns depend on the query and on the largest groups.
 pub const SERIES_ROW: &RowType = &RowType {
-    patterns: &[Field::of::<AnyNumber>("^[a-z]+:", "One of the largest groups, such as user:ada")],
+    patterns: &[Field::of::<AnyNumber>("^[a-z_]+:", "One of the largest groups, such as user:ada")],
     ..RowType::new(
         "SeriesRow",
         "The measure in one interval. The row has one of day, week, month and quarter.",
@@ -105,10 +105,14 @@ struct Periods {
 
 #[use_case]
 pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
-    let (calendar, filter) = (read.calendar(), Filter::of(read, &query.selection).await?);
+    let mut query = query.clone();
+    if query.by == Some(By::GpuType) && query.selection.get("gpu_type").is_none() {
+        query.selection = query.selection.with("gpu_type", ANY_GPU);
+    }
+    let (query, calendar) = (&query, read.calendar());
+    let filter = Filter::of(read, &query.selection).await?;
     let period = period_of(read, &filter).await?;
-    let is_narrow = ["project", "account"].iter().any(|key| query.selection.get(key).is_some());
-    let by = query.by.unwrap_or(if is_narrow { By::User } else { By::Project });
+    let by = query.by.unwrap_or(By::suiting(&query.selection));
     let interval = query.interval.unwrap_or(Interval::suiting(calendar.day_count(period)));
     let currency = match query.measure {
         Measure::Charge => currencies::currency(read, query.currency.as_deref()).await?,
@@ -117,10 +121,7 @@ pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
     let buckets = Buckets::of(read, period, interval)?;
     let context = QueryContext { read, query, by, interval, currency, buckets };
     let mut groups = Groups::of(read, by, &filter).await?;
-    // If the period ends with the last job, it is extended to the month's end so that monthly sums can be used.
-    let month_end = calendar.month(calendar.month_of(period.last_second())).end;
-    let end = if filter.period.end == Period::ALWAYS.end { month_end } else { period.end };
-    let mut filter = filter.during(read, Period { end, ..period });
+    let mut filter = filter.of_whole_last_month(read, period);
     filter.moves.extend(&groups.moves);
     let mut found =
         Periods { now: context.gather(&filter, &context.buckets, &mut groups, None).await?, before: None };
@@ -191,7 +192,7 @@ pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
     })
 }
 
-async fn period_of(read: &Read, filter: &Filter) -> Result<Period> {
+pub(super) async fn period_of(read: &Read, filter: &Filter) -> Result<Period> {
     let (calendar, asked) = (read.calendar(), filter.period);
     let end = match asked.end == Period::ALWAYS.end {
         true => {
@@ -242,16 +243,8 @@ impl QueryContext<'_> {
         separate: Option<Separate<'_>>,
     ) -> Result<Gathered> {
         let measure = self.query.measure;
-        let needs = Needs {
-            accounts: self.by.is_of_accounts(),
-            people: self.by == By::User || measure == Measure::ActiveUsers,
-            kinds: !self.by.is_of_accounts() && !matches!(self.by, By::User | By::Total),
-            days: buckets.divide_a_month(),
-            measure,
-        };
-        let mut gathering = Gathering::new(measure, groups, buckets, separate);
-        scan::cells(self.read, filter, needs, &self.currency, &mut gathering).await?;
-        Ok(gathering.finish())
+        let gathering = Gathering::new(measure, groups, buckets, separate);
+        gathering.run(self.read, filter, &self.currency).await
     }
 
     /// Goes through the jobs again for the series of the groups that are drawn.
@@ -308,11 +301,7 @@ impl QueryContext<'_> {
     ) -> Result<Chart> {
         let (measure, present) = (self.query.measure, found.now.groups().len());
         let (others, before) = (present - named.len(), found.before.as_ref().map(Gathered::over_time));
-        let noun = if self.by == By::Total {
-            String::new()
-        } else {
-            format!("{} and ", self.by.to_string().replace("qos", "QOS"))
-        };
+        let noun = if self.by == By::Total { String::new() } else { format!("{} and ", self.by.noun()) };
         let heading = self.interval.to_string();
         let mut table = Table::new(
             format!("{} by {noun}{}", measure.title(), self.interval),
@@ -362,7 +351,10 @@ impl QueryContext<'_> {
         let (measure, when) =
             (self.query.measure, format!("from {} to {}", long_day(from), long_day(through)));
         let Some(all) = found.now.whole() else {
-            return Ok(format!("No job started {when}."));
+            return Ok(match measure.is_of_use() {
+                true => format!("The logs do not have this figure for any job that started {when}."),
+                false => format!("No job started {when}."),
+            });
         };
         let (value, jobs) = (self.value(Some(all))?, counted(all.runs, "job"));
         let words = in_words(measure, &value);
@@ -380,6 +372,19 @@ impl QueryContext<'_> {
             Measure::JobSize => format!("The mean job had {words}, over {jobs} {when}."),
             Measure::Efficiency => {
                 format!("Jobs whose CPU time is known kept {words} of their cores busy {when}.")
+            }
+            Measure::GpuUse => {
+                format!("GPUs were {words} busy in the {jobs} for which that is known, {when}.")
+            }
+            Measure::MemoryUse => {
+                format!(
+                    "At their peak, the {jobs} for which it is known used {words} of their memory, {when}."
+                )
+            }
+            Measure::IdleGpuHours => {
+                format!(
+                    "{words} went to GPUs that were never used, in the {jobs} for which that is known, {when}."
+                )
             }
             _ => format!("{words} in {jobs} {when}."),
         };

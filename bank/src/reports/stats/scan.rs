@@ -9,7 +9,9 @@ use jiff::civil::Date;
 use sea_orm::ColumnTrait;
 
 use super::{Filter, Selection};
-use crate::books::packs::{self, Coordinates, Cube, Grain, Labels, Line, Measure, Pack, Sums, Tally};
+use crate::books::packs::{
+    self, Coordinates, Cube, Grain, Labels, Line, Measure, Pack, Summable, Sums, Tally, UseSums,
+};
 use crate::store::db::Sql;
 use crate::store::entities::usage_month::{Column, Entity};
 use crate::{Read, Result};
@@ -102,7 +104,7 @@ pub(super) async fn cells(
 ) -> Result<()> {
     let is_plain = currency.is_su()
         && filter.is_of_every_kind()
-        && !(needs.kinds || needs.days || needs.measure.is_mean());
+        && !(needs.kinds || needs.days || needs.measure.is_mean() || needs.measure.is_of_use());
     if is_plain
         && !filter.has_move_during(filter.period)
         && is_narrow(filter)
@@ -114,8 +116,10 @@ pub(super) async fn cells(
     for month in packs::packed_months(read, filter.period).await? {
         cells_of_month(read, filter, month, needs, currency, sink).await?;
     }
-    scan_newest(read, filter, &mut |_, account, pack| emit_pack(account, pack, needs.measure, currency, sink))
-        .await
+    scan_newest(read, filter, &mut |_, account, pack| {
+        emit_pack(filter, account, pack, needs.measure, currency, sink)
+    })
+    .await
 }
 
 fn is_narrow(filter: &Filter) -> bool {
@@ -123,7 +127,7 @@ fn is_narrow(filter: &Filter) -> bool {
 }
 
 /// Reads the monthly roll-up, which includes every job, whether or not it is packed.
-async fn monthly_totals(read: &Read, filter: &Filter) -> Result<Cube> {
+async fn monthly_totals(read: &Read, filter: &Filter) -> Result<Cube<Sums>> {
     type Record = (Instant, AccountId, PersonId, i64, Amount, i64, i64);
     let query = read
         .select::<Entity>()
@@ -190,11 +194,14 @@ async fn cells_of_month(
         None => None,
     };
     let Some((grain, bytes)) = grain.zip(summary) else {
-        let mut emit = |_, account, pack| emit_pack(account, pack, needs.measure, currency, sink);
+        let mut emit = |_, account, pack| emit_pack(filter, account, pack, needs.measure, currency, sink);
         return scan_month(read, filter, start, &mut emit).await;
     };
     if grain == Grain::Kinds {
-        emit_cube(packs::decode(&bytes)?, filter, needs.measure, sink);
+        match needs.measure.is_of_use() {
+            true => emit_cube::<UseSums>(packs::decode(&bytes)?, filter, needs.measure, sink),
+            false => emit_cube::<Sums>(packs::decode(&bytes)?, filter, needs.measure, sink),
+        }
         return Ok(());
     }
     let (labels, first_day) = (Labels::blank(), packs::day_number(read.calendar(), start));
@@ -209,44 +216,52 @@ async fn cells_of_month(
 }
 
 /// Sends a cube's matching cells to the sink. The caller must have limited the cube to the scope.
-fn emit_cube(Cube { labels, cells }: Cube, filter: &Filter, measure: Measure, sink: &mut impl Sink) {
+fn emit_cube<Value: Summable>(
+    Cube { labels, cells }: Cube<Value>,
+    filter: &Filter,
+    measure: Measure,
+    sink: &mut impl Sink,
+) {
     let admits = filter.test(&labels);
     let admitted = cells.iter().filter(|(place, _)| admits(place));
-    sink.take(&labels, admitted.map(|(place, sums)| (*place, measure.tally(sums))));
+    sink.take(&labels, admitted.map(|(place, sums)| (*place, sums.tally(measure))));
 }
 
-/// Sends one cell for each job to the sink.
+/// Sends one cell for each job to the sink, or one for each of its matching types of GPU.
 fn emit_pack(
+    filter: &Filter,
     account: AccountId,
-    Pack { labels, facts }: Pack,
+    Pack { labels, mut facts }: Pack,
     measure: Measure,
     currency: &Currency,
     sink: &mut impl Sink,
 ) {
-    let (code, is_su) = (labels.0.iter().position(|text| text == currency.as_str()), currency.is_su());
-    let cell = |mut fact: packs::Fact| {
-        if !is_su {
-            fact.charged = fact
-                .other_charges
-                .iter()
-                .find(|(own, _)| Some(*own) == code)
-                .map(|(_, charged)| *charged)
-                .unwrap_or_default();
-        }
-        (fact.place(account), measure.tally(&fact.sums()))
+    let code = labels.0.iter().position(|text| text == currency.as_str());
+    for fact in facts.iter_mut().take(if currency.is_su() { 0 } else { usize::MAX }) {
+        let found = fact.other_charges.iter().find(|(own, _)| Some(*own) == code);
+        fact.charged = found.map(|(_, charged)| *charged).unwrap_or_default();
+    }
+    let has_gpu_type = filter.test_of_gpu_type(&labels);
+    let cell = |part: packs::Part<'_>| {
+        let tally = match measure.is_of_use() {
+            true => UseSums::of(part)?.tally(measure),
+            false => Sums::of(part)?.tally(measure),
+        };
+        Some((part.place(account), tally)).filter(|(place, _)| has_gpu_type(place))
     };
-    sink.take(&labels, facts.into_iter().map(cell));
+    sink.take(&labels, facts.iter().flat_map(packs::Fact::parts).filter_map(cell));
 }
 
-/// Lists the queues, QOSs and states of the jobs that the actor may see, in the last few months that have any. Each
+/// Lists the queues, QOSs, states and types of GPU of the jobs that the actor may see, in the last few months that have any. Each
 /// name comes with its position among a job's labels.
 #[boxed]
 pub(crate) async fn recent_labels(read: &Read, months: usize) -> Result<BTreeSet<(usize, String)>> {
     struct Names(BTreeSet<(usize, String)>);
     impl Sink for Names {
         fn take(&mut self, labels: &Labels, cells: impl Iterator<Item = (Coordinates, Tally)>) {
-            let used: BTreeSet<[usize; 3]> = cells.map(|(place, _)| place.labels).collect();
-            let each = used.into_iter().flat_map(|own| own.into_iter().enumerate());
+            let used = BTreeSet::from_iter(cells.map(|(place, _)| (place.labels, place.gpu_type)));
+            let each =
+                used.into_iter().flat_map(|(own, gpu_type)| own.into_iter().chain(gpu_type).enumerate());
             self.0.extend(each.map(|(which, label)| (which, labels.0[label].clone())));
         }
     }
@@ -270,7 +285,7 @@ pub(crate) async fn recent_labels(read: &Read, months: usize) -> Result<BTreeSet
             names.0.extend(packs::decode::<Vec<(usize, String)>>(own)?);
         }
     }
-    let mut emit = |_, account, pack| emit_pack(account, pack, needs.measure, &su, &mut names);
+    let mut emit = |_, account, pack| emit_pack(&filter, account, pack, needs.measure, &su, &mut names);
     scan_newest(read, &filter, &mut emit).await?;
     Ok(names.0)
 }

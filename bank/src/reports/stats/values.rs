@@ -16,11 +16,13 @@ pub(super) fn value_of(
     let whole = || i64::try_from(sum).map_err(|_| Overflow);
     Ok(match measure {
         Measure::Charge => AnyNumber::of(Quantity::new(Amount::from_steps(whole()?), currency)),
-        Measure::CoreHours | Measure::GpuHours => AnyNumber::of(ratio(sum, 3_600)),
+        Measure::CoreHours | Measure::GpuHours | Measure::IdleGpuHours => AnyNumber::of(ratio(sum, 3_600)),
         Measure::Jobs | Measure::ActiveUsers => AnyNumber::of(whole()?),
         Measure::Wait => AnyNumber::of(ratio(sum, i128::from(weight) * 60)),
         Measure::JobSize => AnyNumber::of(ratio(sum, weight.into())),
-        Measure::Efficiency => AnyNumber::of(Share::of(whole()?, weight)),
+        Measure::Efficiency | Measure::GpuUse | Measure::MemoryUse => {
+            AnyNumber::of(Share::of(whole()?, weight))
+        }
     })
 }
 

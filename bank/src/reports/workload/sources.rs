@@ -83,6 +83,7 @@ pub(super) async fn scores(
 fn fits_profiles(filter: &Filter) -> bool {
     filter.cost.is_none()
         && filter.size.is_none()
+        && filter.gpu_types.is_none()
         && filter.labels[QOS].is_none()
         && filter.labels[STATE].is_none()
 }

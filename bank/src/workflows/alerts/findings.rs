@@ -1,17 +1,17 @@
 //! Evaluating alerts: what needs attention at an instant. An evaluation reads the books alone, and stores nothing.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::alerts::{self, Kind, ONE_MEMBER_CLEARS, Sign};
 use bursar_domain::books::{Charge, Pot, Wallet};
 use bursar_domain::forecast::Outlook;
-use bursar_domain::{AccountId, Amount, Instant, Period, PersonId, RunId, Share};
+use bursar_domain::{AccountId, Amount, Instant, Period, PersonId, Share};
 use bursar_macros::{boxed, use_case};
 
 use super::health::{Assessment, assess, available_in, week_so_far};
-use super::{Health, spending_by_user};
+use super::{Health, IdleJob, idle, spending_by_user};
 use crate::books::billable::Meter;
 use crate::books::ledger::Costing;
 use crate::books::usage;
@@ -19,9 +19,6 @@ use crate::directory::accounts::{Account, Holder};
 use crate::directory::clusters::scheduler_reports;
 use crate::directory::people;
 use crate::{CredentialKind, Read, Result};
-
-/// An idle job keeps its alert active for this long after its end.
-const IDLE_JOB_SECONDS: i64 = 7 * Instant::DAY_SECONDS;
 
 #[derive(Debug, Clone)]
 pub struct Finding {
@@ -49,26 +46,14 @@ pub enum About {
     Meter(Meter),
     /// How many waiting jobs can never start as they are, and the id of one.
     StuckJobs(i64, String),
-    /// The most wasteful job comes first.
+    /// The jobs left cores or GPUs idle, as the kind says. The most wasteful comes first.
     IdleJobs(Vec<IdleJob>),
     /// The cluster's name, and when it was last heard from.
     Cluster(String, Instant),
 }
 
-#[derive(Debug, Clone, sea_orm::FromQueryResult)]
-pub struct IdleJob {
-    pub id: RunId,
-    pub job_id: String,
-    pub cores: i64,
-    pub elapsed_seconds: i64,
-    pub cpu_seconds: i64,
-    account_id: AccountId,
-    person_id: PersonId,
-    username: String,
-}
-
 impl Finding {
-    fn new(kind: Kind, sign: Sign, account: Option<&Account>, about: About) -> Self {
+    pub(super) fn new(kind: Kind, sign: Sign, account: Option<&Account>, about: About) -> Self {
         Self { kind, sign, account: account.cloned(), person: None, health: None, about, is_quiet: false }
     }
 
@@ -151,7 +136,7 @@ pub(crate) async fn survey_within(read: &Read, scope: &Scope, at: Instant) -> Re
         }
     }
     findings.extend(stuck_jobs(read, scope, &wallets, at).await?);
-    findings.extend(idle_jobs(read, scope, &wallets, at).await?);
+    findings.extend(idle::findings(read, scope, &wallets, at).await?);
     if *scope == Scope::WholeCentre {
         findings.extend(silent_clusters(read, at).await?);
     }
@@ -332,53 +317,6 @@ async fn stuck_jobs(
         Some(Finding { person: Some((person, username)), ..finding })
     };
     Ok(rows.into_iter().filter_map(finding).collect())
-}
-
-/// Returns one finding for each user and account that has idle jobs.
-async fn idle_jobs(
-    read: &Read,
-    scope: &Scope,
-    accounts: &[(Account, Wallet)],
-    at: Instant,
-) -> Result<Vec<Finding>> {
-    // The last two conditions are those of the partial index `runs_that_idled`, and `account_id + 0` keeps the
-    // planner from preferring another.
-    let query = sql!(
-        "SELECT r.id, job_id, cores, elapsed_seconds, cpu_seconds, account_id, person_id, p.username FROM runs r
-         JOIN people p ON p.centre_id = r.centre_id AND p.id = r.person_id
-         WHERE r.centre_id = ? AND ended_at > ? AND ended_at <= ?
-           AND cpu_seconds * 5 < cores * elapsed_seconds AND cores * elapsed_seconds >= 360000",
-        read.centre.id,
-        at.plus_seconds(-IDLE_JOB_SECONDS),
-        at
-    );
-    let mut jobs: BTreeMap<(AccountId, PersonId), Vec<IdleJob>> = BTreeMap::new();
-    for job in query
-        .within(scope, "account_id + 0")
-        .then(sql!("ORDER BY cpu_seconds - cores * elapsed_seconds, r.id"))
-        .rows::<IdleJob>(read.db())
-        .await?
-    {
-        jobs.entry((job.account_id, job.person_id)).or_default().push(job);
-    }
-    let accounts: HashMap<AccountId, &Account> = accounts
-        .iter()
-        .filter(|(account, _)| account.holder != Holder::Nobody)
-        .map(|(account, _)| (account.id, account))
-        .collect();
-    let finding = |((account, person), jobs): ((AccountId, PersonId), Vec<IdleJob>)| {
-        let person = Some((person, jobs[0].username.clone()));
-        Some(Finding {
-            person,
-            ..Finding::new(
-                Kind::IdleJob,
-                Sign::Active(0),
-                Some(accounts.get(&account)?),
-                About::IdleJobs(jobs),
-            )
-        })
-    };
-    Ok(jobs.into_iter().filter_map(finding).collect())
 }
 
 /// Only a cluster with a scheduler's token is expected to report.

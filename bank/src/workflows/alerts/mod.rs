@@ -2,16 +2,18 @@
 
 mod findings;
 mod health;
+mod idle;
 mod notify;
 mod spenders;
 mod stored;
 mod tuning;
 mod verdict;
 
-pub use findings::{About, Finding, IdleJob, survey};
+pub use findings::{About, Finding, survey};
 pub(crate) use findings::{silent_clusters, survey_within};
 pub(crate) use health::final_health;
 pub use health::{Health, health_of};
+pub use idle::IdleJob;
 pub use notify::{Concern, Digest, Directory};
 pub(crate) use notify::{notify, outdated_mail};
 pub(crate) use spenders::spending_by_user;

@@ -108,7 +108,7 @@ async fn recipients(read: &Read, alerts: &[&Alert]) -> Result<Vec<BTreeMap<Perso
             return admins.iter().map(|admin| (admin.id, true)).collect();
         };
         let is_recipient = |(person, is_in_charge, was_deferred): &&(PersonId, bool, bool)| match alert.kind {
-            Kind::StuckJob | Kind::IdleJob => Some(*person) == alert.person_id,
+            kind if kind.is_of_own_jobs() => Some(*person) == alert.person_id,
             Kind::Low | Kind::Empty => *is_in_charge || *was_deferred,
             // Nobody needs to be told of their own burst.
             Kind::Member => *is_in_charge && Some(*person) != alert.person_id,
