@@ -144,6 +144,9 @@ const ROUND_NAME: Field = Field::new("round", "Name", Control::Name).hint("Such 
 const POOL: Field = Field::new("pool", "Pool that pays for the awards", Control::Lookup(Options::Pools))
     .hint("A pool is the time that an admin has given the committee to award.")
     .required();
+const OTHER_POOLS: Field = Field::new("other_pools", "Pools in other currencies", Control::Lines)
+    .checkboxes(Options::Pools)
+    .hint("Optional. These pay for what requests also ask in their currencies.");
 const OPENS: Field = Field::new("opens", "Opens on", Control::Day).required();
 const DEADLINE: Field = Field::new("deadline", "Last day for requests", Control::Day).required();
 const REVIEWS_DUE: Field = Field::new("reviews_due", "Last day for reviews", Control::Day).required();
@@ -156,8 +159,8 @@ pub static ROUND: Action = Action {
     done: "The round {round} is saved. It takes requests from {opens} to {deadline}.",
     endpoint: (Verb::Put, "/committees/{name}/rounds"),
     page: "/committees/{name}/round",
-    fields: &[ROUND_NAME, POOL, OPENS, DEADLINE, REVIEWS_DUE],
-    subject: subject!(listings::ROUNDS, RoundRow { round, opens, deadline, reviews_due, pool }),
+    fields: &[ROUND_NAME, POOL, OTHER_POOLS, OPENS, DEADLINE, REVIEWS_DUE],
+    subject: subject!(listings::ROUNDS, RoundRow { round, opens, deadline, reviews_due, pool, other_pools }),
     keys: &["round"],
     run: run!(round),
     ..BY_THE_CHAIR
@@ -168,6 +171,7 @@ async fn round(context: ActionContext<'_>) -> Result<()> {
     let wanted = RoundDeclaration {
         name: form.needed(&ROUND_NAME)?,
         pool: form.needed(&POOL)?,
+        other_pools: form.lines(&OTHER_POOLS)?,
         opens: form.needed(&OPENS)?,
         deadline: form.needed(&DEADLINE)?,
         reviews_due: form.needed(&REVIEWS_DUE)?,

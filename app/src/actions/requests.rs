@@ -30,6 +30,8 @@ pub(crate) const TITLE: Field = Field::new("title", "Title", Control::Line).requ
 pub(crate) const PURPOSE: Field = Field::new("purpose", "Purpose", Control::Text);
 pub(crate) const AMOUNT: Field =
     Field::new("amount", "Amount", Control::Amount).hint("Such as 50,000 or 50k.");
+pub(crate) const OTHER_AMOUNTS: Field = Field::new("other_amounts", "Also ask for", Control::OtherAmounts)
+    .hint("Amounts in other currencies, one on each line, like 500 GPUh.");
 pub(crate) const FROM: Field = Field::new("from", "First day", Control::Day);
 pub(crate) const THROUGH: Field = Field::new("through", "Last day", Control::Day);
 pub(crate) const ALLOCATION: Field = Field::new("allocation", "Allocation to extend", Control::Text);
@@ -59,6 +61,7 @@ pub static BEGIN: Action = Action {
         PURPOSE,
         AMOUNT,
         CURRENCY,
+        OTHER_AMOUNTS,
         FROM,
         THROUGH,
         ALLOCATION,
@@ -96,6 +99,7 @@ pub(crate) static EDIT: Action = Action {
             to,
             amount,
             currency,
+            other_amounts,
             purpose,
             new_project,
             department,
@@ -135,6 +139,7 @@ async fn draft(context: &ActionContext<'_>) -> Result<Draft> {
         purpose: form.given(&PURPOSE)?,
         currency: form.filled(CURRENCY.name).and(Some(context.currency().await?)),
         amount: form.edited(&AMOUNT)?.map(Option::unwrap_or_default),
+        other_amounts: form.edited(&OTHER_AMOUNTS)?.map(Option::unwrap_or_default),
         from: form.given(&FROM)?,
         through: form.given(&THROUGH)?,
         justification: text(&JUSTIFICATION),

@@ -116,6 +116,9 @@ pub(crate) const SCORES_GIVEN: Field = Field::new("scores", "Scores", Control::L
     .hint("From 1 to 5, in the order of the committee's criteria.");
 pub(crate) const RECOMMENDED: Field = Field::new("recommended", "Amount that you recommend", Control::Amount)
     .hint("Leave this empty to recommend the amount that was asked for.");
+pub(crate) const OTHERS_RECOMMENDED: Field =
+    Field::new("other_amounts", "Amount that you recommend", Control::OtherAmounts).hint(OF_OTHER_CURRENCIES);
+const OF_OTHER_CURRENCIES: &str = "The amounts in the request's other currencies, one on each line, like 500 GPUh. The default is what was asked for.";
 pub(crate) const REMARKS: Field =
     Field::new("remarks", "Comments for the committee", Control::Prose).hint("Optional.");
 pub(crate) const FOR_APPLICANT: Field =
@@ -128,7 +131,7 @@ pub static REVIEW: Action = Action {
     about: "This replaces your earlier review. Once it is saved, you can read the other reviews.",
     endpoint: (Verb::Put, "/requests/{request}/review"),
     page: below_centre(RequestPath::PATH),
-    fields: &[SCORES_GIVEN, RECOMMENDED, REMARKS, FOR_APPLICANT],
+    fields: &[SCORES_GIVEN, RECOMMENDED, OTHERS_RECOMMENDED, REMARKS, FOR_APPLICANT],
     requires: Requires::Right(|rights| rights.review),
     opens: OpensOn::OwnPage,
     run: run!(review),
@@ -145,7 +148,7 @@ async fn review(context: ActionContext<'_>) -> Result<()> {
         context.write,
         &context.request().await?,
         scores,
-        form.given(&RECOMMENDED)?,
+        (form.given(&RECOMMENDED)?, form.given(&OTHERS_RECOMMENDED)?.unwrap_or_default()),
         texts,
         &context.request_emails(),
     )
@@ -200,6 +203,8 @@ const OUTCOME: Field =
         .required();
 const AMOUNT: Field =
     Field::new("amount", "Amount", Control::Amount).hint("Leave this empty for an extension.");
+const OTHER_AMOUNTS: Field =
+    Field::new("other_amounts", "Amount", Control::OtherAmounts).hint(OF_OTHER_CURRENCIES);
 const FROM: Field = Field::new("from", "First day", Control::Day);
 const THROUGH: Field = Field::new("through", "Last day", Control::Day);
 const NOTE: Field = Field::new("note", "Note to the applicant", Control::Prose).hint("Optional.");
@@ -213,10 +218,10 @@ pub static DECIDE: Action = Action {
     done: "The decision is saved as a draft. The applicant does not see it until you publish it.",
     endpoint: (Verb::Put, "/requests/{request}/decision"),
     page: "/requests/{request}/decide",
-    fields: &[OUTCOME, AMOUNT, FROM, THROUGH, NOTE, PROJECT_NAME],
+    fields: &[OUTCOME, AMOUNT, OTHER_AMOUNTS, FROM, THROUGH, NOTE, PROJECT_NAME],
     subject: subject!(
         listings::DECISION,
-        DecisionRow { request, outcome, amount, from, through, note, project_name }
+        DecisionRow { request, outcome, amount, other_amounts, from, through, note, project_name }
     ),
     run: run!(decide),
     ..BY_WHO_DECIDES
@@ -242,6 +247,7 @@ async fn decide(context: ActionContext<'_>) -> Result<Outcome> {
     let verdict = DecisionInput {
         is_award,
         amount: form.given(&AMOUNT)?,
+        other_amounts: form.given(&OTHER_AMOUNTS)?.unwrap_or_default(),
         from: form.given(&FROM)?,
         through: form.given(&THROUGH)?,
         note,
@@ -320,12 +326,10 @@ async fn publish_docket(context: ActionContext<'_>) -> Result<Outcome> {
 async fn publish(context: ActionContext<'_>, decided: Vec<Request>) -> Result<Outcome> {
     let post = context.request_emails();
     let doubts: Vec<String> = decided.iter().filter_map(Request::award_above_asked).collect();
-    let about_billing = context.billing_emails();
+    let (about_billing, count) = (context.billing_emails(), bursar_domain::signed(decided.len()));
     let report = requests::publish(context.write, decided, &post, &about_billing).await?;
-    let notice = format!(
-        "You have published {}. The applicants are told by email.",
-        counted(report.rows.len().try_into().unwrap_or_default(), "decision")
-    );
+    let notice =
+        format!("You have published {}. The applicants are told by email.", counted(count, "decision"));
     Ok(Outcome {
         table: Some(report.table()),
         notice: Some(notice),

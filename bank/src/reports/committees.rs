@@ -1,13 +1,14 @@
 //! Lists of committees and of their rounds.
 
 use bursar_domain::access::{Permission, Target};
+use bursar_domain::books::titles;
 use bursar_macros::use_case;
 use jiff::civil::Date;
 
 use crate::directory::accounts::Account;
 use crate::directory::committees::{self, Committee};
 use crate::tables::table::Link;
-use crate::tables::{Linked, Quantity, Report, Row};
+use crate::tables::{Linked, Quantity, Report, Row, Worded};
 use crate::{Read, Result};
 
 /// A committee that takes requests for time.
@@ -71,6 +72,9 @@ pub struct RoundRow {
     pub reviews_due: Date,
     #[row("Pool", allocation)]
     pub pool: String,
+    /// The pools in other currencies, one on each line.
+    #[row("Other pools")]
+    pub other_pools: Option<Worded>,
 }
 
 /// Lists a committee's rounds, the latest first.
@@ -88,7 +92,14 @@ pub async fn rounds(read: &Read, committee: &Account) -> Result<Report<RoundRow>
             opens: calendar.day_of(round.period.start),
             deadline: calendar.last_day(round.period),
             reviews_due: calendar.day_of(round.reviews_due_at.plus_seconds(-1)),
-            pool: round.pool_key,
+            pool: round.pools[0].key.clone(),
+            other_pools: (round.pools.len() > 1).then(|| {
+                let keys = || round.pools[1..].iter().map(|pool| pool.key.as_str());
+                Worded {
+                    text: Vec::from_iter(keys()).join("\n"),
+                    words: Vec::from_iter(keys().map(titles::title_of)).join(", "),
+                }
+            }),
         });
     }
     Ok(report)

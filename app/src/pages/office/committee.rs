@@ -1,6 +1,7 @@
 //! A committee's open requests, pools and rounds, and its report.
 
 use bursar_bank::reports::budgets::BudgetRow;
+use bursar_bank::reports::committees::RoundRow;
 use bursar_bank::reports::requests::{AwardRow, ReportBy, RequestRow};
 use bursar_bank::workflows::requests;
 use bursar_bank::{keys, reports};
@@ -25,6 +26,7 @@ static PANELS: [Panel; 2] = [
     },
     Panel {
         empty: "A round has a deadline, and its requests are decided together.",
+        rare: keys!(RoundRow: other_pools),
         buttons: &[action_link("Add a round", &committees::ROUND)],
         row_actions: &[action_link("Change", &committees::ROUND)],
         ..Panel::of("rounds", &listings::ROUNDS)
@@ -61,7 +63,7 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
             &visit,
             "requests",
             &table,
-            &hidden_from_lists(keys!(RequestRow: to, awarded)),
+            &hidden_from_lists(&table, keys!(RequestRow: to, awarded)),
         ),
     };
     let body = html! {

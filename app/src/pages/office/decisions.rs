@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use axum::response::{IntoResponse, Redirect, Response};
 use bursar_bank::directory::committees;
 use bursar_bank::workflows::budgets;
-use bursar_bank::workflows::requests::{self, Agenda, AgendaGroup, DecisionInput, Request};
+use bursar_bank::workflows::requests::{self, Agenda, AgendaGroup, AgendaItem, DecisionInput, Request};
 use bursar_bank::{Error, Read, Result, Write};
 use bursar_domain::books::titles;
-use bursar_domain::{Amount, RequestId, parse_day};
+use bursar_domain::requests::OtherAmounts;
+use bursar_domain::{Amount, Currency, RequestId, parse_day};
 use bursar_islands::Totals;
 
 use super::{Office, OfficeName};
@@ -18,7 +19,7 @@ use crate::ui::components::Empty;
 use crate::ui::error_page::PageResult;
 use crate::ui::form::Form;
 use crate::ui::html::{Html, html};
-use crate::ui::phrases::{as_sentence, asked};
+use crate::ui::phrases::{amounts, as_sentence, asked};
 
 const ROUND: &str = "round";
 /// The address has this value for the requests that are in no round.
@@ -62,21 +63,36 @@ fn link(office: &Office<'_>, agenda: &Agenda, page: OfficePage) -> String {
         .to_string()
 }
 
-/// Returns the names of a row's fields: its amount, its last day, and both as they were when the page was
-/// made.
-fn field_names(request: &Request) -> [String; 3] {
-    ["amount", "through", "was"].map(|name| format!("{name}-{}", request.id.0))
+/// Returns the names of a request's fields: its amount in each currency, and then its last day.
+fn field_names(request: &Request) -> Vec<String> {
+    let amounts =
+        request.proposal.amounts().into_iter().map(|(currency, _)| amount_field(request, &currency));
+    amounts.chain([format!("through-{}", request.id.0)]).collect()
 }
 
-/// Returns the amount and last day that a request's row shows. An extension has a word instead of an amount.
-fn stored(read: &Read, request: &Request) -> [String; 2] {
-    let amount = match request.decision.as_ref().map(|decision| decision.award) {
-        None => String::new(),
-        Some(None) => "0".into(),
-        Some(Some(_)) if request.proposal.to_extend.is_some() => "extend".into(),
-        Some(Some(award)) => budgets::cell_text(award.amount),
+fn amount_field(request: &Request, currency: &Currency) -> String {
+    let suffix = if *currency == request.proposal.currency { String::new() } else { format!("-{currency}") };
+    format!("amount-{}{suffix}", request.id.0)
+}
+
+/// This hidden field has the request's other fields as they were when the page was made.
+fn seen_field(request: &Request) -> String {
+    format!("was-{}", request.id.0)
+}
+
+/// Returns what each of a request's fields shows. An extension has a word instead of an amount.
+fn stored(read: &Read, request: &Request) -> Vec<String> {
+    let awarded = request.awarded();
+    let amount = |index: usize| match (&request.decision, &awarded) {
+        (None, _) => String::new(),
+        (_, Some(_)) if request.proposal.to_extend.is_some() => "extend".into(),
+        (_, Some(all)) if all[index].1 > Amount::ZERO => budgets::cell_text(all[index].1),
+        _ => "0".into(),
     };
-    [amount, request.award_or_asked(read).through.to_string()]
+    (0..request.proposal.amounts().len())
+        .map(amount)
+        .chain([request.award_or_asked(read).through.to_string()])
+        .collect()
 }
 
 pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
@@ -135,9 +151,13 @@ fn has_note(request: &Request) -> bool {
 }
 
 async fn save_row(write: &Write, request: &Request, form: &Form) -> Result<()> {
-    let [amount, through, was] = field_names(request).map(|name| form.sent(&name));
-    let (Some(amount), Some(through), Some(was)) = (amount, through, was) else { return Ok(()) };
-    let (typed, now) = ([amount, through].join(" "), stored(write, request).join(" "));
+    let fields: Option<Vec<&str>> = field_names(request).iter().map(|name| form.sent(name)).collect();
+    let (Some(fields @ [amounts @ .., through]), Some(was)) =
+        (fields.as_deref(), form.sent(&seen_field(request)))
+    else {
+        return Ok(());
+    };
+    let (typed, now) = (fields.join(" "), stored(write, request).join(" "));
     if typed.trim() == was || typed == now {
         return Ok(());
     } else if now.trim() != was {
@@ -145,14 +165,23 @@ async fn save_row(write: &Write, request: &Request, form: &Form) -> Result<()> {
             "someone has changed its decision since you opened the page; save again to overrule that",
         ));
     }
-    let amount: Option<Amount> = match amount {
-        "" => return requests::decide(write, request, None).await,
-        "extend" => None,
-        text => Some(text.parse()?),
+    let amounts: Vec<Amount> = match amounts {
+        _ if amounts.iter().all(|text| text.is_empty()) => {
+            return requests::decide(write, request, None).await;
+        }
+        _ if amounts.contains(&"") => {
+            return Err(Error::invalid(
+                "it asks in several currencies; type an amount for each, or 0 to award none of one",
+            ));
+        }
+        ["extend"] => Vec::new(),
+        _ => amounts.iter().map(|text| text.parse()).collect::<Result<_, _>>()?,
     };
+    let others = request.proposal.other_amounts.0.keys().cloned().zip(amounts.iter().copied().skip(1));
     let verdict = DecisionInput {
-        is_award: amount != Some(Amount::ZERO),
-        amount,
+        is_award: amounts.is_empty() || amounts.iter().any(|amount| *amount != Amount::ZERO),
+        amount: amounts.first().copied(),
+        other_amounts: OtherAmounts(others.collect()),
         through: Some(parse_day(through)?),
         ..DecisionInput::default()
     };
@@ -219,30 +248,29 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
 fn group(
     office: &Office<'_>,
     read: &Read,
-    AgendaGroup { funds, drafted_elsewhere, requests }: &AgendaGroup,
+    AgendaGroup { funds, drafted_elsewhere, items }: &AgendaGroup,
     form: &Form,
     faults: &Faults,
 ) -> Result<Html> {
-    let typed = |request: &Request| {
-        let ([amount, through, was], [now_amount, now_through]) =
-            (field_names(request), stored(read, request));
-        let seen = form
-            .sent(&was)
-            .filter(|_| !faults.contains_key(&request.id))
-            .map_or(format!("{now_amount} {now_through}"), str::to_owned);
+    let typed = |AgendaItem { request, currency, .. }: &AgendaItem| {
+        let (names, now) = (field_names(request), stored(read, request));
+        let shown = |name: &str| {
+            let index = names.iter().position(|own| own == name).unwrap_or_default();
+            form.sent(name).map_or(now[index].clone(), str::to_owned)
+        };
+        let seen = form.sent(&seen_field(request)).filter(|_| !faults.contains_key(&request.id));
         [
-            form.sent(&amount).map_or(now_amount, str::to_owned),
-            form.sent(&through).map_or(now_through, str::to_owned),
-            seen,
+            shown(&amount_field(request, currency)),
+            shown(&names[names.len() - 1]),
+            seen.map_or(now.join(" "), str::to_owned),
         ]
     };
     let totals = match funds {
         Some((pool, free)) => {
-            let asked = Amount::sum(requests.iter().map(|request| request.proposal.amount))?;
-            let fields = requests
-                .iter()
-                .map(|request| (field_names(request)[0].clone(), typed(request)[0].clone()))
-                .collect();
+            let asked = Amount::sum(items.iter().map(|item| item.asked))?;
+            let field =
+                |item: &AgendaItem| (amount_field(&item.request, &item.currency), typed(item)[0].clone());
+            let fields = items.iter().map(field).collect();
             let mut fixed = vec![("Asked".into(), asked), ("Available to award".into(), *free)];
             if *drafted_elsewhere > Amount::ZERO {
                 fixed.push((
@@ -299,9 +327,9 @@ fn group(
                         </tr>
                     </thead>
                     <tbody>
-                        {requests
+                        {items
                             .iter()
-                            .map(|request| row(office, request, typed(request), faults.get(&request.id)))
+                            .map(|item| row(office, item, typed(item), faults.get(&item.request.id)))
                             .collect::<Html>()}
                     </tbody>
                 </table>
@@ -313,13 +341,32 @@ fn group(
 
 fn row(
     office: &Office<'_>,
-    request: &Request,
+    item: &AgendaItem,
     [amount, through, was]: [String; 3],
     fault: Option<&String>,
 ) -> Html {
-    let ([amount_name, through_name, was_name], number, proposal) =
-        (field_names(request), request.id.0, &request.proposal);
-    let (label, is_invalid) = (format!("Award for request {number}"), fault.map(|_| "true"));
+    let (request, currency) = (&item.request, &item.currency);
+    let (amount_name, number, proposal) = (amount_field(request, currency), request.id.0, &request.proposal);
+    let (is_one_amount, is_invalid) = (proposal.other_amounts.is_empty(), fault.map(|_| "true"));
+    let label = format!(
+        "Award for request {number}{}",
+        if is_one_amount { String::new() } else { format!(" in {currency}") }
+    );
+    let (own, elsewhere): (Vec<_>, Vec<_>) =
+        proposal.amounts().into_iter().partition(|(own, _)| own == currency);
+    // A request has one last day, which is typed in the row of its own currency.
+    let last_day = match item.is_main() {
+        true => html! {
+            <input
+                type="date"
+                name=format!("through-{number}")
+                value=through
+                aria-label=format!("Last day for request {number}")
+            />
+            <input type="hidden" name=seen_field(request) value=was />
+        },
+        false => html! { <span class="hint">{format!("As for its {}", proposal.currency)}</span> },
+    };
     let award = if proposal.to_extend.is_some() {
         let option = |(value, label): (&'static str, &'static str)| {
             html! {
@@ -350,8 +397,10 @@ fn row(
     let (counts, means) = (request.review_counts().unwrap_or_default(), request.means());
     let reviews = [
         format!("{} of {}", counts.0, counts.1),
-        means.map_or("–".into(), |(score, _)| format!("{score:.2}")),
-        means.filter(|_| proposal.to_extend.is_none()).map_or("–".into(), |(_, amount)| amount.in_units()),
+        means.as_ref().map_or("–".into(), |(score, _)| format!("{score:.2}")),
+        (means.filter(|_| proposal.to_extend.is_none()))
+            .and_then(|(_, all)| all.into_iter().find(|(own, _)| own == currency))
+            .map_or("–".into(), |(_, amount)| amount.in_units()),
     ];
     html! {
         <tr>
@@ -368,7 +417,9 @@ fn row(
                 </span>
             </th>
             <td class="number" data-label="Asked">
-                {asked(proposal)}
+                {if is_one_amount { asked(proposal) } else { amounts(&own) }}
+                {(!is_one_amount)
+                    .then(|| html! { <span class="hint">{format!("with {}", amounts(&elsewhere))}</span> })}
             </td>
             {office
                 .is_committee()
@@ -394,13 +445,7 @@ fn row(
                     .map(|fault| html! { <span class="error">{as_sentence(&fault)}</span> })}
             </td>
             <td class="number" data-label="Last day">
-                <input
-                    type="date"
-                    name=through_name
-                    value=through
-                    aria-label=format!("Last day for request {number}")
-                />
-                <input type="hidden" name=was_name value=was />
+                {last_day}
             </td>
         </tr>
     }

@@ -48,7 +48,9 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
         format!("Requests in the round “{}”", round.name)
     });
     let mut contents = reports::requests::report_of(&read, &caption, agenda.requests()).table();
-    hidden_from_lists(keys!(RequestRow: to, round)).iter().for_each(|key| contents.remove_column(key));
+    hidden_from_lists(&contents, keys!(RequestRow: to, round))
+        .iter()
+        .for_each(|key| contents.remove_column(key));
     reports::names::fill_in(&read, &mut contents).await?;
     let body = match sheets.is_empty() {
         true => {

@@ -7,14 +7,16 @@ use bursar_bank::workflows::budgets;
 use bursar_bank::workflows::requests::{self, MAX_ATTACHMENT_BYTES, Project, Request};
 use bursar_bank::{Error, Read, Result, Write};
 use bursar_domain::books::titles;
-use bursar_domain::{Name, long_day};
+use bursar_domain::requests::OtherAmounts;
+use bursar_domain::{AccountId, Name, long_day};
 use bursar_islands::Calculator;
 
 use crate::actions::Action;
 use crate::actions::funding::CURRENCY;
 use crate::actions::requests::*;
-use crate::pages::calculator::{self, CLUSTER, CORES, GPUS, JOBS, TIME_LIMIT};
+use crate::pages::calculator::{self, CLUSTER, CORES, GPU_TYPE, GPUS, JOBS, TIME_LIMIT};
 use crate::pages::choices::Controls;
+use crate::pages::other_amounts;
 use crate::pages::project::currency_choices;
 use crate::portal::visit::Visit;
 use crate::routes::{Address, EditRequestPath, NewRequestPath, RequestPath, RequestsPath};
@@ -27,7 +29,8 @@ use crate::ui::phrases::as_sentence;
 
 const FILES: Field =
     Field::new("files", "Attachments", Control::Text).hint("Optional: up to 10 files of 10 MiB each.");
-const JOB: [Field; 4] = [JOBS, CORES.hint("For each job."), Field { label: "Run time", ..TIME_LIMIT }, GPUS];
+const JOB: [Field; 5] =
+    [JOBS, CORES.hint("For each job."), Field { label: "Run time", ..TIME_LIMIT }, GPUS, GPU_TYPE];
 
 pub(crate) async fn new(_: NewRequestPath, visit: Visit) -> PageResult {
     let (read, mut form) = (visit.read().await?, Form::from_address(&visit.address, &[PROJECT, KIND])?);
@@ -60,6 +63,7 @@ pub(crate) async fn edit(path: EditRequestPath, visit: Visit) -> PageResult {
         (PURPOSE.name, proposal.purpose),
         (AMOUNT.name, budgets::cell_text(proposal.amount)),
         (CURRENCY.name, proposal.currency.to_string()),
+        (OTHER_AMOUNTS.name, proposal.other_amounts.to_string()),
         (FROM.name, proposal.from.to_string()),
         (THROUGH.name, proposal.through.to_string()),
         (
@@ -110,6 +114,7 @@ async fn save(
     Upload { mut form, files }: Upload<MAX_ATTACHMENT_BYTES>,
 ) -> PageResult {
     let has_files = !files.is_empty();
+    other_amounts::gather(&mut form, &OTHER_AMOUNTS);
     if form.text("step") == "calculate" {
         let typed = form.for_island(&[&JOB[..], &[CLUSTER, CURRENCY]].concat());
         calculator::prices(&visit.read().await?)
@@ -168,11 +173,7 @@ async fn page(visit: &Visit, read: &Read, form: &Form, stored: Option<&Request>)
     let project =
         project_of(read, stored.map_or(form.filled(PROJECT.name), |request| request.project.as_deref()))
             .await?;
-    let addressees: Vec<(String, String)> = requests::addressees(read, project.as_ref())
-        .await?
-        .into_iter()
-        .map(|(_, name, label)| (name, label))
-        .collect();
+    let addressees = requests::addressees(read, project.as_ref()).await?;
     let choice = match stored {
         None => project_choice(visit, read, project.as_ref()).await?,
         Some(_) => None,
@@ -263,8 +264,16 @@ async fn controls(
     read: &Read,
     form: &Form,
     project: Option<&Project>,
-    addressees: Vec<(String, String)>,
+    addressees: Vec<(AccountId, String, String)>,
 ) -> Result<Html> {
+    let mut awardable =
+        requests::awardable_currencies(read, addressees.iter().map(|each| each.0).collect()).await?;
+    // Saving the form must not drop an amount whose pool has gone.
+    let asked = form.given::<OtherAmounts>(&OTHER_AMOUNTS).ok().flatten().unwrap_or_default().0.into_keys();
+    let gone = Vec::from_iter(asked.filter(|currency| !awardable.contains(currency)));
+    awardable.extend(gone);
+    let other_amounts = other_amounts::with_menus(form, &OTHER_AMOUNTS, &awardable, form.text(CURRENCY.name));
+    let addressees = Vec::from_iter(addressees.into_iter().map(|(_, name, label)| (name, label)));
     let purposes = read
         .centre()
         .all_purposes()
@@ -272,7 +281,8 @@ async fn controls(
         .collect();
     let (advice, currencies, prices) =
         (advice(read, &addressees).await?, currency_choices(read).await?, calculator::prices(read).await?);
-    let department = Controls::new(read).of(form, &DEPARTMENT).await?;
+    let mut menus = Controls::new(read);
+    let (department, job) = (menus.of(form, &DEPARTMENT).await?, menus.of_all(form, &JOB).await?);
     let renewing = project.filter(|project| project.may_renew).map(|project| {
         let allocations =
             project.allocations.iter().map(|each| (each.key.clone(), titles::title_of(&each.key))).collect();
@@ -287,9 +297,7 @@ async fn controls(
         html! {
             <details class="calculating" open=form.filled(CORES.name).is_some()>
                 <summary>"Work out the amount from your jobs"</summary>
-                <div class="fields">
-                    {JOB.map(|field| form.input(&field))}{form.select(&CLUSTER, clusters)}
-                </div>
+                <div class="fields">{job}{form.select(&CLUSTER, clusters)}</div>
                 <Calculator prices fields fills=Some(AMOUNT.name.into()) />
             </details>
         }
@@ -320,6 +328,7 @@ async fn controls(
             {form.select(&PURPOSE, purposes)}
             <div class="for-funds">
                 <div class="fields">{form.input(&AMOUNT)}{form.select(&CURRENCY, currencies)}</div>
+                {other_amounts}
                 {calculator}
             </div>
             <div class="fields">

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use bursar_bank::reports::committees::CommitteeRow;
 use bursar_bank::reports::requests::{RequestQuery, RequestRow};
+use bursar_bank::tables::table::{Table, Value};
 use bursar_bank::workflows::requests::{self, Request};
 use bursar_bank::{keys, reports};
 use bursar_domain::requests::State;
@@ -27,11 +28,17 @@ static COMMITTEES: [Panel; 1] = [Panel {
 }];
 
 /// Returns the columns that only a download of requests has, together with `more`.
-pub(crate) fn hidden_from_lists(more: &[&'static str]) -> Vec<&'static str> {
+pub(crate) fn hidden_from_lists(table: &Table, more: &[&'static str]) -> Vec<&'static str> {
+    let is_blank = |key: &&str| {
+        table.position(key).is_none_or(|at| table.rows.iter().all(|row| row[at].value == Value::Empty))
+    };
+    let rare =
+        Vec::from_iter(keys!(RequestRow: other_amounts, other_awarded).iter().copied().filter(is_blank));
     let usual =
         keys!(RequestRow: currency, purpose, project, new_project, department, from, through, awarded_from);
-    let rest = keys!(RequestRow: awarded_through, submitted_at, justification, results, note);
-    [usual, rest, more].concat()
+    let rest =
+        keys!(RequestRow: awarded_through, submitted_at, justification, results, note, other_recommended);
+    [usual, rest, &rare, more].concat()
 }
 
 pub(crate) async fn show(_: RequestsPath, visit: Visit) -> PageResult {
@@ -66,7 +73,7 @@ pub(crate) async fn show(_: RequestsPath, visit: Visit) -> PageResult {
             &visit,
             "mine",
             &own,
-            &hidden_from_lists(&["round", "reviews", "score", "recommended"]),
+            &hidden_from_lists(&own, &["round", "reviews", "score", "recommended"]),
         ),
     };
     let body = html! {
@@ -88,7 +95,7 @@ pub(crate) async fn show(_: RequestsPath, visit: Visit) -> PageResult {
                             &visit,
                             "others",
                             &others,
-                            &hidden_from_lists(&["kind", "recommended"]),
+                            &hidden_from_lists(&others, &["kind", "recommended"]),
                         )}
                     </section>
                 }

@@ -7,7 +7,10 @@ use bursar_domain::requests::SCORES;
 
 use super::list::{owed, reviews_left};
 use super::show;
-use crate::actions::reviewing::{FOR_APPLICANT, RECOMMENDED, REMARKS, REVIEW, SCORES_GIVEN};
+use crate::actions::reviewing::{
+    FOR_APPLICANT, OTHERS_RECOMMENDED, RECOMMENDED, REMARKS, REVIEW, SCORES_GIVEN,
+};
+use crate::pages::other_amounts;
 use crate::portal::visit::Visit;
 use crate::routes::RequestPath;
 use crate::ui::components::Notice;
@@ -28,6 +31,7 @@ pub(crate) fn stored(request: &Request) -> Form {
     };
     let texts = [
         (RECOMMENDED, bursar_domain::grouped(opinion.recommended.exact())),
+        (OTHERS_RECOMMENDED, opinion.other_amounts.to_string()),
         (REMARKS, opinion.remarks.clone()),
         (FOR_APPLICANT, opinion.for_applicant.clone()),
     ];
@@ -45,6 +49,7 @@ pub(crate) async fn submit(path: RequestPath, visit: Visit, mut form: Form) -> P
     let scores: Vec<String> = criteria(&request).map(|(name, _)| form.text(&name).to_owned()).collect();
     form.set(SCORES_GIVEN.name, scores.join("\n"));
     form.set("request", path.request);
+    other_amounts::gather(&mut form, &OTHERS_RECOMMENDED);
     form.check(REVIEW.fields, false);
     if form.is_valid() {
         let outcome = REVIEW.execute(&visit.portal, &mut write, &form).await;
@@ -102,6 +107,7 @@ pub(crate) fn card(request: &Request, form: &Form, open: &[Request]) -> Html {
                 })}
             {criteria(request).map(criterion).collect::<Html>()}
             {request.proposal.to_extend.is_none().then(|| form.input(&RECOMMENDED))}
+            {other_amounts::in_each(form, &OTHERS_RECOMMENDED, request.proposal.other_amounts.0.keys())}
             {form.input(&REMARKS)}
             {form.input(&FOR_APPLICANT)}
             <button class="button">{if has_next { "Save and go to the next" } else { REVIEW.label }}</button>

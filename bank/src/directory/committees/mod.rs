@@ -7,6 +7,7 @@ use bursar_domain::{AccountId, Amount, Name, PersonId, Title};
 use bursar_macros::{boxed, use_case};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use rounds::Pool;
 pub(crate) use rounds::round;
 pub use rounds::{Round, rounds};
 

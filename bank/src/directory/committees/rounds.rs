@@ -1,10 +1,12 @@
-//! Rounds: the days on which a committee takes requests for one of its pools.
+//! Rounds: the days on which a committee takes requests for some of its pools.
 
+use bursar_domain::requests::Proposal;
 use bursar_domain::{AccountId, AllocationId, Currency, Instant, Name, Period, RoundId};
 use bursar_macros::{boxed, use_case};
 
 use crate::directory::accounts::Account;
-use crate::store::entities::round;
+use crate::store::db::from_json;
+use crate::store::entities::{allocation, round};
 use crate::{Error, Read, Result};
 
 #[derive(Debug, Clone)]
@@ -13,36 +15,63 @@ pub struct Round {
     /// The time during which the round takes requests.
     pub period: Period,
     pub reviews_due_at: Instant,
-    pub currency: Currency,
     pub committee: AccountId,
     pub(crate) id: RoundId,
-    pub(crate) pool: AllocationId,
-    pub(crate) pool_key: String,
+    /// There is at least one, and no two are in one currency.
+    pub(crate) pools: Vec<Pool>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Pool {
+    pub id: AllocationId,
+    pub key: String,
+    pub currency: Currency,
+}
+
+impl Round {
+    pub(crate) fn pool_in(&self, currency: &Currency) -> Option<&Pool> {
+        self.pools.iter().find(|pool| pool.currency == *currency)
+    }
+
+    /// A round takes a request if it has a pool in one of the request's currencies.
+    pub(crate) fn takes(&self, proposal: &Proposal) -> bool {
+        self.pools.iter().any(|pool| proposal.is_in(&pool.currency))
+    }
 }
 
 /// Lists the rounds of every committee, by deadline.
 #[use_case]
 pub async fn rounds(read: &Read) -> Result<Vec<Round>> {
-    #[derive(sea_orm::FromQueryResult)]
-    struct Row {
-        #[sea_orm(nested)]
-        own: round::Model,
-        currency: Currency,
-        pool_key: String,
+    let rows = read
+        .select::<round::Entity>()
+        .order_by(round::Column::ClosesAt)
+        .order_by(round::Column::Id)
+        .all()
+        .await?;
+    if rows.is_empty() {
+        return Ok(Vec::new());
     }
-    let query = "SELECT r.*, p.currency, p.name AS pool_key FROM rounds r JOIN allocations p ON p.centre_id = r.centre_id AND p.id = r.pool_id
-                 WHERE r.centre_id = ? ORDER BY r.closes_at, r.id";
-    let round = |Row { own, currency, pool_key }| Round {
-        period: Period { start: own.opens_at, end: own.closes_at },
-        name: own.name,
-        reviews_due_at: own.reviews_due_at,
-        committee: own.committee_account_id,
-        id: own.id,
-        pool: own.pool_id,
-        currency,
-        pool_key,
+    let committees = Vec::from_iter(rows.iter().map(|row| row.committee_account_id));
+    let pools: Vec<(AllocationId, String, Currency)> = (read.select::<allocation::Entity>())
+        .where_in(allocation::Column::AccountId, committees)
+        .values([allocation::Column::Id, allocation::Column::Name, allocation::Column::Currency])
+        .await?;
+    let pool = |id: AllocationId| {
+        let (_, key, currency) = pools.iter().find(|(own, ..)| *own == id)?.clone();
+        Some(Pool { id, key, currency })
     };
-    Ok(sql!(query, read.centre.id).rows(read.db()).await?.into_iter().map(round).collect())
+    let round = |row: round::Model| {
+        let others: Vec<AllocationId> = from_json(&row.other_pool_ids)?;
+        Ok(Round {
+            period: Period { start: row.opens_at, end: row.closes_at },
+            name: row.name,
+            reviews_due_at: row.reviews_due_at,
+            committee: row.committee_account_id,
+            id: row.id,
+            pools: [row.pool_id].into_iter().chain(others).filter_map(pool).collect(),
+        })
+    };
+    rows.into_iter().map(round).collect()
 }
 
 #[boxed]

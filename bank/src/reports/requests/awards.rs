@@ -11,9 +11,10 @@ use jiff::civil::Date;
 
 use crate::books::allocations;
 use crate::directory::accounts::Account;
+use crate::store::db::from_json;
 use crate::tables::table::Link;
 use crate::tables::{Linked, OrLabel, Quantity, Report, Row};
-use crate::workflows::requests::{self, Request};
+use crate::workflows::requests::{self, AgendaItem};
 use crate::{Read, Result, key};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::EnumString)]
@@ -28,8 +29,8 @@ pub enum ReportBy {
 /// The numbers of requests and awards, followed by the amounts asked, awarded and used.
 type Sums = ([i64; 2], [Amount; 3]);
 
-/// Loads the requests that were submitted and not withdrawn, each with the current state of its award.
-async fn with_awards(read: &Read, addressee: &Account) -> Result<Vec<(Request, Option<Pot>)>> {
+/// Loads what the requests that were submitted and not withdrawn asked in each currency, with the current state of its award.
+async fn with_awards(read: &Read, addressee: &Account) -> Result<Vec<(AgendaItem, Option<Pot>)>> {
     read.require(Permission::Review, Target::Account(addressee.id))?;
     let states =
         [State::Submitted, State::InReview, State::Returned, State::Decided, State::Awarded, State::Declined];
@@ -41,11 +42,17 @@ async fn with_awards(read: &Read, addressee: &Account) -> Result<Vec<(Request, O
     );
     let mut pots: HashMap<AllocationId, Pot> =
         allocations::pots(read, &holders).await?.into_iter().map(|pot| (pot.allocation.id, pot)).collect();
-    let with_award = |request: Request| {
-        let award = request.row.award_id.and_then(|id| pots.remove(&id));
-        (request, award)
-    };
-    Ok(requests.into_iter().map(with_award).collect())
+    let mut all = Vec::new();
+    for request in requests {
+        let others: Vec<AllocationId> = from_json(&request.row.other_award_ids)?;
+        let mut awards =
+            Vec::from_iter(request.row.award_id.iter().chain(&others).filter_map(|id| pots.remove(id)));
+        for (currency, asked) in request.proposal.amounts() {
+            let award = awards.extract_if(.., |pot| pot.allocation.currency == currency).next();
+            all.push((AgendaItem { request: request.clone(), currency, asked }, award));
+        }
+    }
+    Ok(all)
 }
 
 /// What one round, purpose or department asked of a committee, was awarded, and has used.
@@ -78,7 +85,9 @@ pub async fn report(read: &Read, addressee: &Account, by: ReportBy) -> Result<Re
     let departments: HashMap<AccountId, String> =
         sql!(departments, read.centre.id).values(read.db()).await?.into_iter().collect();
     let mut groups: BTreeMap<(Option<String>, Currency), Sums> = BTreeMap::new();
-    for (request, award) in with_awards(read, addressee).await? {
+    for (AgendaItem { request, currency, asked: wanted }, award) in with_awards(read, addressee).await? {
+        let is_awarded =
+            request.row.state == State::Awarded && (award.is_some() || request.proposal.to_extend.is_some());
         let group = match (by, request.row.account_id) {
             (ReportBy::Round, _) => request.round.map(|round| round.name),
             (ReportBy::Purpose, _) => Some(request.proposal.purpose),
@@ -94,12 +103,10 @@ pub async fn report(read: &Read, addressee: &Account, by: ReportBy) -> Result<Re
                 })
                 .cloned(),
         };
-        let ([requests, awards], [asked, awarded, used]) =
-            groups.entry((group, request.proposal.currency)).or_default();
+        let ([requests, awards], [asked, awarded, used]) = groups.entry((group, currency)).or_default();
         let (amount, spent) = award.map(|pot| (pot.allocation.amount, pot.spent)).unwrap_or_default();
-        (*requests, *awards) = (*requests + 1, *awards + i64::from(request.row.state == State::Awarded));
-        (*asked, *awarded, *used) =
-            (asked.plus(request.proposal.amount)?, awarded.plus(amount)?, used.plus(spent)?);
+        (*requests, *awards) = (*requests + 1, *awards + i64::from(is_awarded));
+        (*asked, *awarded, *used) = (asked.plus(wanted)?, awarded.plus(amount)?, used.plus(spent)?);
     }
     let (title, none) = match by {
         ReportBy::Round => ("Round", "Outside any round"),
@@ -151,10 +158,10 @@ pub struct AwardRow {
 #[use_case]
 pub async fn awards(read: &Read, addressee: &Account) -> Result<Report<AwardRow>> {
     let mut report = Report::new("Awards, and how they were used", read.calendar());
-    for (request, award) in with_awards(read, addressee).await?.into_iter().rev() {
+    for (AgendaItem { request, asked, .. }, award) in with_awards(read, addressee).await?.into_iter().rev() {
         let Some(Pot { allocation, spent, .. }) = award else { continue };
-        let [asked, awarded, used] = [request.proposal.amount, allocation.amount, spent]
-            .map(|amount| Quantity::new(amount, &allocation.currency));
+        let [asked, awarded, used] =
+            [asked, allocation.amount, spent].map(|amount| Quantity::new(amount, &allocation.currency));
         report.rows.push(AwardRow {
             request: request.id.0,
             account: Linked::new(request.account_name().into(), Link::Request(request.id)),

@@ -1,5 +1,6 @@
 //! What belongs to one request: its decision, attachments, comments and reviews.
 
+use bursar_domain::requests::OtherAmounts;
 use bursar_domain::{Instant, PersonId};
 use bursar_macros::use_case;
 use jiff::civil::Date;
@@ -33,6 +34,9 @@ pub struct DecisionRow {
     /// This is null for an extension.
     #[row("Amount")]
     pub amount: Option<ExactQuantity>,
+    /// The amounts in the request's other currencies, one on each line, like `500 GPUh`.
+    #[row("Other amounts")]
+    pub other_amounts: Option<OtherAmounts>,
     #[row("First day")]
     pub from: Date,
     #[row("Last day")]
@@ -56,6 +60,7 @@ pub fn decision(read: &Read, request: &Request) -> Result<Report<DecisionRow>> {
             .to_extend
             .is_none()
             .then(|| ExactQuantity::new(award.amount, &request.proposal.currency)),
+        other_amounts: super::if_any(&award.other_amounts),
         from: award.from,
         through: award.through,
         note: decision.map(|decision| decision.note.clone()),
@@ -182,6 +187,8 @@ pub struct ReviewRow {
     pub score: Option<Decimal>,
     #[row("Recommended amount")]
     pub recommended: Option<Quantity>,
+    #[row("Also recommended")]
+    pub other_amounts: Option<OtherAmounts>,
     #[row("Scores", prose)]
     pub scores: Option<String>,
     #[row("Comments for the committee", prose)]
@@ -220,6 +227,7 @@ pub fn reviews(read: &Read, request: &Request) -> Report<ReviewRow> {
             score: opinion.and_then(Opinion::mean).map(|mean| mean.round_dp(2)),
             recommended: opinion
                 .map(|opinion| Quantity::new(opinion.recommended, &request.proposal.currency)),
+            other_amounts: opinion.and_then(|opinion| super::if_any(&opinion.other_amounts)),
             scores,
             remarks: nonempty_text(|opinion| opinion.remarks.clone()),
             for_applicant: nonempty_text(|opinion| opinion.for_applicant.clone()),

@@ -4,7 +4,7 @@ mod awards;
 mod detail;
 mod history;
 
-use bursar_domain::requests::{Kind, State};
+use bursar_domain::requests::{Kind, OtherAmounts, State};
 use bursar_domain::{Amount, Currency, Instant, Name};
 use bursar_macros::use_case;
 use jiff::civil::Date;
@@ -53,8 +53,13 @@ pub struct RequestRow {
     /// This is null for an extension.
     #[row("Asked")]
     pub amount: Option<Quantity>,
+    /// What is asked in other currencies, one on each line, like `500 GPUh`.
+    #[row("Also asked")]
+    pub other_amounts: Option<OtherAmounts>,
     #[row("Awarded")]
     pub awarded: Option<Quantity>,
+    #[row("Also awarded")]
+    pub other_awarded: Option<OtherAmounts>,
     #[row("Reviews")]
     pub reviews: Option<usize>,
     /// The mean of the reviewers' scores.
@@ -63,6 +68,8 @@ pub struct RequestRow {
     /// The mean of the amounts that the reviewers recommend.
     #[row("Recommended")]
     pub recommended: Option<Quantity>,
+    #[row("Also recommended")]
+    pub other_recommended: Option<OtherAmounts>,
     #[row("Currency")]
     pub currency: Currency,
     #[row("Purpose")]
@@ -132,10 +139,14 @@ pub fn report_of<'a>(
             round: request.round.as_ref().map(|round| round.name.clone()),
             state: request.state,
             amount: amount(Some(proposal.amount)),
-            awarded: amount(award.map(|award| award.amount)),
+            awarded: amount(award.as_ref().map(|award| award.amount)),
+            other_amounts: if_any(&proposal.other_amounts),
+            other_awarded: award.as_ref().and_then(|award| if_any(&award.other_amounts)),
             reviews: request.review_counts().map(|(given, _)| given),
-            score: means.map(|(score, _)| score),
-            recommended: amount(means.map(|(_, recommended)| recommended)),
+            score: means.as_ref().map(|(score, _)| *score),
+            recommended: amount(means.as_ref().map(|(_, all)| all[0].1)),
+            other_recommended: means
+                .and_then(|(_, all)| if_any(&OtherAmounts(all.into_iter().skip(1).collect()))),
             currency: proposal.currency,
             purpose: proposal.purpose,
             project: request.project.clone(),
@@ -143,7 +154,7 @@ pub fn report_of<'a>(
             department: proposal.department,
             from: proposal.from,
             through: proposal.through,
-            awarded_from: award.map(|award| award.from),
+            awarded_from: award.as_ref().map(|award| award.from),
             awarded_through: award.map(|award| award.through),
             submitted_at: request.submitted_at,
             justification: proposal.justification,
@@ -152,4 +163,8 @@ pub fn report_of<'a>(
         });
     }
     report
+}
+
+fn if_any(amounts: &OtherAmounts) -> Option<OtherAmounts> {
+    (!amounts.is_empty()).then(|| amounts.clone())
 }

@@ -2,8 +2,8 @@
 
 use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::{Allocation, titles};
-use bursar_domain::requests::{Award, Decision, State};
-use bursar_domain::{AccountId, AllocationId, Amount, Name, counted, long_day};
+use bursar_domain::requests::{Award, Decision, OtherAmounts, State};
+use bursar_domain::{AccountId, AllocationId, Amount, Currency, Name, counted, long_day};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 
@@ -31,12 +31,35 @@ pub struct AgendaGroup {
     pub funds: Option<(Allocation, Amount)>,
     /// The amount of those funds that unpublished decisions in other rounds would award.
     pub drafted_elsewhere: Amount,
-    pub requests: Vec<Request>,
+    pub items: Vec<AgendaItem>,
+}
+
+/// What a request asks for in one currency. A request in several is in a group for each.
+pub struct AgendaItem {
+    pub request: Request,
+    pub currency: Currency,
+    pub asked: Amount,
+}
+
+impl AgendaItem {
+    /// Whether it is in the request's own currency. Each request has one such item.
+    pub fn is_main(&self) -> bool {
+        self.currency == self.request.proposal.currency
+    }
+
+    pub fn awarded(&self) -> Option<Amount> {
+        let all = self.request.awarded()?;
+        all.into_iter().find(|(own, _)| *own == self.currency).map(|(_, amount)| amount)
+    }
 }
 
 impl Agenda {
     pub fn requests(&self) -> impl Iterator<Item = &Request> {
-        self.groups.iter().flat_map(|group| &group.requests)
+        self.groups
+            .iter()
+            .flat_map(|group| &group.items)
+            .filter(|item| item.is_main())
+            .map(|item| &item.request)
     }
 }
 
@@ -56,16 +79,16 @@ pub async fn agenda(read: &Read, addressee: &str, round: Option<&str>) -> Result
     requests.retain(|request| request.rights.decide);
     let mut groups = group_by_pool(read, addressee.id, requests).await?;
     for group in &mut groups {
-        let others = group
-            .requests
-            .extract_if(.., |request| request.row.round_id != round.as_ref().map(|round| round.id));
-        group.drafted_elsewhere = Amount::sum(others.filter_map(|request| Some(request.award()?.amount)))?;
+        let is_elsewhere =
+            |item: &mut AgendaItem| item.request.row.round_id != round.as_ref().map(|round| round.id);
+        group.drafted_elsewhere =
+            Amount::sum(group.items.extract_if(.., is_elsewhere).filter_map(|item| item.awarded()))?;
     }
-    groups.retain(|group| !group.requests.is_empty());
+    groups.retain(|group| !group.items.is_empty());
     Ok(Agenda { groups, addressee, round })
 }
 
-/// A request in a round is paid from the round's pool. Any other is paid from the pool that best covers the award's
+/// An amount is paid from its round's pool in that currency. If there is none, it is paid from the pool that best covers the award's
 /// days, and then has the most free.
 #[boxed]
 pub(super) async fn group_by_pool(
@@ -80,18 +103,23 @@ pub(super) async fn group_by_pool(
             groups.push(AgendaGroup {
                 funds: Some((pot.allocation, free)),
                 drafted_elsewhere: Amount::ZERO,
-                requests: Vec::new(),
+                items: Vec::new(),
             });
         }
     }
     let mut unfunded = Vec::new();
-    for request in requests {
+    let items = requests.iter().flat_map(|request| {
+        let item = |(currency, asked)| AgendaItem { request: request.clone(), currency, asked };
+        request.proposal.amounts().into_iter().map(item)
+    });
+    for item in items {
+        let request = &item.request;
+        let of_round = request.round.as_ref().and_then(|round| round.pool_in(&item.currency));
         let Award { from, through, .. } = request.award_or_asked(read);
         let days = read.calendar().days(from, through);
         let fit = |group: &AgendaGroup| {
             let (budget, free) = group.funds.as_ref()?;
-            let suits = budget.currency == request.proposal.currency
-                && request.round.as_ref().is_none_or(|round| round.pool == budget.id);
+            let suits = budget.currency == item.currency && of_round.is_none_or(|pool| pool.id == budget.id);
             let rank = (
                 budget.period.contains(days.start),
                 budget.period.start <= days.start,
@@ -101,18 +129,23 @@ pub(super) async fn group_by_pool(
             (suits && request.proposal.to_extend.is_none()).then_some(rank)
         };
         match groups.iter_mut().filter(|group| fit(group).is_some()).max_by_key(|group| fit(group)) {
-            Some(group) => group.requests.push(request),
-            None => unfunded.push(request),
+            Some(group) => group.items.push(item),
+            None => unfunded.push(item),
         }
     }
-    groups.push(AgendaGroup { funds: None, drafted_elsewhere: Amount::ZERO, requests: unfunded });
-    groups.retain(|group| !group.requests.is_empty());
+    groups.push(AgendaGroup { funds: None, drafted_elsewhere: Amount::ZERO, items: unfunded });
+    groups.retain(|group| !group.items.is_empty());
     Ok(groups)
 }
 
 impl Request {
     pub fn award(&self) -> Option<Award> {
-        self.decision.as_ref()?.award
+        self.decision.as_ref()?.award.clone()
+    }
+
+    /// Lists the award in each currency that was asked for, the request's own first.
+    pub fn awarded(&self) -> Option<Vec<(Currency, Amount)>> {
+        self.award().map(|award| self.proposal.paired(award.amount, &award.other_amounts))
     }
 
     /// What has been asked for begins today at the earliest, and ends with a department's budget at the latest.
@@ -127,6 +160,7 @@ impl Request {
             self.funds_end.map(|end| read.calendar().day_of(end.plus_seconds(-1))).filter(|day| *day >= from);
         self.award().unwrap_or(Award {
             amount: asked.amount,
+            other_amounts: asked.other_amounts.clone(),
             from,
             through: last_day.map_or(asked.through, |day| day.min(asked.through)),
         })
@@ -134,9 +168,10 @@ impl Request {
 
     /// Says by how much the award is above what was asked, if it is. That is allowed, but may be a slip.
     pub fn award_above_asked(&self) -> Option<String> {
-        let (award, asked) = (self.award()?.amount, &self.proposal);
-        let [awarded, wanted] = [award, asked.amount].map(|amount| amount.in_full(&asked.currency));
-        (asked.to_extend.is_none() && award > asked.amount).then(|| {
+        let mut pairs = self.awarded()?.into_iter().zip(self.proposal.amounts());
+        let ((currency, award), (_, asked)) = pairs.find(|(award, asked)| award.1 > asked.1)?;
+        let [awarded, wanted] = [award, asked].map(|amount| amount.in_full(&currency));
+        self.proposal.to_extend.is_none().then(|| {
             format!(
                 "Request {} is awarded {awarded}, but asked for only {wanted}. Is that intended?",
                 self.id.0
@@ -146,9 +181,10 @@ impl Request {
 
     /// Returns why the award cannot be published yet, if it lacks reviews.
     pub fn lacks_reviews(&self) -> Option<String> {
-        let (terms, award) = (&self.committee.as_ref()?.terms, self.award()?);
-        let is_small = award.amount == Amount::ZERO
-            || (self.proposal.currency.is_su() && award.amount <= terms.chair_alone_up_to);
+        let terms = &self.committee.as_ref()?.terms;
+        let is_small = self.awarded()?.iter().all(|(currency, amount)| {
+            *amount == Amount::ZERO || (currency.is_su() && *amount <= terms.chair_alone_up_to)
+        });
         let lacking = terms.reviews_needed - i64::try_from(self.opinions().count()).ok()?;
         (lacking > 0 && !is_small)
             .then(|| format!("an award of this size needs {}", counted(lacking, "more review")))
@@ -160,6 +196,8 @@ impl Request {
 pub struct DecisionInput {
     pub is_award: bool,
     pub amount: Option<Amount>,
+    /// A currency that is left out stays too.
+    pub other_amounts: OtherAmounts,
     pub from: Option<Date>,
     pub through: Option<Date>,
     pub note: Option<String>,
@@ -177,9 +215,11 @@ pub async fn decide(write: &Write, request: &Request, input: Option<DecisionInpu
             .await;
     };
     let (usual, before) = (request.award_or_asked(write), request.decision.clone());
-    let mut award = Award { through: input.through.unwrap_or(usual.through), ..usual };
+    let mut award = Award { through: input.through.unwrap_or(usual.through), ..usual.clone() };
     if request.proposal.to_extend.is_none() {
         (award.amount, award.from) = (input.amount.unwrap_or(usual.amount), input.from.unwrap_or(usual.from));
+        award.other_amounts = (request.proposal.overlaid(&usual.other_amounts, &input.other_amounts))
+            .map_err(|cause| Error::in_field("other_amounts", cause))?;
     }
     // A note that was written for the other outcome would tell the applicant something untrue.
     let note = before
@@ -190,7 +230,7 @@ pub async fn decide(write: &Write, request: &Request, input: Option<DecisionInpu
     let decision = Decision {
         by: request.reader,
         at: write.now,
-        award: input.is_award.then_some(award),
+        award: input.is_award.then(|| award.clone()),
         note: prose("note", &input.note.unwrap_or(note))?,
         project_name: input
             .project_name
@@ -199,7 +239,7 @@ pub async fn decide(write: &Write, request: &Request, input: Option<DecisionInpu
             .filter(|_| request.project.is_none()),
     };
     if input.is_award {
-        refuse_unsound(write, request, award).await?;
+        refuse_unsound(write, request, &award).await?;
     }
     write.record(
         request
@@ -220,7 +260,7 @@ pub async fn decide(write: &Write, request: &Request, input: Option<DecisionInpu
 }
 
 #[boxed]
-pub(super) async fn refuse_unsound(read: &Read, request: &Request, award: Award) -> Result<()> {
+pub(super) async fn refuse_unsound(read: &Read, request: &Request, award: &Award) -> Result<()> {
     read.calendar()
         .range(Some(award.from), Some(award.through))
         .map_err(|why| Error::in_field("through", why))?;
@@ -230,7 +270,7 @@ pub(super) async fn refuse_unsound(read: &Read, request: &Request, award: Award)
         }
         _ if award.through < read.today() => Err(Error::in_field("through", "the last day has passed")),
         Some(allocation) => refuse_shortening(read, allocation, award.through).await,
-        None if award.amount == Amount::ZERO => Err(Error::in_field("amount", "an award must be above 0")),
+        None if !award.has_funds() => Err(Error::in_field("amount", "an award must be above 0")),
         None => Ok(()),
     }
 }

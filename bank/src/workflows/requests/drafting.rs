@@ -2,7 +2,7 @@
 
 use bursar_domain::access::{Permission, Role, Scope, Target};
 use bursar_domain::books::{self, Allocation};
-use bursar_domain::requests::{Kind, PURPOSES, Proposal, State};
+use bursar_domain::requests::{Kind, OtherAmounts, PURPOSES, Proposal, State};
 use bursar_domain::{AccountId, Amount, Currency, Name, RequestId, Title, long_day};
 use bursar_macros::use_case;
 use jiff::ToSpan;
@@ -15,6 +15,7 @@ use crate::books::allocations;
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::clusters::scheduler_accounts;
 use crate::directory::committees::{self, Round};
+use crate::directory::currencies;
 use crate::store::db::to_json;
 use crate::store::entities::{account, attachment, request};
 use crate::{Change, Error, Read, Result, Write};
@@ -32,6 +33,7 @@ pub struct Draft {
     pub purpose: Option<String>,
     pub currency: Option<Currency>,
     pub amount: Option<Amount>,
+    pub other_amounts: Option<OtherAmounts>,
     pub from: Option<Date>,
     pub through: Option<Date>,
     pub justification: Option<String>,
@@ -99,6 +101,19 @@ pub async fn addressees(read: &Read, project: Option<&Project>) -> Result<Vec<(A
         })
     };
     Ok(accounts.iter().map(|account| (account.id, account.name.clone(), label(account))).collect())
+}
+
+/// Lists the currencies in which these committees and departments have funds to award, SU first.
+#[use_case]
+pub async fn awardable_currencies(read: &Read, addressees: Vec<AccountId>) -> Result<Vec<Currency>> {
+    let budgets = allocations::allocations(read, &Scope::Accounts(addressees.into_iter().collect())).await?;
+    let mut all = currencies::currencies(read).await?;
+    all.retain(|currency| {
+        budgets
+            .iter()
+            .any(|own| own.currency == *currency && !own.is_cancelled() && own.period.end > read.now)
+    });
+    Ok(all)
 }
 
 /// The currency and last day that a request begins with: a year of SU, unless whoever is asked could not award that.
@@ -170,6 +185,7 @@ pub async fn begin(write: &Write, project: Option<&str>, draft: Draft) -> Result
         purpose: PURPOSES[0].into(),
         currency,
         amount: Amount::ZERO,
+        other_amounts: OtherAmounts::default(),
         from,
         through,
         justification: String::new(),
@@ -194,6 +210,7 @@ pub async fn begin(write: &Write, project: Option<&str>, draft: Draft) -> Result
         amendment: None,
         decision: None,
         award_id: None,
+        other_award_ids: "[]".into(),
         submitted_at: None,
         published_at: None,
         reminded_deadline_at: None,
@@ -268,6 +285,9 @@ async fn save(
         };
         *name = found.ok_or_else(|| Error::in_field("department", missing()))?.name.parse()?;
     }
+    let currency = draft.currency.unwrap_or(old.currency);
+    let other_amounts =
+        other_amounts(write, &currency, draft.other_amounts.unwrap_or(old.other_amounts)).await?;
     let text = |name: Option<Option<Name>>, old| {
         name.map_or(old, |name| Some(name?.to_string())).filter(|_| project.is_none())
     };
@@ -275,7 +295,8 @@ async fn save(
         kind: draft.kind.unwrap_or(old.kind),
         title: draft.title.map_or(old.title, |title| title.to_string()),
         purpose: purpose.transpose()?.unwrap_or(old.purpose),
-        currency: draft.currency.unwrap_or(old.currency),
+        currency,
+        other_amounts,
         amount: draft.amount.unwrap_or(old.amount),
         from: draft.from.unwrap_or(old.from),
         through: draft.through.unwrap_or(old.through),
@@ -305,6 +326,7 @@ async fn save(
             )
         })?;
         (new.to_extend, new.currency, new.amount) = (Some(allocation.id), allocation.currency, Amount::ZERO);
+        new.other_amounts = OtherAmounts::default();
         new.from = write.calendar().day_of(allocation.period.start);
     }
     write
@@ -318,6 +340,22 @@ async fn save(
     }
     write.save(row).await?;
     by_id(write, id).await
+}
+
+/// Gives each amount the centre's own spelling of its currency, and leaves out those of 0.
+async fn other_amounts(read: &Read, main: &Currency, typed: OtherAmounts) -> Result<OtherAmounts> {
+    let mut all = OtherAmounts::default();
+    for (code, amount) in typed.0.into_iter().filter(|(_, amount)| *amount > Amount::ZERO) {
+        let currency = currencies::currency(read, Some(code.as_str())).await;
+        let currency = currency.map_err(|error| Error::in_field("other_amounts", error))?;
+        if currency == *main || all.0.insert(currency.clone(), amount).is_some() {
+            return Err(Error::in_field(
+                "other_amounts",
+                format!("there are two amounts in {currency}; add them up"),
+            ));
+        }
+    }
+    Ok(all)
 }
 
 /// Returns the allocations that the addressee can extend: those that it gave, and for a committee also the centre's
@@ -338,10 +376,12 @@ pub async fn submit(write: &Write, request: &Request, compose: Compose<'_>) -> R
     own_project(write, request).await?;
     refuse_incomplete(write, request).await?;
     let round = match &request.round {
-        Some(round) if round.currency != request.proposal.currency => {
+        Some(round) if !round.takes(&request.proposal) => {
+            let currencies =
+                Vec::from_iter(round.pools.iter().map(|pool| pool.currency.as_str())).join(" and ");
             return Err(Error::in_field(
                 "currency",
-                format!("this request's round makes awards in {}", round.currency),
+                format!("this request's round makes awards in {currencies}"),
             ));
         }
         _ if request.submitted_at.is_some() => request.round.clone(),
@@ -362,7 +402,11 @@ pub async fn submit(write: &Write, request: &Request, compose: Compose<'_>) -> R
         .await?;
     attachments::submit(write, request).await?;
     // What was said of a smaller or another request does not hold for this one.
-    if new.amount > old.amount
+    if new
+        .amounts()
+        .iter()
+        .zip(new.paired(old.amount, &old.other_amounts))
+        .any(|(now, before)| now.1 > before.1)
         || (new.kind, &new.currency, new.to_extend) != (old.kind, &old.currency, old.to_extend)
     {
         reviews::outdate(write, request).await?;
@@ -387,6 +431,9 @@ async fn refuse_incomplete(read: &Read, request: &Request) -> Result<()> {
         _ if proposal.through < read.today() => ("through", "that day has passed; choose a later one"),
         Proposal { amount, .. } if *amount > Amount::from_units(MAX_UNITS) => {
             ("amount", "the amount is over the limit of 1,000,000,000")
+        }
+        _ if proposal.other_amounts.0.values().any(|amount| *amount > Amount::from_units(MAX_UNITS)) => {
+            ("other_amounts", "an amount is over the limit of 1,000,000,000")
         }
         Proposal { to_extend: Some(id), .. } => {
             if request.submitted_at.is_none()
@@ -426,15 +473,14 @@ pub(super) async fn refuse_taken(field: &'static str, read: &Read, name: &str) -
     }
 }
 
-/// Returns the open round that closes first, or else none if the addressee takes requests as they come.
+/// Returns the open round that closes first, preferring one in the request's own currency, or else none if the addressee takes requests as they come.
 async fn round_to_join(read: &Read, request: &Request) -> Result<Option<Round>> {
     let Some(committee) = &request.committee else { return Ok(None) };
     let mut rounds = committees::rounds(read).await?;
     rounds.retain(|round| {
-        round.committee == committee.account
-            && round.currency == request.proposal.currency
-            && round.period.end > read.now
+        round.committee == committee.account && round.takes(&request.proposal) && round.period.end > read.now
     });
+    rounds.sort_by_key(|round| round.pool_in(&request.proposal.currency).is_none());
     match rounds.iter().find(|round| round.period.contains(read.now)) {
         None if !committee.terms.rolling => {
             let opening = rounds.iter().map(|round| round.period.start).min();

@@ -14,15 +14,17 @@ use std::collections::HashMap;
 
 use bursar_domain::access::{Permission, RequestRelation, Rights, Role, Scope};
 use bursar_domain::requests::{Decision, Proposal, State};
-use bursar_domain::{AccountId, Instant, PersonId, RequestId};
+use bursar_domain::{AccountId, Amount, Currency, Instant, PersonId, RequestId};
 use bursar_macros::{boxed, use_case};
 
 pub use assigning::{AssignmentRow, Reviewer, assign, assign_all, possible_reviewers, unassign};
 pub(crate) use attachments::stored_attachments;
 pub use attachments::{MAX_ATTACHMENT_BYTES, attach, attachment, detach};
 pub use comments::comment;
-pub use deciding::{Agenda, AgendaGroup, DecisionInput, agenda, decide, send_back};
-pub use drafting::{Draft, Project, addressees, begin, edit, projects_of, submit, usual_terms, withdraw};
+pub use deciding::{Agenda, AgendaGroup, AgendaItem, DecisionInput, agenda, decide, send_back};
+pub use drafting::{
+    Draft, Project, addressees, awardable_currencies, begin, edit, projects_of, submit, usual_terms, withdraw,
+};
 pub(crate) use notifications::REMINDER_SECONDS;
 pub use notifications::{Compose, Event, Notification, remind};
 pub use publishing::{PublishedDecisionRow, publish};
@@ -249,13 +251,13 @@ pub(crate) async fn load(read: &Read, condition: Sql) -> Result<Vec<Request>> {
             reviews,
             recused,
         };
-        let own = budgets.iter().filter(|each| {
-            (each.account, &each.currency) == (request.row.addressee_id, &request.proposal.currency)
-        });
-        request.funds_end = own
-            .map(|each| each.period.end)
-            .max()
-            .filter(|end| request.committee.is_none() && *end > read.now);
+        let last_end = |(currency, _): &(Currency, Amount)| {
+            let own = budgets
+                .iter()
+                .filter(|each| (each.account, &each.currency) == (request.row.addressee_id, currency));
+            own.map(|each| each.period.end).max().filter(|end| request.committee.is_none() && *end > read.now)
+        };
+        request.funds_end = request.proposal.amounts().iter().filter_map(last_end).min();
         request.rights = read.actor().rights(request.ties(reader));
         if let Some(amendment) = request.row.amendment.as_deref().filter(|_| request.rights.amend) {
             request.proposal = from_json(amendment)?;

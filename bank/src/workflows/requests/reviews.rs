@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use bursar_domain::requests::{SCORES, State};
-use bursar_domain::{Amount, Instant, PersonId, RequestId};
+use bursar_domain::requests::{OtherAmounts, SCORES, State};
+use bursar_domain::{Amount, Currency, Instant, PersonId, RequestId};
 use bursar_macros::use_case;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
@@ -40,6 +40,8 @@ pub struct Opinion {
     /// Each score comes with its criterion, as that was called then.
     pub scores: Vec<(String, i64)>,
     pub recommended: Amount,
+    #[serde(default, skip_serializing_if = "OtherAmounts::is_empty")]
+    pub other_amounts: OtherAmounts,
     /// The remarks are for the committee alone.
     pub remarks: String,
     pub for_applicant: String,
@@ -99,13 +101,19 @@ impl Request {
         self.rights.judge.then(|| (self.opinions().count(), self.counted_reviews().count().max(needed)))
     }
 
-    /// The mean score, and the mean of what is recommended.
-    pub fn means(&self) -> Option<(Decimal, Amount)> {
+    /// The mean score, and the mean of what is recommended in each currency, the request's own first.
+    pub fn means(&self) -> Option<(Decimal, Vec<(Currency, Amount)>)> {
         let score = mean(self.opinions().filter_map(Opinion::mean)).filter(|_| self.rights.read_reviews)?;
-        let recommended = Amount::sum(self.opinions().map(|opinion| opinion.recommended)).ok()?;
+        let all = Vec::from_iter(
+            self.opinions().map(|own| self.proposal.paired(own.recommended, &own.other_amounts)),
+        );
+        let in_currency = |(index, (currency, _))| {
+            let sum = Amount::sum(all.iter().map(|own: &Vec<(_, Amount)>| own[index as usize].1)).ok()?;
+            Some((currency, sum.prorated(1, all.len().try_into().ok()?).ok()?.to_places(2).ok()?))
+        };
         Some((
             score.round_dp(2),
-            recommended.prorated(1, self.opinions().count().try_into().ok()?).ok()?.to_places(2).ok()?,
+            (0_u32..).zip(self.proposal.amounts()).map(in_currency).collect::<Option<_>>()?,
         ))
     }
 
@@ -143,7 +151,7 @@ pub async fn review(
     write: &Write,
     request: &Request,
     scores: Vec<i64>,
-    recommended: Option<Amount>,
+    (recommended, other_amounts): (Option<Amount>, OtherAmounts),
     [remarks, for_applicant]: [&str; 2],
     compose: Compose<'_>,
 ) -> Result<()> {
@@ -165,6 +173,8 @@ pub async fn review(
     let opinion = Opinion {
         scores: criteria.iter().cloned().zip(scores).collect(),
         recommended: recommended.unwrap_or(request.proposal.amount),
+        other_amounts: (request.proposal.overlaid(&request.proposal.other_amounts, &other_amounts))
+            .map_err(|cause| Error::in_field("other_amounts", cause))?,
         written_at: write.now,
         is_outdated: false,
         remarks: prose("remarks", remarks)?,
