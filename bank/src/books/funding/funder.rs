@@ -158,13 +158,11 @@ impl<'a> Funder<'a> {
             for each in &pair.contributions {
                 match ended.iter().position(|old| *old == each) {
                     Some(kept) => _ = ended.remove(kept),
-                    None => {
-                        change.note(format!("{} cores {}", each.cores, describe_days(each.period, calendar)))
-                    }
+                    None => change.note(describe_contribution(each, calendar)),
                 }
             }
-            for Contribution { cores, period } in ended {
-                change.note(format!("no longer {cores} cores {}", describe_days(*period, calendar)));
+            for each in ended {
+                change.note(format!("no longer {}", describe_contribution(each, calendar)));
             }
             for account in [normal, high] {
                 self.edit_terms(account, |terms| terms.pair = Some(pair.clone())).await?;
@@ -177,8 +175,8 @@ impl<'a> Funder<'a> {
     async fn unpair(&mut self, normal: &Account) -> Result<()> {
         let (write, Some(pair)) = (self.write, &normal.terms.pair) else { return Ok(()) };
         let mut change = Change::event("paid allocation", &normal.name, "removed");
-        for Contribution { cores, period } in &pair.contributions {
-            change.note(format!("was {cores} cores {}", describe_days(*period, write.calendar())));
+        for each in &pair.contributions {
+            change.note(format!("was {}", describe_contribution(each, write.calendar())));
         }
         for id in [pair.normal, pair.high] {
             self.edit_terms(&accounts::by_id(write, id).await?, |terms| terms.pair = None).await?;
@@ -508,4 +506,12 @@ fn refuse_clashes(account: &Account, own: &[Allocation]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn describe_contribution(
+    Contribution { hardware, period }: &Contribution,
+    calendar: &bursar_domain::Calendar,
+) -> String {
+    let worth = hardware.hourly_su.map(|own| format!(", worth {} an hour", own.in_full(&Currency::su())));
+    format!("{} {}{}", hardware.in_words(), describe_days(*period, calendar), worth.unwrap_or_default())
 }

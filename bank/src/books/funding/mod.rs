@@ -1,6 +1,7 @@
 //! Granting funds to accounts, and moving funds between them.
 
 mod funder;
+mod hardware;
 mod movements;
 mod parts;
 mod renaming;
@@ -9,6 +10,7 @@ mod shares;
 
 pub use funder::{Funder, Grant};
 pub(crate) use funder::{describe_days, refuse_subsidy};
+pub use hardware::valued;
 pub use movements::{Movement, Side, move_funds};
 pub(crate) use parts::{CHANGED_EARLY, close_of_day, free, free_to_pass_on, parts_below, parts_of};
 pub(crate) use renaming::{rekey, rename_own_keys};

@@ -46,7 +46,7 @@ pub enum AllocationDetails {
         returns_to: Option<String>,
     },
     Quarter {
-        cores: i64,
+        hardware: bursar_domain::books::Hardware,
         next_allotment: Option<Amount>,
     },
     HighPriority {
@@ -154,14 +154,8 @@ async fn outline(
         }
         (Kind::Quarter, Some(pair)) => {
             let next = pair.allotment(calendar.quarter_of(at).next(), calendar, policy)?;
-            let cores = pair
-                .contributions
-                .iter()
-                .filter(|each| each.period.contains(at))
-                .map(|each| each.cores)
-                .sum();
             AllocationDetails::Quarter {
-                cores,
+                hardware: pair.hardware_at(at),
                 next_allotment: Some(next).filter(|next| *next > Amount::ZERO),
             }
         }

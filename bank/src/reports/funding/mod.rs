@@ -7,8 +7,8 @@ pub mod recurring;
 use std::collections::HashMap;
 
 use bursar_domain::access::{Permission, Scope};
-use bursar_domain::books::{AtEnd, Dated, Kind, Pot};
-use bursar_domain::{AccountId, AllocationId, Currency, Instant};
+use bursar_domain::books::{AtEnd, Dated, Hardware, Kind, Pot};
+use bursar_domain::{AccountId, AllocationId, Currency, GpuCounts, Instant};
 use bursar_macros::use_case;
 use jiff::civil::Date;
 use rust_decimal::Decimal;
@@ -22,7 +22,7 @@ use crate::directory::accounts::{self, Account};
 use crate::directory::clusters;
 use crate::store::entities::{account, allocation};
 use crate::tables::paging::{self, Window};
-use crate::tables::{Allowed, Linked, Quantity, Report, Row, choices, in_units_of};
+use crate::tables::{Allowed, ExactQuantity, Linked, Quantity, Report, Row, choices, in_units_of};
 use crate::{Read, Result};
 
 async fn pots_with_names(read: &Read, scope: &Scope) -> Result<Vec<(String, Pot)>> {
@@ -133,6 +133,12 @@ pub struct EquipmentRow {
     pub through: Option<Date>,
     #[row("Cores")]
     pub cores: i64,
+    /// The GPUs by type, like `a100=4, h100=2`.
+    #[row("GPUs")]
+    pub gpus: Option<GpuCounts>,
+    /// What the hardware earns in an hour, before the centre's overhead. If this is null, it is 1 SU for each core.
+    #[row("Worth an hour")]
+    pub hourly_su: Option<ExactQuantity>,
 }
 
 /// Lists the hardware contributed for a paid allocation.
@@ -140,7 +146,10 @@ pub fn equipment(read: &Read, account: &Account) -> Report<EquipmentRow> {
     let mut report = Report::new("Contributed hardware", read.calendar());
     for contribution in account.terms.pair.iter().flat_map(|pair| &pair.contributions) {
         let (from, through) = allocations::days_of(contribution.period, read.calendar());
-        report.rows.push(EquipmentRow { from, through, cores: contribution.cores });
+        let Hardware { cores, gpus, hourly_su } = contribution.hardware.clone();
+        let gpus = Some(gpus).filter(|gpus| !gpus.is_empty());
+        let hourly_su = hourly_su.map(|own| ExactQuantity::new(own, &Currency::su()));
+        report.rows.push(EquipmentRow { from, through, cores, gpus, hourly_su });
     }
     report
 }

@@ -235,7 +235,12 @@ impl Applier<'_> {
         self.former(field, earlier, ids).map(Some)
     }
 
-    fn former<T>(&self, field: &'static str, earlier: &[Earlier], values: Vec<T>) -> Result<Former<T>> {
+    pub(super) fn former<T>(
+        &self,
+        field: &'static str,
+        earlier: &[Earlier],
+        values: Vec<T>,
+    ) -> Result<Former<T>> {
         let ends: Vec<Instant> = earlier
             .iter()
             .map(|each| self.write.calendar().days(each.through.0, each.through.0).end)

@@ -62,10 +62,13 @@ impl Applier<'_> {
             let (account, _) = committees::open(self.write, committee.name.0.as_str()).await?;
             self.source.refuse_repeats("round", &committee.rounds, |round| &round.name.0)?;
             for round in &committee.rounds {
-                let Round { name, pool, opens, deadline, reviews_due } = round.get_ref();
+                let Round { name, pool, other_pools, opens, deadline, reviews_due } = round.get_ref();
                 let wanted = RoundDeclaration {
                     name: name.0.clone(),
                     pool: pool.0.clone(),
+                    other_pools: other_pools
+                        .as_ref()
+                        .map(|all| all.iter().map(|key| key.0.clone()).collect()),
                     opens: opens.0,
                     deadline: deadline.0,
                     reviews_due: reviews_due.0,

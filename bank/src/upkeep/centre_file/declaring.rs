@@ -12,7 +12,7 @@ use super::values::{self, Text};
 use crate::books::funding;
 use crate::directory::{accounts, clusters, currencies, departments, people, providers};
 use crate::upkeep::{merge, removal};
-use crate::workflows::{self, alerts, projects, rates, scheduling};
+use crate::workflows::{self, alerts, projects, queues, rates, scheduling};
 use crate::{Change, Error, Result};
 
 impl Applier<'_> {
@@ -103,11 +103,12 @@ impl Applier<'_> {
                 self.at(cluster, scheduling::declare(write, &stored, wanted.declaration()).await)?;
             }
             for change in &cluster.get_ref().capacity {
-                clusters::set_capacity(write, &stored.name, change.from.0, Some(change.cores.0.into()))
-                    .await?;
+                let wanted = self.at(change, change.get_ref().resizing())?;
+                clusters::set_capacity(write, &stored.name, change.get_ref().from.0, wanted).await?;
             }
             for queue in &cluster.get_ref().queues {
                 self.at(queue, clusters::declare_queue(write, &stored, queue.get_ref().declaration()).await)?;
+                self.at(queue, self.queue_gpu_type(&stored, queue.get_ref()).await)?;
             }
         }
         let mut seen = HashSet::new();
@@ -131,6 +132,21 @@ impl Applier<'_> {
             )?;
         }
         Ok(())
+    }
+
+    async fn queue_gpu_type(&self, cluster: &clusters::Cluster, queue: &super::syntax::Queue) -> Result<()> {
+        let former = match (&queue.former_gpu_types, &queue.gpu_type) {
+            (None, None) => return Ok(()),
+            (None, Some(_)) => None,
+            (Some(earlier), _) => {
+                let names = earlier
+                    .iter()
+                    .map(|each| each.name.as_ref().map(|name| name.0.as_str().parse()).transpose());
+                Some(self.former("former_gpu_types", earlier, names.collect::<Result<_, _>>()?)?)
+            }
+        };
+        let (name, current) = (queue.name.0.clone(), values::given(&queue.gpu_type));
+        queues::set_gpu_type(self.write, cluster, name, current, queues::Since::After(former)).await.map(drop)
     }
 
     pub(super) async fn adopted_accounts(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bursar_domain::access::{Role, Scope};
 use bursar_domain::admission::caps::Limit;
 use bursar_domain::books::recharge::{Schedule, SetPoint};
-use bursar_domain::books::{Allocation, Kind};
+use bursar_domain::books::{Allocation, Hardware, Kind};
 use bursar_domain::rates::Card;
 use bursar_domain::{AccountId, DepartmentId, Instant, Period, PersonId, Share};
 use bursar_macros::use_case;
@@ -13,6 +13,7 @@ use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
 use super::choices::Choices;
+use super::values::Gpus;
 use super::{billing, left_out};
 use crate::books::{allocations, rates};
 use crate::directory::accounts::{self, Account, Holder};
@@ -85,6 +86,11 @@ pub(super) fn drop_blanks(value: &mut Value) {
     }
 }
 
+fn hardware(Hardware { cores, gpus, hourly_su }: &Hardware) -> Value {
+    let gpus = (!gpus.is_empty()).then(|| Gpus::export(gpus));
+    json!({"cores": cores, "gpus": gpus, "hourly_su": hourly_su.map(|own| own.exact())})
+}
+
 fn is_blank(value: &Value) -> bool {
     value.is_null() || value.as_array().is_some_and(Vec::is_empty)
 }
@@ -113,12 +119,17 @@ async fn clusters(read: &Read) -> Result<Vec<Value>> {
     let (access, mut all) = (reports::clusters::queue_access(read).await?.rows, Vec::new());
     for cluster in reports::clusters::list(read).await?.rows {
         let name = cluster.cluster.value.as_str();
+        let stored = clusters::choose(read, Some(name)).await?;
+        let settings = clusters::queues(read, stored.id).await?;
         let queue = |queue: QueueRow| {
+            let former = &settings[&bursar_domain::Name::key_of(&queue.queue)].gpu_type.former;
             let access = access.iter().find(|own| own.cluster == name && own.queue == queue.queue);
             json!({
                 "name": queue.queue,
                 "max_hours": queue.max_hours.and_then(number),
                 "high_priority_only": queue.high_priority_only,
+                "gpu_type": queue.gpu_type,
+                "former_gpu_types": billing::export_former(read, former, ToString::to_string),
                 "projects": access.map(|own| Vec::from_iter(own.projects.lines())),
                 "barred": access.map(|own| Vec::from_iter(own.barred.lines())),
             })
@@ -127,8 +138,7 @@ async fn clusters(read: &Read) -> Result<Vec<Value>> {
             reports::clusters::queues(read, Some(name)).await?.rows.into_iter().map(queue).collect();
         let changes = reports::clusters::capacity(read, Some(name)).await?.rows;
         let capacity: Value =
-            changes.iter().map(|change| json!({"from": change.from, "cores": change.cores})).collect();
-        let stored = clusters::choose(read, Some(name)).await?;
+            changes.iter().map(|change| json!({"from": change.from, "cores": change.cores, "gpus": change.gpus.as_ref().map(Gpus::export)})).collect();
         let namesakes = clusters::scheduler_accounts::namesakes(read, stored.id).await?;
         let adopted =
             Vec::from_iter(namesakes.into_iter().filter(|each| each.is_managed).map(|each| each.name_key));
@@ -136,6 +146,7 @@ async fn clusters(read: &Read) -> Result<Vec<Value>> {
             "name": name,
             "mode": cluster.mode,
             "cores": cluster.cores,
+            "gpus": cluster.gpus.as_ref().map(Gpus::export),
             "default_hours": number(cluster.default_hours),
             "refuse_when_empty": cluster.refuse_when_empty,
             "refuse_when_unreachable": cluster.refuse_when_unreachable,
@@ -312,6 +323,7 @@ impl<'a> Exporter<'a> {
                     "deadline": row.deadline,
                     "reviews_due": row.reviews_due,
                     "pool": row.pool,
+                    "other_pools": row.other_pools.as_ref().map(|pools| Vec::from_iter(pools.text.lines())),
                 })
             };
             committee["rounds"] =
@@ -365,10 +377,7 @@ impl<'a> Exporter<'a> {
                 ("members", holders(Role::Member)),
                 ("requires", json!(account.terms.requires)),
                 ("caps", caps.collect()),
-                (
-                    "paid",
-                    equipment.map(|each| self.during(each.period, json!({"cores": each.cores}))).collect(),
-                ),
+                ("paid", equipment.map(|each| self.during(each.period, hardware(&each.hardware))).collect()),
                 ("recharge", json!(shares.get(account.name.as_str()))),
                 ("condo", json!(shares.get(format!("{}-condo", account.name).as_str()))),
             ] {

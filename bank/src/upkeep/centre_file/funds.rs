@@ -4,18 +4,23 @@ use std::collections::{HashMap, HashSet};
 
 use bursar_domain::admission::caps::Limit;
 use bursar_domain::books::recharge::{self, Schedule, SetPoint};
-use bursar_domain::books::{Contribution, Dated, Size};
+use bursar_domain::books::{Contribution, Dated, Hardware, Size};
 use bursar_domain::{Amount, Instant, Name, Period, Policy};
 use toml::{Spanned, Value};
 
 use super::Applier;
 use super::syntax::{Allocation, Cap, Equipment, Movement, Project, Recharge};
-use super::values::{Day, given};
+use super::values::{Day, Gpus, given};
 use super::window::Window;
 use crate::books::funding::{self, ExportedMovement, Funder, Grant};
 use crate::directory::accounts::{self, Account};
 use crate::directory::{clusters, currencies, projects};
 use crate::{Error, Result};
+
+fn hardware_of(cores: Option<i32>, gpus: &Option<Gpus>) -> Hardware {
+    let gpus = gpus.as_ref().map(|gpus| gpus.0.clone()).unwrap_or_default();
+    Hardware { cores: cores.unwrap_or(0).into(), gpus, hourly_su: None }
+}
 
 impl Applier<'_> {
     pub(super) async fn funds(
@@ -107,13 +112,11 @@ impl Applier<'_> {
 
     async fn fund_project(&self, funder: &mut Funder<'_>, main: &Account, wanted: &Project) -> Result<()> {
         if let Some(paid) = &wanted.paid {
-            let contribution = |each: &Equipment| {
-                Ok(Contribution {
-                    cores: each.cores.0.into(),
-                    period: self.period("paid", &each.from, &each.through)?,
-                })
-            };
-            funder.contribute(main, paid.0.iter().map(contribution).collect::<Result<_>>()?).await?;
+            let mut contributions = Vec::new();
+            for each in &paid.0 {
+                contributions.push(self.contribution(each).await?);
+            }
+            funder.contribute(main, contributions).await?;
         }
         let usual_days = wanted.recharge.as_ref().and_then(|shares| shares.0.last()?.half_life_days);
         if let Some(shares) = &wanted.recharge {
@@ -126,6 +129,20 @@ impl Applier<'_> {
             funder.require_currencies(main, codes).await?;
         }
         Ok(())
+    }
+
+    async fn contribution(&self, wanted: &Equipment) -> Result<Contribution> {
+        let hourly_su =
+            wanted.hourly_su.as_ref().map(|number| self.source.digits(number).parse()).transpose();
+        let hardware = Hardware {
+            hourly_su: hourly_su.map_err(|cause| Error::in_field("hourly_su", cause))?,
+            ..hardware_of(wanted.cores.map(|cores| cores.0), &wanted.gpus)
+        };
+        if hardware.is_nothing() {
+            return Err(Error::in_field("paid", "give the contributed cores or gpus"));
+        }
+        let period = self.period("paid", &wanted.from, &wanted.through)?;
+        Ok(Contribution { hardware: funding::valued(self.write, hardware, period.start).await?, period })
     }
 
     /// The account's set points with those of the file. One with another first day stays.
@@ -150,19 +167,21 @@ impl Applier<'_> {
         for share in shares {
             let period = self.period(field, &share.from, &share.through)?;
             let half_life_seconds = funding::half_life(share.half_life_days.or(usual_days))?;
-            let amount = match (&share.set_point, share.cores.map(|cores| i64::from(cores.0))) {
-                (Some(number), None) => {
+            let hardware = hardware_of(share.cores.map(|cores| cores.0), &share.gpus);
+            let amount = match (&share.set_point, hardware.is_nothing()) {
+                (Some(number), true) => {
                     self.source.digits(number).parse().map_err(|cause| Error::in_field(field, cause))?
                 }
-                (None, Some(cores)) => {
+                (None, false) => {
+                    let hourly = funding::valued(self.write, hardware, period.start).await?.hourly()?;
                     // Version 0.1.0 stored a quarter's allotment for the cores, and the same file must not cut that down.
-                    let allotment = policy.allotment(cores, Policy::DEFAULT_QUARTER_HOURS)?;
+                    let allotment = policy.allotment(hourly, Policy::DEFAULT_QUARTER_HOURS)?;
                     match stored.starting_at(period.start).is_some_and(|own| own.amount == allotment) {
                         true => allotment,
-                        false => recharge::set_point_for(cores, half_life_seconds, policy)?,
+                        false => recharge::set_point_for(hourly, half_life_seconds, policy)?,
                     }
                 }
-                _ => return Err(Error::in_field(field, "give either set_point or cores")),
+                _ => return Err(Error::in_field(field, "give either set_point, or cores and gpus")),
             };
             declared.set(SetPoint { amount, half_life_seconds, period });
         }

@@ -6,14 +6,14 @@ use bursar_domain::admission::Mode;
 use bursar_domain::admission::caps::Per;
 use bursar_domain::books::AtEnd;
 use bursar_domain::priority::{Basis, Weekly};
-use bursar_domain::rates::Factor;
-use bursar_domain::{Colour, Currency, DepartmentId, Email, Former, Name, Share, Slug, Title};
+use bursar_domain::rates::{Combine, Factor};
+use bursar_domain::{Colour, Currency, DepartmentId, Email, Former, GpuType, Name, Share, Slug, Title};
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::billing;
-use super::values::{Day, Hours, OneOrMore, Secret, Text, Within, Zone, given};
+use super::values::{Day, GpuRates, Gpus, Hours, OneOrMore, Secret, Text, Within, Zone, given};
 use crate::ClaimIs;
 use crate::directory::{clusters, people, providers};
 use crate::workflows::branding::{self, HelpUrl, Logo};
@@ -168,6 +168,7 @@ impl Person {
 pub(super) struct Cluster {
     pub name: Text<Name>,
     cores: Option<Within<1, 1_000_000_000>>,
+    gpus: Option<Gpus>,
     time_zone: Option<Zone>,
     mode: Option<Mode>,
     default_hours: Option<Hours>,
@@ -176,7 +177,7 @@ pub(super) struct Cluster {
     #[serde(default)]
     pub queues: Vec<Spanned<Queue>>,
     #[serde(default)]
-    pub capacity: Vec<Capacity>,
+    pub capacity: Vec<Spanned<Capacity>>,
     pub scheduling: Option<Scheduling>,
     #[serde(default)]
     pub adopted_accounts: Vec<Text<Name>>,
@@ -212,7 +213,19 @@ impl Scheduling {
 #[serde(deny_unknown_fields)]
 pub(super) struct Capacity {
     pub from: Day,
-    pub cores: Within<0, 1_000_000_000>,
+    cores: Option<Within<0, 1_000_000_000>>,
+    gpus: Option<Gpus>,
+}
+
+impl Capacity {
+    pub(crate) fn resizing(&self) -> crate::Result<clusters::Resizing> {
+        let (cores, gpus) =
+            (self.cores.map(|cores| cores.0.into()), self.gpus.as_ref().map(|gpus| gpus.0.clone()));
+        match (cores, gpus) {
+            (None, None) => Err(crate::Error::invalid("a change of capacity needs cores or gpus")),
+            (cores, gpus) => Ok(clusters::Resizing { cores: cores.map(Some), gpus: gpus.map(Some) }),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -223,6 +236,8 @@ pub(super) struct Queue {
     high_priority_only: Option<bool>,
     pub projects: Option<Vec<Text<Name>>>,
     pub barred: Option<Vec<Text<Name>>>,
+    pub gpu_type: Option<Text<GpuType>>,
+    pub former_gpu_types: Option<Vec<Earlier>>,
 }
 
 impl Queue {
@@ -240,6 +255,7 @@ impl Cluster {
         clusters::Declaration {
             name: self.name.0.clone(),
             cores: self.cores.map(|cores| Some(cores.0.into())),
+            gpus: self.gpus.as_ref().map(|gpus| gpus.0.clone()),
             mode: self.mode,
             default_limit_seconds: self.default_hours.map(|hours| hours.seconds),
             refuse_when_empty: self.refuse_when_empty,
@@ -291,7 +307,7 @@ pub(super) struct Project {
     closed_on: Option<Day>,
 }
 
-/// An earlier department, parent or price list. With no name, there was none.
+/// An earlier department, parent, price list or GPU type. With no name, there was none.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Earlier {
@@ -349,7 +365,9 @@ pub(super) struct Allocation {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Equipment {
-    pub cores: Within<1, 10_000_000>,
+    pub cores: Option<Within<0, 10_000_000>>,
+    pub gpus: Option<Gpus>,
+    pub hourly_su: Option<Spanned<Value>>,
     pub from: Day,
     pub through: Option<Day>,
 }
@@ -358,8 +376,9 @@ pub(super) struct Equipment {
 #[serde(deny_unknown_fields)]
 pub(super) struct Recharge {
     pub set_point: Option<Spanned<Value>>,
-    /// Contributed cores may be given in place of a set point, which is then the one that keeps them busy.
+    /// Contributed cores and GPUs may be given in place of a set point, which is then the one that keeps them busy.
     pub cores: Option<Within<1, 10_000_000>>,
+    pub gpus: Option<Gpus>,
     pub half_life_days: Option<f64>,
     pub from: Day,
     pub through: Option<Day>,
@@ -384,9 +403,12 @@ pub(super) struct Rates {
     pub from: Option<Day>,
     core_hour: Option<Decimal>,
     gpu_hour: Option<Decimal>,
+    gpu_types: Option<GpuRates>,
     gib_hour: Option<Decimal>,
     node_hour: Option<Decimal>,
     billing_hour: Option<Decimal>,
+    #[serde(default)]
+    combine: Combine,
     #[serde(default)]
     factors: Vec<Factor>,
 }
@@ -402,6 +424,8 @@ impl Rates {
             gib_hour,
             node_hour,
             billing_hour,
+            gpu_types: self.gpu_types.as_ref().map(|prices| prices.0.clone()).unwrap_or_default(),
+            combine: self.combine,
             factors: self.factors.clone(),
         }
     }
@@ -518,6 +542,7 @@ pub(super) struct Committee {
 pub(super) struct Round {
     pub name: Text<Name>,
     pub pool: Text<Name>,
+    pub other_pools: Option<Vec<Text<Name>>>,
     pub opens: Day,
     pub deadline: Day,
     pub reviews_due: Day,

@@ -1,10 +1,13 @@
 //! The kinds of value in a centre file. Each is checked as it is read, so an error has its line.
 
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::str::FromStr;
 
-use bursar_domain::{Calendar, Invalid, limit_in_hours, parse_day};
+use bursar_domain::rates::GpuPrices;
+use bursar_domain::{Calendar, GpuCounts, GpuType, Invalid, limit_in_hours, parse_day};
 use jiff::civil::Date;
+use rust_decimal::Decimal;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -77,6 +80,56 @@ impl<'de> Deserialize<'de> for Hours {
         limit_in_hours(f64::deserialize(deserializer)?)
             .map(|seconds| Self { seconds })
             .map_err(D::Error::custom)
+    }
+}
+
+/// A number of GPUs, or a table with a number for each type.
+pub(super) struct Gpus(pub GpuCounts);
+
+/// In a table, this key stands for the GPUs that have no type.
+pub(super) const NO_GPU_TYPE: &str = "";
+
+impl<'de> Deserialize<'de> for Gpus {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        let counts = match &value {
+            Value::Integer(count) => Some(vec![(None, *count)]),
+            Value::Table(types) => (types.iter())
+                .map(|(name, count)| {
+                    Some(((name != NO_GPU_TYPE).then_some(name.as_str()), count.as_integer()?))
+                })
+                .collect(),
+            _ => None,
+        };
+        let unreadable = || D::Error::custom(format!("{value} is not a table of GPUs like {TABLE_OF_GPUS}"));
+        GpuCounts::checked(counts.ok_or_else(unreadable)?).map(Self).map_err(D::Error::custom)
+    }
+}
+
+const TABLE_OF_GPUS: &str = "{ a100 = 32, \"1g.10gb\" = 14 }, where a type with a dot is in quotes";
+
+impl Gpus {
+    pub(super) fn export(counts: &GpuCounts) -> serde_json::Value {
+        match counts.types().next() {
+            None => counts.total().into(),
+            Some(_) => counts
+                .iter()
+                .map(|(name, count)| (name.map_or(NO_GPU_TYPE, GpuType::as_str), count))
+                .collect(),
+        }
+    }
+}
+
+/// A table with a price for each type of GPU.
+pub(super) struct GpuRates(pub GpuPrices);
+
+impl<'de> Deserialize<'de> for GpuRates {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        let unreadable =
+            |_| D::Error::custom(format!("{value} is not a table of prices like {TABLE_OF_GPUS}"));
+        let prices: BTreeMap<String, Decimal> = value.clone().try_into().map_err(unreadable)?;
+        prices.try_into().map(Self).map_err(D::Error::custom)
     }
 }
 
