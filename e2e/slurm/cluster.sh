@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # cluster.sh FOLDER: runs a Slurm cluster called main, with Bursar's hooks, until it is told to stop. One node has eight cores, and the
-# other, in the partition gpu, has four threads and two dummy GPUs.
+# other, in the partition gpu, has four threads and two dummy GPUs of each of two types.
 # FOLDER has the program as bin/bursar, and gets all settings and state; FOLDER/ready appears once jobs are taken. Run it as
 # root, in a network namespace of its own, as slurmdbd listens on every address.
 set -euo pipefail
@@ -87,21 +87,25 @@ AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageHost=localhost
 AccountingStoragePass=$folder/munge.socket
 NodeName=node NodeHostname=$host NodeAddr=127.0.0.1 CPUs=8 RealMemory=1000
-NodeName=extra NodeHostname=$host NodeAddr=127.0.0.1 Port=6820 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=1000 Gres=gpu:2
+NodeName=extra NodeHostname=$host NodeAddr=127.0.0.1 Port=6820 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=1000 Gres=gpu:a100:2,gpu:h100:2
 PartitionName=gpu Nodes=extra MaxTime=2:00:00
 PartitionName=endless Nodes=node
 PartitionName=batch Nodes=node Default=YES MaxTime=1-0
 PartitionName=free Nodes=node MaxTime=1-0 TRESBillingWeights=CPU=0
 Include $folder/site.conf
 END
-for gpu in 0 1; do mknod "$folder/gpu$gpu" c 1 3; done
-echo "NodeName=extra Name=gpu File=$folder/gpu[0-1]" >"$folder/gres.conf"
+for gpu in 0 1 2 3; do mknod "$folder/gpu$gpu" c 1 3; done
+cat >"$folder/gres.conf" <<END
+NodeName=extra Name=gpu Type=a100 File=$folder/gpu[0-1]
+NodeName=extra Name=gpu Type=h100 File=$folder/gpu[2-3]
+END
 # The files that a site installs, with their paths moved into the folder.
 moved() {
   sed -E "s#/etc/bursar|/run/bursar#$folder#; s#/var/lib/bursar-agent#$folder/agent#; s#/usr/local/bin#$folder/bin#" \
     "$(dirname "$0")/../../schedulers/slurm/$1" >"$folder/$2"
 }
 moved slurm.conf site.conf
+sed -i 's#^AccountingStorageTRES=.*#&,gres/gpu:a100,gres/gpu:h100#' "$folder/site.conf"
 moved job_submit.lua job_submit.lua
 moved bursar.lua bursar.lua
 moved prolog prolog

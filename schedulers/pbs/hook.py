@@ -25,6 +25,7 @@ BACK_OFF_SECONDS = 120
 ROUND_SECONDS = 20
 QSELECT_SECONDS = 5
 UNREACHABLE = "Bursar cannot be reached, and this cluster takes no job without it. Please try again later."
+GPU_TYPE_RESOURCES = ("gpu_type", "gpu_model", "gputype", "gpumodel")
 BYTES_EACH = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40, "p": 1 << 50}
 
 
@@ -152,6 +153,21 @@ def totals_of(select: str) -> Tuple[int, int, int, int]:
     return cores, gpus, chunks, memory
 
 
+def gpu_types_of(resources: Any, gpus: int) -> Dict[str, int]:
+    """The GPUs by type. PBS has no standard resource for that, so this knows the names that sites give theirs."""
+    counts: Dict[str, int] = {}
+    for chunk in str(resources["select"] or "").split("+"):
+        each = dict(part.split("=", 1) for part in chunk.split(":") if "=" in part)
+        name = next((each[key].lower() for key in GPU_TYPE_RESOURCES if key in each), None)
+        if name:
+            counts[name] = counts.get(name, 0) + totals_of(chunk)[1]
+    of_job = next((getattr(resources, key) for key in GPU_TYPE_RESOURCES if getattr(resources, key, None)), None)
+    counts = counts or ({str(of_job): gpus} if of_job else {})
+    # Its user chose the name, and must not run free by spoiling it.
+    counts = {name: count for name, count in counts.items() if count > 0 and re.fullmatch(r"[^\W_][\w.+-]{0,63}", name, re.ASCII)}
+    return counts if sum(counts.values()) <= gpus and len(counts) <= 100 else {}
+
+
 def describe(user: Any, *jobs: Any) -> Json:
     """Each thing from the first of the jobs that has it: a change has only what it changes."""
 
@@ -176,6 +192,7 @@ def describe(user: Any, *jobs: Any) -> Json:
         "queue": (attribute("queue") or "").split("@")[0] or str(pbs.server().default_queue or ""),
         "cores": max(cores, 1),
         "gpus": gpus,
+        "gpu_types": gpu_types_of(sized, gpus) or None,
         "nodes": max(nodes, 1),
         "memory_mib": memory,
         "time_limit_seconds": int(resource("walltime") or 0) or None,

@@ -9,6 +9,8 @@ local PROMPT_SECONDS = 0.1
 local BUDGET_SECONDS = 1.5
 -- Once the budget is spent, the agent is not asked for this long.
 local QUIET_SECONDS = 15
+-- The agent knows its own holds by this note, and releases such a job once it has funds.
+local HELD = "[Bursar: held until it has funds. The command why says more.]"
 local NOT_SET = 4294967294
 
 local bursar = {}
@@ -80,15 +82,26 @@ local function decide(fields)
   return verdict == "refuse" and (slurm.ESLURM_ACCOUNTING_POLICY or slurm.ERROR) or slurm.SUCCESS, verdict
 end
 
--- In a list such as gres:gpu:a100:2. With no count it is 1.
-local function gpus_in(list)
-  local count = 0
+-- Counts the GPUs in a list such as gres:gpu:a100:2, for so many nodes or tasks, and lists their types like a100=2. With no count it is 1.
+local function gpus_in(list, times)
+  local total, types = 0, {}
   for item in (list or ""):gmatch("[^,]+") do
-    if (item .. ":"):match("^gres[:/]gpu[:=]") then
-      count = count + (tonumber(item:match("[:=](%d+)$")) or 1)
+    local rest = (item .. ":"):match("^gres[:/]gpu[:=](.*)$")
+    if rest then
+      local count = (tonumber(item:match("[:=](%d+)$")) or 1) * times
+      local name = rest:match("^([^:=]+)[:=]%d+:$") or rest:match("^([^:=]*[^%d:=][^:=]*):$")
+      total, types[#types + 1] = total + count, name and string.format("%s=%.0f", name, count)
     end
   end
-  return count
+  return { count = total, types = text(table.concat(types, ",")) }
+end
+
+local function gpus_of(job, nodes)
+  local most = gpus_in(job.tres_per_job, 1)
+  for _, other in ipairs({ gpus_in(job.tres_per_node, nodes or 1), gpus_in(job.tres_per_task, number(job.num_tasks) or 1) }) do
+    most = other.count > most.count and other or most
+  end
+  return most
 end
 
 -- A job that names no partition goes to that of its reservation, or else to the default one.
@@ -115,6 +128,7 @@ end
 function bursar.submit(job, partitions, uid)
   local names, nodes = partitions_of(job, partitions), number(job.min_nodes)
   local default_time, longest_time = times_in(names, partitions)
+  local gpus = gpus_of(job, nodes)
   local code, verdict = decide({
     uid = number(job.user_id) or uid,
     account = text(job.account) or text(job.default_account),
@@ -123,13 +137,16 @@ function bursar.submit(job, partitions, uid)
     cores = number(job.min_cpus) or 1,
     nodes = nodes,
     reservation = text(job.reservation),
-    gpus = math.max(gpus_in(job.tres_per_job), gpus_in(job.tres_per_node) * (nodes or 1),
-      gpus_in(job.tres_per_task) * (number(job.num_tasks) or 1)),
+    gpus = gpus.count,
+    gpu_types = gpus.types,
     minutes = number(job.time_limit) or default_time or longest_time,
     is_open_ended = tostring(not (number(job.time_limit) or default_time)),
   })
   if verdict == "limit" and longest_time then
     job.time_limit = longest_time
+  elseif verdict == "hold" and job.priority ~= 0 then
+    job.priority = 0
+    job.admin_comment = text(job.admin_comment) and job.admin_comment .. " " .. HELD or HELD
   end
   return code
 end

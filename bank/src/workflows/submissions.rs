@@ -2,8 +2,8 @@
 
 use bursar_domain::admission::{Admitter, Answer, Decision, Prepaid, Request};
 use bursar_domain::priority::Mark;
-use bursar_domain::rates::Job;
-use bursar_domain::{Instant, Invalid, Name, ReservationId};
+use bursar_domain::rates::{Job, Untyped};
+use bursar_domain::{GpuCounts, GpuType, Instant, Invalid, Name, ReservationId};
 
 /// What a job asks for.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -14,6 +14,12 @@ pub struct Resources {
     pub qos: Option<String>,
     pub cores: i64,
     pub gpus: i64,
+    /// The types of some or all of the GPUs.
+    #[serde(default, skip_serializing_if = "GpuCounts::is_empty")]
+    pub gpu_types: GpuCounts,
+    /// The types that the other GPUs could have, if the scheduler says so.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub possible_gpu_types: Vec<GpuType>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nodes: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,6 +40,17 @@ pub struct Submission {
 }
 
 impl Resources {
+    /// Gives all the GPUs a type, as someone does who asks for an estimate.
+    pub fn of_gpu_type(self, gpu_type: Option<GpuType>) -> crate::Result<Self> {
+        match gpu_type {
+            Some(_) if self.gpus == 0 => {
+                Err(crate::Error::in_field("gpus", "say how many GPUs of this type the job needs"))
+            }
+            Some(own) => Ok(Self { gpu_types: GpuCounts::of_type(own, self.gpus), ..self }),
+            None => Ok(self),
+        }
+    }
+
     pub(crate) fn limit_seconds(&self, admitter: &Admitter) -> i64 {
         admitter.limit_seconds(self.time_limit_seconds, self.queue.as_deref())
     }
@@ -46,6 +63,11 @@ impl Resources {
             seconds,
             cores,
             gpus,
+            gpu_types: &self.gpu_types,
+            untyped: match &self.possible_gpu_types[..] {
+                [] => Untyped::Any,
+                some => Untyped::OneOf(some),
+            },
             nodes,
             memory_mib,
             billing: billing.map(Into::into),

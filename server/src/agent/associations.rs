@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bursar_bank::Result;
+use bursar_domain::admission::Minutes;
 
 use super::slurm;
 
 #[derive(Default)]
 pub struct Association {
-    pub limit: Option<i64>,
+    pub limit: Minutes,
     pub has_cpu_limit: bool,
-    /// Slurm has counted these billing-minutes, and has set the others aside for running jobs.
-    pub counted: i64,
+    /// Slurm has counted these billing-minutes and GPU-minutes, with those that it has set aside for running jobs.
+    pub counted: [i64; 2],
     pub shares: String,
     pub default_qos: String,
     pub is_blocked: bool,
@@ -45,8 +46,9 @@ impl Associations {
     }
 }
 
-fn billing(tres: &str) -> Option<i64> {
-    tres.split(',').find_map(|pair| pair.strip_prefix("billing=")?.parse().ok())
+fn minutes(tres: &str) -> Minutes {
+    let of = |name: &str| tres.split(',').find_map(|pair| pair.strip_prefix(name)?.parse().ok());
+    Minutes { billing: of("billing="), gpu: of("gres/gpu=") }
 }
 
 async fn rows(program: &str, arguments: &[&str]) -> Result<Vec<Vec<String>>> {
@@ -80,9 +82,9 @@ pub async fn read(cluster: &str) -> Result<Associations> {
         all.has_time_limits |= !(most_time.is_empty() && most_minutes.is_empty());
         all.by_partition.extend((!partition.is_empty()).then(|| account.clone()));
         let association = Association {
-            limit: billing(&limits),
+            limit: minutes(&limits),
             has_cpu_limit: limits.split(',').any(|pair| pair.starts_with("cpu=")),
-            counted: 0,
+            counted: [0; 2],
             shares,
             default_qos,
             is_blocked: most_jobs == "0",
@@ -112,9 +114,11 @@ pub async fn read(cluster: &str) -> Result<Associations> {
         if let Some(association) = account.and_then(|account| {
             if user.is_empty() { Some(&mut account.own) } else { account.users.get_mut(user) }
         }) {
-            association.counted = association
-                .counted
-                .max(billing(used).unwrap_or(0).saturating_add(billing(running).unwrap_or(0)));
+            let (used, running) = (minutes(used), minutes(running));
+            let both = [(used.billing, running.billing), (used.gpu, running.gpu)];
+            for (counted, (used, running)) in association.counted.iter_mut().zip(both) {
+                *counted = used.unwrap_or(0).saturating_add(running.unwrap_or(0)).max(*counted);
+            }
         }
     }
     Ok(all)

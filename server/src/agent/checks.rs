@@ -44,18 +44,15 @@ fn fault(detail: impl Into<String>) -> Finding {
 }
 
 pub async fn run(site: &Site, orders: &Orders, evidence: &Evidence<'_>) -> Vec<Check> {
-    let nodes = slurm::run("sinfo", ["--noheader", "--all", "--exact", "--format=%Z %G"]).await;
+    let nodes = slurm::run("sinfo", ["--noheader", "--all", "--exact", "--format=%Z"]).await;
     let findings = [
         ("Limits", limits(&site.settings)),
         ("Submit check", submit_check(&site.settings).await),
         (PROLOG, prolog(&site.settings, evidence)),
-        (
-            "GPUs",
-            nodes.as_ref().map_or_else(|cause| fault(cause.to_string()), |nodes| gpus(&site.settings, nodes)),
-        ),
+        ("GPUs", gpus(site, orders)),
         ("Order of jobs", order(&site.settings, orders)),
         ("High priority", high_priority(site, orders)),
-        ("Threads", nodes.ok().and_then(|nodes| threads(&nodes))),
+        ("Threads", nodes.map_or_else(|cause| fault(cause.to_string()), |nodes| threads(&nodes))),
         ("Associations by partition", by_partition(site, orders)),
     ];
     let complaints = evidence.complaints.iter().map(|complaint| ("Changes in Slurm", fault(complaint)));
@@ -141,21 +138,44 @@ fn prolog(settings: &Settings, Evidence { state, newest_start, .. }: &Evidence<'
     }
 }
 
-/// Each line of `nodes` has the threads of a core, and then the generic resources.
-fn gpus(settings: &Settings, nodes: &str) -> Finding {
-    nodes.split([' ', ',', '\n']).find(|resource| resource.split(':').next() == Some("gpu"))?;
-    match completed(settings, "AccountingStorageTRES", &["gres/gpu"]) {
-        Some(advice) => fault(format!(
-            "Slurm does not record GPUs, so jobs are charged nothing for them. {advice}, and restart slurmctld."
-        )),
-        None => sound("Slurm records each job's GPUs."),
+fn gpus(Site { settings, gpus, .. }: &Site, orders: &Orders) -> Finding {
+    const TRES: &str = "AccountingStorageTRES";
+    if gpus.is_empty() {
+        return None;
+    }
+    let unrecorded = Vec::from_iter(
+        gpus.types().into_iter().filter(|name| !settings.lists(TRES, &format!("gres/gpu:{name}"))),
+    );
+    let needed = Vec::from_iter(
+        ["gres/gpu".into()].into_iter().chain(unrecorded.iter().map(|name| format!("gres/gpu:{name}"))),
+    );
+    let Some(advice) = completed(settings, TRES, &Vec::from_iter(needed.iter().map(String::as_str))) else {
+        return sound("Slurm records each job's GPUs.");
+    };
+    let names = Vec::from_iter(unrecorded.iter().map(|name| name.as_str()));
+    let advice = format!("{advice}, and restart slurmctld.");
+    if !settings.lists(TRES, "gres/gpu") {
+        fault(format!("Slurm does not record GPUs, so jobs are charged nothing for them. {advice}"))
+    } else if orders.priced_gpu_types.iter().any(|priced| names.contains(&priced.as_str())) {
+        fault(format!(
+            "Slurm does not record the GPU types {}, so jobs may miss their prices. {advice}",
+            names.join(", ")
+        ))
+    } else {
+        Some((
+            Note,
+            format!(
+                "Slurm does not record the GPU types {}, so statistics lack them. {advice}",
+                names.join(", ")
+            ),
+        ))
     }
 }
 
 fn threads(nodes: &str) -> Finding {
     nodes
         .lines()
-        .filter_map(|line| line.split(' ').next()?.trim_end_matches('+').parse::<u32>().ok())
+        .filter_map(|line| line.trim().trim_end_matches('+').parse::<u32>().ok())
         .find(|threads| *threads > 1)?;
     let detail = "Some nodes have several threads for each core. Where Slurm counts each thread as a CPU, Bursar charges each as a \
         core. To charge by the physical core, give those queues a factor, such as 0.5.";
@@ -186,7 +206,7 @@ fn order(settings: &Settings, orders: &Orders) -> Finding {
     }
 }
 
-fn high_priority(Site { settings, partitions, associations }: &Site, orders: &Orders) -> Finding {
+fn high_priority(Site { settings, partitions, associations, .. }: &Site, orders: &Orders) -> Finding {
     orders.accounts.iter().find(|account| account.high_priority)?;
     let (qos, is_own) =
         (orders.high_priority_qos.as_deref().unwrap_or(HIGH_QOS), orders.high_priority_qos.is_none());

@@ -18,7 +18,7 @@ use super::report::Report;
 use super::reserving::{self, Reserved};
 use super::settling::Settler;
 use super::site::{Settings, Site};
-use super::state::{HAS_LIMITS, HAS_TIME_LIMITS, REFUSES, State};
+use super::state::{ENFORCES, HAS_LIMITS, HAS_PRICED_GPUS, HAS_TIME_LIMITS, REFUSES, State};
 use super::{now, slurm};
 use crate::http::api::sync::{Check, Orders};
 use crate::remote::Remote;
@@ -106,13 +106,10 @@ impl Cycle {
     }
 
     fn plan(&self, site: &Site, orders: &Orders) -> Plan {
-        Plan::of(
-            site.settings.cluster(),
-            orders,
-            &site.associations,
-            &self.findings.awaited,
-            self.state.has(HAS_LIMITS),
-        )
+        // A site's own limits on GPUs stay until Bursar has priced them.
+        let limits_gpus = site.settings.lists("AccountingStorageTRES", "gres/gpu")
+            && (orders.prices_gpus || self.state.has(HAS_PRICED_GPUS));
+        Plan::of(site, orders, &self.findings.awaited, self.state.has(HAS_LIMITS), limits_gpus)
     }
 
     fn evidence<'a>(&'a self, complaints: &'a BTreeSet<String>) -> Evidence<'a> {
@@ -180,6 +177,11 @@ impl Cycle {
         let names =
             orders.accounts.iter().flat_map(|account| account.former_names.iter().chain([&account.name]));
         self.state.note_accounts(names.cloned())?;
+        site.gpus.note(&self.state)?;
+        if orders.prices_gpus && orders.mode != Mode::Observe {
+            self.state.set(HAS_PRICED_GPUS, true)?;
+        }
+        self.state.set(ENFORCES, orders.mode == Mode::Enforce)?;
         self.state.set(HAS_TIME_LIMITS, site.associations.has_time_limits)?;
         self.state.set(REFUSES, orders.refuse_when_unreachable && orders.mode == Mode::Enforce)
     }

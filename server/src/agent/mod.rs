@@ -5,6 +5,7 @@ mod associations;
 mod checks;
 mod config;
 mod cycle;
+mod gpus;
 mod holding;
 mod note;
 mod order;
@@ -43,6 +44,7 @@ struct Verdict {
     reason: String,
     warning: bool,
     cost: std::collections::BTreeMap<String, f64>,
+    shortfall: std::collections::BTreeMap<String, f64>,
 }
 
 impl Verdict {

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use bursar_domain::Name;
-use bursar_domain::admission::Mode;
+use bursar_domain::admission::{Minutes, Mode};
 
 use super::associations::{Account, Association, Associations};
+use super::site::Site;
 use crate::http::api::sync::{AccountOrders, Orders};
 
 /// A round sets this many limits before it turns to other changes.
@@ -53,6 +54,8 @@ pub struct Plan {
 struct Planner<'a> {
     cluster: &'a str,
     is_enforced: bool,
+    /// The limits on GPU-minutes are Bursar's to set and to lift.
+    limits_gpus: bool,
     slurm: &'a Associations,
     /// This is `None` if the site has named a QOS that Slurm does not have.
     high_qos: Option<&'a str>,
@@ -69,16 +72,18 @@ struct Planner<'a> {
 impl Plan {
     /// In observing, nothing is changed, except that limits which Bursar has set are lifted.
     pub fn of(
-        cluster: &str,
+        site: &Site,
         orders: &Orders,
-        slurm: &Associations,
         awaited: &HashSet<String>,
         has_limits: bool,
+        limits_gpus: bool,
     ) -> Self {
+        let (cluster, slurm) = (site.settings.cluster(), &site.associations);
         let is_usable = |name: &&str| Name::is_plain(name) && slurm.qos.contains_key(*name);
         let mut planner = Planner {
             cluster,
             is_enforced: orders.mode == Mode::Enforce,
+            limits_gpus,
             slurm,
             high_qos: orders
                 .high_priority_qos
@@ -139,14 +144,19 @@ fn as_on_this_machine(username: &str) -> String {
     if is_lower { lower } else { username.to_owned() }
 }
 
-fn limit_setting(limit: Option<i64>) -> String {
-    format!("GrpTRESMins=billing={}", limit.unwrap_or(-1))
-}
-
-/// A limit on CPU-minutes is from before Bursar, and no deposit would raise it.
-fn limit_change(known: &Association, limit: Option<i64>) -> Option<String> {
-    (known.limit != limit || known.has_cpu_limit)
-        .then(|| limit_setting(limit) + if known.has_cpu_limit { ",cpu=-1" } else { "" })
+/// Returns the setting that changes the limits, if any differs. A limit on CPU-minutes is from before Bursar, and no deposit
+/// would raise it.
+fn limit_change(known: &Association, limit: Minutes) -> Option<String> {
+    let change = |name: &str, now: Option<i64>, wanted: Option<i64>| {
+        (now != wanted).then(|| format!("{name}={}", wanted.unwrap_or(-1)))
+    };
+    let changes = [
+        change("billing", known.limit.billing, limit.billing),
+        change("gres/gpu", known.limit.gpu, limit.gpu),
+        known.has_cpu_limit.then(|| "cpu=-1".into()),
+    ];
+    let list = changes.into_iter().flatten().reduce(|one, next| format!("{one},{next}"))?;
+    Some(format!("GrpTRESMins={list}"))
 }
 
 impl Planner<'_> {
@@ -163,7 +173,7 @@ impl Planner<'_> {
     fn note_limits_from_above(&mut self, managed: &[(String, &AccountOrders)]) {
         let names: HashSet<&String> = managed.iter().map(|(name, _)| name).collect();
         for (name, Account { own, .. }) in names.iter().flat_map(|name| self.slurm.above(name)) {
-            if !names.contains(name) && (own.limit.is_some() || own.has_cpu_limit) {
+            if !names.contains(name) && (own.limit.billing.is_some() || own.has_cpu_limit) {
                 self.plan.complaints.insert(format!("Slurm's account {name} has a GrpTRESMins of its own, which also binds Bursar's accounts below it"));
             }
         }
@@ -171,20 +181,28 @@ impl Planner<'_> {
 
     /// Slurm counts its own usage against a limit, so that comes on top of what the funds allow. One that is right to within
     /// a hundredth of the funds stays, unless it is too low and a job is waiting.
-    fn limit(&self, account: &str, minutes: Option<i64>, known: Option<&Association>) -> Option<i64> {
-        let minutes = minutes.filter(|_| self.is_enforced)?;
-        let exact = minutes.saturating_add(known.map_or(0, |known| known.counted));
-        let is_near = |limit: &i64| {
-            (limit - exact).abs() <= minutes / 100 && (*limit >= exact || !self.awaited.contains(account))
+    fn limit(&self, account: &str, minutes: Minutes, known: Option<&Association>) -> Minutes {
+        let (now, [billing, gpu]) = known.map(|known| (known.limit, known.counted)).unwrap_or_default();
+        let one = |minutes: Option<i64>, now: Option<i64>, counted: i64| {
+            let minutes = minutes.filter(|_| self.is_enforced)?;
+            let exact = minutes.saturating_add(counted);
+            let is_near = |limit: &i64| {
+                (limit - exact).abs() <= minutes / 100 && (*limit >= exact || !self.awaited.contains(account))
+            };
+            now.filter(is_near).or(Some(exact))
         };
-        known.and_then(|known| known.limit).filter(is_near).or(Some(exact))
+        Minutes {
+            billing: one(minutes.billing, now.billing, billing),
+            gpu: if self.limits_gpus { one(minutes.gpu, now.gpu, gpu) } else { now.gpu },
+        }
     }
 
     fn account(&mut self, name: &str, wanted: &AccountOrders) {
         let (cluster, known) = (self.cluster, self.slurm.accounts.get(name));
         // An account's limit would bind the accounts in it too, so there each member gets it instead.
-        let (minutes, each) =
-            if self.parents.contains(name) { (None, wanted.minutes) } else { (wanted.minutes, None) };
+        let (of_funds, none) =
+            (Minutes { billing: wanted.minutes, gpu: wanted.gpu_minutes }, Minutes::default());
+        let (minutes, each) = if self.parents.contains(name) { (none, of_funds) } else { (of_funds, none) };
         let (limit, shares) =
             (self.limit(name, minutes, known.map(|known| &known.own)), wanted.shares.clamp(1, MAX_SHARES));
         let modify = |setting: String| {
@@ -192,7 +210,7 @@ impl Planner<'_> {
         };
         match known {
             None => {
-                let limit = limit.map(|limit| limit_setting(Some(limit))).unwrap_or_default();
+                let limit = limit_change(&Association::default(), limit).unwrap_or_default();
                 self.plan.additions.push(Step(format!(
                     "add account name={name} cluster={cluster} Fairshare={shares} {limit}"
                 )));
@@ -213,13 +231,16 @@ impl Planner<'_> {
         for member in &wanted.members {
             let Some(user) = self.plain(&member.user) else { continue };
             let known = known.and_then(|known| known.users.get(&user));
-            let limit = self.limit(name, member.minutes.into_iter().chain(each).min(), known);
-            match (known, limit) {
+            let limit = self.limit(
+                name,
+                each.lower(Minutes { billing: member.minutes, gpu: member.gpu_minutes }),
+                known,
+            );
+            match (known, limit_change(&Association::default(), limit)) {
                 (None, None) => newcomers.push(as_on_this_machine(&member.user)),
-                (None, Some(_)) => self.plan.additions.push(Step(format!(
-                    "add user name={} account={name} cluster={cluster} {}",
-                    as_on_this_machine(&member.user),
-                    limit_setting(limit)
+                (None, Some(setting)) => self.plan.additions.push(Step(format!(
+                    "add user name={} account={name} cluster={cluster} {setting}",
+                    as_on_this_machine(&member.user)
                 ))),
                 (Some(known), _) => self.restrict(name, &user, known, limit, false),
             }
@@ -235,14 +256,7 @@ impl Planner<'_> {
         self.plan.additions.extend(newcomers.chunks(200).map(add));
     }
 
-    fn restrict(
-        &mut self,
-        account: &str,
-        user: &str,
-        known: &Association,
-        limit: Option<i64>,
-        is_blocked: bool,
-    ) {
+    fn restrict(&mut self, account: &str, user: &str, known: &Association, limit: Minutes, is_blocked: bool) {
         let settings = [
             limit_change(known, limit),
             (known.is_blocked != is_blocked)
@@ -271,7 +285,11 @@ impl Planner<'_> {
                 {
                     continue;
                 }
-                self.restrict(account, user, association, self.is_enforced.then_some(0), self.is_enforced);
+                let nothing = Minutes {
+                    billing: self.is_enforced.then_some(0),
+                    ..self.limit(account, Minutes::default(), Some(association))
+                };
+                self.restrict(account, user, association, nothing, self.is_enforced);
                 if self.is_enforced && slurm.defaults.get(user) == Some(account) {
                     let elsewhere = || {
                         slurm.accounts.iter().find(|(other, known)| {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use bursar_bank::{Error, Result};
 
 use super::config::Config;
+use super::gpus::PartitionGpus;
 use super::note::Note;
 use super::state::{PROLOG_ERROR, PROLOG_RAN, PROLOG_WAITED, REFUSES, State};
 use super::{Verdict, now, settling, sizes, slurm, squeue};
@@ -41,7 +42,8 @@ pub async fn prolog(config: &Path) -> Result<()> {
         |cause| state.write(PROLOG_ERROR, &cause.to_string()),
         |_| state.set(PROLOG_ERROR, false),
     ));
-    let (remote, Some(job)) = found? else { return Ok(()) };
+    let (remote, Some(mut job)) = found? else { return Ok(()) };
+    PartitionGpus::noted(&state).complete(&mut job.body);
     let reason = match hold(&remote, &state, &job).await {
         Ok(verdict) if !verdict.lets_run() => verdict.reason,
         Err(Error::Internal(_)) if state.has(REFUSES) => {

@@ -97,6 +97,7 @@ impl QueueKeeper {
         findings: &mut Findings,
     ) -> Result<Orders> {
         let (mut jobs, managed) = (squeue::read(&[]).await?, self.state.managed_accounts());
+        jobs.iter_mut().for_each(|job| site.gpus.complete(&mut job.body));
         findings.awaited = jobs.iter().filter(|job| job.is_waiting()).map(squeue::Job::account).collect();
         for (name, account) in &site.associations.accounts {
             findings.idle.extend(

@@ -13,10 +13,10 @@ use futures_util::{StreamExt, stream};
 use super::site::Settings;
 use super::state::State;
 use super::{Failures, now, slurm};
-use crate::http::api::job_body::{Id, JobBody};
+use crate::http::api::job_body::{Id, JobBody, gpu_types_of};
 use crate::remote::{self, Remote};
 
-const FIELDS: &str = "JobID,JobIDRaw,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,AllocCPUS,AllocTRES,NodeList,TotalCPU,Reservation,JobName";
+const FIELDS: &str = "JobID,JobIDRaw,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,AllocCPUS,AllocTRES,NodeList,TotalCPU,MaxRSS,NTasks,TRESUsageInMax,Reservation,AdminComment,JobName";
 const ENDED: &str = "BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO";
 const OVERLAP_SECONDS: i64 = 300;
 /// Records reach slurmdbd late after it has been down, so once an hour the window goes back this far.
@@ -135,7 +135,7 @@ pub async fn settle_latest(remote: &Remote, state: &State, account: &str, patien
 
 async fn ended_in(window: Period, account: Option<&str>) -> Result<Vec<Reported>> {
     let delimiter = slurm::delimiter()?;
-    // The steps are read too, as only then does a job have its CPU time.
+    // The steps are read too, as only then does a job have its CPU time and its memory.
     let text =
         sacct(window, account, [format!("--delimiter={delimiter}"), format!("--format={FIELDS}")]).await?;
     let options = Options { calendar: Calendar::at_offset(0), fields: None, delimiter: Some(delimiter) };
@@ -236,6 +236,10 @@ fn body(Reported { user, account, mut run }: Reported, turned_back: &[(u64, i64)
         qos: run.qos,
         cores: run.cores,
         gpus: Some(run.gpus),
+        gpu_types: gpu_types_of(&run.gpu_types),
+        gpu_use_percent: run.gpu_use_permille.map(|permille| permille as f64 / 10.0),
+        idle_gpus: run.idle_gpus,
+        memory_used_mib: run.memory_used_mib.filter(|mib| *mib <= 1 << 43),
         nodes: run.nodes,
         memory_mib: run.memory_mib,
         billing: run.billing,

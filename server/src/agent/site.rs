@@ -4,19 +4,23 @@ use bursar_bank::Result;
 use bursar_joblog::duration_seconds;
 
 use super::associations::{self, Associations};
+use super::gpus::PartitionGpus;
 use super::slurm::{self, value_in};
 
 pub struct Site {
     pub settings: Settings,
     pub partitions: Vec<Partition>,
     pub associations: Associations,
+    pub gpus: PartitionGpus,
 }
 
 impl Site {
     pub async fn read(settings: Settings) -> Result<Self> {
         let listed = slurm::run("scontrol", ["--all", "--oneliner", "show", "partition"]).await?;
         let associations = associations::read(settings.cluster()).await?;
-        Ok(Self { settings, partitions: listed.lines().map(Partition::of).collect(), associations })
+        let has_gpus = settings.lists("GresTypes", "gpu");
+        let gpus = if has_gpus { PartitionGpus::read().await? } else { PartitionGpus::default() };
+        Ok(Self { settings, partitions: listed.lines().map(Partition::of).collect(), associations, gpus })
     }
 }
 
@@ -36,6 +40,11 @@ impl Settings {
             .map(|(_, value)| value.trim())
             .filter(|value| !["(null)", "none"].contains(value))
             .unwrap_or_default()
+    }
+
+    /// Whether a setting has this among its values.
+    pub fn lists(&self, name: &str, value: &str) -> bool {
+        self.get(name).split(',').any(|own| own.eq_ignore_ascii_case(value))
     }
 
     pub fn cluster(&self) -> &str {

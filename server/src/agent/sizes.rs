@@ -1,7 +1,7 @@
 //! What a job that was turned back had been given. An exclusive job, for one, gets more than it asks for, so its
 //! request alone would say that it has the funds, and it would be started and turned back for ever.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bursar_bank::Result;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,7 @@ struct Size {
     queue: Option<String>,
     cores: i64,
     gpus: Option<i64>,
+    gpu_types: Option<BTreeMap<String, i64>>,
     nodes: Option<i64>,
     memory_mib: Option<i64>,
     billing: Option<i64>,
@@ -27,7 +28,15 @@ struct Size {
 impl Size {
     fn of(job: &JobBody) -> Self {
         let JobBody { cores, gpus, nodes, memory_mib, billing, .. } = *job;
-        Self { queue: job.queue.clone(), cores, gpus, nodes, memory_mib, billing }
+        Self {
+            queue: job.queue.clone(),
+            cores,
+            gpus,
+            gpu_types: job.gpu_types.clone(),
+            nodes,
+            memory_mib,
+            billing,
+        }
     }
 }
 
@@ -68,6 +77,7 @@ impl Sizes {
                 queue: size.queue.clone(),
                 cores,
                 gpus,
+                gpu_types: size.gpu_types.clone(),
                 nodes,
                 memory_mib,
                 billing,

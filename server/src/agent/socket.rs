@@ -13,17 +13,19 @@ use axum::routing::post;
 use axum::serve::IncomingStream;
 use axum::{Form, Json, Router};
 use bursar_bank::{Error, Result};
+use bursar_domain::GpuCounts;
 use futures_util::future::join_all;
 use serde::Deserialize;
 use tokio::net::{UnixListener, UnixStream};
 
 use super::checks::{PROBE_ACCOUNT, PROBE_ANSWER, PROBE_ANSWER_WITHOUT_MODULE};
 use super::config::Config;
-use super::state::{HAS_LIMITS, HAS_TIME_LIMITS, REFUSES, State};
+use super::gpus::PartitionGpus;
+use super::state::{ENFORCES, HAS_LIMITS, HAS_TIME_LIMITS, REFUSES, State};
 use super::{Verdict, now, username_of};
 use crate::commands::in_file;
 use crate::http::api::commands::CommandLine;
-use crate::http::api::job_body::JobBody;
+use crate::http::api::job_body::{JobBody, gpu_types_of};
 use crate::remote::{self, Remote};
 use crate::terminal;
 use crate::users::Printed;
@@ -107,6 +109,8 @@ struct Submission {
     cores: i64,
     nodes: Option<i64>,
     gpus: Option<i64>,
+    /// The types that the job asks for, like `a100=2`.
+    gpu_types: Option<String>,
     minutes: Option<i64>,
     reservation: Option<String>,
     /// Neither the job nor its partition names a time limit.
@@ -117,8 +121,8 @@ struct Submission {
     is_module: bool,
 }
 
-/// Answers `accept`, `refuse` or `limit`, and on the next line what the user is to be told. With `limit`, the job is
-/// accepted and gets its partition's time limit. Only Slurm's controller may ask.
+/// Answers `accept`, `refuse`, `limit` or `hold`, and on the next line what the user is to be told. With `limit`, the job is
+/// accepted and gets its partition's time limit, and with `hold` it is accepted and held for funds. Only Slurm's controller may ask.
 async fn check(
     Shared(agent): Shared<Arc<Agent>>,
     ConnectInfo(Peer(uid)): ConnectInfo<Peer>,
@@ -142,8 +146,12 @@ async fn check(
     else {
         return Ok("accept\n".into());
     };
+    let has_gpus = job.gpus > Some(0);
+    let partitions = if has_gpus { PartitionGpus::noted(&agent.state) } else { PartitionGpus::default() };
+    let types = job.gpu_types.as_deref().and_then(|text| text.parse::<GpuCounts>().ok()).unwrap_or_default();
+    let gpu_types = gpu_types_of(&types.within(job.gpus.unwrap_or(0)));
     let ask = |queue: &str| {
-        let body = JobBody {
+        let mut body = JobBody {
             user: Some(user.clone()),
             account: job.account.clone(),
             queue: Some(queue.to_owned()),
@@ -152,9 +160,11 @@ async fn check(
             cores: job.cores,
             nodes: job.nodes,
             gpus: job.gpus,
+            gpu_types: gpu_types.clone(),
             time_limit_seconds: job.minutes.map(|minutes| minutes.saturating_mul(60)),
             ..JobBody::default()
         };
+        partitions.complete(&mut body);
         remote::answer::<Verdict>(remote.post("jobs/check", &body, CHECK_TIMEOUT))
     };
     let is_quiet = now().unix() < agent.quiet_until.load(Ordering::Relaxed);
@@ -164,7 +174,11 @@ async fn check(
         join_all(job.partition.as_deref().unwrap_or_default().split(',').take(16).map(ask)).await
     };
     // The job is accepted if any of its queues would take it.
-    answers.sort_by_key(|answer| answer.as_ref().map_or(2, |verdict| u8::from(!verdict.lets_run())));
+    answers.sort_by_key(|answer| {
+        answer
+            .as_ref()
+            .map_or((2, false), |verdict| (u8::from(!verdict.lets_run()), !verdict.shortfall.is_empty()))
+    });
     // Under a limit on minutes, Slurm would never start a job that has no time limit. Where its own limits may give the
     // job a shorter one than its partition's, that is left to Slurm, and then to the agent's next round.
     let needs_limit = job.is_open_ended && agent.state.has(HAS_LIMITS);
@@ -179,6 +193,15 @@ async fn check(
             "refuse\nGive the job a time limit, with --time. Bursar reserves funds for that long, and \
                 charges only for what the job uses."
                 .into()
+        }
+        // Slurm limits cores and GPUs each by themselves, so it would start a job that cannot pay for both.
+        Some(Ok(verdict))
+            if verdict.lets_run()
+                && has_gpus
+                && !verdict.shortfall.is_empty()
+                && agent.state.has(ENFORCES) =>
+        {
+            format!("hold\n{}", verdict.reason)
         }
         Some(Ok(verdict)) if verdict.lets_run() => {
             format!("{accept}\n{}", if verdict.warning { verdict.reason.as_str() } else { "" })

@@ -7,7 +7,7 @@ use bursar_joblog::{Tres, duration_seconds};
 
 use super::note::{AdminComment, Note};
 use super::slurm;
-use crate::http::api::job_body::{Id, JobBody};
+use crate::http::api::job_body::{Id, JobBody, gpu_types_of};
 
 const FIELDS: [&str; 20] = [
     "JobID",
@@ -33,9 +33,18 @@ const FIELDS: [&str; 20] = [
 ];
 
 /// A job whose reason begins with one of these waits only for free nodes or for funds.
-const WAITS_FOR_ROOM: [&str; 7] =
-    ["None", "Priority", "Resources", "ReqNodeNotAvail", "Reservation", "Nodes required", BEHIND_LIMIT];
+const WAITS_FOR_ROOM: [&str; 8] = [
+    "None",
+    "Priority",
+    "Resources",
+    "ReqNodeNotAvail",
+    "Reservation",
+    "Nodes required",
+    BEHIND_LIMIT,
+    BEHIND_GPU_LIMIT,
+];
 const BEHIND_LIMIT: &str = "AssocGrpBillingMinutes";
+const BEHIND_GPU_LIMIT: &str = "AssocGrpGRESMinutes";
 /// `squeue` shows a flag of the state in place of the state. A job with one of these is waiting.
 const WAITING: [&str; 6] =
     ["PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"];
@@ -53,7 +62,7 @@ pub struct Job {
     pub may_requeue: bool,
     /// Someone has held the job, and it may have been Bursar.
     pub is_held: bool,
-    /// Slurm says that its limit on billing-minutes keeps the job waiting.
+    /// Slurm says that its limit on minutes keeps the job waiting.
     pub is_behind_limit: bool,
 }
 
@@ -154,6 +163,7 @@ fn job(cells: &[&str]) -> Option<Job> {
         time_limit_seconds: duration_seconds(limit).ok().filter(|seconds| *seconds > 0),
         cores: tres.cores?,
         gpus: Some(tres.gpus),
+        gpu_types: gpu_types_of(&tres.gpu_types),
         nodes: tres.nodes,
         memory_mib: tres.memory_mib,
         billing: tres.billing,
@@ -181,7 +191,7 @@ fn job(cells: &[&str]) -> Option<Job> {
         admin_comment,
         may_requeue: requeue != "0",
         is_held: priority == "0",
-        is_behind_limit: reason == BEHIND_LIMIT,
+        is_behind_limit: [BEHIND_LIMIT, BEHIND_GPU_LIMIT].contains(&reason),
     })
 }
 
@@ -200,7 +210,7 @@ fn in_words(reason: &str) -> String {
         "JobArrayTaskLimit" => "As many tasks of its array are running as it allows.",
         "PartitionTimeLimit" => "Its time limit is longer than its queue allows.",
         "job requeued in held state" | "launch failed requeued held" => "It was requeued, and is on hold.",
-        BEHIND_LIMIT => {
+        BEHIND_LIMIT | BEHIND_GPU_LIMIT => {
             "Slurm's limit for the account is about to be raised. If it goes on waiting, the whole nodes that it would get cost more than is left."
         }
         _ => return format!("Slurm gives the reason {reason}."),

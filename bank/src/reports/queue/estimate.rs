@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::admission::{Admitter, Answer, Decision};
 use bursar_domain::rates::Job;
-use bursar_domain::{Amount, Currency, Instant, Name, clock_time, counted, quoted};
+use bursar_domain::{Amount, Currency, GpuType, Instant, Name, clock_time, counted, quoted};
 use bursar_macros::use_case;
 
 use crate::directory::accounts;
@@ -24,7 +24,7 @@ pub struct Estimate {
     /// The answer that a check would give now, or a refusal if the job could never run. It is `None` if no user is
     /// named.
     pub answer: Option<Answer>,
-    /// This warns that the queue or QOS may be misspelt. If there is no answer, it also warns that the job could never
+    /// This warns that the queue, QOS or GPU type may be misspelt. If there is no answer, it also warns that the job could never
     /// run.
     pub caveat: Option<String>,
 }
@@ -52,7 +52,7 @@ pub async fn estimate(
         admitter.narrow_to(&read.scope());
     }
     let time_limit_seconds = admitter.limit_seconds(resources.time_limit_seconds, resources.queue.as_deref());
-    let mut job = resources.job(starts_at.unwrap_or(read.now), time_limit_seconds);
+    let mut job = admitter.placed(resources.job(starts_at.unwrap_or(read.now), time_limit_seconds));
     let answer = match (user, &account) {
         (Some(user), _) => Some(admitter.check(
             &Submission { user, account, resources: resources.clone() }.request(&admitter, read.now),
@@ -103,7 +103,18 @@ fn refuse_if_over_limits(admitter: &Admitter, cluster: &Cluster, job: &Job<'_>) 
             clock_time(most)
         )
     });
-    let reason = too_large.into_iter().chain(too_long).reduce(|first, second| format!("{first} {second}"))?;
+    let installed = cluster.gpus_on(admitter.calendar.day_of(job.started_at));
+    let is_typed = |gpu_type: &Option<&GpuType>| gpu_type.is_some() && installed.of(None) == 0;
+    let lacks_type = job.gpu_types.iter().any(|(own, count)| is_typed(&own) && installed.of(own) < count);
+    let too_many = (!installed.is_empty() && (lacks_type || installed.total() < job.gpus)).then(|| {
+        let asked = job.gpu_types.completed(job.gpus, None).in_words();
+        format!("This job asks for {asked}, and {} has only {}.", cluster.name, installed.in_words())
+    });
+    let reason = too_large
+        .into_iter()
+        .chain(too_many)
+        .chain(too_long)
+        .reduce(|first, second| format!("{first} {second}"))?;
     Some(Answer::new(Decision::Refuse, reason))
 }
 
@@ -122,5 +133,8 @@ fn caveat(admitter: &Admitter, job: &Job<'_>) -> Option<String> {
             format!("The {kind} {} has no price of its own; these do: {priced}.", quoted(typed))
         })
     });
-    sentences.reduce(|first, second| format!("{first} {second}"))
+    let unpriced = job.gpu_types.types().filter(|name| admitter.tariff.lacks_price_for(name, job.started_at));
+    let unpriced = unpriced
+        .map(|name| format!("The GPU type {name} has no price of its own, so it costs the general rate."));
+    sentences.chain(unpriced).reduce(|first, second| format!("{first} {second}"))
 }

@@ -133,6 +133,7 @@ async fn load_since(
         cluster: cluster.id,
         rules: cluster.rules,
         tariff: rates::tariff(read, cluster.id).await?,
+        gpu_types: cluster.gpu_types_on(read.today()),
         is_money: sheet::is_money,
         queues: clusters::queues(read, cluster.id).await?,
         payers: accounts.into_iter().map(payer).collect(),

@@ -273,6 +273,7 @@ impl<'a> Limits<'a> {
         for cluster in &all {
             for card in rates::cards_in_force(write, cluster).await? {
                 let Rates { gpu_hour, core_hour, gib_hour, node_hour, .. } = card.rates;
+                // A limit in Slurm counts GPUs of any type, so the general rate converts it.
                 let is_for_gpus = !gpu_hour.is_zero() && (core_hour + gib_hour + node_hour).is_zero();
                 if is_for_gpus && !card.currency.is_su() && !money.contains(&card.currency) {
                     return Ok((card.currency, gpu_hour.normalize()));

@@ -176,7 +176,7 @@ fn schema(field: &Field, may_be_null: bool) -> Value {
         Control::Email => json!({"type": ["string"], "format": "email"}),
         Control::Secret => json!({"type": ["string"], "writeOnly": true}),
         Control::Image => json!({"type": "string", "contentEncoding": "base64"}),
-        Control::Lines | Control::Sheet | Control::Factors => {
+        Control::Lines | Control::Sheet | Control::Factors | Control::OtherAmounts => {
             json!({"type": ["string", "array"], "items": {"type": "string"}})
         }
         Control::OneOf(choices) => {

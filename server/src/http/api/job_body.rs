@@ -1,8 +1,12 @@
 //! The body of the scheduler's calls, and what makes one impossible.
 
+use std::collections::BTreeMap;
+
 use bursar_bank::workflows::admission::Start;
 use bursar_bank::workflows::submissions::{QueuedJob, Resources, Submission};
-use bursar_domain::{Instant, Name, Reported, ReservationId, Run, grouped};
+use bursar_domain::{
+    GpuCounts, GpuType, Instant, MAX_GPU_TYPES, Name, Reported, ReservationId, Run, grouped,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -85,9 +89,27 @@ pub struct JobBody {
     pub qos: Option<String>,
     #[schema(minimum = 1)]
     pub cores: i64,
-    /// The total over all nodes.
+    /// The total over all nodes. The default is the sum of `gpu_types`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpus: Option<i64>,
+    /// How many of the GPUs are of each type.
+    #[schema(example = json!({"a100": 2}))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_types: Option<BTreeMap<String, i64>>,
+    /// The types that the job's other GPUs could have. Funds are reserved for the dearest. The default is the queue's
+    /// type, or else all the cluster's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub possible_gpu_types: Option<Vec<String>>,
+    /// How busy the GPUs were on average.
+    #[schema(minimum = 0, maximum = 100)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_use_percent: Option<f64>,
+    /// How many of the GPUs were never used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_gpus: Option<i64>,
+    /// The most memory that the job had in use, over all nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_used_mib: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nodes: Option<i64>,
     /// The total over all nodes.
@@ -158,13 +180,40 @@ fn time(field: &str, text: &Option<String>) -> Checked<Option<Instant>> {
     text.as_ref().map(read).transpose()
 }
 
+/// Writes counts by type as a call has them.
+pub fn gpu_types_of(counts: &GpuCounts) -> Option<BTreeMap<String, i64>> {
+    let typed = counts.iter().filter_map(|(name, count)| Some((name?.to_string(), count)));
+    Some(typed.collect()).filter(|all: &BTreeMap<_, _>| !all.is_empty())
+}
+
 impl JobBody {
+    fn gpus(&self) -> Checked<(i64, GpuCounts)> {
+        let typed = self.gpu_types.iter().flatten().map(|(name, count)| (Some(name.as_str()), *count));
+        let types = GpuCounts::checked(typed).map_err(|cause| Problem::in_field("gpu_types", cause))?;
+        match within("gpus", self.gpus.or(Some(types.total())), 0, Run::MAX_PROCESSORS)?.unwrap_or(0) {
+            gpus if gpus < types.total() => {
+                Err(Problem::in_field("gpu_types", "they add up to more than gpus"))
+            }
+            gpus => Ok((gpus, types)),
+        }
+    }
+
+    fn possible_gpu_types(&self) -> Checked<Vec<GpuType>> {
+        let names = self.possible_gpu_types.as_deref().unwrap_or_default();
+        within("possible_gpu_types", names.len().try_into().ok(), 0, bursar_domain::signed(MAX_GPU_TYPES))?;
+        let types: Result<_, _> = names.iter().map(|name| name.parse()).collect();
+        types.map_err(|cause| Problem::in_field("possible_gpu_types", cause))
+    }
+
     pub fn resources(&self) -> Checked<Resources> {
+        let (gpus, gpu_types) = self.gpus()?;
         Ok(Resources {
             queue: label("queue", &self.queue)?,
             qos: label("qos", &self.qos)?,
             cores: needed("cores", within("cores", Some(self.cores), 1, Run::MAX_PROCESSORS)?)?,
-            gpus: within("gpus", self.gpus, 0, Run::MAX_PROCESSORS)?.unwrap_or(0),
+            gpus,
+            gpu_types,
+            possible_gpu_types: self.possible_gpu_types()?,
             nodes: within("nodes", self.nodes, 1, Run::MAX_PROCESSORS)?,
             memory_mib: within("memory_mib", self.memory_mib, 0, 1 << 43)?,
             billing: within("billing", self.billing, 0, 1 << 42)?,
@@ -251,12 +300,17 @@ impl JobBody {
             qos,
             cores,
             gpus,
+            gpu_types,
             nodes,
             memory_mib,
             billing,
             time_limit_seconds,
             reservation,
+            ..
         } = resources;
+        if self.gpu_use_percent.is_some_and(|percent| !(0.0..=100.0).contains(&percent)) {
+            return Err(Problem::in_field("gpu_use_percent", "it must be from 0 to 100"));
+        }
         let run = Run {
             submitted_at: Some(submitted_at),
             elapsed_seconds: needed(
@@ -268,6 +322,12 @@ impl JobBody {
             job_name: printable(&self.job_name),
             eligible_at: time("eligible_at", &self.eligible_at)?,
             cpu_seconds: within("cpu_seconds", self.cpu_seconds, 0, MAX_SECONDS * Run::MAX_PROCESSORS)?,
+            gpu_use_permille: self
+                .gpu_use_percent
+                .filter(|_| gpus > 0)
+                .map(|percent| (percent * 10.0).round() as i64),
+            idle_gpus: within("idle_gpus", self.idle_gpus, 0, gpus)?.filter(|_| gpus > 0),
+            memory_used_mib: within("memory_used_mib", self.memory_used_mib, 0, 1 << 43)?,
             job_id,
             raw_job_id,
             attempt,
@@ -275,6 +335,7 @@ impl JobBody {
             ended_at,
             cores,
             gpus,
+            gpu_types,
             nodes,
             memory_mib,
             billing,

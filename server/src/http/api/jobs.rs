@@ -86,7 +86,7 @@ pub struct Quote {
     cost: Amounts,
     /// What a check would answer now, if a user is named.
     check: Option<Verdict>,
-    /// A warning that the queue or QOS may be misspelt, which would change the price.
+    /// A warning that the queue, QOS or GPU type may be misspelt, which would change the price.
     caveat: Option<String>,
 }
 

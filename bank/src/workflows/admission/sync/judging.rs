@@ -29,12 +29,22 @@ pub(super) struct Demand {
 pub(super) struct AccountDemand {
     /// The minutes of each member's largest affordable job. One that is cheaper than the scheduler reckons must not
     /// wait for ever behind a limit.
-    pub largest: BTreeMap<PersonId, i64>,
+    largest: BTreeMap<PersonId, i64>,
+    /// The same in GPU-minutes.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    largest_on_gpus: BTreeMap<PersonId, i64>,
     affordable_minutes: i64,
     has_deferred_job: bool,
 }
 
 impl AccountDemand {
+    /// The most billing-minutes and GPU-minutes in an affordable job of one member, or of any.
+    pub(super) fn largest(&self, member: Option<PersonId>) -> [i64; 2] {
+        [&self.largest, &self.largest_on_gpus].map(|all| {
+            member.map_or_else(|| all.values().max(), |person| all.get(&person)).copied().unwrap_or(0)
+        })
+    }
+
     /// Funds such as GPU-hours buy no set number of minutes. A limit must still keep back a job that its hold would.
     pub(super) fn limit(&self) -> Option<i64> {
         self.has_deferred_job.then_some(self.affordable_minutes)
@@ -46,6 +56,10 @@ impl AccountDemand {
             let size = job.resources.billing.unwrap_or(job.resources.cores);
             let minutes = size.saturating_mul((job.limit_seconds + 59) / 60);
             self.largest.entry(person).and_modify(|most| *most = minutes.max(*most)).or_insert(minutes);
+            if job.resources.gpus > 0 {
+                let most = self.largest_on_gpus.entry(person).or_default();
+                *most = job.resources.gpus.saturating_mul((job.limit_seconds + 59) / 60).max(*most);
+            }
             self.affordable_minutes = self.affordable_minutes.saturating_add(minutes);
         }
     }

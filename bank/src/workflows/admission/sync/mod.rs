@@ -6,12 +6,12 @@ mod judging;
 mod saving;
 mod settings;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::admission::Rules;
 use bursar_domain::priority::{Basis, Factors};
-use bursar_domain::{AccountId, CentreId, ClusterId, Name, ReservationId};
+use bursar_domain::{AccountId, CentreId, ClusterId, GpuType, Name, ReservationId};
 use bursar_macros::use_case;
 
 pub use settings::{AccountSettings, Association};
@@ -42,6 +42,10 @@ pub struct Synced {
     pub rules: Rules,
     pub orders_jobs: bool,
     pub high_priority_qos: Option<String>,
+    /// Some card of the cluster has a price for GPUs.
+    pub prices_gpus: bool,
+    /// These types have a price of their own now.
+    pub priced_gpu_types: BTreeSet<GpuType>,
     pub accounts: Vec<AccountSettings>,
     /// A reservation's event comes with the names of the accounts that may run in it.
     pub events: Vec<(Event, Vec<String>)>,
@@ -129,6 +133,10 @@ pub async fn sync(read: &Read, cluster: ClusterId, report: SchedulerReport) -> R
         rules: cluster.rules,
         orders_jobs: cluster.scheduling.basis != Basis::Scheduler,
         high_priority_qos: cluster.scheduling.high_priority_qos,
+        prices_gpus: admitter.tariff.prices_gpus(),
+        priced_gpu_types: (admitter.tariff.cards_at(read.now))
+            .flat_map(|card| card.rates.gpu_types.0.keys().cloned())
+            .collect(),
         accounts,
         events,
         centre: read.centre.id,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bursar_domain::access::Scope;
-use bursar_domain::admission::{Admitter, Mode};
+use bursar_domain::admission::{Admitter, Minutes, Mode};
 use bursar_domain::priority::Factors;
 use bursar_domain::{AccountId, Amount, Name};
 
@@ -20,15 +20,15 @@ pub struct AccountSettings {
     /// The account's shares are the SU that it has been given.
     pub shares: i64,
     pub fair_share: f64,
-    /// The minutes that the account's funds allow beyond its held jobs. `None` means no limit.
-    pub minutes: Option<i64>,
+    /// The minutes that the account's funds allow beyond its held jobs.
+    pub minutes: Minutes,
     pub members: Vec<Association>,
 }
 
 pub struct Association {
     pub username: String,
     pub is_default: bool,
-    pub minutes: Option<i64>,
+    pub minutes: Minutes,
 }
 
 /// A project's account, under those of its names that are Bursar's to use in the scheduler.
@@ -95,18 +95,21 @@ pub(super) fn of(
         let default_project =
             user.default_account.and_then(|account| admitter.payers.get(&account)).map(|payer| payer.project);
         for (account, payer) in user.accounts.iter().map(|account| (*account, &admitter.payers[account])) {
-            let least =
-                demand.accounts.get(&account).and_then(|own| own.largest.get(&user.id)).copied().unwrap_or(0);
+            let least = demand.accounts.get(&account).map_or([0; 2], |own| own.largest(Some(user.id)));
             members.entry(account).or_default().push(Association {
                 username: username.to_string(),
                 is_default: default_project == Some(payer.project) && !payer.is_high_priority,
-                minutes: caps.get(&(account, user.id)).map(|minutes| least.max(*minutes)),
+                minutes: caps
+                    .get(&(account, user.id))
+                    .map(|minutes| minutes.admitting(least))
+                    .unwrap_or_default(),
             });
         }
     }
     let settings = |ManagedAccount { id, name, former_names, is_high_priority }| {
         let demand = demand.accounts.get(&id);
-        let largest = demand.and_then(|own| own.largest.values().max()).copied().unwrap_or(0);
+        let minutes =
+            admitter.minutes_of(id, read.now)?.admitting(demand.map_or([0; 2], |own| own.largest(None)));
         let given = admitter
             .payers
             .get(&id)
@@ -117,10 +120,7 @@ pub(super) fn of(
             is_high_priority,
             shares: given.transpose()?.unwrap_or_default().steps() / Amount::STEPS_PER_UNIT,
             fair_share: factors(id).fair_share,
-            minutes: admitter
-                .minutes_of(id, read.now)?
-                .map(|minutes| minutes.max(largest))
-                .or_else(|| demand?.limit()),
+            minutes: Minutes { billing: minutes.billing.or_else(|| demand?.limit()), ..minutes },
             members: members.remove(&id).unwrap_or_default(),
         })
     };

@@ -52,6 +52,12 @@ pub struct Orders {
     pub refuse_when_unreachable: bool,
     /// The site's own QOS for high-priority accounts, if it has named one.
     pub high_priority_qos: Option<String>,
+    /// Some rate card of the cluster has a price for GPUs, so its limits on GPU-minutes are Bursar's to set.
+    #[serde(default)]
+    pub prices_gpus: bool,
+    /// These types of GPU have a price of their own, so the scheduler must report them.
+    #[serde(default)]
+    pub priced_gpu_types: Vec<String>,
     pub accounts: Vec<AccountOrders>,
     /// All of Bursar's reservations that the scheduler should have, in order of their start.
     pub reservations: Vec<ReservationOrders>,
@@ -108,6 +114,9 @@ pub struct AccountOrders {
     /// The core-minutes or billing-minutes that the account's funds allow, beyond what is reserved for
     /// running jobs. Null means no limit.
     pub minutes: Option<i64>,
+    /// The same in minutes of the cluster's dearest GPU. It is left out if there is no such limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_minutes: Option<i64>,
     pub members: Vec<MemberOrders>,
 }
 
@@ -118,4 +127,6 @@ pub struct MemberOrders {
     pub default: bool,
     /// The minutes that the user's cap still allows.
     pub minutes: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_minutes: Option<i64>,
 }

@@ -118,6 +118,8 @@ fn answer(mut synced: Synced, unread_jobs: usize, release: Option<PromptRelease>
         mode: synced.rules.mode,
         refuse_when_unreachable: synced.rules.refuse_when_unreachable,
         high_priority_qos: synced.high_priority_qos.take(),
+        prices_gpus: synced.prices_gpus,
+        priced_gpu_types: synced.priced_gpu_types.iter().map(ToString::to_string).collect(),
         accounts: synced.accounts.drain(..).map(account).collect(),
         reservations: synced.events.drain(..).map(reservation).collect(),
         orders_jobs: synced.orders_jobs,
@@ -150,7 +152,8 @@ fn account(
     let member = |Association { username, is_default, minutes }| MemberOrders {
         user: username,
         default: is_default,
-        minutes,
+        minutes: minutes.billing,
+        gpu_minutes: minutes.gpu,
     };
     let members = members.into_iter().map(member).collect();
     AccountOrders {
@@ -159,7 +162,8 @@ fn account(
         high_priority: is_high_priority,
         shares,
         fair_share,
-        minutes,
+        minutes: minutes.billing,
+        gpu_minutes: minutes.gpu,
         members,
     }
 }
