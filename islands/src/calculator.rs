@@ -1,8 +1,9 @@
 //! From jobs to what they cost.
 
-use bursar_domain::rates::{Card, Job};
+use bursar_domain::rates::{Card, Job, Untyped};
 use bursar_domain::{
-    Amount, Calendar, Currency, Instant, Invalid, Run, counted, invalid, parse_clock_time, parse_count,
+    Amount, Calendar, Currency, GpuCounts, GpuType, Instant, Invalid, Run, counted, invalid,
+    parse_clock_time, parse_count,
 };
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -11,11 +12,31 @@ use crate::fields::{self, Typed, watch};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Prices {
-    /// Each cluster's name, and its cards in force.
-    pub clusters: Vec<(String, Vec<Card>)>,
+    pub clusters: Vec<ClusterPrices>,
     pub now: Instant,
     /// Stands in for the centre's zone, whose rules would double the download.
     pub offset_seconds: i32,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ClusterPrices {
+    pub name: String,
+    /// These are the cards in force.
+    pub cards: Vec<Card>,
+    /// The types of all its GPUs, if they are known.
+    pub gpu_types: Vec<GpuType>,
+    /// The queues that have a type of GPU, by their keys.
+    pub queues: Vec<(String, GpuType)>,
+}
+
+impl ClusterPrices {
+    fn untyped_in(&self, queue: Option<&str>) -> Untyped<'_> {
+        match self.queues.iter().find(|(own, _)| queue.is_some_and(|queue| own.eq_ignore_ascii_case(queue))) {
+            Some((_, only)) => Untyped::OneOf(std::slice::from_ref(only)),
+            None if self.gpu_types.is_empty() => Untyped::Any,
+            None => Untyped::OneOf(&self.gpu_types),
+        }
+    }
 }
 
 type Costs = Vec<(Currency, Amount)>;
@@ -30,11 +51,17 @@ impl Prices {
         let count =
             |id: &str| text(typed, id).map(|text| parse_count(text, 0..=Run::MAX_PROCESSORS)).transpose();
         let (Some(cores), Some(time)) = (count("cores")?, text(typed, "time_limit")) else { return Ok(None) };
+        let is_chosen = |own: &&ClusterPrices| text(typed, "cluster").is_none_or(|chosen| chosen == own.name);
+        let cluster =
+            self.clusters.iter().find(is_chosen).ok_or_else(|| invalid!("the centre has no such cluster"))?;
+        let gpus = count("gpus")?.unwrap_or(0);
         let job = Job {
             started_at: self.now,
             seconds: parse_clock_time(time)?,
             cores,
-            gpus: count("gpus")?.unwrap_or(0),
+            gpus,
+            gpu_types: &GpuCounts::checked(text(typed, "gpu_type").map(|name| (Some(name), gpus)))?,
+            untyped: cluster.untyped_in(text(typed, "queue")),
             nodes: count("nodes")?,
             memory_mib: count("memory_gib")?.map(|gib| gib * 1024),
             billing: None,
@@ -42,13 +69,10 @@ impl Prices {
             qos: text(typed, "qos"),
             is_high_priority: false,
         };
-        let cluster =
-            self.clusters.iter().find(|(name, _)| text(typed, "cluster").is_none_or(|chosen| chosen == name));
         let (jobs, calendar) = (count("jobs")?.unwrap_or(1), Calendar::at_offset(self.offset_seconds));
         let cost =
             |card: &Card| Ok((card.currency.clone(), card.quote(&job, &calendar)?.amount.prorated(jobs, 1)?));
-        let cards = &cluster.ok_or_else(|| invalid!("the centre has no such cluster"))?.1;
-        Ok(Some((jobs, job.seconds, cards.iter().map(cost).collect::<Result<_, Invalid>>()?)))
+        Ok(Some((jobs, job.seconds, cluster.cards.iter().map(cost).collect::<Result<_, Invalid>>()?)))
     }
 
     /// The cost in the chosen currency, rounded up to a whole unit.

@@ -5,7 +5,7 @@ mod calculator;
 mod fields;
 mod totals;
 
-pub use calculator::{Calculator, Prices};
+pub use calculator::{Calculator, ClusterPrices, Prices};
 pub use fields::Typed;
 pub use totals::{Sum, Totals};
 

@@ -92,7 +92,7 @@ pub enum BankCommand {
     },
     /// Bring accounts, members and limits from Slurm, and balances from Gold
     Adopt(Adopt),
-    /// Show usage by account, user or month
+    /// Show usage by account, user, month or GPU type
     Usage {
         /// What each row stands for
         #[arg(long, default_value = "account", value_parser = PossibleValuesParser::new(By::VARIANTS).try_map(|by| by.parse::<By>()))]
@@ -354,6 +354,9 @@ pub struct Estimate {
     /// The number of GPUs, over all nodes
     #[arg(long, default_value_t = 0, value_parser = count_from(0))]
     pub gpus: i64,
+    /// The type of the GPUs, such as a100 [default: the dearest that the queue has]
+    #[arg(long, value_name = "TYPE")]
+    pub gpu_type: Option<bursar_domain::GpuType>,
     /// The number of nodes
     #[arg(long, value_parser = count_from(1))]
     pub nodes: Option<i64>,

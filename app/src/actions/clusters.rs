@@ -1,14 +1,11 @@
-//! Clusters, their queues and their rates.
+//! Clusters and their queues.
 
-use bursar_bank::directory::clusters::{self, Declaration, QueueDeclaration};
+use bursar_bank::directory::clusters::{self, Declaration, QueueDeclaration, Resizing};
 use bursar_bank::reports::clusters::{CapacityRow, ClusterRow, QueueRow};
-use bursar_bank::reports::rates::{CurrencyRow, RateCardRow};
 use bursar_bank::upkeep::removal;
 use bursar_bank::workflows::queues;
-use bursar_bank::workflows::rates::{self, CardKey};
-use bursar_bank::{Error, Read, Result, reports};
-use bursar_domain::rates::Rates;
-use bursar_domain::{Currency, Name, limit_in_hours};
+use bursar_bank::{Error, Result, reports};
+use bursar_domain::{Name, limit_in_hours};
 use jiff::civil::Date;
 
 use super::{
@@ -19,18 +16,8 @@ use crate::listings;
 use crate::routes::AdminClustersPath;
 use crate::ui::form::{Control, Field, Form, Options};
 
-pub(super) static ALL: &[&Action] = &[
-    &ADD,
-    &EDIT,
-    &REMOVE,
-    &CAPACITY,
-    &REMOVE_CAPACITY,
-    &QUEUE,
-    &REMOVE_QUEUE,
-    &RATES,
-    &REMOVE_RATES,
-    &REMOVE_CURRENCY,
-];
+pub(super) static ALL: &[&Action] =
+    &[&ADD, &EDIT, &REMOVE, &CAPACITY, &REMOVE_CAPACITY, &QUEUE, &QUEUE_GPU_TYPE, &REMOVE_QUEUE];
 
 const NAME: Field = Field::new("cluster", "Name", Control::Name)
     .hint("Use the name that the scheduler uses. In Slurm, that is ClusterName.")
@@ -45,6 +32,8 @@ const CORES: Field = Field::new("cores", "Cores", Control::Integer(1, 1_000_000_
     "Optional. Bursar uses this to show how full the cluster is. You can record later changes on the \
         Clusters page.",
 );
+const GPUS: Field = Field::new("gpus", "GPUs", Control::Text)
+    .hint("Optional. Give the number of each type, like a100=32, h100=16, or just a number.");
 const DEFAULT_HOURS: Field = Field::new("default_hours", "Default time limit in hours", Control::Number)
     .hint("If neither a job nor its queue has a time limit, Bursar reserves funds for this long.")
     .initially("24");
@@ -64,7 +53,7 @@ pub(crate) static ADD: Action = Action {
     done: "The cluster {cluster} is added.",
     endpoint: (Verb::Post, "/clusters"),
     page: "/admin/new-cluster",
-    fields: &[NAME, MODE, CORES, DEFAULT_HOURS, REFUSE, CUT_OFF, ZONE],
+    fields: &[NAME, MODE, CORES, GPUS, DEFAULT_HOURS, REFUSE, CUT_OFF, ZONE],
     run: run!(add),
     ..DEFAULTS
 };
@@ -81,13 +70,14 @@ pub(crate) static EDIT: Action = Action {
     done: "The settings of the cluster {cluster} are saved.",
     endpoint: (Verb::Patch, "/clusters/{cluster}"),
     page: "/admin/clusters/{cluster}/edit",
-    fields: &[MODE, CORES, DEFAULT_HOURS, REFUSE, CUT_OFF, ZONE],
+    fields: &[MODE, CORES, GPUS, DEFAULT_HOURS, REFUSE, CUT_OFF, ZONE],
     subject: subject!(
         listings::CLUSTERS,
         ClusterRow {
             cluster,
             mode,
             cores,
+            gpus,
             default_hours,
             refuse_when_empty,
             refuse_when_unreachable,
@@ -102,6 +92,7 @@ async fn edit(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()
     let wanted = Declaration {
         name: form.needed(&NAME)?,
         cores: form.edited(&CORES)?,
+        gpus: form.edited(&GPUS)?.map(Option::unwrap_or_default),
         log_calendar: form.edited(&ZONE)?,
         mode: form.given(&MODE)?,
         default_limit_seconds: seconds(form, &DEFAULT_HOURS)?.flatten(),
@@ -139,17 +130,19 @@ pub(crate) const CLUSTER: Field =
     Field::new("cluster", "Cluster", Control::Lookup(Options::Clusters)).required();
 const SINCE: Field = Field::new("from", "First day", Control::Day).required();
 const NEW_CORES: Field = Field::new("cores", "Cores", Control::Integer(0, 1_000_000_000))
-    .hint("Enter the total number of cores from that day on.");
+    .hint("Enter the total number of cores from that day on, if it changes.");
+const NEW_GPUS: Field =
+    GPUS.hint("Enter all the GPUs from that day on, if they change, like a100=32, h100=16.");
 
 pub(crate) static CAPACITY: Action = Action {
     label: "Save the capacity",
     title: "Record a change in a cluster's size",
-    about: "Bursar compares each day's use with the number of cores that the cluster had on that day.",
-    done: "From {from}, the cluster {cluster} has {cores} cores.",
+    about: "Bursar compares each day's use with the cores and GPUs that the cluster had on that day.",
+    done: "The size of the cluster {cluster} from {from} is saved.",
     endpoint: (Verb::Put, "/capacity"),
     page: "/admin/capacity",
-    fields: &[CLUSTER, SINCE, NEW_CORES],
-    subject: subject!(listings::CAPACITY, CapacityRow { cluster, from, cores }),
+    fields: &[CLUSTER, SINCE, NEW_CORES, NEW_GPUS],
+    subject: subject!(listings::CAPACITY, CapacityRow { cluster, from, cores, gpus }),
     keys: &["cluster", "from"],
     run: run!(capacity),
     ..DEFAULTS
@@ -165,23 +158,26 @@ async fn capacity(context: ActionContext<'_>) -> Result<()> {
             .iter()
             .map(|row| (Name::key_of(&row.cluster), row.from)),
     );
-    let taken = "the cluster's cores change on this day already. Choose another day, or edit that change";
+    let taken = "the cluster's size changes on this day already. Choose another day, or edit that change";
     let (former, key) = (context.edited_key(key_of, &stored, &SINCE, taken)?, key_of(form)?);
-    // A call with no cores forgets the change of that day.
-    let cores = match context.intent {
-        Intent::Put => form.given(&NEW_CORES)?,
-        _ => Some(form.needed(&NEW_CORES)?),
+    let wanted = match (form.edited(&NEW_CORES)?, form.edited(&NEW_GPUS)?, &context.intent) {
+        // A call with neither cores nor GPUs forgets the change of that day.
+        (None | Some(None), None | Some(None), Intent::Put) => Resizing::FORGET,
+        (None | Some(None), None | Some(None), _) => {
+            return Err(Error::in_field(NEW_CORES.name, "enter the cores, the GPUs or both"));
+        }
+        (cores, gpus, _) => Resizing { cores, gpus },
     };
     if let Some((cluster, from)) = former.filter(|former| *former != key) {
-        clusters::set_capacity(write, &cluster, from, None).await?;
+        clusters::set_capacity(write, &cluster, from, Resizing::FORGET).await?;
     }
-    clusters::set_capacity(write, form.text(CLUSTER.name), key.1, cores).await
+    clusters::set_capacity(write, form.text(CLUSTER.name), key.1, wanted).await
 }
 
 pub(crate) static REMOVE_CAPACITY: Action = Action {
     label: "Remove the change",
     title: "Remove a change in a cluster's size",
-    about: "The cluster keeps the cores that it had before that day.",
+    about: "The cluster keeps the cores and GPUs that it had before that day.",
     done: "The change in the size of {cluster} on {from} is removed.",
     endpoint: (Verb::Delete, "/capacity"),
     page: "/admin/capacity/remove",
@@ -194,7 +190,7 @@ pub(crate) static REMOVE_CAPACITY: Action = Action {
 };
 
 async fn remove_capacity(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
-    clusters::set_capacity(write, form.text(CLUSTER.name), form.needed(&SINCE)?, None).await
+    clusters::set_capacity(write, form.text(CLUSTER.name), form.needed(&SINCE)?, Resizing::FORGET).await
 }
 
 const QUEUE_NAME: Field = Field::new("queue", "Queue", Control::Name)
@@ -249,6 +245,36 @@ async fn queue(context: ActionContext<'_>) -> Result<()> {
     clusters::declare_queue(write, &cluster, wanted).await
 }
 
+const GPU_TYPE: Field = Field::new("gpu_type", "GPU type", Control::Text)
+    .suggesting(Options::GpuTypes)
+    .hint("Like h100. Leave this empty if the queue has several types, or none.");
+const GPU_TYPE_FROM: Field = Field::new("gpu_type_from", "First day", Control::Day)
+    .hint("Give a day if the queue had other GPUs before it. If you leave this empty, all past jobs are repriced too.");
+
+pub(crate) static QUEUE_GPU_TYPE: Action = Action {
+    label: "Save the GPU type",
+    title: "GPU type of a queue",
+    about: "A job in this queue is charged for this type of GPU, unless the scheduler reports another.",
+    done: "The GPU type of the queue {queue} on {cluster} is saved, and its jobs are priced by it.",
+    endpoint: (Verb::Put, "/queues/gpu-type"),
+    page: "/admin/queue/gpu-type",
+    fields: &[CLUSTER, QUEUE_NAME, GPU_TYPE, GPU_TYPE_FROM],
+    confirmation: Confirmation::Preview,
+    subject: subject!(listings::QUEUES, QueueRow { queue, cluster, gpu_type, gpu_type_from }),
+    keys: &["cluster", "queue"],
+    run: run!(queue_gpu_type),
+    ..DEFAULTS
+};
+
+async fn queue_gpu_type(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
+    let cluster = clusters::find(write, form.text(CLUSTER.name)).await?;
+    let since = form.given(&GPU_TYPE_FROM)?.map_or(queues::Since::Always, queues::Since::Day);
+    let changes =
+        queues::set_gpu_type(write, &cluster, form.needed(&QUEUE_NAME)?, form.given(&GPU_TYPE)?, since)
+            .await?;
+    Ok(Outcome::charging(write, &changes))
+}
+
 pub(crate) static REMOVE_QUEUE: Action = Action {
     label: "Remove the queue",
     title: "Remove the queue {queue} of {cluster}",
@@ -265,149 +291,4 @@ pub(crate) static REMOVE_QUEUE: Action = Action {
 async fn remove_queue(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
     clusters::remove_queue(write, &clusters::find(write, form.text("cluster")).await?, form.text("queue"))
         .await
-}
-
-const CURRENCY: Field = Field::new("currency", "Currency", Control::Text)
-    .suggesting(Options::Currencies)
-    .hint("To add a currency, type a new code such as USD.")
-    .initially("SU");
-const FROM: Field = Field::new("from", "First day", Control::Day)
-    .hint("If you leave this empty, past jobs are repriced too.");
-const HOURLY: [Field; 5] = [
-    Field::new("core_hour", "Price per core-hour", Control::Number).initially("1"),
-    Field::new("gpu_hour", "Price per GPU-hour", Control::Number),
-    Field::new("gib_hour", "Price per GiB-hour of memory", Control::Number),
-    Field::new("node_hour", "Price per node-hour", Control::Number),
-    Field::new("billing_hour", "Or price per hour of Slurm's billing unit", Control::Number).hint(
-        "Use this instead of the four prices above if Slurm already weighs resources with \
-            TRESBillingWeights.",
-    ),
-];
-const FACTORS: Field = Field::new("factors", "Factors", Control::Factors).hint(
-    "One on each line, like times=0.5; days=sat,sun. The conditions are queue, qos, priority (normal or high), min_cores, days and \
-     hours (20:00-06:00).",
-);
-
-pub(crate) static RATES: Action = Action {
-    label: "Save the rates",
-    title: "Rate card",
-    about: "A rate card sets all the prices of one cluster in one currency, from its first day on. Jobs that \
-        have started since that day are repriced. A card in money bills every job, whatever allocation paid \
-        for it. To bill only what allocations cannot cover, add a price under Billing instead.",
-    done: "The rate card for {cluster} is saved, and the jobs that it covers are priced by it.",
-    endpoint: (Verb::Put, "/rates"),
-    page: "/admin/rate-card",
-    fields: &[CLUSTER, CURRENCY, FROM, HOURLY[0], HOURLY[1], HOURLY[2], HOURLY[3], HOURLY[4], FACTORS],
-    confirmation: Confirmation::Preview,
-    subject: subject!(
-        listings::RATES,
-        RateCardRow {
-            cluster,
-            currency,
-            from,
-            core_hour,
-            gpu_hour,
-            gib_hour,
-            node_hour,
-            billing_hour,
-            factors
-        }
-    ),
-    keys: &["cluster", "currency", "from"],
-    run: run!(set_rates),
-    ..DEFAULTS
-};
-
-/// A rate card is identified by its cluster, its currency and its first day. The names are in the form in
-/// which they are compared.
-type TypedCard = (String, String, Option<Date>);
-
-fn stored_card(row: &RateCardRow) -> TypedCard {
-    (Name::key_of(&row.cluster), Name::key_of(row.currency.as_str()), row.from.0)
-}
-
-fn typed_card(form: &Form) -> Result<TypedCard> {
-    let currency = form.given(&CURRENCY)?.unwrap_or(Currency::su());
-    Ok((Name::key_of(form.text(CLUSTER.name)), Name::key_of(currency.as_str()), form.given(&FROM)?))
-}
-
-async fn card_in(read: &Read, form: &Form) -> Result<CardKey> {
-    Ok(CardKey {
-        cluster: clusters::find(read, form.text(CLUSTER.name)).await?,
-        currency: form.given(&CURRENCY)?.unwrap_or(Currency::su()),
-        from: form.given(&FROM)?,
-    })
-}
-
-async fn set_rates(context: ActionContext<'_>) -> Result<Outcome> {
-    let (write, form) = (&*context.write, context.form);
-    let taken = match form.filled(FROM.name) {
-        Some(_) => {
-            "the cluster has a card in this currency from this day already. Choose another day, or edit that card"
-        }
-        None => {
-            "the cluster has a card in this currency with no first day already. Enter the day on which the new \
-             prices begin, or edit that card"
-        }
-    };
-    context.edited_key(
-        typed_card,
-        &Vec::from_iter(reports::rates::list(write).await?.rows.iter().map(stored_card)),
-        &FROM,
-        taken,
-    )?;
-    let former = match context.intent {
-        Intent::Edit(keys) => Some(card_in(write, keys).await?),
-        Intent::Add | Intent::Put => None,
-    };
-    let rate = |index: usize| form.given(&HOURLY[index]).map(Option::unwrap_or_default);
-    let lines = form.text(FACTORS.name).lines().filter(|line| !line.trim().is_empty());
-    let rates = Rates {
-        core_hour: rate(0)?,
-        gpu_hour: rate(1)?,
-        gib_hour: rate(2)?,
-        node_hour: rate(3)?,
-        billing_hour: rate(4)?,
-        factors: lines
-            .map(str::parse)
-            .collect::<Result<_, _>>()
-            .map_err(|cause| Error::in_field(FACTORS.name, cause))?,
-    };
-    Ok(Outcome::charging(write, &rates::declare(write, card_in(write, form).await?, rates, former).await?))
-}
-
-pub(crate) static REMOVE_RATES: Action = Action {
-    label: "Remove the card",
-    title: "Remove a rate card",
-    about: "The previous rate card applies again, and the jobs that started since this card's first day are \
-        repriced.",
-    done: "The rate card for {cluster} is removed, and its jobs are repriced.",
-    endpoint: (Verb::Delete, "/rates"),
-    page: "/admin/rate-card/remove",
-    fields: &[CLUSTER, CURRENCY.hint(""), FROM.hint("This is empty for a card that has no first day.")],
-    confirmation: Confirmation::Preview,
-    subject: subject!(listings::RATES, RateCardRow { cluster, currency, from }),
-    keys: &["cluster", "currency", "from"],
-    run: run!(remove_rates),
-    ..DEFAULTS
-};
-
-async fn remove_rates(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
-    Ok(Outcome::charging(write, &rates::remove(write, &card_in(write, form).await?).await?))
-}
-
-pub(crate) static REMOVE_CURRENCY: Action = Action {
-    label: "Remove the currency",
-    title: "Remove the currency {currency}",
-    about: "You can remove only a currency that has no rate cards, allocations or invoices.",
-    done: "The currency {currency} is removed.",
-    endpoint: (Verb::Delete, "/currencies/{currency}"),
-    page: "/admin/currencies/{currency}/remove",
-    subject: subject!(listings::CURRENCIES, CurrencyRow { currency }),
-    run: run!(remove_currency),
-    ..DEFAULTS
-};
-
-async fn remove_currency(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<()> {
-    removal::remove_currency(write, form.text("currency")).await
 }

@@ -8,7 +8,7 @@ use bursar_bank::reports::funding::{AllocationRow, EquipmentRow, RequiredCurrenc
 use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
 use bursar_domain::books::recharge::{SetPoint, set_point_for};
-use bursar_domain::books::{Contribution, Dated, Size};
+use bursar_domain::books::{Contribution, Dated, Hardware, Size};
 use bursar_domain::{ClusterId, Currency, Instant, Name, Period};
 
 use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run, subject};
@@ -193,8 +193,13 @@ async fn correct(context: ActionContext<'_>) -> Result<Outcome> {
 }
 
 const CORES: Field = Field::new("cores", "Cores", Control::Integer(0, 10_000_000))
-    .hint("Enter 0 to remove hardware that was entered by mistake.")
-    .required();
+    .hint("Enter 0 to remove hardware that was entered by mistake, unless it has GPUs.");
+const GPUS: Field = Field::new("gpus", "GPUs", Control::Text)
+    .hint("Optional. Give the number of each type, like a100=4, h100=2. Each earns its price in SU on the first day.")
+    .for_gpus();
+const HOURLY: Field = Field::new("hourly_su", "What all of it is worth for an hour, in SU", Control::Amount)
+    .hint("Optional. Leave this empty to count 1 SU for each core, and the price of each GPU.")
+    .for_gpus();
 
 pub(crate) static EQUIPMENT: Action = Action {
     label: "Save the hardware",
@@ -205,16 +210,24 @@ pub(crate) static EQUIPMENT: Action = Action {
     done: "The hardware of {name} is saved, and its paid allocation is up to date.",
     endpoint: (Verb::Put, "/projects/{name}/equipment"),
     page: "/projects/{name}/equipment",
-    fields: &[CORES, FROM, OPEN_END],
-    subject: subject!(listings::EQUIPMENT, EquipmentRow { from, through, cores }),
+    fields: &[CORES, GPUS, HOURLY, FROM, OPEN_END],
+    subject: subject!(listings::EQUIPMENT, EquipmentRow { from, through, cores, gpus, hourly_su }),
     keys: &["from"],
     run: run!(equipment),
     ..FUNDING
 };
 
 async fn equipment(context: ActionContext<'_>) -> Result<()> {
-    let (account, cores, period) =
-        (context.account().await?, context.form.needed(&CORES)?, context.period()?);
+    let (account, form, period) = (context.account().await?, context.form, context.period()?);
+    let mut hardware = Hardware {
+        cores: if form.filled(GPUS.name).is_some() {
+            form.given(&CORES)?.unwrap_or(0)
+        } else {
+            form.needed(&CORES)?
+        },
+        gpus: form.given(&GPUS)?.unwrap_or_default(),
+        hourly_su: form.given(&HOURLY)?,
+    };
     let mut contributions = contributions_of(&account);
     let starts: Vec<Instant> = contributions.iter().map(|each| each.period.start).collect();
     let taken = "there is a contribution with this first day already. Choose another day, or change that \
@@ -222,12 +235,22 @@ async fn equipment(context: ActionContext<'_>) -> Result<()> {
     match context.edited_key(|form| context.start_in(form), &starts, &FROM, taken)? {
         Some(former) => {
             if let Some(index) = starts.iter().position(|start| *start == former) {
-                contributions.remove(index);
+                // The page fills in the stored worth, which must not go along to other hardware unnoticed.
+                let before = contributions.remove(index).hardware;
+                hardware.hourly_su.take_if(|own| {
+                    before.hourly_su == Some(*own)
+                        && (before.cores, &before.gpus) != (hardware.cores, &hardware.gpus)
+                });
             }
         }
         None => contributions.retain(|each| each.period.start != period.start),
     }
-    contributions.extend((cores > 0).then_some(Contribution { cores, period }));
+    if !hardware.is_nothing() {
+        contributions.push(Contribution {
+            hardware: funding::valued(context.write, hardware, period.start).await?,
+            period,
+        });
+    }
     contributions.sort_by_key(|each| each.period.start);
     let mut funder = Funder::new(context.write);
     funder.contribute(&account, contributions).await?;
@@ -260,8 +283,9 @@ pub(crate) static REMOVE_EQUIPMENT: Action = Action {
 async fn remove_equipment(context: ActionContext<'_>) -> Result<()> {
     let (account, start) = (context.account().await?, context.start_in(context.form)?);
     let (mut contributions, cores) = (contributions_of(&account), context.form.given::<i64>(&ITS_CORES)?);
-    let is_meant =
-        |each: &Contribution| each.period.start == start && cores.is_none_or(|cores| cores == each.cores);
+    let is_meant = |each: &Contribution| {
+        each.period.start == start && cores.is_none_or(|cores| cores == each.hardware.cores)
+    };
     let Some(index) = contributions.iter().position(is_meant) else {
         let message = format!(
             "the project {} has no such contribution from {}",
@@ -288,6 +312,7 @@ const CONDO_CORES: Field =
         "Bursar then chooses the maximum balance that keeps this many cores busy, less the centre's \
         overhead.",
     );
+const CONDO_GPUS: Field = Field { label: "And the contributed GPUs", ..GPUS };
 const HALF_LIFE: Field =
     Field::new("half_life_days", "Days until half of what is used comes back (half-life)", Control::Number)
         .initially("7");
@@ -301,7 +326,7 @@ pub(crate) static RECHARGE: Action = Action {
     done: "The refilling allocation of {name} is saved. It applies from {from}.",
     endpoint: (Verb::Put, "/projects/{name}/shares"),
     page: "/projects/{name}/share",
-    fields: &[SET_POINT, CONDO_CORES, HALF_LIFE, FROM, OPEN_END, CONDO],
+    fields: &[SET_POINT, CONDO_CORES, CONDO_GPUS, HALF_LIFE, FROM, OPEN_END, CONDO],
     subject: subject!(listings::SHARES, ShareRow { condo, set_point, half_life_days, from, through }),
     keys: &["condo", "from"],
     run: run!(recharge),
@@ -311,13 +336,19 @@ pub(crate) static RECHARGE: Action = Action {
 async fn recharge(context: ActionContext<'_>) -> Result<()> {
     let (write, account, form) = (&*context.write, context.account().await?, context.form);
     let half_life_seconds = funding::half_life(form.given(&HALF_LIFE)?)?;
-    let amount = match (form.given(&SET_POINT)?, form.given(&CONDO_CORES)?) {
-        (Some(set_point), None) => set_point,
-        (None, Some(cores)) => set_point_for(cores, half_life_seconds, &write.centre().policy)?,
+    let (cores, gpus) =
+        (form.given(&CONDO_CORES)?.unwrap_or(0), form.given(&CONDO_GPUS)?.unwrap_or_default());
+    let hardware = Hardware { cores, gpus, hourly_su: None };
+    let amount = match (form.given(&SET_POINT)?, hardware.is_nothing()) {
+        (Some(set_point), true) => set_point,
+        (None, false) => {
+            let hourly = funding::valued(write, hardware, context.period()?.start).await?.hourly()?;
+            set_point_for(hourly, half_life_seconds, &write.centre().policy)?
+        }
         _ => {
             return Err(Error::in_field(
                 SET_POINT.name,
-                "give either a maximum balance or a number of cores",
+                "give either a maximum balance or the contributed hardware",
             ));
         }
     };

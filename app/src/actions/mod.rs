@@ -19,6 +19,7 @@ pub(crate) mod movements;
 pub(crate) mod people;
 pub mod prices;
 pub(crate) mod projects;
+pub(crate) mod rates;
 pub(crate) mod recurring;
 pub mod requests;
 pub(crate) mod reservations;
@@ -56,6 +57,7 @@ pub fn all() -> impl Iterator<Item = &'static Action> {
         projects::ALL,
         members::ALL,
         clusters::ALL,
+        rates::ALL,
         funding::ALL,
         movements::ALL,
         access::ALL,

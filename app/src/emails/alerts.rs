@@ -36,7 +36,7 @@ pub fn about_alerts(
 ) -> Message {
     let account_of = |concern: &Concern<'_>| concern.finding.account.as_ref().map(|account| account.id);
     let is_of_funds = |concern: &Concern<'_>| {
-        !matches!(concern.finding.kind, Kind::StuckJob | Kind::IdleJob | Kind::Silent)
+        !(concern.finding.kind.is_of_own_jobs() || concern.finding.kind == Kind::Silent)
     };
     let mut sections: Vec<&[Concern<'_>]> =
         concerns.chunk_by(|one, next| account_of(one) == account_of(next) && is_of_funds(next)).collect();
@@ -65,8 +65,12 @@ fn headline(centre: &Centre, directory: &Directory, finding: &Finding) -> String
         (About::StuckJobs(count, _), _) => {
             format!("{} of your jobs on {name} cannot start", bursar_domain::grouped(*count))
         }
+        (About::IdleJobs(jobs), _) if finding.kind == Kind::IdleGpu => match &jobs[..] {
+            [only] => format!("Your job {} left GPUs idle", only.run.job_id),
+            _ => format!("{} of your jobs on {name} left GPUs idle", jobs.len()),
+        },
         (About::IdleJobs(jobs), _) if jobs.len() == 1 => {
-            format!("Your job {} left most of its cores idle", jobs[0].job_id)
+            format!("Your job {} left most of its cores idle", jobs[0].run.job_id)
         }
         (About::IdleJobs(jobs), _) => {
             format!("{} of your jobs on {name} left most of their cores idle", jobs.len())
@@ -163,6 +167,7 @@ impl Writer<'_> {
                 self.draft.paragraph(text).links([("See the reserved funds", self.public_url.to(holds))]);
             }
             (About::StuckJobs(_, job_id), Some(account)) => self.stuck_jobs(account, job_id),
+            (About::IdleJobs(jobs), _) if first.kind == Kind::IdleGpu => self.idle_gpus(jobs),
             (About::IdleJobs(jobs), _) => self.idle_jobs(jobs),
             (_, Some(account)) => self.funds(account, concerns),
             (_, None) => {}
@@ -182,9 +187,10 @@ impl Writer<'_> {
     }
 
     fn idle_jobs(&mut self, jobs: &[IdleJob]) {
-        let item = |job: &IdleJob| {
-            let busy =
-                percent(Share::of(job.cpu_seconds, job.cores * job.elapsed_seconds).unwrap_or_default());
+        let item = |IdleJob { run: job, .. }: &IdleJob| {
+            let busy = percent(
+                Share::of(job.cpu_seconds.unwrap_or(0), job.cores * job.elapsed_seconds).unwrap_or_default(),
+            );
             (
                 format!("Job {}", job.job_id),
                 format!("{busy} of {} for {}", counted(job.cores, "core"), clock_time(job.elapsed_seconds)),
@@ -197,6 +203,22 @@ impl Writer<'_> {
                     fewer costs less and may start sooner.",
             )
             .list("Cores that were busy", jobs.iter().take(MAX_LISTED).map(item))
+            .links([("See the job", worst)]);
+    }
+
+    fn idle_gpus(&mut self, jobs: &[IdleJob]) {
+        let item = |IdleJob { run, .. }: &IdleJob| {
+            let (gpus, time) = (counted(run.gpus, "GPU"), clock_time(run.elapsed_seconds));
+            let how_busy = crate::ui::phrases::gpu_use(run).unwrap_or_default().to_lowercase();
+            (format!("Job {}", run.job_id), format!("{gpus} for {time}, {how_busy}"))
+        };
+        let worst = self.public_url.to(JobPath { centre: self.centre.slug.clone(), id: jobs[0].id.0 });
+        self.draft
+            .paragraph(
+                "A job is charged for all the GPUs that it reserves, and nobody else can use them meanwhile. Check that \
+                    your program runs on the GPU, and on all of them. If it cannot, ask for fewer.",
+            )
+            .list("How the GPUs were used", jobs.iter().take(MAX_LISTED).map(item))
             .links([("See the job", worst)]);
     }
 

@@ -36,7 +36,7 @@ pub(crate) const JOB_ID: Field = Field::new("job_id", "Job ID", Control::Text);
 pub(crate) static JOBS: Listing = Listing {
     summary: "Jobs",
     path: "/jobs",
-    filters: &with_filters::<14>(&[JOB_ID]),
+    filters: &with_filters::<15>(&[JOB_ID]),
     rows: rows!(JobRow, cx => {
         let run = cx.form.filled("run").map(|number| number.parse().map(RunId).map_err(|_| Error::no_such("attempt", number))).transpose()?;
         reports::jobs::jobs(
@@ -45,11 +45,14 @@ pub(crate) static JOBS: Listing = Listing {
     }),
 };
 
-const BY: Field =
-    Field::new("by", "By", Control::OneOf(&[("account", "Account"), ("user", "User"), ("month", "Month")]));
+const BY: Field = Field::new(
+    "by",
+    "By",
+    Control::OneOf(&[("account", "Account"), ("user", "User"), ("month", "Month"), ("gpu_type", "GPU type")]),
+);
 
 pub(crate) static USAGE: Listing = Listing {
-    summary: "Usage by account, user or month",
+    summary: "Usage by account, user, month or GPU type",
     path: "/usage",
     filters: &[BY, ACCOUNT, FROM, THROUGH, CURRENCY],
     rows: rows!(UsageRow, cx => {

@@ -5,6 +5,7 @@ mod billing;
 mod budgets;
 mod centre;
 mod funds;
+pub(crate) mod gpus;
 mod jobs;
 mod requests;
 pub(crate) mod scheduling;
@@ -138,6 +139,7 @@ pub fn all() -> impl Iterator<Item = &'static Listing> {
         billing::ALL,
         requests::ALL,
         stats::ALL,
+        gpus::ALL,
         alerts::ALL,
         scheduling::ALL,
     ]

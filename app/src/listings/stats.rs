@@ -2,7 +2,7 @@
 
 use bursar_bank::books::packs::SIZES;
 use bursar_bank::reports::people::PreferencesRow;
-use bursar_bank::reports::stats::{AdviceRow, Query, SavedViewRow, Selection, TotalRow};
+use bursar_bank::reports::stats::{AdviceRow, Query, SavedViewRow, Selection, TotalRow, UnusedRow};
 use bursar_bank::reports::workload::WorkloadAnalysis;
 use bursar_bank::tables::paging::Window;
 use bursar_bank::tables::table::Table;
@@ -12,7 +12,7 @@ use super::{ACCOUNT, CLUSTER, CURRENCY, FROM, Listing, THROUGH, USER, rows};
 use crate::ui::form::{Control, Field, Form, Options};
 use crate::ui::table::PAGE_ROWS;
 
-pub(super) static ALL: &[&Listing] = &[&TOTALS, &SERIES, &WORKLOAD, &ADVICE, &VIEWS, &PREFERENCES];
+pub(super) static ALL: &[&Listing] = &[&TOTALS, &SERIES, &UNUSED, &WORKLOAD, &ADVICE, &VIEWS, &PREFERENCES];
 
 const SIZE_CHOICES: [(&str, &str); SIZES.len() + 1] = {
     let (mut choices, mut index) = ([("", "Any"); SIZES.len() + 1], 0);
@@ -24,7 +24,7 @@ const SIZE_CHOICES: [(&str, &str); SIZES.len() + 1] = {
 };
 
 /// The filters of a [`Selection`], with its days first and its costs last.
-pub(crate) const FILTERS: [Field; 13] = [
+pub(crate) const FILTERS: [Field; 14] = [
     FROM,
     THROUGH,
     Field::new("project", "Project", Control::Text).menu("Any", Options::Projects),
@@ -36,12 +36,14 @@ pub(crate) const FILTERS: [Field; 13] = [
     Field::new("qos", "QOS", Control::Text).menu("Any", Options::Qoses),
     Field::new("state", "State", Control::Text).menu("Any", Options::JobStates),
     Field::new("size", "Size", Control::OneOf(&SIZE_CHOICES)),
+    Field::new("gpu_type", "GPU type", Control::Text).menu("Any, or no GPUs", Options::GpuFilters).for_gpus(),
     Field::new("min_cost", "Used at least, in SU", Control::Amount),
     Field::new("max_cost", "Used at most, in SU", Control::Amount),
 ];
 
 /// Returns some other fields followed by the filters. `ALL` must be the number of both together.
 pub(crate) const fn with_filters<const ALL: usize>(first: &[Field]) -> [Field; ALL] {
+    assert!(ALL == first.len() + FILTERS.len());
     let (mut all, mut index) = ([FROM; ALL], 0);
     while index < ALL {
         all[index] = if index < first.len() { first[index] } else { FILTERS[index - first.len()] };
@@ -50,7 +52,7 @@ pub(crate) const fn with_filters<const ALL: usize>(first: &[Field]) -> [Field; A
     all
 }
 
-const MEASURES: [(&str, &str); 8] = [
+const MEASURES: [(&str, &str); 11] = [
     ("charge", "Funds used"),
     ("core_hours", "Core-hours"),
     ("gpu_hours", "GPU-hours"),
@@ -59,8 +61,11 @@ const MEASURES: [(&str, &str); 8] = [
     ("wait", "Mean wait"),
     ("job_size", "Mean job size"),
     ("efficiency", "CPU efficiency"),
+    ("gpu_use", "GPU use"),
+    ("idle_gpu_hours", "GPU-hours never used"),
+    ("memory_use", "Memory use"),
 ];
-const GROUPS: [(&str, &str); 10] = [
+const GROUPS: [(&str, &str); 11] = [
     ("project", "Project"),
     ("user", "User"),
     ("account", "Account"),
@@ -70,6 +75,7 @@ const GROUPS: [(&str, &str); 10] = [
     ("cluster", "Cluster"),
     ("state", "State"),
     ("size", "Size"),
+    ("gpu_type", "GPU type"),
     ("total", "No grouping"),
 ];
 const INTERVALS: [(&str, &str); 5] =
@@ -83,7 +89,7 @@ pub(crate) const INTERVAL: Field = Field::new("interval", "Interval", Control::O
 pub(crate) const SHAPE: Field = Field::new("chart", "Chart", Control::OneOf(&SHAPES));
 pub(crate) const TOP: Field = Field::new("top", "Number of groups in the chart", Control::Integer(1, 10));
 pub(crate) const COMPARE: Field = Field::new("compare", "Compare with the period before", Control::Flag);
-pub(crate) const QUERY: [Field; 20] = with_filters(&[MEASURE, BY, INTERVAL, SHAPE, TOP, COMPARE, CURRENCY]);
+pub(crate) const QUERY: [Field; 21] = with_filters(&[MEASURE, BY, INTERVAL, SHAPE, TOP, COMPARE, CURRENCY]);
 
 pub(crate) fn selection(form: &Form) -> Selection {
     Selection::of(|key| form.filled(key).map(str::to_owned))
@@ -121,6 +127,13 @@ pub(crate) static SERIES: Listing = Listing {
     }),
 };
 
+pub(crate) static UNUSED: Listing = Listing {
+    summary: "How much each group's jobs used of their GPUs and memory, by default for twelve months",
+    path: "/waste",
+    filters: &with_filters::<15>(&[BY]),
+    rows: rows!(UnusedRow, cx => reports::stats::waste(cx.read, &selection(cx.form), cx.form.given(&BY)?).await?.report),
+};
+
 pub(crate) const WASTE: Field =
     Field::new("waste_percent", "Work lost when a job times out, in %", Control::Integer(0, 100));
 const FIGURE: Field =
@@ -140,7 +153,7 @@ async fn figure(read: &Read, form: &Form) -> Result<Table> {
 pub(crate) static WORKLOAD: Listing = Listing {
     summary: "The headline figures of the workload, or the table of one of its figures",
     path: "/workload",
-    filters: &with_filters::<15>(&[FIGURE, WASTE]),
+    filters: &with_filters::<16>(&[FIGURE, WASTE]),
     rows: rows!(dynamic reports::workload::FIGURE_ROW, cx => figure(cx.read, cx.form).await?),
 };
 

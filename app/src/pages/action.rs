@@ -53,6 +53,7 @@ fn with_special_fields<const LIMIT: usize>(
     for field in action.fields {
         match (field.control, field.name) {
             (Control::Factors, _) => factors::gather(&mut form, field),
+            (Control::OtherAmounts, _) => super::other_amounts::gather(&mut form, field),
             (Control::Sheet, name) => match files.pop().map(|(_, content)| Sheet::text_of_file(&content)) {
                 // The file takes the place of the text, which may be that of the file before it.
                 Some(Ok(text)) => form.set(name, text),

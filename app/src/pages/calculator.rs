@@ -4,7 +4,7 @@ use bursar_bank::books::rates;
 use bursar_bank::directory::clusters;
 use bursar_bank::{Read, Result};
 use bursar_domain::Run;
-use bursar_islands::Prices;
+use bursar_islands::{ClusterPrices, Prices};
 
 use crate::ui::form::{Control, Field, Options};
 
@@ -16,6 +16,8 @@ pub(crate) const CORES: Field = Field::new("cores", "Cores", Control::Integer(1,
 pub(crate) const TIME_LIMIT: Field = Field::new("time_limit", "Time limit", Control::TimeLimit)
     .hint("Like 1.5h, 90m or 2-00:00:00. As in Slurm, a number alone is minutes.");
 pub(crate) const GPUS: Field = Field::new("gpus", "GPUs", COUNT).hint("Optional. The total over all nodes.");
+pub(crate) const GPU_TYPE: Field =
+    Field::new("gpu_type", "GPU type", Control::Text).menu("Any", Options::GpuTypes).for_gpus();
 pub(crate) const NODES: Field = Field::new("nodes", "Nodes", COUNT).hint("Optional.");
 pub(crate) const MEMORY: Field =
     Field::new("memory_gib", "Memory in GiB", COUNT).hint("Optional. The total over all nodes.");
@@ -27,12 +29,21 @@ pub(crate) const JOBS: Field = Field::new("jobs", "Number of jobs", COUNT);
 pub(crate) async fn prices(read: &Read) -> Result<Prices> {
     let mut clusters = Vec::new();
     for cluster in clusters::all(read).await? {
-        clusters.push((cluster.name.clone(), rates::cards_in_force(read, &cluster).await?));
+        let queues = clusters::queues(read, cluster.id).await?.into_iter();
+        let mut queues =
+            Vec::from_iter(queues.filter_map(|(key, own)| Some((key, own.gpu_type.at(read.now())?.clone()))));
+        queues.sort();
+        clusters.push(ClusterPrices {
+            cards: rates::cards_in_force(read, &cluster).await?,
+            gpu_types: cluster.gpu_types_on(read.calendar().day_of(read.now())),
+            name: cluster.name,
+            queues,
+        });
     }
     let offset_seconds = read.calendar().offset_seconds(read.now()).try_into().unwrap_or_default();
     Ok(Prices { clusters, now: read.now(), offset_seconds })
 }
 
 pub(crate) fn cluster_choices(prices: &Prices) -> Vec<(String, String)> {
-    prices.clusters.iter().map(|(name, _)| (name.clone(), name.clone())).collect()
+    prices.clusters.iter().map(|own| (own.name.clone(), own.name.clone())).collect()
 }

@@ -2,17 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bursar_bank::books::packs::Measure;
 use bursar_bank::directory::accounts::{Account, Holder};
 use bursar_bank::directory::{self, accounts, clusters, currencies};
-use bursar_bank::reports::choices::JobLabels;
+use bursar_bank::reports::choices::{Features, JobLabels};
+use bursar_bank::reports::stats::{ANY_GPU, UNKNOWN};
 use bursar_bank::workflows::{projects, requests};
 use bursar_bank::{Error, Read, Result, reports};
 use bursar_domain::access::Role;
 use bursar_domain::books::titles;
 use bursar_domain::{FiscalQuarter, Month, long_day};
 
-use super::factors;
+use super::{factors, other_amounts};
 use crate::actions::funding::SUBSIDY;
+use crate::listings::stats::{BY, MEASURE};
 use crate::ui::form::{Choices, Control, Field, Form, Offer, Options};
 use crate::ui::html::Html;
 
@@ -20,12 +23,13 @@ use crate::ui::html::Html;
 pub(crate) struct Controls<'a> {
     read: &'a Read,
     labels: Option<JobLabels>,
+    features: Option<Features>,
     accounts: Option<Option<Vec<Account>>>,
 }
 
 impl<'a> Controls<'a> {
     pub(crate) fn new(read: &'a Read) -> Self {
-        Self { read, labels: None, accounts: None }
+        Self { read, labels: None, features: None, accounts: None }
     }
 
     pub(crate) async fn of_all(&mut self, form: &Form, fields: &[Field]) -> Result<Html> {
@@ -40,12 +44,30 @@ impl<'a> Controls<'a> {
         if field.name == SUBSIDY.name && currencies::money_currencies(self.read).await?.is_empty() {
             return Ok(Html::default());
         }
+        if field.is_for_gpus && form.filled(field.name).is_none() && !self.features().await?.gpus {
+            return Ok(Html::default());
+        }
         let (offer, options) = match (field.offer, field.control) {
             (Some(offer), _) => offer,
             (None, Control::Lookup(options)) => (Offer::Menu(""), options),
             (None, Control::Factors) => {
                 let JobLabels { queues, qoses, .. } = self.labels().await?;
                 return Ok(factors::fields(form, field, plain(queues.clone()), plain(qoses.clone())));
+            }
+            (None, Control::OtherAmounts) => {
+                let request = requests::find(self.read, form.text("request")).await?;
+                return Ok(other_amounts::in_each(form, field, request.proposal.other_amounts.0.keys()));
+            }
+            (None, Control::OneOf(all)) if [MEASURE.name, BY.name].contains(&field.name) => {
+                let features = self.features().await?;
+                let is_offered = |(value, _): &&(&str, &str)| match value.parse::<Measure>() {
+                    _ if *value == form.text(field.name) => true,
+                    Ok(Measure::MemoryUse) => features.use_figures,
+                    Ok(measure) if measure.is_of_use() => features.use_figures && features.gpus,
+                    _ => *value != "gpu_type" || features.gpus,
+                };
+                let choice = |(value, label): &(&str, &str)| ((*value).to_owned(), (*label).to_owned());
+                return Ok(form.select(field, all.iter().filter(is_offered).map(choice).collect()));
             }
             (None, _) => return Ok(form.input(field)),
         };
@@ -66,10 +88,21 @@ impl<'a> Controls<'a> {
                 }
             }
             Offer::Suggestions => form.input_suggesting(field, choices),
-            // With one cluster, there is nothing to limit funds to.
-            Offer::Checkboxes if choices.len() < 2 && matches!(options, Options::Clusters) => Html::default(),
+            // With one cluster there is nothing to limit funds to, and with one pool there is no other.
+            Offer::Checkboxes
+                if choices.len() < 2 && matches!(options, Options::Clusters | Options::Pools) =>
+            {
+                Html::default()
+            }
             Offer::Checkboxes if choices.is_empty() => Html::default(),
             Offer::Checkboxes => form.checkboxes(field, choices),
+        })
+    }
+
+    async fn features(&mut self) -> Result<Features> {
+        Ok(match self.features {
+            Some(features) => features,
+            None => *self.features.insert(reports::choices::features(self.read).await?),
         })
     }
 
@@ -104,6 +137,13 @@ impl<'a> Controls<'a> {
             Options::Queues => (None, plain(self.labels().await?.queues.clone())),
             Options::Qoses => (None, plain(self.labels().await?.qoses.clone())),
             Options::JobStates => (None, plain(self.labels().await?.states.clone())),
+            Options::GpuTypes => (None, plain(self.labels().await?.gpu_types.clone())),
+            Options::GpuFilters => {
+                let mut all = plain(self.labels().await?.gpu_types.clone());
+                all.extend((!all.is_empty()).then(|| (UNKNOWN.into(), "GPUs of no known type".into())));
+                all.insert(0, (ANY_GPU.into(), "All jobs with GPUs".into()));
+                (None, all)
+            }
             Options::Projects => {
                 return with_no_label(self.accounts(|each| runs_jobs(each) && !each.is_high_priority).await?);
             }

@@ -9,7 +9,7 @@ use bursar_domain::admission::Decision;
 use bursar_domain::parse_clock_time;
 use bursar_islands::Calculator;
 
-use super::calculator::{self, CLUSTER, CORES, GPUS, MEMORY, NODES, QOS, QUEUE, TIME_LIMIT};
+use super::calculator::{self, CLUSTER, CORES, GPU_TYPE, GPUS, MEMORY, NODES, QOS, QUEUE, TIME_LIMIT};
 use super::choices::Controls;
 use crate::portal::visit::Visit;
 use crate::routes::EstimatePath;
@@ -23,7 +23,7 @@ use crate::ui::table;
 
 const ACCOUNT: Field =
     Field::new("account", "Account", Control::Name).menu("My default account", Options::JobAccounts);
-const TYPED: [Field; 8] = [CORES, TIME_LIMIT, GPUS, NODES, MEMORY, QUEUE, QOS, ACCOUNT];
+const TYPED: [Field; 9] = [CORES, TIME_LIMIT, GPUS, GPU_TYPE, NODES, MEMORY, QUEUE, QOS, ACCOUNT];
 
 pub(crate) async fn show(path: EstimatePath, visit: Visit) -> PageResult {
     let read = visit.read().await?;
@@ -76,10 +76,10 @@ async fn work_out(read: &Read, is_admin: bool, form: &Form) -> Result<Estimate> 
         gpus: form.given(&GPUS)?.unwrap_or(0),
         nodes: form.given(&NODES)?,
         memory_mib: form.given::<i64>(&MEMORY)?.map(|gib| gib * 1024),
-        billing: None,
-        reservation: None,
         time_limit_seconds: form.filled(TIME_LIMIT.name).map(parse_clock_time).transpose()?,
-    };
+        ..Resources::default()
+    }
+    .of_gpu_type(form.given(&GPU_TYPE)?)?;
     // An admin is asking about the price, not about a job of their own.
     let user = read.person().filter(|_| !is_admin).map(|person| person.username.parse()).transpose()?;
     let cluster = clusters::find(read, form.text(CLUSTER.name)).await?;

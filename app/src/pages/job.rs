@@ -12,7 +12,7 @@ use crate::ui::components::Notice;
 use crate::ui::error_page::PageResult;
 use crate::ui::frame::Page;
 use crate::ui::html::{Html, html};
-use crate::ui::phrases::{amounts, moment};
+use crate::ui::phrases::{amounts, gpu_use, moment, percent};
 use crate::ui::table;
 
 pub(crate) async fn show(path: JobPath, visit: Visit) -> PageResult {
@@ -90,11 +90,15 @@ fn ancestors(visit: &Visit, job: &JobDetail) -> Vec<(String, String)> {
 
 fn facts(
     visit: &Visit,
-    JobDetail { run, account, username, cluster, .. }: &JobDetail,
+    JobDetail { run, gpus, account, username, cluster, .. }: &JobDetail,
     name: Option<String>,
     attempt: i64,
 ) -> Html {
     let when = |instant| moment(instant, &visit.centre.calendar);
+    let memory_used = run.memory_used_mib.map(|mib| {
+        let share = run.memory_use().map(|share| format!(" ({})", percent(share)));
+        format!("{} MiB{}", grouped(mib), share.unwrap_or_default())
+    });
     let facts = [
         ("Name", run.job_name.clone()),
         ("User", Some(name.map_or(username.clone(), |name| format!("{name} ({username})")))),
@@ -110,9 +114,15 @@ fn facts(
         ("Time limit", run.time_limit_seconds.map(clock_time)),
         ("CPU time", run.cpu_seconds.map(clock_time)),
         ("Cores", Some(grouped(run.cores))),
-        ("GPUs", (run.gpus > 0).then(|| grouped(run.gpus))),
+        (
+            "GPUs",
+            (run.gpus > 0)
+                .then(|| if gpus.types().next().is_some() { gpus.in_words() } else { grouped(run.gpus) }),
+        ),
+        ("GPU use", gpu_use(run)),
         ("Nodes", run.nodes.map(grouped)),
         ("Memory", run.memory_mib.map(|mib| format!("{} MiB", grouped(mib)))),
+        ("Memory used at the peak", memory_used),
         ("Number of this attempt in Bursar", Some(attempt.to_string())),
     ];
     let fact = |(label, value): (&'static str, Option<String>)| {

@@ -50,8 +50,13 @@ pub(crate) async fn show(_: MePath, visit: Visit) -> PageResult {
     let own = Query { selection: Selection::default().with("user", &person.username), ..Query::default() };
     let (usage, advice) =
         (reports::stats::answer(&read, &own).await?.over_time, reports::stats::advice(&read).await?.chart());
-    let files =
-        [panels.tables(), vec![(usage.id, Some(&usage.table)), (advice.id, Some(&advice.table))]].concat();
+    let waste = match reports::choices::features(&read).await?.use_figures {
+        true => Some(reports::stats::waste(&read, &own.selection, None).await?.chart()),
+        false => None,
+    };
+    let waste = waste.filter(|chart| !chart.table.rows.is_empty());
+    let charts = [&usage, &advice].into_iter().chain(&waste).map(|chart| (chart.id, Some(&chart.table)));
+    let files = [panels.tables(), charts.collect()].concat();
     if let Some(file) = table::download(&visit, &person.username, &files)? {
         return Ok(file);
     }
@@ -73,6 +78,7 @@ pub(crate) async fn show(_: MePath, visit: Visit) -> PageResult {
                 html! {
                     {charts::card(&visit, &usage)}
                     {charts::card(&visit, &advice)}
+                    {waste.as_ref().map(|chart| charts::card(&visit, chart))}
                     <p class="actions">
                         <a class="button quiet" href=workload.to_string()>
                             "Analyse my jobs"

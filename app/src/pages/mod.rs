@@ -19,6 +19,7 @@ mod me;
 mod middleware;
 mod office;
 mod operator;
+mod other_amounts;
 mod panel;
 mod project;
 mod request;

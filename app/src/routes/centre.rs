@@ -13,6 +13,7 @@ paths! {
     QueuePath { centre: String, cluster: String } = "/{centre}/clusters/{cluster}/queue";
     EnterPath { centre: String } = "/{centre}/enter";
     EstimatePath { centre: String } = "/{centre}/estimate";
+    GpusPath { centre: String } = "/{centre}/gpus";
     InvoicePath { centre: String, invoice: String } = "/{centre}/invoices/{invoice}";
     InvoicePdfPath { centre: String, invoice: String } = "/{centre}/invoices/{invoice}/pdf";
     JobsPath { centre: String } = "/{centre}/jobs";
@@ -33,5 +34,6 @@ paths! {
     StatsPath { centre: String } = "/{centre}/stats";
     ThemePath { centre: String } = "/{centre}/theme.css";
     UnsubscribePath { centre: String, token: String } = "/{centre}/unsubscribe/{token}";
+    WastePath { centre: String } = "/{centre}/waste";
     WorkloadPath { centre: String } = "/{centre}/workload";
 }

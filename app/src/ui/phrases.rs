@@ -275,11 +275,24 @@ pub(crate) fn moment(instant: Instant, calendar: &Calendar) -> String {
     calendar.local(instant).strftime("%-d %B %Y, %H:%M").to_string()
 }
 
+/// Says how busy a job's GPUs were, if anything is known of that.
+pub(crate) fn gpu_use(run: &bursar_domain::Run) -> Option<String> {
+    let busy = run.gpu_use().map(|share| format!("{} busy", percent(share)));
+    match run.idle_gpus.filter(|idle| *idle > 0) {
+        Some(idle) if idle == run.gpus => Some("Never used".into()),
+        Some(idle) => Some(match busy {
+            Some(busy) => format!("{busy}, and {idle} of {} never used", run.gpus),
+            None => format!("{idle} of {} never used", run.gpus),
+        }),
+        None => busy,
+    }
+}
+
 /// Says what a request asks for: `50,000.00 SU`, or for an extension `until 30 June 2027`.
 pub(crate) fn asked(proposal: &Proposal) -> String {
     match proposal.to_extend {
         Some(_) => format!("until {}", long_day(proposal.through)),
-        None => amounts(&[(proposal.currency.clone(), proposal.amount)]),
+        None => amounts(&proposal.amounts()),
     }
 }
 
@@ -291,9 +304,9 @@ pub(crate) fn outcome(request: &Request) -> String {
         Some(award) if request.proposal.to_extend.is_some() => {
             format!("The allocation of {account} is extended to {}.", long_day(award.through))
         }
-        Some(Award { amount, from, through }) => format!(
+        Some(Award { from, through, .. }) => format!(
             "The award is {}, from {} to {}. Submit jobs with --account={account}.",
-            amounts(&[(request.proposal.currency.clone(), amount)]),
+            amounts(&request.awarded().unwrap_or_default()),
             long_day(from),
             long_day(through)
         ),

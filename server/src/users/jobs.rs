@@ -216,6 +216,7 @@ pub async fn estimate(read: &Read, job: Estimate) -> Result<Printed> {
         cores,
         time_limit,
         gpus,
+        gpu_type,
         nodes,
         memory_gib,
         queue,
@@ -232,10 +233,10 @@ pub async fn estimate(read: &Read, job: Estimate) -> Result<Printed> {
         gpus,
         nodes,
         memory_mib: memory_gib.map(|gib| gib * 1024),
-        billing: None,
-        reservation: None,
         time_limit_seconds: time_limit,
-    };
+        ..Resources::default()
+    }
+    .of_gpu_type(gpu_type)?;
     let starts_at = starting.at.map(|at| read.calendar().parse_instant(&at)).transpose()?;
     let user = user.or(read.person().and_then(|own| own.username.parse().ok()));
     let estimate = reports::queue::estimate(

@@ -8,7 +8,8 @@ use super::{FUNDING, HOLDS, PEOPLE, PROJECTS, Section, imports};
 use crate::actions::{access, clusters};
 use crate::portal::visit::Visit;
 use crate::routes::{
-    AdminPath, AdminReservationsPath, AlertsPath, ClusterSetUpPath, MailListPath, below_centre,
+    AdminPath, AdminRatesPath, AdminReservationsPath, AlertsPath, ClusterSetUpPath, MailListPath,
+    below_centre,
 };
 use crate::ui::components::{Badge, Empty, attention};
 use crate::ui::error_page::PageResult;
@@ -183,6 +184,13 @@ pub(crate) fn admin_tasks(visit: &Visit, progress: &Progress) -> Vec<Html> {
             "with no report for a day or more.",
             ("bad", "Silent"),
             below_centre(AlertsPath::PATH),
+        ),
+        (
+            progress.unpriced_gpu_types,
+            "GPU type",
+            "charged at the general rate, for lack of a price in the rate card.",
+            ("caution", "No price"),
+            &format!("{}#gpu-types", below_centre(AdminRatesPath::PATH)),
         ),
         (
             progress.undecided_reservations,

@@ -1,10 +1,11 @@
 //! What is in each section of the admin's pages.
 
-use bursar_bank::reports::clusters::ClusterRow;
+use bursar_bank::reports::clusters::{CapacityRow, ClusterRow, QueueRow};
 use bursar_bank::reports::committees::CommitteeRow;
 use bursar_bank::reports::departments::DepartmentRow;
 use bursar_bank::reports::funding::AllocationRow;
 use bursar_bank::reports::funding::recurring::RecurringRow;
+use bursar_bank::reports::gpus::GpuTypeRow;
 use bursar_bank::reports::imports::ImportedAccountRow;
 use bursar_bank::reports::jobs::{JobRow, RefundRow};
 use bursar_bank::reports::ledger::EntryRow;
@@ -19,8 +20,8 @@ use bursar_bank::{ReservationState, keys};
 use super::billing::{BILLING, INVOICES};
 use super::{Section, imports, overview};
 use crate::actions::{
-    access, centres, clusters, committees, departments, funding, movements, people, projects, recurring,
-    reservations,
+    access, centres, clusters, committees, departments, funding, movements, people, projects, rates,
+    recurring, reservations,
 };
 use crate::listings;
 use crate::pages::panel::{Layout, Panel, action_link, rows_where};
@@ -200,12 +201,14 @@ static CLUSTERS: Section = Section {
         Panel {
             empty: "Add a cluster, so that its logs and its scheduler can report jobs.",
             hidden: keys!(ClusterRow: refuse_when_empty, refuse_when_unreachable, time_zone),
+            rare: keys!(ClusterRow: gpus),
             buttons: &[action_link("Add a cluster", &clusters::ADD)],
             row_actions: &[action_link("Edit", &clusters::EDIT), action_link("Remove", &clusters::REMOVE)],
             ..Panel::of("clusters", &listings::CLUSTERS)
         },
         Panel {
-            empty: "Record here when a cluster gains or loses cores.",
+            empty: "Record here when a cluster gains or loses cores or GPUs.",
+            rare: keys!(CapacityRow: gpus),
             buttons: &[action_link("Record a change in size", &clusters::CAPACITY)],
             row_actions: &[
                 action_link("Edit", &clusters::CAPACITY),
@@ -214,10 +217,12 @@ static CLUSTERS: Section = Section {
             ..Panel::of("capacity", &listings::CAPACITY)
         },
         Panel {
-            empty: "List a queue to give it a time limit, or to keep it for high priority.",
+            empty: "List a queue to give it a time limit or a GPU type, or to keep it for high priority.",
+            rare: keys!(QueueRow: gpu_type, gpu_type_from),
             buttons: &[action_link("Add a queue", &clusters::QUEUE)],
             row_actions: &[
                 action_link("Edit", &clusters::QUEUE),
+                action_link("GPU type", &clusters::QUEUE_GPU_TYPE),
                 action_link("Remove", &clusters::REMOVE_QUEUE),
             ],
             ..Panel::of("queues", &listings::QUEUES)
@@ -260,16 +265,17 @@ static RATES: Section = Section {
     panels: &[
         Panel {
             empty: "Until you add a rate card, one core-hour costs 1 SU.",
-            buttons: &[action_link("Add a rate card", &clusters::RATES)],
-            row_actions: &[
-                action_link("Edit", &clusters::RATES),
-                action_link("Remove", &clusters::REMOVE_RATES),
-            ],
-            rare: keys!(RateCardRow: gpu_hour, gib_hour, node_hour, billing_hour, factors),
+            buttons: &[action_link("Add a rate card", &rates::RATES)],
+            row_actions: &[action_link("Edit", &rates::RATES), action_link("Remove", &rates::REMOVE_RATES)],
+            rare: keys!(RateCardRow: gpu_hour, gpu_types, gib_hour, node_hour, billing_hour, combine, factors),
             ..Panel::of("rates", &listings::RATES)
         },
         Panel {
-            row_actions: &[action_link("Remove", &clusters::REMOVE_CURRENCY)
+            rare: keys!(GpuTypeRow: installed, unpriced),
+            ..Panel::of("gpu-types", &listings::gpus::TYPES)
+        },
+        Panel {
+            row_actions: &[action_link("Remove", &rates::REMOVE_CURRENCY)
                 .when(rows_where!(|row: CurrencyRow| !row.currency.is_su()))],
             ..Panel::of("currencies", &listings::CURRENCIES)
         },
@@ -331,23 +337,25 @@ static PLANS: Section = Section {
     panels: &[Panel::of("plans", &listings::alerts::PLANS)],
 };
 
-static REFUNDS: Section =
-    Section {
-        path: below_centre(AdminRefundsPath::PATH),
-        title: "Refunds",
-        about: "Find the job, and choose Refund beside it.",
-        panels: &[
-            Panel {
-                layout: Layout::Searchable,
-                empty: "Jobs appear here once a log or a scheduler has reported them.",
-                hidden: keys!(JobRow: run, gpus, name, queue, cores),
-                row_actions: &[action_link("Refund", &movements::REFUND)
-                    .when(rows_where!(|row: JobRow| row.charged.amount.plain() != "0.00"))],
-                ..Panel::of("jobs", &listings::JOBS)
-            },
-            Panel { hidden: keys!(RefundRow: currency, run), ..Panel::of("refunds", &listings::REFUNDS) },
-        ],
-    };
+static REFUNDS: Section = Section {
+    path: below_centre(AdminRefundsPath::PATH),
+    title: "Refunds",
+    about: "Find the job, and choose Refund beside it.",
+    panels: &[
+        Panel {
+            layout: Layout::Searchable,
+            empty: "Jobs appear here once a log or a scheduler has reported them.",
+            hidden: keys!(JobRow: run, gpus, gpu_types, gpu_use_percent, memory_use_percent, name, queue, cores),
+            row_actions: &[action_link("Refund", &movements::REFUND).when(rows_where!(|row: JobRow| row
+                .charged
+                .amount
+                .plain()
+                != "0.00"))],
+            ..Panel::of("jobs", &listings::JOBS)
+        },
+        Panel { hidden: keys!(RefundRow: currency, run), ..Panel::of("refunds", &listings::REFUNDS) },
+    ],
+};
 
 pub(crate) static HOLDS: Section = Section {
     path: below_centre(AdminHoldsPath::PATH),

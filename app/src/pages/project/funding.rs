@@ -2,7 +2,7 @@
 
 use bursar_bank::directory::accounts::Holder;
 use bursar_bank::reports::funding::recurring::OwnAmountRow;
-use bursar_bank::reports::funding::{AllocationRow, ShareRow};
+use bursar_bank::reports::funding::{AllocationRow, EquipmentRow, ShareRow};
 use bursar_bank::reports::queue::HoldRow;
 use bursar_bank::{key, keys, reports};
 
@@ -47,6 +47,7 @@ static SET_UP: [Panel; 5] = [
             action_link("Change", &actions::EQUIPMENT),
             action_link("Remove", &actions::REMOVE_EQUIPMENT),
         ],
+        rare: keys!(EquipmentRow: gpus, hourly_su),
         ..Panel::of("equipment", &listings::EQUIPMENT)
     },
     Panel {

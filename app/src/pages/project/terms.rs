@@ -164,7 +164,7 @@ fn describe(
                 ),
             )
         }
-        AllocationDetails::Quarter { cores, next_allotment } => {
+        AllocationDetails::Quarter { hardware, next_allotment } => {
             let next = next_allotment.map_or(format!("It ends on {last_day}."), |next| {
                 format!("On {} it is reset to {}.", day(allocation.period.end), amount(next))
             });
@@ -173,7 +173,7 @@ fn describe(
                 format!(
                     "{whole} for the quarter from {first_day}, earned by {} of contributed hardware. \
                         {next} {left} expires.",
-                    counted(*cores, "core")
+                    hardware.in_words()
                 ),
             )
         }

@@ -16,7 +16,8 @@ use crate::ui::html::{Html, html};
 use crate::ui::table::{self, TableState};
 
 pub(crate) async fn show(visit: Visit) -> PageResult {
-    Ok(content(&visit, &visit.read().await?, None).await?.framed(|body| render(&visit, "Jobs", body)))
+    let read = visit.read().await?;
+    Ok(render(&visit, &read, "Jobs", content(&visit, &read, None).await?).await?)
 }
 
 pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) -> Result<Content> {

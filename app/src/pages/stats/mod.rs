@@ -1,20 +1,22 @@
-//! Usage, workload and job search. They share their filters, and each can stand within a project's or department's tabs.
+//! Usage, workload, waste, GPUs and job search. Most share their filters, and can stand within a project's or department's tabs.
 
+mod gpus;
 pub(crate) mod jobs;
 pub(crate) mod usage;
+mod waste;
 mod workload;
 
 use axum::Router;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use bursar_bank::{Read, Result};
+use bursar_bank::{Read, Result, reports};
 
 use super::choices::Controls;
 use crate::listings::stats::FILTERS;
 use crate::portal::Portal;
 use crate::portal::visit::Visit;
-use crate::routes::{Address, ClusterPath, JobsPath, StatsPath, WorkloadPath};
+use crate::routes::{Address, ClusterPath, GpusPath, JobsPath, StatsPath, WastePath, WorkloadPath};
 use crate::ui::components::{periods, tab, tabs};
 use crate::ui::form::{Field, Form};
 use crate::ui::frame::Page;
@@ -25,6 +27,8 @@ pub(crate) fn router() -> Router<Portal> {
         .route(StatsPath::PATH, get(usage::show))
         .route(WorkloadPath::PATH, get(workload::show))
         .route(ClusterPath::PATH, get(workload::of_cluster))
+        .route(WastePath::PATH, get(waste::show))
+        .route(GpusPath::PATH, get(gpus::show))
         .route(JobsPath::PATH, get(jobs::show))
 }
 
@@ -102,28 +106,35 @@ async fn controls(
     Ok(view)
 }
 
-/// Renders one of the three pages outside any project. Its tabs carry the filters from one page to the next.
-fn render(visit: &Visit, current: &'static str, body: Html) -> Response {
+/// Renders one of these pages outside any project. Its tabs carry the filters from one page to the next.
+async fn render(visit: &Visit, read: &Read, current: &'static str, content: Content) -> Result<Response> {
+    let features = reports::choices::features(read).await?;
     let form = Form::of(
         FILTERS
             .iter()
             .filter_map(|field| Some((field.name.to_owned(), visit.address.get(field.name)?.to_owned()))),
     );
-    let links = [
-        ("Usage", StatsPath::new(visit.slug()).to_string()),
-        ("Workload", WorkloadPath::new(visit.slug()).to_string()),
-        ("Jobs", JobsPath::new(visit.slug()).to_string()),
-    ]
-    .map(|(label, page)| (label, address_with(page, &form, &FILTERS)));
-    let content = html! {
-        <div class="page-heading">
-            <h1>{current}</h1>
-            {(!visit.is_admin)
-                .then(|| html! { <p class="hint">"This covers only the projects that you can see."</p> })}
-        </div>
-        {tabs("Stats", links.map(tab).into(), current, None)}
-        {body}
-    };
-    let page = Page::new(current).below([]);
-    if current == "Jobs" { page } else { page.with_charts() }.render(Some(visit), content)
+    let pages = [
+        ("Usage", StatsPath::new(visit.slug()).to_string(), true),
+        ("Workload", WorkloadPath::new(visit.slug()).to_string(), true),
+        ("Waste", WastePath::new(visit.slug()).to_string(), features.use_figures),
+        ("GPUs", GpusPath::new(visit.slug()).to_string(), features.gpus && visit.is_admin),
+        ("Jobs", JobsPath::new(visit.slug()).to_string(), true),
+    ];
+    let shown = pages.into_iter().filter(|(label, _, is_shown)| *is_shown || *label == current);
+    let links = shown.map(|(label, page, _)| tab((label, address_with(page, &form, &FILTERS)))).collect();
+    Ok(content.framed(|body| {
+        let content = html! {
+            <div class="page-heading">
+                <h1>{if current == "GPUs" { "Should we buy more GPUs?" } else { current }}</h1>
+                {(!visit.is_admin)
+                    .then(|| html! { <p class="hint">"This covers only the projects that you can see."</p> })}
+            </div>
+            {tabs("Stats", links, current, None)}
+            {body}
+        };
+        let page = Page::new(current).below([]);
+        if ["Jobs", "Waste"].contains(&current) { page } else { page.with_charts() }
+            .render(Some(visit), content)
+    }))
 }

@@ -11,7 +11,7 @@ use crate::listings::stats::{BY, COMPARE, FILTERS, INTERVAL, MEASURE, QUERY, SHA
 use crate::pages::panel::{Panel, Panels, action_link};
 use crate::pages::project::currency_choices;
 use crate::portal::visit::Visit;
-use crate::routes::WorkloadPath;
+use crate::routes::{WastePath, WorkloadPath};
 use crate::ui::error_page::PageResult;
 use crate::ui::form::Form;
 use crate::ui::html::{Html, html};
@@ -24,7 +24,8 @@ static SAVED: [Panel; 1] = [Panel {
 }];
 
 pub(crate) async fn show(visit: Visit) -> PageResult {
-    Ok(content(&visit, &visit.read().await?, None).await?.framed(|body| render(&visit, "Usage", body)))
+    let read = visit.read().await?;
+    Ok(render(&visit, &read, "Usage", content(&visit, &read, None).await?).await?)
 }
 
 pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) -> Result<Content> {
@@ -51,9 +52,10 @@ pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) 
     {
         return Ok(Content::File(file));
     }
+    let has_waste = fixed.is_some() && reports::choices::features(read).await?.use_figures;
     let results = answer
         .zip(totals)
-        .map(|(answer, totals)| results(visit, &mut form, answer, totals, fixed))
+        .map(|(answer, totals)| results(visit, &mut form, answer, totals, fixed, has_waste))
         .transpose()?;
     let more = html! {
         {form.select(&CURRENCY, currency_choices(read).await?)}
@@ -75,6 +77,7 @@ fn results(
     Stats { by, over_time, has_shares, .. }: Stats,
     totals: Paged,
     fixed: FixedFilter<'_>,
+    has_waste: bool,
 ) -> Result<Html> {
     form.set(BY.name, by.to_string());
     let address = address_with("", form, &QUERY);
@@ -107,6 +110,17 @@ fn results(
                                 href=address_with(WorkloadPath::new(visit.slug()), form, &FILTERS)
                             >
                                 "Analyse these jobs"
+                            </a>
+                        }
+                    })}
+                {has_waste
+                    .then(|| {
+                        html! {
+                            <a
+                                class="button quiet"
+                                href=address_with(WastePath::new(visit.slug()), form, &FILTERS)
+                            >
+                                "See their use of GPUs and memory"
                             </a>
                         }
                     })}

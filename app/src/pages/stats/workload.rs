@@ -25,10 +25,11 @@ const SECTIONS: [(&str, &str); 5] = [
     ("efficiency", "Efficiency"),
 ];
 const SECTION: Field = Field::new("section", "Section", Control::OneOf(&SECTIONS));
-const FIELDS: [Field; 15] = with_filters(&[SECTION, WASTE]);
+const FIELDS: [Field; 16] = with_filters(&[SECTION, WASTE]);
 
 pub(crate) async fn show(visit: Visit) -> PageResult {
-    Ok(content(&visit, &visit.read().await?, None).await?.framed(|body| render(&visit, "Workload", body)))
+    let read = visit.read().await?;
+    Ok(render(&visit, &read, "Workload", content(&visit, &read, None).await?).await?)
 }
 
 pub(crate) async fn of_cluster(ClusterPath { cluster: name, .. }: ClusterPath, visit: Visit) -> PageResult {

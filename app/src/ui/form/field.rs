@@ -17,9 +17,10 @@ use bursar_domain::billing::{JournalColumn, Split};
 use bursar_domain::books::recurring::Every;
 use bursar_domain::books::{AtEnd, Size};
 use bursar_domain::priority::{Basis, Weekly};
+use bursar_domain::rates::{Combine, GpuPrices};
 use bursar_domain::{
-    Amount, Calendar, Colour, Currency, Email, Invalid, Month, Name, Slug, Title, invalid, parse_clock_time,
-    parse_count, parse_day, quoted, requests,
+    Amount, Calendar, Colour, Currency, Email, GpuCounts, GpuType, Invalid, Month, Name, Slug, Title,
+    invalid, parse_clock_time, parse_count, parse_day, quoted, requests,
 };
 use jiff::civil::Date;
 use rust_decimal::Decimal;
@@ -35,6 +36,8 @@ pub struct Field {
     pub initial: &'static str,
     /// A page offers the known answers in this way. The API takes the same text whether or not there are any.
     pub(crate) offer: Option<(Offer, Options)>,
+    /// A page leaves the field out in a centre that has no GPUs.
+    pub(crate) is_for_gpus: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -76,6 +79,8 @@ pub enum Control {
     Zone,
     /// The value is a rate card's factors, one on each line. A page has a group of fields for each.
     Factors,
+    /// The value is amounts with their currencies, one on each line. A page has a field for each.
+    OtherAmounts,
     /// The value is an image in base64. A page takes a file.
     Image,
     /// The value is one of these, each of which is paired with its label.
@@ -110,6 +115,9 @@ pub enum Options {
     Queues,
     Qoses,
     JobStates,
+    GpuTypes,
+    /// The choices are the types of GPU, and then any type and the unknown one.
+    GpuFilters,
     /// The choices are the projects that the actor may see.
     Projects,
     /// The choices are all the accounts that the actor may see.
@@ -134,7 +142,20 @@ pub enum Options {
 
 impl Field {
     pub const fn new(name: &'static str, label: &'static str, control: Control) -> Self {
-        Self { name, label, hint: "", control, is_required: false, initial: "", offer: None }
+        Self {
+            name,
+            label,
+            hint: "",
+            control,
+            is_required: false,
+            initial: "",
+            offer: None,
+            is_for_gpus: false,
+        }
+    }
+
+    pub(crate) const fn for_gpus(self) -> Self {
+        Self { is_for_gpus: true, ..self }
     }
 
     pub const fn hint(self, hint: &'static str) -> Self {
@@ -172,6 +193,7 @@ impl Field {
             | Control::Lookup(_)
             | Control::Factors
             | Control::Image => Ok(()),
+            Control::OtherAmounts => requests::OtherAmounts::read(text).map(drop),
             Control::Name => Name::read(text).map(drop),
             Control::Slug => Slug::read(text).map(drop),
             Control::Line => Title::read(text).map(drop),
@@ -214,8 +236,9 @@ macro_rules! typed {
 }
 
 typed! {
-    Name, Slug, Title, Email, Amount, Currency, Weekly, Colour, HelpUrl, Logo, Size, Split, Month, JournalColumn => str::parse;
-    Basis, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By,
+    Name, Slug, Title, Email, Amount, Currency, Weekly, Colour, HelpUrl, Logo, Size, Split, Month, JournalColumn,
+        GpuType, GpuCounts, GpuPrices, requests::OtherAmounts => str::parse;
+    Basis, Combine, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By,
         Interval, Shape, Every, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
     String => |text: &str| Ok(text.to_owned());
     Date => parse_day;

@@ -58,7 +58,7 @@ impl Form {
                     choices.iter().map(|(value, label)| ((*value).into(), (*label).into())).collect(),
                 );
             }
-            Control::Lines | Control::Sheet | Control::Prose | Control::Factors => {
+            Control::Lines | Control::Sheet | Control::Prose | Control::Factors | Control::OtherAmounts => {
                 let is_prose = matches!(field.control, Control::Prose);
                 // Leptos does not escape a textarea's children.
                 let text = self.as_typed(name).replace('&', "&amp;").replace('<', "&lt;");
