@@ -5,6 +5,7 @@ use bursar_bank::reports::usage::UsageQuery;
 use bursar_bank::tables::Linked;
 use bursar_bank::{Read, Result, reports};
 use bursar_domain::{Amount, Month, Period, Policy};
+use jiff::ToSpan;
 
 use super::groups::{Funding, GROUPS, Group, Term};
 
@@ -16,8 +17,16 @@ pub async fn centre_file(read: &Read) -> Result<String> {
         "[[clusters]]\nname = 'aurora'\ncapacity = [{{ from = {}, cores = 1280 }}]\n",
         this_month.plus(-5).first_day()
     );
+    file += &format!(
+        "[[clusters]]\nname = 'corona'\ncapacity = [{{ from = {}, gpus = {{ h100 = 8, a100 = 12, '1g.10gb' = 7, l40s = 4 }} }}]\n",
+        read.today().saturating_sub(30.days())
+    );
+    file +=
+        &format!("[[projects]]\nname = 'vision'\npaid = {{ gpus = {{ h100 = 4 }}, from = {long_ago} }}\n");
+    file +=
+        &format!("[[projects]]\nname = 'speech'\ncondo = {{ gpus = {{ a100 = 4 }}, from = {long_ago} }}\n");
     let mut budget = 0;
-    for group in &GROUPS {
+    for group in GROUPS.iter().chain(super::gpus::groups()) {
         let account = group.account;
         let quarter_of_use = units_for(read, group, this_month.plus(-3), 3, 100).await?;
         match group.funding {
@@ -69,6 +78,8 @@ pub async fn centre_file(read: &Read) -> Result<String> {
     file += &allocation("bo-thesis", "bo", 2_000, this_month.first_day(), ahead);
     file += "parent = 'physics-budget'\n";
     file += &allocation("committee-pool", "allocations", 900_000, long_ago, ahead);
+    file += &allocation("committee-gpus", "allocations", 20_000, long_ago, ahead);
+    file += "currency = 'GPUh'\n";
     file += &allocation("folding-dollars", "folding", 120_000, long_ago, ahead);
     Ok(file + "currency = 'USD'\n")
 }

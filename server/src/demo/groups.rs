@@ -37,11 +37,11 @@ pub struct Term {
     pub pace_percent: i64,
 }
 
-const fn term(first_month: i8, months: i8, pace_percent: i64) -> Term {
+pub const fn term(first_month: i8, months: i8, pace_percent: i64) -> Term {
     Term { first_month, months, pace_percent }
 }
 
-const USUAL: Group = Group {
+pub const USUAL: Group = Group {
     account: "",
     users: &[],
     job_names: &["run"],

@@ -1,6 +1,7 @@
 //! A generated centre with a year of jobs up to now. It is loaded through the same use cases as a real one.
 
 mod funding;
+mod gpus;
 mod groups;
 mod imports;
 mod offices;
@@ -17,11 +18,13 @@ use bursar_domain::Reported;
 
 use crate::background::Background;
 
+const FIRST_JOB_ID: i64 = 4_100_000;
+
 const fn persona(username: &'static str, role: &'static str, story: &'static str) -> Persona {
     Persona { username: Some(username), role, story }
 }
 
-static PERSONAS: [Persona; 11] = [
+static PERSONAS: [Persona; 12] = [
     persona(
         "ada",
         "PI",
@@ -35,6 +38,11 @@ static PERSONAS: [Persona; 11] = [
          allocation, and the last pays for what it uses beyond that.",
     ),
     persona("bo", "Member", "Bo runs jobs on two projects and a personal account, and sees no others."),
+    persona(
+        "farah",
+        "GPU user",
+        "Farah leads a group that bought GPUs, and has had an email about some that sat idle.",
+    ),
     persona("quinn", "Student", "Quinn is in a class, and sees its funds but nobody else's jobs."),
     persona("nia", "Applicant", "Nia has no project yet, and has begun a request for time."),
     persona("hana", "Reviewer", "Hana sits on the committee, and has requests left to score."),
@@ -60,7 +68,10 @@ static PERSONAS: [Persona; 11] = [
 pub async fn build(throwaway: &Throwaway, public_url: PublicUrl) -> Result<Portal> {
     let bank = throwaway.bank();
     let write = centre_file::apply(bank, include_bytes!("centre.toml")).await?;
-    let reports = workload::generate(write.calendar(), write.now())?;
+    let reports = workload::numbered(
+        workload::generate(&groups::GROUPS, 1, write.calendar(), write.now())?,
+        FIRST_JOB_ID,
+    );
     let of_optics =
         reports.iter().rfind(|report| report.user.as_str() == "emil" && report.run.elapsed_seconds > 3600);
     let job_to_refund = of_optics.map(|report| report.run.job_id.clone()).unwrap_or_default();
@@ -69,7 +80,8 @@ pub async fn build(throwaway: &Throwaway, public_url: PublicUrl) -> Result<Porta
     let is_metered =
         |report: &Reported| report.account.as_ref().is_some_and(|name| name.as_str() == "ecology");
     let (metered, others): (Vec<_>, Vec<_>) = reports.into_iter().partition(is_metered);
-    for (cluster, reports) in [("aurora", others), ("borealis", metered)] {
+    let on_gpus = gpus::generate(write.calendar(), write.now())?;
+    for (cluster, reports) in [("aurora", others), ("borealis", metered), ("corona", on_gpus)] {
         let source = RunOrigin::Log { name: "sample data", replace: false };
         runs::record(&write, &clusters::find(&write, cluster).await?, reports, source).await?;
     }

@@ -21,6 +21,7 @@ struct SampleRequest {
     project: (&'static str, &'static str),
     kind: &'static str,
     amount: &'static str,
+    other_amounts: &'static str,
     title: &'static str,
     justification: &'static str,
 }
@@ -33,7 +34,15 @@ const fn sample(
     title: &'static str,
     justification: &'static str,
 ) -> SampleRequest {
-    SampleRequest { applicant, project: ("project", project), kind, amount, title, justification }
+    SampleRequest {
+        applicant,
+        project: ("project", project),
+        kind,
+        amount,
+        other_amounts: "",
+        title,
+        justification,
+    }
 }
 
 const LAST_ROUND: [SampleRequest; 2] = [
@@ -74,13 +83,14 @@ const THIS_ROUND: [SampleRequest; 5] = [
     ),
     SampleRequest {
         project: ("new_project", "glaciers"),
+        other_amounts: "6000 GPUh",
         ..sample(
             "lena",
             "",
             "new",
             "300k",
             "Glacier retreat in three valleys",
-            "An ensemble of 50 members for each valley, at 2,000 core-hours a member.",
+            "An ensemble of 50 members for each valley, at 2,000 core-hours a member, and an emulator trained on them.",
         )
     },
     SampleRequest {
@@ -175,6 +185,7 @@ impl Simulator<'_> {
             ("title", sample.title),
             ("purpose", if sample.project.1 == "birdsong" { "feasibility test" } else { "research" }),
             ("amount", sample.amount),
+            ("other_amounts", sample.other_amounts),
             ("through", &through),
             ("justification", sample.justification),
             ("results", results),
@@ -194,6 +205,7 @@ impl Simulator<'_> {
             COMMITTEE,
             ("round", name),
             ("pool", "committee-pool"),
+            ("other_pools", "committee-gpus"),
             ("opens", &opens),
             ("deadline", &deadline),
             ("reviews_due", &reviews_due),

@@ -1,23 +1,22 @@
 //! Believable jobs: busier on weekdays and by day, in campaigns, and a few that fail or time out.
 
 use bursar_bank::{Error, Result};
-use bursar_domain::{Calendar, Instant, Reported, Run};
+use bursar_domain::{Calendar, GpuCounts, Instant, Reported, Run};
 use jiff::ToSpan;
 use jiff::civil::Weekday;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Distribution, StandardNormal};
 
-use super::groups::{Funding, GROUPS, Group};
+use super::groups::{Funding, Group};
 
-const FIRST_JOB_ID: i64 = 4_100_000;
 const RUSH_FACTOR: f64 = 1.6;
 
 /// Generates the runs that have ended by `now`, in order of submission.
-pub fn generate(calendar: &Calendar, now: Instant) -> Result<Vec<Reported>> {
-    let mut sampler = Sampler(StdRng::seed_from_u64(1));
+pub fn generate(groups: &[Group], seed: u64, calendar: &Calendar, now: Instant) -> Result<Vec<Reported>> {
+    let mut sampler = Sampler(StdRng::seed_from_u64(seed));
     let mut reports = Vec::new();
-    for (index, group) in (0..).zip(&GROUPS) {
+    for (index, group) in (0..).zip(groups) {
         for days_ago in group.active_days_ago.1..=group.active_days_ago.0 {
             let day = calendar.day_of(now).checked_sub(days_ago.days()).map_err(Error::internal)?;
             let weekend =
@@ -44,8 +43,14 @@ pub fn generate(calendar: &Calendar, now: Instant) -> Result<Vec<Reported>> {
         }
     }
     reports.sort_by_key(|report| report.run.submitted_at);
-    (FIRST_JOB_ID..).zip(&mut reports).for_each(|(id, report)| report.run.job_id = id.to_string());
     Ok(reports)
+}
+
+/// Gives the runs their ids, in order of submission.
+pub fn numbered(mut reports: Vec<Reported>, first_id: i64) -> Vec<Reported> {
+    reports.sort_by_key(|report| report.run.submitted_at);
+    (first_id..).zip(&mut reports).for_each(|(id, report)| report.run.job_id = id.to_string());
+    reports
 }
 
 struct Sampler(StdRng);
@@ -118,6 +123,7 @@ impl Sampler {
             billing_millionths: None,
             cores,
             gpus: group.gpus,
+            gpu_types: GpuCounts::default(),
             nodes: Some((cores + 63) / 64),
             time_limit_seconds: Some(limit_seconds),
             queue: Some(queue.into()),
@@ -126,6 +132,9 @@ impl Sampler {
             job_name: Some(self.pick(group.job_names).into()),
             eligible_at: Some(eligible_at),
             cpu_seconds: Some(cores * elapsed_seconds * busy_percent / 100),
+            gpu_use_permille: None,
+            idle_gpus: None,
+            memory_used_mib: None,
             reservation: None,
         }
     }
