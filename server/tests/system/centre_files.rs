@@ -56,7 +56,7 @@ async fn a_wrong_file_is_refused_whole_with_the_line_and_the_cause() {
         ),
         (
             "[[projects]]\nname = 'optics'\npaid = { cores = 0, from = 2025-01-01 }".into(),
-            "line 11: 0 is not a whole number",
+            "line 11: paid: give the contributed cores or gpus",
         ),
         (
             "[[projects]]\nname = 'optics'\ncaps = [{ member = 'cy', amount = 5 }]".into(),

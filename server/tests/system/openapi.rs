@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use boon::{Compiler, Schemas};
 use serde_json::{Value, json};
 
+use crate::admission::{end, start, with};
 use crate::site::Site;
 use crate::upgrades::first_release;
 
@@ -76,6 +77,9 @@ async fn every_listing_answers_with_rows_that_fit_its_schema() {
     let checks =
         json!({"checks": [{"subject": "GPUs", "result": "fault", "detail": "They are not recorded."}]});
     site.scheduler("aurora").await.call("sync", &checks).await.assert_says(200, &[]);
+    let on_gpus = json!({"gpu_types": {"a100": 1}, "gpu_use_percent": 50});
+    let job = with(&end(&start(1, "2026-11-17", 1), 60), on_gpus);
+    site.scheduler("aurora").await.call("jobs/settle", &job).await.assert_says(200, &[]);
     admin.must("PUT accounts/optics/credit-limit", json!({"amount": 5, "from": "2026-11-01"})).await;
     for (call, body) in [
         (

@@ -175,7 +175,10 @@ async fn jobs_are_filtered_sorted_paged_and_downloaded() {
     assert!(!last_page.body.contains("50.00 SU"));
     let file = jobs("user=bo&jobs_sort=-charged&jobs_page=2&download=jobs.csv").await.body;
     assert_eq!(file.lines().count(), 31);
-    assert_eq!(file.lines().nth(1), Some("59,59.00,bo,2025-04-10T00:00:00-04:00,3600,59,0,optics,,,,59,SU"));
+    assert_eq!(
+        file.lines().nth(1),
+        Some("59,59.00,bo,2025-04-10T00:00:00-04:00,3600,59,0,optics,,,,59,,,,SU")
+    );
     assert!(jobs("download=jobs.xlsx").await.body.starts_with("PK"));
     jobs("from=2025-05-01&through=2025-04-01").await.assert_says(422, &["is before the first"]);
     jobs("user=%00").await.assert_says(400, &["null character"]);
