@@ -45,7 +45,8 @@ static SET_ASIDE: [Panel; 1] =
     [Panel { hidden: keys!(SetAsideRow: row), ..Panel::of("set-aside", &listings::SET_ASIDE) }];
 
 const SACCT: &str = "sacct --allusers --duplicates --parsable2 --starttime now-365days --format \
-    JobID,JobIDRaw,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,TotalCPU,AllocCPUS,AllocTRES,JobName > jobs.sacct";
+    JobID,JobIDRaw,User,Account,Partition,QOS,State,Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,TotalCPU,AllocCPUS,AllocTRES,\
+    MaxRSS,NTasks,TRESUsageInMax,AdminComment,JobName > jobs.sacct";
 
 pub(crate) async fn list(_: ImportsPath, visit: Visit) -> PageResult {
     upload_page(&visit, Form::default()).await
