@@ -36,6 +36,19 @@ async function hookedUp(t) {
   return { bursar, config, state_folder, pointAt };
 }
 
+test("the hook gives the types of a job's GPUs", async (t) => {
+  const { bursar, config } = await hookedUp(t);
+  await bursar.load("apply", 'rates = [{ cluster = "main", gpu_hour = 100, gpu_types = { a100 = 200, h100 = 400 } }]\n[centre]\nslug = "u"');
+  for (const [select, cost] of [
+    ["2:ngpus=1:gpu_type=A100+ngpus=1:gpu_type=h100", /cost 800.00 SU/],
+    ["ngpus=3:gpu_type=a,b", /cost 1,200.00 SU/],
+  ]) {
+    const job = { Account_Name: "optics", Resource_List: { select, walltime: 3600 } };
+    const input = JSON.stringify([{ type: "queuejob", requestor: "ada", job }]);
+    assert.match(JSON.parse(execFileSync("python3", [STAND_IN, HOOK, config], { input })).rejection, cost);
+  }
+});
+
 test("the hook checks, holds and settles, and loses nothing to an outage", async (t) => {
   const { bursar, config, state_folder, pointAt } = await hookedUp(t);
   const fire = (type, event) => {

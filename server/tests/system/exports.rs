@@ -80,3 +80,24 @@ async fn a_currency_that_has_lost_its_rate_card_is_exported() {
     copy.apply_file(export(&site).await).await.unwrap();
     assert_eq!(copy.balance("optics").await, ["GPUh,10,0,10,0,10"]);
 }
+
+#[tokio::test]
+async fn all_that_is_set_about_gpus_moves_with_the_file() {
+    let site = crate::several_currencies::centre().await;
+    site.apply(
+        "[[clusters]]\nname = 'main'\ngpus = { a100 = 4, '1g.10gb' = 7 }\n\
+         capacity = [{ from = 2025-02-01, gpus = { h100 = 2 } }, { from = 2025-03-01, cores = 64 }]\n\
+         queues = [{ name = 'big', gpu_type = 'h100', former_gpu_types = [{ name = 'a100', through = 2025-01-31 }] }]\n\
+         [[rates]]\ncluster = 'main'\ncore_hour = 1\ngpu_types = { h100 = 40, '1g.10gb' = 2.5 }\ncombine = 'max'\n\
+         [[projects]]\nname = 'bought'\npi = 'ada'\npaid = { gpus = { h100 = 2 }, from = 2025-01-01 }",
+    )
+    .await;
+    let (file, copy) = (export(&site).await, Site::empty("2025-04-11").await);
+    assert_eq!(site.apply_file(&file).await.unwrap(), [""; 0]);
+    copy.apply_file(&file).await.unwrap();
+    assert_eq!(export(&copy).await, file);
+    assert_eq!(copy.available(None).await, site.available(None).await);
+    for key in ["former_gpu_types", "1g.10gb", "combine", "hourly_su", "other_pools"] {
+        assert!(file.contains(key), "{key}: {file}");
+    }
+}

@@ -6,7 +6,7 @@ use crate::requests::{review, subjects, submit};
 use crate::site::{Site, grant};
 
 /// The round also has a pool of 1,000 GPUh.
-async fn centre() -> Site {
+pub async fn centre() -> Site {
     let site = crate::requests::centre().await;
     let card = "[[rates]]\ncluster = 'main'\ncurrency = 'GPUh'\ngpu_hour = 1\n";
     let round = "currency = 'GPUh'\n[[committees]]\nname = 'panel'\nrounds = [{ name = 'spring', pool = 'pool', \
