@@ -154,6 +154,11 @@ impl Run {
         (self.gpus, self.gpu_types) = (gpus, types);
     }
 
+    /// Is for a run that may have had slices of a GPU, whose peak Slurm always gives as 0.
+    pub fn doubt_idleness(&mut self) {
+        self.idle_gpus = self.idle_gpus.filter(|_| self.gpu_use_permille.is_some());
+    }
+
     pub fn gpu_use(&self) -> Option<Share> {
         let is_unused = self.gpus > 0 && self.idle_gpus == Some(self.gpus);
         Share::of(self.gpu_use_permille.or(is_unused.then_some(0))?, 1_000)

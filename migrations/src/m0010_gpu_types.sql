@@ -2,6 +2,8 @@
 ALTER TABLE runs ADD COLUMN gpu_types TEXT NOT NULL DEFAULT '';
 -- The type that the run's other GPUs have from its queue. It is set with the run's price.
 ALTER TABLE runs ADD COLUMN queue_gpu_type TEXT;
+-- JSON: for a run with several types, their prices in each currency. It is set with the price too.
+ALTER TABLE runs ADD COLUMN gpu_rates TEXT;
 ALTER TABLE runs ADD COLUMN gpu_use_permille BIGINT;
 ALTER TABLE runs ADD COLUMN idle_gpus BIGINT;
 ALTER TABLE runs ADD COLUMN memory_used_mib BIGINT;

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::{
-    AccountId, Amount, Calendar, ClusterId, GpuCounts, GpuType, Instant, Period, PersonId, Run, RunId,
+    AccountId, Amount, Calendar, ClusterId, Currency, GpuCounts, GpuType, Instant, Period, PersonId, Run,
+    RunId,
 };
 use bursar_macros::boxed;
 use futures_util::TryStreamExt;
@@ -13,6 +14,7 @@ use sea_orm::QueryResult;
 use serde::{Deserialize, Serialize};
 
 use crate::store::db::Sql;
+use crate::store::entities::run::GpuRates;
 use crate::store::entities::run_price;
 use crate::{Error, Read, Result};
 
@@ -49,6 +51,8 @@ pub(crate) struct Fact {
 pub(crate) struct Details {
     /// All the run's GPUs by type, the most numerous first.
     pub gpu_types: Vec<(Label, i64)>,
+    /// With several types, this has their rates in each currency, SU first.
+    pub gpu_rates: Vec<(Label, Vec<i64>)>,
     pub gpu_use_permille: Option<i64>,
     pub idle_gpus: Option<i64>,
     /// The MiB that were used at the peak, and those allocated.
@@ -151,6 +155,7 @@ pub(crate) struct Figures<'a> {
     pub gpus: i64,
     /// These add up to `gpus`.
     pub gpu_types: GpuCounts,
+    pub gpu_rates: Option<&'a GpuRates>,
     pub gpu_use_permille: Option<i64>,
     pub idle_gpus: Option<i64>,
     /// The MiB that were used, and those allocated.
@@ -169,14 +174,20 @@ impl Details {
         if run.gpus == 0 && memory.is_none() {
             return None;
         }
-        let mut types = Vec::from_iter(run.gpu_types.iter());
-        types.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        let mut types = Vec::from_iter(run.gpu_types.iter().enumerate());
+        types.sort_by_key(|(_, (_, count))| std::cmp::Reverse(*count));
+        let in_order = |(currency, rates): &(Currency, Vec<i64>)| {
+            let rates = types.iter().map(|(index, _)| rates.get(*index).copied().unwrap_or(0));
+            (labels.intern(currency.as_str()), rates.collect())
+        };
+        let gpu_rates = run.gpu_rates.iter().flat_map(|all| &all.by_currency).map(in_order).collect();
         let label =
             |(name, count): (Option<&GpuType>, i64)| (labels.intern(name.map_or("", GpuType::as_str)), count);
         let [gpu_use_permille, idle_gpus] =
             [run.gpu_use_permille, run.idle_gpus].map(|figure| figure.filter(|_| run.gpus > 0));
         Some(Box::new(Self {
-            gpu_types: types.into_iter().map(label).collect(),
+            gpu_types: types.into_iter().map(|(_, own)| own).map(label).collect(),
+            gpu_rates,
             gpu_use_permille,
             idle_gpus,
             memory,
@@ -222,11 +233,21 @@ impl Fact {
     }
 
     fn relabel(&mut self, mut place: impl FnMut(Label) -> Label) {
-        let of_gpus = self.details.iter_mut().flat_map(|own| &mut own.gpu_types).map(|(label, _)| label);
+        let of_gpus = self.details.iter_mut().flat_map(|details| {
+            let Details { gpu_types, gpu_rates, .. } = &mut **details;
+            gpu_types.iter_mut().map(|(label, _)| label).chain(gpu_rates.iter_mut().map(|(label, _)| label))
+        });
         let of_charges = self.other_charges.iter_mut().map(|(label, _)| label);
         for label in self.labels.iter_mut().chain(of_charges).chain(of_gpus) {
             *label = place(*label);
         }
+    }
+
+    /// Puts the charge in another currency in the place of that in SU.
+    pub(crate) fn charge_in(&mut self, currency: Option<Label>) {
+        let found = self.other_charges.iter().find(|(own, _)| Some(*own) == currency);
+        self.charged = found.map(|(_, charged)| *charged).unwrap_or_default();
+        self.details.iter_mut().for_each(|own| own.gpu_rates.retain(|(own, _)| Some(*own) == currency));
     }
 
     pub(crate) fn gpu_types(&self) -> &[(Label, i64)] {
@@ -266,7 +287,7 @@ pub(crate) async fn load_facts(read: &Read, condition: Sql) -> Result<Packs> {
         (read.centre.id, read.calendar(), foldhash::HashMap::<_, Pack>::default());
     let query = "SELECT id, account_id, person_id, cluster_id, queue, qos, state, submitted_at, eligible_at, started_at,
         elapsed_seconds, time_limit_seconds, cores, gpus, nodes, cpu_seconds, charged,
-        gpu_types, queue_gpu_type, gpu_use_permille, idle_gpus, memory_used_mib, memory_mib FROM runs WHERE centre_id = ?";
+        gpu_types, queue_gpu_type, gpu_use_permille, idle_gpus, memory_used_mib, memory_mib, gpu_rates FROM runs WHERE centre_id = ?";
     let (mut rows, mut month) =
         (Box::pin(sql!(query, centre).then(condition).stream(read.db()).await?), None);
     while let Some(row) = rows.try_next().await? {
@@ -287,6 +308,7 @@ fn fact_of(row: &QueryResult, calendar: &Calendar, labels: &mut Labels) -> Resul
     let text = |column| row.try_get_by_index::<Option<String>>(column);
     let texts = [text(4)?, text(5)?, text(6)?];
     let (gpus, mut gpu_types, mut gpu_figures) = (row.try_get_by_index(13)?, GpuCounts::default(), [None; 2]);
+    let gpu_rates: Option<GpuRates> = if gpus > 1 { row.try_get_by_index(23)? } else { None };
     if gpus > 0 {
         let of_queue: Option<GpuType> = row.try_get_by_index(18)?;
         gpu_types = row.try_get_by_index::<GpuCounts>(17)?.completed(gpus, of_queue.as_ref());
@@ -305,6 +327,7 @@ fn fact_of(row: &QueryResult, calendar: &Calendar, labels: &mut Labels) -> Resul
         cores: row.try_get_by_index(12)?,
         gpus,
         gpu_types,
+        gpu_rates: gpu_rates.as_ref(),
         gpu_use_permille: gpu_figures[0],
         idle_gpus: gpu_figures[1],
         memory: match row.try_get_by_index::<Option<i64>>(21)? {

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::fact::Label;
 use super::{Fact, Measure, Tally};
 
-/// A whole run, or its GPUs of one type if it has several. Each part has its share of the charge and the core-hours, by its number
-/// of GPUs. What cannot be divided, such as the run itself and its wait, goes with the first part, which has the most.
+/// A whole run, or its GPUs of one type if it has several. Each part has its share of the charge by the price of its
+/// GPUs, and of the core-hours by their number. What cannot be divided, such as the run itself and its wait, goes with the first
+/// part, which has the most.
 #[derive(Clone, Copy)]
 pub(crate) struct Part<'a> {
     pub fact: &'a Fact,
@@ -29,17 +30,30 @@ impl Part<'_> {
         self.fact.gpu_types().get(self.index).map_or(0, |(_, count)| *count)
     }
 
-    /// The shares of all the parts add up to the whole exactly.
     fn share_of(self, whole: i64) -> i64 {
+        self.share_by(whole, |_| 1).unwrap_or(whole)
+    }
+
+    fn share_of_charge(self) -> i64 {
+        let (whole, rates) =
+            (self.fact.charged.steps(), self.fact.details.as_ref().and_then(|own| own.gpu_rates.first()));
+        rates
+            .and_then(|(_, rates)| self.share_by(whole, |index| rates[index]))
+            .unwrap_or_else(|| self.share_of(whole))
+    }
+
+    /// Divides by the number of GPUs times their type's weight. The shares of all the parts add up to the whole exactly.
+    fn share_by(self, whole: i64, weight: impl Fn(usize) -> i64) -> Option<i64> {
         let types = self.fact.gpu_types();
         if types.len() < 2 {
-            return whole;
+            return Some(whole);
         }
-        let up_to = |end: usize| {
-            let gpus: i64 = types[..end].iter().map(|(_, count)| count).sum();
-            i128::from(whole) * i128::from(gpus) / i128::from(self.fact.gpus)
+        let sum = |end: usize| -> i128 {
+            (0..end).map(|index| i128::from(types[index].1) * i128::from(weight(index))).sum()
         };
-        (up_to(self.index + 1) - up_to(self.index)).try_into().unwrap_or(whole)
+        let (whole, all) = (i128::from(whole), sum(types.len()));
+        whole.checked_mul(all)?.checked_div(all)?;
+        (whole * sum(self.index + 1) / all - whole * sum(self.index) / all).try_into().ok()
     }
 }
 
@@ -84,7 +98,7 @@ impl Summable for Sums {
     fn of(part: Part<'_>) -> Option<Self> {
         let fact = part.fact;
         let divided = Self {
-            charged: part.share_of(fact.charged.steps()).into(),
+            charged: part.share_of_charge().into(),
             core_seconds: part.share_of(fact.core_seconds()),
             gpu_seconds: part.gpus() * fact.elapsed,
             ..Self::default()

@@ -1,6 +1,6 @@
 //! Matches reports with each other and with stored runs, in memory.
 
-use bursar_domain::{AccountId, Calendar, Instant, Run, RunId};
+use bursar_domain::{AccountId, Calendar, GpuType, Instant, Run, RunId};
 use foldhash::{HashMap, HashMapExt};
 
 use super::record::{RecordOutcome, RunChanges};
@@ -223,6 +223,7 @@ impl<'a> Batch<'a> {
         let wins = joined.unwrap_or_else(|| must_win || report.run.supersedes(&known.run, self.log_calendar));
         let disagrees = report.person_id != known.person_id
             || (report.is_account_named && report.account_id != known.account_id)
+            || (!report.run.gpu_types.is_empty() && report.run.gpu_types != known.run.gpu_types)
             || (joined.is_none()
                 && (report.run.elapsed_seconds, report.run.cores)
                     != (known.run.elapsed_seconds, known.run.cores));
@@ -256,7 +257,12 @@ impl<'a> Batch<'a> {
         let pricer = Pricer::for_runs(write, self.slots.iter().map(|slot| &slot.after)).await?;
         let is_touched =
             |slot: &&mut Slot| slot.merged_into.is_none() && slot.before.as_deref() != Some(&slot.after);
-        self.slots.iter_mut().filter(is_touched).try_for_each(|slot| pricer.price(&mut slot.after))?;
+        for Slot { after, .. } in self.slots.iter_mut().filter(is_touched) {
+            pricer.price(after)?;
+            if after.queue_gpu_type.as_ref().is_some_and(GpuType::is_slice) {
+                after.run.doubt_idleness();
+            }
+        }
         let outcome = |&(slot, novelty): &(usize, RecordOutcome)| {
             let charged = |stored: &StoredRun| {
                 stored.prices.iter().map(|each| (each.currency.clone(), each.charged)).collect::<Vec<_>>()

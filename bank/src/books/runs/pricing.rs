@@ -9,6 +9,7 @@ use bursar_domain::{AccountId, Amount, Calendar, ClusterId, Currency, GpuType, N
 use super::stored::{Price, StoredRun};
 use crate::books::{prepaid, rates};
 use crate::directory::{accounts, clusters};
+use crate::store::entities::run::GpuRates;
 use crate::{Error, Read, Result};
 
 /// The rates of some clusters, and which of some accounts have high priority.
@@ -105,6 +106,7 @@ impl Pricer {
     pub(crate) fn price(&self, stored: &mut StoredRun) -> Result<()> {
         stored.queue_gpu_type = self.queue_gpu_type(stored).cloned();
         let quotes = self.quotes(stored)?;
+        stored.gpu_rates = gpu_rates(stored, &quotes);
         let refunded = |currency: &Currency| {
             stored.prices.iter().find(|old| old.currency == *currency).map(|old| old.refunded)
         };
@@ -126,4 +128,16 @@ impl Pricer {
         stored.prices = prices;
         Ok(())
     }
+}
+
+/// Returns `None` unless the run has several types of GPU.
+fn gpu_rates(StoredRun { run, queue_gpu_type, .. }: &StoredRun, quotes: &[Quote<'_>]) -> Option<GpuRates> {
+    let gpus =
+        (!run.gpu_types.is_empty()).then(|| run.gpu_types.completed(run.gpus, queue_gpu_type.as_ref()))?;
+    let of_card = |Quote { card, .. }: &Quote<'_>| {
+        let billionths =
+            |(gpu_type, _)| card.rates.gpu_rate(gpu_type) * rust_decimal::Decimal::from(1_000_000_000);
+        (card.currency.clone(), gpus.iter().map(|each| billionths(each).try_into().unwrap_or(0)).collect())
+    };
+    gpus.iter().nth(1).map(|_| GpuRates { by_currency: quotes.iter().map(of_card).collect() })
 }

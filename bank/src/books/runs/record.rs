@@ -219,6 +219,7 @@ impl<'a> Recorder<'a> {
                     .then(|| cluster.log_calendar.offset_seconds(run.started_at)),
                 is_from_calls,
                 queue_gpu_type: None,
+                gpu_rates: None,
                 prices: Vec::new(),
                 pieces: Vec::new(),
                 run,

@@ -11,6 +11,7 @@ use sea_orm::FromQueryResult;
 use super::pieces::Piece;
 use crate::books::packs::Figures;
 use crate::store::db::{Sql, from_json, to_json};
+use crate::store::entities::run::GpuRates;
 use crate::store::entities::{refund, run, run_price};
 use crate::{Read, Result, Write};
 
@@ -25,6 +26,8 @@ pub(crate) struct StoredRun {
     pub is_from_calls: bool,
     /// The type that the run's untyped GPUs have from its queue. It is set with the price.
     pub queue_gpu_type: Option<GpuType>,
+    /// Only a run with several types has these. They are set with the price too.
+    pub gpu_rates: Option<GpuRates>,
     /// The run's price in each currency, SU first.
     #[sea_orm(skip)]
     pub prices: Vec<Price>,
@@ -51,6 +54,7 @@ impl StoredRun {
             cores: run.cores,
             gpus: run.gpus,
             gpu_types: run.gpu_types.completed(run.gpus, self.queue_gpu_type.as_ref()),
+            gpu_rates: self.gpu_rates.as_ref(),
             gpu_use_permille: run.gpu_use_permille,
             idle_gpus: run.idle_gpus,
             memory: run.memory_used_mib.zip(run.memory_mib),
@@ -241,6 +245,7 @@ fn to_row(centre_id: CentreId, stored: StoredRun) -> Result<run::Model> {
         gpus: run.gpus,
         gpu_types: run.gpu_types,
         queue_gpu_type: stored.queue_gpu_type,
+        gpu_rates: stored.gpu_rates,
         gpu_use_permille: run.gpu_use_permille,
         idle_gpus: run.idle_gpus,
         memory_used_mib: run.memory_used_mib,

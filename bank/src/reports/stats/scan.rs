@@ -237,9 +237,8 @@ fn emit_pack(
     sink: &mut impl Sink,
 ) {
     let code = labels.0.iter().position(|text| text == currency.as_str());
-    for fact in facts.iter_mut().take(if currency.is_su() { 0 } else { usize::MAX }) {
-        let found = fact.other_charges.iter().find(|(own, _)| Some(*own) == code);
-        fact.charged = found.map(|(_, charged)| *charged).unwrap_or_default();
+    if !currency.is_su() {
+        facts.iter_mut().for_each(|fact| fact.charge_in(code));
     }
     let has_gpu_type = filter.test_of_gpu_type(&labels);
     let cell = |part: packs::Part<'_>| {

@@ -50,7 +50,7 @@ pub struct UsageRow {
     /// A month is written like 2026-07.
     #[row("Month")]
     pub month: Omittable<String>,
-    /// A job with several types is divided among them by its number of GPUs, and counts as a job of the type that it had most of.
+    /// A job with several types is divided among them, and counts as a job of the type that it had most of.
     #[row("GPU type")]
     pub gpu_type: Omittable<String>,
     /// The number of job attempts.

@@ -46,9 +46,32 @@ pub struct Model {
     pub billing_millionths: Option<i64>,
     pub gpu_types: GpuCounts,
     pub queue_gpu_type: Option<GpuType>,
+    pub gpu_rates: Option<GpuRates>,
     pub gpu_use_permille: Option<i64>,
     pub idle_gpus: Option<i64>,
     pub memory_used_mib: Option<i64>,
 }
 
 complete_entity!(in centre);
+
+/// What each of a run's types of GPU cost in each currency, by which statistics divide its charge. The rates are in billionths, in
+/// the order of the run's types.
+#[derive(Debug, Clone, PartialEq, Eq, sea_orm::DeriveValueType)]
+#[sea_orm(value_type = "String")]
+pub struct GpuRates {
+    pub by_currency: Vec<(bursar_domain::Currency, Vec<i64>)>,
+}
+
+impl std::str::FromStr for GpuRates {
+    type Err = serde_json::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        serde_json::from_str(text).map(|by_currency| Self { by_currency })
+    }
+}
+
+impl std::fmt::Display for GpuRates {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", serde_json::json!(self.by_currency))
+    }
+}
