@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { access } from "node:fs/promises";
+import { join } from "node:path";
 import { test } from "node:test";
 
 import { eventually } from "../support/bursar.js";
@@ -63,5 +65,24 @@ test("GPUs are reserved and charged by type", async (t) => {
     await until(ids[1], /^PENDING (AssocGrpGRESMinutes|JobHeldAdmin)/);
     await ended(ids[1]);
     assert.deepEqual([await fieldsOf(ids[1], "RestartCnt"), (await runsOf(ids[1])).length], ["0", 1]);
+  });
+
+  await t.test("a job with no time limit that is short of funds gets its partition's, and is held from the start", async () => {
+    await site.deposit("tight", "7000");
+    await holdOf(await submit("games", "-A tight -p gpu --gres gpu:h100:1 -t 20", "sleep 300"));
+    const id = await submit("man", "-A tight -p gpu --gres gpu:a100:1");
+    assert.equal(await fieldsOf(id, "TimeLimit", "PriorityLong"), "2:00:00|0");
+  });
+
+  await t.test("once GPUs have no price their limits are lifted, and the site's own then stay", async () => {
+    const limits = () => site.root("sacctmgr", "-nP", "list", "assoc", "account=rich", "format=GrpTRESMins");
+    await site.apply('rates = [{ cluster = "main", core_hour = 1 }]');
+    await eventually("the limit to go", async () => !/gres/.test(await limits()));
+    await eventually("the agent to be done", () => access(join(site.folder, "agent/has-gpu-limits")).then(() => false, () => true));
+    await site.sacctmgr("modify account rich set GrpTRESMins=gres/gpu=77");
+    const before = await limits();
+    await site.deposit("rich", "50000");
+    await eventually("a new limit", async () => (await limits()) !== before);
+    assert.match(await limits(), /gres\/gpu=77\b/);
   });
 });

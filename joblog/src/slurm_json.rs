@@ -250,7 +250,9 @@ impl Jobs {
             name == "extern",
             peak("type", "mem").filter(|bytes| *bytes > 0),
             text_of(&tasks).and_then(|count| count.parse().ok()),
-            peak("name", "gpuutil").and_then(|peak| peak.try_into().ok()),
+            peak("name", "gpuutil")
+                .max(peak("name", "gpumem").filter(|bytes| *bytes > 0))
+                .and_then(|peak| peak.try_into().ok()),
         ))
     }
 

@@ -21,7 +21,8 @@ pub struct StepUse {
 }
 
 impl StepUse {
-    /// `largest_task` is Slurm's `MaxRSS`. Like its `seff`, this takes every task to be as large.
+    /// `largest_task` is Slurm's `MaxRSS`. Like its `seff`, this takes every task to be as large. A step that has taken GPU
+    /// memory must have a `peak_gpu_use` above 0.
     pub(crate) fn new(
         job_id: &str,
         is_extern: bool,

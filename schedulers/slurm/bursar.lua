@@ -58,7 +58,7 @@ local function ask(fields)
   connection:close()
   count_time(began, socket.gettime())
   assert(is_answered, answer)
-  local verdict, message = answer:match("^HTTP/1%.%d 200.-\r\n\r\n(%a+)\n(.*)$")
+  local verdict, message = answer:match("^HTTP/1%.%d 200.-\r\n\r\n([%a ]+)\n(.*)$")
   return assert(verdict, answer:match("[^\r]*")), message
 end
 
@@ -142,9 +142,10 @@ function bursar.submit(job, partitions, uid)
     minutes = number(job.time_limit) or default_time or longest_time,
     is_open_ended = tostring(not (number(job.time_limit) or default_time)),
   })
-  if verdict == "limit" and longest_time then
+  if verdict:find("limit") and longest_time then
     job.time_limit = longest_time
-  elseif verdict == "hold" and job.priority ~= 0 then
+  end
+  if verdict:find("hold") and job.priority ~= 0 then
     job.priority = 0
     job.admin_comment = text(job.admin_comment) and job.admin_comment .. " " .. HELD or HELD
   end

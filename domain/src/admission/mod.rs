@@ -212,14 +212,17 @@ impl Admitter {
 
     /// Narrows the types that a job's untyped GPUs could have to its queue's, or else to the cluster's.
     pub fn placed<'a>(&'a self, job: Job<'a>) -> Job<'a> {
-        if job.gpus == 0 || job.untyped != Untyped::Any {
+        if job.gpus == 0 {
             return job;
         }
         let of_queue = self.queue(job.queue).and_then(|queue| queue.gpu_type.at(job.started_at));
-        Job {
-            untyped: of_queue.map_or(self.any_gpu(), |only| Untyped::OneOf(std::slice::from_ref(only))),
-            ..job
-        }
+        let untyped = match (job.untyped, of_queue) {
+            (Untyped::Any, Some(only)) => Untyped::OneOf(std::slice::from_ref(only)),
+            (Untyped::Any, None) => self.any_gpu(),
+            (Untyped::OneOf(possible), Some(assumed)) => Untyped::OneOfOr(possible, assumed),
+            (known, _) => known,
+        };
+        Job { untyped, ..job }
     }
 
     fn any_gpu(&self) -> Untyped<'_> {

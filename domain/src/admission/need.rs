@@ -169,7 +169,7 @@ impl Need<'_> {
         let dearest = rates.dearest(part.untyped)?;
         let is_cheaper = |other| rates.gpu_rate(Some(other)) < rates.gpu_rate(Some(dearest));
         let has_cheaper = match part.untyped {
-            Untyped::OneOf(all) => all.iter().any(is_cheaper),
+            Untyped::OneOf(all) | Untyped::OneOfOr(all, _) => all.iter().any(is_cheaper),
             _ => rates.gpu_types.0.keys().any(is_cheaper),
         };
         has_cheaper.then(|| {

@@ -59,6 +59,8 @@ pub enum Untyped<'a> {
     General,
     /// They cost as much as the dearest of these.
     OneOf(&'a [GpuType]),
+    /// The same, or as much as this type, which they have if the job's record comes to name none.
+    OneOfOr(&'a [GpuType], &'a GpuType),
     /// The job may get any, so they cost as much as the dearest on the card.
     Any,
 }
@@ -82,6 +84,7 @@ impl Rates {
             Untyped::OneOf([only]) => Some(only),
             _ if self.gpu_types.is_empty() => None,
             Untyped::OneOf(all) => all.iter().map(Some).max_by_key(rate)?,
+            Untyped::OneOfOr(all, assumed) => all.iter().chain([assumed]).map(Some).max_by_key(rate)?,
             Untyped::Any => self.gpu_types.0.keys().map(Some).chain([None]).max_by_key(rate)?,
         }
     }

@@ -168,8 +168,8 @@ impl Tariff {
         self.cards.iter().flat_map(|card| &card.rates.factors).any(|factor| factor.priority.is_some())
     }
 
-    pub fn prices_gpus(&self) -> bool {
-        self.cards.iter().any(|card| !card.rates.dearest_gpu_rate(Untyped::Any).is_zero())
+    pub fn prices_gpus(&self, at: Instant) -> bool {
+        self.cards_at(at).any(|card| !card.rates.dearest_gpu_rate(Untyped::Any).is_zero())
     }
 
     /// Whether a card that is in force charges the general rate for this type, for lack of a price.

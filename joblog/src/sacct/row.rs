@@ -164,11 +164,11 @@ fn step_use(job: &str, step: &str, cells: &Cells<'_>) -> Option<StepUse> {
     // Each of a step's nodes has a task at the least.
     let nodes =
         || count(Field::Nodes).or_else(|| Resources::parse(cells.text(Field::AllocTres)?).ok()?.nodes);
-    let peak_use = cells.text(Field::PeakUsage).and_then(|list| {
-        list.split(',')
-            .find_map(|pair| pair.trim().strip_prefix("gres/gpuutil="))
-            .and_then(|peak| peak.parse().ok())
-    });
+    let peak =
+        |name: &str| cells.text(Field::PeakUsage)?.split(',').find_map(|pair| pair.trim().strip_prefix(name));
+    let has_gpu_memory = peak("gres/gpumem=").and_then(values::resident_bytes) > Some(0);
+    let peak_use =
+        peak("gres/gpuutil=").and_then(|peak| peak.parse::<u64>().ok()).max(has_gpu_memory.then_some(1));
     let largest_task = cells.text(Field::MaxRss).and_then(values::resident_bytes);
     let tasks = largest_task.and_then(|_| count(Field::Tasks).or_else(nodes));
     Some(StepUse::new(job, step == "extern", largest_task, tasks, peak_use))

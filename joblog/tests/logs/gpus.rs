@@ -102,6 +102,7 @@ fn steps_give_the_peak_of_memory_and_show_only_that_gpus_were_never_used() {
     assert_eq!(of("gres/gpu=2", &[("1.batch", unused), ("1.0", used)]), (Some(3072), None, None));
     assert_eq!(of("gres/gpu=2", &[("1.batch", unused), ("1.0", "||")]), (Some(512), None, None));
     assert_eq!(of("gres/gpu:1g.10gb=1", &[("1.batch", unused)]), (Some(512), None, None));
+    assert_eq!(of("gres/gpu=2", &[("1.batch", "||gres/gpumem=9000M,gres/gpuutil=0")]), (None, None, None));
     assert_eq!(of("gres/gpu=2", &[("2.batch", unused)]), (None, None, None));
 }
 

@@ -18,7 +18,7 @@ use super::report::Report;
 use super::reserving::{self, Reserved};
 use super::settling::Settler;
 use super::site::{Settings, Site};
-use super::state::{ENFORCES, HAS_LIMITS, HAS_PRICED_GPUS, HAS_TIME_LIMITS, REFUSES, State};
+use super::state::{ENFORCES, HAS_GPU_LIMITS, HAS_LIMITS, HAS_TIME_LIMITS, REFUSES, State};
 use super::{now, slurm};
 use crate::http::api::sync::{Check, Orders};
 use crate::remote::Remote;
@@ -106,9 +106,9 @@ impl Cycle {
     }
 
     fn plan(&self, site: &Site, orders: &Orders) -> Plan {
-        // A site's own limits on GPUs stay until Bursar has priced them.
+        // A site's own limits on GPUs stay until Bursar has its own to put in their place.
         let limits_gpus = site.settings.lists("AccountingStorageTRES", "gres/gpu")
-            && (orders.prices_gpus || self.state.has(HAS_PRICED_GPUS));
+            && (orders.limits_gpus() || self.state.has(HAS_GPU_LIMITS));
         Plan::of(site, orders, &self.findings.awaited, self.state.has(HAS_LIMITS), limits_gpus)
     }
 
@@ -142,6 +142,7 @@ impl Cycle {
             self.acting_since = now();
             let orders = Report::of(&site).send(&self.remote).await?;
             self.state.set(HAS_LIMITS, orders.mode == Mode::Enforce)?;
+            self.state.set(HAS_GPU_LIMITS, orders.limits_gpus())?;
             return self.note(&site, &orders).and(self.settler.stand_by(&self.state));
         }
         let mut orders = match self.see_to_queue(&site).await? {
@@ -162,7 +163,7 @@ impl Cycle {
         let reserved = reserving::apply(&orders, &site.associations, &mut own).await;
         own.extend(reserved.as_ref().err().map(Error::to_string));
         self.reserved = reserved.unwrap_or_default();
-        own.extend(self.carry_out(plan, orders.mode).await.err().map(|cause| cause.to_string()));
+        own.extend(self.carry_out(plan, &orders).await.err().map(|cause| cause.to_string()));
         own.extend(complaints.iter().cloned());
         if self.self_check.is_due(self.rounds, &own) {
             let found = checks::run(&site, &orders, &self.evidence(&own)).await;
@@ -178,9 +179,6 @@ impl Cycle {
             orders.accounts.iter().flat_map(|account| account.former_names.iter().chain([&account.name]));
         self.state.note_accounts(names.cloned())?;
         site.gpus.note(&self.state)?;
-        if orders.prices_gpus && orders.mode != Mode::Observe {
-            self.state.set(HAS_PRICED_GPUS, true)?;
-        }
         self.state.set(ENFORCES, orders.mode == Mode::Enforce)?;
         self.state.set(HAS_TIME_LIMITS, site.associations.has_time_limits)?;
         self.state.set(REFUSES, orders.refuse_when_unreachable && orders.mode == Mode::Enforce)
@@ -206,12 +204,15 @@ impl Cycle {
         Ok(orders)
     }
 
-    async fn carry_out(&mut self, mut plan: Plan, mode: Mode) -> Result<()> {
+    async fn carry_out(&mut self, mut plan: Plan, orders: &Orders) -> Result<()> {
         plan.removals
             .retain(|removal| self.findings.idle.contains(&(removal.account.clone(), removal.user.clone())));
         let (began, steps) = (now(), plan.steps(self.rounds));
-        self.state
-            .set(HAS_LIMITS, mode == Mode::Enforce || (self.state.has(HAS_LIMITS) && !steps.is_empty()))?;
+        for (file, is_wanted) in
+            [(HAS_LIMITS, orders.mode == Mode::Enforce), (HAS_GPU_LIMITS, orders.limits_gpus())]
+        {
+            self.state.set(file, is_wanted || (self.state.has(file) && !steps.is_empty()))?;
+        }
         // A step that is due again straight after it was made has had no effect.
         let (made, mut due) = (std::mem::take(&mut self.made), Vec::new());
         self.failed.retain(|_, at| began.seconds_since(*at) < RETRY_SECONDS);

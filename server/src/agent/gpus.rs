@@ -51,6 +51,10 @@ impl PartitionGpus {
         self.0.values().flatten().flatten().collect()
     }
 
+    pub fn has_slices(&self, partition: &str) -> bool {
+        self.0.get(partition).into_iter().flatten().flatten().any(GpuType::is_slice)
+    }
+
     /// Tells Bursar which types a job could get, if it has GPUs of no type and all those of its partitions have one.
     pub fn complete(&self, job: &mut JobBody) {
         if job.gpus.unwrap_or(0) > job.gpu_types.iter().flatten().map(|(_, count)| count).sum() {

@@ -173,7 +173,7 @@ impl Planner<'_> {
     fn note_limits_from_above(&mut self, managed: &[(String, &AccountOrders)]) {
         let names: HashSet<&String> = managed.iter().map(|(name, _)| name).collect();
         for (name, Account { own, .. }) in names.iter().flat_map(|name| self.slurm.above(name)) {
-            if !names.contains(name) && (own.limit.billing.is_some() || own.has_cpu_limit) {
+            if !names.contains(name) && (own.limit != Minutes::default() || own.has_cpu_limit) {
                 self.plan.complaints.insert(format!("Slurm's account {name} has a GrpTRESMins of its own, which also binds Bursar's accounts below it"));
             }
         }

@@ -10,6 +10,7 @@ use bursar_domain::{Calendar, Instant, Period, Reported, ReservationId, Run};
 use bursar_joblog::{Content, Log, Options};
 use futures_util::{StreamExt, stream};
 
+use super::gpus::PartitionGpus;
 use super::site::Settings;
 use super::state::State;
 use super::{Failures, now, slurm};
@@ -53,9 +54,9 @@ impl Settler {
         }
         let forgotten = settled.plus_seconds(-2 * SWEEP_SECONDS);
         self.sent.retain(|_, (ended_at, _)| *ended_at >= forgotten);
-        let turned_back = state.turned_back(forgotten);
+        let (turned_back, gpus) = (state.turned_back(forgotten), PartitionGpus::noted(state));
         for _ in 0..WINDOWS_IN_ROUND {
-            settled = self.settle_from(settled, remote, &turned_back).await?;
+            settled = self.settle_from(settled, remote, &turned_back, &gpus).await?;
             state.note_settled([first_run, settled])?;
             if settled >= began {
                 break;
@@ -63,7 +64,7 @@ impl Settler {
         }
         if let Some(start) = self.sweep.filter(|_| settled >= began) {
             self.sweep =
-                Some(self.settle_from(start, remote, &turned_back).await?).filter(|end| *end < began);
+                Some(self.settle_from(start, remote, &turned_back, &gpus).await?).filter(|end| *end < began);
         }
         Ok(())
     }
@@ -80,6 +81,7 @@ impl Settler {
         start: Instant,
         remote: &Remote,
         turned_back: &[(u64, i64)],
+        gpus: &PartitionGpus,
     ) -> Result<Instant> {
         let window = Period {
             start: start.plus_seconds(-OVERLAP_SECONDS),
@@ -93,7 +95,7 @@ impl Settler {
         reports.retain(|report| self.sent.get(&key(&report.run)) != Some(&version(report)));
         let calls = reports.into_iter().map(|report| {
             let (key, version) = (key(&report.run), version(&report));
-            let call = remote.post("jobs/settle", &body(report, turned_back), TIMEOUT);
+            let call = remote.post("jobs/settle", &body(report, turned_back, gpus), TIMEOUT);
             async move { (key, version, remote::answer::<serde_json::Value>(call).await) }
         });
         let mut answers = stream::iter(calls).buffer_unordered(MAX_AT_ONCE);
@@ -101,7 +103,8 @@ impl Settler {
         while let Some((key, version, answer)) = answers.next().await {
             match answer {
                 Ok(_) => {}
-                Err(cause @ Error::Invalid { .. }) => {
+                // A server that does not know a field is older than this agent, and takes the job once it is upgraded.
+                Err(cause @ Error::Invalid { .. }) if !cause.to_string().contains("unknown field") => {
                     tracing::error!("job {} cannot be charged: {cause}", key.0)
                 }
                 Err(cause) => {
@@ -125,7 +128,7 @@ pub async fn settle_latest(remote: &Remote, state: &State, account: &str, patien
     {
         remote::answer::<serde_json::Value>(remote.post(
             "jobs/settle",
-            &body(report, &turned_back),
+            &body(report, &turned_back, &PartitionGpus::noted(state)),
             patience,
         ))
         .await?;
@@ -204,7 +207,14 @@ async fn name_reservations(reports: &mut [Reported], window: Period, account: Op
     Ok(())
 }
 
-fn body(Reported { user, account, mut run }: Reported, turned_back: &[(u64, i64)]) -> JobBody {
+fn body(
+    Reported { user, account, mut run }: Reported,
+    turned_back: &[(u64, i64)],
+    gpus: &PartitionGpus,
+) -> JobBody {
+    if run.has_untyped_gpus() && run.queue.as_deref().is_some_and(|queue| gpus.has_slices(queue)) {
+        run.doubt_idleness();
+    }
     let leader = run
         .job_id
         .split_once('+')

@@ -121,8 +121,8 @@ struct Submission {
     is_module: bool,
 }
 
-/// Answers `accept`, `refuse`, `limit` or `hold`, and on the next line what the user is to be told. With `limit`, the job is
-/// accepted and gets its partition's time limit, and with `hold` it is accepted and held for funds. Only Slurm's controller may ask.
+/// Answers `accept`, `refuse` or `limit`, and on the next line what the user is to be told. With `limit`, the job is accepted
+/// and gets its partition's time limit. If ` hold` follows, it is also held for funds. Only Slurm's controller may ask.
 async fn check(
     Shared(agent): Shared<Arc<Agent>>,
     ConnectInfo(Peer(uid)): ConnectInfo<Peer>,
@@ -201,7 +201,7 @@ async fn check(
                 && !verdict.shortfall.is_empty()
                 && agent.state.has(ENFORCES) =>
         {
-            format!("hold\n{}", verdict.reason)
+            format!("{accept} hold\n{}", verdict.reason)
         }
         Some(Ok(verdict)) if verdict.lets_run() => {
             format!("{accept}\n{}", if verdict.warning { verdict.reason.as_str() } else { "" })

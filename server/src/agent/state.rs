@@ -16,8 +16,8 @@ pub const REFUSES: &str = "refuse-when-unreachable";
 pub const HAS_LIMITS: &str = "has-limits";
 /// This file exists while the cluster's mode is to enforce.
 pub const ENFORCES: &str = "enforces";
-/// This file exists from when Bursar first sets limits on GPU-minutes, so that it also lifts them.
-pub const HAS_PRICED_GPUS: &str = "has-priced-gpus";
+/// This file exists from when Bursar sets limits on GPU-minutes until they are lifted.
+pub const HAS_GPU_LIMITS: &str = "has-gpu-limits";
 /// This file exists while Slurm's own limits may give a job its time limit.
 pub const HAS_TIME_LIMITS: &str = "has-time-limits";
 /// This file is touched whenever the prolog runs.

@@ -42,7 +42,7 @@ pub struct Synced {
     pub rules: Rules,
     pub orders_jobs: bool,
     pub high_priority_qos: Option<String>,
-    /// Some card of the cluster has a price for GPUs.
+    /// A current card of the cluster has a price for GPUs.
     pub prices_gpus: bool,
     /// These types have a price of their own now.
     pub priced_gpu_types: BTreeSet<GpuType>,
@@ -133,7 +133,7 @@ pub async fn sync(read: &Read, cluster: ClusterId, report: SchedulerReport) -> R
         rules: cluster.rules,
         orders_jobs: cluster.scheduling.basis != Basis::Scheduler,
         high_priority_qos: cluster.scheduling.high_priority_qos,
-        prices_gpus: admitter.tariff.prices_gpus(),
+        prices_gpus: admitter.tariff.prices_gpus(read.now),
         priced_gpu_types: (admitter.tariff.cards_at(read.now))
             .flat_map(|card| card.rates.gpu_types.0.keys().cloned())
             .collect(),

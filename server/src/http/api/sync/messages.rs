@@ -52,7 +52,7 @@ pub struct Orders {
     pub refuse_when_unreachable: bool,
     /// The site's own QOS for high-priority accounts, if it has named one.
     pub high_priority_qos: Option<String>,
-    /// Some rate card of the cluster has a price for GPUs, so its limits on GPU-minutes are Bursar's to set.
+    /// A current rate card of the cluster has a price for GPUs, so its limits on GPU-minutes are Bursar's to set.
     #[serde(default)]
     pub prices_gpus: bool,
     /// These types of GPU have a price of their own, so the scheduler must report them.
@@ -68,6 +68,12 @@ pub struct Orders {
     // This comes last, as it is sent in pieces.
     /// The waiting jobs of this report, from the one that should start first.
     pub jobs: Vec<JobOrders>,
+}
+
+impl Orders {
+    pub fn limits_gpus(&self) -> bool {
+        self.prices_gpus && self.mode == Mode::Enforce
+    }
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
