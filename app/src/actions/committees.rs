@@ -145,7 +145,7 @@ const POOL: Field = Field::new("pool", "Pool that pays for the awards", Control:
     .hint("A pool is the time that an admin has given the committee to award.")
     .required();
 const OTHER_POOLS: Field = Field::new("other_pools", "Pools in other currencies", Control::Lines)
-    .checkboxes(Options::Pools)
+    .checkboxes(Options::OtherPools)
     .hint("Optional. These pay for what requests also ask in their currencies.");
 const OPENS: Field = Field::new("opens", "Opens on", Control::Day).required();
 const DEADLINE: Field = Field::new("deadline", "Last day for requests", Control::Day).required();

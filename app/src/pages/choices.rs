@@ -88,12 +88,8 @@ impl<'a> Controls<'a> {
                 }
             }
             Offer::Suggestions => form.input_suggesting(field, choices),
-            // With one cluster there is nothing to limit funds to, and with one pool there is no other.
-            Offer::Checkboxes
-                if choices.len() < 2 && matches!(options, Options::Clusters | Options::Pools) =>
-            {
-                Html::default()
-            }
+            // With one cluster there is nothing to limit funds to.
+            Offer::Checkboxes if choices.len() < 2 && matches!(options, Options::Clusters) => Html::default(),
             Offer::Checkboxes if choices.is_empty() => Html::default(),
             Offer::Checkboxes => form.checkboxes(field, choices),
         })
@@ -240,8 +236,10 @@ impl<'a> Controls<'a> {
                 None,
                 plain(currencies::money_currencies(read).await?.iter().map(ToString::to_string).collect()),
             ),
-            Options::Pools => {
-                let pools = reports::budgets::list(read, &accounts::find(read, project).await?).await?;
+            Options::Pools | Options::OtherPools => {
+                let mut pools = reports::budgets::list(read, &accounts::find(read, project).await?).await?;
+                let is_one_currency = pools.rows.windows(2).all(|pair| pair[0].currency == pair[1].currency);
+                pools.rows.retain(|_| matches!(options, Options::Pools) || !is_one_currency);
                 (
                     (pools.rows.len() != 1).then_some("Choose a pool"),
                     pools.rows.into_iter().map(|row| (row.key.clone(), titles::title_of(&row.key))).collect(),

@@ -306,7 +306,9 @@ pub(crate) fn outcome(request: &Request) -> String {
         }
         Some(Award { from, through, .. }) => format!(
             "The award is {}, from {} to {}. Submit jobs with --account={account}.",
-            amounts(&request.awarded().unwrap_or_default()),
+            amounts(&Vec::from_iter(
+                request.awarded().into_iter().flatten().filter(|(_, own)| *own > Amount::ZERO)
+            )),
             long_day(from),
             long_day(through)
         ),

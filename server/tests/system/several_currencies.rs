@@ -93,3 +93,16 @@ async fn amounts_that_cannot_be_meant_are_refused() {
         assert!(refusal.starts_with("400") && refusal.contains(cause), "{amounts}: {refusal}");
     }
 }
+
+#[tokio::test]
+async fn a_committee_that_awards_only_in_rounds_needs_a_pool_for_each_currency() {
+    let site = centre().await;
+    site.apply("[[committees]]\nname = 'panel'\nrolling = false\nrounds = [{ name = 'spring', pool = 'gpus', other_pools = [], \
+        opens = 2025-04-01, deadline = 2025-04-20, reviews_due = 2025-04-30 }]").await;
+    let request = json!({"new_project": "tides", "title": "Tides", "amount": "50k", "other_amounts": "1 GPUh",
+                         "through": "2026-03-31", "justification": "Why not"});
+    let mut applicant = site.agent_of("new").await;
+    applicant.must("POST requests", request).await;
+    let refusal = applicant.refusal("POST requests/1/submit", json!({})).await;
+    assert!(refusal.contains("SU with GPUh only in rounds"), "{refusal}");
+}

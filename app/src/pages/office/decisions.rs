@@ -419,7 +419,7 @@ fn row(
             <td class="number" data-label="Asked">
                 {if is_one_amount { asked(proposal) } else { amounts(&own) }}
                 {(!is_one_amount)
-                    .then(|| html! { <span class="hint">{format!("with {}", amounts(&elsewhere))}</span> })}
+                    .then(|| html! { <div class="hint">{format!("with {}", amounts(&elsewhere))}</div> })}
             </td>
             {office
                 .is_committee()

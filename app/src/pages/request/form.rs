@@ -284,8 +284,12 @@ async fn controls(
     let mut menus = Controls::new(read);
     let (department, job) = (menus.of(form, &DEPARTMENT).await?, menus.of_all(form, &JOB).await?);
     let renewing = project.filter(|project| project.may_renew).map(|project| {
-        let allocations =
-            project.allocations.iter().map(|each| (each.key.clone(), titles::title_of(&each.key))).collect();
+        let is_one_currency = project.allocations.windows(2).all(|pair| pair[0].currency == pair[1].currency);
+        let allocations = project.allocations.iter().map(|each| {
+            let currency = if is_one_currency { String::new() } else { format!(", in {}", each.currency) };
+            (each.key.clone(), titles::title_of(&each.key) + &currency)
+        });
+        let allocations = allocations.collect();
         html! {
             {form.input(&KIND)}
             <div class="for-extension">{form.select(&ALLOCATION, allocations)}</div>

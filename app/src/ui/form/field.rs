@@ -100,6 +100,8 @@ pub enum Options {
     Budgets,
     /// The choices are the pools of the committee in the address.
     Pools,
+    /// The same, unless they are all in one currency.
+    OtherPools,
     Rounds,
     /// The choices are the people who could review the request in the address.
     Reviewers,

@@ -33,9 +33,10 @@ impl Round {
         self.pools.iter().find(|pool| pool.currency == *currency)
     }
 
-    /// A round takes a request if it has a pool in one of the request's currencies.
-    pub(crate) fn takes(&self, proposal: &Proposal) -> bool {
-        self.pools.iter().any(|pool| proposal.is_in(&pool.currency))
+    /// A round needs a pool in each of the request's currencies. One is enough if the committee also awards between rounds.
+    pub(crate) fn takes(&self, proposal: &Proposal, is_rolling: bool) -> bool {
+        let pools = self.pools.iter().filter(|pool| proposal.is_in(&pool.currency)).count();
+        pools >= if is_rolling { 1 } else { proposal.amounts().len() }
     }
 }
 

@@ -166,12 +166,18 @@ impl Request {
         })
     }
 
+    pub(super) fn suits(&self, round: &crate::directory::committees::Round) -> bool {
+        round.takes(&self.proposal, self.committee.as_ref().is_none_or(|own| own.terms.rolling))
+    }
+
     /// Says by how much the award is above what was asked, if it is. That is allowed, but may be a slip.
     pub fn award_above_asked(&self) -> Option<String> {
-        let mut pairs = self.awarded()?.into_iter().zip(self.proposal.amounts());
-        let ((currency, award), (_, asked)) = pairs.find(|(award, asked)| award.1 > asked.1)?;
-        let [awarded, wanted] = [award, asked].map(|amount| amount.in_full(&currency));
-        self.proposal.to_extend.is_none().then(|| {
+        let pairs = self.awarded()?.into_iter().zip(self.proposal.amounts());
+        let (awarded, wanted): (Vec<_>, Vec<_>) = (pairs.filter(|(award, asked)| award.1 > asked.1))
+            .map(|((currency, award), (_, asked))| (award.in_full(&currency), asked.in_full(&currency)))
+            .unzip();
+        let [awarded, wanted] = [awarded, wanted].map(|all| all.join(" and "));
+        (self.proposal.to_extend.is_none() && !awarded.is_empty()).then(|| {
             format!(
                 "Request {} is awarded {awarded}, but asked for only {wanted}. Is that intended?",
                 self.id.0

@@ -351,7 +351,7 @@ async fn other_amounts(read: &Read, main: &Currency, typed: OtherAmounts) -> Res
         if currency == *main || all.0.insert(currency.clone(), amount).is_some() {
             return Err(Error::in_field(
                 "other_amounts",
-                format!("there are two amounts in {currency}; add them up"),
+                format!("there are two amounts in {currency}; give one amount for each currency"),
             ));
         }
     }
@@ -376,7 +376,7 @@ pub async fn submit(write: &Write, request: &Request, compose: Compose<'_>) -> R
     own_project(write, request).await?;
     refuse_incomplete(write, request).await?;
     let round = match &request.round {
-        Some(round) if !round.takes(&request.proposal) => {
+        Some(round) if !request.suits(round) => {
             let currencies =
                 Vec::from_iter(round.pools.iter().map(|pool| pool.currency.as_str())).join(" and ");
             return Err(Error::in_field(
@@ -478,7 +478,7 @@ async fn round_to_join(read: &Read, request: &Request) -> Result<Option<Round>> 
     let Some(committee) = &request.committee else { return Ok(None) };
     let mut rounds = committees::rounds(read).await?;
     rounds.retain(|round| {
-        round.committee == committee.account && round.takes(&request.proposal) && round.period.end > read.now
+        round.committee == committee.account && request.suits(round) && round.period.end > read.now
     });
     rounds.sort_by_key(|round| round.pool_in(&request.proposal.currency).is_none());
     match rounds.iter().find(|round| round.period.contains(read.now)) {
@@ -492,7 +492,8 @@ async fn round_to_join(read: &Read, request: &Request) -> Result<Option<Round>> 
                 format!(
                     "{} takes requests for {} only in rounds, and {next}; save your request as a draft",
                     committee.title(),
-                    request.proposal.currency
+                    Vec::from_iter(request.proposal.amounts().iter().map(|(own, _)| own.as_str()))
+                        .join(" with ")
                 ),
             ))
         }

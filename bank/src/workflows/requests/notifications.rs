@@ -126,7 +126,7 @@ pub async fn remind(write: &Write, compose: Compose<'_>) -> Result<i64> {
         for draft in load(write, in_states(&[State::Draft]).then(unreminded))
             .await?
             .iter()
-            .filter(|draft| round.takes(&draft.proposal))
+            .filter(|draft| draft.suits(round))
         {
             notify(write, compose, &draft.applicant, Event::DeadlineNears(round.period.end), &[draft])
                 .await?;
