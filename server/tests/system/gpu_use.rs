@@ -40,6 +40,14 @@ async fn the_full_type_is_the_one_to_buy_until_there_are_more() {
         .get("/example/gpus")
         .await
         .assert_reads(&["Yes, buy more h100 GPUs. They were 100% occupied"]);
+    for (gpus, reason) in [("h100 = 8", "there are now 8"), ("t4 = 1", "None is installed")] {
+        site.apply(&format!(
+            "[[clusters]]\nname = 'main'\ncapacity = [{{ from = 2025-05-01, gpus = {{ a100 = 4, {gpus} }} }}]"
+        ))
+        .await;
+        let first = &admin.rows("gpus", "gpu_type answer reason").await[0];
+        assert!(first.starts_with("h100 no") && first.contains(reason), "{first}");
+    }
     site.apply(
         "[[clusters]]\nname = 'main'\ncapacity = [{ from = 2025-03-01, gpus = { a100 = 4, h100 = 8 } }]",
     )
@@ -100,4 +108,21 @@ async fn waste_counts_only_what_is_known_and_its_user_is_told_once() {
         let subjects = crate::requests::subjects(&site, username).await;
         assert_eq!(subjects.iter().filter(|subject| subject.contains("GPU")).count(), emails, "{subjects:?}");
     }
+}
+
+#[tokio::test]
+async fn slurm_s_peak_of_0_says_nothing_in_a_queue_of_slices() {
+    let site = centre().await;
+    site.apply("[[clusters]]\nname = 'main'\nqueues = [{ name = 'mig', gpu_type = '1g.10gb' }]").await;
+    let job = |id, queue| {
+        let rest = format!(
+            "optics|{queue}|2025-04-10T08:00:00|2025-04-10T08:00:00|2025-04-10T10:00:00|cpu=1,gres/gpu=1"
+        );
+        format!("\n{id}|bo|{rest}|\n{id}.batch||{rest}|gres/gpuutil=0")
+    };
+    site.import_log(&format!("{HEADER}|TRESUsageInMax{}{}", job(1, "mig"), job(2, "whole"))).await;
+    assert_eq!(
+        site.client_of("bo").await.rows("jobs?sort=job_id", "job_id gpu_use_percent").await,
+        ["1 null", "2 0.0"]
+    );
 }

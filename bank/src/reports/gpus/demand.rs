@@ -1,10 +1,11 @@
 //! "Should we buy more GPUs?": capacity, occupancy, waits and demand, by type and month.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bursar_domain::{Calendar, GpuType, Instant, Month, Period, Share};
 use bursar_macros::use_case;
 use jiff::ToSpan;
+use jiff::civil::Date;
 
 use super::verdict::{Answer, Figures};
 use super::{loads, name_of};
@@ -77,6 +78,8 @@ pub struct Demand {
 struct Series<'a> {
     cluster: &'a Cluster,
     gpu_type: Option<GpuType>,
+    /// How many there are by the last day that was asked for, or else with all that are planned.
+    installed: i64,
     months: BTreeMap<Month, Figures>,
 }
 
@@ -110,7 +113,11 @@ pub async fn demand(
     let around =
         Period { start: calendar.month(first.plus(-12)).start, end: calendar.month(last.plus(12)).end };
     let loads = loads(read, around).await?;
-    let series = Vec::from_iter(all.iter().flat_map(|cluster| series_of(read, cluster, shown, &loads)));
+    let last_day = if asked.end == Period::ALWAYS.end { Date::MAX } else { calendar.last_day(asked) };
+    let mut series =
+        Vec::from_iter(all.iter().flat_map(|cluster| series_of(read, cluster, shown, last_day, &loads)));
+    // Those that the chart of occupancy lacks come last, so that a type has one colour in both charts.
+    series.sort_by_key(|own| own.months.values().all(|figures| figures.capacity == 0));
     let verdicts = verdicts(calendar, &series);
     Ok(Demand {
         answer: answer(&series, &verdicts.rows),
@@ -124,6 +131,7 @@ fn series_of<'a>(
     read: &Read,
     cluster: &'a Cluster,
     shown: Period,
+    last_day: Date,
     loads: &BTreeMap<Instant, GpuLoads>,
 ) -> Vec<Series<'a>> {
     let calendar = read.calendar();
@@ -145,8 +153,9 @@ fn series_of<'a>(
     {
         let seconds = calendar.days(day, day).overlap(covered).map_or(0, Period::seconds);
         for (gpu_type, count) in cluster.gpus_on(day).iter() {
-            types.entry(gpu_type.cloned()).or_default().entry(Month::of(day)).or_default().capacity +=
-                count * seconds;
+            let more =
+                Figures { capacity: count * seconds, seconds_installed: seconds, ..Figures::default() };
+            types.entry(gpu_type.cloned()).or_default().entry(Month::of(day)).or_default().add(&more);
         }
     }
     // Where the cluster's GPUs are counted with no type, so are those of its jobs.
@@ -167,7 +176,7 @@ fn series_of<'a>(
         for (month, figures) in &mut months {
             figures.seconds = calendar.month(*month).overlap(covered).map_or(0, Period::seconds);
         }
-        Series { cluster, gpu_type, months }
+        Series { cluster, installed: cluster.gpus_on(last_day).of(gpu_type.as_ref()), gpu_type, months }
     };
     types.into_iter().map(series).collect()
 }
@@ -210,7 +219,7 @@ fn judged<'a>(all: &'a [Series<'a>]) -> Vec<(&'a Series<'a>, Figures, Answer, St
             |other: &&Series<'_>| other.cluster.id == series.cluster.id && other.gpu_type.is_none();
         let untyped = all.iter().find(is_untyped).and_then(|other| other.recent(all));
         let untyped = untyped.filter(|other| other.capacity == 0 && series.gpu_type.is_some());
-        let (answer, reason) = figures.verdict(untyped.map_or(0, |other| other.in_use));
+        let (answer, reason) = figures.verdict(untyped.map_or(0, |other| other.in_use), series.installed);
         // Beside types whose numbers are known, jobs of no type are not on GPUs of their own.
         let is_among_others = series.gpu_type.is_none()
             && figures.capacity == 0
@@ -218,7 +227,9 @@ fn judged<'a>(all: &'a [Series<'a>]) -> Vec<(&'a Series<'a>, Figures, Answer, St
         (!is_among_others).then_some((series, figures, answer, reason))
     };
     let mut judged = Vec::from_iter(all.iter().filter_map(judge));
-    judged.sort_by_key(|(_, figures, answer, _)| (*answer, std::cmp::Reverse(figures.occupancy())));
+    judged.sort_by_key(|(_, figures, answer, _)| {
+        (figures.capacity == 0, *answer, std::cmp::Reverse(figures.occupancy()))
+    });
     judged
 }
 
@@ -254,7 +265,7 @@ fn answer(all: &[Series<'_>], rows: &[GpuVerdictRow]) -> String {
 
 fn months(calendar: &Calendar, all: &[Series<'_>]) -> Report<GpuMonthRow> {
     let mut report = Report::new("By month", calendar);
-    for Series { cluster, gpu_type, months } in all {
+    for Series { cluster, gpu_type, months, .. } in all {
         let is_whole_cluster = all.iter().filter(|other| other.cluster.id == cluster.id).count() == 1;
         for (month, figures) in months {
             let mean = |gpu_seconds: i64| ratio(gpu_seconds.into(), figures.seconds.into());
@@ -290,8 +301,12 @@ fn months(calendar: &Calendar, all: &[Series<'_>]) -> Report<GpuMonthRow> {
 }
 
 fn charts(calendar: &Calendar, all: &[Series<'_>]) -> Vec<Chart> {
-    let months =
-        std::collections::BTreeSet::from_iter(all.iter().flat_map(|series| series.months.keys().copied()));
+    let mut months = BTreeSet::from_iter(all.iter().flat_map(|series| series.months.keys().copied()));
+    // Jobs count once they have ended, so a month that has only just begun would look empty.
+    let mut of_last = all.iter().filter_map(|series| series.months.get(months.last()?));
+    if months.len() > 1 && of_last.all(|figures| figures.seconds < 7 * Instant::DAY_SECONDS) {
+        months.pop_last();
+    }
     let chart = |id, caption: &str, unit, finding: &str, cell: fn(&Figures) -> Cell| {
         let has_values =
             |series: &&Series<'_>| series.months.values().any(|own| cell(own).value != Value::Empty);

@@ -1,6 +1,6 @@
 //! Whether to buy more GPUs of a type, from how full they were and how long jobs waited.
 
-use bursar_domain::Share;
+use bursar_domain::{Share, grouped};
 
 use crate::books::packs::{Counts, Tally, wait_of_class};
 use crate::reports::stats::duration;
@@ -34,6 +34,8 @@ choices!(Answer {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Figures {
     pub seconds: i64,
+    /// The part of that time in which any were installed.
+    pub seconds_installed: i64,
     /// This and the next two are in GPU-seconds.
     pub capacity: i64,
     pub in_use: i64,
@@ -49,6 +51,7 @@ impl Figures {
             [&mut self.seconds, &mut self.capacity, &mut self.in_use, &mut self.waiting, &mut self.runs];
         let more = [other.seconds, other.capacity, other.in_use, other.waiting, other.runs];
         own.into_iter().zip(more).for_each(|(sum, more)| *sum = sum.saturating_add(more));
+        self.seconds_installed += other.seconds_installed;
         self.waits.absorb(&other.waits);
         self.gpu_use.add(other.gpu_use);
     }
@@ -66,8 +69,9 @@ impl Figures {
         Some([self.waits.class_at(50)?, self.waits.class_at(90)?].map(wait_of_class))
     }
 
-    /// Returns the answer, and why. `untyped` is the GPU-seconds of the cluster's jobs that have no type.
-    pub(super) fn verdict(&self, untyped: i64) -> (Answer, String) {
+    /// Returns the answer, and why. `untyped` is the GPU-seconds of the cluster's jobs that have no type, and `installed`
+    /// is how many GPUs there are by now.
+    pub(super) fn verdict(&self, untyped: i64, installed: i64) -> (Answer, String) {
         let Some(occupancy) = self.occupancy() else {
             return (
                 Answer::Unknown,
@@ -89,7 +93,16 @@ impl Figures {
         let could_be_full = Share::of(self.in_use.saturating_add(untyped), self.capacity) >= Some(FULL);
         // Figures for a few of the jobs say little about the rest.
         let gpu_use = self.gpu_use().filter(|_| self.gpu_use.weight / 1_000 >= self.in_use / 2);
+        let on_installed = Share::of(self.in_use, installed.saturating_mul(self.seconds_installed));
         let (answer, advice) = match gpu_use.filter(|busy| *busy < WASTEFUL) {
+            _ if installed == 0 => (Answer::No, " None is installed any more.".into()),
+            _ if occupancy >= FULL && on_installed < Some(FULL) => (
+                Answer::NotYet,
+                format!(
+                    " But there are now {}, so see first what the new ones do to the waits.",
+                    grouped(installed)
+                ),
+            ),
             _ if occupancy < FULL && could_be_full => (
                 Answer::Unknown,
                 " Many jobs have no GPU type, and may have used these too. Give each queue its GPU type."

@@ -63,7 +63,9 @@ pub async fn waste(read: &Read, selection: &Selection, by: Option<By>) -> Result
         let [gpu, idle, memory] = [0, 1, 2].map(|which| group.tallies[which]);
         std::cmp::Reverse(((unused(&gpu) / 1_000).max(idle.sum), unused(&memory)))
     });
-    let (mut report, mut all) = (Report::new("Use of GPUs and memory", calendar), [Tally::default(); 3]);
+    let has_gpus = groups.iter().any(|group| group.tallies[..2].iter().any(|tally| !tally.is_empty()));
+    let caption = if has_gpus { "Use of GPUs and memory" } else { "Use of memory" };
+    let (mut report, mut all) = (Report::new(caption, calendar), [Tally::default(); 3]);
     report.set_title(key!(UnusedRow: group), by.title());
     if by == By::User {
         report.set_kind(key!(UnusedRow: group), Kind::Person);
