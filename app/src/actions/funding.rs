@@ -193,7 +193,7 @@ async fn correct(context: ActionContext<'_>) -> Result<Outcome> {
 }
 
 const CORES: Field = Field::new("cores", "Cores", Control::Integer(0, 10_000_000))
-    .hint("Enter 0 to remove hardware that was entered by mistake, unless it has GPUs.");
+    .hint("Enter 0 to remove cores that were entered by mistake.");
 const GPUS: Field = Field::new("gpus", "GPUs", Control::Text)
     .hint("Optional. Give the number of each type, like a100=4, h100=2. Each earns its price in SU on the first day.")
     .for_gpus();
@@ -235,12 +235,13 @@ async fn equipment(context: ActionContext<'_>) -> Result<()> {
     match context.edited_key(|form| context.start_in(form), &starts, &FROM, taken)? {
         Some(former) => {
             if let Some(index) = starts.iter().position(|start| *start == former) {
-                // The page fills in the stored worth, which must not go along to other hardware unnoticed.
+                // The page fills in the stored worth. One that was only calculated must not go along to other hardware.
                 let before = contributions.remove(index).hardware;
-                hardware.hourly_su.take_if(|own| {
-                    before.hourly_su == Some(*own)
-                        && (before.cores, &before.gpus) != (hardware.cores, &hardware.gpus)
-                });
+                if hardware.hourly_su == before.hourly_su && hardware != before {
+                    let calculated =
+                        funding::valued(context.write, Hardware { hourly_su: None, ..before }, former).await;
+                    hardware.hourly_su.take_if(|own| calculated.is_ok_and(|was| was.hourly_su == Some(*own)));
+                }
             }
         }
         None => contributions.retain(|each| each.period.start != period.start),

@@ -33,7 +33,8 @@ const HOURLY: [Field; 5] = [
     ),
 ];
 const GPU_TYPES: Field = Field::new("gpu_types", "Prices per GPU-hour by type", Control::Text)
-    .hint("Optional. Like a100=20, h100=40, 1g.10gb=3. Any other type has the price above.");
+    .hint("Optional. Like a100=20, h100=40, 1g.10gb=3. Any other type has the price above.")
+    .for_gpus();
 const COMBINES: [(&str, &str); 2] =
     [("sum", "Its cores, GPUs, memory and nodes together"), ("max", "Only the dearest of those")];
 const COMBINE: Field = Field::new("combine", "A job pays for", Control::OneOf(&COMBINES));

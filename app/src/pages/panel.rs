@@ -52,6 +52,7 @@ pub(crate) struct ActionLink {
     condition: Option<Condition>,
     /// The row names the action's subject, even where the page has a parameter of the same name.
     is_of_row: bool,
+    is_for_gpus: bool,
 }
 
 /// The rows to which a link applies. The macro `rows_where!` makes one.
@@ -92,7 +93,7 @@ impl PanelRow<'_> {
 }
 
 pub(crate) const fn action_link(label: &'static str, action: &'static Action) -> ActionLink {
-    ActionLink { label, action, condition: None, is_of_row: false }
+    ActionLink { label, action, condition: None, is_of_row: false, is_for_gpus: false }
 }
 
 impl ActionLink {
@@ -102,6 +103,11 @@ impl ActionLink {
 
     pub(crate) const fn of_row(self) -> Self {
         Self { is_of_row: true, ..self }
+    }
+
+    /// Keeps the link out of sight in a centre with no GPUs.
+    pub(crate) const fn for_gpus(self) -> Self {
+        Self { is_for_gpus: true, ..self }
     }
 
     fn applies_to(&self, row: PanelRow<'_>) -> bool {
@@ -130,7 +136,8 @@ impl ActionLink {
 async fn open_to(read: &Read, path: &Form, links: &[ActionLink]) -> Result<Vec<ActionLink>> {
     let mut open = Vec::new();
     for link in links {
-        open.extend(link.action.is_open_to(read, path).await?.then_some(*link));
+        let is_of_use = !link.is_for_gpus || bursar_bank::reports::choices::features(read).await?.gpus;
+        open.extend((is_of_use && link.action.is_open_to(read, path).await?).then_some(*link));
     }
     Ok(open)
 }

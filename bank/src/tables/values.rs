@@ -82,7 +82,7 @@ cell_values! {
     Currency: Text = |currency| currency.as_str();
     GpuType: Text = |name| name.as_str();
     GpuCounts: Text = |counts| Value::Named(if counts.is_empty() { "0".into() } else { counts.to_string() }, counts.in_words());
-    GpuPrices: Text = |prices| Value::Named(prices.to_string(), prices.to_string().replace('=', ": "));
+    GpuPrices: Text = |prices| Value::Named(prices.to_string(), prices.to_string().replace('=', ":\u{a0}"));
     OtherAmounts: Text = |all| {
         let words = all.0.iter().map(|(currency, amount)| amount.in_full(currency));
         Value::Named(all.to_string(), Vec::from_iter(words).join(" and "))

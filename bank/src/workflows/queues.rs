@@ -69,7 +69,13 @@ pub async fn set_gpu_type(
     let former = match since {
         Since::Always => Former::default(),
         Since::Day(day) => {
-            stored.former.replaced_from(&stored.current, &current, write.calendar().start_of(day))
+            // The same type with another day is a correction, so the type before it holds until that day.
+            let mut earlier = stored.former.clone();
+            let last = match stored.current == current {
+                true => earlier.0.pop().and_then(|(before, _)| before),
+                false => stored.current.clone(),
+            };
+            earlier.replaced_from(&last, &current, write.calendar().start_of(day))
         }
         Since::After(former) => former.unwrap_or(stored.former.clone()),
     };

@@ -22,7 +22,7 @@ pub async fn centre_file(read: &Read) -> Result<String> {
         read.today().saturating_sub(30.days())
     );
     file +=
-        &format!("[[projects]]\nname = 'vision'\npaid = {{ gpus = {{ h100 = 4 }}, from = {long_ago} }}\n");
+        &format!("[[projects]]\nname = 'vision'\npaid = {{ gpus = {{ h100 = 8 }}, from = {long_ago} }}\n");
     file +=
         &format!("[[projects]]\nname = 'speech'\ncondo = {{ gpus = {{ a100 = 4 }}, from = {long_ago} }}\n");
     let mut budget = 0;

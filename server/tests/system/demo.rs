@@ -33,7 +33,7 @@ async fn the_demo_tells_its_stories_early_and_late_in_a_quarter() {
             ("Admin", "/gpus", "Yes, buy more h100 GPUs"),
             ("Admin", "/admin/rates", "l40s"),
             ("GPU user", "/mail", "left GPUs idle"),
-            ("GPU user", "/projects/vision/funding", "4 h100 GPUs"),
+            ("GPU user", "/projects/vision/funding", "8 h100 GPUs"),
             ("Chair", "/committees/allocations/decisions", "GPUh"),
             ("Admin", "/admin/plans", "52,000 SU"),
             ("Reviewer", "", "3 of 4 reviews left to write."),

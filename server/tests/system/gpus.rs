@@ -1,6 +1,5 @@
 //! GPUs by type: their prices, from the estimate to the charge, and what contributed ones earn.
 
-use bursar_bank::reports::usage::By;
 use serde_json::json;
 
 use crate::admission::{end, start, with};
@@ -41,9 +40,25 @@ async fn a_second_import_adds_types_and_a_third_without_them_takes_none_away() {
         site.import_log(&log(tres)).await;
         assert_eq!(charges(&site).await, ["1 a100=1, h100=2 104.0"]);
     }
-    let seconds = site.client_of("ada").await.rows("usage?by=gpu_type", "gpu_type gpu_seconds").await;
-    assert_eq!((seconds.len(), site.usage(By::GpuType).await.len()), (2, 2));
-    assert!(seconds.contains(&"a100 3600".into()) && seconds.contains(&"h100 7200".into()), "{seconds:?}");
+    let seconds = site.client_of("ada").await.rows("usage?by=gpu_type", "gpu_type gpu_seconds charged").await;
+    assert_eq!(seconds, ["h100 7200 83.2", "a100 3600 20.8"]);
+    site.tick().await;
+    site.apply(
+        "[[rates]]
+cluster = 'main'
+core_hour = 1
+gpu_types = { a100 = 50, h100 = 25 }
+\
+        [[rates]]
+cluster = 'main'
+currency = 'GPUh'
+gpu_hour = 1",
+    )
+    .await;
+    for (currency, expected) in [("SU", ["h100 52.0", "a100 52.0"]), ("GPUh", ["h100 2.0", "a100 1.0"])] {
+        let path = format!("usage?by=gpu_type&currency={currency}");
+        assert_eq!(site.client_of("ada").await.rows(&path, "gpu_type charged").await, expected);
+    }
     site.assert_verifies().await;
 }
 
@@ -58,6 +73,7 @@ async fn a_queue_gives_its_type_to_jobs_that_have_none_and_can_take_it_back() {
         (json!({"gpu_type": "H100"}), ["1 h100=1 41.0", "2 h100=1 41.0"]),
         (json!({"gpu_type": "H100"}), ["1 h100=1 41.0", "2 h100=1 41.0"]),
         (json!({"gpu_type": "a100", "gpu_type_from": "2025-03-01"}), ["1 h100=1 41.0", "2 a100=1 21.0"]),
+        (json!({"gpu_type": "a100", "gpu_type_from": "2025-04-02"}), ["1 h100=1 41.0", "2 h100=1 41.0"]),
         (json!({}), ["1 null 11.0", "2 null 11.0"]),
     ] {
         admin.must("PUT queues/gpu-type", with(&queue, change)).await;
@@ -71,17 +87,19 @@ async fn a_job_of_no_type_is_held_at_the_dearest_and_charged_for_what_it_got() {
     let site = centre().await;
     let (mut scheduler, mut pi) = (site.scheduler("main").await, site.client_of("ada").await);
     let job = |id, gpus| with(&start(id, NOW, 1), gpus);
+    site.apply("[[clusters]]\nname = 'main'\nqueues = [{ name = 'hopper', gpu_type = 'h100' }]").await;
     let untyped = job(1, json!({"gpus": 2}));
     for body in [
         &untyped,
         &job(2, json!({"gpus": 2, "possible_gpu_types": ["a100", "t4"]})),
         &job(3, json!({"gpu_types": {"t4": 1, "h100": 1}})),
+        &job(5, json!({"gpus": 1, "queue": "hopper", "possible_gpu_types": ["nvidia_h100"]})),
     ] {
         scheduler.call("jobs/hold", body).await.assert_says(200, &["run"]);
     }
     let mut holds = pi.rows("holds", "job_id amount").await;
     holds.sort();
-    assert_eq!(holds, ["1 81.0", "2 41.0", "3 51.0"]);
+    assert_eq!(holds, ["1 81.0", "2 41.0", "3 51.0", "5 41.0"]);
     for bad in [
         json!({"gpus": 1, "gpu_types": {"a100": 2}}),
         json!({"gpu_types": {"a 100": 1}}),
@@ -158,6 +176,8 @@ async fn contributed_gpus_earn_their_price_and_keep_it_when_prices_change() {
     site.apply("[[rates]]\ncluster = 'main'\nfrom = 2025-04-01\ngpu_types = { a100 = 1, h100 = 2 }").await;
     assert_eq!(site.apply(tables).await, [""; 0]);
     assert_eq!(site.available(None).await, before);
+    site.apply("[[rates]]\ncluster = 'main'\ngpu_types = { a100 = 20, h100 = 20 }").await;
+    assert_eq!(site.apply(tables).await, [""; 0]);
 }
 
 #[tokio::test]
@@ -172,5 +192,39 @@ async fn bad_types_in_a_centre_file_are_refused_with_the_cause() {
     ] {
         let message = site.refusal(tables).await;
         assert!(message.contains(cause), "{cause}: {message}");
+    }
+}
+
+#[tokio::test]
+async fn an_agreed_worth_stays_when_the_hardware_is_edited_and_a_calculated_one_follows_it() {
+    let site = centre().await;
+    let (mut admin, mut client) = (site.browser_of("root").await, site.client_of("root").await);
+    for (agreed, expected) in [("", "101.0"), (", hourly_su = 500", "500.0")] {
+        let paid = format!("paid = {{ cores = 20, gpus = {{ h100 = 2 }}, from = 2025-01-01{agreed} }}");
+        site.apply(&format!("[[projects]]\nname = 'bought'\npi = 'ada'\n{paid}")).await;
+        let links = admin.get("/example/projects/bought/funding").await.links();
+        let page = links.iter().find(|link| link.contains("equipment") && link.contains("from=")).unwrap();
+        let form = admin.get(page).await.form();
+        let fields =
+            form.iter().map(|(name, value)| (name.as_str(), if name == "cores" { "21" } else { value }));
+        admin.confirm(page, &Vec::from_iter(fields)).await;
+        assert_eq!(client.rows("projects/bought/equipment", "hourly_su").await, [expected]);
+    }
+}
+
+#[tokio::test]
+async fn a_centre_with_no_gpus_is_not_asked_about_their_types() {
+    let site = Site::new(NOW).await;
+    site.apply("[[clusters]]\nname = 'main'\nqueues = [{ name = 'batch' }]").await;
+    let mut admin = site.browser_of("root").await;
+    for page in [
+        "/example/admin/clusters",
+        "/example/admin/rates",
+        "/example/admin/rate-card",
+        "/example/stats",
+        "/example/estimate",
+    ] {
+        let text = admin.get(page).await.text();
+        assert!(["GPU type", "by type", "Waste"].iter().all(|words| !text.contains(words)), "{page}: {text}");
     }
 }

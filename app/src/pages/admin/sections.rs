@@ -217,12 +217,12 @@ static CLUSTERS: Section = Section {
             ..Panel::of("capacity", &listings::CAPACITY)
         },
         Panel {
-            empty: "List a queue to give it a time limit or a GPU type, or to keep it for high priority.",
+            empty: "List a queue to give it a time limit, or to keep it for high priority.",
             rare: keys!(QueueRow: gpu_type, gpu_type_from),
             buttons: &[action_link("Add a queue", &clusters::QUEUE)],
             row_actions: &[
                 action_link("Edit", &clusters::QUEUE),
-                action_link("GPU type", &clusters::QUEUE_GPU_TYPE),
+                action_link("GPU type", &clusters::QUEUE_GPU_TYPE).for_gpus(),
                 action_link("Remove", &clusters::REMOVE_QUEUE),
             ],
             ..Panel::of("queues", &listings::QUEUES)

@@ -114,7 +114,7 @@ impl Applier<'_> {
         if let Some(paid) = &wanted.paid {
             let mut contributions = Vec::new();
             for each in &paid.0 {
-                contributions.push(self.contribution(each).await?);
+                contributions.push(self.contribution(main, each).await?);
             }
             funder.contribute(main, contributions).await?;
         }
@@ -131,10 +131,10 @@ impl Applier<'_> {
         Ok(())
     }
 
-    async fn contribution(&self, wanted: &Equipment) -> Result<Contribution> {
+    async fn contribution(&self, main: &Account, wanted: &Equipment) -> Result<Contribution> {
         let hourly_su =
             wanted.hourly_su.as_ref().map(|number| self.source.digits(number).parse()).transpose();
-        let hardware = Hardware {
+        let mut hardware = Hardware {
             hourly_su: hourly_su.map_err(|cause| Error::in_field("hourly_su", cause))?,
             ..hardware_of(wanted.cores.map(|cores| cores.0), &wanted.gpus)
         };
@@ -142,6 +142,11 @@ impl Applier<'_> {
             return Err(Error::in_field("paid", "give the contributed cores or gpus"));
         }
         let period = self.period("paid", &wanted.from, &wanted.through)?;
+        let stored = main.terms.pair.iter().flat_map(|pair| &pair.contributions).find(|own| {
+            (own.period.start, own.hardware.cores, &own.hardware.gpus)
+                == (period.start, hardware.cores, &hardware.gpus)
+        });
+        hardware.hourly_su = hardware.hourly_su.or(stored.and_then(|own| own.hardware.hourly_su));
         Ok(Contribution { hardware: funding::valued(self.write, hardware, period.start).await?, period })
     }
 
