@@ -28,6 +28,8 @@ async fn it_is_reviewed_once_and_each_amount_comes_from_its_own_pool() {
     let number = submit(&site, "new", json!({"new_project": "tides", "other_amounts": "1500 gpuh"})).await;
     let mut chair = site.agent_of("chair").await;
     chair.must("POST committees/panel/assignments", json!({"round": "spring", "reviewers_each": 4})).await;
+    let page = site.browser_of("rev1").await.get(&format!("/example/requests/{number}")).await.text();
+    assert!(page.contains("you recommend in SU") && page.contains("you recommend in GPUh"), "{page}");
     review(&site, &number).await;
     let (decide, publish) =
         (format!("PUT requests/{number}/decision"), format!("POST requests/{number}/publish"));

@@ -86,6 +86,9 @@ pub(crate) fn card(request: &Request, form: &Form, open: &[Request]) -> Html {
             </fieldset>
         }
     };
+    let proposal = &request.proposal;
+    let amount =
+        proposal.to_extend.is_none().then(|| other_amounts::main_amount(form, &RECOMMENDED, proposal));
     let has_next = owed(open).any(|other| other.id != request.id);
     html! {
         <form class="card" method="post">
@@ -106,8 +109,8 @@ pub(crate) fn card(request: &Request, form: &Form, open: &[Request]) -> Html {
                     }
                 })}
             {criteria(request).map(criterion).collect::<Html>()}
-            {request.proposal.to_extend.is_none().then(|| form.input(&RECOMMENDED))}
-            {other_amounts::in_each(form, &OTHERS_RECOMMENDED, request.proposal.other_amounts.0.keys())}
+            {amount}
+            {other_amounts::in_each(form, &OTHERS_RECOMMENDED, proposal.other_amounts.0.keys())}
             {form.input(&REMARKS)}
             {form.input(&FOR_APPLICANT)}
             <button class="button">{if has_next { "Save and go to the next" } else { REVIEW.label }}</button>
