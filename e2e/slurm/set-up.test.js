@@ -69,7 +69,7 @@ test("Bursar fits in with a site's own set-up", async (t) => {
     await submit("news", "-A staff -t 1 --hold");
     await site.cancelAll();
     await call("POST", "clusters/main/accounts/staff/adopt", {});
-    await eventually("its members", async () => (await associations("staff")) === "||billing=6000\nlp||\nman|batch|\nnews||billing=0");
+    await eventually("its members", async () => (await associations("staff")) === "||billing=6000,gres/gpu=600\nlp||\nman|batch|\nnews||billing=0");
     await found(/Associations by partition note: In 1 account, such as staff/);
     await noFault();
   });
