@@ -7,14 +7,19 @@ use serde_json::json;
 use crate::site::{Site, at, job};
 use crate::upgrades::texts;
 
+const GPUS: [&str; 4] =
+    [",gres/gpu=1", ",gres/gpu:a100=2", ",gres/gpu:a100=1,gres/gpu:h100=2", ",gres/gpu=3,gres/gpu:t4=1"];
+
 /// Fifty projects in one department. Optics is a class, and is busy enough in February to have its own summary, as
-/// is secret, which joins the department during that month.
+/// is secret, which joins the department during that month. Some jobs have GPUs, which are also charged in GPU-hours.
 async fn busy_centre() -> Site {
     let (site, mut dice) = (Site::new("2025-04-11").await, StdRng::seed_from_u64(3));
     let project = |number| format!("[[projects]]\nname = 'p{number}'\npi = 'cy'\ndepartment = 'physics'\n");
     let tables = "[[departments]]\nname = 'physics'\n[[departments]]\nname = 'maths'
         [[projects]]\nname = 'optics'\nclass = true\ndepartment = 'physics'
-        [[projects]]\nname = 'secret'\ndepartment = 'maths'\n";
+        [[projects]]\nname = 'secret'\ndepartment = 'maths'
+        [[rates]]\ncluster = 'main'\ncore_hour = 1\ngpu_hour = 10\ngpu_types = { a100 = 20, h100 = 40 }
+        [[rates]]\ncluster = 'main'\ncurrency = 'GPUh'\ngpu_hour = 1\n";
     site.apply(&(tables.to_owned() + &String::from_iter((0..48).map(project)))).await;
     let moved = json!({"department": "physics", "moved_on": "2025-02-12"});
     site.agent_of("root").await.must("PATCH projects/secret", moved).await;
@@ -26,9 +31,10 @@ async fn busy_centre() -> Site {
         let day = format!("2025-{month:02}-{:02}T09:00", dice.random_range(1..=28));
         let (start, seconds) = (at(&day).unix(), dice.random_range(60..7_200));
         let (user, queue) = (["ada", "bo", "cy"][dice.random_range(0..3)], ["batch", "debug"][id % 5 / 4]);
-        format!("{id}|{user}|{account}|{queue}|COMPLETED|{}|{start}|{}|120|4", start - 90, start + seconds)
+        let (submit, end, gpus) = (start - 90, start + seconds, GPUS.get(id % 7).unwrap_or(&""));
+        format!("{id}|{user}|{account}|{queue}|COMPLETED|{submit}|{start}|{end}|120|cpu=4{gpus}")
     };
-    let header = "JobID|User|Account|Partition|State|Submit|Start|End|TimelimitRaw|AllocCPUS";
+    let header = "JobID|User|Account|Partition|State|Submit|Start|End|TimelimitRaw|AllocTRES";
     site.import_log(&format!("{header}\n{}", Vec::from_iter((0..2_400).map(row)).join("\n"))).await;
     site
 }
@@ -45,6 +51,9 @@ async fn answers(site: &Site) -> Vec<String> {
         "stats?from=2025-02-01&through=2025-03-20&compare=true",
         "stats?by=department&measure=wait",
         "stats?by=user&department=physics",
+        "stats?by=gpu_type",
+        "stats?by=project&gpu_type=h100&currency=GPUh",
+        "gpus/months",
         "stats?measure=active_users&by=total",
         "stats/series?by=project&interval=day&department=physics",
         "stats/series?by=project&interval=day&from=2022-05-01&top=2&sort=-day&limit=90",
@@ -72,6 +81,7 @@ async fn summaries_packs_and_rows_give_the_same_answers() {
     let site = busy_centre().await;
     let of_accounts = "SELECT kind FROM run_summaries WHERE kind LIKE 'profiles of %'";
     assert_eq!(texts(&site.scratch.connect().await, of_accounts).await.len(), 2);
+    site.assert_verifies().await;
     let summarised = answers(&site).await;
     for change in
         ["DELETE FROM run_summaries", "DELETE FROM run_packs; UPDATE centres SET packed_through = 0"]

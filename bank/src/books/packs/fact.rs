@@ -176,26 +176,22 @@ impl Details {
         }
         let mut types = Vec::from_iter(run.gpu_types.iter().enumerate());
         types.sort_by_key(|(_, (_, count))| std::cmp::Reverse(*count));
+        let label =
+            |(name, count): (Option<&GpuType>, i64)| (labels.intern(name.map_or("", GpuType::as_str)), count);
+        let gpu_types = types.iter().map(|(_, own)| *own).map(label).collect();
         let in_order = |(currency, rates): &(Currency, Vec<i64>)| {
             let rates = types.iter().map(|(index, _)| rates.get(*index).copied().unwrap_or(0));
             (labels.intern(currency.as_str()), rates.collect())
         };
         let gpu_rates = run.gpu_rates.iter().flat_map(|all| &all.by_currency).map(in_order).collect();
-        let label =
-            |(name, count): (Option<&GpuType>, i64)| (labels.intern(name.map_or("", GpuType::as_str)), count);
         let [gpu_use_permille, idle_gpus] =
             [run.gpu_use_permille, run.idle_gpus].map(|figure| figure.filter(|_| run.gpus > 0));
-        Some(Box::new(Self {
-            gpu_types: types.into_iter().map(|(_, own)| own).map(label).collect(),
-            gpu_rates,
-            gpu_use_permille,
-            idle_gpus,
-            memory,
-        }))
+        Some(Box::new(Self { gpu_types, gpu_rates, gpu_use_permille, idle_gpus, memory }))
     }
 }
 
 impl Fact {
+    /// Texts are interned in the order in which `relabel` meets them, so that an import's packs equal those made from rows.
     pub(super) fn of(run: Figures<'_>, calendar: &Calendar, labels: &mut Labels) -> Self {
         let Figures { id, person, cluster, started_at, elapsed, limit, cores, gpus, nodes, charged, .. } =
             run;
