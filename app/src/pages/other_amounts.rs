@@ -1,7 +1,6 @@
 //! A request's amounts in further currencies. A page has a field for each, where the API takes lines like `500 GPUh`.
 
 use bursar_domain::Currency;
-use bursar_domain::requests::Proposal;
 
 use crate::ui::form::{Field, Form};
 use crate::ui::html::{Html, html};
@@ -43,26 +42,6 @@ fn group(form: &Form, field: &Field, rows: Html) -> Html {
         <div id=field.name class="stack">
             {form.error(field.name).map(|cause| html! { <p class="error">{as_sentence(&cause)}</p> })}
             {rows}
-        </div>
-    }
-}
-
-/// Shows the field for a request's main amount, which names its currency if the request has others.
-pub(crate) fn main_amount(form: &Form, field: &Field, proposal: &Proposal) -> Html {
-    if proposal.other_amounts.is_empty() {
-        return form.input(field);
-    }
-    html! {
-        <div class="field">
-            <label for=field.name>{format!("{} in {}", field.label, proposal.currency)}</label>
-            {form.notes(field)}
-            <input
-                id=field.name
-                name=field.name
-                value=form.text(field.name).to_owned()
-                aria-describedby=format!("{}-notes", field.name)
-                aria-invalid=form.error(field.name).map(|_| "true")
-            />
         </div>
     }
 }

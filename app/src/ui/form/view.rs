@@ -46,8 +46,6 @@ impl Form {
     }
 
     pub(crate) fn input_suggesting(&self, field: &Field, suggestions: Choices) -> Html {
-        let (name, notes) = (field.name, format!("{}-notes", field.name));
-        let is_invalid = self.error(name).map(|_| "true");
         let kind = match field.control {
             Control::Flag => return self.checkbox(field),
             Control::Image => return self.file_input(field, false),
@@ -59,7 +57,8 @@ impl Form {
                 );
             }
             Control::Lines | Control::Sheet | Control::Prose | Control::Factors | Control::OtherAmounts => {
-                let is_prose = matches!(field.control, Control::Prose);
+                let (name, is_prose) = (field.name, matches!(field.control, Control::Prose));
+                let (notes, is_invalid) = (format!("{name}-notes"), self.error(name).map(|_| "true"));
                 // Leptos does not escape a textarea's children.
                 let text = self.as_typed(name).replace('&', "&amp;").replace('<', "&lt;");
                 let area = html! {
@@ -86,9 +85,24 @@ impl Form {
             Control::Secret => "password",
             _ => "text",
         };
+        self.labelled(field, self.one_line(field, kind, suggestions))
+    }
+
+    /// Shows an amount whose label names its currency.
+    pub(crate) fn amount_in(&self, field: &Field, currency: &bursar_domain::Currency) -> Html {
+        self.labelled_as(
+            format!("{} in {currency}", field.label),
+            field,
+            self.one_line(field, "text", Vec::new()),
+        )
+    }
+
+    fn one_line(&self, field: &Field, kind: &'static str, suggestions: Choices) -> Html {
+        let (name, notes) = (field.name, format!("{}-notes", field.name));
+        let is_invalid = self.error(name).map(|_| "true");
         let is_secret = matches!(field.control, Control::Secret);
         let list = (!suggestions.is_empty()).then(|| format!("{name}-list"));
-        let input = html! {
+        html! {
             <input
                 id=name
                 name=name
@@ -101,8 +115,7 @@ impl Form {
                 autocomplete=is_secret.then_some("new-password")
             />
             {list.map(|id| datalist(id, suggestions))}
-        };
-        self.labelled(field, input)
+        }
     }
 
     /// Shows a file picker. A browser does not let us restore its choice when the form is shown again.
@@ -184,9 +197,13 @@ impl Form {
     }
 
     fn labelled(&self, field: &Field, control: Html) -> Html {
+        self.labelled_as(field.label.into(), field, control)
+    }
+
+    fn labelled_as(&self, label: String, field: &Field, control: Html) -> Html {
         html! {
             <div class="field">
-                <label for=field.name>{field.label}</label>
+                <label for=field.name>{label}</label>
                 {self.notes(field)}
                 {control}
             </div>
