@@ -118,12 +118,12 @@ pub async fn demand(
         Vec::from_iter(all.iter().flat_map(|cluster| series_of(read, cluster, shown, last_day, &loads)));
     // Those that the chart of occupancy lacks come last, so that a type has one colour in both charts.
     series.sort_by_key(|own| own.months.values().all(|figures| figures.capacity == 0));
-    let verdicts = verdicts(calendar, &series);
+    let judged = judged(&series);
     Ok(Demand {
-        answer: answer(&series, &verdicts.rows),
+        answer: answer(&series, &judged),
         months: months(calendar, &series),
         charts: charts(calendar, &series),
-        verdicts,
+        verdicts: verdicts(calendar, judged),
     })
 }
 
@@ -211,8 +211,11 @@ impl Series<'_> {
     }
 }
 
+/// A series with its recent figures, its answer and the reason for that.
+type Judged<'a> = (&'a Series<'a>, Figures, Answer, String);
+
 /// Returns the series that have a verdict, each with it, those that need more GPUs first.
-fn judged<'a>(all: &'a [Series<'a>]) -> Vec<(&'a Series<'a>, Figures, Answer, String)> {
+fn judged<'a>(all: &'a [Series<'a>]) -> Vec<Judged<'a>> {
     let judge = |series: &'a Series<'a>| {
         let figures = series.recent(all)?;
         let is_untyped =
@@ -233,9 +236,9 @@ fn judged<'a>(all: &'a [Series<'a>]) -> Vec<(&'a Series<'a>, Figures, Answer, St
     judged
 }
 
-fn verdicts(calendar: &Calendar, all: &[Series<'_>]) -> Report<GpuVerdictRow> {
+fn verdicts(calendar: &Calendar, judged: Vec<Judged<'_>>) -> Report<GpuVerdictRow> {
     let mut report = Report::new("Each type, in the last three months of the period", calendar);
-    report.rows.extend(judged(all).into_iter().map(|(series, figures, answer, reason)| GpuVerdictRow {
+    report.rows.extend(judged.into_iter().map(|(series, figures, answer, reason)| GpuVerdictRow {
         cluster: series.cluster.name.clone(),
         gpu_type: name_of(series.gpu_type.as_ref()),
         answer,
@@ -245,20 +248,20 @@ fn verdicts(calendar: &Calendar, all: &[Series<'_>]) -> Report<GpuVerdictRow> {
     report
 }
 
-fn answer(all: &[Series<'_>], rows: &[GpuVerdictRow]) -> String {
-    let (judged, Some(first)) = (judged(all), rows.first()) else {
+fn answer(all: &[Series<'_>], judged: &[Judged<'_>]) -> String {
+    let Some((_, _, first, reason)) = judged.first() else {
         return "No job had GPUs in this period.".into();
     };
-    let alike = judged.iter().filter(|(_, _, answer, _)| *answer == first.answer);
+    let alike = judged.iter().filter(|(_, _, answer, _)| answer == first);
     let names = Vec::from_iter(alike.map(|(series, ..)| series.name(all)));
-    let opening = match first.answer {
+    let opening = match first {
         Answer::Yes => format!("Yes, buy more {}", names.join(" and ")),
         Answer::NotYet => format!("Not yet, but watch the {}", names.join(" and the ")),
         Answer::Unknown => format!("Bursar cannot tell for the {}", names.join(" or the ")),
         Answer::No => format!("No. The busiest are the {}", names[0]),
     };
-    match names.len() == 1 || first.answer == Answer::No {
-        true => format!("{opening}. {}", first.reason),
+    match names.len() == 1 || *first == Answer::No {
+        true => format!("{opening}. {reason}"),
         false => format!("{opening}."),
     }
 }

@@ -43,6 +43,14 @@ impl By {
         }
     }
 
+    /// Leaves out the jobs that would be in no group.
+    pub(super) fn narrowed(self, selection: filter::Selection) -> filter::Selection {
+        match self == Self::GpuType && selection.get("gpu_type").is_none() {
+            true => selection.with("gpu_type", filter::ANY_GPU),
+            false => selection,
+        }
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::User => "User",

@@ -10,7 +10,7 @@ use super::gathering::{Gathered, Gathering, Separate, Series};
 use super::grouping::{Buckets, Groups, Named};
 use super::scan;
 use super::values::{in_words, magnitude, value_of};
-use super::{ANY_GPU, By, Chart, Filter, Interval, Selection, Shape};
+use super::{By, Chart, Filter, Interval, Selection, Shape};
 use crate::books::packs::{Measure, Tally};
 use crate::directory::currencies;
 use crate::tables::paging::Window;
@@ -105,14 +105,10 @@ struct Periods {
 
 #[use_case]
 pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
-    let mut query = query.clone();
-    if query.by == Some(By::GpuType) && query.selection.get("gpu_type").is_none() {
-        query.selection = query.selection.with("gpu_type", ANY_GPU);
-    }
-    let (query, calendar) = (&query, read.calendar());
+    let (calendar, by) = (read.calendar(), query.by.unwrap_or(By::suiting(&query.selection)));
+    let query = &Query { selection: by.narrowed(query.selection.clone()), ..query.clone() };
     let filter = Filter::of(read, &query.selection).await?;
     let period = period_of(read, &filter).await?;
-    let by = query.by.unwrap_or(By::suiting(&query.selection));
     let interval = query.interval.unwrap_or(Interval::suiting(calendar.day_count(period)));
     let currency = match query.measure {
         Measure::Charge => currencies::currency(read, query.currency.as_deref()).await?,

@@ -4,7 +4,7 @@ use bursar_domain::{Currency, Share, counted, grouped, long_day};
 use bursar_macros::use_case;
 
 use super::query::period_of;
-use super::{ANY_GPU, By, Chart, Filter, Selection, Shape, ratio, totals};
+use super::{By, Chart, Filter, Selection, Shape, ratio, totals};
 use crate::books::packs::{Measure, Tally};
 use crate::tables::table::{Kind, Link};
 use crate::tables::{Cells, Hundredths, Linked, Report, Row};
@@ -49,10 +49,8 @@ impl Waste {
 /// Lists the groups, the one that left most GPU-hours unused first. The period and the groups default as in the query form.
 #[use_case]
 pub async fn waste(read: &Read, selection: &Selection, by: Option<By>) -> Result<Waste> {
-    let (by, mut selection) = (by.unwrap_or(By::suiting(selection)), selection.clone());
-    if by == By::GpuType && selection.get("gpu_type").is_none() {
-        selection = selection.with("gpu_type", ANY_GPU);
-    }
+    let by = by.unwrap_or(By::suiting(selection));
+    let selection = by.narrowed(selection.clone());
     let (calendar, filter) = (read.calendar(), Filter::of(read, &selection).await?);
     let period = period_of(read, &filter).await?;
     let (from, through) = (calendar.day_of(period.start), calendar.last_day(period));
