@@ -62,7 +62,8 @@ test("GPUs are reserved and charged by type", async (t) => {
     const ids = [];
     for (let count = 0; count < 2; count++) ids.push(await submit("man", "-A tight -p gpu --gres gpu:h100:1 -t 4", "sleep 8"));
     await holdOf(ids[0]);
-    await until(ids[1], /^PENDING (AssocGrpGRESMinutes|JobHeldAdmin)/);
+    // The limit on GPUs stops the job first. Once the agent has seen it wait, Slurm names the limit on billing instead.
+    await until(ids[1], /^PENDING (AssocGrp(GRES|Billing)Minutes|JobHeldAdmin)/);
     await ended(ids[1]);
     assert.deepEqual([await fieldsOf(ids[1], "RestartCnt"), (await runsOf(ids[1])).length], ["0", 1]);
   });

@@ -83,7 +83,17 @@ export async function slurmSite(t) {
       return out.trim();
     },
     stateOf: (id) => site.root("squeue", "-h", "-t", "all", "-j", id, "-o", "%T %r"),
-    until: (id, state) => eventually(`job ${id} to be ${state}`, async () => state.test(await site.stateOf(id)), 200),
+    async until(id, state) {
+      const seen = new Set();
+      const isReached = async () => {
+        const now = await site.stateOf(id);
+        seen.add(now);
+        return state.test(now);
+      };
+      await eventually(`job ${id} to be ${state}`, isReached, 200).catch((error) => {
+        throw new Error(`${error.message}; it was ${[...seen].join(", ")}`);
+      });
+    },
     /** Returns some of a job's fields, as squeue's --Format names them, with | between them. */
     fieldsOf: async (id, ...fields) => (await site.root("squeue", "-h", "-t", "all", "-j", id, "-O", fields.map((field) => `${field}:|`).join())).slice(0, -1),
     sacctmgr: (line) => site.root("sacctmgr", "-i", ...line.split(" ")),
