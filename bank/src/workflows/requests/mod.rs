@@ -1,5 +1,6 @@
 //! Requests for time, from the draft to the award. They are made to a committee, or to the officers of a department.
 
+mod addressees;
 mod assigning;
 mod attachments;
 mod comments;
@@ -17,14 +18,13 @@ use bursar_domain::requests::{Decision, Proposal, State};
 use bursar_domain::{AccountId, Amount, Currency, Instant, PersonId, RequestId};
 use bursar_macros::{boxed, use_case};
 
+pub use addressees::{Project, addressees, awardable_currencies, projects_of, usual_terms};
 pub use assigning::{AssignmentRow, Reviewer, assign, assign_all, possible_reviewers, unassign};
 pub(crate) use attachments::stored_attachments;
 pub use attachments::{MAX_ATTACHMENT_BYTES, attach, attachment, detach};
 pub use comments::comment;
 pub use deciding::{Agenda, AgendaGroup, AgendaItem, DecisionInput, agenda, decide, send_back};
-pub use drafting::{
-    Draft, Project, addressees, awardable_currencies, begin, edit, projects_of, submit, usual_terms, withdraw,
-};
+pub use drafting::{Draft, begin, edit, submit, withdraw};
 pub(crate) use notifications::REMINDER_SECONDS;
 pub use notifications::{Compose, Event, Notification, remind};
 pub use publishing::{PublishedDecisionRow, publish};
