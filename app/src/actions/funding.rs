@@ -1,34 +1,22 @@
-//! The ways to fund one account, and an account's other terms.
+//! One-time allocations, and an account's other terms.
 
 use bursar_bank::books::allocations;
-use bursar_bank::books::funding::{self, Funder, Grant};
+use bursar_bank::books::funding::{Funder, Grant};
 use bursar_bank::directory::accounts::Account;
 use bursar_bank::directory::{clusters, currencies};
-use bursar_bank::reports::funding::{AllocationRow, EquipmentRow, RequiredCurrenciesRow, ShareRow};
+use bursar_bank::reports::funding::{AllocationRow, RequiredCurrenciesRow};
 use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
-use bursar_domain::books::recharge::{SetPoint, set_point_for};
-use bursar_domain::books::{Contribution, Dated, Hardware, Size};
+use bursar_domain::books::{Dated, Size};
 use bursar_domain::{ClusterId, Currency, Instant, Name, Period};
 
-use super::{Action, ActionContext, Confirmation, DEFAULTS, OpensOn, Outcome, Requires, Verb, run, subject};
+use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Requires, Verb, run, subject};
 use crate::listings;
 use crate::ui::form::{Control, Field, Form, Options};
 
-pub(super) static ALL: &[&Action] = &[
-    &GRANT,
-    &PART,
-    &CORRECT,
-    &EQUIPMENT,
-    &REMOVE_EQUIPMENT,
-    &RECHARGE,
-    &REMOVE_SET_POINT,
-    &CREDIT_LIMIT,
-    &OPENING_BALANCE,
-    &REQUIRE,
-];
+pub(super) static ALL: &[&Action] = &[&GRANT, &PART, &CORRECT, &CREDIT_LIMIT, &OPENING_BALANCE, &REQUIRE];
 
-const FUNDING: Action =
+pub(super) const FUNDING: Action =
     Action { confirmation: Confirmation::Preview, requires: Requires::To(Permission::Fund), ..DEFAULTS };
 /// This reason stays in the ledger for good, so it must not name a person.
 pub(super) const REASON: &str = "funding was changed";
@@ -46,7 +34,7 @@ pub(crate) const SUBSIDY: Field = Field::new("subsidy", "Subtract what it pays f
 pub(crate) const CURRENCY: Field =
     Field::new("currency", "Currency", Control::Lookup(Options::Currencies)).initially("SU");
 pub(super) const ACCOUNT: Field = Field::new("account", "Account", Control::Lookup(Options::Accounts));
-const FROM: Field = Field::new("from", "First day", Control::Day)
+pub(super) const FROM: Field = Field::new("from", "First day", Control::Day)
     .hint("If this day is in the past, the jobs since then are charged to these funds.")
     .required();
 const THROUGH: Field = Field::new("through", "Last day", Control::Day).required();
@@ -71,7 +59,7 @@ impl ActionContext<'_> {
         currencies::currency(self.write, self.form.filled(CURRENCY.name)).await
     }
 
-    fn period(&self) -> Result<Period> {
+    pub(super) fn period(&self) -> Result<Period> {
         let range = self.write.calendar().range(Some(self.form.needed(&FROM)?), self.form.given(&OPEN_END)?);
         range.map_err(|cause| Error::in_field(OPEN_END.name, cause))
     }
@@ -103,7 +91,7 @@ impl ActionContext<'_> {
     }
 
     /// Returns the instant at which the form's first day begins.
-    fn start_in(&self, form: &Form) -> Result<Instant> {
+    pub(super) fn start_in(&self, form: &Form) -> Result<Instant> {
         Ok(self.write.calendar().start_of(form.needed(&FROM)?))
     }
 }
@@ -190,237 +178,6 @@ async fn correct(context: ActionContext<'_>) -> Result<Outcome> {
             Grant { currency: stored.currency, clusters, is_subsidy: form.given(&SUBSIDY)?, ..grant },
         )
         .await
-}
-
-const CORES: Field = Field::new("cores", "Cores", Control::Integer(0, 10_000_000))
-    .hint("Enter 0 to remove cores that were entered by mistake.");
-const GPUS: Field = Field::new("gpus", "GPUs", Control::Text)
-    .hint("Optional. Give the number of each type, like a100=4, h100=2. Each earns its price in SU on the first day.")
-    .for_gpus();
-const HOURLY: Field = Field::new("hourly_su", "What all of it is worth for an hour, in SU", Control::Amount)
-    .hint("Optional. Leave this empty to count 1 SU for each core, and the price of each GPU.")
-    .for_gpus();
-
-pub(crate) static EQUIPMENT: Action = Action {
-    label: "Save the hardware",
-    title: "Paid allocation for hardware that {name} has contributed",
-    about: "The hardware earns the project a paid allocation each quarter. Each month, up to a third of it \
-        moves to a high-priority account whose name ends in -hi. To retire the hardware, give it a last \
-        day.",
-    done: "The hardware of {name} is saved, and its paid allocation is up to date.",
-    endpoint: (Verb::Put, "/projects/{name}/equipment"),
-    page: "/projects/{name}/equipment",
-    fields: &[CORES, GPUS, HOURLY, FROM, OPEN_END],
-    subject: subject!(listings::EQUIPMENT, EquipmentRow { from, through, cores, gpus, hourly_su }),
-    keys: &["from"],
-    run: run!(equipment),
-    ..FUNDING
-};
-
-async fn equipment(context: ActionContext<'_>) -> Result<()> {
-    let (account, form, period) = (context.account().await?, context.form, context.period()?);
-    let mut hardware = Hardware {
-        cores: if form.filled(GPUS.name).is_some() {
-            form.given(&CORES)?.unwrap_or(0)
-        } else {
-            form.needed(&CORES)?
-        },
-        gpus: form.given(&GPUS)?.unwrap_or_default(),
-        hourly_su: form.given(&HOURLY)?,
-    };
-    let mut contributions = contributions_of(&account);
-    let starts: Vec<Instant> = contributions.iter().map(|each| each.period.start).collect();
-    let taken = "there is a contribution with this first day already. Choose another day, or change that \
-            contribution on the Funding tab";
-    match context.edited_key(|form| context.start_in(form), &starts, &FROM, taken)? {
-        Some(former) => {
-            if let Some(index) = starts.iter().position(|start| *start == former) {
-                // The page fills in the stored worth. One that was only calculated must not go along to other hardware.
-                let before = contributions.remove(index).hardware;
-                if hardware.hourly_su == before.hourly_su && hardware != before {
-                    let calculated =
-                        funding::valued(context.write, Hardware { hourly_su: None, ..before }, former).await;
-                    hardware.hourly_su.take_if(|own| calculated.is_ok_and(|was| was.hourly_su == Some(*own)));
-                }
-            }
-        }
-        None => contributions.retain(|each| each.period.start != period.start),
-    }
-    if !hardware.is_nothing() {
-        contributions.push(Contribution {
-            hardware: funding::valued(context.write, hardware, period.start).await?,
-            period,
-        });
-    }
-    contributions.sort_by_key(|each| each.period.start);
-    let mut funder = Funder::new(context.write);
-    funder.contribute(&account, contributions).await?;
-    funder.finish(REASON).await
-}
-
-fn contributions_of(account: &Account) -> Vec<Contribution> {
-    account.terms.pair.as_ref().map(|pair| pair.contributions.clone()).unwrap_or_default()
-}
-
-const ITS_FIRST_DAY: Field = FROM.hint("");
-const ITS_CORES: Field = Field::new("cores", "Cores", CORES.control)
-    .hint("Fill this in only if several contributions have that first day.");
-
-pub(crate) static REMOVE_EQUIPMENT: Action = Action {
-    label: "Remove the contribution",
-    title: "Remove hardware that {name} has contributed",
-    about: "Balances are calculated again as if this hardware had never been entered. To retire hardware, \
-        give it a last day instead.",
-    done: "The hardware that {name} had from {from} is removed.",
-    endpoint: (Verb::Delete, "/projects/{name}/equipment"),
-    page: "/projects/{name}/equipment/remove",
-    fields: &[ITS_FIRST_DAY, ITS_CORES],
-    opens: OpensOn::Preview,
-    keys: &["from", "cores"],
-    run: run!(remove_equipment),
-    ..FUNDING
-};
-
-async fn remove_equipment(context: ActionContext<'_>) -> Result<()> {
-    let (account, start) = (context.account().await?, context.start_in(context.form)?);
-    let (mut contributions, cores) = (contributions_of(&account), context.form.given::<i64>(&ITS_CORES)?);
-    let is_meant = |each: &Contribution| {
-        each.period.start == start && cores.is_none_or(|cores| cores == each.hardware.cores)
-    };
-    let Some(index) = contributions.iter().position(is_meant) else {
-        let message = format!(
-            "the project {} has no such contribution from {}",
-            account.name,
-            context.form.text(FROM.name)
-        );
-        return Err(Error::in_field(FROM.name, message));
-    };
-    contributions.remove(index);
-    let mut funder = Funder::new(context.write);
-    funder.contribute(&account, contributions).await?;
-    funder.finish(REASON).await
-}
-
-const CONDO: Field = Field::new("condo", "For the group's own hardware", Control::Flag)
-    .hint("The allocation then goes to a second, high-priority account, whose name ends in -condo.")
-    .initially("false");
-const SET_POINT: Field = Field::new("set_point", "Maximum balance", Control::Amount).hint(
-    "In SU. With a half-life of 7 days, a group that always uses all it has can use about nine times \
-        this amount in a quarter.",
-);
-const CONDO_CORES: Field =
-    Field::new("cores", "Or the number of contributed cores", Control::Integer(1, 10_000_000)).hint(
-        "Bursar then chooses the maximum balance that keeps this many cores busy, less the centre's \
-        overhead.",
-    );
-const CONDO_GPUS: Field = Field { label: "And the contributed GPUs", ..GPUS };
-const HALF_LIFE: Field =
-    Field::new("half_life_days", "Days until half of what is used comes back (half-life)", Control::Number)
-        .initially("7");
-
-pub(crate) static RECHARGE: Action = Action {
-    label: "Save the allocation",
-    title: "Refilling allocation for {name}",
-    about: "What the group uses comes back gradually, up to a maximum balance. Nothing resets or expires. A \
-        maximum balance applies from its first day until the next one begins, so earlier days do not \
-        change.",
-    done: "The refilling allocation of {name} is saved. It applies from {from}.",
-    endpoint: (Verb::Put, "/projects/{name}/shares"),
-    page: "/projects/{name}/share",
-    fields: &[SET_POINT, CONDO_CORES, CONDO_GPUS, HALF_LIFE, FROM, OPEN_END, CONDO],
-    subject: subject!(listings::SHARES, ShareRow { condo, set_point, half_life_days, from, through }),
-    keys: &["condo", "from"],
-    run: run!(recharge),
-    ..FUNDING
-};
-
-async fn recharge(context: ActionContext<'_>) -> Result<()> {
-    let (write, account, form) = (&*context.write, context.account().await?, context.form);
-    let half_life_seconds = funding::half_life(form.given(&HALF_LIFE)?)?;
-    let (cores, gpus) =
-        (form.given(&CONDO_CORES)?.unwrap_or(0), form.given(&CONDO_GPUS)?.unwrap_or_default());
-    let hardware = Hardware { cores, gpus, hourly_su: None };
-    let amount = match (form.given(&SET_POINT)?, hardware.is_nothing()) {
-        (Some(set_point), true) => set_point,
-        (None, false) => {
-            let hourly = funding::valued(write, hardware, context.period()?.start).await?.hourly()?;
-            set_point_for(hourly, half_life_seconds, &write.centre().policy)?
-        }
-        _ => {
-            return Err(Error::in_field(
-                SET_POINT.name,
-                "give either a maximum balance or the contributed hardware",
-            ));
-        }
-    };
-    let (mut schedules, mut stored) = (Vec::new(), Vec::new());
-    for is_condo in [false, true] {
-        let schedule = funding::schedule(write, &account, is_condo).await?;
-        stored.extend(schedule.set_points().iter().map(|each| (is_condo, each.period.start)));
-        schedules.push(schedule);
-    }
-    let taken = "there is a maximum balance with this first day already. Choose another day, or change that one \
-        on the Funding tab";
-    let former = context.edited_key(
-        |form| Ok((form.is_on(&CONDO), context.start_in(form)?)),
-        &stored,
-        &FROM,
-        taken,
-    )?;
-    let (is_condo, period, mut funder) = (form.is_on(&CONDO), context.period()?, Funder::new(write));
-    if let Some((was_condo, start)) = former.filter(|former| *former != (is_condo, period.start)) {
-        let schedule = &mut schedules[usize::from(was_condo)];
-        // Another amount from a later day is a new set point, so the days that the old one has held for keep it.
-        let is_followed = was_condo == is_condo
-            && start <= write.now()
-            && start < period.start
-            && schedule
-                .starting_at(start)
-                .is_some_and(|own| (own.amount, own.half_life_seconds) != (amount, half_life_seconds));
-        if !is_followed {
-            schedule.remove(start);
-        }
-        if was_condo != is_condo {
-            funder.recharge(&account, was_condo, schedule).await?;
-        }
-    }
-    let schedule = &mut schedules[usize::from(is_condo)];
-    schedule.set(SetPoint { amount, half_life_seconds, period });
-    funder.recharge(&account, is_condo, schedule).await?;
-    funder.finish(REASON).await
-}
-
-pub(crate) static REMOVE_SET_POINT: Action = Action {
-    label: "Remove the maximum balance",
-    title: "Remove a maximum balance of {name}",
-    about: "Balances are calculated again as if this maximum balance had never been entered. The previous \
-        one, if there is one, applies again.",
-    done: "The maximum balance that {name} had from {from} is removed.",
-    endpoint: (Verb::Delete, "/projects/{name}/shares"),
-    page: "/projects/{name}/share/remove",
-    fields: &[ITS_FIRST_DAY, CONDO.hint("")],
-    opens: OpensOn::Preview,
-    keys: &["condo", "from"],
-    run: run!(remove_set_point),
-    ..FUNDING
-};
-
-async fn remove_set_point(context: ActionContext<'_>) -> Result<()> {
-    let (account, start, is_condo) =
-        (context.account().await?, context.start_in(context.form)?, context.form.is_on(&CONDO));
-    let mut schedule = funding::schedule(context.write, &account, is_condo).await?;
-    if schedule.starting_at(start).is_none() {
-        let message = format!(
-            "the project {} has no such maximum balance from {}",
-            account.name,
-            context.form.text(FROM.name)
-        );
-        return Err(Error::in_field(FROM.name, message));
-    }
-    schedule.remove(start);
-    let mut funder = Funder::new(context.write);
-    funder.recharge(&account, is_condo, &schedule).await?;
-    funder.finish(REASON).await
 }
 
 const SINCE: Field = Field::new("from", "First day", Control::Day)

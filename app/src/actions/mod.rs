@@ -13,6 +13,7 @@ pub mod committees;
 pub(crate) mod departments;
 pub mod fund_codes;
 pub(crate) mod funding;
+pub(crate) mod hardware;
 pub(crate) mod imports;
 pub(crate) mod members;
 pub(crate) mod movements;
@@ -21,6 +22,7 @@ pub mod prices;
 pub(crate) mod projects;
 pub(crate) mod rates;
 pub(crate) mod recurring;
+pub(crate) mod refilling;
 pub mod requests;
 pub(crate) mod reservations;
 pub mod reviewing;
@@ -59,6 +61,8 @@ pub fn all() -> impl Iterator<Item = &'static Action> {
         clusters::ALL,
         rates::ALL,
         funding::ALL,
+        hardware::ALL,
+        refilling::ALL,
         movements::ALL,
         access::ALL,
         committees::ALL,

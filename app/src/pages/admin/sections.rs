@@ -20,8 +20,8 @@ use bursar_bank::{ReservationState, keys};
 use super::billing::{BILLING, INVOICES};
 use super::{Section, imports, overview};
 use crate::actions::{
-    access, centres, clusters, committees, departments, funding, movements, people, projects, rates,
-    recurring, reservations,
+    access, centres, clusters, committees, departments, funding, hardware, movements, people, projects,
+    rates, recurring, refilling, reservations,
 };
 use crate::listings;
 use crate::pages::panel::{Layout, Panel, action_link, rows_where};
@@ -315,8 +315,8 @@ pub(crate) static FUNDING: Section = Section {
             row_actions: &[
                 action_link("One-time", &funding::GRANT),
                 action_link("From a budget", &funding::PART),
-                action_link("Paid", &funding::EQUIPMENT),
-                action_link("Refilling", &funding::RECHARGE),
+                action_link("Paid", &hardware::EQUIPMENT),
+                action_link("Refilling", &refilling::RECHARGE),
             ],
             ..Panel::of("projects", &listings::PROJECTS)
         },

@@ -7,7 +7,7 @@ use bursar_bank::reports::queue::HoldRow;
 use bursar_bank::{key, keys, reports};
 
 use super::{Project, Tab, terms};
-use crate::actions::{funding as actions, movements, recurring};
+use crate::actions::{funding, hardware, movements, recurring, refilling};
 use crate::listings;
 use crate::pages::panel::{ActionLink, Panel, Panels, action_link, buttons};
 use crate::portal::visit::Visit;
@@ -18,10 +18,10 @@ use crate::ui::html::{Html, html};
 use crate::ui::table;
 
 static GIVING: [ActionLink; 5] = [
-    action_link("Give a one-time allocation", &actions::GRANT),
-    action_link("Allocate from a budget", &actions::PART),
-    action_link("Add contributed hardware", &actions::EQUIPMENT),
-    action_link("Give a refilling allocation", &actions::RECHARGE),
+    action_link("Give a one-time allocation", &funding::GRANT),
+    action_link("Allocate from a budget", &funding::PART),
+    action_link("Add contributed hardware", &hardware::EQUIPMENT),
+    action_link("Give a refilling allocation", &refilling::RECHARGE),
     action_link("Set its recurring amount", &recurring::OWN_AMOUNT),
 ];
 
@@ -29,9 +29,9 @@ static MOVING: [ActionLink; 6] = [
     action_link("Transfer", &movements::TRANSFER),
     action_link("Deposit", &movements::DEPOSIT),
     action_link("Withdraw", &movements::WITHDRAW),
-    action_link("Credit limit", &actions::CREDIT_LIMIT),
-    action_link("Opening balance", &actions::OPENING_BALANCE),
-    action_link("Required currencies", &actions::REQUIRE),
+    action_link("Credit limit", &funding::CREDIT_LIMIT),
+    action_link("Opening balance", &funding::OPENING_BALANCE),
+    action_link("Required currencies", &funding::REQUIRE),
 ];
 
 /// These panels are shown only to those who may change the funding.
@@ -39,13 +39,13 @@ static SET_UP: [Panel; 5] = [
     Panel {
         hidden: keys!(AllocationRow: currency, left),
         rare: keys!(AllocationRow: subsidy),
-        row_actions: &[action_link("Correct", &actions::CORRECT)],
+        row_actions: &[action_link("Correct", &funding::CORRECT)],
         ..Panel::of("grants", &listings::ALLOCATIONS)
     },
     Panel {
         row_actions: &[
-            action_link("Change", &actions::EQUIPMENT),
-            action_link("Remove", &actions::REMOVE_EQUIPMENT),
+            action_link("Change", &hardware::EQUIPMENT),
+            action_link("Remove", &hardware::REMOVE_EQUIPMENT),
         ],
         rare: keys!(EquipmentRow: gpus, hourly_su),
         ..Panel::of("equipment", &listings::EQUIPMENT)
@@ -53,8 +53,8 @@ static SET_UP: [Panel; 5] = [
     Panel {
         hidden: keys!(ShareRow: condo),
         row_actions: &[
-            action_link("Change", &actions::RECHARGE),
-            action_link("Remove", &actions::REMOVE_SET_POINT),
+            action_link("Change", &refilling::RECHARGE),
+            action_link("Remove", &refilling::REMOVE_SET_POINT),
         ],
         ..Panel::of("shares", &listings::SHARES)
     },
