@@ -34,8 +34,15 @@ impl<'a> Controls<'a> {
 
     pub(crate) async fn of_all(&mut self, form: &Form, fields: &[Field]) -> Result<Html> {
         let mut controls = Vec::new();
+        // A request may be in several currencies, so its main amount names its own as the others do.
+        let is_of_request = fields.iter().any(|field| matches!(field.control, Control::OtherAmounts));
         for field in fields {
-            controls.push(self.of(form, field).await?);
+            controls.push(if is_of_request && matches!(field.control, Control::Amount) {
+                let request = requests::find(self.read, form.text("request")).await?;
+                form.amount_in(field, &request.proposal.currency)
+            } else {
+                self.of(form, field).await?
+            });
         }
         Ok(controls.into_iter().collect())
     }

@@ -31,6 +31,8 @@ async fn it_is_reviewed_once_and_each_amount_comes_from_its_own_pool() {
     let page = site.browser_of("rev1").await.get(&format!("/example/requests/{number}")).await.text();
     assert!(page.contains("you recommend in SU") && page.contains("you recommend in GPUh"), "{page}");
     review(&site, &number).await;
+    let page = site.browser_of("chair").await.get(&format!("/example/requests/{number}/decide")).await.text();
+    assert!(page.contains("Amount in SU") && page.contains("Amount in GPUh"), "{page}");
     let (decide, publish) =
         (format!("PUT requests/{number}/decision"), format!("POST requests/{number}/publish"));
     chair.must(&decide, json!({"outcome": "award", "amount": "30k"})).await;
