@@ -40,6 +40,17 @@ test("Slurm follows Bursar's order, rundowns and reservations", async (t) => {
     assert.equal((await site.root("squeue", "-h", "-t", "all", "-j", shown.replaceAll(" ", ","), "-S", "S", "-o", "%i")).replaceAll("\n", " "), shown);
   });
 
+  await t.test("jobs that a script submits in the same second keep their order", async () => {
+    await until(await submit("games", "-A big -n 7 -t 5", "sleep 300"), /RUNNING/);
+    const script = "for count in 1 2 3 4 5 6; do sbatch --parsable -o /dev/null -A big -n 5 -t 5 --wrap true; done";
+    const submitted = (await site.as("games", "sh", "-c", script)).out.trim().split("\n");
+    assert.equal(submitted.length, 6);
+    const inSlurm = async (field) => (await site.root("squeue", "-h", "-t", "PD", "-S", "-p", "-o", field)).split("\n");
+    await eventually("a priority for each", async () => new Set((await inSlurm("%Q")).filter((priority) => priority > 1)).size === 6, 100);
+    assert.deepEqual(await inSlurm("%i"), submitted);
+    assert.deepEqual((await rows("clusters/main/order")).map((job) => job.job_id), submitted);
+  });
+
   await t.test("before a rundown a short job starts while a long one waits, and the large one may run into it", async () => {
     const clock = (hours) => inSeconds(hours * 3600).slice(11, 16);
     await call("PATCH", "clusters/main/scheduling", { rundowns: `daily ${clock(1)}-${clock(3)}` });

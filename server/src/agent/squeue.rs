@@ -96,8 +96,9 @@ pub async fn one(number: u64) -> Result<Option<Job>> {
 pub async fn read(filters: &[String]) -> Result<Vec<Job>> {
     let delimiter = slurm::delimiter()?;
     let format = format!("--Format={}", FIELDS.map(|field| format!("{field}:{delimiter}")).join(","));
-    let arguments =
-        ["--noheader", "--all", "--local", &format].into_iter().chain(filters.iter().map(String::as_str));
+    // Of jobs from the same second, Bursar puts the one that is listed first in front. Unsorted, that can be the newest.
+    let flags = ["--noheader", "--all", "--local", "--sort=i", &format];
+    let arguments = flags.into_iter().chain(filters.iter().map(String::as_str));
     let text = slurm::run("squeue", Vec::from_iter(arguments)).await?;
     // A comment may have line breaks, so rows are told apart by counting.
     let mut cells = text.split(&delimiter).map(str::trim);
