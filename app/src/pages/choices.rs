@@ -34,14 +34,18 @@ impl<'a> Controls<'a> {
 
     pub(crate) async fn of_all(&mut self, form: &Form, fields: &[Field]) -> Result<Html> {
         let mut controls = Vec::new();
-        // A request may be in several currencies, so its main amount names its own as the others do.
-        let is_of_request = fields.iter().any(|field| matches!(field.control, Control::OtherAmounts));
+        // The amounts of a request each name their currency, as there may be several.
+        let proposal = match fields.iter().any(|field| matches!(field.control, Control::OtherAmounts)) {
+            true => Some(requests::find(self.read, form.text("request")).await?.proposal),
+            false => None,
+        };
         for field in fields {
-            controls.push(if is_of_request && matches!(field.control, Control::Amount) {
-                let request = requests::find(self.read, form.text("request")).await?;
-                form.amount_in(field, &request.proposal.currency)
-            } else {
-                self.of(form, field).await?
+            controls.push(match (&proposal, field.control) {
+                (Some(proposal), Control::Amount) => form.amount_in(field, &proposal.currency),
+                (Some(proposal), Control::OtherAmounts) => {
+                    other_amounts::in_each(form, field, proposal.other_amounts.0.keys())
+                }
+                _ => self.of(form, field).await?,
             });
         }
         Ok(controls.into_iter().collect())
@@ -60,10 +64,6 @@ impl<'a> Controls<'a> {
             (None, Control::Factors) => {
                 let JobLabels { queues, qoses, .. } = self.labels().await?;
                 return Ok(factors::fields(form, field, plain(queues.clone()), plain(qoses.clone())));
-            }
-            (None, Control::OtherAmounts) => {
-                let request = requests::find(self.read, form.text("request")).await?;
-                return Ok(other_amounts::in_each(form, field, request.proposal.other_amounts.0.keys()));
             }
             (None, Control::OneOf(all)) if [MEASURE.name, BY.name].contains(&field.name) => {
                 let features = self.features().await?;
