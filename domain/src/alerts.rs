@@ -1,6 +1,6 @@
 //! The kinds of alert: when each begins, when it is worth another mail, and when it clears.
 
-use crate::forecast::{Forecast, Outlook};
+use crate::forecast::Forecast;
 use crate::pace::Standing;
 use crate::{Amount, Instant, Share};
 
@@ -14,6 +14,13 @@ const ONE_MEMBER: Share = Share::from_percent(25);
 pub const ONE_MEMBER_CLEARS: Share = Share::from_percent(15);
 /// A pace alert is mailed again when its lead has grown by so many points.
 pub const MARKEDLY_WORSE_POINTS: i64 = 20;
+/// An alert about running out lasts while the chance of that is at least this.
+const MAY_RUN_OUT: Share = Share::from_percent(30);
+/// Funds may go unused once so much of their time has passed, use is so far behind, and so much is likely to be left.
+const UNUSED_FROM: Share = Share::from_percent(50);
+const UNUSED_BEHIND: Share = Share::from_percent(25);
+const UNUSED: Share = Share::from_percent(30);
+const UNUSED_CLEARS: Share = Share::from_percent(15);
 /// An alert about an ending is sent when so many days remain.
 const ENDING_DAYS: [i64; 2] = [30, 7];
 
@@ -28,9 +35,11 @@ pub enum Kind {
     Billing,
     Pace,
     Forecast,
+    Queue,
     Low,
     Member,
     Ending,
+    Unused,
     StuckJob,
     IdleGpu,
     IdleJob,
@@ -45,10 +54,12 @@ impl Kind {
             Self::FundCodes => "Fund codes are ending",
             Self::Billing => "Jobs are being billed",
             Self::Pace => "Spending too fast",
-            Self::Forecast => "Will run out soon",
+            Self::Forecast => "May run out soon",
+            Self::Queue => "Waiting jobs exceed the funds",
             Self::Low => "Funds are low",
             Self::Member => "One member is spending fast",
             Self::Ending => "An allocation is ending",
+            Self::Unused => "Much may go unused",
             Self::StuckJob => "Waiting jobs cannot start",
             Self::IdleGpu => "Jobs left GPUs idle",
             Self::IdleJob => "Jobs left cores idle",
@@ -63,7 +74,7 @@ impl Kind {
 
     /// Whether a burst that is marked as planned silences this kind of alert.
     pub fn can_be_planned(self) -> bool {
-        matches!(self, Self::Pace | Self::Forecast | Self::Member)
+        matches!(self, Self::Pace | Self::Forecast | Self::Queue | Self::Member | Self::Unused)
     }
 
     /// Whether an alert's severity has grown enough, since people were notified, for another email.
@@ -78,7 +89,9 @@ impl Kind {
     /// An alert that begins again within so long of clearing is the same alert, since holds come and go by the hour.
     pub fn resumes_within_seconds(self) -> i64 {
         match self {
-            Self::Empty | Self::Low | Self::Forecast | Self::MonthlyLimit => 14 * Instant::DAY_SECONDS,
+            Self::Empty | Self::Low | Self::Forecast | Self::Queue | Self::MonthlyLimit | Self::Unused => {
+                14 * Instant::DAY_SECONDS
+            }
             _ => 0,
         }
     }
@@ -101,7 +114,19 @@ pub fn pace(standing: &Standing, margin: Share) -> Option<Sign> {
 }
 
 pub fn forecast(forecast: &Forecast) -> Option<Sign> {
-    sign(forecast.is_imminent, matches!(forecast.outlook, Outlook::RunsOut { .. } | Outlook::UsedUp), 0)
+    sign(forecast.is_imminent, forecast.chance >= MAY_RUN_OUT, 0)
+}
+
+/// The sign that waiting jobs could cost more than is available for them.
+pub fn queue(waiting: Amount, available: Amount) -> Option<Sign> {
+    sign(waiting > available && available > Amount::ZERO, waiting.steps() > available.steps().max(0) / 2, 0)
+}
+
+/// The sign that much of the funds is likely to be left at their end.
+pub fn unused(standing: &Standing, forecast: &Forecast) -> Option<Sign> {
+    let share = Share::of(forecast.left_over(standing)?.steps(), standing.granted.steps())?;
+    let is_behind = standing.elapsed >= UNUSED_FROM && standing.elapsed - standing.used >= UNUSED_BEHIND;
+    sign(is_behind && share >= UNUSED, share >= UNUSED_CLEARS && standing.lead() < Share::default(), 0)
 }
 
 /// The signs of [`Kind::Low`] and [`Kind::Empty`], in that order.

@@ -45,6 +45,15 @@ impl Amount {
         self.0.checked_add(other.0).map(Self).ok_or(Overflow)
     }
 
+    /// Adds estimates, which stop at [`Self::BOUNDLESS`] instead of failing.
+    pub fn saturating_plus(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0)).min(Self::BOUNDLESS)
+    }
+
+    pub fn saturating_times(self, count: i64) -> Self {
+        Self(self.0.saturating_mul(count)).min(Self::BOUNDLESS)
+    }
+
     pub fn minus(self, other: Self) -> Result<Self, Overflow> {
         self.0.checked_sub(other.0).map(Self).ok_or(Overflow)
     }

@@ -81,6 +81,12 @@ impl Calendar {
         self.local(instant).date()
     }
 
+    /// The day of the instant, and the six days before it.
+    pub fn week_up_to(&self, instant: Instant) -> Period {
+        let day = self.day_of(instant);
+        self.days(day.saturating_sub(jiff::Span::new().days(6)), day)
+    }
+
     pub fn month_of(&self, instant: Instant) -> Month {
         Month::of(self.day_of(instant))
     }

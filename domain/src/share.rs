@@ -21,6 +21,15 @@ impl Share {
         (whole > 0).then(|| Self::saturating(i128::from(part) * i128::from(WHOLE) / i128::from(whole)))
     }
 
+    /// The share that an estimate comes to, where 1.0 is the whole.
+    pub fn near(estimate: f64) -> Self {
+        Self((estimate * WHOLE as f64) as i64)
+    }
+
+    pub fn part_of(self, whole: crate::Amount) -> Result<crate::Amount, crate::Overflow> {
+        whole.prorated(self.0, WHOLE)
+    }
+
     pub(crate) fn weighted_mean(shares: impl IntoIterator<Item = (Self, i64)>) -> Option<Self> {
         let (mut sum, mut weights) = (0_i128, 0_i128);
         for (share, weight) in shares {

@@ -35,25 +35,37 @@ pub enum Per {
     Allocation,
 }
 
-impl Per {
+/// What an allowance comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Bound {
+    Cap(Per),
+    Brake,
+}
+
+impl Bound {
+    pub fn noun(self) -> &'static str {
+        if self == Self::Brake { "weekly limit" } else { "cap" }
+    }
+
     /// The words that follow an amount.
     pub fn in_words(self) -> &'static str {
         match self {
-            Self::Month => "a month",
-            Self::Quarter => "a quarter",
-            Self::Allocation => "for this allocation",
+            Self::Cap(Per::Month) => "a month",
+            Self::Cap(Per::Quarter) => "a quarter",
+            Self::Cap(Per::Allocation) => "for this allocation",
+            Self::Brake => "in seven days",
         }
     }
 }
 
-/// A cap as it bears on one member now.
+/// A cap or a brake as it bears on one member now.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Allowance {
     pub person: PersonId,
     /// The cap bounds all these accounts of the project together.
     pub accounts: Vec<AccountId>,
     pub currency: Currency,
-    pub per: Per,
+    pub bound: Bound,
     pub period: Period,
     pub limit: Amount,
     pub charged: Amount,
@@ -126,7 +138,7 @@ pub fn allowances(
             person,
             accounts,
             currency,
-            per: cap.per,
+            bound: Bound::Cap(cap.per),
             period,
             limit,
             charged,

@@ -1,9 +1,11 @@
 //! Whether a job may be submitted, and whether it may start. All of it is decided in memory.
 
+pub mod brake;
 pub mod caps;
 mod minutes;
 mod need;
 mod overage;
+pub mod waiting;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -85,6 +87,8 @@ pub struct Answer {
     pub fitting_limit_seconds: Option<i64>,
     /// The user's other accounts that could pay now.
     pub alternatives: Vec<String>,
+    /// The job waits only because its user has reached the project's weekly limit.
+    pub is_braked: bool,
 }
 
 impl Answer {
@@ -100,6 +104,7 @@ impl Answer {
             funds_arrive_at: None,
             fitting_limit_seconds: None,
             alternatives: Vec::new(),
+            is_braked: false,
         }
     }
 }
@@ -202,6 +207,8 @@ pub struct Admitter {
     pub payers: BTreeMap<AccountId, Payer>,
     pub allowances: HashMap<PersonId, Vec<Allowance>>,
     pub prepaid: Vec<Prepaid>,
+    /// What the jobs that wait on each account could cost. It is loaded only for a check.
+    pub waiting: HashMap<(AccountId, Currency), Amount>,
 }
 
 impl Admitter {
@@ -244,6 +251,11 @@ impl Admitter {
 
     /// Answers a submission. Only a job that can never run is refused.
     pub fn check(&self, request: &Request<'_>) -> Result<Answer, Invalid> {
+        self.check_array(request, 1)
+    }
+
+    /// [`Self::check`] for an array of so many jobs that are alike.
+    pub fn check_array(&self, request: &Request<'_>, tasks: i64) -> Result<Answer, Invalid> {
         let (user, account) = match self.choose_account(request) {
             Ok(chosen) => chosen,
             Err(reason) => return Ok(Answer::new(Decision::Refuse, reason)),
@@ -251,7 +263,9 @@ impl Admitter {
         let (name, needs) = (&self.payers[&account].name, self.needs(user.id, account, request)?);
         let mut answer = self.answer(request, user, account, &needs)?;
         let is_hopeless = |need: &&Need<'_>| {
-            need.room <= Amount::ZERO && (self.rules.refuse_when_empty || need.ever <= Amount::ZERO)
+            need.room <= Amount::ZERO
+                && !need.is_braked
+                && (self.rules.refuse_when_empty || need.ever <= Amount::ZERO)
         };
         let short = || needs.iter().filter(|need| need.is_short());
         let verdict = if let Some(need) = short().find(is_hopeless) {
@@ -266,11 +280,12 @@ impl Admitter {
                 + &need.describe_untyped().unwrap_or_default()
                 + &advice.unwrap_or_default()
         } else {
-            let is_warning = answer.decision == Decision::Defer;
-            let reason = if is_warning {
-                format!("Accepted, but it may have to wait. {}", answer.reason)
-            } else {
-                answer.reason
+            let crowding = needs.iter().find_map(|need| self.describe_crowding(account, need, tasks));
+            let is_warning = answer.decision == Decision::Defer || crowding.is_some();
+            let reason = match (answer.decision, crowding) {
+                (Decision::Defer, _) => format!("Accepted, but it may have to wait. {}", answer.reason),
+                (_, Some(crowding)) => format!("Accepted. {crowding}"),
+                _ => answer.reason,
             };
             let is_warning = is_warning || !answer.bill.is_empty();
             return Ok(Answer { decision: Decision::Run, is_warning, reason, ..answer });
@@ -449,7 +464,12 @@ impl Admitter {
             .map(|need| need.arrives_at)
             .collect::<Option<Vec<_>>>()
             .and_then(|all| all.into_iter().max());
+        let is_braked = short.iter().all(|need| need.is_braked);
         sentences.push(match funds_arrive_at {
+            _ if is_braked => {
+                "The job waits until the PI lets you go on, or until earlier days drop out of the seven."
+                    .into()
+            }
             Some(at) => {
                 let when = self.calendar.local(at).strftime("%-d %B %Y at %H:%M");
                 let never_fits = short.iter().any(|need| need.cost > need.ever);
@@ -479,6 +499,7 @@ impl Admitter {
             funds_arrive_at,
             fitting_limit_seconds,
             alternatives,
+            is_braked,
             ..answer
         })
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::caps::Allowance;
+use super::caps::{Allowance, Bound};
 use super::overage::Overage;
 use super::{Admitter, Request};
 use crate::books::Hold;
@@ -16,11 +16,15 @@ pub(super) struct Need<'a> {
     pub cost: Amount,
     /// What this user may spend now: the account's available funds, or less under a cap.
     pub room: Amount,
+    /// What the account has for all its members.
+    pub available: Amount,
     pub shortfall: Amount,
+    /// The job would start but for the brake.
+    pub is_braked: bool,
     /// The most room that the user could ever have.
     pub ever: Amount,
     pub arrives_at: Option<Instant>,
-    /// The cap, if it is what leaves the least room.
+    /// The cap or the brake, if it is what leaves the least room.
     cap: Option<&'a Allowance>,
     is_funded: bool,
     overage: Option<Overage<'a>>,
@@ -103,18 +107,34 @@ impl Admitter {
             parts,
             cost,
             room,
+            available: room,
             shortfall: Amount::ZERO,
+            is_braked: false,
             ever: room,
             arrives_at: None,
             cap: None,
             is_funded: funds.is_some() || overage.is_some(),
             overage,
         };
-        let mut caps = self.allowances.get(&person).into_iter().flatten();
-        let cap = caps.find(|cap| cap.currency == *currency && cap.accounts.contains(&account));
-        let cap_room = cap.map(Allowance::room).transpose()?;
-        if cost == Amount::ZERO || cost <= cap_room.map_or(room, |cap_room| cap_room.min(room)) {
-            return Ok(Need { room: cap_room.map_or(room, |cap_room| cap_room.min(room)), ..need });
+        let find = |is_brake: bool| {
+            self.allowances.get(&person).into_iter().flatten().find(|own| {
+                own.currency == *currency
+                    && own.accounts.contains(&account)
+                    && (own.bound == Bound::Brake) == is_brake
+            })
+        };
+        let (cap, brake) = (find(false), find(true));
+        let (cap_room, brake_room) =
+            (cap.map(Allowance::room).transpose()?, brake.map(Allowance::room).transpose()?);
+        let own_room = cap_room.map_or(room, |cap_room| cap_room.min(room));
+        if cost == Amount::ZERO || cost <= own_room {
+            return Ok(match brake_room.filter(|left| cost > Amount::ZERO && cost > *left) {
+                // The PI can lift the brake, so no job is too large to wait for it.
+                Some(left) => {
+                    Need { room: left, shortfall: cost.minus(left)?, is_braked: true, cap: brake, ..need }
+                }
+                None => Need { room: own_room, ..need },
+            });
         }
         need.ever = wallet.most_ever(currency, cluster, at, &self.calendar, &self.policy)?;
         need.arrives_at = if cost <= room {
@@ -204,9 +224,10 @@ impl Need<'_> {
         }
         match self.cap {
             Some(cap) => format!(
-                "Your cap on {account}, {} {}, leaves {left}",
+                "Your {} on {account}, {} {}, leaves {left}",
+                cap.bound.noun(),
                 self.show(cap.limit),
-                cap.per.in_words()
+                cap.bound.in_words()
             ),
             None if self.is_funded => format!("The account {account} has {left} available"),
             None => format!(

@@ -30,6 +30,11 @@ impl Books {
             let overrun = self.free_funds(ended.account, at, funding)?[&pot].negated()?.or_zero_if_negative();
             return self.post(at, EntryKind::Overrun, parent, place, overrun);
         }
+        // What a pool was overbooked by is no debt that another pool should pay.
+        if let Some(terms) = funding.terms.get(&ended.account) {
+            let owed = self.pots[pot].remaining.negated()?.min(terms.overbooked(&ended)?);
+            self.post(at, EntryKind::WriteOff, Place::WrittenOff, place, owed.or_zero_if_negative())?;
+        }
         let debt = self.cover(pot, funding)?;
         let credit =
             funding.terms.get(&ended.account).map(|terms| terms.credit_limit(&ended.currency, last_second));

@@ -1,11 +1,12 @@
 //! What governs an account besides its allocations.
 
+use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::Pair;
 use super::recurring::OwnAmount;
+use super::{Allocation, Pair};
 use crate::billing::{Billing, Metering};
-use crate::{Amount, Currency, Instant};
+use crate::{AllocationId, Amount, Currency, Instant, Overflow};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,6 +23,9 @@ pub struct Terms {
     pub billing: Billing,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub own_amounts: Vec<OwnAmount>,
+    /// The factors by which a committee may award more than its pools have.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overbooking: Vec<(AllocationId, Decimal)>,
     /// This is worked out from `billing` and the centre's prices whenever the account is loaded.
     #[serde(skip)]
     pub metering: Metering,
@@ -38,6 +42,16 @@ impl Terms {
     pub(crate) fn credit_limit(&self, currency: &Currency, at: Instant) -> Amount {
         let begun = self.credit_limits.iter().filter(|limit| limit.currency == *currency && limit.at <= at);
         begun.max_by_key(|limit| limit.at).map_or(Amount::ZERO, |limit| limit.amount)
+    }
+
+    pub fn overbooking_of(&self, pool: AllocationId) -> Option<Decimal> {
+        self.overbooking.iter().find(|(own, _)| *own == pool).map(|(_, factor)| *factor)
+    }
+
+    /// What may be awarded from a pool beyond what it has.
+    pub fn overbooked(&self, pool: &Allocation) -> Result<Amount, Overflow> {
+        let extra = self.overbooking_of(pool.id).map_or(Decimal::ZERO, |factor| factor - Decimal::ONE);
+        pool.amount.prorated(extra.mantissa().try_into().map_err(|_| Overflow)?, 10_i64.pow(extra.scale()))
     }
 
     /// The instant of the opening balance. Runs that started before it are history, and touch no balance.

@@ -1,6 +1,6 @@
 //! One account at one instant: what it has, what is held, and what is still to come.
 
-use super::{Kind, Pot, Terms, is_billable, recharge, shares};
+use super::{Allocation, Kind, Pot, Terms, is_billable, recharge, shares};
 use crate::billing::{Metering, Price};
 use crate::{Amount, Calendar, ClusterId, Currency, Instant, Overflow, Period, Policy};
 
@@ -185,6 +185,16 @@ impl Wallet {
             })
         };
         sums.map(funds).transpose()
+    }
+
+    /// What could leave a current allocation: what is neither used nor reserved, less what those beside it owe.
+    pub fn free_in(&self, own: &Allocation, at: Instant) -> Result<Amount, Overflow> {
+        let balance = self.funds(&own.currency, None, at)?.unwrap_or_default().balance;
+        let free = self.pots_with_holds()?.find(|(pot, _)| pot.allocation.id == own.id && own.in_force(at));
+        Ok(free
+            .map_or(Ok(Amount::ZERO), |(pot, held)| pot.remaining.minus(held))?
+            .min(balance)
+            .or_zero_if_negative())
     }
 
     /// When funds next arrive: a reset, a top-up, a new allocation, or the recharge of `shortfall`.

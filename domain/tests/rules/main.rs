@@ -4,6 +4,8 @@ mod access;
 mod amounts;
 mod books;
 mod calendar;
+mod fitting;
+mod forecast;
 mod pace;
 mod priority;
 mod rates;

@@ -1,13 +1,12 @@
 use bursar_domain::alerts::{self, Sign};
 use bursar_domain::books::Pot;
-use bursar_domain::forecast::{Forecast, Outlook};
 use bursar_domain::pace::{DEFAULT_MARGIN, Standing};
-use bursar_domain::{Calendar, Instant, Share};
+use bursar_domain::{Calendar, Share};
 
 use crate::{at, grant, su};
 
 /// Of 1,000 SU over the hundred days from 1 April 2025.
-fn standing(spent: i32, day: &str) -> Standing {
+pub fn standing(spent: i32, day: &str) -> Standing {
     let pot =
         Pot { remaining: su(1000 - spent), spent: su(spent), ..grant(1, 1000, "2025-04-01", "2025-07-09") };
     Standing::of(&[pot], at(day)).unwrap().unwrap()
@@ -31,26 +30,6 @@ fn overlapping_grants_are_weighted_by_amount() {
     let standing = Standing::of(&pots, at("2025-04-11")).unwrap().unwrap();
     assert_eq!((standing.granted, standing.elapsed), (su(400), Share::from_percent(40)));
     assert_eq!(Standing::of(&pots, at("2025-07-10")), Ok(None));
-}
-
-/// Ten days in, having spent the same on each.
-fn forecast(spent: i32, each_day: i32) -> Forecast {
-    let days: Vec<_> = (0..10)
-        .map(|day| (at("2025-04-01").plus_seconds(day * Instant::DAY_SECONDS), su(each_day)))
-        .collect();
-    Forecast::of(&standing(spent, "2025-04-11"), &days)
-}
-
-#[test]
-fn the_forecast_continues_recent_spending() {
-    assert_eq!(forecast(400, 40).outlook, Outlook::RunsOut { at: at("2025-04-26") });
-    assert_eq!(
-        forecast(400, 40).range(&standing(400, "2025-04-11")),
-        [Some(at("2025-04-23")), Some(at("2025-04-29T18:00"))]
-    );
-    assert_eq!(forecast(50, 5).outlook, Outlook::Lasts { left_over: su(500) });
-    assert_eq!([forecast(50, 0).outlook, forecast(1200, 0).outlook], [Outlook::Idle, Outlook::UsedUp]);
-    assert_eq!([forecast(400, 40).is_imminent, forecast(500, 50).is_imminent], [false, true]);
 }
 
 #[test]
