@@ -12,6 +12,7 @@ mod m0007_running_sums;
 mod m0008_long_changes;
 mod m0009_summaries;
 mod m0010_gpu_types;
+mod m0011_forecasts;
 mod name_keys;
 mod upgrade;
 
@@ -33,6 +34,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0008_long_changes::Migration),
             Box::new(m0009_summaries::Migration),
             Box::new(m0010_gpu_types::Migration),
+            Box::new(m0011_forecasts::Migration),
         ]
     }
 }

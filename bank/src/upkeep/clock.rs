@@ -4,6 +4,7 @@
 //! What people did keeps its date, except a cut-over that was meant to be at once.
 
 use bursar_domain::access::Scope;
+use bursar_domain::admission::brake::ANSWER_DAYS;
 use bursar_domain::books::Dated;
 use bursar_domain::{DepartmentId, Former, Instant, ReservationId};
 use bursar_macros::boxed;
@@ -15,11 +16,13 @@ use crate::directory::accounts;
 use crate::store::centres;
 use crate::store::db::{InCentre, from_json, to_json};
 use crate::store::entities::{
-    audit_entry, centre, cluster, credential, deferral, department, import, mail, mailing, project, request,
-    review, scheduler_report,
+    audit_entry, brake, centre, cluster, credential, deferral, department, import, mail, mailing, project,
+    pull_back, request, review, scheduler_report,
 };
 use crate::workflows::{alerts, outbox, requests, reservations};
-use crate::{Centre, Change, CredentialKind, Error, MailState, Read, Result, Write};
+use crate::{
+    Centre, Change, CredentialKind, Error, MailPurpose, MailState, PullBackState, Read, Result, Write,
+};
 
 /// A clock that is no further than this behind the books is a little slow, and undoes nothing.
 const SLOW_SECONDS: i64 = Instant::DAY_SECONDS;
@@ -124,6 +127,11 @@ async fn correct_times(write: &Write) -> Result<()> {
     // A mailing that has lost its email is not sent again when that email is withdrawn.
     let mailings = write.update::<mailing::Entity>().filter(mailing::Column::DueAt.gt(now));
     mailings.set(mailing::Column::DueAt, now).set(mailing::Column::MailId, None::<i64>).run().await?;
+    // Members are asked about again if their jobs still wait, and PIs are warned again when the day really comes.
+    let week_ahead = now.plus_seconds(ANSWER_DAYS * Instant::DAY_SECONDS);
+    write.delete::<brake::Entity>().filter(brake::Column::EndsAt.gt(week_ahead)).run().await?;
+    let warnings = write.delete::<pull_back::Entity>().filter(pull_back::Column::WarnedAt.gt(now));
+    warnings.filter(pull_back::Column::State.ne(PullBackState::PulledBack)).run().await?;
     // A sign-in link lasts only as long as it was meant to.
     let links =
         write.update::<credential::Entity>().where_in(credential::Column::Kind, CredentialKind::LINKS);
@@ -174,9 +182,10 @@ async fn set_mail_back(write: &Write, revived: &[ReservationId]) -> Result<()> {
     let now = write.now;
     let waiting =
         write.select::<mail::Entity>().where_eq(mail::Column::State, MailState::Waiting).all().await?;
+    let is_of_time = |row: &mail::Model| matches!(row.purpose, MailPurpose::Brake | MailPurpose::Notice);
     let is_false = |row: &&mail::Model| {
         let is_about = |id: &ReservationId| row.subject.starts_with(&format!("Reservation {} ", id.0));
-        row.written_at > now && (row.purpose.is_optional() || revived.iter().any(is_about))
+        row.written_at > now && (row.purpose.is_optional() || is_of_time(row) || revived.iter().any(is_about))
     };
     outbox::withdraw(write, &waiting.iter().filter(is_false).map(|row| row.id).collect::<Vec<_>>()).await?;
     use mail::Column::{LeasedUntil, NextAttemptAt, SentAt, WrittenAt};

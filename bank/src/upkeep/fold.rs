@@ -8,7 +8,7 @@ use crate::directory::accounts::{self, Account, Holder, UNASSIGNED};
 use crate::store::entities::{
     account_alias, alert, allocation, deferral, erased_name, hold, hold_sum, invoice, invoiced_charge,
     locked_usage, member_tally, person, plan, planned_burst, queue_page, request, reservation, round, run,
-    run_pack, tally, usage_day, usage_month,
+    run_pack, tally, usage_day, usage_month, waiting_cost,
 };
 use crate::store::long_changes::{self, Kind};
 use crate::upkeep::removal;
@@ -80,6 +80,7 @@ pub(crate) fn rules() -> Vec<(Reference, OnFold)> {
         (Reference::of(locked_usage::Column::AccountId), GoesWithAccount),
         (Reference::of(deferral::Column::AccountId), GoesWithAccount),
         (Reference::of(queue_page::Column::AccountId), GoesWithAccount),
+        (Reference::of(waiting_cost::Column::AccountId), GoesWithAccount),
         (Reference::of(run_pack::Column::AccountId), GoesWithAccount),
         (Reference::of(member_tally::Column::AccountId), GoesWithAccount),
         (Reference::of(tally::Column::AccountId), GoesWithAccount),

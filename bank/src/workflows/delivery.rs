@@ -1,6 +1,7 @@
 //! Delivering email. A sender leases an email and commits, sends it, and then records the outcome, so no
 //! transaction spans the network.
 
+use bursar_domain::admission::brake::ANSWER_DAYS;
 use bursar_domain::{Instant, MailId};
 use bursar_macros::{boxed, use_case};
 
@@ -156,6 +157,7 @@ async fn outdated(read: &Read, rows: &[mail::Model]) -> Result<Vec<MailId>> {
         let lasts_seconds = match row.purpose {
             MailPurpose::SignIn => credentials::MAILED_LINK_SECONDS,
             MailPurpose::Invitation => credentials::INVITATION_DAYS * Instant::DAY_SECONDS,
+            MailPurpose::Brake => ANSWER_DAYS * Instant::DAY_SECONDS,
             _ => i64::MAX,
         };
         let shown: Option<VisibleAccounts> = row.scope.as_deref().map(from_json).transpose()?;

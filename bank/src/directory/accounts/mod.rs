@@ -33,6 +33,8 @@ pub struct Account {
     pub is_closed: bool,
     pub is_class: bool,
     pub terms: Terms,
+    /// No member spends more than this percentage of the funds in seven days without asking.
+    pub brake_percent: Option<i64>,
     pub(crate) project_id: Option<ProjectId>,
     pub(crate) department_id: Option<DepartmentId>,
     pub(crate) former_departments: Former<Option<DepartmentId>>,
@@ -114,6 +116,7 @@ pub(crate) async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> 
         former_departments: Option<String>,
         created_at: Option<Instant>,
         closed_at: Option<Instant>,
+        brake_percent: Option<i64>,
     }
     let account = |Row {
                        own,
@@ -126,6 +129,7 @@ pub(crate) async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> 
                        former_departments,
                        created_at,
                        closed_at,
+                       brake_percent,
                    }| {
         let holder = match (is_personal, own.department_id) {
             (Some(true), _) => Holder::Person,
@@ -157,6 +161,7 @@ pub(crate) async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> 
             is_closed,
             is_class: is_class.unwrap_or_default(),
             terms,
+            brake_percent,
             project_id,
             department_id,
             former_departments: from_json(former_departments.as_deref().unwrap_or("[]"))?,
@@ -167,7 +172,7 @@ pub(crate) async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> 
         })
     };
     let query = sql!(
-        "SELECT a.*, p.title, p.pace_margin, p.is_personal, p.is_class, p.caps, p.former_departments, p.created_at, p.closed_at, a.project_id IS NULL AND EXISTS (
+        "SELECT a.*, p.title, p.pace_margin, p.is_personal, p.is_class, p.caps, p.former_departments, p.created_at, p.closed_at, p.brake_percent, a.project_id IS NULL AND EXISTS (
             SELECT 1 FROM departments d WHERE d.centre_id = a.centre_id AND d.id = a.department_id AND d.committee IS NOT NULL) AS is_committee
          FROM accounts a
          LEFT JOIN projects p ON p.centre_id = a.centre_id AND p.id = a.project_id WHERE a.centre_id = ?",

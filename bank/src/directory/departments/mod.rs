@@ -44,7 +44,8 @@ impl Department {
     }
 }
 
-async fn row_of(read: &Read, id: Option<DepartmentId>) -> Result<department::Model> {
+#[boxed]
+pub(crate) async fn row_of(read: &Read, id: Option<DepartmentId>) -> Result<department::Model> {
     read.select::<department::Entity>()
         .where_eq(department::Column::Id, id)
         .one()
@@ -108,6 +109,7 @@ pub(crate) async fn create(write: &Write, name: &Name, committee: Option<String>
             pace_margin: None,
             committee,
             former_parents: "[]".into(),
+            pull_back_rules: "[]".into(),
         })
         .await?;
     let placement =

@@ -16,6 +16,7 @@ pub struct Model {
     pub pace_margin: Option<bursar_domain::Share>,
     pub committee: Option<String>,
     pub former_parents: String,
+    pub pull_back_rules: String,
 }
 
 complete_entity!(in centre);

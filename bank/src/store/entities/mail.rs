@@ -43,11 +43,15 @@ pub enum MailPurpose {
     Test,
     SignIn,
     Invitation,
+    /// It asks a PI about a member who has reached the weekly limit.
+    Brake,
+    /// It is about funds or limits, and its reader cannot unsubscribe.
+    Notice,
 }
 
 impl MailPurpose {
     /// These hold a secret, so nobody reads one in the portal and it is erased once it has gone.
-    pub(crate) const WITH_LINK: [Self; 2] = [Self::SignIn, Self::Invitation];
+    pub(crate) const WITH_LINK: [Self; 3] = [Self::SignIn, Self::Invitation, Self::Brake];
 
     /// Its reader can unsubscribe.
     pub(crate) fn is_optional(self) -> bool {

@@ -19,6 +19,7 @@ pub struct Model {
     pub proposed_department_id: Option<DepartmentId>,
     pub created_at: Option<Instant>,
     pub closed_at: Option<Instant>,
+    pub brake_percent: Option<i64>,
 }
 
 complete_entity!(in centre);

@@ -38,6 +38,7 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         (entities::movement::Entity.table_name(), OwnStep),
         (entities::person::Entity.table_name(), OwnStep),
         (entities::project::Entity.table_name(), OwnStep),
+        (entities::pull_back::Entity.table_name(), OwnStep),
         (entities::refund::Entity.table_name(), OwnStep),
         (entities::request::Entity.table_name(), OwnStep),
         (entities::reservation::Entity.table_name(), OwnStep),
@@ -71,6 +72,7 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         (entities::alert::Entity.table_name(), NoNames),
         (entities::alert_notice::Entity.table_name(), NoNames),
         (entities::assignment::Entity.table_name(), NoNames),
+        (entities::brake::Entity.table_name(), NoNames),
         (entities::deferral::Entity.table_name(), NoNames),
         (entities::department_role::Entity.table_name(), NoNames),
         (entities::entry_sum::Entity.table_name(), NoNames),
@@ -98,5 +100,6 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         (entities::tally::Entity.table_name(), NoNames),
         (entities::usage_day::Entity.table_name(), NoNames),
         (entities::usage_month::Entity.table_name(), NoNames),
+        (entities::waiting_cost::Entity.table_name(), NoNames),
     ]
 }

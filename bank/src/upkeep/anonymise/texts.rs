@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::scrub::Scrubber;
 use crate::store::db::{from_json, to_json};
 use crate::store::entities::{
-    attachment, comment, mail, request, reservation, review, run, saved_view, set_aside_row,
+    attachment, comment, mail, pull_back, request, reservation, review, run, saved_view, set_aside_row,
 };
 use crate::{MailPurpose, Result, Write};
 
@@ -92,6 +92,13 @@ pub(super) async fn forget_reservations(write: &Write, person: PersonId, scrubbe
                 .await?;
             write.save(reservation::Model { purpose, remark, ..row }).await?;
         }
+    }
+    Ok(())
+}
+
+pub(super) async fn forget_pull_backs(write: &Write, scrubber: &Scrubber) -> Result<()> {
+    for column in [pull_back::Column::Plea, pull_back::Column::Remark] {
+        scrubber.clean_column(write, pull_back::Entity.table_name(), column.as_str()).await?;
     }
     Ok(())
 }

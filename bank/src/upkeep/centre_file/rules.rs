@@ -26,6 +26,7 @@ pub(crate) fn rules() -> Vec<(&'static str, OnExport)> {
         (entities::refund::Entity.table_name(), LeftOut("refund")),
         (entities::request::Entity.table_name(), LeftOut("request")),
         (entities::reservation::Entity.table_name(), LeftOut("reservation")),
+        (entities::pull_back::Entity.table_name(), LeftOut("pull-back warning")),
         (entities::maintenance::Entity.table_name(), LeftOut("maintenance window")),
         (entities::invoice::Entity.table_name(), LeftOut("invoice")),
         (entities::lock::Entity.table_name(), LeftOut("lock")),
@@ -83,6 +84,7 @@ pub(crate) fn rules() -> Vec<(&'static str, OnExport)> {
         (entities::alert::Entity.table_name(), NotCarried),
         (entities::alert_notice::Entity.table_name(), NotCarried),
         (entities::audit_entry::Entity.table_name(), NotCarried),
+        (entities::brake::Entity.table_name(), NotCarried),
         (entities::deferral::Entity.table_name(), NotCarried),
         (entities::form_key::Entity.table_name(), NotCarried),
         (entities::hold::Entity.table_name(), NotCarried),
@@ -99,6 +101,7 @@ pub(crate) fn rules() -> Vec<(&'static str, OnExport)> {
         (entities::task_failure::Entity.table_name(), NotCarried),
         (entities::long_change::Entity.table_name(), NotCarried),
         (entities::long_change_file::Entity.table_name(), NotCarried),
+        (entities::waiting_cost::Entity.table_name(), NotCarried),
         (entities::waived_job::Entity.table_name(), NotCarried),
     ]
 }

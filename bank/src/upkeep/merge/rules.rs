@@ -1,9 +1,9 @@
 //! What a merge does with each column that refers to a person.
 
 use crate::store::entities::{
-    alert, audit_entry, comment, credential, deferral, department_role, entry, erased_name, hold, identity,
-    mail, mailing, member, member_cap, member_tally, person, preference, queue_page, refund, request,
-    reservation, review, run, saved_view, usage_month,
+    alert, audit_entry, brake, comment, credential, deferral, department_role, entry, erased_name, hold,
+    identity, mail, mailing, member, member_cap, member_tally, person, preference, queue_page, refund,
+    request, reservation, review, run, saved_view, usage_month, waiting_cost,
 };
 use crate::upkeep::schema::Reference;
 
@@ -31,6 +31,7 @@ pub(crate) fn rules() -> Vec<(Reference, OnMerge)> {
         (Reference::of(request::Column::ApplicantId), Repoint),
         (Reference::of(reservation::Column::PersonId), Repoint),
         (Reference::of(review::Column::PersonId), Repoint),
+        (Reference::of(brake::Column::PersonId), RepointUnlessTaken),
         (Reference::of(mailing::Column::PersonId), RepointUnlessTaken),
         (Reference::of(member_cap::Column::PersonId), RepointUnlessTaken),
         (Reference::of(preference::Column::PersonId), RepointUnlessTaken),
@@ -48,6 +49,8 @@ pub(crate) fn rules() -> Vec<(Reference, OnMerge)> {
         (Reference::of(refund::Column::WrittenByPersonId), Keep),
         // The next job that waits writes this row again.
         (Reference::of(deferral::Column::PersonId), Keep),
+        // The next report of the queue replaces these rows.
+        (Reference::of(waiting_cost::Column::PersonId), Keep),
         // Its readers follow the merge.
         (Reference::of(erased_name::Column::PersonId), Keep),
     ]

@@ -12,7 +12,7 @@ use crate::store::db::Sql;
 use crate::store::entities::{
     account, account_alias, alert, allocation, deferral, erased_name, hold, hold_sum, invoice,
     invoiced_charge, locked_usage, member_tally, person, plan, planned_burst, queue_page, request,
-    reservation, round, run, run_pack, tally, usage_day, usage_month,
+    reservation, round, run, run_pack, tally, usage_day, usage_month, waiting_cost,
 };
 use crate::store::long_changes::{self, Kind};
 use crate::upkeep::schema::{OnRemoval, Reference};
@@ -104,6 +104,7 @@ pub(crate) fn account_rules() -> Vec<(Reference, OnRemoval)> {
         (Reference::of(account_alias::Column::AccountId), Delete),
         (Reference::of(deferral::Column::AccountId), Delete),
         (Reference::of(queue_page::Column::AccountId), Delete),
+        (Reference::of(waiting_cost::Column::AccountId), Delete),
         (Reference::of(run_pack::Column::AccountId), Delete),
         (Reference::of(member_tally::Column::AccountId), Delete),
         (Reference::of(tally::Column::AccountId), Delete),

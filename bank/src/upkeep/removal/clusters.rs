@@ -8,7 +8,7 @@ use crate::books::allocations;
 use crate::directory::clusters::Cluster;
 use crate::store::entities::{
     assignment, cluster, credential, hold, import, import_trace, maintenance, queue, queue_page, rate_card,
-    run, scheduler_account, scheduler_report, set_aside_row, survey, waived_job,
+    run, scheduler_account, scheduler_report, set_aside_row, survey, waiting_cost, waived_job,
 };
 use crate::store::long_changes;
 use crate::upkeep::schema::{OnRemoval, Reference};
@@ -94,6 +94,7 @@ pub(crate) fn cluster_rules() -> Vec<(Reference, OnRemoval)> {
         (Reference::of(scheduler_account::Column::ClusterId), Delete),
         (Reference::of(scheduler_report::Column::ClusterId), Delete),
         (Reference::of(survey::Column::ClusterId), Delete),
+        (Reference::of(waiting_cost::Column::ClusterId), Delete),
         (Reference::of(waived_job::Column::ClusterId), Delete),
     ]
 }

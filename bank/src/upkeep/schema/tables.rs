@@ -40,6 +40,7 @@ pub fn tables() -> Vec<TableSchema> {
         TableSchema::of(entities::assignment::Entity),
         TableSchema::of(entities::attachment::Entity),
         TableSchema::of(entities::audit_entry::Entity),
+        TableSchema::of(entities::brake::Entity),
         TableSchema::of(entities::centre::Entity),
         TableSchema::of(entities::cluster::Entity),
         TableSchema::of(entities::comment::Entity),
@@ -79,6 +80,7 @@ pub fn tables() -> Vec<TableSchema> {
         TableSchema::of(entities::preference::Entity),
         TableSchema::of(entities::project::Entity),
         TableSchema::of(entities::provider::Entity),
+        TableSchema::of(entities::pull_back::Entity),
         TableSchema::of(entities::queue::Entity),
         TableSchema::of(entities::queue_page::Entity),
         TableSchema::of(entities::scheduler_account::Entity),
@@ -101,6 +103,7 @@ pub fn tables() -> Vec<TableSchema> {
         TableSchema::of(entities::task_failure::Entity),
         TableSchema::of(entities::usage_day::Entity),
         TableSchema::of(entities::usage_month::Entity),
+        TableSchema::of(entities::waiting_cost::Entity),
         TableSchema::of(entities::waived_job::Entity),
     ]
 }

@@ -110,6 +110,7 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
             proposed_department_id: None,
             created_at: Some(write.now),
             closed_at: None,
+            brake_percent: None,
         },
     };
     change.edit(
