@@ -13,3 +13,4 @@ pub mod rates;
 pub mod runs;
 pub(crate) mod tallies;
 pub mod usage;
+pub(crate) mod waiting;

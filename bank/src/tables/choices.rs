@@ -7,9 +7,10 @@ use bursar_domain::books::recurring::Every;
 use bursar_domain::books::{AtEnd, EntryKind};
 use bursar_domain::pace::Span;
 use bursar_domain::priority::{Basis, Mark};
+use bursar_domain::pull_back::Against;
 use bursar_domain::{alerts, requests};
 
-use crate::{ClaimIs, CredentialKind, ImportState, ReservationState};
+use crate::{BrakeState, ClaimIs, CredentialKind, ImportState, PullBackState, ReservationState};
 
 /// Lets an enum be a field of a row. Programs get its `Display` text, and people its label.
 ///
@@ -120,9 +121,11 @@ choices!(
         Billing,
         Pace,
         Forecast,
+        Queue,
         Low,
         Member,
         Ending,
+        Unused,
         StuckJob,
         IdleGpu,
         IdleJob,
@@ -150,4 +153,23 @@ choices!(ReservationState {
     Declined => "Declined",
     Cancelled => "Cancelled",
     Failed => "Failed",
+});
+choices!(BrakeState {
+    Waiting => "Waiting for an answer",
+    Lifted => "May go on",
+    Kept => "Kept to the limit",
+});
+choices!(Against {
+    Allocation => "The whole allocation",
+    Time => "Even spending",
+    Plan => "The PI's plan",
+});
+choices!(PullBackState {
+    Warned => "Warned",
+    ExemptionAsked => "Exemption asked for",
+    ExemptionDeclined => "Exemption declined",
+    Exempt => "Exempt",
+    Spared => "Nothing was taken",
+    Withdrawn => "The rule was removed",
+    PulledBack => "Pulled back",
 });

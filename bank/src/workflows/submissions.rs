@@ -176,6 +176,8 @@ pub struct QueuedJob {
     pub job_id: String,
     pub raw_job_id: Option<String>,
     pub submission: Submission,
+    /// An array that waits stands for so many jobs.
+    pub tasks: i64,
     pub submitted_at: Instant,
     pub started_at: Option<Instant>,
     pub eligible_at: Option<Instant>,

@@ -146,13 +146,20 @@ pub(crate) fn priced_in(currency: &Currency) -> Sql {
     }
     sql!(
         "(SELECT r.centre_id, r.id, r.cluster_id, r.account_id, r.person_id, r.started_at, r.ended_at, r.elapsed_seconds,
-                 r.cores, r.gpus, r.state, p.charged
+                 r.submitted_at, r.time_limit_seconds, r.cores, r.gpus, r.state, p.charged
           FROM runs r JOIN run_prices p ON p.centre_id = r.centre_id AND p.run_id = r.id AND p.currency = ?)",
         currency.clone()
     )
 }
 
-fn started_in(read: &Read, columns: &str, scope: &Scope, currency: &Currency, period: Period) -> Sql {
+/// Selects columns of the runs that started in a period.
+pub(crate) fn started_in(
+    read: &Read,
+    columns: &str,
+    scope: &Scope,
+    currency: &Currency,
+    period: Period,
+) -> Sql {
     let condition = sql!(
         "u WHERE centre_id = ? AND started_at >= ? AND started_at < ?",
         read.centre.id,

@@ -17,7 +17,7 @@ use bursar_domain::{AccountId, Amount, Currency, Instant, Period, RunId};
 use bursar_macros::boxed;
 use sea_orm::FromQueryResult;
 
-pub(crate) use jobs::priced_in;
+pub(crate) use jobs::{priced_in, started_in};
 pub(crate) use single_runs::{RunCharge, of_runs, recent_runs};
 
 use crate::{Read, Result};

@@ -1,7 +1,9 @@
-//! The list of active alerts. The submodules report past alerts, plans and alert settings.
+//! The list of active alerts. The submodules report forecasts, past alerts, plans and alert settings.
 
+mod forecasts;
 mod history;
 mod plans;
+mod record;
 mod tuning;
 
 use std::collections::HashMap;
@@ -15,8 +17,10 @@ use bursar_domain::{AccountId, Currency, Share};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 
+pub use forecasts::{ForecastRow, forecasts};
 pub use history::{PastAlertRow, history};
 pub use plans::{PlanRow, PlanTotalRow, plan, plans_against_capacity};
+pub use record::{RecordRow, record};
 pub use tuning::{TuningRow, tuning};
 
 use crate::directory::{accounts, departments};
@@ -56,7 +60,7 @@ pub struct AlertRow {
     /// This names the member, allocation or cluster that the alert is about.
     #[row("Details")]
     pub about: Option<String>,
-    #[row("Runs out or ends")]
+    #[row("Likely to run out, or ends")]
     pub day: Option<Date>,
     /// The last day of a planned burst of usage.
     #[row("Alerts paused until")]
@@ -124,10 +128,12 @@ fn tabulate(read: &Read, findings: Vec<Finding>) -> Report<AlertRow> {
                 };
                 (Some(name), Some(allocation.period.last_second()))
             }
+            (About::Queue(crowd), _) => (crowd.members.into_iter().next().map(|own| own.username), None),
             (About::Cluster(name, _), _) => (Some(name), None),
             (About::Meter(meter), _) => {
                 (None, meter.gap.filter(|_| finding.kind == Kind::FundCodes).map(|gap| gap.plus_seconds(-1)))
             }
+            _ if finding.kind == Kind::Unused => (None, standing.map(|own| own.period.last_second())),
             (_, Some(Outlook::RunsOut { at })) => (username, Some(at)),
             _ => (username, None),
         };

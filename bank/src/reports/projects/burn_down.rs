@@ -1,7 +1,7 @@
 //! The funds left at the end of each day, compared with an even pace and the forecast.
 
 use bursar_domain::books::{Allocation, EntryKind, net_change};
-use bursar_domain::forecast::{Outlook, left_at};
+use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
 use bursar_domain::{Amount, Instant, Period};
 use jiff::ToSpan;
@@ -27,8 +27,10 @@ pub struct BurnDownRow {
     pub even_pace: Quantity,
     #[row("Forecast")]
     pub outlook: Option<Quantity>,
+    /// There is a one in ten chance that less is left.
     #[row("Forecast, lowest")]
     pub least: Option<Quantity>,
+    /// There is a one in ten chance that more is left.
     #[row("Forecast, highest")]
     pub most: Option<Quantity>,
 }
@@ -84,10 +86,8 @@ pub(super) async fn burn_down(read: &Read, health: &Health, allocations: &[Alloc
         }
         let left = (day <= today).then_some(if day == today { standing.remaining } else { left });
         let then = if day == today { standing.at } else { whole_day.end };
-        let [most, likeliest, least] = health
-            .forecast
-            .paces
-            .map(|pace| (looks_ahead && day >= today).then(|| left_at(standing, pace, then)));
+        let range = (looks_ahead && day >= today).then(|| health.forecast.left_at(standing, then));
+        let [least, likeliest, most] = range.map_or([None; 3], |range| range.map(Some));
         let outlook = likeliest.filter(|_| runs_out.is_none_or(|at| at >= whole_day.start));
         let quantity = |amount| Quantity::new(amount, &standing.currency);
         let [left, outlook, least, most] = [left, outlook, least, most].map(|amount| amount.map(quantity));

@@ -11,7 +11,7 @@ use bursar_domain::{AccountId, Amount, Instant, Period, PersonId, Share};
 use bursar_macros::{boxed, use_case};
 
 use super::health::{Assessment, assess, available_in, week_so_far};
-use super::{Health, IdleJob, idle, spending_by_user};
+use super::{Crowd, Health, IdleJob, idle, queue, spending_by_user};
 use crate::books::billable::Meter;
 use crate::books::ledger::Costing;
 use crate::books::usage;
@@ -19,6 +19,9 @@ use crate::directory::accounts::{Account, Holder};
 use crate::directory::clusters::scheduler_reports;
 use crate::directory::people;
 use crate::{CredentialKind, Read, Result};
+
+/// With less time left than this, nobody else could use what is given back.
+const TOO_LATE_SECONDS: i64 = 14 * Instant::DAY_SECONDS;
 
 #[derive(Debug, Clone)]
 pub struct Finding {
@@ -42,6 +45,7 @@ pub enum About {
     /// What the member has spent this week, and since the funds began.
     Member([Amount; 2]),
     Ending(Pot),
+    Queue(Crowd),
     /// The finding is about what a pay-as-you-go account is billed.
     Meter(Meter),
     /// How many waiting jobs can never start as they are, and the id of one.
@@ -57,7 +61,7 @@ impl Finding {
         Self { kind, sign, account: account.cloned(), person: None, health: None, about, is_quiet: false }
     }
 
-    fn of(kind: Kind, sign: Sign, health: &Arc<Health>) -> Self {
+    pub(super) fn of(kind: Kind, sign: Sign, health: &Arc<Health>) -> Self {
         let is_quiet = kind.can_be_planned() && health.planned_until.is_some();
         Self {
             health: Some(health.clone()),
@@ -103,7 +107,7 @@ pub async fn survey(read: &Read, at: Instant) -> Result<Vec<Finding>> {
 
 #[boxed]
 pub(crate) async fn survey_within(read: &Read, scope: &Scope, at: Instant) -> Result<Vec<Finding>> {
-    let (Assessment { health, wallets, running, meters }, mut findings) =
+    let (Assessment { health, wallets, running, meters, queued, .. }, mut findings) =
         (assess(read, scope, at, Costing::SoFar).await?, Vec::new());
     let health: Vec<Arc<Health>> =
         health.into_iter().filter(|health| !health.account.is_closed).map(Arc::new).collect();
@@ -111,6 +115,7 @@ pub(crate) async fn survey_within(read: &Read, scope: &Scope, at: Instant) -> Re
         findings.extend(of_funds(health));
     }
     findings.extend(of_members(read, &health, at).await?);
+    findings.extend(queue::findings(read, &health, &queued));
     let by_allocation: HashMap<_, _> =
         health.iter().flat_map(|each| each.standing.allocations.iter().map(move |id| (*id, each))).collect();
     for (account, wallet) in &wallets {
@@ -175,12 +180,14 @@ fn of_funds(health: &Arc<Health>) -> Vec<Finding> {
         (Kind::Pace, alerts::pace(standing, health.margin)),
         (Kind::Forecast, forecast),
         (Kind::Low, low),
+        (Kind::Unused, health.unused().filter(|_| health.expiring.is_some())),
     ];
     let finding = |(kind, sign): (Kind, Option<Sign>)| {
         let mut finding = Finding::of(kind, sign?, health);
         // Funds that are low because their time is nearly over have been used as they should.
         finding.is_quiet |= health.is_unlimited
             || (is_used_up && kind != Kind::Empty)
+            || (kind == Kind::Unused && standing.period.end.seconds_since(standing.at) < TOO_LATE_SECONDS)
             || (kind == Kind::Low
                 && standing.lead() <= Share::default()
                 && health.available == Some(standing.remaining));

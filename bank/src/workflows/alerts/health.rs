@@ -3,17 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bursar_domain::access::Scope;
-use bursar_domain::books::{Charge, Pot, Wallet};
+use bursar_domain::alerts::{self, Sign};
+use bursar_domain::books::{AtEnd, Charge, Kind, Pot, Wallet};
 use bursar_domain::forecast::{Forecast, Outlook, RECENT_DAYS};
 use bursar_domain::pace::{Span, Standing};
 use bursar_domain::{AccountId, AllocationId, Amount, Calendar, Currency, Instant, Period, Share};
 use bursar_macros::{boxed, use_case};
 
+use super::evidence::{Backlog, recent_spending};
 use super::{AccountGroup, tuning};
 use crate::books::billable::Meter;
 use crate::books::ledger::{self, Costing, View};
 use crate::books::usage::{Allocated, Moved};
-use crate::books::{allocations, billable, charges, funding, holds};
+use crate::books::waiting::Waiting;
+use crate::books::{allocations, billable, funding, holds};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::departments;
 use crate::store::entities::account;
@@ -21,7 +24,7 @@ use crate::workflows::plans;
 use crate::{Error, Read, Result};
 
 /// The health of an account's funds in one currency. A pair's funds are listed under its normal account.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Health {
     pub account: Account,
     pub standing: Standing,
@@ -39,6 +42,8 @@ pub struct Health {
     pub meter: Option<Meter>,
     /// An unlimited allocation is in force beside these funds.
     pub is_unlimited: bool,
+    /// The first to end of the one-time allocations whose unused funds the project would lose, and could give back.
+    pub expiring: Option<Pot>,
     /// The accounts whose spending counts against these funds.
     pub(crate) spending: BTreeSet<AccountId>,
     /// The week is today and the six days before it.
@@ -50,7 +55,22 @@ impl Health {
         self.standing.is_ahead(self.margin)
     }
 
-    /// What the rest of the period would be billed if spending went on as lately, within any monthly limit.
+    /// A month's share is not lost by itself, and unlimited funds are not meant to be used up.
+    pub(crate) fn unused(&self) -> Option<Sign> {
+        alerts::unused(&self.standing, &self.forecast)
+            .filter(|_| self.standing.span != Span::Month && !self.is_unlimited)
+    }
+
+    /// Suggests half of what is likely to be left, which keeps the other half in case the work picks up.
+    pub fn to_give_back(&self) -> Option<(&Pot, Amount)> {
+        let (pot, half) =
+            (self.expiring.as_ref()?, self.forecast.left_over(&self.standing)?.prorated(1, 2).ok()?);
+        let units = half.min(pot.remaining).min(self.available?).steps() / Amount::STEPS_PER_UNIT;
+        let step = 10_i64.pow(units.checked_ilog10()?.saturating_sub(1));
+        Some((pot, Amount::from_steps(units / step * step * Amount::STEPS_PER_UNIT)))
+    }
+
+    /// What the rest of the period is likely to be billed, within any monthly limit.
     pub fn expected_bill(&self, calendar: &Calendar) -> Option<Amount> {
         let (meter, standing) = (self.meter.as_ref()?, &self.standing);
         let start = match self.forecast.outlook {
@@ -59,10 +79,10 @@ impl Health {
             _ => return None,
         };
         let rest = Period { start, end: standing.period.end.min(meter.gap.unwrap_or(Instant::LATEST)) };
+        let spent_by = |then| self.forecast.spending_until(then)[1].max(standing.remaining);
         let of_month = |month: Period| {
-            let quantity = self.forecast.paces[1]
-                .prorated(month.overlap(rest).map_or(0, Period::seconds), Instant::DAY_SECONDS)
-                .ok()?;
+            let days = month.overlap(rest)?;
+            let quantity = spent_by(days.end).minus(spent_by(days.start)).ok()?;
             let cost = meter.price(&standing.currency)?.cost(quantity).ok()?;
             let most = if month == meter.month {
                 meter.limit.map(|limit| limit.minus(meter.billed).unwrap_or_default())
@@ -88,6 +108,12 @@ pub async fn health_of(read: &Read, account: &Account) -> Result<Vec<Health>> {
     Ok(assess(read, &read.scope().narrowed_to([account.id]), read.now, Costing::SoFar).await?.health)
 }
 
+/// Returns the health as it was known at an instant, and what the runs that were under way then went on to cost.
+#[boxed]
+pub(crate) async fn health_at(read: &Read, scope: &Scope, at: Instant) -> Result<(Vec<Health>, Vec<Charge>)> {
+    assess(read, scope, at, Costing::SoFar).await.map(|all| (all.health, all.to_come))
+}
+
 /// Returns the health at a past instant, with each run at its final cost.
 #[boxed]
 pub(crate) async fn final_health(read: &Read, scope: &Scope, at: Instant) -> Result<Vec<Health>> {
@@ -100,7 +126,9 @@ pub(super) struct Assessment {
     pub wallets: Vec<(Account, Wallet)>,
     /// What running jobs have cost so far.
     pub running: Vec<Charge>,
+    pub to_come: Vec<Charge>,
     pub meters: HashMap<AccountId, Meter>,
+    pub queued: HashMap<AccountId, Vec<Waiting>>,
 }
 
 /// A standing with its account, what is available, and whose spending it is.
@@ -176,7 +204,12 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
     measured.extend(of_budgets(read, &department_accounts, budgets, &parts, &spent, at).await?);
 
     let spenders = Scope::Accounts(measured.iter().flat_map(|(.., spending)| spending).copied().collect());
-    let recent = recent_spending(read, &spenders, at, running.clone(), to_come).await?;
+    let currencies = measured.iter().map(|(_, standing, ..)| standing.currency.clone()).collect();
+    let recent = recent_spending(read, (&spenders, &currencies), at, &running, &to_come).await?;
+    let backlog = match costing {
+        Costing::SoFar => Backlog::load(read, (&spenders, &currencies), at, &wallets, &running).await?,
+        Costing::Final => Backlog::default(),
+    };
     let (plans, bursts, margins) = (
         plans::all(read, scope).await?,
         tuning::bursts(read, scope, at).await?,
@@ -197,10 +230,8 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
             standing.follow_plan(plan, calendar)?;
         }
         let charges = spending.iter().filter_map(|id| recent.get(id)).flatten();
-        let mut days: Vec<(Instant, Amount)> = charges
-            .filter(|day| day.at >= standing.period.start && day.currency == standing.currency)
-            .map(|day| (day.at, day.amount))
-            .collect();
+        let mut days: Vec<(Instant, Amount)> =
+            charges.filter(|day| day.currency == standing.currency).map(|day| (day.at, day.amount)).collect();
         // A grant beside a pair pays only part of what the account spends.
         if account.terms.pair.is_some() && standing.span == Span::Allocation && standing.currency.is_su() {
             days = standing
@@ -222,7 +253,8 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
             account: account.clone(),
             meter: meters.get(&account.id).filter(|meter| meter.price(&standing.currency).is_some()).cloned(),
             is_unlimited: own.is_some_and(|funds| funds.is_unlimited),
-            forecast: Forecast::of(&standing, &days),
+            forecast: Forecast::of(&standing, &days, backlog.of(&spending, &standing.currency)),
+            expiring: wallets.get(&account.id).and_then(|wallet| expiring(wallet, &standing)),
             spendable: funds
                 .and_then(|funds| funds.get(&standing.currency).copied())
                 .or(available)
@@ -234,7 +266,9 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
             margin: account.pace_margin.or(inherited).unwrap_or(read.centre.pace_margin),
             planned_until: bursts.get(&account.id).copied(),
             spent_this_week: Amount::sum(
-                days.iter().filter(|(day, _)| *day >= week_start).map(|(_, amount)| *amount),
+                days.iter()
+                    .filter(|(day, _)| *day >= week_start.max(standing.period.start))
+                    .map(|(_, amount)| *amount),
             )?,
             standing,
             available,
@@ -246,11 +280,24 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
     Ok(Assessment {
         health,
         running,
+        to_come,
         meters,
+        queued: backlog.queued,
         wallets: own
             .filter_map(|account| wallets.remove(&account.id).map(|wallet| (account, wallet)))
             .collect(),
     })
+}
+
+fn expiring(wallet: &Wallet, standing: &Standing) -> Option<Pot> {
+    let is_lost = |Pot { allocation: own, remaining, .. }: &&Pot| {
+        let rolls_over = matches!(own.kind, Kind::Part { at_end: AtEnd::RollOver, .. });
+        standing.allocations.contains(&own.id)
+            && own.kind.is_one_time()
+            && !rolls_over
+            && *remaining > Amount::ZERO
+    };
+    wallet.pots.iter().filter(is_lost).min_by_key(|pot| pot.allocation.period.end).cloned()
 }
 
 /// A project is judged with all its accounts, also where only one is asked about.
@@ -265,44 +312,8 @@ async fn siblings(read: &Read, scope: &Scope, accounts: &[Account]) -> Result<Ve
         .await
 }
 
-/// Returns each account's recent charges by day. A finished run counts on the day of its start, and a running one
-/// evenly on each of its days.
-async fn recent_spending(
-    read: &Read,
-    scope: &Scope,
-    at: Instant,
-    running: Vec<Charge>,
-    to_come: Vec<Charge>,
-) -> Result<HashMap<AccountId, Vec<Charge>>> {
-    let calendar = read.calendar();
-    let since = calendar.start_of_day_at(at.plus_seconds(-RECENT_DAYS * Instant::DAY_SECONDS));
-    let mut charges = charges::daily(read, scope, Period { start: since, end: at.plus_seconds(1) }).await?;
-    for charge in to_come.into_iter().filter(|charge| charge.at >= since) {
-        charges.push(Charge {
-            at: calendar.start_of_day_at(charge.at),
-            amount: charge.amount.negated()?,
-            ..charge
-        });
-    }
-    for run in running {
-        let days = at.seconds_since(run.at) / Instant::DAY_SECONDS + 1;
-        let amount = run.amount.prorated(1, days)?;
-        charges.extend((0..days).map(|day| Charge {
-            at: run.at.plus_seconds(day * Instant::DAY_SECONDS),
-            amount,
-            ..run.clone()
-        }));
-    }
-    let mut recent: HashMap<AccountId, Vec<Charge>> = HashMap::new();
-    charges.into_iter().for_each(|charge| recent.entry(charge.account).or_default().push(charge));
-    Ok(recent)
-}
-
 pub(super) fn week_so_far(read: &Read, at: Instant) -> Period {
-    Period {
-        start: read.calendar().start_of_day_at(at.plus_seconds(-6 * Instant::DAY_SECONDS)),
-        end: at.plus_seconds(1),
-    }
+    Period { end: at.plus_seconds(1), ..read.calendar().week_up_to(at) }
 }
 
 fn of_account<'a>(

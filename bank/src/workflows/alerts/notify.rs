@@ -7,7 +7,7 @@ use bursar_domain::alerts::Kind;
 use bursar_domain::{AccountId, AlertId, Instant, MailId, Name, PersonId};
 use bursar_macros::boxed;
 
-use super::{Alert, Finding, spending_by_user, tuning};
+use super::{About, Alert, Finding, spending_by_user, tuning};
 use crate::books::usage::Spender;
 use crate::directory::people::{self, Cadence};
 use crate::store::db::Sql;
@@ -167,8 +167,13 @@ pub(crate) async fn notify(
     let spenders: HashMap<usize, Vec<Spender>> = funded.into_keys().zip(spenders).collect();
     let notified_of = pending.values().flatten().map(|(index, _)| active[*index].1);
     let bursting = notified_of.filter_map(|finding| Some(finding.person.as_ref()?.1.as_str()));
+    let crowds = pending.values().flatten().filter_map(|(index, _)| match &active[*index].1.about {
+        About::Queue(crowd) => Some(&crowd.members),
+        _ => None,
+    });
+    let named = bursting.chain(crowds.flatten().map(|member| member.username.as_str()));
     let mentioned =
-        spenders.values().flatten().map(|spender| spender.username.as_str()).chain(bursting).collect();
+        spenders.values().flatten().map(|spender| spender.username.as_str()).chain(named).collect();
     let directory = Directory::load(write, mentioned).await?;
     let people = people::by_ids(write, pending.keys().copied().collect()).await?;
     let message = |(person, unsent): (&PersonId, &Vec<(usize, bool)>)| {

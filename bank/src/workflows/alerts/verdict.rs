@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use bursar_domain::access::Scope;
+use bursar_domain::alerts::Sign;
 use bursar_domain::books::{Allocation, Pot};
 use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
@@ -24,11 +25,15 @@ pub enum Status {
     Recharging,
     Unlimited,
     OnPace,
+    /// Use is far behind time, and much is likely to be left at the end.
+    Unused,
     /// What the allocations cannot cover is being billed.
     PayAsYouGo,
     /// A burst has been marked as planned.
     Planned,
-    /// Spending is within the margin so far, but the funds will not last at the recent pace.
+    /// The funds are likely to last, but the recent pace and the pending jobs would soon use them up.
+    MayRunOut,
+    /// Spending is within the margin so far, but the funds are not likely to last.
     RunningOut,
     /// The allocation is spent, but jobs can still run on credit or on other funds of the project.
     OnOtherFunds,
@@ -50,7 +55,9 @@ impl Status {
             Self::PayAsYouGo => "Pay-as-you-go",
             Self::AtLimit => "At the monthly limit",
             Self::Planned => "Alerts paused",
-            Self::RunningOut => "May run out",
+            Self::Unused => "Much may go unused",
+            Self::MayRunOut => "May run out",
+            Self::RunningOut => "Likely to run out",
             Self::OnOtherFunds => "Using other funds",
             Self::Ahead => "Spending too fast",
             Self::NothingAvailable => "No funds available",
@@ -94,6 +101,8 @@ impl Health {
             _ if self.planned_until.is_some() => Status::Planned,
             _ if self.is_ahead() => Status::Ahead,
             (Some(Outlook::RunsOut { .. }), _) => Status::RunningOut,
+            (Some(_), _) if self.forecast.is_imminent => Status::MayRunOut,
+            _ if matches!(self.unused(), Some(Sign::Active(_))) => Status::Unused,
             _ => Status::OnPace,
         }
     }
@@ -144,7 +153,7 @@ impl Verdict {
                 || !lasting.contains(&each.standing.currency)
         };
         health.sort_by_key(|each| {
-            let urgency = Reverse(each.status().max(Status::Planned));
+            let urgency = (Reverse(each.status().max(Status::Planned)), each.status() != Status::Unused);
             (!is_limit(each), !counts(each), urgency, !each.standing.currency.is_su(), each.standing.span)
         });
         shares.sort_by_key(|share| Reverse(share.pot.remaining));
@@ -187,7 +196,7 @@ impl AccountGroup {
 /// Returns a verdict for each project and department in scope that has current funds.
 #[boxed]
 pub(crate) async fn verdicts(read: &Read, scope: &Scope) -> Result<HashMap<AccountGroup, Verdict>> {
-    let Assessment { health, wallets, running, mut meters } =
+    let Assessment { health, wallets, running, mut meters, .. } =
         assess(read, scope, read.now, Costing::SoFar).await?;
     let mut all: HashMap<AccountGroup, Sources> = HashMap::new();
     fn own<'a>(all: &'a mut HashMap<AccountGroup, Sources>, account: &Account) -> &'a mut Sources {
