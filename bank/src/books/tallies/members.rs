@@ -11,7 +11,7 @@ use crate::store::db::Sql;
 use crate::store::entities::member_tally::{Column, Entity, Model};
 use crate::{Read, Result, Write};
 
-/// Caps need at most three periods at a time in one currency. Any others are left from earlier funding.
+/// Caps and the brake need at most four periods at a time in one currency. Any others are left from earlier funding.
 const MAX_PERIODS: usize = 6;
 
 /// The charges that a cap bounds on one account.

@@ -216,3 +216,13 @@ pub(crate) async fn ids_of<'a>(
         .where_in(person::Column::NameKey, usernames.into_iter().map(Name::key_of));
     Ok(query.values([person::Column::Username, person::Column::Id]).await?.into_iter().collect())
 }
+
+/// Loads those of some people who have not been removed. They are in order of id, so that emails are always written in one order.
+#[boxed]
+pub(crate) async fn present(read: &Read, ids: Vec<PersonId>) -> Result<Vec<Person>> {
+    let mut people = Vec::from_iter(
+        by_ids(read, ids.into_iter().collect()).await?.into_values().filter(|own| !own.is_removed),
+    );
+    people.sort_by_key(|person| person.id);
+    Ok(people)
+}

@@ -6,12 +6,13 @@ use bursar_domain::access::{Permission, Target};
 use bursar_domain::admission::caps::{Cap, Limit, Per};
 use bursar_domain::{AccountId, Currency, PersonId, ProjectId};
 use bursar_macros::{boxed, use_case};
+use sea_orm::ColumnTrait;
 
 use super::{Member, member, row_of};
 use crate::directory::accounts::Account;
 use crate::store::db::{from_json, to_json};
 use crate::store::entities::member_cap::{Column, Entity, Model};
-use crate::store::entities::project;
+use crate::store::entities::{brake, project};
 use crate::{Change, Error, Read, Result, Write};
 
 /// A cap as it is to be. With no member it is for all, and a member with no limit is exempt.
@@ -173,16 +174,13 @@ pub(crate) async fn caps_of_people(
     Ok(caps)
 }
 
-/// Removes a person's caps from one project, or from all if none is given.
+/// Removes a person's caps, and any answer about the weekly limit, from one project or from all.
 #[boxed]
 pub(crate) async fn drop_caps_of(write: &Write, person: PersonId, project: Option<ProjectId>) -> Result<()> {
+    let answers = write.delete::<brake::Entity>().where_eq(brake::Column::PersonId, person);
+    answers.filter_some(project.map(|id| brake::Column::ProjectId.eq(id))).run().await?;
     let own = write.delete::<Entity>().where_eq(Column::PersonId, person);
-    project
-        .into_iter()
-        .fold(own, |own, project| own.where_eq(Column::ProjectId, project))
-        .run()
-        .await
-        .map(drop)
+    own.filter_some(project.map(|id| Column::ProjectId.eq(id))).run().await.map(drop)
 }
 
 fn to_row(write: &Write, person_id: PersonId, project_id: ProjectId, cap: Cap) -> Model {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bursar_domain::access::{Permission, Role, Target};
-use bursar_domain::{PersonId, ProjectId, quoted};
+use bursar_domain::{AccountId, PersonId, ProjectId, quoted};
 use bursar_macros::{boxed, use_case};
 
 use super::row_of;
@@ -63,6 +63,15 @@ pub(crate) async fn member(read: &Read, account: &Account, username: &str) -> Re
         None => None,
     };
     found.ok_or_else(|| Error::NotFound(format!("{} is not a member of {}", quoted(username), account.name)))
+}
+
+/// Lists the PI and managers who can open an account's project, whatever the actor's scope.
+#[boxed]
+pub(crate) async fn leaders(read: &Read, account: AccountId) -> Result<Vec<Person>> {
+    let query = "SELECT m.person_id FROM accounts a JOIN members m ON m.centre_id = a.centre_id AND m.project_id = a.project_id
+        JOIN people p ON p.centre_id = m.centre_id AND p.id = m.person_id
+        WHERE a.centre_id = ? AND a.id = ? AND m.role IN ('pi', 'manager') AND COALESCE(p.sponsor_id, a.project_id) = a.project_id";
+    people::present(read, sql!(query, read.centre.id, account).values(read.db()).await?).await
 }
 
 /// A project's members, while they are being changed.

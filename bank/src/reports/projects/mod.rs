@@ -1,11 +1,13 @@
 //! Lists and overviews of projects.
 
+mod brake;
 mod burn_down;
 mod list;
 mod members;
 mod overview;
 mod portfolio;
 
+pub use brake::{BrakeRow, BrakedRow, brake, braked};
 pub use burn_down::BurnDownRow;
 pub use list::{ProjectRow, list};
 pub use members::{CapRow, MemberRow, caps, members, never_ran};

@@ -1,9 +1,10 @@
-//! Loads the caps that bear on some members, with what is charged and reserved under each. The cost depends on how
+//! Loads the caps and brakes that bear on some members, with what is charged and reserved under each. The cost depends on how
 //! many members are asked about, and not on the size of their projects.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bursar_domain::access::Role;
+use bursar_domain::admission::brake;
 use bursar_domain::admission::caps::{Allowance, Cap, allowances};
 use bursar_domain::books::Wallet;
 use bursar_domain::{AccountId, PersonId, ProjectId};
@@ -30,7 +31,7 @@ pub(super) struct Membership {
 
 pub(super) fn may_be_capped(memberships: &[Membership], accounts: &[Account]) -> bool {
     memberships.iter().any(|membership| membership.has_own_caps)
-        || accounts.iter().any(Account::has_cap_for_all)
+        || accounts.iter().any(|account| account.has_cap_for_all() || account.brake_percent.is_some())
 }
 
 #[boxed]
@@ -73,6 +74,10 @@ async fn unused(
 ) -> Result<HashMap<PersonId, Vec<Allowance>>> {
     let with_own_caps = memberships.iter().filter(|each| each.has_own_caps).map(|each| each.person).collect();
     let own_caps = projects::caps_of_people(read, with_own_caps).await?;
+    let has_brake = accounts.iter().any(|account| account.brake_percent.is_some());
+    let lifted =
+        projects::lifted(read, memberships.iter().filter(|_| has_brake).map(|each| each.person).collect())
+            .await?;
     let mut of_project: HashMap<Option<ProjectId>, Vec<AccountId>> = HashMap::new();
     accounts.iter().for_each(|account| of_project.entry(account.project_id).or_default().push(account.id));
     let mains: HashMap<AccountId, &Account> =
@@ -85,11 +90,25 @@ async fn unused(
         let for_all = main.caps_for_all.iter().filter(|_| !main.is_class || membership.role == Role::Member);
         let own = main.project_id.and_then(|project| own_caps.get(&(membership.person, project)));
         let caps: Vec<Cap> = for_all.chain(own.into_iter().flatten()).cloned().collect();
-        if !caps.is_empty() {
+        // Those who would be asked need not ask.
+        let is_exempt = membership.role.leads_project()
+            || main.project_id.is_some_and(|project| lifted.contains(&(membership.person, project)));
+        let percent = main.brake_percent.filter(|_| !is_exempt);
+        if !caps.is_empty() || percent.is_some() {
             let accounts = &of_project[&main.project_id];
             let pots: Vec<_> = accounts.iter().flat_map(|account| &wallets[account].pots).collect();
-            let found = allowances(&caps, membership.person, accounts, &pots, read.now, read.calendar())?;
-            all.entry(membership.person).or_default().extend(found);
+            let (person, own) = (membership.person, all.entry(membership.person).or_default());
+            own.extend(allowances(&caps, person, accounts, &pots, read.now, read.calendar())?);
+            if let Some(percent) = percent {
+                own.extend(brake::allowances_under(
+                    percent,
+                    person,
+                    accounts,
+                    &pots,
+                    read.now,
+                    read.calendar(),
+                )?);
+            }
         }
     }
     Ok(all)

@@ -75,14 +75,14 @@ impl SchedulerQueue {
     /// is full.
     #[use_case]
     pub async fn call(&self, call: Call) -> Result<Option<Reply>> {
-        let Call::Check(job) = call else { return self.enqueue(call).await };
+        let Call::Check(job, tasks) = call else { return self.enqueue(call).await };
         let unless_busy = |reply| Some(reply).filter(|reply| !matches!(reply, Err(Error::Busy)));
         // A check that a read has answered keeps its place until the lock is free, so checks get only half the places.
         let has_room = self.calls.capacity() > MAX_WAITING / 2;
-        let in_turn = async { unless_busy(self.enqueue(Call::Check(job.clone())).await) };
+        let in_turn = async { unless_busy(self.enqueue(Call::Check(job.clone(), tasks)).await) };
         let in_a_read = async {
             tokio::time::sleep(CHECK_PATIENCE).await;
-            unless_busy(self.writer.check_without_lock(&job).await)
+            unless_busy(self.writer.check_without_lock(&job, tasks).await)
         };
         tokio::select! {
             Some(reply) = in_turn, if has_room => reply,
@@ -111,7 +111,7 @@ impl BatchWriter {
             // Calls that arrive while the lock is awaited join this batch.
             let write = self.begin().await;
             let is_answered =
-                |(call, sender): &PendingCall| matches!(call, Call::Check(_)) && sender.is_closed();
+                |(call, sender): &PendingCall| matches!(call, Call::Check(..)) && sender.is_closed();
             let waiting = std::iter::from_fn(|| queue.try_recv().ok()).filter(|call| !is_answered(call));
             let waiting = waiting.take(MAX_IN_BATCH - 1);
             let (calls, senders): (Vec<Call>, Vec<_>) = std::iter::once(first).chain(waiting).unzip();
@@ -141,11 +141,11 @@ impl BatchWriter {
         }
     }
 
-    async fn check_without_lock(&self, job: &Submission) -> Result<Option<Reply>> {
+    async fn check_without_lock(&self, job: &Submission, tasks: i64) -> Result<Option<Reply>> {
         // Only the writer closes a few accounts without the rest of the centre.
         let read = self.bank.read_if_current(&self.scheduler).await?.map_err(|_| Error::Busy)?;
         match credentials::is_valid(&read, &self.token).await? {
-            true => check(&read, self.cluster, job).await.map(Some),
+            true => check(&read, self.cluster, job, tasks).await.map(Some),
             false => Ok(None),
         }
     }

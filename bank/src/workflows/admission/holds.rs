@@ -3,13 +3,16 @@
 use std::collections::BTreeSet;
 
 use bursar_domain::admission::{Admitter, Answer, Decision, Mode};
-use bursar_domain::{AccountId, Amount, CentreId, Currency, HoldId, Identity, Instant, PersonId, Run};
+use bursar_domain::{
+    AccountId, Amount, CentreId, Currency, HoldId, Identity, Instant, PersonId, ProjectId, Run,
+};
 use bursar_macros::boxed;
 
 use super::Start;
 use crate::books::runs::{self, StoredRun};
 use crate::books::{holds, ledger};
 use crate::directory::clusters::Cluster;
+use crate::directory::projects;
 use crate::store::entities::{deferral, hold, waived_job};
 use crate::{Result, Write};
 
@@ -26,6 +29,7 @@ pub(super) struct HoldBatch<'a> {
     extended: Vec<(HoldId, Instant)>,
     waived: Vec<waived_job::Model>,
     deferred: BTreeSet<(AccountId, PersonId)>,
+    braked: BTreeSet<(PersonId, ProjectId)>,
     centre: CentreId,
 }
 
@@ -55,6 +59,7 @@ impl<'a> HoldBatch<'a> {
             extended: Vec::new(),
             waived: Vec::new(),
             deferred: Default::default(),
+            braked: Default::default(),
         })
     }
 
@@ -155,8 +160,13 @@ impl<'a> HoldBatch<'a> {
                 decision: answer.decision.to_string(),
                 reason: answer.reason.clone(),
             });
-        } else if answer.decision == Decision::Defer {
-            self.deferred.extend(admitter.choose_account(&request).map(|(user, account)| (account, user.id)));
+        } else if answer.decision == Decision::Defer
+            && let Ok((user, account)) = admitter.choose_account(&request)
+        {
+            match admitter.payers[&account].project.filter(|_| answer.is_braked) {
+                Some(project) => self.braked.insert((user.id, project)),
+                None => self.deferred.insert((account, user.id)),
+            };
         }
         Ok(answer)
     }
@@ -182,6 +192,7 @@ impl<'a> HoldBatch<'a> {
             deferred_at: write.now,
         };
         write.save_all(self.deferred.into_iter().map(deferral)).await?;
+        projects::note_braked(write, &self.braked).await?;
         ledger::replay(write, changed, "a job was held after its period had closed").await
     }
 }

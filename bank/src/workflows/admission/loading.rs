@@ -10,7 +10,7 @@ use bursar_macros::{boxed, use_case};
 
 use super::allowances::{self, Membership};
 use crate::books::tallies::Tallies;
-use crate::books::{billable, ledger, prepaid, rates};
+use crate::books::{billable, ledger, prepaid, rates, waiting};
 use crate::directory::accounts::{self, Account};
 use crate::directory::clusters::{self, Cluster};
 use crate::store::db::Sql;
@@ -41,6 +41,17 @@ pub(super) async fn for_jobs(
     Ok(Admitter { prepaid, ..admitter })
 }
 
+/// Lets a check warn of jobs that cost more together than their account has.
+#[boxed]
+pub(super) async fn add_waiting(read: &Read, admitter: &mut Admitter) -> Result<()> {
+    let scope = Scope::Accounts(admitter.payers.keys().copied().collect());
+    for each in waiting::waiting(read, &scope, read.now).await? {
+        let sum = admitter.waiting.entry((each.account, each.currency)).or_default();
+        *sum = sum.saturating_plus(each.amount);
+    }
+    Ok(())
+}
+
 async fn memberships(read: &Read, usernames: &[&Name]) -> Result<Vec<Membership>> {
     let memberships = sql!(
         "SELECT n.name_key AS asked, p.id AS person, p.default_account_id AS default_account, a.id AS account, m.role, EXISTS (
@@ -66,11 +77,17 @@ async fn accounts_of(read: &Read, memberships: &[Membership]) -> Result<Vec<Acco
     .await
 }
 
-/// Returns the caps that apply to the actor now.
+/// Returns the caps and weekly limits that apply to the actor now.
 #[use_case]
 pub async fn own_caps(read: &Read) -> Result<Vec<Allowance>> {
-    let username: Option<Name> = read.person().and_then(|person| person.username.parse().ok());
-    let memberships = memberships(read, &Vec::from_iter(&username)).await?;
+    allowances_of(read, read.person().map(|person| person.username.as_str()).into_iter().collect()).await
+}
+
+/// Returns the caps and weekly limits that apply to some people now, whatever the actor's scope.
+#[boxed]
+pub(crate) async fn allowances_of(read: &Read, usernames: Vec<&str>) -> Result<Vec<Allowance>> {
+    let usernames: Vec<Name> = usernames.into_iter().filter_map(|name| name.parse().ok()).collect();
+    let memberships = memberships(read, &Vec::from_iter(&usernames)).await?;
     let (accounts, mut tallies) = (accounts_of(read, &memberships).await?, Tallies::default());
     if !allowances::may_be_capped(&memberships, &accounts) {
         return Ok(Vec::new());
@@ -140,5 +157,6 @@ async fn load_since(
         users,
         allowances,
         prepaid: Vec::new(),
+        waiting: HashMap::new(),
     })
 }

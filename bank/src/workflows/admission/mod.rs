@@ -16,6 +16,7 @@ use bursar_macros::{boxed, use_case};
 pub(crate) use ahead::{Booking, cost_ahead};
 pub use batching::{AdmissionQueue, SchedulerQueue};
 pub(crate) use holds::hold_ahead;
+pub(crate) use loading::allowances_of;
 pub(crate) use loading::load_admitter;
 pub use loading::own_caps;
 pub(crate) use queue::{QueueOrder, waiting};
@@ -42,7 +43,8 @@ pub struct Start {
 
 #[derive(Debug, Clone)]
 pub enum Call {
-    Check(Submission),
+    /// A check comes with the number of tasks, which is 1 unless the job is an array.
+    Check(Submission, i64),
     Hold(Start),
     Settle(Reported),
 }
@@ -81,7 +83,7 @@ pub async fn decide(write: &Write, cluster: ClusterId, calls: &[Call]) -> Result
     for call in calls {
         match call {
             Call::Settle(report) => reports.push(report.clone()),
-            Call::Check(submission) => submissions.push(submission),
+            Call::Check(submission, _) => submissions.push(submission),
             Call::Hold(start) => {
                 submissions.push(&start.submission);
                 starts.push(start);
@@ -93,12 +95,16 @@ pub async fn decide(write: &Write, cluster: ClusterId, calls: &[Call]) -> Result
         None
     } else {
         let since = starts.iter().map(|start| start.started_at).fold(write.now, Instant::min);
-        Some(loading::for_jobs(write, &cluster, &submissions, since).await?)
+        let mut admitter = loading::for_jobs(write, &cluster, &submissions, since).await?;
+        if submissions.len() > starts.len() {
+            loading::add_waiting(write, &mut admitter).await?;
+        }
+        Some(admitter)
     };
     let mut batch = holds::HoldBatch::open(write, &cluster, &starts).await?;
     let mut reply_to = |call: &Call| match (call, &mut admitter) {
-        (Call::Check(submission), Some(admitter)) => {
-            Ok(decided(&cluster, admitter.check(&submission.request(admitter, write.now))?))
+        (Call::Check(submission, tasks), Some(admitter)) => {
+            Ok(decided(&cluster, admitter.check_array(&submission.request(admitter, write.now), *tasks)?))
         }
         (Call::Hold(start), Some(admitter)) => Ok(decided(&cluster, batch.hold(admitter, start)?)),
         _ => settled.next().map(Reply::Settled).ok_or_else(|| Error::internal("a call was left unanswered")),
@@ -110,12 +116,13 @@ pub async fn decide(write: &Write, cluster: ClusterId, calls: &[Call]) -> Result
 
 /// Answers a [`Call::Check`] as [`decide`] would.
 #[boxed]
-async fn check(read: &Read, cluster: ClusterId, job: &Submission) -> Result<Reply> {
+async fn check(read: &Read, cluster: ClusterId, job: &Submission, tasks: i64) -> Result<Reply> {
     read.require(Permission::Schedule, Target::Cluster(cluster))?;
     let cluster = clusters::by_id(read, cluster).await?;
     let mut admitter = loading::load_admitter(read, &cluster, &[&job.user]).await?;
     admitter.prepaid = prepaid::prepaid(read, job.resources.reservation.into_iter().collect()).await?;
-    Ok(decided(&cluster, admitter.check(&job.request(&admitter, read.now))?))
+    loading::add_waiting(read, &mut admitter).await?;
+    Ok(decided(&cluster, admitter.check_array(&job.request(&admitter, read.now), tasks)?))
 }
 
 fn decided(cluster: &Cluster, answer: Answer) -> Reply {

@@ -27,6 +27,11 @@ impl VisibleAccounts {
         Self([(); 2].map(|()| Scope::Accounts([account].into())))
     }
 
+    /// The email says nothing of what others have used, so a student may get it.
+    pub(crate) fn seen_only(scope: Scope) -> Self {
+        Self([scope, Scope::Accounts([].into())])
+    }
+
     pub(crate) fn covers(&self, other: &Self) -> bool {
         self.0.iter().zip(&other.0).all(|(own, other)| own.covers(other))
     }

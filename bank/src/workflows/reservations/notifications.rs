@@ -1,11 +1,10 @@
 //! The emails that follow each change of a reservation's state.
 
-use bursar_domain::PersonId;
 use bursar_macros::use_case;
 use sea_orm::{ColumnTrait, ExprTrait};
 
 use super::{Reservation, describe};
-use crate::directory::people;
+use crate::directory::{people, projects};
 use crate::store::entities::{person, reservation};
 use crate::workflows::outbox::{self, Message};
 use crate::{MailPurpose, Person, Read, ReservationState, Result, Write};
@@ -35,25 +34,13 @@ pub async fn notify(
     Ok(written)
 }
 
-/// The recipients are sorted by id, so that the emails are always written in the same order.
 async fn recipients(read: &Read, row: &reservation::Model) -> Result<Vec<Person>> {
-    let ids: Vec<PersonId> = match row.state {
-        ReservationState::Charged => return Ok(Vec::new()),
+    match row.state {
+        ReservationState::Charged => Ok(Vec::new()),
         ReservationState::Asked => {
-            read.select::<person::Entity>()
-                .where_eq(person::Column::IsAdmin, true)
-                .values([person::Column::Id])
-                .await?
+            let admins = read.select::<person::Entity>().where_eq(person::Column::IsAdmin, true);
+            people::present(read, admins.values([person::Column::Id]).await?).await
         }
-        _ => {
-            let query = "SELECT m.person_id FROM members m
-                JOIN accounts a ON a.centre_id = m.centre_id AND a.project_id = m.project_id
-                WHERE a.centre_id = ? AND a.id = ? AND m.role IN ('pi', 'manager')";
-            sql!(query, read.centre.id, row.account_id).values(read.db()).await?
-        }
-    };
-    let people = people::by_ids(read, ids.into_iter().collect()).await?;
-    let mut people: Vec<Person> = people.into_values().filter(|person| !person.is_removed).collect();
-    people.sort_by_key(|person| person.id);
-    Ok(people)
+        _ => projects::leaders(read, row.account_id).await,
+    }
 }

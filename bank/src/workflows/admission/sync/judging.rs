@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use bursar_domain::admission::{Admitter, Decision, Mode};
+use bursar_domain::admission::{Admitter, Answer, Decision, Mode};
 use bursar_domain::priority::Factors;
-use bursar_domain::{AccountId, Instant, Name, PersonId};
+use bursar_domain::{AccountId, Amount, Currency, Instant, Name, PersonId};
 use serde::{Deserialize, Serialize};
 
+use super::backlog::Backlog;
 use super::settings::ManagedAccount;
 use crate::workflows::scheduling::{Job, JudgedQueue, Member, Ranking, ReportedQueue};
 use crate::workflows::submissions::{Resources, Submission};
@@ -93,13 +94,24 @@ impl Parts {
     }
 }
 
+/// The parts of an [`Answer`] that are remembered for jobs that are alike.
+struct Judgement {
+    decision: Decision,
+    cost: Vec<(Currency, Amount)>,
+    is_braked: bool,
+}
+
+impl Judgement {
+    const UNPRICED: Self = Self { decision: Decision::Run, cost: Vec::new(), is_braked: false };
+}
+
 pub(super) fn judge(
     admitter: &mut Admitter,
     reported: ReportedQueue,
     managed: &[ManagedAccount],
     factors: impl Fn(AccountId) -> Factors,
     now: Instant,
-) -> (JudgedQueue, Demand) {
+) -> (JudgedQueue, Demand, Backlog) {
     // A job that is in the queue already can wait for funds that are still to come.
     admitter.rules.refuse_when_empty = false;
     let names: HashSet<String> = managed.iter().flat_map(ManagedAccount::keys).collect();
@@ -126,6 +138,7 @@ pub(super) fn judge(
         reported,
     };
     let (mut demand, mut alike, parts) = (Demand::default(), HashMap::new(), Parts::of(&queue));
+    let mut backlog = Backlog::default();
     let decide = |(index, job): (usize, Job<'_>)| {
         if !job.is_waiting() {
             return Decision::Run;
@@ -134,22 +147,34 @@ pub(super) fn judge(
         // A job that cannot be priced is left to its hold, which lets it run.
         let ask = || {
             let answer = queue.reported.submission_of(job.reported).consider(admitter, &others, now);
-            answer.map_or(Decision::Run, |answer| answer.decision)
+            answer.map_or(Judgement::UNPRICED, |Answer { decision, cost, is_braked, .. }| Judgement {
+                decision,
+                cost,
+                is_braked,
+            })
         };
         if alike.len() == MAX_REMEMBERED {
             alike.clear();
         }
-        let decision = match others.is_empty() {
-            true => *alike.entry((job.reported.owner, job.reported.resources)).or_insert_with(ask),
-            false => ask(),
+        let &Judgement { decision, ref cost, is_braked } = match others.is_empty() {
+            true => alike.entry((job.reported.owner, job.reported.resources)).or_insert_with(ask),
+            false => &ask(),
         };
+        let is_enforced = job.is_managed && admitter.rules.mode == Mode::Enforce;
         if let Some(member) = job.member {
             demand.accounts.entry(member.account).or_default().add(job, member.person, decision);
+            // Each part of a heterogeneous job has the cost of them all.
+            if job.is_managed && decision != Decision::Refuse && parts.first(index) == index {
+                backlog.add(*member, job.reported.tasks.into(), cost);
+            }
+            let project = admitter.payers[&member.account].project;
+            let is_kept_back = is_enforced && is_braked && !job.reported.is_blocked;
+            backlog.braked.extend(project.filter(|_| is_kept_back).map(|project| (member.person, project)));
         }
-        if job.is_managed && admitter.rules.mode == Mode::Enforce { decision } else { Decision::Run }
+        if is_enforced { decision } else { Decision::Run }
     };
     let decisions = queue.jobs().enumerate().map(decide).collect();
-    (JudgedQueue { decisions, ..queue }, demand)
+    (JudgedQueue { decisions, ..queue }, demand, backlog)
 }
 
 /// Finds a job's user and account, even if the account is closed or may not use the queue, which is then why the

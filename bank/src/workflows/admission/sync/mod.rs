@@ -2,6 +2,7 @@
 //!
 //! The queue may be left out of a sync. Limits then go by what the last one showed, so they never wait for a long queue.
 
+mod backlog;
 mod judging;
 mod saving;
 mod settings;
@@ -23,6 +24,7 @@ use crate::directory::clusters::scheduler_reports::{self, Check};
 use crate::directory::clusters::{self, Cluster};
 use crate::workflows::scheduling::{self, Event, Priority, QueueHistory, Ranking, ReportedQueue};
 use crate::{Error, Read, Result};
+use backlog::Backlog;
 use judging::Demand;
 
 /// What a queue asked for counts for this long. An agent reports even the longest queue more often.
@@ -54,6 +56,7 @@ pub struct Synced {
     survey: QueueHistory,
     ranking: Option<Ranking>,
     demand: Demand,
+    backlog: Backlog,
     inventory: Option<Inventory>,
     checks: Option<Vec<Check>>,
     places_reservations: bool,
@@ -96,13 +99,13 @@ pub async fn sync(read: &Read, cluster: ClusterId, report: SchedulerReport) -> R
         None => None,
     };
     let managed = settings::managed_accounts(read, cluster.rules.mode, inventory.as_mut()).await?;
-    let (demand, mut ranking) = match report.queue {
+    let (demand, backlog, mut ranking) = match report.queue {
         Some(queue) => {
-            let (judged, demand) = judging::judge(&mut admitter, queue, &managed, factors, read.now);
+            let (judged, demand, backlog) = judging::judge(&mut admitter, queue, &managed, factors, read.now);
             let ranking = Ranking::of(read, &cluster, judged, &events);
-            (Demand { has_large_job: ranking.has_large_job, ..demand }, Some(ranking))
+            (Demand { has_large_job: ranking.has_large_job, ..demand }, backlog, Some(ranking))
         }
-        None => (last_demand(read, &cluster).await?, None),
+        None => (last_demand(read, &cluster).await?, Backlog::default(), None),
     };
     let with_accounts = |event: Event| {
         let own = admitter
@@ -144,6 +147,7 @@ pub async fn sync(read: &Read, cluster: ClusterId, report: SchedulerReport) -> R
         survey,
         ranking,
         demand,
+        backlog,
         inventory,
         checks: report.checks,
         places_reservations: report.places_reservations,

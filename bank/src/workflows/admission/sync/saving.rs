@@ -72,6 +72,7 @@ impl Synced {
             (report.queue_version, report.demand) =
                 (version, serde_json::to_vec(&self.demand).map_err(Error::internal)?);
             update = update.set(cluster::Column::SyncedAt, write.now);
+            self.backlog.save(write, self.cluster).await?;
         }
         update.set(cluster::Column::HeardAt, write.now).run().await?;
         if let Some(checks) = &self.checks {
