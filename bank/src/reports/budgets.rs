@@ -7,12 +7,13 @@ use bursar_domain::books::{AtEnd, Kind, Pot};
 use bursar_domain::{AccountId, AllocationId, Amount, Currency, Share};
 use bursar_macros::use_case;
 use jiff::civil::Date;
+use rust_decimal::Decimal;
 
 use crate::books::{allocations, funding};
 use crate::directory::accounts::{self, Account};
-use crate::tables::{Linked, OrLabel, Quantity, Report, Row};
+use crate::tables::{Linked, Omittable, OrLabel, Quantity, Report, Row};
 use crate::workflows::budgets::{self, Budget};
-use crate::{Read, Result};
+use crate::{Read, Result, keys};
 
 /// A department's budget, or a committee's pool.
 #[derive(Row)]
@@ -31,21 +32,47 @@ pub struct BudgetRow {
     pub passed_on: Quantity,
     #[row("Used")]
     pub spent: Quantity,
-    /// The amount that can still be allocated.
+    /// The amount that can still be allocated, with any overbooking.
     #[row("Unallocated")]
     pub free: Quantity,
+    /// The factor by which a pool may be overbooked. It is null if it may not.
+    #[row("Overbooking factor")]
+    pub overbooking: Omittable<Option<Decimal>>,
+    /// How much was used of the committee's awards in this currency that have ended.
+    #[row("% of past awards used")]
+    pub past_use_percent: Omittable<Option<Share>>,
 }
 
 #[use_case]
 pub async fn list(read: &Read, account: &Account) -> Result<Report<BudgetRow>> {
-    let caption = if account.holder == accounts::Holder::Committee { "Pools" } else { "Budgets" };
-    let mut report = Report::new(caption, read.calendar());
+    let is_committee = account.holder == accounts::Holder::Committee;
+    let mut report = Report::new(if is_committee { "Pools" } else { "Budgets" }, read.calendar());
+    if !is_committee {
+        keys!(BudgetRow: overbooking, past_use_percent).iter().for_each(|key| report.omit(key));
+    }
+    let mut past_use = HashMap::new();
     for Budget { allocation, received, passed_on, spent, free } in budgets::budgets(read, account).await? {
         let (from, through) = allocations::days_of(allocation.period, read.calendar());
         let [received, passed_on, spent, free] =
             [received, passed_on, spent, free].map(|amount| Quantity::new(amount, &allocation.currency));
         let (key, currency) = (allocation.key, allocation.currency);
-        report.rows.push(BudgetRow { key, currency, from, through, received, passed_on, spent, free });
+        if is_committee && !past_use.contains_key(&currency) {
+            past_use.insert(currency.clone(), budgets::past_use(read, account, &currency).await?);
+        }
+        let overbooking = Omittable(Some(account.terms.overbooking_of(allocation.id)));
+        let past_use_percent = Omittable(past_use.get(&currency).copied());
+        report.rows.push(BudgetRow {
+            key,
+            currency,
+            from,
+            through,
+            received,
+            passed_on,
+            spent,
+            free,
+            overbooking,
+            past_use_percent,
+        });
     }
     Ok(report)
 }

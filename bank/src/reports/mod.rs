@@ -18,6 +18,7 @@ pub mod names;
 pub mod outbox;
 pub mod people;
 pub mod projects;
+pub mod pull_backs;
 pub mod queue;
 pub mod rates;
 pub mod requests;

@@ -13,7 +13,6 @@ use bursar_macros::use_case;
 use jiff::civil::Date;
 
 use crate::books::ledger;
-use crate::directory::accounts::Holder;
 use crate::directory::{clusters, committees};
 use crate::store::watch::{Snapshot, Watch};
 use crate::tables::{Quantity, Report, Row, choices};
@@ -61,15 +60,7 @@ pub async fn effects(write: &Write) -> Result<Vec<Effect>> {
     let visible = before.keys().copied().filter(|id| *id > last_account || scope.contains(*id)).collect();
     for (account, after) in ledger::snapshots(write, visible).await? {
         let before = &before[&account.id];
-        let title = match account.holder {
-            Holder::Committee => committees::all(write)
-                .await?
-                .iter()
-                .find(|each| each.account == account.id)
-                .map(|each| each.title().to_owned()),
-            _ => None,
-        }
-        .unwrap_or(account.name.clone());
+        let title = committees::title_of(write, &account).await?;
         let currencies = before.pots.iter().chain(&after.pots).map(|pot| &pot.allocation.currency);
         let currencies = currencies.chain(before.billable.keys()).chain(after.billable.keys());
         let mut currencies: Vec<&Currency> = currencies.collect::<BTreeSet<_>>().into_iter().collect();

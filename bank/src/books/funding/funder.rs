@@ -64,8 +64,8 @@ impl Grant {
 pub struct Funder<'a> {
     pub(crate) write: &'a Write,
     changed: BTreeSet<AccountId>,
-    overdraft_checks: Vec<parts::OverdraftCheck>,
-    created: BTreeSet<AllocationId>,
+    pub(super) overdraft_checks: Vec<parts::OverdraftCheck>,
+    pub(super) created: BTreeSet<AllocationId>,
     exported: Vec<ExportedMovement>,
 }
 

@@ -146,6 +146,14 @@ pub(super) fn overdraft_checks(before: Option<&Allocation>, after: &Allocation) 
     checks
 }
 
+/// Checks a budget now, and on each day on which a part left it.
+pub(super) fn checks_of_all(budget: &Allocation, parts: &[Pot]) -> Vec<OverdraftCheck> {
+    let days = parts.iter().map(|part| Some(leaves_at(&part.allocation)));
+    days.chain([None])
+        .map(|at| OverdraftCheck { changed: budget.key.clone(), budget: budget.id, at })
+        .collect()
+}
+
 /// Runs the latest check first, so that the error names the part that is one too many.
 pub(super) async fn refuse_overdrafts(
     read: &Read,
@@ -158,8 +166,9 @@ pub(super) async fn refuse_overdrafts(
     {
         let Some(budget) = allocations::with_id(read, budget).await? else { continue };
         let at = at.map_or(nearest_to_now(read, &budget), |at| close_of_day(read, at));
-        if let Some(free) = free_to_pass_on(read, &budget, at, new).await?.filter(|free| *free < Amount::ZERO)
-        {
+        let Some(free) = free_to_pass_on(read, &budget, at, new).await? else { continue };
+        let free = free.plus(super::overbooked(read, &budget).await?)?;
+        if free < Amount::ZERO {
             let lack = format!("{} {}", free.negated()?.in_units(), budget.currency);
             return Err(Error::Conflict(match changed == budget.key {
                 true => {

@@ -64,6 +64,17 @@ pub async fn open(read: &Read, name: &str) -> Result<(Account, Committee)> {
     Ok((account, committee.ok_or_else(|| Error::no_such("committee", name))?))
 }
 
+/// People know a committee by its title, and any other account by its name.
+#[boxed]
+pub(crate) async fn title_of(read: &Read, account: &Account) -> Result<String> {
+    let committees = if account.holder == Holder::Committee { all(read).await? } else { Vec::new() };
+    Ok(committees
+        .iter()
+        .find(|each| each.account == account.id)
+        .map_or(account.name.as_str(), Committee::title)
+        .to_owned())
+}
+
 /// A committee's settings. A field that is `None` stays as it is, and `Some(None)` clears it.
 pub struct Declaration {
     pub name: Name,

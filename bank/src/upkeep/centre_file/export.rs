@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::choices::Choices;
 use super::values::Gpus;
-use super::{billing, left_out};
+use super::{billing, left_out, pull_backs};
 use crate::books::{allocations, rates};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::people::ErasedName;
@@ -288,7 +288,10 @@ impl<'a> Exporter<'a> {
                 "pace_margin": row.pace_margin,
             });
             let own = self.accounts.iter().find(|account| account.name == row.name.value);
-            own.inspect(|own| self.choices.describe_account(own.id, &mut department));
+            if let Some(own) = own {
+                self.choices.describe_account(own.id, &mut department);
+                department["pull_backs"] = pull_backs::export(self.read, own).await?;
+            }
             let id = own.and_then(|own| own.department_id);
             let former = id.and_then(|id| tree.former_parents(id));
             department["former_parents"] =
@@ -316,6 +319,7 @@ impl<'a> Exporter<'a> {
                 committee[key] =
                     json!(account.department_id.and_then(|id| roles.get(&(id.into(), role.to_string()))));
             }
+            committee["pull_backs"] = pull_backs::export(self.read, account).await?;
             let round = |row: RoundRow| {
                 json!({
                     "name": row.round.value,
@@ -377,6 +381,7 @@ impl<'a> Exporter<'a> {
                 ("members", holders(Role::Member)),
                 ("requires", json!(account.terms.requires)),
                 ("caps", caps.collect()),
+                ("weekly_limit", json!(account.brake_percent)),
                 ("paid", equipment.map(|each| self.during(each.period, hardware(&each.hardware))).collect()),
                 ("recharge", json!(shares.get(account.name.as_str()))),
                 ("condo", json!(shares.get(format!("{}-condo", account.name).as_str()))),
@@ -420,6 +425,8 @@ impl<'a> Exporter<'a> {
 
     async fn grants(&self) -> Result<Vec<Value>> {
         let (clusters, keys) = (clusters::all(self.read).await?, self.keys());
+        let factors: HashMap<_, _> =
+            self.accounts.iter().flat_map(|own| own.terms.overbooking.iter().copied()).collect();
         let grant = |each: &Allocation| {
             let limited_to = clusters.iter().filter(|cluster| each.clusters.contains(&cluster.id));
             let mut object = self.during(
@@ -427,6 +434,7 @@ impl<'a> Exporter<'a> {
                 json!({"key": each.key, "account": self.names[&each.account], "amount": each.size().exact(), "currency": each.currency}),
             );
             object["clusters"] = limited_to.map(|cluster| cluster.name.as_str()).collect();
+            object["overbooking"] = json!(factors.get(&each.id));
             object["subsidy"] = json!(
                 (each.is_subsidy || (each.kind.parent().is_some() && !each.currency.is_su()))
                     .then_some(each.is_subsidy)

@@ -12,6 +12,7 @@ use super::Applier;
 use super::syntax::{Allocation, Cap, Equipment, Movement, Project, Recharge};
 use super::values::{Day, Gpus, given};
 use super::window::Window;
+use crate::books::allocations;
 use crate::books::funding::{self, ExportedMovement, Funder, Grant};
 use crate::directory::accounts::{self, Account};
 use crate::directory::{clusters, currencies, projects};
@@ -37,12 +38,20 @@ impl Applier<'_> {
             if !project.get_ref().caps.is_empty() {
                 self.cap_project(&main, project).await?;
             }
+            if let Some(percent) = project.get_ref().weekly_limit {
+                let percent = Some(percent.0.into()).filter(|percent| *percent > 0);
+                self.at(project, projects::set_brake(write, &main, percent).await)?;
+            }
         }
         for allocation in window.of(allocation_order).iter().map(|position| &file.allocations[*position]) {
             let wanted = allocation.get_ref();
             let (account, size) = (self.account(&wanted.account).await?, source.number(&wanted.amount)?);
             let grant = self.grant(wanted, size).await.map_err(source.blame(allocation))?;
             self.at(allocation, funder.grant(&account, grant).await)?;
+            if let Some(factor) = wanted.overbooking {
+                let (_, pool) = allocations::find(write, wanted.key.0.as_str()).await?;
+                self.at(allocation, funder.overbook(&pool, factor).await)?;
+            }
         }
         for limit in window.of(&file.credit_limits) {
             let wanted = limit.get_ref();

@@ -8,6 +8,7 @@ mod declaring;
 mod export;
 mod funds;
 mod left_out;
+mod pull_backs;
 mod rules;
 mod source;
 mod syntax;
@@ -118,6 +119,7 @@ impl CentreFile {
             applier.queue_access().await?;
             applier.adopted_accounts().await?;
             applier.committees().await?;
+            applier.pull_backs().await?;
             billing::declare(write, source, file).await?;
         }
         Ok(())

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::billing;
+use super::pull_backs::PullBack;
 use super::values::{Day, GpuRates, Gpus, Hours, OneOrMore, Secret, Text, Within, Zone, given};
 use crate::ClaimIs;
 use crate::directory::{clusters, people, providers};
@@ -286,6 +287,8 @@ pub(super) struct Project {
     pub requires: Option<Vec<String>>,
     #[serde(default)]
     pub caps: Vec<Spanned<Cap>>,
+    /// A percentage, where 0 removes the limit.
+    pub weekly_limit: Option<Within<0, 100>>,
     pace_margin: Option<Within<0, 100>>,
     #[serde(default)]
     awaits_pi: bool,
@@ -360,6 +363,7 @@ pub(super) struct Allocation {
     pub made: Option<Day>,
     pub at_end: Option<AtEnd>,
     pub subsidy: Option<bool>,
+    pub overbooking: Option<Decimal>,
 }
 
 #[derive(Deserialize)]
@@ -445,6 +449,7 @@ pub(super) struct Department {
     pub former_parents: Option<Vec<Earlier>>,
     pub burst_through: Option<Day>,
     pub pace_margin: Option<Within<0, 100>>,
+    pub pull_backs: Option<Vec<Spanned<PullBack>>>,
 }
 
 #[derive(Deserialize)]
@@ -535,6 +540,7 @@ pub(super) struct Committee {
     pub reviewers: Vec<Text<Name>>,
     #[serde(default)]
     pub rounds: Vec<Spanned<Round>>,
+    pub pull_backs: Option<Vec<Spanned<PullBack>>>,
 }
 
 #[derive(Deserialize)]

@@ -8,8 +8,9 @@ mod parts;
 mod reading;
 
 use bursar_domain::books::{Allocation, Pot};
-use bursar_domain::{AllocationId, Amount, Instant, Name};
+use bursar_domain::{AllocationId, Amount, Currency, Instant, Name, Share};
 use bursar_macros::{boxed, use_case};
+use rust_decimal::Decimal;
 
 pub use apply::{GridChangeRow, apply};
 pub use fill::{Fill, fill};
@@ -20,7 +21,7 @@ pub use reading::{ParsedSheet, read_sheet};
 
 use crate::books::{allocations, funding, ledger};
 use crate::directory::accounts::Account;
-use crate::{Error, Read, Result};
+use crate::{Error, Read, Result, Write};
 
 /// Formats an amount for a cell of the grid, where 0 is empty.
 pub fn cell_text(amount: bursar_domain::Amount) -> String {
@@ -34,6 +35,7 @@ pub struct Budget {
     pub passed_on: Amount,
     /// What the jobs of the budget's parts have spent, at any depth.
     pub spent: Amount,
+    /// What may still be passed on includes any overbooking.
     pub free: Amount,
 }
 
@@ -56,11 +58,39 @@ pub async fn budgets(read: &Read, account: &Account) -> Result<Vec<Budget>> {
             }
         }
         let has_ended = pot.allocation.period.end <= read.now;
-        let free = if has_ended { Amount::ZERO } else { funding::free(read, &pot).await? };
+        let overbooked = account.terms.overbooked(&pot.allocation)?;
+        let free =
+            if has_ended { Amount::ZERO } else { funding::free(read, &pot).await?.plus(overbooked)? };
         let spent = Amount::sum(parts.iter().map(|part| part.spent))?;
         budgets.push(Budget { allocation: pot.allocation, received, passed_on, spent, free });
     }
     Ok(budgets)
+}
+
+/// The share of a committee's awards in a currency that was used, among those that have ended.
+#[use_case]
+pub async fn past_use(read: &Read, committee: &Account, currency: &Currency) -> Result<Option<Share>> {
+    let pools =
+        own_pots(read, committee).await?.into_iter().filter(|pot| pot.allocation.currency == *currency);
+    let pools = Vec::from_iter(pools.map(|pot| pot.allocation.id));
+    let mut ended = funding::parts_below(read, pools.clone()).await?;
+    ended.retain(|Pot { allocation: own, .. }| own.period.end <= read.now && !own.is_cancelled());
+    let awards =
+        ended.iter().filter(|pot| pot.allocation.kind.parent().is_some_and(|parent| pools.contains(&parent)));
+    let awarded = Amount::sum(awards.map(|pot| pot.allocation.amount))?;
+    Ok(Share::of(Amount::sum(ended.iter().map(|pot| pot.spent))?.steps(), awarded.steps()))
+}
+
+/// Sets the factor by which a pool that has not ended may be overbooked, and returns the pool.
+#[use_case]
+pub async fn overbook(write: &Write, committee: &Account, key: &str, factor: Decimal) -> Result<Allocation> {
+    let pool = find_budget(write, committee, Some(key)).await?.ok_or_else(Error::no_such_page)?.allocation;
+    if pool.period.end <= write.now {
+        return Err(Error::Conflict(format!("the pool {} has ended", pool.key)));
+    }
+    let mut funder = funding::Funder::new(write);
+    funder.overbook(&pool, factor).await?;
+    funder.finish("a pool's overbooking was changed").await.map(|()| pool)
 }
 
 async fn own_pots(read: &Read, account: &Account) -> Result<Vec<Pot>> {

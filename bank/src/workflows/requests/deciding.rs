@@ -26,7 +26,7 @@ pub struct Agenda {
 
 /// Requests that would be paid for by one pool or budget.
 pub struct AgendaGroup {
-    /// The pool or budget, and what is free in it. It is `None` for extensions, and where there is none in the
+    /// The pool or budget, and what may be awarded from it. It is `None` for extensions, and where there is none in the
     /// currency.
     pub funds: Option<(Allocation, Amount)>,
     /// The amount of those funds that unpublished decisions in other rounds would award.
@@ -99,7 +99,8 @@ pub(super) async fn group_by_pool(
     let mut groups = vec![];
     for pot in allocations::pots(read, &Scope::Accounts([addressee].into())).await? {
         if !pot.allocation.is_cancelled() && pot.allocation.period.end > read.now {
-            let free = funding::free(read, &pot).await?;
+            let free =
+                funding::free(read, &pot).await?.plus(funding::overbooked(read, &pot.allocation).await?)?;
             groups.push(AgendaGroup {
                 funds: Some((pot.allocation, free)),
                 drafted_elsewhere: Amount::ZERO,

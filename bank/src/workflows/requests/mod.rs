@@ -6,6 +6,7 @@ mod attachments;
 mod comments;
 mod deciding;
 mod drafting;
+mod fitting;
 mod notifications;
 mod publishing;
 mod reviews;
@@ -25,6 +26,7 @@ pub use attachments::{MAX_ATTACHMENT_BYTES, attach, attachment, detach};
 pub use comments::comment;
 pub use deciding::{Agenda, AgendaGroup, AgendaItem, DecisionInput, agenda, decide, send_back};
 pub use drafting::{Draft, begin, edit, submit, withdraw};
+pub use fitting::{Fit, FittedRow, fit_to_pool};
 pub(crate) use notifications::REMINDER_SECONDS;
 pub use notifications::{Compose, Event, Notification, remind};
 pub use publishing::{PublishedDecisionRow, publish};
@@ -123,6 +125,16 @@ impl Request {
                 self.state.label().to_lowercase()
             ))),
             _ => Ok(()),
+        }
+    }
+
+    /// Names the request in an error, where several are dealt with at once.
+    fn blame(&self, error: Error) -> Error {
+        match error {
+            Error::Invalid { message, .. } | Error::Conflict(message) => {
+                Error::Conflict(format!("request {}: {message}", self.id.0))
+            }
+            other => other,
         }
     }
 
@@ -282,7 +294,7 @@ async fn refresh_state(write: &Write, id: RequestId) -> Result<Request> {
 }
 
 /// Tidies free text that someone has written, and refuses it if it is too long.
-fn prose(field: &'static str, text: &str) -> Result<String> {
+pub(crate) fn prose(field: &'static str, text: &str) -> Result<String> {
     const MAX_CHARACTERS: usize = 20_000;
     let text = text.trim().replace("\r\n", "\n");
     match text.chars().nth(MAX_CHARACTERS) {

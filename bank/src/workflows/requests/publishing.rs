@@ -77,19 +77,14 @@ pub async fn publish(
     let each_once =
         Vec::from_iter(items.iter().filter(|(item, _)| item.is_main()).map(|(item, _)| item.request.clone()));
     for mut request in each_once {
-        let (award, number, mut department) = (request.award(), request.id.0, None);
+        let (award, mut department) = (request.award(), None);
         if let Some(award) = &award {
             let budgets = Vec::from_iter(
                 (items.iter().filter(|(item, _)| item.request.id == request.id))
                     .filter_map(|(_, funds)| Some(&funds.as_ref()?.0)),
             );
             let made = make_award(&write, &mut funder, &request, award, &budgets).await;
-            let Made { account, is_new, allocations } = made.map_err(|error| match error {
-                Error::Invalid { message, .. } | Error::Conflict(message) => {
-                    Error::Conflict(format!("request {number}: {message}"))
-                }
-                other => other,
-            })?;
+            let Made { account, is_new, allocations } = made.map_err(|error| request.blame(error))?;
             (request.row.account_id, request.row.award_id) = (Some(account), allocations.first().copied());
             request.row.other_award_ids = to_json(&allocations.get(1..).unwrap_or_default())?;
             if is_new {
