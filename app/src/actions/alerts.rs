@@ -60,8 +60,8 @@ const THROUGH: Field = Field::new("through", "Last day of the planned heavy use"
 pub(crate) static PLANNED: Action = Action {
     label: "Save",
     title: "Pause alerts about fast spending in {name}",
-    about: "Until the end of that day, nobody is emailed because the project or one member spends fast. \
-        Emails about funds that are low or used up are still sent.",
+    about: "Until the end of that day, nobody is emailed because the project spends faster or more slowly than the time \
+        passes, or has many jobs waiting. Emails about funds that are low or used up are still sent.",
     done: "The pause of the alerts for {name} is saved.",
     endpoint: (Verb::Put, "/projects/{name}/planned-burst"),
     page: below_centre(PlannedBurstPath::PATH),

@@ -1,20 +1,26 @@
 //! Committees, their members and their rounds.
 
 use bursar_bank::directory::committees::{self, Declaration};
+use bursar_bank::reports::budgets::BudgetRow;
 use bursar_bank::reports::committees::{CommitteeRow, RoundRow};
 use bursar_bank::reports::departments::AppointmentRow;
+use bursar_bank::workflows::budgets;
 use bursar_bank::workflows::requests::{self, RoundDeclaration};
 use bursar_bank::{Result, reports};
 use bursar_domain::Name;
 use bursar_domain::access::Permission;
+use rust_decimal::Decimal;
 
 use super::departments::USERNAME;
-use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, refuse_existing, run, subject};
+use super::{
+    Action, ActionContext, Confirmation, DEFAULTS, Outcome, Requires, Verb, refuse_existing, run, subject,
+};
 use crate::listings;
 use crate::routes::{CommitteePath, OfficePage};
 use crate::ui::form::{Control, Field, Form, Options};
+use crate::ui::phrases;
 
-pub(super) static ALL: &[&Action] = &[&ADD, &EDIT, &APPOINT, &DISMISS, &ROUND];
+pub(super) static ALL: &[&Action] = &[&ADD, &EDIT, &APPOINT, &DISMISS, &ROUND, &OVERBOOK];
 
 const NAME: Field = Field::new("name", "Short name", Control::Name)
     .hint("One word, such as allocations. It is used in web addresses and centre files.")
@@ -190,4 +196,30 @@ async fn round(context: ActionContext<'_>) -> Result<()> {
         requests::rename_round(write, &committee, &former, &wanted.name).await?;
     }
     requests::declare_round(write, &committee, wanted).await
+}
+
+const FACTOR: Field = Field::new("overbooking", "Overbooking factor", Control::Number).hint(
+    "From 1 to 3. With 1.25, a pool of 100,000 SU can award 125,000 SU. Leave this empty for no overbooking.",
+);
+
+pub(crate) static OVERBOOK: Action = Action {
+    label: "Save the factor",
+    title: "Overbook {key}",
+    about: "Awards are seldom used in full, so a committee can award more than a pool has. Every award can still be used in \
+        full. If they all are, jobs get more time than the centre gave the committee.",
+    done: "The overbooking of {key} is saved.",
+    endpoint: (Verb::Put, "/committees/{name}/pools/{key}/overbooking"),
+    page: "/committees/{name}/pools/{key}/overbook",
+    fields: &[FACTOR],
+    confirmation: Confirmation::Preview,
+    subject: subject!(listings::POOLS, BudgetRow { key, overbooking }),
+    run: run!(overbook),
+    ..BY_THE_CHAIR
+};
+
+async fn overbook(ActionContext { write, form, .. }: ActionContext<'_>) -> Result<Outcome> {
+    let ((committee, _), factor) = (committees::open(write, form.text("name")).await?, form.given(&FACTOR)?);
+    let pool = budgets::overbook(write, &committee, form.text("key"), factor.unwrap_or(Decimal::ONE)).await?;
+    let past_use = budgets::past_use(write, &committee, &pool.currency).await?;
+    Ok(Outcome { warning: Some(phrases::overbooking(factor, past_use)), ..Outcome::default() })
 }

@@ -5,6 +5,7 @@ pub(crate) mod access;
 pub(crate) mod adoption;
 pub mod alerts;
 pub mod billing;
+pub(crate) mod brake;
 pub mod budgets;
 pub mod centres;
 pub mod choices;
@@ -20,6 +21,7 @@ pub(crate) mod movements;
 pub(crate) mod people;
 pub mod prices;
 pub(crate) mod projects;
+pub mod pull_backs;
 pub(crate) mod rates;
 pub(crate) mod recurring;
 pub(crate) mod refilling;
@@ -75,6 +77,8 @@ pub fn all() -> impl Iterator<Item = &'static Action> {
         recurring::ALL,
         choices::ALL,
         alerts::ALL,
+        brake::ALL,
+        pull_backs::ALL,
         adoption::ALL,
         imports::ALL,
         scheduler_accounts::ALL,

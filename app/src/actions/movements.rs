@@ -1,4 +1,4 @@
-//! Deposits, withdrawals, transfers and refunds.
+//! Deposits, withdrawals, transfers, giving funds back, and refunds.
 
 use bursar_bank::books::funding::{self, Movement, Side};
 use bursar_bank::books::runs;
@@ -11,10 +11,10 @@ use bursar_domain::access::Permission;
 
 use super::funding::{ACCOUNT, AMOUNT, CURRENCY};
 use super::{Action, ActionContext, Confirmation, DEFAULTS, Outcome, Requires, Verb, run, subject};
-use crate::routes::{RefundPath, below_centre};
+use crate::routes::{GiveBackPath, RefundPath, below_centre};
 use crate::ui::form::{Control, Field, Options};
 
-pub(super) static ALL: &[&Action] = &[&DEPOSIT, &WITHDRAW, &TRANSFER, &REFUND];
+pub(super) static ALL: &[&Action] = &[&DEPOSIT, &WITHDRAW, &TRANSFER, &GIVE_BACK, &REFUND];
 
 const MOVEMENT: Action = Action {
     fields: &[ACCOUNT, AMOUNT, CURRENCY, REASON],
@@ -87,6 +87,30 @@ async fn move_funds(context: &ActionContext<'_>, from: Option<Account>, to: Opti
         Movement { from, to, amount: form.needed(&AMOUNT)?, currency, reason: form.needed(&REASON)? },
     )
     .await
+}
+
+const ALLOCATION: Field = Field::new("allocation", "Allocation", Control::Lookup(Options::Returnable));
+const NOTE: Field = Field::new("note", "Note", Control::Line).hint("Optional. It appears on the statement.");
+
+pub(crate) static GIVE_BACK: Action = Action {
+    label: "Give it back",
+    title: "Give back funds that {name} will not use",
+    about: "Others can then use them before they expire. They return to the pool or budget that they came from, or else to the \
+        centre. You cannot take them back again, but you can ask for more later.",
+    endpoint: (Verb::Post, "/projects/{name}/returns"),
+    page: below_centre(GiveBackPath::PATH),
+    fields: &[ALLOCATION, AMOUNT, NOTE],
+    requires: Requires::To(Permission::Manage),
+    suggested: &["allocation", "amount"],
+    run: run!(give_back),
+    ..MOVEMENT
+};
+
+async fn give_back(context: ActionContext<'_>) -> Result<Outcome> {
+    let (account, form) = (context.account().await?, context.form);
+    let (key, amount) = (form.filled(ALLOCATION.name), form.needed(&AMOUNT)?);
+    let outcome = funding::give_back(context.write, &account, key, amount, form.given(&NOTE)?).await?;
+    Ok(Outcome { notice: Some(format!("Thank you. You have given back {outcome}.")), ..Outcome::default() })
 }
 
 const PART: Field =

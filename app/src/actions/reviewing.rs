@@ -4,7 +4,7 @@ use bursar_bank::reports::committees::RoundRow;
 use bursar_bank::reports::requests::DecisionRow;
 use bursar_bank::tables::Row;
 use bursar_bank::workflows::requests::{
-    self, Agenda, AssignmentRow, DecisionInput, PublishedDecisionRow, Request, Reviewer,
+    self, Agenda, AssignmentRow, DecisionInput, Fit, FittedRow, PublishedDecisionRow, Request, Reviewer,
 };
 use bursar_bank::{Error, Result};
 use bursar_domain::access::Permission;
@@ -27,6 +27,7 @@ pub(super) static ALL: &[&Action] = &[
     &RETURN,
     &DECIDE,
     &UNDECIDE,
+    &FIT,
     &PUBLISH,
     &PUBLISH_ROUND,
     &PUBLISH_AS_OFFICER,
@@ -269,6 +270,42 @@ pub(crate) static UNDECIDE: Action = Action {
 
 async fn undecide(context: ActionContext<'_>) -> Result<()> {
     requests::decide(context.write, &context.request().await?, None).await
+}
+
+const FLOOR: Field = Field::new("floor_percent", "Floor, in % of what the reviewers recommend", Control::Integer(0, 100))
+    .hint("Each request gets this much before any gets more. With 0, the best are funded in full and the rest get nothing.")
+    .initially("50");
+const LOWEST: Field = Field::new("lowest_score", "Decline requests with a mean score under", Control::Number)
+    .hint("Optional. Scores are from 1 to 5.");
+const KEEPS: Field =
+    Field::new("keep_drafts", "Keep the decisions that are drafted already", Control::Flag).initially("true");
+
+pub(crate) static FIT: Action = Action {
+    label: "Save as drafts",
+    title: "Fit the awards of {name} to the pool",
+    about: "Bursar proposes an award for each request that has a score. From the best score down, each gets the floor, and then \
+        the rest of what its reviewers recommend, until the pool is empty. You can change the drafts before you publish them.",
+    done: "The proposed awards are saved as drafts. No applicant sees them yet.",
+    endpoint: (Verb::Post, "/committees/{name}/fit"),
+    page: "/committees/{name}/fit",
+    fields: &[ROUND, FLOOR, LOWEST, KEEPS],
+    confirmation: Confirmation::Preview,
+    requires: Requires::To(Permission::Review),
+    keys: &["round"],
+    outcome_rows: Some(FittedRow::TYPE),
+    run: run!(fit),
+    ..DEFAULTS
+};
+
+async fn fit(context: ActionContext<'_>) -> Result<Outcome> {
+    let form = context.form;
+    let fit = Fit {
+        floor_percent: form.given(&FLOOR)?.unwrap_or(0),
+        lowest_score: form.given(&LOWEST)?,
+        keeps_drafts: form.given(&KEEPS)?.unwrap_or(true),
+    };
+    let report = requests::fit_to_pool(context.write, &agenda(&context).await?, &fit).await?;
+    Ok(Outcome { table: Some(report.table()), ..Outcome::default() })
 }
 
 const PUBLISHING: Action = Action {

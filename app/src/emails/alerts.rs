@@ -3,17 +3,20 @@
 use bursar_bank::Centre;
 use bursar_bank::books::usage::Spender;
 use bursar_bank::directory::accounts::{Account, Holder};
-use bursar_bank::workflows::alerts::{About, Concern, Digest, Directory, Finding, Health, IdleJob, Status};
+use bursar_bank::workflows::alerts::{
+    About, Concern, Crowd, Digest, Directory, Finding, Health, IdleJob, Queuer, Status,
+};
 use bursar_bank::workflows::outbox::Message;
 use bursar_domain::alerts::Kind;
 use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
-use bursar_domain::{Amount, Currency, Share, Unit, clock_time, counted, long_day};
+use bursar_domain::{Amount, Currency, Share, Unit, Usage, clock_time, counted, long_day};
 
 use super::layout::{Draft, Gauge};
 use crate::portal::PublicUrl;
 use crate::routes::{
-    Address, AdminHoldsPath, BillingPath, CapPath, JobPath, NewRequestPath, PlannedBurstPath, ProjectPath,
+    Address, AdminHoldsPath, BillingPath, CapPath, GiveBackPath, JobPath, NewRequestPath, PlannedBurstPath,
+    ProjectPath,
 };
 use crate::ui::phrases::{
     basis, billing_terms, funds_of, moment, month_so_far, pace, percent, run_out_day, verdict,
@@ -113,17 +116,21 @@ fn headline(centre: &Centre, directory: &Directory, finding: &Finding) -> String
             )
         }
         (_, Some(health)) if finding.kind == Kind::Pace => pace(health),
-        (_, Some(health)) if finding.kind == Kind::Forecast && health.meter.is_some() => {
-            format!(
-                "{name} will be billed from about {}, when its allocation runs out",
-                run_out_day(health, &centre.calendar).unwrap_or_default()
-            )
+        (About::Queue(_), _) => format!("The waiting jobs of {name} could cost more than it has"),
+        (_, Some(health)) if finding.kind == Kind::Unused => {
+            format!("Much of the {} of {name} may go unused", funds_of(health))
         }
         (_, Some(health)) if finding.kind == Kind::Forecast => {
-            format!(
-                "{name} will run out of funds around {}",
-                run_out_day(health, &centre.calendar).unwrap_or_default()
-            )
+            match (run_out_day(health, &centre.calendar), health.meter.is_some()) {
+                (Some(day), true) => {
+                    format!("{name} is likely to be billed from about {day}, when its allocation runs out")
+                }
+                (Some(day), false) => format!("{name} is likely to run out of funds around {day}"),
+                (None, true) => {
+                    format!("It is possible that {name} uses up its allocation soon, and is then billed")
+                }
+                (None, false) => format!("It is possible that {name} runs out of funds soon"),
+            }
         }
         _ if finding.kind == Kind::Empty
             && finding.account.as_ref().is_some_and(|account| account.holder == Holder::Department) =>
@@ -225,6 +232,9 @@ impl Writer<'_> {
     fn funds(&mut self, account: &Account, concerns: &[Concern<'_>]) {
         let mut shown: Vec<&Health> = Vec::new();
         for Concern { finding, .. } in concerns {
+            if let (About::Queue(crowd), Some(health)) = (&finding.about, &finding.health) {
+                self.crowd(crowd, health);
+            }
             match (&finding.about, finding.health.as_deref()) {
                 (About::Share(pot, available), _) => {
                     let [available, whole] = [available.or_zero_if_negative(), pot.allocation.amount]
@@ -282,6 +292,25 @@ _ => billing_terms(meter, &self.centre.calendar),
             .links(links);
     }
 
+    fn crowd(&mut self, Crowd { jobs, cost, members }: &Crowd, health: &Health) {
+        let amount = |amount: Amount| amount.readable(&health.standing.currency);
+        let item = |own: &Queuer| {
+            (
+                self.directory.name_of(&own.username).to_owned(),
+                format!("{} in {}", amount(own.cost), counted(own.jobs, "job")),
+            )
+        };
+        let items = Vec::from_iter(members.iter().take(MAX_LISTED).map(item));
+        self.draft
+            .paragraph(format!(
+                "The {} could cost {} at their time limits, and {} is available. Jobs that end early cost less.",
+                counted(*jobs, "waiting job"),
+                amount(*cost),
+                amount(health.spendable)
+            ))
+            .list("Whose jobs are waiting", items);
+    }
+
     fn standing(&mut self, health: &Health) {
         let (standing, calendar) = (&health.standing, &self.centre.calendar);
         let amount = |amount: Amount| amount.readable(&standing.currency);
@@ -330,7 +359,14 @@ _ => billing_terms(meter, &self.centre.calendar),
         let (name, mut links) = (account.name.as_str(), Vec::new());
         let (is_in_charge, findings) =
             (concerns[0].is_in_charge, || concerns.iter().map(|concern| concern.finding));
-        let is_only_ending = findings().all(|finding| finding.kind == Kind::Ending);
+        let is_only_ending = findings().all(|finding| matches!(finding.kind, Kind::Ending | Kind::Unused));
+        let spare =
+            findings().filter(|finding| is_in_charge && matches!(finding.kind, Kind::Ending | Kind::Unused));
+        let spare = spare
+            .filter_map(|finding| finding.health.as_deref())
+            .find(|health| health.status() == Status::Unused);
+        let give_back = spare.and_then(|health| GiveBackPath::suggesting(&self.centre.slug, health));
+        links.extend(give_back.map(|page| ("Give some back".into(), page)));
         if is_in_charge && account.holder == Holder::Project && !is_only_ending {
             links.extend(self.cap(account, concerns, spenders));
         }
@@ -373,7 +409,7 @@ _ => billing_terms(meter, &self.centre.calendar),
         links.into_iter().map(|(label, page)| (label, self.public_url.to(page))).collect()
     }
 
-    /// Returns a link to cap the member who had a burst, or else the largest user who is a member. It suggests what they have
+    /// Returns a link to cap the member who had a burst or queued the most, or else the largest user who is a member. It suggests what they have
     /// spent so far.
     fn cap(
         &self,
@@ -382,11 +418,21 @@ _ => billing_terms(meter, &self.centre.calendar),
         spenders: &[Spender],
     ) -> Option<(String, Address)> {
         let standing = &concerns.iter().find_map(|concern| concern.finding.health.as_deref())?.standing;
-        let burst = concerns.iter().find_map(|concern| concern.finding.person.as_ref());
+        let culprit = concerns.iter().find_map(|concern| match &concern.finding.about {
+            About::Queue(crowd) => Some(&crowd.members.first()?.username),
+            _ => Some(&concern.finding.person.as_ref()?.1),
+        });
+        // Someone who has only queued jobs has spent nothing yet.
+        let newcomer = culprit.map(|name| Spender {
+            username: name.clone(),
+            usage: Usage::default(),
+            share: Share::default(),
+        });
         let spender = spenders
             .iter()
+            .chain(&newcomer)
             .filter(|spender| self.directory.is_member(account.id, &spender.username))
-            .find(|spender| burst.is_none_or(|(_, user)| *user == spender.username))
+            .find(|spender| culprit.is_none_or(|user| *user == spender.username))
             .filter(|spender| spender.username != self.reader)?;
         let page = Address::at(CapPath::new(&self.centre.slug, &account.name))
             .with("member", Some(&spender.username))

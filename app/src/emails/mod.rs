@@ -2,8 +2,10 @@
 
 mod alerts;
 mod billing;
+mod brake;
 mod layout;
 mod mailings;
+mod pull_backs;
 mod requests;
 mod reservations;
 
@@ -14,9 +16,11 @@ use bursar_bank::{Centre, Person, Read};
 
 pub use alerts::about_alerts;
 pub use billing::about_billing;
+pub use brake::{brake_answered, brake_reached};
 use layout::Draft;
 pub use layout::{RenderedEmail, render};
 pub use mailings::mailing;
+pub use pull_backs::about_pull_backs;
 pub use requests::about_requests;
 pub use reservations::about_reservation;
 

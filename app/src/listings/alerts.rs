@@ -1,11 +1,15 @@
-//! Alerts and plans.
+//! Alerts, forecasts, plans and weekly limits.
 
 use bursar_bank::reports;
-use bursar_bank::reports::alerts::{AlertQuery, AlertRow, PastAlertRow, PlanRow, PlanTotalRow, TuningRow};
+use bursar_bank::reports::alerts::{
+    AlertQuery, AlertRow, ForecastRow, PastAlertRow, PlanRow, PlanTotalRow, RecordRow, TuningRow,
+};
+use bursar_bank::reports::projects::{BrakeRow, BrakedRow};
 
 use super::{ACCOUNT, AT, Listing, rows};
 
-pub(super) static ALL: &[&Listing] = &[&ALERTS, &HISTORY, &TUNING, &PLAN, &PLANS];
+pub(super) static ALL: &[&Listing] =
+    &[&ALERTS, &HISTORY, &TUNING, &PLAN, &PLANS, &FORECASTS, &RECORD, &BRAKE, &BRAKED];
 
 pub(crate) static ALERTS: Listing = Listing {
     summary: "Active alerts",
@@ -44,4 +48,34 @@ pub(crate) static PLANS: Listing = Listing {
     path: "/plans",
     filters: &[],
     rows: rows!(PlanTotalRow, cx => reports::alerts::plans_against_capacity(cx.read).await?),
+};
+
+static FORECASTS: Listing = Listing {
+    summary: "The chance that each account's funds run out, and when",
+    path: "/forecasts",
+    filters: &[ACCOUNT, AT],
+    rows: rows!(ForecastRow, cx => {
+        reports::alerts::forecasts(cx.read, &AlertQuery { at: cx.text("at"), account: cx.text("account") }).await?
+    }),
+};
+
+pub(crate) static RECORD: Listing = Listing {
+    summary: "How the forecast would have done on the centre's last two years",
+    path: "/forecasts/record",
+    filters: &[],
+    rows: rows!(RecordRow, cx => reports::alerts::record(cx.read).await?),
+};
+
+pub(crate) static BRAKE: Listing = Listing {
+    summary: "A project's weekly limit",
+    path: "/projects/{name}/weekly-limit",
+    filters: &[],
+    rows: rows!(BrakeRow, cx => reports::projects::brake(cx.read, &cx.account().await?)),
+};
+
+pub(crate) static BRAKED: Listing = Listing {
+    summary: "The members who have reached a project's weekly limit, and the PI's answers",
+    path: "/projects/{name}/weekly-limit/answers",
+    filters: &[],
+    rows: rows!(BrakedRow, cx => reports::projects::braked(cx.read, &cx.account().await?).await?),
 };

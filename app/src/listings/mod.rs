@@ -7,6 +7,7 @@ mod centre;
 mod funds;
 pub(crate) mod gpus;
 mod jobs;
+pub(crate) mod pull_backs;
 mod requests;
 pub(crate) mod scheduling;
 pub(crate) mod stats;
@@ -142,6 +143,7 @@ pub fn all() -> impl Iterator<Item = &'static Listing> {
         gpus::ALL,
         alerts::ALL,
         scheduling::ALL,
+        pull_backs::ALL,
     ]
     .into_iter()
     .flatten()

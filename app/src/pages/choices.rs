@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bursar_bank::books::funding;
 use bursar_bank::books::packs::Measure;
 use bursar_bank::directory::accounts::{Account, Holder};
 use bursar_bank::directory::{self, accounts, clusters, currencies};
@@ -10,8 +11,8 @@ use bursar_bank::reports::stats::{ANY_GPU, UNKNOWN};
 use bursar_bank::workflows::{projects, requests};
 use bursar_bank::{Error, Read, Result, reports};
 use bursar_domain::access::Role;
-use bursar_domain::books::titles;
-use bursar_domain::{FiscalQuarter, Month, long_day};
+use bursar_domain::books::{Allocation, titles};
+use bursar_domain::{Amount, FiscalQuarter, Month, long_day};
 
 use super::{factors, other_amounts};
 use crate::actions::funding::SUBSIDY;
@@ -251,6 +252,18 @@ impl<'a> Controls<'a> {
                     (pools.rows.len() != 1).then_some("Choose a pool"),
                     pools.rows.into_iter().map(|row| (row.key.clone(), titles::title_of(&row.key))).collect(),
                 )
+            }
+            Options::Returnable => {
+                let all = funding::returnable(read, &accounts::main_of(read, project).await?).await?;
+                let choice = |(own, free): &(Allocation, Amount)| {
+                    let (title, last_day) =
+                        (titles::title_of(&own.key), long_day(read.calendar().last_day(own.period)));
+                    (
+                        own.key.clone(),
+                        format!("{title}: {} is unused, until {last_day}", free.in_full(&own.currency)),
+                    )
+                };
+                ((all.len() > 1).then_some("Choose an allocation"), all.iter().map(choice).collect())
             }
             Options::Rounds => {
                 let rounds = reports::committees::rounds(read, &accounts::find(read, project).await?).await?;

@@ -82,7 +82,7 @@ pub(crate) async fn show(path: MailPath, visit: Visit) -> PageResult {
     let mail = reports::outbox::open(&visit.read().await?, bursar_domain::MailId(path.id)).await?;
     let text = match &mail.body {
         Some(body) => body.lines().map(|line| line_with_link(&visit, line)).collect::<Html>(),
-        None => Html::of("This email contains a sign-in link, so only its recipient can read it."),
+        None => Html::of("This email contains a private link, so only its recipient can read it."),
     };
     let body = html! {
         <article class="card letter">

@@ -4,6 +4,7 @@ mod action;
 mod admin;
 mod alerts;
 mod approvals;
+mod brake;
 mod branding;
 mod calculator;
 mod choices;
@@ -61,6 +62,8 @@ pub fn router(portal: Portal) -> Router {
         .typed_get(branding::stylesheet)
         .typed_get(unsubscribe::show)
         .typed_post(unsubscribe::confirm)
+        .typed_get(brake::show)
+        .typed_post(brake::answer)
         .route_layer(from_fn_with_state(portal.clone(), middleware::identify))
         .typed_get(front::show)
         .merge(Router::new().typed_post(operator::use_link).route_layer(throttled))

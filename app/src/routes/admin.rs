@@ -11,6 +11,7 @@ paths! {
     AdminDepartmentsPath { centre: String } = "/{centre}/admin/departments";
     ExportPath { centre: String } = "/{centre}/admin/export";
     AdminFundingPath { centre: String } = "/{centre}/admin/funding";
+    AdminForecastsPath { centre: String } = "/{centre}/admin/forecasts";
     AdminHoldsPath { centre: String } = "/{centre}/admin/holds";
     ImportsPath { centre: String } = "/{centre}/admin/imports";
     ImportPath { centre: String, import: i64 } = "/{centre}/admin/imports/{import}";

@@ -35,5 +35,6 @@ paths! {
     ThemePath { centre: String } = "/{centre}/theme.css";
     UnsubscribePath { centre: String, token: String } = "/{centre}/unsubscribe/{token}";
     WastePath { centre: String } = "/{centre}/waste";
+    BrakeLinkPath { centre: String, token: String } = "/{centre}/weekly-limit/{token}";
     WorkloadPath { centre: String } = "/{centre}/workload";
 }

@@ -1,5 +1,7 @@
 //! The pages of departments and committees.
 
+use bursar_bank::directory::accounts::{Account, Holder};
+
 use super::paths;
 
 paths! {
@@ -21,9 +23,19 @@ pub(crate) enum OfficePage {
     Report,
     ShareOut,
     Publish,
+    Fit,
+    PullBacks,
 }
 
 impl OfficePage {
+    /// Returns this page's path for a department or a committee.
+    pub(crate) fn of(self, centre: &str, office: &Account) -> String {
+        match office.holder {
+            Holder::Committee => self.below(CommitteePath::new(centre, &office.name)),
+            _ => self.below(DepartmentPath::new(centre, &office.name)),
+        }
+    }
+
     /// Returns this page's path below a [`DepartmentPath`] or a [`CommitteePath`], or below the pattern of one.
     pub(crate) fn below(self, office: impl std::fmt::Display) -> String {
         let suffix = match self {
@@ -38,6 +50,8 @@ impl OfficePage {
             Self::Report => "/report",
             Self::ShareOut => "/share-out",
             Self::Publish => "/publish",
+            Self::Fit => "/fit",
+            Self::PullBacks => "/pull-backs",
         };
         format!("{office}{suffix}")
     }

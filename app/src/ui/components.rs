@@ -15,7 +15,7 @@ pub(crate) fn tone(status: Status) -> &'static str {
     match status {
         Status::OnPace | Status::Recharging | Status::Unlimited => "good",
         Status::Planned | Status::PayAsYouGo | Status::Closed => "neutral",
-        Status::RunningOut | Status::OnOtherFunds => "caution",
+        Status::Unused | Status::MayRunOut | Status::RunningOut | Status::OnOtherFunds => "caution",
         Status::Ahead | Status::NothingAvailable | Status::UsedUp | Status::AtLimit => "bad",
     }
 }

@@ -26,14 +26,14 @@ use crate::actions::{
 use crate::listings;
 use crate::pages::panel::{Layout, Panel, action_link, rows_where};
 use crate::routes::{
-    AdminAuditPath, AdminClustersPath, AdminCommitteesPath, AdminDepartmentsPath, AdminFundingPath,
-    AdminHoldsPath, AdminLedgerPath, AdminPeoplePath, AdminPersonPath, AdminPlansPath, AdminProjectsPath,
-    AdminRatesPath, AdminRefundsPath, AdminReservationsPath, AdminSettingsPath, AdminSignInPath,
-    below_centre,
+    AdminAuditPath, AdminClustersPath, AdminCommitteesPath, AdminDepartmentsPath, AdminForecastsPath,
+    AdminFundingPath, AdminHoldsPath, AdminLedgerPath, AdminPeoplePath, AdminPersonPath, AdminPlansPath,
+    AdminProjectsPath, AdminRatesPath, AdminRefundsPath, AdminReservationsPath, AdminSettingsPath,
+    AdminSignInPath, below_centre,
 };
 
 /// These sections consist only of panels, so they share one handler.
-pub(crate) static SECTIONS: [&Section; 18] = [
+pub(crate) static SECTIONS: [&Section; 19] = [
     &PEOPLE,
     &PERSON,
     &DEPARTMENTS,
@@ -43,6 +43,7 @@ pub(crate) static SECTIONS: [&Section; 18] = [
     &RATES,
     &FUNDING,
     &PLANS,
+    &FORECASTS,
     &RESERVATIONS,
     &REFUNDS,
     &HOLDS,
@@ -58,7 +59,7 @@ pub(crate) static SECTIONS: [&Section; 18] = [
 pub(super) static MENU: [(&str, &[&Section]); 5] = [
     ("", &[&overview::SECTION]),
     ("People and groups", &[&PEOPLE, &PROJECTS, &DEPARTMENTS, &COMMITTEES]),
-    ("Funds and billing", &[&FUNDING, &RATES, &REFUNDS, &BILLING, &INVOICES, &PLANS, &LEDGER]),
+    ("Funds and billing", &[&FUNDING, &RATES, &REFUNDS, &BILLING, &INVOICES, &PLANS, &FORECASTS, &LEDGER]),
     ("Clusters and jobs", &[&CLUSTERS, &imports::SECTION, &HOLDS, &RESERVATIONS]),
     ("The centre", &[&SETTINGS, &SIGN_IN, &AUDIT]),
 ];
@@ -335,6 +336,19 @@ static PLANS: Section = Section {
     about: "This compares what projects plan to use with the clusters' capacity, at 1 SU for each core-hour. \
         The capacity appears once you have entered every cluster's cores.",
     panels: &[Panel::of("plans", &listings::alerts::PLANS)],
+};
+
+static FORECASTS: Section = Section {
+    path: below_centre(AdminForecastsPath::PATH),
+    title: "Forecasts",
+    about: "Bursar has made its forecast again for days in the last two years, from what was known on each, and compared it \
+        with what happened. A forecast can be trusted if the share that ran out is near the stated chance, and if about 80% \
+        were within their range. A skill of 0 is no better than always stating the average, and 1 is perfect. A few dozen \
+        forecasts say little.",
+    panels: &[Panel {
+        empty: "Forecasts can be checked once some allocations have ended.",
+        ..Panel::of("record", &listings::alerts::RECORD)
+    }],
 };
 
 static REFUNDS: Section = Section {

@@ -74,7 +74,8 @@ pub(super) fn card(visit: &Visit, summary: &Summary, caps: &[&Allowance], now: I
         html! {
             <p class="hint">
                 {format!(
-                    "Your cap is {}. You have used {charged}, and {left} is left for new jobs.",
+                    "Your {} is {}. You have used {charged}, and {left} is left for new jobs.",
+                    cap.bound.noun(),
                     limit_of(cap),
                 )}
             </p>

@@ -1,6 +1,7 @@
 //! What needs attention, then my projects.
 
 mod cards;
+mod tasks;
 
 use axum::response::Redirect;
 use bursar_bank::directory::accounts::Holder;
@@ -11,10 +12,11 @@ use bursar_bank::workflows::alerts::{Status, Verdict};
 use bursar_bank::workflows::{admission, requests};
 use bursar_bank::{Person, reports};
 use bursar_domain::access::Role;
-use bursar_domain::admission::caps::Allowance;
+use bursar_domain::admission::caps::{Allowance, Bound};
 use bursar_domain::{Instant, long_day};
 
 use self::cards::{card, committee_card};
+pub(crate) use self::tasks::pull_back_warning;
 use super::admin::overview::{admin_tasks, checklist};
 use super::panel::{Panel, Panels};
 use super::request::{pending_tasks, reviews_left};
@@ -103,10 +105,11 @@ pub(crate) async fn show(_: HomePath, visit: Visit) -> PageResult {
         .iter()
         .filter(|summary| !summary.account.is_closed)
         .flat_map(|summary| caps_on(summary).into_iter().map(|cap| (summary.account.name.as_str(), cap)))
-        .filter(|(_, cap)| cap.charged >= cap.limit)
+        .filter(|(_, cap)| cap.bound != Bound::Brake && cap.charged >= cap.limit)
         .collect();
     items.splice(..0, reached.iter().map(|(name, cap)| reached_cap(&visit, name, cap)));
     let open = requests::open(&read).await?;
+    items.extend(tasks::tasks(&visit, &read).await?);
     items.extend(pending_tasks(&visit, &open));
     items.extend(progress.iter().flat_map(|progress| admin_tasks(&visit, progress)));
     // An officer's projects are many, and go in the table.
@@ -197,8 +200,10 @@ fn headline(summaries: &[Summary], concerns: usize, is_partial: bool) -> String 
             "No project has a current allocation.".into()
         }
         0 if any(Status::PayAsYouGo) => "Some jobs are being billed to fund codes.".into(),
-        0 if any(Status::RunningOut) => "At the recent pace, funds may run out early.".into(),
+        0 if any(Status::RunningOut) => "Some funds are likely to run out early.".into(),
+        0 if any(Status::MayRunOut) => "It is possible that some funds run out early.".into(),
         0 if any(Status::Planned) => "Heavy use is planned, so some alerts are paused.".into(),
+        0 if any(Status::Unused) => "Some funds may go unused.".into(),
         0 if any(Status::OnPace) => "Spending is on pace.".into(),
         0 => "Funds are available.".into(),
         _ if are_all(&[Status::Ahead]) => format!("{subject} {is} spending too fast."),
@@ -223,7 +228,7 @@ fn concern(visit: &Visit, name: &str, verdict: &Verdict, now: Instant) -> Html {
 }
 
 fn limit_of(cap: &Allowance) -> String {
-    format!("{} {}", cap.limit.in_full(&cap.currency), cap.per.in_words())
+    format!("{} {}", cap.limit.in_full(&cap.currency), cap.bound.in_words())
 }
 
 fn reached_cap(visit: &Visit, project: &str, cap: &Allowance) -> Html {

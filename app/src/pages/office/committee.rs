@@ -21,7 +21,9 @@ static PANELS: [Panel; 2] = [
     Panel {
         empty: "The committee can award nothing until an admin gives it a pool of time.",
         hidden: keys!(BudgetRow: currency),
+        rare: keys!(BudgetRow: overbooking, past_use_percent),
         buttons: &[action_link("Give the committee a pool", &funding::GRANT)],
+        row_actions: &[action_link("Overbook", &committees::OVERBOOK)],
         ..Panel::of("pools", &listings::POOLS)
     },
     Panel {

@@ -19,7 +19,7 @@ use crate::ui::components::Empty;
 use crate::ui::error_page::PageResult;
 use crate::ui::form::Form;
 use crate::ui::html::{Html, html};
-use crate::ui::phrases::{amounts, as_sentence, asked};
+use crate::ui::phrases::{amounts, as_sentence, asked, overbooking};
 
 const ROUND: &str = "round";
 /// The address has this value for the requests that are in no round.
@@ -131,11 +131,16 @@ pub(crate) async fn submit(named: OfficeName, visit: Visit, mut form: Form) -> P
         .collect();
 
     visit.portal.commit(write).await?;
-    if form.text("step") == "publish" {
+    let next = match form.text("step") {
+        "publish" => Some(OfficePage::Publish),
+        "fit" => Some(OfficePage::Fit),
+        _ => None,
+    };
+    if let Some(next) = next {
         if !lost.is_empty() {
             visit.leave_notice(lost.concat().trim_start().to_owned()).await?;
         }
-        return Ok(Redirect::to(&link(&office, &agenda, OfficePage::Publish)).into_response());
+        return Ok(Redirect::to(&link(&office, &agenda, next)).into_response());
     }
     visit
         .leave_notice(format!(
@@ -207,11 +212,16 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
         };
         return Ok(office.render("Decisions", picker, body));
     }
-    let groups = agenda
-        .groups
-        .iter()
-        .map(|each| group(office, read, each, form, faults))
-        .collect::<Result<Vec<_>>>()?;
+    let mut groups = Vec::new();
+    for each in &agenda.groups {
+        let mut note = None;
+        if let Some((pool, _)) = each.funds.as_ref().filter(|_| office.is_committee()) {
+            let factor = office.account.terms.overbooking_of(pool.id);
+            let past_use = budgets::past_use(read, &office.account, &pool.currency).await?;
+            note = (factor.is_some() || past_use.is_some()).then(|| overbooking(factor, past_use));
+        }
+        groups.push(group(office, read, (each, note), form, faults)?);
+    }
     let body = html! {
         {form.error_summary()}
         <form class="stack" method="post" action=own_address(office, &agenda)>
@@ -231,6 +241,9 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
                     .is_committee()
                     .then(|| {
                         html! {
+                            <button class="button quiet" name="step" value="fit">
+                                "Fit to pool"
+                            </button>
                             <a class="button quiet" href=link(office, &agenda, OfficePage::ShareOut)>
                                 "Assign reviewers"
                             </a>
@@ -248,7 +261,7 @@ async fn page(office: &Office<'_>, read: &Read, form: &Form, faults: &Faults) ->
 fn group(
     office: &Office<'_>,
     read: &Read,
-    AgendaGroup { funds, drafted_elsewhere, items }: &AgendaGroup,
+    (AgendaGroup { funds, drafted_elsewhere, items }, note): (&AgendaGroup, Option<String>),
     form: &Form,
     faults: &Faults,
 ) -> Result<Html> {
@@ -297,7 +310,8 @@ fn group(
         });
     let view = html! {
         <section class="card">
-            {totals} <div class="scroller" role="region" tabindex="0" aria-label=caption.clone()>
+            {totals} {note.map(|note| html! { <p class="hint">{note}</p> })}
+            <div class="scroller" role="region" tabindex="0" aria-label=caption.clone()>
                 <table class="editable labelled">
                     <caption>{caption.clone()}</caption>
                     <thead>

@@ -6,6 +6,7 @@ mod department;
 mod grid;
 mod packet;
 mod people;
+mod pull_backs;
 mod statement;
 mod usage;
 
@@ -49,15 +50,9 @@ pub(crate) fn router() -> Router<Portal> {
         .route(&of_committee(OfficePage::Packet), get(packet::show))
         .route(&of_committee(OfficePage::Report), get(committee::report))
         .route(&of_committee(OfficePage::People), get(people::show))
+        .route(&of_department(OfficePage::PullBacks), get(pull_backs::show))
+        .route(&of_committee(OfficePage::PullBacks), get(pull_backs::show))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-}
-
-/// Returns the path of a page of a department or a committee.
-pub(crate) fn page_of(visit: &Visit, account: &Account, page: OfficePage) -> String {
-    match account.holder {
-        Holder::Committee => page.below(CommitteePath::new(visit.slug(), &account.name)),
-        _ => page.below(DepartmentPath::new(visit.slug(), &account.name)),
-    }
 }
 
 /// The department or committee that the page's path names.
@@ -89,6 +84,8 @@ pub(crate) struct Office<'a> {
     /// Listings and actions get the office's name from this, and the budget that the address asks for.
     path: Form,
     may_decide: bool,
+    /// The office has pull-back rules, or the reader could make one.
+    has_pull_backs: bool,
 }
 
 impl<'a> Office<'a> {
@@ -111,7 +108,9 @@ impl<'a> Office<'a> {
         );
         let may_decide = read.actor().may(Permission::Decide, Target::Account(account.id))
             || read.actor().role_on(account.id) == Some(Role::Deputy);
-        Ok(Self { visit, account, title, path, may_decide })
+        let has_pull_backs = read.actor().may(Permission::Decide, Target::Account(account.id))
+            || !bursar_bank::workflows::pull_backs::rules_of(read, &account).await?.is_empty();
+        Ok(Self { visit, account, title, path, may_decide, has_pull_backs })
     }
 
     fn is_committee(&self) -> bool {
@@ -119,7 +118,7 @@ impl<'a> Office<'a> {
     }
 
     fn page(&self, page: OfficePage) -> String {
-        page_of(self.visit, &self.account, page)
+        page.of(&self.visit.centre.slug, &self.account)
     }
 
     /// Shows a menu for one parameter of the address, if there is more than one choice.
@@ -167,6 +166,7 @@ impl<'a> Office<'a> {
             ("Budget grid", of_budget(OfficePage::Grid), !is_committee),
             ("Allocations", FundingPath::new(self.visit.slug(), &name).to_string(), true),
             ("Statement", StatementPath::new(self.visit.slug(), &name).to_string(), true),
+            ("Pull-backs", self.page(OfficePage::PullBacks), self.has_pull_backs),
             ("Invoices", self.page(OfficePage::Statement), !is_committee),
         ];
         let usage = [

@@ -3,13 +3,14 @@
 use bursar_bank::directory::accounts::Holder;
 use bursar_bank::reports::funding::recurring::OwnAmountRow;
 use bursar_bank::reports::funding::{AllocationRow, EquipmentRow, ShareRow};
+use bursar_bank::reports::pull_backs::PullBackRow;
 use bursar_bank::reports::queue::HoldRow;
-use bursar_bank::{key, keys, reports};
+use bursar_bank::{PullBackState, key, keys, reports};
 
 use super::{Project, Tab, terms};
-use crate::actions::{funding, hardware, movements, recurring, refilling};
+use crate::actions::{funding, hardware, movements, pull_backs, recurring, refilling};
 use crate::listings;
-use crate::pages::panel::{ActionLink, Panel, Panels, action_link, buttons};
+use crate::pages::panel::{ActionLink, Panel, Panels, action_link, buttons, rows_where};
 use crate::portal::visit::Visit;
 use crate::routes::FundingPath;
 use crate::ui::components::Empty;
@@ -33,6 +34,14 @@ static MOVING: [ActionLink; 6] = [
     action_link("Opening balance", &funding::OPENING_BALANCE),
     action_link("Required currencies", &funding::REQUIRE),
 ];
+
+static PULL_BACKS: [Panel; 1] = [Panel {
+    hidden: keys!(PullBackRow: pull_back, account, currency),
+    rare: keys!(PullBackRow: used_percent, reason, note),
+    row_actions: &[action_link("Ask for an exemption", &pull_backs::ASK)
+        .when(rows_where!(|row: PullBackRow| row.state == PullBackState::Warned))],
+    ..Panel::of("pull-backs", &listings::pull_backs::PULL_BACKS)
+}];
 
 /// These panels are shown only to those who may change the funding.
 static SET_UP: [Panel; 5] = [
@@ -69,7 +78,12 @@ pub(crate) async fn show(path: FundingPath, visit: Visit) -> PageResult {
     let mut holds = reports::queue::holds(&read, Some(&project.accounts)).await?.table();
     let panels =
         Panels::load(&visit, &read, &project.path, if project.may_fund { &SET_UP } else { &[] }).await?;
-    let tables = [panels.tables(), vec![("holds", Some(&holds)), ("allocations", Some(&history))]].concat();
+    let warned =
+        Panels::load(&visit, &read, &project.path, if project.office.is_none() { &PULL_BACKS } else { &[] })
+            .await?;
+    let tables =
+        [panels.tables(), warned.tables(), vec![("holds", Some(&holds)), ("allocations", Some(&history))]]
+            .concat();
     if let Some(file) = table::download(&visit, &project.account.name, &tables)? {
         return Ok(file);
     }
@@ -88,6 +102,11 @@ pub(crate) async fn show(path: FundingPath, visit: Visit) -> PageResult {
         buttons(&visit, &read, &project.path, giving).await?,
         buttons(&visit, &read, &project.path, &MOVING).await?,
     );
+    let can_give = !bursar_bank::books::funding::returnable(&read, &project.account).await?.is_empty();
+    let give_back = [action_link("Give some back", &movements::GIVE_BACK)];
+    let give_back =
+        buttons(&visit, &read, &project.path, &give_back[..usize::from(can_give && !project.may_fund)])
+            .await?;
     let sections = [("holds", &holds), ("allocations", &history)]
         .into_iter()
         .filter(|(_, table)| !table.rows.is_empty());
@@ -104,6 +123,8 @@ pub(crate) async fn show(path: FundingPath, visit: Visit) -> PageResult {
                 }
             })}
         {terms::cards(&visit, &explanations, read.now())}
+        {give_back}
+        {warned.view()}
         {sections.collect::<Html>()}
         {panels.view()}
         {moving}

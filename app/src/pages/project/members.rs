@@ -1,18 +1,19 @@
-//! A project's members and caps.
+//! A project's members, caps and weekly limit.
 
 use bursar_bank::directory::accounts::Holder;
-use bursar_bank::reports::projects::{MemberRow, ProjectRow};
+use bursar_bank::reports::projects::{BrakedRow, MemberRow, ProjectRow};
 use bursar_bank::{keys, reports};
 use bursar_domain::access::Role;
 
 use super::{Project, Tab};
-use crate::actions::{members, projects};
+use crate::actions::{brake, members, projects};
 use crate::listings;
 use crate::pages::panel::{Layout, Panel, Panels, action_link, rows_where};
 use crate::portal::visit::Visit;
 use crate::routes::MembersPath;
 use crate::ui::error_page::PageResult;
 use crate::ui::html::html;
+use crate::ui::table;
 
 const DETAILS: Panel = Panel {
     layout: Layout::Facts,
@@ -34,6 +35,7 @@ static OF_A_PROJECT: [Panel; 3] = [
             action_link("Add members", &members::ENROL),
             action_link("Set a cap for everyone", &members::CAP),
             action_link("Divide the funds", &members::DIVIDE),
+            action_link("Set a weekly limit", &brake::SET),
         ],
         row_actions: &[
             action_link("Set a cap", &members::CAP),
@@ -55,6 +57,23 @@ static OF_A_PROJECT: [Panel; 3] = [
     DETAILS,
 ];
 
+static BRAKE: [Panel; 2] = [
+    Panel {
+        hidden: keys!(BrakedRow: currency),
+        rare: keys!(BrakedRow: ends_at, used, limit),
+        row_actions: &[action_link("Answer", &brake::ANSWER)],
+        ..Panel::of("braked", &listings::alerts::BRAKED)
+    },
+    Panel {
+        layout: Layout::Facts,
+        buttons: &[
+            action_link("Change or remove the limit", &brake::SET),
+            action_link("Let a member go past it", &brake::ANSWER),
+        ],
+        ..Panel::of("weekly-limit", &listings::alerts::BRAKE)
+    },
+];
+
 static OF_A_PERSON: [Panel; 1] = [DETAILS];
 
 pub(crate) async fn show(path: MembersPath, visit: Visit) -> PageResult {
@@ -66,7 +85,11 @@ pub(crate) async fn show(path: MembersPath, visit: Visit) -> PageResult {
         Holder::Department | Holder::Committee | Holder::Nobody => &[],
     };
     let panels = Panels::load(&visit, &read, &project.path, panels).await?;
-    if let Some(file) = panels.download(&project.account.name)? {
+    let has_brake = project.account.brake_percent.is_some();
+    let brake = Panels::load(&visit, &read, &project.path, if has_brake { &BRAKE } else { &[] }).await?;
+    if let Some(file) =
+        table::download(&visit, &project.account.name, &[panels.tables(), brake.tables()].concat())?
+    {
         return Ok(file);
     }
     let idle = reports::projects::never_ran(&read, &project.account).await?;
@@ -90,6 +113,7 @@ pub(crate) async fn show(path: MembersPath, visit: Visit) -> PageResult {
         None,
         html! {
             {finding}
+            {brake.view()}
             {panels.view()}
         },
     ))

@@ -22,7 +22,7 @@ use bursar_domain::Quarter;
 use bursar_domain::access::{Permission, Role, Target};
 
 use crate::actions::{self, Action};
-use crate::pages::office::{self, Office};
+use crate::pages::office::Office;
 use crate::portal::visit::Visit;
 use crate::routes::{
     Address, BillingPath, FundingPath, MembersPath, OfficePage, PlanPath, ProjectAlertsPath, ProjectJobsPath,
@@ -217,7 +217,7 @@ impl<'a> Project<'a> {
             }
             Some(_) => {
                 let page = if current == Tab::Members { OfficePage::People } else { OfficePage::Overview };
-                return Redirect::to(&office::page_of(self.visit, &self.account, page)).into_response();
+                return Redirect::to(&page.of(&self.visit.centre.slug, &self.account)).into_response();
             }
             None => {}
         }

@@ -6,13 +6,14 @@ use bursar_bank::directory::projects::Member;
 use bursar_bank::reports;
 use bursar_bank::reports::projects::Overview;
 use bursar_bank::workflows::alerts::{Health, Status, Verdict};
+use bursar_bank::workflows::pull_backs;
 use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
 use bursar_domain::{Currency, Instant, Unit, counted, long_day};
 
 use super::{Project, Tab, quarter, terms};
 use crate::portal::visit::Visit;
-use crate::routes::ProjectPath;
+use crate::routes::{GiveBackPath, ProjectPath};
 use crate::ui::components::{Badge, Bar, Empty, left_bar, pace_bars, tone};
 use crate::ui::error_page::PageResult;
 use crate::ui::html::{Html, html};
@@ -47,7 +48,12 @@ pub(crate) async fn show(path: ProjectPath, visit: Visit) -> PageResult {
         (None, Some(verdict)) => without_pace(&project, verdict, read.now()),
         (None, None) => unpaced(&project, &overview, read.now()),
     };
+    let mut warnings = Vec::new();
+    for own in pull_backs::of_account(&read, &project.account).await?.iter().filter(|own| own.is_at_risk()) {
+        warnings.push(crate::pages::home::pull_back_warning(&visit, own, project.may_manage));
+    }
     let body = html! {
+        {(!warnings.is_empty()).then(|| html! { <ul class="card attention">{warnings}</ul> })}
         <div class="answer">{answer}{spenders(&project, &overview)}</div>
         <div class="charts">
             {burn_down(&visit, &overview, read.now())}
@@ -115,10 +121,9 @@ fn funded(
         }),
         None if is_today
             && project.may_tune
-            && [health]
-                .into_iter()
-                .chain(others)
-                .any(|each| matches!(each.status(), Status::Ahead | Status::RunningOut)) =>
+            && [health].into_iter().chain(others).any(|each| {
+                matches!(each.status(), Status::Ahead | Status::RunningOut | Status::MayRunOut)
+            }) =>
         {
             Some(html! {
                 <p class="actions">
@@ -188,8 +193,22 @@ fn funded(
                 })}
             {planned}
             {billing_link(project, health)}
+            {give_back_link(project, health).filter(|_| is_today)}
         </section>
     }
+}
+
+fn give_back_link(project: &Project<'_>, health: &Health) -> Option<Html> {
+    let page = GiveBackPath::suggesting(&project.visit.centre.slug, health)?;
+    (project.may_manage && health.status() == Status::Unused).then(|| {
+        html! {
+            <p class="actions">
+                <a class="button" href=page.to_string()>
+                    "Give some back"
+                </a>
+            </p>
+        }
+    })
 }
 
 /// Leads a PI whose funds will not last to the fund codes, where the centre has prices.
@@ -343,7 +362,8 @@ pub(super) fn burn_down(visit: &Visit, overview: &Overview, now: Instant) -> Opt
             <p class="hint">
                 {format!(
                     "Where the solid line is below the dashed one, the funds are going faster than \
-                        {}. The dotted line is the forecast, and the band shows how uncertain it is.",
+                        {}. The dotted line is what is likely to be left. The outcome should be within the band \
+                        eight times in ten.",
                     if health.standing.plan.is_empty() { "the time is passing" } else { "planned" },
                 )}
             </p>

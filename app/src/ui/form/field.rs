@@ -17,6 +17,7 @@ use bursar_domain::billing::{JournalColumn, Split};
 use bursar_domain::books::recurring::Every;
 use bursar_domain::books::{AtEnd, Size};
 use bursar_domain::priority::{Basis, Weekly};
+use bursar_domain::pull_back::Against;
 use bursar_domain::rates::{Combine, GpuPrices};
 use bursar_domain::{
     Amount, Calendar, Colour, Currency, Email, GpuCounts, GpuType, Invalid, Month, Name, Slug, Title,
@@ -103,6 +104,8 @@ pub enum Options {
     /// The same, unless they are all in one currency.
     OtherPools,
     Rounds,
+    /// The choices are the allocations from which the project in the address could give funds back.
+    Returnable,
     /// The choices are the people who could review the request in the address.
     Reviewers,
     /// The choices are the currencies that can be invoiced.
@@ -240,7 +243,7 @@ macro_rules! typed {
 typed! {
     Name, Slug, Title, Email, Amount, Currency, Weekly, Colour, HelpUrl, Logo, Size, Split, Month, JournalColumn,
         GpuType, GpuCounts, GpuPrices, requests::OtherAmounts => str::parse;
-    Basis, Combine, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By,
+    Against, Basis, Combine, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By,
         Interval, Shape, Every, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
     String => |text: &str| Ok(text.to_owned());
     Date => parse_day;

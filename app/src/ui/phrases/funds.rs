@@ -1,47 +1,12 @@
-//! Sentences that pages and mail share.
+//! Sentences about how funds are lasting. "Likely" is a chance of a half or more, and "possible" one in ten or more.
 
 use bursar_bank::books::billable::Meter;
 use bursar_bank::workflows::alerts::{Health, Recharging, Status, Verdict};
-use bursar_bank::workflows::requests::Request;
-use bursar_domain::admission::caps::{Limit, Per};
 use bursar_domain::forecast::Outlook;
 use bursar_domain::pace::Span;
-use bursar_domain::requests::{Award, Proposal};
-use bursar_domain::{Amount, Calendar, Currency, Instant, Period, Share, counted, long_day};
+use bursar_domain::{Amount, Calendar, Currency, Instant, Share, counted, long_day};
 
-/// Gives a message a capital and a full stop.
-pub(crate) fn as_sentence(message: &str) -> String {
-    let mut characters = message.chars();
-    let first = characters.next().into_iter().flat_map(char::to_uppercase);
-    first.chain(characters).chain((!message.ends_with(['.', '?'])).then_some('.')).collect()
-}
-
-/// Lowers a label's first letter, unless the label begins with an acronym.
-pub(crate) fn within_sentence(label: &str) -> String {
-    if label.chars().take(2).all(char::is_uppercase) {
-        return label.to_owned();
-    }
-    let mut characters = label.chars();
-    characters.next().into_iter().flat_map(char::to_lowercase).chain(characters).collect()
-}
-
-/// Writes amounts like `20.00 SU and 0.40 USD`.
-pub(crate) fn amounts(amounts: &[(Currency, Amount)]) -> String {
-    amounts
-        .iter()
-        .map(|(currency, amount)| format!("{} {currency}", amount.in_units()))
-        .collect::<Vec<_>>()
-        .join(" and ")
-}
-
-pub(crate) fn percent(share: Share) -> String {
-    format!("{}%", share.percent(0))
-}
-
-/// Writes a period like `1 July 2026 to 30 September 2026`.
-pub(crate) fn days(period: Period, calendar: &Calendar) -> String {
-    format!("{} to {}", long_day(calendar.day_of(period.start)), long_day(calendar.last_day(period)))
-}
+use super::{as_sentence, percent};
 
 /// Gives a project's verdict in a sentence or two.
 pub(crate) fn answer(whole: &Verdict, calendar: &Calendar, now: Instant) -> String {
@@ -114,19 +79,32 @@ pub(crate) fn verdict(health: &Health, calendar: &Calendar, now: Instant) -> Str
         )),
         Outlook::RunsOut { at } if days_before_end(at) > 0 => {
             format!(
-                "The funds will run out around {}, {} early.",
+                "The funds are likely to run out around {}, {} early.",
                 day_near(at, now, calendar),
                 counted(days_before_end(at), "day")
             )
         }
-        Outlook::RunsOut { .. } => format!("The funds will only just last until {}.", long_day(last_day)),
-        Outlook::Lasts { left_over } => {
+        Outlook::RunsOut { .. } => {
+            format!("The funds are likely to only just last until {}.", long_day(last_day))
+        }
+        Outlook::Lasts { left_over } if health.status() == Status::Unused => {
             format!(
-                "The funds will last until {}, with about {} to spare.",
-                long_day(last_day),
-                amount(left_over)
+                "About {} is likely to be unused on {}.",
+                roughly(left_over, &standing.currency),
+                long_day(last_day)
             )
         }
+        Outlook::Lasts { .. } if health.forecast.is_possible() => {
+            format!(
+                "The funds are likely to last until {}, but it is possible that they run out.",
+                long_day(last_day)
+            )
+        }
+        Outlook::Lasts { left_over } => format!(
+            "The funds are likely to last until {}, with about {} to spare.",
+            long_day(last_day),
+            roughly(left_over, &standing.currency)
+        ),
         Outlook::Idle => format!("{} is left, until {}.", amount(standing.remaining), long_day(last_day)),
     }
 }
@@ -155,7 +133,7 @@ fn billed_verdict(health: &Health, calendar: &Calendar, now: Instant) -> Option<
             ))
         }
         (_, Outlook::RunsOut { at }) if meter.gap.is_none_or(|gap| gap > at) => Some(format!(
-            "Your allocation runs out about {}; after that, jobs will cost about {} by {until}.",
+            "Your allocation is likely to run out around {}. After that, jobs would cost about {} by {until}.",
             day_near(at, now, calendar),
             bill?
         )),
@@ -163,12 +141,12 @@ fn billed_verdict(health: &Health, calendar: &Calendar, now: Instant) -> Option<
     }
 }
 
-/// Rounds an estimate of money to two significant digits.
-fn roughly(amount: Amount, money: &Currency) -> String {
+/// Rounds an estimate to two significant digits.
+fn roughly(amount: Amount, currency: &Currency) -> String {
     let cents = amount.steps() / Amount::CENT.steps();
     let step = 10_i64.pow(cents.max(10).ilog10() - 1);
     let rounded = Amount::from_steps((cents + step / 2) / step * step * Amount::CENT.steps());
-    format!("{} {money}", rounded.in_units().trim_end_matches(".00"))
+    format!("{} {currency}", rounded.in_units().trim_end_matches(".00"))
 }
 
 pub(crate) fn month_so_far(Meter { billed, reserved, limit, money, .. }: &Meter) -> String {
@@ -207,8 +185,8 @@ pub(crate) fn run_out_day(health: &Health, calendar: &Calendar) -> Option<String
 
 /// Says what today's verdict rests on, and how far off it may be.
 pub(crate) fn basis(health: &Health, calendar: &Calendar) -> String {
-    let [soonest, latest] =
-        health.forecast.range(&health.standing).map(|at| Some(day_near(at?, health.standing.at, calendar)));
+    let [soonest, _, latest] =
+        health.forecast.range.map(|at| Some(day_near(at?, health.standing.at, calendar)));
     let range = match (health.forecast.outlook, soonest, latest) {
         _ if health.status() == Status::NothingAvailable => {
             return "All that is left is reserved for jobs, or owed for earlier ones.".into();
@@ -226,20 +204,27 @@ pub(crate) fn basis(health: &Health, calendar: &Calendar) -> String {
         }
         (Outlook::UsedUp, ..) => return "There are no funds for further jobs.".into(),
         (Outlook::Idle, ..) => {
-            return "No funds have been used in the last two weeks, so there is no forecast.".into();
+            return "No funds have been used in the last six weeks, so there is no forecast.".into();
         }
         (_, Some(soonest), Some(latest)) if soonest != latest => {
             format!(" It could be any day from {soonest} to {latest}.")
         }
-        (Outlook::RunsOut { .. }, Some(soonest), None) => {
-            format!(" They could run out as soon as {soonest}, or they may last.")
-        }
-        (_, Some(soonest), None) => {
-            format!(" With slightly faster spending, they would run out around {soonest}.")
-        }
+        (_, Some(soonest), None) => format!(" They could run out as soon as {soonest}, or they may last."),
         _ => String::new(),
     };
-    format!("This assumes that spending continues as in the last week or two.{range}")
+    format!(
+        "Going by recent spending and by running and waiting jobs, the chance of running out is {}.{range}",
+        chance(health.forecast.chance)
+    )
+}
+
+/// Rounds down to a twentieth, so that the figure is on the same side of "likely" and "possible" as the chance is.
+fn chance(share: Share) -> String {
+    match share.whole_percent() {
+        ..5 => "under 5%".into(),
+        95.. => "over 95%".into(),
+        percent => format!("about {}%", percent / 5 * 5),
+    }
 }
 
 /// Compares the share of funds used with the share of time gone. It adds no full stop, so it also serves as a
@@ -269,65 +254,3 @@ pub(crate) fn funds_of(health: &Health) -> String {
         Span::Allocation => format!("{} {noun}", health.standing.currency),
     }
 }
-
-/// Writes an instant like `14 August 2026, 09:30`.
-pub(crate) fn moment(instant: Instant, calendar: &Calendar) -> String {
-    calendar.local(instant).strftime("%-d %B %Y, %H:%M").to_string()
-}
-
-/// Says how busy a job's GPUs were, if anything is known of that.
-pub(crate) fn gpu_use(run: &bursar_domain::Run) -> Option<String> {
-    let busy = run.gpu_use().map(|share| format!("{} busy", percent(share)));
-    match run.idle_gpus.filter(|idle| *idle > 0) {
-        Some(idle) if idle == run.gpus => Some("Never used".into()),
-        Some(idle) => Some(match busy {
-            Some(busy) => format!("{busy}, and {idle} of {} never used", run.gpus),
-            None => format!("{idle} of {} never used", run.gpus),
-        }),
-        None => busy,
-    }
-}
-
-/// Says what a request asks for: `50,000.00 SU`, or for an extension `until 30 June 2027`.
-pub(crate) fn asked(proposal: &Proposal) -> String {
-    match proposal.to_extend {
-        Some(_) => format!("until {}", long_day(proposal.through)),
-        None => amounts(&proposal.amounts()),
-    }
-}
-
-/// Words a decision for its applicant.
-pub(crate) fn outcome(request: &Request) -> String {
-    let account = request.account_name();
-    match request.award() {
-        None => "The request is declined.".into(),
-        Some(award) if request.proposal.to_extend.is_some() => {
-            format!("The allocation of {account} is extended to {}.", long_day(award.through))
-        }
-        Some(Award { from, through, .. }) => format!(
-            "The award is {}, from {} to {}. Submit jobs with --account={account}.",
-            amounts(&Vec::from_iter(
-                request.awarded().into_iter().flatten().filter(|(_, own)| *own > Amount::ZERO)
-            )),
-            long_day(from),
-            long_day(through)
-        ),
-    }
-}
-
-/// Words a cap, as in `30,000 SU of this allocation` or `20% of the funds each month`.
-pub(crate) fn cap(limit: Limit, currency: &Currency, per: Per) -> String {
-    let funds = if currency.is_su() { "the funds".into() } else { format!("the {currency} funds") };
-    match (limit, per) {
-        (Limit::Amount(amount), Per::Allocation) => {
-            format!("{} of this allocation", amount.in_full(currency))
-        }
-        (Limit::Amount(amount), per) => format!("{} each {per}", amount.in_full(currency)),
-        (Limit::Percent(percent), Per::Allocation) => format!("{percent}% of {funds}"),
-        (Limit::Percent(percent), per) => format!("{percent}% of {funds} each {per}"),
-    }
-}
-
-/// Tells someone whose address a PI gave why they see no other project.
-pub(crate) const UNCONFIRMED: &str = "A PI gave your email address, and no admin has confirmed it yet. Until one does, \
-    you can open only that PI's project. You can already run jobs on any other project that you have been added to.";
