@@ -22,6 +22,7 @@ Json = Dict[str, Any]
 PATIENCE_SECONDS = 1.5
 QUIET_SECONDS = 10
 BACK_OFF_SECONDS = 120
+MAX_TASKS = 4_000_000
 ROUND_SECONDS = 20
 QSELECT_SECONDS = 5
 UNREACHABLE = "Bursar cannot be reached, and this cluster takes no job without it. Please try again later."
@@ -199,6 +200,12 @@ def describe(user: Any, *jobs: Any) -> Json:
     }
 
 
+def tasks_in(indices: Any) -> Optional[int]:
+    """The number of an array's subjobs, from indices such as 1-99:2,200. A job that is no array has none."""
+    ranges = re.findall(r"(\d+)(?:-(\d+)(?::([1-9]\d*))?)?", str(indices or "").split("%")[0])
+    return min(sum(len(range(int(first), int(last or first) + 1, int(step or 1))) for first, last, step in ranges), MAX_TASKS) or None
+
+
 def identify(job: Any) -> Json:
     return dict(describe(job.euser, job), job_id=job.id, submitted_at=moment(job.ctime))
 
@@ -275,7 +282,8 @@ def go_round(bursar: Bursar) -> None:
     for job in unfinished_jobs():
         if job.job_state in (pbs.JOB_STATE_QUEUED, pbs.JOB_STATE_HELD, pbs.JOB_STATE_WAITING):
             reason = f"PBS says: {job.comment}" if job.comment else None
-            jobs.append(dict(identify(job), reason=reason, blocked=job.job_state != pbs.JOB_STATE_QUEUED))
+            tasks = tasks_in(getattr(job, "array_indices_remaining", None))
+            jobs.append(dict(identify(job), tasks=tasks, reason=reason, blocked=job.job_state != pbs.JOB_STATE_QUEUED))
         elif job.job_state == pbs.JOB_STATE_RUNNING and job.stime:
             jobs.append(dict(identify(job), started_at=moment(job.stime)))
     orders = bursar.call("sync", {"jobs": jobs, "places_reservations": False}, 15)

@@ -137,6 +137,8 @@ function bursar.submit(job, partitions, uid)
     cores = number(job.min_cpus) or 1,
     nodes = nodes,
     reservation = text(job.reservation),
+    -- A longer list of indices would make the request too large for the agent.
+    array = text(job.array_inx) and job.array_inx:sub(1, 10000),
     gpus = gpus.count,
     gpu_types = gpus.types,
     minutes = number(job.time_limit) or default_time or longest_time,

@@ -11,7 +11,7 @@ use bursar_bank::upkeep::operator::{self, Task};
 use bursar_bank::upkeep::{alerting, long_changes, mailings};
 use bursar_bank::workflows::delivery::MailSelection;
 use bursar_bank::workflows::outbox::VisibleAccounts;
-use bursar_bank::workflows::{alerts, billing, requests, reservations};
+use bursar_bank::workflows::{alerts, billing, brake, pull_backs, requests, reservations};
 use bursar_bank::{Bank, Caller, Error, MailState, Result, Who, Write, reports, spawn_on_own_thread};
 use futures_util::FutureExt;
 use tokio::sync::Notify;
@@ -113,10 +113,12 @@ impl Background {
         let lost_holds = runner.run(Task::LostHolds, self.expire_holds(caller)).await;
         let mut written = runner.run(Task::Reminders, self.remind(caller)).await;
         written += runner.run(Task::ReservationMail, self.notify_of_reservations(caller)).await;
+        written += runner.run(Task::Brakes, self.ask_about_brakes(caller)).await;
         runner.run(Task::Statistics, packs::bring_up_to_date(&self.bank, &caller.centre)).await;
         // Nobody should be told of figures that are half changed.
         if !is_changing {
             written += runner.run(Task::Alerts, self.update_alerts(caller)).await;
+            written += runner.run(Task::PullBacks, self.warn_of_pull_backs(caller)).await;
             written += runner.run(Task::Summaries, self.write_mailings(caller)).await;
             written += runner.run(Task::Drafts, self.announce_drafts(caller)).await;
         }
@@ -154,6 +156,25 @@ impl Background {
         let write = self.write(caller).await?;
         let written = reservations::notify(&write, |to, about| {
             emails::about_reservation(write.centre(), &self.public_url, to, about)
+        })
+        .await?;
+        commit(write, written).await
+    }
+
+    async fn ask_about_brakes(&self, caller: &Caller) -> Result<i64> {
+        let write = self.write(caller).await?;
+        let written = brake::ask(&write, |to, braked, token| {
+            emails::brake_reached(write.centre(), &self.public_url, to, braked, token)
+        })
+        .await?;
+        commit(write, written).await
+    }
+
+    async fn warn_of_pull_backs(&self, caller: &Caller) -> Result<i64> {
+        let survey = pull_backs::survey(&self.bank.read(caller).await?).await?;
+        let write = self.write(caller).await?;
+        let written = pull_backs::notify(&write, &survey, |to, notice| {
+            emails::about_pull_backs(write.centre(), &self.public_url, to, notice)
         })
         .await?;
         commit(write, written).await

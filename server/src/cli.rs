@@ -191,6 +191,16 @@ pub enum BankCommand {
         #[command(flatten)]
         output: Output,
     },
+    /// Show the chance that each account's funds run out, and when
+    Forecast {
+        /// Show instead how the forecast would have done on the last two years
+        #[arg(long, conflicts_with = "at")]
+        record: bool,
+        #[command(flatten)]
+        moment: Moment,
+        #[command(flatten)]
+        output: Output,
+    },
     /// Show each account's fair share, with its share of the allocations and of recent use
     Priority {
         #[command(flatten)]

@@ -14,6 +14,7 @@ use axum::serve::IncomingStream;
 use axum::{Form, Json, Router};
 use bursar_bank::{Error, Result};
 use bursar_domain::GpuCounts;
+use bursar_domain::admission::waiting::count_tasks;
 use futures_util::future::join_all;
 use serde::Deserialize;
 use tokio::net::{UnixListener, UnixStream};
@@ -113,6 +114,8 @@ struct Submission {
     gpu_types: Option<String>,
     minutes: Option<i64>,
     reservation: Option<String>,
+    /// The indices of an array, like `1-100%10`.
+    array: Option<String>,
     /// Neither the job nor its partition names a time limit.
     #[serde(default)]
     is_open_ended: bool,
@@ -157,6 +160,7 @@ async fn check(
             queue: Some(queue.to_owned()),
             qos: job.qos.clone(),
             reservation: job.reservation.clone(),
+            tasks: job.array.as_deref().map(count_tasks),
             cores: job.cores,
             nodes: job.nodes,
             gpus: job.gpus,

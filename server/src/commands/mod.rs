@@ -131,6 +131,13 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
             &reports::alerts::active(&read().await?, &AlertQuery { at, account: None }).await?.table(),
             output.format,
         ),
+        BankCommand::Forecast { record: true, output, .. } => {
+            print_table(&reports::alerts::record(&read().await?).await?.table(), output.format)
+        }
+        BankCommand::Forecast { record: false, moment: Moment { at }, output } => print_table(
+            &reports::alerts::forecasts(&read().await?, &AlertQuery { at, account: None }).await?.table(),
+            output.format,
+        ),
         BankCommand::Priority { moment, output } => print_table(
             &reports::scheduling::priorities(&read().await?, moment.at.as_deref()).await?.table(),
             output.format,

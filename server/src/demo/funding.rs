@@ -25,12 +25,12 @@ pub async fn centre_file(read: &Read) -> Result<String> {
         &format!("[[projects]]\nname = 'vision'\npaid = {{ gpus = {{ h100 = 8 }}, from = {long_ago} }}\n");
     file +=
         &format!("[[projects]]\nname = 'speech'\ncondo = {{ gpus = {{ a100 = 4 }}, from = {long_ago} }}\n");
-    let mut budget = 0;
+    let (mut budget, mut awarded) = (0, 0);
     for group in GROUPS.iter().chain(super::gpus::groups()) {
         let account = group.account;
         let quarter_of_use = units_for(read, group, this_month.plus(-3), 3, 100).await?;
         match group.funding {
-            Funding::Grants(terms) | Funding::Parts(terms) => {
+            Funding::Grants(terms) | Funding::Awards(terms) | Funding::Parts(terms) => {
                 for Term { first_month, months, pace_percent } in terms {
                     let first = this_month.plus(*first_month);
                     let amount = units_for(read, group, first, *months, *pace_percent).await?;
@@ -44,6 +44,9 @@ pub async fn centre_file(read: &Read) -> Result<String> {
                     if let Funding::Parts(_) = group.funding {
                         file += "parent = 'physics-budget'\n";
                         budget += amount;
+                    } else if let Funding::Awards(_) = group.funding {
+                        file += "parent = 'committee-pool'\n";
+                        awarded += amount;
                     }
                 }
             }
@@ -77,11 +80,17 @@ pub async fn centre_file(read: &Read) -> Result<String> {
     file += "parent = 'science-budget'\n";
     file += &allocation("bo-thesis", "bo", 2_000, this_month.first_day(), ahead);
     file += "parent = 'physics-budget'\n";
-    file += &allocation("committee-pool", "allocations", 900_000, long_ago, ahead);
+    file +=
+        &allocation("committee-pool", "allocations", to_a_round_figure(800_000 + awarded), long_ago, ahead);
+    file += "overbooking = 1.1\n";
+    let day = read.today().saturating_add(14.days());
+    let rule = format!(
+        "[[committees]]\nname = 'allocations'\npull_backs = [{{ on = {day}, used_under = 40, loses = 30 }}]\n"
+    );
     file += &allocation("committee-gpus", "allocations", 20_000, long_ago, ahead);
     file += "currency = 'GPUh'\n";
     file += &allocation("folding-dollars", "folding", 120_000, long_ago, ahead);
-    Ok(file + "currency = 'USD'\n")
+    Ok(file + "currency = 'USD'\n" + &rule)
 }
 
 fn allocation(

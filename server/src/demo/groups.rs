@@ -19,6 +19,8 @@ pub struct Group {
 #[derive(Clone, Copy)]
 pub enum Funding {
     Grants(&'static [Term]),
+    /// The group has awards from the committee.
+    Awards(&'static [Term]),
     /// The group has parts of the physics budget.
     Parts(&'static [Term]),
     Pair,
@@ -129,7 +131,7 @@ pub const GROUPS: [Group; 11] = [
         jobs_a_day: 3.0,
         core_counts: &[4, 16],
         active_days_ago: (200, 0),
-        funding: Funding::Grants(&[term(-7, 12, 38)]),
+        funding: Funding::Awards(&[term(-7, 12, 38)]),
         ..USUAL
     },
     Group {
@@ -137,7 +139,7 @@ pub const GROUPS: [Group; 11] = [
         users: &["lena", "zoe", "kofi"],
         job_names: &["relax", "neb", "phonons"],
         active_days_ago: (300, 130),
-        funding: Funding::Grants(&[term(-10, 7, 88)]),
+        funding: Funding::Awards(&[term(-10, 7, 72)]),
         ..USUAL
     },
     // This group is in no centre file, so that the admin has an imported account to adopt.

@@ -28,8 +28,8 @@ static PERSONAS: [Persona; 12] = [
     persona(
         "ada",
         "PI",
-        "Ada leads two projects and a class. One project will run out early, and she has had an email \
-            about it.",
+        "Ada leads two projects and a class. One project is likely to run out early, and one of its members \
+            has reached the weekly limit.",
     ),
     persona(
         "chidi",
@@ -46,7 +46,11 @@ static PERSONAS: [Persona; 12] = [
     persona("quinn", "Student", "Quinn is in a class, and sees its funds but nobody else's jobs."),
     persona("nia", "Applicant", "Nia has no project yet, and has begun a request for time."),
     persona("hana", "Reviewer", "Hana sits on the committee, and has requests left to score."),
-    persona("ines", "Chair", "Inês chairs the committee. This round asks for more than the pool has."),
+    persona(
+        "ines",
+        "Chair",
+        "Inês chairs the committee. This round asks for more than the pool has, and a PI asks to be spared a pull-back.",
+    ),
     persona(
         "wen",
         "Budget officer",
@@ -94,6 +98,9 @@ pub async fn build(throwaway: &Throwaway, public_url: PublicUrl) -> Result<Porta
     imports::load(bank, &centre).await?;
     let portal = Portal::demo(throwaway, public_url.clone(), centre.clone(), &PERSONAS);
     offices::work(&portal, &centre).await?;
-    Background { bank: bank.clone(), public_url, mailer: None }.tick(&centre, MailSelection::Due).await?;
+    let background = Background { bank: bank.clone(), public_url, mailer: None };
+    background.tick(&centre, MailSelection::Due).await?;
+    offices::answer_warning(&portal, &centre).await?;
+    background.tick(&centre, MailSelection::Due).await?;
     Ok(portal)
 }

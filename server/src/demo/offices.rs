@@ -2,7 +2,8 @@
 
 use bursar_app::Portal;
 use bursar_app::actions::{
-    Action, alerts, billing, budgets, choices, committees, fund_codes, prices, requests, reviewing,
+    Action, alerts, billing, budgets, choices, committees, fund_codes, prices, pull_backs, requests,
+    reviewing,
 };
 use bursar_app::ui::form::Form;
 use bursar_bank::directory::people;
@@ -147,6 +148,14 @@ pub async fn work(portal: &Portal, centre: &str) -> Result<()> {
     simulator.plans().await?;
     simulator.physics().await?;
     simulator.approvals().await
+}
+
+/// A PI asks for an exemption from the pull-back of which the first tick has warned her.
+pub async fn answer_warning(portal: &Portal, centre: &str) -> Result<()> {
+    let today = portal.bank().read(&Caller::new(centre, Who::Bursar)).await?.today();
+    let reason = "The library delivers the scans next month, and we will use the time then.";
+    let fields = [("name", "corpora"), ("pull_back", "1"), ("reason", reason)];
+    Simulator { portal, centre, today }.act("rosa", &pull_backs::ASK, &fields).await.map(drop)
 }
 
 impl Simulator<'_> {

@@ -4,7 +4,7 @@ use bursar_bank::books::funding::{self, Movement, Side};
 use bursar_bank::books::runs;
 use bursar_bank::directory::clusters::scheduler_reports::{Check, CheckResult};
 use bursar_bank::directory::credentials::{self, Owner, TokenRequest};
-use bursar_bank::directory::{accounts, clusters};
+use bursar_bank::directory::{accounts, clusters, projects};
 use bursar_bank::workflows::admission::{self, Call, SchedulerReport, Start};
 use bursar_bank::workflows::reservations::{self, ReservationRequest};
 use bursar_bank::workflows::scheduling::{self, ReportedQueue};
@@ -27,9 +27,13 @@ const RUNNING: [(&str, &str, &str, i64, i64, i64); 6] = [
     ("testbed", "lena", "catalysis", 32, 4, 60),
 ];
 
+/// This account's waiting job is an array that could cost more than it has.
+const ARRAY_ACCOUNT: &str = "turbulence";
+const ARRAY_TASKS: i64 = 500;
+
 /// Each waiting job has its user, account and cores, its limit in hours, the hours it has waited, its mark,
 /// and Slurm's reason.
-const WAITING: [(&str, &str, i64, i64, i64, Mark, &str); 7] = [
+const WAITING: [(&str, &str, i64, i64, i64, Mark, &str); 8] = [
     ("bo", "bo", 128, 24, 1, Mark::Normal, "Slurm's limit for the account is about to be raised."),
     ("bo", "optics", 32, 8, 5, Mark::Normal, "Jobs of higher priority are ahead of it."),
     ("emil", "optics", 256, 12, 30, Mark::Normal, "It is waiting for enough free nodes."),
@@ -38,6 +42,7 @@ const WAITING: [(&str, &str, i64, i64, i64, Mark, &str); 7] = [
     ("kofi", "climate-hi", 64, 4, 0, Mark::Normal, "It is next, and is waiting for enough free nodes."),
     // This job costs more than the student's cap will ever allow.
     ("tove", "phys410", 512, 72, 6, Mark::Normal, "It is held."),
+    ("jun", ARRAY_ACCOUNT, 128, 24, 0, Mark::Normal, "Jobs of higher priority are ahead of it."),
 ];
 
 const CHECKS: [(&str, CheckResult, &str); 4] = [
@@ -86,10 +91,12 @@ pub async fn report_queue(bank: &Bank, caller: &Caller) -> Result<()> {
         };
         let submission = Submission { user: user.parse()?, account: Some(account.parse()?), resources };
         let submitted_at = read.now().plus_seconds(-waited_hours * 3600 - cores * 7);
+        let is_array = account == ARRAY_ACCOUNT;
         jobs.push(QueuedJob {
-            job_id: format!("{id}"),
+            job_id: if is_array { format!("{id}_[1-{ARRAY_TASKS}]") } else { format!("{id}") },
             raw_job_id: None,
             submission,
+            tasks: if is_array { ARRAY_TASKS } else { 1 },
             submitted_at,
             started_at: None,
             eligible_at: None,
@@ -137,6 +144,7 @@ pub async fn happen(write: &Write, job_to_refund: &str) -> Result<()> {
             .remove(0)?;
     }
     plan_ahead(write).await?;
+    projects::set_brake(write, &accounts::find(write, "optics").await?, Some(3)).await?;
     runs::refund(
         write,
         reports::jobs::find(write, Some("aurora"), job_to_refund).await?,

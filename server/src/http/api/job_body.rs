@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use bursar_bank::workflows::admission::Start;
 use bursar_bank::workflows::submissions::{QueuedJob, Resources, Submission};
+use bursar_domain::admission::waiting::{MAX_TASKS, tasks_of};
 use bursar_domain::{
     GpuCounts, GpuType, Instant, MAX_GPU_TYPES, Name, Reported, ReservationId, Run, grouped,
 };
@@ -87,6 +88,11 @@ pub struct JobBody {
     pub queue: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub qos: Option<String>,
+    /// In a check or a sync: the number of waiting tasks, if the job is an array. The other figures are those of one task. In
+    /// a sync, the default is read from an ID like `4711_[5-100]`.
+    #[schema(minimum = 1)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tasks: Option<i64>,
     #[schema(minimum = 1)]
     pub cores: i64,
     /// The total over all nodes. The default is the sum of `gpu_types`.
@@ -230,6 +236,10 @@ impl JobBody {
         time("started_at", &self.started_at)
     }
 
+    pub fn tasks(&self) -> Checked<Option<i64>> {
+        within("tasks", self.tasks, 1, MAX_TASKS)
+    }
+
     pub fn submission(&self) -> Checked<Submission> {
         let (user, account) = self.user_and_account()?;
         Ok(Submission { user: needed("user", user)?, account, resources: self.resources()? })
@@ -257,8 +267,10 @@ impl JobBody {
     }
 
     pub fn in_queue(&self) -> Checked<QueuedJob> {
+        let job_id = needed("job_id", id("job_id", &self.job_id)?)?;
         Ok(QueuedJob {
-            job_id: needed("job_id", id("job_id", &self.job_id)?)?,
+            tasks: self.tasks()?.unwrap_or_else(|| tasks_of(&job_id)),
+            job_id,
             raw_job_id: id("raw_job_id", &self.raw_job_id)?,
             submission: self.submission()?,
             submitted_at: needed("submitted_at", time("submitted_at", &self.submitted_at)?)?,

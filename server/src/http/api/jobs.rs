@@ -102,7 +102,7 @@ fn verdict(reply: Reply) -> Result<Json<Verdict>, Problem> {
 /// This call needs `user` and `cores`. It reserves no funds, and refuses only a job that can never run.
 #[utoipa::path(post, path = "/api/v1/jobs/check", tag = "scheduler", request_body = JobBody, responses((status = 200, description = "The decision", body = Verdict)))]
 pub async fn check(scheduler: Scheduler, Body(job): Body<JobBody>) -> Result<Json<Verdict>, Problem> {
-    verdict(scheduler.call(Call::Check(job.submission()?)).await?)
+    verdict(scheduler.call(Call::Check(job.submission()?, job.tasks()?.unwrap_or(1))).await?)
 }
 
 /// Reserve funds when a job starts
