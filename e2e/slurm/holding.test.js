@@ -9,8 +9,8 @@ import { grant, slurmSite } from "./site.js";
 const CENTRE = `${people(["games", "man", "bin"])}
   clusters = [{ name = "main" }]
   rates = [{ cluster = "main", currency = "SU", core_hour = 1, factors = [{ queue = "free", times = 0 }, { queue = "gpu", times = 4 }] }]
-  projects = [${["dear", "whole", "parts", "plenty"].map((name) => `{ name = "${name}", pi = "games", members = ["man"] }`)}]
-  allocations = [${grant("dear", 2)}, ${grant("whole", 2)}, ${grant("parts", 2)}, ${grant("plenty", 1000)}]`;
+  projects = [${["dear", "whole", "parts", "plenty", "braked"].map((name) => `{ name = "${name}", pi = "games", members = ["man"] }`)}]
+  allocations = [${grant("dear", 2)}, ${grant("whole", 2)}, ${grant("parts", 2)}, ${grant("plenty", 1000)}, ${grant("braked", 10)}]`;
 
 test("the agent holds jobs that have no funds", async (t) => {
   const site = await slurmSite(t);
@@ -27,7 +27,7 @@ test("the agent holds jobs that have no funds", async (t) => {
     await site.cancelAll();
     await eventually("no holds", async () => (await call("GET", "holds")).length === 0, 100);
   });
-  await eventually("the accounts", async () => (await site.root("sacctmgr", "-nP", "list", "assoc", "user=man")).split("\n").length === 4);
+  await eventually("the accounts", async () => (await site.root("sacctmgr", "-nP", "list", "assoc", "user=man")).split("\n").length === 5);
 
   await t.test("a job that Slurm would start is held, keeps its comments, and starts after a deposit", async () => {
     const first = await submit("games", "-A dear -p gpu -c 4 -t 5", "sleep 300");
@@ -46,6 +46,25 @@ test("the agent holds jobs that have no funds", async (t) => {
     await site.root("scancel", first);
     await until(`${second}_3`, /COMPLETED/);
     assert.deepEqual([await stateOf(byUser), await stateOf(byAdmin)], ["PENDING JobHeldUser", "PENDING JobHeldAdmin"]);
+  });
+
+  await t.test("an array that exceeds the funds is warned of at the prompt, and its PI gets an alert", async () => {
+    const { ok, err } = await site.sbatch("man", "-A braked -p gpu -t 15 --begin now+1hour --array 1-21:2%2");
+    assert.ok(ok, err);
+    assert.match(err, /These 11 jobs could cost 11\.00 SU at their time limits, and braked has only 10\.00 SU available/);
+    await eventually("the alert", async () => (await call("GET", "alerts")).some((alert) => alert.kind === "queue" && alert.about === "man"), 100);
+  });
+
+  await t.test("a job past the weekly limit waits and says why, while the PI's runs, until the PI lets it go on", async () => {
+    await call("PUT", "projects/braked/weekly-limit", { percent: 5 });
+    await eventually("the limit", async () => /billing=30/.test(await site.root("sacctmgr", "-nP", "list", "assoc", "user=man", "account=braked", "format=GrpTRESMins")), 100);
+    const [own, pis] = [await submit("man", "-A braked -p gpu -c 4 -t 15"), await submit("games", "-A braked -p gpu -c 4 -t 15")];
+    await until(pis, /COMPLETED/);
+    await eventually("why", async () => /Your weekly limit on braked/.test((await site.as("man", "why", own)).out), 100);
+    await eventually("the question", async () => (await call("GET", "projects/braked/weekly-limit/answers")).length === 1, 100);
+    assert.match(await stateOf(own), /^PENDING/);
+    await call("PUT", "projects/braked/weekly-limit/answers", { member: "man", answer: "go_on" });
+    await until(own, /COMPLETED/);
   });
 
   await t.test("the owner of a job that can never fit is told, and warning releases it", async () => {

@@ -18,6 +18,7 @@ QUEUEJOB, MODIFYJOB, MOVEJOB, RUNJOB, PERIODIC, JOBOBIT = "queuejob", "modifyjob
 JOB_STATE_QUEUED, JOB_STATE_HELD, JOB_STATE_WAITING, JOB_STATE_RUNNING = "Q", "H", "W", "R"
 LOG_WARNING = 1
 ATTRIBUTES = "id Account_Name project euser ctime stime obittime run_count Exit_status Job_Name job_state comment Execution_Time"
+ATTRIBUTES += " array_indices_remaining"
 BUILT_IN_RESOURCES = "select ncpus nodect mem walltime cput"
 
 hook_config_filename = sys.argv[2]

@@ -55,6 +55,17 @@ test("a project ahead of pace causes one mail, however often tick runs", async (
   );
 });
 
+// Returns a function that starts a small job on hasty, and gives the decision.
+async function holder(bursar) {
+  const token = (await bursar.run("token", "create", "--cluster", "main")).trim();
+  return async (id, user) => {
+    const now = new Date().toISOString().replace(/\.\d+/, "");
+    const job = { job_id: id, user, account: "hasty", cores: 1, time_limit_seconds: 3600, submitted_at: now, started_at: now };
+    const request = { method: "POST", headers: { authorization: `Bearer ${token}` }, body: JSON.stringify(job) };
+    return (await (await fetch(`${bursar.url}/api/v1/jobs/hold`, request)).json()).decision;
+  };
+}
+
 // Shows a mail as a phone would, with nothing loaded from anywhere.
 async function readMail(page, mail, picture) {
   await page.goto("about:blank");
@@ -62,18 +73,34 @@ async function readMail(page, mail, picture) {
   await inspect(page, picture);
 }
 
+test("on a phone that has never signed in, the email about the weekly limit lets a member go on in two taps", async (t) => {
+  const mail = await mailServer(t);
+  await mail.start();
+  const bursar = await twoProjects(t, mail);
+  await bursar.load("apply", '[centre]\nslug = "u"\n[[projects]]\nname = "hasty"\nweekly_limit = 25');
+  await bursar.start("serve");
+  const hold = await holder(bursar);
+  assert.deepEqual([await hold("10", "cy"), await hold("11", "ada")], ["defer", "run"]);
+  await bursar.run("tick");
+
+  const page = await openPage(t, bursar.url, PHONE);
+  await readMail(page, await mail.latest("ada@example.edu", /weekly limit/), "mail-weekly-limit");
+  await inSteps(page, 2, async () => {
+    await page.getByRole("link", { name: "Let cy go on" }).click();
+    await inspect(page, "weekly-limit");
+    await page.getByRole("button", { name: "Let them go on" }).click();
+    await inspect(page, "weekly-limit-lifted");
+  });
+  assert.equal(await page.locator("h1").innerText(), "cy may go on");
+  assert.equal(await hold("10", "cy"), "run");
+});
+
 test("on a phone, the mail leads to a capped member in four taps, and their next job waits", async (t) => {
   const mail = await mailServer(t);
   await mail.start();
   const bursar = await twoProjects(t, mail);
   await bursar.start("serve");
-  const token = (await bursar.run("token", "create", "--cluster", "main")).trim();
-  const hold = async (id, user) => {
-    const now = new Date().toISOString().replace(/\.\d+/, "");
-    const job = { job_id: id, user, account: "hasty", cores: 1, time_limit_seconds: 3600, submitted_at: now, started_at: now };
-    const request = { method: "POST", headers: { authorization: `Bearer ${token}` }, body: JSON.stringify(job) };
-    return (await (await fetch(`${bursar.url}/api/v1/jobs/hold`, request)).json()).decision;
-  };
+  const hold = await holder(bursar);
   assert.equal(await hold("10", "cy"), "run");
 
   const page = await openPage(t, bursar.url, PHONE);

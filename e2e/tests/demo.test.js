@@ -29,7 +29,7 @@ test("the demo", async (t) => {
       await inspect(page, `${look}-enter`);
       await follow("button", "Enter as PI", "home");
       await follow("link", "See who is spending", "project");
-      assert.match(await page.locator(".verdict h2").innerText(), /^The funds will run out around .*, \d+ days early\.$/);
+      assert.match(await page.locator(".verdict h2").innerText(), /^The funds are likely to run out around .*, \d+ days early\.$/);
       assert.deepEqual(await page.locator(".chart").first().locator(".legendtext").allTextContents(), [
         "Left",
         "With even spending",
@@ -113,7 +113,7 @@ test("the demo", async (t) => {
     const page = await openPage(t, bursar.url, { ...DESKTOP, javaScriptEnabled: false });
     await page.goto("/demo/projects/optics");
     await page.getByRole("button", { name: "Enter as Member" }).click();
-    assert.match(await page.locator(".verdict").innerText(), /The funds will run out around/);
+    assert.match(await page.locator(".verdict").innerText(), /The funds are likely to run out around/);
     await page.getByText("Show as a table").first().click();
     const download = page.waitForEvent("download");
     await page.locator("#burn-down").getByRole("link", { name: "CSV" }).click();

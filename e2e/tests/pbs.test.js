@@ -136,13 +136,14 @@ test("over TLS, the hook spares the PBS server, and names each attempt", async (
   });
 
   await t.test("the round reads no finished job, unless qselect fails", async () => {
-    const live = [job("2.pbs", "Q"), job("3.pbs", "H"), job("4[].pbs", "W"), job("5.pbs", "R", { stime: ctime }), job("6[1].pbs", "R", { stime: ctime })];
+    const live = [job("2.pbs", "Q"), job("3.pbs", "H"), job("4[].pbs", "W", { array_indices_remaining: "1-99:2,200" }), job("5.pbs", "R", { stime: ctime }), job("6[1].pbs", "R", { stime: ctime })];
     const history = Array.from({ length: 200 }, (_, index) => job(`${100 + index}.pbs`, "F", { stime: ctime }));
     const jobs = [...history, ...live, job("6[].pbs", "B"), job("7.pbs", "Q", { is_newer_than_hook: true })];
     const [spared, whole] = await fireAll([{ type: "periodic", jobs }, { type: "periodic", jobs, qselect_fails: true }]);
     assert.deepEqual([spared.log, spared.work.jobs_built], [[], live.length]);
     assert.match(whole.log.join(), /qselect failed/);
     assert.deepEqual(calls.map((call) => call.jobs.map((each) => each.job_id)), [0, 1].map(() => live.map((each) => each.id)));
+    assert.deepEqual(calls[0].jobs.map((each) => each.tasks ?? null), [null, null, 51, null, null]);
   });
 
   await t.test("a certificate that is not trusted gets no call", async () => {

@@ -45,11 +45,24 @@ pub async fn finish(site: &Site, mail: &Outgoing, outcome: Outcome) {
 
 /// Ticks, and takes all mail as a server would.
 pub async fn delivered(site: &Site) -> Vec<String> {
+    emails(site).await.iter().map(|mail| format!("{}: {}", mail.address, mail.subject)).collect()
+}
+
+/// Finds where the link with this label leads, within the portal.
+pub fn link_in(mail: &Outgoing, label: &str) -> String {
+    let mut lines = mail.body.lines().skip_while(|line| !line.starts_with(label));
+    lines
+        .nth(1)
+        .unwrap_or_else(|| panic!("no {label:?} in {}", mail.body))
+        .replace("https://bursar.example.edu", "")
+}
+
+pub async fn emails(site: &Site) -> Vec<Outgoing> {
     site.tick().await;
     let mut mails = Vec::new();
     while let Some(mail) = lease(site, MailSelection::Due).await {
         finish(site, &mail, Outcome::Sent).await;
-        mails.push(format!("{}: {}", mail.address, mail.subject));
+        mails.push(mail);
     }
     mails
 }
@@ -60,8 +73,8 @@ async fn the_pi_of_a_hasty_project_gets_one_mail_however_often_it_ticks() {
     assert_eq!(
         standing(&site, "2025-04-11").await,
         [
-            "optics,pace,allocation,40.00,10.00,SU,,2025-04-27",
-            "optics,member,allocation,40.00,10.00,SU,bo,2025-04-27"
+            "optics,pace,allocation,40.00,10.00,SU,,2025-05-30",
+            "optics,member,allocation,40.00,10.00,SU,bo,2025-05-30"
         ]
     );
     let ticks = tokio::join!(site.tick(), site.tick(), site.tick());
@@ -190,16 +203,16 @@ async fn the_forecast_warns_before_the_pace_does_and_names_the_day() {
     assert_eq!(standing(&site, "2025-05-24").await, [""; 0]);
     assert_eq!(
         standing(&site, "2025-06-01").await,
-        ["optics,forecast,allocation,63.00,61.00,SU,,2025-06-11"]
+        ["optics,forecast,allocation,63.00,61.00,SU,,2025-06-20"]
     );
-    assert_eq!(delivered(&site).await, ["ada@example.edu: optics will run out of funds around 11 June"]);
+    assert_eq!(
+        delivered(&site).await,
+        ["ada@example.edu: optics is likely to run out of funds around 20 June"]
+    );
     let page = site.browser_of("bo").await.get("/example/projects/optics").await;
     page.assert_says(
         200,
-        &[
-            "The funds will run out around 11 June, 28 days early.",
-            "It could be any day from 7 June to 21 June.",
-        ],
+        &["The funds are likely to run out around 20 June, 19 days early.", "They could run out as soon as "],
     );
 }
 
@@ -293,7 +306,7 @@ async fn a_budget_is_paced_on_its_parts_and_the_nearest_margin_holds() {
         .await
         .get("/example/departments/science")
         .await
-        .assert_says(200, &["Spending too fast", "The funds will run out around"]);
+        .assert_says(200, &["Spending too fast", "it is possible that they run out"]);
     site.agent_of("cy").await.must("PUT projects/science/margin", json!({"pace_margin": 40})).await;
     assert_eq!(kinds(&site).await, [""; 0]);
     site.agent_of("ada").await.must("PUT projects/optics/margin", json!({"pace_margin": 0})).await;
@@ -380,6 +393,8 @@ async fn a_recharging_share_alerts_when_little_is_available() {
 async fn an_ending_is_told_thirty_and_seven_days_before() {
     let site = Site::new("2025-04-11").await;
     site.apply(&grant("g", "optics", 1000, "2025-04-01", "2025-07-09")).await;
+    site.set_clock("2025-05-21");
+    assert_eq!(delivered(&site).await, ["ada@example.edu: Much of the allocation of optics may go unused"]);
     for (day, mails) in
         [("2025-06-09", 0), ("2025-06-10", 1), ("2025-07-02", 0), ("2025-07-03", 1), ("2025-07-10", 0)]
     {

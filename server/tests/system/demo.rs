@@ -21,7 +21,7 @@ async fn the_demo_tells_its_stories_early_and_late_in_a_quarter() {
             ("Admin", "1 account from an imported log"),
         ] {
             browser.post("/demo/enter", &[("role", role)]).await;
-            browser.get("/demo").await.assert_says(200, &[says, "The funds will run out around"]);
+            browser.get("/demo").await.assert_says(200, &[says, "The funds are likely to run out around"]);
         }
         for (role, page, says) in [
             ("Applicant", "", "You have not submitted your request"),
@@ -35,6 +35,12 @@ async fn the_demo_tells_its_stories_early_and_late_in_a_quarter() {
             ("GPU user", "/mail", "left GPUs idle"),
             ("GPU user", "/projects/vision/funding", "8 h100 GPUs"),
             ("Chair", "/committees/allocations/decisions", "GPUh"),
+            ("PI", "", "The jobs of Emil Sample wait for your answer."),
+            ("Chair", "/committees/allocations/pull-backs", "The library delivers the scans"),
+            ("Chair", "/committees/allocations/decisions", "may come to 1.1 times what it has"),
+            ("Admin", "/projects/corpora", "Give some back"),
+            ("Admin", "/projects/turbulence/alerts", "Waiting jobs exceed the funds"),
+            ("Admin", "/admin/forecasts", "80% or more"),
             ("Admin", "/admin/plans", "52,000 SU"),
             ("Reviewer", "", "3 of 4 reviews left to write."),
             ("Chair", "/committees/allocations/decisions", "Wakes of floating wind farms"),

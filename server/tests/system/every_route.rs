@@ -114,7 +114,14 @@ async fn centre(site: &Site, slug: &'static str, mark: &str) -> Site {
             .must("POST invoices", json!({"department": department, "period": "2025-03", "currency": "USD"}))
             .await;
     }
+    for (project, budget) in [("class", "physics"), ("hidden", "hidden-department")] {
+        let part = json!({"budget": budget, "amount": 5, "from": "2025-04-02", "through": "2025-07-09", "key": format!("{project}-idle")});
+        admin.must(&format!("POST accounts/{project}/parts"), part).await;
+        let rule = json!({"on": "2025-04-20", "used_under": 100, "loses": 50});
+        admin.must(&format!("PUT accounts/{budget}/pull-back-rules"), rule).await;
+    }
     site.tick().await;
+    assert_eq!(admin.rows("accounts/class/pull-backs", "pull_back").await, ["1"]);
     site
 }
 
@@ -164,6 +171,10 @@ fn routes(site: &Site) -> BTreeSet<String> {
     routes.map(str::to_owned).collect()
 }
 
+fn is_the_projects(route: &str) -> bool {
+    route.ends_with("ask-exemption") || route.ends_with("exemption-request")
+}
+
 /// The route's address for the walker's own things, for another's, and for things that do not exist.
 fn addresses(route: &str, slug: &str, person: &str, tokens: &[String; 2]) -> [String; 3] {
     let values = |parameter: &str| match parameter {
@@ -173,6 +184,13 @@ fn addresses(route: &str, slug: &str, person: &str, tokens: &[String; 2]) -> [St
             ["reviewer", "hidden", "absent"]
         }
         "number" => ["1", "98", "99"],
+        "key" if route.contains("/pools/") => ["panel", "hidden", "absent"],
+        "pull_back" => ["1", "2", "99"],
+        "name"
+            if route.contains("pull-back") && !route.contains("departments/") && !is_the_projects(route) =>
+        {
+            ["physics", "hidden-department", "absent"]
+        }
         "key" if route.contains("/recurring/") => ["free", "free", "absent"],
         "project" => ["lab", "hidden", "absent"],
         "request" | "attachment" | "invoice" | "reservation" => ["1", "2", "99"],
@@ -193,7 +211,7 @@ fn addresses(route: &str, slug: &str, person: &str, tokens: &[String; 2]) -> [St
         "id" | "run" => {
             [if person == "member" { "2" } else { "1" }, if person == "student" { "4" } else { "3" }, "99"]
         }
-        "token" if route.contains("unsubscribe") => ["1-absent"; 3],
+        "token" if route.contains("unsubscribe") || route.contains("weekly-limit") => ["1-absent"; 3],
         "token" => [tokens[0].as_str(), &tokens[1], "000000000000"],
         "cluster" => ["main"; 3],
         "scheduler_account" => ["hidden", "hidden", "absent"],

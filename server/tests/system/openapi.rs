@@ -93,9 +93,13 @@ async fn every_listing_answers_with_rows_that_fit_its_schema() {
         ("PUT prices", json!({"price": 0.01, "money": "USD"})),
         ("PUT projects/optics/fund-codes", json!({"fund_codes": "A-1", "from": "2026-10-01"})),
         ("PATCH billing", json!({"approve_fund_codes": true})),
+        ("PUT projects/optics/weekly-limit", json!({"percent": 5})),
+        ("PUT projects/optics/weekly-limit/answers", json!({"member": "bo", "answer": "keep"})),
+        ("PUT accounts/physics/pull-back-rules", json!({"on": "2026-11-25", "used_under": 100, "loses": 1})),
     ] {
         admin.must(call, body).await;
     }
+    site.tick().await;
     pi.must("PUT projects/optics/fund-codes", json!({"fund_codes": "B-2", "from": "2026-12-01"})).await;
     let request =
         json!({"new_project": "reefs", "department": "physics", "amount": 5, "through": "2026-12-31"});

@@ -131,9 +131,10 @@ async fn a_pi_sees_what_is_coming_and_is_told_once_at_each_step() {
     ))
     .await;
     let mut pi = site.browser_of("ada").await;
-    pi.get("/example/projects/optics")
-        .await
-        .assert_reads(&["Your allocation runs out about", "after that, jobs will cost about"]);
+    pi.get("/example/projects/optics").await.assert_reads(&[
+        "Your allocation is likely to run out around",
+        "After that, jobs would cost about 22 USD",
+    ]);
     pi.get("/example/estimate?cluster=main&account=optics&cores=600&time_limit=1h")
         .await
         .assert_reads(&["The job would cost money", "Up to 1.00 USD"]);

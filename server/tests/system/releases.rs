@@ -133,11 +133,17 @@ async fn answers(release: &Path, site: &Site) -> Value {
             continue;
         }
         let reply = admin.get(&path).await;
-        if let (200, Ok(Value::Array(rows))) = (reply.status, serde_json::from_str(&reply.body)) {
+        if let (200, Ok(Value::Array(mut rows))) = (reply.status, serde_json::from_str(&reply.body)) {
+            let mut count = reply.header("x-total-count").to_owned();
+            // Active alerts are not stored, and a later release may have more kinds of them.
+            if path == "/api/v1/alerts" {
+                rows.retain(|row| row["kind"] != "unused");
+                count = rows.len().to_string();
+            }
             // These have the random token that is asking.
             let most = if path.ends_with("/tokens") || path.ends_with("/audit") { 0 } else { ROWS_KEPT };
             let first: Map<_, _> = (0..most).map(|index| index.to_string()).zip(rows).collect();
-            answers.insert(path, json!({"count": reply.header("x-total-count"), "rows": first}));
+            answers.insert(path, json!({"count": count, "rows": first}));
         }
     }
     answers.into()
@@ -152,6 +158,9 @@ async fn assert_whole(release: &Path, site: &Site) {
         .values_mut()
         .flat_map(|answer| answer["rows"].as_object_mut().unwrap().values_mut());
     rows.for_each(|row| drop(row.as_object_mut().unwrap().remove("why")));
+    // Nor is a forecast stored.
+    let alerts = old["/api/v1/alerts"]["rows"].as_object_mut().unwrap().values_mut();
+    alerts.for_each(|row| drop(row.as_object_mut().unwrap().remove("day")));
     assert!(old.as_object().unwrap().len() > 50);
     assert_eq!(breaks("", &old, &answers(release, site).await), [""; 0], "{release:?}");
 }

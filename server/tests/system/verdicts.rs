@@ -77,7 +77,7 @@ async fn a_planned_burst_is_not_called_on_pace() {
         .await
         .must("PUT projects/optics/planned-burst", json!({"through": "2025-04-20"}))
         .await;
-    let [home, _] = agree(&site, "Alerts paused", "The funds will run out around 27 April").await;
+    let [home, _] = agree(&site, "Alerts paused", "The funds are likely to run out around 30 May").await;
     assert!(home.contains("Heavy use is planned, so some alerts are paused.") && !home.contains("on pace"));
 }
 
@@ -86,9 +86,12 @@ async fn a_pair_that_has_passed_its_months_share_has_one_verdict() {
     let site = Site::new("2025-06-20").await;
     site.apply("[[projects]]\nname = 'optics'\npaid = { cores = 1, from = 2025-04-01 }").await;
     site.import(&[job(1, "ada", "optics", "2025-06-02", 600)]).await;
-    let [home, _] =
-        agree(&site, "Spending too fast", "For the whole quarter: The funds will last until 30 June 2025")
-            .await;
+    let [home, _] = agree(
+        &site,
+        "Spending too fast",
+        "For the whole quarter: About 1,100 SU is likely to be unused on 30 June 2025",
+    )
+    .await;
     assert!(!home.contains("Overspent"));
 }
 
@@ -114,6 +117,6 @@ async fn an_untouched_grant_beside_a_pair_does_not_run_out() {
     let jobs: Vec<_> =
         (1..20).map(|day| job(day, "ada", "optics", &format!("2025-04-{day:02}"), 100)).collect();
     site.import(&jobs).await;
-    agree(&site, "On pace", "The funds will last until 30 June 2025").await;
+    agree(&site, "On pace", "The funds are likely to last until 30 June 2025").await;
     assert_eq!(site.tick().await.written, 0);
 }
