@@ -4,11 +4,10 @@
 mod history;
 mod replay;
 
+use bursar_bench::Outcome;
 use bursar_domain::{Calendar, Instant};
 
 use crate::replay::Course;
-
-type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
 #[tokio::main]
 async fn main() -> Outcome<()> {

@@ -11,10 +11,10 @@ use bursar_bank::reports::alerts::AlertQuery;
 use bursar_bank::upkeep::centre_file;
 use bursar_bank::workflows::delivery::{self, MailSelection};
 use bursar_bank::{Caller, Throwaway, Who, reports};
+use bursar_bench::Outcome;
 use bursar_domain::{Calendar, Instant, Reported};
 use bursar_joblog::{Content, Log, Options};
 
-use crate::Outcome;
 use crate::history::{Case, History};
 
 /// What befell a group in a quarter.
