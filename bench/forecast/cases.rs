@@ -10,8 +10,8 @@ use bursar_domain::{Amount, Calendar, Instant, Period, Run};
 const DAY: i64 = Instant::DAY_SECONDS;
 /// A quarter's allocation is this percentage of the group's mean quarter.
 const QUARTER_PERCENT: i64 = 125;
-/// A year varies less than a quarter, so it needs smaller allocations for some to run out.
-const YEAR_PERCENTS: [i64; 4] = [60, 80, 100, 125];
+/// A year's allocation is asked for far ahead, so it may be much too small or much too large.
+const YEAR_PERCENTS: [i64; 5] = [60, 80, 100, 125, 250];
 
 /// What was known at the end of a day.
 pub struct Moment {

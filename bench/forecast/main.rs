@@ -5,7 +5,7 @@ mod cases;
 mod fitting;
 
 use bursar_bench::Outcome;
-use bursar_domain::forecast::{CHANCES, Evidence, Forecast, Model, Pending, Record, Tally};
+use bursar_domain::forecast::{CHANCES, Evidence, Forecast, Model, Pending, Record, Score};
 use bursar_domain::{Calendar, Instant};
 
 use crate::cases::{Case, Moment};
@@ -30,13 +30,13 @@ fn main() -> Outcome<()> {
         for ((path, cases), model) in paths.iter().zip(&logs).zip(&models) {
             let mut own = Record::default();
             for case in cases.iter().filter(|case| case.is_year == is_year) {
-                case.weekly().for_each(|moment| score([&mut own, &mut all], model, case, moment, has_queue));
+                case.weekly().for_each(|moment| judge([&mut own, &mut all], model, case, moment, has_queue));
             }
-            print_tally(path.rsplit('/').next().unwrap_or(path), &own.all);
+            print_score(path.rsplit('/').next().unwrap_or(path), &own.all);
         }
-        print_tally("all", &all.all);
-        for (fifth, tally) in all.fifths.iter().enumerate() {
-            print_tally(&format!("stated from {}%", fifth * 20), tally);
+        print_score("all", &all.all);
+        for (fifth, score) in all.fifths.iter().enumerate() {
+            print_score(&format!("stated from {}%", fifth * 20), score);
         }
     }
     println!();
@@ -50,7 +50,7 @@ fn pending(moment: &Moment, has_queue: bool) -> Pending {
     if has_queue { moment.pending } else { Pending::default() }
 }
 
-fn score(records: [&mut Record; 2], model: &Model, case: &Case, moment: &Moment, has_queue: bool) {
+fn judge(records: [&mut Record; 2], model: &Model, case: &Case, moment: &Moment, has_queue: bool) {
     let (standing, day_of) = (&moment.standing, |at: Instant| at.unix() / Instant::DAY_SECONDS);
     let (evidence, left) = (
         Evidence::of(standing, &moment.recent, pending(moment, has_queue)),
@@ -71,18 +71,18 @@ fn percent(part: i64, whole: i64) -> f64 {
     100.0 * part as f64 / whole as f64
 }
 
-fn print_tally(name: &str, tally: &Tally) {
-    let Some(stated) = tally.mean_chance() else { return };
+fn print_score(name: &str, score: &Score) {
+    let Some(stated) = score.mean_chance() else { return };
     let skill =
-        tally.skill().filter(|_| !name.starts_with("stated")).map(|skill| format!(", skill {skill:.3}"));
-    let range = (tally.named_a_day > 0).then(|| {
-        format!(", range held {:.1}% of {}", percent(tally.range_held, tally.named_a_day), tally.named_a_day)
+        score.skill().filter(|_| !name.starts_with("stated")).map(|skill| format!(", skill {skill:.3}"));
+    let range = (score.named_a_day > 0).then(|| {
+        format!(", range held {:.1}% of {}", percent(score.range_held, score.named_a_day), score.named_a_day)
     });
     println!(
         "  {name:36} {:6} forecasts, stated {:4.1}%, ran out {:4.1}%{}{}",
-        tally.forecasts,
+        score.forecasts,
         100.0 * stated,
-        percent(tally.ran_out, tally.forecasts),
+        percent(score.ran_out, score.forecasts),
         skill.unwrap_or_default(),
         range.unwrap_or_default()
     );

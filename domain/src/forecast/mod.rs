@@ -6,7 +6,7 @@ mod record;
 
 pub use evidence::{Evidence, Pending, RECENT_DAYS};
 pub use model::Model;
-pub use record::{Record, Tally};
+pub use record::{Record, Score};
 
 use crate::pace::Standing;
 use crate::{Amount, Instant, Share};

@@ -14,6 +14,8 @@ const LEAST_SPREAD: f64 = 0.02;
 /// Pending jobs count for at least this share of their cost. Where spending comes in bursts, they foretell more jobs too.
 const LEAST_PENDING: f64 = 0.5;
 const QUARTER_DAYS: f64 = 91.0;
+/// The weights were fitted on no longer periods, so time beyond this adds nothing but the spending in it.
+const FITTED_DAYS: f64 = 366.0;
 /// So many halvings find a day to within a minute in ten years, and an amount to within a thousandth.
 const HALVINGS: usize = 24;
 
@@ -32,7 +34,7 @@ fn boundary(mut low: f64, mut high: f64, holds: impl Fn(f64) -> bool) -> f64 {
 
 impl Model {
     pub const FITTED: Self =
-        Self([1.61, -0.30, -1.40, 0.75, 1.17, 0.88, -1.69, 0.32, -0.37, 0.93, 0.58, 0.12]);
+        Self([1.14, -0.52, -0.98, 0.26, 0.54, 0.76, -1.33, 0.15, -0.47, 1.16, 0.34, 0.03]);
 
     /// The chance grows with the days and falls with the amount, which is in steps.
     pub fn chance(&self, evidence: &Evidence, amount: f64, days: f64) -> f64 {
@@ -50,9 +52,10 @@ impl Model {
         };
         // Where recent use says little, the size of the allocation says what the group meant to do.
         let intended = even.exp() * bursts * bursts * evidence.even_pace * days;
-        let lead = ((projected(days) + intended) / amount).ln() + bursts * (bias + drift * (days / 7.0).ln());
+        let lead = ((projected(days) + intended) / amount).ln()
+            + bursts * (bias + drift * (days.min(FITTED_DAYS) / 7.0).ln());
         let keeps_working = goes_on - bursts.ln()
-            + by_length * (evidence.period_days / QUARTER_DAYS).ln()
+            + by_length * (evidence.period_days.min(FITTED_DAYS) / QUARTER_DAYS).ln()
             + by_need * (projected(evidence.days_left) / amount + 0.05).ln();
         logistic(keeps_working) * logistic(lead / (LEAST_SPREAD + spread.exp() * bursts))
     }

@@ -2,7 +2,7 @@
 
 /// Sums over some forecasts.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Tally {
+pub struct Score {
     pub forecasts: i64,
     pub ran_out: i64,
     /// The forecasts that named a likely day, and those of them whose range held the outcome.
@@ -15,8 +15,8 @@ pub struct Tally {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Record {
     /// The forecasts by their stated chance: under 20%, under 40%, and so on.
-    pub fifths: [Tally; 5],
-    pub all: Tally,
+    pub fifths: [Score; 5],
+    pub all: Score,
 }
 
 impl Record {
@@ -30,18 +30,18 @@ impl Record {
             }
             None => latest.is_none(),
         };
-        for tally in [&mut self.fifths[crate::unsigned((chance * 5.0) as i64).min(4)], &mut self.all] {
-            tally.forecasts += 1;
-            tally.ran_out += i64::from(ran_out.is_some());
-            tally.named_a_day += i64::from(likely.is_some());
-            tally.range_held += i64::from(likely.is_some() && is_held);
-            tally.chances += chance;
-            tally.squared_errors += (chance - f64::from(ran_out.is_some())).powi(2);
+        for score in [&mut self.fifths[crate::unsigned((chance * 5.0) as i64).min(4)], &mut self.all] {
+            score.forecasts += 1;
+            score.ran_out += i64::from(ran_out.is_some());
+            score.named_a_day += i64::from(likely.is_some());
+            score.range_held += i64::from(likely.is_some() && is_held);
+            score.chances += chance;
+            score.squared_errors += (chance - f64::from(ran_out.is_some())).powi(2);
         }
     }
 }
 
-impl Tally {
+impl Score {
     pub fn mean_chance(&self) -> Option<f64> {
         (self.forecasts > 0).then(|| self.chances / self.forecasts as f64)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use bursar_domain::access::Scope;
 use bursar_domain::books::{Allocation, Charge};
-use bursar_domain::forecast::{Record, Tally};
+use bursar_domain::forecast::{Record, Score};
 use bursar_domain::pace::Span;
 use bursar_domain::{AccountId, Amount, Instant, Period, Share};
 use bursar_macros::use_case;
@@ -130,14 +130,14 @@ fn ran_out_at<'a>(health: &Health, later: impl Iterator<Item = &'a Charge>) -> R
     Ok(None)
 }
 
-fn row(stated: &'static str, tally: Tally, skill: Option<f64>) -> RecordRow {
+fn row(stated: &'static str, score: Score, skill: Option<f64>) -> RecordRow {
     RecordRow {
         stated,
-        forecasts: tally.forecasts,
-        stated_percent: tally.mean_chance().map(Share::near),
-        ran_out_percent: Share::of(tally.ran_out, tally.forecasts),
-        named_a_day: tally.named_a_day,
-        range_held_percent: Share::of(tally.range_held, tally.named_a_day),
+        forecasts: score.forecasts,
+        stated_percent: score.mean_chance().map(Share::near),
+        ran_out_percent: Share::of(score.ran_out, score.forecasts),
+        named_a_day: score.named_a_day,
+        range_held_percent: Share::of(score.range_held, score.named_a_day),
         skill: skill.map(|skill| Decimal::new((skill * 100.0).round() as i64, 2)),
     }
 }
