@@ -43,7 +43,7 @@ async fn awards_are_proposed_by_score_with_a_floor_around_the_drafts_that_are_ke
     let with_floor = ["1 decided 25000.0", "2 decided 50000.0", "3 decided 25000.0", "4 submitted null"];
     assert_eq!(fit(&site, json!({"floor_percent": 50})).await, with_floor);
     let mut chair = site.agent_of("chair").await;
-    assert!(chair.refusal(FIT, json!({"round": "spring"})).await.contains("no undecided request"));
+    assert!(chair.refusal(FIT, json!({"round": "spring"})).await.contains("choose not to keep the drafts"));
     assert_eq!(fit(&site, json!({"floor_percent": 50, "keep_drafts": false})).await, with_floor);
     chair.must("PUT requests/4/decision", json!({"outcome": "award", "amount": 1000})).await;
     let best_first = fit(&site, json!({"keep_drafts": false})).await;
@@ -126,4 +126,14 @@ async fn a_budget_and_a_pool_from_one_cannot_be_overbooked() {
         + &grant("own", "panel", 100, "2025-01-01", "2025-12-31")
         + "parent = 'budget'\noverbooking = 2";
     assert!(site.refusal(&pool).await.contains("comes from a budget"));
+}
+
+#[tokio::test]
+async fn what_a_request_asks_is_set_aside_if_the_chair_may_not_decide_it() {
+    let site = round().await;
+    site.agent_of("chair").await.must("POST requests/4/conflict", json!({})).await;
+    let preview =
+        site.browser_of("chair").await.preview("/example/committees/panel/fit", &[("round", "spring")]).await;
+    preview.assert_reads(&["Another decides it"]);
+    assert_eq!(fit(&site, json!({})).await[..3], ["1 decided null", "2 decided 50000.0", "3 decided null"]);
 }

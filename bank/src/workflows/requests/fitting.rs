@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
-use bursar_domain::requests::{OtherAmounts, SCORES};
+use bursar_domain::requests::{OtherAmounts, SCORES, State};
 use bursar_domain::{Amount, Currency, RequestId, fitting};
 use bursar_macros::use_case;
 use rust_decimal::Decimal;
 
-use super::{Agenda, AgendaItem, DecisionInput, Request, decide};
+use super::deciding::group_by_pool;
+use super::{Agenda, AgendaGroup, AgendaItem, DecisionInput, Request, decide, in_states, load};
 use crate::tables::{ExactQuantity, Report, Row};
-use crate::{Error, Result, Write};
+use crate::{Error, Read, Result, Write};
 
 pub struct Fit {
     /// Each request gets this percentage of what is recommended before any gets more.
@@ -72,13 +73,19 @@ pub async fn fit_to_pool(write: &Write, agenda: &Agenda, fit: &Fit) -> Result<Re
         ));
     }
     let mut awards: HashMap<(RequestId, &Currency), Amount> = HashMap::new();
-    let mut items = Vec::new();
+    let (mut items, left_to_others) = (Vec::new(), left_to_others(write, agenda).await?);
+    let mut set_aside = Vec::new();
     for group in &agenda.groups {
         let own = group.items.iter().filter(|item| item.request.proposal.to_extend.is_none());
         items.extend(own.clone());
         let (open, kept): (Vec<_>, Vec<_>) = own.partition(|item| fit.decides(&item.request));
-        let drafted =
-            Amount::sum(kept.iter().filter_map(|item| item.awarded()))?.plus(group.drafted_elsewhere)?;
+        let pool = |group: &AgendaGroup| group.funds.as_ref().map(|(pool, _)| pool.id);
+        let others =
+            left_to_others.iter().filter(|other| pool(other).is_some() && pool(other) == pool(group));
+        let others = others.flat_map(|other| &other.items);
+        set_aside.extend(others.clone());
+        let drafted = kept.iter().filter_map(|item| item.awarded()).chain(others.map(|item| item.asked));
+        let drafted = Amount::sum(drafted)?.plus(group.drafted_elsewhere)?;
         let funds = group.funds.as_ref().map_or(Amount::ZERO, |(_, free)| *free).minus(drafted)?;
         let wanted = |item: &&AgendaItem| {
             claim(item).filter(|(score, _)| !fit.is_too_weak(*score)).unwrap_or_default()
@@ -87,10 +94,11 @@ pub async fn fit_to_pool(write: &Write, agenda: &Agenda, fit: &Fit) -> Result<Re
         awards.extend(open.iter().map(|item| (item.request.id, &item.currency)).zip(amounts));
     }
     if awards.is_empty() {
-        let which = if fit.keeps_drafts { "undecided request" } else { "request" };
-        return Err(Error::Conflict(format!(
-            "no {which} in this round has a score that you may read, so there is nothing to fit"
-        )));
+        let has_drafts = items.iter().any(|item| claim(item).is_some());
+        return Err(Error::Conflict(match has_drafts {
+            true => "every request with a score has a draft already. To fit them again, choose not to keep the drafts".into(),
+            false => "no request for funds in this round has a score that you may read, so there is nothing to fit".into(),
+        }));
     }
     for request in agenda.requests() {
         let Some(amount) = awards.get(&(request.id, &request.proposal.currency)).copied() else { continue };
@@ -110,7 +118,7 @@ pub async fn fit_to_pool(write: &Write, agenda: &Agenda, fit: &Fit) -> Result<Re
         let outcome = match (proposed, claim) {
             (Some(_), Some((score, _))) if fit.is_too_weak(score) => "Declined: the score is too low",
             (Some(_), Some((_, Amount::ZERO))) => "Nothing is recommended",
-            (Some(Amount::ZERO), _) => "Nothing is left for it",
+            (Some(Amount::ZERO), _) => "Too little is left for it",
             (Some(award), Some((_, wanted))) if award < wanted => "In part",
             (Some(_), _) => "As recommended",
             (None, _) if request.decision.is_some() => "The draft is kept",
@@ -129,5 +137,23 @@ pub async fn fit_to_pool(write: &Write, agenda: &Agenda, fit: &Fit) -> Result<Re
             outcome,
         });
     }
+    report.rows.extend(set_aside.into_iter().map(|item| FittedRow {
+        request: item.request.id.0,
+        title: if item.request.rights.read { item.request.proposal.title.clone() } else { String::new() },
+        score: None,
+        asked: ExactQuantity::new(item.asked, &item.currency),
+        recommended: None,
+        award: None,
+        currency: item.currency.clone(),
+        outcome: "Another decides it, so what it asks is set aside",
+    }));
     Ok(report)
+}
+
+/// Finds the round's requests that the actor may not decide. Setting aside what they ask gives no draft away.
+async fn left_to_others(read: &Read, agenda: &Agenda) -> Result<Vec<AgendaGroup>> {
+    let waiting = in_states(&[State::Submitted, State::InReview, State::Decided]);
+    let mut all = load(read, waiting.then(sql!("AND addressee_id = ?", agenda.addressee.id))).await?;
+    all.retain(|own| !own.rights.decide && own.row.round_id == agenda.round.as_ref().map(|round| round.id));
+    group_by_pool(read, agenda.addressee.id, all).await
 }
