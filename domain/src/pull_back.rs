@@ -7,7 +7,7 @@ use crate::{Amount, Calendar, Instant, Overflow, Period, Share, long_day};
 
 /// A PI is warned so many days before any funds can be pulled back.
 pub const NOTICE_DAYS: i64 = 14;
-/// Nobody is warned under a rule whose day is longer ago than this. A new rule so leaves old allocations alone.
+/// Nobody is warned under a rule whose day is longer ago than this. A day that is moved by no more is the same occasion.
 pub const LATEST_WARNING_DAYS: i64 = 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -50,6 +50,7 @@ pub struct Exposure {
     pub granted: Amount,
     /// What is reserved counts as used.
     pub used: Amount,
+    pub reserved: Amount,
     /// What could leave it now.
     pub free: Amount,
     /// The number of its days before the rule's day, and of all its days.
@@ -67,6 +68,12 @@ pub fn harshest(rules: &[Rule], when: When, own: &Exposure) -> Result<Option<Rul
         }
     }
     Ok(found)
+}
+
+/// What an allocation must have used for all the rules of one occasion to spare it, if there are any.
+pub fn most_needed(rules: &[Rule], when: When, own: &Exposure) -> Result<Option<Amount>, Overflow> {
+    let all = rules.iter().filter(|rule| rule.when == when).map(|rule| rule.needed(own));
+    Ok(all.collect::<Result<Vec<_>, _>>()?.into_iter().max())
 }
 
 impl When {

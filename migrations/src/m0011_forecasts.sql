@@ -7,6 +7,7 @@ CREATE TABLE waiting_costs (
     currency TEXT NOT NULL,
     jobs BIGINT NOT NULL,
     amount BIGINT NOT NULL,
+    startable BIGINT NOT NULL,
     PRIMARY KEY (centre_id, account_id, person_id, cluster_id, currency),
     FOREIGN KEY (centre_id, account_id) REFERENCES accounts (centre_id, id),
     FOREIGN KEY (centre_id, person_id) REFERENCES people (centre_id, id),
@@ -22,6 +23,7 @@ CREATE TABLE brakes (
     project_id BIGINT NOT NULL,
     state TEXT NOT NULL,
     ends_at BIGINT NOT NULL,
+    seen_at BIGINT NOT NULL,
     -- The links in the emails that asked are made from the secret.
     asked_at BIGINT,
     secret TEXT,
@@ -30,7 +32,7 @@ CREATE TABLE brakes (
     FOREIGN KEY (centre_id, project_id) REFERENCES projects (centre_id, id)
 );
 
--- JSON: a list of rules.
+-- JSON: a list of rules, each with when it was made.
 ALTER TABLE departments ADD COLUMN pull_back_rules TEXT NOT NULL DEFAULT '[]';
 
 -- An allocation whose PI has been warned under a pull-back rule.
@@ -41,12 +43,15 @@ CREATE TABLE pull_backs (
     rule TEXT NOT NULL, -- JSON
     warned_at BIGINT NOT NULL,
     at_risk BIGINT NOT NULL,
+    needed BIGINT NOT NULL,
     planned BIGINT,
+    given_back BIGINT NOT NULL,
     state TEXT NOT NULL,
     told TEXT,
-    is_announced BOOLEAN NOT NULL,
-    plea TEXT,
-    remark TEXT,
+    announced_at BIGINT,
+    ended_at BIGINT,
+    reason TEXT,
+    note TEXT,
     pulled BIGINT NOT NULL,
     PRIMARY KEY (centre_id, id),
     FOREIGN KEY (centre_id, allocation_id) REFERENCES allocations (centre_id, id)

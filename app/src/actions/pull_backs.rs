@@ -71,10 +71,10 @@ async fn rule(context: ActionContext<'_>) -> Result<Outcome> {
     let taken = "there is a rule for this day and this percentage already. Choose Change beside it";
     let former =
         context.edited_key(key_of, &Vec::from_iter(rules.iter().map(Rule::key)), &USED_UNDER, taken)?;
-    if matches!(when, When::On(day) if day < context.write.today())
+    if matches!(when, When::On(day) if day <= context.write.today())
         && rules.iter().all(|own| own.when != when)
     {
-        return Err(Error::in_field(ON.name, "this day has passed"));
+        return Err(Error::in_field(ON.name, "choose a day after today"));
     }
     rules.retain(|own| own.key() != rule.key() && Some(own.key()) != former);
     rules.push(rule);
@@ -82,7 +82,7 @@ async fn rule(context: ActionContext<'_>) -> Result<Outcome> {
     let warning = match pull_backs::count_to_warn(context.write, &office).await? {
         0 => None,
         count => Some(format!(
-            "With this rule, the PIs of {} are warned by email at once.",
+            "Once this is saved, the PIs of {} are warned by email at once.",
             counted(signed(count), "allocation")
         )),
     };

@@ -438,7 +438,12 @@ _ => billing_terms(meter, &self.centre.calendar),
             .with("member", Some(&spender.username))
             .with("currency", Some(&standing.currency));
         let page = page
-            .with("amount", Some(spender.usage.charged.to_places(2).ok()?.exact()))
+            .with(
+                "amount",
+                Some(spender.usage.charged.to_places(2).ok()?)
+                    .filter(|own| *own > Amount::ZERO)
+                    .map(Amount::exact),
+            )
             .with("per", Some(standing.span));
         Some((format!("Set a cap for {}", self.directory.name_of(&spender.username)), page))
     }

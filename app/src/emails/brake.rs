@@ -42,7 +42,7 @@ pub fn brake_answered(centre: &Centre, public_url: &PublicUrl, braked: &Braked) 
         _ => (
             format!("The weekly limit of {name} stays"),
             format!(
-                "{} Your jobs can start again as earlier days drop out of the seven. A job that costs more than the whole \
+                "{} Your jobs can start again once your use in the last seven days has fallen. A job that costs more than the whole \
                  limit needs a shorter time limit or fewer cores.",
                 weekly_use(braked)
             ),

@@ -3,11 +3,12 @@
 use bursar_bank::workflows::outbox::Message;
 use bursar_bank::workflows::pull_backs::{Notice, PullBack};
 use bursar_bank::{Centre, Person, PullBackState};
+use bursar_domain::books::titles;
 use bursar_domain::{counted, signed};
 
 use super::Draft;
 use crate::portal::PublicUrl;
-use crate::routes::{AskExemptionPath, FundingPath, GiveBackPath, OfficePage, StatementPath};
+use crate::routes::{Address, AskExemptionPath, FundingPath, GiveBackPath, OfficePage, StatementPath};
 use crate::ui::phrases::at_risk;
 
 const MAX_LISTED: usize = 20;
@@ -21,13 +22,15 @@ pub fn about_pull_backs(
     match notice {
         Notice::Changed(own) => changed(centre, public_url, to, own),
         Notice::Due(due) => {
-            let item =
-                |own: &&PullBack| (own.account.name.clone(), own.loss.in_full(&own.allocation.currency));
+            let item = |own: &&PullBack| {
+                let name = format!("{}, {}", own.account.name, titles::in_words(&own.allocation.key));
+                (name, own.loss.in_full(&own.allocation.currency))
+            };
             let subject =
                 format!("Unused funds can be pulled back from {}", counted(signed(due.len()), "allocation"));
             Draft::to(centre, to, subject)
                 .paragraph(format!(
-                    "Their PIs were warned at least two weeks ago, under the rules of {}. Nothing is taken until you confirm it.",
+                    "The warnings are at least two weeks old, under the rules of {}. Nothing is taken until you confirm it.",
                     due[0].office_title
                 ))
                 .list("What would be taken", due.iter().take(MAX_LISTED).map(item))
@@ -51,7 +54,12 @@ fn changed(centre: &Centre, public_url: &PublicUrl, to: &Person, own: &PullBack)
                         "Ask for an exemption",
                         AskExemptionPath::new(slug, name, own.id.to_string()).to_string(),
                     ),
-                    ("Give some back now", GiveBackPath::new(slug, name).to_string()),
+                    (
+                        "Give some back now",
+                        Address::at(GiveBackPath::new(slug, name))
+                            .with("allocation", Some(&own.allocation.key))
+                            .to_string(),
+                    ),
                 ],
             );
             (format!("{name} may lose {loss} that it has not used"), risk)
@@ -64,9 +72,11 @@ fn changed(centre: &Centre, public_url: &PublicUrl, to: &Person, own: &PullBack)
         PullBackState::Exempt => {
             (keeps, format!("You have an exemption from {office}, so nothing is taken this time."))
         }
-        PullBackState::Spared => {
-            (keeps, "The project has used enough since we warned you, so nothing is taken.".into())
-        }
+        PullBackState::Spared => (
+            keeps,
+            "With what the project has used or given back since we warned you, the rule takes nothing."
+                .into(),
+        ),
         PullBackState::Withdrawn => {
             (keeps, "The rule of which we warned you no longer applies, so nothing is taken.".into())
         }
@@ -84,9 +94,9 @@ fn changed(centre: &Centre, public_url: &PublicUrl, to: &Person, own: &PullBack)
         draft.paragraph(format!("The rule is that {}.", own.rule.in_words()));
     }
     let words = match own.state {
-        PullBackState::ExemptionAsked => own.plea.as_ref().map(|text| ("Their reason is:", text)),
+        PullBackState::ExemptionAsked => own.reason.as_ref().map(|text| ("Their reason is:", text)),
         PullBackState::Exempt | PullBackState::ExemptionDeclined => {
-            own.remark.as_ref().map(|text| ("The note with the answer is:", text))
+            own.note.as_ref().map(|text| ("The note with the answer is:", text))
         }
         _ => None,
     };

@@ -15,13 +15,16 @@ pub(crate) struct Waiting {
     pub currency: Currency,
     pub jobs: i64,
     pub amount: Amount,
+    /// The part of the amount that nothing but the project's funds keeps back.
+    pub startable: Amount,
 }
 
 /// A queue counts from when it was reported, for a day.
 #[boxed]
 pub(crate) async fn waiting(read: &Read, scope: &Scope, at: Instant) -> Result<Vec<Waiting>> {
     let query = sql!(
-        "SELECT w.account_id AS account, w.person_id AS person, p.username, w.currency, w.jobs, w.amount FROM waiting_costs w
+        "SELECT w.account_id AS account, w.person_id AS person, p.username, w.currency, w.jobs, w.amount, w.startable
+         FROM waiting_costs w
          JOIN clusters c ON c.centre_id = w.centre_id AND c.id = w.cluster_id
          JOIN people p ON p.centre_id = w.centre_id AND p.id = w.person_id
          WHERE w.centre_id = ? AND c.synced_at > ?",

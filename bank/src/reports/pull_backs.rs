@@ -85,12 +85,12 @@ pub async fn list(read: &Read, account: &Account) -> Result<Report<PullBackRow>>
             allocation: own.allocation.key,
             due: read.calendar().day_of(own.due_at),
             state: own.state,
-            used_percent: own.standing.map(|own| own.used_share),
+            used_percent: own.progress.map(|own| own.used_share),
             amount: ExactQuantity::new(own.loss, &own.allocation.currency),
             currency: own.allocation.currency,
             rule: own.rule.in_words(),
-            reason: own.plea,
-            note: own.remark,
+            reason: own.reason,
+            note: own.note,
         });
     }
     Ok(report)

@@ -132,6 +132,12 @@ async fn correct_times(write: &Write) -> Result<()> {
     write.delete::<brake::Entity>().filter(brake::Column::EndsAt.gt(week_ahead)).run().await?;
     let warnings = write.delete::<pull_back::Entity>().filter(pull_back::Column::WarnedAt.gt(now));
     warnings.filter(pull_back::Column::State.ne(PullBackState::PulledBack)).run().await?;
+    let announced = write.update::<pull_back::Entity>().filter(pull_back::Column::AnnouncedAt.gt(now));
+    announced.set(pull_back::Column::AnnouncedAt, None::<i64>).run().await?;
+    for row in write.select::<pull_back::Entity>().filter(pull_back::Column::EndedAt.gt(now)).all().await? {
+        let state = if row.reason.is_some() { PullBackState::ExemptionAsked } else { PullBackState::Warned };
+        write.save(pull_back::Model { state, told: Some(state), ended_at: None, ..row }).await?;
+    }
     // A sign-in link lasts only as long as it was meant to.
     let links =
         write.update::<credential::Entity>().where_in(credential::Column::Kind, CredentialKind::LINKS);

@@ -1,12 +1,15 @@
 //! Asking a PI about a member who has reached the weekly limit, and the answer.
 
+use std::collections::{BTreeMap, HashMap};
+
 use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::admission::brake::ANSWER_DAYS;
 use bursar_domain::admission::caps::{Allowance, Bound};
-use bursar_domain::{Instant, PersonId, ProjectId, long_day};
+use bursar_domain::{Amount, Currency, Instant, PersonId, ProjectId, long_day};
 use bursar_macros::use_case;
 use sea_orm::ColumnTrait;
 
+use crate::books::waiting;
 use crate::directory::accounts::{self, Account};
 use crate::directory::{people, projects};
 use crate::store::db::Sql;
@@ -27,6 +30,8 @@ pub struct Braked {
     pub ends_at: Instant,
     /// The limit and its use in each currency. The list is empty while the member may go on.
     pub allowances: Vec<Allowance>,
+    /// The number of the member's waiting jobs in each currency, and what they could cost.
+    pub waiting: Vec<(Currency, i64, Amount)>,
     row: Model,
 }
 
@@ -41,24 +46,29 @@ async fn describe(read: &Read, rows: Vec<Model>) -> Result<Vec<Braked>> {
     );
     let mains = accounts::select(read, mains).await?;
     let people = people::by_ids(read, rows.iter().map(|row| row.person_id).collect()).await?;
-    let all =
-        admission::allowances_of(read, people.values().map(|own| own.username.as_str()).collect()).await?;
+    let mut limits = HashMap::<_, Vec<Allowance>>::new();
+    for own in
+        admission::allowances_of(read, people.values().map(|own| own.username.as_str()).collect()).await?
+    {
+        limits.entry(own.person).or_default().extend((own.bound == Bound::Brake).then_some(own));
+    }
+    let mut queues = HashMap::<_, BTreeMap<Currency, (i64, Amount)>>::new();
+    for own in waiting::waiting(read, &accounts::scope_over(&mains), read.now).await? {
+        let (jobs, cost) =
+            queues.entry((own.person, own.account)).or_default().entry(own.currency).or_default();
+        (*jobs, *cost) = (*jobs + own.jobs, cost.saturating_plus(own.amount));
+    }
+    let mains: HashMap<_, _> =
+        mains.iter().filter(|own| !own.is_closed).map(|own| (own.project_id, own)).collect();
     let braked = |row: Model| {
-        let account =
-            mains.iter().find(|own| own.project_id == Some(row.project_id) && !own.is_closed)?.clone();
-        let is_own = |own: &&Allowance| {
-            own.bound == Bound::Brake && own.person == row.person_id && own.accounts.contains(&account.id)
-        };
-        let allowances = Vec::from_iter(all.iter().filter(is_own).cloned());
+        let account = (*mains.get(&Some(row.project_id))?).clone();
+        let own = limits.get(&row.person_id).into_iter().flatten();
+        let allowances = Vec::from_iter(own.filter(|own| own.accounts.contains(&account.id)).cloned());
+        let waiting = queues.remove(&(row.person_id, account.id)).into_iter().flatten();
+        let waiting = waiting.map(|(currency, (jobs, cost))| (currency, jobs, cost)).collect();
         let (member, state, ends_at) = (people.get(&row.person_id)?.clone(), row.state, row.ends_at);
-        (state == BrakeState::Lifted || !allowances.is_empty()).then_some(Braked {
-            account,
-            member,
-            state,
-            ends_at,
-            allowances,
-            row,
-        })
+        let is_bound = state == BrakeState::Lifted || !allowances.is_empty();
+        is_bound.then_some(Braked { account, member, state, ends_at, allowances, waiting, row })
     };
     Ok(rows.into_iter().filter_map(braked).collect())
 }
@@ -67,6 +77,9 @@ async fn describe(read: &Read, rows: Vec<Model>) -> Result<Vec<Braked>> {
 #[use_case]
 pub async fn braked(read: &Read, account: Option<&Account>) -> Result<Vec<Braked>> {
     let rows = read.select::<Entity>().filter(Column::EndsAt.gt(read.now)).order_by(Column::PersonId);
+    let lately = read.now.plus_seconds(-projects::STILL_WAITING_SECONDS);
+    let rows =
+        rows.filter(sea_orm::ExprTrait::or(Column::State.ne(BrakeState::Waiting), Column::SeenAt.gt(lately)));
     let projects: Vec<ProjectId> = match account {
         Some(account) => account.project_id.into_iter().collect(),
         None => {
@@ -92,20 +105,20 @@ pub async fn ask(
     write.delete::<Entity>().filter(Column::EndsAt.lte(write.now)).run().await?;
     let unasked = write.select::<Entity>().where_eq(Column::State, BrakeState::Waiting);
     let rows = unasked.filter(Column::AskedAt.is_null()).order_by(Column::PersonId).all().await?;
-    let mut written = 0;
-    for braked in describe(write, rows).await? {
+    let (all, mut messages, mut asked) = (describe(write, rows).await?, Vec::new(), Vec::new());
+    let leaders = projects::leaders_of_each(write, all.iter().map(|own| own.account.id).collect()).await?;
+    for braked in all {
         let (asked_at, secret) = (Some(write.now), Some(secrets::random_secret()?));
         let row =
             Model { asked_at, secret, ends_at: write.now.plus_seconds(ANSWER_SECONDS), ..braked.row.clone() };
-        let shown = VisibleAccounts::only(braked.account.id);
-        for leader in projects::leaders(write, braked.account.id).await? {
-            let message = compose(&leader, &braked, &token(write, &row, leader.id).await?);
-            outbox::enqueue_all(write, MailPurpose::Brake, vec![(leader.id, message, Some(&shown))]).await?;
-            written += 1;
+        for leader in leaders.get(&braked.account.id).into_iter().flatten() {
+            let message = compose(leader, &braked, &token(write, &row, leader.id).await?);
+            messages.push((leader.id, message, VisibleAccounts::only(braked.account.id)));
         }
-        write.save(row).await?;
+        asked.push(row);
     }
-    Ok(written)
+    write.save_all(asked).await?;
+    outbox::enqueue_each(write, MailPurpose::Brake, messages).await
 }
 
 /// A link stops working if its reader's address changes, or their sessions are ended.
@@ -117,7 +130,7 @@ async fn token(read: &Read, row: &Model, leader: PersonId) -> Result<String> {
 }
 
 fn expired() -> Error {
-    Error::NotFound("this link no longer works. Sign in, and answer on the project's Members tab".into())
+    Error::NotFound("this link no longer works. Sign in, and answer on the project's People tab".into())
 }
 
 /// Returns what an email's link is about, and who was sent it. Looking changes nothing, as mail scanners open links.
@@ -179,6 +192,7 @@ pub async fn answer(
         project_id,
         state,
         ends_at,
+        seen_at: write.now,
         asked_at,
         secret,
     };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::books::{Hold, Kind, Pot};
+use crate::books::{Allocation, Hold, Kind, Pot};
 use crate::{AccountId, Amount, Calendar, Currency, Instant, Overflow, Period, PersonId};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub struct Cap {
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
     Amount(Amount),
-    /// A percentage of the allocations in force.
+    /// A percentage of the allocations in force, with what has been moved into and out of them.
     Percent(i32),
 }
 
@@ -108,7 +108,11 @@ pub fn allowances(
     let mut allowances = Vec::new();
     for cap in caps.iter().filter(|cap| cap.member.map_or(!is_overridden(cap), |member| member == person)) {
         let all = || pots.iter().map(|pot| &pot.allocation).filter(|each| each.currency == cap.currency);
-        let in_force = || all().filter(|each| each.in_force(at) && each.kind != Kind::HighPriority);
+        let counts = |own: &Allocation| {
+            own.currency == cap.currency && own.in_force(at) && own.kind != Kind::HighPriority
+        };
+        let current = || pots.iter().filter(|pot| counts(&pot.allocation));
+        let in_force = || current().map(|pot| &pot.allocation);
         let life = in_force().map(|each| each.period).reduce(Period::hull);
         // An account with no allocation may still run jobs, and pay as it goes.
         let is_own_size = matches!(cap.limit, Some(Limit::Amount(_)));
@@ -125,7 +129,7 @@ pub fn allowances(
         let limit = match limit {
             Limit::Amount(amount) => amount,
             Limit::Percent(percent) => {
-                Amount::sum(in_force().map(|each| each.amount))?.prorated(percent.into(), 100)?
+                Amount::sum(current().map(|pot| pot.granted()))?.prorated(percent.into(), 100)?
             }
         };
         let (accounts, currency, charged) = (accounts.to_vec(), cap.currency.clone(), Amount::ZERO);

@@ -280,9 +280,13 @@ impl Admitter {
                 + &need.describe_untyped().unwrap_or_default()
                 + &advice.unwrap_or_default()
         } else {
-            let crowding = needs.iter().find_map(|need| self.describe_crowding(account, need, tasks));
+            let crowding =
+                needs.iter().find_map(|need| self.describe_crowding(user.id, account, need, tasks));
             let is_warning = answer.decision == Decision::Defer || crowding.is_some();
             let reason = match (answer.decision, crowding) {
+                (Decision::Defer, Some(crowding)) if tasks > 1 => {
+                    format!("Accepted, but it may have to wait. {} {crowding}", answer.reason)
+                }
                 (Decision::Defer, _) => format!("Accepted, but it may have to wait. {}", answer.reason),
                 (_, Some(crowding)) => format!("Accepted. {crowding}"),
                 _ => answer.reason,
@@ -466,9 +470,11 @@ impl Admitter {
             .and_then(|all| all.into_iter().max());
         let is_braked = short.iter().all(|need| need.is_braked);
         sentences.push(match funds_arrive_at {
+            _ if is_braked && short.iter().any(|need| need.exceeds_whole_limit()) => {
+                "The job costs more than the whole limit, so it waits until the PI lifts that.".into()
+            }
             _ if is_braked => {
-                "The job waits until the PI lets you go on, or until earlier days drop out of the seven."
-                    .into()
+                "The job waits until the PI lifts the limit, or until the use of the last seven days has fallen.".into()
             }
             Some(at) => {
                 let when = self.calendar.local(at).strftime("%-d %B %Y at %H:%M");

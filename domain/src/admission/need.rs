@@ -168,6 +168,10 @@ impl Need<'_> {
         &self.card.currency
     }
 
+    pub fn exceeds_whole_limit(&self) -> bool {
+        self.cap.is_some_and(|cap| self.cost > cap.limit)
+    }
+
     /// The money that the job could be billed, if any.
     pub fn bill(&self) -> Option<(&Currency, Amount)> {
         let overage = self.overage.as_ref()?;

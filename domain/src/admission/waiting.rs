@@ -1,8 +1,9 @@
 //! Jobs that could each start, but that together cost more than their account has.
 
 use super::Admitter;
+use super::caps::{Allowance, Bound};
 use super::need::Need;
-use crate::{AccountId, Amount, grouped};
+use crate::{AccountId, Amount, PersonId, grouped};
 
 /// No scheduler allows a larger array.
 pub const MAX_TASKS: i64 = 4_000_001;
@@ -25,13 +26,38 @@ pub fn tasks_of(job_id: &str) -> i64 {
 }
 
 impl Admitter {
-    /// Says so if these tasks and the jobs that wait already could cost more than the account has available.
+    /// Lists the cap and the weekly limit that bear on a member's spending from an account.
+    pub fn allowances_on(&self, person: PersonId, account: AccountId) -> impl Iterator<Item = &Allowance> {
+        self.allowances.get(&person).into_iter().flatten().filter(move |own| own.accounts.contains(&account))
+    }
+
+    /// Says so if these tasks could each start, but not all of them.
     pub(super) fn describe_crowding(
         &self,
+        person: PersonId,
         account: AccountId,
         need: &Need<'_>,
         tasks: i64,
     ) -> Option<String> {
+        let all = need.cost.saturating_times(tasks);
+        let of_brake = self.allowances_on(person, account).find_map(|own| {
+            let room = own.room().ok().filter(|room| (need.cost..all).contains(room))?;
+            (own.bound == Bound::Brake && own.currency == *need.currency()).then(|| {
+                let count = grouped(room.steps() / need.cost.steps());
+                format!(
+                    "Your weekly limit leaves {}, which is enough to start {count} of these jobs.",
+                    need.show(room)
+                )
+            })
+        });
+        self.describe_funds(account, need, tasks)
+            .into_iter()
+            .chain(of_brake)
+            .reduce(|all, own| format!("{all} {own}"))
+    }
+
+    /// Says so if these tasks and the jobs that wait already could cost more than the account has available.
+    fn describe_funds(&self, account: AccountId, need: &Need<'_>, tasks: i64) -> Option<String> {
         let waiting = self.waiting.get(&(account, need.currency().clone())).copied().unwrap_or_default();
         let all = need.cost.saturating_times(tasks).saturating_plus(waiting);
         if need.cost == Amount::ZERO || need.available == Amount::BOUNDLESS || all <= need.available {

@@ -73,8 +73,8 @@ async fn the_pi_of_a_hasty_project_gets_one_mail_however_often_it_ticks() {
     assert_eq!(
         standing(&site, "2025-04-11").await,
         [
-            "optics,pace,allocation,40.00,10.00,SU,,2025-05-30",
-            "optics,member,allocation,40.00,10.00,SU,bo,2025-05-30"
+            "optics,pace,allocation,40.00,10.00,SU,,2025-05-27",
+            "optics,member,allocation,40.00,10.00,SU,bo,2025-05-27"
         ]
     );
     let ticks = tokio::join!(site.tick(), site.tick(), site.tick());
@@ -203,16 +203,19 @@ async fn the_forecast_warns_before_the_pace_does_and_names_the_day() {
     assert_eq!(standing(&site, "2025-05-24").await, [""; 0]);
     assert_eq!(
         standing(&site, "2025-06-01").await,
-        ["optics,forecast,allocation,63.00,61.00,SU,,2025-06-20"]
+        ["optics,forecast,allocation,63.00,61.00,SU,,2025-06-19"]
     );
     assert_eq!(
         delivered(&site).await,
-        ["ada@example.edu: optics is likely to run out of funds around 20 June"]
+        ["ada@example.edu: optics is likely to run out of funds around 19 June"]
     );
     let page = site.browser_of("bo").await.get("/example/projects/optics").await;
     page.assert_says(
         200,
-        &["The funds are likely to run out around 20 June, 19 days early.", "They could run out as soon as "],
+        &[
+            "The funds are likely to run out around 19 June, 20 days early.",
+            "The funds could run out as soon as ",
+        ],
     );
 }
 

@@ -33,14 +33,14 @@ async fn hold(site: &Site, id: u32, user: &str, time: &str, su: i64) -> Value {
 }
 
 #[tokio::test]
-async fn only_that_members_jobs_wait_until_earlier_days_drop_out() {
+async fn only_that_members_jobs_wait_until_the_weeks_use_has_fallen() {
     let site = limited().await;
     let answer = hold(&site, 3, "bo", NOW, 101).await;
     assert_eq!(answer["decision"], "defer");
     assert_eq!(
         answer["reason"],
         "Your weekly limit on optics, 500.00 SU in seven days, leaves 100.00 SU; this job needs 101.00 SU, and is 1.00 SU short. \
-         The job waits until the PI lets you go on, or until earlier days drop out of the seven. A time limit of 0:59:00 would fit now."
+         The job waits until the PI lifts the limit, or until the use of the last seven days has fallen. A time limit of 0:59:00 would fit now."
     );
     for (id, user, su, decision) in
         [(4, "bo", 100, "run"), (5, "bo", 1, "defer"), (6, "cy", 500, "run"), (7, "ada", 900, "run")]
@@ -188,4 +188,36 @@ async fn a_cluster_that_only_warns_asks_nobody() {
     assert_eq!(hold(&site, 3, "bo", NOW, 200).await["decision"], "run");
     sync(&site, &[waiting("4", "bo", 200)]).await;
     assert_eq!(delivered(&site).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn the_limit_follows_the_funds_and_says_what_cannot_start() {
+    let site = limited().await;
+    let array = with(&waiting("3", "cy", 200), json!({"tasks": 10}));
+    let reply = site.scheduler("main").await.call("jobs/check", &array).await;
+    reply
+        .assert_says(200, &["Your weekly limit leaves 500.00 SU, which is enough to start 2 of these jobs."]);
+    site.agent_of("ada").await.must("POST projects/optics/returns", json!({"amount": 8000})).await;
+    let answer = hold(&site, 4, "cy", NOW, 101).await;
+    assert!(answer["reason"].as_str().unwrap().contains("costs more than the whole limit"), "{answer}");
+    assert_eq!(hold(&site, 4, "cy", NOW, 100).await["decision"], "run");
+}
+
+#[tokio::test]
+async fn the_question_lasts_while_jobs_wait_and_comes_back_with_the_next_runaway() {
+    let site = limited().await;
+    let (queue, mut pi) =
+        ([with(&waiting("3", "bo", 200), json!({"tasks": 3}))], site.client_of("ada").await);
+    sync(&site, &queue).await;
+    assert!(emails(&site).await[0].body.contains("3 jobs in the queue could cost 600 SU more."));
+    for (time, jobs, waiting, mails) in [
+        ("2025-04-21T14:00", &queue[..], 1, 0),
+        ("2025-04-21T16:00", &[], 0, 0),
+        ("2025-04-23", &[waiting("4", "bo", 600)], 1, 1),
+    ] {
+        site.set_clock(time);
+        sync(&site, jobs).await;
+        assert_eq!(pi.rows("projects/optics/weekly-limit/answers", "member").await.len(), waiting, "{time}");
+        assert_eq!(delivered(&site).await, vec![ASKED; mails], "{time}");
+    }
 }

@@ -43,8 +43,8 @@ async fn the_words_match_the_chance() {
     for (su, row, words) in [
         (
             20,
-            "optics SU 98 2025-05-19 2025-05-22 2025-05-25",
-            &["likely to run out around 22 May", "over 95%", "any day from 19 May to 25 May"][..],
+            "optics SU 98 2025-05-19 2025-05-22 2025-05-24",
+            &["likely to run out around 22 May", "over 95%", "any day from 19 May to 24 May"][..],
         ),
         (
             5,
@@ -53,8 +53,8 @@ async fn the_words_match_the_chance() {
         ),
         (
             10,
-            "optics SU 45 2025-07-04 null null",
-            &["On pace", "it is possible that they run out", "as soon as 4 July"],
+            "optics SU 29 2025-07-05 null null",
+            &["On pace", "it is possible that they run out", "as soon as 5 July"],
         ),
     ] {
         let site = steady(su).await;
@@ -107,7 +107,7 @@ async fn running_and_waiting_jobs_count_until_they_are_gone() {
     sync(&site, &[waiting("42", "bo", 90_000)]).await;
     assert_eq!(chance(&site, "").await, quiet, "a job that can never start costs nothing");
     site.scheduler("main").await.call("jobs/hold", &start(43, NOW, 600)).await.assert_says(200, &["\"run\""]);
-    assert!(chance(&site, "").await > 90);
+    assert!(chance(&site, "").await > 75);
 }
 
 #[tokio::test]
@@ -174,4 +174,33 @@ async fn an_admin_sees_how_the_forecast_did_on_allocations_that_have_ended() {
     // Each is forecast weekly: secret twelve times, and optics seven times before it runs out on its fiftieth day.
     assert_eq!([&rows[0], &rows[5]], ["Under 20% 12 0.0 null", "All 19 36.84 100.0"]);
     assert_eq!(site.client_of("ada").await.get("/api/v1/forecasts/record").await.status, 404);
+}
+
+#[tokio::test]
+async fn jobs_that_cannot_start_do_not_make_running_out_likely() {
+    let site = steady(5).await;
+    let (quiet, array) = (chance(&site, "").await, waiting("40_[1-500]", "bo", 10));
+    sync(&site, &[with(&array, json!({"blocked": true}))]).await;
+    assert_eq!(chance(&site, "").await, quiet);
+    site.apply("[[projects]]\nname = 'optics'\nweekly_limit = 5").await;
+    sync(&site, &[array]).await;
+    assert!(chance(&site, "").await < 10);
+    let page = site.browser_of("ada").await.get("/example/projects/optics").await;
+    page.assert_reads(&["the waiting jobs could cost 5", "and 850"]);
+}
+
+#[tokio::test]
+async fn long_funds_that_are_barely_used_are_not_likely_to_run_out() {
+    let site = Site::new("2025-04-17").await;
+    site.apply(
+        &["optics", "secret"].map(|name| grant(name, name, 100_000, "2025-01-01", "2026-12-31")).concat(),
+    )
+    .await;
+    site.import(&[1, 2, 3].map(|id| job(id, "bo", "optics", "2025-03-20", 500))).await;
+    assert_eq!(site.client_of("root").await.rows("forecasts", "likely").await, ["null"; 2]);
+    let page = site.browser_of("cy").await.get("/example/projects/secret").await;
+    page.assert_reads(&[
+        "No funds have been used in the last six weeks.",
+        "the chance of running out is about",
+    ]);
 }

@@ -3,7 +3,7 @@
 use bursar_bank::upkeep::centre_file;
 use serde_json::json;
 
-use crate::admission::start;
+use crate::admission::{end, start};
 use crate::alerts::{emails, link_in};
 use crate::site::{Site, grant, job};
 
@@ -47,7 +47,7 @@ async fn the_pi_is_warned_two_weeks_before_and_the_chair_confirms_once() {
     assert_eq!(ticks.0.written + ticks.1.written, 1);
     let mail = emails(&site).await.remove(0);
     assert_eq!(mail.subject, "optics may lose 2,850 SU that it has not used");
-    assert!(mail.body.contains("From 1 May 2025, The Panel can take back 2,850 SU from optics. It has used 500 SU of the allocation, and loses nothing if that has reached 1,000 SU"));
+    assert!(mail.body.contains("From 1 May 2025, The Panel can take back 2,850 SU from optics. It has used 500 SU of the allocation optics, and loses nothing if that has reached 1,000 SU"));
     assert_eq!(site.browser_of("ada").await.get(&link_in(&mail, "Ask for an exemption")).await.status, 200);
     let mut chair = site.agent_of("chair").await;
     assert_eq!(on(&site, "2025-04-30T23:59").await, [""; 0]);
@@ -78,6 +78,7 @@ async fn the_pi_is_warned_two_weeks_before_and_the_chair_confirms_once() {
         (centre_file::export(&site.read().await).await.unwrap(), Site::empty("2025-05-20").await);
     copy.apply_file(&file).await.unwrap();
     assert_eq!(centre_file::export(&copy.read().await).await.unwrap(), file);
+    assert_eq!(on(&copy, "2025-05-21").await, [""; 0], "a copy does not pull back again");
     assert!(site.apply_file(file).await.unwrap().is_empty());
 }
 
@@ -148,7 +149,7 @@ async fn a_rule_is_edited_removed_and_added_again() {
     let site = awarded("").await;
     let (mut chair, page) = (site.browser_of("chair").await, "/example/projects/panel/pull-back-rule");
     let rule = |day| [("on", day), ("used_under", "10"), ("loses", "30")];
-    chair.preview(page, &rule("2025-04-15")).await.assert_says(422, &["This day has passed"]);
+    chair.preview(page, &rule("2025-04-15")).await.assert_says(422, &["Choose a day after today"]);
     chair
         .preview(page, &[&rule("2025-05-01")[..], &[("at_percent", "5")]].concat())
         .await
@@ -208,4 +209,75 @@ async fn a_share_of_the_period_is_judged_against_the_plan_of_the_warnings_day_an
     site.apply(&(grant("secret", "open", 10_000, "2025-01-01", "2026-07-10") + "parent = 'pool'")).await;
     assert_eq!(on(&site, "2025-10-02").await, ["cy: 4,500 SU was pulled back from open"]);
     site.assert_verifies().await;
+}
+
+async fn set_rules(site: &Site, rules: &str) {
+    site.apply(&format!("[[committees]]\nname = 'panel'\npull_backs = [{rules}]")).await;
+}
+
+#[tokio::test]
+async fn what_is_given_back_comes_off_the_loss() {
+    let site = awarded(RULE).await;
+    on(&site, "2025-04-17").await;
+    for (amount, left) in [(2000, "850.0"), (1000, "0.0")] {
+        site.agent_of("ada").await.must("POST projects/optics/returns", json!({"amount": amount})).await;
+        assert_eq!(cases(&site).await, [format!("optics 2025-05-01 warned {left}")]);
+    }
+    assert_eq!(on(&site, "2025-05-01").await, ["Ada Sample: optics keeps its funds"]);
+}
+
+#[tokio::test]
+async fn using_what_the_warning_asked_is_enough_under_a_later_rule_too() {
+    let site = awarded(RULE).await;
+    on(&site, "2025-04-17").await;
+    site.import(&[job(3, "bo", "optics", "2025-04-16", 500)]).await;
+    set_rules(&site, "{ on = 2025-05-01, used_under = 20, loses = 90 }").await;
+    assert_eq!(cases(&site).await, ["optics 2025-05-01 warned 0.0"]);
+}
+
+#[tokio::test]
+async fn a_job_that_reserves_much_and_costs_little_spares_nothing() {
+    let site = awarded(RULE).await;
+    on(&site, "2025-04-17").await;
+    site.set_clock("2025-04-30T23:50");
+    let (mut scheduler, job) = (site.scheduler("main").await, start(3, "2025-04-30T23:50", 1000));
+    scheduler.call("jobs/hold", &job).await.assert_says(200, &["\"run\""]);
+    assert_eq!(on(&site, "2025-05-01").await, [""; 0]);
+    scheduler.call("jobs/settle", &end(&job, 36)).await.assert_says(200, &[]);
+    assert_eq!(on(&site, "2025-05-01T00:01").await.len(), 1);
+    assert_eq!(cases(&site).await, ["optics 2025-05-01 warned 2847.0"]);
+}
+
+#[tokio::test]
+async fn moving_the_day_sends_one_email_and_pulls_back_once() {
+    let site = awarded(RULE).await;
+    on(&site, "2025-04-17").await;
+    set_rules(&site, &RULE.replace("05-01", "04-28")).await;
+    assert_eq!(on(&site, "2025-04-18").await, ["Ada Sample: optics may lose 2,850 SU that it has not used"]);
+    on(&site, "2025-05-02").await;
+    site.agent_of("chair").await.must(&format!("POST {LIST}"), json!({})).await;
+    set_rules(&site, &RULE.replace("05-01", "05-05")).await;
+    assert_eq!(on(&site, "2025-05-03").await, ["Ada Sample: 2,850 SU was pulled back from optics"]);
+    set_rules(&site, &RULE.replace("05-01", "08-01")).await;
+    assert_eq!(on(&site, "2025-07-18").await, ["Ada Sample: optics may lose 1,995 SU that it has not used"]);
+}
+
+#[tokio::test]
+async fn a_clock_that_was_ahead_ends_no_warning() {
+    let site = awarded(RULE).await;
+    on(&site, "2025-04-17").await;
+    site.set_clock("2026-04-17");
+    site.tick().await;
+    on(&site, "2025-04-18").await;
+    assert_eq!(on(&site, "2025-05-01").await, ["chair: Unused funds can be pulled back from 1 allocation"]);
+}
+
+#[tokio::test]
+async fn losing_funds_is_not_called_spending_too_fast() {
+    let site = awarded(&RULE.replace("30", "99")).await;
+    on(&site, "2025-04-17").await;
+    on(&site, "2025-05-01").await;
+    site.agent_of("chair").await.must(&format!("POST {LIST}"), json!({})).await;
+    let subjects = Vec::from_iter(emails(&site).await.into_iter().map(|mail| mail.subject));
+    assert_eq!(subjects, ["9,405 SU was pulled back from optics"]);
 }

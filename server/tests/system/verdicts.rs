@@ -77,7 +77,7 @@ async fn a_planned_burst_is_not_called_on_pace() {
         .await
         .must("PUT projects/optics/planned-burst", json!({"through": "2025-04-20"}))
         .await;
-    let [home, _] = agree(&site, "Alerts paused", "The funds are likely to run out around 30 May").await;
+    let [home, _] = agree(&site, "Alerts paused", "The funds are likely to run out around 27 May").await;
     assert!(home.contains("Heavy use is planned, so some alerts are paused.") && !home.contains("on pace"));
 }
 

@@ -35,7 +35,7 @@ static OF_A_PROJECT: [Panel; 3] = [
             action_link("Add members", &members::ENROL),
             action_link("Set a cap for everyone", &members::CAP),
             action_link("Divide the funds", &members::DIVIDE),
-            action_link("Set a weekly limit", &brake::SET),
+            action_link("Weekly limit", &brake::SET),
         ],
         row_actions: &[
             action_link("Set a cap", &members::CAP),

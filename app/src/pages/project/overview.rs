@@ -17,7 +17,7 @@ use crate::routes::{GiveBackPath, ProjectPath};
 use crate::ui::components::{Badge, Bar, Empty, left_bar, pace_bars, tone};
 use crate::ui::error_page::PageResult;
 use crate::ui::html::{Html, html};
-use crate::ui::phrases::{self, basis, funds_of, percent, verdict};
+use crate::ui::phrases::{self, basis, crowding, funds_of, percent, verdict};
 use crate::ui::{charts, table};
 
 const MAX_SPENDERS: usize = 3;
@@ -148,6 +148,7 @@ fn funded(
                 <span class="meta">{phrases::days(standing.period, calendar)}</span>
             </div>
             <h2>{headline}</h2>
+            {crowding(health).filter(|_| is_today).map(|text| html! { <p>{text}</p> })}
             {is_today.then(|| html! { <p class="hint">{basis(health, calendar)}</p> })}
             {pace_bars(health)}
             {others.iter().map(other).collect::<Html>()}
@@ -356,14 +357,21 @@ pub(super) fn burn_down(visit: &Visit, overview: &Overview, now: Instant) -> Opt
     let (health, table) = overview.health.as_ref().zip(overview.burn_down.as_ref())?;
     let description =
         format!("A line chart of what is left each day. {}", verdict(health, &visit.centre.calendar, now));
+    let outlook = match health.standing.at < now
+        || matches!(health.forecast.outlook, Outlook::UsedUp | Outlook::Idle)
+    {
+        true => "",
+        false => {
+            " The dotted line is what is likely to be left. The outcome should be within the band eight times in ten."
+        }
+    };
     let view = html! {
         <section class="card">
             <h2>"What is left"</h2>
             <p class="hint">
                 {format!(
                     "Where the solid line is below the dashed one, the funds are going faster than \
-                        {}. The dotted line is what is likely to be left. The outcome should be within the band \
-                        eight times in ten.",
+                        {}.{outlook}",
                     if health.standing.plan.is_empty() { "the time is passing" } else { "planned" },
                 )}
             </p>

@@ -204,18 +204,33 @@ pub(crate) fn basis(health: &Health, calendar: &Calendar) -> String {
         }
         (Outlook::UsedUp, ..) => return "There are no funds for further jobs.".into(),
         (Outlook::Idle, ..) => {
-            return "No funds have been used in the last six weeks, so there is no forecast.".into();
+            return format!(
+                "No funds have been used in the last six weeks. As work often comes in bursts, the chance of running out is {}.",
+                chance(health.forecast.chance)
+            );
         }
         (_, Some(soonest), Some(latest)) if soonest != latest => {
             format!(" It could be any day from {soonest} to {latest}.")
         }
-        (_, Some(soonest), None) => format!(" They could run out as soon as {soonest}, or they may last."),
+        (_, Some(soonest), None) => {
+            format!(" The funds could run out as soon as {soonest}, or they may last.")
+        }
         _ => String::new(),
     };
     format!(
         "Going by recent spending and by running and waiting jobs, the chance of running out is {}.{range}",
         chance(health.forecast.chance)
     )
+}
+
+/// Says so if the waiting jobs could cost more than is available.
+pub(crate) fn crowding(health: &Health) -> Option<String> {
+    let [queued, available] = [health.queued, health.spendable.or_zero_if_negative()];
+    (queued > available && health.meter.is_none() && !health.is_unlimited).then(|| {
+        let [queued, available] =
+            [queued, available].map(|amount| amount.readable(&health.standing.currency));
+        format!("At their time limits, the waiting jobs could cost {queued}, and {available} is available.")
+    })
 }
 
 /// Rounds down to a twentieth, so that the figure is on the same side of "likely" and "possible" as the chance is.

@@ -3,32 +3,39 @@
 use bursar_bank::workflows::brake::Braked;
 use bursar_bank::workflows::pull_backs::PullBack;
 use bursar_domain::admission::caps::Allowance;
-use bursar_domain::{Calendar, Share, long_day};
+use bursar_domain::books::titles;
+use bursar_domain::{Amount, Calendar, Currency, Share, counted, long_day};
 use rust_decimal::Decimal;
 
 use super::percent;
 
 /// Says what a member has spent, beside the weekly limit.
-pub(crate) fn weekly_use(Braked { account, member, allowances, .. }: &Braked) -> String {
+pub(crate) fn weekly_use(Braked { account, member, allowances, waiting, .. }: &Braked) -> String {
     let figures = |own: &Allowance| {
         let used = own.charged.saturating_plus(own.reserved);
         format!("{} of {}", used.in_full(&own.currency), own.limit.in_full(&own.currency))
     };
+    let queue = |(currency, jobs, cost): &(Currency, i64, Amount)| {
+        format!(" {} in the queue could cost {} more.", counted(*jobs, "job"), cost.in_full(currency))
+    };
     format!(
-        "The weekly limit of {} is {}% of its funds. In the last seven days, {} has used or reserved {}.",
+        "The weekly limit of {} is {}% of its funds. In the last seven days, {} has used or reserved {}.{}",
         account.name,
         account.brake_percent.unwrap_or_default(),
         member.display_name(),
-        Vec::from_iter(allowances.iter().map(figures)).join(", and ")
+        Vec::from_iter(allowances.iter().map(figures)).join(", and "),
+        waiting.iter().map(queue).collect::<String>()
     )
 }
 
 pub(crate) fn at_risk(own: &PullBack, calendar: &Calendar) -> String {
     let (name, currency) = (&own.account.name, &own.allocation.currency);
-    let standing = own.standing.map(|standing| {
-        let [used, needed] = [standing.used, standing.needed].map(|amount| amount.in_full(currency));
+    let progress = own.progress.map(|progress| {
+        let [used, needed] = [progress.used, progress.needed].map(|amount| amount.in_full(currency));
         format!(
-            " It has used {used} of the allocation, and loses nothing if that has reached {needed} by then."
+            " It has used {used} of {}, and loses nothing if that has reached {needed} by then. Whatever it gives back \
+                first comes off the loss.",
+            titles::in_words(&own.allocation.key)
         )
     });
     format!(
@@ -36,7 +43,7 @@ pub(crate) fn at_risk(own: &PullBack, calendar: &Calendar) -> String {
         long_day(calendar.day_of(own.due_at)),
         own.office_title,
         own.loss.in_full(currency),
-        standing.unwrap_or_default()
+        progress.unwrap_or_default()
     )
 }
 

@@ -9,8 +9,8 @@ use bursar_domain::requests::{Award, Proposal};
 use bursar_domain::{Amount, Calendar, Currency, Instant, Period, Share, long_day};
 
 pub(crate) use funds::{
-    answer, basis, billing_terms, elapsed_label, funds_of, left_of_share, month_so_far, pace, run_out_day,
-    verdict,
+    answer, basis, billing_terms, crowding, elapsed_label, funds_of, left_of_share, month_so_far, pace,
+    run_out_day, verdict,
 };
 pub(crate) use limits::{at_risk, overbooking, weekly_use};
 

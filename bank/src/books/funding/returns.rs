@@ -1,6 +1,7 @@
 //! Funds that leave an allocation before its end, for the pool or budget that they came from.
 
-use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::books::{Allocation, titles};
@@ -12,6 +13,7 @@ use crate::books::allocations::{self, StoredMovement};
 use crate::books::ledger;
 use crate::directory::accounts::{self, Account};
 use crate::directory::committees;
+use crate::store::entities::pull_back;
 use crate::{Change, Error, Read, Result, Write};
 
 const MAX_NOTE_CHARACTERS: usize = 150;
@@ -27,12 +29,19 @@ pub(crate) struct Return<'a> {
 /// move them, and that they are free.
 #[boxed]
 pub(crate) async fn send_back(write: &Write, returns: Vec<Return<'_>>, occasion: &str) -> Result<()> {
-    let (mut touched, mut stored) = (BTreeSet::new(), Vec::new());
+    let (mut touched, mut stored, mut parents) = (BTreeSet::new(), Vec::new(), HashMap::new());
     for Return { allocation, amount, reason } in returns {
-        let parent = current_parent(write, allocation).await?;
+        let parent = match parents.entry(allocation.kind.parent()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => slot.insert(current_parent(write, allocation).await?),
+        };
         touched.extend(parent.iter().map(|own| own.account).chain([allocation.account]));
-        let entry =
-            allocations::movement_entry(write.now, Some(allocation.id), parent.map(|own| own.id), amount)?;
+        let entry = allocations::movement_entry(
+            write.now,
+            Some(allocation.id),
+            parent.as_ref().map(|own| own.id),
+            amount,
+        )?;
         // An export gives the reason back as a title, so it must be one.
         let reason = reason.parse::<Title>().map_err(|cause| Error::in_field("note", cause))?.to_string();
         stored.push(StoredMovement { entry, reason });
@@ -114,6 +123,15 @@ pub async fn give_back(
     let note = note.map(|note| format!(": {note}")).unwrap_or_default();
     let outcome = format!("{} to {receiver}", amount.in_full(&allocation.currency));
     write.record(Change::event("account", &account.name, format!("gives back {outcome}{note}")));
+    // What is given back after a warning is not pulled back as well.
+    for row in write
+        .select::<pull_back::Entity>()
+        .where_eq(pull_back::Column::AllocationId, allocation.id)
+        .all()
+        .await?
+    {
+        write.save(pull_back::Model { given_back: row.given_back.plus(amount)?, ..row }).await?;
+    }
     let reason = format!("Given back unused{note}");
     send_back(write, vec![Return { allocation, amount, reason: reason.clone() }], &reason)
         .await

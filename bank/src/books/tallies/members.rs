@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, Amount, Currency, Instant, Period, PersonId};
 use bursar_macros::boxed;
 
@@ -48,13 +49,21 @@ impl Tallies {
         people: Vec<PersonId>,
     ) -> Result<MemberSums> {
         self.load(read, periods.iter().map(|each| each.account).collect()).await?;
-        for wanted in periods {
-            let period = Period { start: wanted.start, end: wanted.end };
-            if !self.of_account[&wanted.account].cap_periods.contains(&(wanted.currency.clone(), period)) {
-                let sums = usage::charged_by_person(read, wanted.account, &wanted.currency, period).await?;
-                self.members.extend(sums.into_iter().map(|(person, sum)| ((wanted.clone(), person), sum)));
-                self.begin_period(read, wanted.account, wanted.currency, period);
+        // All weekly limits have the same period, so one query serves them.
+        let mut missing = BTreeMap::<_, BTreeSet<AccountId>>::new();
+        for CapPeriod { account, currency, start, end } in periods {
+            if !self.of_account[&account].cap_periods.contains(&(currency.clone(), Period { start, end })) {
+                missing.entry((currency, start, end)).or_default().insert(account);
             }
+        }
+        for ((currency, start, end), accounts) in missing {
+            let (period, scope) = (Period { start, end }, Scope::Accounts(accounts.clone()));
+            for ((account, person), sum) in usage::charged_by_person(read, &scope, &currency, period).await? {
+                self.members.insert((CapPeriod::new(account, &currency, period), person), sum);
+            }
+            accounts
+                .into_iter()
+                .for_each(|account| self.begin_period(read, account, currency.clone(), period));
         }
         let mut sums = sums_of(read.select::<Entity>().where_in(Column::PersonId, people).all().await?);
         sums.extend(self.members.clone());

@@ -91,35 +91,29 @@ pub(crate) async fn totals_below(
     Ok(all)
 }
 
-/// Totals what each person was charged on an account, whoever is asking.
+/// Totals what each person was charged on each of some accounts, whoever is asking.
 #[boxed]
 pub(crate) async fn charged_by_person(
     read: &Read,
-    account: AccountId,
+    scope: &Scope,
     currency: &Currency,
     period: Period,
-) -> Result<HashMap<PersonId, Amount>> {
-    let mut sums: HashMap<PersonId, Amount> = HashMap::new();
-    for (slice, is_whole_months) in
-        slices(read, widened(read, &Scope::Accounts([account].into()), period).await?)
-    {
+) -> Result<HashMap<(AccountId, PersonId), Amount>> {
+    let mut sums = HashMap::<_, Amount>::new();
+    for (slice, is_whole_months) in slices(read, widened(read, scope, period).await?) {
         let (table, time) = match is_whole_months {
             true => (sql!("(SELECT * FROM usage_months WHERE currency = ?)", currency.clone()), "starts_at"),
             false => (charges::priced_in(currency), "started_at"),
         };
+        let condition = format!("u WHERE centre_id = ? AND {time} >= ? AND {time} < ?");
         // Adding 0 keeps SQLite from going through the whole centre in order of person.
-        let condition = format!(
-            "u WHERE centre_id = ? AND account_id = ? AND {time} >= ? AND {time} < ? GROUP BY person_id + 0"
-        );
-        let query = sql!("SELECT person_id + 0, CAST(SUM(charged) AS BIGINT) FROM").then(table).then(sql!(
-            condition,
-            read.centre.id,
-            account,
-            slice.start,
-            slice.end
-        ));
-        for (person, amount) in query.values::<(PersonId, Amount)>(read.db()).await? {
-            let sum = sums.entry(person).or_default();
+        let query = sql!("SELECT account_id, person_id + 0, CAST(SUM(charged) AS BIGINT) FROM")
+            .then(table)
+            .then(sql!(condition, read.centre.id, slice.start, slice.end))
+            .within(scope, "account_id")
+            .then(sql!("GROUP BY account_id, person_id + 0"));
+        for (account, person, amount) in query.values::<(AccountId, PersonId, Amount)>(read.db()).await? {
+            let sum = sums.entry((account, person)).or_default();
             *sum = sum.plus(amount)?;
         }
     }

@@ -1,6 +1,6 @@
 //! Setting a project's brake, which people know as its weekly limit, and noting whose jobs wait for it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::admission::brake::ANSWER_DAYS;
@@ -12,6 +12,9 @@ use super::row_of;
 use crate::directory::accounts::{Account, Holder};
 use crate::store::entities::brake::{Column, Entity, Model};
 use crate::{BrakeState, Change, Error, Read, Result, Write};
+
+/// A member's jobs are taken to wait for so long after one was seen to.
+pub(crate) const STILL_WAITING_SECONDS: i64 = 3_600;
 
 /// With no percentage, the limit is removed.
 #[use_case]
@@ -49,19 +52,27 @@ pub(crate) async fn lifted(read: &Read, people: HashSet<PersonId>) -> Result<Has
     Ok(rows.map(|row| (row.person_id, row.project_id)).collect())
 }
 
-/// Notes that these members' jobs wait for the limit. A PI who was asked lately, or has answered, is not asked again.
+/// Notes that these members' jobs wait for the limit. A PI is asked again only if they have not answered, and the member's
+/// jobs had stopped waiting for a day.
 #[boxed]
 pub(crate) async fn note_braked(write: &Write, members: &BTreeSet<(PersonId, ProjectId)>) -> Result<()> {
     let known = current(write, members.iter().map(|(person, _)| *person).collect()).await?;
-    let known = BTreeSet::from_iter(known.iter().map(|row| (row.person_id, row.project_id)));
-    let row = |&(person_id, project_id)| Model {
-        centre_id: write.centre.id,
-        person_id,
-        project_id,
-        state: BrakeState::Waiting,
-        ends_at: write.now.plus_seconds(ANSWER_DAYS * Instant::DAY_SECONDS),
-        asked_at: None,
-        secret: None,
+    let mut known: HashMap<_, _> =
+        known.into_iter().map(|row| ((row.person_id, row.project_id), row)).collect();
+    let (seen_at, age) = (write.now, |row: &Model| write.now.seconds_since(row.seen_at));
+    let row = |&(person_id, project_id)| match known.remove(&(person_id, project_id)) {
+        Some(row) if row.state != BrakeState::Waiting || age(&row) < STILL_WAITING_SECONDS / 6 => None,
+        Some(row) if age(&row) < Instant::DAY_SECONDS => Some(Model { seen_at, ..row }),
+        _ => Some(Model {
+            centre_id: write.centre.id,
+            person_id,
+            project_id,
+            state: BrakeState::Waiting,
+            ends_at: write.now.plus_seconds(ANSWER_DAYS * Instant::DAY_SECONDS),
+            seen_at,
+            asked_at: None,
+            secret: None,
+        }),
     };
-    write.save_all(Vec::from_iter(members.difference(&known).map(row))).await
+    write.save_all(Vec::from_iter(members.iter().filter_map(row))).await
 }

@@ -1,8 +1,8 @@
 //! Who belongs to a project, and in which role.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use bursar_domain::access::{Permission, Role, Target};
+use bursar_domain::access::{Permission, Role, Scope, Target};
 use bursar_domain::{AccountId, PersonId, ProjectId, quoted};
 use bursar_macros::{boxed, use_case};
 
@@ -68,10 +68,29 @@ pub(crate) async fn member(read: &Read, account: &Account, username: &str) -> Re
 /// Lists the PI and managers who can open an account's project, whatever the actor's scope.
 #[boxed]
 pub(crate) async fn leaders(read: &Read, account: AccountId) -> Result<Vec<Person>> {
-    let query = "SELECT m.person_id FROM accounts a JOIN members m ON m.centre_id = a.centre_id AND m.project_id = a.project_id
+    Ok(leaders_of_each(read, [account].into()).await?.remove(&account).unwrap_or_default())
+}
+
+/// [`leaders`] for many accounts. One that has none is left out.
+pub(crate) async fn leaders_of_each(
+    read: &Read,
+    accounts: BTreeSet<AccountId>,
+) -> Result<HashMap<AccountId, Vec<Person>>> {
+    let mut all = HashMap::<_, Vec<_>>::new();
+    if accounts.is_empty() {
+        return Ok(all);
+    }
+    let query = "SELECT a.id, m.person_id FROM accounts a JOIN members m ON m.centre_id = a.centre_id AND m.project_id = a.project_id
         JOIN people p ON p.centre_id = m.centre_id AND p.id = m.person_id
-        WHERE a.centre_id = ? AND a.id = ? AND m.role IN ('pi', 'manager') AND COALESCE(p.sponsor_id, a.project_id) = a.project_id";
-    people::present(read, sql!(query, read.centre.id, account).values(read.db()).await?).await
+        WHERE a.centre_id = ? AND m.role IN ('pi', 'manager') AND COALESCE(p.sponsor_id, a.project_id) = a.project_id";
+    let query = sql!(query, read.centre.id).within(&Scope::Accounts(accounts), "a.id");
+    let mut pairs: Vec<(AccountId, PersonId)> = query.values(read.db()).await?;
+    pairs.sort();
+    let people = people::by_ids(read, pairs.iter().map(|(_, person)| *person).collect()).await?;
+    for (account, person) in pairs.into_iter().filter(|(_, person)| !people[person].is_removed) {
+        all.entry(account).or_default().push(people[&person].clone());
+    }
+    Ok(all)
 }
 
 /// A project's members, while they are being changed.

@@ -7,13 +7,13 @@ mod members;
 use bursar_macros::boxed;
 
 pub use brake::set_brake;
-pub(crate) use brake::{lifted, note_braked};
+pub(crate) use brake::{STILL_WAITING_SECONDS, lifted, note_braked};
 pub(crate) use caps::{
     WantedCap, capped_member, caps_of, caps_of_all, caps_of_people, drop_caps_of, set_caps,
 };
 pub use caps::{capped_members, has_cap, remove_cap, set_cap};
 pub use members::{Member, members};
-pub(crate) use members::{Membership, leaders, member, merge_members};
+pub(crate) use members::{Membership, leaders, leaders_of_each, member, merge_members};
 
 use crate::directory::accounts::Account;
 use crate::store::entities::project;

@@ -15,6 +15,8 @@ pub struct Model {
     pub state: BrakeState,
     /// From then on the row means nothing, and the next job that waits replaces it.
     pub ends_at: Instant,
+    /// When a job was last seen to wait, to within some minutes.
+    pub seen_at: Instant,
     pub asked_at: Option<Instant>,
     pub secret: Option<String>,
 }

@@ -16,22 +16,30 @@ pub struct Model {
     pub warned_at: Instant,
     /// No more is ever taken than this, which the warning named.
     pub at_risk: Amount,
+    /// Nothing is taken once this is used, as the warning promised.
+    pub needed: Amount,
     /// The share that the PI's plan expected by the rule's day. A plan that is changed after the warning does not count.
     pub planned: Option<Share>,
+    /// What the PI has given back since the warning counts towards the loss.
+    pub given_back: Amount,
     pub state: PullBackState,
     /// The last state that emails were written about.
     pub told: Option<PullBackState>,
-    /// Those who decide have been told that it is due.
-    pub is_announced: bool,
+    /// When those who decide were told that it is due.
+    pub announced_at: Option<Instant>,
+    /// When it was found to be spared or withdrawn.
+    pub ended_at: Option<Instant>,
     /// Why the PI asks for an exemption, and the note that came with the answer.
-    pub plea: Option<String>,
-    pub remark: Option<String>,
+    pub reason: Option<String>,
+    pub note: Option<String>,
     pub pulled: Amount,
 }
 
 complete_entity!(in centre);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, sea_orm::DeriveValueType)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::EnumString, sea_orm::DeriveValueType,
+)]
 #[strum(serialize_all = "snake_case")]
 #[sea_orm(value_type = "String")]
 pub enum PullBackState {
@@ -39,7 +47,7 @@ pub enum PullBackState {
     ExemptionAsked,
     ExemptionDeclined,
     Exempt,
-    /// Enough was used by the day, or the allocation has ended.
+    /// Enough was used or given back by the day, or the allocation has ended.
     Spared,
     /// The rule was removed.
     Withdrawn,

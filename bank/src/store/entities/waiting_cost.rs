@@ -18,6 +18,8 @@ pub struct Model {
     pub currency: Currency,
     pub jobs: i64,
     pub amount: Amount,
+    /// The part of the amount that is not blocked, and fits the member's cap and weekly limit.
+    pub startable: Amount,
 }
 
 complete_entity!(in centre);

@@ -97,7 +97,7 @@ pub(super) async fn forget_reservations(write: &Write, person: PersonId, scrubbe
 }
 
 pub(super) async fn forget_pull_backs(write: &Write, scrubber: &Scrubber) -> Result<()> {
-    for column in [pull_back::Column::Plea, pull_back::Column::Remark] {
+    for column in [pull_back::Column::Reason, pull_back::Column::Note] {
         scrubber.clean_column(write, pull_back::Entity.table_name(), column.as_str()).await?;
     }
     Ok(())

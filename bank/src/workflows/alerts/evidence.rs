@@ -52,13 +52,13 @@ pub(super) async fn recent_spending(
 
 /// The jobs that were running or waiting at an instant.
 #[derive(Default)]
-pub(super) struct Backlog {
+pub(super) struct PendingJobs {
     costs: HashMap<(AccountId, Currency), Pending>,
     /// What the schedulers have reported as waiting, for each member.
     pub queued: HashMap<AccountId, Vec<Waiting>>,
 }
 
-impl Backlog {
+impl PendingJobs {
     /// `running` is what the jobs with reserved funds have cost so far.
     pub(super) async fn load(
         read: &Read,
@@ -67,25 +67,25 @@ impl Backlog {
         wallets: &HashMap<AccountId, Wallet>,
         running: &[Charge],
     ) -> Result<Self> {
-        let mut backlog = Self::default();
+        let mut pending = Self::default();
         for (account, wallet) in wallets {
             for hold in &wallet.holds {
-                backlog.of_account(*account, &hold.currency).add(hold.amount, Amount::ZERO);
+                pending.of_account(*account, &hold.currency).add(hold.amount, Amount::ZERO);
             }
         }
         for run in running {
-            backlog.of_account(run.account, &run.currency).add(run.amount.negated()?, Amount::ZERO);
+            pending.of_account(run.account, &run.currency).add(run.amount.negated()?, Amount::ZERO);
         }
         for each in waiting::waiting(read, scope, at).await? {
-            backlog.of_account(each.account, &each.currency).add(Amount::ZERO, each.amount);
-            backlog.queued.entry(each.account).or_default().push(each);
+            pending.of_account(each.account, &each.currency).add(Amount::ZERO, each.startable);
+            pending.queued.entry(each.account).or_default().push(each);
         }
         if let Some(earliest) = clusters::earliest_start_of_runs_at(read, at).await? {
             for currency in currencies {
-                backlog.add_ended_runs(read, scope, currency, earliest, at).await?;
+                pending.add_ended_runs(read, scope, currency, earliest, at).await?;
             }
         }
-        Ok(backlog)
+        Ok(pending)
     }
 
     /// A run that has ended since counts at its time limit, as nobody knew then how long it would take.

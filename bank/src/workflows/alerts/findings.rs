@@ -182,11 +182,18 @@ fn of_funds(health: &Arc<Health>) -> Vec<Finding> {
         (Kind::Low, low),
         (Kind::Unused, health.unused().filter(|_| health.expiring.is_some())),
     ];
+    // A project that has given funds back, or lost them, is not told that it has spent them.
+    let has_only_shrunk = health.spent_this_week == Amount::ZERO
+        && health.expiring.as_ref().is_some_and(|pot| pot.granted() < pot.allocation.amount);
+    let is_all_gone_unused = standing.span == bursar_domain::pace::Span::Allocation
+        && [standing.granted, standing.spent] == [Amount::ZERO; 2];
     let finding = |(kind, sign): (Kind, Option<Sign>)| {
         let mut finding = Finding::of(kind, sign?, health);
         // Funds that are low because their time is nearly over have been used as they should.
         finding.is_quiet |= health.is_unlimited
             || (is_used_up && kind != Kind::Empty)
+            || (kind == Kind::Pace && has_only_shrunk)
+            || (kind == Kind::Empty && is_all_gone_unused)
             || (kind == Kind::Unused && standing.period.end.seconds_since(standing.at) < TOO_LATE_SECONDS)
             || (kind == Kind::Low
                 && standing.lead() <= Share::default()

@@ -10,7 +10,7 @@ use bursar_domain::pace::{Span, Standing};
 use bursar_domain::{AccountId, AllocationId, Amount, Calendar, Currency, Instant, Period, Share};
 use bursar_macros::{boxed, use_case};
 
-use super::evidence::{Backlog, recent_spending};
+use super::evidence::{PendingJobs, recent_spending};
 use super::{AccountGroup, tuning};
 use crate::books::billable::Meter;
 use crate::books::ledger::{self, Costing, View};
@@ -36,6 +36,8 @@ pub struct Health {
     pub available: Option<Amount>,
     /// What admission lets jobs have in this currency, on all the project's accounts and with any credit.
     pub spendable: Amount,
+    /// What the jobs in the schedulers' queues could cost, at their time limits.
+    pub queued: Amount,
     /// Whether jobs can have anything in another currency.
     pub has_other_currency: bool,
     /// What these funds cannot cover is billed, at this meter's price.
@@ -206,9 +208,9 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
     let spenders = Scope::Accounts(measured.iter().flat_map(|(.., spending)| spending).copied().collect());
     let currencies = measured.iter().map(|(_, standing, ..)| standing.currency.clone()).collect();
     let recent = recent_spending(read, (&spenders, &currencies), at, &running, &to_come).await?;
-    let backlog = match costing {
-        Costing::SoFar => Backlog::load(read, (&spenders, &currencies), at, &wallets, &running).await?,
-        Costing::Final => Backlog::default(),
+    let pending = match costing {
+        Costing::SoFar => PendingJobs::load(read, (&spenders, &currencies), at, &wallets, &running).await?,
+        Costing::Final => PendingJobs::default(),
     };
     let (plans, bursts, margins) = (
         plans::all(read, scope).await?,
@@ -253,12 +255,15 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
             account: account.clone(),
             meter: meters.get(&account.id).filter(|meter| meter.price(&standing.currency).is_some()).cloned(),
             is_unlimited: own.is_some_and(|funds| funds.is_unlimited),
-            forecast: Forecast::of(&standing, &days, backlog.of(&spending, &standing.currency)),
+            forecast: Forecast::of(&standing, &days, pending.of(&spending, &standing.currency)),
             expiring: wallets.get(&account.id).and_then(|wallet| expiring(wallet, &standing)),
             spendable: funds
                 .and_then(|funds| funds.get(&standing.currency).copied())
                 .or(available)
                 .unwrap_or_default(),
+            queued: (spending.iter().filter_map(|id| pending.queued.get(id)).flatten())
+                .filter(|each| each.currency == standing.currency)
+                .fold(Amount::ZERO, |sum, each| sum.saturating_plus(each.amount)),
             has_other_currency: funds
                 .into_iter()
                 .flatten()
@@ -282,7 +287,7 @@ pub(super) async fn assess(read: &Read, scope: &Scope, at: Instant, costing: Cos
         running,
         to_come,
         meters,
-        queued: backlog.queued,
+        queued: pending.queued,
         wallets: own
             .filter_map(|account| wallets.remove(&account.id).map(|wallet| (account, wallet)))
             .collect(),

@@ -54,6 +54,18 @@ pub(crate) async fn enqueue(
     Ok(enqueue_all(write, purpose, vec![(person, message, None)]).await?[0])
 }
 
+/// [`enqueue_all`] for emails that each have a scope of their own. Returns their number.
+pub(crate) async fn enqueue_each(
+    write: &Write,
+    purpose: MailPurpose,
+    messages: Vec<(PersonId, Message, VisibleAccounts)>,
+) -> Result<i64> {
+    let (messages, scopes): (Vec<_>, Vec<_>) =
+        messages.into_iter().map(|(to, own, scope)| ((to, own), scope)).unzip();
+    let all = messages.into_iter().zip(&scopes).map(|((to, own), scope)| (to, own, Some(scope))).collect();
+    Ok(bursar_domain::signed(enqueue_all(write, purpose, all).await?.len()))
+}
+
 /// With a scope, an email is sent only if its reader may still see all of that scope.
 #[boxed]
 pub(crate) async fn enqueue_all(

@@ -7,6 +7,7 @@ use bursar_macros::use_case;
 use super::of_account;
 use crate::books::funding::{self, Return};
 use crate::directory::accounts::Account;
+use crate::directory::projects;
 use crate::store::db::to_json;
 use crate::store::entities::pull_back::Model;
 use crate::tables::{ExactQuantity, Report, Row};
@@ -28,6 +29,9 @@ pub struct PulledRow {
     pub currency: Currency,
     #[row("Rule", prose)]
     pub rule: String,
+    /// If the PI and managers have no email address, only the project's page has warned them.
+    #[row("PI can be emailed")]
+    pub has_email: bool,
 }
 
 #[use_case]
@@ -44,9 +48,10 @@ pub async fn confirm(write: &Write, office: &Account) -> Result<Report<PulledRow
     }
     let (mut report, mut returns, mut rows) =
         (Report::new("Funds to pull back", write.calendar()), Vec::new(), Vec::new());
+    let leaders = projects::leaders_of_each(write, due.iter().map(|own| own.account.id).collect()).await?;
     for own in &due {
         let (allocation, rule, used) =
-            (&own.allocation, own.rule.in_words(), own.standing.map(|own| own.used_share));
+            (&own.allocation, own.rule.in_words(), own.progress.map(|own| own.used_share));
         let reason = format!(
             "Pulled back with {}% used, under the rule that {rule}",
             used.unwrap_or_default().percent(1)
@@ -70,6 +75,7 @@ pub async fn confirm(write: &Write, office: &Account) -> Result<Report<PulledRow
             amount: ExactQuantity::new(own.loss, &allocation.currency),
             currency: allocation.currency.clone(),
             rule,
+            has_email: leaders.get(&own.account.id).into_iter().flatten().any(|own| own.email.is_some()),
         });
     }
     write.save_all(rows).await?;

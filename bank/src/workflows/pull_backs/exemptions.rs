@@ -37,9 +37,9 @@ impl PullBack {
 pub async fn ask_exemption(write: &Write, own: &PullBack, reason: &str) -> Result<()> {
     write.require(Permission::Manage, Target::Account(own.account.id))?;
     own.refuse_unless(own.state == PullBackState::Warned)?;
-    let plea = Some(prose("reason", reason)?);
+    let reason = Some(prose("reason", reason)?);
     write.record(own.change("asks for an exemption"));
-    write.save(Model { state: PullBackState::ExemptionAsked, plea, ..own.row.clone() }).await
+    write.save(Model { state: PullBackState::ExemptionAsked, reason, ..own.row.clone() }).await
 }
 
 /// An exemption can be granted unasked, or after it was declined.
@@ -70,7 +70,7 @@ pub async fn decide_exemption(
         true => (PullBackState::Exempt, "is exempt"),
         false => (PullBackState::ExemptionDeclined, "is refused an exemption"),
     };
-    let remark = note.map(|note| prose("note", note)).transpose()?;
+    let note = note.map(|note| prose("note", note)).transpose()?;
     write.record(own.change(details));
-    write.save(Model { state, remark, ..own.row.clone() }).await
+    write.save(Model { state, note, ..own.row.clone() }).await
 }

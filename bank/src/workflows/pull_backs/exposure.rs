@@ -39,6 +39,7 @@ impl Exposures {
         };
         if let Some((pot, held)) = wallet.pots_with_holds()?.find(|(pot, _)| pot.allocation.id == own.id) {
             (exposure.granted, exposure.used) = (pot.remaining.plus(pot.spent)?, pot.spent.plus(held)?);
+            exposure.reserved = held;
         }
         if let Some(plan) = self.plans.get(&own.account).filter(|_| own.currency.is_su()) {
             let mut standing =

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::Allocation;
-use bursar_domain::pull_back::{NOTICE_DAYS, Rule, days_after, harshest};
+use bursar_domain::pull_back::{NOTICE_DAYS, Rule, days_after, harshest, most_needed};
 use bursar_domain::{AccountId, Amount, Instant, Share};
 use bursar_macros::{boxed, use_case};
 
@@ -44,19 +44,21 @@ pub struct PullBack {
     pub due_at: Instant,
     /// What it would lose now. Once it is over, this is what it did lose.
     pub loss: Amount,
-    /// Where it stands now, unless it is over or its rule is gone.
-    pub standing: Option<Shortfall>,
-    pub plea: Option<String>,
-    pub remark: Option<String>,
+    /// How much it has used by now, unless it is over or its rule is gone.
+    pub progress: Option<Progress>,
+    pub reason: Option<String>,
+    pub note: Option<String>,
     row: pull_back::Model,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Shortfall {
+pub struct Progress {
     pub used: Amount,
     pub used_share: Share,
     /// Having used this, it would lose nothing under any rule of that day.
     pub needed: Amount,
+    /// Running jobs may yet turn out to cost too little to spare it.
+    rests_on_holds: bool,
 }
 
 impl PullBack {
@@ -118,9 +120,9 @@ async fn load(read: &Read, condition: Sql) -> Result<Vec<PullBack>> {
             due_at: days_after(row.warned_at, NOTICE_DAYS, read.calendar())
                 .max(day.unwrap_or(Instant::EARLIEST)),
             loss: row.pulled,
-            standing: None,
-            plea: row.plea.clone(),
-            remark: row.remark.clone(),
+            progress: None,
+            reason: row.reason.clone(),
+            note: row.note.clone(),
             row,
         };
         if let Some(day) = day.filter(|_| own.state.is_open()) {
@@ -132,16 +134,24 @@ async fn load(read: &Read, condition: Sql) -> Result<Vec<PullBack>> {
 }
 
 impl PullBack {
-    /// The rules and the use are those of now, but no more is lost than the warning named.
+    /// The rules and the use are those of now, but the warning's amounts are promises.
     fn judge(&mut self, read: &Read, rules: &[Rule], day: Instant, exposures: &mut Exposures) -> Result<()> {
-        let mut own = exposures.of(read, &self.allocation, day)?;
-        own.planned = self.row.planned;
-        let of_day = rules.iter().filter(|rule| rule.when == self.rule.when);
-        let needed = of_day.map(|rule| rule.needed(&own)).collect::<Result<Vec<_>, _>>()?.into_iter().max();
+        let (mut own, row) = (exposures.of(read, &self.allocation, day)?, &self.row);
+        own.planned = row.planned;
         let used_share = Share::of(own.used.steps(), own.granted.steps()).unwrap_or_default();
-        self.standing = needed.map(|needed| Shortfall { used: own.used, used_share, needed });
-        if let Some(rule) = harshest(rules, self.rule.when, &own)? {
-            (self.rule, self.loss) = (rule, rule.loss(own.free)?.min(self.row.at_risk));
+        let charged = own.used.minus(own.reserved)?;
+        self.progress = most_needed(rules, self.rule.when, &own)?.map(|needed| {
+            let needed = needed.min(row.needed);
+            Progress {
+                used: own.used,
+                used_share,
+                needed,
+                rests_on_holds: own.reserved > Amount::ZERO && charged < needed,
+            }
+        });
+        if let Some(rule) = harshest(rules, self.rule.when, &own)?.filter(|_| own.used < row.needed) {
+            let whole = rule.loss(own.free.plus(row.given_back)?)?.min(row.at_risk);
+            (self.rule, self.loss) = (rule, whole.minus(row.given_back)?.or_zero_if_negative());
         }
         if self.is_due(read.now) {
             exposures.take(&self.allocation, self.loss)?;

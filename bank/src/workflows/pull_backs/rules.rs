@@ -1,8 +1,10 @@
 //! The pull-back rules of a committee or a department.
 
+use bursar_domain::Instant;
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::pull_back::Rule;
 use bursar_macros::use_case;
+use serde::{Deserialize, Serialize};
 
 use crate::directory::accounts::Account;
 use crate::directory::departments;
@@ -12,16 +14,29 @@ use crate::{Change, Error, Read, Result, Write};
 
 const MAX_RULES: usize = 50;
 
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredRule {
+    pub rule: Rule,
+    /// When the office first had a rule for that day. A day that had come by then is left alone, so that neither a new
+    /// rule nor a copy of the centre reaches into the past.
+    pub made_at: Instant,
+}
+
+pub(super) fn stored_rules(office: &department::Model) -> Result<Vec<StoredRule>> {
+    from_json(&office.pull_back_rules)
+}
+
 /// A project has none of its own.
 #[use_case]
 pub async fn rules_of(read: &Read, office: &Account) -> Result<Vec<Rule>> {
-    match office.holder.passes_funds_on() {
-        true => from_json(&departments::row_of(read, office.department_id).await?.pull_back_rules),
-        false => Ok(Vec::new()),
+    if !office.holder.passes_funds_on() {
+        return Ok(Vec::new());
     }
+    let all = stored_rules(&departments::row_of(read, office.department_id).await?)?;
+    Ok(all.into_iter().map(|own| own.rule).collect())
 }
 
-/// Replaces all the rules. A change holds for those who have been warned too, up to the amount that they were told.
+/// Replaces all the rules. A change holds for those who have been warned too, within what their warning promised.
 #[use_case]
 pub async fn set_rules(write: &Write, office: &Account, mut rules: Vec<Rule>) -> Result<()> {
     write.require(Permission::Decide, Target::Account(office.id))?;
@@ -44,12 +59,19 @@ pub async fn set_rules(write: &Write, office: &Account, mut rules: Vec<Rule>) ->
         departments::row_of(write, office.department_id).await?,
         Change::to(&office.holder.to_string(), &office.name, false),
     );
-    let former: Vec<Rule> = from_json(&row.pull_back_rules)?;
+    let stored = stored_rules(&row)?;
+    let former = Vec::from_iter(stored.iter().map(|own| own.rule));
     for (these, others, verb) in [(&former, &rules, "no longer has"), (&rules, &former, "has")] {
         for rule in these.iter().filter(|rule| !others.contains(rule)) {
             change.note(format!("{verb} the rule that {}", rule.in_words()));
         }
     }
     write.record(change);
+    let dated = |rule: Rule| {
+        let made_at =
+            stored.iter().find(|own| own.rule.when == rule.when).map_or(write.now, |own| own.made_at);
+        StoredRule { rule, made_at }
+    };
+    let rules = Vec::from_iter(rules.into_iter().map(dated));
     write.save_changed([department::Model { pull_back_rules: to_json(&rules)?, ..row }]).await
 }

@@ -165,7 +165,7 @@ pub(super) fn judge(
             demand.accounts.entry(member.account).or_default().add(job, member.person, decision);
             // Each part of a heterogeneous job has the cost of them all.
             if job.is_managed && decision != Decision::Refuse && parts.first(index) == index {
-                backlog.add(*member, job.reported.tasks.into(), cost);
+                backlog.add(*member, job.reported.tasks.into(), cost, job.reported.is_blocked);
             }
             let project = admitter.payers[&member.account].project;
             let is_kept_back = is_enforced && is_braked && !job.reported.is_blocked;
@@ -174,6 +174,9 @@ pub(super) fn judge(
         if is_enforced { decision } else { Decision::Run }
     };
     let decisions = queue.jobs().enumerate().map(decide).collect();
+    if admitter.rules.mode == Mode::Enforce {
+        backlog.keep_to_allowances(admitter);
+    }
     (JudgedQueue { decisions, ..queue }, demand, backlog)
 }
 
