@@ -18,7 +18,7 @@ use super::{factors, other_amounts};
 use crate::actions::funding::SUBSIDY;
 use crate::listings::stats::{BY, MEASURE};
 use crate::ui::form::{Choices, Control, Field, Form, Offer, Options};
-use crate::ui::html::Html;
+use crate::ui::html::{Html, html};
 
 /// Makes the controls of one page, and loads what several of them need only once.
 pub(crate) struct Controls<'a> {
@@ -91,6 +91,10 @@ impl<'a> Controls<'a> {
                 choices.splice(..0, none.map(|label| (String::new(), label.to_owned())));
                 if choices.is_empty() && form.filled(field.name).is_none() {
                     Html::default()
+                } else if let (Options::Returnable, [(_, only)]) = (options, &choices[..]) {
+                    // A menu of one is hidden, but this label says how much can be given.
+                    let text = format!("{only}.");
+                    [html! { <p>{text}</p> }, form.select(field, choices)].into_iter().collect()
                 } else {
                     form.select(field, choices)
                 }
