@@ -86,7 +86,7 @@ async fn the_overview_answers_in_html_before_any_chart() {
     page.assert_says(
         200,
         &[
-            "The funds are likely to run out around 30 May, 40 days early.",
+            "The funds are likely to run out around 27 May, 43 days early.",
             "<title>optics · Example University</title>",
             "<b>40%</b>",
             "<b>10%</b>",
