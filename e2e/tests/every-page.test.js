@@ -7,8 +7,9 @@ import { DESKTOP, PHONE, inspect, openPage } from "../support/browser.js";
 import { installation } from "../support/bursar.js";
 
 const SNAPSHOT = new URL("../../server/tests/system/snapshots/system__every_route__pages.snap", import.meta.url);
-// Files and redirects, and what other tests inspect: the pages of mailed links, providers and publishing.
-const NO_PAGE = /\{(secret|file|token|attachment|\*rest)\}$|healthz|logo$|css$|export$|pdf$|providers|\{name\}\/publish$|\/$/;
+// Files and redirects, and what other tests inspect: the pages of mailed links, providers and publishing. The demo is too
+// young for a pull-back to be due.
+const NO_PAGE = /\{(secret|file|token|attachment|\*rest)\}$|healthz|logo$|css$|export$|pdf$|providers|\{name\}\/(publish|pull-back)$|\/$/;
 const below = (path, pages) => pages.split(" ").map((page) => `/demo/${path}${page}`);
 // Each reader begins with their own first screen and these, and goes on to whatever no reader before them reached.
 const READERS = {
@@ -16,7 +17,7 @@ const READERS = {
   Applicant: below("requests/8/", "edit submit attachments/1/remove"),
   Reviewer: below("requests/", "4"),
   Chair: [
-    ...below("committees/allocations/", "decisions packet?round=second round people/hana/remove"),
+    ...below("committees/allocations/", "decisions packet?round=second round fit?round=second people/hana/remove pools/committee-pool/overbook"),
     ...below("requests/4/", "assign comment decide publish return undecide reviewers/hana/remove"),
   ],
   "Budget officer": below("departments/", "physics"),
@@ -26,7 +27,7 @@ const READERS = {
     ...below("", "stats?by=queue&chart=shares admin/test-mail departments/physics/people/wen/remove"),
     ...below("clusters/aurora?section=", "jobs waits limits efficiency"),
     ...below("admin/clusters/aurora/", "accounts/texts/adopt accounts/texts/detach calendar-address maintenance maintenance/1/remove scheduling"),
-    ...below("projects/", "climate/funding genomes/funding visitors/remove"),
+    ...below("projects/", "climate/funding genomes/funding visitors/remove corpora/pull-backs/1/ask-exemption"),
     ...below("projects/ecology/", "fund-codes/stop monthly-limit/remove price-list"),
     ...below("invoices/", "1/cancel"),
     ...below("admin/people/ada/", "anonymise disconnect restore"),
