@@ -12,7 +12,7 @@ use crate::Read;
 use crate::books::waiting::Waiting;
 
 /// A project's waiting jobs, with what they could cost at their time limits.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Crowd {
     pub jobs: i64,
     pub cost: Amount,
@@ -40,24 +40,24 @@ pub(super) fn findings(
         if account.holder.passes_funds_on() || health.standing.span == Span::Month {
             continue;
         }
-        let (mut crowd, mut members) = (Crowd::default(), BTreeMap::<&str, Queuer>::new());
+        let Some(sign) = alerts::queue(health.queued, health.spendable) else { continue };
+        if !seen.insert((AccountGroup::of(account), currency)) {
+            continue;
+        }
+        let (mut jobs, mut members) = (0, BTreeMap::<&str, Queuer>::new());
         let waiting = health.spending.iter().filter_map(|id| queued.get(id)).flatten();
         for each in waiting.filter(|each| each.currency == *currency) {
-            (crowd.jobs, crowd.cost) = (crowd.jobs + each.jobs, crowd.cost.saturating_plus(each.amount));
+            jobs += each.jobs;
             if read.sees_use_of(each.person, each.account) {
                 let own = members.entry(&each.username).or_default();
                 (own.jobs, own.cost) = (own.jobs + each.jobs, own.cost.saturating_plus(each.amount));
             }
         }
-        if let Some(sign) = alerts::queue(crowd.cost, health.spendable)
-            && seen.insert((AccountGroup::of(account), currency))
-        {
-            crowd
-                .members
-                .extend(members.into_iter().map(|(name, own)| Queuer { username: name.into(), ..own }));
-            crowd.members.sort_by_key(|own| std::cmp::Reverse(own.cost));
-            findings.push(Finding { about: About::Queue(crowd), ..Finding::of(Kind::Queue, sign, health) });
-        }
+        let mut members =
+            Vec::from_iter(members.into_iter().map(|(name, own)| Queuer { username: name.into(), ..own }));
+        members.sort_by_key(|own| std::cmp::Reverse(own.cost));
+        let crowd = Crowd { jobs, cost: health.queued, members };
+        findings.push(Finding { about: About::Queue(crowd), ..Finding::of(Kind::Queue, sign, health) });
     }
     findings
 }
