@@ -7,6 +7,8 @@ use crate::{Amount, Instant, Share};
 /// An alert on a share clears only this far inside its limit, so a project at the limit is mailed once.
 const HYSTERESIS: Share = Share::from_percent(5);
 const LOW: Share = Share::from_percent(10);
+const NEARLY_FULL: Share = Share::from_percent(90);
+const FULL: Share = Share::from_percent(100);
 const NEAR_LIMIT: Share = Share::from_percent(80);
 const AT_LIMIT: Share = Share::from_percent(98);
 /// The share of the funds that one member must spend in a week to raise an alert.
@@ -40,10 +42,15 @@ pub enum Kind {
     Member,
     Ending,
     Unused,
+    OverQuota,
+    NearlyFull,
+    QuotaEnding,
     StuckJob,
     IdleGpu,
     IdleJob,
     Silent,
+    NoSnapshots,
+    MissingDirectories,
 }
 
 impl Kind {
@@ -60,16 +67,26 @@ impl Kind {
             Self::Member => "One member is spending fast",
             Self::Ending => "An allocation is ending",
             Self::Unused => "Much may go unused",
+            Self::OverQuota => "Storage is over its quota",
+            Self::NearlyFull => "Storage is nearly full",
+            Self::QuotaEnding => "A quota is ending",
             Self::StuckJob => "Waiting jobs cannot start",
             Self::IdleGpu => "Jobs left GPUs idle",
             Self::IdleJob => "Jobs left cores idle",
             Self::Silent => "A cluster is not reporting",
+            Self::NoSnapshots => "A file system is not reporting",
+            Self::MissingDirectories => "Directories are missing",
         }
     }
 
     /// Whether the alert is about one user's jobs, and so is for that user alone.
     pub fn is_of_own_jobs(self) -> bool {
         matches!(self, Self::StuckJob | Self::IdleGpu | Self::IdleJob)
+    }
+
+    /// Whether the alert is about a project's storage, and not about its funds.
+    pub fn is_of_storage(self) -> bool {
+        matches!(self, Self::OverQuota | Self::NearlyFull | Self::QuotaEnding)
     }
 
     /// Whether a burst that is marked as planned silences this kind of alert.
@@ -81,7 +98,11 @@ impl Kind {
     pub fn is_markedly_worse(self, told: i64, now: i64) -> bool {
         match self {
             Self::Pace => now >= told + MARKEDLY_WORSE_POINTS,
-            Self::Ending | Self::MonthlyLimit | Self::FundCodes => now > told,
+            Self::Ending
+            | Self::MonthlyLimit
+            | Self::FundCodes
+            | Self::QuotaEnding
+            | Self::MissingDirectories => now > told,
             _ => false,
         }
     }
@@ -89,9 +110,14 @@ impl Kind {
     /// An alert that begins again within so long of clearing is the same alert, since holds come and go by the hour.
     pub fn resumes_within_seconds(self) -> i64 {
         match self {
-            Self::Empty | Self::Low | Self::Forecast | Self::Queue | Self::MonthlyLimit | Self::Unused => {
-                14 * Instant::DAY_SECONDS
-            }
+            Self::Empty
+            | Self::Low
+            | Self::Forecast
+            | Self::Queue
+            | Self::MonthlyLimit
+            | Self::Unused
+            | Self::OverQuota
+            | Self::NearlyFull => 14 * Instant::DAY_SECONDS,
             _ => 0,
         }
     }
@@ -160,4 +186,12 @@ pub fn monthly_limit(committed: Amount, limit: Amount) -> Option<Sign> {
 /// The sign that a project's fund codes will soon leave a gap.
 pub fn fund_codes(gap: Instant, at: Instant) -> Option<Sign> {
     ending(crate::Period { start: Instant::EARLIEST, end: gap }, at)
+}
+
+/// The signs of [`Kind::NearlyFull`] and [`Kind::OverQuota`], given the share of a quota that is used.
+pub fn fullness(used: Share) -> [Option<Sign>; 2] {
+    [
+        sign((NEARLY_FULL..FULL).contains(&used), used >= NEARLY_FULL - HYSTERESIS, 0),
+        sign(used >= FULL, used >= FULL - HYSTERESIS, 0),
+    ]
 }

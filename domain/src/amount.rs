@@ -220,6 +220,11 @@ impl Currency {
         Self("SU".into())
     }
 
+    /// The unit of a request for storage. No account holds it.
+    pub fn tb() -> Self {
+        Self("TB".into())
+    }
+
     pub fn is_su(&self) -> bool {
         self.0 == "SU"
     }

@@ -22,6 +22,8 @@ ids!(
     CentreId,
     ClusterId,
     DepartmentId,
+    DirectoryId,
+    FilesystemId,
     HoldId,
     ImportId,
     MailId,

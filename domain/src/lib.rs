@@ -25,6 +25,7 @@ pub mod rates;
 pub mod requests;
 mod run;
 mod share;
+pub mod storage;
 mod unit;
 
 pub use amount::{Amount, Currency, Overflow, grouped};

@@ -27,6 +27,8 @@ pub enum Kind {
     /// A later last day for an allocation, and no funds.
     Extension,
     Renewal,
+    /// More space on a file system. Its amount is in TB, and no pool pays for it.
+    Storage,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -95,9 +97,24 @@ pub struct Proposal {
     /// The department is kept as typed, since an applicant is not told which departments there are.
     pub department: Option<String>,
     pub to_extend: Option<AllocationId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub storage: Option<Space>,
+}
+
+/// What a request for storage asks for, besides its amount of TB.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Space {
+    /// The name of the file system.
+    pub filesystem: String,
+    pub files: Option<i64>,
 }
 
 impl Proposal {
+    /// Whether an award would come out of a pool or budget.
+    pub fn needs_funds(&self) -> bool {
+        self.to_extend.is_none() && self.storage.is_none()
+    }
+
     /// Lists what is asked in each currency, the request's own first.
     pub fn amounts(&self) -> Vec<(Currency, Amount)> {
         self.paired(self.amount, &self.other_amounts)

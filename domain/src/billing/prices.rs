@@ -23,11 +23,11 @@ impl Price {
     const MAX: i64 = 1_000_000;
     const MAX_PLACES: u32 = 8;
 
-    pub fn check(&self) -> Result<(), Invalid> {
-        if self.each < Decimal::ZERO || self.each > Self::MAX.into() {
-            Err(invalid!("the price {} is not from 0 to {}", self.each, grouped(Self::MAX)))
-        } else if self.each.normalize().scale() > Self::MAX_PLACES {
-            Err(invalid!("the price {} has more than {} decimal places", self.each, Self::MAX_PLACES))
+    pub fn check(each: Decimal) -> Result<(), Invalid> {
+        if each < Decimal::ZERO || each > Self::MAX.into() {
+            Err(invalid!("the price {each} is not from 0 to {}", grouped(Self::MAX)))
+        } else if each.normalize().scale() > Self::MAX_PLACES {
+            Err(invalid!("the price {each} has more than {} decimal places", Self::MAX_PLACES))
         } else {
             Ok(())
         }
