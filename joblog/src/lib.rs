@@ -1,4 +1,6 @@
 //! Scheduler logs in, runs out. Memory does not grow with the log, but for a hash of each id in a table of jobs.
+//!
+//! [`quotas`] reads what file systems report of their use.
 
 mod detect;
 mod grid_engine;
@@ -7,6 +9,7 @@ mod jobstats;
 mod lines;
 mod lsf;
 mod pbs;
+pub mod quotas;
 mod sacct;
 mod slurm_json;
 mod step_use;
