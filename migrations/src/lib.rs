@@ -13,6 +13,7 @@ mod m0008_long_changes;
 mod m0009_summaries;
 mod m0010_gpu_types;
 mod m0011_forecasts;
+mod m0012_storage;
 mod name_keys;
 mod upgrade;
 
@@ -35,6 +36,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0009_summaries::Migration),
             Box::new(m0010_gpu_types::Migration),
             Box::new(m0011_forecasts::Migration),
+            Box::new(m0012_storage::Migration),
         ]
     }
 }

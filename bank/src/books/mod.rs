@@ -1,4 +1,4 @@
-//! Rates, allocations, holds, charges, the ledger and runs.
+//! Rates, allocations, holds, charges, the ledger, runs and storage.
 
 pub mod allocations;
 pub mod billable;
@@ -11,6 +11,7 @@ pub mod packs;
 pub(crate) mod prepaid;
 pub mod rates;
 pub mod runs;
+pub mod storage;
 pub(crate) mod tallies;
 pub mod usage;
 pub(crate) mod waiting;

@@ -6,6 +6,7 @@ pub mod committees;
 pub mod credentials;
 pub mod currencies;
 pub mod departments;
+pub mod filesystems;
 pub mod people;
 pub mod projects;
 pub mod providers;

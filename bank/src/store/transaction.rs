@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bursar_domain::access::{Actor, Permission, Role, Scope, Target};
-use bursar_domain::{AccountId, Calendar, ClusterId, Instant, Period, PersonId, parse_day};
+use bursar_domain::{AccountId, Calendar, ClusterId, FilesystemId, Instant, Period, PersonId, parse_day};
 use bursar_macros::use_case;
 
 use crate::store::db::{NumberedTables, Permit, Transaction};
@@ -23,6 +23,8 @@ pub enum Who {
     Bursar,
     Person(PersonId),
     Scheduler(ClusterId),
+    /// The holder of a token that loads this file system's snapshots. It has no role.
+    Filesystem(FilesystemId),
     /// Nobody has signed in.
     Visitor,
 }
@@ -34,6 +36,7 @@ impl Who {
             Self::Person(id) => ("person", Some(id)),
             Self::Operator => ("operator", None),
             Self::Scheduler(_) => ("scheduler", None),
+            Self::Filesystem(_) => ("file system", None),
             Self::Bursar | Self::Visitor => ("bursar", None),
         }
     }
@@ -93,7 +96,7 @@ impl Read {
             Who::Scheduler(cluster) => {
                 read.actor = Actor::with_roles([(Role::Scheduler, Target::Cluster(cluster))])
             }
-            Who::Visitor => {}
+            Who::Filesystem(_) | Who::Visitor => {}
         }
         Ok(read)
     }

@@ -8,7 +8,7 @@ use bursar_domain::books::{AtEnd, EntryKind};
 use bursar_domain::pace::Span;
 use bursar_domain::priority::{Basis, Mark};
 use bursar_domain::pull_back::Against;
-use bursar_domain::{alerts, requests};
+use bursar_domain::{alerts, requests, storage};
 
 use crate::{BrakeState, ClaimIs, CredentialKind, ImportState, PullBackState, ReservationState};
 
@@ -56,6 +56,7 @@ choices!(CredentialKind {
     Write => "Personal, read and write",
     Scheduler => "Scheduler",
     Login => "Login node",
+    Storage => "Snapshots of a file system",
 });
 choices!(ImportState {
     Running => "Running",
@@ -91,6 +92,7 @@ choices!(requests::Kind {
     Supplement => "Supplement",
     Extension => "Extension",
     Renewal => "Renewal",
+    Storage => "Storage",
 });
 choices!(EntryKind {
     Cover => "Debt covered",
@@ -129,7 +131,12 @@ choices!(
         StuckJob,
         IdleGpu,
         IdleJob,
-        Silent
+        Silent,
+        OverQuota,
+        NearlyFull,
+        QuotaEnding,
+        NoSnapshots,
+        MissingDirectories
     },
     Self::label
 );
@@ -173,3 +180,7 @@ choices!(PullBackState {
     Withdrawn => "The rule was removed",
     PulledBack => "Pulled back",
 });
+
+choices!(storage::System { Lustre => "Lustre", Gpfs => "GPFS", Zfs => "ZFS" });
+choices!(storage::Billing { Use => "Space used", Quota => "Quota", None => "Nothing" });
+choices!(storage::Counted { Directory => "Directories", Group => "Groups", User => "Users" });

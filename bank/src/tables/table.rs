@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use bursar_domain::access::Role;
+use bursar_domain::storage::Bytes;
 use bursar_domain::{
     Amount, AttachmentId, Calendar, Currency, ImportId, Instant, MailId, RequestId, RunId, Share, Usage,
 };
@@ -75,6 +76,7 @@ pub enum Value {
     Week(Date, Date, Date),
     Time(Instant),
     Seconds(i64),
+    Bytes(Bytes),
     /// A charge in SU, and the number of runs behind it.
     Usage(Amount, i64),
 }
@@ -104,6 +106,9 @@ pub enum Link {
     Provider(String),
     Import(ImportId),
     Cluster(String),
+    Filesystem(String),
+    /// This links to the storage of a project.
+    Storage(String),
     Committee(String),
     Round {
         committee: String,
@@ -275,6 +280,7 @@ cell_from!(
     Role => |role: Role| Value::Term(Some(role.to_string()), role.label()),
     bursar_domain::requests::State => |state: bursar_domain::requests::State| Value::Term(Some(state.to_string()), state.label()),
     Share => Value::Share,
+    Bytes => Value::Bytes,
     Date => Value::Day,
     Instant => Value::Time,
     Usage => |usage: Usage| Value::Usage(usage.charged, usage.runs),

@@ -3,6 +3,7 @@
 use bursar_domain::books::Size;
 use bursar_domain::rates::GpuPrices;
 use bursar_domain::requests::OtherAmounts;
+use bursar_domain::storage::Bytes;
 use bursar_domain::{Amount, Currency, GpuCounts, GpuType, Instant, Month, Share};
 use jiff::civil::Date;
 use rust_decimal::Decimal;
@@ -92,6 +93,7 @@ cell_values! {
     i64: Integer = |count| *count;
     usize: Integer = |count| *count;
     Seconds: Integer = |Seconds(seconds)| Value::Seconds(*seconds);
+    Bytes: Integer = |bytes| *bytes;
     Decimal: Number = |number| *number;
     Hundredths: Number = |Hundredths(number)| Value::Decimal(*number);
     Quantity: Number = |Quantity { amount, currency }| Cell::amount(*amount, currency);

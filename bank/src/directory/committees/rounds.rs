@@ -34,9 +34,10 @@ impl Round {
     }
 
     /// A round needs a pool in each of the request's currencies. One is enough if the committee also awards between rounds.
+    /// Storage needs none.
     pub(crate) fn takes(&self, proposal: &Proposal, is_rolling: bool) -> bool {
         let pools = self.pools.iter().filter(|pool| proposal.is_in(&pool.currency)).count();
-        pools >= if is_rolling { 1 } else { proposal.amounts().len() }
+        proposal.storage.is_some() || pools >= if is_rolling { 1 } else { proposal.amounts().len() }
     }
 }
 

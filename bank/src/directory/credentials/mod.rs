@@ -2,7 +2,7 @@
 
 mod tokens;
 
-use bursar_domain::{ClusterId, Instant, PersonId};
+use bursar_domain::{ClusterId, FilesystemId, Instant, PersonId};
 use bursar_macros::boxed;
 use sea_orm::ColumnTrait;
 
@@ -19,10 +19,18 @@ use crate::{CredentialKind, MailPurpose, MailState, Result, Write};
 pub const MAILED_LINK_SECONDS: i64 = 30 * 60;
 pub const INVITATION_DAYS: i64 = 7;
 
+/// A credential has exactly one of these.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct OwnerIds {
+    pub person_id: Option<PersonId>,
+    pub cluster_id: Option<ClusterId>,
+    pub filesystem_id: Option<FilesystemId>,
+}
+
 #[boxed]
 pub(crate) async fn issue(
     write: &Write,
-    (person_id, cluster_id): (Option<PersonId>, Option<ClusterId>),
+    OwnerIds { person_id, cluster_id, filesystem_id }: OwnerIds,
     kind: CredentialKind,
     label: Option<String>,
     expires_at: Instant,
@@ -44,6 +52,7 @@ pub(crate) async fn issue(
             kind,
             person_id,
             cluster_id,
+            filesystem_id,
             label,
             created_at,
             expires_at,

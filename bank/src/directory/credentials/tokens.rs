@@ -1,10 +1,11 @@
 //! Tokens for the API. Each begins with its centre's slug.
 
-use bursar_domain::{ClusterId, Instant, PersonId, Title};
+use bursar_domain::{ClusterId, FilesystemId, Instant, PersonId, Title};
 use bursar_macros::{boxed, use_case};
 
-use super::issue;
+use super::{OwnerIds, issue};
 use crate::directory::clusters::Cluster;
+use crate::directory::filesystems::Filesystem;
 use crate::directory::people;
 use crate::store::db::Sql;
 use crate::store::entities::credential;
@@ -20,30 +21,41 @@ pub(crate) const ID_LENGTH: usize = 12;
 pub enum Owner<'a> {
     Person(&'a str),
     Cluster(&'a Cluster),
+    Filesystem(&'a Filesystem),
 }
 
 pub struct TokenRequest<'a> {
     pub owner: Owner<'a>,
     pub kind: CredentialKind,
     pub label: Option<Title>,
-    /// By default a person's token lasts 90 days, and a cluster's lasts until it is revoked.
+    /// By default a person's token lasts 90 days, and any other lasts until it is revoked.
     pub days: Option<i64>,
 }
 
 /// The owner's ids and name, if the actor is the owner or an admin.
 #[boxed]
-pub(crate) async fn resolve_owner(
-    read: &Read,
-    owner: Owner<'_>,
-) -> Result<((Option<PersonId>, Option<ClusterId>), String)> {
+pub(crate) async fn resolve_owner(read: &Read, owner: Owner<'_>) -> Result<(OwnerIds, String)> {
     Ok(match owner {
         Owner::Person(username) => {
             let person = people::require_self_or_admin(read, username).await?;
-            ((Some(person.id), None), format!("person {}", person.username))
+            (
+                OwnerIds { person_id: Some(person.id), ..OwnerIds::default() },
+                format!("person {}", person.username),
+            )
         }
         Owner::Cluster(cluster) => {
             read.require_admin()?;
-            ((None, Some(cluster.id)), format!("cluster {}", cluster.name))
+            (
+                OwnerIds { cluster_id: Some(cluster.id), ..OwnerIds::default() },
+                format!("cluster {}", cluster.name),
+            )
+        }
+        Owner::Filesystem(own) => {
+            read.require_admin()?;
+            (
+                OwnerIds { filesystem_id: Some(own.id), ..OwnerIds::default() },
+                format!("file system {}", own.name),
+            )
         }
     })
 }
@@ -59,7 +71,8 @@ pub async fn create_token(
             people::require_active(write, "user", username).await?;
             days.or(Some(DEFAULT_TOKEN_DAYS))
         }
-        (Owner::Cluster(_), CredentialKind::Scheduler | CredentialKind::Login) => days,
+        (Owner::Cluster(_), CredentialKind::Scheduler | CredentialKind::Login)
+        | (Owner::Filesystem(_), CredentialKind::Storage) => days,
         _ => return Err(Error::in_field("kind", format!("the {name} can have no {kind} token"))),
     };
     let expires_at = days
@@ -91,13 +104,13 @@ pub(crate) fn visible_tokens(read: &Read) -> Sql {
     .then_some(own)
 }
 
-pub(crate) fn owned_by((person, cluster): (Option<PersonId>, Option<ClusterId>)) -> Sql {
-    sql!("AND (person_id = ? OR cluster_id = ?)", person, cluster)
+pub(crate) fn owned_by(OwnerIds { person_id, cluster_id, filesystem_id }: OwnerIds) -> Sql {
+    sql!("AND (person_id = ? OR cluster_id = ? OR filesystem_id = ?)", person_id, cluster_id, filesystem_id)
 }
 
 enum Revoked<'a> {
     WithId(&'a str),
-    OwnedBy((Option<PersonId>, Option<ClusterId>)),
+    OwnedBy(OwnerIds),
 }
 
 /// The statement is SQL text so that it shares [`visible_tokens`] with the listing.
@@ -132,17 +145,23 @@ pub async fn revoke_tokens(write: &Write, owner: Owner<'_>) -> Result<usize> {
 pub async fn bearer(bank: &Bank, token: &str) -> Result<Option<(Caller, CredentialKind)>> {
     let (centre, secret) = token.split_once('.').unwrap_or_default();
     let query = sql!(
-        "SELECT k.kind, k.person_id, k.cluster_id FROM centres c JOIN credentials k ON k.centre_id = c.id
+        "SELECT k.kind, k.person_id, k.cluster_id, k.filesystem_id FROM centres c JOIN credentials k ON k.centre_id = c.id
          WHERE c.slug = ? AND k.secret_hash = ? AND k.expires_at > ?",
         centre,
         secrets::hash(secret),
         bank.now()
     );
-    let acting = |(kind, person, cluster): (CredentialKind, Option<PersonId>, Option<ClusterId>)| {
+    let acting = |(kind, person, cluster, filesystem): (
+        CredentialKind,
+        Option<PersonId>,
+        Option<ClusterId>,
+        Option<FilesystemId>,
+    )| {
         let who = match kind {
             CredentialKind::Read | CredentialKind::Write => Who::Person(person?),
             CredentialKind::Scheduler => Who::Scheduler(cluster?),
             CredentialKind::Login => Who::Visitor,
+            CredentialKind::Storage => Who::Filesystem(filesystem?),
             CredentialKind::PrintedLink | CredentialKind::MailedLink | CredentialKind::Invitation => {
                 return None;
             }

@@ -105,6 +105,17 @@ impl Pseudonyms {
         !self.0.is_empty() && words.any(|word| self.0.contains_key(&hash(word, false)))
     }
 
+    /// Returns what an erased username or personal account is called now, unless the name has a new holder.
+    #[boxed]
+    pub(crate) async fn in_place_of(&self, read: &Read, name: &str) -> Result<Option<Name>> {
+        let holders = |is_account| self.0.get(&hash(name, is_account));
+        let Some(holders) = (!self.0.is_empty()).then(|| holders(true).or(holders(false))).flatten() else {
+            return Ok(None);
+        };
+        let is_taken = super::exists(read, name).await? || accounts::named(read, name).await?.is_some();
+        Ok(holders.last().filter(|_| !is_taken).map(|(_, name)| name.clone()))
+    }
+
     /// Puts pseudonyms in place of erased names. A run that started after the erasure goes to a new holder of the
     /// name, if there is one.
     #[boxed]

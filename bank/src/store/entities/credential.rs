@@ -1,6 +1,6 @@
 //! A sign-in link or an API token, by the hash of its secret.
 
-use bursar_domain::{CentreId, ClusterId, Instant, PersonId};
+use bursar_domain::{CentreId, ClusterId, FilesystemId, Instant, PersonId};
 use sea_orm::entity::prelude::*;
 
 #[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
@@ -16,6 +16,7 @@ pub struct Model {
     pub label: Option<String>,
     pub created_at: Instant,
     pub expires_at: Instant,
+    pub filesystem_id: Option<FilesystemId>,
 }
 
 complete_entity!(in centre);
@@ -33,6 +34,8 @@ pub enum CredentialKind {
     Scheduler,
     /// It reads as whichever Unix user a login node says is asking.
     Login,
+    /// It loads the snapshots of one file system, and does nothing else.
+    Storage,
 }
 
 impl CredentialKind {

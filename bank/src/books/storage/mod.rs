@@ -1,0 +1,17 @@
+//! Storage. Snapshots are kept by directory and quotas by project, and the two are matched whenever they are read, so
+//! the order in which they came changes nothing. No allocation pays for storage, so the ledger does not know of it.
+
+mod billable;
+mod estate;
+mod holdings;
+pub(crate) mod quotas;
+pub(crate) mod readings;
+mod summary;
+mod users;
+
+pub(crate) use billable::{BillableMonth, billable};
+pub(crate) use estate::Estate;
+pub use holdings::{Fall, Holding, Seen};
+pub use summary::{Summary, save_summary, summarise};
+pub(crate) use summary::{holdings, summary_is_wrong};
+pub(crate) use users::largest_users;
