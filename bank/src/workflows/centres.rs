@@ -6,6 +6,7 @@ use bursar_macros::{boxed, use_case};
 use sea_orm::{EntityTrait, IntoActiveModel};
 
 use crate::books::ledger;
+use crate::directory::filesystems;
 use crate::store::centres;
 use crate::store::centres::Branding;
 use crate::store::db::{self, INSTALLATION_LOCK, to_json};
@@ -69,7 +70,7 @@ pub async fn declare(write: &mut Write, wanted: Declaration) -> Result<()> {
     let zone = wanted.calendar.map(|calendar| calendar.zone_name().to_owned());
     if zone.as_ref().is_some_and(|zone| *zone != row.time_zone) && has_dated_records(write).await? {
         let message = format!(
-            "the time zone must stay {}, because allocations or jobs have been dated in it",
+            "the time zone must stay {}, because allocations, jobs or storage have been dated in it",
             row.time_zone
         );
         return Err(Error::in_field("time_zone", message));
@@ -169,5 +170,7 @@ async fn create(
 }
 
 async fn has_dated_records(read: &Read) -> Result<bool> {
-    Ok(read.select::<allocation::Entity>().exists().await? || read.select::<run::Entity>().exists().await?)
+    Ok(read.select::<allocation::Entity>().exists().await?
+        || read.select::<run::Entity>().exists().await?
+        || filesystems::have_dates(read).await?)
 }

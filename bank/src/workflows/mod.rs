@@ -27,4 +27,5 @@ pub mod reservations;
 pub mod saved_views;
 pub mod scheduling;
 pub mod sign_in;
+pub mod storage;
 pub mod submissions;

@@ -11,7 +11,7 @@ use bursar_domain::{AccountId, Amount, Instant, Period, PersonId, Share};
 use bursar_macros::{boxed, use_case};
 
 use super::health::{Assessment, assess, available_in, week_so_far};
-use super::{Crowd, Health, IdleJob, idle, queue, spending_by_user};
+use super::{Absent, Crowd, Health, IdleJob, Stored, idle, queue, spending_by_user, storage};
 use crate::books::billable::Meter;
 use crate::books::ledger::Costing;
 use crate::books::usage;
@@ -54,6 +54,10 @@ pub enum About {
     IdleJobs(Vec<IdleJob>),
     /// The cluster's name, and when it was last heard from.
     Cluster(String, Instant),
+    Storage(Arc<Stored>),
+    /// A file system's name, and the last day on which it had a snapshot, if it ever had one.
+    Filesystem(String, Option<Instant>),
+    Missing(Absent),
 }
 
 impl Finding {
@@ -77,7 +81,9 @@ impl Finding {
     pub(crate) fn topic(&self) -> String {
         let own = match (&self.about, &self.health) {
             (About::Share(pot, _) | About::Ending(pot), _) => pot.allocation.id.0.to_string(),
-            (About::Cluster(name, _), _) => name.clone(),
+            (About::Cluster(name, _) | About::Filesystem(name, _), _) => name.clone(),
+            (About::Missing(own), _) => own.filesystem.clone(),
+            (About::Storage(own), _) => own.holding.topic(),
             (About::Meter(_), _) => String::new(),
             (_, Some(health)) => format!("{} {}", health.standing.currency, health.standing.span),
             _ => String::new(),
@@ -92,6 +98,9 @@ impl Finding {
     pub(crate) fn period(&self) -> Period {
         match (&self.about, &self.health) {
             (About::Ending(pot), _) => pot.allocation.period,
+            (About::Storage(own), _) if self.kind == Kind::QuotaEnding => {
+                own.holding.fall.map_or(Period::ALWAYS, |fall| fall.period)
+            }
             (About::Meter(meter), _) if self.kind == Kind::MonthlyLimit => meter.month,
             (_, Some(health)) => health.standing.period,
             _ => Period::ALWAYS,
@@ -142,6 +151,7 @@ pub(crate) async fn survey_within(read: &Read, scope: &Scope, at: Instant) -> Re
     }
     findings.extend(stuck_jobs(read, scope, &wallets, at).await?);
     findings.extend(idle::findings(read, scope, &wallets, at).await?);
+    findings.extend(storage::findings(read, scope, &wallets, at).await?);
     if *scope == Scope::WholeCentre {
         findings.extend(silent_clusters(read, at).await?);
     }

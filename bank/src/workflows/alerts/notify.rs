@@ -98,7 +98,7 @@ async fn recipients(read: &Read, alerts: &[&Alert]) -> Result<Vec<BTreeMap<Perso
     {
         candidates.entry(account).or_default().push((person, is_in_charge, was_deferred));
     }
-    let admins = if alerts.iter().any(|alert| alert.kind == Kind::Silent) {
+    let admins = if alerts.iter().any(|alert| alert.account_id.is_none()) {
         people::admins(read).await?
     } else {
         Vec::new()
@@ -171,7 +171,13 @@ pub(crate) async fn notify(
         About::Queue(crowd) => Some(&crowd.members),
         _ => None,
     });
-    let named = bursting.chain(crowds.flatten().map(|member| member.username.as_str()));
+    let storing = pending.values().flatten().filter_map(|(index, _)| match &active[*index].1.about {
+        About::Storage(own) => Some(&own.users),
+        _ => None,
+    });
+    let named = bursting
+        .chain(crowds.flatten().map(|member| member.username.as_str()))
+        .chain(storing.flatten().map(|own| own.username.as_str()));
     let mentioned =
         spenders.values().flatten().map(|spender| spender.username.as_str()).chain(named).collect();
     let directory = Directory::load(write, mentioned).await?;

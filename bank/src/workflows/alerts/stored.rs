@@ -46,7 +46,7 @@ pub(crate) async fn update_stored<'a>(
                 finding.is_active() && now.seconds_since(cleared) < finding.kind.resumes_within_seconds()
             };
             let is_new_alert = match finding.kind {
-                Kind::Ending => period.end != alert.period_ends_at,
+                Kind::Ending | Kind::QuotaEnding => period.end != alert.period_ends_at,
                 // The account was given more, and is short again.
                 Kind::Empty | Kind::Low | Kind::Forecast => {
                     finding.is_active()

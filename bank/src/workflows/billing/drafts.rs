@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bursar_domain::{AccountId, Amount, Currency, Month, Period};
+use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Period};
 use bursar_macros::use_case;
 
 use super::notices::{Compose, Notice};
 use super::outstanding::{Difference, Outstanding};
-use crate::directory::{currencies, people};
+use crate::directory::{currencies, filesystems, people};
 use crate::store::entities::{invoice, mailing};
 use crate::workflows::outbox;
 use crate::{MailPurpose, Person, Read, Result, Write};
@@ -95,7 +95,9 @@ pub async fn drafts(read: &Read) -> Result<Vec<Draft>> {
 /// The admins who have not been told of this month's drafts. A rate card in money may be only for show, so nobody is
 /// told until the centre has prices or has issued an invoice.
 async fn untold(read: &Read) -> Result<Vec<Person>> {
-    if !read.centre.has_prices() && !read.select::<invoice::Entity>().exists().await? {
+    let bills_storage =
+        filesystems::all(read).await?.iter().any(|own| own.terms.bills_from(Instant::EARLIEST));
+    if !read.centre.has_prices() && !bills_storage && !read.select::<invoice::Entity>().exists().await? {
         return Ok(Vec::new());
     }
     let this_month = read.calendar().month(read.calendar().month_of(read.now)).start;

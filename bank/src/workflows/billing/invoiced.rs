@@ -88,6 +88,21 @@ impl Invoiced {
         1 << (day.day() - 1)
     }
 
+    /// Lists the days of a month on which one invoice takes over from another, or from none.
+    pub(super) fn changes(&self, account: AccountId, month: Month) -> impl Iterator<Item = Date> {
+        let flips = self
+            .payers
+            .get(&(account, month))
+            .into_iter()
+            .flatten()
+            .fold(0, |all, (days, _)| all | (days ^ (days << 1)));
+        let days = month
+            .first_day()
+            .series(jiff::ToSpan::day(1))
+            .take_while(move |day| *day <= month.last_day() && flips >= Self::bit(*day));
+        days.filter(move |day| flips & Self::bit(*day) != 0)
+    }
+
     pub(super) fn payer(&self, account: AccountId, money: &Currency, day: Date) -> Option<AccountId> {
         let covering = self
             .payers

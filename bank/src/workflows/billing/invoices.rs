@@ -62,6 +62,9 @@ pub struct InvoiceLine {
     pub fund_code: Option<String>,
     #[serde(default = "jobs")]
     pub item: String,
+    /// The item is a file system, and the quantity is in TB-months.
+    #[serde(default)]
+    pub is_storage: bool,
     pub(super) quantity: Option<Amount>,
     pub(super) unit_price: Option<Decimal>,
     /// The amount is rounded to the currency's smallest coin.
@@ -83,7 +86,11 @@ impl InvoiceLine {
     }
 
     pub fn description(&self) -> &str {
-        self.runs.map_or("Prior-period adjustment", |_| self.title.as_deref().unwrap_or("Computing time"))
+        match self.runs {
+            None => "Prior-period adjustment",
+            Some(_) if self.is_storage => "Storage, in TB-months",
+            Some(_) => self.title.as_deref().unwrap_or("Computing time"),
+        }
     }
 }
 

@@ -16,11 +16,13 @@ use super::outstanding::{Difference, Outstanding};
 use crate::books::charges;
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::departments::Tree;
-use crate::directory::projects;
+use crate::directory::{filesystems, projects};
 use crate::store::entities::{invoice, invoiced_charge};
 use crate::store::long_changes;
 use crate::tables::{InvoiceRow, Report, sheet};
 use crate::{Error, Read, Result, Write};
+
+const STORAGE_CHANGED: &str = "the month's snapshots, quotas, storage prices or fund codes were corrected";
 
 pub struct Issued {
     pub invoices: Vec<Invoice>,
@@ -228,6 +230,7 @@ struct Issuer<'a> {
     money: &'a Currency,
     job_counts: HashMap<(AccountId, Month), i64>,
     mark: Mark,
+    filesystems: Vec<String>,
 }
 
 impl<'a> Issuer<'a> {
@@ -243,7 +246,8 @@ impl<'a> Issuer<'a> {
             .iter()
             .map(|each| ((each.account, write.calendar().month_of(each.starts_at)), each.runs))
             .collect();
-        Ok(Self { write, outstanding, tree, money, job_counts, mark: Mark::now(write).await? })
+        let filesystems = filesystems::all(write).await?.into_iter().map(|own| own.name).collect();
+        Ok(Self { write, outstanding, tree, money, job_counts, filesystems, mark: Mark::now(write).await? })
     }
 
     fn already_invoiced(&self, payer: &Account, period: Period) -> Option<String> {
@@ -275,7 +279,10 @@ impl<'a> Issuer<'a> {
             (write.next_id::<invoice::Entity>().await?, Vec::new(), Vec::new());
         let earlier = Vec::from_iter(self.outstanding.invoiced.of_payer(payer.id, self.money));
         let (mut explainer, mut reasons) = (Explainer::new(write, &earlier), HashMap::new());
-        let corrections = Vec::from_iter(own.iter().copied().filter(|each| is_earlier(&each.line)));
+        let is_storage = |line: &Line| self.filesystems.contains(&line.whole.item);
+        let corrections = Vec::from_iter(
+            own.iter().copied().filter(|each| is_earlier(&each.line) && !is_storage(&each.line)),
+        );
         let key = |each: &Difference| (each.line.whole.account, each.line.whole.month);
         for lines in corrections.chunk_by(|one, next| key(one) == key(next)) {
             let (account, month) = key(lines[0]);
@@ -284,7 +291,10 @@ impl<'a> Issuer<'a> {
         for (position, Difference { line, days, .. }) in (1..).zip(&own) {
             let (Line { whole, fund_code, quantity, amount, .. }, account) =
                 (line, &accounts[&line.whole.account]);
-            let reason = reasons.get(&(account.id, whole.month)).cloned();
+            let reason = match is_storage(line) {
+                true => is_earlier(line).then(|| STORAGE_CHANGED.to_owned()),
+                false => reasons.get(&(account.id, whole.month)).cloned(),
+            };
             let runs = reason
                 .is_none()
                 .then(|| self.job_counts.get(&(account.id, whole.month)).copied().unwrap_or_default());
@@ -296,6 +306,7 @@ impl<'a> Issuer<'a> {
                 runs,
                 fund_code: fund_code.clone(),
                 item: whole.item.clone(),
+                is_storage: is_storage(line),
                 quantity: Some(*quantity),
                 unit_price: Some(whole.unit_price),
                 amount: *amount,

@@ -22,6 +22,11 @@ use crate::{Read, Result};
 pub(super) const JOBS: &str = "jobs";
 const SUBSIDY: &str = "subsidy";
 
+/// Whether an item that is neither a currency nor a file system has this name.
+pub(crate) fn is_other_item(name: &str) -> bool {
+    [JOBS, SUBSIDY].contains(&name)
+}
+
 /// What is rounded as one whole, before it is split between payers and fund codes.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Whole {
@@ -82,6 +87,15 @@ impl<'a> Payers<'a> {
         self.invoiced.payer(account, money, self.calendar.day_of(day)).or_else(department).unwrap_or(main.id)
     }
 
+    /// Cuts a month where the payer or the fund codes may change.
+    pub(super) fn stretches(&self, account: AccountId, month: Month) -> Vec<Period> {
+        let main = self.main_of(account);
+        let codes =
+            main.terms.billing.fund_codes.all().iter().flat_map(|code| [code.period.start, code.period.end]);
+        let invoiced = self.invoiced.changes(account, month).map(|day| self.calendar.start_of(day));
+        self.calendar.month(month).cut_at(main.former_departments.changes().chain(codes).chain(invoiced))
+    }
+
     /// Returns a bit for each day of the line's month that is its payer's.
     pub(super) fn days_of(&self, line: &Line) -> i64 {
         let Whole { account, month, money, .. } = &line.whole;
@@ -104,17 +118,42 @@ pub(super) async fn due(
     payers: &Payers<'_>,
     period: Period,
 ) -> Result<Vec<Line>> {
-    let mut wholes: BTreeMap<Whole, BTreeMap<(AccountId, Option<&str>), Amount>> = BTreeMap::new();
+    let mut bill = Bill::new(payers);
     for (day, whole, quantity) in daily(read, accounts, period).await? {
-        let (payer, codes) = (
-            payers.of(whole.account, &whole.money, day),
-            &payers.main_of(whole.account).terms.billing.fund_codes,
-        );
+        bill.add(whole, day, quantity)?;
+    }
+    super::storage::add_to(&mut bill, read, accounts, period).await?;
+    bill.lines()
+}
+
+/// Each payer's and fund code's quantity of one whole.
+#[derive(Default)]
+struct Shares<'a> {
+    parts: BTreeMap<(AccountId, Option<&'a str>), Amount>,
+    /// The cost, where that can be worked out more exactly than from the quantity.
+    cost: Option<Amount>,
+}
+
+/// Billable quantities, while they are shared out between payers and fund codes.
+pub(super) struct Bill<'a> {
+    pub payers: &'a Payers<'a>,
+    wholes: BTreeMap<Whole, Shares<'a>>,
+}
+
+impl<'a> Bill<'a> {
+    pub(super) fn new(payers: &'a Payers<'a>) -> Self {
+        Self { payers, wholes: BTreeMap::new() }
+    }
+
+    /// Adds a quantity for whoever pays on a day.
+    pub(super) fn add(&mut self, whole: Whole, day: Instant, quantity: Amount) -> Result<()> {
+        let payer = self.payers.of(whole.account, &whole.money, day);
+        let codes = self.payers.main_of(whole.account).terms.billing.fund_codes.paying(day);
         let mut shares: Vec<_> =
-            codes.paying(day).into_iter().map(|each| (Some(each.code.as_str()), each.percent)).collect();
+            codes.into_iter().map(|each| (Some(each.code.as_str()), each.percent)).collect();
         shares.extend(shares.is_empty().then_some((None, Decimal::ONE_HUNDRED)));
         let (parts, mut percent, mut shared) =
-            (wholes.entry(whole).or_default(), Decimal::ZERO, Amount::ZERO);
+            (&mut self.wholes.entry(whole).or_default().parts, Decimal::ZERO, Amount::ZERO);
         for (code, own) in shares {
             // Rounding the running total makes the shares add up to the quantity exactly.
             percent += own;
@@ -123,26 +162,44 @@ pub(super) async fn due(
             let part = parts.entry((payer, code)).or_default();
             (*part, shared) = (part.plus(so_far.minus(shared)?)?, so_far);
         }
+        Ok(())
     }
-    let mut lines = Vec::new();
-    for (whole, parts) in wholes {
-        let (places, quantities) =
-            (sheet::money_places(&whole.money).unwrap_or(2), Vec::from_iter(parts.values().copied()));
-        let total =
-            Price::cost_to_places(Amount::sum(quantities.iter().copied())?, whole.unit_price, places)?;
-        for (((payer, code), quantity), amount) in
-            parts.into_iter().zip(apportion(total, places, &quantities)?)
-        {
-            lines.push(Line {
-                whole: whole.clone(),
-                payer,
-                fund_code: code.map(str::to_owned),
-                quantity,
-                amount,
-            });
+
+    pub(super) fn set_cost(&mut self, whole: &Whole, cost: Amount) {
+        self.wholes.get_mut(whole).into_iter().for_each(|own| own.cost = Some(cost));
+    }
+
+    pub(super) fn lines(self) -> Result<Vec<Line>> {
+        let mut lines = Vec::new();
+        for (whole, Shares { parts, cost }) in self.wholes {
+            let (places, quantities) = (whole.places(), Vec::from_iter(parts.values().copied()));
+            let total = match cost {
+                Some(cost) => cost,
+                None => {
+                    Price::cost_to_places(Amount::sum(quantities.iter().copied())?, whole.unit_price, places)?
+                }
+            };
+            for (((payer, code), quantity), amount) in
+                parts.into_iter().zip(apportion(total, places, &quantities)?)
+            {
+                lines.push(Line {
+                    whole: whole.clone(),
+                    payer,
+                    fund_code: code.map(str::to_owned),
+                    quantity,
+                    amount,
+                });
+            }
         }
+        Ok(lines)
     }
-    Ok(lines)
+}
+
+impl Whole {
+    /// The decimal places of its money's smallest coin.
+    pub(super) fn places(&self) -> u32 {
+        sheet::money_places(&self.money).unwrap_or(2)
+    }
 }
 
 /// Lists each day's billable quantities.

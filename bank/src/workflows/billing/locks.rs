@@ -153,6 +153,7 @@ pub async fn lock(write: &Write, through: Date) -> Result<()> {
         rows.push(locked_usage::Model { billed, ..row(key.0, key.1, key.2, charged) });
     }
     write.insert_all(rows).await?;
+    super::storage::lock(write, &all, newly.end).await?;
     let balances = to_json(&refilling_balances(write, newly).await?)?;
     let last_entry_id = write.select::<entry::Entity>().max(entry::Column::Id).await?.unwrap_or(0);
     let Mark { last_run: last_run_id, last_refund: last_refund_id, .. } = Mark::now(write).await?;

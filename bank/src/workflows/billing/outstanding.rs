@@ -9,7 +9,7 @@ use super::invoiced::Invoiced;
 use super::lines::{self, Line, Payers, Whole};
 use crate::books::locks;
 use crate::directory::accounts::{self, Account, Holder};
-use crate::tables::sheet;
+
 use crate::{Error, Read, Result};
 
 pub(super) struct Difference {
@@ -74,8 +74,7 @@ impl Outstanding {
         }
         let (locked_until, mut differences) = (locks::locked_until(read).await?, Vec::new());
         for ((whole, payer, fund_code), (due, billed)) in sums {
-            let amount =
-                due.amount.minus(billed.amount.to_places(sheet::money_places(&whole.money).unwrap_or(2))?)?;
+            let amount = due.amount.minus(billed.amount.to_places(whole.places())?)?;
             let at = read.calendar().month(whole.month).start;
             let is_covered = invoiced.covers(payer, &whole.money, at);
             let is_settled = Some(at) < locked_until && !invoiced.reopened.contains(&(whole.account, at));

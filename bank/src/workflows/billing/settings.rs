@@ -174,7 +174,7 @@ pub async fn declare_price(
         .as_ref()
         .map(|name| centre.billing.prices.list_named(name.as_str()).unwrap_or(name.as_str()).to_owned());
     let price = Price { currency: key.currency.clone(), list, from, each: each.normalize(), money };
-    price.check().map_err(|cause| Error::in_field("price", cause))?;
+    Price::check(price.each).map_err(|cause| Error::in_field("price", cause))?;
     let moved = former.as_ref().map(|former| former.remove_from(write, &mut centre)).transpose()?;
     let replaced = centre.billing.prices.set(price.clone()).or(moved);
     if centre.billing == write.centre.billing {

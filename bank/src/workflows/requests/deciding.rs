@@ -26,7 +26,7 @@ pub struct Agenda {
 
 /// Requests that would be paid for by one pool or budget.
 pub struct AgendaGroup {
-    /// The pool or budget, and what may be awarded from it. It is `None` for extensions, and where there is none in the
+    /// The pool or budget, and what may be awarded from it. It is `None` for extensions and storage, and where there is none in the
     /// currency.
     pub funds: Option<(Allocation, Amount)>,
     /// The amount of those funds that unpublished decisions in other rounds would award.
@@ -127,7 +127,7 @@ pub(super) async fn group_by_pool(
                 budget.period.end >= days.end,
                 *free,
             );
-            (suits && request.proposal.to_extend.is_none()).then_some(rank)
+            (suits && request.proposal.needs_funds()).then_some(rank)
         };
         match groups.iter_mut().filter(|group| fit(group).is_some()).max_by_key(|group| fit(group)) {
             Some(group) => group.items.push(item),

@@ -1,7 +1,8 @@
 //! The applicant's part: writing a request, submitting it and withdrawing it.
 
 use bursar_domain::books::Allocation;
-use bursar_domain::requests::{Kind, OtherAmounts, PURPOSES, Proposal, State};
+use bursar_domain::requests::{Kind, OtherAmounts, PURPOSES, Proposal, Space, State};
+use bursar_domain::storage::Bytes;
 use bursar_domain::{Amount, Currency, Name, RequestId, Title, long_day};
 use bursar_macros::use_case;
 use jiff::civil::Date;
@@ -13,7 +14,7 @@ use crate::books::allocations;
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::clusters::scheduler_accounts;
 use crate::directory::committees::{self, Round};
-use crate::directory::currencies;
+use crate::directory::{currencies, filesystems};
 use crate::store::db::to_json;
 use crate::store::entities::{attachment, request};
 use crate::{Change, Error, Read, Result, Write};
@@ -40,6 +41,10 @@ pub struct Draft {
     pub department: Option<Option<Name>>,
     /// The key of the allocation to extend. By default it is the one that ends last.
     pub allocation: Option<String>,
+    /// These three are for a request for storage.
+    pub filesystem: Option<String>,
+    pub space: Option<Option<Bytes>>,
+    pub files: Option<Option<i64>>,
 }
 
 async fn project_of(read: &Read, is_meant: impl Fn(&Account) -> bool) -> Result<Project> {
@@ -81,6 +86,7 @@ pub async fn begin(write: &Write, project: Option<&str>, draft: Draft) -> Result
         new_project: None,
         department: None,
         to_extend: None,
+        storage: None,
     };
     let row = request::Model {
         centre_id: write.centre.id,
@@ -173,7 +179,12 @@ async fn save(
         };
         *name = found.ok_or_else(|| Error::in_field("department", missing()))?.name.parse()?;
     }
-    let currency = draft.currency.unwrap_or(old.currency);
+    // A request for storage has its amount in TB, which is no use to another kind.
+    let (old_currency, old_amount, old_space) = match old.storage {
+        Some(_) => (Currency::su(), Amount::ZERO, old.amount),
+        None => (old.currency, old.amount, Amount::ZERO),
+    };
+    let currency = draft.currency.unwrap_or(old_currency);
     let other_amounts =
         other_amounts(write, &currency, draft.other_amounts.unwrap_or(old.other_amounts)).await?;
     let text = |name: Option<Option<Name>>, old| {
@@ -185,7 +196,7 @@ async fn save(
         purpose: purpose.transpose()?.unwrap_or(old.purpose),
         currency,
         other_amounts,
-        amount: draft.amount.unwrap_or(old.amount),
+        amount: draft.amount.unwrap_or(old_amount),
         from: draft.from.unwrap_or(old.from),
         through: draft.through.unwrap_or(old.through),
         justification: prose("justification", &draft.justification.unwrap_or(old.justification))?,
@@ -193,12 +204,20 @@ async fn save(
         new_project: text(draft.new_project, old.new_project),
         department: text(department, old.department),
         to_extend: None,
+        storage: None,
     };
     if new.kind != Kind::New && !project.as_ref().is_some_and(|project| project.may_renew) {
         return Err(Error::in_field(
             "kind",
             format!("only a project's PI or manager can ask for its {}", new.kind),
         ));
+    }
+    if new.kind == Kind::Storage {
+        let (filesystem, files) = old.storage.map(|own| (own.filesystem, own.files)).unzip();
+        let filesystem = filesystem_to_ask(write, draft.filesystem.or(filesystem).as_deref()).await?;
+        new.storage = Some(Space { filesystem, files: draft.files.unwrap_or(files.flatten()) });
+        new.amount = draft.space.map_or(old_space, |space| space.unwrap_or_default().to_tb());
+        (new.currency, new.other_amounts) = (Currency::tb(), OtherAmounts::default());
     }
     if let (Kind::Extension, Some(project)) = (new.kind, &project) {
         let key = draft.allocation.as_deref().map(Name::key_of);
@@ -228,6 +247,19 @@ async fn save(
     }
     write.save(row).await?;
     by_id(write, id).await
+}
+
+/// Finds the file system that a request names. It need name none if only one takes requests.
+async fn filesystem_to_ask(read: &Read, name: Option<&str>) -> Result<String> {
+    let open = Vec::from_iter(
+        filesystems::all(read).await?.into_iter().filter(|own| own.terms.takes_requests).map(|own| own.name),
+    );
+    let is_meant =
+        |own: &&String| name.map_or(open.len() == 1, |name| Name::key_of(name) == Name::key_of(own));
+    open.iter().find(is_meant).cloned().ok_or_else(|| match open.is_empty() {
+        true => Error::in_field("kind", "the centre takes no requests for storage"),
+        false => Error::in_field("filesystem", format!("choose one of {}", open.join(", "))),
+    })
 }
 
 /// Gives each amount the centre's own spelling of its currency, and leaves out those of 0.
@@ -283,7 +315,8 @@ pub async fn submit(write: &Write, request: &Request, compose: Compose<'_>) -> R
         .iter()
         .zip(new.paired(old.amount, &old.other_amounts))
         .any(|(now, before)| now.1 > before.1)
-        || (new.kind, &new.currency, new.to_extend) != (old.kind, &old.currency, old.to_extend)
+        || (new.kind, &new.currency, new.to_extend, &new.storage)
+            != (old.kind, &old.currency, old.to_extend, &old.storage)
     {
         reviews::outdate(write, request).await?;
     }
@@ -297,6 +330,12 @@ pub async fn submit(write: &Write, request: &Request, compose: Compose<'_>) -> R
 async fn refuse_incomplete(read: &Read, request: &Request) -> Result<()> {
     let proposal = &request.proposal;
     let (field, cause) = match proposal {
+        Proposal { amount: Amount::ZERO, storage: Some(_), .. } => {
+            ("space", "say how much more space you need, like 5 TB")
+        }
+        Proposal { storage: Some(_), .. } if proposal.justification.is_empty() => {
+            ("justification", "say what the space is for")
+        }
         Proposal { amount: Amount::ZERO, to_extend: None, .. } => {
             ("amount", "the request needs an amount above 0")
         }

@@ -60,7 +60,7 @@ fn claim(item: &AgendaItem) -> Option<(Decimal, Amount)> {
     Some((score, means.into_iter().find(|(own, _)| *own == item.currency)?.1.min(item.asked)))
 }
 
-/// Drafts a decision on each request that has a score. Extensions are left alone, as they cost a pool nothing.
+/// Drafts a decision on each request that has a score. Extensions and storage are left alone, as they cost a pool nothing.
 #[use_case]
 pub async fn fit_to_pool(write: &Write, agenda: &Agenda, fit: &Fit) -> Result<Report<FittedRow>> {
     if fit
@@ -76,7 +76,7 @@ pub async fn fit_to_pool(write: &Write, agenda: &Agenda, fit: &Fit) -> Result<Re
     let (mut items, left_to_others) = (Vec::new(), left_to_others(write, agenda).await?);
     let mut set_aside = Vec::new();
     for group in &agenda.groups {
-        let own = group.items.iter().filter(|item| item.request.proposal.to_extend.is_none());
+        let own = group.items.iter().filter(|item| item.request.proposal.needs_funds());
         items.extend(own.clone());
         let (open, kept): (Vec<_>, Vec<_>) = own.partition(|item| fit.decides(&item.request));
         let pool = |group: &AgendaGroup| group.funds.as_ref().map(|(pool, _)| pool.id);

@@ -269,7 +269,13 @@ pub(crate) async fn load(read: &Read, condition: Sql) -> Result<Vec<Request>> {
                 .filter(|each| (each.account, &each.currency) == (request.row.addressee_id, currency));
             own.map(|each| each.period.end).max().filter(|end| request.committee.is_none() && *end > read.now)
         };
-        request.funds_end = request.proposal.amounts().iter().filter_map(last_end).min();
+        request.funds_end = request
+            .proposal
+            .amounts()
+            .iter()
+            .filter_map(last_end)
+            .min()
+            .filter(|_| request.proposal.storage.is_none());
         request.rights = read.actor().rights(request.ties(reader));
         if let Some(amendment) = request.row.amendment.as_deref().filter(|_| request.rights.amend) {
             request.proposal = from_json(amendment)?;

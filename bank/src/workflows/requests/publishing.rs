@@ -2,7 +2,8 @@
 
 use bursar_domain::access::Role;
 use bursar_domain::books::{Allocation, AtEnd, titles};
-use bursar_domain::requests::{Award, CLASS, State};
+use bursar_domain::requests::{Award, CLASS, Space, State};
+use bursar_domain::storage::{Bytes, Size};
 use bursar_domain::{AccountId, AllocationId, Amount, Currency, Name};
 use bursar_macros::use_case;
 use jiff::civil::Date;
@@ -18,7 +19,7 @@ use crate::directory::projects::{Member, members};
 use crate::store::db::to_json;
 use crate::store::entities::request;
 use crate::tables::{ExactQuantity, Report, Row};
-use crate::workflows::{billing, people, projects};
+use crate::workflows::{billing, people, projects, storage};
 use crate::{Error, Result, Write};
 
 /// A decision that is published. A request in several currencies has a row for each.
@@ -161,6 +162,13 @@ async fn make_award(
         None => (new_project(write, request).await?, true),
     };
     let mut made = Made { account: account.id, is_new, allocations: Vec::new() };
+    if let Some(Space { filesystem, files }) = &request.proposal.storage {
+        let (size, key) =
+            (Size::new(Bytes::of_tb(award.amount), *files)?, format!("request-{}", request.id.0));
+        return storage::award(write, &account, filesystem, &key, size, [award.from, award.through])
+            .await
+            .map(|()| made);
+    }
     if let Some(id) = request.proposal.to_extend {
         let stored = allocations::with_id(write, id).await?.ok_or_else(Error::no_such_page)?;
         let first_day = write.calendar().day_of(stored.period.start);

@@ -33,7 +33,8 @@ async fn issue_link(
     kind: CredentialKind,
     lasts_seconds: i64,
 ) -> Result<String> {
-    credentials::issue(write, (Some(person), None), kind, None, write.now.plus_seconds(lasts_seconds)).await
+    let owner = credentials::OwnerIds { person_id: Some(person), ..Default::default() };
+    credentials::issue(write, owner, kind, None, write.now.plus_seconds(lasts_seconds)).await
 }
 
 /// Returns the link's secret.
