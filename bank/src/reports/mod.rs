@@ -29,5 +29,6 @@ pub mod search;
 pub mod set_up;
 pub mod sign_in;
 pub mod stats;
+pub mod storage;
 pub mod usage;
 pub mod workload;

@@ -28,6 +28,7 @@ pub struct Progress {
     /// These accounts ran jobs this quarter, and have no current allocation.
     pub unfunded_accounts: i64,
     pub undecided_reservations: i64,
+    pub snapshot_alerts: i64,
     /// These movements are dated in the future, because the clock was ahead when they were made.
     pub future_movements: i64,
     #[sea_orm(skip)]
@@ -70,6 +71,8 @@ pub async fn progress(read: &Read) -> Result<Progress> {
                     SELECT 1 FROM usage_days u WHERE u.centre_id = a.centre_id AND u.account_id = a.id AND u.starts_at >= ?)) AS unfunded_accounts,
             (SELECT COUNT(DISTINCT job_id) FROM holds WHERE centre_id = c.id AND is_lost) AS lost_holds,
             (SELECT COUNT(*) FROM reservations WHERE centre_id = c.id AND state = 'asked') AS undecided_reservations,
+            (SELECT COUNT(*) FROM alerts WHERE centre_id = c.id AND account_id IS NULL AND cleared_at IS NULL
+                AND kind IN ('no_snapshots', 'missing_directories')) AS snapshot_alerts,
             (SELECT COUNT(*) FROM movements WHERE centre_id = c.id AND effective_at > c.closed_through + 86400) AS future_movements
          FROM centres c WHERE c.id = ?",
         UNASSIGNED,

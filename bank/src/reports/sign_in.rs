@@ -23,6 +23,8 @@ pub struct TokenRow {
     pub user: Option<String>,
     #[row("Cluster")]
     pub cluster: Option<String>,
+    #[row("File system")]
+    pub filesystem: Option<String>,
     #[row("Made")]
     pub created_at: Instant,
     /// This is null for a token that lasts until it is revoked.
@@ -32,7 +34,16 @@ pub struct TokenRow {
 
 #[use_case]
 pub async fn tokens(read: &Read, owner: Option<Owner<'_>>) -> Result<Report<TokenRow>> {
-    type Record = (String, CredentialKind, Option<String>, Option<String>, Option<String>, Instant, Instant);
+    type Record = (
+        String,
+        CredentialKind,
+        Option<String>,
+        Option<String>,
+        Option<String>,
+        Option<String>,
+        Instant,
+        Instant,
+    );
     let whose = match owner {
         Some(owner) => Some(credentials::owned_by(credentials::resolve_owner(read, owner).await?.0)),
         None => None,
@@ -41,6 +52,7 @@ pub async fn tokens(read: &Read, owner: Option<Owner<'_>>) -> Result<Report<Toke
         "SELECT secret_hash, kind, label,
             (SELECT username FROM people p WHERE p.centre_id = credentials.centre_id AND p.id = person_id),
             (SELECT name FROM clusters c WHERE c.centre_id = credentials.centre_id AND c.id = cluster_id),
+            (SELECT name FROM filesystems f WHERE f.centre_id = credentials.centre_id AND f.id = filesystem_id),
             created_at, expires_at"
     );
     let query = columns
@@ -48,12 +60,12 @@ pub async fn tokens(read: &Read, owner: Option<Owner<'_>>) -> Result<Report<Toke
         .then_some(whose)
         .then(sql!("ORDER BY created_at DESC, secret_hash"));
     let mut report = Report::new("Tokens", read.calendar());
-    for (hash, kind, label, user, cluster, created_at, expires_at) in
+    for (hash, kind, label, user, cluster, filesystem, created_at, expires_at) in
         query.values::<Record>(read.db()).await?
     {
         let expires_at = (expires_at < Instant::LATEST).then_some(expires_at);
         let token = hash[..ID_LENGTH].to_owned();
-        report.rows.push(TokenRow { token, kind, label, user, cluster, created_at, expires_at });
+        report.rows.push(TokenRow { token, kind, label, user, cluster, filesystem, created_at, expires_at });
     }
     Ok(report)
 }

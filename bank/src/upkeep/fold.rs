@@ -7,8 +7,8 @@ use crate::books::{allocations, holds, runs};
 use crate::directory::accounts::{self, Account, Holder, UNASSIGNED};
 use crate::store::entities::{
     account_alias, alert, allocation, deferral, erased_name, hold, hold_sum, invoice, invoiced_charge,
-    locked_usage, member_tally, person, plan, planned_burst, queue_page, request, reservation, round, run,
-    run_pack, tally, usage_day, usage_month, waiting_cost,
+    locked_storage, locked_usage, member_tally, person, plan, planned_burst, queue_page, quota, request,
+    reservation, round, run, run_pack, tally, usage_day, usage_month, waiting_cost,
 };
 use crate::store::long_changes::{self, Kind};
 use crate::upkeep::removal;
@@ -88,6 +88,9 @@ pub(crate) fn rules() -> Vec<(Reference, OnFold)> {
         (Reference::of(allocation::Column::AccountId), Impossible),
         (Reference::of(invoice::Column::PayerId), Impossible),
         (Reference::of(invoiced_charge::Column::AccountId), Impossible),
+        (Reference::of(locked_storage::Column::AccountId), Impossible),
+        (Reference::of(locked_storage::Column::PayerId), Impossible),
+        (Reference::of(quota::Column::AccountId), Impossible),
         (Reference::of(plan::Column::AccountId), Impossible),
         (Reference::of(planned_burst::Column::AccountId), Impossible),
         (Reference::of(request::Column::AccountId), Impossible),

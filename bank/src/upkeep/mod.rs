@@ -18,3 +18,4 @@ pub mod removal;
 pub mod schema;
 pub mod undo;
 pub mod verify;
+mod verify_storage;

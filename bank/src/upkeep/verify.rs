@@ -74,6 +74,7 @@ pub async fn verify(read: &Read) -> Result<Verification> {
         verifier.report(&accounts::by_id(read, account).await?, difference);
     }
     verifier.found.differences.extend(packs::differences(read).await?);
+    verifier.found.differences.extend(super::verify_storage::differences(read).await?);
     Ok(verifier.found)
 }
 

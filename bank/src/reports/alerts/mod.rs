@@ -43,7 +43,7 @@ pub struct AlertQuery {
 /// An active alert.
 #[derive(Row)]
 pub struct AlertRow {
-    /// An alert about a cluster has no account.
+    /// An alert about a cluster or a file system has no account.
     #[row("Account")]
     pub account: Option<Linked>,
     #[row("Alert")]
@@ -57,7 +57,7 @@ pub struct AlertRow {
     pub elapsed_percent: Option<Share>,
     #[row("Currency")]
     pub currency: Option<Currency>,
-    /// This names the member, allocation or cluster that the alert is about.
+    /// This names the member, allocation, cluster or file system that the alert is about.
     #[row("Details")]
     pub about: Option<String>,
     #[row("Likely to run out, or ends")]
@@ -104,6 +104,9 @@ pub async fn page_of_active(read: &Read, query: &AlertQuery, window: &Window) ->
     let page = page.then(sql!("ORDER BY COALESCE(a.name_key, ''), l.id LIMIT ? OFFSET ?", most, first));
     let page: HashMap<String, Option<AccountId>> = page.values(read.db()).await?.into_iter().collect();
     let mut findings = alerts::silent_clusters(read, read.now).await?;
+    if page.values().any(Option::is_none) {
+        findings.extend(alerts::of_filesystems(read, read.now).await?);
+    }
     findings.extend(
         alerts::survey_within(read, &scope.narrowed_to(page.values().flatten().copied()), read.now).await?,
     );
@@ -116,6 +119,7 @@ fn tabulate(read: &Read, findings: Vec<Finding>) -> Report<AlertRow> {
     for finding in findings.into_iter().filter(Finding::is_active) {
         let (health, username) = (finding.health.as_deref(), finding.person.map(|(_, username)| username));
         let standing = health.map(|health| &health.standing);
+        let mut used = standing.map(|standing| standing.used);
         let (about, day) = match (
             finding.about,
             health.filter(|health| health.standing.span != Span::Month).map(|health| health.forecast.outlook),
@@ -129,7 +133,15 @@ fn tabulate(read: &Read, findings: Vec<Finding>) -> Report<AlertRow> {
                 (Some(name), Some(allocation.period.last_second()))
             }
             (About::Queue(crowd), _) => (crowd.members.into_iter().next().map(|own| own.username), None),
-            (About::Cluster(name, _), _) => (Some(name), None),
+            (About::Cluster(name, _) | About::Filesystem(name, _), _) => (Some(name), None),
+            (About::Missing(own), _) => (Some(own.filesystem), None),
+            (About::Storage(own), _) if finding.kind == Kind::QuotaEnding => {
+                (Some(own.filesystem.clone()), own.holding.fall.map(|fall| fall.period.last_second()))
+            }
+            (About::Storage(own), _) => {
+                used = own.holding.fullness().filter(|_| own.holding.quota.is_some());
+                (Some(own.filesystem.clone()), own.holding.full_at())
+            }
             (About::Meter(meter), _) => {
                 (None, meter.gap.filter(|_| finding.kind == Kind::FundCodes).map(|gap| gap.plus_seconds(-1)))
             }
@@ -143,7 +155,7 @@ fn tabulate(read: &Read, findings: Vec<Finding>) -> Report<AlertRow> {
             account: finding.account.map(|account| Linked::project(&account.name)),
             kind: finding.kind,
             period: standing.map(|standing| standing.span),
-            used_percent: standing.map(|standing| standing.used),
+            used_percent: used,
             elapsed_percent: standing.map(|standing| standing.elapsed),
             currency: standing.map(|standing| standing.currency.clone()),
             about,

@@ -22,7 +22,7 @@ pub struct ChargeRow {
     pub project: Linked,
     #[row("Fund code")]
     pub fund_code: Option<String>,
-    /// A currency such as SU, `jobs` for a rate card in money, or `subsidy`.
+    /// A currency such as SU, `jobs` for a rate card in money, `subsidy`, or a file system, whose quantity is in TB-months.
     #[row("Item")]
     pub item: String,
     #[row("Quantity")]
@@ -36,12 +36,12 @@ pub struct ChargeRow {
 }
 
 /// A quantity has up to four decimal places, since a second of one core is 0.0003 SU.
-pub(super) fn quantity(amount: Amount) -> Decimal {
+pub(crate) fn quantity(amount: Amount) -> Decimal {
     (Decimal::from(amount.steps()) / Decimal::from(Amount::STEPS_PER_UNIT)).round_dp(4)
 }
 
 /// An officer does not see what another department paid before the project came to theirs.
-pub(super) fn may_see_bill(read: &Read, account: AccountId, payer: AccountId) -> bool {
+pub(crate) fn may_see_bill(read: &Read, account: AccountId, payer: AccountId) -> bool {
     read.actor().may(Permission::Manage, Target::Account(account))
         || read.actor().may(Permission::ViewBilling, Target::Account(payer))
 }

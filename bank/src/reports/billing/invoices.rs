@@ -52,7 +52,7 @@ pub struct InvoiceLineRow {
     pub month: Option<Month>,
     #[row("Fund code")]
     pub fund_code: Option<String>,
-    /// A currency such as SU, `jobs` for a rate card in money, or `subsidy`.
+    /// A currency such as SU, `jobs` for a rate card in money, `subsidy`, or a file system, whose quantity is in TB-months.
     #[row("Item")]
     pub item: String,
     #[row("Quantity")]

@@ -1,14 +1,15 @@
 //! The lines of a statement that change no balance. Those of locked days stay as they were.
 
-use bursar_domain::access::Scope;
+use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::books::{Entry, EntryKind, Pot};
-use bursar_domain::{Amount, Currency, Instant, Period};
+use bursar_domain::{Amount, Currency, Instant, Period, Unit};
 use sea_orm::ColumnTrait;
 
 use super::statement::{StatementItem, StatementLine};
 use crate::books::funding::CHANGED_EARLY;
 use crate::books::{charges, ledger, locks, runs};
 use crate::directory::accounts::Account;
+use crate::reports::billing::may_see_bill;
 use crate::store::entities::{entry, lock, locked_usage};
 use crate::workflows::billing;
 use crate::{Read, Result};
@@ -57,7 +58,45 @@ pub(super) async fn notes(
     }
 
     notes.extend(unpaid(read, account, currency, pots, period, &locks).await?);
+    notes.extend(storage(read, account, currency, period).await?);
     Ok(notes)
+}
+
+/// Storage is on the statement in its own money, and on the one in SU, which is the one that people open.
+async fn storage(
+    read: &Read,
+    account: &Account,
+    currency: &Currency,
+    period: Period,
+) -> Result<Vec<StatementLine>> {
+    if !account.is_main() || !read.actor().may(Permission::ViewBilling, Target::Account(account.id)) {
+        return Ok(Vec::new());
+    }
+    let calendar = read.calendar();
+    let mut all = billing::storage_as_stated(read, account, period).await?;
+    all.retain(|own| {
+        (currency.is_su() || own.currency == *currency) && may_see_bill(read, account.id, own.payer_id)
+    });
+    let line = |own: billing::StorageLine| {
+        let (month, cost) = (calendar.month_of(own.starts_at), Unit::Exact.format(own.amount, &own.currency));
+        let (at, detail) = match own.is_adjustment {
+            true => (
+                own.starts_at,
+                format!("Prior-period adjustment: the bill for storage on {} changes by {cost}", own.item),
+            ),
+            false => (
+                calendar.month(month).last_second().min(read.now),
+                format!(
+                    "Storage on {} in {} is billed at {cost}, for {} TB-months",
+                    own.item,
+                    month.in_words(),
+                    own.quantity.in_units()
+                ),
+            ),
+        };
+        StatementLine { at, item: StatementItem::Storage, detail, gain: None }
+    };
+    Ok(all.into_iter().map(line).filter(|line| period.contains(line.at)).collect())
 }
 
 async fn unpaid(

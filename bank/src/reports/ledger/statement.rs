@@ -46,6 +46,7 @@ pub enum StatementItem {
     Unfunded,
     Billed,
     Unlimited,
+    Storage,
 }
 
 impl CellValue for StatementItem {

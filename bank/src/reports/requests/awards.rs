@@ -87,7 +87,11 @@ pub async fn report(read: &Read, addressee: &Account, by: ReportBy) -> Result<Re
     let mut groups: BTreeMap<(Option<String>, Currency), Sums> = BTreeMap::new();
     for (AgendaItem { request, currency, asked: wanted }, award) in with_awards(read, addressee).await? {
         let is_awarded =
-            request.row.state == State::Awarded && (award.is_some() || request.proposal.to_extend.is_some());
+            request.row.state == State::Awarded && (award.is_some() || !request.proposal.needs_funds());
+        let space = request
+            .award()
+            .filter(|_| is_awarded && request.proposal.storage.is_some())
+            .map(|own| (own.amount, Amount::ZERO));
         let group = match (by, request.row.account_id) {
             (ReportBy::Round, _) => request.round.map(|round| round.name),
             (ReportBy::Purpose, _) => Some(request.proposal.purpose),
@@ -104,7 +108,8 @@ pub async fn report(read: &Read, addressee: &Account, by: ReportBy) -> Result<Re
                 .cloned(),
         };
         let ([requests, awards], [asked, awarded, used]) = groups.entry((group, currency)).or_default();
-        let (amount, spent) = award.map(|pot| (pot.allocation.amount, pot.spent)).unwrap_or_default();
+        let (amount, spent) =
+            award.map(|pot| (pot.allocation.amount, pot.spent)).or(space).unwrap_or_default();
         (*requests, *awards) = (*requests + 1, *awards + i64::from(is_awarded));
         (*asked, *awarded, *used) = (asked.plus(wanted)?, awarded.plus(amount)?, used.plus(spent)?);
     }

@@ -96,6 +96,12 @@ pub struct RequestRow {
     pub results: String,
     #[row("Note", prose)]
     pub note: Option<String>,
+    /// For a request for storage, the amounts are TB on this file system.
+    #[row("File system")]
+    pub filesystem: Option<String>,
+    /// The number of files that a request for storage asks for, beyond those that the project may have.
+    #[row("More files")]
+    pub more_files: Option<i64>,
 }
 
 /// Lists the matching requests, the latest first.
@@ -159,6 +165,8 @@ pub fn report_of<'a>(
             submitted_at: request.submitted_at,
             justification: proposal.justification,
             results: proposal.results,
+            more_files: proposal.storage.as_ref().and_then(|own| own.files),
+            filesystem: proposal.storage.map(|own| own.filesystem),
             note: request.decision.as_ref().map(|decision| decision.note.clone()),
         });
     }

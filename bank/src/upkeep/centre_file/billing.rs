@@ -288,6 +288,7 @@ pub(super) fn export_project(
     read: &Read,
     main: &Account,
     departments: &HashMap<DepartmentId, Account>,
+    has_storage: bool,
     project: &mut serde_json::Value,
 ) {
     let (own, calendar) = (&main.terms.billing, read.calendar());
@@ -303,7 +304,7 @@ pub(super) fn export_project(
     let rule_of = |id| read.centre.rules().find(|rule| rule.id == id);
     let amounts = main.terms.own_amounts.iter().filter_map(|each| Some((rule_of(each.rule)?, each)));
     project["recurring"] = amounts.map(|(rule, each)| json!({"key": rule.key, "amount": each.size.map(|size| size.exact()), "from": first_day(each.from)})).collect();
-    if read.centre.has_recurring() {
+    if read.centre.has_recurring() || has_storage {
         // A project whose first day is not known has always been there.
         project["created"] = json!(calendar.day_of(main.life.start).max(jiff::civil::date(1970, 1, 1)));
         project["closed_on"] = json!(first_day(main.life.end).filter(|_| main.is_closed));

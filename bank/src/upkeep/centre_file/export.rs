@@ -14,11 +14,11 @@ use serde_json::{Value, json};
 
 use super::choices::Choices;
 use super::values::Gpus;
-use super::{billing, left_out, pull_backs};
+use super::{billing, left_out, pull_backs, storage};
 use crate::books::{allocations, rates};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::people::ErasedName;
-use crate::directory::{clusters, committees, currencies, departments, projects};
+use crate::directory::{clusters, committees, currencies, departments, filesystems, projects};
 use crate::reports::clusters::QueueRow;
 use crate::reports::committees::RoundRow;
 use crate::reports::sign_in::ProviderRow;
@@ -70,6 +70,7 @@ pub async fn export(read: &Read) -> Result<String> {
         "aliases": exporter.aliases().await?,
     });
     billing::export(read, &mut file).await?;
+    storage::export(read, &exporter.names, &mut file).await?;
     drop_blanks(&mut file);
     Ok(left_out::NOTICE.to_owned() + &toml::to_string(&file).map_err(Error::internal)?)
 }
@@ -350,6 +351,7 @@ impl<'a> Exporter<'a> {
         let shares: HashMap<&str, Value> =
             shares.into_iter().map(|(name, own)| (name, self.set_points(&own))).collect();
         let caps = projects::caps_of_all(self.read, &self.accounts).await?;
+        let has_storage = !filesystems::all(self.read).await?.is_empty();
         let mut projects = Vec::new();
         for row in reports::projects::list(self.read, None, None, &Window::default()).await?.rows {
             let account = by_name[row.name.value.as_str()];
@@ -400,7 +402,7 @@ impl<'a> Exporter<'a> {
                 .collect();
             project["high_priority"] = json!(endings);
             self.choices.describe_account(account.id, &mut project);
-            billing::export_project(self.read, account, &self.offices, &mut project);
+            billing::export_project(self.read, account, &self.offices, has_storage, &mut project);
             projects.push(project);
         }
         Ok(projects)

@@ -10,7 +10,7 @@ use crate::{Read, Result};
 /// The first lines of every exported file.
 pub(super) const NOTICE: &str = "\
 # This file sets a centre up. It is not a backup: it has no jobs, refunds, requests, reservations, maintenance, invoices,
-# locks, tokens, sign-in connections or secrets. bursar backup keeps everything.
+# locks, storage snapshots, tokens, sign-in connections or secrets. bursar backup keeps everything.
 
 ";
 

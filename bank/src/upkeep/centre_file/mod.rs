@@ -11,6 +11,7 @@ mod left_out;
 mod pull_backs;
 mod rules;
 mod source;
+mod storage;
 mod syntax;
 mod values;
 mod window;
@@ -120,7 +121,13 @@ impl CentreFile {
             applier.adopted_accounts().await?;
             applier.committees().await?;
             applier.pull_backs().await?;
+            applier.filesystems().await?;
             billing::declare(write, source, file).await?;
+        }
+        let applier = self.applier(write);
+        applier.quotas(window.of(&file.storage)).await?;
+        if !file.storage.is_empty() && window.takes_next_task() {
+            applier.check_quotas().await?;
         }
         Ok(())
     }
@@ -229,6 +236,7 @@ fn refuse_repeats(source: &Source, file: &File) -> Result<()> {
     source.refuse_repeats("committee", &file.committees, |committee| &committee.name.0)?;
     source.refuse_repeats("project", &file.projects, |project| &project.name.0)?;
     source.refuse_repeats("allocation", &file.allocations, |allocation| &allocation.key.0)?;
+    storage::refuse_repeats(source, file)?;
     let mut queues = file.clusters.iter().map(|cluster| &cluster.get_ref().queues);
     queues.try_for_each(|queues| source.refuse_repeats("queue", queues, |queue| &queue.name.0))
 }

@@ -12,9 +12,9 @@ use rust_decimal::Decimal;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::billing;
 use super::pull_backs::PullBack;
 use super::values::{Day, GpuRates, Gpus, Hours, OneOrMore, Secret, Text, Within, Zone, given};
+use super::{billing, storage};
 use crate::ClaimIs;
 use crate::directory::{clusters, people, providers};
 use crate::workflows::branding::{self, HelpUrl, Logo};
@@ -53,6 +53,10 @@ pub(super) struct File {
     #[serde(default)]
     pub prices: Vec<Spanned<billing::Price>>,
     pub billing: Option<Spanned<billing::Settings>>,
+    #[serde(default)]
+    pub filesystems: Vec<Spanned<storage::Filesystem>>,
+    #[serde(default)]
+    pub storage: Vec<Spanned<storage::Quota>>,
 }
 
 #[derive(Deserialize)]

@@ -11,8 +11,8 @@ use crate::directory::accounts::{self, Account, Holder};
 use crate::store::db::Sql;
 use crate::store::entities::{
     account, account_alias, alert, allocation, deferral, erased_name, hold, hold_sum, invoice,
-    invoiced_charge, locked_usage, member_tally, person, plan, planned_burst, queue_page, request,
-    reservation, round, run, run_pack, tally, usage_day, usage_month, waiting_cost,
+    invoiced_charge, locked_storage, locked_usage, member_tally, person, plan, planned_burst, queue_page,
+    quota, request, reservation, round, run, run_pack, tally, usage_day, usage_month, waiting_cost,
 };
 use crate::store::long_changes::{self, Kind};
 use crate::upkeep::schema::{OnRemoval, Reference};
@@ -117,6 +117,9 @@ pub(crate) fn account_rules() -> Vec<(Reference, OnRemoval)> {
         (Reference::of(alert::Column::AccountId), Impossible),
         (Reference::of(invoice::Column::PayerId), Impossible),
         (Reference::of(invoiced_charge::Column::AccountId), Impossible),
+        (Reference::of(locked_storage::Column::AccountId), Impossible),
+        (Reference::of(locked_storage::Column::PayerId), Impossible),
+        (Reference::of(quota::Column::AccountId), Impossible),
         (Reference::of(plan::Column::AccountId), Impossible),
         (Reference::of(planned_burst::Column::AccountId), Impossible),
         (Reference::of(request::Column::AccountId), Impossible),

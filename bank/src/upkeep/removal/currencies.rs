@@ -4,10 +4,10 @@ use bursar_domain::access::Scope;
 use bursar_domain::{Amount, Currency};
 use bursar_macros::use_case;
 
-use crate::directory::{accounts, currencies, projects};
+use crate::directory::{accounts, currencies, filesystems, projects};
 use crate::store::db::Sql;
 use crate::store::entities::{
-    allocation, currency, hold, invoice, locked_usage, rate_card, refund, run_price,
+    allocation, currency, hold, invoice, locked_storage, locked_usage, rate_card, refund, run_price,
 };
 use crate::store::long_changes;
 use crate::upkeep::schema::{OnRemoval, Reference};
@@ -60,6 +60,10 @@ async fn cause_to_keep(read: &Read, currency: &Currency) -> Result<Option<String
     } else if read.centre.rules().any(|rule| rule.currency == *currency) {
         return Ok(Some("a recurring allocation is in it. Remove that first".into()));
     }
+    let mut tariffs = filesystems::all(read).await?.into_iter().flat_map(|own| own.terms.tariffs);
+    if tariffs.any(|own| own.price.is_some_and(|(_, money)| money == *currency)) {
+        return Ok(Some("a price of storage names it. Remove that price first".into()));
+    }
     let requested = "SELECT 1 FROM requests WHERE centre_id = ? AND LOWER(proposal || COALESCE(amendment, '')) LIKE ? ESCAPE '!' LIMIT 1";
     let member = Sql::containing(&format!(r#""currency":"{currency}""#));
     if sql!(requested, read.centre.id, member).exists(read.db()).await? {
@@ -94,6 +98,7 @@ pub(crate) fn currency_rules() -> Vec<(Reference, OnRemoval)> {
             Refuse("allocations have been made in it, which the ledger keeps for good"),
         ),
         (Reference::of(invoice::Column::Currency), Refuse("invoices have been issued in it")),
+        (Reference::of(locked_storage::Column::Currency), Refuse("the locked books have charges in it")),
         (Reference::of(refund::Column::Currency), Refuse("jobs have been refunded in it")),
         (Reference::of(locked_usage::Column::Currency), Refuse("the locked books have charges in it")),
         (
