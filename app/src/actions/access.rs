@@ -4,7 +4,7 @@ use bursar_bank::directory::clusters;
 use bursar_bank::directory::credentials::{self, Owner, TOKEN_DAYS, TokenRequest};
 use bursar_bank::directory::providers::{self, Declaration};
 use bursar_bank::reports::sign_in::{ProviderRow, TokenRow};
-use bursar_bank::{Error, Result};
+use bursar_bank::{CredentialKind, Error, Result};
 
 use super::clusters::CLUSTER;
 use super::{Action, ActionContext, DEFAULTS, Outcome, Requires, Verb, refuse_existing, run, subject};
@@ -12,8 +12,15 @@ use crate::listings;
 use crate::routes::{AdminSignInPath, ProviderPath};
 use crate::ui::form::{Control, Field};
 
-pub(super) static ALL: &[&Action] =
-    &[&ADD_PROVIDER, &EDIT_PROVIDER, &REMOVE_PROVIDER, &PERSONAL_TOKEN, &CLUSTER_TOKEN, &REVOKE];
+pub(super) static ALL: &[&Action] = &[
+    &ADD_PROVIDER,
+    &EDIT_PROVIDER,
+    &REMOVE_PROVIDER,
+    &PERSONAL_TOKEN,
+    &CLUSTER_TOKEN,
+    &FILESYSTEM_TOKEN,
+    &REVOKE,
+];
 
 const NAME: Field = Field::new("provider", "Short name", Control::Slug)
     .hint("One word, such as campus. It becomes part of the redirect URI, which the next page shows.")
@@ -151,6 +158,7 @@ const PERSONAL_KIND: Field = Field::new(
 .required();
 const DAYS: Field =
     Field::new("days", "Days until it expires", Control::Integer(*TOKEN_DAYS.start(), *TOKEN_DAYS.end()));
+const MACHINE_DAYS: Field = DAYS.hint("If you leave this empty, the token works until you revoke it.");
 const CLUSTER_KINDS: [(&str, &str); 2] = [
     ("scheduler", "Scheduler: checks jobs, reserves funds, charges jobs and imports logs"),
     ("login", "Login node: lets users see their own balances and jobs"),
@@ -179,12 +187,7 @@ pub(crate) static CLUSTER_TOKEN: Action = Action {
     about: "You will see the token only once. Save it in a file that only root can read.",
     endpoint: (Verb::Post, "/cluster-tokens"),
     page: "/admin/new-token",
-    fields: &[
-        CLUSTER,
-        CLUSTER_KIND,
-        PURPOSE,
-        DAYS.hint("If you leave this empty, the token works until you revoke it."),
-    ],
+    fields: &[CLUSTER, CLUSTER_KIND, PURPOSE, MACHINE_DAYS],
     run: run!(cluster_token),
     ..DEFAULTS
 };
@@ -194,10 +197,29 @@ async fn cluster_token(context: ActionContext<'_>) -> Result<Outcome> {
         .await
 }
 
+pub(crate) static FILESYSTEM_TOKEN: Action = Action {
+    label: "Make the token",
+    title: "Make a token for {filesystem}",
+    about: "The token can send snapshots of this file system, and do nothing else. You will see it only once.",
+    endpoint: (Verb::Post, "/filesystems/{filesystem}/tokens"),
+    page: "/admin/storage/{filesystem}/new-token",
+    fields: &[PURPOSE, MACHINE_DAYS],
+    run: run!(filesystem_token),
+    ..DEFAULTS
+};
+
+async fn filesystem_token(context: ActionContext<'_>) -> Result<Outcome> {
+    token(&context, Owner::Filesystem(&context.filesystem().await?)).await
+}
+
 async fn token(ActionContext { write, form, .. }: &ActionContext<'_>, owner: Owner<'_>) -> Result<Outcome> {
     let request = TokenRequest {
         owner,
-        kind: form.needed(&PERSONAL_KIND)?,
+        kind: if matches!(owner, Owner::Filesystem(_)) {
+            CredentialKind::Storage
+        } else {
+            form.needed(&PERSONAL_KIND)?
+        },
         label: form.given(&PURPOSE)?,
         days: form.given(&DAYS)?,
     };

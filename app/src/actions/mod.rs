@@ -12,6 +12,7 @@ pub mod choices;
 pub(crate) mod clusters;
 pub mod committees;
 pub(crate) mod departments;
+pub(crate) mod filesystems;
 pub mod fund_codes;
 pub(crate) mod funding;
 pub(crate) mod hardware;
@@ -22,6 +23,7 @@ pub(crate) mod people;
 pub mod prices;
 pub(crate) mod projects;
 pub mod pull_backs;
+pub(crate) mod quotas;
 pub(crate) mod rates;
 pub(crate) mod recurring;
 pub(crate) mod refilling;
@@ -30,6 +32,7 @@ pub(crate) mod reservations;
 pub mod reviewing;
 pub(crate) mod scheduler_accounts;
 pub(crate) mod scheduling;
+pub mod snapshots;
 mod subject;
 pub mod uploads;
 
@@ -84,6 +87,9 @@ pub fn all() -> impl Iterator<Item = &'static Action> {
         scheduler_accounts::ALL,
         scheduling::ALL,
         reservations::ALL,
+        filesystems::ALL,
+        quotas::ALL,
+        snapshots::ALL,
     ];
     groups.into_iter().flatten().copied()
 }

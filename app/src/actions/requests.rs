@@ -4,6 +4,8 @@ use bursar_bank::Result;
 use bursar_bank::reports::requests::RequestRow;
 use bursar_bank::workflows::requests::{self, Draft, Request};
 
+use bursar_domain::storage::Size;
+
 use super::funding::CURRENCY;
 use super::{Action, ActionContext, DEFAULTS, OpensOn, Outcome, Requires, Verb, run, subject};
 use crate::listings;
@@ -19,11 +21,12 @@ const BY_THE_APPLICANT: Action = Action { requires: Requires::Right(|rights| rig
 pub(crate) const PROJECT: Field = Field::new("project", "Project", Control::Text)
     .hint("If you give none, a new project is created when the request is awarded.");
 pub(crate) const TO: Field = Field::new("to", "Send the request to", Control::Text);
-const KINDS: [(&str, &str); 4] = [
+pub(crate) const KINDS: [(&str, &str); 5] = [
     ("new", "A new allocation"),
     ("supplement", "A supplement: more time for the same work"),
     ("extension", "An extension: a later last day, and no more funds"),
     ("renewal", "A renewal: an allocation for the next period"),
+    ("storage", "Storage: a quota, or more space"),
 ];
 pub(crate) const KIND: Field = Field::new("kind", "What you are asking for", Control::OneOf(&KINDS));
 pub(crate) const TITLE: Field = Field::new("title", "Title", Control::Line).required();
@@ -32,11 +35,17 @@ pub(crate) const AMOUNT: Field =
     Field::new("amount", "Amount", Control::Amount).hint("Such as 50,000 or 50k.");
 pub(crate) const OTHER_AMOUNTS: Field = Field::new("other_amounts", "Also ask for", Control::OtherAmounts)
     .hint("Amounts in other currencies, one on each line, like 500 GPUh.");
+pub(crate) const FILESYSTEM: Field = Field::new("filesystem", "File system", Control::Text);
+pub(crate) const SPACE: Field = Field::new("space", "More space", Control::Space)
+    .hint("Such as 500 GB or 5 TB. It comes on top of any quota that the project has.");
+pub(crate) const MORE_FILES: Field =
+    Field::new("more_files", "More files", Control::Integer(1, Size::MAX_FILES))
+        .hint("Optional. Fill this in if you need to keep more files than your quota allows.");
 pub(crate) const FROM: Field = Field::new("from", "First day", Control::Day);
 pub(crate) const THROUGH: Field = Field::new("through", "Last day", Control::Day);
 pub(crate) const ALLOCATION: Field = Field::new("allocation", "Allocation to extend", Control::Text);
 pub(crate) const JUSTIFICATION: Field = Field::new("justification", "Justification", Control::Prose)
-    .hint("Say what you will compute, and how you calculated the amount.");
+    .hint("Say what it is for, and how you calculated the amount.");
 pub(crate) const RESULTS: Field = Field::new("results", "Results of the last award", Control::Prose)
     .hint("For a renewal, say what you achieved, such as papers or theses.");
 pub(crate) const NEW_PROJECT: Field =
@@ -69,6 +78,9 @@ pub static BEGIN: Action = Action {
         RESULTS,
         NEW_PROJECT,
         DEPARTMENT,
+        FILESYSTEM,
+        SPACE,
+        MORE_FILES,
     ],
     requires: Requires::SignIn,
     opens: OpensOn::OwnPage,
@@ -106,7 +118,9 @@ pub(crate) static EDIT: Action = Action {
             from,
             through,
             justification,
-            results
+            results,
+            filesystem,
+            more_files
         }
     ),
     opens: OpensOn::OwnPage,
@@ -147,6 +161,9 @@ async fn draft(context: &ActionContext<'_>) -> Result<Draft> {
         new_project: form.edited(&NEW_PROJECT)?,
         department: form.edited(&DEPARTMENT)?,
         allocation: form.given(&ALLOCATION)?,
+        filesystem: form.given(&FILESYSTEM)?,
+        space: form.edited(&SPACE)?,
+        files: form.edited(&MORE_FILES)?,
     })
 }
 

@@ -13,6 +13,7 @@ use bursar_domain::pace::Span;
 use bursar_domain::{Amount, Currency, Share, Unit, Usage, clock_time, counted, long_day};
 
 use super::layout::{Draft, Gauge};
+use super::storage;
 use crate::portal::PublicUrl;
 use crate::routes::{
     Address, AdminHoldsPath, BillingPath, CapPath, GiveBackPath, JobPath, NewRequestPath, PlannedBurstPath,
@@ -39,10 +40,15 @@ pub fn about_alerts(
 ) -> Message {
     let account_of = |concern: &Concern<'_>| concern.finding.account.as_ref().map(|account| account.id);
     let is_of_funds = |concern: &Concern<'_>| {
-        !(concern.finding.kind.is_of_own_jobs() || concern.finding.kind == Kind::Silent)
+        let Finding { kind, account, .. } = concern.finding;
+        !(kind.is_of_own_jobs() || kind.is_of_storage() || account.is_none())
     };
-    let mut sections: Vec<&[Concern<'_>]> =
-        concerns.chunk_by(|one, next| account_of(one) == account_of(next) && is_of_funds(next)).collect();
+    let mut sections: Vec<&[Concern<'_>]> = concerns
+        .chunk_by(|one, next| {
+            (account_of(one) == account_of(next) && is_of_funds(one) && is_of_funds(next))
+                || storage::are_together(one.finding, next.finding)
+        })
+        .collect();
     sections.sort_by_key(|section| section[0].finding.kind);
     let more = match sections.len() - 1 {
         0 => String::new(),
@@ -61,6 +67,9 @@ pub fn about_alerts(
 }
 
 fn headline(centre: &Centre, directory: &Directory, finding: &Finding) -> String {
+    if let Some(headline) = storage::headline(centre, finding) {
+        return headline;
+    }
     let name = finding.account.as_ref().map_or("", |account| &account.name);
     match (&finding.about, finding.health.as_deref()) {
         (About::Cluster(cluster, _), _) => format!("The cluster {cluster} has reported nothing for a day"),
@@ -176,6 +185,9 @@ impl Writer<'_> {
             (About::StuckJobs(_, job_id), Some(account)) => self.stuck_jobs(account, job_id),
             (About::IdleJobs(jobs), _) if first.kind == Kind::IdleGpu => self.idle_gpus(jobs),
             (About::IdleJobs(jobs), _) => self.idle_jobs(jobs),
+            (About::Storage(_) | About::Filesystem(..) | About::Missing(_), _) => {
+                storage::section(&mut self.draft, self.centre, self.public_url, self.directory, &concerns[0])
+            }
             (_, Some(account)) => self.funds(account, concerns),
             (_, None) => {}
         }

@@ -8,6 +8,7 @@ mod mailings;
 mod pull_backs;
 mod requests;
 mod reservations;
+mod storage;
 
 use bursar_bank::directory::accounts::Account;
 use bursar_bank::directory::credentials::{INVITATION_DAYS, MAILED_LINK_SECONDS};

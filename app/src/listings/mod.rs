@@ -11,6 +11,7 @@ pub(crate) mod pull_backs;
 mod requests;
 pub(crate) mod scheduling;
 pub(crate) mod stats;
+pub(crate) mod storage;
 
 use bursar_bank::directory::departments::{self, Department};
 use bursar_bank::directory::{accounts, committees};
@@ -71,6 +72,7 @@ impl Listing {
             &CAPS,
             &RATES,
             &QUEUES,
+            &storage::STORAGE,
         ];
         own.iter().any(|listing| listing.path == self.path)
     }
@@ -144,6 +146,7 @@ pub fn all() -> impl Iterator<Item = &'static Listing> {
         alerts::ALL,
         scheduling::ALL,
         pull_backs::ALL,
+        storage::ALL,
     ]
     .into_iter()
     .flatten()

@@ -215,6 +215,10 @@ impl<'a> Controls<'a> {
                 Some("Standard prices"),
                 plain(read.centre().billing.prices.lists().into_iter().map(str::to_owned).collect()),
             ),
+            Options::Filesystems => (
+                None,
+                plain(directory::filesystems::all(read).await?.into_iter().map(|own| own.name).collect()),
+            ),
             Options::RecurringRules => (None, plain(reports::funding::recurring::keys(read))),
             Options::MonthEnds => {
                 let locked = reports::choices::last_locked_day(read).await?;

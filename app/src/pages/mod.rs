@@ -88,6 +88,13 @@ fn signed_in() -> Router<Portal> {
         .fold(Router::new(), |router, (path, page)| router.route(&format!("/{{centre}}{path}"), page))
         // An upload has a limit of its own.
         .merge(Router::new().typed_post(admin::imports::upload).route_layer(DefaultBodyLimit::disable()))
+        .merge(
+            Router::new()
+                .typed_post(admin::storage::upload)
+                .route_layer(DefaultBodyLimit::max(actions::snapshots::MAX_BYTES + MAX_FORM_BYTES)),
+        )
+        .typed_get(admin::storage::show)
+        .typed_get(admin::storage::commands)
         .typed_get(admin::imports::list)
         .typed_get(admin::imports::show)
         .typed_get(admin::overview::show)
@@ -107,6 +114,7 @@ fn signed_in() -> Router<Portal> {
         .typed_get(project::funding::show)
         .typed_get(project::statement::show)
         .typed_get(project::billing::show)
+        .typed_get(project::storage::show)
         .typed_get(project::plan::show)
         .typed_post(project::plan::submit)
         .typed_get(project::alerts::show)

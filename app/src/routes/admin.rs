@@ -26,5 +26,8 @@ paths! {
     AdminRefundsPath { centre: String } = "/{centre}/admin/refunds";
     AdminReservationsPath { centre: String } = "/{centre}/admin/reservations";
     AdminSettingsPath { centre: String } = "/{centre}/admin/settings";
+    AdminStoragePath { centre: String } = "/{centre}/admin/storage";
+    FilesystemPath { centre: String, filesystem: String } = "/{centre}/admin/storage/{filesystem}";
+    QuotaCommandsPath { centre: String, filesystem: String } = "/{centre}/admin/storage/{filesystem}/commands";
     AdminSignInPath { centre: String } = "/{centre}/admin/sign-in";
 }

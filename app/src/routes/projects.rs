@@ -19,6 +19,7 @@ paths! {
     QuarterPath { centre: String, name: String } = "/{centre}/projects/{name}/quarter";
     ReservationsPath { centre: String, name: String } = "/{centre}/projects/{name}/reservations";
     StatementPath { centre: String, name: String } = "/{centre}/projects/{name}/statement";
+    StoragePath { centre: String, name: String } = "/{centre}/projects/{name}/storage";
     ProjectStatsPath { centre: String, name: String } = "/{centre}/projects/{name}/stats";
 }
 

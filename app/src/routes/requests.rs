@@ -12,3 +12,12 @@ paths! {
     EditRequestPath { centre: String, request: String } = "/{centre}/requests/{request}/edit";
     WithdrawRequestPath { centre: String, request: String } = "/{centre}/requests/{request}/withdraw";
 }
+
+impl NewRequestPath {
+    pub(crate) fn for_storage(centre: &str, project: &str, filesystem: Option<&str>) -> super::Address {
+        super::Address::at(Self::new(centre))
+            .with("project", Some(project))
+            .with("kind", Some("storage"))
+            .with("filesystem", filesystem)
+    }
+}

@@ -220,6 +220,7 @@ impl Data {
             let number = match value {
                 Value::Amount(amount, _) => amount.approximate_units() / units_each,
                 Value::Count(count) => *count as f64,
+                Value::Bytes(bytes) => f64::try_from(bytes.in_tb()).ok()?,
                 Value::Decimal(number) => f64::try_from(*number).ok()?,
                 Value::Share(share) => share.approximate() * 100.0,
                 _ => return None,
@@ -227,6 +228,7 @@ impl Data {
             Some((number * 1e5).round() / 1e5)
         };
         let has_shares = table.rows.iter().flatten().any(|cell| matches!(cell.value, Value::Share(_)));
+        let has_bytes = table.rows.iter().flatten().any(|cell| matches!(cell.value, Value::Bytes(_)));
         let label = |value: &Value| match value {
             // Months are written the way plotly.js writes them on an axis of days.
             Value::Month(month) => month.first_day().strftime("%b %Y").to_string(),
@@ -251,7 +253,13 @@ impl Data {
             } else {
                 String::new()
             },
-            unit: if has_shares { "%".into() } else { as_plain_text(&format!("{prefix}{}", largest.1)) },
+            unit: if has_shares {
+                "%".into()
+            } else if has_bytes {
+                "TB".into()
+            } else {
+                as_plain_text(&format!("{prefix}{}", largest.1))
+            },
         }
     }
 

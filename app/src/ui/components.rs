@@ -36,19 +36,21 @@ pub(crate) fn Bar(share: Share, class: &'static str) -> Html {
     }
 }
 
+/// One labelled bar of a list of gauges.
+pub(crate) fn gauge(label: &'static str, share: Share, class: &'static str) -> Html {
+    html! {
+        <div class="gauge">
+            <dt>{label}</dt>
+            <dd>
+                <Bar share class />
+                <b>{percent(share)}</b>
+            </dd>
+        </div>
+    }
+}
+
 /// Shows the share of funds used above the share of time elapsed.
 pub(crate) fn pace_bars(health: &Health) -> Html {
-    let gauge = |label: &'static str, share: Share, class: &'static str| {
-        html! {
-            <div class="gauge">
-                <dt>{label}</dt>
-                <dd>
-                    <Bar share class />
-                    <b>{percent(share)}</b>
-                </dd>
-            </div>
-        }
-    };
     html! {
         <dl class="gauges">
             {gauge("Used", health.standing.used, tone(health.status()))}
@@ -60,17 +62,7 @@ pub(crate) fn pace_bars(health: &Health) -> Html {
 /// Shows what is left of funds that have no pace: a recharging share, or a department's budget.
 pub(crate) fn left_bar(pot: &Pot) -> Html {
     let share = Share::of(pot.remaining.steps(), pot.allocation.amount.steps()).unwrap_or_default();
-    html! {
-        <dl class="gauges">
-            <div class="gauge">
-                <dt>"Left"</dt>
-                <dd>
-                    <Bar share class="steady" />
-                    <b>{percent(share)}</b>
-                </dd>
-            </div>
-        </dl>
-    }
+    html! { <dl class="gauges">{gauge("Left", share, "steady")}</dl> }
 }
 
 /// An empty state says what will appear here, and how to get it.

@@ -5,6 +5,7 @@ pub(crate) mod imports;
 pub(crate) mod overview;
 pub(crate) mod provider;
 mod sections;
+pub(crate) mod storage;
 
 use axum::extract::RawPathParams;
 use axum::response::Response;

@@ -186,6 +186,13 @@ pub(crate) fn admin_tasks(visit: &Visit, progress: &Progress) -> Vec<Html> {
             below_centre(AlertsPath::PATH),
         ),
         (
+            progress.snapshot_alerts,
+            "alert",
+            "about snapshots of storage that have stopped, or that lack directories.",
+            ("bad", "Storage"),
+            below_centre(AlertsPath::PATH),
+        ),
+        (
             progress.unpriced_gpu_types,
             "GPU type",
             "charged at the general rate, for lack of a price in the rate card.",

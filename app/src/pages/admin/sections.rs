@@ -18,7 +18,7 @@ use bursar_bank::reports::sign_in::TokenRow;
 use bursar_bank::{ReservationState, keys};
 
 use super::billing::{BILLING, INVOICES};
-use super::{Section, imports, overview};
+use super::{Section, imports, overview, storage};
 use crate::actions::{
     access, centres, clusters, committees, departments, funding, hardware, movements, people, projects,
     rates, recurring, refilling, reservations,
@@ -33,7 +33,7 @@ use crate::routes::{
 };
 
 /// These sections consist only of panels, so they share one handler.
-pub(crate) static SECTIONS: [&Section; 19] = [
+pub(crate) static SECTIONS: [&Section; 20] = [
     &PEOPLE,
     &PERSON,
     &DEPARTMENTS,
@@ -50,6 +50,7 @@ pub(crate) static SECTIONS: [&Section; 19] = [
     &LEDGER,
     &BILLING,
     &INVOICES,
+    &storage::SECTION,
     &SIGN_IN,
     &AUDIT,
     &SETTINGS,
@@ -60,7 +61,7 @@ pub(super) static MENU: [(&str, &[&Section]); 5] = [
     ("", &[&overview::SECTION]),
     ("People and groups", &[&PEOPLE, &PROJECTS, &DEPARTMENTS, &COMMITTEES]),
     ("Funds and billing", &[&FUNDING, &RATES, &REFUNDS, &BILLING, &INVOICES, &PLANS, &FORECASTS, &LEDGER]),
-    ("Clusters and jobs", &[&CLUSTERS, &imports::SECTION, &HOLDS, &RESERVATIONS]),
+    ("Clusters and jobs", &[&CLUSTERS, &imports::SECTION, &HOLDS, &RESERVATIONS, &storage::SECTION]),
     ("The centre", &[&SETTINGS, &SIGN_IN, &AUDIT]),
 ];
 
@@ -115,7 +116,7 @@ pub(crate) static PERSON: Section = Section {
             ..Panel::of("roles", &listings::ROLES)
         },
         Panel {
-            hidden: keys!(TokenRow: user, cluster),
+            hidden: keys!(TokenRow: user, cluster, filesystem),
             row_actions: &[action_link("Revoke", &access::REVOKE)],
             ..Panel::of("tokens", &listings::TOKENS)
         },
@@ -426,6 +427,7 @@ pub(crate) static SIGN_IN: Section = Section {
         },
         Panel {
             empty: "A scheduler needs a token to check jobs, reserve funds and report jobs that end.",
+            rare: keys!(TokenRow: filesystem),
             buttons: &[action_link("Make a cluster's token", &access::CLUSTER_TOKEN)],
             row_actions: &[action_link("Revoke", &access::REVOKE)],
             ..Panel::of("tokens", &listings::TOKENS)

@@ -111,6 +111,11 @@ pub(crate) async fn show(_: HomePath, visit: Visit) -> PageResult {
     let open = requests::open(&read).await?;
     items.extend(tasks::tasks(&visit, &read).await?);
     items.extend(pending_tasks(&visit, &open));
+    let own_projects = summaries
+        .iter()
+        .filter(|each| each.role.is_some_and(Role::is_on_project))
+        .map(|each| each.account.id);
+    items.extend(super::project::storage::warnings(&visit, &read, own_projects.collect()).await?);
     items.extend(progress.iter().flat_map(|progress| admin_tasks(&visit, progress)));
     // An officer's projects are many, and go in the table.
     let is_mine = |summary: &&Summary| {

@@ -303,11 +303,13 @@ fn group(
         }
         None => None,
     };
-    let caption = funds
-        .as_ref()
-        .map_or("Extensions, and requests in a currency that has no pool or budget".into(), |(pool, _)| {
-            format!("Awards from “{}”, in {}", titles::title_of(&pool.key), pool.currency)
-        });
+    let without_funds = match items.iter().any(|item| item.request.proposal.storage.is_some()) {
+        true => "Storage in TB, and other requests that no pool or budget pays for",
+        false => "Extensions, and requests in a currency that has no pool or budget",
+    };
+    let caption = funds.as_ref().map_or(without_funds.into(), |(pool, _)| {
+        format!("Awards from “{}”, in {}", titles::title_of(&pool.key), pool.currency)
+    });
     let view = html! {
         <section class="card">
             {totals} {note.map(|note| html! { <p class="hint">{note}</p> })}

@@ -1,6 +1,6 @@
 //! A department's charges by fiscal year, and its invoices.
 
-use bursar_bank::directory::{currencies, departments};
+use bursar_bank::directory::{currencies, departments, filesystems};
 use bursar_bank::tables::InvoiceRow;
 use bursar_bank::{keys, reports};
 use bursar_domain::FiscalYear;
@@ -55,11 +55,21 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
     ]);
     let currencies = currency_choices(&read).await?;
     let is_billed_in = read.centre().billing.prices.all().iter().any(|price| price.money == currency);
-    let note = is_billed_in.then(|| {
+    let has_storage = filesystems::all(&read)
+        .await?
+        .iter()
+        .flat_map(|own| &own.terms.tariffs)
+        .any(|own| own.price.is_some());
+    let what = match (is_billed_in, has_storage) {
+        (true, true) => Some("What is billed to fund codes, and storage, are"),
+        (true, false) => Some("What is billed to fund codes is"),
+        (false, true) => Some("Storage is"),
+        (false, false) => None,
+    };
+    let note = what.map(|what| {
         html! {
             <p class="hint">
-                "This table has only what rate cards charge. What is billed to fund codes is on the \
-                    invoices below."
+                {format!("This table has only what rate cards charge. {what} on the invoices below.")}
             </p>
         }
     });

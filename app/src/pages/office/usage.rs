@@ -5,7 +5,7 @@ use bursar_bank::reports::stats::Interval;
 use bursar_domain::Quarter;
 
 use super::{Office, OfficeName};
-use crate::pages::project::quarter::{chart, with_chart};
+use crate::pages::project::quarter::{chart, whole};
 use crate::pages::stats::usage::content;
 use crate::portal::visit::Visit;
 use crate::ui::error_page::PageResult;
@@ -24,7 +24,9 @@ pub(crate) async fn quarter(named: OfficeName, visit: Visit) -> PageResult {
     let interval =
         if summary.table.rows.len() > MAX_ACCOUNTS_BY_WEEK { Interval::Month } else { Interval::Week };
     let chart = chart(&read, ("department", &office.account.name), quarter, interval).await?;
-    let files = [("quarter", Some(&summary.table)), (chart.id, Some(&chart.table))];
+    let storage = reports::storage::charges_in(&read, &office.account, quarter).await?.table();
+    let files =
+        [("quarter", Some(&summary.table)), (chart.id, Some(&chart.table)), ("storage", Some(&storage))];
     if let Some(file) = table::download(&visit, &format!("{}-{quarter}", office.account.name), &files)? {
         return Ok(file);
     }
@@ -36,7 +38,7 @@ pub(crate) async fn quarter(named: OfficeName, visit: Visit) -> PageResult {
     Ok(office.render(
         "Quarterly summary",
         office.picker("quarter", "Quarter", choices, &quarter.to_string()),
-        with_chart(&visit, &summary, &chart),
+        whole(&visit, &summary, &storage, &chart),
     ))
 }
 

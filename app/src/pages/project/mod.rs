@@ -10,12 +10,13 @@ pub(crate) mod plan;
 pub(crate) mod quarter;
 pub(crate) mod reservations;
 pub(crate) mod statement;
+pub(crate) mod storage;
 mod terms;
 
 use axum::response::{IntoResponse, Redirect, Response};
 use bursar_bank::directory::accounts::{self, Account, Holder};
-use bursar_bank::directory::currencies;
 use bursar_bank::directory::projects::{self, Member};
+use bursar_bank::directory::{currencies, filesystems};
 use bursar_bank::reports::funding::Explanation;
 use bursar_bank::{Read, Result, reports};
 use bursar_domain::Quarter;
@@ -26,7 +27,7 @@ use crate::pages::office::Office;
 use crate::portal::visit::Visit;
 use crate::routes::{
     Address, BillingPath, FundingPath, MembersPath, OfficePage, PlanPath, ProjectAlertsPath, ProjectJobsPath,
-    ProjectPath, ProjectStatsPath, QuarterPath, ReservationsPath, StatementPath, fill,
+    ProjectPath, ProjectStatsPath, QuarterPath, ReservationsPath, StatementPath, StoragePath, fill,
 };
 use crate::ui::components::{Notice, tabs};
 use crate::ui::form::Form;
@@ -45,6 +46,7 @@ enum Tab {
     Billing,
     Plan,
     Reservations,
+    Storage,
     Alerts,
 }
 
@@ -62,6 +64,8 @@ struct Project<'a> {
     may_tune: bool,
     /// The centre bills for time, and the reader may see what this project is billed.
     has_billing: bool,
+    /// The centre has file systems, and this is an account that can have a directory.
+    has_storage: bool,
     /// A department or committee has its own tabs around the pages that it shares with projects.
     office: Option<Office<'a>>,
     /// A student in a class sees only their own jobs.
@@ -84,6 +88,7 @@ impl<'a> Project<'a> {
         let has_billing = account.is_main()
             && may(Permission::ViewBilling)
             && !currencies::money_currencies(read).await?.is_empty();
+        let has_storage = account.is_main() && !filesystems::all(read).await?.is_empty();
         let office = match account.holder.passes_funds_on() {
             true => Some(Office::of(visit, read, account.clone()).await?),
             false => None,
@@ -99,6 +104,7 @@ impl<'a> Project<'a> {
             may_manage,
             may_tune,
             has_billing,
+            has_storage,
             is_student,
         })
     }
@@ -139,6 +145,7 @@ impl<'a> Project<'a> {
             Tab::Billing => Address::at(BillingPath { centre, name }),
             Tab::Plan => Address::at(PlanPath { centre, name }),
             Tab::Reservations => Address::at(ReservationsPath { centre, name }),
+            Tab::Storage => Address::at(StoragePath { centre, name }),
             Tab::Alerts => Address::at(ProjectAlertsPath { centre, name }),
         }
     }
@@ -189,9 +196,10 @@ impl<'a> Project<'a> {
     }
 
     fn render(&self, current: Tab, tools: Option<Html>, body: Html) -> Response {
-        const TABS: [(&str, &[(Tab, &str)]); 5] = [
+        const TABS: [(&str, &[(Tab, &str)]); 6] = [
             ("Overview", &[(Tab::Overview, "Overview")]),
             ("Usage", &[(Tab::Jobs, "Jobs"), (Tab::Quarter, "Quarterly summary"), (Tab::Stats, "Charts")]),
+            ("Storage", &[(Tab::Storage, "Storage")]),
             ("People", &[(Tab::Members, "People")]),
             (
                 "Funding",
@@ -230,6 +238,7 @@ impl<'a> Project<'a> {
                     pages
                         .iter()
                         .filter(|(tab, _)| *tab != Tab::Billing || self.has_billing)
+                        .filter(|(tab, _)| *tab != Tab::Storage || self.has_storage)
                         .map(link)
                         .collect(),
                 )
@@ -286,7 +295,8 @@ impl<'a> Project<'a> {
             Tab::Overview => Page::new(name).below([]),
             _ => Page::new(label).below([(name, self.address(Tab::Overview).to_string())]),
         };
-        let page = if matches!(current, Tab::Overview | Tab::Quarter | Tab::Stats | Tab::Plan) {
+        let page = if matches!(current, Tab::Overview | Tab::Quarter | Tab::Stats | Tab::Plan | Tab::Storage)
+        {
             page.with_charts()
         } else {
             page

@@ -48,7 +48,7 @@ pub(crate) async fn show(path: ProjectPath, visit: Visit) -> PageResult {
         (None, Some(verdict)) => without_pace(&project, verdict, read.now()),
         (None, None) => unpaced(&project, &overview, read.now()),
     };
-    let mut warnings = Vec::new();
+    let mut warnings = super::storage::warnings(&visit, &read, vec![project.account.id]).await?;
     for own in pull_backs::of_account(&read, &project.account).await?.iter().filter(|own| own.is_at_risk()) {
         warnings.push(crate::pages::home::pull_back_warning(&visit, own, project.may_manage));
     }

@@ -3,6 +3,7 @@
 use bursar_bank::directory::accounts::Account;
 use bursar_bank::reports::stats::{Chart, Interval, Query, Selection};
 use bursar_bank::reports::usage::QuarterSummary;
+use bursar_bank::tables::table::Table;
 use bursar_bank::{Read, Result, reports};
 use bursar_domain::{Amount, Currency, Quarter, Share, Usage, counted};
 
@@ -23,13 +24,19 @@ pub(crate) async fn show(path: QuarterPath, visit: Visit) -> PageResult {
     let subject = format!("{}-{}", project.account.name, overview.summary.quarter);
     let chart =
         chart(&read, ("project", &project.account.name), overview.summary.quarter, Interval::Week).await?;
-    let files = [("quarter", Some(&overview.summary.table)), (chart.id, Some(&chart.table))];
+    let storage =
+        reports::storage::charges_in(&read, &project.account, overview.summary.quarter).await?.table();
+    let files = [
+        ("quarter", Some(&overview.summary.table)),
+        (chart.id, Some(&chart.table)),
+        ("storage", Some(&storage)),
+    ];
     if let Some(file) = table::download(&visit, &subject, &files)? {
         return Ok(file);
     }
     reports::names::fill_in(&read, &mut overview.summary.table).await?;
     let picker = project.quarter_picker(overview.summary.quarter, &overview.quarters);
-    Ok(project.render(Tab::Quarter, Some(picker), with_chart(&visit, &overview.summary, &chart)))
+    Ok(project.render(Tab::Quarter, Some(picker), whole(&visit, &overview.summary, &storage, &chart)))
 }
 
 /// Charts the quarter's charges. `whose` is the name of a filter and its value.
@@ -52,9 +59,12 @@ pub(crate) async fn chart(
     Ok(chart)
 }
 
-pub(crate) fn with_chart(visit: &Visit, quarter: &QuarterSummary, chart: &Chart) -> Html {
+/// Shows the summary, the charges for storage if there are any, and the chart.
+pub(crate) fn whole(visit: &Visit, quarter: &QuarterSummary, storage: &Table, chart: &Chart) -> Html {
     html! {
         {summary(visit, quarter)}
+        {(!storage.rows.is_empty())
+            .then(|| html! { <section class="card">{table::html(visit, "storage", storage)}</section> })}
         {(!chart.table.rows.is_empty()).then(|| charts::card(visit, chart))}
     }
 }

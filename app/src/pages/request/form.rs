@@ -1,14 +1,15 @@
 //! The one form of a request, which saves it as a draft or submits it.
 
 use axum::response::{IntoResponse, Redirect, Response};
-use bursar_bank::directory::committees;
+use bursar_bank::directory::{committees, filesystems};
 
 use bursar_bank::workflows::budgets;
 use bursar_bank::workflows::requests::{self, MAX_ATTACHMENT_BYTES, Project, Request};
 use bursar_bank::{Error, Read, Result, Write};
 use bursar_domain::books::titles;
-use bursar_domain::requests::OtherAmounts;
-use bursar_domain::{AccountId, Name, long_day};
+use bursar_domain::requests::{Kind, OtherAmounts, Space};
+use bursar_domain::storage::Bytes;
+use bursar_domain::{AccountId, Amount, Currency, Name, long_day};
 use bursar_islands::Calculator;
 
 use crate::actions::Action;
@@ -33,7 +34,8 @@ const JOB: [Field; 5] =
     [JOBS, CORES.hint("For each job."), Field { label: "Run time", ..TIME_LIMIT }, GPUS, GPU_TYPE];
 
 pub(crate) async fn new(_: NewRequestPath, visit: Visit) -> PageResult {
-    let (read, mut form) = (visit.read().await?, Form::from_address(&visit.address, &[PROJECT, KIND])?);
+    let (read, mut form) =
+        (visit.read().await?, Form::from_address(&visit.address, &[PROJECT, KIND, FILESYSTEM])?);
     let project = project_of(&read, form.filled(PROJECT.name)).await?;
     let (currency, last_day) = requests::usual_terms(&read, project.as_ref(), None, read.today()).await?;
     for (field, text) in
@@ -56,7 +58,7 @@ pub(crate) async fn edit(path: EditRequestPath, visit: Visit) -> PageResult {
         .await?
         .into_iter()
         .flat_map(|project| project.allocations);
-    let form = Form::new([
+    let mut form = Form::new([
         (TO.name, request.to.clone()),
         (KIND.name, proposal.kind.to_string()),
         (TITLE.name, proposal.title),
@@ -75,6 +77,23 @@ pub(crate) async fn edit(path: EditRequestPath, visit: Visit) -> PageResult {
         (NEW_PROJECT.name, proposal.new_project.unwrap_or_default()),
         (DEPARTMENT.name, proposal.department.unwrap_or_default()),
     ])?;
+    if let Some(Space { filesystem, files }) = proposal.storage {
+        let files = files.map(bursar_domain::grouped).unwrap_or_default();
+        let space = if proposal.amount > Amount::ZERO {
+            Bytes::of_tb(proposal.amount).to_string()
+        } else {
+            String::new()
+        };
+        for (field, text) in [
+            (FILESYSTEM, filesystem),
+            (SPACE, space),
+            (MORE_FILES, files),
+            (AMOUNT, String::new()),
+            (CURRENCY, Currency::su().to_string()),
+        ] {
+            form.set(field.name, text);
+        }
+    }
     Ok(page(&visit, &read, &form, Some(&request)).await?)
 }
 
@@ -178,7 +197,8 @@ async fn page(visit: &Visit, read: &Read, form: &Form, stored: Option<&Request>)
         None => project_choice(visit, read, project.as_ref()).await?,
         Some(_) => None,
     };
-    let title = stored.map_or("Ask for time".into(), |request| format!("Change request {}", request.id.0));
+    let asking = if form.text(KIND.name) == "storage" { "Ask for storage" } else { "Ask for time" };
+    let title = stored.map_or(asking.into(), |request| format!("Change request {}", request.id.0));
     let content = match addressees.is_empty() {
         true => {
             html! {
@@ -283,6 +303,22 @@ async fn controls(
         (advice(read, &addressees).await?, currency_choices(read).await?, calculator::prices(read).await?);
     let mut menus = Controls::new(read);
     let (department, job) = (menus.of(form, &DEPARTMENT).await?, menus.of_all(form, &JOB).await?);
+    let open = filesystems::all(read).await?.into_iter().filter(|own| own.terms.takes_requests);
+    let filesystems = Vec::from_iter(open.map(|own| (own.name.clone(), own.name)));
+    let is_offered = |(kind, _): &(&str, &str)| match kind.parse() {
+        Ok(Kind::New) => true,
+        Ok(Kind::Storage) => !filesystems.is_empty() && project.is_some_and(|project| project.may_renew),
+        _ => project.is_some_and(|project| project.may_renew),
+    };
+    let kinds = Vec::from_iter(
+        KINDS.into_iter().filter(is_offered).map(|(kind, label)| (kind.to_owned(), label.to_owned())),
+    );
+    let storage = (!filesystems.is_empty()).then(|| html! {
+        <div class="for-storage">
+            {form.select(&FILESYSTEM, filesystems)}
+            <div class="fields">{form.input(&SPACE)}{form.input(&MORE_FILES)}</div>
+        </div>
+    });
     let renewing = project.filter(|project| project.may_renew).map(|project| {
         let is_one_currency = project.allocations.windows(2).all(|pair| pair[0].currency == pair[1].currency);
         let allocations = project.allocations.iter().map(|each| {
@@ -291,7 +327,7 @@ async fn controls(
         });
         let allocations = allocations.collect();
         html! {
-            {form.input(&KIND)}
+            {form.select(&KIND, kinds)}
             <div class="for-extension">{form.select(&ALLOCATION, allocations)}</div>
         }
     });
@@ -335,8 +371,9 @@ async fn controls(
                 {other_amounts}
                 {calculator}
             </div>
+            {storage}
             <div class="fields">
-                <div class="for-funds">{form.input(&FROM)}</div>
+                <div class="for-dated">{form.input(&FROM)}</div>
                 {form.input(&THROUGH)}
             </div>
             {form.input(&JUSTIFICATION)}

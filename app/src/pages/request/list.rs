@@ -32,12 +32,12 @@ pub(crate) fn hidden_from_lists(table: &Table, more: &[&'static str]) -> Vec<&'s
     let is_blank = |key: &&str| {
         table.position(key).is_none_or(|at| table.rows.iter().all(|row| row[at].value == Value::Empty))
     };
-    let rare =
-        Vec::from_iter(keys!(RequestRow: other_amounts, other_awarded).iter().copied().filter(is_blank));
+    let rare = Vec::from_iter(
+        keys!(RequestRow: other_amounts, other_awarded, filesystem).iter().copied().filter(is_blank),
+    );
     let usual =
         keys!(RequestRow: currency, purpose, project, new_project, department, from, through, awarded_from);
-    let rest =
-        keys!(RequestRow: awarded_through, submitted_at, justification, results, note, other_recommended);
+    let rest = keys!(RequestRow: awarded_through, submitted_at, justification, results, note, other_recommended, more_files);
     [usual, rest, &rare, more].concat()
 }
 

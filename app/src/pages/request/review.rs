@@ -87,9 +87,11 @@ pub(crate) fn card(request: &Request, form: &Form, open: &[Request]) -> Html {
         }
     };
     let proposal = &request.proposal;
-    let amount = proposal.to_extend.is_none().then(|| match proposal.other_amounts.is_empty() {
-        true => form.input(&RECOMMENDED),
-        false => form.amount_in(&RECOMMENDED, &proposal.currency),
+    let amount = proposal.to_extend.is_none().then(|| {
+        match proposal.other_amounts.is_empty() && proposal.storage.is_none() {
+            true => form.input(&RECOMMENDED),
+            false => form.amount_in(&RECOMMENDED, &proposal.currency),
+        }
     });
     let has_next = owed(open).any(|other| other.id != request.id);
     html! {

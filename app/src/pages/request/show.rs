@@ -1,9 +1,10 @@
 //! One request: who has it, what it says, the applicant's past use, and its reviews and comments.
 
 use axum::response::IntoResponse;
+use bursar_bank::books::storage::Holding;
 use bursar_bank::reports::requests::{AttachmentRow, PastUseRow, ReviewRow, ReviewState};
 use bursar_bank::workflows::requests::{self, Request};
-use bursar_bank::{Read, Result, keys};
+use bursar_bank::{Read, Result, keys, reports};
 use bursar_domain::long_day;
 use bursar_domain::requests::State;
 
@@ -20,7 +21,7 @@ use crate::ui::error_page::PageResult;
 use crate::ui::form::Form;
 use crate::ui::frame::Page;
 use crate::ui::html::{Html, html};
-use crate::ui::phrases::{as_sentence, asked, outcome};
+use crate::ui::phrases::{as_sentence, asked, outcome, storage};
 use crate::ui::table;
 
 const ATTACHMENTS: Panel =
@@ -80,6 +81,7 @@ pub(crate) async fn page(visit: &Visit, read: &Read, request: &Request, scoring:
         true => Some(review::card(request, scoring, &requests::open(read).await?)),
         false => None,
     };
+    let storage = storage_now(read, request).await?;
     let layout = if scores.is_some() { "answer top" } else { "stack" };
     let buttons = buttons(visit, read, &path, &action_links(request)).await?;
     let body = html! {
@@ -91,6 +93,7 @@ pub(crate) async fn page(visit: &Visit, read: &Read, request: &Request, scoring:
         <div class=layout>
             <div class="stack">
                 <section class="card">{proposal_details(request)}</section>
+                {storage}
                 {panels.view()}
                 {comment_form(visit, request)?}
             </div>
@@ -204,6 +207,32 @@ fn standing(visit: &Visit, request: &Request, buttons: Option<Html>) -> Html {
                 })}
         </section>
     }
+}
+
+/// Shows what the project of a request for storage has now, and what space costs.
+async fn storage_now(read: &Read, request: &Request) -> Result<Option<Html>> {
+    let Some((on, holdings)) = reports::storage::of_request(read, request).await? else { return Ok(None) };
+    let line = |own: &Holding| {
+        let text = format!(
+            "{}. {}",
+            storage::standing(&on.name, own),
+            storage::growth(own, read.calendar()).unwrap_or_default()
+        );
+        html! { <p>{text}</p> }
+    };
+    let price = on
+        .terms
+        .tariff_at(read.now())
+        .filter(|own| own.price.is_some())
+        .map(|own| format!("The project is billed {own}."));
+    Ok(Some(html! {
+        <section class="card">
+            <h2>{format!("On {} today", on.name)}</h2>
+            {holdings.is_empty().then(|| html! { <p>"The project has no quota or directory there yet."</p> })}
+            {holdings.iter().map(line).collect::<Html>()}
+            {price.map(|text| html! { <p class="hint">{text}</p> })}
+        </section>
+    }))
 }
 
 /// Shows everything that the applicant has written.

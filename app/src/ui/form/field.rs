@@ -19,6 +19,7 @@ use bursar_domain::books::{AtEnd, Size};
 use bursar_domain::priority::{Basis, Weekly};
 use bursar_domain::pull_back::Against;
 use bursar_domain::rates::{Combine, GpuPrices};
+use bursar_domain::storage::{Billing, Bytes, Counted, System};
 use bursar_domain::{
     Amount, Calendar, Colour, Currency, Email, GpuCounts, GpuType, Invalid, Month, Name, Slug, Title,
     invalid, parse_clock_time, parse_count, parse_day, quoted, requests,
@@ -69,6 +70,8 @@ pub enum Control {
     Amount,
     /// The value is an amount, or the word `unlimited`.
     Size,
+    /// The value is disk space with its unit, like `10 TB`.
+    Space,
     Day,
     /// The value is a day and a time, in the centre's zone unless it has an offset.
     Moment,
@@ -143,6 +146,7 @@ pub enum Options {
     Payers,
     PriceLists,
     RecurringRules,
+    Filesystems,
 }
 
 impl Field {
@@ -205,6 +209,7 @@ impl Field {
             Control::Email => Email::read(text).map(drop),
             Control::Amount => Amount::read(text).map(drop),
             Control::Size => Size::read(text).map(drop),
+            Control::Space => Bytes::read(text).map(drop),
             Control::Day => Date::read(text).map(drop),
             Control::Moment if text.contains(':') => Calendar::at_offset(0).parse_instant(text).map(drop),
             Control::Moment => {
@@ -242,9 +247,9 @@ macro_rules! typed {
 
 typed! {
     Name, Slug, Title, Email, Amount, Currency, Weekly, Colour, HelpUrl, Logo, Size, Split, Month, JournalColumn,
-        GpuType, GpuCounts, GpuPrices, requests::OtherAmounts => str::parse;
+        GpuType, GpuCounts, GpuPrices, Bytes, requests::OtherAmounts => str::parse;
     Against, Basis, Combine, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By,
-        Interval, Shape, Every, Cadence, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
+        Interval, Shape, Every, Cadence, System, Billing, Counted, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
     String => |text: &str| Ok(text.to_owned());
     Date => parse_day;
     Calendar => Calendar::in_zone;

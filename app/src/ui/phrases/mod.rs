@@ -2,6 +2,7 @@
 
 mod funds;
 mod limits;
+pub(crate) mod storage;
 
 use bursar_bank::workflows::requests::Request;
 use bursar_domain::admission::caps::{Limit, Per};
@@ -68,15 +69,23 @@ pub(crate) fn gpu_use(run: &bursar_domain::Run) -> Option<String> {
 
 /// Says what a request asks for: `50,000.00 SU`, or for an extension `until 30 June 2027`.
 pub(crate) fn asked(proposal: &Proposal) -> String {
-    match proposal.to_extend {
-        Some(_) => format!("until {}", long_day(proposal.through)),
-        None => amounts(&proposal.amounts()),
+    match (proposal.to_extend, &proposal.storage) {
+        (_, Some(space)) => storage::more(proposal.amount, space),
+        (Some(_), _) => format!("until {}", long_day(proposal.through)),
+        _ => amounts(&proposal.amounts()),
     }
 }
 
 /// Words a decision for its applicant.
 pub(crate) fn outcome(request: &Request) -> String {
     let account = request.account_name();
+    if let Some((award, space)) = request.award().zip(request.proposal.storage.as_ref()) {
+        let (more, from, through) =
+            (storage::more(award.amount, space), long_day(award.from), long_day(award.through));
+        return format!(
+            "The award to {account} is {more}, from {from} to {through}. The centre's admins set it on the file system."
+        );
+    }
     match request.award() {
         None => "The request is declined.".into(),
         Some(award) if request.proposal.to_extend.is_some() => {

@@ -6,8 +6,9 @@ use jiff::civil::Date;
 
 use crate::portal::visit::Visit;
 use crate::routes::{
-    Address, AdminPersonPath, AttachmentPath, CommitteePath, ImportPath, InvoicePath, JobPath, JobsPath,
-    MailPath, OfficePage, ProjectJobsPath, ProjectPath, ProviderPath, QueuePath, RequestPath, StatsPath,
+    Address, AdminPersonPath, AttachmentPath, CommitteePath, FilesystemPath, ImportPath, InvoicePath,
+    JobPath, JobsPath, MailPath, OfficePage, ProjectJobsPath, ProjectPath, ProviderPath, QueuePath,
+    RequestPath, StatsPath, StoragePath,
 };
 use crate::ui::html::{Html, html};
 
@@ -48,6 +49,7 @@ fn in_unit(value: &Value, calendar: &Calendar, unit: Unit) -> String {
         Value::Term(_, label) => (*label).into(),
         Value::Flag(flag) => if *flag { "Yes" } else { "No" }.into(),
         Value::Count(count) => grouped(count),
+        Value::Bytes(bytes) => bytes.in_column(),
         Value::Decimal(number) => grouped(number),
         Value::Amount(amount, currency) => unit.format(*amount, currency),
         Value::Exact(amount, currency) => Unit::Exact.format(*amount, currency),
@@ -77,6 +79,8 @@ pub(crate) fn destination(visit: &Visit, link: &Link) -> String {
         Link::Provider(name) => ProviderPath { centre: visit.slug(), provider: name.clone() }.to_string(),
         Link::Import(id) => ImportPath { centre: visit.slug(), import: id.0 }.to_string(),
         Link::Cluster(name) => QueuePath::new(visit.slug(), name).to_string(),
+        Link::Filesystem(name) => FilesystemPath::new(visit.slug(), name).to_string(),
+        Link::Storage(project) => StoragePath::new(visit.slug(), project).to_string(),
         Link::Committee(name) => CommitteePath::new(visit.slug(), name).to_string(),
         Link::Round { committee, round } => {
             let page = OfficePage::Decisions.below(CommitteePath::new(visit.slug(), committee));

@@ -16,6 +16,7 @@ pub(crate) fn plain(value: &Value, calendar: &Calendar) -> String {
         Value::Decimal(number) => number.to_string(),
         Value::Count(number) | Value::Seconds(number) => number.to_string(),
         Value::Amount(amount, _) | Value::Exact(amount, _) | Value::Usage(amount, _) => amount.plain(),
+        Value::Bytes(bytes) => bytes.0.to_string(),
         Value::Share(share) => share.percent(2),
         Value::Day(day) | Value::Week(day, ..) => day.to_string(),
         Value::Month(month) => month.to_string(),

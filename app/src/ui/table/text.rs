@@ -51,6 +51,7 @@ pub fn text(table: &Table) -> String {
 fn shown(value: &Value, calendar: &Calendar, has_currency: bool) -> String {
     match value {
         Value::Count(count) => grouped(count),
+        Value::Bytes(bytes) => bytes.in_column(),
         Value::Amount(amount, currency) => format!("{} {currency}", amount.in_units()),
         Value::Exact(amount, currency) if !has_currency => Unit::Exact.format(*amount, currency),
         Value::Share(share) => format!("{} %", share.percent(2)),

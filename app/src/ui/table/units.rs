@@ -22,6 +22,7 @@ pub(super) fn of(value: &Value, column: &Column) -> Option<String> {
     match value {
         Value::Seconds(_) => Some("seconds".into()),
         Value::Count(_) | Value::Decimal(_) => Some(column.unit.clone()).filter(|unit| !unit.is_empty()),
+        Value::Bytes(_) => Some("bytes".into()),
         Value::Share(_) => Some("%".into()),
         value => value.amount().map(|(_, currency)| currency.to_string()),
     }
@@ -33,7 +34,7 @@ pub(super) fn stated_in_columns(mut table: Table) -> Table {
     let currency = table.position("currency");
     let unstated = |row: &[Cell], position: usize| {
         let column = &table.columns[position];
-        let is_in_key = column.key.ends_with("seconds") || column.key.ends_with("percent");
+        let is_in_key = ["seconds", "percent", "bytes"].iter().any(|unit| column.key.ends_with(unit));
         let is_given =
             |unit: &String| currency.is_some_and(|own| row[own].value == Value::Text(unit.clone()));
         of(&row[position].value, column).filter(|unit| !is_in_key && !is_given(unit))

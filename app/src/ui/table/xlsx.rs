@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use bursar_bank::tables::table::{Column, Table, Value};
+use bursar_domain::storage::Bytes;
 use jiff::civil::DateTime;
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, XlsxError};
 
@@ -39,7 +40,7 @@ pub(crate) fn xlsx(table: &Table) -> Result<Vec<u8>, XlsxError> {
                 }
                 Value::Month(month) => sheet.write_string(row, column, month.to_string()),
                 Value::Text(text) | Value::Named(text, _) => sheet.write_string(row, column, text),
-                Value::Count(number) | Value::Seconds(number) => {
+                Value::Count(number) | Value::Seconds(number) | Value::Bytes(Bytes(number)) => {
                     sheet.write_number(row, column, *number as f64)
                 }
                 Value::Amount(own, currency) | Value::Exact(own, currency)
