@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bursar_app::{PublicUrl, emails};
-use bursar_bank::books::{packs, runs};
+use bursar_bank::books::{packs, runs, storage};
 use bursar_bank::upkeep::operator::{self, Task};
 use bursar_bank::upkeep::{alerting, long_changes, mailings};
 use bursar_bank::workflows::delivery::MailSelection;
@@ -115,6 +115,7 @@ impl Background {
         written += runner.run(Task::ReservationMail, self.notify_of_reservations(caller)).await;
         written += runner.run(Task::Brakes, self.ask_about_brakes(caller)).await;
         runner.run(Task::Statistics, packs::bring_up_to_date(&self.bank, &caller.centre)).await;
+        runner.run(Task::Storage, self.summarise_storage(caller)).await;
         // Nobody should be told of figures that are half changed.
         if !is_changing {
             written += runner.run(Task::Alerts, self.update_alerts(caller)).await;
@@ -178,6 +179,13 @@ impl Background {
         })
         .await?;
         commit(write, written).await
+    }
+
+    async fn summarise_storage(&self, caller: &Caller) -> Result<()> {
+        let Some(summary) = storage::summarise(&self.bank.read(caller).await?).await? else { return Ok(()) };
+        let write = self.write(caller).await?;
+        storage::save_summary(&write, summary).await?;
+        write.commit().await
     }
 
     async fn update_alerts(&self, caller: &Caller) -> Result<i64> {

@@ -72,7 +72,7 @@ pub enum BankCommand {
     },
     /// Print the centre as a centre file, which apply can read. The file has no jobs and no secrets
     Export,
-    /// Import scheduler logs. Importing the same jobs again charges nothing twice
+    /// Import scheduler logs, or a file system's reports. Importing the same ones again charges nothing twice
     Import(Import),
     /// List the imports, or the rows that one import could not read
     Imports {
@@ -160,6 +160,8 @@ pub enum BankCommand {
         #[command(flatten)]
         output: Output,
     },
+    /// Show what each project uses of its storage quotas, or which quotas to set on a file system
+    Storage(Storage),
     /// Export the invoices and credit notes that were issued on some days, as a journal for a finance system
     Journal {
         #[command(flatten)]
@@ -238,27 +240,27 @@ pub enum BankCommand {
 
 #[derive(Subcommand)]
 pub enum Token {
-    /// Print a new token for a cluster's scheduler or login nodes, a person, or the operator
+    /// Print a new token for a cluster's scheduler or login nodes, a file system, a person, or the operator
     Create {
         #[command(flatten)]
         owner: TokenOwner,
         /// Let a person's token change everything that they may change, and not only read
-        #[arg(long, conflicts_with_all = ["cluster", "operator"])]
+        #[arg(long, conflicts_with_all = ["cluster", "filesystem", "operator"])]
         write: bool,
         /// Make a token for the cluster's login nodes, which lets each Unix user see their own balances and
         /// jobs
-        #[arg(long, conflicts_with_all = ["user", "operator"])]
+        #[arg(long, conflicts_with_all = ["user", "filesystem", "operator"])]
         login: bool,
         /// A note of what the token is for
         #[arg(long, conflicts_with = "operator")]
         label: Option<Title>,
-        /// Days until the token expires [default: 90; a cluster's token works until it is revoked]
+        /// Days until the token expires [default: 90; the token of a cluster or file system works until it is revoked]
         #[arg(long, conflicts_with = "operator", value_parser = clap::value_parser!(i64).range(TOKEN_DAYS))]
         days: Option<i64>,
     },
     /// Show the centre's tokens, without their secrets
     List(Output),
-    /// Revoke all the tokens of a cluster or a person, or the operator's tokens, links and sessions
+    /// Revoke all the tokens of a cluster, a file system or a person, or the operator's tokens, links and sessions
     Revoke(TokenOwner),
 }
 
@@ -268,6 +270,9 @@ pub struct TokenOwner {
     /// The cluster whose scheduler uses the token
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
+    /// The file system whose snapshots the token may send
+    #[arg(long, value_name = "NAME")]
+    pub filesystem: Option<String>,
     /// The person for whom the token acts
     #[arg(long, value_name = "USERNAME")]
     pub user: Option<String>,
@@ -479,8 +484,14 @@ fn socket_address(text: &str) -> Result<SocketAddr, String> {
 #[derive(Args)]
 pub struct Import {
     /// The cluster that the logs are from
-    #[arg(long, value_name = "NAME")]
-    pub cluster: String,
+    #[arg(long, value_name = "NAME", required_unless_present = "filesystem")]
+    pub cluster: Option<String>,
+    /// Instead of logs, load reports of what is used on this file system
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["cluster", "fields", "delimiter", "time_zone"])]
+    pub filesystem: Option<String>,
+    /// When a file system's reports were made, if they do not say: a time such as 2026-07-16T06:00:00, or now
+    #[arg(long, value_name = "TIME", conflicts_with = "cluster")]
+    pub at: Option<String>,
     /// The columns of sacct output that has no header
     #[arg(long, value_name = "A,B,…", value_delimiter = ',')]
     pub fields: Option<Vec<String>>,
@@ -490,15 +501,35 @@ pub struct Import {
     /// The zone of times that have no offset [default: the cluster's, or the centre's]
     #[arg(long, value_name = "Z")]
     pub time_zone: Option<String>,
-    /// Replace jobs that Bursar already has with these records, even if they show less usage
+    /// Replace jobs or snapshots that Bursar already has with these records, even if they show less usage
     #[arg(long)]
     pub replace: bool,
     /// Show what the logs contain and what they would charge, without changing anything
     #[arg(long)]
     pub dry_run: bool,
-    /// Logs of Slurm, PBS, Grid Engine or LSF, SWF or tables of jobs, or folders of them; - is standard input
+    /// Logs of Slurm, PBS, Grid Engine or LSF, SWF or tables of jobs, reports of a file system, or folders of them; - is standard input
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Storage {
+    /// Show only this project
+    #[arg(long)]
+    pub project: Option<String>,
+    /// Show only this file system
+    #[arg(long, value_name = "NAME")]
+    pub filesystem: Option<String>,
+    /// Instead, list the quotas that differ from the file system's limits
+    #[arg(long, requires = "filesystem", conflicts_with_all = ["project", "at"])]
+    pub to_set: bool,
+    /// Instead, print the commands that would set those quotas. Bursar never runs them
+    #[arg(long, requires = "filesystem", conflicts_with_all = ["project", "at", "to_set", "format"])]
+    pub commands: bool,
+    #[command(flatten)]
+    pub moment: Moment,
+    #[command(flatten)]
+    pub output: Output,
 }
 
 #[derive(Args)]

@@ -1,4 +1,4 @@
-//! `bursar import`.
+//! `bursar import`, for a cluster's logs.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,8 @@ use crate::cli::Import;
 use crate::terminal;
 
 pub async fn import(bank: &Bank, caller: &Caller, request: Import) -> Result<()> {
-    let Import { cluster, fields, delimiter, time_zone, replace, dry_run, files: named } = request;
+    let Import { cluster, fields, delimiter, time_zone, replace, dry_run, files: named, .. } = request;
+    let cluster = cluster.unwrap_or_default();
     let files = named.iter().map(|path| files_in(path)).collect::<Result<Vec<_>>>()?.concat();
     let time_zone = time_zone
         .as_deref()
@@ -62,7 +63,7 @@ pub async fn import(bank: &Bank, caller: &Caller, request: Import) -> Result<()>
 
 /// Lists a folder's files at any depth, in order of name. Hidden and empty files are left out, because a
 /// quiet day leaves an empty file.
-fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }

@@ -8,6 +8,7 @@ mod funds;
 mod import;
 mod output;
 pub(crate) mod serve;
+mod storage;
 mod tokens;
 
 use std::ffi::OsString;
@@ -107,6 +108,10 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
             serve::serve(bank, settings, address.listen, metrics_listen).await
         }
         BankCommand::Apply { dry_run, file } => apply::apply(bank, settings, &file, dry_run).await,
+        BankCommand::Import(request) if request.filesystem.is_some() => {
+            storage::import(bank, &settings.operator(bank).await?, request).await
+        }
+        BankCommand::Storage(question) => storage::show(&read().await?, question).await,
         BankCommand::Import(request) => import::import(bank, &settings.operator(bank).await?, request).await,
         BankCommand::Imports { set_aside: Some(number), output } => {
             print_table(&reports::imports::set_aside(&read().await?, &number).await?.table(), output.format)

@@ -1,7 +1,7 @@
 //! `bursar token`.
 
-use bursar_bank::directory::clusters;
 use bursar_bank::directory::credentials::{self, Owner, TokenRequest};
+use bursar_bank::directory::{clusters, filesystems};
 use bursar_bank::upkeep::operator::{self, Key};
 use bursar_bank::{Bank, CredentialKind, Result, reports};
 
@@ -27,16 +27,19 @@ pub async fn token(bank: &Bank, settings: &Settings, command: Token) -> Result<(
         }
         Token::Create { owner, .. } | Token::Revoke(owner) => owner,
     };
-    let (write, cluster) = (bank.write(&settings.operator(bank).await?).await?, &mut None);
-    let owner = match &owner.user {
-        Some(username) => Owner::Person(username),
-        None => Owner::Cluster(cluster.insert(clusters::choose(&write, owner.cluster.as_deref()).await?)),
+    let (write, cluster, filesystem) =
+        (bank.write(&settings.operator(bank).await?).await?, &mut None, &mut None);
+    let owner = match (&owner.user, &owner.filesystem) {
+        (Some(username), _) => Owner::Person(username),
+        (_, Some(name)) => Owner::Filesystem(filesystem.insert(filesystems::find(&write, name).await?)),
+        _ => Owner::Cluster(cluster.insert(clusters::choose(&write, owner.cluster.as_deref()).await?)),
     };
     let line = match &command {
         Token::Create { write: may_write, login, label, days, .. } => {
             let kind = match (owner, may_write, login) {
                 (Owner::Person(_), true, _) => CredentialKind::Write,
                 (Owner::Person(_), false, _) => CredentialKind::Read,
+                (Owner::Filesystem(_), ..) => CredentialKind::Storage,
                 (Owner::Cluster(_), _, true) => CredentialKind::Login,
                 (Owner::Cluster(_), _, false) => CredentialKind::Scheduler,
             };

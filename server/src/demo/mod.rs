@@ -5,6 +5,7 @@ mod gpus;
 mod groups;
 mod imports;
 mod offices;
+mod storage;
 mod today;
 mod workload;
 
@@ -96,6 +97,7 @@ pub async fn build(throwaway: &Throwaway, public_url: PublicUrl) -> Result<Porta
     write.commit().await?;
     today::report_queue(bank, &Caller::new(&centre, Who::Operator)).await?;
     imports::load(bank, &centre).await?;
+    storage::load(bank, &centre).await?;
     let portal = Portal::demo(throwaway, public_url.clone(), centre.clone(), &PERSONAS);
     offices::work(&portal, &centre).await?;
     let background = Background { bank: bank.clone(), public_url, mailer: None };

@@ -145,6 +145,7 @@ pub async fn work(portal: &Portal, centre: &str) -> Result<()> {
         ("mailed", "monthly"),
     ];
     simulator.act("ada", &choices::SAVE_VIEW, &view).await?;
+    simulator.storage_request().await?;
     simulator.plans().await?;
     simulator.physics().await?;
     simulator.approvals().await
@@ -275,6 +276,21 @@ impl Simulator<'_> {
         )
         .await?;
         self.draft(COMMITTEE.1, &DRAFT, "").await.map(drop)
+    }
+
+    /// The PI whose quota is full asks the committee for more.
+    async fn storage_request(&self) -> Result<()> {
+        let fields = [
+            ("project", "genomes"),
+            ("to", COMMITTEE.1),
+            ("kind", "storage"),
+            ("title", "Space for forty more assemblies"),
+            ("space", "10 TB"),
+            ("through", &self.day(300)),
+            ("justification", "Each assembly keeps about 250 GB of reads and graphs until the paper is out."),
+        ];
+        let number = self.act("noor", &requests::BEGIN, &fields).await?;
+        self.act("noor", &requests::SUBMIT, &[("request", &number)]).await.map(drop)
     }
 
     async fn plans(&self) -> Result<()> {

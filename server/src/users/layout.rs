@@ -3,7 +3,18 @@
 use bursar_domain::Amount;
 
 /// These columns are aligned to the right.
-const AMOUNTS: [&str; 5] = ["Amount", "Reserved", "Balance", "CreditLimit", "Available"];
+const AMOUNTS: [&str; 10] = [
+    "Amount",
+    "Reserved",
+    "Balance",
+    "CreditLimit",
+    "Available",
+    "Used",
+    "Quota",
+    "Full",
+    "Files",
+    "Most files",
+];
 
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct Style {

@@ -3,6 +3,7 @@
 mod balances;
 mod jobs;
 mod layout;
+mod quotas;
 mod shares;
 mod statements;
 
@@ -16,8 +17,9 @@ use serde::{Deserialize, Serialize};
 use crate::cli::Estimate;
 
 /// If the program is linked under one of these names, it runs as that command.
-pub const NAMES: [&str; 9] = [
+pub const NAMES: [&str; 10] = [
     "mybalance",
+    "myquota",
     "gbalance",
     "gstatement",
     "usage_report",
@@ -34,6 +36,12 @@ pub enum UserCommand {
     /// Show the balances of your accounts, as Gold does
     #[command(disable_help_flag = true)]
     Mybalance(GoldFlags),
+    /// Show how much of their storage quotas your projects use
+    Myquota {
+        /// Show only this project
+        #[arg(short, long)]
+        project: Option<String>,
+    },
     /// Show balances, as Gold does
     #[command(disable_help_flag = true)]
     Gbalance(balances::Flags),
@@ -88,6 +96,7 @@ pub async fn run(
 ) -> Result<Printed> {
     let output = match command {
         UserCommand::Mybalance(flags) => balances::mybalance(read, me, flags).await?,
+        UserCommand::Myquota { project } => quotas::myquota(read, me, project).await?,
         UserCommand::Gbalance(flags) => balances::gbalance(read, flags).await?,
         UserCommand::Gstatement(flags) => statements::gstatement(read, me, flags).await?,
         UserCommand::UsageReport(flags) => statements::usage_report(read, me, flags).await?,

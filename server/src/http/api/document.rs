@@ -15,7 +15,7 @@ use utoipa::OpenApi;
 use super::actions::{DRY_RUN, KEY_HEADER, Outcome, is_readable};
 use super::listings::PAGING;
 use super::schemas::Schemas;
-use super::{Problem, commands, files, jobs, operator, sync};
+use super::{Problem, commands, files, jobs, operator, storage, sync};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -23,7 +23,7 @@ use super::{Problem, commands, files, jobs, operator, sync};
     paths(
         jobs::check, jobs::hold, jobs::settle, jobs::quote,
         sync::sync,
-        commands::run, files::upload, files::export, files::attach, files::attachment, files::invoice_pdf, operator::watch, operator::create,
+        commands::run, files::upload, files::export, files::attach, files::attachment, files::invoice_pdf, storage::load, storage::commands, operator::watch, operator::create,
         operator::suspend, operator::reinvite, operator::verify, operator::export_centre
     ),
     components(schemas(Problem, Outcome)),
@@ -58,6 +58,11 @@ pub fn document() -> Value {
         paths["/api/v1/requests/{request}/attachments"]["post"]["parameters"].as_array_mut()
     {
         parameters.push(in_query(&files::FILE_NAME));
+    }
+    if let Some(parameters) =
+        paths["/api/v1/filesystems/{filesystem}/snapshots"]["post"]["parameters"].as_array_mut()
+    {
+        parameters.extend(actions::snapshots::OPTIONS.iter().map(in_query));
     }
     paths["/api/v1/centres"]["get"]["parameters"] = PAGING.map(|field| shared_parameter(field.name)).into();
     paths["/api/v1/centres"]["post"]["requestBody"] = body(&NEW_CENTRE, false);
@@ -186,6 +191,7 @@ fn schema(field: &Field, may_be_null: bool) -> Value {
         | Control::Prose
         | Control::Moment
         | Control::TimeLimit
+        | Control::Space
         | Control::Name
         | Control::Slug
         | Control::Line

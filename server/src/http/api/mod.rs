@@ -12,6 +12,7 @@ mod listings;
 mod operator;
 mod problem;
 mod schemas;
+mod storage;
 pub mod sync;
 
 use axum::http::StatusCode;
@@ -48,6 +49,8 @@ pub fn router(portal: Portal) -> Router {
         .route("/v1/sync", post(sync::sync))
         .route("/v1/commands", post(commands::run))
         .route("/v1/imports", post(files::upload))
+        .route("/v1/filesystems/{filesystem}/snapshots", post(storage::load))
+        .route("/v1/filesystems/{filesystem}/commands", get(storage::commands))
         .route("/v1/export", get(files::export))
         .route("/v1/invoices/{invoice}/pdf", get(files::invoice_pdf))
         .route("/v1/requests/{request}/attachments", post(files::attach))
