@@ -1,7 +1,7 @@
 //! A plain table with a header, as a script writes it or a spreadsheet saves it.
 
 use bursar_domain::storage::{Bytes, Limit};
-use bursar_domain::{Invalid, invalid, quoted};
+use bursar_domain::{Instant, Invalid, invalid, quoted};
 
 use super::{Entry, Report, Target, count, cut_off, lines, on_line, refuse_open_end};
 
@@ -46,7 +46,7 @@ impl Columns {
                 .iter()
                 .enumerate()
                 .find_map(column)
-                .or(Some((find(&["bytes"]).filter(|_| names.contains(&"used"))?, Some(Bytes(1)))))
+                .or_else(|| Some((find(&["bytes"]).filter(|_| names.contains(&"used"))?, Some(Bytes(1)))))
         };
         let (Some(name), Some(used)) = (find(&NAMES), sizes(&["used", "usage", "use", "size"])) else {
             return Err(invalid!(
@@ -78,8 +78,13 @@ impl Columns {
             [self.files, self.most_files].map(|column| filled(column).map(count).transpose());
         let most_files = most_files?.unwrap_or_default();
         let quota = |sizes: Sizes| filled(Some(sizes.0)).map_or(Ok(Bytes::ZERO), |_| size(sizes));
+        // A script may write what date +%s prints, which is longer than a day with no dashes.
+        let instant = |time: &str| match time.parse() {
+            Ok(seconds) if time.len() > 8 => Instant::from_unix(seconds),
+            _ => target.calendar.parse_instant(time),
+        };
         Ok(Entry {
-            at: filled(self.time).map(|time| target.calendar.parse_instant(time)).transpose()?,
+            at: filled(self.time).map(instant).transpose()?,
             limit: self.quota.map(quota).transpose()?.map(|quota| Limit::of([quota; 2], [most_files; 2])),
             ..Entry::new(&row[self.name], None, size(self.used)?, files?)?
         })

@@ -110,11 +110,13 @@ fn card(project: &Project<'_>, read: &Read, on: &Filesystem, own: &Holding, char
         ("Most files", own.quota.and_then(|quota| quota.files).map(grouped)),
     ];
     let figure = |(term, value): (&'static str, Option<String>)| {
-        value.map(|value| html! {
-            <div>
-                <dt>{term}</dt>
-                <dd>{value}</dd>
-            </div>
+        value.map(|value| {
+            html! {
+                <div>
+                    <dt>{term}</dt>
+                    <dd>{value}</dd>
+                </div>
+            }
         })
     };
     let price = on.terms.tariff_at(read.now()).filter(|own| own.price.is_some() && project.has_billing);

@@ -313,11 +313,13 @@ async fn controls(
     let kinds = Vec::from_iter(
         KINDS.into_iter().filter(is_offered).map(|(kind, label)| (kind.to_owned(), label.to_owned())),
     );
-    let storage = (!filesystems.is_empty()).then(|| html! {
-        <div class="for-storage">
-            {form.select(&FILESYSTEM, filesystems)}
-            <div class="fields">{form.input(&SPACE)}{form.input(&MORE_FILES)}</div>
-        </div>
+    let storage = (!filesystems.is_empty()).then(|| {
+        html! {
+            <div class="for-storage">
+                {form.select(&FILESYSTEM, filesystems)}
+                <div class="fields">{form.input(&SPACE)}{form.input(&MORE_FILES)}</div>
+            </div>
+        }
     });
     let renewing = project.filter(|project| project.may_renew).map(|project| {
         let is_one_currency = project.allocations.windows(2).all(|pair| pair[0].currency == pair[1].currency);
