@@ -99,3 +99,6 @@ CREATE TABLE locked_storage (
 );
 
 ALTER TABLE credentials ADD COLUMN filesystem_id BIGINT;
+
+-- The times for which a project was closed before it was reopened, in JSON.
+ALTER TABLE projects ADD COLUMN closures TEXT;

@@ -79,7 +79,7 @@ pub(crate) static STOP: Action = Action {
     label: "Stop billing",
     title: "Stop billing {name}",
     about: "All of the project's fund codes end on this day. After it, jobs wait when the \
-        allocations are used up.",
+        allocations are used up. Whatever needs no fund code is still invoiced.",
     done: "The fund codes of {name} end on {through}.",
     endpoint: (Verb::Delete, "/projects/{name}/fund-codes"),
     page: "/projects/{name}/fund-codes/stop",

@@ -88,7 +88,7 @@ const FILESYSTEM: Field =
 const THROUGH: Field =
     Field::new("through", "Last day", Control::Day).hint("Optional. Nothing is deleted when a quota ends.");
 const INCREASE: Field = Field::new("increase", "Add this to the quota that the project has", Control::Flag)
-    .hint("Otherwise it takes the place of the project's quota from its first day on. Any increases still come on top.");
+    .hint("Otherwise it takes the place of the directory's quota from its first day to its last. Any increases still come on top.");
 const DIRECTORY: Field = Field::new("directory", "Directory", Control::Name).hint(
     "Its fileset, group, id or path in reports. Leave this empty for the directory that the project has, or else the one with its name.",
 );

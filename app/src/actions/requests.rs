@@ -37,7 +37,7 @@ pub(crate) const OTHER_AMOUNTS: Field = Field::new("other_amounts", "Also ask fo
     .hint("Amounts in other currencies, one on each line, like 500 GPUh.");
 pub(crate) const FILESYSTEM: Field = Field::new("filesystem", "File system", Control::Text);
 pub(crate) const SPACE: Field = Field::new("space", "More space", Control::Space)
-    .hint("Such as 500 GB or 5 TB. It comes on top of any quota that the project has.");
+    .hint("Such as 500 GB or 5 TB. It is rounded up to the next 10 GB, and comes on top of any quota that the project has.");
 pub(crate) const MORE_FILES: Field =
     Field::new("more_files", "More files", Control::Integer(1, Size::MAX_FILES))
         .hint("Optional. Fill this in if you need to keep more files than your quota allows.");

@@ -57,13 +57,12 @@ pub fn about_alerts(
     let draft = Draft::to(centre, person, headline(centre, directory, sections[0][0].finding) + &more);
     let mut writer = Writer { centre, public_url, reader: &person.username, directory, draft };
     sections.into_iter().for_each(|section| writer.section(section));
-    writer
-        .draft
-        .paragraph(
-            "You will get another email about an alert only if it gets much worse, or a week before an \
-            allocation ends.",
-        )
-        .finish()
+    let what = if concerns.iter().any(|concern| concern.finding.kind.is_of_storage()) {
+        "an allocation or a quota"
+    } else {
+        "an allocation"
+    };
+    writer.draft.paragraph(format!("You will get another email about an alert only if it gets much worse, or a week before {what} ends.")).finish()
 }
 
 fn headline(centre: &Centre, directory: &Directory, finding: &Finding) -> String {

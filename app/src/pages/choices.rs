@@ -42,6 +42,9 @@ impl<'a> Controls<'a> {
         };
         for field in fields {
             controls.push(match (&proposal, field.control) {
+                (Some(proposal), Control::Amount) if proposal.storage.is_some() => {
+                    form.amount_in(&field.hint(""), &proposal.currency)
+                }
                 (Some(proposal), Control::Amount) => form.amount_in(field, &proposal.currency),
                 (Some(proposal), Control::OtherAmounts) => {
                     other_amounts::in_each(form, field, proposal.other_amounts.0.keys())

@@ -31,7 +31,14 @@ pub(crate) fn heading(read: &Read, invoice: &Invoice) -> Result<Vec<(&'static st
         ("To", content.payer.clone()),
         ("For the attention of", content.attention.clone().unwrap_or_default()),
         ("Cost centre", content.cost_centre.clone().unwrap_or_default()),
-        ("For jobs that started", days(invoice.period, read.calendar())),
+        (
+            if content.lines.iter().any(|line| line.is_storage) {
+                "For the period"
+            } else {
+                "For jobs that started"
+            },
+            days(invoice.period, read.calendar()),
+        ),
         ("Issued", long_day(read.calendar().day_of(invoice.issued_at))),
         ("Cancels", invoice.cancels.map(|number| format!("Invoice {number}")).unwrap_or_default()),
         ("Reason", content.reason.clone().unwrap_or_default()),

@@ -72,7 +72,7 @@ pub async fn progress(read: &Read) -> Result<Progress> {
             (SELECT COUNT(DISTINCT job_id) FROM holds WHERE centre_id = c.id AND is_lost) AS lost_holds,
             (SELECT COUNT(*) FROM reservations WHERE centre_id = c.id AND state = 'asked') AS undecided_reservations,
             (SELECT COUNT(*) FROM alerts WHERE centre_id = c.id AND account_id IS NULL AND cleared_at IS NULL
-                AND kind IN ('no_snapshots', 'missing_directories')) AS snapshot_alerts,
+                AND kind IN ('no-snapshots', 'missing-directories')) AS snapshot_alerts,
             (SELECT COUNT(*) FROM movements WHERE centre_id = c.id AND effective_at > c.closed_through + 86400) AS future_movements
          FROM centres c WHERE c.id = ?",
         UNASSIGNED,

@@ -50,7 +50,8 @@ pub async fn fold(write: &Write, imported: &Account, into: &Account) -> Result<(
         format!("merged into {} with {}", into.name, counted(moved, "job")),
     )
     .await?;
-    accounts::insert_alias(write, into.id, &key).await
+    accounts::insert_alias(write, into.id, &key).await?;
+    crate::books::storage::follow_new_name(write, into, &imported.name).await
 }
 
 /// What a fold does with a column that refers to the imported account.

@@ -3,7 +3,7 @@
 use bursar_domain::Name;
 use bursar_macros::{boxed, use_case};
 
-use crate::books::funding;
+use crate::books::{funding, storage};
 use crate::directory::accounts::{self, Account, UNASSIGNED};
 use crate::store::entities::account;
 use crate::{Change, Error, Result, Write};
@@ -26,6 +26,7 @@ pub async fn rename(write: &Write, account: &Account, name: &Name) -> Result<()>
                 accounts::insert_alias(write, each.id, &Name::key_of(&each.name)).await?;
             }
             write.record(Change::event("account", &each.name, format!("renamed to {name}")));
+            storage::follow_new_name(write, each, name.as_str()).await?;
         }
     }
     Ok(())

@@ -26,6 +26,14 @@ pub(super) fn read(text: &str, target: &Target<'_>, report: &mut Report) -> Resu
             rows.insert((entry.kind, entry.name.clone(), fileset), entry);
         }
     }
+    if target.counts.is_none()
+        && !rows.is_empty()
+        && rows.keys().all(|(kind, ..)| *kind == Some(Counted::User))
+    {
+        return Err(invalid!(
+            "it has only rows for users, so it may have been cut off. If quotas are by user, set the file system to count users"
+        ));
+    }
     let mut sums: BTreeMap<(Option<Counted>, String), Entry> = BTreeMap::new();
     for ((kind, name, fileset), entry) in rows {
         if kind == Some(Counted::User)
@@ -82,7 +90,9 @@ fn row(
     if [space[0], files[0]].iter().any(|used| used.starts_with('-')) {
         return Ok(None);
     }
-    let entry =
-        Entry { alias: Some(cell("id")?.to_owned()), ..tool_entry(&decoded("name")?, kind, space, files)? };
+    let entry = Entry {
+        alias: Some(super::tidy(cell("id")?)?),
+        ..tool_entry(&decoded("name")?, kind, space, files)?
+    };
     Ok(Some((entry, decoded("filesetname").unwrap_or_default())))
 }

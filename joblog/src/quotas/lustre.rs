@@ -102,6 +102,6 @@ fn add(block: &Block<'_>, row: &[&str], target: &Target<'_>, report: &mut Report
     }
     let entry =
         tool_entry(id.unwrap_or(block.name), kind, [used, soft, hard], [files, soft_files, hard_files])?;
-    report.entries.push(Entry { alias: id.or(block.id).map(str::to_owned), ..entry });
+    report.entries.push(Entry { alias: id.or(block.id).map(super::tidy).transpose()?, ..entry });
     Ok(())
 }

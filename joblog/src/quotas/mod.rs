@@ -102,7 +102,7 @@ pub fn read(source: impl Read + Send + 'static, target: &Target<'_>) -> Result<R
         _ if opening().any(|line| line.starts_with("mmrepquota:")) => ("mmrepquota -Y", gpfs::read),
         _ if opening().any(lustre::is_heading) => ("lfs quota", lustre::read),
         _ if opening().any(repquota::is_heading) => ("repquota -O csv", repquota::read),
-        Some(first) if zfs::begins_with(first) => ("zfs list", zfs::read),
+        Some(first) if zfs::begins_with(first) && text.contains('/') => ("zfs list", zfs::read),
         _ => ("table", table::read),
     };
     reader(&text, target, &mut report)?;

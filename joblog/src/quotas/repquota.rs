@@ -47,5 +47,5 @@ fn row(cells: &[&str], kind: Counted) -> Result<Entry, Invalid> {
     // An id that has no name is written like #1005.
     let id = name.strip_prefix('#');
     let entry = tool_entry(id.unwrap_or(name), kind, [used, soft, hard], [files, soft_files, hard_files])?;
-    Ok(Entry { alias: id.map(str::to_owned), ..entry })
+    Ok(Entry { alias: id.map(super::tidy).transpose()?, ..entry })
 }

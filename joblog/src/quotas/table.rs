@@ -1,5 +1,7 @@
 //! A plain table with a header, as a script writes it or a spreadsheet saves it.
 
+use std::collections::HashMap;
+
 use bursar_domain::storage::{Bytes, Limit};
 use bursar_domain::{Instant, Invalid, invalid, quoted};
 
@@ -19,6 +21,7 @@ struct Columns {
     most_files: Option<usize>,
     time: Option<usize>,
     filesystem: Option<usize>,
+    user: Option<usize>,
 }
 
 impl Columns {
@@ -35,20 +38,16 @@ impl Columns {
             names.iter().find_map(|name| headings.iter().position(|own| own.concat() == *name))
         };
         let sizes = |names: &[&str]| {
-            let column = |(position, own): (usize, &Vec<String>)| match &own[..] {
-                [name] if names.contains(&name.as_str()) => Some((position, None)),
-                [name, .., unit] if names.contains(&name.as_str()) => {
-                    Some((position, Some(Bytes::unit(unit)?)))
-                }
-                _ => None,
-            };
-            headings
-                .iter()
-                .enumerate()
-                .find_map(column)
-                .or_else(|| Some((find(&["bytes"]).filter(|_| names.contains(&"used"))?, Some(Bytes(1)))))
+            names.iter().find_map(|wanted| {
+                headings.iter().enumerate().find_map(|(position, own)| match &own[..] {
+                    [name] if name == wanted => Some((position, Bytes::unit(name))),
+                    [name, .., unit] if name == wanted => Some((position, Some(Bytes::unit(unit)?))),
+                    _ => None,
+                })
+            })
         };
-        let (Some(name), Some(used)) = (find(&NAMES), sizes(&["used", "usage", "use", "size"])) else {
+        let (Some(name), Some(used)) = (find(&NAMES), sizes(&["used", "usage", "use", "bytes", "size"]))
+        else {
             return Err(invalid!(
                 "it is not a report of Open XDMoD, Open OnDemand, mmrepquota -Y, lfs quota, zfs list or repquota -O csv, \
                  and its first line, {}, does not name the columns directory and used, with a known unit such as used_tb",
@@ -64,6 +63,7 @@ impl Columns {
             most_files: find(&["quotafiles"]),
             time: find(&["time", "at", "measuredat", "date", "timestamp"]),
             filesystem: find(&["filesystem"]),
+            user: find(&["user", "username"]),
         })
     }
 
@@ -97,7 +97,7 @@ pub(super) fn read(text: &str, target: &Target<'_>, report: &mut Report) -> Resu
         [b'\t', b';', b'|'].into_iter().find(|mark| first.as_bytes().contains(mark)).unwrap_or(b',');
     let mut reader = csv::ReaderBuilder::new();
     reader.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(delimiter);
-    let mut columns = None;
+    let (mut columns, mut seen) = (None, HashMap::new());
     for row in reader.from_reader(text.as_bytes()).records() {
         let row = row.map_err(|cause| invalid!("{cause}"))?;
         let at_line = on_line(row.position().map_or(1, |at| at.line().try_into().unwrap_or(usize::MAX)));
@@ -121,10 +121,49 @@ pub(super) fn read(text: &str, target: &Target<'_>, report: &mut Report) -> Resu
                         _ = report.elsewhere.insert(own.to_owned())
                     }
                     None if is_other_path => _ = report.elsewhere.insert(name.to_owned()),
-                    _ => report.entries.push(columns.entry(&row, target).map_err(at_line)?),
+                    _ if delimiter == b';' && row[columns.used.0].contains(',') => {
+                        return Err(at_line(invalid!(
+                            "the comma in {} may mark decimals or thousands; write it like 1500 or 1.5",
+                            quoted(&row[columns.used.0])
+                        )));
+                    }
+                    _ => {
+                        let user = columns.user.map(|column| &row[column]).filter(|name| !name.is_empty());
+                        columns
+                            .entry(&row, target)
+                            .and_then(|entry| add(report, &mut seen, entry, user))
+                            .map_err(at_line)?;
+                    }
                 }
             }
         }
     }
     refuse_open_end(text)
+}
+
+/// Adds a row. Rows of one directory and time are summed if each is for another user. `seen` has each one's position.
+fn add(
+    report: &mut Report,
+    seen: &mut HashMap<(String, Option<Instant>), usize>,
+    row: Entry,
+    user: Option<&str>,
+) -> Result<(), Invalid> {
+    let (bytes, files, next) = (row.bytes, row.files, report.entries.len());
+    let position = *seen.entry((row.name.clone(), row.at)).or_insert(next);
+    if position == next {
+        report.entries.push(row);
+        return user.iter().try_for_each(|user| report.entries[position].add_user(user, bytes, files));
+    }
+    let sum = &mut report.entries[position];
+    match (user, sum.users.iter().find(|own| Some(own.username.as_str()) == user)) {
+        (Some(user), None) if !sum.users.is_empty() => {
+            sum.add(bytes, files);
+            sum.add_user(user, bytes, files)
+        }
+        (_, own) if own.map_or(sum.bytes, |own| own.bytes) == bytes => Ok(()),
+        _ => Err(invalid!(
+            "{} has two different figures for one time; if each row is one user's, add a column user",
+            quoted(&row.name)
+        )),
+    }
 }

@@ -200,7 +200,8 @@ fn verdict(
     let notes = [
         Some(format!("Today's quotas promise {}.", promised.readable())),
         last_snapshot.map(|day| format!("The last snapshot is from {}.", long_day(day))),
-        (*to_set > 0).then(|| format!("You have {} to set on the file system.", counted(*to_set, "quota"))),
+        (*to_set > 0)
+            .then(|| format!("The last snapshot shows the wrong limit for {}.", counted(*to_set, "quota"))),
     ];
     let commands =
         filesystem.terms.system.map(|_| QuotaCommandsPath::new(visit.slug(), &filesystem.name).to_string());

@@ -64,7 +64,16 @@ pub(crate) fn whole(visit: &Visit, quarter: &QuarterSummary, storage: &Table, ch
     html! {
         {summary(visit, quarter)}
         {(!storage.rows.is_empty())
-            .then(|| html! { <section class="card">{table::html(visit, "storage", storage)}</section> })}
+            .then(|| {
+                html! {
+                    <section class="card">
+                        {table::html(visit, "storage", storage)}
+                        <p class="hint">
+                            "These follow from the snapshots and prices as they are today. If an invoiced month has changed since, the difference goes on a later invoice."
+                        </p>
+                    </section>
+                }
+            })}
         {(!chart.table.rows.is_empty()).then(|| charts::card(visit, chart))}
     }
 }

@@ -313,10 +313,14 @@ async fn controls(
     let kinds = Vec::from_iter(
         KINDS.into_iter().filter(is_offered).map(|(kind, label)| (kind.to_owned(), label.to_owned())),
     );
+    let only = match &filesystems[..] {
+        [(name, _)] => Some(format!("The space is on the file system {name}.")),
+        _ => None,
+    };
     let storage = (!filesystems.is_empty()).then(|| {
         html! {
             <div class="for-storage">
-                {form.select(&FILESYSTEM, filesystems)}
+                {only.map(|text| html! { <p>{text}</p> })}{form.select(&FILESYSTEM, filesystems)}
                 <div class="fields">{form.input(&SPACE)}{form.input(&MORE_FILES)}</div>
             </div>
         }

@@ -7,12 +7,12 @@ use bursar_macros::boxed;
 use jiff::ToSpan;
 use rust_decimal::Decimal;
 
-use super::estate::{Estate, Tenant};
+use super::estate::{Estate, Occupant};
 use super::readings::{self, Series};
 use crate::{Read, Result};
 
 /// The readings of so many projects are in memory at once.
-const TENANTS_AT_ONCE: usize = 500;
+const OCCUPANTS_AT_ONCE: usize = 500;
 
 /// What one project is billed for on one file system, in one month and at one price.
 pub(crate) struct BillableMonth<'a> {
@@ -33,9 +33,9 @@ pub(crate) async fn billable(
     take: &mut (dyn FnMut(BillableMonth<'_>) -> Result<()> + Send),
 ) -> Result<()> {
     let (estate, calendar) = (Estate::load(read, scope).await?, read.calendar());
-    let tenants =
-        Vec::from_iter(estate.tenants().filter(|own| own.filesystem.terms.bills_from(period.start)));
-    let Some(period) = tenants.iter().filter_map(Tenant::billed_from).min().and_then(|start| {
+    let occupants =
+        Vec::from_iter(estate.occupants().filter(|own| own.filesystem.terms.bills_from(period.start)));
+    let Some(period) = occupants.iter().filter_map(Occupant::billed_from).min().and_then(|start| {
         period.overlap(Period { start, end: calendar.days(read.today(), read.today()).end })
     }) else {
         return Ok(());
@@ -47,23 +47,23 @@ pub(crate) async fn billable(
     };
     let months = Vec::from_iter(calendar.months(period).map(days_of));
     let whole = months.iter().flat_map(|(_, days)| days).copied().fold(period, Period::hull);
-    for some in tenants.chunks(TENANTS_AT_ONCE) {
-        let directories = some.iter().flat_map(|own| &own.tenancy.directories);
+    for some in occupants.chunks(OCCUPANTS_AT_ONCE) {
+        let directories = some.iter().flat_map(|own| &own.allotment.directories);
         let ids = directories.map(|(_, position, _)| estate.directories[*position].id).collect();
         let series = readings::series(read, ids, whole).await?;
-        for tenant in some {
+        for occupant in some {
             for (month, days) in &months {
-                tenant.bill(&estate, &series, *month, days).into_iter().try_for_each(&mut *take)?;
+                occupant.bill(&estate, &series, *month, days).into_iter().try_for_each(&mut *take)?;
             }
         }
     }
     Ok(())
 }
 
-impl<'a> Tenant<'a> {
+impl<'a> Occupant<'a> {
     /// Nothing is billed before this, if anything ever is.
     fn billed_from(&self) -> Option<Instant> {
-        let quotas = self.tenancy.quotas.iter().map(|(_, own)| own.row.starts_at);
+        let quotas = self.allotment.quotas.iter().map(|(_, own)| own.row.starts_at);
         let default = self.filesystem.terms.defaults.first().map(|own| own.from.max(self.began));
         quotas.chain(default).chain(self.first_seen).min()
     }
@@ -79,10 +79,19 @@ impl<'a> Tenant<'a> {
             Some((series.get(&estate.directories[*position].id)?, *period))
         };
         let (directories, mut all) = (
-            Vec::from_iter(self.tenancy.directories.iter().filter_map(own)),
+            Vec::from_iter(self.allotment.directories.iter().filter_map(own)),
             Vec::<BillableMonth<'a>>::new(),
         );
-        for (index, day) in days.iter().enumerate().filter(|(_, day)| day.start < self.owner.life.end) {
+        // A new project does not pay for the past of a directory that happens to have its name.
+        let start = self
+            .allotment
+            .quotas
+            .iter()
+            .map(|(_, own)| own.row.starts_at)
+            .fold(self.owner.life.start, Instant::min);
+        for (index, day) in
+            days.iter().enumerate().filter(|(_, day)| day.end > start && !self.owner.is_closed_at(day.start))
+        {
             let Some(Tariff { billing, free, price: Some(price), .. }) =
                 self.filesystem.terms.tariff_at(day.start)
             else {

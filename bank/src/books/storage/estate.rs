@@ -1,20 +1,24 @@
 //! Which project each directory belongs to, and what each project's quota is.
 //!
-//! A directory belongs to the project whose name it has, or had, until a quota of another project names it.
+//! A directory belongs to the project whose quota names it. At other times it belongs to the project whose name it has,
+//! or had, or else to the last one whose quota named it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bursar_domain::access::Scope;
 use bursar_domain::storage::{Size, combined};
-use bursar_domain::{AccountId, Calendar, FilesystemId, Instant, Period};
+use bursar_domain::{AccountId, Calendar, DirectoryId, FilesystemId, Instant, Period};
 use bursar_macros::boxed;
 
 use super::quotas::{self, Version};
 use crate::directory::accounts;
 use crate::directory::filesystems::{self, Filesystem};
-use crate::store::db::Sql;
+use crate::store::db::{Sql, from_json};
 use crate::store::entities::storage_directory;
 use crate::{Read, Result};
+
+/// Snapshots that are this close may be of one run of reports.
+const RUN_SECONDS: i64 = 3_600;
 
 /// The main account of a project, or a personal account.
 pub(super) struct Owner {
@@ -23,6 +27,14 @@ pub(super) struct Owner {
     keys: Vec<String>,
     is_personal: bool,
     pub life: Period,
+    /// It was closed for these times, and has been reopened.
+    closures: Vec<Period>,
+}
+
+impl Owner {
+    pub(super) fn is_closed_at(&self, at: Instant) -> bool {
+        at >= self.life.end || self.closures.iter().any(|own| own.contains(at))
+    }
 }
 
 /// The key of the name that a quota gives a directory, or `None` for the project's own name.
@@ -30,7 +42,7 @@ pub(super) type Label = Option<String>;
 
 /// What one project has on one file system.
 #[derive(Default)]
-pub(super) struct Tenancy {
+pub(super) struct Allotment {
     pub quotas: Vec<(Label, Version)>,
     /// Each has a directory's position in the estate, and a time for which it is the project's.
     pub directories: Vec<(Label, usize, Period)>,
@@ -41,7 +53,9 @@ pub(crate) struct Estate {
     pub(crate) directories: Vec<storage_directory::Model>,
     pub(super) owners: HashMap<AccountId, Owner>,
     /// Each account in scope has one on each file system.
-    pub(super) tenancies: BTreeMap<(AccountId, FilesystemId), Tenancy>,
+    pub(super) allotments: BTreeMap<(AccountId, FilesystemId), Allotment>,
+    /// Other directories have taken the place of these.
+    pub(super) renamed: BTreeSet<DirectoryId>,
     calendar: Calendar,
 }
 
@@ -54,7 +68,8 @@ impl Estate {
             filesystems,
             directories: Vec::new(),
             owners: HashMap::new(),
-            tenancies: BTreeMap::new(),
+            allotments: BTreeMap::new(),
+            renamed: BTreeSet::new(),
             calendar,
         };
         if estate.filesystems.is_empty() {
@@ -64,7 +79,7 @@ impl Estate {
         for (account, filesystem) in
             estate.owners.keys().flat_map(|id| estate.filesystems.iter().map(move |own| (*id, own.id)))
         {
-            estate.tenancies.insert((account, filesystem), Tenancy::default());
+            estate.allotments.insert((account, filesystem), Allotment::default());
         }
         let mut versions = quotas::select(read, sql!("").within(scope, "account_id")).await?;
         if *scope == Scope::WholeCentre {
@@ -103,14 +118,14 @@ impl Estate {
         let namesakes: HashMap<&str, AccountId> =
             self.owners.iter().flat_map(|(id, own)| own.keys.iter().map(|key| (key.as_str(), *id))).collect();
         let mut claims = HashMap::<(FilesystemId, &str), Vec<Claim>>::new();
-        for Version { row, .. } in &versions {
+        for Version { row, quota } in &versions {
             let (Some(owner), label) = (self.owners.get(&row.account_id), label_of(&self.owners, row)) else {
                 continue;
             };
             let keys = if label.is_some() { row.directory_key.as_slice() } else { &owner.keys };
             for key in keys {
                 claims.entry((row.filesystem_id, key)).or_default().push((
-                    row.starts_at,
+                    quota.period,
                     row.account_id,
                     label.clone(),
                 ));
@@ -118,34 +133,63 @@ impl Estate {
         }
         self.directories.sort_by_key(|directory| directory.id);
         for (position, directory) in self.directories.iter().enumerate() {
-            let namesake =
-                keys_of(directory).find_map(|key| Some((Instant::EARLIEST, *namesakes.get(key)?, None)));
+            let namesake = keys_of(directory).find_map(|key| namesakes.get(key).copied());
             let claimed =
                 keys_of(directory).filter_map(|key| claims.get(&(directory.filesystem_id, key))).flatten();
-            let mut holders = Vec::from_iter(namesake.into_iter().chain(claimed.cloned()));
+            let mut holders = Vec::from_iter(
+                claimed.clone().map(|(period, account, label)| (period.start, *account, label.clone())),
+            );
+            let is_unclaimed = |at: &Instant| {
+                *at < Instant::LATEST && !claimed.clone().any(|(period, ..)| period.contains(*at))
+            };
+            let unclaimed = claimed
+                .clone()
+                .map(|(period, ..)| period.end)
+                .filter(is_unclaimed)
+                .chain([Instant::EARLIEST]);
+            holders.extend(unclaimed.filter_map(|at| Some((at, namesake?, None))));
             holders.sort();
             let ends = Vec::from_iter(holders.iter().skip(1).map(|next| next.0).chain([Instant::LATEST]));
             for ((start, account, label), end) in holders.into_iter().zip(ends) {
-                if let Some(tenancy) = self.tenancies.get_mut(&(account, directory.filesystem_id)) {
-                    tenancy.directories.push((label, position, Period { start, end }));
+                if let Some(allotment) = self.allotments.get_mut(&(account, directory.filesystem_id)) {
+                    allotment.directories.push((label, position, Period { start, end }));
                 }
             }
         }
+        self.follow_renames();
         for version in versions {
-            if let Some(tenancy) =
-                self.tenancies.get_mut(&(version.row.account_id, version.row.filesystem_id))
+            if let Some(allotment) =
+                self.allotments.get_mut(&(version.row.account_id, version.row.filesystem_id))
             {
-                tenancy.quotas.push((label_of(&self.owners, &version.row), version));
+                allotment.quotas.push((label_of(&self.owners, &version.row), version));
+            }
+        }
+    }
+
+    /// A directory that first appears after another of the same project and label has gone is that one by a new name.
+    fn follow_renames(&mut self) {
+        for allotment in self.allotments.values_mut().filter(|own| own.directories.len() > 1) {
+            let all = allotment.directories.clone();
+            for (label, position, period) in &mut allotment.directories {
+                let old = &self.directories[*position];
+                let later = all
+                    .iter()
+                    .filter(|(own, ..)| own == label)
+                    .map(|(_, other, _)| self.directories[*other].first_at);
+                if let Some(at) = later.filter(|at| *at > old.seen_at.plus_seconds(RUN_SECONDS)).min() {
+                    period.end = period.end.min(self.calendar.start_of_day_at(at)).max(period.start);
+                    self.renamed.insert(old.id);
+                }
             }
         }
     }
 
     /// Lists each project's storage on each file system.
-    pub(super) fn tenants(&self) -> impl Iterator<Item = Tenant<'_>> {
-        self.tenancies.iter().filter_map(|((account, filesystem), tenancy)| {
+    pub(super) fn occupants(&self) -> impl Iterator<Item = Occupant<'_>> {
+        self.allotments.iter().filter_map(|((account, filesystem), allotment)| {
             let (owner, filesystem) =
                 (&self.owners[account], self.filesystems.iter().find(|own| own.id == *filesystem)?);
-            let seen = tenancy
+            let seen = allotment
                 .directories
                 .iter()
                 .map(|(_, position, own)| self.directories[*position].first_at.max(own.start));
@@ -153,36 +197,60 @@ impl Estate {
             let began = self
                 .calendar
                 .start_of_day_at(first_seen.map_or(owner.life.start, |at| at.min(owner.life.start)));
-            Some(Tenant { account: *account, owner, filesystem, tenancy, first_seen, began })
+            let lifetime = |(_, position, _): &(Label, usize, Period)| {
+                let row = &self.directories[*position];
+                Period {
+                    start: self.calendar.start_of_day_at(row.first_at),
+                    end: row.deleted_at.unwrap_or(Instant::LATEST),
+                }
+            };
+            let own_directory = allotment
+                .directories
+                .iter()
+                .filter(|(label, ..)| label.is_none())
+                .map(lifetime)
+                .reduce(Period::hull);
+            Some(Occupant {
+                account: *account,
+                owner,
+                filesystem,
+                allotment,
+                first_seen,
+                began,
+                own_directory,
+            })
         })
     }
 }
 
-pub(super) struct Tenant<'a> {
+pub(super) struct Occupant<'a> {
     pub account: AccountId,
     pub owner: &'a Owner,
     pub filesystem: &'a Filesystem,
-    pub tenancy: &'a Tenancy,
+    pub allotment: &'a Allotment,
     pub first_seen: Option<Instant>,
     /// The day on which the project was created or its directory was first seen, whichever is earlier.
     pub began: Instant,
+    /// The time for which a directory of the project's own name exists.
+    own_directory: Option<Period>,
 }
 
-impl Tenant<'_> {
+impl Occupant<'_> {
     /// Closing a project ends its quotas.
     pub(super) fn current(&self, at: Instant) -> impl Iterator<Item = &(Label, Version)> {
-        self.tenancy
+        self.allotment
             .quotas
             .iter()
-            .filter(move |(_, own)| own.quota.period.contains(at) && at < self.owner.life.end)
+            .filter(move |(_, own)| own.quota.period.contains(at) && !self.owner.is_closed_at(at))
     }
 
     pub(super) fn default_at(&self, at: Instant) -> Option<Size> {
-        let is_due = !self.owner.is_personal && (self.began..self.owner.life.end).contains(&at);
-        self.filesystem
-            .terms
-            .default_at(at)
-            .filter(|_| is_due && self.current(at).all(|(_, own)| own.quota.is_increase))
+        let is_due = !self.owner.is_personal && at >= self.began && !self.owner.is_closed_at(at);
+        // A quota for another directory leaves the default to the one that has the project's name.
+        let has_own = self.own_directory.is_some_and(|own| own.contains(at));
+        let leaves_it =
+            |(label, own): &(Label, Version)| own.quota.is_increase || (has_own && label.is_some());
+        self.filesystem.terms.default_at(at).filter(|_| is_due && self.current(at).all(leaves_it))
     }
 
     pub(super) fn quota_of(&self, label: &Label, gets_default: bool, at: Instant) -> Option<Size> {
@@ -196,7 +264,7 @@ impl Tenant<'_> {
     }
 }
 
-fn keys_of(directory: &storage_directory::Model) -> impl Iterator<Item = &str> {
+fn keys_of(directory: &storage_directory::Model) -> impl Iterator<Item = &str> + Clone {
     [directory.name_key.as_str()].into_iter().chain(directory.alias_key.as_deref())
 }
 
@@ -208,26 +276,22 @@ fn label_of(owners: &HashMap<AccountId, Owner>, quota: &crate::store::entities::
 }
 
 async fn owners(read: &Read, scope: &Scope) -> Result<HashMap<AccountId, Owner>> {
-    type Row = (AccountId, String, String, bool, bool, Option<Instant>, Option<Instant>);
-    let query = "SELECT a.id, a.name, a.name_key, a.is_closed, p.is_personal, p.created_at, p.closed_at FROM accounts a
+    type Row = (AccountId, String, String, bool, bool, Option<Instant>, Option<Instant>, Option<String>);
+    let query = "SELECT a.id, a.name, a.name_key, a.is_closed, p.is_personal, p.created_at, p.closed_at, p.closures FROM accounts a
         JOIN projects p ON p.centre_id = a.centre_id AND p.id = a.project_id WHERE a.centre_id = ? AND NOT a.is_high_priority";
     let rows: Vec<Row> = sql!(query, read.centre.id).within(scope, "a.id").values(read.db()).await?;
     let mut aliases = accounts::aliases(read, scope).await?;
-    let owner = |(id, name, key, is_closed, is_personal, created_at, closed_at): Row| {
+    let owner = |(id, name, key, is_closed, is_personal, created_at, closed_at, closures): Row| {
         let keys = [key].into_iter().chain(aliases.remove(&id).unwrap_or_default()).collect();
         let end = if is_closed { closed_at.unwrap_or(Instant::EARLIEST) } else { Instant::LATEST };
-        (
-            id,
-            Owner {
-                name,
-                keys,
-                is_personal,
-                life: Period { start: created_at.unwrap_or(Instant::EARLIEST), end },
-            },
-        )
+        let (life, closures) = (
+            Period { start: created_at.unwrap_or(Instant::EARLIEST), end },
+            closures.as_deref().map(from_json).transpose()?,
+        );
+        Ok((id, Owner { name, keys, is_personal, life, closures: closures.unwrap_or_default() }))
     };
-    Ok(rows.into_iter().map(owner).collect())
+    rows.into_iter().map(owner).collect()
 }
 
-/// From this instant, a quota of this project names a directory.
-type Claim = (Instant, AccountId, Label);
+/// For this time, a quota of this project names a directory.
+type Claim = (Period, AccountId, Label);

@@ -8,7 +8,7 @@ use bursar_domain::{AccountId, DirectoryId, FilesystemId, Instant, Name, Period,
 use bursar_macros::boxed;
 use serde::{Deserialize, Serialize};
 
-use super::estate::{Estate, Label, Tenant};
+use super::estate::{Estate, Label, Occupant};
 use super::readings::{self, Series};
 use crate::store::db::from_json;
 use crate::store::entities::storage_directory;
@@ -117,17 +117,17 @@ impl Estate {
         &self,
         own: &Holding,
     ) -> (Vec<(DirectoryId, Period)>, impl Fn(Instant) -> Option<Bytes>) {
-        let is_own = |each: &Tenant<'_>| {
+        let is_own = |each: &Occupant<'_>| {
             each.filesystem.id == own.filesystem
                 && own.project.as_ref().is_some_and(|(id, _)| *id == each.account)
         };
-        let (tenant, label) = (self.tenants().find(is_own), own.label.clone());
+        let (occupant, label) = (self.occupants().find(is_own), own.label.clone());
         let directories =
-            tenant.iter().flat_map(|each| &each.tenancy.directories).filter(|(each, ..)| *each == label);
+            occupant.iter().flat_map(|each| &each.allotment.directories).filter(|(each, ..)| *each == label);
         let directories =
             directories.map(|(_, position, period)| (self.directories[*position].id, *period)).collect();
         let gets_default = own.gets_default;
-        (directories, move |at| Some(tenant.as_ref()?.quota_of(&label, gets_default, at)?.bytes))
+        (directories, move |at| Some(occupant.as_ref()?.quota_of(&label, gets_default, at)?.bytes))
     }
 }
 
@@ -156,14 +156,18 @@ pub(super) async fn measure(read: &Read, scope: &Scope, at: Instant) -> Result<V
         last_days.extend(readings::last_day(read, own.id, at).await?.map(|day| (own.id, day)));
     }
     let (measurer, mut all) = (Measurer { estate: &estate, at, since, series, last_days }, Vec::new());
-    for tenant in estate.tenants() {
-        all.extend(measurer.of_tenant(&tenant)?);
+    for occupant in estate.occupants() {
+        all.extend(measurer.of_occupant(&occupant)?);
     }
     all.sort_by_cached_key(|own| own.project.as_ref().map(|(_, name)| Name::key_of(name)));
     if *scope == Scope::WholeCentre {
         let owned: HashSet<DirectoryId> =
             all.iter().flat_map(|own| &own.directories).map(|own| own.id).collect();
-        for row in estate.directories.iter().filter(|row| !owned.contains(&row.id)) {
+        for row in estate
+            .directories
+            .iter()
+            .filter(|row| !owned.contains(&row.id) && !estate.renamed.contains(&row.id))
+        {
             all.extend(measurer.seen(row)?.map(|seen| Holding {
                 filesystem: row.filesystem_id,
                 project: None,
@@ -202,36 +206,38 @@ impl Measurer<'_> {
         }))
     }
 
-    fn of_tenant(&self, tenant: &Tenant<'_>) -> Result<Vec<Holding>> {
-        let (at, tenancy, mut by_label) = (self.at, tenant.tenancy, BTreeMap::<&Label, Vec<Seen>>::new());
-        for (label, position, _) in tenancy.directories.iter().filter(|(.., period)| period.contains(at)) {
+    fn of_occupant(&self, occupant: &Occupant<'_>) -> Result<Vec<Holding>> {
+        let (at, allotment, mut by_label) =
+            (self.at, occupant.allotment, BTreeMap::<&Label, Vec<Seen>>::new());
+        for (label, position, _) in allotment.directories.iter().filter(|(.., period)| period.contains(at)) {
             if let Some(seen) = self.seen(&self.estate.directories[*position])? {
                 by_label.entry(label).or_default().push(seen);
             }
         }
-        tenant.current(at).for_each(|(label, _)| _ = by_label.entry(label).or_default());
-        if by_label.is_empty() && tenant.default_at(at).is_some() {
+        occupant.current(at).for_each(|(label, _)| _ = by_label.entry(label).or_default());
+        if by_label.is_empty() && occupant.default_at(at).is_some() {
             by_label.insert(&None, Vec::new());
         }
-        let (first, defaults) = (by_label.keys().next().copied(), || tenant.filesystem.terms.defaults.iter());
+        let (first, defaults) =
+            (by_label.keys().next().copied(), || occupant.filesystem.terms.defaults.iter());
         let holding = |(label, directories): (&Label, Vec<Seen>)| {
-            let quota_at = |then: Instant| tenant.quota_of(label, first == Some(label), then);
+            let quota_at = |then: Instant| occupant.quota_of(label, first == Some(label), then);
             let bounds =
-                tenancy.quotas.iter().flat_map(|(_, own)| [own.quota.period.start, own.quota.period.end]);
+                allotment.quotas.iter().flat_map(|(_, own)| [own.quota.period.start, own.quota.period.end]);
             let changes = BTreeSet::from_iter(
                 bounds.chain(defaults().map(|own| own.from)).filter(|at| *at < Instant::LATEST),
             );
             let (quota, past) = (quota_at(at), || changes.range(..=at).copied());
-            let typed = tenancy
+            let typed = allotment
                 .quotas
                 .iter()
                 .rfind(|(own, _)| own == label)
                 .and_then(|(_, own)| own.row.directory.clone());
             Holding {
-                filesystem: tenant.filesystem.id,
-                project: Some((tenant.account, tenant.owner.name.clone())),
-                is_closed: at >= tenant.owner.life.end,
-                name: typed.unwrap_or(tenant.owner.name.clone()),
+                filesystem: occupant.filesystem.id,
+                project: Some((occupant.account, occupant.owner.name.clone())),
+                is_closed: occupant.owner.is_closed_at(at),
+                name: typed.unwrap_or(occupant.owner.name.clone()),
                 label: label.clone(),
                 gets_default: first == Some(label),
                 quota,

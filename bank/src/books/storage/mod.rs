@@ -6,12 +6,14 @@ mod estate;
 mod holdings;
 pub(crate) mod quotas;
 pub(crate) mod readings;
+mod sharing;
 mod summary;
 mod users;
 
 pub(crate) use billable::{BillableMonth, billable};
 pub(crate) use estate::Estate;
 pub use holdings::{Fall, Holding, Seen};
+pub(crate) use sharing::{follow_new_name, refuse_shared_directories};
 pub use summary::{Summary, save_summary, summarise};
 pub(crate) use summary::{holdings, summary_is_wrong};
 pub(crate) use users::largest_users;

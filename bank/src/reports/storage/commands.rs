@@ -25,6 +25,9 @@ pub(super) fn setting(
     if [name, root].iter().any(|text| text.starts_with('-') || text.contains([':', ',', '=', '@', '\\'])) {
         return Err("its name has a character that the command would misread");
     }
+    if name == "root" || seen.is_some_and(|seen| seen.alias.as_deref() == Some("0")) {
+        return Err("a limit on root could stop the whole file system");
+    }
     let hard = |soft: i64| soft.saturating_add(soft / 100 * i64::from(terms.hard_limit_percent));
     let kib = (size.bytes.0 + Bytes::KIB.0 - 1) / Bytes::KIB.0;
     let (space, files) = (

@@ -20,6 +20,8 @@ pub struct Model {
     pub created_at: Option<Instant>,
     pub closed_at: Option<Instant>,
     pub brake_percent: Option<i64>,
+    /// The times for which it was closed before it was reopened, in JSON. No storage is billed for them.
+    pub closures: Option<String>,
 }
 
 complete_entity!(in centre);

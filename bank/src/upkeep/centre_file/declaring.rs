@@ -299,6 +299,9 @@ impl Applier<'_> {
                 self.at(aliases, accounts::add_alias(write, &account, &name.0).await)?;
             }
         }
+        if !some.is_empty() {
+            self.check_quotas().await?;
+        }
         Ok(())
     }
 

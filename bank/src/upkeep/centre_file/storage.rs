@@ -96,7 +96,19 @@ impl Applier<'_> {
     pub(super) async fn filesystems(&self) -> Result<()> {
         let mut tables = Vec::from_iter(&self.file.filesystems);
         tables.sort_by_key(|table| table.get_ref().day());
-        for table in tables {
+        for table in &tables {
+            let own = table.get_ref();
+            let is_rival = |other: &Filesystem| {
+                other.name.0.key() == own.name.0.key()
+                    && other.default_quota.is_some()
+                    && other.day().is_some()
+            };
+            if own.default_quota.is_some()
+                && own.day().is_none()
+                && tables.iter().any(|other| is_rival(other.get_ref()))
+            {
+                return self.at(table, Err(Error::in_field("default_quota", "another default quota of this file system has a first day, so give this one a from too")));
+            }
             self.at(table, self.filesystem(table.get_ref()).await)?;
         }
         Ok(())
@@ -175,7 +187,7 @@ impl Applier<'_> {
     }
 
     pub(super) async fn check_quotas(&self) -> Result<()> {
-        storage::refuse_shared_directories(self.write).await.map_err(|error| match error {
+        crate::books::storage::refuse_shared_directories(self.write).await.map_err(|error| match error {
             Error::Invalid { message, .. } => self.source.blame_named(
                 &self.file.storage,
                 &["projects"],

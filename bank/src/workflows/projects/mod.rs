@@ -109,6 +109,7 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
             former_departments: "[]".into(),
             proposed_department_id: None,
             created_at: Some(write.now),
+            closures: None,
             closed_at: None,
             brake_percent: None,
         },

@@ -1,7 +1,7 @@
 //! When a project began, closed and moved, and a department's say in whether a project joins it.
 
 use bursar_domain::access::{Permission, Target};
-use bursar_domain::{DepartmentId, Former, Instant, Name};
+use bursar_domain::{DepartmentId, Former, Instant, Name, Period};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 
@@ -32,6 +32,12 @@ pub(super) async fn date(
     change: &mut Change,
 ) -> Result<()> {
     let (calendar, history) = (read.calendar(), &wanted.history);
+    let today = calendar.start_of(read.today());
+    if let Some(start) = row.closed_at.filter(|start| !is_closed && *start < today) {
+        let mut closures: Vec<Period> = from_json(row.closures.as_deref().unwrap_or("[]"))?;
+        closures.push(Period { start, end: today });
+        row.closures = Some(to_json(&closures)?);
+    }
     row.closed_at = match stored.is_some_and(|stored| stored.is_closed) && is_closed {
         true => row.closed_at,
         false => is_closed.then_some(read.now),

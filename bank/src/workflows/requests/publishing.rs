@@ -105,10 +105,15 @@ pub async fn publish(
 
 fn rows_of(request: &Request, mut department: Option<String>) -> Vec<PublishedDecisionRow> {
     let (award, awarded) = (request.award(), request.awarded().unwrap_or_default());
+    let space = request.proposal.storage.as_ref().map(|Space { filesystem, files }| {
+        let files = files.map(|count| format!(", with {} more", bursar_domain::counted(count, "file")));
+        format!(" (storage on {filesystem}{})", files.unwrap_or_default())
+    });
+    let title = request.proposal.title.clone() + &space.unwrap_or_default();
     let mut note = request.decision.as_ref().map(|decision| decision.note.clone());
     let row = |(index, (currency, asked)): (usize, (Currency, Amount))| PublishedDecisionRow {
         request: request.id.0,
-        title: request.proposal.title.clone(),
+        title: title.clone(),
         applicant: request.applicant.display_name().to_owned(),
         account: request.account_name().to_owned(),
         state: request.state,

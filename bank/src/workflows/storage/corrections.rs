@@ -78,7 +78,10 @@ pub async fn mark_deleted(
 
 #[use_case]
 pub async fn unmark_deleted(write: &Write, filesystem: &Filesystem, directory: &str) -> Result<()> {
-    let row = named(write, filesystem, directory).await?;
+    let mut row = named(write, filesystem, directory).await?;
+    // The mark is still among its readings if a later snapshot has brought the directory back.
+    let series = readings::series(write, vec![row.id], Period::ALWAYS).await?;
+    row.deleted_at = series.values().flatten().filter(|own| own.is_deletion).map(|own| own.at).max();
     if row.deleted_at.is_some() {
         write.record(Change::event(
             "file system",

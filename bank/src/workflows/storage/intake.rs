@@ -8,6 +8,7 @@ use bursar_joblog::LogError;
 use bursar_joblog::quotas::{self, Entry, Target};
 use bursar_macros::use_case;
 use indexmap::IndexMap;
+use indexmap::map::Entry as Slot;
 
 use crate::directory::filesystems::{self, Filesystem};
 use crate::store::entities::storage_directory;
@@ -18,6 +19,8 @@ const MAX_READINGS: usize = 20_000_000;
 const MAX_DIRECTORIES: usize = 500_000;
 /// A file server's clock may be this far ahead.
 const SKEW_SECONDS: i64 = 3_600;
+/// An earlier time is a clock that was never set, or a number that was cut short.
+const YEAR_2000: i64 = 946_684_800;
 
 #[derive(Default)]
 pub struct Request {
@@ -136,6 +139,12 @@ impl Intake {
                 quoted(&entry.name),
                 self.calendar.iso(at)
             ));
+        } else if at.unix() < YEAR_2000 {
+            return Err(invalid!(
+                "the time of {}, {}, is too long ago to be right",
+                quoted(&entry.name),
+                self.calendar.iso(at)
+            ));
         } else if let Some((old, new)) = self.counted.zip(entry.kind).filter(|(old, new)| old != new) {
             let [old, new] = [old, new].map(Counted::in_words);
             return Err(invalid!(
@@ -152,15 +161,21 @@ impl Intake {
         (self.counted, self.readings, entry.at) = (self.counted.or(entry.kind), self.readings + 1, Some(at));
         let reading = Reading { at, bytes: entry.bytes, files: entry.files, is_deletion: false };
         let name = self.filesystem.place().relative(&entry.name);
-        match self.directories.get_mut(name) {
-            Some(own) => {
-                own.readings.push(reading);
-                if (entry.at, entry.bytes) > (own.entry.at, own.entry.bytes) {
-                    own.entry = entry;
+        let (name, incoming) = (name.to_owned(), Incoming { entry, readings: vec![reading] });
+        self.put(name, incoming);
+        Ok(())
+    }
+
+    pub(super) fn put(&mut self, name: String, mut new: Incoming) {
+        match self.directories.entry(name) {
+            Slot::Vacant(slot) => _ = slot.insert(new),
+            Slot::Occupied(mut slot) => {
+                let own = slot.get_mut();
+                own.readings.append(&mut new.readings);
+                if (new.entry.at, new.entry.bytes) > (own.entry.at, own.entry.bytes) {
+                    own.entry = new.entry;
                 }
             }
-            None => _ = self.directories.insert(name.to_owned(), Incoming { entry, readings: vec![reading] }),
         }
-        Ok(())
     }
 }

@@ -3,15 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 
 use bursar_domain::storage::{Bytes, Reading};
-use bursar_domain::{Calendar, DirectoryId, Instant, Name, Period, counted, long_day, quoted, signed};
+use bursar_domain::{Calendar, DirectoryId, Instant, Period, counted, long_day, quoted, signed};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
 use super::intake::{Incoming, Intake};
 use crate::books::storage::readings::{self, month_at};
-use crate::directory::filesystems::{self, Filesystem};
+use crate::directory::filesystems;
 use crate::directory::people::Pseudonyms;
-use crate::store::db::{Sql, to_json};
+use crate::store::db::to_json;
 use crate::store::entities::storage_directory::{Column, Entity, Model};
 use crate::{Bank, Caller, Change, Error, Read, Result, Write};
 
@@ -36,6 +36,7 @@ impl Intake {
     /// Stores what has been read. If it is interrupted, loading the same reports again stores the rest.
     #[use_case]
     pub async fn load(mut self, bank: &Bank, caller: &Caller) -> Result<Loaded> {
+        self.resolve_pis(&bank.read(caller).await?).await?;
         let mut all = std::mem::take(&mut self.directories).into_values().peekable();
         let mut loader = Loader {
             intake: &self,
@@ -87,8 +88,16 @@ impl Loader<'_> {
         }
         let pseudonyms = Pseudonyms::load(write).await?;
         for Incoming { entry, .. } in &mut some {
-            for name in entry.users.iter_mut().map(|own| &mut own.username).chain([&mut entry.name]) {
-                if let Some(pseudonym) = pseudonyms.in_place_of(write, name).await? {
+            for name in entry
+                .users
+                .iter_mut()
+                .map(|own| &mut own.username)
+                .chain([&mut entry.name])
+                .chain(&mut entry.alias)
+            {
+                if let Some(pseudonym) =
+                    pseudonyms.in_place_of(write, filesystem.place().relative(name)).await?
+                {
                     *name = pseudonym.to_string();
                 }
             }
@@ -151,14 +160,6 @@ impl Loader<'_> {
         let stored = stored.order_by_desc(Column::Id).all().await?;
         let stored: HashMap<&str, &Model> =
             stored.iter().map(|row| (place.relative(&row.name), row)).collect();
-        let is_unknown_pi =
-            |own: &&Incoming| own.entry.may_be_pi && !known.contains(&place.key_of(&own.entry.name));
-        let led = directories_of_pis(
-            write,
-            filesystem,
-            some.iter().filter(is_unknown_pi).map(|own| Name::key_of(&own.entry.name)).collect(),
-        )
-        .await?;
         let (mut next_id, mut ids, mut changed) = (write.next_id::<Entity>().await?, Vec::new(), Vec::new());
         for Incoming { entry, readings } in some {
             let (old, first_at, seen_at) = (
@@ -166,10 +167,7 @@ impl Loader<'_> {
                 readings[0].at,
                 readings[readings.len() - 1].at,
             );
-            // A directory stays with the project that its PI led when it was first matched.
-            let of_pi =
-                old.and_then(|old| old.alias.clone()).or(led.get(&Name::key_of(&entry.name)).cloned());
-            let alias = entry.alias.clone().or(of_pi);
+            let alias = entry.alias.clone().or(old.and_then(|old| old.alias.clone()));
             let mut row = Model {
                 centre_id: write.centre.id,
                 id: old.map_or(DirectoryId(next_id), |old| old.id),
@@ -225,8 +223,12 @@ impl Loader<'_> {
             .select::<Entity>()
             .where_eq(Column::FilesystemId, filesystem.id)
             .filter(Column::DeletedAt.is_null());
+        // Those that went missing earlier have been named before, and have an alert.
+        let day = read.calendar().start_of_day_at(last);
+        let day_before = readings::last_day(read, filesystem.id, day.plus_seconds(-1)).await?.unwrap_or(day);
         let older = older
-            .filter(Column::SeenAt.lt(read.calendar().start_of_day_at(last)))
+            .filter(Column::SeenAt.gte(day_before))
+            .filter(Column::SeenAt.lt(day))
             .filter(Column::Bytes.gt(Bytes::ZERO));
         let older: Vec<(DirectoryId, String)> =
             older.order_by(Column::NameKey).values([Column::Id, Column::Name]).await?;
@@ -263,37 +265,10 @@ impl Loader<'_> {
         );
         if self.smaller > 0 {
             let count = counted(self.smaller, "row");
-            loaded.warnings.push(format!("for {count}, Bursar had more use for the same time and kept that; load the report with replace to change it"));
+            loaded.warnings.push(format!("Bursar has a larger figure for the same time as {count}, and has kept it; to store the report's figures, load it again and choose replace"));
         }
         Ok(())
     }
-}
-
-/// Finds each PI's one open project, or the one of theirs that has a quota here, and returns the name of its directory.
-async fn directories_of_pis(
-    read: &Read,
-    filesystem: &Filesystem,
-    usernames: Vec<String>,
-) -> Result<HashMap<String, String>> {
-    let query = sql!(
-        "SELECT u.name_key, a.name, (SELECT MAX(COALESCE(q.directory, a.name)) FROM quotas q
-            WHERE q.centre_id = a.centre_id AND q.account_id = a.id AND q.filesystem_id = ?)
-         FROM people u JOIN members m ON m.centre_id = u.centre_id AND m.person_id = COALESCE(u.merged_into_id, u.id)
-         JOIN projects p ON p.centre_id = m.centre_id AND p.id = m.project_id
-         JOIN accounts a ON a.centre_id = p.centre_id AND a.project_id = p.id
-         WHERE u.centre_id = ? AND u.name_key IN ? AND m.role = 'pi' AND NOT (p.is_personal OR a.is_closed OR a.is_high_priority)",
-        filesystem.id, read.centre.id, Sql::texts(usernames)
-    );
-    let mut led: HashMap<String, [Vec<String>; 2]> = HashMap::new();
-    for (pi, project, directory) in query.values::<(String, String, Option<String>)>(read.db()).await? {
-        let [with_quota, all] = led.entry(pi).or_default();
-        with_quota.extend(directory);
-        all.push(project);
-    }
-    let only = |(pi, lists): (String, [Vec<String>; 2])| {
-        Some((pi, lists.into_iter().find(|own| own.len() == 1)?.pop()?))
-    };
-    Ok(led.into_iter().filter_map(only).collect())
 }
 
 fn directories(count: i64) -> String {

@@ -4,6 +4,7 @@ mod corrections;
 mod filesystems;
 mod intake;
 mod loading;
+mod pis;
 mod quotas;
 mod terms;
 
@@ -12,7 +13,7 @@ pub use filesystems::{Declaration, declare, remove};
 pub use intake::{Intake, MAX_REPORT_BYTES, Request};
 pub use loading::Loaded;
 pub use quotas::{Quota, remove_quota, set_quota};
-pub(crate) use quotas::{award, refuse_shared_directories, store_quota};
+pub(crate) use quotas::{award, store_quota};
 pub use terms::{Price, remove_default, remove_price, set_default, set_price};
 
 use bursar_domain::{Instant, long_day};

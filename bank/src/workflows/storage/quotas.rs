@@ -1,18 +1,19 @@
 //! Giving a project a quota, changing it from a day on, and correcting it.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
-use bursar_domain::access::Scope;
 use bursar_domain::storage::Size;
-use bursar_domain::{AccountId, Name, Period, long_day, quoted};
+use bursar_domain::{Instant, Name, long_day, quoted};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 
 use super::from_day;
 use crate::books::storage::quotas::{self, Version};
+use crate::books::storage::refuse_shared_directories;
 use crate::directory::accounts::{self, Account};
 use crate::directory::filesystems::{self, Filesystem};
 use crate::store::entities::quota::{Column, Entity, Model};
+use crate::store::entities::storage_directory;
 use crate::{Change, Error, Read, Result, Write};
 
 pub struct Quota {
@@ -40,7 +41,16 @@ pub async fn set_quota(
     let own = quotas::select(write, condition).await?;
     let start = write.calendar().start_of(wanted.from);
     let key_of = |name: Option<&str>| filesystem.place().key_of(name.unwrap_or(&project.name));
-    if wanted.directory.is_none() && former.is_none() {
+    let (seen, has_key) = (
+        seen(
+            write,
+            filesystem,
+            own.iter().map(|own| key_of(own.row.directory.as_deref())).chain([key_of(None)]).collect(),
+        )
+        .await?,
+        wanted.key.is_some(),
+    );
+    if wanted.directory.is_none() && former.is_none() && (has_key || !seen.contains(&key_of(None))) {
         let named =
             || own.iter().filter(|own| wanted.key.as_ref().is_none_or(|key| key.key() == own.row.name_key));
         let latest = named()
@@ -51,10 +61,17 @@ pub async fn set_quota(
         let directory = key_of(wanted.directory.as_ref().map(Name::as_str));
         let is_same =
             |own: &&Version| !own.row.is_increase && key_of(own.row.directory.as_deref()) == directory;
+        // A quota whose directory no snapshot has ever had was only waiting for the right name.
+        let is_waiting = |own: &&Version| {
+            !own.row.is_increase
+                && own.quota.period.contains(start)
+                && !seen.contains(&key_of(own.row.directory.as_deref()))
+        };
         let same = own
             .iter()
             .filter(is_same)
-            .max_by_key(|own| (own.quota.period.contains(start), own.row.starts_at));
+            .max_by_key(|own| (own.quota.period.contains(start), own.row.starts_at))
+            .or(own.iter().find(is_waiting));
         let is_repeat = |own: &&Version| {
             own.quota.is_increase
                 && (own.quota.size, own.row.starts_at) == (wanted.size, start)
@@ -72,8 +89,46 @@ pub async fn set_quota(
     }) {
         delete_version(write, project, key, day).await?;
     }
-    store_quota(write, project, filesystem, wanted).await?;
+    let after = resumed(write, &own, &wanted).transpose()?.filter(|_| !has_key && former.is_none());
+    for quota in [wanted].into_iter().chain(after) {
+        store_quota(write, project, filesystem, quota).await?;
+    }
     refuse_shared_directories(write).await
+}
+
+/// Returns those of some directories' keys that a snapshot has had.
+async fn seen(read: &Read, filesystem: &Filesystem, keys: Vec<String>) -> Result<HashSet<String>> {
+    use storage_directory::Column::{AliasKey, FilesystemId, NameKey};
+    let mut all = HashSet::new();
+    for column in [NameKey, AliasKey] {
+        let rows = read
+            .select::<storage_directory::Entity>()
+            .where_eq(FilesystemId, filesystem.id)
+            .where_in(column, keys.clone());
+        all.extend(rows.values::<String>([column]).await?);
+    }
+    Ok(all)
+}
+
+/// A change that has a last day is temporary, so the quota that it interrupts goes on afterwards.
+fn resumed(read: &Read, own: &[Version], wanted: &Quota) -> Option<Result<Quota>> {
+    let (calendar, from, key) = (read.calendar(), wanted.through?.tomorrow().ok()?, wanted.key.clone()?);
+    let interrupted = |own: &&Version| {
+        own.row.name_key == key.key()
+            && own.row.starts_at < calendar.start_of(wanted.from)
+            && own.quota.period.contains(calendar.start_of(from))
+    };
+    let Version { row, quota } = own.iter().find(interrupted)?;
+    let through = (row.ends_at < Instant::LATEST).then(|| calendar.day_of(row.ends_at.plus_seconds(-1)));
+    let directory = row.directory.as_deref().map(str::parse).transpose().map_err(Error::from);
+    Some(directory.map(|directory| Quota {
+        key: Some(key),
+        directory,
+        size: quota.size,
+        from,
+        through,
+        is_increase: row.is_increase,
+    }))
 }
 
 /// Adds an increase that was awarded, to the directory that the project has.
@@ -167,54 +222,17 @@ pub(crate) async fn store_quota(
         last.unwrap_or_default()
     ));
     row.directory.iter().for_each(|name| change.note(format!("directory {name}")));
+    if let Some(key) = &row.directory_key
+        && let Some(other) =
+            accounts::named(write, key).await?.filter(|other| other.id != project.id && other.is_main())
+    {
+        change.note(format!(
+            "for these days the directory no longer counts for the project {}, whose name it has",
+            other.name
+        ));
+    }
     write.record(change);
     write.save(row).await
-}
-
-/// Refuses if two projects have a quota for one directory on the same day, as its use would then be billed to only one.
-#[boxed]
-pub(crate) async fn refuse_shared_directories(read: &Read) -> Result<()> {
-    let shared = "AND account_id IN (
-        WITH named AS (
-            SELECT account_id, filesystem_id, directory_key AS name_key FROM quotas WHERE centre_id = ? AND directory_key IS NOT NULL
-            UNION SELECT q.account_id, q.filesystem_id, a.name_key FROM quotas q
-                JOIN accounts a ON a.centre_id = q.centre_id AND a.id = q.account_id WHERE q.centre_id = ? AND q.directory_key IS NULL
-            UNION SELECT q.account_id, q.filesystem_id, a.name_key FROM quotas q
-                JOIN account_aliases a ON a.centre_id = q.centre_id AND a.account_id = q.account_id WHERE q.centre_id = ? AND q.directory_key IS NULL)
-        SELECT account_id FROM named WHERE name_key IN (SELECT name_key FROM named GROUP BY filesystem_id, name_key HAVING COUNT(*) > 1))";
-    let versions = quotas::select(read, sql!(shared, read.centre.id, read.centre.id, read.centre.id)).await?;
-    let scope = Scope::Accounts(versions.iter().map(|own| own.row.account_id).collect());
-    let names: HashMap<AccountId, String> =
-        accounts::within(read, &scope).await?.into_iter().map(|own| (own.id, own.name)).collect();
-    let (aliases, mut claims) =
-        (accounts::aliases(read, &scope).await?, HashMap::<_, Vec<(AccountId, Period)>>::new());
-    for Version { row, quota } in &versions {
-        let own = || {
-            [Name::key_of(&names[&row.account_id])]
-                .into_iter()
-                .chain(aliases.get(&row.account_id).cloned().unwrap_or_default())
-        };
-        for key in row.directory_key.clone().map_or_else(|| own().collect(), |key| vec![key]) {
-            let others = claims.entry((row.filesystem_id, key.clone())).or_default();
-            let rival = |(other, period): &(AccountId, Period)| {
-                Some((*other, period.overlap(quota.period)?)).filter(|_| *other != row.account_id)
-            };
-            if let Some((other, both)) = others.iter().find_map(rival) {
-                return Err(Error::in_field(
-                    "directory",
-                    format!(
-                        "the projects {} and {} would both have a quota for the directory {} on {}; end one before the other begins",
-                        names[&other],
-                        names[&row.account_id],
-                        quoted(&key),
-                        long_day(read.calendar().day_of(both.start))
-                    ),
-                ));
-            }
-            others.push((row.account_id, quota.period));
-        }
-    }
-    Ok(())
 }
 
 /// Removes one version, as if it had never been entered.

@@ -1,0 +1,104 @@
+//! Open XDMoD's reports may name a PI where others name a directory. Each such row goes to the project of its own day.
+
+use std::collections::{BTreeMap, HashMap};
+
+use bursar_domain::storage::Reading;
+use bursar_domain::{AccountId, Instant, Name};
+use bursar_joblog::quotas::Entry;
+use bursar_macros::boxed;
+
+use super::intake::{Incoming, Intake};
+use crate::books::storage::quotas::{self, Version};
+use crate::store::db::Sql;
+use crate::{Read, Result};
+
+struct Project {
+    name: String,
+    created_at: Option<Instant>,
+    closed_at: Option<Instant>,
+    quotas: Vec<Version>,
+}
+
+impl Project {
+    fn quota_at(&self, at: Instant) -> Option<&Version> {
+        self.quotas
+            .iter()
+            .filter(|own| own.row.starts_at <= at)
+            .max_by_key(|own| (own.quota.period.contains(at), own.row.bytes))
+    }
+}
+
+/// Names the directory of the PI's only project at that time, or of the only one with a quota here.
+fn directory_at(projects: &[Project], at: Instant) -> Option<&str> {
+    let open = || projects.iter().filter(|own| own.closed_at.is_none_or(|end| at < end));
+    let with_quota = Vec::from_iter(open().filter(|own| own.quota_at(at).is_some()));
+    let existing = Vec::from_iter(open().filter(|own| own.created_at <= Some(at)));
+    let only = [with_quota, existing, open().collect()]
+        .into_iter()
+        .find(|own| !own.is_empty())
+        .filter(|own| own.len() == 1)?[0];
+    Some(only.quota_at(at).and_then(|own| own.row.directory.as_deref()).unwrap_or(&only.name))
+}
+
+impl Intake {
+    #[boxed]
+    pub(super) async fn resolve_pis(&mut self, read: &Read) -> Result<()> {
+        let place = self.filesystem.place();
+        let is_unknown =
+            |own: &Incoming| own.entry.may_be_pi && !self.known.contains(&place.key_of(&own.entry.name));
+        let names = Vec::from_iter(
+            self.directories.iter().filter(|(_, own)| is_unknown(own)).map(|(name, _)| name.clone()),
+        );
+        if names.is_empty() {
+            return Ok(());
+        }
+        let led = self.projects_of(read, &names).await?;
+        for name in names {
+            let Some(projects) = led.get(&Name::key_of(&name)) else { continue };
+            let Some(Incoming { entry, readings }) = self.directories.swap_remove(&name) else { continue };
+            let mut by_directory = BTreeMap::<&str, Vec<Reading>>::new();
+            readings.into_iter().for_each(|own| {
+                by_directory.entry(directory_at(projects, own.at).unwrap_or(&name)).or_default().push(own)
+            });
+            for (directory, readings) in by_directory {
+                let Some(Reading { at, bytes, files, .. }) =
+                    readings.iter().max_by_key(|own| (own.at, own.bytes)).copied()
+                else {
+                    continue;
+                };
+                let users = if Some(at) == entry.at { entry.users.clone() } else { Vec::new() };
+                let entry =
+                    Entry { name: directory.to_owned(), at: Some(at), bytes, files, users, ..entry.clone() };
+                self.put(
+                    self.filesystem.place().relative(directory).to_owned(),
+                    Incoming { entry, readings },
+                );
+            }
+        }
+        Ok(())
+    }
+
+    async fn projects_of(&self, read: &Read, usernames: &[String]) -> Result<HashMap<String, Vec<Project>>> {
+        let query = sql!(
+            "SELECT u.name_key, a.id, a.name, a.is_closed, p.created_at, p.closed_at
+             FROM people u JOIN members m ON m.centre_id = u.centre_id AND m.person_id = COALESCE(u.merged_into_id, u.id)
+             JOIN projects p ON p.centre_id = m.centre_id AND p.id = m.project_id
+             JOIN accounts a ON a.centre_id = p.centre_id AND a.project_id = p.id
+             WHERE u.centre_id = ? AND u.name_key IN ? AND m.role = 'pi' AND NOT (p.is_personal OR a.is_high_priority)",
+            read.centre.id, Sql::texts(usernames.iter().map(|name| Name::key_of(name)))
+        );
+        type Row = (String, AccountId, String, bool, Option<Instant>, Option<Instant>);
+        let (mut quotas, mut led) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for own in quotas::select(read, sql!("AND filesystem_id = ?", self.filesystem.id)).await? {
+            quotas.entry(own.row.account_id).or_default().push(own);
+        }
+        for (pi, account, name, is_closed, created_at, closed_at) in query.values::<Row>(read.db()).await? {
+            let (closed_at, quotas) = (
+                is_closed.then(|| closed_at.unwrap_or(Instant::EARLIEST)),
+                quotas.get(&account).cloned().unwrap_or_default(),
+            );
+            led.entry(pi).or_default().push(Project { name, created_at, closed_at, quotas });
+        }
+        Ok(led)
+    }
+}
