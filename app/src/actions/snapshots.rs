@@ -34,7 +34,7 @@ pub fn request(filesystem: &str, form: &Form) -> Result<Request> {
     })
 }
 
-/// Loads reports, each of which is a name and its content. It goes on to the end even if the client leaves.
+/// Loads reports, each of which is a name and its content.
 pub async fn load(
     portal: &Portal,
     caller: &Caller,

@@ -26,7 +26,9 @@ pub(super) fn read(text: &str, target: &Target<'_>, report: &mut Report) -> Resu
             rows.insert((entry.kind, entry.name.clone(), fileset), entry);
         }
     }
-    if target.counts.is_none()
+    if text.rsplit('\n').next().is_some_and(|last| last.contains(":HEADER")) {
+        return Err(invalid!("it ends within a HEADER line, so it has been cut off"));
+    } else if target.counts.is_none()
         && !rows.is_empty()
         && rows.keys().all(|(kind, ..)| *kind == Some(Counted::User))
     {

@@ -200,7 +200,7 @@ fn tool_size(text: &str, bare: Bytes) -> Result<Bytes, Invalid> {
 }
 
 fn count(text: &str) -> Result<i64, Invalid> {
-    parse_count(text, 0..=Size::MAX_FILES)
+    parse_count(text.strip_suffix(".0").unwrap_or(text), 0..=Size::MAX_FILES)
 }
 
 /// Reads the figures that the quota tools give: the KiB that are used with their two limits, and the same for files.

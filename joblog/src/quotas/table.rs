@@ -72,6 +72,10 @@ impl Columns {
             |column: Option<usize>| column.map(|column| &row[column]).filter(|text| !text.is_empty());
         let size = |(column, unit): Sizes| match (Bytes::number_and_unit(&row[column]), unit) {
             ((number, ""), Some(unit)) => unit.times(number),
+            _ if row[column].contains(['e', 'E']) && row[column].parse::<f64>().is_ok() => Err(invalid!(
+                "{} has an exponent, so a spreadsheet may have rounded it; save it as a plain number",
+                quoted(&row[column])
+            )),
             _ => row[column].parse(),
         };
         let [files, most_files] =

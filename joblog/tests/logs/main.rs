@@ -3,6 +3,7 @@
 mod formats;
 mod gpus;
 mod misreadings;
+mod quotas;
 mod round_trips;
 mod sacct;
 mod swf;

@@ -14,7 +14,7 @@ pub struct Model {
     pub filesystem_id: FilesystemId,
     pub name: String,
     pub name_key: String,
-    /// Its id or mount point, or the project's directory if its name is a PI's.
+    /// Its id or mount point.
     pub alias: Option<String>,
     pub alias_key: Option<String>,
     pub kind: Option<Counted>,

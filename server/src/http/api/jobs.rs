@@ -138,15 +138,18 @@ pub async fn settle(
 
 /// Price a job
 ///
-/// This call needs only `cores`, and takes any token. The price is for `started_at`, or else for now.
+/// This call needs only `cores`, and takes a personal token or a cluster's. The price is for `started_at`, or else for now.
 #[utoipa::path(post, path = "/api/v1/jobs/quote", tag = "scheduler", request_body = JobBody, responses((status = 200, description = "The price", body = Quote)))]
 pub async fn quote(
     State(api): State<Api>,
     bearer: Bearer,
-    Body(job): Body<JobBody>,
+    body: Result<Body<JobBody>, Problem>,
 ) -> Result<Json<Quote>, Problem> {
+    use bursar_bank::CredentialKind::{Login, Read, Scheduler, Write};
+    let caller = bearer.of_kind(&[Read, Write, Scheduler, Login], "a personal token or a cluster's")?;
+    let Body(job) = body?;
     let ((user, account), resources) = (job.user_and_account()?, job.resources()?);
-    let read = api.bank().read(&bearer.caller).await?;
+    let read = api.bank().read(caller).await?;
     let cluster = match bearer.caller.who {
         Who::Scheduler(id) => clusters::by_id(&read, id).await?,
         _ => clusters::choose(&read, job.cluster.as_deref()).await?,
