@@ -10,6 +10,7 @@ mod pace;
 mod priority;
 mod rates;
 mod runs;
+mod storage;
 
 use bursar_domain::books::{Allocation, Kind, Pot};
 use bursar_domain::{AccountId, AllocationId, Amount, Calendar, Currency, Instant, parse_day};

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use bursar_bank::directory::credentials::Owner;
-use bursar_bank::directory::{clusters, people};
+use bursar_bank::directory::{clusters, filesystems, people};
 use bursar_bank::upkeep::centre_file;
 use bursar_bank::upkeep::operator::{self, Key};
 use bursar_bank::{Caller, CredentialKind, Who};
@@ -42,6 +42,7 @@ async fn centre(site: &Site, slug: &'static str, mark: &str) -> Site {
         prices = [{{ price = 0.01, in = 'USD' }}]
         recurring = [{{ key = 'free', amount = 1, every = 'year', from = 2025-04-01, projects = ['hidden'] }}]
         allocations = [{}]
+        filesystems = [{{ name = 'work', type = 'gpfs', from = 2025-04-01, default_quota = '1 TB', silent_days = 0 }}]
         providers = [{{ name = 'campus', label = '{mark}', issuer = 'http://127.0.0.1:1', client_id = 'c', client_secret = 'CLIENT-SECRET' }}]
         [centre]
         slug = '{slug}'
@@ -88,6 +89,10 @@ async fn centre(site: &Site, slug: &'static str, mark: &str) -> Site {
         applicant.must(&format!("POST requests/{number}/submit"), json!({})).await;
     }
     admin.must("POST requests/1/reviewers", json!({"reviewer": "reviewer"})).await;
+    let row = |(user, pi): (&str, &str)| json!({"user": user, "pi": pi, "dt": "2025-04-10T12:00:00Z", "logical_usage": 950_000_000_000_i64});
+    crate::storage::send(&mut admin, "work/snapshots", &json!(jobs.map(row)).to_string())
+        .await
+        .assert_says(200, &[]);
     let period = |day: u8| json!({"starts_at": format!("2025-05-{day} 08:00"), "ends_at": format!("2025-05-{day} 09:00")});
     admin
         .must(
@@ -150,6 +155,12 @@ async fn walkers(site: &Site, other: &Site, is_api: bool) -> Vec<Walker> {
             .with_header("bursar-user", "student");
         all.push(walker("reading-admin", site.client_of("admin").await, "admin"));
         all.push(walker("scheduler", site.scheduler("main").await, "student"));
+        let work = filesystems::find(&site.read().await, "work").await.unwrap();
+        all.push(walker(
+            "file-system",
+            site.client(Owner::Filesystem(&work), CredentialKind::Storage).await,
+            "student",
+        ));
         all.push(walker("login-student", login, "student"));
         all.push(walker(
             "operator",
@@ -214,6 +225,7 @@ fn addresses(route: &str, slug: &str, person: &str, tokens: &[String; 2]) -> [St
         "token" if route.contains("unsubscribe") || route.contains("weekly-limit") => ["1-absent"; 3],
         "token" => [tokens[0].as_str(), &tokens[1], "000000000000"],
         "cluster" => ["main"; 3],
+        "filesystem" => ["work"; 3],
         "scheduler_account" => ["hidden", "hidden", "absent"],
         "queue" => ["batch"; 3],
         "currency" => ["USD"; 3],
@@ -397,6 +409,7 @@ async fn the_openapi_document_has_every_call_and_the_keys_of_every_listing() {
             ("key", "free"),
             ("import", "1"),
             ("cluster", "main"),
+            ("filesystem", "work"),
             ("account", "class"),
             ("username", "pi"),
             ("quarter", "2025-Q2"),

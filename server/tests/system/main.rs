@@ -68,6 +68,7 @@ mod sign_in;
 mod simulation;
 mod site;
 mod stats;
+mod storage;
 mod summaries;
 mod tasks;
 mod tenancy;

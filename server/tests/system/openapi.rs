@@ -29,13 +29,14 @@ fn calls_for(path: &str) -> Vec<String> {
         "committees" => &["allocations"],
         _ => &["optics", "climate", "genomes", "folding", "phys410", "physics"],
     };
-    let values: [(&str, &[&str]); 10] = [
+    let values: [(&str, &[&str]); 11] = [
         ("{key}", &["free"]),
         ("{name}", names),
         ("{request}", &["1", "3", "4", "8"]),
         ("{invoice}", &["2"]),
         ("{import}", &["1", "2"]),
         ("{cluster}", &["aurora"]),
+        ("{filesystem}", &["work"]),
         ("{username}", &["olu", "ada"]),
         ("{quarter}", &["2026-Q3"]),
         ("/usage", &["/usage", "/usage?by=user", "/usage?by=month"]),
@@ -93,12 +94,18 @@ async fn every_listing_answers_with_rows_that_fit_its_schema() {
         ("PUT prices", json!({"price": 0.01, "money": "USD"})),
         ("PUT projects/optics/fund-codes", json!({"fund_codes": "A-1", "from": "2026-10-01"})),
         ("PATCH billing", json!({"approve_fund_codes": true})),
+        ("POST filesystems", json!({"filesystem": "work"})),
+        ("PUT filesystems/work/prices", json!({"tb_month": 8, "currency": "USD"})),
+        ("PUT filesystems/work/default-quotas", json!({"quota": "1 TB", "from": "2026-10-01"})),
+        ("PUT projects/optics/quotas", json!({"filesystem": "work", "quota": "2 TB", "from": "2026-10-01"})),
         ("PUT projects/optics/weekly-limit", json!({"percent": 5})),
         ("PUT projects/optics/weekly-limit/answers", json!({"member": "bo", "answer": "keep"})),
         ("PUT accounts/physics/pull-back-rules", json!({"on": "2026-11-25", "used_under": 100, "loses": 1})),
     ] {
         admin.must(call, body).await;
     }
+    let report = "directory,user,used,files,quota\noptics,bo,1 TB,5,1 TB\nlost,bo,1 TB,5,\n";
+    crate::storage::send(&mut admin, "work/snapshots?at=now", report).await.assert_says(200, &[]);
     site.tick().await;
     pi.must("PUT projects/optics/fund-codes", json!({"fund_codes": "B-2", "from": "2026-12-01"})).await;
     let request =

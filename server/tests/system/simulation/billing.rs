@@ -1,5 +1,5 @@
-//! A centre that bills, where projects move, jobs are refunded or come late, and prices and codes are changed after the
-//! fact, while invoices are issued and cancelled and the books are locked.
+//! A centre that bills, where projects move, jobs are refunded, jobs and snapshots come late, and prices, quotas and codes
+//! are changed after the fact, while invoices are issued and cancelled and the books are locked.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use rand::prelude::*;
 use serde_json::{Value, json};
 
 use super::Finding;
-use super::bills::{Auditor, Codes, Job, Project, quarter_of};
+use super::bills::{Auditor, Codes, Job, Project, Tariff, quarter_of};
 use crate::browser::Browser;
 use crate::site::{Site, job, seeds};
 
@@ -34,12 +34,21 @@ async fn invoices_less_credit_notes_equal_what_is_billable() {
 
 #[tokio::test]
 async fn the_auditor_finds_planted_faults_in_billing() {
-    let mut world = World::new(0).await;
-    for _ in 0..70 {
-        world.step().await;
+    let faults = [
+        ("PUT prices", json!({"price": 0.5, "money": "USD", "from": "2024-01-01"})),
+        (
+            "PUT filesystems/work/prices",
+            json!({"billing": "quota", "free_tb": 0, "tb_month": 9, "from": "2024-01-01"}),
+        ),
+    ];
+    for (call, fault) in faults {
+        let mut world = World::new(0).await;
+        for _ in 0..70 {
+            world.step().await;
+        }
+        world.admin.must(call, fault).await;
+        assert!(world.audit().await.is_err_and(|found| found.contains("should be")), "{call}");
     }
-    world.admin.must("PUT prices", json!({"price": 0.5, "money": "USD", "from": "2024-01-01"})).await;
-    assert!(world.audit().await.is_err_and(|found| found.contains("should be")));
 }
 
 struct World {
@@ -65,13 +74,17 @@ impl World {
                 "{{ name = '{name}', pi = 'ada', department = 'north', fund_codes = [{{ code = 'A' }}] }}"
             )
         });
+        let quotas = names.map(|name| format!("{{ key = '{name}', project = '{name}', filesystem = 'work', quota = '2 TB', from = {FOUNDED} }}"));
         let card = if seed % 2 == 1 { 3 } else { 0 };
         site.apply(&format!(
             "departments = [{{ name = 'north' }}, {{ name = 'south' }}]\nprojects = [{}]
             recurring = [{{ key = 'free', amount = 500, every = 'quarter', from = {FOUNDED} }}]
             prices = [{{ price = 0.0137, in = 'USD', from = {FOUNDED} }}]
-            rates = [{{ cluster = 'main', currency = 'USD', core_hour = 0.0{card} }}]",
-            projects.join(", ")
+            rates = [{{ cluster = 'main', currency = 'USD', core_hour = 0.0{card} }}]
+            filesystems = [{{ name = 'work', billing = 'use', free_tb = 1, tb_month = 8, currency = 'USD' }}]
+            storage = [{}]",
+            projects.join(", "),
+            quotas.join(", ")
         ))
         .await;
         let project = |name| Project {
@@ -79,13 +92,23 @@ impl World {
             payers: vec![(FOUNDED, "north")],
             codes: vec![(FOUNDED, CODES[0])],
             jobs: Vec::new(),
+            snapshots: BTreeMap::new(),
+            quotas: BTreeMap::from([(FOUNDED, 2_000)]),
         };
+        let tariffs = BTreeMap::from([(FOUNDED, Tariff { is_by_quota: false, free_gb: 1_000, cents: 800 })]);
         let [free, su_per_core_hour, prices] =
             [50_000, 1, 137].map(|first| BTreeMap::from([(FOUNDED, first)]));
         Self {
             admin: site.agent_of("root").await,
             site,
-            auditor: Auditor { projects: names.map(project).into(), free, su_per_core_hour, prices, card },
+            auditor: Auditor {
+                projects: names.map(project).into(),
+                free,
+                su_per_core_hour,
+                prices,
+                card,
+                tariffs,
+            },
             random: StdRng::seed_from_u64(seed),
             today: FOUNDED,
             issued: BTreeMap::new(),
@@ -118,7 +141,8 @@ impl World {
         let day = (self.today - self.random.random_range(0..=ago).days()).max(FOUNDED);
         let (index, number) = (self.random.random_range(0..3), self.random.random_range(1..400));
         let (name, ended) = (self.auditor.projects[index].name, day.first_of_month() - 1.day());
-        match self.random.random_range(0..100) {
+        match self.random.random_range(0..125) {
+            100.. => self.change_storage(index, day, number).await,
             0..38 => {
                 let jobs = &mut self.auditor.projects[index].jobs;
                 self.site
@@ -175,6 +199,41 @@ impl World {
                     self.attempt(&format!("invoices/{number}/credit-note"), json!({"reason": "Sample"}))
                         .await;
                 }
+            }
+        }
+    }
+
+    async fn change_storage(&mut self, index: usize, day: Date, number: i64) {
+        let (project, gb) = (&mut self.auditor.projects[index], number * 17);
+        match self.random.random_range(0..10) {
+            0..6 => {
+                let hour = self.random.random_range(3..=12);
+                let report = format!("directory,time,used_gb\n{},{day}T{hour:02}:00,{gb}\n", project.name);
+                crate::storage::send(&mut self.admin, "work/snapshots", &report).await.assert_says(200, &[]);
+                let kept = project.snapshots.entry((day, hour)).or_default();
+                *kept = gb.max(*kept);
+            }
+            6..8 => {
+                self.admin
+                    .must(
+                        &format!("PUT projects/{}/quotas", project.name),
+                        json!({"filesystem": "work", "quota": format!("{gb} GB"), "from": day}),
+                    )
+                    .await;
+                project.quotas.insert(day, gb);
+            }
+            _ => {
+                let tariff =
+                    Tariff { is_by_quota: number % 2 == 0, free_gb: number % 3 * 1_000, cents: number };
+                let billing = if tariff.is_by_quota { "quota" } else { "use" };
+                let price = format!("{}.{:02}", number / 100, number % 100);
+                self.admin
+                    .must(
+                        "PUT filesystems/work/prices",
+                        json!({"billing": billing, "free_tb": number % 3, "tb_month": price, "from": day}),
+                    )
+                    .await;
+                self.auditor.tariffs.insert(day, tariff);
             }
         }
     }

@@ -15,7 +15,7 @@ fn at<T: Copy>(dated: &Dated<T>, day: Date) -> T {
 }
 
 /// An entry holds until the next day that has one.
-fn in_table(table: &BTreeMap<Date, i64>, day: Date) -> i64 {
+fn in_table<T: Copy>(table: &BTreeMap<Date, T>, day: Date) -> T {
     *table.range(..=day).next_back().unwrap().1
 }
 
@@ -30,6 +30,10 @@ pub struct Project {
     pub payers: Dated<&'static str>,
     pub codes: Dated<Codes>,
     pub jobs: Vec<Job>,
+    /// The GB that snapshots have shown, by day and hour.
+    pub snapshots: BTreeMap<(Date, i64), i64>,
+    /// The quota in GB.
+    pub quotas: BTreeMap<Date, i64>,
 }
 
 pub struct Auditor {
@@ -40,6 +44,14 @@ pub struct Auditor {
     pub prices: BTreeMap<Date, i64>,
     /// The cents that a rate card in money charges for each core-hour.
     pub card: i64,
+    pub tariffs: BTreeMap<Date, Tariff>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Tariff {
+    pub is_by_quota: bool,
+    pub free_gb: i64,
+    pub cents: i64,
 }
 
 /// What one project is billed for one month.
@@ -85,6 +97,28 @@ impl Auditor {
         bill.cents +=
             by_price.iter().map(|(price, quantity)| (quantity * price + 5_000) / 10_000).sum::<i64>();
         bill.roundings = i64::try_from(by_price.len()).unwrap() + 1;
+        self.add_storage(&mut bill, project, month);
         bill
+    }
+
+    fn add_storage(&self, bill: &mut Bill, project: &Project, month: Date) {
+        let (days, mut by_price) = (i64::from(month.days_in_month()), BTreeMap::new());
+        for day in month.series(1.day()).take_while(|day| *day <= month.last_of_month()) {
+            let (tariff, codes) = (in_table(&self.tariffs, day), at(&project.codes, day));
+            let used = project.snapshots.range(..(day, 24)).next_back().map_or(0, |(_, gb)| *gb);
+            let billable = (if tariff.is_by_quota { in_table(&project.quotas, day) } else { used }
+                - tariff.free_gb)
+                .max(0);
+            *by_price.entry(tariff.cents).or_insert(0) += billable;
+            for (code, percent) in if codes.is_empty() { &[("null", 100)] } else { codes } {
+                *bill.shares.entry((at(&project.payers, day), code)).or_default() +=
+                    (billable * tariff.cents * percent) as f64 / (100_000 * days) as f64;
+            }
+        }
+        bill.cents += by_price
+            .iter()
+            .map(|(cents, gb_days)| (gb_days * cents + 500 * days) / (1_000 * days))
+            .sum::<i64>();
+        bill.roundings += i64::try_from(by_price.len()).unwrap();
     }
 }
