@@ -9,7 +9,7 @@ import { installation } from "../support/bursar.js";
 const SNAPSHOT = new URL("../../server/tests/system/snapshots/system__every_route__pages.snap", import.meta.url);
 // Files and redirects, and what other tests inspect: the pages of mailed links, providers and publishing. The demo is too
 // young for a pull-back to be due.
-const NO_PAGE = /\{(secret|file|token|attachment|\*rest)\}$|healthz|logo$|css$|export$|pdf$|providers|\{name\}\/(publish|pull-back)$|\/$/;
+const NO_PAGE = /\{(secret|file|token|attachment|\*rest)\}$|healthz|logo$|css$|export$|pdf$|commands$|providers|\{name\}\/(publish|pull-back)$|\/$/;
 const below = (path, pages) => pages.split(" ").map((page) => `/demo/${path}${page}`);
 // Each reader begins with their own first screen and these, and goes on to whatever no reader before them reached.
 const READERS = {
@@ -30,8 +30,9 @@ const READERS = {
     ...below("projects/", "climate/funding genomes/funding visitors/remove corpora/pull-backs/1/ask-exemption"),
     ...below("projects/ecology/", "fund-codes/stop monthly-limit/remove price-list"),
     ...below("invoices/", "1/cancel"),
+    ...below("admin/storage/", "scratch/remove work/mark-deleted work/unmark-deleted?directory=optics"),
     ...below("admin/people/ada/", "anonymise disconnect restore"),
-    ...below("projects/optics/", "credit-limit deposit opening-balance remove-cap reopen required-currencies transfer withdraw"),
+    ...below("projects/optics/", "credit-limit deposit opening-balance remove-cap reopen required-currencies storage transfer withdraw"),
   ],
   Operator: [],
 };

@@ -438,3 +438,13 @@ async fn what_has_lapsed_is_not_extended() {
             .contains("ask for a renewal")
     );
 }
+
+#[tokio::test]
+async fn a_committees_address_for_jobs_leads_to_its_overview() {
+    let site = centre().await;
+    let mut chair = site.browser_of("chair").await;
+    for page in ["jobs", "stats"] {
+        let reply = chair.get(&format!("/example/projects/panel/{page}")).await;
+        assert_eq!((reply.status, reply.header("location")), (303, "/example/committees/panel"));
+    }
+}

@@ -45,7 +45,10 @@ impl Content {
     pub(crate) fn framed(self, frame: impl FnOnce(Html) -> Response) -> Response {
         match self {
             Self::File(file) => file,
-            Self::View(status, body) => (status, frame(body)).into_response(),
+            Self::View(status, body) => match frame(body) {
+                page if page.status().is_redirection() => page,
+                page => (status, page).into_response(),
+            },
         }
     }
 }
