@@ -77,3 +77,15 @@ during() {
   kill -INT "$caller"
   report_calls "$1 for $took ms"
 }
+
+# time_pages USERNAME HEADING PAGE…: the 95th percentile of each page's time.
+time_pages() {
+  local page requests=20
+  curl -sf -o /dev/null -c "$scratch/cookies" -X POST "$("$bursar" sign-in-link "$1")"
+  echo "$2:"
+  for page in "${@:3}"; do
+    for _ in $(seq $requests); do
+      curl -sf --compressed -o /dev/null -b "$scratch/cookies" -w '%{time_total}\n' "http://$address/u${page:+/}$page"
+    done | sort -n | awk -v page="$page" -v rank=$((requests * 95 / 100)) 'NR == rank { printf "%5.0f ms  /%s\n", 1000 * $1, page }'
+  done
+}

@@ -3,7 +3,7 @@
 # baseline is the sqlite3 shell adding up the runs by account. With KEEP=FILE the database is made once and kept.
 # shellcheck source=bench/common.sh
 source "$(dirname "$0")/common.sh"
-runs=${2:-10000000} projects=${3:-10000} requests=20 file=${KEEP:-$scratch/bursar.db}
+runs=${2:-10000000} projects=${3:-10000} file=${KEEP:-$scratch/bursar.db}
 export BURSAR_DATABASE_URL="sqlite://$file"
 
 if [ ! -e "$file" ]; then
@@ -13,16 +13,6 @@ fi
 echo "baseline: $(milliseconds sqlite3 "$file" 'SELECT account_id, SUM(charged) FROM runs NOT INDEXED GROUP BY 1') ms"
 start_server
 
-time_pages() {
-  local page
-  curl -sf -o /dev/null -c "$scratch/cookies" -X POST "$("$bursar" sign-in-link "$1")"
-  echo "$2:"
-  for page in "${@:3}"; do
-    for _ in $(seq $requests); do
-      curl -sf --compressed -o /dev/null -b "$scratch/cookies" -w '%{time_total}\n' "http://$address/u${page:+/}$page"
-    done | sort -n | awk -v page="$page" -v rank=$((requests * 95 / 100)) 'NR == rank { printf "%5.0f ms  /%s\n", 1000 * $1, page }'
-  done
-}
 project_pages=("" /quarter /stats /jobs /members /funding /statement /alerts)
 usual=$((projects / 10))
 time_pages u$((5 * usual)) "The PI of a busy project" "" me alerts jobs stats estimate "search?q=p1" "${project_pages[@]/#/projects/p$usual}"
