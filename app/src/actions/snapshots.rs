@@ -27,7 +27,7 @@ pub const OPTIONS: [Field; 3] = [AT, DRY_RUN, REPLACE];
 
 pub fn request(filesystem: &str, form: &Form) -> Result<Request> {
     Ok(Request {
-        filesystem: Some(filesystem.to_owned()),
+        filesystem: filesystem.to_owned(),
         at: form.given(&AT)?,
         replace: form.is_on(&REPLACE),
         dry_run: form.is_on(&DRY_RUN),

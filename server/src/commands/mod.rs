@@ -108,11 +108,15 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
             serve::serve(bank, settings, address.listen, metrics_listen).await
         }
         BankCommand::Apply { dry_run, file } => apply::apply(bank, settings, &file, dry_run).await,
-        BankCommand::Import(request) if request.filesystem.is_some() => {
-            storage::import(bank, &settings.operator(bank).await?, request).await
-        }
+
         BankCommand::Storage(question) => storage::show(&read().await?, question).await,
-        BankCommand::Import(request) => import::import(bank, &settings.operator(bank).await?, request).await,
+        BankCommand::Import(request) => {
+            let caller = settings.operator(bank).await?;
+            match request.filesystem.clone() {
+                Some(filesystem) => storage::import(bank, &caller, filesystem, request).await,
+                None => import::import(bank, &caller, request).await,
+            }
+        }
         BankCommand::Imports { set_aside: Some(number), output } => {
             print_table(&reports::imports::set_aside(&read().await?, &number).await?.table(), output.format)
         }

@@ -15,7 +15,8 @@ use crate::terminal;
 pub async fn import(
     bank: &Bank,
     caller: &Caller,
-    Import { filesystem, at, replace, dry_run, files, .. }: Import,
+    filesystem: String,
+    Import { at, replace, dry_run, files, .. }: Import,
 ) -> Result<()> {
     let mut intake = Request { filesystem, at, replace, dry_run }.begin(&bank.read(caller).await?).await?;
     for path in files.iter().map(|path| files_in(path)).collect::<Result<Vec<_>>>()?.concat() {

@@ -67,7 +67,7 @@ pub async fn load(bank: &Bank, centre: &str) -> Result<()> {
     centre_file::apply(bank, file.concat().as_bytes()).await?.commit().await?;
 
     for (filesystem, report) in [("work", work(now)), ("scratch", scratch(now))] {
-        let mut intake = Request { filesystem: Some(filesystem.into()), ..Request::default() }
+        let mut intake = Request { filesystem: filesystem.into(), ..Request::default() }
             .begin(&bank.read(&caller).await?)
             .await?;
         intake.add(Cursor::new(report)).map_err(Error::internal)?;

@@ -55,18 +55,23 @@ pub(crate) async fn show(path: BillingPath, visit: Visit) -> PageResult {
     if let Some(file) = panels.download(&project.account.name)? {
         return Ok(file);
     }
-    let holdings = reports::storage::of_accounts(&read, vec![project.account.id]).await?;
-    let bills_storage = holdings.iter().any(|(on, _)| on.terms.bills_from(read.now()));
+    let bills_storage = async || {
+        let holdings = reports::storage::of_accounts(&read, vec![project.account.id]).await?;
+        Ok::<_, Error>(holdings.iter().any(|(on, _)| on.terms.bills_from(read.now())))
+    };
     let (headline, hint) = match reports::billing::meter(&read, &project.account).await? {
         Some(meter) => (phrases::month_so_far(&meter), phrases::billing_terms(&meter, read.calendar())),
-        None if bills_storage => (
- "Storage is billed in money.".into(),
- match read.centre().has_prices() {
-  true => "With fund codes, jobs also keep running when the allocations are used up. The codes say which of your accounts each invoice is charged to.",
-  false => "Fund codes say which of your accounts each invoice is charged to.",
- }.into(),
-),
-None if read.centre().has_prices() => (
+        None if bills_storage().await? => {
+            let hint = match read.centre().has_prices() {
+                true => {
+                    "With fund codes, jobs also keep running when the allocations are used up. The codes say \
+                    which of your accounts each invoice is charged to."
+                }
+                false => "Fund codes say which of your accounts each invoice is charged to.",
+            };
+            ("Storage is billed in money.".into(), hint.into())
+        }
+        None if read.centre().has_prices() => (
             "Nothing is billed to fund codes today.".into(),
             "With fund codes, jobs keep running when the allocations are used up. A refilling \
                 allocation is the exception: its jobs wait until it has refilled."

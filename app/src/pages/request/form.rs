@@ -305,11 +305,7 @@ async fn controls(
     let (department, job) = (menus.of(form, &DEPARTMENT).await?, menus.of_all(form, &JOB).await?);
     let open = filesystems::all(read).await?.into_iter().filter(|own| own.terms.takes_requests);
     let filesystems = Vec::from_iter(open.map(|own| (own.name.clone(), own.name)));
-    let is_offered = |(kind, _): &(&str, &str)| match kind.parse() {
-        Ok(Kind::New) => true,
-        Ok(Kind::Storage) => !filesystems.is_empty() && project.is_some_and(|project| project.may_renew),
-        _ => project.is_some_and(|project| project.may_renew),
-    };
+    let is_offered = |(kind, _): &(&str, &str)| !filesystems.is_empty() || kind.parse() != Ok(Kind::Storage);
     let kinds = Vec::from_iter(
         KINDS.into_iter().filter(is_offered).map(|(kind, label)| (kind.to_owned(), label.to_owned())),
     );

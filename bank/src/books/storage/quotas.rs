@@ -1,9 +1,11 @@
 //! Stored quotas, each with the time for which it holds.
 
-use bursar_domain::Period;
 use bursar_domain::storage::{Quota, Size};
+use bursar_domain::{Calendar, Period};
 use bursar_macros::boxed;
+use jiff::civil::Date;
 
+use crate::books::allocations;
 use crate::store::db::Sql;
 use crate::store::entities::quota;
 use crate::{Read, Result};
@@ -13,6 +15,13 @@ pub(crate) struct Version {
     pub row: quota::Model,
     /// Its period ends where the next version of its key begins.
     pub quota: Quota,
+}
+
+impl Version {
+    /// Its first day, and its last as it was entered, if it has one.
+    pub(crate) fn entered_days(&self, calendar: &Calendar) -> (Date, Option<Date>) {
+        allocations::days_of(Period { start: self.row.starts_at, end: self.row.ends_at }, calendar)
+    }
 }
 
 /// Loads quotas in order of key and first day. The condition must keep all the versions of a key, or none.

@@ -1,12 +1,13 @@
 //! What admins have set: a file system's settings, prices and default quotas, and projects' own quotas.
 
+use bursar_domain::Currency;
 use bursar_domain::storage::{Billing, Counted, Size, System};
-use bursar_domain::{Currency, Instant};
 use bursar_macros::use_case;
 use jiff::civil::Date;
 use rust_decimal::Decimal;
 
 use super::first_day;
+use crate::books::allocations;
 use crate::books::storage::quotas::{self as stored, Version};
 use crate::directory::accounts::Account;
 use crate::directory::filesystems::{self, Filesystem};
@@ -142,8 +143,9 @@ pub async fn quotas(read: &Read, main: &Account) -> Result<Report<QuotaRow>> {
         (stored::select(read, sql!("AND account_id = ?", main.id)).await?, filesystems::all(read).await?);
     all.sort_by_key(|own| (own.row.filesystem_id, std::cmp::Reverse(own.row.starts_at)));
     let (mut report, calendar) = (Report::new("The project's own quotas", read.calendar()), read.calendar());
-    let last_day = |end: Instant| (end < Instant::LATEST).then(|| calendar.day_of(end.plus_seconds(-1)));
-    report.rows.extend(all.into_iter().map(|Version { row, quota }| {
+
+    report.rows.extend(all.into_iter().map(|own| {
+        let ((from, through), Version { row, quota }) = (own.entered_days(calendar), own);
         QuotaRow {
             filesystem: filesystems
                 .iter()
@@ -153,9 +155,9 @@ pub async fn quotas(read: &Read, main: &Account) -> Result<Report<QuotaRow>> {
             quota: row.bytes.to_string(),
             files: row.files,
             increase: row.is_increase,
-            from: calendar.day_of(row.starts_at),
-            through: last_day(row.ends_at),
-            last_day: OrLabel(last_day(quota.period.end), "None"),
+            from,
+            through,
+            last_day: OrLabel(allocations::days_of(quota.period, calendar).1, "None"),
             directory: row.directory,
             key: row.name,
         }

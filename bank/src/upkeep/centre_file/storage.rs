@@ -229,12 +229,13 @@ pub(super) async fn export(read: &Read, names: &HashMap<AccountId, String>, file
         }
         tables.extend(by_day.into_values());
     }
-    let quota = |quotas::Version { row, .. }| {
+    let quota = |own: quotas::Version| {
+        let ((from, through), row) = (own.entered_days(calendar), own.row);
         json!({
             "key": row.name, "project": names[&row.account_id],
             "filesystem": all.iter().find(|own| own.id == row.filesystem_id).map(|own| &own.name),
-            "name": row.directory, "quota": row.bytes.to_string(), "files": row.files, "from": calendar.day_of(row.starts_at),
-            "through": (row.ends_at < Instant::LATEST).then(|| calendar.day_of(row.ends_at.plus_seconds(-1))),
+            "name": row.directory, "quota": row.bytes.to_string(), "files": row.files, "from": from,
+            "through": through,
             "increase": row.is_increase.then_some(true),
         })
     };

@@ -24,8 +24,7 @@ const YEAR_2000: i64 = 946_684_800;
 
 #[derive(Default)]
 pub struct Request {
-    /// A file system's token needs to name none.
-    pub filesystem: Option<String>,
+    pub filesystem: String,
     /// The time of rows that have none, or `now`.
     pub at: Option<String>,
     /// These figures replace those that are stored for the same time, even if they are smaller.
@@ -60,22 +59,21 @@ impl Request {
     /// Checks who asks, before any report is read.
     #[use_case]
     pub async fn begin(self, read: &Read) -> Result<Intake> {
-        let named = match (read.who, &self.filesystem) {
-            (Who::Filesystem(id), name) => {
+        let named = match read.who {
+            Who::Filesystem(id) => {
                 let own = filesystems::all(read)
                     .await?
                     .into_iter()
                     .find(|own| own.id == id)
                     .ok_or_else(Error::no_such_page)?;
-                let is_meant = name.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(&own.name));
+                let is_meant = self.filesystem.eq_ignore_ascii_case(&own.name);
                 let refusal = Error::in_field(
                     "filesystem",
                     format!("this token is only for the file system {}", own.name),
                 );
                 if is_meant { Ok(own) } else { Err(refusal) }
             }
-            (_, Some(name)) => filesystems::administer(read, name).await,
-            (_, None) => read.require_admin().and(Err(Error::in_field("filesystem", "name the file system"))),
+            _ => filesystems::administer(read, &self.filesystem).await,
         };
         let (filesystem, centre) = (named?, read.centre.id);
         let at = self

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use bursar_domain::storage::Size;
-use bursar_domain::{Instant, Name, long_day, quoted};
+use bursar_domain::{Name, long_day, quoted};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 
@@ -118,8 +118,8 @@ fn resumed(read: &Read, own: &[Version], wanted: &Quota) -> Option<Result<Quota>
             && own.row.starts_at < calendar.start_of(wanted.from)
             && own.quota.period.contains(calendar.start_of(from))
     };
-    let Version { row, quota } = own.iter().find(interrupted)?;
-    let through = (row.ends_at < Instant::LATEST).then(|| calendar.day_of(row.ends_at.plus_seconds(-1)));
+    let version @ Version { row, quota } = own.iter().find(interrupted)?;
+    let (_, through) = version.entered_days(calendar);
     let directory = row.directory.as_deref().map(str::parse).transpose().map_err(Error::from);
     Some(directory.map(|directory| Quota {
         key: Some(key),
