@@ -37,10 +37,12 @@ test("GPUs are reserved and charged by type", async (t) => {
       ["--gpus h100:1", "h100=1", 3],
       ["--gres gpu:a100:1,gpu:h100:1", "a100=1, h100=1", 4],
     ]) {
-      const id = await submit("man", `-A rich -p gpu ${flags} -t 10`, "sleep 4");
+      const job = site.openEnded();
+      const id = await submit("man", `-A rich -p gpu ${flags} -t 10`, `sleep 2; ${job.script}`);
       assert.equal(Number((await holdOf(id)).amount), 600 * price);
+      await job.end();
       const run = await ended(id);
-      assert.ok(run.elapsed_seconds >= 4);
+      assert.ok(run.elapsed_seconds >= 2);
       assert.deepEqual([run.gpu_types, Number(run.charged)], [types, run.elapsed_seconds * price]);
     }
   });
@@ -59,11 +61,12 @@ test("GPUs are reserved and charged by type", async (t) => {
 
   await t.test("jobs that funds do not cover wait in the queue, and are never turned back", async () => {
     assert.match(await site.root("sacctmgr", "-nP", "list", "assoc", "account=tight", "format=GrpTRESMins"), /gres\/gpu=5\b/);
-    const ids = [];
-    for (let count = 0; count < 2; count++) ids.push(await submit("man", "-A tight -p gpu --gres gpu:h100:1 -t 4", "sleep 8"));
+    const [ids, both] = [[], site.openEnded()];
+    for (let count = 0; count < 2; count++) ids.push(await submit("man", "-A tight -p gpu --gres gpu:h100:1 -t 4", both.script));
     await holdOf(ids[0]);
     // The limit on GPUs stops the job first. Once the agent has seen it wait, Slurm names the limit on billing instead.
     await until(ids[1], /^PENDING (AssocGrp(GRES|Billing)Minutes|JobHeldAdmin)/);
+    await both.end();
     await ended(ids[1]);
     assert.deepEqual([await fieldsOf(ids[1], "RestartCnt"), (await runsOf(ids[1])).length], ["0", 1]);
   });

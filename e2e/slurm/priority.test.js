@@ -109,7 +109,7 @@ test("Slurm follows Bursar's order, rundowns and reservations", async (t) => {
     const job = await submit("man", `-A small -t 5 --reservation bursar-${id}`);
     await call("DELETE", `reservations/${id}`);
     await eventually("its end", async () => !(await reservations()).includes(`bursar-${id} `), 100);
-    assert.equal(await stateOf(job), "PENDING JobHeldUser");
+    await until(job, /PENDING JobHeldUser/);
     await eventually("no holds", async () => (await rows("holds")).length === 0, 100);
   });
 

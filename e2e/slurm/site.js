@@ -83,6 +83,7 @@ export async function slurmSite(t) {
       return out.trim();
     },
     stateOf: (id) => site.root("squeue", "-h", "-t", "all", "-j", id, "-o", "%T %r"),
+    /** A waiting job has no reason until Slurm's next pass, also after the agent has changed it, so reasons are awaited. */
     async until(id, state) {
       const seen = new Set();
       const isReached = async () => {
@@ -93,6 +94,11 @@ export async function slurmSite(t) {
       await eventually(`job ${id} to be ${state}`, isReached, 200).catch((error) => {
         throw new Error(`${error.message}; it was ${[...seen].join(", ")}`);
       });
+    },
+    /** Makes a script that runs until `end` is called, for a job that a test must see running on however slow a machine. */
+    openEnded() {
+      const file = inFolder(`end-${randomUUID()}`);
+      return { script: `until [ -e ${file} ]; do sleep 0.2; done`, end: () => writeFile(file, "") };
     },
     /** Returns some of a job's fields, as squeue's --Format names them, with | between them. */
     fieldsOf: async (id, ...fields) => (await site.root("squeue", "-h", "-t", "all", "-j", id, "-O", fields.map((field) => `${field}:|`).join())).slice(0, -1),

@@ -71,8 +71,12 @@ test("Slurm obeys Bursar", async (t) => {
   });
 
   await t.test("an srun that waits for another job's funds starts when that ends", async () => {
-    await until(await submit("man", "-t 40", "sleep 4"), /RUNNING/);
-    assert.equal((await site.as("man", "srun", "-t", "40", "echo", "ran")).out, "ran\n");
+    const first = site.openEnded();
+    await until(await submit("man", "-t 40", first.script), /RUNNING/);
+    const srun = site.as("man", "srun", "-t", "40", "echo", "ran");
+    await eventually("it to wait", async () => (await site.root("squeue", "-h", "-n", "echo", "-o", "%T")) === "PENDING");
+    await first.end();
+    assert.equal((await srun).out, "ran\n");
   });
 
   await t.test("a capped member waits while a colleague runs", async () => {
@@ -80,7 +84,7 @@ test("Slurm obeys Bursar", async (t) => {
     await until(first, /RUNNING/);
     const second = await submit("man", "-n 1 -t 40");
     await until(await submit("lp", "-n 1 -t 40"), /COMPLETED/);
-    assert.equal(await stateOf(second), "PENDING AssocGrpBillingMinutes");
+    await until(second, /PENDING AssocGrpBillingMinutes/);
     await site.root("scancel", second, first);
   });
 
@@ -114,7 +118,8 @@ test("Slurm obeys Bursar", async (t) => {
 
   await t.test("with Bursar killed in the middle, charges equal sacct's and no hold is left", async () => {
     const optics = (flags, script) => submit("games", `-A optics ${flags}`, script);
-    const [timedOut, cancelled, requeued] = [await optics("-t 1", "sleep 300"), await optics("-t 5", "sleep 300"), await optics("-t 5", "sleep 6")];
+    const rerun = site.openEnded();
+    const [timedOut, cancelled, requeued] = [await optics("-t 1", "sleep 300"), await optics("-t 5", "sleep 300"), await optics("-t 5", rerun.script)];
     await optics("-t 5", "sleep 2; false");
     assert.ok((await site.as("games", "sbatch", "-A", "optics", "-t", "5", "-o", "/dev/null", "-J", FORGERY, "--wrap", "sleep 1")).ok);
     for (const id of [timedOut, cancelled, requeued]) await until(id, /RUNNING/);
@@ -123,6 +128,7 @@ test("Slurm obeys Bursar", async (t) => {
 
     await server.stop("SIGKILL");
     await site.root("scontrol", "requeue", requeued);
+    await rerun.end();
     await site.root("scancel", cancelled);
     await optics("-t 5 --array 1-3", "sleep 2");
     assert.ok((await site.as("games", "srun", "-A", "optics", "-n", "2", "-t", "5", "sleep", "2")).ok);
@@ -185,14 +191,16 @@ test("Slurm obeys Bursar", async (t) => {
   await t.test("someone who leaves is removed once their jobs have ended, or blocked if it is their last account; and warning lifts the limits", async () => {
     await site.apply('projects = [{ name = "tight", members = ["lp"] }]');
     await eventually("lp to join", async () => /tight\|lp/.test(await associations()));
-    const [running, waiting] = [await submit("lp", "-A optics -t 5", "sleep 15"), await submit("lp", "-A optics -t 5 --begin now+1hour")];
+    const last = site.openEnded();
+    const [running, waiting] = [await submit("lp", "-A optics -t 5", last.script), await submit("lp", "-A optics -t 5 --begin now+1hour")];
     await until(running, /RUNNING/);
     for (const user of ["lp", "man"]) await site.call("DELETE", `projects/optics/members/${user}`);
     await eventually("lp to be blocked", async () => (await associations()).includes("optics|lp|billing=0|0"), 100);
     await eventually("the note", async () => /waiting will not help/.test(await site.fieldsOf(waiting, "admin_comment")), 100);
+    await last.end();
     await until(running, /COMPLETED/);
     await eventually("its charge", async () => (await site.call("GET", `jobs?job_id=${running}`))[0].charged > 0, 100);
-    assert.equal(await stateOf(waiting), "PENDING JobHeldAdmin");
+    await until(waiting, /PENDING JobHeldAdmin/);
     await site.root("scancel", waiting);
     await eventually("lp to leave", async () => String((await associations()).match(/.*\|(lp|man)\|.*/g)) === "optics|man|billing=0|0,tight|lp||", 100);
     await site.apply('clusters = [{ name = "main", mode = "warn" }]');
