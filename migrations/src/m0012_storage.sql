@@ -101,4 +101,6 @@ CREATE TABLE locked_storage (
 ALTER TABLE credentials ADD COLUMN filesystem_id BIGINT;
 
 -- The times for which a project was closed before it was reopened, in JSON.
-ALTER TABLE projects ADD COLUMN closures TEXT;
+ALTER TABLE projects ADD COLUMN closures TEXT NOT NULL DEFAULT '[]';
+-- The keys of its earlier names, each with the time at which it ended, in JSON.
+ALTER TABLE projects ADD COLUMN former_names TEXT NOT NULL DEFAULT '[]';

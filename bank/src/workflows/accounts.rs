@@ -1,11 +1,13 @@
 //! Renaming an account. Its old name stays as an alias, so that logs, scripts and links that use it keep working.
 
-use bursar_domain::Name;
+use bursar_domain::{Former, Instant, Name};
 use bursar_macros::{boxed, use_case};
 
 use crate::books::{funding, storage};
 use crate::directory::accounts::{self, Account, UNASSIGNED};
-use crate::store::entities::account;
+use crate::directory::projects;
+use crate::store::db::{from_json, to_json};
+use crate::store::entities::{account, project};
 use crate::{Change, Error, Result, Write};
 
 /// Renames all the accounts of its project: `NAME-hi` follows `NAME`.
@@ -24,12 +26,25 @@ pub async fn rename(write: &Write, account: &Account, name: &Name) -> Result<()>
             set_name(write, each, &name).await?;
             if name.key() != Name::key_of(&each.name) {
                 accounts::insert_alias(write, each.id, &Name::key_of(&each.name)).await?;
+                date_old_name(write, each).await?;
             }
             write.record(Change::event("account", &each.name, format!("renamed to {name}")));
             storage::follow_new_name(write, each, name.as_str()).await?;
         }
     }
     Ok(())
+}
+
+/// Notes that a project's name ends today, because directories follow its names.
+async fn date_old_name(write: &Write, account: &Account) -> Result<()> {
+    if !account.is_main() {
+        return Ok(());
+    }
+    let row = projects::row_of(write, account).await?;
+    let mut names: Former<String> = from_json(&row.former_names)?;
+    let end = names.changes().fold(write.calendar().start_of(write.today()), Instant::max);
+    names.0.push((Name::key_of(&account.name), end));
+    write.save(project::Model { former_names: to_json(&names)?, ..row }).await
 }
 
 #[boxed]

@@ -1,7 +1,4 @@
-//! Which project each directory belongs to, and what each project's quota is.
-//!
-//! A directory belongs to the project whose quota names it. At other times it belongs to the project whose name it has,
-//! or had, or else to the last one whose quota named it.
+//! Some projects' directories and quotas, matched with each other.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -10,35 +7,13 @@ use bursar_domain::storage::{Size, combined};
 use bursar_domain::{AccountId, Calendar, DirectoryId, FilesystemId, Instant, Period};
 use bursar_macros::boxed;
 
+use super::belonging::{Claims, Label, comes_after, keys_of, label_of};
+use super::owners::{Owner, owners};
 use super::quotas::{self, Version};
-use crate::directory::accounts;
 use crate::directory::filesystems::{self, Filesystem};
-use crate::store::db::{Sql, from_json};
+use crate::store::db::Sql;
 use crate::store::entities::storage_directory;
 use crate::{Read, Result};
-
-/// Snapshots that are this close may be of one run of reports.
-const RUN_SECONDS: i64 = 3_600;
-
-/// The main account of a project, or a personal account.
-pub(super) struct Owner {
-    pub name: String,
-    /// These are the keys of its name and of its former names.
-    keys: Vec<String>,
-    is_personal: bool,
-    pub life: Period,
-    /// It was closed for these times, and has been reopened.
-    closures: Vec<Period>,
-}
-
-impl Owner {
-    pub(super) fn is_closed_at(&self, at: Instant) -> bool {
-        at >= self.life.end || self.closures.iter().any(|own| own.contains(at))
-    }
-}
-
-/// The key of the name that a quota gives a directory, or `None` for the project's own name.
-pub(super) type Label = Option<String>;
 
 /// What one project has on one file system.
 #[derive(Default)]
@@ -115,44 +90,12 @@ impl Estate {
     }
 
     fn assign(&mut self, versions: Vec<Version>) {
-        let namesakes: HashMap<&str, AccountId> =
-            self.owners.iter().flat_map(|(id, own)| own.keys.iter().map(|key| (key.as_str(), *id))).collect();
-        let mut claims = HashMap::<(FilesystemId, &str), Vec<Claim>>::new();
-        for Version { row, quota } in &versions {
-            let (Some(owner), label) = (self.owners.get(&row.account_id), label_of(&self.owners, row)) else {
-                continue;
-            };
-            let keys = if label.is_some() { row.directory_key.as_slice() } else { &owner.keys };
-            for key in keys {
-                claims.entry((row.filesystem_id, key)).or_default().push((
-                    quota.period,
-                    row.account_id,
-                    label.clone(),
-                ));
-            }
-        }
         self.directories.sort_by_key(|directory| directory.id);
+        let claims = Claims::new(&self.owners, &self.directories, &versions);
         for (position, directory) in self.directories.iter().enumerate() {
-            let namesake = keys_of(directory).find_map(|key| namesakes.get(key).copied());
-            let claimed =
-                keys_of(directory).filter_map(|key| claims.get(&(directory.filesystem_id, key))).flatten();
-            let mut holders = Vec::from_iter(
-                claimed.clone().map(|(period, account, label)| (period.start, *account, label.clone())),
-            );
-            let is_unclaimed = |at: &Instant| {
-                *at < Instant::LATEST && !claimed.clone().any(|(period, ..)| period.contains(*at))
-            };
-            let unclaimed = claimed
-                .clone()
-                .map(|(period, ..)| period.end)
-                .filter(is_unclaimed)
-                .chain([Instant::EARLIEST]);
-            holders.extend(unclaimed.filter_map(|at| Some((at, namesake?, None))));
-            holders.sort();
-            let ends = Vec::from_iter(holders.iter().skip(1).map(|next| next.0).chain([Instant::LATEST]));
-            for ((start, account, label), end) in holders.into_iter().zip(ends) {
+            for (account, label, period) in claims.holders(directory) {
                 if let Some(allotment) = self.allotments.get_mut(&(account, directory.filesystem_id)) {
-                    allotment.directories.push((label, position, Period { start, end }));
+                    allotment.directories.push((label, position, period));
                 }
             }
         }
@@ -161,7 +104,9 @@ impl Estate {
             if let Some(allotment) =
                 self.allotments.get_mut(&(version.row.account_id, version.row.filesystem_id))
             {
-                allotment.quotas.push((label_of(&self.owners, &version.row), version));
+                allotment
+                    .quotas
+                    .push((label_of(&self.owners[&version.row.account_id], &version.row), version));
             }
         }
     }
@@ -175,8 +120,8 @@ impl Estate {
                 let later = all
                     .iter()
                     .filter(|(own, ..)| own == label)
-                    .map(|(_, other, _)| self.directories[*other].first_at);
-                if let Some(at) = later.filter(|at| *at > old.seen_at.plus_seconds(RUN_SECONDS)).min() {
+                    .map(|(_, other, _)| &self.directories[*other]);
+                if let Some(at) = later.filter(|new| comes_after(new, old)).map(|new| new.first_at).min() {
                     period.end = period.end.min(self.calendar.start_of_day_at(at)).max(period.start);
                     self.renamed.insert(old.id);
                 }
@@ -263,35 +208,3 @@ impl Occupant<'_> {
         combined(self.current(at).map(|(_, own)| own.quota), self.default_at(at))
     }
 }
-
-fn keys_of(directory: &storage_directory::Model) -> impl Iterator<Item = &str> + Clone {
-    [directory.name_key.as_str()].into_iter().chain(directory.alias_key.as_deref())
-}
-
-fn label_of(owners: &HashMap<AccountId, Owner>, quota: &crate::store::entities::quota::Model) -> Label {
-    quota
-        .directory_key
-        .clone()
-        .filter(|key| owners.get(&quota.account_id).is_none_or(|own| !own.keys.contains(key)))
-}
-
-async fn owners(read: &Read, scope: &Scope) -> Result<HashMap<AccountId, Owner>> {
-    type Row = (AccountId, String, String, bool, bool, Option<Instant>, Option<Instant>, Option<String>);
-    let query = "SELECT a.id, a.name, a.name_key, a.is_closed, p.is_personal, p.created_at, p.closed_at, p.closures FROM accounts a
-        JOIN projects p ON p.centre_id = a.centre_id AND p.id = a.project_id WHERE a.centre_id = ? AND NOT a.is_high_priority";
-    let rows: Vec<Row> = sql!(query, read.centre.id).within(scope, "a.id").values(read.db()).await?;
-    let mut aliases = accounts::aliases(read, scope).await?;
-    let owner = |(id, name, key, is_closed, is_personal, created_at, closed_at, closures): Row| {
-        let keys = [key].into_iter().chain(aliases.remove(&id).unwrap_or_default()).collect();
-        let end = if is_closed { closed_at.unwrap_or(Instant::EARLIEST) } else { Instant::LATEST };
-        let (life, closures) = (
-            Period { start: created_at.unwrap_or(Instant::EARLIEST), end },
-            closures.as_deref().map(from_json).transpose()?,
-        );
-        Ok((id, Owner { name, keys, is_personal, life, closures: closures.unwrap_or_default() }))
-    };
-    rows.into_iter().map(owner).collect()
-}
-
-/// For this time, a quota of this project names a directory.
-type Claim = (Period, AccountId, Label);

@@ -8,7 +8,8 @@ use bursar_domain::{AccountId, DirectoryId, FilesystemId, Instant, Name, Period,
 use bursar_macros::boxed;
 use serde::{Deserialize, Serialize};
 
-use super::estate::{Estate, Label, Occupant};
+use super::belonging::Label;
+use super::estate::{Estate, Occupant};
 use super::readings::{self, Series};
 use crate::store::db::from_json;
 use crate::store::entities::storage_directory;

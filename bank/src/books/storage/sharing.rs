@@ -6,9 +6,10 @@ use bursar_domain::access::Scope;
 use bursar_domain::{AccountId, Name, Period, long_day, quoted};
 use bursar_macros::boxed;
 
+use super::belonging::keys_of;
+use super::estate::Estate;
 use super::quotas::{self, Version};
 use crate::directory::accounts::{self, Account};
-use crate::store::entities::storage_directory::{Column, Entity};
 use crate::{Change, Error, Read, Result, Write};
 
 /// Refuses if two projects have a quota for one directory on the same day, as its use would then be billed to only one.
@@ -57,16 +58,20 @@ pub(crate) async fn refuse_shared_directories(read: &Read) -> Result<()> {
     Ok(())
 }
 
-/// Checks a name that a project has just been given, and records that a directory of that name is now the project's.
+/// Checks a name that a project has just been given, and records from when a directory of that name is the project's.
 #[boxed]
 pub(crate) async fn follow_new_name(write: &Write, project: &Account, name: &str) -> Result<()> {
-    if project.is_main()
-        && write.select::<Entity>().where_eq(Column::NameKey, Name::key_of(name)).exists().await?
-    {
-        let detail = format!(
-            "the directory {name} counts as this project's, with its past use and the charges for that"
-        );
-        write.record(Change::event("account", &project.name, detail));
+    let (estate, key) =
+        (Estate::load(write, &Scope::Accounts([project.id].into())).await?, Name::key_of(name));
+    for occupant in estate.occupants() {
+        let directories = occupant.allotment.directories.iter();
+        let held = directories.map(|(_, position, period)| (&estate.directories[*position], period.start));
+        let named = held.filter(|(own, _)| keys_of(own).any(|own| own == key));
+        if let Some(at) = named.map(|(own, start)| own.first_at.max(start)).min() {
+            let (on, day) = (&occupant.filesystem.name, long_day(write.calendar().day_of(at)));
+            let detail = format!("the directory {name} on {on} counts as this project's from {day}");
+            write.record(Change::event("account", &project.name, detail));
+        }
     }
     refuse_shared_directories(write).await.map_err(|error| Error::Conflict(error.to_string()))
 }

@@ -21,7 +21,9 @@ pub struct Model {
     pub closed_at: Option<Instant>,
     pub brake_percent: Option<i64>,
     /// The times for which it was closed before it was reopened, in JSON. No storage is billed for them.
-    pub closures: Option<String>,
+    pub closures: String,
+    /// The keys of its earlier names, each with the time at which it ended, in JSON.
+    pub former_names: String,
 }
 
 complete_entity!(in centre);

@@ -26,7 +26,11 @@ pub(super) async fn anonymise_personal(
         workflows::accounts::set_name(write, account, &format!("{pseudonym}-{number}{suffix}").parse()?)
             .await?;
         let project = write.update::<project::Entity>().where_eq(project::Column::Id, account.project_id);
-        project.set(project::Column::Title, None::<String>).run().await?;
+        project
+            .set(project::Column::Title, None::<String>)
+            .set(project::Column::FormerNames, "[]")
+            .run()
+            .await?;
     }
     let ids = own.iter().map(|account| account.id);
     write.delete::<account_alias::Entity>().where_in(account_alias::Column::AccountId, ids).run().await?;

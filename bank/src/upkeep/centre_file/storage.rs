@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bursar_domain::storage::{Billing, Bytes, Counted, Size, System, Terms};
-use bursar_domain::{AccountId, Currency, Instant, Name, Title};
+use bursar_domain::{AccountId, Calendar, Currency, Instant, Name, Period, Title};
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use super::Applier;
 use super::source::Source;
 use super::syntax::File;
 use super::values::{Day, Text, Within, given};
-use crate::books::storage::quotas;
+use crate::books::storage::{Owner, quotas};
 use crate::directory::filesystems;
 use crate::workflows::storage;
 use crate::{Error, Read, Result};
@@ -52,6 +52,21 @@ pub(super) struct Quota {
     through: Option<Day>,
     #[serde(default)]
     increase: bool,
+}
+
+/// A time for which a project was closed before it was reopened.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Closure {
+    pub from: Day,
+    pub through: Day,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FormerName {
+    pub name: Text<Name>,
+    pub through: Day,
 }
 
 /// Two declarations for one day would undo each other at every apply.
@@ -242,4 +257,13 @@ pub(super) async fn export(read: &Read, names: &HashMap<AccountId, String>, file
     (file["filesystems"], file["storage"]) =
         (tables.into(), quotas::select(read, sql!("")).await?.into_iter().map(quota).collect());
     Ok(())
+}
+
+/// Adds those parts of a project's past that only its storage depends on.
+pub(super) fn export_past(owner: &Owner, calendar: &Calendar, project: &mut Value) {
+    let closure =
+        |own: &Period| json!({"from": calendar.day_of(own.start), "through": calendar.last_day(*own)});
+    let name = |(name, end): &(String, Instant)| json!({"name": name, "through": calendar.day_of(end.plus_seconds(-1))});
+    project["was_closed"] = owner.closures.iter().map(closure).collect();
+    project["former_names"] = owner.former_names.0.iter().map(name).collect();
 }

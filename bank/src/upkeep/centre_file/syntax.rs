@@ -312,6 +312,8 @@ pub(super) struct Project {
     pub recurring: Vec<billing::OwnAmount>,
     created: Option<Day>,
     closed_on: Option<Day>,
+    was_closed: Option<Vec<storage::Closure>>,
+    former_names: Option<Vec<storage::FormerName>>,
 }
 
 /// An earlier department, parent, price list or GPU type. With no name, there was none.
@@ -337,7 +339,19 @@ impl Project {
         let [created, closed_on] = [&self.created, &self.closed_on].map(|day| day.as_ref().map(|day| day.0));
         projects::Declaration {
             moved_on: None,
-            history: projects::History { created, closed_on, former_departments },
+            history: projects::History {
+                created,
+                closed_on,
+                former_departments,
+                was_closed: self
+                    .was_closed
+                    .as_ref()
+                    .map(|all| all.iter().map(|own| (own.from.0, own.through.0)).collect()),
+                former_names: self
+                    .former_names
+                    .as_ref()
+                    .map(|all| all.iter().map(|own| (own.name.0.clone(), own.through.0)).collect()),
+            },
             name: self.name.0.clone(),
             title: given(&self.title).map(Some),
             is_personal: self.personal,

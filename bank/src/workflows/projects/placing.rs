@@ -1,7 +1,7 @@
 //! When a project began, closed and moved, and a department's say in whether a project joins it.
 
 use bursar_domain::access::{Permission, Target};
-use bursar_domain::{DepartmentId, Former, Instant, Name, Period};
+use bursar_domain::{Calendar, DepartmentId, Former, Instant, Name, Period};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 
@@ -19,7 +19,40 @@ use crate::{Change, Error, Read, Result, Write};
 pub struct History {
     pub created: Option<Date>,
     pub closed_on: Option<Date>,
+    /// The first and last days of each time for which it was closed before it was reopened.
+    pub was_closed: Option<Vec<(Date, Date)>>,
+    /// Its earlier names, each with its last day.
+    pub former_names: Option<Vec<(Name, Date)>>,
     pub former_departments: Option<Former<Option<DepartmentId>>>,
+}
+
+impl History {
+    /// Stores the times for which the project was closed, and its earlier names, where they are given.
+    fn restore(&self, calendar: &Calendar, row: &mut project::Model, change: &mut Change) -> Result<()> {
+        if let Some(given) = &self.was_closed {
+            if given.iter().any(|(from, through)| from > through) {
+                return Err(Error::in_field("was_closed", "a last day is before its first day"));
+            }
+            let closures = Vec::from_iter(given.iter().map(|(from, through)| calendar.days(*from, *through)));
+            change.set(&mut row.closures, Some(to_json(&closures)?), |_| {
+                "the days on which it was closed".into()
+            });
+        }
+        if let Some(given) = &self.former_names {
+            if !given.is_sorted_by_key(|(_, through)| through) {
+                return Err(Error::in_field(
+                    "former_names",
+                    "list them in order of their last days, the earliest first",
+                ));
+            }
+            let names =
+                Former(given.iter().map(|(name, day)| (name.key(), calendar.days(*day, *day).end)).collect());
+            change.set(&mut row.former_names, Some(to_json(&names)?), |_| {
+                "the days of its former names".into()
+            });
+        }
+        Ok(())
+    }
 }
 
 /// Dates a change to a project's department or state. `stored` is its main account, unless it is new.
@@ -33,10 +66,13 @@ pub(super) async fn date(
 ) -> Result<()> {
     let (calendar, history) = (read.calendar(), &wanted.history);
     let today = calendar.start_of(read.today());
-    if let Some(start) = row.closed_at.filter(|start| !is_closed && *start < today) {
-        let mut closures: Vec<Period> = from_json(row.closures.as_deref().unwrap_or("[]"))?;
+    // A day counts as closed only if the project was closed for the whole of it.
+    let last_open_day = row.closed_at.map(|at| calendar.day_of(at.plus_seconds(-1)));
+    let first_closed_day = last_open_day.map(|day| calendar.days(day, day).end);
+    if let Some(start) = first_closed_day.filter(|start| !is_closed && *start < today) {
+        let mut closures: Vec<Period> = from_json(&row.closures)?;
         closures.push(Period { start, end: today });
-        row.closures = Some(to_json(&closures)?);
+        row.closures = to_json(&closures)?;
     }
     row.closed_at = match stored.is_some_and(|stored| stored.is_closed) && is_closed {
         true => row.closed_at,
@@ -53,6 +89,7 @@ pub(super) async fn date(
         change.note(format!("closed on {day}"));
         row.closed_at = Some(calendar.days(day, day).last_second());
     }
+    history.restore(calendar, row, change)?;
     let (before, mut current): (Former<Option<DepartmentId>>, _) =
         (from_json(&row.former_departments)?, stored.and_then(|stored| stored.department_id));
     let mut former = before.clone();

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use bursar_domain::access::Scope;
 use bursar_domain::storage::Reading;
 use bursar_domain::{AccountId, Instant, Name};
 use bursar_joblog::quotas::Entry;
@@ -9,13 +10,12 @@ use bursar_macros::boxed;
 
 use super::intake::{Incoming, Intake};
 use crate::books::storage::quotas::{self, Version};
+use crate::books::storage::{Owner, owners};
 use crate::store::db::Sql;
 use crate::{Read, Result};
 
 struct Project {
-    name: String,
-    created_at: Option<Instant>,
-    closed_at: Option<Instant>,
+    owner: Owner,
     quotas: Vec<Version>,
 }
 
@@ -30,14 +30,14 @@ impl Project {
 
 /// Names the directory of the PI's only project at that time, or of the only one with a quota here.
 fn directory_at(projects: &[Project], at: Instant) -> Option<&str> {
-    let open = || projects.iter().filter(|own| own.closed_at.is_none_or(|end| at < end));
+    let open = || projects.iter().filter(|own| !own.owner.is_closed_at(at));
     let with_quota = Vec::from_iter(open().filter(|own| own.quota_at(at).is_some()));
-    let existing = Vec::from_iter(open().filter(|own| own.created_at <= Some(at)));
+    let existing = Vec::from_iter(open().filter(|own| own.owner.life.start <= at));
     let only = [with_quota, existing, open().collect()]
         .into_iter()
         .find(|own| !own.is_empty())
         .filter(|own| own.len() == 1)?[0];
-    Some(only.quota_at(at).and_then(|own| own.row.directory.as_deref()).unwrap_or(&only.name))
+    Some(only.quota_at(at).and_then(|own| own.row.directory.as_deref()).unwrap_or(&only.owner.name))
 }
 
 impl Intake {
@@ -80,24 +80,23 @@ impl Intake {
 
     async fn projects_of(&self, read: &Read, usernames: &[String]) -> Result<HashMap<String, Vec<Project>>> {
         let query = sql!(
-            "SELECT u.name_key, a.id, a.name, a.is_closed, p.created_at, p.closed_at
+            "SELECT u.name_key, a.id
              FROM people u JOIN members m ON m.centre_id = u.centre_id AND m.person_id = COALESCE(u.merged_into_id, u.id)
              JOIN projects p ON p.centre_id = m.centre_id AND p.id = m.project_id
              JOIN accounts a ON a.centre_id = p.centre_id AND a.project_id = p.id
              WHERE u.centre_id = ? AND u.name_key IN ? AND m.role = 'pi' AND NOT (p.is_personal OR a.is_high_priority)",
             read.centre.id, Sql::texts(usernames.iter().map(|name| Name::key_of(name)))
         );
-        type Row = (String, AccountId, String, bool, Option<Instant>, Option<Instant>);
+        let rows: Vec<(String, AccountId)> = query.values(read.db()).await?;
+        let owners = owners(read, &Scope::Accounts(rows.iter().map(|(_, id)| *id).collect())).await?;
         let (mut quotas, mut led) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for own in quotas::select(read, sql!("AND filesystem_id = ?", self.filesystem.id)).await? {
             quotas.entry(own.row.account_id).or_default().push(own);
         }
-        for (pi, account, name, is_closed, created_at, closed_at) in query.values::<Row>(read.db()).await? {
-            let (closed_at, quotas) = (
-                is_closed.then(|| closed_at.unwrap_or(Instant::EARLIEST)),
-                quotas.get(&account).cloned().unwrap_or_default(),
-            );
-            led.entry(pi).or_default().push(Project { name, created_at, closed_at, quotas });
+        for (pi, account) in rows {
+            let (owner, quotas) =
+                (owners[&account].clone(), quotas.get(&account).cloned().unwrap_or_default());
+            led.entry(pi).or_default().push(Project { owner, quotas });
         }
         Ok(led)
     }

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod bills;
+mod names;
 mod quotas;
 mod snapshots;
 
