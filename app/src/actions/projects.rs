@@ -9,7 +9,7 @@ use bursar_bank::upkeep::{fold, removal};
 use bursar_bank::workflows::bulk::SheetChangeRow;
 use bursar_bank::workflows::projects::{self, AdoptedProjectRow, Declaration};
 use bursar_bank::workflows::{accounts, bulk};
-use bursar_bank::{Error, Result};
+use bursar_bank::{Error, Result, reports};
 use bursar_domain::access::Role;
 use bursar_domain::{Name, Share};
 
@@ -148,7 +148,7 @@ pub(crate) static CLOSE: Action = Action {
     endpoint: (Verb::Post, "/projects/{name}/close"),
     page: "/projects/{name}/close",
     subject: subject!(listings::PROJECTS, ProjectRow),
-    run: run!(|context| set_closed(context, true)),
+    run: run!(close),
     ..DEFAULTS
 };
 
@@ -160,13 +160,23 @@ pub(crate) static REOPEN: Action = Action {
     endpoint: (Verb::Post, "/projects/{name}/reopen"),
     page: "/projects/{name}/reopen",
     subject: subject!(listings::PROJECTS, ProjectRow),
-    run: run!(|context| set_closed(context, false)),
+    run: run!(async |context| set_closed(&context, false).await),
     ..DEFAULTS
 };
 
-async fn set_closed(context: ActionContext<'_>, is_closed: bool) -> Result<()> {
+async fn close(context: ActionContext<'_>) -> Result<Outcome> {
+    let account = context.account().await?;
+    let holdings = reports::storage::of_accounts(context.write, vec![account.id]).await?;
+    let notice = holdings.iter().any(|(_, own)| !own.is_closed).then(|| {
+        let name = &account.name;
+        format!("The project {name} is closed to new jobs. Its storage quotas and charges end today, and its data stays.")
+    });
+    set_closed(&context, true).await.map(|()| Outcome { notice, ..Outcome::default() })
+}
+
+async fn set_closed(context: &ActionContext<'_>, is_closed: bool) -> Result<()> {
     update(
-        &context,
+        context,
         Declaration { is_closed: Some(is_closed), ..Declaration::of(context.form.needed(&NAME)?) },
     )
     .await

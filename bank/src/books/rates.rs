@@ -40,3 +40,9 @@ pub(crate) async fn cards(read: &Read) -> Result<Vec<(String, Card)>> {
 pub async fn cards_in_force(read: &Read, cluster: &Cluster) -> Result<Vec<Card>> {
     Ok(tariff(read, cluster.id).await?.cards_at(read.now).cloned().collect())
 }
+
+/// Whether any cluster's rate card charges jobs in money.
+#[use_case]
+pub async fn any_is_in_money(read: &Read) -> Result<bool> {
+    Ok(cards(read).await?.iter().any(|(_, card)| crate::tables::sheet::is_money(&card.currency)))
+}

@@ -1,5 +1,6 @@
 //! A project's fund codes, its monthly limit, and what it is billed.
 
+use bursar_bank::books::rates;
 use bursar_bank::reports::billing::{ChargeRow, FundCodeRow, InvoiceLineRow, ProjectBillingRow};
 use bursar_bank::{Error, keys, reports};
 
@@ -69,7 +70,11 @@ pub(crate) async fn show(path: BillingPath, visit: Visit) -> PageResult {
                 }
                 false => "Fund codes say which of your accounts each invoice is charged to.",
             };
-            ("Storage is billed in money.".into(), hint.into())
+            let headline = match rates::any_is_in_money(&read).await? {
+                true => "Jobs are billed by the cluster's rate card, and storage by its file system's price.",
+                false => "Storage is billed in money.",
+            };
+            (headline.into(), hint.into())
         }
         None if read.centre().has_prices() => (
             "Nothing is billed to fund codes today.".into(),
@@ -78,7 +83,10 @@ pub(crate) async fn show(path: BillingPath, visit: Visit) -> PageResult {
                 .into(),
         ),
         None => (
-            "Jobs are billed by the cluster's rate card.".into(),
+            match rates::any_is_in_money(&read).await? {
+                true => "Jobs are billed by the cluster's rate card.".into(),
+                false => "Nothing is billed today.".into(),
+            },
             "Fund codes say which of your accounts each invoice is charged to.".into(),
         ),
     };

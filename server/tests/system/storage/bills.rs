@@ -103,3 +103,17 @@ async fn a_project_pays_nothing_for_the_time_before_it_began_or_while_it_was_clo
     }
     assert_eq!(bills, ["", "new null work 12.0", "", "new null work 8.0"]);
 }
+
+#[tokio::test]
+async fn the_billing_page_says_what_is_billed_and_closing_says_that_it_ends() {
+    let site = crate::requests::centre().await;
+    site.apply(super::WORK).await;
+    let mut admin = site.browser_of("root").await;
+    admin.get("/example/projects/optics/billing").await.assert_reads(&["Storage is billed in money."]);
+    admin.get("/example/projects/secret/billing").await.assert_reads(&["Nothing is billed today."]);
+    site.apply("rates = [{ cluster = 'main', currency = 'USD', core_hour = 0.01 }]").await;
+    admin.get("/example/projects/optics/billing").await.assert_reads(&["rate card, and storage by"]);
+
+    admin.submit("/example/projects/optics/close", &[]).await;
+    admin.get("/example/projects/optics").await.assert_reads(&["Its storage quotas and charges end today"]);
+}
