@@ -98,6 +98,28 @@ fn a_table_may_have_its_unit_in_its_header_and_its_time_in_any_usual_way() {
 }
 
 #[test]
+fn a_workbook_gives_the_same_as_its_table_in_text() {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet =
+        workbook.add_worksheet().write_row(0, 0, ["Directory", "Used (GB)", "Files", "Quota"]).unwrap();
+    sheet
+        .write(1, 0, "optics")
+        .unwrap()
+        .write_row(1, 1, [1500.5, 10.0])
+        .unwrap()
+        .write(1, 3, "2 TiB")
+        .unwrap();
+    sheet.write_row(2, 0, ["old", "2 TB"]).unwrap();
+    assert_eq!(read(workbook.save_to_buffer().unwrap()).unwrap(), read(TABLE).unwrap());
+}
+
+#[test]
+fn a_report_that_is_over_the_limit_is_refused() {
+    let report = "optics,1 TB\n".repeat(usize::try_from(quotas::MAX_BYTES).unwrap() / 12 + 1);
+    assert!(read(format!("directory,used\n{report}")).unwrap_err().contains("over the limit of 256 MiB"));
+}
+
+#[test]
 fn a_table_sums_its_users_and_takes_use_before_size() {
     let table = "directory,user,size_kb,used_kb\noptics,ada,100,2\noptics,bo,100,3\noptics,bo,100,3\n";
     assert_eq!(read(table).unwrap(), ["optics 5000 None None None [bo=3000, ada=2000]"]);

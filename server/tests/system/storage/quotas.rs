@@ -117,6 +117,20 @@ async fn a_pi_asks_for_more_and_the_award_adds_to_the_quota_for_its_days() {
 }
 
 #[tokio::test]
+async fn an_officer_awards_storage_to_a_project_of_their_department() {
+    let (site, _) = centre().await;
+    let asked = json!({"project": "optics", "to": "physics", "kind": "storage", "space": "5 TB", "through": "2025-05-31"});
+    let number = requests::submit(&site, "ada", asked).await;
+    let mut officer = site.agent_of("wen").await;
+    officer.must(&format!("PUT requests/{number}/decision"), json!({"outcome": "award", "amount": 4})).await;
+    officer.must(&format!("POST requests/{number}/publish"), json!({})).await;
+    let mut pi = site.client_of("ada").await;
+    assert_eq!(held(&mut pi, "").await, ["optics null 14000"]);
+    assert_eq!(held(&mut pi, "at=2025-06-01").await, ["optics null 10000"]);
+    site.assert_verifies().await;
+}
+
+#[tokio::test]
 async fn an_export_recreates_the_storage_and_changes_nothing_where_it_came_from() {
     let (site, mut admin) = centre().await;
     admin
