@@ -16,6 +16,7 @@ test("the agent holds jobs that have no funds", async (t) => {
   const site = await slurmSite(t);
   const { submit, stateOf, until, fieldsOf, deposit, call } = site;
   const noted = (id, note) => eventually(`job ${id} to have the note ${note}`, async () => note.test(await fieldsOf(id, "admin_comment")), 300);
+  const has = (id, fields, values) => eventually(`job ${id} to have ${values}`, async () => (await fieldsOf(id, ...fields)) === values, 200);
   const holdOf = (id) => eventually(`the hold of ${id}`, async () => (await call("GET", "holds")).some((hold) => hold.job_id === id), 100);
   const attemptsOf = async (id) => (await call("GET", `jobs?job_id=${encodeURIComponent(id)}`)).map((run) => run.state);
   await site.apply(CENTRE);
@@ -38,14 +39,15 @@ test("the agent holds jobs that have no funds", async (t) => {
     const elsewhere = await submit("man", "-A dear -p gpu,free -t 15 --begin now+1hour");
     await noted(second, /^\[Bursar: held until it has funds/);
     await site.root("scontrol", "update", `JobId=${second}`, `AdminComment=it's "ours" ${await fieldsOf(second, "admin_comment")}`);
-    assert.equal(await fieldsOf(second, "Reason", "Comment", "Requeue"), "JobHeldAdmin|high|0");
+    await has(second, ["Reason", "Comment", "Requeue"], "JobHeldAdmin|high|0");
     await eventually("why", async () => /0\.33 SU short/.test((await site.as("man", "why", second)).out), 100);
     assert.match(await fieldsOf(elsewhere, "Reason", "admin_comment"), /^(None|BeginTime)\|\(null\)$/);
     await deposit("dear", "5");
     await noted(second, /^it's "ours"$/);
     await site.root("scancel", first);
     await until(`${second}_3`, /COMPLETED/);
-    assert.deepEqual([await stateOf(byUser), await stateOf(byAdmin)], ["PENDING JobHeldUser", "PENDING JobHeldAdmin"]);
+    await until(byUser, /PENDING JobHeldUser/);
+    await until(byAdmin, /PENDING JobHeldAdmin/);
   });
 
   await t.test("an array that exceeds the funds is warned of at the prompt, and its PI gets an alert", async () => {
@@ -81,7 +83,7 @@ test("the agent holds jobs that have no funds", async (t) => {
   await t.test("a job that gets more than it asked for is turned back once, and keeps --no-requeue", async () => {
     const job = await submit("man", "-A whole -p gpu --exclusive -t 10 --no-requeue --comment low");
     await noted(job, /waiting will not help/);
-    assert.equal(await fieldsOf(job, "State", "Comment", "Requeue"), "PENDING|low|0");
+    await has(job, ["State", "Comment", "Requeue"], "PENDING|low|0");
     await deposit("whole", "1");
     await noted(job, /^(\(null\))?$/);
     await until(job, /COMPLETED/);

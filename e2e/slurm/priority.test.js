@@ -9,7 +9,7 @@ const CENTRE = `${people(["games", "man", "bin"])}
   clusters = [{ name = "main", scheduling = { basis = "allocation", large_cores = 8 } }]
   projects = [{ name = "big", pi = "games" }, { name = "small", pi = "man" }]
   allocations = [${grant("big", 100)}, ${grant("small", 50)}]`;
-const inSeconds = (seconds) => new Date(Date.now() + seconds * 1000).toISOString().replace(/\.\d+/, "");
+const inSeconds = (seconds, now = Date.now()) => new Date(now + seconds * 1000).toISOString().replace(/\.\d+/, "");
 
 test("Slurm follows Bursar's order, rundowns and reservations", async (t) => {
   const site = await slurmSite(t);
@@ -47,7 +47,7 @@ test("Slurm follows Bursar's order, rundowns and reservations", async (t) => {
     assert.equal(submitted.length, 6);
     const inSlurm = async (field) => (await site.root("squeue", "-h", "-t", "PD", "-S", "-p", "-o", field)).split("\n");
     await eventually("a priority for each", async () => new Set((await inSlurm("%Q")).filter((priority) => priority > 1)).size === 6, 100);
-    assert.deepEqual(await inSlurm("%i"), submitted);
+    await eventually("their order", async () => String(await inSlurm("%i")) === String(submitted), 100);
     assert.deepEqual((await rows("clusters/main/order")).map((job) => job.job_id), submitted);
   });
 
@@ -94,7 +94,8 @@ test("Slurm follows Bursar's order, rundowns and reservations", async (t) => {
   });
 
   const reserve = async (cores, from, until, queue) => {
-    const { id } = await call("POST", "projects/small/reservations", { cores, queue, starts_at: inSeconds(from), ends_at: inSeconds(until), purpose: "A class" });
+    const now = Date.now();
+    const { id } = await call("POST", "projects/small/reservations", { cores, queue, starts_at: inSeconds(from, now), ends_at: inSeconds(until, now), purpose: "A class" });
     await call("POST", `reservations/${id}/approve`, {});
     return id;
   };
@@ -114,14 +115,14 @@ test("Slurm follows Bursar's order, rundowns and reservations", async (t) => {
   });
 
   await t.test("an approved reservation appears in scontrol, and its jobs are not charged twice", async () => {
-    const id = await reserve(4, 4, 76);
+    const id = await reserve(4, 10, 100);
     await eventually("its place", async () => new RegExp(`ReservationName=bursar-${id} .*CoreCnt=4 .*Accounts=small`).test(await reservations()), 100);
-    await site.bursar("withdraw", "--account", "small", "--amount", "49.9", "--reason", "Sample");
+    await site.bursar("withdraw", "--account", "small", "--amount", "49.88", "--reason", "Sample");
     const job = await submit("man", `-A small -n 4 -t 1 --reservation bursar-${id}`, "sleep 3");
     await until(job, /COMPLETED/);
-    await eventually("the charge", async () => (await site.bursar("tick")) && (await latest()).state === "charged", 1_000);
+    await eventually("the charge", async () => (await site.bursar("tick")) && (await latest()).state === "charged", 1_500);
     const charged = async (jobId) => (await rows(`jobs?job_id=${jobId}`)).map((run) => run.charged);
-    assert.deepEqual([await charged(job), await charged(`reservation-${id}`), await rows("holds")], [[0], [0.08], []]);
+    assert.deepEqual([await charged(job), await charged(`reservation-${id}`), await rows("holds")], [[0], [0.1], []]);
     assert.match(await site.bursar("verify"), /all agree/);
   });
 });

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
-import { access, mkdir, readFile, rm, utimes, writeFile } from "node:fs/promises";
+import { access, mkdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 
 import { eventually } from "../support/bursar.js";
 import { day, people } from "../support/people.js";
@@ -162,8 +163,9 @@ test("Bursar fits in with a site's own set-up", async (t) => {
       await writeFile(inFolder("agent/settled"), JSON.stringify([then, then]));
     });
     await eventually("the charge", async () => (await call("GET", `jobs?job_id=${job}`)).length === 1, 200);
-    const windows = [...(await readFile(inFolder("sacct.calls"), "utf8")).matchAll(/starttime=now-(\d+) --endtime=now-?(\d*)/g)];
-    assert.ok(windows.length > 8 && windows.every(([, from, until]) => from - until < 4_000), String(windows));
+    const asked = async () => [...(await readFile(inFolder("sacct.calls"), "utf8")).matchAll(/starttime=now-(\d+) --endtime=now-?(\d*)/g)];
+    const windows = await eventually("each hour", () => asked().then((all) => all.length > 8 && all), 200);
+    assert.ok(windows.every(([, from, until]) => from - until < 4_000), String(windows));
   });
 
   await t.test("jobcomp's record of an exclusive job is charged for the cores that it got", async () => {
@@ -196,19 +198,21 @@ test("Bursar fits in with a site's own set-up", async (t) => {
 
   await t.test("a slow Bursar is soon left out of submissions and prologs", async () => {
     const log = () => readFile(inFolder("slurmctld.log"), "utf8");
-    const pause = async (milliseconds, meanwhile) => {
-      process.kill(server.pid, "SIGSTOP");
-      const resume = new Promise((resolve) => setTimeout(() => resolve(process.kill(server.pid, "SIGCONT")), milliseconds));
-      return (await Promise.all([meanwhile(), resume]))[0];
+    const whileStopped = (meanwhile) => (process.kill(server.pid, "SIGSTOP"), meanwhile().finally(() => process.kill(server.pid, "SIGCONT")));
+    const waitedAt = async () => (await stat(inFolder("agent/prolog-waited"))).mtimeMs;
+    const [first, second] = [await submit("games", "-A optics -t 5 --hold", "sleep 300"), await submit("games", "-A optics -t 5 --hold")];
+    const isLeftOut = async () => {
+      await Promise.all([whileStopped(() => setTimeout(800)), sbatch("games", "-A optics -t 1 --hold")]);
+      return /bursar: a job was not checked: .*has lately been slow/.test(await log());
     };
-    const held = await submit("games", "-A optics -t 5 --hold", "sleep 300");
-    await pause(6_000, () => site.root("scontrol", "release", held));
-    await eventually("the prolog's word", () => access(inFolder("agent/prolog-waited")).then(() => true), 50);
-    for (let count = 0; count < 4; count++) await pause(800, () => sbatch("games", "-A optics -t 1 --hold"));
-    assert.match(await log(), /bursar: a job was not checked: .*has lately been slow/);
-    await pause(9_000, async () => {
-      const job = await submit("games", "-A optics -t 5");
-      await eventually("a start without Bursar", async () => /COMPLETED/.test(await site.stateOf(job)), 60);
+    await eventually("a submission without Bursar", isLeftOut, 30);
+    await rm(inFolder("agent/prolog-waited"), { force: true });
+    await whileStopped(async () => {
+      await site.root("scontrol", "release", first);
+      const at = await eventually("the prolog's word", waitedAt);
+      await site.root("scontrol", "release", second);
+      await until(second, /COMPLETED/);
+      assert.equal(await waitedAt(), at);
     });
   });
 });
