@@ -1,6 +1,6 @@
 //! What an admin decides about projects, and about the accounts that imports created.
 
-use bursar_bank::directory::accounts::Holder;
+use bursar_bank::directory::accounts::{Account, Holder};
 use bursar_bank::directory::{self, people};
 use bursar_bank::reports::imports::ImportedAccountRow;
 use bursar_bank::reports::projects::ProjectRow;
@@ -148,7 +148,7 @@ pub(crate) static CLOSE: Action = Action {
     endpoint: (Verb::Post, "/projects/{name}/close"),
     page: "/projects/{name}/close",
     subject: subject!(listings::PROJECTS, ProjectRow),
-    run: run!(close),
+    run: run!(|context| set_closed(context, true)),
     ..DEFAULTS
 };
 
@@ -160,26 +160,30 @@ pub(crate) static REOPEN: Action = Action {
     endpoint: (Verb::Post, "/projects/{name}/reopen"),
     page: "/projects/{name}/reopen",
     subject: subject!(listings::PROJECTS, ProjectRow),
-    run: run!(async |context| set_closed(&context, false).await),
+    run: run!(|context| set_closed(context, false)),
     ..DEFAULTS
 };
 
-async fn close(context: ActionContext<'_>) -> Result<Outcome> {
-    let account = context.account().await?;
-    let holdings = reports::storage::of_accounts(context.write, vec![account.id]).await?;
-    let notice = holdings.iter().any(|(_, own)| !own.is_closed).then(|| {
-        let name = &account.name;
-        format!("The project {name} is closed to new jobs. Its storage quotas and charges end today, and its data stays.")
-    });
-    set_closed(&context, true).await.map(|()| Outcome { notice, ..Outcome::default() })
-}
-
-async fn set_closed(context: &ActionContext<'_>, is_closed: bool) -> Result<()> {
+async fn set_closed(context: ActionContext<'_>, is_closed: bool) -> Result<Outcome> {
+    let Account { id, name, .. } = context.account().await?;
+    let has_storage = async || {
+        let holdings = reports::storage::of_accounts(context.write, vec![id]).await?;
+        Ok::<_, Error>(holdings.iter().any(|(_, own)| !own.is_closed))
+    };
+    let had_storage = has_storage().await?;
     update(
-        context,
+        &context,
         Declaration { is_closed: Some(is_closed), ..Declaration::of(context.form.needed(&NAME)?) },
     )
-    .await
+    .await?;
+    let notice = match (had_storage, has_storage().await?) {
+        (true, false) => {
+            Some("is closed to new jobs. Its storage quotas and charges end today, and its data stays")
+        }
+        (false, true) => Some("is open again. Its storage quotas and charges go on from today"),
+        _ => None,
+    };
+    Ok(Outcome { notice: notice.map(|text| format!("The project {name} {text}.")), ..Outcome::default() })
 }
 
 const WITH_USERS: Field =

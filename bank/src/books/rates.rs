@@ -7,6 +7,7 @@ use bursar_macros::{boxed, use_case};
 use crate::directory::clusters::Cluster;
 use crate::store::db::from_json;
 use crate::store::entities::rate_card;
+use crate::tables::sheet;
 use crate::{Read, Result};
 
 #[boxed]
@@ -41,8 +42,8 @@ pub async fn cards_in_force(read: &Read, cluster: &Cluster) -> Result<Vec<Card>>
     Ok(tariff(read, cluster.id).await?.cards_at(read.now).cloned().collect())
 }
 
-/// Whether any cluster's rate card charges jobs in money.
+/// Whether any cluster has begun to charge jobs in money.
 #[use_case]
 pub async fn any_is_in_money(read: &Read) -> Result<bool> {
-    Ok(cards(read).await?.iter().any(|(_, card)| crate::tables::sheet::is_money(&card.currency)))
+    Ok(cards(read).await?.iter().any(|(_, card)| card.from <= read.now && sheet::is_money(&card.currency)))
 }

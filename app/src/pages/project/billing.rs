@@ -58,7 +58,7 @@ pub(crate) async fn show(path: BillingPath, visit: Visit) -> PageResult {
     }
     let bills_storage = async || {
         let holdings = reports::storage::of_accounts(&read, vec![project.account.id]).await?;
-        Ok::<_, Error>(holdings.iter().any(|(on, _)| on.terms.bills_from(read.now())))
+        Ok::<_, Error>(holdings.iter().any(|(on, own)| !own.is_closed && on.terms.bills_from(read.now())))
     };
     let (headline, hint) = match reports::billing::meter(&read, &project.account).await? {
         Some(meter) => (phrases::month_so_far(&meter), phrases::billing_terms(&meter, read.calendar())),

@@ -119,7 +119,10 @@ fn card(project: &Project<'_>, read: &Read, on: &Filesystem, own: &Holding, char
             }
         })
     };
-    let price = on.terms.tariff_at(read.now()).filter(|own| own.price.is_some() && project.has_billing);
+    let price = on
+        .terms
+        .tariff_at(read.now())
+        .filter(|tariff| tariff.price.is_some() && project.has_billing && !own.is_closed);
     let notes = [
         storage::fall(&on.name, own, calendar).map(|text| text + "."),
         price.map(|own| format!("The project is billed {own}.")),
@@ -128,13 +131,17 @@ fn card(project: &Project<'_>, read: &Read, on: &Filesystem, own: &Holding, char
     ];
     let chart =
         chart.filter(|chart| chart.table.rows.len() > 1).map(|chart| charts::card(project.visit, chart));
+    let (noun, names) = match Vec::from_iter(own.present().map(|own| own.name.as_str())).as_slice() {
+        all @ [_, _, ..] => ("Directories ", all.join(", ")),
+        _ => ("Directory ", own.name.clone()),
+    };
     let layout = if chart.is_some() { "charts" } else { "stack" };
     html! {
         <div class=layout>
             <section class=format!("card verdict modest {tone}")>
                 <div class="card-top">
                     <Badge tone label=state.label() />
-                    <span class="meta">"Directory " <code>{own.name.clone()}</code></span>
+                    <span class="meta">{noun} <code>{names}</code></span>
                 </div>
                 <h2>{headline}</h2>
                 {storage::growth(own, calendar).map(|text| html! { <p>{text}</p> })}

@@ -111,9 +111,14 @@ async fn the_billing_page_says_what_is_billed_and_closing_says_that_it_ends() {
     let mut admin = site.browser_of("root").await;
     admin.get("/example/projects/optics/billing").await.assert_reads(&["Storage is billed in money."]);
     admin.get("/example/projects/secret/billing").await.assert_reads(&["Nothing is billed today."]);
+    site.apply("rates = [{ cluster = 'main', currency = 'USD', core_hour = 0.02, from = 2026-01-01 }]").await;
+    admin.get("/example/projects/optics/billing").await.assert_reads(&["Storage is billed in money."]);
     site.apply("rates = [{ cluster = 'main', currency = 'USD', core_hour = 0.01 }]").await;
     admin.get("/example/projects/optics/billing").await.assert_reads(&["rate card, and storage by"]);
 
     admin.submit("/example/projects/optics/close", &[]).await;
     admin.get("/example/projects/optics").await.assert_reads(&["Its storage quotas and charges end today"]);
+    assert!(!admin.get("/example/projects/optics/storage").await.text().contains("is billed"));
+    admin.submit("/example/projects/optics/reopen", &[]).await;
+    admin.get("/example/projects/optics").await.assert_reads(&["charges go on from today"]);
 }
