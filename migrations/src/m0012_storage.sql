@@ -102,5 +102,5 @@ ALTER TABLE credentials ADD COLUMN filesystem_id BIGINT;
 
 -- The times for which a project was closed before it was reopened, in JSON.
 ALTER TABLE projects ADD COLUMN closures TEXT NOT NULL DEFAULT '[]';
--- The keys of its earlier names, each with the time at which it ended, in JSON.
+-- Its earlier names, each with the time at which it ended, in JSON.
 ALTER TABLE projects ADD COLUMN former_names TEXT NOT NULL DEFAULT '[]';

@@ -21,12 +21,12 @@ pub async fn rename(write: &Write, account: &Account, name: &Name) -> Result<()>
     for each in &accounts {
         let suffix = each.suffix();
         let name: Name = format!("{name}{suffix}").parse()?;
-        accounts::refuse_taken(write, each, &name, "new_name").await?;
+        let is_alias = accounts::refuse_taken(write, each, &name, "new_name").await?;
         if name.as_str() != each.name {
             set_name(write, each, &name).await?;
             if name.key() != Name::key_of(&each.name) {
                 accounts::insert_alias(write, each.id, &Name::key_of(&each.name)).await?;
-                date_old_name(write, each).await?;
+                date_old_name(write, each, is_alias.then_some(&name)).await?;
             }
             write.record(Change::event("account", &each.name, format!("renamed to {name}")));
             storage::follow_new_name(write, each, name.as_str()).await?;
@@ -35,15 +35,21 @@ pub async fn rename(write: &Write, account: &Account, name: &Name) -> Result<()>
     Ok(())
 }
 
-/// Notes that a project's name ends today, because directories follow its names.
-async fn date_old_name(write: &Write, account: &Account) -> Result<()> {
+/// Notes that a project's name ends today, because directories follow its names. `alias` is the new name, if it
+/// already had that.
+async fn date_old_name(write: &Write, account: &Account, alias: Option<&Name>) -> Result<()> {
     if !account.is_main() {
         return Ok(());
     }
     let row = projects::row_of(write, account).await?;
     let mut names: Former<String> = from_json(&row.former_names)?;
+    if let Some(alias) =
+        alias.filter(|alias| names.0.iter().all(|(name, _)| Name::key_of(name) != alias.key()))
+    {
+        names.0.insert(0, (alias.to_string(), Instant::EARLIEST));
+    }
     let end = names.changes().fold(write.calendar().start_of(write.today()), Instant::max);
-    names.0.push((Name::key_of(&account.name), end));
+    names.0.push((account.name.clone(), end));
     write.save(project::Model { former_names: to_json(&names)?, ..row }).await
 }
 

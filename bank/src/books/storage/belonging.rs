@@ -12,9 +12,6 @@ use super::quotas::Version;
 use crate::store::entities::quota;
 use crate::store::entities::storage_directory::Model as Directory;
 
-/// Snapshots that are this close may be of one run of reports.
-const RUN_SECONDS: i64 = 3_600;
-
 /// The key of the name that a quota gives a directory, or `None` for the project's own name.
 pub(super) type Label = Option<String>;
 
@@ -22,6 +19,8 @@ pub(super) type Label = Option<String>;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Ground {
     EndedQuota,
+    /// The project has the directory's second name, such as its number or path.
+    OtherName,
     Name,
     /// The project has a quota for the directory of its own name.
     QuotaByName,
@@ -37,40 +36,39 @@ struct Claim {
 }
 
 pub(super) struct Claims<'a> {
-    owners: &'a HashMap<AccountId, Owner>,
-    directories: &'a [Directory],
-    namesakes: HashMap<&'a str, AccountId>,
+    namesakes: HashMap<&'a str, (AccountId, &'a Owner)>,
     of_quotas: HashMap<(FilesystemId, &'a str), Vec<Claim>>,
 }
 
 impl<'a> Claims<'a> {
-    pub(super) fn new(
-        owners: &'a HashMap<AccountId, Owner>,
-        directories: &'a [Directory],
-        versions: &'a [Version],
-    ) -> Self {
-        let namesakes =
-            owners.iter().flat_map(|(id, own)| own.keys.iter().map(|key| (key.as_str(), *id))).collect();
+    pub(super) fn new(owners: &'a HashMap<AccountId, Owner>, versions: &'a [Version]) -> Self {
+        let namesakes = owners
+            .iter()
+            .flat_map(|(id, own)| own.keys.iter().map(move |key| (key.as_str(), (*id, own))))
+            .collect();
         let mut of_quotas = HashMap::<_, Vec<Claim>>::new();
         for Version { row, quota } in versions {
             let Some(owner) = owners.get(&row.account_id) else { continue };
             let label = label_of(owner, row);
             for key in if label.is_some() { row.directory_key.as_slice() } else { &owner.keys } {
-                let is_named = row.directory_key.as_ref() == Some(key);
-                of_quotas.entry((row.filesystem_id, key.as_str())).or_default().push(Claim {
-                    ground: if is_named { Ground::Quota } else { Ground::QuotaByName },
-                    period: quota.period,
-                    account: row.account_id,
-                    label: label.clone(),
-                });
+                let claim =
+                    |ground, period| Claim { ground, period, account: row.account_id, label: label.clone() };
+                let all = of_quotas.entry((row.filesystem_id, key.as_str())).or_default();
+                if row.directory_key.as_ref() == Some(key) {
+                    let after = Period { start: quota.period.end, end: Instant::LATEST };
+                    all.extend([claim(Ground::Quota, quota.period), claim(Ground::EndedQuota, after)]);
+                } else {
+                    let times = owner.tenure(key).into_iter().filter_map(|own| own.overlap(quota.period));
+                    all.extend(times.map(|period| claim(Ground::QuotaByName, period)));
+                }
             }
         }
-        Self { owners, directories, namesakes, of_quotas }
+        Self { namesakes, of_quotas }
     }
 
     /// Lists the projects that a directory has belonged to, in order, each with its time.
     pub(super) fn holders(&self, directory: &Directory) -> Vec<(AccountId, Label, Period)> {
-        let claims = self.on(directory);
+        let claims = self.of_directory(directory);
         let changes = BTreeSet::from_iter(claims.iter().flat_map(|own| [own.period.start, own.period.end]));
         let mut all = Vec::<(AccountId, Label, Period)>::new();
         for period in Period::ALWAYS.cut_at(changes) {
@@ -90,46 +88,17 @@ impl<'a> Claims<'a> {
         all
     }
 
-    fn on(&self, directory: &Directory) -> Vec<Claim> {
-        let by_name = keys_of(directory).find_map(|key| {
-            let account = *self.namesakes.get(key)?;
-            Some((key, Claim { ground: Ground::Name, period: Period::ALWAYS, account, label: None }))
-        });
-        let by_quota = keys_of(directory).flat_map(|key| {
-            let own = self.of_quotas.get(&(directory.filesystem_id, key));
-            own.into_iter().flatten().map(move |claim| (key, claim.clone()))
-        });
+    fn of_directory(&self, directory: &Directory) -> Vec<Claim> {
         let mut all = Vec::new();
-        for (key, claim) in by_quota.chain(by_name) {
-            if claim.ground == Ground::Quota {
-                let period = Period { start: claim.period.end, end: Instant::LATEST };
-                all.extend([Claim { ground: Ground::EndedQuota, period, ..claim.clone() }, claim]);
-            } else {
-                let times = self.tenure(&self.owners[&claim.account], key, directory);
-                let times = times.into_iter().filter_map(|own| own.overlap(claim.period));
-                all.extend(times.map(|period| Claim { period, ..claim.clone() }));
+        for (key, ground) in keys_of(directory).zip([Ground::Name, Ground::OtherName]) {
+            all.extend(self.of_quotas.get(&(directory.filesystem_id, key)).into_iter().flatten().cloned());
+            if let Some((account, owner)) = self.namesakes.get(key) {
+                let claim = |period| Claim { ground, period, account: *account, label: None };
+                all.extend(owner.tenure(key).into_iter().map(claim));
             }
         }
         all
     }
-
-    /// A directory that was there before a project took its name is the project's only while it has that name, so a
-    /// rename bills nobody for a stranger's past.
-    fn tenure(&self, owner: &Owner, key: &str, directory: &Directory) -> Vec<Period> {
-        let times = owner.times_called(key);
-        let is_old_self = |other: &Directory| {
-            other.filesystem_id == directory.filesystem_id
-                && comes_after(directory, other)
-                && keys_of(other).any(|key| owner.keys.iter().any(|own| own == key))
-        };
-        let is_older = times.first().is_some_and(|first| directory.first_at < first.start);
-        if is_older && !self.directories.iter().any(is_old_self) { times } else { vec![Period::ALWAYS] }
-    }
-}
-
-/// Whether a directory first appeared after another had gone, and so may be that one by a new name.
-pub(super) fn comes_after(new: &Directory, old: &Directory) -> bool {
-    new.first_at > old.seen_at.plus_seconds(RUN_SECONDS)
 }
 
 pub(super) fn keys_of(directory: &Directory) -> impl Iterator<Item = &str> {

@@ -1,14 +1,15 @@
 //! The space that each project is billed for, day by day.
 
 use bursar_domain::access::Scope;
-use bursar_domain::storage::{Billing, Bytes, Reading, Tariff};
+use bursar_domain::storage::{Billing, Bytes, Tariff};
 use bursar_domain::{AccountId, Currency, Instant, Month, Period};
 use bursar_macros::boxed;
 use jiff::ToSpan;
 use rust_decimal::Decimal;
 
+use super::counting::{Held, use_on};
 use super::estate::{Estate, Occupant};
-use super::readings::{self, Series};
+use super::readings;
 use crate::{Read, Result};
 
 /// The readings of so many projects are in memory at once.
@@ -48,12 +49,12 @@ pub(crate) async fn billable(
     let months = Vec::from_iter(calendar.months(period).map(days_of));
     let whole = months.iter().flat_map(|(_, days)| days).copied().fold(period, Period::hull);
     for some in occupants.chunks(OCCUPANTS_AT_ONCE) {
-        let directories = some.iter().flat_map(|own| &own.allotment.directories);
-        let ids = directories.map(|(_, position, _)| estate.directories[*position].id).collect();
+        let ids = some.iter().flat_map(Occupant::directories).map(|(_, row, _)| row.id).collect();
         let series = readings::series(read, ids, whole).await?;
         for occupant in some {
+            let held = occupant.held(&series);
             for (month, days) in &months {
-                occupant.bill(&estate, &series, *month, days).into_iter().try_for_each(&mut *take)?;
+                occupant.bill(&held, *month, days).into_iter().try_for_each(&mut *take)?;
             }
         }
     }
@@ -68,20 +69,8 @@ impl<'a> Occupant<'a> {
         quotas.chain(default).chain(self.first_seen).min()
     }
 
-    fn bill(
-        &self,
-        estate: &Estate,
-        series: &Series,
-        month: Month,
-        days: &[Period],
-    ) -> Vec<BillableMonth<'a>> {
-        let own = |(_, position, period): &(_, usize, Period)| {
-            Some((series.get(&estate.directories[*position].id)?, *period))
-        };
-        let (directories, mut all) = (
-            Vec::from_iter(self.allotment.directories.iter().filter_map(own)),
-            Vec::<BillableMonth<'a>>::new(),
-        );
+    fn bill(&self, held: &[Held<'_>], month: Month, days: &[Period]) -> Vec<BillableMonth<'a>> {
+        let mut all = Vec::<BillableMonth<'a>>::new();
         // A new project does not pay for the past of a directory that happens to have its name.
         let start = self
             .allotment
@@ -100,9 +89,7 @@ impl<'a> Occupant<'a> {
             let space = match billing {
                 Billing::None => continue,
                 Billing::Quota => self.quota_at(day.start).map_or(Bytes::ZERO, |size| size.bytes),
-                Billing::Use => (directories.iter().filter(|(_, own)| own.contains(day.start)))
-                    .filter_map(|(readings, _)| Some(Reading::before(readings, day.end)?.bytes))
-                    .sum(),
+                Billing::Use => use_on(held, *day),
             };
             if space > *free {
                 let position = all.iter().position(|own| own.price == price).unwrap_or(all.len());

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bursar_domain::access::Scope;
 use bursar_domain::storage::{Size, combined};
-use bursar_domain::{AccountId, Calendar, DirectoryId, FilesystemId, Instant, Period};
+use bursar_domain::{AccountId, Calendar, FilesystemId, Instant, Period};
 use bursar_macros::boxed;
 
-use super::belonging::{Claims, Label, comes_after, keys_of, label_of};
+use super::belonging::{Claims, Label, keys_of, label_of};
 use super::owners::{Owner, owners};
 use super::quotas::{self, Version};
 use crate::directory::filesystems::{self, Filesystem};
@@ -23,28 +23,25 @@ pub(super) struct Allotment {
     pub directories: Vec<(Label, usize, Period)>,
 }
 
-pub(crate) struct Estate {
-    pub(crate) filesystems: Vec<Filesystem>,
-    pub(crate) directories: Vec<storage_directory::Model>,
-    pub(super) owners: HashMap<AccountId, Owner>,
+pub(super) struct Estate {
+    pub filesystems: Vec<Filesystem>,
+    pub directories: Vec<storage_directory::Model>,
+    owners: HashMap<AccountId, Owner>,
     /// Each account in scope has one on each file system.
-    pub(super) allotments: BTreeMap<(AccountId, FilesystemId), Allotment>,
-    /// Other directories have taken the place of these.
-    pub(super) renamed: BTreeSet<DirectoryId>,
+    allotments: BTreeMap<(AccountId, FilesystemId), Allotment>,
     calendar: Calendar,
 }
 
 impl Estate {
     /// Loads the storage of some accounts. For the whole centre, it has the directories of no project too.
     #[boxed]
-    pub(crate) async fn load(read: &Read, scope: &Scope) -> Result<Self> {
+    pub(super) async fn load(read: &Read, scope: &Scope) -> Result<Self> {
         let (filesystems, calendar) = (filesystems::all(read).await?, read.calendar().clone());
         let mut estate = Self {
             filesystems,
             directories: Vec::new(),
             owners: HashMap::new(),
             allotments: BTreeMap::new(),
-            renamed: BTreeSet::new(),
             calendar,
         };
         if estate.filesystems.is_empty() {
@@ -91,7 +88,7 @@ impl Estate {
 
     fn assign(&mut self, versions: Vec<Version>) {
         self.directories.sort_by_key(|directory| directory.id);
-        let claims = Claims::new(&self.owners, &self.directories, &versions);
+        let claims = Claims::new(&self.owners, &versions);
         for (position, directory) in self.directories.iter().enumerate() {
             for (account, label, period) in claims.holders(directory) {
                 if let Some(allotment) = self.allotments.get_mut(&(account, directory.filesystem_id)) {
@@ -99,7 +96,6 @@ impl Estate {
                 }
             }
         }
-        self.follow_renames();
         for version in versions {
             if let Some(allotment) =
                 self.allotments.get_mut(&(version.row.account_id, version.row.filesystem_id))
@@ -107,24 +103,6 @@ impl Estate {
                 allotment
                     .quotas
                     .push((label_of(&self.owners[&version.row.account_id], &version.row), version));
-            }
-        }
-    }
-
-    /// A directory that first appears after another of the same project and label has gone is that one by a new name.
-    fn follow_renames(&mut self) {
-        for allotment in self.allotments.values_mut().filter(|own| own.directories.len() > 1) {
-            let all = allotment.directories.clone();
-            for (label, position, period) in &mut allotment.directories {
-                let old = &self.directories[*position];
-                let later = all
-                    .iter()
-                    .filter(|(own, ..)| own == label)
-                    .map(|(_, other, _)| &self.directories[*other]);
-                if let Some(at) = later.filter(|new| comes_after(new, old)).map(|new| new.first_at).min() {
-                    period.end = period.end.min(self.calendar.start_of_day_at(at)).max(period.start);
-                    self.renamed.insert(old.id);
-                }
             }
         }
     }
@@ -142,19 +120,6 @@ impl Estate {
             let began = self
                 .calendar
                 .start_of_day_at(first_seen.map_or(owner.life.start, |at| at.min(owner.life.start)));
-            let lifetime = |(_, position, _): &(Label, usize, Period)| {
-                let row = &self.directories[*position];
-                Period {
-                    start: self.calendar.start_of_day_at(row.first_at),
-                    end: row.deleted_at.unwrap_or(Instant::LATEST),
-                }
-            };
-            let own_directory = allotment
-                .directories
-                .iter()
-                .filter(|(label, ..)| label.is_none())
-                .map(lifetime)
-                .reduce(Period::hull);
             Some(Occupant {
                 account: *account,
                 owner,
@@ -162,7 +127,7 @@ impl Estate {
                 allotment,
                 first_seen,
                 began,
-                own_directory,
+                estate: self,
             })
         })
     }
@@ -176,11 +141,28 @@ pub(super) struct Occupant<'a> {
     pub first_seen: Option<Instant>,
     /// The day on which the project was created or its directory was first seen, whichever is earlier.
     pub began: Instant,
-    /// The time for which a directory of the project's own name exists.
-    own_directory: Option<Period>,
+    estate: &'a Estate,
 }
 
-impl Occupant<'_> {
+impl<'a> Occupant<'a> {
+    /// Lists its directories, each with a time for which it is the project's.
+    pub(super) fn directories(
+        &self,
+    ) -> impl Iterator<Item = (&'a Label, &'a storage_directory::Model, Period)> + use<'a> {
+        let rows = &self.estate.directories;
+        self.allotment.directories.iter().map(|(label, position, period)| (label, &rows[*position], *period))
+    }
+
+    /// Whether a directory of the project's own name exists.
+    fn has_own_directory(&self, at: Instant) -> bool {
+        self.directories().any(|(label, row, period)| {
+            let start = self.estate.calendar.start_of_day_at(row.first_at);
+            label.is_none()
+                && period.contains(at)
+                && (start..row.deleted_at.unwrap_or(Instant::LATEST)).contains(&at)
+        })
+    }
+
     /// Closing a project ends its quotas.
     pub(super) fn current(&self, at: Instant) -> impl Iterator<Item = &(Label, Version)> {
         self.allotment
@@ -192,9 +174,9 @@ impl Occupant<'_> {
     pub(super) fn default_at(&self, at: Instant) -> Option<Size> {
         let is_due = !self.owner.is_personal && at >= self.began && !self.owner.is_closed_at(at);
         // A quota for another directory leaves the default to the one that has the project's name.
-        let has_own = self.own_directory.is_some_and(|own| own.contains(at));
-        let leaves_it =
-            |(label, own): &(Label, Version)| own.quota.is_increase || (has_own && label.is_some());
+        let leaves_it = |(label, own): &(Label, Version)| {
+            own.quota.is_increase || (label.is_some() && self.has_own_directory(at))
+        };
         self.filesystem.terms.default_at(at).filter(|_| is_due && self.current(at).all(leaves_it))
     }
 

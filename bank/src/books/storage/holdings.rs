@@ -9,6 +9,7 @@ use bursar_macros::boxed;
 use serde::{Deserialize, Serialize};
 
 use super::belonging::Label;
+use super::counting::counted;
 use super::estate::{Estate, Occupant};
 use super::readings::{self, Series};
 use crate::store::db::from_json;
@@ -27,9 +28,9 @@ pub struct Holding {
     pub is_closed: bool,
     /// What its quota calls the directory.
     pub name: String,
-    label: Label,
+    pub(super) label: Label,
     /// A project's default quota goes to the first of its holdings on a file system.
-    gets_default: bool,
+    pub(super) gets_default: bool,
     pub quota: Option<Size>,
     /// It has no quota now, but once had.
     pub has_ended: bool,
@@ -112,28 +113,9 @@ impl Holding {
     }
 }
 
-impl Estate {
-    /// Returns the directories that a holding has had, each with its time there, and its quota at any instant.
-    pub(crate) fn past_of(
-        &self,
-        own: &Holding,
-    ) -> (Vec<(DirectoryId, Period)>, impl Fn(Instant) -> Option<Bytes>) {
-        let is_own = |each: &Occupant<'_>| {
-            each.filesystem.id == own.filesystem
-                && own.project.as_ref().is_some_and(|(id, _)| *id == each.account)
-        };
-        let (occupant, label) = (self.occupants().find(is_own), own.label.clone());
-        let directories =
-            occupant.iter().flat_map(|each| &each.allotment.directories).filter(|(each, ..)| *each == label);
-        let directories =
-            directories.map(|(_, position, period)| (self.directories[*position].id, *period)).collect();
-        let gets_default = own.gets_default;
-        (directories, move |at| Some(occupant.as_ref()?.quota_of(&label, gets_default, at)?.bytes))
-    }
-}
-
-struct Measurer<'a> {
-    estate: &'a Estate,
+struct Measurer {
+    /// This is the day of `at`, as far as its snapshots count.
+    day: Period,
     at: Instant,
     since: Instant,
     series: Series,
@@ -156,19 +138,25 @@ pub(super) async fn measure(read: &Read, scope: &Scope, at: Instant) -> Result<V
     for own in &estate.filesystems {
         last_days.extend(readings::last_day(read, own.id, at).await?.map(|day| (own.id, day)));
     }
-    let (measurer, mut all) = (Measurer { estate: &estate, at, since, series, last_days }, Vec::new());
+    let (measurer, mut all) = (
+        Measurer {
+            day: Period { start: read.calendar().start_of_day_at(at), end },
+            at,
+            since,
+            series,
+            last_days,
+        },
+        Vec::new(),
+    );
     for occupant in estate.occupants() {
         all.extend(measurer.of_occupant(&occupant)?);
     }
     all.sort_by_cached_key(|own| own.project.as_ref().map(|(_, name)| Name::key_of(name)));
     if *scope == Scope::WholeCentre {
+        let held = estate.occupants().flat_map(|own| own.directories());
         let owned: HashSet<DirectoryId> =
-            all.iter().flat_map(|own| &own.directories).map(|own| own.id).collect();
-        for row in estate
-            .directories
-            .iter()
-            .filter(|row| !owned.contains(&row.id) && !estate.renamed.contains(&row.id))
-        {
+            held.filter(|(.., period)| period.contains(at)).map(|(_, row, _)| row.id).collect();
+        for row in estate.directories.iter().filter(|row| !owned.contains(&row.id)) {
             all.extend(measurer.seen(row)?.map(|seen| Holding {
                 filesystem: row.filesystem_id,
                 project: None,
@@ -186,7 +174,7 @@ pub(super) async fn measure(read: &Read, scope: &Scope, at: Instant) -> Result<V
     Ok(all)
 }
 
-impl Measurer<'_> {
+impl Measurer {
     fn seen(&self, row: &storage_directory::Model) -> Result<Option<Seen>> {
         let Some(readings @ [.., reading]) = self.series.get(&row.id).map(Vec::as_slice) else {
             return Ok(None);
@@ -210,10 +198,8 @@ impl Measurer<'_> {
     fn of_occupant(&self, occupant: &Occupant<'_>) -> Result<Vec<Holding>> {
         let (at, allotment, mut by_label) =
             (self.at, occupant.allotment, BTreeMap::<&Label, Vec<Seen>>::new());
-        for (label, position, _) in allotment.directories.iter().filter(|(.., period)| period.contains(at)) {
-            if let Some(seen) = self.seen(&self.estate.directories[*position])? {
-                by_label.entry(label).or_default().push(seen);
-            }
+        for (own, _) in counted(&occupant.held(&self.series), self.day) {
+            by_label.entry(own.label).or_default().extend(self.seen(own.row)?);
         }
         occupant.current(at).for_each(|(label, _)| _ = by_label.entry(label).or_default());
         if by_label.is_empty() && occupant.default_at(at).is_some() {

@@ -3,6 +3,7 @@
 
 mod belonging;
 mod billable;
+mod counting;
 mod estate;
 mod holdings;
 mod owners;
@@ -13,7 +14,7 @@ mod summary;
 mod users;
 
 pub(crate) use billable::{BillableMonth, billable};
-pub(crate) use estate::Estate;
+pub(crate) use counting::past;
 pub use holdings::{Fall, Holding, Seen};
 pub(crate) use owners::{Owner, owners};
 pub(crate) use sharing::{follow_new_name, refuse_shared_directories};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bursar_domain::access::Scope;
-use bursar_domain::{AccountId, Former, Instant, Period};
+use bursar_domain::{AccountId, Former, Instant, Name, Period};
 use bursar_macros::boxed;
 
 use crate::directory::accounts;
@@ -16,7 +16,8 @@ pub(crate) struct Owner {
     pub name: String,
     /// These are the keys of its name and then of its aliases.
     pub(super) keys: Vec<String>,
-    /// These are keys too. A name that it had for less than a day is among them, so two may end at one instant.
+    /// A name that it had for less than a day is among them, so two may end at one instant. An
+    /// undated alias that a rename made its name is listed first, as ending at the earliest instant, and stays undated.
     pub former_names: Former<String>,
     pub is_personal: bool,
     pub life: Period,
@@ -29,9 +30,34 @@ impl Owner {
         at >= self.life.end || self.closures.iter().any(|own| own.contains(at))
     }
 
-    /// Lists the times for which it had a name. There are none for an alias that no rename left behind.
-    pub(super) fn times_called(&self, key: &str) -> Vec<Period> {
-        self.former_names.stretches(&self.keys[0]).filter(|(own, _)| *own == key).map(|(_, at)| at).collect()
+    /// Lists the times for which one of its keys is its own. A name is that from the day on which the project takes it, so
+    /// that a rename changes no past bill, and until it goes back to an earlier name. Any other alias always is.
+    pub(crate) fn tenure(&self, key: &str) -> Vec<Period> {
+        let (mut names, mut times) = (Vec::new(), Vec::new());
+        for (name, period) in self.former_names.stretches(&self.name) {
+            let name = Name::key_of(name);
+            if period.end == Instant::EARLIEST {
+                if name == key {
+                    break;
+                }
+                continue;
+            }
+            names.truncate(names.iter().position(|own| *own == name).unwrap_or(names.len()));
+            names.push(name);
+            times.extend(names.iter().any(|own| own == key).then_some(period));
+        }
+        if times.is_empty() { vec![Period::ALWAYS] } else { times }
+    }
+
+    /// What a report of some day would call its directory. The day of a rename keeps the old name if it can, so that loading
+    /// that day's report again afterwards changes nothing.
+    pub(crate) fn name_on(&self, day: Instant) -> &str {
+        let [old, new] = [day.plus_seconds(-1), day].map(|at| self.former_names.at(&self.name, at));
+        let is_own = |name: &&str| {
+            let key = Name::key_of(name);
+            self.keys.contains(&key) && self.tenure(&key).iter().any(|own| own.contains(day))
+        };
+        [old.as_str(), new].into_iter().find(is_own).unwrap_or(&self.name)
     }
 }
 

@@ -1,13 +1,10 @@
 //! Charts of storage over the last year.
 
-use std::collections::BTreeSet;
-
-use bursar_domain::access::Scope;
 use bursar_domain::storage::{Bytes, Growth, Reading};
-use bursar_domain::{Instant, Period, long_day};
+use bursar_domain::{Instant, long_day};
 use bursar_macros::use_case;
 
-use crate::books::storage::{Estate, Holding, readings};
+use crate::books::storage::{self, Holding, readings};
 use crate::directory::filesystems::Filesystem;
 use crate::reports::stats::{Chart, Shape};
 use crate::tables::table::{Kind, Table};
@@ -23,30 +20,14 @@ pub async fn over_time(
     filesystem: &Filesystem,
     own: &Holding,
 ) -> Result<Chart> {
-    let (calendar, year) =
-        (read.calendar(), Period { start: read.now.plus_seconds(-YEAR_SECONDS), end: Instant::LATEST });
     let columns = [
         ("day", "Day", Kind::Time),
         ("used_bytes", "Used", Kind::Number),
         ("capacity", "Quota", Kind::Number),
     ];
-    let mut table = Table::new(format!("Use of {}", filesystem.name), calendar, columns);
-    let scope: Scope = read.scope().narrowed_to(own.project.iter().map(|(id, _)| *id));
-    let estate = Estate::load(read, &scope).await?;
-    let (directories, quota_at) = estate.past_of(own);
-    let series = readings::series(read, directories.iter().map(|(id, _)| *id).collect(), year).await?;
-    let owned = || directories.iter().filter_map(|(id, period)| Some((series.get(id)?, *period)));
-    let times = owned().flat_map(|(readings, period)| {
-        readings.iter().map(|own| own.at).filter(move |at| period.contains(*at))
-    });
-    for day in BTreeSet::from_iter(times.filter(|at| year.contains(*at)).map(|at| calendar.day_of(at))) {
-        let Period { start, end } = calendar.days(day, day);
-        let used: Bytes = owned()
-            .filter(|(_, period)| period.contains(start))
-            .filter_map(|(readings, _)| Some(Reading::before(readings, end)?.bytes))
-            .sum();
-        table.rows.push(row![day, used, quota_at(start)]);
-    }
+    let mut table = Table::new(format!("Use of {}", filesystem.name), read.calendar(), columns);
+    let days = storage::past(read, own, read.now.plus_seconds(-YEAR_SECONDS)).await?;
+    table.rows.extend(days.into_iter().map(|(day, used, quota)| row![day, used, quota]));
     Ok(Chart::new(id, Shape::Lines, "", String::new(), table))
 }
 

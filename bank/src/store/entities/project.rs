@@ -22,7 +22,7 @@ pub struct Model {
     pub brake_percent: Option<i64>,
     /// The times for which it was closed before it was reopened, in JSON. No storage is billed for them.
     pub closures: String,
-    /// The keys of its earlier names, each with the time at which it ended, in JSON.
+    /// Its earlier names, each with the time at which it ended, in JSON.
     pub former_names: String,
 }
 

@@ -347,10 +347,11 @@ impl Project {
                     .was_closed
                     .as_ref()
                     .map(|all| all.iter().map(|own| (own.from.0, own.through.0)).collect()),
-                former_names: self
-                    .former_names
-                    .as_ref()
-                    .map(|all| all.iter().map(|own| (own.name.0.clone(), own.through.0)).collect()),
+                former_names: self.former_names.as_ref().map(|all| {
+                    all.iter()
+                        .map(|own| (own.name.0.clone(), own.through.as_ref().map(|day| day.0)))
+                        .collect()
+                }),
             },
             name: self.name.0.clone(),
             title: given(&self.title).map(Some),

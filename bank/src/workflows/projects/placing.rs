@@ -1,9 +1,11 @@
 //! When a project began, closed and moved, and a department's say in whether a project joins it.
 
 use bursar_domain::access::{Permission, Target};
-use bursar_domain::{Calendar, DepartmentId, Former, Instant, Name, Period};
+use bursar_domain::{DepartmentId, Former, Instant, Name, Period};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{Declaration, declare};
 use crate::books::locks;
@@ -21,38 +23,54 @@ pub struct History {
     pub closed_on: Option<Date>,
     /// The first and last days of each time for which it was closed before it was reopened.
     pub was_closed: Option<Vec<(Date, Date)>>,
-    /// Its earlier names, each with its last day.
-    pub former_names: Option<Vec<(Name, Date)>>,
+    /// Its earlier names, each with its last day. One with none has always been an alias.
+    pub former_names: Option<Vec<(Name, Option<Date>)>>,
     pub former_departments: Option<Former<Option<DepartmentId>>>,
 }
 
 impl History {
     /// Stores the times for which the project was closed, and its earlier names, where they are given.
-    fn restore(&self, calendar: &Calendar, row: &mut project::Model, change: &mut Change) -> Result<()> {
-        if let Some(given) = &self.was_closed {
-            if given.iter().any(|(from, through)| from > through) {
-                return Err(Error::in_field("was_closed", "a last day is before its first day"));
+    fn restore(&self, read: &Read, row: &mut project::Model, change: &mut Change) -> Result<()> {
+        let calendar = read.calendar();
+        let refuse_future = |field, last: Option<Date>| match last >= Some(read.today()) {
+            true => {
+                Err(Error::in_field(field, "this is for the past, so each last day must be before today"))
             }
-            let closures = Vec::from_iter(given.iter().map(|(from, through)| calendar.days(*from, *through)));
-            change.set(&mut row.closures, Some(to_json(&closures)?), |_| {
-                "the days on which it was closed".into()
-            });
+            false => Ok(()),
+        };
+        if let Some(given) = &self.was_closed {
+            refuse_future("was_closed", given.iter().map(|(_, through)| *through).max())?;
+            let closures = given.iter().map(|(from, through)| calendar.range(Some(*from), Some(*through)));
+            let closures =
+                closures.collect::<Result<_, _>>().map_err(|cause| Error::in_field("was_closed", cause))?;
+            let closures = unless_outgrown(closures, &row.closures)?;
+            change.set(&mut row.closures, closures, |_| "the days on which it was closed".into());
         }
         if let Some(given) = &self.former_names {
+            refuse_future("former_names", given.iter().filter_map(|(_, through)| *through).max())?;
             if !given.is_sorted_by_key(|(_, through)| through) {
                 return Err(Error::in_field(
                     "former_names",
                     "list them in order of their last days, the earliest first",
                 ));
             }
-            let names =
-                Former(given.iter().map(|(name, day)| (name.key(), calendar.days(*day, *day).end)).collect());
-            change.set(&mut row.former_names, Some(to_json(&names)?), |_| {
-                "the days of its former names".into()
-            });
+            let end = |day: &Option<Date>| day.map_or(Instant::EARLIEST, |day| calendar.days(day, day).end);
+            let names = given.iter().map(|(name, day)| (name.to_string(), end(day)));
+            let names = unless_outgrown(names.collect(), &row.former_names)?;
+            change.set(&mut row.former_names, names, |_| "the days of its former names".into());
         }
         Ok(())
     }
+}
+
+/// Returns a list as JSON, unless the stored one has all of it. So an older file does not erase what has happened since.
+fn unless_outgrown<T: PartialEq + Serialize + DeserializeOwned>(
+    given: Vec<T>,
+    stored: &str,
+) -> Result<Option<String>> {
+    let stored: Vec<T> = from_json(stored)?;
+    let is_outgrown = !given.is_empty() && given.iter().all(|own| stored.contains(own));
+    (!is_outgrown).then(|| to_json(&given)).transpose()
 }
 
 /// Dates a change to a project's department or state. `stored` is its main account, unless it is new.
@@ -89,7 +107,7 @@ pub(super) async fn date(
         change.note(format!("closed on {day}"));
         row.closed_at = Some(calendar.days(day, day).last_second());
     }
-    history.restore(calendar, row, change)?;
+    history.restore(read, row, change)?;
     let (before, mut current): (Former<Option<DepartmentId>>, _) =
         (from_json(&row.former_departments)?, stored.and_then(|stored| stored.department_id));
     let mut former = before.clone();

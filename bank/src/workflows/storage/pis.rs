@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::Scope;
 use bursar_domain::storage::Reading;
-use bursar_domain::{AccountId, Instant, Name};
+use bursar_domain::{AccountId, Calendar, Instant, Name};
 use bursar_joblog::quotas::Entry;
 use bursar_macros::boxed;
 
@@ -29,7 +29,7 @@ impl Project {
 }
 
 /// Names the directory of the PI's only project at that time, or of the only one with a quota here.
-fn directory_at(projects: &[Project], at: Instant) -> Option<&str> {
+fn directory_at<'a>(projects: &'a [Project], at: Instant, calendar: &Calendar) -> Option<&'a str> {
     let open = || projects.iter().filter(|own| !own.owner.is_closed_at(at));
     let with_quota = Vec::from_iter(open().filter(|own| own.quota_at(at).is_some()));
     let existing = Vec::from_iter(open().filter(|own| own.owner.life.start <= at));
@@ -37,7 +37,11 @@ fn directory_at(projects: &[Project], at: Instant) -> Option<&str> {
         .into_iter()
         .find(|own| !own.is_empty())
         .filter(|own| own.len() == 1)?[0];
-    Some(only.quota_at(at).and_then(|own| own.row.directory.as_deref()).unwrap_or(&only.owner.name))
+    Some(
+        only.quota_at(at)
+            .and_then(|own| own.row.directory.as_deref())
+            .unwrap_or(only.owner.name_on(calendar.start_of_day_at(at))),
+    )
 }
 
 impl Intake {
@@ -58,7 +62,10 @@ impl Intake {
             let Some(Incoming { entry, readings }) = self.directories.swap_remove(&name) else { continue };
             let mut by_directory = BTreeMap::<&str, Vec<Reading>>::new();
             readings.into_iter().for_each(|own| {
-                by_directory.entry(directory_at(projects, own.at).unwrap_or(&name)).or_default().push(own)
+                by_directory
+                    .entry(directory_at(projects, own.at, read.calendar()).unwrap_or(&name))
+                    .or_default()
+                    .push(own)
             });
             for (directory, readings) in by_directory {
                 let Some(Reading { at, bytes, files, .. }) =

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
+use bursar_domain::access::Scope;
 use bursar_domain::storage::Size;
-use bursar_domain::{Name, long_day, quoted};
+use bursar_domain::{Name, Period, long_day, quoted};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 
 use super::from_day;
 use crate::books::storage::quotas::{self, Version};
-use crate::books::storage::refuse_shared_directories;
+use crate::books::storage::{owners, refuse_shared_directories};
 use crate::directory::accounts::{self, Account};
 use crate::directory::filesystems::{self, Filesystem};
 use crate::store::entities::quota::{Column, Entity, Model};
@@ -225,6 +226,11 @@ pub(crate) async fn store_quota(
     if let Some(key) = &row.directory_key
         && let Some(other) =
             accounts::named(write, key).await?.filter(|other| other.id != project.id && other.is_main())
+        && owners(write, &Scope::Accounts([other.id].into()))
+            .await?
+            .values()
+            .flat_map(|own| own.tenure(key))
+            .any(|own| own.overlap(Period { start: row.starts_at, end: row.ends_at }).is_some())
     {
         change.note(format!(
             "for these days the directory no longer counts for the project {}, whose name it has",

@@ -21,7 +21,7 @@ async fn rename(site: &Site, now: &str, old: &str, new: &str) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn a_rename_takes_on_an_older_directory_only_while_the_project_has_its_name() {
+async fn a_name_counts_from_the_rename_until_the_project_goes_back() {
     let (site, mut admin) = centre().await;
     let rows = ["secret,2025-03-01,2", "lost,2025-03-01,3", "secret,2025-04-01,2"];
     load(&mut admin, &rows).await;
@@ -66,6 +66,59 @@ async fn a_rename_that_is_taken_back_at_once_leaves_the_directory_to_nobody() {
     assert_eq!(admin.rows("filesystems/work/directories", "directory state").await, ["lost no_project"]);
     let file = centre_file::export(&site.read().await).await.unwrap();
     assert_eq!(site.apply_file(&file).await.unwrap(), [""; 0]);
+
+    let quota = json!({"filesystem": "work", "quota": "5 TB", "from": "2025-03-01"});
+    admin.must("PUT projects/secret/quotas", quota).await;
+    let gift = json!({"project": "optics", "directory": "lost", "quota": "5 TB", "from": "2025-03-01"});
+    assert!(!admin.must("POST filesystems/work/quotas", gift).await.concat().contains("no longer counts"));
+    assert_eq!(months(&mut admin).await, ["optics 6.4, optics 9.6"; 4]);
+}
+
+#[tokio::test]
+async fn an_older_file_does_not_undo_a_later_rename_or_closing() {
+    let (site, mut admin) = centre().await;
+    load(&mut admin, &["lost,2025-03-01,3"]).await;
+    site.apply(
+        "projects = [{ name = 'secret', was_closed = [{ from = 2025-02-01, through = 2025-02-02 }] }]",
+    )
+    .await;
+    rename(&site, "2025-04-16T12:00", "secret", "open").await;
+    let file = centre_file::export(&site.read().await).await.unwrap();
+    rename(&site, "2025-06-01T12:00", "open", "lost").await;
+    at(&site, "2025-06-10T12:00").await.must("POST projects/lost/close", json!({})).await;
+    site.set_clock("2025-06-26T12:00");
+    site.apply_file(&file).await.unwrap();
+    assert_eq!(months(&mut at(&site, "2025-07-01").await).await, ["", "", "", "lost 8.0"]);
+}
+
+#[tokio::test]
+async fn a_rename_brings_no_default_quota_for_the_past() {
+    let (site, mut admin) = centre().await;
+    admin.must("PUT filesystems/work/prices", json!({"billing": "quota", "free_tb": 0, "tb_month": 1})).await;
+    admin.must("PUT filesystems/work/default-quotas", json!({"quota": "2 TB", "from": "2025-01-01"})).await;
+    let own = json!({"filesystem": "work", "directory": "fs_secret", "quota": "5 TB", "from": "2025-01-01"});
+    admin.must("PUT projects/secret/quotas", own).await;
+    load(&mut admin, &["lost,2025-03-01,3"]).await;
+    rename(&site, "2025-05-01T12:00", "secret", "lost").await;
+    let bills = months(&mut at(&site, "2025-07-01").await).await;
+    let first = Vec::from_iter(bills.iter().map(|rows| rows.split(", ").next().unwrap()));
+    assert_eq!(first, ["lost 5.0", "lost 5.0", "lost 7.0", "lost 7.0"]);
+}
+
+#[tokio::test]
+async fn a_pis_rows_give_the_same_bills_whether_they_are_loaded_before_a_rename_or_after() {
+    let (site, _) = centre().await;
+    let row = |(day, tb): (&str, i64)| json!({"user": "cy", "pi": "cy", "dt": format!("2025-{day}T06:00:00Z"), "logical_usage": tb * 1_000_000_000_000});
+    let report = |rows: &[(&str, i64)]| json!(Vec::from_iter(rows.iter().copied().map(row))).to_string();
+    let rows = [("03-01", 2), ("04-01", 3), ("05-01", 4), ("05-02", 4), ("06-01", 5)];
+    send(&mut at(&site, "2025-05-01T11:00").await, "work/snapshots", &report(&rows[1..3]))
+        .await
+        .assert_says(200, &[]);
+    rename(&site, "2025-05-01T12:00", "secret", "open").await;
+    rename(&site, "2025-06-01T12:00", "open", "secret").await;
+    let mut admin = at(&site, "2025-07-01").await;
+    send(&mut admin, "work/snapshots", &report(&rows)).await.assert_says(200, &[]);
+    assert_eq!(months(&mut admin).await, ["secret 8.0", "secret 16.0", "secret 24.0", "secret 32.0"]);
 }
 
 #[tokio::test]
@@ -88,13 +141,16 @@ async fn a_quota_that_names_the_directory_takes_on_its_past_and_an_earlier_holde
 }
 
 #[tokio::test]
-async fn a_directory_that_was_renamed_before_its_project_is_billed_throughout() {
+async fn a_directory_that_is_renamed_ahead_of_its_project_and_back_is_billed_once_throughout() {
     let (site, mut admin) = centre().await;
     load(&mut admin, &["secret,2025-03-01,2", "open,2025-04-01,4"]).await;
     rename(&site, "2025-05-01T12:00", "secret", "open").await;
-    rename(&site, "2025-06-01T12:00", "open", "third").await;
+    rename(&site, "2025-06-01T12:00", "open", "secret").await;
     let mut admin = at(&site, "2025-07-01").await;
-    assert_eq!(months(&mut admin).await, ["third 8.0", "third 24.0", "third 24.0", "third 24.0"]);
+    load(&mut admin, &["secret,2025-06-01,3"]).await;
+    assert_eq!(months(&mut admin).await, ["secret 8.0", "secret 8.0", "secret 24.0", "secret 16.0"]);
+    assert_eq!(admin.rows("storage?project=secret&at=2025-05-15", "used_bytes").await, ["4000000000000"]);
+    site.assert_verifies().await;
 }
 
 #[tokio::test]
@@ -108,6 +164,18 @@ async fn a_merged_account_brings_its_directory_with_its_past_as_it_does_its_jobs
         "{changes}"
     );
     assert_eq!(billed(&mut admin, "2025-03").await, ["secret null work 16.0"]);
+
+    load(&mut admin, &["secret,2025-03-01,1"]).await;
+    rename(&site, "2025-05-01T12:00", "secret", "hush").await;
+    rename(&site, "2025-06-01T12:00", "hush", "secret").await;
+    assert_eq!(months(&mut at(&site, "2025-07-01").await).await, ["secret 24.0"; 4]);
+    site.browser_of("cy")
+        .await
+        .get("/example/projects/secret/storage")
+        .await
+        .assert_reads(&["Directories hush, secret"]);
+    let file = centre_file::export(&site.read().await).await.unwrap();
+    assert_eq!(site.apply_file(&file).await.unwrap(), [""; 0]);
     site.assert_verifies().await;
 }
 
@@ -121,10 +189,12 @@ async fn a_pis_rows_skip_a_project_for_the_days_on_which_it_was_closed() {
 }
 
 #[tokio::test]
-async fn a_past_that_is_out_of_order_is_refused() {
+async fn a_past_that_is_out_of_order_or_yet_to_come_is_refused() {
     let (site, _) = centre().await;
     for (past, cause) in [
-        ("was_closed = [{ from = 2025-03-02, through = 2025-03-01 }]", "a last day is before its first day"),
+        ("was_closed = [{ from = 2025-03-02, through = 2026-03-01 }]", "must be before today"),
+        ("former_names = [{ name = 'b', through = 2026-03-01 }]", "must be before today"),
+        ("was_closed = [{ from = 2025-03-02, through = 2025-03-01 }]", "is before the first"),
         (
             "former_names = [{ name = 'b', through = 2025-03-02 }, { name = 'a', through = 2025-03-01 }]",
             "the earliest first",
