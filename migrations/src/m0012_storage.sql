@@ -38,6 +38,7 @@ CREATE TABLE storage_directories (
     alias TEXT,
     alias_key TEXT,
     kind TEXT,
+    is_pis_total BOOLEAN NOT NULL,
     first_at BIGINT NOT NULL,
     seen_at BIGINT NOT NULL,
     bytes BIGINT NOT NULL,

@@ -5,11 +5,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use bursar_domain::storage::Quota;
 use bursar_domain::{AccountId, FilesystemId, Instant, Period};
 
 use super::owners::Owner;
 use super::quotas::Version;
-use crate::store::entities::quota;
 use crate::store::entities::storage_directory::Model as Directory;
 
 /// The key of the name that a quota gives a directory, or `None` for the project's own name.
@@ -41,15 +41,14 @@ pub(super) struct Claims<'a> {
 }
 
 impl<'a> Claims<'a> {
-    pub(super) fn new(owners: &'a HashMap<AccountId, Owner>, versions: &'a [Version]) -> Self {
+    pub(super) fn new(owners: &'a HashMap<AccountId, Owner>, versions: &'a [(Label, Version)]) -> Self {
         let namesakes = owners
             .iter()
             .flat_map(|(id, own)| own.keys.iter().map(move |key| (key.as_str(), (*id, own))))
             .collect();
         let mut of_quotas = HashMap::<_, Vec<Claim>>::new();
-        for Version { row, quota } in versions {
-            let Some(owner) = owners.get(&row.account_id) else { continue };
-            let label = label_of(owner, row);
+        for (label, Version { row, quota }) in versions {
+            let owner = &owners[&row.account_id];
             for key in if label.is_some() { row.directory_key.as_slice() } else { &owner.keys } {
                 let claim =
                     |ground, period| Claim { ground, period, account: row.account_id, label: label.clone() };
@@ -105,6 +104,20 @@ pub(super) fn keys_of(directory: &Directory) -> impl Iterator<Item = &str> {
     [directory.name_key.as_str()].into_iter().chain(directory.alias_key.as_deref())
 }
 
-pub(super) fn label_of(owner: &Owner, quota: &quota::Model) -> Label {
-    quota.directory_key.clone().filter(|key| !owner.keys.contains(key))
+/// Labels a quota. It is cut where the directory that it names begins or ceases to be one of the project's own names.
+pub(super) fn labelled(owner: &Owner, version: &Version) -> Vec<(Label, Version)> {
+    let key = &version.row.directory_key;
+    let times = key.iter().filter(|key| owner.has_key(key)).flat_map(|key| owner.tenure(key));
+    let times = Vec::from_iter(times);
+    let piece = |period: Period| {
+        let label = key.clone().filter(|_| !times.iter().any(|own| own.contains(period.start)));
+        (label, Version { quota: Quota { period, ..version.quota }, row: version.row.clone() })
+    };
+    version
+        .quota
+        .period
+        .cut_at(times.iter().flat_map(|own| [own.start, own.end]))
+        .into_iter()
+        .map(piece)
+        .collect()
 }

@@ -7,9 +7,8 @@ use bursar_macros::boxed;
 use jiff::ToSpan;
 use rust_decimal::Decimal;
 
-use super::counting::{Held, use_on};
+use super::counting::{Held, series_of, use_on};
 use super::estate::{Estate, Occupant};
-use super::readings;
 use crate::{Read, Result};
 
 /// The readings of so many projects are in memory at once.
@@ -49,8 +48,7 @@ pub(crate) async fn billable(
     let months = Vec::from_iter(calendar.months(period).map(days_of));
     let whole = months.iter().flat_map(|(_, days)| days).copied().fold(period, Period::hull);
     for some in occupants.chunks(OCCUPANTS_AT_ONCE) {
-        let ids = some.iter().flat_map(Occupant::directories).map(|(_, row, _)| row.id).collect();
-        let series = readings::series(read, ids, whole).await?;
+        let series = series_of(read, some, whole).await?;
         for occupant in some {
             let held = occupant.held(&series);
             for (month, days) in &months {

@@ -35,22 +35,52 @@ impl<'a> Occupant<'a> {
     }
 }
 
-/// Lists the directories that count on a day, each with its last reading by then. A directory that first appears after
-/// another of its label has gone is that one by a new name, so the old one does not count while it is away.
+/// Loads the readings of some projects' directories. It takes all the past to tell which of several has been renamed.
+#[boxed]
+pub(super) async fn series_of(read: &Read, occupants: &[Occupant<'_>], period: Period) -> Result<Series> {
+    let mut all = Series::new();
+    for (has_several, start) in [(false, period.start), (true, Instant::EARLIEST)] {
+        let some = occupants.iter().filter(|own| (own.allotment.directories.len() > 1) == has_several);
+        let ids = Vec::from_iter(some.flat_map(Occupant::directories).map(|(_, row, _)| row.id));
+        if !ids.is_empty() {
+            all.extend(readings::series(read, ids, Period { start, ..period }).await?);
+        }
+    }
+    Ok(all)
+}
+
+impl Held<'_> {
+    fn until(&self, end: Instant) -> &[Reading] {
+        &self.readings[..self.readings.partition_point(|own| own.at < end)]
+    }
+
+    /// Whether another of the project's directories is this one by a newer name, so that only that counts on a day.
+    fn gives_way_to(&self, other: &Self, day: Period) -> bool {
+        let (own, others) = (self.until(day.end), other.until(day.end));
+        let ([.., last], [.., latest]) = (own, others) else { return false };
+        if self.row.is_pis_total && other.row.is_pis_total {
+            return (last.at, self.label, &self.row.name) < (latest.at, other.label, &other.row.name);
+        }
+        // The other was away when this one was last seen, and has appeared since this one has gone.
+        let (has_gone, end) =
+            (last.at < day.start || last.at >= self.row.seen_at, last.at.plus_seconds(RUN_SECONDS));
+        let start = own.iter().rev().nth(1).map_or(Instant::EARLIEST, |before| {
+            before.at.plus_seconds(RUN_SECONDS).min(last.at.plus_seconds(-RUN_SECONDS))
+        });
+        let was_away = || other.until(end).last().is_none_or(|then| then.at < start);
+        self.label == other.label && has_gone && latest.at > end && was_away()
+    }
+}
+
+/// Lists the directories that count on a day, each with its last reading by then.
 pub(super) fn counted<'a, 'b>(
     all: &'b [Held<'a>],
     day: Period,
 ) -> impl Iterator<Item = (&'b Held<'a>, &'a Reading)> {
     let current = move || all.iter().filter(move |own| own.period.contains(day.start));
-    current().filter_map(move |own| {
-        let reading = Reading::before(own.readings, day.end)?;
-        let seen_at = if reading.at < day.start { reading.at } else { own.row.seen_at };
-        let takes_over = |new: &Held<'_>| {
-            new.label == own.label
-                && (seen_at.plus_seconds(RUN_SECONDS + 1)..day.end).contains(&new.row.first_at)
-        };
-        (!current().any(takes_over)).then_some((own, reading))
-    })
+    current()
+        .filter(move |own| !current().any(|other| other.row.id != own.row.id && own.gives_way_to(other, day)))
+        .filter_map(move |own| Some((own, Reading::before(own.readings, day.end)?)))
 }
 
 pub(super) fn use_on(all: &[Held<'_>], day: Period) -> Bytes {
@@ -69,8 +99,8 @@ pub(crate) async fn past(
     let Some(occupant) = estate.occupants().find(|each| each.filesystem.id == own.filesystem) else {
         return Ok(Vec::new());
     };
-    let ids = occupant.directories().filter(|(label, ..)| **label == own.label).map(|(_, row, _)| row.id);
-    let series = readings::series(read, ids.collect(), Period { start: since, end: Instant::LATEST }).await?;
+    let period = Period { start: since, end: Instant::LATEST };
+    let series = series_of(read, std::slice::from_ref(&occupant), period).await?;
     let mut held = occupant.held(&series);
     held.retain(|each| *each.label == own.label);
     let times = held

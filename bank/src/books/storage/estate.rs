@@ -7,7 +7,7 @@ use bursar_domain::storage::{Size, combined};
 use bursar_domain::{AccountId, Calendar, FilesystemId, Instant, Period};
 use bursar_macros::boxed;
 
-use super::belonging::{Claims, Label, keys_of, label_of};
+use super::belonging::{Claims, Label, keys_of, labelled};
 use super::owners::{Owner, owners};
 use super::quotas::{self, Version};
 use crate::directory::filesystems::{self, Filesystem};
@@ -59,7 +59,7 @@ impl Estate {
         } else {
             versions = estate.load_surroundings(read, versions).await?;
         }
-        estate.assign(versions);
+        estate.assign(&versions);
         Ok(estate)
     }
 
@@ -86,8 +86,10 @@ impl Estate {
         Ok([own, quotas::select(read, sql!("").within(&rivals, "account_id")).await?].concat())
     }
 
-    fn assign(&mut self, versions: Vec<Version>) {
+    fn assign(&mut self, versions: &[Version]) {
         self.directories.sort_by_key(|directory| directory.id);
+        let versions =
+            Vec::from_iter(versions.iter().flat_map(|own| labelled(&self.owners[&own.row.account_id], own)));
         let claims = Claims::new(&self.owners, &versions);
         for (position, directory) in self.directories.iter().enumerate() {
             for (account, label, period) in claims.holders(directory) {
@@ -96,13 +98,11 @@ impl Estate {
                 }
             }
         }
-        for version in versions {
+        for (label, version) in versions {
             if let Some(allotment) =
                 self.allotments.get_mut(&(version.row.account_id, version.row.filesystem_id))
             {
-                allotment
-                    .quotas
-                    .push((label_of(&self.owners[&version.row.account_id], &version.row), version));
+                allotment.quotas.push((label, version));
             }
         }
     }

@@ -9,7 +9,7 @@ use bursar_macros::boxed;
 use serde::{Deserialize, Serialize};
 
 use super::belonging::Label;
-use super::counting::counted;
+use super::counting::{counted, series_of};
 use super::estate::{Estate, Occupant};
 use super::readings::{self, Series};
 use crate::store::db::from_json;
@@ -132,44 +132,37 @@ pub(super) async fn measure(read: &Read, scope: &Scope, at: Instant) -> Result<V
     // A snapshot whose clock is a little fast counts at once.
     let end = if at < read.now { at.plus_seconds(1) } else { Instant::LATEST };
     let since = read.calendar().start_of_day_at(at.min(read.now)).plus_seconds(-Growth::SECONDS);
-    let ids = estate.directories.iter().map(|own| own.id).collect();
-    let (series, mut last_days) =
-        (readings::series(read, ids, Period { start: since, end }).await?, HashMap::new());
+    let (occupants, period) = (Vec::from_iter(estate.occupants()), Period { start: since, end });
+    let (mut series, mut last_days) = (series_of(read, &occupants, period).await?, HashMap::new());
+    let held = occupants.iter().flat_map(Occupant::directories).filter(|(.., period)| period.contains(at));
+    let owned: HashSet<DirectoryId> = held.map(|(_, row, _)| row.id).collect();
+    let strays = Vec::from_iter(
+        estate.directories.iter().filter(|row| *scope == Scope::WholeCentre && !owned.contains(&row.id)),
+    );
+    let unread = strays.iter().map(|row| row.id).filter(|id| !series.contains_key(id)).collect();
+    series.extend(readings::series(read, unread, period).await?);
     for own in &estate.filesystems {
         last_days.extend(readings::last_day(read, own.id, at).await?.map(|day| (own.id, day)));
     }
-    let (measurer, mut all) = (
-        Measurer {
-            day: Period { start: read.calendar().start_of_day_at(at), end },
-            at,
-            since,
-            series,
-            last_days,
-        },
-        Vec::new(),
-    );
-    for occupant in estate.occupants() {
-        all.extend(measurer.of_occupant(&occupant)?);
+    let day = Period { start: read.calendar().start_of_day_at(at), end };
+    let (measurer, mut all) = (Measurer { day, at, since, series, last_days }, Vec::new());
+    for occupant in &occupants {
+        all.extend(measurer.of_occupant(occupant)?);
     }
     all.sort_by_cached_key(|own| own.project.as_ref().map(|(_, name)| Name::key_of(name)));
-    if *scope == Scope::WholeCentre {
-        let held = estate.occupants().flat_map(|own| own.directories());
-        let owned: HashSet<DirectoryId> =
-            held.filter(|(.., period)| period.contains(at)).map(|(_, row, _)| row.id).collect();
-        for row in estate.directories.iter().filter(|row| !owned.contains(&row.id)) {
-            all.extend(measurer.seen(row)?.map(|seen| Holding {
-                filesystem: row.filesystem_id,
-                project: None,
-                is_closed: false,
-                name: row.name.clone(),
-                label: None,
-                gets_default: false,
-                quota: None,
-                has_ended: false,
-                fall: None,
-                directories: vec![seen],
-            }));
-        }
+    for row in strays {
+        all.extend(measurer.seen(row)?.map(|seen| Holding {
+            filesystem: row.filesystem_id,
+            project: None,
+            is_closed: false,
+            name: row.name.clone(),
+            label: None,
+            gets_default: false,
+            quota: None,
+            has_ended: false,
+            fall: None,
+            directories: vec![seen],
+        }));
     }
     Ok(all)
 }

@@ -16,8 +16,8 @@ pub(crate) struct Owner {
     pub name: String,
     /// These are the keys of its name and then of its aliases.
     pub(super) keys: Vec<String>,
-    /// A name that it had for less than a day is among them, so two may end at one instant. An
-    /// undated alias that a rename made its name is listed first, as ending at the earliest instant, and stays undated.
+    /// Two can end at one instant, after two renames in a day. A name that ends at the earliest instant was an alias
+    /// before a rename made it the project's name, and counts at all times as it did then.
     pub former_names: Former<String>,
     pub is_personal: bool,
     pub life: Period,
@@ -33,31 +33,32 @@ impl Owner {
     /// Lists the times for which one of its keys is its own. A name is that from the day on which the project takes it, so
     /// that a rename changes no past bill, and until it goes back to an earlier name. Any other alias always is.
     pub(crate) fn tenure(&self, key: &str) -> Vec<Period> {
-        let (mut names, mut times) = (Vec::new(), Vec::new());
-        for (name, period) in self.former_names.stretches(&self.name) {
-            let name = Name::key_of(name);
-            if period.end == Instant::EARLIEST {
-                if name == key {
-                    break;
-                }
-                continue;
-            }
+        let all =
+            || self.former_names.stretches(&self.name).map(|(name, period)| (Name::key_of(name), period));
+        if all().find(|(name, _)| name == key).is_none_or(|(_, first)| first.end == Instant::EARLIEST) {
+            return vec![Period::ALWAYS];
+        }
+        let (mut names, mut times) = (Vec::new(), Vec::<Period>::new());
+        for (name, period) in all().filter(|(_, period)| period.start < period.end) {
             names.truncate(names.iter().position(|own| *own == name).unwrap_or(names.len()));
             names.push(name);
-            times.extend(names.iter().any(|own| own == key).then_some(period));
+            if names.iter().any(|own| own == key) {
+                let before = times.pop_if(|last| last.end == period.start);
+                times.push(before.map_or(period, |before| before.hull(period)));
+            }
         }
-        if times.is_empty() { vec![Period::ALWAYS] } else { times }
+        times
     }
 
-    /// What a report of some day would call its directory. The day of a rename keeps the old name if it can, so that loading
-    /// that day's report again afterwards changes nothing.
-    pub(crate) fn name_on(&self, day: Instant) -> &str {
-        let [old, new] = [day.plus_seconds(-1), day].map(|at| self.former_names.at(&self.name, at));
-        let is_own = |name: &&str| {
-            let key = Name::key_of(name);
-            self.keys.contains(&key) && self.tenure(&key).iter().any(|own| own.contains(day))
-        };
-        [old.as_str(), new].into_iter().find(is_own).unwrap_or(&self.name)
+    pub(crate) fn has_key(&self, key: &str) -> bool {
+        self.keys.iter().any(|own| own == key)
+    }
+
+    /// The name that it had at an instant, unless it has since been freed for others.
+    pub(crate) fn name_at(&self, at: Instant) -> &str {
+        Some(self.former_names.at(&self.name, at))
+            .filter(|name| self.has_key(&Name::key_of(name)))
+            .unwrap_or(&self.name)
     }
 }
 

@@ -11,6 +11,7 @@ use super::estate::Estate;
 use super::owners::owners;
 use super::quotas::{self, Version};
 use crate::directory::accounts::Account;
+use crate::store::entities::storage_directory::Model as Directory;
 use crate::{Change, Error, Read, Result, Write};
 
 /// Refuses if two projects have a quota for one directory on the same day, as its use would then be billed to only one.
@@ -57,17 +58,29 @@ pub(crate) async fn refuse_shared_directories(read: &Read) -> Result<()> {
     Ok(())
 }
 
-/// Checks a name that a project has just been given, and records from when a directory of that name is the project's.
+/// Checks a name that a project has just been given, and records which directories it gains and loses by it.
 #[boxed]
 pub(crate) async fn follow_new_name(write: &Write, project: &Account, name: &str) -> Result<()> {
     let (estate, key) =
         (Estate::load(write, &Scope::Accounts([project.id].into())).await?, Name::key_of(name));
+    let today = write.calendar().start_of(write.today());
     for occupant in estate.occupants() {
+        let on = &occupant.filesystem.name;
+        let is_kept = |row: &Directory| {
+            occupant.directories().any(|(_, own, period)| own.id == row.id && period.contains(today))
+        };
+        for (_, row, _) in occupant
+            .directories()
+            .filter(|(label, row, period)| label.is_none() && period.end == today && !is_kept(row))
+        {
+            let detail = format!("the directory {} on {on} no longer counts as this project's", row.name);
+            write.record(Change::event("account", &project.name, detail));
+        }
         let named = occupant
             .directories()
             .filter(|(_, own, period)| period.contains(write.now) && keys_of(own).any(|own| own == key));
         if let Some(at) = named.map(|(_, own, period)| own.first_at.max(period.start)).min() {
-            let (on, day) = (&occupant.filesystem.name, long_day(write.calendar().day_of(at)));
+            let day = long_day(write.calendar().day_of(at));
             let detail = format!("the directory {name} on {on} counts as this project's from {day}");
             write.record(Change::event("account", &project.name, detail));
         }

@@ -18,6 +18,8 @@ pub struct Model {
     pub alias: Option<String>,
     pub alias_key: Option<String>,
     pub kind: Option<Counted>,
+    /// It has had rows that named a PI. Those are the whole project's use, so only one such directory counts at a time.
+    pub is_pis_total: bool,
     pub first_at: Instant,
     /// The time of its latest snapshot, which gave the fields below.
     pub seen_at: Instant,

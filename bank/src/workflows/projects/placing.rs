@@ -103,7 +103,11 @@ pub(super) async fn date(
         change.note(format!("created on {day}"));
         row.created_at = Some(calendar.start_of(day));
     }
-    if let Some(day) = unless_so(history.closed_on.filter(|_| is_closed), row.closed_at) {
+    // A file from before the project was last reopened closes it again only from now.
+    let reopened =
+        from_json::<Vec<Period>>(&row.closures)?.into_iter().map(|own| calendar.day_of(own.end)).max();
+    let closed_on = history.closed_on.filter(|day| is_closed && Some(*day) >= reopened);
+    if let Some(day) = unless_so(closed_on, row.closed_at) {
         change.note(format!("closed on {day}"));
         row.closed_at = Some(calendar.days(day, day).last_second());
     }

@@ -33,6 +33,7 @@ pub struct Request {
 }
 
 pub(super) struct Incoming {
+    pub is_pis_total: bool,
     /// Its latest row.
     pub entry: Entry,
     pub readings: Vec<Reading>,
@@ -159,7 +160,8 @@ impl Intake {
         (self.counted, self.readings, entry.at) = (self.counted.or(entry.kind), self.readings + 1, Some(at));
         let reading = Reading { at, bytes: entry.bytes, files: entry.files, is_deletion: false };
         let name = self.filesystem.place().relative(&entry.name);
-        let (name, incoming) = (name.to_owned(), Incoming { entry, readings: vec![reading] });
+        let (name, incoming) =
+            (name.to_owned(), Incoming { entry, readings: vec![reading], is_pis_total: false });
         self.put(name, incoming);
         Ok(())
     }
@@ -170,6 +172,7 @@ impl Intake {
             Slot::Occupied(mut slot) => {
                 let own = slot.get_mut();
                 own.readings.append(&mut new.readings);
+                own.is_pis_total |= new.is_pis_total;
                 if (new.entry.at, new.entry.bytes) > (own.entry.at, own.entry.bytes) {
                     own.entry = new.entry;
                 }

@@ -161,7 +161,7 @@ impl Loader<'_> {
         let stored: HashMap<&str, &Model> =
             stored.iter().map(|row| (place.relative(&row.name), row)).collect();
         let (mut next_id, mut ids, mut changed) = (write.next_id::<Entity>().await?, Vec::new(), Vec::new());
-        for Incoming { entry, readings } in some {
+        for Incoming { entry, readings, is_pis_total } in some {
             let (old, first_at, seen_at) = (
                 stored.get(place.relative(&entry.name)).copied(),
                 readings[0].at,
@@ -177,6 +177,7 @@ impl Loader<'_> {
                 alias_key: alias.as_deref().map(|alias| place.key_of(alias)),
                 alias,
                 kind: entry.kind,
+                is_pis_total: *is_pis_total || old.is_some_and(|old| old.is_pis_total),
                 first_at: old.map_or(first_at, |old| old.first_at.min(first_at)),
                 seen_at,
                 bytes: entry.bytes,
@@ -192,7 +193,13 @@ impl Loader<'_> {
                 } else {
                     (row.alias, row.alias_key)
                 };
-                row = Model { first_at: row.first_at, alias, alias_key, ..old.clone() };
+                row = Model {
+                    first_at: row.first_at,
+                    is_pis_total: row.is_pis_total,
+                    alias,
+                    alias_key,
+                    ..old.clone()
+                };
             }
             if ![Some(&row.name_key), row.alias_key.as_ref()]
                 .into_iter()

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use bursar_domain::access::Scope;
 use bursar_domain::storage::Reading;
-use bursar_domain::{AccountId, Calendar, Instant, Name};
+use bursar_domain::{AccountId, Instant, Name};
 use bursar_joblog::quotas::Entry;
 use bursar_macros::boxed;
 
@@ -29,7 +29,7 @@ impl Project {
 }
 
 /// Names the directory of the PI's only project at that time, or of the only one with a quota here.
-fn directory_at<'a>(projects: &'a [Project], at: Instant, calendar: &Calendar) -> Option<&'a str> {
+fn directory_at(projects: &[Project], at: Instant) -> Option<&str> {
     let open = || projects.iter().filter(|own| !own.owner.is_closed_at(at));
     let with_quota = Vec::from_iter(open().filter(|own| own.quota_at(at).is_some()));
     let existing = Vec::from_iter(open().filter(|own| own.owner.life.start <= at));
@@ -37,21 +37,14 @@ fn directory_at<'a>(projects: &'a [Project], at: Instant, calendar: &Calendar) -
         .into_iter()
         .find(|own| !own.is_empty())
         .filter(|own| own.len() == 1)?[0];
-    Some(
-        only.quota_at(at)
-            .and_then(|own| own.row.directory.as_deref())
-            .unwrap_or(only.owner.name_on(calendar.start_of_day_at(at))),
-    )
+    Some(only.quota_at(at).and_then(|own| own.row.directory.as_deref()).unwrap_or(only.owner.name_at(at)))
 }
 
 impl Intake {
     #[boxed]
     pub(super) async fn resolve_pis(&mut self, read: &Read) -> Result<()> {
-        let place = self.filesystem.place();
-        let is_unknown =
-            |own: &Incoming| own.entry.may_be_pi && !self.known.contains(&place.key_of(&own.entry.name));
         let names = Vec::from_iter(
-            self.directories.iter().filter(|(_, own)| is_unknown(own)).map(|(name, _)| name.clone()),
+            self.directories.iter().filter(|(_, own)| own.entry.may_be_pi).map(|(name, _)| name.clone()),
         );
         if names.is_empty() {
             return Ok(());
@@ -59,15 +52,24 @@ impl Intake {
         let led = self.projects_of(read, &names).await?;
         for name in names {
             let Some(projects) = led.get(&Name::key_of(&name)) else { continue };
-            let Some(Incoming { entry, readings }) = self.directories.swap_remove(&name) else { continue };
-            let mut by_directory = BTreeMap::<&str, Vec<Reading>>::new();
-            readings.into_iter().for_each(|own| {
-                by_directory
-                    .entry(directory_at(projects, own.at, read.calendar()).unwrap_or(&name))
-                    .or_default()
-                    .push(own)
-            });
+            // A name that Bursar knows means that project or directory, but one of the PI's own may have had another then.
+            let key = self.filesystem.place().key_of(&name);
+            let namesake = projects.iter().find(|own| own.owner.has_key(&key));
+            if namesake.is_none() && self.known.contains(&key) {
+                continue;
+            }
+            let Some(Incoming { entry, readings, .. }) = self.directories.swap_remove(&name) else {
+                continue;
+            };
+            let mut by_directory = BTreeMap::<Option<&str>, Vec<Reading>>::new();
+            for own in readings {
+                let directory = namesake
+                    .map(|project| project.owner.name_at(own.at))
+                    .or_else(|| directory_at(projects, own.at));
+                by_directory.entry(directory).or_default().push(own);
+            }
             for (directory, readings) in by_directory {
+                let (is_pis_total, directory) = (directory.is_some(), directory.unwrap_or(&name));
                 let Some(Reading { at, bytes, files, .. }) =
                     readings.iter().max_by_key(|own| (own.at, own.bytes)).copied()
                 else {
@@ -78,7 +80,7 @@ impl Intake {
                     Entry { name: directory.to_owned(), at: Some(at), bytes, files, users, ..entry.clone() };
                 self.put(
                     self.filesystem.place().relative(directory).to_owned(),
-                    Incoming { entry, readings },
+                    Incoming { entry, readings, is_pis_total },
                 );
             }
         }

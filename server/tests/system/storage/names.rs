@@ -36,7 +36,8 @@ async fn a_name_counts_from_the_rename_until_the_project_goes_back() {
         changes.contains("the directory lost on work counts as this project's from 16 April 2025"),
         "{changes}"
     );
-    rename(&site, "2025-05-01T12:00", "lost", "secret").await;
+    let changes = rename(&site, "2025-05-01T12:00", "lost", "secret").await.concat();
+    assert!(changes.contains("the directory lost on work no longer counts"), "{changes}");
     at(&site, "2025-05-10T12:00").await.must("POST projects/secret/close", json!({})).await;
     at(&site, "2025-06-01T12:00").await.must("POST projects/secret/reopen", json!({})).await;
     rename(&site, "2025-06-21T12:00", "secret", "lost").await;
@@ -204,4 +205,95 @@ async fn a_past_that_is_out_of_order_or_yet_to_come_is_refused() {
         let error = site.apply_file(&file).await.unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[tokio::test]
+async fn a_rename_to_the_directory_that_a_quota_names_changes_no_past_bill() {
+    let (site, mut admin) = centre().await;
+    let own = json!({"filesystem": "work", "directory": "big", "quota": "5 TB", "from": "2025-01-01"});
+    admin.must("PUT projects/secret/quotas", own).await;
+    load(&mut admin, &["secret,2025-02-01,2", "big,2025-03-01,3"]).await;
+    assert_eq!(billed(&mut admin, "2025-03").await, ["secret null work 32.0"]);
+    rename(&site, "2025-04-16T12:00", "secret", "big").await;
+    let mut admin = at(&site, "2025-07-01").await;
+    assert_eq!(billed(&mut admin, "2025-03").await, ["big null work 32.0"]);
+    assert_eq!(super::held(&mut admin, "project=big").await, ["big 3000 5000"]);
+}
+
+#[tokio::test]
+async fn a_directory_that_goes_back_and_forth_with_its_project_is_billed_once() {
+    let (site, _) = centre().await;
+    for (day, old, new) in
+        [("04-16", "secret", "open"), ("05-01", "open", "secret"), ("06-01", "secret", "open")]
+    {
+        rename(&site, &format!("2025-{day}T12:00"), old, new).await;
+    }
+    // A slip that is undone on the same day does not count.
+    rename(&site, "2025-06-10T12:00", "open", "secret").await;
+    rename(&site, "2025-06-10T13:00", "secret", "open").await;
+    let days = [
+        "secret,2025-03-01",
+        "secret,2025-04-15",
+        "open,2025-04-16",
+        "open,2025-04-20",
+        "secret,2025-04-25",
+        "secret,2025-05-31",
+        "open,2025-06-01",
+    ];
+    let (mut admin, rows) = (at(&site, "2025-07-01").await, days.map(|row| format!("{row},2")));
+    load(&mut admin, &rows.each_ref().map(String::as_str)).await;
+    assert_eq!(months(&mut admin).await, ["open 8.0"; 4]);
+    site.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn a_directory_that_goes_missing_beside_another_of_the_project_is_still_billed() {
+    let (site, mut admin) = centre().await;
+    site.apply("aliases = [{ account = 'secret', names = ['hush'] }]").await;
+    let rows = [
+        "secret,2025-01-06,2",
+        "hush,2025-01-09,1",
+        "secret,2025-01-13,2",
+        "hush,2025-01-16,1",
+        "hush,2025-03-01,1",
+    ];
+    load(&mut admin, &rows).await;
+    assert_eq!(billed(&mut admin, "2025-03").await, ["secret null work 16.0"]);
+}
+
+#[tokio::test]
+async fn a_pis_rows_are_billed_once_when_a_quota_names_a_directory_or_the_project_takes_their_name() {
+    let row = |day: &&str| json!({"user": "cy", "pi": "cy", "dt": format!("2025-{day}T06:00:00Z"), "logical_usage": 2_000_000_000_000_i64});
+    let report = |days: &[&str]| json!(Vec::from_iter(days.iter().map(row))).to_string();
+    let days = ["03-01", "04-01", "05-01", "06-01"];
+    for (call, body, name) in [
+        (
+            "PUT projects/secret/quotas",
+            json!({"filesystem": "work", "directory": "big", "quota": "5 TB", "from": "2025-04-01"}),
+            "secret",
+        ),
+        ("POST accounts/secret/rename", json!({"new_name": "cy"}), "cy"),
+    ] {
+        let (site, mut admin) = centre().await;
+        send(&mut admin, "work/snapshots", &report(&days[..2])).await.assert_says(200, &[]);
+        admin.must(call, body).await;
+        let mut admin = at(&site, "2025-07-01").await;
+        send(&mut admin, "work/snapshots", &report(&days)).await.assert_says(200, &[]);
+        assert_eq!(months(&mut admin).await, vec![format!("{name} 8.0"); 4]);
+        site.assert_verifies().await;
+    }
+}
+
+#[tokio::test]
+async fn a_file_from_before_a_reopening_closes_the_project_only_from_now() {
+    let (site, mut admin) = centre().await;
+    load(&mut admin, &["secret,2025-03-01,2"]).await;
+    at(&site, "2025-04-15T12:00").await.must("POST projects/secret/close", json!({})).await;
+    let file = centre_file::export(&site.read().await).await.unwrap();
+    at(&site, "2025-05-01T12:00").await.must("POST projects/secret/reopen", json!({})).await;
+    site.set_clock("2025-06-15T12:00");
+    site.apply_file(&file).await.unwrap();
+    assert_eq!(site.apply_file(&file).await.unwrap(), [""; 0]);
+    let bills = months(&mut at(&site, "2025-07-01").await).await;
+    assert_eq!(bills, ["secret 8.0", "secret 4.0", "secret 8.0", "secret 4.0"]);
 }
