@@ -24,7 +24,7 @@ pub(crate) async fn quarter(named: OfficeName, visit: Visit) -> PageResult {
     let interval =
         if summary.table.rows.len() > MAX_ACCOUNTS_BY_WEEK { Interval::Month } else { Interval::Week };
     let chart = chart(&read, ("department", &office.account.name), quarter, interval).await?;
-    let storage = reports::storage::charges_in(&read, &office.account, quarter).await?.table();
+    let storage = reports::storage::charges_in(&read, &office.account, &summary).await?.table();
     let files =
         [("quarter", Some(&summary.table)), (chart.id, Some(&chart.table)), ("storage", Some(&storage))];
     if let Some(file) = table::download(&visit, &format!("{}-{quarter}", office.account.name), &files)? {

@@ -24,8 +24,7 @@ pub(crate) async fn show(path: QuarterPath, visit: Visit) -> PageResult {
     let subject = format!("{}-{}", project.account.name, overview.summary.quarter);
     let chart =
         chart(&read, ("project", &project.account.name), overview.summary.quarter, Interval::Week).await?;
-    let storage =
-        reports::storage::charges_in(&read, &project.account, overview.summary.quarter).await?.table();
+    let storage = reports::storage::charges_in(&read, &project.account, &overview.summary).await?.table();
     let files = [
         ("quarter", Some(&overview.summary.table)),
         (chart.id, Some(&chart.table)),

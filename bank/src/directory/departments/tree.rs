@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 
-use bursar_domain::access::Scope;
 use bursar_domain::{DepartmentId, Former, Instant, Period};
 use bursar_macros::boxed;
 
 use super::Department;
 use crate::directory::accounts::{self, Account};
-use crate::store::db::from_json;
+use crate::store::db::{Sql, from_json};
 use crate::store::entities::department;
 use crate::{Error, Read, Result};
 
@@ -67,15 +66,15 @@ impl Tree {
 #[boxed]
 pub(crate) async fn ever_below(read: &Read, top: &Account) -> Result<Vec<(Account, Vec<Period>)>> {
     let (tree, scope) = (Tree::load(read).await?, read.scope());
-    let mut candidates = accounts::within(read, &scope).await?;
-    if scope != Scope::WholeCentre && scope.contains(top.id) {
-        let moved = accounts::select(read, sql!("AND p.former_departments <> '[]'")).await?;
-        candidates.extend(moved.into_iter().filter(|account| !scope.contains(account.id)));
-        candidates.sort_by_cached_key(|account| account.name.to_lowercase());
-    }
+    let is_below = |id| tree.upwards(id, Instant::LATEST).any(|above| Some(above) == top.department_id);
+    let departments = Sql::ids(tree.0.keys().copied().filter(|id| is_below(Some(*id))));
+    let condition = sql!("AND (a.department_id IN ? OR p.former_departments <> '[]')", departments);
+    let mut candidates = accounts::select(read, condition).await?;
+    candidates.retain(|own| {
+        scope.contains(own.id) || (scope.contains(top.id) && !own.former_departments.is_empty())
+    });
     let with_times = |account: Account| {
         let stretches = account.former_departments.stretches(&account.department_id);
-        let is_below = |id| tree.upwards(id, Instant::LATEST).any(|above| Some(above) == top.department_id);
         let times: Vec<Period> =
             stretches.filter(|(id, _)| is_below(**id)).map(|(_, period)| period).collect();
         (account.id != top.id && !times.is_empty()).then_some((account, times))

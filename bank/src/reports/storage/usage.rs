@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bursar_domain::access::{Permission, Scope, Target};
 use bursar_domain::alerts::{self, Sign};
 use bursar_domain::storage::Bytes;
-use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Quarter, Share};
+use bursar_domain::{AccountId, Amount, Currency, Instant, Month, Share};
 use bursar_macros::use_case;
 use jiff::civil::Date;
 use rust_decimal::Decimal;
@@ -14,6 +14,7 @@ use crate::books::storage::{self, Holding};
 use crate::directory::accounts::{self, Account};
 use crate::directory::filesystems::{self, Filesystem};
 use crate::reports::billing::{may_see_bill, quantity};
+use crate::reports::usage::QuarterSummary;
 use crate::tables::table::{Cell, Link};
 use crate::tables::{ExactQuantity, Linked, Report, Row, choices};
 use crate::workflows::billing;
@@ -224,7 +225,7 @@ pub struct StorageChargeRow {
 pub async fn charges_in(
     read: &Read,
     account: &Account,
-    quarter: Quarter,
+    summary: &QuarterSummary,
 ) -> Result<Report<StorageChargeRow>> {
     let mut report = Report::new("Charges for storage", read.calendar());
     if !read.actor().may(Permission::ViewBilling, Target::Account(account.id))
@@ -232,12 +233,8 @@ pub async fn charges_in(
     {
         return Ok(report);
     }
-    let (mut own, is_office) = (vec![account.clone()], account.holder.passes_funds_on());
-    if is_office {
-        own.extend(
-            crate::directory::departments::ever_below(read, account).await?.into_iter().map(|(each, _)| each),
-        );
-    }
+    let own = Vec::from_iter([account].into_iter().chain(&summary.below).cloned());
+    let is_office = account.holder.passes_funds_on();
     let by_id: BTreeMap<AccountId, &Account> = own.iter().map(|each| (each.id, each)).collect();
     let is_shown = |line: &billing::Line| {
         let is_ours =
@@ -246,7 +243,7 @@ pub async fn charges_in(
     };
     let (mut sums, mut totals) = (BTreeMap::<_, [Amount; 2]>::new(), BTreeMap::<Currency, Amount>::new());
     for billing::Line { whole, quantity, amount, .. } in
-        billing::storage_lines(read, &own, read.calendar().quarter(quarter))
+        billing::storage_lines(read, &own, read.calendar().quarter(summary.quarter))
             .await?
             .into_iter()
             .filter(is_shown)

@@ -28,6 +28,8 @@ pub struct QuarterSummary {
     /// The use of each account, if the project has more than one.
     pub used_by_account: Vec<(Account, Usage)>,
     pub table: Table,
+    /// These accounts are or were below it, if it is a department's.
+    pub(crate) below: Vec<Account>,
 }
 
 /// The rows of [`QuarterSummary::table`] for programs, whose keys depend on the quarter.
@@ -158,6 +160,7 @@ pub async fn quarter_summary(read: &Read, account: &Account, quarter: Quarter) -
         allocated,
         used: totals[0],
         table,
+        below: below.into_iter().map(|(each, _)| each).collect(),
     })
 }
 
