@@ -1,4 +1,4 @@
-//! Taking a person's names out of directories and quotas. Each keeps its project, so no bill changes.
+//! Taking a person's names out of directories and quotas. Each keeps its project.
 
 use bursar_domain::storage::UserUse;
 use bursar_domain::{AccountId, Name};
