@@ -93,7 +93,10 @@ impl<'a> Claims<'a> {
             all.extend(self.of_quotas.get(&(directory.filesystem_id, key)).into_iter().flatten().cloned());
             if let Some((account, owner)) = self.namesakes.get(key) {
                 let claim = |period| Claim { ground, period, account: *account, label: None };
-                all.extend(owner.tenure(key).into_iter().map(claim));
+                // A PI's row may have been filed under a name earlier on the day on which the project gave it up.
+                let grace = if directory.is_pis_total { Instant::DAY_SECONDS } else { 0 };
+                let longer = |own: Period| Period { end: own.end.plus_seconds(grace), ..own };
+                all.extend(owner.tenure(key).into_iter().map(longer).map(claim));
             }
         }
         all

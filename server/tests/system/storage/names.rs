@@ -116,8 +116,14 @@ async fn a_pis_rows_give_the_same_bills_whether_they_are_loaded_before_a_rename_
         .await
         .assert_says(200, &[]);
     rename(&site, "2025-05-01T12:00", "secret", "open").await;
+    send(&mut at(&site, "2025-06-01T11:00").await, "work/snapshots", &report(&rows[3..]))
+        .await
+        .assert_says(200, &[]);
     rename(&site, "2025-06-01T12:00", "open", "secret").await;
+    let mut admin = at(&site, "2025-06-02T12:00").await;
+    send(&mut admin, "work/snapshots", &report(&[("06-02", 5)])).await.assert_says(200, &[]);
     let mut admin = at(&site, "2025-07-01").await;
+    assert_eq!(billed(&mut admin, "2025-06").await, ["secret null work 32.0"]);
     send(&mut admin, "work/snapshots", &report(&rows)).await.assert_says(200, &[]);
     assert_eq!(months(&mut admin).await, ["secret 8.0", "secret 16.0", "secret 24.0", "secret 32.0"]);
 }
