@@ -17,9 +17,9 @@ const CENTRE = `${people(["games", "man", "bin"])}
 test("GPUs are reserved and charged by type", async (t) => {
   const site = await slurmSite(t);
   const { submit, until, fieldsOf, call } = site;
-  const holdOf = (id) => eventually(`the hold of ${id}`, async () => (await call("GET", "holds")).find((hold) => hold.job_id === id), 200);
+  const holdOf = (id) => eventually(`the hold of ${id}`, async () => (await call("GET", "holds")).find((hold) => hold.job_id === id));
   const runsOf = (id) => call("GET", `jobs?job_id=${id}`);
-  const ended = (id) => eventually(`the charge of ${id}`, async () => (await runsOf(id)).find((run) => run.state === "COMPLETED"), 300);
+  const ended = (id) => eventually(`the charge of ${id}`, async () => (await runsOf(id)).find((run) => run.state === "COMPLETED"));
   await site.apply(CENTRE);
   await site.serve();
   await site.configureAgent();
@@ -27,7 +27,7 @@ test("GPUs are reserved and charged by type", async (t) => {
   t.afterEach(async (sub) => {
     if (!sub.passed) console.error(agent.log.slice(-2500), await site.root("squeue", "-O", "JobArrayID,State,Reason,admin_comment:200"));
     await site.cancelAll();
-    await eventually("no holds", async () => (await call("GET", "holds")).length === 0, 100);
+    await eventually("no holds", async () => (await call("GET", "holds")).length === 0);
   });
   await eventually("the accounts", async () => (await site.root("sacctmgr", "-nP", "list", "assoc", "user=man")).split("\n").length === 3);
 

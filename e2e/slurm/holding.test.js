@@ -15,9 +15,9 @@ const CENTRE = `${people(["games", "man", "bin"])}
 test("the agent holds jobs that have no funds", async (t) => {
   const site = await slurmSite(t);
   const { submit, stateOf, until, fieldsOf, deposit, call } = site;
-  const noted = (id, note) => eventually(`job ${id} to have the note ${note}`, async () => note.test(await fieldsOf(id, "admin_comment")), 300);
-  const has = (id, fields, values) => eventually(`job ${id} to have ${values}`, async () => (await fieldsOf(id, ...fields)) === values, 200);
-  const holdOf = (id) => eventually(`the hold of ${id}`, async () => (await call("GET", "holds")).some((hold) => hold.job_id === id), 100);
+  const noted = (id, note) => eventually(`job ${id} to have the note ${note}`, async () => note.test(await fieldsOf(id, "admin_comment")));
+  const has = (id, fields, values) => eventually(`job ${id} to have ${values}`, async () => (await fieldsOf(id, ...fields)) === values);
+  const holdOf = (id) => eventually(`the hold of ${id}`, async () => (await call("GET", "holds")).some((hold) => hold.job_id === id));
   const attemptsOf = async (id) => (await call("GET", `jobs?job_id=${encodeURIComponent(id)}`)).map((run) => run.state);
   await site.apply(CENTRE);
   await site.serve();
@@ -26,7 +26,7 @@ test("the agent holds jobs that have no funds", async (t) => {
   t.afterEach(async (sub) => {
     if (!sub.passed) console.error(agent.log.slice(-2500), await site.root("squeue", "-O", "JobArrayID,State,Reason,Requeue,admin_comment:200"));
     await site.cancelAll();
-    await eventually("no holds", async () => (await call("GET", "holds")).length === 0, 100);
+    await eventually("no holds", async () => (await call("GET", "holds")).length === 0);
   });
   await eventually("the accounts", async () => (await site.root("sacctmgr", "-nP", "list", "assoc", "user=man")).split("\n").length === 5);
 
@@ -40,7 +40,7 @@ test("the agent holds jobs that have no funds", async (t) => {
     await noted(second, /^\[Bursar: held until it has funds/);
     await site.root("scontrol", "update", `JobId=${second}`, `AdminComment=it's "ours" ${await fieldsOf(second, "admin_comment")}`);
     await has(second, ["Reason", "Comment", "Requeue"], "JobHeldAdmin|high|0");
-    await eventually("why", async () => /0\.33 SU short/.test((await site.as("man", "why", second)).out), 100);
+    await eventually("why", async () => /0\.33 SU short/.test((await site.as("man", "why", second)).out));
     assert.match(await fieldsOf(elsewhere, "Reason", "admin_comment"), /^(None|BeginTime)\|\(null\)$/);
     await deposit("dear", "5");
     await noted(second, /^it's "ours"$/);
@@ -54,16 +54,16 @@ test("the agent holds jobs that have no funds", async (t) => {
     const { ok, err } = await site.sbatch("man", "-A braked -p gpu -t 15 --begin now+1hour --array 1-21:2%2");
     assert.ok(ok, err);
     assert.match(err, /These 11 jobs could cost 11\.00 SU at their time limits, and braked has only 10\.00 SU available/);
-    await eventually("the alert", async () => (await call("GET", "alerts")).some((alert) => alert.kind === "queue" && alert.about === "man"), 100);
+    await eventually("the alert", async () => (await call("GET", "alerts")).some((alert) => alert.kind === "queue" && alert.about === "man"));
   });
 
   await t.test("a job past the weekly limit waits and says why, while the PI's runs, until the PI lets it go on", async () => {
     await call("PUT", "projects/braked/weekly-limit", { percent: 5 });
-    await eventually("the limit", async () => /billing=30/.test(await site.root("sacctmgr", "-nP", "list", "assoc", "user=man", "account=braked", "format=GrpTRESMins")), 100);
+    await eventually("the limit", async () => /billing=30/.test(await site.root("sacctmgr", "-nP", "list", "assoc", "user=man", "account=braked", "format=GrpTRESMins")));
     const [own, pis] = [await submit("man", "-A braked -p gpu -c 4 -t 15"), await submit("games", "-A braked -p gpu -c 4 -t 15")];
     await until(pis, /COMPLETED/);
-    await eventually("why", async () => /Your weekly limit on braked/.test((await site.as("man", "why", own)).out), 100);
-    await eventually("the question", async () => (await call("GET", "projects/braked/weekly-limit/answers")).length === 1, 100);
+    await eventually("why", async () => /Your weekly limit on braked/.test((await site.as("man", "why", own)).out));
+    await eventually("the question", async () => (await call("GET", "projects/braked/weekly-limit/answers")).length === 1);
     assert.match(await stateOf(own), /^PENDING/);
     await call("PUT", "projects/braked/weekly-limit/answers", { member: "man", answer: "go_on" });
     await until(own, /COMPLETED/);
@@ -73,7 +73,7 @@ test("the agent holds jobs that have no funds", async (t) => {
     const job = await submit("man", "-A dear -p gpu -t 30 --begin now+1hour");
     await site.bursar("withdraw", "--account", "dear", "--amount", "6", "--reason", "Sample");
     await noted(job, /waiting will not help/);
-    await eventually("the alert", async () => (await call("GET", "alerts")).some((alert) => alert.kind === "stuck-job"), 100);
+    await eventually("the alert", async () => (await call("GET", "alerts")).some((alert) => alert.kind === "stuck-job"));
     await site.apply('clusters = [{ name = "main", mode = "warn" }]');
     await noted(job, /^(\(null\))?$/);
     assert.notEqual(await fieldsOf(job, "PriorityLong"), "0");
@@ -87,19 +87,19 @@ test("the agent holds jobs that have no funds", async (t) => {
     await deposit("whole", "1");
     await noted(job, /^(\(null\))?$/);
     await until(job, /COMPLETED/);
-    await eventually("both attempts", async () => String((await attemptsOf(job)).sort()) === "COMPLETED,TURNED_BACK", 100);
+    await eventually("both attempts", async () => String((await attemptsOf(job)).sort()) === "COMPLETED,TURNED_BACK");
     assert.match(await site.bursar("waittime", "sacct", "-a", "-S", day(-1)), new RegExp(`^${job} .*TURNED_BACK`, "m"));
   });
 
   await t.test("the parts of a heterogeneous job are judged together, and each is charged", async () => {
     const job = await submit("man", "-A parts -t 20 -n 4 --begin now+1hour : -A parts -p gpu -t 20 -n 1", "sleep 2");
     await noted(`${job}+1`, /waiting will not help/);
-    await eventually("why", async () => /0\.67 SU short/.test((await site.as("man", "why", `${job}+1`)).out), 100);
+    await eventually("why", async () => /0\.67 SU short/.test((await site.as("man", "why", `${job}+1`)).out));
     await deposit("parts", "1");
     // Whichever part it is asked for, squeue prints them all.
     await noted(job, /^(?!.*Bursar)/s);
     for (const part of [0, 1]) await site.root("scontrol", "update", `JobId=${job}+${part}`, "StartTime=now");
-    await eventually("the charges", async () => String([await attemptsOf(`${job}+0`), await attemptsOf(`${job}+1`)]) === "COMPLETED,COMPLETED", 300);
+    await eventually("the charges", async () => String([await attemptsOf(`${job}+0`), await attemptsOf(`${job}+1`)]) === "COMPLETED,COMPLETED");
   });
 
   await t.test("a job whose state has a flag is in the queue", async () => {
@@ -107,7 +107,7 @@ test("the agent holds jobs that have no funds", async (t) => {
     await holdOf(job);
     await site.root("scontrol", "requeuehold", "State=SpecialExit", job);
     await until(job, /SPECIAL_EXIT/);
-    await eventually("why", async () => /is on hold|has put it on hold/.test((await site.as("man", "why", job)).out), 100);
+    await eventually("why", async () => /is on hold|has put it on hold/.test((await site.as("man", "why", job)).out));
   });
 
   await t.test("a job with no --time gets its partition's limit, or a shorter one of Slurm's", async () => {

@@ -31,10 +31,10 @@ test("Slurm follows Bursar's order, rundowns and reservations", async (t) => {
     await until(filler, /RUNNING/);
     const queue = (user, flags) => submit(user, `${flags} -n 5 -t 5`, "sleep 1");
     const [oldest, low, plain, high] = [await queue("man", "-A small"), await queue("games", "-A big --comment low"), await queue("games", "-A big"), await queue("man", "-A small --comment high")];
-    await eventually("the page", async () => (await rows("clusters/main/order")).length === 4, 100);
+    await eventually("the page", async () => (await rows("clusters/main/order")).length === 4);
     const shown = (await rows("clusters/main/order")).map((job) => job.job_id).join(" ");
     assert.equal(shown, [plain, low, high, oldest].join(" "));
-    await eventually("the order", async () => (await site.root("squeue", "-h", "-t", "PD", "-S", "-p,i", "-o", "%i")).replaceAll("\n", " ") === shown, 100);
+    await eventually("the order", async () => (await site.root("squeue", "-h", "-t", "PD", "-S", "-p,i", "-o", "%i")).replaceAll("\n", " ") === shown);
     await site.root("scancel", filler);
     await until(oldest, /COMPLETED/);
     assert.equal((await site.root("squeue", "-h", "-t", "all", "-j", shown.replaceAll(" ", ","), "-S", "S", "-o", "%i")).replaceAll("\n", " "), shown);
@@ -46,8 +46,8 @@ test("Slurm follows Bursar's order, rundowns and reservations", async (t) => {
     const submitted = (await site.as("games", "sh", "-c", script)).out.trim().split("\n");
     assert.equal(submitted.length, 6);
     const inSlurm = async (field) => (await site.root("squeue", "-h", "-t", "PD", "-S", "-p", "-o", field)).split("\n");
-    await eventually("a priority for each", async () => new Set((await inSlurm("%Q")).filter((priority) => priority > 1)).size === 6, 100);
-    await eventually("their order", async () => String(await inSlurm("%i")) === String(submitted), 100);
+    await eventually("a priority for each", async () => new Set((await inSlurm("%Q")).filter((priority) => priority > 1)).size === 6);
+    await eventually("their order", async () => String(await inSlurm("%i")) === String(submitted));
     assert.deepEqual((await rows("clusters/main/order")).map((job) => job.job_id), submitted);
   });
 
@@ -57,11 +57,11 @@ test("Slurm follows Bursar's order, rundowns and reservations", async (t) => {
     const filler = await submit("games", "-A big -t 30", "sleep 300");
     await until(filler, /RUNNING/);
     const large = await submit("games", "-A big -n 8 -t 200", "sleep 1");
-    await eventually("the rundown", async () => (await site.root("squeue", "-h", "-j", large, "-o", "%v")).startsWith("bursar-rundown"), 100);
+    await eventually("the rundown", async () => (await site.root("squeue", "-h", "-j", large, "-o", "%v")).startsWith("bursar-rundown"));
     const [long, short] = [await submit("man", "-A small -t 90"), await submit("man", "-A small -t 5")];
     await until(short, /COMPLETED/);
     assert.match(await stateOf(long), /PENDING/);
-    await eventually("why", async () => /wait for a drain for large jobs.*time limit of 0:5\d:00 it could start now/.test((await site.as("man", "why", long)).out), 100);
+    await eventually("why", async () => /wait for a drain for large jobs.*time limit of 0:5\d:00 it could start now/.test((await site.as("man", "why", long)).out));
     const name = (await reservations()).match(/bursar-rundown\S+/)[0];
     assert.match((await site.sbatch("man", `-A small -t 90 --reservation ${name}`)).err, /Submit the job without this reservation/);
     await site.root("scancel", filler);
@@ -76,19 +76,19 @@ test("Slurm follows Bursar's order, rundowns and reservations", async (t) => {
     await call("PATCH", "clusters/main/scheduling", { rundowns: `daily ${clock(1)}-${clock(3)}` });
     await until(await submit("games", "-A big -t 30", "sleep 300"), /RUNNING/);
     const large = await submit("games", "-A big -n 8 -t 200");
-    assert.match(await eventually("the rundown", rundown, 100), /Nodes=extra,node .*OVERLAP/);
+    assert.match(await eventually("the rundown", rundown), /Nodes=extra,node .*OVERLAP/);
     await site.root("scontrol", "create", "reservation", "ReservationName=course", "StartTime=now+2hours", "Duration=30", "Nodes=extra", "Users=root");
-    await eventually("a smaller rundown", async () => / Nodes=node (?!.*OVERLAP)/.test(await rundown()), 100);
-    await eventually("its job", async () => (await rundown()).includes(`=${await site.fieldsOf(large, "Reservation")} `), 100);
+    await eventually("a smaller rundown", async () => / Nodes=node (?!.*OVERLAP)/.test(await rundown()));
+    await eventually("its job", async () => (await rundown()).includes(`=${await site.fieldsOf(large, "Reservation")} `));
     await site.root("scontrol", "delete", "ReservationName=course");
     await call("PATCH", "clusters/main/scheduling", { rundowns: [] });
   });
 
   await t.test("maintenance holds a job that would run into it", async () => {
     await call("POST", "clusters/main/maintenance", { starts_at: inSeconds(3600), ends_at: inSeconds(7200), title: "Disks" });
-    await eventually("the maintenance", async () => /bursar-maintenance.*MAINT/.test(await reservations()), 100);
+    await eventually("the maintenance", async () => /bursar-maintenance.*MAINT/.test(await reservations()));
     const long = await submit("man", "-A small -t 90");
-    await eventually("why", async () => /wait for maintenance/.test((await site.as("man", "why", long)).out), 100);
+    await eventually("why", async () => /wait for maintenance/.test((await site.as("man", "why", long)).out));
     await call("DELETE", "clusters/main/maintenance/1");
     await until(long, /COMPLETED/);
   });
@@ -103,20 +103,20 @@ test("Slurm follows Bursar's order, rundowns and reservations", async (t) => {
 
   await t.test("a reservation that Slurm rejects has failed, and one that is cancelled goes", async () => {
     await reserve(20, 600, 660);
-    await eventually("the failure", async () => (await latest()).state === "failed", 100);
+    await eventually("the failure", async () => (await latest()).state === "failed");
     const id = await reserve(2, 200_000, 203_600, "gpu");
-    await eventually("its place", async () => (await latest()).is_placed, 100);
+    await eventually("its place", async () => (await latest()).is_placed);
     assert.match(await reservations(), new RegExp(`bursar-${id} .* Nodes=extra .* PartitionName=gpu `));
     const job = await submit("man", `-A small -t 5 --reservation bursar-${id}`);
     await call("DELETE", `reservations/${id}`);
-    await eventually("its end", async () => !(await reservations()).includes(`bursar-${id} `), 100);
+    await eventually("its end", async () => !(await reservations()).includes(`bursar-${id} `));
     await until(job, /PENDING JobHeldUser/);
-    await eventually("no holds", async () => (await rows("holds")).length === 0, 100);
+    await eventually("no holds", async () => (await rows("holds")).length === 0);
   });
 
   await t.test("an approved reservation appears in scontrol, and its jobs are not charged twice", async () => {
     const id = await reserve(4, 10, 100);
-    await eventually("its place", async () => new RegExp(`ReservationName=bursar-${id} .*CoreCnt=4 .*Accounts=small`).test(await reservations()), 100);
+    await eventually("its place", async () => new RegExp(`ReservationName=bursar-${id} .*CoreCnt=4 .*Accounts=small`).test(await reservations()));
     await site.bursar("withdraw", "--account", "small", "--amount", "49.88", "--reason", "Sample");
     const job = await submit("man", `-A small -n 4 -t 1 --reservation bursar-${id}`, "sleep 3");
     await until(job, /COMPLETED/);

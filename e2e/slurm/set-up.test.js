@@ -24,8 +24,8 @@ test("Bursar fits in with a site's own set-up", async (t) => {
   const inFolder = (name) => join(site.folder, name);
   const associations = (account) => site.root("sacctmgr", "-nP", "list", "assoc", `account=${account}`, "format=User,Partition,GrpTRESMins");
   const checks = async () => (await call("GET", "clusters/main/checks")).map(({ subject, result, detail }) => `${subject} ${result}: ${detail}`).join("\n");
-  const found = (pattern) => eventually(`the check ${pattern}`, async () => pattern.test(await checks()), 400);
-  const noFault = () => eventually("no fault", async () => /Limits ok/.test(await checks()) && !/ fault: /.test(await checks()), 400);
+  const found = (pattern) => eventually(`the check ${pattern}`, async () => pattern.test(await checks()));
+  const noFault = () => eventually("no fault", async () => /Limits ok/.test(await checks()) && !/ fault: /.test(await checks()));
   let edits = 0;
   /** Changes one of the cluster's files, and returns a function that changes it back. */
   async function edit(name, change) {
@@ -82,7 +82,7 @@ test("Bursar fits in with a site's own set-up", async (t) => {
 
   await t.test("GPUs are charged, and it is a fault if Slurm does not record them", async () => {
     const job = await submit("games", "-A optics -p gpu --gpus 2 -t 5", "sleep 2");
-    await eventually("its GPUs", async () => (await call("GET", `jobs?job_id=${job}`))[0].gpus === 2, 200);
+    await eventually("its GPUs", async () => (await call("GET", `jobs?job_id=${job}`))[0].gpus === 2);
     const unwrap = await wrap("scontrol", '[ "$2" != config ] || { /usr/bin/scontrol "$@" | sed "s#,gres/gpu##"; exit; }');
     const { ok, out } = await site.as("root", "env", `PATH=${variables.PATH}`, inFolder("bin/bursar"), "agent", "--config", "agent.toml", "--check");
     await unwrap();
@@ -145,7 +145,7 @@ test("Bursar fits in with a site's own set-up", async (t) => {
     const job = await submit("games", "-A optics -t 1 --begin now+1hour");
     await found(/Changes in Slurm fault: scontrol cannot change some jobs/);
     await undo();
-    await eventually("its priority", async () => Number(await fieldsOf(job, "PriorityLong")) > 1_000_000, 100);
+    await eventually("its priority", async () => Number(await fieldsOf(job, "PriorityLong")) > 1_000_000);
     const unwrap = await wrap("squeue", `touch ${inFolder("stalled")}; while [ -e ${inFolder("stalled")} ]; do sleep 0.2; done`);
     await eventually("a stalled squeue", () => access(inFolder("stalled")).then(() => true));
     await site.deposit("staff", "100");
@@ -162,9 +162,9 @@ test("Bursar fits in with a site's own set-up", async (t) => {
       await until((job = await submit("games", "-A optics --exclusive -t 1", "sleep 1")), /COMPLETED/);
       await writeFile(inFolder("agent/settled"), JSON.stringify([then, then]));
     });
-    await eventually("the charge", async () => (await call("GET", `jobs?job_id=${job}`)).length === 1, 200);
+    await eventually("the charge", async () => (await call("GET", `jobs?job_id=${job}`)).length === 1);
     const asked = async () => [...(await readFile(inFolder("sacct.calls"), "utf8")).matchAll(/starttime=now-(\d+) --endtime=now-?(\d*)/g)];
-    const windows = await eventually("each hour", () => asked().then((all) => all.length > 8 && all), 200);
+    const windows = await eventually("each hour", () => asked().then((all) => all.length > 8 && all));
     assert.ok(windows.every(([, from, until]) => from - until < 4_000), String(windows));
   });
 
@@ -188,12 +188,12 @@ test("Bursar fits in with a site's own set-up", async (t) => {
       await wrap("scontrol", `[ "$2" != config ] || { /usr/bin/scontrol "$@" | grep -v '^Slurmctld('; exec /usr/bin/scontrol ping; }`);
       const wrapper = ["unshare", "--uts", "sh", "-c", 'hostname spare && exec "$@"', "sh"];
       const backup = site.startAgent({ config: "backup.toml", variables: { ...variables, SLURM_CONF: inFolder("backup.conf") }, wrapper });
-      await eventually("its word", async () => /another controller is in charge/.test(backup.log), 200).catch(() => assert.fail(backup.log));
+      await eventually("its word", async () => /another controller is in charge/.test(backup.log)).catch(() => assert.fail(backup.log));
       await backup.stop();
       assert.match(await readFile(inFolder("backup/accounts"), "utf8"), /^optics$/m);
       assert.match(await associations("staff"), /billing=12000/);
     });
-    await eventually("the new limit", async () => /billing=18000/.test(await associations("staff")), 200);
+    await eventually("the new limit", async () => /billing=18000/.test(await associations("staff")));
   });
 
   await t.test("a slow Bursar is soon left out of submissions and prologs", async () => {

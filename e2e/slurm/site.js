@@ -1,4 +1,5 @@
 // A real Slurm with Bursar's hooks and agent. Its users are accounts that Debian has anyway.
+// Waits keep their full minute, because after a slow pass over the queue the agent rests for twenty times as long.
 import { execFile, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -91,7 +92,7 @@ export async function slurmSite(t) {
         seen.add(now);
         return state.test(now);
       };
-      await eventually(`job ${id} to be ${state}`, isReached, 200).catch((error) => {
+      await eventually(`job ${id} to be ${state}`, isReached).catch((error) => {
         throw new Error(`${error.message}; it was ${[...seen].join(", ")}`);
       });
     },

@@ -156,7 +156,7 @@ test("Slurm obeys Bursar", async (t) => {
       assert.deepEqual(JSON.parse(await site.bursar("holds", "--format", "json")), []);
       return true;
     };
-    await eventually("the charges", compare, 100).catch(compare);
+    await eventually("the charges", compare).catch(compare);
     assert.ok((await ofSacct()).optics > 70);
     assert.match(await site.bursar("verify"), /all agree/);
     await assert.rejects(access(join(site.folder, "owned")));
@@ -195,14 +195,14 @@ test("Slurm obeys Bursar", async (t) => {
     const [running, waiting] = [await submit("lp", "-A optics -t 5", last.script), await submit("lp", "-A optics -t 5 --begin now+1hour")];
     await until(running, /RUNNING/);
     for (const user of ["lp", "man"]) await site.call("DELETE", `projects/optics/members/${user}`);
-    await eventually("lp to be blocked", async () => (await associations()).includes("optics|lp|billing=0|0"), 100);
-    await eventually("the note", async () => /waiting will not help/.test(await site.fieldsOf(waiting, "admin_comment")), 100);
+    await eventually("lp to be blocked", async () => (await associations()).includes("optics|lp|billing=0|0"));
+    await eventually("the note", async () => /waiting will not help/.test(await site.fieldsOf(waiting, "admin_comment")));
     await last.end();
     await until(running, /COMPLETED/);
-    await eventually("its charge", async () => (await site.call("GET", `jobs?job_id=${running}`))[0].charged > 0, 100);
+    await eventually("its charge", async () => (await site.call("GET", `jobs?job_id=${running}`))[0].charged > 0);
     await until(waiting, /PENDING JobHeldAdmin/);
     await site.root("scancel", waiting);
-    await eventually("lp to leave", async () => String((await associations()).match(/.*\|(lp|man)\|.*/g)) === "optics|man|billing=0|0,tight|lp||", 100);
+    await eventually("lp to leave", async () => String((await associations()).match(/.*\|(lp|man)\|.*/g)) === "optics|man|billing=0|0,tight|lp||");
     await site.apply('clusters = [{ name = "main", mode = "warn" }]');
     await eventually("no limits", async () => (await associations()).match(/billing=/g).length === 1);
     const warned = await eventually("a warning", async () => /does not enforce yet/.test((await sbatch("games", "-A spent -t 1")).err));
