@@ -2,7 +2,8 @@
 
 use bursar_bank::books::rates;
 use bursar_bank::reports::billing::{ChargeRow, FundCodeRow, InvoiceLineRow, ProjectBillingRow};
-use bursar_bank::{Error, keys, reports};
+use bursar_bank::{Error, Read, Result, keys, reports};
+use bursar_domain::AccountId;
 
 use super::{Project, Tab};
 use crate::actions::fund_codes;
@@ -56,39 +57,9 @@ pub(crate) async fn show(path: BillingPath, visit: Visit) -> PageResult {
     if let Some(file) = panels.download(&project.account.name)? {
         return Ok(file);
     }
-    let bills_storage = async || {
-        let holdings = reports::storage::of_accounts(&read, vec![project.account.id]).await?;
-        Ok::<_, Error>(holdings.iter().any(|(on, own)| !own.is_closed && on.terms.bills_from(read.now())))
-    };
     let (headline, hint) = match reports::billing::meter(&read, &project.account).await? {
         Some(meter) => (phrases::month_so_far(&meter), phrases::billing_terms(&meter, read.calendar())),
-        None if bills_storage().await? => {
-            let hint = match read.centre().has_prices() {
-                true => {
-                    "With fund codes, jobs also keep running when the allocations are used up. The codes say \
-                    which of your accounts each invoice is charged to."
-                }
-                false => "Fund codes say which of your accounts each invoice is charged to.",
-            };
-            let headline = match rates::any_is_in_money(&read).await? {
-                true => "Jobs are billed by the cluster's rate card, and storage by its file system's price.",
-                false => "Storage is billed in money.",
-            };
-            (headline.into(), hint.into())
-        }
-        None if read.centre().has_prices() => (
-            "Nothing is billed to fund codes today.".into(),
-            "With fund codes, jobs keep running when the allocations are used up. A refilling \
-                allocation is the exception: its jobs wait until it has refilled."
-                .into(),
-        ),
-        None => (
-            match rates::any_is_in_money(&read).await? {
-                true => "Jobs are billed by the cluster's rate card.".into(),
-                false => "Nothing is billed today.".into(),
-            },
-            "Fund codes say which of your accounts each invoice is charged to.".into(),
-        ),
+        None => unmetered(&read, project.account.id).await?.map(String::from).into(),
     };
     let body = html! {
         <section class="card">
@@ -98,4 +69,30 @@ pub(crate) async fn show(path: BillingPath, visit: Visit) -> PageResult {
         {panels.view()}
     };
     Ok(project.render(Tab::Billing, None, body))
+}
+
+/// The heading and its hint for a project that does not pay as it goes today.
+async fn unmetered(read: &Read, project: AccountId) -> Result<[&'static str; 2]> {
+    let holdings = reports::storage::of_accounts(read, vec![project]).await?;
+    let bills_storage = holdings.iter().any(|(on, own)| !own.is_closed && on.terms.bills_from(read.now()));
+    let has_prices = read.centre().has_prices();
+    let headline = match (bills_storage, rates::any_is_in_money(read).await?) {
+        (true, true) => "Jobs are billed by the cluster's rate card, and storage by its file system's price.",
+        (true, false) => "Storage is billed in money.",
+        (false, _) if has_prices => "Nothing is billed to fund codes today.",
+        (false, true) => "Jobs are billed by the cluster's rate card.",
+        (false, false) => "Nothing is billed today.",
+    };
+    let hint = match (has_prices, bills_storage) {
+        (true, true) => {
+            "With fund codes, jobs also keep running when the allocations are used up. The codes say \
+            which of your accounts each invoice is charged to."
+        }
+        (true, false) => {
+            "With fund codes, jobs keep running when the allocations are used up. A refilling \
+            allocation is the exception: its jobs wait until it has refilled."
+        }
+        (false, _) => "Fund codes say which of your accounts each invoice is charged to.",
+    };
+    Ok([headline, hint])
 }

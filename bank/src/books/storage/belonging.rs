@@ -3,7 +3,7 @@
 //! It belongs to the project whose quota names it. At other times it belongs to the project whose name it has, or had, or
 //! else to the last one whose quota named it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use bursar_domain::storage::Quota;
 use bursar_domain::{AccountId, FilesystemId, Instant, Period};
@@ -57,7 +57,7 @@ impl<'a> Claims<'a> {
                     let after = Period { start: quota.period.end, end: Instant::LATEST };
                     all.extend([claim(Ground::Quota, quota.period), claim(Ground::EndedQuota, after)]);
                 } else {
-                    let times = owner.tenure(key).into_iter().filter_map(|own| own.overlap(quota.period));
+                    let times = owner.tenure_within(key, quota.period).into_iter();
                     all.extend(times.map(|period| claim(Ground::QuotaByName, period)));
                 }
             }
@@ -68,7 +68,7 @@ impl<'a> Claims<'a> {
     /// Lists the projects that a directory has belonged to, in order, each with its time.
     pub(super) fn holders(&self, directory: &Directory) -> Vec<(AccountId, Label, Period)> {
         let claims = self.of_directory(directory);
-        let changes = BTreeSet::from_iter(claims.iter().flat_map(|own| [own.period.start, own.period.end]));
+        let changes = claims.iter().flat_map(|own| [own.period.start, own.period.end]);
         let mut all = Vec::<(AccountId, Label, Period)>::new();
         for period in Period::ALWAYS.cut_at(changes) {
             let current = claims.iter().filter(|own| own.period.contains(period.start));

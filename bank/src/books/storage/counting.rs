@@ -50,24 +50,22 @@ pub(super) async fn series_of(read: &Read, occupants: &[Occupant<'_>], period: P
 }
 
 impl Held<'_> {
-    fn until(&self, end: Instant) -> &[Reading] {
-        &self.readings[..self.readings.partition_point(|own| own.at < end)]
-    }
-
     /// Whether another of the project's directories is this one by a newer name, so that only that counts on a day.
     fn gives_way_to(&self, other: &Self, day: Period) -> bool {
-        let (own, others) = (self.until(day.end), other.until(day.end));
-        let ([.., last], [.., latest]) = (own, others) else { return false };
+        let [Some(last), Some(latest)] = [self, other].map(|own| Reading::before(own.readings, day.end))
+        else {
+            return false;
+        };
         if self.row.is_pis_total && other.row.is_pis_total {
             return (last.at, self.label, &self.row.name) < (latest.at, other.label, &other.row.name);
         }
         // The other was away when this one was last seen, and has appeared since this one has gone.
         let (has_gone, end) =
             (last.at < day.start || last.at >= self.row.seen_at, last.at.plus_seconds(RUN_SECONDS));
-        let start = own.iter().rev().nth(1).map_or(Instant::EARLIEST, |before| {
+        let start = Reading::before(self.readings, last.at).map_or(Instant::EARLIEST, |before| {
             before.at.plus_seconds(RUN_SECONDS).min(last.at.plus_seconds(-RUN_SECONDS))
         });
-        let was_away = || other.until(end).last().is_none_or(|then| then.at < start);
+        let was_away = || Reading::before(other.readings, end).is_none_or(|then| then.at < start);
         self.label == other.label && has_gone && latest.at > end && was_away()
     }
 }

@@ -32,7 +32,7 @@ impl Owner {
 
     /// Lists the times for which one of its keys is its own. A name is that from the day on which the project takes it, so
     /// that a rename changes no past bill, and until it goes back to an earlier name. Any other alias always is.
-    pub(crate) fn tenure(&self, key: &str) -> Vec<Period> {
+    pub(super) fn tenure(&self, key: &str) -> Vec<Period> {
         let all =
             || self.former_names.stretches(&self.name).map(|(name, period)| (Name::key_of(name), period));
         if all().find(|(name, _)| name == key).is_none_or(|(_, first)| first.end == Instant::EARLIEST) {
@@ -48,6 +48,11 @@ impl Owner {
             }
         }
         times
+    }
+
+    /// Lists those parts of a period for which one of its keys is its own.
+    pub(crate) fn tenure_within(&self, key: &str, period: Period) -> Vec<Period> {
+        self.tenure(key).into_iter().filter_map(|own| own.overlap(period)).collect()
     }
 
     pub(crate) fn has_key(&self, key: &str) -> bool {

@@ -30,9 +30,10 @@ pub(crate) async fn refuse_shared_directories(read: &Read) -> Result<()> {
     let (owners, mut claims) = (owners(read, &scope).await?, HashMap::<_, Vec<(AccountId, Period)>>::new());
     for Version { row, quota } in &versions {
         let owner = &owners[&row.account_id];
-        let by_name = owner.keys.iter().flat_map(|key| {
-            owner.tenure(key).into_iter().filter_map(move |own| Some((key, own.overlap(quota.period)?)))
-        });
+        let by_name = owner
+            .keys
+            .iter()
+            .flat_map(|key| owner.tenure_within(key, quota.period).into_iter().map(move |own| (key, own)));
         for (key, own) in
             row.directory_key.as_ref().map_or_else(|| by_name.collect(), |key| vec![(key, quota.period)])
         {

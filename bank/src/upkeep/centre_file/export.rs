@@ -352,7 +352,10 @@ impl<'a> Exporter<'a> {
             shares.into_iter().map(|(name, own)| (name, self.set_points(&own))).collect();
         let caps = projects::caps_of_all(self.read, &self.accounts).await?;
         let has_storage = !filesystems::all(self.read).await?.is_empty();
-        let owners = crate::books::storage::owners(self.read, &Scope::WholeCentre).await?;
+        let owners = match has_storage {
+            true => crate::books::storage::owners(self.read, &Scope::WholeCentre).await?,
+            false => HashMap::new(),
+        };
         let mut projects = Vec::new();
         for row in reports::projects::list(self.read, None, None, &Window::default()).await?.rows {
             let account = by_name[row.name.value.as_str()];
@@ -404,7 +407,7 @@ impl<'a> Exporter<'a> {
             project["high_priority"] = json!(endings);
             self.choices.describe_account(account.id, &mut project);
             billing::export_project(self.read, account, &self.offices, has_storage, &mut project);
-            if let Some(owner) = owners.get(&account.id).filter(|_| has_storage) {
+            if let Some(owner) = owners.get(&account.id) {
                 super::storage::export_past(owner, self.read.calendar(), &mut project);
             }
             projects.push(project);

@@ -229,8 +229,7 @@ pub(crate) async fn store_quota(
         && owners(write, &Scope::Accounts([other.id].into()))
             .await?
             .values()
-            .flat_map(|own| own.tenure(key))
-            .any(|own| own.overlap(Period { start: row.starts_at, end: row.ends_at }).is_some())
+            .any(|own| !own.tenure_within(key, Period { start: row.starts_at, end: row.ends_at }).is_empty())
     {
         change.note(format!(
             "for these days the directory no longer counts for the project {}, whose name it has",
