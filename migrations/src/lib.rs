@@ -14,6 +14,7 @@ mod m0009_summaries;
 mod m0010_gpu_types;
 mod m0011_forecasts;
 mod m0012_storage;
+mod m0013_members;
 mod name_keys;
 mod upgrade;
 
@@ -37,6 +38,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0010_gpu_types::Migration),
             Box::new(m0011_forecasts::Migration),
             Box::new(m0012_storage::Migration),
+            Box::new(m0013_members::Migration),
         ]
     }
 }

@@ -29,6 +29,8 @@ pub struct Centre {
     /// Charges from before this need no invoice.
     pub invoices_from: Option<Instant>,
     pub(crate) recurring: Vec<Rule>,
+    /// No membership ends before this, so most transactions need not look for one that has.
+    pub(crate) next_departure_at: Option<Instant>,
     /// The latest time at which it was written to, to within an hour. Boundaries up to it count as passed.
     pub(crate) closed_through: Instant,
     /// The id of the last run that is in a pack.
@@ -103,6 +105,7 @@ impl TryFrom<centre::Model> for Centre {
             branding: from_json(&row.branding)?,
             billing: from_json(&row.billing)?,
             invoices_from: row.invoices_from,
+            next_departure_at: row.next_departure_at,
             recurring: from_json(&row.recurring)?,
             closed_through: row.closed_through,
             packed_through: row.packed_through,

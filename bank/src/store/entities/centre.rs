@@ -26,6 +26,7 @@ pub struct Model {
     pub billing: String,
     pub recurring: String,
     pub invoices_from: Option<Instant>,
+    pub next_departure_at: Option<Instant>,
 }
 
 complete_entity!();

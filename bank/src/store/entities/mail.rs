@@ -45,13 +45,15 @@ pub enum MailPurpose {
     Invitation,
     /// It asks a PI about a member who has reached the weekly limit.
     Brake,
-    /// It is about funds or limits, and its reader cannot unsubscribe.
+    /// It asks a PI whether someone may join their project.
+    Join,
+    /// It is about funds, limits, membership or the centre, and its reader cannot unsubscribe.
     Notice,
 }
 
 impl MailPurpose {
     /// These hold a secret, so nobody reads one in the portal and it is erased once it has gone.
-    pub(crate) const WITH_LINK: [Self; 3] = [Self::SignIn, Self::Invitation, Self::Brake];
+    pub(crate) const WITH_LINK: [Self; 4] = [Self::SignIn, Self::Invitation, Self::Brake, Self::Join];
 
     /// Its reader can unsubscribe.
     pub(crate) fn is_optional(self) -> bool {

@@ -1,6 +1,6 @@
 //! A person. No row is ever deleted, so an id never comes to mean someone else.
 
-use bursar_domain::{AccountId, CentreId, PersonId, ProjectId};
+use bursar_domain::{AccountId, CentreId, Instant, PersonId, ProjectId};
 use sea_orm::entity::prelude::*;
 
 #[derive(Debug, Clone, PartialEq, Eq, DeriveEntityModel)]
@@ -22,6 +22,7 @@ pub struct Model {
     pub merged_into_id: Option<PersonId>,
     pub sponsor_id: Option<ProjectId>,
     pub session_epoch: i64,
+    pub known_since: Instant,
 }
 
 complete_entity!(in centre);

@@ -24,6 +24,12 @@ pub struct Model {
     pub closures: String,
     /// Its earlier names, each with the time at which it ended, in JSON.
     pub former_names: String,
+    /// The end of a class's term, if someone has set it.
+    pub term_ends_at: Option<Instant>,
+    pub is_unlisted: bool,
+    pub join_secret: Option<String>,
+    /// The group in LDAP whose members are the project's.
+    pub followed_group: Option<String>,
 }
 
 complete_entity!(in centre);

@@ -81,6 +81,12 @@ impl Forgotten<'_> {
         let is_username = |position: usize| match words[..] {
             [role, _] if ROLES.contains(&role) => position == 1,
             [_, "removed"] => position == 0,
+            [name, "added" | "asked" | "has" | "is" | "left" | "until" | "withdrew", ..]
+                if name.starts_with('"') =>
+            {
+                position == 0
+            }
+            ["declined", "the", "request", "of", ..] => position == 4,
             ["cap", "on", ..] => position == 2,
             ["barred", ..] => position > 0,
             [.., "for", "the", "person", _] => position + 1 == words.len(),

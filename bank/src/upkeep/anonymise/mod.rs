@@ -107,6 +107,7 @@ pub async fn anonymise(write: &Write, username: &str, is_a_word: bool) -> Result
     texts::forget_requests(write, person, &scrubber).await?;
     texts::forget_reservations(write, person, &scrubber).await?;
     texts::forget_pull_backs(write, &scrubber).await?;
+    texts::forget_join_requests(write, &scrubber).await?;
     storage::forget(write, &own_accounts, &scrubber).await?;
     apply_rules(write, person, &scrubber).await?;
     texts::forget_set_aside(write, &scrubber).await?;

@@ -24,6 +24,8 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         // A log of one person's jobs is often named after them.
         (entities::import::Entity.table_name(), Clean(entities::import::Column::Name.as_str())),
         (entities::maintenance::Entity.table_name(), Clean(entities::maintenance::Column::Title.as_str())),
+        (entities::ldap_state::Entity.table_name(), Clean(entities::ldap_state::Column::Problems.as_str())),
+        (entities::join_request::Entity.table_name(), DeleteOwn),
         (entities::identity::Entity.table_name(), DeleteOwn),
         (entities::mailing::Entity.table_name(), DeleteOwn),
         (entities::account::Entity.table_name(), OwnStep),
@@ -55,6 +57,9 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         (entities::invoice::Entity.table_name(), Keep),
         (entities::invoiced_charge::Entity.table_name(), Keep),
         // These are names that an admin has given to things.
+        (entities::announcement::Entity.table_name(), Keep),
+        (entities::terms_of_use::Entity.table_name(), Keep),
+        (entities::unix_group::Entity.table_name(), Keep),
         (entities::centre::Entity.table_name(), Keep),
         (entities::cluster::Entity.table_name(), Keep),
         (entities::currency::Entity.table_name(), Keep),
@@ -73,6 +78,9 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         // Nobody is anonymised while these have rows.
         (entities::long_change::Entity.table_name(), Keep),
         (entities::long_change_file::Entity.table_name(), Keep),
+        (entities::acceptance::Entity.table_name(), NoNames),
+        (entities::announcement_reader::Entity.table_name(), NoNames),
+        (entities::former_member::Entity.table_name(), NoNames),
         (entities::alert::Entity.table_name(), NoNames),
         (entities::alert_notice::Entity.table_name(), NoNames),
         (entities::assignment::Entity.table_name(), NoNames),

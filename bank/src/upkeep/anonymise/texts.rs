@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::scrub::Scrubber;
 use crate::store::db::{from_json, to_json};
 use crate::store::entities::{
-    attachment, comment, mail, pull_back, request, reservation, review, run, saved_view, set_aside_row,
+    attachment, comment, join_request, mail, pull_back, request, reservation, review, run, saved_view,
+    set_aside_row,
 };
 use crate::{MailPurpose, Result, Write};
 
@@ -99,6 +100,13 @@ pub(super) async fn forget_reservations(write: &Write, person: PersonId, scrubbe
 pub(super) async fn forget_pull_backs(write: &Write, scrubber: &Scrubber) -> Result<()> {
     for column in [pull_back::Column::Reason, pull_back::Column::Note] {
         scrubber.clean_column(write, pull_back::Entity.table_name(), column.as_str()).await?;
+    }
+    Ok(())
+}
+
+pub(super) async fn forget_join_requests(write: &Write, scrubber: &Scrubber) -> Result<()> {
+    for column in [join_request::Column::Reason, join_request::Column::Note] {
+        scrubber.clean_column(write, join_request::Entity.table_name(), column.as_str()).await?;
     }
     Ok(())
 }

@@ -6,12 +6,14 @@ use bursar_domain::PersonId;
 use bursar_domain::access::Role;
 use bursar_macros::use_case;
 
+use sea_orm::ColumnTrait;
+
 use rules::OnMerge;
 pub(crate) use rules::rules;
 
 use crate::books::{holds, runs};
 use crate::directory::{accounts, clusters, credentials, people, projects, providers};
-use crate::store::entities::{department_role, mailing, person};
+use crate::store::entities::{acceptance, department_role, mailing, person};
 use crate::{Change, Error, Result, Write};
 
 /// The kept person gets the other's jobs and roles, and whatever details they lack. The other username goes on
@@ -85,6 +87,9 @@ async fn move_rows(write: &Write, gone: PersonId, kept: PersonId) -> Result<i64>
     // Without its email, a summary that the kept person inherits is not written again if that email is withdrawn.
     let mailings = write.update::<mailing::Entity>().where_eq(mailing::Column::PersonId, gone);
     mailings.set(mailing::Column::MailId, None::<i64>).run().await?;
+    // Having only been asked to accept the terms of use must not take the place of having accepted them.
+    let asked = write.delete::<acceptance::Entity>().where_in(acceptance::Column::PersonId, [gone, kept]);
+    asked.filter(acceptance::Column::AcceptedAt.is_null()).run().await?;
     let stays_unnamed = people::preferences_of(write, Some(gone)).await?.stays_unnamed;
     for (reference, rule) in rules() {
         match rule {

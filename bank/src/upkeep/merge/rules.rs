@@ -1,9 +1,10 @@
 //! What a merge does with each column that refers to a person.
 
 use crate::store::entities::{
-    alert, audit_entry, brake, comment, credential, deferral, department_role, entry, erased_name, hold,
-    identity, mail, mailing, member, member_cap, member_tally, person, preference, queue_page, refund,
-    request, reservation, review, run, saved_view, usage_month, waiting_cost,
+    acceptance, alert, announcement_reader, audit_entry, brake, comment, credential, deferral,
+    department_role, entry, erased_name, former_member, hold, identity, join_request, mail, mailing, member,
+    member_cap, member_tally, person, preference, queue_page, refund, request, reservation, review, run,
+    saved_view, usage_month, waiting_cost,
 };
 use crate::upkeep::schema::Reference;
 
@@ -31,6 +32,9 @@ pub(crate) fn rules() -> Vec<(Reference, OnMerge)> {
         (Reference::of(request::Column::ApplicantId), Repoint),
         (Reference::of(reservation::Column::PersonId), Repoint),
         (Reference::of(review::Column::PersonId), Repoint),
+        (Reference::of(acceptance::Column::PersonId), RepointUnlessTaken),
+        (Reference::of(announcement_reader::Column::PersonId), RepointUnlessTaken),
+        (Reference::of(join_request::Column::PersonId), RepointUnlessTaken),
         (Reference::of(brake::Column::PersonId), RepointUnlessTaken),
         (Reference::of(mailing::Column::PersonId), RepointUnlessTaken),
         (Reference::of(member_cap::Column::PersonId), RepointUnlessTaken),
@@ -38,6 +42,7 @@ pub(crate) fn rules() -> Vec<(Reference, OnMerge)> {
         (Reference::of(saved_view::Column::PersonId), RepointUnlessTaken),
         (Reference::of(credential::Column::PersonId), OwnStep),
         (Reference::of(department_role::Column::PersonId), OwnStep),
+        (Reference::of(former_member::Column::PersonId), OwnStep),
         (Reference::of(hold::Column::PersonId), OwnStep),
         (Reference::of(member::Column::PersonId), OwnStep),
         (Reference::of(member_tally::Column::PersonId), OwnStep),

@@ -7,8 +7,9 @@ use bursar_macros::use_case;
 use crate::books::allocations;
 use crate::directory::clusters::Cluster;
 use crate::store::entities::{
-    assignment, cluster, credential, hold, import, import_trace, maintenance, queue, queue_page, rate_card,
-    run, scheduler_account, scheduler_report, set_aside_row, survey, waiting_cost, waived_job,
+    announcement, assignment, cluster, credential, hold, import, import_trace, maintenance, queue,
+    queue_page, rate_card, run, scheduler_account, scheduler_report, set_aside_row, survey, waiting_cost,
+    waived_job,
 };
 use crate::store::long_changes;
 use crate::upkeep::schema::{OnRemoval, Reference};
@@ -89,6 +90,7 @@ pub(crate) fn cluster_rules() -> Vec<(Reference, OnRemoval)> {
         (Reference::of(credential::Column::ClusterId), DeleteAndTell("token")),
         (Reference::of(maintenance::Column::ClusterId), DeleteAndTell("maintenance window")),
         (Reference::of(import::Column::ClusterId), DeleteAndTell("import")),
+        (Reference::of(announcement::Column::ClusterId), DeleteAndTell("announcement")),
         (Reference::of(assignment::Column::ClusterId), Delete),
         (Reference::of(queue_page::Column::ClusterId), Delete),
         (Reference::of(scheduler_account::Column::ClusterId), Delete),

@@ -1,11 +1,9 @@
 //! Removing a person from a centre, and restoring them.
 
-use bursar_domain::access::Role;
 use bursar_macros::use_case;
-use sea_orm::ColumnTrait;
 
 use crate::directory::{credentials, departments, people, projects};
-use crate::store::entities::{department_role, member};
+use crate::store::entities::department_role;
 use crate::{Change, Result, Write};
 
 /// Removing ends their roles, sessions and tokens, for good. Their usage stays, and so does their name as a PI,
@@ -21,11 +19,10 @@ pub async fn set_person_removed(write: &Write, username: &str, is_removed: bool)
     change.switch(&mut row.is_removed, Some(is_removed), "removed", "restored");
     if is_removed && !change.is_empty() {
         let person = row.id;
-        let in_projects = write.delete::<member::Entity>().where_eq(member::Column::PersonId, person);
+
         let in_departments =
             write.delete::<department_role::Entity>().where_eq(department_role::Column::PersonId, person);
-        let roles =
-            in_projects.filter(member::Column::Role.ne(Role::Pi)).run().await? + in_departments.run().await?;
+        let roles = projects::leave_all(write, person).await? + in_departments.run().await?;
         change.note(format!(
             "{} ended",
             bursar_domain::counted(i64::try_from(roles).unwrap_or(i64::MAX), "role")

@@ -112,5 +112,13 @@ pub fn tables() -> Vec<TableSchema> {
         TableSchema::of(entities::usage_month::Entity),
         TableSchema::of(entities::waiting_cost::Entity),
         TableSchema::of(entities::waived_job::Entity),
+        TableSchema::of(entities::former_member::Entity),
+        TableSchema::of(entities::join_request::Entity),
+        TableSchema::of(entities::terms_of_use::Entity),
+        TableSchema::of(entities::acceptance::Entity),
+        TableSchema::of(entities::announcement::Entity),
+        TableSchema::of(entities::announcement_reader::Entity),
+        TableSchema::of(entities::unix_group::Entity),
+        TableSchema::of(entities::ldap_state::Entity),
     ]
 }
