@@ -223,6 +223,10 @@ impl Actor {
         seen
     }
 
+    pub fn is_on_a_project(&self) -> bool {
+        self.roles.iter().any(|(role, _)| role.is_on_project())
+    }
+
     /// The actor's role on the account itself, as against power over the whole centre.
     pub fn role_on(&self, account: AccountId) -> Option<Role> {
         let held = self.roles.iter().filter(|(_, held_on)| *held_on == Target::Account(account));

@@ -12,12 +12,12 @@ use sea_orm::{ColumnTrait, ExprTrait};
 
 use crate::books::funding::Funder;
 use crate::books::{allocations, ledger, locks, runs};
-use crate::directory::accounts;
+use crate::directory::{accounts, projects};
 use crate::store::centres;
 use crate::store::db::{InCentre, from_json, to_json};
 use crate::store::entities::{
-    audit_entry, brake, centre, cluster, credential, deferral, department, import, mail, mailing, project,
-    pull_back, request, review, scheduler_report,
+    acceptance, audit_entry, brake, centre, cluster, credential, deferral, department, former_member, import,
+    join_request, mail, mailing, person, project, pull_back, request, review, scheduler_report,
 };
 use crate::workflows::{alerts, outbox, requests, reservations};
 use crate::{
@@ -152,6 +152,15 @@ async fn correct_times(write: &Write) -> Result<()> {
     cap_at_now::<credential::Entity>(write, &[credential::Column::CreatedAt]).await?;
     cap_at_now::<deferral::Entity>(write, &[deferral::Column::DeferredAt]).await?;
     cap_at_now::<project::Entity>(write, &[project::Column::CreatedAt, project::Column::ClosedAt]).await?;
+    cap_at_now::<person::Entity>(write, &[person::Column::KnownSince]).await?;
+    cap_at_now::<join_request::Entity>(
+        write,
+        &[join_request::Column::AskedAt, join_request::Column::AnsweredAt],
+    )
+    .await?;
+    cap_at_now::<acceptance::Entity>(write, &[acceptance::Column::AcceptedAt]).await?;
+    projects::undo_early_departures(write).await?;
+    cap_at_now::<former_member::Entity>(write, &[former_member::Column::EndedAt]).await?;
     redate_moves(write).await?;
     cap_at_now::<import::Entity>(write, &[import::Column::UpdatedAt]).await
 }

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use bursar_macros::use_case;
 
 use crate::books::ledger;
+use crate::directory::projects;
 use crate::store::bank::CatchUp;
 use crate::store::db::{self, Db, IfAbsent};
 use crate::upkeep::clock;
@@ -28,16 +29,28 @@ struct Bookkeeper;
 #[async_trait]
 impl CatchUp for Bookkeeper {
     async fn is_due(&self, read: &Read) -> Result<bool> {
-        Ok(ledger::has_closing_due(read).await? || clock::was_ahead(read).await?)
+        Ok(projects::has_departure_due(read)
+            || ledger::has_closing_due(read).await?
+            || clock::was_ahead(read).await?)
     }
 
     async fn begin_write(&self, bank: &Bank, caller: &Caller) -> Result<Write> {
-        let mut write = bank.write_unchecked(caller).await?;
+        let (mut write, bursar) =
+            (bank.write_unchecked(caller).await?, Caller::new(&caller.centre, Who::Bursar));
         if clock::was_ahead(&write).await? {
             drop(write);
-            let bursar = Caller::new(&caller.centre, Who::Bursar);
+
             clock::set_back(bank.write_unchecked(&bursar).await?).await?;
             clock::redate_openings(bank.write_unchecked(&bursar).await?).await?;
+            write = bank.write_unchecked(caller).await?;
+        }
+        // Memberships end in a write of their own, because the caller's roles may be among them.
+        if projects::has_departure_due(&write) {
+            drop(write);
+            let own = bank.write_unchecked(&bursar).await?;
+            projects::end_due_memberships(&own).await?;
+            clock::note_time(&own).await?;
+            own.commit().await?;
             write = bank.write_unchecked(caller).await?;
         }
         clock::note_time(&write).await?;

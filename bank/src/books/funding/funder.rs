@@ -331,6 +331,7 @@ impl<'a> Funder<'a> {
             refuse_clashes(&account, &all[own])?;
         }
         refuse_stranded_movements(self.write, &all).await?;
+        crate::directory::projects::follow_terms(self.write, &scope).await?;
         parts::refuse_overdrafts(self.write, self.overdraft_checks, &self.created).await
     }
 

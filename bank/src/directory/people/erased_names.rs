@@ -76,6 +76,20 @@ pub(crate) async fn refuse_erased(read: &Read, usernames: Vec<&Name>) -> Result<
     }
 }
 
+/// Returns the keys of those of some usernames that [`refuse_erased`] would refuse.
+#[boxed]
+pub(crate) async fn erased_among(read: &Read, usernames: &[&Name]) -> Result<Vec<String>> {
+    let by_hash: HashMap<String, String> =
+        usernames.iter().map(|name| (hash(name.as_str(), false), name.key())).collect();
+    let query = read.select::<erased_name::Entity>().where_in(erased_name::Column::NameHash, by_hash.keys());
+    Ok(query
+        .values::<String>([erased_name::Column::NameHash])
+        .await?
+        .iter()
+        .map(|hash| by_hash[hash].clone())
+        .collect())
+}
+
 /// For each name's hash, when each of its holders was anonymised and what they are called now, the earliest first.
 pub(crate) struct Pseudonyms(HashMap<String, Vec<(Instant, Name)>>);
 

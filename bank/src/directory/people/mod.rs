@@ -12,7 +12,7 @@ use bursar_macros::{boxed, use_case};
 use sea_orm::sea_query::{Expr, Func};
 use sea_orm::{ColumnTrait, ExprTrait};
 
-pub(crate) use erased_names::{ErasedName, Pseudonyms, refuse_erased};
+pub(crate) use erased_names::{ErasedName, Pseudonyms, erased_among, refuse_erased};
 pub use preferences::{Cadence, Preferences, preferences, set_preferences};
 pub(crate) use preferences::{all_preferences, preferences_of, save_preferences};
 pub use roles::{admins, set_admin};
@@ -30,6 +30,13 @@ pub(crate) async fn by_id(read: &Read, id: PersonId) -> Result<Option<Person>> {
 #[boxed]
 pub(crate) async fn by_username(read: &Read, username: &str) -> Result<Option<Person>> {
     Ok(row_of(read, username).await?.map(Person::from))
+}
+
+/// Finds people by the [`Name::key`] of each username.
+#[boxed]
+pub(crate) async fn by_usernames(read: &Read, usernames: &[String]) -> Result<HashMap<String, Person>> {
+    let rows = rows_of(read, usernames.iter().map(|name| Name::key_of(name)).collect()).await?;
+    Ok(rows.into_iter().map(|(key, row)| (key, row.into())).collect())
 }
 
 #[use_case]
@@ -149,6 +156,7 @@ pub(crate) async fn unconfirmed_row(write: &Write, username: &Name) -> Result<pe
         merged_into_id: None,
         sponsor_id: None,
         session_epoch: 0,
+        known_since: write.now,
     })
 }
 

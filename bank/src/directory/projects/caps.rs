@@ -183,7 +183,7 @@ pub(crate) async fn drop_caps_of(write: &Write, person: PersonId, project: Optio
     own.filter_some(project.map(|id| Column::ProjectId.eq(id))).run().await.map(drop)
 }
 
-fn to_row(write: &Write, person_id: PersonId, project_id: ProjectId, cap: Cap) -> Model {
+pub(super) fn to_row(write: &Write, person_id: PersonId, project_id: ProjectId, cap: Cap) -> Model {
     let (amount, percent) = match cap.limit {
         Some(Limit::Amount(amount)) => (Some(amount), None),
         Some(Limit::Percent(percent)) => (None, Some(percent.into())),

@@ -4,14 +4,16 @@ use std::collections::HashMap;
 
 use bursar_domain::access::{Permission, Role, Target};
 use bursar_domain::admission::caps::{Limit, Per};
-use bursar_domain::{Currency, Period, Usage};
+use bursar_domain::{Currency, Instant, Period, Usage};
 use bursar_macros::use_case;
+use jiff::civil::Date;
 
 use crate::books::usage;
 use crate::directory::accounts::{self, Account};
 use crate::directory::projects;
 use crate::tables::{Omittable, OrLabel, Quantity, Report, Row};
-use crate::{Error, Read, Result, key};
+use crate::workflows::projects::REMINDER_DAYS;
+use crate::{Departure, Error, Read, Result, key};
 
 async fn use_by_username(read: &Read, account: &Account) -> Result<HashMap<String, Usage>> {
     let spenders =
@@ -56,6 +58,15 @@ pub struct MemberRow {
     /// manage the project.
     #[row("Address awaits confirmation")]
     pub awaits_confirmation: Omittable<bool>,
+    /// This is null if the membership has no last day, or you may not see it.
+    #[row("Last day")]
+    pub through: Option<Date>,
+    /// Whether that day is the class's, and moves with its term.
+    #[row("Ends with the term")]
+    pub with_term: bool,
+    /// Whether they are in the group that the project follows, and leave the project when they leave that.
+    #[row("From the group")]
+    pub from_group: bool,
 }
 
 /// Lists the members and their total usage. Only those who manage the project see addresses and default accounts.
@@ -66,7 +77,8 @@ pub async fn members(read: &Read, account: &Account) -> Result<Report<MemberRow>
     let mut report = Report::new("Members", read.calendar());
     for member in projects::members(read, account).await? {
         let usage = Some(used.get(&member.username).copied().unwrap_or_default());
-        let usage = usage.filter(|_| read.sees_use_of(member.id, account.id));
+        let is_seen = read.sees_use_of(member.id, account.id);
+        let (usage, end) = (usage.filter(|_| is_seen), member.ends_at.filter(|_| is_seen));
         report.rows.push(MemberRow {
             username: member.username,
             full_name: member.full_name,
@@ -75,6 +87,9 @@ pub async fn members(read: &Read, account: &Account) -> Result<Report<MemberRow>
             charged: usage.map(|usage| Quantity::su(usage.charged)),
             email: Omittable(manages.then_some(member.email)),
             is_default: Omittable(manages.then_some(member.is_default)),
+            through: end.map(|end| projects::last_day(read.calendar(), end)),
+            with_term: end.is_some() && !member.is_end_own,
+            from_group: member.is_from_group,
             awaits_confirmation: Omittable(manages.then_some(member.awaits_confirmation)),
         });
     }
@@ -82,6 +97,60 @@ pub async fn members(read: &Read, account: &Account) -> Result<Report<MemberRow>
         report.omit(key!(MemberRow: email));
         report.omit(key!(MemberRow: is_default));
         report.omit(key!(MemberRow: awaits_confirmation));
+    }
+    Ok(report)
+}
+
+/// Lists the open projects on which the actor's last day is near, each with that day.
+#[use_case]
+pub async fn own_last_days(read: &Read) -> Result<Vec<(String, Date)>> {
+    let query = sql!(
+        "SELECT a.name, m.ends_at FROM members m JOIN accounts a ON a.centre_id = m.centre_id AND a.project_id = m.project_id
+         WHERE m.centre_id = ? AND m.person_id = ? AND m.ends_at <= ? AND NOT a.is_high_priority AND NOT a.is_closed",
+        read.centre.id, read.person().map(|own| own.id), read.now.plus_seconds(REMINDER_DAYS * Instant::DAY_SECONDS)
+    );
+    let all = query
+        .within(&read.scope(), "a.id")
+        .then(sql!("ORDER BY m.ends_at, a.name_key"))
+        .values(read.db())
+        .await?;
+    Ok(all.into_iter().map(|(name, end)| (name, projects::last_day(read.calendar(), end))).collect())
+}
+
+/// Someone who was a member of a project.
+#[derive(Row)]
+pub struct FormerMemberRow {
+    #[row("Username")]
+    pub username: String,
+    #[row("Name")]
+    pub full_name: Option<String>,
+    #[row("Last day")]
+    pub left_on: Date,
+    #[row("Why")]
+    pub cause: Departure,
+}
+
+/// Lists those who have left, the latest first. Only those who manage the project see any.
+#[use_case]
+pub async fn former_members(read: &Read, account: &Account) -> Result<Report<FormerMemberRow>> {
+    let mut report = Report::new("Former members", read.calendar());
+    if !read.actor().may(Permission::Manage, Target::Account(account.id)) {
+        return Ok(report);
+    }
+    let query = sql!(
+        "SELECT p.username, p.full_name, f.ended_at, f.cause FROM former_members f JOIN people p ON p.centre_id = f.centre_id AND p.id = f.person_id
+         WHERE f.centre_id = ? AND f.project_id = ? ORDER BY f.ended_at DESC, p.name_key",
+        read.centre.id, account.project_id
+    );
+    for (username, full_name, end, cause) in
+        query.values::<(String, Option<String>, Instant, Departure)>(read.db()).await?
+    {
+        let left_on = if cause.is_by_date() {
+            projects::last_day(read.calendar(), end)
+        } else {
+            read.calendar().day_of(end)
+        };
+        report.rows.push(FormerMemberRow { username, full_name, left_on, cause });
     }
     Ok(report)
 }

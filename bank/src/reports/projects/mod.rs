@@ -10,6 +10,8 @@ mod portfolio;
 pub use brake::{BrakeRow, BrakedRow, brake, braked};
 pub use burn_down::BurnDownRow;
 pub use list::{ProjectRow, list};
-pub use members::{CapRow, MemberRow, caps, members, never_ran};
+pub use members::{
+    CapRow, FormerMemberRow, MemberRow, caps, former_members, members, never_ran, own_last_days,
+};
 pub use overview::{Overview, overview};
 pub use portfolio::{Portfolio, Summary, portfolio};

@@ -1,14 +1,14 @@
 //! The account that pays for a person's jobs when they name none.
 
 use bursar_domain::access::{Permission, Target};
-use bursar_domain::{AccountId, PersonId, ProjectId};
-use bursar_macros::{boxed, use_case};
+
+use bursar_macros::use_case;
 
 use super::save;
 use crate::books::runs;
 use crate::directory::accounts::Account;
 use crate::directory::{people, projects};
-use crate::store::entities::{account, person};
+
 use crate::{Change, Error, Person, Read, Result, Write};
 
 /// Returns whether the actor can replace the default account without taking it from a project that they do not
@@ -60,26 +60,4 @@ pub async fn set_default_account(write: &Write, username: &str, account: Option<
         }
     }
     save(write, row, None, None, change).await.map(drop)
-}
-
-/// Someone who has left a project must not go on charging it by default.
-#[boxed]
-pub(crate) async fn clear_default_accounts(
-    write: &Write,
-    person: PersonId,
-    project: ProjectId,
-) -> Result<()> {
-    let accounts: Vec<AccountId> = write
-        .select::<account::Entity>()
-        .where_eq(account::Column::ProjectId, project)
-        .values([account::Column::Id])
-        .await?;
-    write
-        .update::<person::Entity>()
-        .where_eq(person::Column::Id, person)
-        .where_in(person::Column::DefaultAccountId, accounts)
-        .set(person::Column::DefaultAccountId, None::<AccountId>)
-        .run()
-        .await
-        .map(drop)
 }

@@ -7,8 +7,8 @@ use bursar_domain::{Email, Name, ProjectId, Title};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
+pub(crate) use default_account::may_replace_default;
 pub use default_account::set_default_account;
-pub(crate) use default_account::{clear_default_accounts, may_replace_default};
 pub use identities::{admit, disconnect};
 
 use crate::directory::accounts::Account;

@@ -1,13 +1,13 @@
 //! Who is on a project. Its PI and managers decide that, and an admin who the PI is.
 
 use bursar_domain::access::Role;
-use bursar_domain::{Name, PersonId, ProjectId, quoted};
+use bursar_domain::{Name, long_day, quoted};
 use bursar_macros::use_case;
 
 use super::Roster;
 use super::roster::RosterEntry;
 use crate::directory::accounts::Account;
-use crate::directory::projects::{self, Membership};
+use crate::directory::projects::{self, LastDay, Membership};
 use crate::directory::{people, providers};
 use crate::tables::{Report, Row};
 use crate::workflows::outbox::Message;
@@ -18,6 +18,8 @@ pub struct Enrolment<Compose> {
     pub roster: Roster,
     pub role: Role,
     pub is_default: bool,
+    /// Those who are members already keep their last days, unless this is one of their own.
+    pub last_day: LastDay,
     /// Writes the invitation, for those who have an address and no provider.
     pub invitation: Option<Compose>,
 }
@@ -40,12 +42,13 @@ pub struct EnrolmentRow {
 pub async fn enrol(
     write: &Write,
     account: &Account,
-    Enrolment { mut roster, role, is_default, invitation }: Enrolment<
+    Enrolment { mut roster, role, is_default, last_day, invitation }: Enrolment<
         impl Fn(&Person, &str) -> Message + Send + Sync,
     >,
 ) -> Result<Report<EnrolmentRow>> {
     let mut membership = Membership::to_manage(write, account).await?;
     refuse_other_roles(role)?;
+    membership.refuse_past("through", role, last_day)?;
     let mut change = Change::to("project", &account.name, false);
     for entry in roster.entries.iter_mut().filter(|entry| entry.is_guessed) {
         entry.username = owner_of_address(write, entry).await?;
@@ -71,6 +74,9 @@ pub async fn enrol(
         .await?;
         let is_raised = membership.role_of(person.id) == Some(Role::Member) && role == Role::Manager;
         membership.raise(&person, role, &mut change).await?;
+        if last_day != LastDay::Usual && membership.role_of(person.id) != Some(Role::Pi) {
+            membership.set_last_day(&person, last_day, &mut change).await?;
+        }
         let keeps_default = is_default && !workflows::people::may_replace_default(write, &person);
         if is_default && !keeps_default {
             workflows::people::set_default_account(write, &person.username, Some(account)).await?;
@@ -81,6 +87,8 @@ pub async fn enrol(
             _ => "added",
         }];
         outcome.extend(is_raised.then_some("now a manager"));
+        let until = membership.last_day_of(person.id).map(|day| format!("last day {}", long_day(day)));
+        outcome.extend(until.as_deref());
         outcome.extend(keeps_default.then_some("keeps their default account"));
         if email.is_some() && !person.email.as_deref().is_some_and(is_typed) {
             outcome.push("keeps the email address that the centre already has");
@@ -158,40 +166,30 @@ fn refuse_other_roles(role: Role) -> Result<()> {
         .ok_or_else(|| Error::in_field("role", "the role must be member or manager"))
 }
 
-async fn change_role(
-    write: &Write,
-    account: &Account,
-    username: &str,
-    role: Option<Role>,
-) -> Result<(PersonId, ProjectId)> {
-    let mut membership = Membership::to_manage(write, account).await?;
-    let member = projects::member(write, account, username).await?;
-    if member.role == Role::Pi {
-        return Err(Error::Conflict(format!(
-            "the user {} is the PI; an admin can name another PI",
-            member.username
-        )));
-    } else if role != Some(member.role) {
-        let name = quoted(&member.username);
-        write.record(Change::event(
-            "project",
-            &account.name,
-            role.map_or(format!("{name} removed"), |role| format!("{role} {name}")),
-        ));
-    }
-    membership.set(member.id, role).await.map(|()| (member.id, membership.project))
-}
-
 #[use_case]
 pub async fn set_role(write: &Write, account: &Account, username: &str, role: Role) -> Result<()> {
     refuse_other_roles(role)?;
-    change_role(write, account, username, Some(role)).await.map(drop)
+    let mut membership = Membership::to_manage(write, account).await?;
+    let member = projects::member(write, account, username).await?;
+    refuse_pi(&member.username, member.role)?;
+    if role != member.role {
+        write.record(Change::event("project", &account.name, format!("{role} {}", quoted(&member.username))));
+    }
+    membership.set_role(member.id, role).await?;
+    match membership.past_term().filter(|_| membership.has_overdue()) {
+        Some(day) => Err(Error::Conflict(format!(
+            "the class's term ended on {}, so as a student they would leave at once; give them a last day first",
+            long_day(day)
+        ))),
+        None => Ok(()),
+    }
 }
 
-/// A removed member's jobs stay, and those that are running are still charged.
-#[use_case]
-pub async fn remove_member(write: &Write, account: &Account, username: &str) -> Result<()> {
-    let (person, project) = change_role(write, account, username, None).await?;
-    projects::drop_caps_of(write, person, Some(project)).await?;
-    workflows::people::clear_default_accounts(write, person, project).await
+pub(super) fn refuse_pi(username: &str, role: Role) -> Result<()> {
+    match role {
+        Role::Pi => {
+            Err(Error::Conflict(format!("the user {username} is the PI; an admin can name another PI")))
+        }
+        _ => Ok(()),
+    }
 }

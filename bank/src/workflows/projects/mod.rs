@@ -2,10 +2,14 @@
 
 mod adopting;
 mod divide;
+mod last_days;
 mod members;
 mod placing;
+mod reminders;
 mod roster;
 mod unclaimed;
+
+use std::collections::HashMap;
 
 use bursar_domain::access::Role;
 use bursar_domain::{Name, ProjectId, Share, Title};
@@ -15,20 +19,22 @@ use jiff::civil::Date;
 pub use adopting::{AdoptedProjectRow, adopt_all};
 pub(crate) use adopting::{Pi, find_or_add_pi};
 pub use divide::{Division, NewCapRow, divide};
-pub use members::{Enrolment, EnrolmentRow, enrol, invite_again, remove_member, set_role};
+pub use last_days::{Chosen, MemberChangeRow, remove_members, set_last_days, set_term};
+pub use members::{Enrolment, EnrolmentRow, enrol, invite_again, set_role};
 pub(crate) use placing::propose_department;
 pub use placing::{History, decide_department};
+pub use reminders::{Leaver, REMINDER_DAYS, Reminder, remind};
 pub use roster::Roster;
 pub use roster::columns::NO_COLUMN;
 pub use unclaimed::{UnclaimedAccount, unclaimed};
 
 use crate::books::funding::Funder;
 use crate::directory::accounts::{self, Holder, Placement};
-use crate::directory::projects::{self, Membership};
+use crate::directory::projects::{self, LastDay, Membership};
 use crate::directory::{departments, people};
 use crate::store::entities::project;
 use crate::workflows::reservations;
-use crate::{Change, Error, Result, Write};
+use crate::{Change, Departure, Error, Person, Result, Write};
 
 /// A field that is `None` stays as it is, `Some(None)` clears it, and nobody is removed.
 pub struct Declaration {
@@ -49,6 +55,10 @@ pub struct Declaration {
     pub managers: Vec<Name>,
     /// Members who are unknown are created with `needs_review`.
     pub members: Vec<Name>,
+    /// The last days of some of those managers and members, by [`Name::key`].
+    pub last_days: HashMap<String, LastDay>,
+    pub term_ends: Option<Option<Date>>,
+    pub is_listed: Option<bool>,
 }
 
 impl Declaration {
@@ -68,6 +78,9 @@ impl Declaration {
             may_await_pi: false,
             managers: Vec::new(),
             members: Vec::new(),
+            last_days: HashMap::new(),
+            term_ends: None,
+            is_listed: None,
         }
     }
 
@@ -113,6 +126,10 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
             former_names: "[]".into(),
             closed_at: None,
             brake_percent: None,
+            term_ends_at: None,
+            is_unlisted: false,
+            join_secret: None,
+            followed_group: None,
         },
     };
     change.edit(
@@ -123,6 +140,9 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
     );
     change.edit(&mut row.pace_margin, wanted.pace_margin, "alert threshold", |margin| margin.percent(0));
     change.switch(&mut row.is_class, wanted.is_class, "a class", "not a class");
+    change.switch(&mut row.is_unlisted, wanted.is_listed.map(|is_listed| !is_listed), "unlisted", "listed");
+    last_days::date_term(write, &mut row, wanted.term_ends, &mut change)?;
+    row.join_secret.take_if(|_| !row.is_class);
     let (mut department, mut is_closed) =
         own.map(|account| (account.department_id, account.is_closed)).unwrap_or_default();
     match &wanted.department {
@@ -152,46 +172,76 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
             accounts::adopt(write, &second.name.parse()?, Placement { is_high_priority: true, ..placement })
                 .await?;
         }
-        Funder::new(write)
-            .finish_with_rules(&accounts::scope_over(&[main]), "a project was added or changed")
-            .await?;
+        let scope = accounts::scope_over(&[main]);
+        Funder::new(write).finish_with_rules(&scope, "a project was added or changed").await?;
+        projects::follow_terms(write, &scope).await?;
     }
     if account.is_some_and(|account| account.holder == Holder::Nobody) {
         change.note("takes over the jobs of the imported account");
     }
-    add_people(write, project, &wanted, &mut change).await?;
+    let has_overdue = add_people(write, project, &wanted, &mut change).await?;
     write.record(change);
+    if has_overdue {
+        projects::end_due_memberships(write).await?;
+    }
     Ok(())
 }
 
+/// Someone whose last day has passed comes back only with a later one, so that an old file can be applied again. Returns
+/// whether anyone has been given a last day that has passed.
 async fn add_people(
     write: &Write,
     project: ProjectId,
     wanted: &Declaration,
     change: &mut Change,
-) -> Result<()> {
+) -> Result<bool> {
     let mut membership = Membership::of(write, project).await?;
-    let leaders = wanted.pi.iter().map(|name| (name, "pi", Role::Pi));
-    for (username, field, role) in
-        leaders.chain(wanted.managers.iter().map(|name| (name, "managers", Role::Manager)))
-    {
-        // Someone who has the role already, such as a PI who has left, needs no vouching.
-        let known = people::by_username(write, username.as_str()).await?;
-        if known.and_then(|person| membership.role_of(person.id)) < Some(role) {
-            membership
-                .raise(&people::require_confirmed(write, field, username.as_str()).await?, role, change)
-                .await?;
-        }
+    if let Some(pi) = &wanted.pi {
+        let pi = leader(write, &membership, pi, Role::Pi).await?;
+        membership.raise(&pi, Role::Pi, change).await?;
     }
-    let (people, created) = people::find_or_create(write, &wanted.members.iter().collect::<Vec<_>>()).await?;
-    for person in wanted.members.iter().map(|username| &people[&username.key()]) {
-        if membership.role_of(person.id).is_none() {
-            people::refuse_removed("members", person)?;
-            membership.raise(person, Role::Member, change).await?;
+    let (members, created) =
+        people::find_or_create(write, &wanted.members.iter().collect::<Vec<_>>()).await?;
+    let managers = wanted.managers.iter().map(|name| (name, Role::Manager));
+    for (username, role) in managers.chain(wanted.members.iter().map(|name| (name, Role::Member))) {
+        let person = match members.get(&username.key()).filter(|_| role == Role::Member) {
+            Some(member) => member.clone(),
+            None => leader(write, &membership, username, role).await?,
+        };
+        let last_day = wanted.last_days.get(&username.key()).copied();
+        let is_over = matches!(last_day, Some(LastDay::On(day)) if day < write.today());
+        let departure = membership.departure_of(person.id);
+        if (is_over && departure.is_some()) || (last_day.is_none() && membership.has_expired(person.id)) {
+            continue;
+        } else if membership.role_of(person.id).is_none() {
+            people::refuse_removed("members", &person)?;
+        }
+        if last_day.is_none() || !departure.is_some_and(Departure::is_by_date) {
+            membership.raise(&person, role, change).await?;
+        }
+        if let Some(last_day) = last_day {
+            membership.set_last_day(&person, last_day, change).await?;
+            membership.raise(&person, role, change).await?;
         }
     }
     if !created.is_empty() {
         change.note(format!("{} of them new to the centre", created.len()));
     }
-    Ok(())
+    Ok(membership.has_overdue())
+}
+
+/// Someone who has the role already, such as a PI who has left, needs no vouching.
+async fn leader(write: &Write, membership: &Membership<'_>, username: &Name, role: Role) -> Result<Person> {
+    let known = people::by_username(write, username.as_str()).await?;
+    match known.filter(|person| membership.role_of(person.id) >= Some(role)) {
+        Some(person) => Ok(person),
+        None => {
+            people::require_confirmed(
+                write,
+                if role == Role::Pi { "pi" } else { "managers" },
+                username.as_str(),
+            )
+            .await
+        }
+    }
 }
