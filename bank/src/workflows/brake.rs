@@ -14,9 +14,10 @@ use crate::directory::accounts::{self, Account};
 use crate::directory::{people, projects};
 use crate::store::db::Sql;
 use crate::store::entities::brake::{Column, Entity, Model};
-use crate::store::entities::person;
+
 use crate::store::secrets;
 use crate::workflows::admission;
+use crate::workflows::answer_links::AnswerLink;
 use crate::workflows::outbox::{self, Message, VisibleAccounts};
 use crate::{BrakeState, Change, Error, MailPurpose, Person, Read, Result, Write};
 
@@ -108,25 +109,22 @@ pub async fn ask(
     let (all, mut messages, mut asked) = (describe(write, rows).await?, Vec::new(), Vec::new());
     let leaders = projects::leaders_of_each(write, all.iter().map(|own| own.account.id).collect()).await?;
     for braked in all {
-        let (asked_at, secret) = (Some(write.now), Some(secrets::random_secret()?));
-        let row =
-            Model { asked_at, secret, ends_at: write.now.plus_seconds(ANSWER_SECONDS), ..braked.row.clone() };
+        let (asked_at, secret) = (Some(write.now), secrets::random_secret()?);
+        let row = Model {
+            asked_at,
+            secret: Some(secret.clone()),
+            ends_at: write.now.plus_seconds(ANSWER_SECONDS),
+            ..braked.row.clone()
+        };
         for leader in leaders.get(&braked.account.id).into_iter().flatten() {
-            let message = compose(leader, &braked, &token(write, &row, leader.id).await?);
+            let link = AnswerLink { project: row.project_id, person: row.person_id, leader: leader.id };
+            let message = compose(leader, &braked, &link.token(write, &secret).await?);
             messages.push((leader.id, message, VisibleAccounts::only(braked.account.id)));
         }
         asked.push(row);
     }
     write.save_all(asked).await?;
     outbox::enqueue_each(write, MailPurpose::Brake, messages).await
-}
-
-/// A link stops working if its reader's address changes, or their sessions are ended.
-async fn token(read: &Read, row: &Model, leader: PersonId) -> Result<String> {
-    let reader = read.select::<person::Entity>().where_eq(person::Column::Id, leader).one().await?;
-    let (reader, secret) = reader.zip(row.secret.as_ref()).ok_or_else(expired)?;
-    let proof = secrets::hash(&format!("{secret} {} {} {:?}", leader.0, reader.session_epoch, reader.email));
-    Ok(format!("{}-{}-{}-{proof}", row.project_id.0, row.person_id.0, leader.0))
 }
 
 fn expired() -> Error {
@@ -136,22 +134,16 @@ fn expired() -> Error {
 /// Returns what an email's link is about, and who was sent it. Looking changes nothing, as mail scanners open links.
 #[use_case]
 pub async fn follow_link(read: &Read, link: &str) -> Result<(Braked, PersonId)> {
-    let mut ids = link.split('-').map(|part| part.parse::<i64>().unwrap_or(0));
-    let [project, member, leader] = [(); 3].map(|()| ids.next().unwrap_or(0));
-    let row = read.select::<Entity>().where_eq(Column::PersonId, member).where_eq(Column::ProjectId, project);
-    let row = row
-        .filter(Column::AskedAt.gt(read.now.plus_seconds(-ANSWER_SECONDS)))
-        .one()
-        .await?
-        .ok_or_else(expired)?;
-    // Hashes are compared, so that the time taken says nothing of the token.
-    if secrets::hash(&token(read, &row, PersonId(leader)).await?) != secrets::hash(link) {
-        return Err(expired());
-    }
-    let braked = describe(read, vec![row]).await?.pop().ok_or_else(expired)?;
-    let leaders = projects::leaders(read, braked.account.id).await?;
-    let leader = leaders.iter().find(|each| each.id.0 == leader).ok_or_else(expired)?;
-    Ok((braked, leader.id))
+    let claim = AnswerLink::claimed_by(link);
+    let row = read
+        .select::<Entity>()
+        .where_eq(Column::PersonId, claim.person)
+        .where_eq(Column::ProjectId, claim.project);
+    let row = row.filter(Column::AskedAt.gt(read.now.plus_seconds(-ANSWER_SECONDS))).one().await?;
+    let braked = describe(read, Vec::from_iter(row)).await?.pop().ok_or_else(expired)?;
+    let secret = braked.row.secret.as_deref().ok_or_else(expired)?;
+    let is_genuine = claim.is_genuine(read, braked.account.id, secret, link).await?;
+    is_genuine.then_some((braked, claim.leader)).ok_or_else(expired)
 }
 
 /// Lets a member go past the limit for seven days, or keeps them to it, and emails them. A PI may answer before being asked.
