@@ -9,8 +9,8 @@ use crate::directory::{credentials, people};
 use crate::store::db::{Sql, from_json};
 use crate::store::entities::mail;
 use crate::store::roles;
-use crate::workflows::alerts;
 use crate::workflows::outbox::{self, VisibleAccounts};
+use crate::workflows::{alerts, joining};
 use crate::{Error, MailPurpose, MailState, Read, Result, Write};
 
 /// A lease is longer than any attempt, so only a sender that died loses its lease.
@@ -158,6 +158,7 @@ async fn outdated(read: &Read, rows: &[mail::Model]) -> Result<Vec<MailId>> {
             MailPurpose::SignIn => credentials::MAILED_LINK_SECONDS,
             MailPurpose::Invitation => credentials::INVITATION_DAYS * Instant::DAY_SECONDS,
             MailPurpose::Brake => ANSWER_DAYS * Instant::DAY_SECONDS,
+            MailPurpose::Join => joining::LINK_DAYS * Instant::DAY_SECONDS,
             _ => i64::MAX,
         };
         let shown: Option<VisibleAccounts> = row.scope.as_deref().map(from_json).transpose()?;

@@ -89,6 +89,8 @@ pub struct Answer {
     pub alternatives: Vec<String>,
     /// The job waits only because its user has reached the project's weekly limit.
     pub is_braked: bool,
+    /// The job waits until its user has accepted the terms of use.
+    pub awaits_terms: bool,
 }
 
 impl Answer {
@@ -105,6 +107,7 @@ impl Answer {
             fitting_limit_seconds: None,
             alternatives: Vec::new(),
             is_braked: false,
+            awaits_terms: false,
         }
     }
 }
@@ -160,6 +163,8 @@ pub struct User {
     pub default_account: Option<AccountId>,
     /// The accounts of which the user is a member.
     pub accounts: Vec<AccountId>,
+    /// The centre has terms of use that the user must accept first.
+    pub awaits_terms: bool,
 }
 
 pub struct Payer {
@@ -454,7 +459,11 @@ impl Admitter {
             ..Answer::new(Decision::Run, String::new())
         };
         let untyped = needs.iter().find_map(Need::describe_untyped).unwrap_or_default();
-        if short.is_empty() {
+        if user.awaits_terms {
+            let reason =
+                "The job waits until you have accepted the centre's terms of use in its portal.".into();
+            return Ok(Answer { decision: Decision::Defer, reason, awaits_terms: true, ..answer });
+        } else if short.is_empty() {
             let reason = match costly().map(|need| need.show(need.cost)).collect::<Vec<_>>().join(" and ") {
                 costs if costs.is_empty() => format!("This job costs {name} nothing."),
                 costs => format!("This job costs {name} at most {costs}."),

@@ -63,6 +63,8 @@ pub(crate) async fn cost_ahead(
                 .iter()
                 .any(|pot| pot.allocation.in_force(read.now) && pot.allocation.in_force(period.start))
         };
+        // Jobs in the reservation wait for the terms of use, but booking it does not.
+        admitter.users.values_mut().for_each(|user| user.awaits_terms = false);
         let (mut cost, allowances) = (Vec::new(), admitter.allowances.clone());
         for wallet in live.filter(is_same_money).into_iter().chain([then.clone()]) {
             admitter.payers.entry(account.id).and_modify(|payer| payer.wallet = wallet);

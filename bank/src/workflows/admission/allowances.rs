@@ -27,6 +27,7 @@ pub(super) struct Membership {
     pub role: Role,
     /// Whether the person has a cap of their own in any project.
     pub has_own_caps: bool,
+    pub awaits_terms: bool,
 }
 
 pub(super) fn may_be_capped(memberships: &[Membership], accounts: &[Account]) -> bool {

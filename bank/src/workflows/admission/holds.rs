@@ -161,6 +161,7 @@ impl<'a> HoldBatch<'a> {
                 reason: answer.reason.clone(),
             });
         } else if answer.decision == Decision::Defer
+            && !answer.awaits_terms
             && let Ok((user, account)) = admitter.choose_account(&request)
         {
             match admitter.payers[&account].project.filter(|_| answer.is_braked) {

@@ -55,13 +55,15 @@ pub(super) async fn add_waiting(read: &Read, admitter: &mut Admitter) -> Result<
 async fn memberships(read: &Read, usernames: &[&Name]) -> Result<Vec<Membership>> {
     let memberships = sql!(
         "SELECT n.name_key AS asked, p.id AS person, p.default_account_id AS default_account, a.id AS account, m.role, EXISTS (
-            SELECT 1 FROM member_caps c WHERE c.centre_id = m.centre_id AND c.person_id = m.person_id) AS has_own_caps
+            SELECT 1 FROM member_caps c WHERE c.centre_id = m.centre_id AND c.person_id = m.person_id) AS has_own_caps,
+            EXISTS (SELECT 1 FROM terms_of_use t WHERE t.centre_id = p.centre_id AND NOT t.is_withdrawn AND t.required_from <= ?
+                AND NOT EXISTS (SELECT 1 FROM acceptances x WHERE x.centre_id = p.centre_id AND x.person_id = p.id
+                    AND x.terms_id >= t.id AND x.accepted_at IS NOT NULL)) AS awaits_terms
          FROM people n
          JOIN people p ON p.centre_id = n.centre_id AND p.id = COALESCE(n.merged_into_id, n.id)
          JOIN members m ON m.centre_id = p.centre_id AND m.person_id = p.id
          JOIN accounts a ON a.centre_id = m.centre_id AND a.project_id = m.project_id
-         WHERE n.centre_id = ? AND n.name_key IN ? AND NOT p.is_removed",
-        read.centre.id,
+         WHERE n.centre_id = ? AND n.name_key IN ? AND NOT p.is_removed", read.now, read.centre.id,
         Sql::texts(usernames.iter().map(|name| name.key()).collect::<HashSet<_>>())
     );
     let mut memberships: Vec<Membership> = memberships.rows(read.db()).await?;
@@ -116,10 +118,10 @@ async fn load_since(
     let mut wallets = ledger::live_wallets_since(read, &accounts, since, tallies).await?;
     let allowances = allowances::load(read, &memberships, &accounts, &wallets, tallies).await?;
     let mut users = HashMap::new();
-    for Membership { asked, person, default_account, account, .. } in memberships {
+    for Membership { asked, person, default_account, account, awaits_terms, .. } in memberships {
         users
             .entry(asked)
-            .or_insert(User { id: person, default_account, accounts: Vec::new() })
+            .or_insert(User { id: person, default_account, accounts: Vec::new(), awaits_terms })
             .accounts
             .push(account);
     }
