@@ -245,7 +245,8 @@ impl Applier<'_> {
                 project,
                 self.former_departments("former_departments", &wanted.former_departments).await,
             )?;
-            self.at(project, projects::declare(write, wanted.declaration(former)).await)?;
+            self.at(project, projects::declare(write, self.at(project, wanted.declaration(former))?).await)?;
+            self.at(project, self.followed_group(wanted).await)?;
             for (suffix, _) in [
                 ("hi", wanted.paid.is_some() || wanted.high_priority.contains(&Ending::Hi)),
                 ("condo", wanted.condo.is_some() || wanted.high_priority.contains(&Ending::Condo)),
@@ -310,6 +311,9 @@ impl Applier<'_> {
         for person in some {
             if let Some(account) = &person.get_ref().default_account {
                 let account = self.account(account).await?;
+                if self.has_left(&account, &person.get_ref().username.0).await? {
+                    continue;
+                }
                 self.at(
                     person,
                     workflows::people::set_default_account(

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::choices::Choices;
 use super::values::Gpus;
-use super::{billing, left_out, pull_backs, storage};
+use super::{billing, left_out, members, notices, pull_backs, storage};
 use crate::books::{allocations, rates};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::people::ErasedName;
@@ -71,6 +71,8 @@ pub async fn export(read: &Read) -> Result<String> {
     });
     billing::export(read, &mut file).await?;
     storage::export(read, &exporter.names, &mut file).await?;
+    members::export(read, &exporter.accounts, &mut file).await?;
+    notices::export(read, &mut file).await?;
     drop_blanks(&mut file);
     Ok(left_out::NOTICE.to_owned() + &toml::to_string(&file).map_err(Error::internal)?)
 }
@@ -264,12 +266,10 @@ impl<'a> Exporter<'a> {
         self.people.iter().filter(|row| row.merged_into_id.is_none()).map(person).collect()
     }
 
-    /// The usernames that hold each role on each project or department.
-    async fn roles(&self, table: &str, column: &str) -> Result<HashMap<(i64, String), Vec<String>>> {
-        let query = format!(
-            "SELECT r.{column}, r.role, p.username FROM {table} r
-             JOIN people p ON p.centre_id = r.centre_id AND p.id = r.person_id WHERE r.centre_id = ? ORDER BY p.name_key"
-        );
+    /// The usernames that hold each role on each department or committee.
+    async fn roles(&self) -> Result<HashMap<(i64, String), Vec<String>>> {
+        let query = "SELECT r.department_id, r.role, p.username FROM department_roles r
+             JOIN people p ON p.centre_id = r.centre_id AND p.id = r.person_id WHERE r.centre_id = ? ORDER BY p.name_key";
         let mut roles: HashMap<_, Vec<String>> = HashMap::new();
         for (id, role, username) in sql!(query, self.read.centre.id).values(self.read.db()).await? {
             roles.entry((id, role)).or_default().push(username);
@@ -278,7 +278,7 @@ impl<'a> Exporter<'a> {
     }
 
     async fn departments(&self) -> Result<Vec<Value>> {
-        let roles = self.roles("department_roles", "department_id").await?;
+        let roles = self.roles().await?;
         let (tree, mut departments) = (departments::Tree::load(self.read).await?, Vec::new());
         for row in reports::departments::list(self.read, None).await?.rows {
             let mut department = json!({
@@ -308,7 +308,7 @@ impl<'a> Exporter<'a> {
     }
 
     async fn committees(&self) -> Result<Vec<Value>> {
-        let (roles, mut all) = (self.roles("department_roles", "department_id").await?, Vec::new());
+        let (roles, mut all) = (self.roles().await?, Vec::new());
         for account in self.accounts.iter().filter(|account| account.holder == Holder::Committee) {
             let terms = committees::open(self.read, &account.name).await?.1.terms;
             let mut committee = json!(terms);
@@ -339,7 +339,6 @@ impl<'a> Exporter<'a> {
     }
 
     async fn projects(&self) -> Result<Vec<Value>> {
-        let roles = self.roles("members", "project_id").await?;
         let usernames: HashMap<PersonId, &str> =
             self.people.iter().map(|row| (row.id, row.username.as_str())).collect();
         let by_name: HashMap<&str, &Account> =
@@ -368,9 +367,7 @@ impl<'a> Exporter<'a> {
                 "personal": row.personal,
                 "closed": row.closed,
             });
-            let holders = |role: Role| {
-                json!(account.project_id.and_then(|id| roles.get(&(id.into(), role.to_string()))))
-            };
+
             let caps = caps[&account.id].iter().map(|cap| {
                 let mut object = json!({"member": cap.member.map(|id| usernames[&id]), "currency": cap.currency, "per": cap.per});
                 match cap.limit {
@@ -383,8 +380,6 @@ impl<'a> Exporter<'a> {
             let equipment = account.terms.pair.iter().flat_map(|pair| &pair.contributions);
             for (key, value) in [
                 ("pace_margin", json!(account.pace_margin.map(Share::whole_percent))),
-                ("managers", holders(Role::Manager)),
-                ("members", holders(Role::Member)),
                 ("requires", json!(account.terms.requires)),
                 ("caps", caps.collect()),
                 ("weekly_limit", json!(account.brake_percent)),

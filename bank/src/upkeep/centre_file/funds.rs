@@ -103,6 +103,11 @@ impl Applier<'_> {
             };
             known_currencies.insert(code, currency.clone());
             let username = given(member);
+            if let Some(name) = username.as_ref().filter(|name| !members.contains_key(&name.key()))
+                && self.has_left(main, name).await?
+            {
+                continue;
+            }
             let member = match username.as_ref().and_then(|name| members.get(&name.key())) {
                 Some(member) => Some(member.clone()),
                 // The file may use a username that has since been merged.

@@ -8,6 +8,8 @@ mod declaring;
 mod export;
 mod funds;
 mod left_out;
+mod members;
+mod notices;
 mod pull_backs;
 mod rules;
 mod source;
@@ -122,9 +124,13 @@ impl CentreFile {
             applier.committees().await?;
             applier.pull_backs().await?;
             applier.filesystems().await?;
+            applier.notices().await?;
+            applier.keeps_unix_groups().await?;
             billing::declare(write, source, file).await?;
         }
         let applier = self.applier(write);
+        applier.unix_groups(window.of(&file.unix_groups)).await?;
+        applier.acceptances(window.of(&file.people)).await?;
         applier.quotas(window.of(&file.storage)).await?;
         if !file.storage.is_empty() && window.takes_next_task() {
             applier.check_quotas().await?;
@@ -236,6 +242,7 @@ fn refuse_repeats(source: &Source, file: &File) -> Result<()> {
     source.refuse_repeats("committee", &file.committees, |committee| &committee.name.0)?;
     source.refuse_repeats("project", &file.projects, |project| &project.name.0)?;
     source.refuse_repeats("allocation", &file.allocations, |allocation| &allocation.key.0)?;
+    source.refuse_repeats("version", &file.terms_of_use, |terms| &terms.version.0)?;
     storage::refuse_repeats(source, file)?;
     let mut queues = file.clusters.iter().map(|cluster| &cluster.get_ref().queues);
     queues.try_for_each(|queues| source.refuse_repeats("queue", queues, |queue| &queue.name.0))

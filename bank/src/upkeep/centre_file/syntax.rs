@@ -14,7 +14,7 @@ use toml::{Spanned, Value};
 
 use super::pull_backs::PullBack;
 use super::values::{Day, GpuRates, Gpus, Hours, OneOrMore, Secret, Text, Within, Zone, given};
-use super::{billing, storage};
+use super::{billing, members, notices, storage};
 use crate::ClaimIs;
 use crate::directory::{clusters, people, providers};
 use crate::workflows::branding::{self, HelpUrl, Logo};
@@ -57,6 +57,12 @@ pub(super) struct File {
     pub filesystems: Vec<Spanned<storage::Filesystem>>,
     #[serde(default)]
     pub storage: Vec<Spanned<storage::Quota>>,
+    #[serde(default)]
+    pub terms_of_use: Vec<Spanned<notices::Terms>>,
+    #[serde(default)]
+    pub announcements: Vec<Spanned<notices::Announcement>>,
+    #[serde(default)]
+    pub unix_groups: Vec<Spanned<members::UnixGroup>>,
 }
 
 #[derive(Deserialize)]
@@ -78,6 +84,7 @@ pub(super) struct Centre {
     colour: Option<Text<Colour>>,
     help_url: Option<Text<HelpUrl>>,
     contact: Option<Text<Email>>,
+    pub keep_unix_groups: Option<bool>,
     #[serde(default)]
     pub admins: Vec<Spanned<Text<Name>>>,
     #[serde(default)]
@@ -135,6 +142,8 @@ pub(super) struct Person {
     pub views: Vec<View>,
     #[serde(default)]
     pub erased_names: Vec<ErasedName>,
+    #[serde(default)]
+    pub accepted_terms: Vec<notices::Acceptance>,
 }
 
 #[derive(Deserialize)]
@@ -277,9 +286,13 @@ pub(super) struct Project {
     title: Option<Text<Title>>,
     pi: Option<Text<Name>>,
     #[serde(default)]
-    managers: Vec<Text<Name>>,
+    pub managers: Vec<members::Member>,
     #[serde(default)]
-    members: Vec<Text<Name>>,
+    pub members: Vec<members::Member>,
+    listed: Option<bool>,
+    term_ends: Option<members::Through>,
+    /// An empty name stops following.
+    pub follows_group: Option<String>,
     department: Option<Text<Name>>,
     closed: Option<bool>,
     class: Option<bool>,
@@ -335,9 +348,9 @@ impl Project {
     pub(crate) fn declaration(
         &self,
         former_departments: Option<Former<Option<DepartmentId>>>,
-    ) -> projects::Declaration {
+    ) -> crate::Result<projects::Declaration> {
         let [created, closed_on] = [&self.created, &self.closed_on].map(|day| day.as_ref().map(|day| day.0));
-        projects::Declaration {
+        Ok(projects::Declaration {
             moved_on: None,
             history: projects::History {
                 created,
@@ -362,9 +375,12 @@ impl Project {
             pace_margin: self.pace_margin.map(|points| Some(Share::from_percent(points.0))),
             pi: given(&self.pi),
             may_await_pi: self.awaits_pi,
-            managers: self.managers.iter().map(|name| name.0.clone()).collect(),
-            members: self.members.iter().map(|name| name.0.clone()).collect(),
-        }
+            managers: self.managers.iter().map(|own| own.username.0.clone()).collect(),
+            members: self.members.iter().map(|own| own.username.0.clone()).collect(),
+            last_days: members::last_days(self)?,
+            term_ends: self.term_ends.as_ref().map(members::Through::day),
+            is_listed: self.listed,
+        })
     }
 }
 

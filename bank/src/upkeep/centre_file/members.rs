@@ -1,0 +1,201 @@
+//! The parts of a centre file about who may stay how long, and about Unix groups.
+
+use std::collections::HashMap;
+
+use bursar_domain::access::Role;
+use bursar_domain::{Instant, Name, ProjectId, parse_day};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error as _, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
+use toml::Spanned;
+
+use super::Applier;
+use super::syntax::Project;
+use super::values::{Text, Within};
+use crate::directory::accounts::{self, Account};
+use crate::directory::projects::{self, LastDay};
+use crate::directory::{ldap, people};
+use crate::store::db::Sql;
+use crate::store::entities::project;
+use crate::workflows::ldap::{Adoption, declare_group, keep_groups, set_followed_group};
+use crate::{Departure, Error, Read, Result};
+
+/// In place of a day, this word says that there is none.
+const NO_DAY: &str = "none";
+/// In place of a member's day, this word says that they leave with the class's term.
+const WITH_TERM: &str = "term";
+
+/// A username, or a table that has a last day too.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, remote = "Self")]
+pub(super) struct Member {
+    pub username: Text<Name>,
+    pub through: Option<Through>,
+}
+
+impl<'de> Deserialize<'de> for Member {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+
+        impl<'de> Visitor<'de> for Either {
+            type Value = Member;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a username, or a table like { username = \"cy\", through = 2027-05-31 }")
+            }
+
+            fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Member, E> {
+                Ok(Member { username: Text(text.parse().map_err(E::custom)?), through: None })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Member, A::Error> {
+                Member::deserialize(MapAccessDeserializer::new(table))
+            }
+        }
+
+        deserializer.deserialize_any(Either)
+    }
+}
+
+pub(super) struct Through(pub LastDay);
+
+impl<'de> Deserialize<'de> for Through {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = match toml::Value::deserialize(deserializer)? {
+            toml::Value::String(text) => text,
+            toml::Value::Datetime(date) => date.to_string(),
+            other => other.to_string(),
+        };
+        Ok(Self(match text.as_str() {
+            NO_DAY => LastDay::Never,
+            WITH_TERM => LastDay::Usual,
+            day => LastDay::On(parse_day(day).map_err(D::Error::custom)?),
+        }))
+    }
+}
+
+impl Through {
+    pub(super) fn day(&self) -> Option<jiff::civil::Date> {
+        if let LastDay::On(day) = self.0 { Some(day) } else { None }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct UnixGroup {
+    name: Text<Name>,
+    project: Spanned<Text<Name>>,
+    gid: Option<Within<1_000, { i32::MAX }>>,
+    /// Bursar made the group, and makes it again if it is missing.
+    #[serde(default)]
+    made: bool,
+    remove_others: Option<bool>,
+    #[serde(default)]
+    released: bool,
+}
+
+/// Two last days for one person would undo each other at every apply.
+pub(super) fn last_days(project: &Project) -> Result<HashMap<String, LastDay>> {
+    let mut all = HashMap::new();
+    for Member { username, through } in project.managers.iter().chain(&project.members) {
+        if through
+            .as_ref()
+            .is_some_and(|own| all.insert(username.0.key(), own.0).is_some_and(|other| other != own.0))
+        {
+            return Err(Error::in_field("members", format!("the member {} has two last days", username.0)));
+        }
+    }
+    Ok(all)
+}
+
+impl Applier<'_> {
+    pub(super) async fn followed_group(&self, wanted: &Project) -> Result<()> {
+        let Some(text) = &wanted.follows_group else { return Ok(()) };
+        let group: Option<Name> =
+            Some(text.trim()).filter(|text| !text.is_empty()).map(str::parse).transpose()?;
+        set_followed_group(
+            self.write,
+            &accounts::find(self.write, wanted.name.0.as_str()).await?,
+            group.as_ref(),
+        )
+        .await
+    }
+
+    pub(super) async fn keeps_unix_groups(&self) -> Result<()> {
+        match self.file.centre.get_ref().keep_unix_groups {
+            Some(is_on) => keep_groups(self.write, is_on).await,
+            None => Ok(()),
+        }
+    }
+
+    pub(super) async fn unix_groups(&self, some: &[Spanned<UnixGroup>]) -> Result<()> {
+        for group in some {
+            let UnixGroup { name, project, gid, made, remove_others, released } = group.get_ref();
+            if *made && gid.is_none() {
+                return self.at(group, Err(Error::in_field("gid", "a group that Bursar made needs its GID")));
+            }
+            let (account, known) = (self.account(project).await?, gid.map(|gid| (gid.0.into(), !made)));
+            let wanted = Adoption { name: name.0.clone(), removes_others: *remove_others };
+            self.at(group, declare_group(self.write, &account, wanted, known, *released).await)?;
+        }
+        Ok(())
+    }
+
+    /// Whether someone's last day on a project has passed. What a file says of them there is then passed over, so that the
+    /// file still applies.
+    pub(super) async fn has_left(&self, account: &Account, username: &Name) -> Result<bool> {
+        let (Some(project), Some(person)) =
+            (account.project_id, people::by_username(self.write, username.as_str()).await?)
+        else {
+            return Ok(false);
+        };
+        projects::has_expired(self.write, project, person.id).await
+    }
+}
+
+/// Adds each project's managers and members with their last days, how it takes new members, and the Unix groups.
+pub(super) async fn export(read: &Read, accounts: &[Account], file: &mut Value) -> Result<()> {
+    let (centre, calendar) = (read.centre.id, read.calendar());
+    let query = sql!(
+        "SELECT m.project_id, m.role, p.username, m.ends_at, m.is_end_own FROM (
+            SELECT project_id, person_id, role, ends_at, is_end_own FROM members WHERE centre_id = ? AND role <> 'pi'
+            UNION ALL SELECT project_id, person_id, 'member', ended_at, TRUE FROM former_members WHERE centre_id = ? AND cause IN ?) m
+         JOIN people p ON p.centre_id = ? AND p.id = m.person_id ORDER BY p.name_key",
+        centre, centre, Sql::texts(Departure::BY_DATE.map(|cause| cause.to_string())), centre
+    );
+    let mut lists = HashMap::<(ProjectId, bool), Vec<Value>>::new();
+    for (project, role, username, end, is_own) in
+        query.values::<(ProjectId, Role, String, Option<Instant>, bool)>(read.db()).await?
+    {
+        let through = end.map_or(json!(NO_DAY), |end| json!(projects::last_day(calendar, end)));
+        let member = if is_own { json!({"username": username, "through": through}) } else { json!(username) };
+        lists.entry((project, role == Role::Manager)).or_default().push(member);
+    }
+    let mains = || {
+        accounts
+            .iter()
+            .filter(|own| own.is_main())
+            .filter_map(|own| Some((own.name.as_str(), own.project_id?)))
+    };
+    let (ids, names): (HashMap<_, _>, HashMap<_, _>) =
+        (mains().collect(), mains().map(|(name, id)| (id, name)).collect());
+    let rows: HashMap<_, _> =
+        read.select::<project::Entity>().all().await?.into_iter().map(|row| (row.id, row)).collect();
+    for project in file["projects"].as_array_mut().into_iter().flatten() {
+        let row = &rows[&ids[project["name"].as_str().unwrap_or_default()]];
+        project["managers"] = json!(lists.remove(&(row.id, true)));
+        project["members"] = json!(lists.remove(&(row.id, false)));
+        project["listed"] = json!(row.is_unlisted.then_some(false));
+        project["term_ends"] = json!(row.term_ends_at.map(|end| projects::last_day(calendar, end)));
+        project["follows_group"] = json!(row.followed_group);
+    }
+    file["centre"]["keep_unix_groups"] = json!(ldap::state(read).await?.keeps_groups.then_some(true));
+    file["unix_groups"] = (ldap::groups(read).await?.iter())
+        .map(|row| json!({
+            "name": row.name, "project": names[&row.project_id], "gid": row.gid, "made": (!row.is_adopted).then_some(true),
+            "remove_others": row.removes_others, "released": row.is_released.then_some(true),
+        }))
+        .collect();
+    Ok(())
+}
