@@ -7,6 +7,7 @@ pub mod credentials;
 pub mod currencies;
 pub mod departments;
 pub mod filesystems;
+pub mod ldap;
 pub mod people;
 pub mod projects;
 pub mod providers;

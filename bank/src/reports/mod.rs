@@ -1,6 +1,7 @@
 //! Tables, statistics and overviews. Nothing here writes.
 
 pub mod alerts;
+pub mod announcements;
 pub mod audit;
 pub mod billing;
 pub mod budgets;
@@ -13,8 +14,11 @@ pub mod funding;
 pub mod gpus;
 pub mod imports;
 pub mod jobs;
+pub mod joining;
+pub mod ldap;
 pub mod ledger;
 pub mod names;
+pub mod ondemand;
 pub mod outbox;
 pub mod people;
 pub mod projects;
@@ -30,5 +34,7 @@ pub mod set_up;
 pub mod sign_in;
 pub mod stats;
 pub mod storage;
+pub mod terms_of_use;
 pub mod usage;
+pub mod without_project;
 pub mod workload;

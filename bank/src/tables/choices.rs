@@ -10,7 +10,10 @@ use bursar_domain::priority::{Basis, Mark};
 use bursar_domain::pull_back::Against;
 use bursar_domain::{alerts, requests, storage};
 
-use crate::{BrakeState, ClaimIs, CredentialKind, ImportState, PullBackState, ReservationState};
+use crate::{
+    Audience, BrakeState, ClaimIs, CredentialKind, Departure, ImportState, JoinState, PullBackState,
+    ReservationState,
+};
 
 /// Lets an enum be a field of a row. Programs get its `Display` text, and people its label.
 ///
@@ -166,6 +169,22 @@ choices!(BrakeState {
     Lifted => "May go on",
     Kept => "Kept to the limit",
 });
+choices!(Audience { Everyone => "Everyone", Pis => "PIs and managers", Cluster => "A cluster's users" });
+
+choices!(Departure {
+    LastDay => "Their last day passed",
+    TermEnded => "The term ended",
+    Removed => "They were removed",
+    LeftGroup => "They left the group",
+});
+
+choices!(JoinState {
+    Waiting => "Waiting for an answer",
+    Approved => "Approved",
+    Declined => "Declined",
+    Withdrawn => "Withdrawn",
+});
+
 choices!(Against {
     Allocation => "The whole allocation",
     Time => "Even spending",

@@ -162,6 +162,7 @@ async fn create(
         billing: "{}".into(),
         recurring: "[]".into(),
         invoices_from: None,
+        next_departure_at: None,
     };
     centre::Entity::insert(row.clone().into_active_model()).exec_without_returning(transaction).await?;
     let su = currency::Model { centre_id: row.id, code: Currency::su() };
@@ -172,5 +173,6 @@ async fn create(
 async fn has_dated_records(read: &Read) -> Result<bool> {
     Ok(read.select::<allocation::Entity>().exists().await?
         || read.select::<run::Entity>().exists().await?
+        || read.centre.next_departure_at.is_some()
         || filesystems::have_dates(read).await?)
 }

@@ -29,6 +29,10 @@ pub enum Task {
     Alerts,
     Summaries,
     Drafts,
+    LastDays,
+    TermsOfUse,
+    Announcements,
+    Ldap,
     Mail,
 }
 
@@ -48,6 +52,10 @@ impl Task {
             Self::Alerts => "Checking for alerts",
             Self::Summaries => "Writing summaries and saved views",
             Self::Drafts => "Writing emails about draft invoices",
+            Self::LastDays => "Writing reminders about last days",
+            Self::TermsOfUse => "Writing emails about the terms of use",
+            Self::Announcements => "Sending announcements",
+            Self::Ldap => "Syncing with the LDAP directory",
             Self::Mail => "Sending email",
         }
     }
