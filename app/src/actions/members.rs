@@ -5,13 +5,14 @@ use bursar_bank::directory::{self, currencies};
 use bursar_bank::reports::projects::{CapRow, MemberRow, ProjectRow};
 use bursar_bank::tables::Row;
 use bursar_bank::workflows::people;
-use bursar_bank::workflows::projects::{self, Division, Enrolment, EnrolmentRow, NewCapRow, Roster};
+use bursar_bank::workflows::projects::{self, Chosen, Division, Enrolment, EnrolmentRow, NewCapRow, Roster};
 use bursar_bank::{Error, Result};
 use bursar_domain::access::{Permission, Role};
 use bursar_domain::admission::caps::Limit;
 use bursar_domain::{Currency, Name};
 
 use super::funding::CURRENCY;
+use super::last_days::{THROUGH, last_day};
 use super::{Action, ActionContext, Confirmation, DEFAULTS, Intent, Outcome, Requires, Verb, run, subject};
 use crate::routes::{CapPath, below_centre};
 use crate::ui::form::{Control, Field, Options};
@@ -21,13 +22,13 @@ use crate::{emails, listings};
 pub(super) static ALL: &[&Action] =
     &[&ENROL, &INVITE_AGAIN, &SET_ROLE, &MAKE_DEFAULT, &REMOVE, &CAP, &DIVIDE, &REMOVE_CAP];
 
-const BY_A_MANAGER: Action = Action {
+pub(super) const BY_A_MANAGER: Action = Action {
     requires: Requires::To(Permission::Manage),
     subject: subject!(listings::MEMBERS, MemberRow { username, role }),
     ..DEFAULTS
 };
 
-const ROSTER: Field = Field::new("roster", "People", Control::Lines)
+pub(crate) const ROSTER: Field = Field::new("roster", "People", Control::Lines)
     .hint(
         "Put one person on each line: their username, their email address or both, and their name if you \
         like. You can also paste columns from a spreadsheet.",
@@ -49,7 +50,7 @@ const ROLE: Field = Field::new(
 );
 const AS_DEFAULT: Field = Field::new("make_default", "Make this their default account", Control::Flag)
     .hint("This project then pays for the jobs that they submit without --account.");
-const INVITE: Field = Field::new("invite", "Email them an invitation", Control::Flag)
+pub(crate) const INVITE: Field = Field::new("invite", "Email them an invitation", Control::Flag)
     .hint(
         "New members get one if you give their email address, unless they already sign in with their \
         institution's account.",
@@ -63,7 +64,7 @@ pub(crate) static ENROL: Action = Action {
         list again later.",
     endpoint: (Verb::Post, "/projects/{name}/members"),
     page: "/projects/{name}/add-members",
-    fields: &[ROSTER, USERNAME_COLUMN, NAME_COLUMN, EMAIL_COLUMN, ROLE, AS_DEFAULT, INVITE],
+    fields: &[ROSTER, USERNAME_COLUMN, NAME_COLUMN, EMAIL_COLUMN, ROLE, THROUGH, AS_DEFAULT, INVITE],
     confirmation: Confirmation::Preview,
     subject: subject!(listings::PROJECTS, ProjectRow),
     outcome_rows: Some(EnrolmentRow::TYPE),
@@ -86,6 +87,7 @@ async fn enrol(context: ActionContext<'_>) -> Result<Outcome> {
         roster,
         role: form.given(&ROLE)?.unwrap_or(Role::Member),
         is_default: form.is_on(&AS_DEFAULT),
+        last_day: last_day(form)?,
         invitation: emails::invitation(context.portal, context.write, Some(&account))
             .filter(|_| form.is_on(&INVITE)),
     };
@@ -180,7 +182,9 @@ pub(crate) static REMOVE: Action = Action {
 };
 
 async fn remove(context: ActionContext<'_>) -> Result<()> {
-    projects::remove_member(context.write, &context.account().await?, context.username()).await
+    projects::remove_members(context.write, &context.account().await?, Chosen::only(context.username()))
+        .await
+        .map(drop)
 }
 
 const MEMBER: Field = Field::new("member", "Who", Control::Lookup(Options::Members))

@@ -4,6 +4,7 @@
 pub(crate) mod access;
 pub(crate) mod adoption;
 pub mod alerts;
+pub(crate) mod announcements;
 pub mod billing;
 pub(crate) mod brake;
 pub mod budgets;
@@ -17,6 +18,9 @@ pub mod fund_codes;
 pub(crate) mod funding;
 pub(crate) mod hardware;
 pub(crate) mod imports;
+pub mod joining;
+pub(crate) mod last_days;
+pub(crate) mod ldap;
 pub(crate) mod members;
 pub(crate) mod movements;
 pub(crate) mod people;
@@ -34,6 +38,7 @@ pub(crate) mod scheduler_accounts;
 pub(crate) mod scheduling;
 pub mod snapshots;
 mod subject;
+pub(crate) mod terms_of_use;
 pub mod uploads;
 
 use bursar_bank::books::ledger;
@@ -63,6 +68,11 @@ pub fn all() -> impl Iterator<Item = &'static Action> {
         departments::ALL,
         projects::ALL,
         members::ALL,
+        last_days::ALL,
+        joining::ALL,
+        terms_of_use::ALL,
+        announcements::ALL,
+        ldap::ALL,
         clusters::ALL,
         rates::ALL,
         funding::ALL,

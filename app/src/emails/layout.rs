@@ -59,6 +59,11 @@ impl Draft {
         self.add(text.clone(), html! { <p>{text}</p> })
     }
 
+    /// Adds a text that keeps its own line breaks.
+    pub(super) fn text(&mut self, text: &str) -> &mut Self {
+        self.add(text.to_owned(), html! { <p style="white-space:pre-line">{text.to_owned()}</p> })
+    }
+
     /// Sets someone's words apart from Bursar's.
     pub(super) fn quote(&mut self, words: &str) -> &mut Self {
         let text: Vec<String> = words.lines().map(|line| format!("> {line}")).collect();

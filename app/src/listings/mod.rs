@@ -7,6 +7,7 @@ mod centre;
 mod funds;
 pub(crate) mod gpus;
 mod jobs;
+pub(crate) mod membership;
 pub(crate) mod pull_backs;
 mod requests;
 pub(crate) mod scheduling;
@@ -147,6 +148,7 @@ pub fn all() -> impl Iterator<Item = &'static Listing> {
         scheduling::ALL,
         pull_backs::ALL,
         storage::ALL,
+        membership::ALL,
     ]
     .into_iter()
     .flatten()

@@ -13,10 +13,11 @@ use bursar_bank::directory::providers;
 use bursar_bank::upkeep::long_changes::{self, Attempt};
 use bursar_bank::{Bank, Caller, Result, Throwaway, Write};
 use bursar_domain::{Invalid, invalid, quoted};
+use bursar_ldap::Directories;
 use tokio::sync::Notify;
 
 use crate::portal::throttle::Throttle;
-use crate::routes::{CallbackPath, FundingPath, LinkPath, OperatorLinkPath};
+use crate::routes::{CallbackPath, FundingPath, LinkPath, OperatorLinkPath, TermsPath};
 
 #[derive(Clone)]
 pub struct Portal {
@@ -29,6 +30,7 @@ pub struct Portal {
     pub(crate) demo: Option<(String, &'static [Persona])>,
     pub(crate) throttle: Arc<Throttle>,
     pub(crate) is_behind_proxy: bool,
+    pub directories: Directories,
 }
 
 /// Someone in the demo.
@@ -41,12 +43,24 @@ pub struct Persona {
 
 impl Portal {
     pub fn new(bank: Bank, public_url: PublicUrl, mailer: Option<Arc<Notify>>) -> Self {
-        Self { bank, public_url, mailer, demo: None, throttle: Arc::default(), is_behind_proxy: false }
+        Self {
+            bank,
+            public_url,
+            mailer,
+            demo: None,
+            throttle: Arc::default(),
+            is_behind_proxy: false,
+            directories: Directories::default(),
+        }
     }
 
     /// Behind a proxy, a client's address is taken from the end of `X-Forwarded-For`.
     pub fn behind_proxy(self, is_behind_proxy: bool) -> Self {
         Self { is_behind_proxy, ..self }
+    }
+
+    pub fn with_directories(self, directories: Directories) -> Self {
+        Self { directories, ..self }
     }
 
     pub fn bank(&self) -> &Bank {
@@ -108,6 +122,10 @@ impl PublicUrl {
     /// Returns the address of the page that explains an account's balance.
     pub fn funding_page(&self, centre: &str, account: &str) -> String {
         self.to(FundingPath { centre: centre.to_owned(), name: account.to_owned() })
+    }
+
+    pub fn terms_page(&self, centre: &str) -> String {
+        self.to(TermsPath::new(centre))
     }
 
     /// Returns the address that a provider sends people back to.

@@ -2,6 +2,8 @@
 
 use axum::http::{Method, Uri};
 use bursar_bank::upkeep::long_changes::Attempt;
+use bursar_bank::workflows::announcements::{self, Announcement};
+use bursar_bank::workflows::terms_of_use::{self, Pending};
 use bursar_bank::{Caller, Centre, Error, Person, Read, Result, Who, Write};
 use bursar_domain::access::{Permission, Target};
 use bursar_domain::{Instant, PersonId};
@@ -26,6 +28,9 @@ pub(crate) struct Visit {
     pub address: Address,
     /// This notice says what the action that led here has done.
     pub notice: Option<String>,
+    pub announcements: Vec<Announcement>,
+    /// The terms of use that a member has still to accept.
+    pub pending_terms: Option<Pending>,
     caller: Caller,
     session: Session,
 }
@@ -46,10 +51,18 @@ impl Visit {
             is_admin: read.actor().may(Permission::Administer, Target::Centre),
             address: Address::of(uri),
             notice: None,
+            announcements: Vec::new(),
+            pending_terms: None,
             portal,
             caller,
             session,
         };
+        if method == Method::GET && visit.person.is_some() {
+            visit.announcements = announcements::banners(&read).await?;
+            if read.actor().is_on_a_project() {
+                visit.pending_terms = terms_of_use::pending(&read).await?;
+            }
+        }
         drop(read);
         if method == Method::GET {
             visit.notice = visit.take(NOTICE).await?.filter(|_| visit.person.is_some());
@@ -80,6 +93,10 @@ impl Visit {
     /// Returns the address of a page of this centre.
     pub(crate) fn path_to(&self, page: &str) -> String {
         format!("/{}{page}", self.centre.slug)
+    }
+
+    pub(crate) fn has_directory(&self) -> bool {
+        self.portal.directories.of(&self.centre.slug).is_some()
     }
 
     pub(crate) fn caller(&self) -> &Caller {
@@ -122,6 +139,8 @@ impl Visit {
         Self {
             person: None,
             is_admin: false,
+            announcements: Vec::new(),
+            pending_terms: None,
             caller: Caller::new(&self.centre.slug, Who::Visitor),
             ..self.clone()
         }
