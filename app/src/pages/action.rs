@@ -15,12 +15,12 @@ use super::choices::Controls;
 use super::sign_in::within_centre;
 use super::wording::Names;
 use super::{admin, factors};
-use crate::actions::{Action, Confirmation, Intent, OpensOn, Outcome, Verb};
+use crate::actions::{Action, Confirmation, Intent, OpensOn, Outcome, Verb, members};
 use crate::portal::Portal;
 use crate::portal::visit::Visit;
 use crate::routes::{
-    AdminPath, CommitteePath, DepartmentPath, HomePath, InvoicePath, JobPath, MePath, ProjectPath,
-    RequestPath,
+    AdminPath, CommitteePath, DepartmentPath, HomePath, InvoicePath, JobPath, JoinPath, LookUpPath, MePath,
+    ProjectPath, RequestPath,
 };
 use crate::ui::components::{Notice, before_and_after, secret_box};
 use crate::ui::error_page::PageResult;
@@ -205,6 +205,7 @@ impl ActionPage<'_> {
             page if page.starts_with("/projects/{name}") => {
                 (name, ProjectPath::new(centre, name).to_string())
             }
+            page if page.starts_with("/join-requests") => ("Join a project", JoinPath { centre }.to_string()),
             page if page.starts_with("/jobs") => {
                 ("The job", JobPath { centre, id: self.form.text("run").parse().ok()? }.to_string())
             }
@@ -226,12 +227,24 @@ impl ActionPage<'_> {
     async fn show_form(&self, read: &Read) -> Result<Response> {
         let Self { action, form, .. } = self;
         let controls = Controls::new(read).of_all(form, action.fields).await?;
+        let look_up = (std::ptr::eq(*action, &members::ENROL) && self.visit.has_directory())
+            .then(|| LookUpPath::new(self.visit.slug(), form.text("name")).to_string());
         let is_harmful = action.endpoint.0 == Verb::Delete;
         let body = html! {
             // Enter presses a form's first button, which must not be the one that adds a factor.
             <button hidden></button>
             {form.error_summary()}
             {(!action.about.is_empty()).then(|| html! { <p>{action.about}</p> })}
+            {look_up
+                .map(|page| {
+                    html! {
+                        <p>
+                            <a class="button quiet" href=page>
+                                "Find people in the directory"
+                            </a>
+                        </p>
+                    }
+                })}
             {form.hidden(&[])}
             {controls}
             <p class="actions">

@@ -8,17 +8,24 @@ use crate::actions::brake::{ANSWERS, CHOICE};
 use crate::emails;
 use crate::portal::visit::Visit;
 use crate::routes::{BrakeLinkPath, ProjectJobsPath};
-use crate::ui::error_page::PageResult;
+use crate::ui::error_page::{PageResult, of_link};
 use crate::ui::form::Form;
 use crate::ui::frame::Page;
 use crate::ui::html::{Html, html};
 use crate::ui::phrases::{moment, weekly_use};
 
 pub(crate) async fn show(path: BrakeLinkPath, visit: Visit) -> PageResult {
-    Ok(page(&visit, &brake::follow_link(&visit.read().await?, &path.token).await?.0))
+    of_link(&visit, async {
+        Ok(page(&visit, &brake::follow_link(&visit.read().await?, &path.token).await?.0))
+    })
+    .await
 }
 
 pub(crate) async fn answer(path: BrakeLinkPath, visit: Visit, form: Form) -> PageResult {
+    of_link(&visit.clone(), save(path, visit, form)).await
+}
+
+async fn save(path: BrakeLinkPath, visit: Visit, form: Form) -> PageResult {
     let (braked, leader) = brake::follow_link(&visit.read().await?, &path.token).await?;
     let may_go_on = form.checked(&[CHOICE], false)?.text(CHOICE.name) == ANSWERS[0].0;
     let write = visit.portal.bank.write(&Caller::new(&visit.centre.slug, Who::Person(leader))).await?;

@@ -312,6 +312,10 @@ impl<'a> Controls<'a> {
                 let all = if account.is_class { "Every student" } else { "Everyone, including the PI" };
                 (Some(all), members(read, &account).await?)
             }
+            Options::OtherMembers | Options::ExtendableMembers => {
+                let takes_expired = matches!(options, Options::ExtendableMembers);
+                (None, other_members(read, &accounts::main_of(read, project).await?, takes_expired).await?)
+            }
             Options::RosterColumns => {
                 let mut headings = plain(projects::Roster::headings(form.as_typed("roster")));
                 headings.extend((!headings.is_empty()).then(|| (projects::NO_COLUMN.into(), "None".into())));
@@ -353,6 +357,26 @@ fn person((username, full_name): (String, Option<String>)) -> (String, String) {
 async fn members(read: &Read, account: &Account) -> Result<Choices> {
     let members = directory::projects::members(read, account).await?;
     Ok(members.into_iter().map(|member| person((member.username, member.full_name))).collect())
+}
+
+async fn other_members(read: &Read, account: &Account, takes_expired: bool) -> Result<Choices> {
+    let (mut choices, year_ago) = (Vec::new(), read.today().saturating_sub(jiff::Span::new().years(1)));
+    for row in
+        reports::projects::members(read, account).await?.rows.into_iter().filter(|row| row.role != Role::Pi)
+    {
+        let (username, label) = person((row.username, row.full_name));
+        choices.push((
+            username,
+            row.through.map_or(label.clone(), |day| format!("{label}, until {}", long_day(day))),
+        ));
+    }
+    for row in reports::projects::former_members(read, account).await?.rows {
+        if takes_expired && row.cause.is_by_date() && row.left_on >= year_ago {
+            let (username, label) = person((row.username, row.full_name));
+            choices.push((username, format!("{label}, who left after {}", long_day(row.left_on))));
+        }
+    }
+    Ok(choices)
 }
 
 /// Lists the months that have ended, the latest first.

@@ -89,6 +89,7 @@ async fn work_out(read: &Read, is_admin: bool, form: &Form) -> Result<Estimate> 
 fn result(visit: &Visit, Estimate { time_limit_seconds, cost, price, answer, caveat }: &Estimate) -> Html {
     let (tone, label) = match answer {
         Some(answer) if answer.decision != Decision::Run => ("bad", "The job would be refused"),
+        Some(answer) if answer.awaits_terms => ("caution", "The job would wait for the terms of use"),
         Some(answer) if !answer.shortfall.is_empty() => ("caution", "The job would wait for funds"),
         Some(answer) if !answer.bill.is_empty() => ("caution", "The job would cost money"),
         Some(_) => ("good", "There are enough funds"),

@@ -3,13 +3,14 @@
 use bursar_bank::reports::people::PersonRow;
 use bursar_bank::reports::sign_in::TokenRow;
 use bursar_bank::reports::stats::{Query, Selection};
+use bursar_bank::workflows::terms_of_use;
 use bursar_bank::{Error, keys, reports};
 
 use super::panel::{Layout, Panel, Panels, action_link};
 use crate::actions::{access, choices, people};
 use crate::listings;
 use crate::portal::visit::Visit;
-use crate::routes::{Address, MePath, WorkloadPath};
+use crate::routes::{Address, JoinPath, MePath, TermsPath, WorkloadPath};
 use crate::ui::components::Notice;
 use crate::ui::error_page::PageResult;
 use crate::ui::form::Form;
@@ -60,6 +61,7 @@ pub(crate) async fn show(_: MePath, visit: Visit) -> PageResult {
     if let Some(file) = table::download(&visit, &person.username, &files)? {
         return Ok(file);
     }
+    let has_terms = terms_of_use::latest(&read).await?.is_some();
     let workload = Address::at(WorkloadPath::new(visit.slug()))
         .with("user", Some(&person.username))
         .with("section", Some("limits"));
@@ -98,6 +100,19 @@ pub(crate) async fn show(_: MePath, visit: Visit) -> PageResult {
                 }
             })}
         {panels.view()}
+        <p class="actions">
+            <a class="button quiet" href=JoinPath::new(visit.slug()).to_string()>
+                "Join a project"
+            </a>
+            {has_terms
+                .then(|| {
+                    html! {
+                        <a class="button quiet" href=TermsPath::new(visit.slug()).to_string()>
+                            "Terms of use"
+                        </a>
+                    }
+                })}
+        </p>
     };
     Ok(Page::new("My account").below([]).with_charts().render(Some(&visit), body))
 }

@@ -15,6 +15,7 @@ mod front;
 mod home;
 mod invoice;
 mod job;
+mod joining;
 mod mail;
 mod me;
 mod middleware;
@@ -27,6 +28,7 @@ mod request;
 mod search;
 mod sign_in;
 mod stats;
+mod terms_of_use;
 mod unsubscribe;
 mod wording;
 
@@ -64,6 +66,8 @@ pub fn router(portal: Portal) -> Router {
         .typed_post(unsubscribe::confirm)
         .typed_get(brake::show)
         .typed_post(brake::answer)
+        .typed_get(joining::answer::show)
+        .typed_post(joining::answer::submit)
         .route_layer(from_fn_with_state(portal.clone(), middleware::identify))
         .typed_get(front::show)
         .merge(Router::new().typed_post(operator::use_link).route_layer(throttled))
@@ -103,6 +107,14 @@ fn signed_in() -> Router<Portal> {
         .typed_get(home::show)
         .route("/{centre}/", any(home::without_slash))
         .typed_get(me::show)
+        .typed_get(joining::search)
+        .typed_get(joining::class_link::show)
+        .typed_post(joining::class_link::join)
+        .typed_get(terms_of_use::show)
+        .typed_post(terms_of_use::accept)
+        .typed_get(admin::directory::show)
+        .typed_get(admin::directory::dry_run)
+        .typed_get(project::look_up::show)
         .typed_get(search::show)
         .typed_get(mail::list)
         .typed_get(mail::show)

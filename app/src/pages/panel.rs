@@ -53,6 +53,7 @@ pub(crate) struct ActionLink {
     /// The row names the action's subject, even where the page has a parameter of the same name.
     is_of_row: bool,
     is_for_gpus: bool,
+    is_for_ldap: bool,
 }
 
 /// The rows to which a link applies. The macro `rows_where!` makes one.
@@ -93,7 +94,7 @@ impl PanelRow<'_> {
 }
 
 pub(crate) const fn action_link(label: &'static str, action: &'static Action) -> ActionLink {
-    ActionLink { label, action, condition: None, is_of_row: false, is_for_gpus: false }
+    ActionLink { label, action, condition: None, is_of_row: false, is_for_gpus: false, is_for_ldap: false }
 }
 
 impl ActionLink {
@@ -108,6 +109,11 @@ impl ActionLink {
     /// Keeps the link out of sight in a centre with no GPUs.
     pub(crate) const fn for_gpus(self) -> Self {
         Self { is_for_gpus: true, ..self }
+    }
+
+    /// Keeps the link out of sight in a centre with no directory.
+    pub(crate) const fn for_ldap(self) -> Self {
+        Self { is_for_ldap: true, ..self }
     }
 
     fn applies_to(&self, row: PanelRow<'_>) -> bool {
@@ -133,9 +139,9 @@ impl ActionLink {
     }
 }
 
-async fn open_to(read: &Read, path: &Form, links: &[ActionLink]) -> Result<Vec<ActionLink>> {
+async fn open_to(visit: &Visit, read: &Read, path: &Form, links: &[ActionLink]) -> Result<Vec<ActionLink>> {
     let mut open = Vec::new();
-    for link in links {
+    for link in links.iter().filter(|link| !link.is_for_ldap || visit.has_directory()) {
         let is_of_use = !link.is_for_gpus || bursar_bank::reports::choices::features(read).await?.gpus;
         open.extend((is_of_use && link.action.is_open_to(read, path).await?).then_some(*link));
     }
@@ -149,7 +155,7 @@ pub(crate) async fn buttons(
     path: &Form,
     links: &[ActionLink],
 ) -> Result<Option<Html>> {
-    Ok(button_row(visit, path, &open_to(read, path, links).await?, None))
+    Ok(button_row(visit, path, &open_to(visit, read, path, links).await?, None))
 }
 
 fn button_row(visit: &Visit, path: &Form, links: &[ActionLink], row: Option<PanelRow<'_>>) -> Option<Html> {
@@ -225,8 +231,10 @@ impl<'a> Panels<'a> {
                     is_filtered.into_iter().fold(error, |error, field| error.about_field(field.name))
                 }))?;
             }
-            let (buttons, row_actions) =
-                (open_to(read, path, panel.buttons).await?, open_to(read, path, panel.row_actions).await?);
+            let (buttons, row_actions) = (
+                open_to(visit, read, path, panel.buttons).await?,
+                open_to(visit, read, path, panel.row_actions).await?,
+            );
             let (mut paged, rows) =
                 (report.as_ref().map(Report::paged), report.map(|report| report.rows).unwrap_or_default());
             if let Some(paged) = &mut paged {
@@ -315,7 +323,7 @@ impl Loaded {
                 </Empty>
             }),
             Some(Paged { table, .. }) if panel.layout == Layout::Facts => {
-                Some(table::facts(table, panel.hidden))
+                Some(table::facts(table, &panel.hidden_in(table)))
             }
             Some(Paged { table, count }) if panel.layout == Layout::Prose => {
                 Some(table::html_as_prose(visit, Some((panel.id, *count)), table, panel.hidden, Some(&links)))

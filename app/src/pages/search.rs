@@ -4,7 +4,7 @@ use bursar_bank::reports;
 use bursar_bank::reports::search::Hits;
 
 use crate::portal::visit::Visit;
-use crate::routes::SearchPath;
+use crate::routes::{Address, JoinPath, SearchPath};
 use crate::ui::components::Empty;
 use crate::ui::error_page::PageResult;
 use crate::ui::frame::Page;
@@ -27,6 +27,7 @@ pub(crate) async fn show(_: SearchPath, visit: Visit) -> PageResult {
     } else {
         format!("Results for {}", bursar_domain::quoted(sought))
     };
+    let others = Address::at(JoinPath::new(visit.slug())).with("search", Some(sought));
     let body = html! {
         <div class="page-heading">
             <h1>{heading}</h1>
@@ -39,6 +40,9 @@ pub(crate) async fn show(_: SearchPath, visit: Visit) -> PageResult {
                         <p>
                             "Search for part of a project's or person's name, or for a whole job ID. \
                                 Only your own projects are searched."
+                        </p>
+                        <p>
+                            <a href=others.to_string()>"Look for a project to join"</a>
                         </p>
                     </Empty>
                 }

@@ -4,11 +4,14 @@ use super::paths;
 
 paths! {
     AdminPath { centre: String } = "/{centre}/admin";
+    AdminAnnouncementsPath { centre: String } = "/{centre}/admin/announcements";
     AdminAuditPath { centre: String } = "/{centre}/admin/audit";
     AdminBillingPath { centre: String } = "/{centre}/admin/billing";
     AdminClustersPath { centre: String } = "/{centre}/admin/clusters";
     AdminCommitteesPath { centre: String } = "/{centre}/admin/committees";
     AdminDepartmentsPath { centre: String } = "/{centre}/admin/departments";
+    AdminDirectoryPath { centre: String } = "/{centre}/admin/directory";
+    DirectoryDryRunPath { centre: String } = "/{centre}/admin/directory-dry-run";
     ExportPath { centre: String } = "/{centre}/admin/export";
     AdminFundingPath { centre: String } = "/{centre}/admin/funding";
     AdminForecastsPath { centre: String } = "/{centre}/admin/forecasts";
@@ -30,4 +33,6 @@ paths! {
     FilesystemPath { centre: String, filesystem: String } = "/{centre}/admin/storage/{filesystem}";
     QuotaCommandsPath { centre: String, filesystem: String } = "/{centre}/admin/storage/{filesystem}/commands";
     AdminSignInPath { centre: String } = "/{centre}/admin/sign-in";
+    AdminTermsPath { centre: String } = "/{centre}/admin/terms-of-use";
+    AdminWithoutProjectPath { centre: String } = "/{centre}/admin/without-project";
 }

@@ -19,6 +19,9 @@ paths! {
     JobsPath { centre: String } = "/{centre}/jobs";
     JobPath { centre: String, id: i64 } = "/{centre}/jobs/{id}";
     RefundPath { centre: String, run: String } = "/{centre}/jobs/{run}/refund";
+    JoinPath { centre: String } = "/{centre}/join";
+    ClassLinkPath { centre: String, secret: String } = "/{centre}/join/{secret}";
+    JoinAnswerPath { centre: String, token: String } = "/{centre}/join-request/{token}";
     LogoPath { centre: String } = "/{centre}/logo";
     MailListPath { centre: String } = "/{centre}/mail";
     MailPath { centre: String, id: i64 } = "/{centre}/mail/{id}";
@@ -32,6 +35,7 @@ paths! {
     LinkPath { centre: String, secret: String } = "/{centre}/sign-in/{secret}";
     SignOutPath { centre: String } = "/{centre}/sign-out";
     StatsPath { centre: String } = "/{centre}/stats";
+    TermsPath { centre: String } = "/{centre}/terms-of-use";
     ThemePath { centre: String } = "/{centre}/theme.css";
     UnsubscribePath { centre: String, token: String } = "/{centre}/unsubscribe/{token}";
     WastePath { centre: String } = "/{centre}/waste";

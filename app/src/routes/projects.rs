@@ -9,6 +9,7 @@ paths! {
     ProjectAlertsPath { centre: String, name: String } = "/{centre}/projects/{name}/alerts";
     BillingPath { centre: String, name: String } = "/{centre}/projects/{name}/billing";
     CapPath { centre: String, name: String } = "/{centre}/projects/{name}/cap";
+    LookUpPath { centre: String, name: String } = "/{centre}/projects/{name}/directory";
     FundingPath { centre: String, name: String } = "/{centre}/projects/{name}/funding";
     GiveBackPath { centre: String, name: String } = "/{centre}/projects/{name}/give-back";
     AskExemptionPath { centre: String, name: String, pull_back: String } = "/{centre}/projects/{name}/pull-backs/{pull_back}/ask-exemption";

@@ -65,6 +65,16 @@ pub(crate) fn page(visit: Option<&Visit>, error: &Error) -> Response {
     message(visit, status_of(error), title, explanation)
 }
 
+/// A link from an email or a teacher that is not found has usually expired, so its page says what to do instead.
+pub(crate) async fn of_link(visit: &Visit, page: impl Future<Output = PageResult>) -> PageResult {
+    match page.await {
+        Err(ErrorPage(Error::NotFound(advice))) => {
+            Ok(message(Some(visit), StatusCode::NOT_FOUND, "Not found", as_sentence(&advice)))
+        }
+        other => other,
+    }
+}
+
 pub(crate) fn message(
     visit: Option<&Visit>,
     status: StatusCode,

@@ -79,6 +79,7 @@ impl Page {
                         {masthead(visit)}
                     </header>
                     <main id="content" class="wrap">
+                        {visit.map(super::banners::banners)}
                         {visit
                             .zip(self.ancestors)
                             .map(|(visit, ancestors)| breadcrumbs(visit, ancestors, self.title))}

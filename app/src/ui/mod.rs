@@ -1,5 +1,6 @@
 //! The parts that pages and emails are made of: the frame, components, forms, tables, charts and shared sentences.
 
+mod banners;
 pub(crate) mod charts;
 #[expect(unreachable_pub, reason = "Leptos generates public items for each component")]
 pub(crate) mod components;

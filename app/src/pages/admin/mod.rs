@@ -1,7 +1,9 @@
 //! The admin's pages, and the frame that they share. Most are only panels.
 
 mod billing;
+pub(crate) mod directory;
 pub(crate) mod imports;
+mod members;
 pub(crate) mod overview;
 pub(crate) mod provider;
 mod sections;
@@ -129,11 +131,13 @@ impl Section {
                 </a>
             }
         };
+        let is_in_use =
+            |section: &&&Section| section.path != directory::SECTION.path || visit.has_directory();
         let group = |(heading, sections): &(&'static str, &[&Section])| {
             html! {
                 <div role="group" aria-label=(!heading.is_empty()).then_some(*heading)>
                     {(!heading.is_empty()).then(|| html! { <p aria-hidden="true">{*heading}</p> })}
-                    {sections.iter().map(link).collect::<Html>()}
+                    {sections.iter().filter(is_in_use).map(link).collect::<Html>()}
                 </div>
             }
         };

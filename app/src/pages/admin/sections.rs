@@ -18,7 +18,8 @@ use bursar_bank::reports::sign_in::TokenRow;
 use bursar_bank::{ReservationState, keys};
 
 use super::billing::{BILLING, INVOICES};
-use super::{Section, imports, overview, storage};
+use super::members::{ANNOUNCEMENTS, TERMS, WITHOUT_PROJECT};
+use super::{Section, directory, imports, overview, storage};
 use crate::actions::{
     access, centres, clusters, committees, departments, funding, hardware, movements, people, projects,
     rates, recurring, refilling, reservations,
@@ -33,8 +34,11 @@ use crate::routes::{
 };
 
 /// These sections consist only of panels, so they share one handler.
-pub(crate) static SECTIONS: [&Section; 20] = [
+pub(crate) static SECTIONS: [&Section; 23] = [
     &PEOPLE,
+    &WITHOUT_PROJECT,
+    &ANNOUNCEMENTS,
+    &TERMS,
     &PERSON,
     &DEPARTMENTS,
     &COMMITTEES,
@@ -59,10 +63,13 @@ pub(crate) static SECTIONS: [&Section; 20] = [
 /// Each group of the menu has a heading and its sections.
 pub(super) static MENU: [(&str, &[&Section]); 5] = [
     ("", &[&overview::SECTION]),
-    ("People and groups", &[&PEOPLE, &PROJECTS, &DEPARTMENTS, &COMMITTEES]),
+    (
+        "People and groups",
+        &[&PEOPLE, &PROJECTS, &DEPARTMENTS, &COMMITTEES, &WITHOUT_PROJECT, &directory::SECTION],
+    ),
     ("Funds and billing", &[&FUNDING, &RATES, &REFUNDS, &BILLING, &INVOICES, &PLANS, &FORECASTS, &LEDGER]),
     ("Clusters and jobs", &[&CLUSTERS, &imports::SECTION, &HOLDS, &RESERVATIONS, &storage::SECTION]),
-    ("The centre", &[&SETTINGS, &SIGN_IN, &AUDIT]),
+    ("The centre", &[&SETTINGS, &ANNOUNCEMENTS, &TERMS, &SIGN_IN, &AUDIT]),
 ];
 
 pub(crate) static PEOPLE: Section = Section {

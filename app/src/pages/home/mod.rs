@@ -22,7 +22,7 @@ use super::panel::{Panel, Panels};
 use super::request::{pending_tasks, reviews_left};
 use crate::actions::requests::BEGIN;
 use crate::portal::visit::Visit;
-use crate::routes::{AlertsPath, HomePath, ProjectPath};
+use crate::routes::{AlertsPath, HomePath, JoinPath, ProjectPath};
 use crate::ui::components::{Empty, attention, tone};
 use crate::ui::error_page::PageResult;
 use crate::ui::form::Form;
@@ -167,6 +167,9 @@ pub(crate) async fn show(_: HomePath, visit: Visit) -> PageResult {
                     <section>
                         <h2>"My accounts"</h2>
                         <div class="grid">{cards}</div>
+                        <p>
+                            <a href=JoinPath::new(visit.slug()).to_string()>"Join another project"</a>
+                        </p>
                     </section>
                 }
             })}
@@ -248,11 +251,9 @@ fn reached_cap(visit: &Visit, project: &str, cap: &Allowance) -> Html {
 fn nothing_yet(visit: &Visit, admins: &[Person], can_ask: bool) -> Html {
     let ask = can_ask.then(|| {
         html! {
-            <p>
-                <a class="button" href=visit.path_to(BEGIN.page)>
-                    "Ask for time"
-                </a>
-            </p>
+            <a class="button quiet" href=visit.path_to(BEGIN.page)>
+                "Ask for time for a new project"
+            </a>
         }
     });
     let contacts: Vec<&str> = match &visit.centre.branding.contact {
@@ -264,10 +265,15 @@ fn nothing_yet(visit: &Visit, admins: &[Person], can_ask: bool) -> Html {
         <Empty heading="You are not on a project">
             <p>
                 {format!(
-                    "Your projects will appear here once a PI or the centre's admins{contacts} have added you to one.",
+                    "Find your group or class, and ask to join it. Its PI or the centre's admins{contacts} can also add you.",
                 )}
             </p>
-            {ask}
+            <p class="actions">
+                <a class="button" href=JoinPath::new(visit.slug()).to_string()>
+                    "Join a project"
+                </a>
+                {ask}
+            </p>
         </Empty>
     }
 }

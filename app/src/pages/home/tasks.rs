@@ -1,22 +1,56 @@
-//! What waits for the reader's answer: members at a weekly limit, and pull-backs.
+//! What waits for the reader's answer: requests to join, members at a weekly limit, and pull-backs.
 
 use std::collections::BTreeMap;
 
-use bursar_bank::workflows::brake;
 use bursar_bank::workflows::pull_backs::{self, PullBack};
-use bursar_bank::{BrakeState, PullBackState, Read, Result};
+use bursar_bank::workflows::{brake, joining};
+use bursar_bank::{BrakeState, JoinState, PullBackState, Read, Result, reports};
 use bursar_domain::access::{Permission, Role, Target};
-use bursar_domain::{counted, signed};
+use bursar_domain::{counted, long_day, signed};
 
 use crate::actions::brake::ANSWER;
 use crate::portal::visit::Visit;
-use crate::routes::{Address, AskExemptionPath, FundingPath, OfficePage, fill};
+use crate::routes::{Address, AskExemptionPath, FundingPath, JoinPath, MembersPath, OfficePage, fill};
 use crate::ui::components::attention;
 use crate::ui::html::Html;
 use crate::ui::phrases::{at_risk, weekly_use};
 
 pub(super) async fn tasks(visit: &Visit, read: &Read) -> Result<Vec<Html>> {
-    let mut items = Vec::new();
+    let (mut items, mut asking) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for own in joining::waiting(read, None).await? {
+        asking.entry(own.account.name).or_default().push(own.person);
+    }
+    for (name, people) in asking {
+        let text = match &people[..] {
+            [only] => format!("{} asks to join {name}.", only.display_name()),
+            several => format!("{} people ask to join {name}.", several.len()),
+        };
+        items.push(attention(
+            ("caution", "To answer"),
+            text,
+            MembersPath::new(visit.slug(), name).to_string(),
+            "Answer",
+        ));
+    }
+    for own in joining::own_requests(read).await?.into_iter().filter(|own| own.state == JoinState::Waiting) {
+        let text = format!("Your request to join {} waits for its PI's answer.", own.account.name);
+        items.push(attention(
+            ("neutral", "Waiting"),
+            text,
+            JoinPath::new(visit.slug()).to_string(),
+            "See your requests",
+        ));
+    }
+    for (name, last_day) in reports::projects::own_last_days(read).await? {
+        let text =
+            format!("Your last day on {name} is {}. Its PI can extend your membership.", long_day(last_day));
+        items.push(attention(
+            ("caution", "Ending"),
+            text,
+            MembersPath::new(visit.slug(), name).to_string(),
+            "See the project",
+        ));
+    }
     for own in brake::braked(read, None).await?.iter().filter(|own| own.state == BrakeState::Waiting) {
         let page = Address::at(visit.path_to(&fill(ANSWER.page, |_| Some(own.account.name.clone()))));
         let page = page.with("member", Some(&own.member.username)).with("back", Some(visit.address.path()));

@@ -1,13 +1,15 @@
 //! A project's members, caps and weekly limit.
 
 use bursar_bank::directory::accounts::Holder;
-use bursar_bank::reports::projects::{BrakedRow, MemberRow, ProjectRow};
+use bursar_bank::reports::joining::JoiningRow;
+use bursar_bank::reports::projects::{BrakedRow, FormerMemberRow, MemberRow, ProjectRow};
 use bursar_bank::{keys, reports};
 use bursar_domain::access::Role;
 
 use super::{Project, Tab};
-use crate::actions::{brake, members, projects};
+use crate::actions::{brake, joining, last_days, ldap, members, projects};
 use crate::listings;
+use crate::listings::membership::{FORMER_MEMBERS, JOIN_REQUESTS, JOINING};
 use crate::pages::panel::{Layout, Panel, Panels, action_link, rows_where};
 use crate::portal::visit::Visit;
 use crate::routes::MembersPath;
@@ -27,12 +29,19 @@ const DETAILS: Panel = Panel {
     ..Panel::of("project", &listings::PROJECTS)
 };
 
-static OF_A_PROJECT: [Panel; 3] = [
+static OF_A_PROJECT: [Panel; 6] = [
     Panel {
-        hidden: keys!(MemberRow: email),
-        rare: keys!(MemberRow: awaits_confirmation),
+        layout: Layout::Prose,
+        row_actions: &[action_link("Approve", &joining::APPROVE), action_link("Decline", &joining::DECLINE)],
+        ..Panel::of("join-requests", &JOIN_REQUESTS)
+    },
+    Panel {
+        hidden: keys!(MemberRow: email, with_term),
+        rare: keys!(MemberRow: awaits_confirmation, through, from_group),
         buttons: &[
             action_link("Add members", &members::ENROL),
+            action_link("Set last days", &last_days::SET_MANY),
+            action_link("Remove members", &last_days::REMOVE_MANY),
             action_link("Set a cap for everyone", &members::CAP),
             action_link("Divide the funds", &members::DIVIDE),
             action_link("Weekly limit", &brake::SET),
@@ -41,6 +50,7 @@ static OF_A_PROJECT: [Panel; 3] = [
             action_link("Set a cap", &members::CAP),
             action_link("Change role", &members::SET_ROLE)
                 .when(rows_where!(|row: MemberRow| row.role != Role::Pi)),
+            action_link("Last day", &last_days::SET).when(rows_where!(|row: MemberRow| row.role != Role::Pi)),
             action_link("Make default", &members::MAKE_DEFAULT)
                 .when(rows_where!(|row: MemberRow| row.is_default.0 == Some(false))),
             action_link("Invite again", &members::INVITE_AGAIN).when(rows_where!(|row: MemberRow| row.role
@@ -53,6 +63,29 @@ static OF_A_PROJECT: [Panel; 3] = [
     Panel {
         row_actions: &[action_link("Change", &members::CAP), action_link("Remove", &members::REMOVE_CAP)],
         ..Panel::of("caps", &listings::CAPS)
+    },
+    Panel {
+        layout: Layout::Facts,
+        hidden: keys!(JoiningRow: class),
+        buttons: &[
+            action_link("Set the term", &last_days::SET_TERM).when(rows_where!(|row: JoiningRow| row.class)),
+            action_link("Make a join link", &joining::MAKE_LINK)
+                .when(rows_where!(|row: JoiningRow| row.class)),
+            action_link("Turn the link off", &joining::END_LINK)
+                .when(rows_where!(|row: JoiningRow| row.join_link.0.is_some())),
+            action_link("List or unlist", &joining::SET_LISTED),
+            action_link("Follow a group", &ldap::FOLLOW)
+                .when(rows_where!(|row: JoiningRow| row.group.0.is_none()))
+                .for_ldap(),
+            action_link("Change or stop following", &ldap::FOLLOW)
+                .when(rows_where!(|row: JoiningRow| row.group.0.is_some())),
+        ],
+        ..Panel::of("joining", &JOINING)
+    },
+    Panel {
+        row_actions: &[action_link("Extend", &last_days::BRING_BACK)
+            .when(rows_where!(|row: FormerMemberRow| row.cause.is_by_date()))],
+        ..Panel::of("former-members", &FORMER_MEMBERS)
     },
     DETAILS,
 ];

@@ -4,6 +4,7 @@ pub(crate) mod alerts;
 pub(crate) mod billing;
 pub(crate) mod funding;
 pub(crate) mod jobs;
+pub(crate) mod look_up;
 pub(crate) mod members;
 pub(crate) mod overview;
 pub(crate) mod plan;

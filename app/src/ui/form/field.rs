@@ -9,7 +9,7 @@ use bursar_bank::reports::stats::{By, Interval, Shape};
 use bursar_bank::workflows::adoption::Unit;
 use bursar_bank::workflows::branding::{HelpUrl, Logo};
 use bursar_bank::workflows::budgets::Fill;
-use bursar_bank::{ClaimIs, CredentialKind};
+use bursar_bank::{Audience, ClaimIs, CredentialKind};
 use bursar_domain::access::Role;
 use bursar_domain::admission::Mode;
 use bursar_domain::admission::caps::Per;
@@ -115,6 +115,10 @@ pub enum Options {
     Money,
     /// The choices are the members of the project in the address.
     Members,
+    /// The choices are those members except the PI.
+    OtherMembers,
+    /// The same, and those whose last day has passed within a year.
+    ExtendableMembers,
     Accounts,
     /// The choices are the accounts of the person in the address.
     TheirAccounts,
@@ -248,7 +252,7 @@ macro_rules! typed {
 typed! {
     Name, Slug, Title, Email, Amount, Currency, Weekly, Colour, HelpUrl, Logo, Size, Split, Month, JournalColumn,
         GpuType, GpuCounts, GpuPrices, Bytes, requests::OtherAmounts => str::parse;
-    Against, Basis, Combine, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By,
+    Against, Audience, Basis, Combine, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By,
         Interval, Shape, Every, Cadence, System, Billing, Counted, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
     String => |text: &str| Ok(text.to_owned());
     Date => parse_day;
