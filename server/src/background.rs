@@ -11,7 +11,9 @@ use bursar_bank::upkeep::operator::{self, Task};
 use bursar_bank::upkeep::{alerting, long_changes, mailings};
 use bursar_bank::workflows::delivery::MailSelection;
 use bursar_bank::workflows::outbox::VisibleAccounts;
-use bursar_bank::workflows::{alerts, billing, brake, pull_backs, requests, reservations};
+use bursar_bank::workflows::{
+    alerts, announcements, billing, brake, projects, pull_backs, requests, reservations, terms_of_use,
+};
 use bursar_bank::{Bank, Caller, Error, MailState, Result, Who, Write, reports, spawn_on_own_thread};
 use futures_util::FutureExt;
 use tokio::sync::Notify;
@@ -114,6 +116,9 @@ impl Background {
         let mut written = runner.run(Task::Reminders, self.remind(caller)).await;
         written += runner.run(Task::ReservationMail, self.notify_of_reservations(caller)).await;
         written += runner.run(Task::Brakes, self.ask_about_brakes(caller)).await;
+        written += runner.run(Task::LastDays, self.remind_of_last_days(caller)).await;
+        written += runner.run(Task::TermsOfUse, self.ask_about_terms(caller)).await;
+        written += runner.run(Task::Announcements, self.announce(caller)).await;
         runner.run(Task::Statistics, packs::bring_up_to_date(&self.bank, &caller.centre)).await;
         runner.run(Task::Storage, self.summarise_storage(caller)).await;
         // Nobody should be told of figures that are half changed.
@@ -169,6 +174,42 @@ impl Background {
         })
         .await?;
         commit(write, written).await
+    }
+
+    async fn remind_of_last_days(&self, caller: &Caller) -> Result<i64> {
+        let write = self.write(caller).await?;
+        let written = projects::remind(&write, |to, reminder| {
+            emails::last_day_is_near(write.centre(), &self.public_url, to, reminder)
+        })
+        .await?;
+        commit(write, written).await
+    }
+
+    async fn ask_about_terms(&self, caller: &Caller) -> Result<i64> {
+        let write = self.write(caller).await?;
+        let written = terms_of_use::ask(&write, |to, pending| {
+            emails::terms_to_accept(write.centre(), &self.public_url, to, pending, write.now())
+        })
+        .await?;
+        commit(write, written).await
+    }
+
+    async fn announce(&self, caller: &Caller) -> Result<i64> {
+        /// Jobs are admitted between the writes.
+        const READERS_AT_ONCE: usize = 200;
+        let (due, mut written) = (announcements::due(&self.bank.read(caller).await?).await?, 0);
+        for own in &due {
+            let readers = announcements::readers(&self.bank.read(caller).await?, own).await?;
+            for some in readers.chunks(READERS_AT_ONCE).chain([&[][..]]) {
+                let write = self.write(caller).await?;
+                let count = announcements::send(&write, own, some, some.is_empty(), |to, own| {
+                    emails::announcement(write.centre(), to, own)
+                })
+                .await?;
+                written += commit(write, count).await?;
+            }
+        }
+        Ok(written)
     }
 
     async fn warn_of_pull_backs(&self, caller: &Caller) -> Result<i64> {
@@ -239,19 +280,19 @@ async fn commit<T>(write: Write, outcome: T) -> Result<T> {
 }
 
 /// Runs tasks in one centre, and notes how each went.
-struct TaskRunner<'a> {
+pub(crate) struct TaskRunner<'a> {
     bank: &'a Bank,
     centre: &'a str,
     first_failure: Option<(Task, Error)>,
 }
 
 impl<'a> TaskRunner<'a> {
-    fn new(bank: &'a Bank, centre: &'a str) -> Self {
+    pub(crate) fn new(bank: &'a Bank, centre: &'a str) -> Self {
         Self { bank, centre, first_failure: None }
     }
 
     /// Runs a task. If it fails or panics, the failure is recorded and the default value is returned.
-    async fn run<T: Default>(&mut self, task: Task, work: impl Future<Output = Result<T>>) -> T {
+    pub(crate) async fn run<T: Default>(&mut self, task: Task, work: impl Future<Output = Result<T>>) -> T {
         let outcome = match AssertUnwindSafe(Box::pin(work)).catch_unwind().await {
             Ok(Err(Error::Suspended)) => return T::default(),
             Ok(outcome) => outcome,
@@ -268,7 +309,7 @@ impl<'a> TaskRunner<'a> {
         outcome.unwrap_or_default()
     }
 
-    fn outcome(self) -> Result<()> {
+    pub(crate) fn outcome(self) -> Result<()> {
         match self.first_failure {
             None => Ok(()),
             Some((_, error @ (Error::Busy | Error::NotFound(_)))) => Err(error),

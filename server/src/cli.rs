@@ -213,6 +213,17 @@ pub enum BankCommand {
     /// Do the background work once: close ended periods, release the funds of lost jobs, check for alerts and
     /// send email
     Tick,
+    /// Sync with the centre's LDAP directory once, and list the changes and the problems
+    LdapSync {
+        /// List the changes without making them
+        #[arg(long)]
+        dry_run: bool,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Print one of the JSON files from which Open OnDemand warns of low balances and full quotas
+    #[command(subcommand)]
+    Ondemand(Ondemand),
     /// Print a link that signs a person in once
     SignInLink {
         /// The person's username
@@ -236,6 +247,18 @@ pub enum BankCommand {
         /// A backup, or a SQLite database of Bursar's
         file: PathBuf,
     },
+}
+
+#[derive(Subcommand)]
+pub enum Ondemand {
+    /// Print the file for OOD_BALANCE_PATH: what each member can spend on each account, in SU
+    Balances {
+        /// Count only the funds that can be used on this cluster
+        #[arg(long, value_name = "NAME")]
+        cluster: Option<String>,
+    },
+    /// Print the file for OOD_QUOTA_PATH: the use and the quota of each member's project directories
+    Quotas,
 }
 
 #[derive(Subcommand)]

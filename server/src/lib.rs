@@ -11,6 +11,7 @@ pub mod cli;
 mod commands;
 pub mod demo;
 pub mod http;
+mod ldap_syncer;
 mod mail;
 mod mail_sender;
 mod program;

@@ -38,6 +38,10 @@ impl Remote {
         Ok(Self { client, base: "http://agent".into(), token: String::new() })
     }
 
+    pub fn get(&self, call: &str, patience: Duration) -> RequestBuilder {
+        self.client.get(format!("{}/api/v1/{call}", self.base)).bearer_auth(&self.token).timeout(patience)
+    }
+
     pub fn post(&self, call: &str, body: &impl Serialize, patience: Duration) -> RequestBuilder {
         self.client
             .post(format!("{}/api/v1/{call}", self.base))

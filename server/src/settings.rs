@@ -7,6 +7,7 @@ use std::sync::Arc;
 use bursar_app::PublicUrl;
 use bursar_bank::upkeep::operator;
 use bursar_bank::{Bank, Caller, Clock, Error, Result, Who};
+use bursar_ldap::{Directories, DirectorySettings};
 use clap::Args;
 use serde::Deserialize;
 use tracing_subscriber::EnvFilter;
@@ -54,6 +55,9 @@ pub struct Settings {
     /// Write each line of the log as JSON
     #[arg(long, global = true, env = "BURSAR_LOG_JSON")]
     pub log_json: bool,
+    /// Each centre's LDAP directory, which only the file can give.
+    #[arg(skip)]
+    ldap: Vec<DirectorySettings>,
 }
 
 #[expect(clippy::disallowed_methods, reason = "the one place that reads the wall clock")]
@@ -91,6 +95,7 @@ impl Settings {
             mail_from: either(own.mail_from, file.mail_from),
             behind_proxy: own.behind_proxy || file.behind_proxy,
             log_json: own.log_json || file.log_json,
+            ldap: file.ldap,
             ..own
         };
         let filter = EnvFilter::try_from_env("BURSAR_LOG").unwrap_or_else(|_| "error,bursar=info".into());
@@ -165,6 +170,11 @@ impl Settings {
     pub fn public_url(&self, listening_on: Option<SocketAddr>) -> Result<PublicUrl> {
         let url = given(&self.public_url).map_or_else(|| local_url(listening_on), str::to_owned);
         url.parse().map_err(|cause| Error::in_field("public_url or BURSAR_PUBLIC_URL", cause))
+    }
+
+    pub fn directories(&self) -> Result<Directories> {
+        let Some(path) = &self.settings else { return Ok(Directories::default()) };
+        Directories::new(&self.ldap, path.parent().unwrap_or(path)).map_err(|cause| in_file(path, cause))
     }
 
     pub fn mailer(&self, public_url: &PublicUrl) -> Result<Option<Mailer>> {

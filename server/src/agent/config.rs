@@ -20,6 +20,7 @@ pub struct Config {
     pub socket: PathBuf,
     pub state_folder: PathBuf,
     pub interval_seconds: NonZeroU64,
+    pub ondemand_folder: Option<PathBuf>,
 }
 
 impl Default for Config {
@@ -31,6 +32,7 @@ impl Default for Config {
             socket: DEFAULT_SOCKET.into(),
             state_folder: "/var/lib/bursar-agent".into(),
             interval_seconds: NonZeroU64::MIN.saturating_add(14),
+            ondemand_folder: None,
         }
     }
 }

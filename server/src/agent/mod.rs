@@ -8,6 +8,7 @@ mod cycle;
 mod gpus;
 mod holding;
 mod note;
+mod ondemand;
 mod order;
 mod plan;
 mod prolog;
@@ -45,6 +46,8 @@ struct Verdict {
     warning: bool,
     cost: std::collections::BTreeMap<String, f64>,
     shortfall: std::collections::BTreeMap<String, f64>,
+    #[serde(default)]
+    awaits_terms: bool,
 }
 
 impl Verdict {
@@ -99,6 +102,7 @@ pub async fn run(Agent { file, dry_run, check }: Agent) -> Result<()> {
     tokio::select! {
         outcome = socket::serve(&config) => outcome,
         () = in_step => Ok(()),
+        outcome = ondemand::keep_current(&config) => outcome,
         () = told_to_stop() => Ok(()),
     }
 }

@@ -198,11 +198,11 @@ async fn check(
                 charges only for what the job uses."
                 .into()
         }
-        // Slurm limits cores and GPUs each by themselves, so it would start a job that cannot pay for both.
+        // Slurm limits cores and GPUs each by themselves, so it would start a job that cannot pay for both. It knows nothing
+        // of the terms of use.
         Some(Ok(verdict))
             if verdict.lets_run()
-                && has_gpus
-                && !verdict.shortfall.is_empty()
+                && (verdict.awaits_terms || (has_gpus && !verdict.shortfall.is_empty()))
                 && agent.state.has(ENFORCES) =>
         {
             format!("{accept} hold\n{}", verdict.reason)

@@ -71,6 +71,22 @@ pub async fn doctor(settings: &Settings) -> Result<()> {
                     "Check that it is the right one, or create a centre with bursar serve.",
                 )?;
             }
+            for directory in settings.directories()?.all() {
+                let slug = directory.centre();
+                if statuses.iter().all(|status| status.slug != slug) {
+                    report.problem(
+                        format!("The settings have a directory for {slug}, which is not a centre"),
+                        "Correct centre under [[ldap]].",
+                    )?;
+                } else if let Err(cause) = directory.probe().await {
+                    report.problem(
+                        format!("{slug}: {cause}"),
+                        "Check url, ca_file, bind_dn, the password, base and groups under [[ldap]].",
+                    )?;
+                } else {
+                    report.well(format!("{slug}: the LDAP directory answers"))?;
+                }
+            }
             let failures = operator::failures(&bank).await?;
             for slug in wanted {
                 let status = statuses.iter().find(|status| status.slug == slug);

@@ -6,6 +6,7 @@ mod ask;
 mod doctor;
 mod funds;
 mod import;
+mod ldap;
 mod output;
 pub(crate) mod serve;
 mod storage;
@@ -34,7 +35,7 @@ pub(crate) use output::{formatted, print_line};
 use output::{print, print_table};
 
 use crate::background::{Background, TickSummary};
-use crate::cli::{BankCommand, Cli, Command, Days, Format, Moment, Workload};
+use crate::cli::{BankCommand, Cli, Command, Days, Format, Moment, Ondemand, Workload};
 use crate::settings::Settings;
 use crate::{agent, terminal, users};
 
@@ -236,6 +237,13 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
         BankCommand::OperatorLink => print_line(
             settings.public_url(None)?.operator_link(&operator::create_key(bank, Key::Link).await?),
         ),
+        BankCommand::LdapSync { dry_run, output } => ldap::sync(bank, settings, dry_run, output.format).await,
+        BankCommand::Ondemand(Ondemand::Balances { cluster }) => {
+            print_line(reports::ondemand::balances(&read().await?, cluster.as_deref()).await?)
+        }
+        BankCommand::Ondemand(Ondemand::Quotas) => {
+            print_line(reports::ondemand::quotas(&read().await?).await?)
+        }
         BankCommand::Tick => tick(bank, settings).await,
         BankCommand::Verify => verify(bank, settings).await,
         BankCommand::Backup { file } => {
@@ -314,7 +322,7 @@ async fn tick(bank: &Bank, settings: &Settings) -> Result<()> {
     let public_url = settings.public_url(None)?;
     let background = Background { bank: bank.clone(), mailer: settings.mailer(&public_url)?, public_url };
     let why_waiting = if background.mailer.is_some() { "" } else { " (no mail server is set)" };
-    let mut outcome = Ok(());
+    let (directories, mut outcome) = (settings.directories()?, Ok(()));
     for centre in settings.centres(bank).await? {
         outcome = outcome.and(background.tick(&centre, MailSelection::AllWaiting).await.and_then(
             |TickSummary { lost_holds, written, sent, waiting }| {
@@ -330,6 +338,9 @@ async fn tick(bank: &Bank, settings: &Settings) -> Result<()> {
                 ))
             },
         ));
+        if let Some(directory) = directories.of(&centre) {
+            outcome = outcome.and(ldap::tick(bank, directory).await);
+        }
     }
     outcome
 }

@@ -13,7 +13,7 @@ use super::print_line;
 use crate::background::Background;
 use crate::http::metrics::Metrics;
 use crate::settings::{Settings, local_url, wall_clock};
-use crate::{demo, http, terminal};
+use crate::{demo, http, ldap_syncer, terminal};
 
 pub async fn serve(
     bank: &Bank,
@@ -33,7 +33,8 @@ pub async fn serve(
         say("No mail server is set, so emails are not sent. They can be read in the portal.");
     }
     let portal = Portal::new(bank.clone(), public_url.clone(), mailer.is_some().then(|| wake.clone()))
-        .behind_proxy(settings.behind_proxy);
+        .behind_proxy(settings.behind_proxy)
+        .with_directories(settings.directories()?);
     if operator::slugs(bank).await?.is_empty() {
         say(
             "There is no centre yet. Create one with this link, which works once and only until there is one:",
@@ -41,10 +42,13 @@ pub async fn serve(
         print_line(public_url.operator_link(&operator::create_key(bank, Key::SetUpLink).await?))?;
     }
     let background = tokio::spawn(Background { bank: bank.clone(), public_url, mailer }.run_for_ever(wake));
+    let syncer = tokio::spawn(ldap_syncer::run_for_ever(bank.clone(), portal.directories.clone()));
     say(&format!("Bursar is ready at {}", local_url(Some(address))));
     http::connections::serve(listener, metrics.watch(http::router(portal)), told_to_stop()).await;
-    background.abort();
-    background.await.ok();
+    for task in [background, syncer] {
+        task.abort();
+        task.await.ok();
+    }
     say("Bursar has stopped.");
     Ok(())
 }

@@ -4,6 +4,7 @@ mod funding;
 mod gpus;
 mod groups;
 mod imports;
+mod members;
 mod offices;
 mod storage;
 mod today;
@@ -44,8 +45,16 @@ static PERSONAS: [Persona; 12] = [
         "GPU user",
         "Farah leads a group that bought GPUs, and has had an email about some that sat idle.",
     ),
-    persona("quinn", "Student", "Quinn is in a class, and sees its funds but nobody else's jobs."),
-    persona("nia", "Applicant", "Nia has no project yet, and has begun a request for time."),
+    persona(
+        "quinn",
+        "Student",
+        "Quinn is in a class, and sees its funds but nobody else's jobs. Quinn has new terms of use to accept.",
+    ),
+    persona(
+        "nia",
+        "Applicant",
+        "Nia has no project yet. She has asked to join one, and has begun a request for time.",
+    ),
     persona("hana", "Reviewer", "Hana sits on the committee, and has requests left to score."),
     persona(
         "ines",
@@ -98,8 +107,10 @@ pub async fn build(throwaway: &Throwaway, public_url: PublicUrl) -> Result<Porta
     today::report_queue(bank, &Caller::new(&centre, Who::Operator)).await?;
     imports::load(bank, &centre).await?;
     storage::load(bank, &centre).await?;
+    members::load(bank, &centre).await?;
     let portal = Portal::demo(throwaway, public_url.clone(), centre.clone(), &PERSONAS);
     offices::work(&portal, &centre).await?;
+    members::ask_to_join(&portal, &centre).await?;
     let background = Background { bank: bank.clone(), public_url, mailer: None };
     background.tick(&centre, MailSelection::Due).await?;
     offices::answer_warning(&portal, &centre).await?;

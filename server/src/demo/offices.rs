@@ -128,7 +128,7 @@ const TO_PHYSICS: SampleRequest = sample(
     "Each student runs a parameter sweep in the last week.",
 );
 
-struct Simulator<'a> {
+pub(super) struct Simulator<'a> {
     portal: &'a Portal,
     centre: &'a str,
     today: Date,
@@ -153,19 +153,31 @@ pub async fn work(portal: &Portal, centre: &str) -> Result<()> {
 
 /// A PI asks for an exemption from the pull-back of which the first tick has warned her.
 pub async fn answer_warning(portal: &Portal, centre: &str) -> Result<()> {
-    let today = portal.bank().read(&Caller::new(centre, Who::Bursar)).await?.today();
     let reason = "The library delivers the scans next month, and we will use the time then.";
     let fields = [("name", "corpora"), ("pull_back", "1"), ("reason", reason)];
-    Simulator { portal, centre, today }.act("rosa", &pull_backs::ASK, &fields).await.map(drop)
+    Simulator::new(portal, centre).await?.act("rosa", &pull_backs::ASK, &fields).await.map(drop)
 }
 
-impl Simulator<'_> {
+impl<'a> Simulator<'a> {
+    pub(super) async fn new(portal: &'a Portal, centre: &'a str) -> Result<Self> {
+        Ok(Self {
+            portal,
+            centre,
+            today: portal.bank().read(&Caller::new(centre, Who::Bursar)).await?.today(),
+        })
+    }
+
     fn day(&self, days_ahead: i64) -> String {
         self.today.saturating_add(days_ahead.days()).to_string()
     }
 
     /// Returns the number of what the action has made.
-    async fn act(&self, username: &str, action: &Action, fields: &[(&str, &str)]) -> Result<String> {
+    pub(super) async fn act(
+        &self,
+        username: &str,
+        action: &Action,
+        fields: &[(&str, &str)],
+    ) -> Result<String> {
         let bank = self.portal.bank();
         let person =
             people::find(&bank.read(&Caller::new(self.centre, Who::Bursar)).await?, username).await?;

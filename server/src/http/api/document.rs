@@ -6,6 +6,7 @@ use bursar_app::actions::centres::NEW_CENTRE;
 use bursar_app::actions::{self, Action, Confirmation, Subject, Verb};
 use bursar_app::ui::form::{Control, Field};
 use bursar_app::{listings, placeholders};
+use bursar_bank::reports::ldap::{DirectoryPersonRow, SyncStepRow};
 use bursar_bank::tables::Row;
 use bursar_bank::upkeep::operator::CentreRow;
 use bursar_bank::workflows::preview::BalanceChangeRow;
@@ -15,7 +16,7 @@ use utoipa::OpenApi;
 use super::actions::{DRY_RUN, KEY_HEADER, Outcome, is_readable};
 use super::listings::PAGING;
 use super::schemas::Schemas;
-use super::{Problem, commands, files, jobs, operator, storage, sync};
+use super::{Problem, commands, files, jobs, ldap, ondemand, operator, storage, sync};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -23,7 +24,11 @@ use super::{Problem, commands, files, jobs, operator, storage, sync};
     paths(
         jobs::check, jobs::hold, jobs::settle, jobs::quote,
         sync::sync,
-        commands::run, files::upload, files::export, files::attach, files::attachment, files::invoice_pdf, storage::load, storage::commands, operator::watch, operator::create,
+        commands::run, files::upload, files::export, files::attach, files::attachment, files::invoice_pdf, storage::load, storage::commands,
+        ondemand::balances,
+        ondemand::quotas,
+        ldap::look_up,
+        ldap::dry_run, operator::watch, operator::create,
         operator::suspend, operator::reinvite, operator::verify, operator::export_centre
     ),
     components(schemas(Problem, Outcome)),
@@ -65,6 +70,23 @@ pub fn document() -> Value {
         parameters.extend(actions::snapshots::OPTIONS.iter().map(in_query));
     }
     paths["/api/v1/centres"]["get"]["parameters"] = PAGING.map(|field| shared_parameter(field.name)).into();
+    for (path, schema) in ondemand::schemas() {
+        paths[path]["get"]["responses"]["200"]["content"]["application/json"]["schema"] = schema;
+    }
+    paths["/api/v1/ondemand/balances"]["get"]["parameters"] = json!([in_query(&ondemand::CLUSTER)]);
+    for (path, row, parameters) in [
+        ("/api/v1/projects/{name}/directory", DirectoryPersonRow::TYPE, vec![in_query(&ldap::SEARCH)]),
+        (
+            "/api/v1/directory/dry-run",
+            SyncStepRow::TYPE,
+            PAGING.map(|field| shared_parameter(field.name)).into(),
+        ),
+    ] {
+        let call = &mut paths[path]["get"];
+        call["responses"]["200"]["content"]["application/json"]["schema"] = schemas.rows(row);
+        call["parameters"] =
+            call["parameters"].as_array().into_iter().flatten().cloned().chain(parameters).collect();
+    }
     paths["/api/v1/centres"]["post"]["requestBody"] = body(&NEW_CENTRE, false);
     for listing in listings::all() {
         let own = listing.filters.iter().map(in_query);

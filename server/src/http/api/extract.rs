@@ -80,9 +80,13 @@ impl FromRequestParts<Api> for Bearer {
 }
 
 /// The holder of a cluster's token.
-pub struct Scheduler(SchedulerQueue);
+pub struct Scheduler(SchedulerQueue, String);
 
 impl Scheduler {
+    pub fn centre(&self) -> &str {
+        &self.1
+    }
+
     pub async fn call(&self, call: Call) -> Result<Reply, Problem> {
         self.0.call(call).await?.ok_or_else(bad_token)
     }
@@ -93,7 +97,8 @@ impl FromRequestParts<Api> for Scheduler {
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
         if let Some(line) = api.counter.queue_for(token(parts)).await? {
-            return Ok(Self(line));
+            // A token begins with its centre's slug.
+            return Ok(Self(line, token(parts).split('.').next().unwrap_or_default().to_owned()));
         }
         Bearer::from_request_parts(parts, api).await?;
         Err(Problem::new(StatusCode::FORBIDDEN, "this call needs a cluster's token"))

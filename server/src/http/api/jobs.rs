@@ -41,6 +41,8 @@ pub struct Verdict {
     fitting_time_limit_seconds: Option<i64>,
     /// The user's other accounts that could pay now.
     alternatives: Vec<String>,
+    /// Whether the job must wait until its user has accepted the terms of use.
+    awaits_terms: bool,
 }
 
 impl Verdict {
@@ -65,6 +67,7 @@ impl Verdict {
             funds_arrive_at: answer.funds_arrive_at.map(|at| at.timestamp().to_string()),
             fitting_time_limit_seconds: answer.fitting_limit_seconds,
             alternatives: answer.alternatives,
+            awaits_terms: answer.awaits_terms,
         }
     }
 }
@@ -90,9 +93,15 @@ pub struct Quote {
     caveat: Option<String>,
 }
 
-fn verdict(reply: Reply) -> Result<Json<Verdict>, Problem> {
+fn verdict(api: &Api, scheduler: &Scheduler, reply: Reply) -> Result<Json<Verdict>, Problem> {
     match reply {
-        Reply::Decided { decision, mode, answer } => Ok(Json(Verdict::new(decision, mode, answer))),
+        Reply::Decided { decision, mode, mut answer } => {
+            if answer.awaits_terms {
+                answer.reason +=
+                    &format!(" They are at {}", api.portal.public_url().terms_page(scheduler.centre()));
+            }
+            Ok(Json(Verdict::new(decision, mode, answer)))
+        }
         Reply::Settled(_) => Err(Error::internal("a question was answered with a settlement").into()),
     }
 }
@@ -101,8 +110,16 @@ fn verdict(reply: Reply) -> Result<Json<Verdict>, Problem> {
 ///
 /// This call needs `user` and `cores`. It reserves no funds, and refuses only a job that can never run.
 #[utoipa::path(post, path = "/api/v1/jobs/check", tag = "scheduler", request_body = JobBody, responses((status = 200, description = "The decision", body = Verdict)))]
-pub async fn check(scheduler: Scheduler, Body(job): Body<JobBody>) -> Result<Json<Verdict>, Problem> {
-    verdict(scheduler.call(Call::Check(job.submission()?, job.tasks()?.unwrap_or(1))).await?)
+pub async fn check(
+    State(api): State<Api>,
+    scheduler: Scheduler,
+    Body(job): Body<JobBody>,
+) -> Result<Json<Verdict>, Problem> {
+    verdict(
+        &api,
+        &scheduler,
+        scheduler.call(Call::Check(job.submission()?, job.tasks()?.unwrap_or(1))).await?,
+    )
 }
 
 /// Reserve funds when a job starts
@@ -115,7 +132,7 @@ pub async fn hold(
     scheduler: Scheduler,
     Body(job): Body<JobBody>,
 ) -> Result<Json<Verdict>, Problem> {
-    verdict(scheduler.call(Call::Hold(job.start(api.bank().now())?)).await?)
+    verdict(&api, &scheduler, scheduler.call(Call::Hold(job.start(api.bank().now())?)).await?)
 }
 
 /// Release a job's reserved funds, and charge what it used

@@ -8,7 +8,9 @@ mod files;
 mod input;
 pub mod job_body;
 mod jobs;
+mod ldap;
 mod listings;
+mod ondemand;
 mod operator;
 mod problem;
 mod schemas;
@@ -51,6 +53,10 @@ pub fn router(portal: Portal) -> Router {
         .route("/v1/imports", post(files::upload))
         .route("/v1/filesystems/{filesystem}/snapshots", post(storage::load))
         .route("/v1/filesystems/{filesystem}/commands", get(storage::commands))
+        .route("/v1/ondemand/balances", get(ondemand::balances))
+        .route("/v1/ondemand/quotas", get(ondemand::quotas))
+        .route("/v1/projects/{name}/directory", get(ldap::look_up))
+        .route("/v1/directory/dry-run", get(ldap::dry_run))
         .route("/v1/export", get(files::export))
         .route("/v1/invoices/{invoice}/pdf", get(files::invoice_pdf))
         .route("/v1/requests/{request}/attachments", post(files::attach))
