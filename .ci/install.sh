@@ -8,10 +8,11 @@ if [ ! -e "$policy" ]; then
   printf '#!/bin/sh\nexit 101\n' >"$policy"
   chmod +x "$policy"
 fi
-# With no settings, these two cannot start at the next boot either.
+# With no settings, these three cannot start at the next boot either.
 debconf-set-selections <<END
 postfix postfix/main_mailer_type select No configuration
 glewlwyd glewlwyd/config_type select No configuration
+slapd slapd/no_configuration boolean true
 END
 # Glewlwyd's installer would copy a sample from its documentation, which slim images leave out.
 mkdir -p /etc/glewlwyd

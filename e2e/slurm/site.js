@@ -57,13 +57,14 @@ export async function slurmSite(t) {
       await writeFile(inFolder("centre.toml"), `${tables}\n[centre]\nslug = "u"\nname = "Example University"\ntime_zone = "UTC"\nadmins = ["bin"]`);
       await site.bursar("apply", "centre.toml");
     },
-    async serve() {
-      const server = start("bursar", ["serve", "--listen", ADDRESS], withDatabase);
+    url: `http://${ADDRESS}`,
+    async serve(variables = {}) {
+      const server = start("bursar", ["serve", "--listen", ADDRESS], { ...withDatabase, ...variables });
       await eventually("Bursar", async () => (await fetch(`http://${ADDRESS}/healthz`)).ok);
       return server;
     },
-    async configureAgent() {
-      const settings = { url: `http://${ADDRESS}`, socket: env.BURSAR_SOCKET, state_folder: inFolder("agent"), interval_seconds: 1 };
+    async configureAgent(more = {}) {
+      const settings = { url: `http://${ADDRESS}`, socket: env.BURSAR_SOCKET, state_folder: inFolder("agent"), interval_seconds: 1, ...more };
       for (const [key, flags] of Object.entries({ token_file: [], login_token_file: ["--login"] })) {
         settings[key] = inFolder(`private/${key}`);
         await writeFile(settings[key], await site.bursar("token", "create", "--cluster", "main", ...flags));

@@ -33,9 +33,9 @@ async fn centre(site: &Site, slug: &'static str, mark: &str) -> Site {
         clusters = [{{ name = 'main', queues = [{{ name = 'batch' }}] }}]
         departments = [{{ name = 'physics', officers = ['officer'], viewers = ['viewer'] }}, {{ name = 'hidden-department', officers = ['hidden'] }}]
         projects = [
-            {{ name = 'class', title = '{mark}', class = true, department = 'physics', pi = 'pi', managers = ['manager'], members = ['student', 'classmate'], caps = [{{ member = 'classmate', amount = 5 }}] }},
+            {{ name = 'class', title = '{mark}', class = true, department = 'physics', pi = 'pi', managers = ['manager'], members = ['student', 'classmate', {{ username = 'reviewer', through = 2025-01-01 }}], caps = [{{ member = 'classmate', amount = 5 }}] }},
             {{ name = 'lab', title = '{mark}', department = 'physics', pi = 'pi', members = ['member'] }},
-            {{ name = 'hidden', title = '{mark}', department = 'hidden-department', pi = 'hidden', fund_codes = [{{ code = 'hidden-code' }}], recurring = [{{ key = 'free', amount = 2 }}] }},
+            {{ name = 'hidden', title = '{mark}', listed = false, department = 'hidden-department', pi = 'hidden', fund_codes = [{{ code = 'hidden-code' }}], recurring = [{{ key = 'free', amount = 2 }}] }},
         ]
         committees = [{{ name = 'panel', chairs = ['chair'], reviewers = ['reviewer'] }}, {{ name = 'other-panel', chairs = ['hidden'] }}]
         rates = [{{ cluster = 'main', currency = 'USD', core_hour = 1 }}]
@@ -43,6 +43,8 @@ async fn centre(site: &Site, slug: &'static str, mark: &str) -> Site {
         recurring = [{{ key = 'free', amount = 1, every = 'year', from = 2025-04-01, projects = ['hidden'] }}]
         allocations = [{}]
         filesystems = [{{ name = 'work', type = 'gpfs', from = 2025-04-01, default_quota = '1 TB', silent_days = 0 }}]
+        terms_of_use = [{{ version = 'one', text = '{mark}', from = 2026-01-01 }}]
+        announcements = [{{ title = '{mark}', text = '{mark}', from = 2025-04-01, through = 2025-07-09, email = false }}]
         providers = [{{ name = 'campus', label = '{mark}', issuer = 'http://127.0.0.1:1', client_id = 'c', client_secret = 'CLIENT-SECRET' }}]
         [centre]
         slug = '{slug}'
@@ -125,6 +127,7 @@ async fn centre(site: &Site, slug: &'static str, mark: &str) -> Site {
         let rule = json!({"on": "2025-04-20", "used_under": 100, "loses": 50});
         admin.must(&format!("PUT accounts/{budget}/pull-back-rules"), rule).await;
     }
+    site.agent_of("nobody").await.must("PUT me/join-requests/class", json!({"reason": mark})).await;
     site.tick().await;
     assert_eq!(admin.rows("accounts/class/pull-backs", "pull_back").await, ["1"]);
     site
@@ -203,6 +206,10 @@ fn addresses(route: &str, slug: &str, person: &str, tokens: &[String; 2]) -> [St
             ["physics", "hidden-department", "absent"]
         }
         "key" if route.contains("/recurring/") => ["free", "free", "absent"],
+        // The form that asks for a reason is the same for every name.
+        "project" if route.contains("join-requests") => ["lab"; 3],
+        "username" if route.contains("join-requests") => ["nobody", "hidden", "absent"],
+        "username" if route.contains("former-members") => ["reviewer", "hidden", "absent"],
         "project" => ["lab", "hidden", "absent"],
         "request" | "attachment" | "invoice" | "reservation" => ["1", "2", "99"],
         "key" if route.contains("/parts/") || route.contains("{key}/") && route.starts_with("/api") => {
@@ -222,9 +229,17 @@ fn addresses(route: &str, slug: &str, person: &str, tokens: &[String; 2]) -> [St
         "id" | "run" => {
             [if person == "member" { "2" } else { "1" }, if person == "student" { "4" } else { "3" }, "99"]
         }
-        "token" if route.contains("unsubscribe") || route.contains("weekly-limit") => ["1-absent"; 3],
+        "token"
+            if route.contains("unsubscribe")
+                || route.contains("weekly-limit")
+                || route.contains("join-request") =>
+        {
+            ["1-absent"; 3]
+        }
         "token" => [tokens[0].as_str(), &tokens[1], "000000000000"],
         "cluster" => ["main"; 3],
+        "version" => ["one"; 3],
+        "announcement" => ["1"; 3],
         "filesystem" => ["work"; 3],
         "scheduler_account" => ["hidden", "hidden", "absent"],
         "queue" => ["batch"; 3],

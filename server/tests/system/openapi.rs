@@ -62,6 +62,7 @@ fn calls_for(path: &str) -> Vec<String> {
     }
     let query = match path {
         "/api/v1/statement" => "?account=optics",
+        "/api/v1/listed-projects" => "?search=sample",
         "/api/v1/stats" => "?compare=true",
         _ => "",
     };
@@ -104,6 +105,15 @@ async fn every_listing_answers_with_rows_that_fit_its_schema() {
     ] {
         admin.must(call, body).await;
     }
+    site.apply_file(
+        "centre = { slug = 'demo' }
+        projects = [{ name = 'optics', members = [{ username = 'pat', through = 2025-01-31 }] }]
+        terms_of_use = [{ version = '1', text = 'Be kind.', from = 2027-01-01 }]
+        announcements = [{ title = 'Hello', text = 'Hello.', from = 2026-11-01, through = 2026-11-30 }]",
+    )
+    .await
+    .unwrap();
+    pi.must("PUT me/join-requests/climate", json!({"reason": "To help"})).await;
     let report = "directory,user,used,files,quota\noptics,bo,1 TB,5,1 TB\nlost,bo,1 TB,5,\n";
     crate::storage::send(&mut admin, "work/snapshots?at=now", report).await.assert_says(200, &[]);
     site.tick().await;
