@@ -71,11 +71,14 @@ test("GPUs are reserved and charged by type", async (t) => {
     assert.deepEqual([await fieldsOf(ids[1], "RestartCnt"), (await runsOf(ids[1])).length], ["0", 1]);
   });
 
-  await t.test("a job with no time limit that is short of funds gets its partition's, and is held from the start", async () => {
+  await t.test("a job with no time limit that is short of funds gets its partition's, and is held from the start until it has them", async () => {
     await site.deposit("tight", "7000");
     await holdOf(await submit("games", "-A tight -p gpu --gres gpu:h100:1 -t 20", "sleep 300"));
     const id = await submit("man", "-A tight -p gpu --gres gpu:a100:1");
     assert.equal(await fieldsOf(id, "TimeLimit", "PriorityLong"), "2:00:00|0");
+    await until(id, /^PENDING JobHeldAdmin/);
+    await site.deposit("tight", "900000");
+    await eventually("its release", async () => (await fieldsOf(id, "PriorityLong")) !== "0");
   });
 
   await t.test("once GPUs have no price their limits are lifted, and the site's own then stay", async () => {

@@ -37,7 +37,7 @@ test("the agent holds jobs that have no funds", async (t) => {
     const [byUser, byAdmin] = [await submit("man", "-A dear -p gpu -t 15 --hold"), await submit("man", "-A dear -p gpu -t 15 --hold")];
     await site.root("scontrol", "hold", byAdmin);
     const elsewhere = await submit("man", "-A dear -p gpu,free -t 15 --begin now+1hour");
-    await noted(second, /^\[Bursar: held until it has funds/);
+    await noted(second, /^\[Bursar: held until it may run/);
     await site.root("scontrol", "update", `JobId=${second}`, `AdminComment=it's "ours" ${await fieldsOf(second, "admin_comment")}`);
     await has(second, ["Reason", "Comment", "Requeue"], "JobHeldAdmin|high|0");
     await eventually("why", async () => /0\.33 SU short/.test((await site.as("man", "why", second)).out));

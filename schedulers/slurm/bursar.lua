@@ -9,8 +9,8 @@ local PROMPT_SECONDS = 0.1
 local BUDGET_SECONDS = 1.5
 -- Once the budget is spent, the agent is not asked for this long.
 local QUIET_SECONDS = 15
--- The agent knows its own holds by this note, and releases such a job once it has funds.
-local HELD = "[Bursar: held until it has funds. The command why says more.]"
+-- The agent knows its own holds by this note, and releases such a job once it may run.
+local HELD = "[Bursar: held at submission. The command why says more.]"
 local NOT_SET = 4294967294
 
 local bursar = {}

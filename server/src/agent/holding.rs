@@ -97,7 +97,7 @@ fn change_to(job: &Job, hold: Option<Note>) -> Option<(bool, Vec<String>)> {
         (Some(hold), _) => {
             Some((false, [vec!["Priority=0".into()], comment.settings_for(Some(&hold))].concat()))
         }
-        (None, Some(Note::Waiting | Note::Stuck)) => Some((is_own, comment.settings_for(None))),
+        (None, Some(note)) if note.is_hold() => Some((is_own, comment.settings_for(None))),
         (None, Some(Note::TurnedBack { reason, forbade_requeue: true })) if job.is_waiting() => Some((
             false,
             comment.settings_for(Some(&Note::TurnedBack { reason: reason.clone(), forbade_requeue: false })),

@@ -2,13 +2,16 @@
 //! the agent knows its own holds from those of an admin. The site's own text stays beside it.
 
 const OPENING: &str = "[Bursar: ";
-const WAITING: &str = "held until it has funds. The command why says more.";
+const WAITING: &str = "held until it may run. The command why says more.";
+const AT_SUBMISSION: &str = "held at submission. The command why says more.";
 const STUCK: &str = "held, and waiting will not help it. The command why says more.";
 const TURNED_BACK: &str = "turned back";
 const NO_REQUEUE: &str = " despite --no-requeue";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Note {
+    /// The submit check has held the job. Slurm shows that as a hold by its user, until the agent holds it anew.
+    AtSubmission,
     Waiting,
     Stuck,
     /// The prolog has requeued the job. If the job forbade that, it must be made to forbid it again.
@@ -20,7 +23,7 @@ pub enum Note {
 
 impl Note {
     pub fn is_hold(&self) -> bool {
-        matches!(self, Self::Waiting | Self::Stuck)
+        matches!(self, Self::AtSubmission | Self::Waiting | Self::Stuck)
     }
 }
 
@@ -40,6 +43,7 @@ impl AdminComment {
             Some((how, reason)) => {
                 Note::TurnedBack { reason: reason.to_owned(), forbade_requeue: how == NO_REQUEUE }
             }
+            None if own == AT_SUBMISSION => Note::AtSubmission,
             None if own == STUCK => Note::Stuck,
             None => Note::Waiting,
         };
@@ -49,6 +53,7 @@ impl AdminComment {
     /// Returns the settings for `scontrol update` that replace the note with another, or with none.
     pub fn settings_for(&self, next: Option<&Note>) -> Vec<String> {
         let own = next.map(|note| match note {
+            Note::AtSubmission => format!("{OPENING}{AT_SUBMISSION}]"),
             Note::Waiting => format!("{OPENING}{WAITING}]"),
             Note::Stuck => format!("{OPENING}{STUCK}]"),
             Note::TurnedBack { reason, forbade_requeue } => {

@@ -144,6 +144,7 @@ fn job(cells: &[&str]) -> Option<Job> {
     let started_at = time(start).filter(|_| !WAITING.contains(&state));
     let (admin_comment, is_held_by_user) =
         (AdminComment::parse(&named(admin_comment).unwrap_or_default()), reason == "JobHeldUser");
+    let is_held_by_user = is_held_by_user && admin_comment.note != Some(Note::AtSubmission);
     let is_held_for_funds =
         priority == "0" && !is_held_by_user && admin_comment.note.as_ref().is_some_and(Note::is_hold);
     let body = JobBody {
