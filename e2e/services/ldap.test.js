@@ -1,5 +1,6 @@
 // Bursar against a real slapd: Unix groups, following a group, looking people up, and a directory that misbehaves.
 import assert from "node:assert/strict";
+import { appendFile } from "node:fs/promises";
 import { test } from "node:test";
 
 import { PHONE, inspect } from "../support/browser.js";
@@ -112,6 +113,12 @@ test("a project that follows a group", async (t) => {
     assert.equal(await count(), 699);
   });
 
+  await t.test("loses them after it is closed too, and gains none", async () => {
+    directory.add(group("lab", "groups", 5000, [...numbered(697), "s699"]));
+    await apply(`projects = [{ name = "optics", closed = true }]`);
+    assert.deepEqual(await sync(), ["Unix group hpc-optics: s697 removed", "project optics: s697 left the group lab"]);
+  });
+
   await t.test("reads groups of DNs, and groups within them", async () => {
     const names = (name, dns) => `dn: cn=${name},ou=groups,${BASE}\nobjectClass: groupOfNames\ncn: ${name}\n${dns.map((dn) => `member: ${dn}\n`).join("")}\n`;
     directory.add(names("outer (all)", [personDn("s1"), personDn("gone"), `cn=inner,ou=groups,${BASE}`]) + names("inner", [personDn("s2"), `cn=outer (all),ou=groups,${BASE}`]));
@@ -121,6 +128,14 @@ test("a project that follows a group", async (t) => {
     directory.remove(`ou=people,${BASE}`);
     assert.match((await sync()).join(), /outer \(all\) has no members/);
   });
+});
+
+test("no project follows another centre's Unix group", async (t) => {
+  const { directory, apply, sync } = await centre(t);
+  directory.add(group("theirs", "groups", 5000, ["cy"]));
+  await appendFile(await directory.settings("u"), `\n[[ldap]]\ncentre = "other"\nurl = "ldaps://127.0.0.1:1"\nbase = "${BASE}"\ngroups = "ou=groups,${BASE}"\ngids = [5000, 5999]\n`);
+  await apply(`projects = [{ name = "optics", follows_group = "theirs" }]`);
+  assert.match((await sync()).join(), /has no group theirs/);
 });
 
 test("groups that hold DNs, as Active Directory's do", async (t) => {
@@ -190,15 +205,21 @@ test("the portal, with a directory", async (t) => {
     await pi.getByText('Zoë "Z" <b>O\'Sample</b>, Jr is now a member of optics.').waitFor();
     await eventually("the group", async () => directory.membersOf("hpc-optics").includes("zoe"));
     assert.doesNotMatch(await bursar.run("export"), /address_from/);
-    await pi.press("link", "Follow a group");
-    await pi.fillIn({ "Name of the group": "lab" });
-    await pi.press("button", "Save");
+    assert.equal(await pi.getByRole("link", { name: "Follow a group" }).count(), 0);
+    await admin.goto("/u/projects/optics/members");
+    await admin.press("link", "Follow a group");
+    await admin.fillIn({ "Name of the group": "lab" });
+    await admin.press("button", "Save");
     await shows(pi, "zoltan Sample");
     await inspect(pi, "ldap-following");
+    await pi.press("link", "Stop following");
+    await pi.press("button", "Stop following");
+    await pi.getByText("follows no group").waitFor();
   });
 
   await t.test("a directory that hangs keeps no page, change or job waiting", async () => {
     const authorization = `Bearer ${(await bursar.run("token", "create", "--cluster", "main")).trim()}`;
+    await admin.goto("/u/admin/directory");
     directory.signal("SIGSTOP");
     await admin.press("link", "Sync now");
     await admin.press("button", "Sync now");

@@ -22,7 +22,8 @@ const PAGE: i32 = 200;
 const VALUES_IN_A_FILTER: usize = 100;
 const READS_AT_ONCE: usize = 16;
 const SIZE_LIMIT_EXCEEDED: u32 = 4;
-const NO_SUCH_OBJECT: u32 = 32;
+/// These say that a DN is in another directory, does not exist, or is not a DN at all.
+const NOT_HERE: [u32; 3] = [10, 32, 34];
 
 pub(crate) struct Connection<'a> {
     pub directory: &'a Directory,
@@ -178,7 +179,7 @@ impl<'a> Connection<'a> {
             self.ldap.clone().search(dn, Scope::Base, "(objectClass=*)", attributes).await.map_err(broken)
         };
         let found = within(ANSWER_SECONDS, ask).await?;
-        if found.1.rc != NO_SUCH_OBJECT {
+        if !NOT_HERE.contains(&found.1.rc) {
             searched(dn, &found.1)?;
         }
         Ok(found.0.into_iter().next().map(Entry::of))

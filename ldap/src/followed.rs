@@ -25,6 +25,7 @@ impl Connection<'_> {
         let (base, attribute) = (&self.directory.base, self.directory.username_attribute.as_str());
         let attributes = [&["objectClass", attribute][..], &MEMBERS].concat();
         let mut groups = self.with_any(base, IS_A_GROUP, ("cn", &[group.to_owned()]), &attributes).await?;
+        groups.retain(|entry| !self.directory.is_foreign(&entry.dn));
         match groups.len() {
             0 => {
                 return Ok(Err(format!(
@@ -51,6 +52,7 @@ impl Connection<'_> {
                 let is_person =
                     member.all("objectClass").iter().any(|class| class.eq_ignore_ascii_case("posixAccount"));
                 match is_group(&member) && !is_person {
+                    true if self.directory.is_foreign(&member.dn) => {}
                     true => groups.push(member),
                     false => usernames.extend(member.first(attribute).map(str::to_owned)),
                 }

@@ -61,6 +61,9 @@ pub(crate) async fn plan<'a>(
             (Some(_), _) => {
                 Some(format!("The directory has several groups called {name}, so none is changed."))
             }
+            (None, [Existing { marked_gid: Some(_), .. }]) => Some(format!(
+                "Bursar made the group {name}, but has no record of that, as happens when a backup is restored. Adopt it if it is this project's."
+            )),
             (None, _) => Some(format!(
                 "A group {name} exists already, and Bursar did not make it. Adopt it if it is this project's."
             )),

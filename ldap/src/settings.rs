@@ -62,6 +62,8 @@ pub struct Directory {
     pub(crate) tls: Option<Arc<ClientConfig>>,
     pub(crate) base: String,
     pub(crate) groups: Option<GroupSettings>,
+    /// The places of the other centres' Unix groups, which would show who is in their projects.
+    pub(crate) foreign: Vec<String>,
     pub(crate) username_attribute: String,
     pub(crate) questions: Semaphore,
 }
@@ -76,6 +78,10 @@ impl Directory {
     /// Whether the operator has given Bursar a place for Unix groups.
     pub fn takes_groups(&self) -> bool {
         self.groups.is_some()
+    }
+
+    pub(crate) fn is_foreign(&self, dn: &str) -> bool {
+        self.foreign.iter().any(|base| is_within(dn, base))
     }
 
     pub fn centre(&self) -> &str {
@@ -93,7 +99,12 @@ impl Directories {
         for settings in all {
             let refusal =
                 |cause: String| Error::invalid(format!("[[ldap]] for {}: {cause}", settings.centre));
-            let own = settings.check(folder).map_err(refusal)?;
+            let mut own = settings.check(folder).map_err(refusal)?;
+            own.foreign.extend(
+                all.iter()
+                    .filter(|other| other.centre != own.centre)
+                    .filter_map(|other| other.groups.clone()),
+            );
             let overlaps = |other: &&Directory| match (&own.groups, &other.groups) {
                 (Some(one), Some(other)) => {
                     one.gids.start() <= other.gids.end() && other.gids.start() <= one.gids.end()
@@ -179,6 +190,7 @@ impl DirectorySettings {
             return Err("username_attribute must be the name of an attribute, like uid".into());
         }
         Ok(Directory {
+            foreign: Vec::new(),
             centre: self.centre.clone(),
             url,
             kind: self.kind,

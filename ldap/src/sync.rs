@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
         let (mut followed, mut usernames) = (Vec::new(), before.incomplete.clone());
         for project in &before.projects {
             usernames.extend(project.members.iter().filter(|_| settings.is_some()).cloned());
-            if let Some(group) = project.followed.as_ref().filter(|_| !project.is_closed) {
+            if let Some(group) = &project.followed {
                 match connection.members_of(group).await? {
                     Ok(members) => {
                         usernames.extend(members.iter().map(Name::to_string));
@@ -191,7 +191,7 @@ impl<'a> Run<'a> {
         let of_people = self.changes.iter().filter(|change| change.subject().starts_with("person ")).count();
         let counts = [
             (self.outcome.group_changes.len(), "Unix group", "made or changed"),
-            (self.changes.len() - of_people, "project", "with other members"),
+            (self.changes.len() - of_people, "project", "whose members changed"),
             (of_people, "member", "with a name or an address filled in"),
         ];
         let parts = counts
@@ -219,7 +219,7 @@ fn in_words(edit: &Edit) -> Vec<String> {
         if edit.dn.is_some() { format!("GID put back to {gid}") } else { format!("made with the GID {gid}") }
     });
     let each = |members: &[GroupMember], what: &str| {
-        Vec::from_iter(
+        BTreeSet::from_iter(
             members.iter().filter_map(|own| Some(format!("{} {what}", quoted(own.username.as_ref()?)))),
         )
     };

@@ -8,11 +8,11 @@ use bursar_domain::Name;
 use bursar_ldap::Directory;
 
 use super::members::BY_A_MANAGER;
-use super::{Action, ActionContext, DEFAULTS, Outcome, Verb, run, subject};
+use super::{Action, ActionContext, DEFAULTS, Verb, run, subject};
 use crate::listings::membership::{DIRECTORY, JOINING};
 use crate::ui::form::{Control, Field};
 
-pub(super) static ALL: &[&Action] = &[&KEEP_GROUPS, &SYNC, &ADOPT, &RELEASE, &FOLLOW];
+pub(super) static ALL: &[&Action] = &[&KEEP_GROUPS, &SYNC, &ADOPT, &RELEASE, &FOLLOW, &STOP_FOLLOWING];
 
 impl ActionContext<'_> {
     fn directory(&self) -> Result<&Directory> {
@@ -83,12 +83,11 @@ pub(crate) static ADOPT: Action = Action {
     label: "Adopt the group",
     title: "Adopt a Unix group for {name}",
     about: "The group keeps its name and its GID, and the project's members are added to it. It must be in the part of the directory \
-            that is set aside for Bursar's groups. Any group that the project had before is left as it is.",
-    done: "The group {group} is now that of {name}. A sync follows within a few seconds.",
+            that is set aside for Bursar's groups. Any group that the project had before is no longer kept, until you adopt it again.",
+    done: "Bursar now keeps the group {group} for {name}, and no other. Reload this page in a few seconds to see whether the directory has it.",
     endpoint: (Verb::Put, "/projects/{name}/unix-group"),
     page: "/admin/directory/groups/{name}/adopt",
     fields: &[GROUP.required(), REMOVE_OTHERS],
-
     keys: &["group", "remove_others"],
     run: run!(adopt),
     ..DEFAULTS
@@ -124,23 +123,31 @@ pub(crate) static FOLLOW: Action = Action {
             managers and members who have never been in the group stay.",
     endpoint: (Verb::Put, "/projects/{name}/followed-group"),
     page: "/projects/{name}/follow-group",
-    fields: &[GROUP.hint("Leave this empty to stop following. The members then stay.")],
+    done: "The members of {group} are added within a minute. If that fails, this page says why under Joining and leaving.",
+    fields: &[GROUP.required()],
     subject: subject!(JOINING, JoiningRow { group }),
     run: run!(follow),
-    ..BY_A_MANAGER
+    ..DEFAULTS
 };
 
-async fn follow(context: ActionContext<'_>) -> Result<Outcome> {
-    let (account, group) = (context.account().await?, context.form.given::<Name>(&GROUP)?);
-    if group.is_some() {
-        context.directory()?;
-    }
-    ldap::set_followed_group(context.write, &account, group.as_ref()).await?;
-    let notice = match group {
-        Some(group) => format!(
-            "The members of {group} are added within a minute. If that fails, this page says why under Joining and leaving."
-        ),
-        None => format!("The project {} follows no group. Its members stay.", account.name),
-    };
-    Ok(Outcome { notice: Some(notice), ..Outcome::default() })
+async fn follow(context: ActionContext<'_>) -> Result<()> {
+    let (account, group) = (context.account().await?, context.form.needed::<Name>(&GROUP)?);
+    context.directory()?;
+    ldap::set_followed_group(context.write, &account, Some(&group)).await
+}
+
+pub(crate) static STOP_FOLLOWING: Action = Action {
+    label: "Stop following",
+    title: "Stop {name} from following its group",
+    about: "The members stay, as if they had been added by hand. Only an admin can let the project follow a group again.",
+    done: "The project {name} follows no group. Its members stay.",
+    endpoint: (Verb::Delete, "/projects/{name}/followed-group"),
+    page: "/projects/{name}/stop-following",
+    requires: BY_A_MANAGER.requires,
+    run: run!(stop_following),
+    ..DEFAULTS
+};
+
+async fn stop_following(context: ActionContext<'_>) -> Result<()> {
+    ldap::set_followed_group(context.write, &context.account().await?, None).await
 }

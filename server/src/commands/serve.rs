@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bursar_app::Portal;
 use bursar_bank::upkeep::operator::{self, Key};
-use bursar_bank::{Bank, Error, Result, Throwaway};
+use bursar_bank::{Bank, Error, Result, Throwaway, spawn_on_own_thread};
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 
@@ -42,7 +42,10 @@ pub async fn serve(
         print_line(public_url.operator_link(&operator::create_key(bank, Key::SetUpLink).await?))?;
     }
     let background = tokio::spawn(Background { bank: bank.clone(), public_url, mailer }.run_for_ever(wake));
-    let syncer = tokio::spawn(ldap_syncer::run_for_ever(bank.clone(), portal.directories.clone()));
+    let syncer = tokio::spawn({
+        let work = spawn_on_own_thread(ldap_syncer::run_for_ever(bank.clone(), portal.directories.clone()));
+        async { work.await.unwrap_or_else(|cause| tracing::error!("syncs with LDAP have stopped: {cause}")) }
+    });
     say(&format!("Bursar is ready at {}", local_url(Some(address))));
     http::connections::serve(listener, metrics.watch(http::router(portal)), told_to_stop()).await;
     for task in [background, syncer] {

@@ -20,6 +20,10 @@ const FEW: usize = 5;
 /// With no group, the members stay, as if they had been added by hand. So do those of a group that is followed no longer.
 #[use_case]
 pub async fn set_followed_group(write: &Write, account: &Account, group: Option<&Name>) -> Result<()> {
+    // To follow a group is to see who is in it, so a PI must not choose just any.
+    if group.is_some() {
+        write.require_admin()?;
+    }
     Membership::to_manage(write, account).await?;
     let (mut row, mut change) =
         (projects::row_of(write, account).await?, Change::to("project", &account.name, false));
@@ -51,11 +55,8 @@ pub async fn follow(
     usernames: &[Name],
 ) -> Result<Option<String>> {
     write.require_admin()?;
-    let followed = sql!(
-        "AND a.project_id = ? AND p.followed_group = ? AND NOT a.is_high_priority AND NOT a.is_closed",
-        project,
-        group
-    );
+    let followed =
+        sql!("AND a.project_id = ? AND p.followed_group = ? AND NOT a.is_high_priority", project, group);
     let Some(account) = accounts::select(write, followed).await?.pop() else { return Ok(None) };
     if usernames.is_empty() {
         return Ok(Some(format!(
@@ -71,7 +72,8 @@ pub async fn follow(
         (Membership::of(write, project).await?, Change::to("project", &account.name, false));
     let mut known =
         people::by_usernames(write, &Vec::from_iter(usernames.iter().map(Name::to_string))).await?;
-    let is_open = membership.past_term().is_none();
+    // A closed project's members can still reach its files, so it goes on losing those who leave.
+    let is_open = !account.is_closed && membership.past_term().is_none();
     let new = Vec::from_iter(usernames.iter().filter(|name| is_open && !known.contains_key(&name.key())));
     let erased = people::erased_among(write, &new).await?;
     known.extend(
@@ -96,8 +98,8 @@ pub async fn follow(
         if is_open && !membership.has_expired(person.id) {
             membership.raise(person, Role::Member, &mut change).await?;
         }
-        membership.mark_from_group(person.id).await?;
     }
+    membership.mark_from_group(&present).await?;
     let gone = Vec::from_iter(followers.iter().copied().filter(|person| !present.contains(person)));
     let is_sudden = gone.len() > FEW && gone.len() * 2 > followers.len();
     if !is_sudden && !gone.is_empty() {
