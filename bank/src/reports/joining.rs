@@ -19,18 +19,17 @@ const MAX_HITS: usize = 25;
 pub struct ListedProjectRow {
     #[row("Project")]
     pub project: String,
-    #[row("Title")]
-    pub title: Option<String>,
+
     #[row("PI")]
     pub pi: Option<String>,
     #[row("You are a member")]
     pub is_member: bool,
 }
 
-/// Finds the first few listed projects whose name, title and PI have each word of the text between them.
+/// Finds the first few listed projects whose name and PI have each word of the text between them.
 #[use_case]
 pub async fn search(read: &Read, text: &str) -> Result<Report<ListedProjectRow>> {
-    type Record = (ProjectId, String, Option<String>, Option<String>, Option<String>);
+    type Record = (ProjectId, String, Option<String>, Option<String>);
     let person = read.person().ok_or_else(Error::no_such_page)?;
     let (sought, mut report) = (Name::key_of(text), Report::new("Projects", read.calendar()));
     let words = Vec::from_iter(sought.split([' ', ',']).filter(|word| !word.is_empty()));
@@ -40,18 +39,16 @@ pub async fn search(read: &Read, text: &str) -> Result<Report<ListedProjectRow>>
         return Err(Error::in_field("search", "type at least two letters"));
     }
     let query = format!(
-        "SELECT p.id, a.name, p.title, i.username, i.full_name FROM accounts a JOIN projects p ON p.centre_id = a.centre_id AND p.id = a.project_id
+        "SELECT p.id, a.name, i.username, i.full_name FROM accounts a JOIN projects p ON p.centre_id = a.centre_id AND p.id = a.project_id
          LEFT JOIN members m ON m.centre_id = p.centre_id AND m.project_id = p.id AND m.role = 'pi'
          LEFT JOIN people i ON i.centre_id = m.centre_id AND i.id = m.person_id AND NOT i.is_removed WHERE a.centre_id = ? AND {IS_LISTED}"
     );
     // SQLite folds the case of ASCII letters alone, so the words are matched here.
     let mut found: Vec<Record> = sql!(query, read.centre.id).values(read.db()).await?;
-    found.retain(|(_, name, title, username, full_name)| {
+    found.retain(|(_, name, username, full_name)| {
         let all = Name::key_of(
-            &Vec::from_iter(
-                [name].into_iter().chain(title).chain(username).chain(full_name).map(String::as_str),
-            )
-            .join(" "),
+            &Vec::from_iter([name].into_iter().chain(username).chain(full_name).map(String::as_str))
+                .join(" "),
         );
         words.iter().all(|word| all.contains(word))
     });
@@ -64,10 +61,9 @@ pub async fn search(read: &Read, text: &str) -> Result<Report<ListedProjectRow>>
     if found.len() > MAX_HITS {
         report.caption = format!("The first {MAX_HITS} projects; type more to narrow them down");
     }
-    for (id, project, title, username, full_name) in found.into_iter().take(MAX_HITS) {
+    for (id, project, username, full_name) in found.into_iter().take(MAX_HITS) {
         report.rows.push(ListedProjectRow {
             project,
-            title,
             pi: full_name.or(username),
             is_member: own.contains(&id),
         });
@@ -140,7 +136,7 @@ pub struct JoiningRow {
     #[row("People can find it and ask to join")]
     pub listed: bool,
     /// The last day of the term, if someone has set it.
-    #[row("The term ends")]
+    #[row("Last day of the term")]
     pub term_ends: Omittable<Date>,
     /// The day on which the class's funds end. It is the students' last day while no term is set.
     #[row("The term ends with the funds, on")]

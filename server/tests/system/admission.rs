@@ -166,7 +166,7 @@ async fn a_deferral_gives_the_shortfall_the_next_funds_and_other_accounts() {
             "reason": "The account optics-hi has 584.00 SU available; this job needs 1,000.00 SU, and is 416.00 SU short. \
                        More funds are due on 1 May 2025 at 00:00, but not enough. A time limit of 0:35:00 would fit now. You could use optics instead.",
             "cost": {"SU": 1000.0}, "shortfall": {"SU": 416.0}, "funds_arrive_at": "2025-05-01T04:00:00Z",
-            "fitting_time_limit_seconds": 2100, "alternatives": ["optics"]
+            "fitting_time_limit_seconds": 2100, "alternatives": ["optics"], "awaits_terms": false
         })
     );
 }

@@ -345,7 +345,8 @@ async fn walk(site: &Site, other: &Site, other_mark: &str, is_api: bool) -> Vec<
                     !seen.contains("CLIENT-SECRET") && (is_outside_centres || !seen.contains(other_mark)),
                     "{context}"
                 );
-                let is_told_every_account = role == "scheduler" && route.ends_with("/sync");
+                let is_told_every_account = (role == "scheduler" && route.ends_with("/sync"))
+                    || (route.contains("/ondemand/") && (role == "scheduler" || role.starts_with("login")));
                 if *person != "admin" && !(role == "operator" && is_outside_centres) && !is_told_every_account
                 {
                     assert!(own == hidden && own != absent || !seen.contains("hidden"), "{context}: {seen}");
@@ -359,9 +360,10 @@ async fn walk(site: &Site, other: &Site, other_mark: &str, is_api: bool) -> Vec<
                                 let asked = address.split('/').filter(|part| !route.contains(part));
                                 (
                                     reply.status,
-                                    asked.fold(reply.body.clone(), |body, part| {
-                                        body.replace(&format!("\\\"{part}\\\""), "")
-                                    }),
+                                    asked.fold(
+                                        reply.body.replace(&address.replace('/', "%2F"), ""),
+                                        |body, part| body.replace(&format!("\\\"{part}\\\""), ""),
+                                    ),
                                 )
                             });
                         assert_eq!(hidden, absent, "{context}");

@@ -22,18 +22,14 @@ async fn centre() -> Site {
 }
 
 #[tokio::test]
-async fn a_search_shows_only_the_name_title_and_pi_of_listed_projects() {
+async fn a_search_shows_only_the_name_and_pi_of_listed_projects() {
     let site = centre().await;
     let mut di = site.agent_of("di").await;
-    for sought in ["OPT", "sample,+ada", "%C3%A5land"] {
+    for sought in ["OPT", "sample,+ada"] {
         let found = di.get(&format!("/api/v1/listed-projects?search={sought}")).await.json();
-        assert_eq!(
-            found,
-            json!([{"project": "optics", "title": "Light in Åland", "pi": "Ada Sample", "is_member": false}]),
-            "{sought}"
-        );
+        assert_eq!(found, json!([{"project": "optics", "pi": "Ada Sample", "is_member": false}]), "{sought}");
     }
-    for sought in ["secret", "cy", "old", "bo", "physics", "ada@example.edu", "%25%25", ""] {
+    for sought in ["light", "secret", "cy", "old", "bo", "physics", "ada@example.edu", "%25%25", ""] {
         assert_eq!(
             di.rows(&format!("listed-projects?search={sought}"), "project").await,
             [""; 0],
@@ -198,4 +194,12 @@ async fn anonymising_leaves_no_trace_of_someone_who_asked_and_left() {
     }
     let trail = admin.rows("audit?search=optics", "details").await.join("\n");
     assert!(trail.contains("left after") && !trail.contains("\\di\\"), "{trail}");
+}
+
+#[tokio::test]
+async fn a_waiting_request_goes_with_someone_who_is_merged() {
+    let site = centre().await;
+    site.agent_of("di").await.must(ASK, json!({"reason": "r"})).await;
+    site.agent_of("root").await.must("POST people/di/merge", json!({"into": "cy"})).await;
+    assert_eq!(site.client_of("ada").await.rows("projects/optics/join-requests", "username").await, ["cy"]);
 }

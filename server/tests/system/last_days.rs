@@ -270,3 +270,51 @@ async fn admins_see_who_has_had_no_project_for_a_year() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_class_whose_funds_have_ended_lets_nobody_in_until_it_is_extended() {
+    let site = funded().await;
+    let file = "projects = [{ name = 'optics', class = true, members = ['bo', { username = 'di', through = 'term' }] }]";
+    site.apply(file).await;
+    let mut ada = site.agent_of("ada").await;
+    ada.must("POST projects/optics/join-link", json!({})).await;
+    let link = ada.rows("projects/optics/joining", "join_link").await.remove(0);
+    site.set_clock("2025-07-02");
+    let (mut cy, link) = (site.browser_of("cy").await, &link[link.find("/example/").unwrap()..]);
+    let page = cy.get(link).await.text();
+    assert!(page.contains("term ended on 30 June 2025") && !page.contains("you can run jobs"), "{page}");
+    assert_eq!((cy.post(link, &[]).await.status, site.apply(file).await), (422, vec![]));
+    let mut ada = site.agent_of("ada").await;
+    ada.must("PUT projects/optics/last-days", json!({"all": true, "through": "2025-07-10"})).await;
+    assert_eq!(members(&site).await, ["ada null", "bo 2025-07-10", "di 2025-07-10"]);
+}
+
+#[tokio::test]
+async fn an_older_file_undoes_no_extension_and_enrols_no_former_student() {
+    let site = funded().await;
+    let file = "projects = [
+        { name = 'optics', class = true, term_ends = 2025-04-20, members = ['bo'], managers = [{ username = 'cy', through = 2025-04-15 }] },
+        { name = 'secret', members = [{ username = 'di', through = 2025-04-15 }, { username = 'ed', through = 2025-04-15 }] }]";
+    site.apply(file).await;
+    let refusal =
+        site.agent_of("cy").await.refusal("PUT projects/optics/members/cy/last-day", json!({})).await;
+    assert!(refusal.contains("your own last day"), "{refusal}");
+    site.set_clock("2025-04-25");
+    let mut admin = site.agent_of("root").await;
+    admin.must("PUT projects/optics/term", json!({"term_ends": "2025-06-01"})).await;
+    admin.must("POST projects/optics/members", json!({"roster": "flo"})).await;
+    admin.must("POST projects/secret/former-members/di/extension", json!({"through": "2025-05-15"})).await;
+    admin.must("POST projects/secret/former-members/ed/extension", json!({})).await;
+    assert_eq!(site.apply(file).await, [""; 0]);
+    assert_eq!(members(&site).await, ["ada null", "flo 2025-06-01"]);
+    assert!(assert_exports(&site).await.contains("[[projects.managers]]\nusername = \"cy\""));
+}
+
+#[tokio::test]
+async fn the_students_of_an_upgraded_class_get_its_term() {
+    let site = funded().await;
+    site.apply("projects = [{ name = 'optics', class = true }]").await;
+    site.scratch.tamper("UPDATE members SET ends_at = NULL").await.unwrap();
+    site.tick().await;
+    assert_eq!(members(&site).await, ["ada null", "bo 2025-06-30"]);
+}

@@ -151,3 +151,27 @@ async fn removing_an_announcement_withdraws_its_waiting_emails() {
     admin.must("DELETE announcements/1", json!({})).await;
     assert_eq!(delivered(&site).await, [""; 0]);
 }
+
+#[tokio::test]
+async fn an_older_file_sends_no_announcement_again() {
+    let site = funded().await;
+    let file = "announcements = [{ title = 'Down', text = 't', from = 2025-04-12, through = 2025-04-20 }]";
+    site.apply(file).await;
+    site.set_clock("2025-04-12T09:00");
+    assert_eq!(delivered(&site).await.len(), 3);
+    site.agent_of("root").await.must("DELETE announcements/1", json!({})).await;
+    site.apply(file).await;
+    assert_eq!(delivered(&site).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn terms_that_were_accepted_from_a_wrong_address_do_not_count() {
+    let site = funded().await;
+    site.apply("terms_of_use = [{ version = 'one', text = 't' }]").await;
+    let mut ada = site.agent_of("ada").await;
+    ada.must("POST projects/optics/members", json!({"roster": "di, wrong@example.edu"})).await;
+    site.browser_of("di").await.confirm("/example/terms-of-use", &[("version", "one")]).await;
+    assert_eq!(check(&site, "di").await["awaits_terms"], false);
+    ada.must("POST projects/optics/members", json!({"roster": "di, di@example.edu"})).await;
+    assert_eq!(check(&site, "di").await["awaits_terms"], true);
+}

@@ -55,6 +55,7 @@ async fn all_that_is_seen_by([browser, client]: &mut [Browser; 2]) -> String {
 #[tokio::test]
 async fn a_project_that_is_not_yours_answers_as_if_it_did_not_exist() {
     let site = hasty().await;
+    site.apply("projects = [{ name = 'secret', listed = false }]").await;
     site.import(&[job(9, "cy", "secret", "2025-04-06", 777)]).await;
     site.tick().await;
     let seen = all_that_is_seen_by(&mut clients(&site, "ada").await).await;

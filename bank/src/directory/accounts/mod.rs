@@ -100,6 +100,13 @@ impl Holder {
     }
 }
 
+/// Loads a project's main account, unless it is closed, whatever the actor's scope.
+pub(crate) async fn of_open_project(read: &Read, project: ProjectId) -> Result<Option<Account>> {
+    Ok(select(read, sql!("AND a.project_id = ? AND NOT a.is_high_priority AND NOT a.is_closed", project))
+        .await?
+        .pop())
+}
+
 /// Loads accounts in order of name, whatever the actor's scope. `condition` calls the table of accounts `a`.
 #[boxed]
 pub(crate) async fn select(read: &Read, condition: Sql) -> Result<Vec<Account>> {

@@ -1,6 +1,6 @@
 //! A project's members, while they are being changed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use bursar_domain::access::{Permission, Role, Target};
 use bursar_domain::{Instant, PersonId, ProjectId, long_day, quoted};
@@ -77,12 +77,14 @@ impl<'a> Membership<'a> {
         Some(self.former.get(&person)?.cause)
     }
 
-    /// The last day of the class's term, if that has passed.
+    /// The last day of the class's term, if that has passed. A term that ended with the funds is known by those who left with it.
     pub(crate) fn past_term(&self) -> Option<Date> {
-        Some(last_day(self.write.calendar(), self.term_end.filter(|end| *end <= self.write.now)?))
+        let students = self.former.values().filter(|row| self.is_class && row.cause == Departure::TermEnded);
+        let end = self.term_end.or_else(|| students.map(|row| row.ended_at).max())?;
+        (end <= self.write.now).then(|| last_day(self.write.calendar(), end))
     }
 
-    /// Whether the person's last day has passed, so that being on a list or having a link does not bring them back. A
+    /// Whether the person's last day has passed, so that being in a group or having a link does not bring them back. A
     /// new term does bring a student back.
     pub(crate) fn has_expired(&self, person: PersonId) -> bool {
         match self.departure_of(person) {
@@ -90,6 +92,30 @@ impl<'a> Membership<'a> {
             Some(Departure::TermEnded) => self.term_end.is_none_or(|end| end <= self.write.now),
             Some(Departure::Removed | Departure::LeftGroup) | None => false,
         }
+    }
+
+    /// Whether events have overtaken what a file says of someone. An old file neither brings back those who have left, nor ends a
+    /// membership that has been extended since.
+    pub(crate) fn has_overtaken(&self, person: PersonId, role: Role, listed: Option<LastDay>) -> bool {
+        let departure = self.departure_of(person);
+        match listed {
+            None => departure.is_some_and(Departure::is_by_date),
+            Some(LastDay::On(day)) if day < self.write.today() => {
+                departure.is_some()
+                    || self.row_of(person).is_some_and(|row| row.is_end_own || row.ends_at.is_some())
+            }
+            Some(LastDay::Usual) => role == Role::Member && self.past_term().is_some(),
+            Some(LastDay::On(_) | LastDay::Never) => false,
+        }
+    }
+
+    /// Lists the students who left with the term that has just ended.
+    pub(crate) fn left_with_term(&self) -> impl Iterator<Item = PersonId> {
+        let day = self.past_term();
+        let is_of_term = move |row: &&former_member::Model| {
+            row.cause == Departure::TermEnded && Some(last_day(self.write.calendar(), row.ended_at)) == day
+        };
+        self.former.values().filter(is_of_term).map(|row| row.person_id)
     }
 
     /// Refuses a last day that has passed, which only a centre file may give.
@@ -177,8 +203,13 @@ impl<'a> Membership<'a> {
                 person.username
             )));
         }
-        // Outside a class, having no last day is the usual.
-        let is_end_own = end.is_some() || (wanted == LastDay::Never && self.is_class);
+        let is_later = before.ends_at.is_some_and(|own| end.is_none_or(|end| end > own));
+        if is_later && write.person().is_some_and(|own| own.id == person.id) && write.require_admin().is_err()
+        {
+            return Err(Error::Conflict("you cannot put off your own last day; ask the PI".into()));
+        }
+        // It is remembered that a last day has been lifted, so that an older file does not put it back.
+        let is_end_own = wanted != LastDay::Usual || (before.is_end_own && !self.is_class);
         self.save(member::Model { ends_at: end, is_end_own, ..before.clone() }).await?;
         let after = &self.rows[&person.id];
         if (after.ends_at, after.is_end_own) != (before.ends_at, before.is_end_own) {
@@ -190,11 +221,16 @@ impl<'a> Membership<'a> {
         Ok(())
     }
 
-    pub(crate) async fn mark_from_group(&mut self, person: PersonId) -> Result<()> {
-        match self.row_of(person).filter(|row| !row.is_from_group).cloned() {
-            Some(row) => self.save(member::Model { is_from_group: true, ..row }).await,
-            None => Ok(()),
+    /// Notes who is in the group that the project follows. Ordinary members who have left it stay marked until they are removed.
+    pub(crate) async fn mark_from_group(&mut self, present: &HashSet<PersonId>) -> Result<()> {
+        for row in Vec::from_iter(self.rows().cloned()) {
+            let is_from_group =
+                present.contains(&row.person_id) || (row.is_from_group && row.role == Role::Member);
+            if is_from_group != row.is_from_group {
+                self.save(member::Model { is_from_group, ..row }).await?;
+            }
         }
+        Ok(())
     }
 
     /// Their jobs stay, and those that are running are still charged.

@@ -24,8 +24,8 @@ pub use members::{Member, members};
 pub(crate) use members::{leaders, leaders_of_each, member};
 pub use membership::LastDay;
 pub(crate) use membership::{Membership, merge_members};
-pub(crate) use term::follow_terms;
 pub use term::{Term, term};
+pub(crate) use term::{catch_up_with_terms, follow_terms};
 
 use crate::directory::accounts::Account;
 use crate::store::entities::project;

@@ -9,7 +9,7 @@ use sea_orm::{ColumnTrait, ExprTrait};
 
 use super::{departures, last_day, row_of};
 use crate::directory::accounts::Account;
-use crate::store::db::from_json;
+use crate::store::db::{Sql, from_json};
 use crate::store::entities::{member, project};
 use crate::{Change, Read, Result, Write};
 
@@ -49,22 +49,40 @@ pub(super) async fn end_of_term(read: &Read, row: &project::Model) -> Result<Opt
 }
 
 /// Moves the students' last days with the terms of the classes in a scope, after a change of their funds or settings.
-#[boxed]
 pub(crate) async fn follow_terms(write: &Write, scope: &Scope) -> Result<()> {
+    // A project that is no longer a class may still have students' last days.
+    let classes = sql!(
+        "AND (j.is_class OR EXISTS (SELECT 1 FROM members m
+            WHERE m.centre_id = j.centre_id AND m.project_id = j.id AND m.ends_at IS NOT NULL AND NOT m.is_end_own))"
+    );
+    date_students(write, classes.within(scope, "a.id")).await
+}
+
+/// Dates the students who lack the last day that their class's funds give them, as those of an upgraded database do.
+pub(crate) async fn catch_up_with_terms(write: &Write) -> Result<()> {
+    let classes = sql!(
+        "AND j.is_class AND EXISTS (SELECT 1 FROM members m
+            WHERE m.centre_id = j.centre_id AND m.project_id = j.id AND m.role = 'member' AND m.ends_at IS NULL AND NOT m.is_end_own)
+         AND EXISTS (SELECT 1 FROM allocations l WHERE l.centre_id = a.centre_id AND l.account_id = a.id AND l.ends_at > ?)",
+        write.now
+    );
+    date_students(write, classes).await
+}
+
+#[boxed]
+async fn date_students(write: &Write, condition: Sql) -> Result<()> {
     #[derive(sea_orm::FromQueryResult)]
     struct Class {
         name: String,
         #[sea_orm(nested)]
         row: project::Model,
     }
-    // A project that is no longer a class may still have students' last days.
     let query = sql!(
         "SELECT a.name, j.* FROM accounts a JOIN projects j ON j.centre_id = a.centre_id AND j.id = a.project_id
-         WHERE a.centre_id = ? AND NOT a.is_high_priority AND (j.is_class OR EXISTS (SELECT 1 FROM members m
-            WHERE m.centre_id = j.centre_id AND m.project_id = j.id AND m.ends_at IS NOT NULL AND NOT m.is_end_own))",
+         WHERE a.centre_id = ? AND NOT a.is_high_priority",
         write.centre.id
     );
-    for Class { name, row } in query.within(scope, "a.id").rows(write.db()).await? {
+    for Class { name, row } in query.then(condition).rows(write.db()).await? {
         let (end, stored) = (end_of_term(write, &row).await?, member::Column::EndsAt);
         let students = write.update::<member::Entity>().where_eq(member::Column::ProjectId, row.id);
         let students =

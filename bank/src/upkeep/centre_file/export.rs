@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::choices::Choices;
 use super::values::Gpus;
-use super::{billing, left_out, members, notices, pull_backs, storage};
+use super::{billing, left_out, members, notices, pull_backs, storage, unix_groups};
 use crate::books::{allocations, rates};
 use crate::directory::accounts::{self, Account, Holder};
 use crate::directory::people::ErasedName;
@@ -72,6 +72,7 @@ pub async fn export(read: &Read) -> Result<String> {
     billing::export(read, &mut file).await?;
     storage::export(read, &exporter.names, &mut file).await?;
     members::export(read, &exporter.accounts, &mut file).await?;
+    unix_groups::export(read, &exporter.accounts, &mut file).await?;
     notices::export(read, &mut file).await?;
     drop_blanks(&mut file);
     Ok(left_out::NOTICE.to_owned() + &toml::to_string(&file).map_err(Error::internal)?)

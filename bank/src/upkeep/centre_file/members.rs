@@ -1,4 +1,4 @@
-//! The parts of a centre file about who may stay how long, and about Unix groups.
+//! The parts of a centre file about who may stay how long.
 
 use std::collections::HashMap;
 
@@ -8,17 +8,15 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
-use toml::Spanned;
 
 use super::Applier;
 use super::syntax::Project;
-use super::values::{Text, Within};
-use crate::directory::accounts::{self, Account};
+use super::values::Text;
+use crate::directory::accounts::Account;
+use crate::directory::people;
 use crate::directory::projects::{self, LastDay};
-use crate::directory::{ldap, people};
 use crate::store::db::Sql;
 use crate::store::entities::project;
-use crate::workflows::ldap::{Adoption, declare_group, keep_groups, set_followed_group};
 use crate::{Departure, Error, Read, Result};
 
 /// In place of a day, this word says that there is none.
@@ -81,20 +79,6 @@ impl Through {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct UnixGroup {
-    name: Text<Name>,
-    project: Spanned<Text<Name>>,
-    gid: Option<Within<1_000, { i32::MAX }>>,
-    /// Bursar made the group, and makes it again if it is missing.
-    #[serde(default)]
-    made: bool,
-    remove_others: Option<bool>,
-    #[serde(default)]
-    released: bool,
-}
-
 /// Two last days for one person would undo each other at every apply.
 pub(super) fn last_days(project: &Project) -> Result<HashMap<String, LastDay>> {
     let mut all = HashMap::new();
@@ -110,38 +94,6 @@ pub(super) fn last_days(project: &Project) -> Result<HashMap<String, LastDay>> {
 }
 
 impl Applier<'_> {
-    pub(super) async fn followed_group(&self, wanted: &Project) -> Result<()> {
-        let Some(text) = &wanted.follows_group else { return Ok(()) };
-        let group: Option<Name> =
-            Some(text.trim()).filter(|text| !text.is_empty()).map(str::parse).transpose()?;
-        set_followed_group(
-            self.write,
-            &accounts::find(self.write, wanted.name.0.as_str()).await?,
-            group.as_ref(),
-        )
-        .await
-    }
-
-    pub(super) async fn keeps_unix_groups(&self) -> Result<()> {
-        match self.file.centre.get_ref().keep_unix_groups {
-            Some(is_on) => keep_groups(self.write, is_on).await,
-            None => Ok(()),
-        }
-    }
-
-    pub(super) async fn unix_groups(&self, some: &[Spanned<UnixGroup>]) -> Result<()> {
-        for group in some {
-            let UnixGroup { name, project, gid, made, remove_others, released } = group.get_ref();
-            if *made && gid.is_none() {
-                return self.at(group, Err(Error::in_field("gid", "a group that Bursar made needs its GID")));
-            }
-            let (account, known) = (self.account(project).await?, gid.map(|gid| (gid.0.into(), !made)));
-            let wanted = Adoption { name: name.0.clone(), removes_others: *remove_others };
-            self.at(group, declare_group(self.write, &account, wanted, known, *released).await)?;
-        }
-        Ok(())
-    }
-
     /// Whether someone's last day on a project has passed. What a file says of them there is then passed over, so that the
     /// file still applies.
     pub(super) async fn has_left(&self, account: &Account, username: &Name) -> Result<bool> {
@@ -154,13 +106,13 @@ impl Applier<'_> {
     }
 }
 
-/// Adds each project's managers and members with their last days, how it takes new members, and the Unix groups.
+/// Adds each project's managers and members with their last days, and how it takes new members.
 pub(super) async fn export(read: &Read, accounts: &[Account], file: &mut Value) -> Result<()> {
     let (centre, calendar) = (read.centre.id, read.calendar());
     let query = sql!(
         "SELECT m.project_id, m.role, p.username, m.ends_at, m.is_end_own FROM (
             SELECT project_id, person_id, role, ends_at, is_end_own FROM members WHERE centre_id = ? AND role <> 'pi'
-            UNION ALL SELECT project_id, person_id, 'member', ended_at, TRUE FROM former_members WHERE centre_id = ? AND cause IN ?) m
+            UNION ALL SELECT project_id, person_id, role, ended_at, TRUE FROM former_members WHERE centre_id = ? AND cause IN ?) m
          JOIN people p ON p.centre_id = ? AND p.id = m.person_id ORDER BY p.name_key",
         centre, centre, Sql::texts(Departure::BY_DATE.map(|cause| cause.to_string())), centre
     );
@@ -172,14 +124,8 @@ pub(super) async fn export(read: &Read, accounts: &[Account], file: &mut Value) 
         let member = if is_own { json!({"username": username, "through": through}) } else { json!(username) };
         lists.entry((project, role == Role::Manager)).or_default().push(member);
     }
-    let mains = || {
-        accounts
-            .iter()
-            .filter(|own| own.is_main())
-            .filter_map(|own| Some((own.name.as_str(), own.project_id?)))
-    };
-    let (ids, names): (HashMap<_, _>, HashMap<_, _>) =
-        (mains().collect(), mains().map(|(name, id)| (id, name)).collect());
+    let ids: HashMap<_, _> =
+        accounts.iter().filter_map(|own| Some((own.name.as_str(), own.project_id?))).collect();
     let rows: HashMap<_, _> =
         read.select::<project::Entity>().all().await?.into_iter().map(|row| (row.id, row)).collect();
     for project in file["projects"].as_array_mut().into_iter().flatten() {
@@ -190,12 +136,5 @@ pub(super) async fn export(read: &Read, accounts: &[Account], file: &mut Value) 
         project["term_ends"] = json!(row.term_ends_at.map(|end| projects::last_day(calendar, end)));
         project["follows_group"] = json!(row.followed_group);
     }
-    file["centre"]["keep_unix_groups"] = json!(ldap::state(read).await?.keeps_groups.then_some(true));
-    file["unix_groups"] = (ldap::groups(read).await?.iter())
-        .map(|row| json!({
-            "name": row.name, "project": names[&row.project_id], "gid": row.gid, "made": (!row.is_adopted).then_some(true),
-            "remove_others": row.removes_others, "released": row.is_released.then_some(true),
-        }))
-        .collect();
     Ok(())
 }

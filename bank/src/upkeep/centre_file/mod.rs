@@ -15,6 +15,7 @@ mod rules;
 mod source;
 mod storage;
 mod syntax;
+mod unix_groups;
 mod values;
 mod window;
 

@@ -64,7 +64,7 @@ impl Applier<'_> {
                 through: through.0,
                 audience: *audience,
                 cluster: cluster.clone(),
-                is_emailed: *email,
+                is_emailed: email.or(stored.is_none().then(|| from.0 > self.write.today())),
             };
             seen.push(self.at(each, announcements::save(self.write, stored, wanted).await)?.id);
         }

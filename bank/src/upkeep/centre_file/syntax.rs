@@ -14,7 +14,7 @@ use toml::{Spanned, Value};
 
 use super::pull_backs::PullBack;
 use super::values::{Day, GpuRates, Gpus, Hours, OneOrMore, Secret, Text, Within, Zone, given};
-use super::{billing, members, notices, storage};
+use super::{billing, members, notices, storage, unix_groups};
 use crate::ClaimIs;
 use crate::directory::{clusters, people, providers};
 use crate::workflows::branding::{self, HelpUrl, Logo};
@@ -62,7 +62,7 @@ pub(super) struct File {
     #[serde(default)]
     pub announcements: Vec<Spanned<notices::Announcement>>,
     #[serde(default)]
-    pub unix_groups: Vec<Spanned<members::UnixGroup>>,
+    pub unix_groups: Vec<Spanned<unix_groups::UnixGroup>>,
 }
 
 #[derive(Deserialize)]

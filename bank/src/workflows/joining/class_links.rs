@@ -36,11 +36,10 @@ pub async fn class_of_link(read: &Read, secret: &str) -> Result<Account> {
     read.person().ok_or_else(Error::no_such_page)?;
     let row =
         read.select::<project::Entity>().where_eq(project::Column::JoinSecret, secret.replace('\0', " "));
-    let open = sql!(
-        "AND a.project_id = ? AND NOT a.is_high_priority AND NOT a.is_closed",
-        row.value::<i64>(project::Column::Id).await?
-    );
-    let class = accounts::select(read, open).await?.pop();
+    let class = match row.value(project::Column::Id).await? {
+        Some(project) => accounts::of_open_project(read, project).await?,
+        None => None,
+    };
     class.ok_or_else(|| {
         Error::NotFound("this join link no longer works. Ask your instructor for the current one".into())
     })

@@ -14,7 +14,7 @@ pub use identities::{admit, disconnect};
 use crate::directory::accounts::Account;
 use crate::directory::providers::{self, Claims};
 use crate::directory::{credentials, people};
-use crate::store::entities::{member, person};
+use crate::store::entities::{acceptance, member, person};
 use crate::tables::{Report, Row};
 use crate::workflows::outbox;
 use crate::{Change, Error, Person, Result, Write};
@@ -110,6 +110,10 @@ async fn save(
 async fn revoke_access(write: &Write, row: &mut person::Model) -> Result<()> {
     row.session_epoch += 1;
     providers::forget(write, row.id).await?;
+    if row.email.is_some() {
+        // It may have been a stranger who accepted the terms of use.
+        write.delete::<acceptance::Entity>().where_eq(acceptance::Column::PersonId, row.id).run().await?;
+    }
     credentials::revoke_all(write, row.id).await
 }
 

@@ -21,7 +21,7 @@ const FIELD: &str = "members";
 pub struct Chosen {
     pub usernames: Vec<String>,
     pub roster: Option<Roster>,
-    /// This leaves out the PI and the managers.
+    /// This leaves out the PI and the managers. To extend, it takes in the students of a term that has just ended.
     pub all: bool,
 }
 
@@ -45,7 +45,9 @@ impl Chosen {
         let stranger =
             |name: &str| Error::NotFound(format!("{} is not a member of {}", quoted(name), account.name));
         let ordinary = membership.rows().filter(|row| self.all && row.role == Role::Member);
-        let mut chosen = people::present(write, ordinary.map(|row| row.person_id).collect()).await?;
+        let students = membership.left_with_term().filter(|_| self.all && takes_expired);
+        let mut chosen =
+            people::present(write, ordinary.map(|row| row.person_id).chain(students).collect()).await?;
         let mut usernames = self.usernames;
         for entry in self.roster.into_iter().flat_map(|roster| roster.entries) {
             match entry.email.filter(|_| entry.is_guessed) {
@@ -174,6 +176,8 @@ pub(super) fn date_term(
     }
     let (calendar, end) =
         (write.calendar(), wanted.map(|day| Some(projects::end_of(write.calendar(), day?))));
+    // A day that has passed can come only from a file, which is then older than the day that is set.
+    let end = end.filter(|end| end.is_none_or(|end| end > write.now) || row.term_ends_at.is_none());
     change.set(&mut row.term_ends_at, end, |end| match end {
         Some(end) => format!("the term ends on {}", long_day(projects::last_day(calendar, *end))),
         None => "the term ends with the funds".into(),

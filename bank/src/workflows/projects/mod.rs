@@ -187,8 +187,7 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
     Ok(())
 }
 
-/// Someone whose last day has passed comes back only with a later one, so that an old file can be applied again. Returns
-/// whether anyone has been given a last day that has passed.
+/// Returns whether anyone has been given a last day that has passed.
 async fn add_people(
     write: &Write,
     project: ProjectId,
@@ -204,16 +203,20 @@ async fn add_people(
         people::find_or_create(write, &wanted.members.iter().collect::<Vec<_>>()).await?;
     let managers = wanted.managers.iter().map(|name| (name, Role::Manager));
     for (username, role) in managers.chain(wanted.members.iter().map(|name| (name, Role::Member))) {
-        let person = match members.get(&username.key()).filter(|_| role == Role::Member) {
-            Some(member) => member.clone(),
+        let last_day = wanted.last_days.get(&username.key()).copied();
+        let known = match members.get(&username.key()) {
+            Some(member) => Some(member.clone()),
+            None => people::by_username(write, username.as_str()).await?,
+        };
+        if known.as_ref().is_some_and(|person| membership.has_overtaken(person.id, role, last_day)) {
+            continue;
+        }
+        let person = match known.filter(|_| role == Role::Member) {
+            Some(member) => member,
             None => leader(write, &membership, username, role).await?,
         };
-        let last_day = wanted.last_days.get(&username.key()).copied();
-        let is_over = matches!(last_day, Some(LastDay::On(day)) if day < write.today());
         let departure = membership.departure_of(person.id);
-        if (is_over && departure.is_some()) || (last_day.is_none() && membership.has_expired(person.id)) {
-            continue;
-        } else if membership.role_of(person.id).is_none() {
+        if membership.role_of(person.id).is_none() {
             people::refuse_removed("members", &person)?;
         }
         if last_day.is_none() || !departure.is_some_and(Departure::is_by_date) {

@@ -37,6 +37,7 @@ pub async fn remind(
     compose: impl Fn(&Person, &Reminder<'_>) -> Message + Send + Sync,
 ) -> Result<i64> {
     write.require_admin()?;
+    projects::catch_up_with_terms(write).await?;
     let near = Column::EndsAt.lte(write.now.plus_seconds(REMINDER_DAYS * Instant::DAY_SECONDS));
     let is_new =
         Column::RemindedOf.is_null().or(Column::RemindedOf.into_expr().ne(Column::EndsAt.into_expr()));
@@ -50,8 +51,7 @@ pub async fn remind(
             break;
         }
         write.save_all(rows.iter().map(|row| Model { reminded_of: row.ends_at, ..row.clone() })).await?;
-        let open = sql!("AND a.project_id = ? AND NOT a.is_high_priority AND NOT a.is_closed", project);
-        let Some(account) = &accounts::select(write, open).await?.pop() else { continue };
+        let Some(account) = &accounts::of_open_project(write, project).await? else { continue };
         let people = people::by_ids(write, rows.iter().map(|row| row.person_id).collect()).await?;
         let leaver = |row: &Model| {
             Some(Leaver {
