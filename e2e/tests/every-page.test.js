@@ -9,11 +9,11 @@ import { installation } from "../support/bursar.js";
 const SNAPSHOT = new URL("../../server/tests/system/snapshots/system__every_route__pages.snap", import.meta.url);
 // Files and redirects, and what other tests inspect: the pages of mailed links, providers and publishing. The demo is too
 // young for a pull-back to be due, and has no LDAP directory.
-const NO_PAGE = /\{(secret|file|token|attachment|\*rest)\}$|directory|follow-group|healthz|logo$|css$|export$|pdf$|commands$|providers|\{name\}\/(publish|pull-back)$|\/$/;
+const NO_PAGE = /\{(secret|file|token|attachment|\*rest)\}$|directory|follow-group|stop-following|healthz|logo$|css$|export$|pdf$|commands$|providers|\{name\}\/(publish|pull-back)$|\/$/;
 const below = (path, pages) => pages.split(" ").map((page) => `/demo/${path}${page}`);
 // Each reader begins with their own first screen and these, and goes on to whatever no reader before them reached.
 const READERS = {
-  PI: below("", "projects/phys410/term projects/phys410/join-link projects/phys410/end-join-link projects/lensing/join-requests/nia/approve projects/lensing/join-requests/nia/decline projects/optics projects/optics/stats?compare=true requests/new?project=optics&kind=renewal search?q=an"),
+  PI: below("", "projects/optics/former-members/pat/extend projects/phys410/term projects/phys410/join-link projects/phys410/end-join-link projects/lensing/join-requests/nia/approve projects/lensing/join-requests/nia/decline projects/optics projects/optics/stats?compare=true requests/new?project=optics&kind=renewal search?q=an"),
   Applicant: [...below("requests/8/", "edit submit attachments/1/remove"), ...below("", "join-requests/lensing/withdraw")],
   Reviewer: below("requests/", "4"),
   Chair: [

@@ -97,7 +97,7 @@ async fn answer(context: ActionContext<'_>, is_approved: bool) -> Result<()> {
 const OF_A_PROJECT: Action = Action { subject: subject!(JOINING, JoiningRow { listed }), ..BY_A_MANAGER };
 
 const LISTED: Field = Field::new("listed", "People can find this project and ask to join it", Control::Flag)
-    .hint("Anyone who can sign in sees its name, its title and its PI, and nothing else.")
+    .hint("Anyone who can sign in sees its name and its PI, and nothing else.")
     .required();
 
 pub(crate) static SET_LISTED: Action = Action {

@@ -80,7 +80,7 @@ pub(crate) static SET_MANY: Action = Action {
     about: "Someone whose last day has passed becomes a member again, with the role and the cap that they had.",
     endpoint: (Verb::Put, "/projects/{name}/last-days"),
     page: "/projects/{name}/last-days",
-    fields: &[THROUGH, NO_END, ALL_MEMBERS, MEMBERS.checkboxes(Options::ExtendableMembers), LIST],
+    fields: &[THROUGH, NO_END, MEMBERS.checkboxes(Options::ExtendableMembers), ALL_MEMBERS, LIST],
     confirmation: Confirmation::Preview,
     subject: subject!(listings::PROJECTS, ProjectRow),
     outcome_rows: Some(MemberChangeRow::TYPE),
@@ -101,7 +101,7 @@ pub(crate) static REMOVE_MANY: Action = Action {
     about: "They will no longer see the project, and their new jobs on it are refused. Their running jobs are still charged to it.",
     endpoint: (Verb::Post, "/projects/{name}/removals"),
     page: "/projects/{name}/remove-members",
-    fields: &[ALL_MEMBERS, MEMBERS.checkboxes(Options::OtherMembers), LIST],
+    fields: &[MEMBERS.checkboxes(Options::OtherMembers), ALL_MEMBERS, LIST],
     run: run!(remove_many),
     ..SET_MANY
 };
@@ -133,7 +133,11 @@ async fn set_term(context: ActionContext<'_>) -> Result<Outcome> {
     let account = context.account().await?;
     projects::set_term(context.write, &account, context.form.given(&TERM_ENDS)?).await?;
     let notice = match directory::term(context.write, &account).await? {
-        Some(term) => format!("The students leave {} after {}.", account.name, long_day(term.last_day)),
+        Some(term) => format!(
+            "The students leave {} after {}, except any who have a last day of their own.",
+            account.name,
+            long_day(term.last_day)
+        ),
         None => format!(
             "The students of {} have no last day, until the class has a one-time allocation.",
             account.name

@@ -37,7 +37,7 @@ const MOVED_ON: Field = Field::new("moved_on", "In this department since", Contr
     department from the start.",
 );
 const CLASS: Field = Field::new("class", "This project is a class", Control::Flag)
-    .hint("Students see only their own jobs, and the cap for everyone does not apply to the PI or managers.");
+    .hint("Students see only their own jobs, and leave when the class's one-time allocations end, unless you set its term. The cap for everyone does not apply to the PI or managers.");
 const MARGIN: Field =
     Field::new("pace_margin", "Alert when % used exceeds % of time elapsed by", Control::Integer(0, 100))
         .hint("In percentage points. Leave this empty to use the department's or the centre's threshold.");

@@ -26,7 +26,7 @@ pub(crate) static PUBLISH: Action = Action {
     label: "Publish the terms",
     title: "Publish terms of use",
     about: "Every member of a project gets an email that asks them to accept the new version, and so does everyone who joins later.",
-    done: "The version {version} is published.",
+    done: "Version {version} is published.",
     endpoint: (Verb::Post, "/terms-of-use"),
     page: "/admin/terms-of-use/new",
     fields: &[VERSION, TEXT, FROM],

@@ -81,16 +81,13 @@ pub fn last_day_is_near(
                 .finish()
         }
         Reminder::OfMembers { account, leavers } => {
-            let (name, count) = (
-                &account.name,
-                counted(signed(leavers.len()), if account.is_class { "student" } else { "member" }),
-            );
+            let (name, count) = (&account.name, counted(signed(leavers.len()), "member"));
             let mut draft = Draft::to(centre, to, format!("{count} will soon leave {name}"));
             let listed = leavers
                 .iter()
                 .take(MAX_LISTED)
                 .map(|own| (own.person.display_name().to_owned(), long_day(own.last_day)));
-            draft.paragraph("After their last day, their jobs on the project no longer start. If that is right, you need do nothing.").list("Last days", listed);
+            draft.paragraph(format!("These memberships of {name} end soon, after which those people's jobs on it no longer start. If that is right, you need do nothing.")).list("Last days", listed);
             if let Some(more @ 1..) = leavers.len().checked_sub(MAX_LISTED) {
                 draft.paragraph(format!("The project's People tab has the other {more}."));
             }

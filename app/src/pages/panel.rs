@@ -22,8 +22,12 @@ pub(crate) struct Panel {
     pub id: &'static str,
     pub listing: &'static Listing,
     pub layout: Layout,
+    /// Facts have no caption, and so need this where they are not a page's first card.
+    pub heading: Option<&'static str>,
     /// This text is shown when there are no rows. If it is empty too, the panel is left out.
     pub empty: &'static str,
+    /// What to say if a search or a filter leaves no rows.
+    pub unmatched: &'static str,
     /// These columns are not shown, but downloads and actions use them.
     pub hidden: &'static [&'static str],
     /// These columns are shown only if some row has a value in them, other than no.
@@ -178,6 +182,8 @@ impl Panel {
             listing,
             layout: Layout::Table,
             empty: "",
+            unmatched: "Try fewer words, or fewer filters.",
+            heading: None,
             hidden: &[],
             rare: &[],
             buttons: &[],
@@ -313,7 +319,7 @@ impl Loaded {
             None => None,
             Some(Paged { count: 0, .. }) if is_filtered => Some(html! {
                 <Empty heading="Nothing matches">
-                    <p>"Try fewer words, or fewer filters."</p>
+                    <p>{panel.unmatched}</p>
                 </Empty>
             }),
             Some(Paged { count: 0, .. }) if panel.empty.is_empty() => return None,
@@ -345,9 +351,10 @@ impl Loaded {
                 </form>
             }
         });
+        let heading = panel.heading.map(|text| html! { <h2>{text}</h2> });
         let (above, below) = if panel.layout == Layout::Facts { (None, buttons) } else { (buttons, None) };
         Some(
-            html! { <section class="card">{filters.error_summary()}{above}{search}{content}{below}</section> },
+            html! { <section class="card">{filters.error_summary()}{heading}{above}{search}{content}{below}</section> },
         )
     }
 }

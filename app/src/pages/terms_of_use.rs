@@ -51,7 +51,11 @@ async fn page(visit: &Visit, form: &Form) -> PageResult {
         <div class="page-heading">
             <h1>"Terms of use"</h1>
             <p class="hint">
-                {format!("Version {}, which applies from {}.", terms.version, long_day(terms.from))}
+                {format!(
+                    "This is version {}, which is needed from {}. Accepting it counts for any earlier version too.",
+                    terms.version,
+                    long_day(terms.from),
+                )}
             </p>
         </div>
         <form class="card form" method="post">

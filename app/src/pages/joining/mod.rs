@@ -19,8 +19,9 @@ use crate::ui::html::html;
 static PANELS: [Panel; 2] = [
     Panel {
         layout: Layout::Searchable,
-        empty: "The projects that match appear here. Some are not listed: for those, ask the PI to add you.",
-        rare: keys!(ListedProjectRow: title, is_member),
+        empty: "The projects that match appear here.",
+        unmatched: "Try the PI's family name. Some projects are not listed: for those, ask the PI to add you.",
+        rare: keys!(ListedProjectRow: is_member),
         row_actions: &[
             action_link("Ask to join", &ASK).when(rows_where!(|row: ListedProjectRow| !row.is_member))
         ],

@@ -66,18 +66,19 @@ static OF_A_PROJECT: [Panel; 6] = [
     },
     Panel {
         layout: Layout::Facts,
+        heading: Some("Joining and leaving"),
         hidden: keys!(JoiningRow: class),
         buttons: &[
             action_link("Set the term", &last_days::SET_TERM).when(rows_where!(|row: JoiningRow| row.class)),
             action_link("Make a join link", &joining::MAKE_LINK)
-                .when(rows_where!(|row: JoiningRow| row.class)),
+                .when(rows_where!(|row: JoiningRow| row.class && row.join_link.0.is_none())),
+            action_link("Replace the link", &joining::MAKE_LINK)
+                .when(rows_where!(|row: JoiningRow| row.join_link.0.is_some())),
             action_link("Turn the link off", &joining::END_LINK)
                 .when(rows_where!(|row: JoiningRow| row.join_link.0.is_some())),
             action_link("List or unlist", &joining::SET_LISTED),
-            action_link("Follow a group", &ldap::FOLLOW)
-                .when(rows_where!(|row: JoiningRow| row.group.0.is_none()))
-                .for_ldap(),
-            action_link("Change or stop following", &ldap::FOLLOW)
+            action_link("Follow a group", &ldap::FOLLOW).for_ldap(),
+            action_link("Stop following", &ldap::STOP_FOLLOWING)
                 .when(rows_where!(|row: JoiningRow| row.group.0.is_some())),
         ],
         ..Panel::of("joining", &JOINING)
