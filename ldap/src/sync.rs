@@ -23,7 +23,7 @@ struct Run<'a> {
     bank: &'a Bank,
     caller: &'a Caller,
     is_dry: bool,
-    /// A dry run makes all its changes to the bank in this one write, which is never committed.
+    /// A dry run makes the changes that build on each other in this one write, which is never committed.
     rehearsal: Option<Write>,
     changes: Vec<Change>,
     problems: Vec<SyncStepRow>,
@@ -94,7 +94,7 @@ impl<'a> Run<'a> {
             }
             self.end(write).await?;
         }
-        let wanted = self.fill_in(&people).await?;
+        let wanted = self.fill_in(&people, &before).await?;
 
         if let Some(settings) = settings {
             // Someone may have been added while the directory was being read.
@@ -121,7 +121,6 @@ impl<'a> Run<'a> {
 
     async fn end(&mut self, write: Write) -> Result<()> {
         if self.is_dry {
-            self.changes = write.changes();
             self.rehearsal = Some(write);
             return Ok(());
         }
@@ -130,24 +129,31 @@ impl<'a> Run<'a> {
     }
 
     /// Fills in the members' details, which ends the changes to the bank. Returns what is wanted after all of those.
-    async fn fill_in(&mut self, people: &HashMap<String, Listed>) -> Result<Wanted> {
+    async fn fill_in(&mut self, people: &HashMap<String, Listed>, before: &Wanted) -> Result<Wanted> {
         let wanted = match self.rehearsal.as_ref() {
             Some(write) => ldap::wanted(write).await?,
             None => ldap::wanted(&self.bank.read(self.caller).await?).await?,
         };
-        let found = Vec::from_iter(
-            wanted
-                .incomplete
-                .iter()
-                .filter_map(|username| Some(people.get(&Name::key_of(username))?.0.clone())),
-        );
-        for some in found.chunks(PEOPLE_AT_ONCE) {
-            let write = self.begin().await?;
-            ldap::fill_in(&write, some).await?;
-            self.end(write).await?;
+        // Those who have just come from a group exist only in the rehearsal, which can end once they are done.
+        let found = |username: &String| Some(people.get(&Name::key_of(username))?.0.clone());
+        let new = Vec::from_iter(wanted.incomplete.difference(&before.incomplete).filter_map(found));
+        let known = Vec::from_iter(wanted.incomplete.intersection(&before.incomplete).filter_map(found));
+        for (found, are_new) in [(new, true), (known, false)] {
+            for some in found.chunks(PEOPLE_AT_ONCE) {
+                if !are_new {
+                    self.end_rehearsal();
+                }
+                let write = self.begin().await?;
+                ldap::fill_in(&write, some).await?;
+                self.end(write).await?;
+            }
         }
-        self.rehearsal = None;
+        self.end_rehearsal();
         Ok(wanted)
+    }
+
+    fn end_rehearsal(&mut self) {
+        self.changes.extend(self.rehearsal.take().into_iter().flat_map(|write| write.changes()));
     }
 
     async fn edit_groups(
