@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use bursar_domain::{ClusterId, Instant, MailId, PersonId, Title, long_day, signed};
+use bursar_domain::{ClusterId, Instant, MailId, Name, PersonId, Title, long_day, signed};
 use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 use sea_orm::ColumnTrait;
@@ -49,8 +49,8 @@ pub async fn find(read: &Read, number: &str) -> Result<Announcement> {
 /// Finds the announcement that has a title and a first day. No two have the same.
 #[boxed]
 pub(crate) async fn titled(read: &Read, title: &Title, from: Date) -> Result<Option<Announcement>> {
-    let own = read.select::<Entity>().where_eq(Column::Title, title.as_str());
-    own.where_eq(Column::StartsAt, read.calendar().start_of(from)).one().await
+    let of_day = read.select::<Entity>().where_eq(Column::StartsAt, read.calendar().start_of(from));
+    Ok(of_day.all().await?.into_iter().find(|own| Name::key_of(&own.title) == Name::key_of(title.as_str())))
 }
 
 /// Makes an announcement, or changes one. A change sends no email again.

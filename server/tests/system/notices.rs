@@ -157,6 +157,7 @@ async fn an_older_file_sends_no_announcement_again() {
     let site = funded().await;
     let file = "announcements = [{ title = 'Down', text = 't', from = 2025-04-12, through = 2025-04-20 }]";
     site.apply(file).await;
+    site.apply(&file.replace("Down", "DOWN")).await;
     site.set_clock("2025-04-12T09:00");
     assert_eq!(delivered(&site).await.len(), 3);
     site.agent_of("root").await.must("DELETE announcements/1", json!({})).await;
