@@ -71,3 +71,9 @@ time_pages u10 "A PI" "" "join?search=sample" projects/p1/members "projects/p1/d
 time_pages root "The admin" admin/directory admin/without-project
 stop_server
 echo "baseline: $(milliseconds ldapadd "${login[@]}" -f "$scratch/groups") ms"
+
+# Every project becomes a class, and all their terms end at one midnight.
+sed -i "s/^pi = .*/&\nclass = true\nterm_ends = $(date -u -d tomorrow +%F)/" "$scratch/centre.toml"
+"$bursar" apply "$scratch/centre.toml" >/dev/null
+echo "the end of term: $(milliseconds faketime -f +3d "$bursar" balance --account p1) ms"
+echo "the sync after it: $(milliseconds faketime -f +3d "$bursar" ldap-sync) ms"
