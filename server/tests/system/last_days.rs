@@ -307,6 +307,9 @@ async fn an_older_file_undoes_no_extension_and_enrols_no_former_student() {
     admin.must("POST projects/secret/former-members/ed/extension", json!({})).await;
     assert_eq!(site.apply(file).await, [""; 0]);
     assert_eq!(members(&site).await, ["ada null", "flo 2025-06-01"]);
+    admin.must("PUT projects/optics/term", json!({"term_ends": null})).await;
+    assert_eq!(site.apply(file).await, [""; 0]);
+    assert_eq!(members(&site).await, ["ada null", "flo 2025-06-30"]);
     assert!(assert_exports(&site).await.contains("[[projects.managers]]\nusername = \"cy\""));
 }
 

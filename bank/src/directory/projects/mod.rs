@@ -25,7 +25,7 @@ pub(crate) use members::{leaders, leaders_of_each, member};
 pub use membership::LastDay;
 pub(crate) use membership::{Membership, merge_members};
 pub use term::{Term, term};
-pub(crate) use term::{catch_up_with_terms, follow_terms};
+pub(crate) use term::{catch_up_with_terms, end_of_term, follow_terms};
 
 use crate::directory::accounts::Account;
 use crate::store::entities::project;

@@ -30,7 +30,7 @@ pub async fn term(read: &Read, account: &Account) -> Result<Option<Term>> {
 
 /// A term that has not been set runs through the class's current or next one-time allocations, until there is a gap
 /// between them. Funds that have ended make no term, so that loading a class's history removes nobody.
-pub(super) async fn end_of_term(read: &Read, row: &project::Model) -> Result<Option<Instant>> {
+pub(crate) async fn end_of_term(read: &Read, row: &project::Model) -> Result<Option<Instant>> {
     if !row.is_class || row.term_ends_at.is_some() {
         return Ok(row.term_ends_at.filter(|_| row.is_class));
     }

@@ -152,13 +152,13 @@ pub async fn set_term(write: &Write, account: &Account, last_day: Option<Date>) 
     )?;
     let (mut row, mut change) =
         (projects::row_of(write, account).await?, Change::to("project", &account.name, false));
-    date_term(write, &mut row, Some(last_day), &mut change)?;
+    date_term(write, &mut row, Some(last_day), &mut change).await?;
     write.save(row).await?;
     write.record(change);
     projects::follow_terms(write, &accounts::scope_over(std::slice::from_ref(account))).await
 }
 
-pub(super) fn date_term(
+pub(super) async fn date_term(
     write: &Write,
     row: &mut project::Model,
     wanted: Option<Option<Date>>,
@@ -176,8 +176,9 @@ pub(super) fn date_term(
     }
     let (calendar, end) =
         (write.calendar(), wanted.map(|day| Some(projects::end_of(write.calendar(), day?))));
-    // A day that has passed can come only from a file, which is then older than the day that is set.
-    let end = end.filter(|end| end.is_none_or(|end| end > write.now) || row.term_ends_at.is_none());
+    // A day that has passed can come only from a file, which is then older than any term that the class has.
+    let has_term = projects::end_of_term(write, row).await?.is_some();
+    let end = end.filter(|end| !has_term || end.is_none_or(|end| end > write.now));
     change.set(&mut row.term_ends_at, end, |end| match end {
         Some(end) => format!("the term ends on {}", long_day(projects::last_day(calendar, *end))),
         None => "the term ends with the funds".into(),

@@ -141,7 +141,7 @@ pub async fn declare(write: &Write, wanted: Declaration) -> Result<()> {
     change.edit(&mut row.pace_margin, wanted.pace_margin, "alert threshold", |margin| margin.percent(0));
     change.switch(&mut row.is_class, wanted.is_class, "a class", "not a class");
     change.switch(&mut row.is_unlisted, wanted.is_listed.map(|is_listed| !is_listed), "unlisted", "listed");
-    last_days::date_term(write, &mut row, wanted.term_ends, &mut change)?;
+    last_days::date_term(write, &mut row, wanted.term_ends, &mut change).await?;
     row.join_secret.take_if(|_| !row.is_class);
     let (mut department, mut is_closed) =
         own.map(|account| (account.department_id, account.is_closed)).unwrap_or_default();
