@@ -34,7 +34,7 @@ for (const hasScript of [true, false]) {
 
     const applicant = await enter("nia", PHONE);
     await inSteps(applicant, 3, async () => {
-      await applicant.press("link", "Ask for time", picture("form"));
+      await applicant.press("link", "Ask for time for a new project", picture("form"));
       await applicant.fillIn({ Title: "Tidal mixing", "Short name of the new project": "tides", Justification: "Fifty runs." });
       await applicant.getByText("Work out the amount").click();
       await applicant.fillIn({ "Number of jobs": "50", Cores: "100", "Run time": "10h" });
