@@ -81,6 +81,11 @@ impl Calendar {
         self.local(instant).date()
     }
 
+    /// The last day of something that ends at an instant, which is usually the midnight after that day.
+    pub fn last_day_before(&self, end: Instant) -> Date {
+        self.day_of(end.plus_seconds(-1))
+    }
+
     /// The day of the instant, and the six days before it.
     pub fn week_up_to(&self, instant: Instant) -> Period {
         let day = self.day_of(instant);

@@ -95,10 +95,9 @@ fn headline(centre: &Centre, directory: &Directory, finding: &Finding) -> String
                     limit.in_full(&meter.money)
                 )
             }
-            (Kind::FundCodes, _, Some(gap)) => format!(
-                "The fund codes of {name} end on {}",
-                long_day(centre.calendar.day_of(gap.plus_seconds(-1)))
-            ),
+            (Kind::FundCodes, _, Some(gap)) => {
+                format!("The fund codes of {name} end on {}", long_day(centre.calendar.last_day_before(gap)))
+            }
             _ => format!("The jobs of {name} are now billed to its fund codes"),
         },
         (About::Ending(pot), _) if pot.allocation.is_unlimited => format!(

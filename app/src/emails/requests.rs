@@ -19,7 +19,7 @@ pub fn about_requests(
     let (first, count) = (requests[0], counted(requests.len().try_into().unwrap_or_default(), "request"));
     let (title, applicant, addressee) =
         (&first.proposal.title, first.applicant.display_name(), first.addressee());
-    let last_day = |end: &Instant| long_day(centre.calendar.day_of(end.plus_seconds(-1)));
+    let last_day = |end: &Instant| long_day(centre.calendar.last_day_before(*end));
     let (subject, text) = match event {
         Event::Received => {
             let round = first.round.as_ref().map(|round| {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bursar_macros::use_case;
 use jiff::civil::Date;
 
-use crate::directory::{clusters, projects};
+use crate::directory::clusters;
 use crate::tables::{Report, Row};
 use crate::workflows::announcements;
 use crate::{Audience, Read, Result};
@@ -51,7 +51,7 @@ pub async fn list(read: &Read) -> Result<Report<AnnouncementRow>> {
                 .find(|each| Some(each.id) == own.cluster_id)
                 .map(|each| each.name.clone()),
             from: read.calendar().day_of(own.starts_at),
-            through: projects::last_day(read.calendar(), own.ends_at),
+            through: read.calendar().last_day_before(own.ends_at),
             email: own.is_emailed,
             emails: own.is_sent.then(|| counts.get(&own.id).copied().unwrap_or(0)),
             text: own.text,

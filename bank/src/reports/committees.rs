@@ -91,7 +91,7 @@ pub async fn rounds(read: &Read, committee: &Account) -> Result<Report<RoundRow>
             round: Linked { value: round.name, link },
             opens: calendar.day_of(round.period.start),
             deadline: calendar.last_day(round.period),
-            reviews_due: calendar.day_of(round.reviews_due_at.plus_seconds(-1)),
+            reviews_due: calendar.last_day_before(round.reviews_due_at),
             pool: round.pools[0].key.clone(),
             other_pools: (round.pools.len() > 1).then(|| {
                 let keys = || round.pools[1..].iter().map(|pool| pool.key.as_str());

@@ -45,3 +45,7 @@ impl AnswerLink {
         Ok(leads && secrets::hash(&self.token(read, secret).await?) == secrets::hash(token))
     }
 }
+
+pub(super) fn expired() -> Error {
+    Error::NotFound("this link no longer works. Sign in, and answer on the project's People tab".into())
+}

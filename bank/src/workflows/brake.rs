@@ -17,7 +17,7 @@ use crate::store::entities::brake::{Column, Entity, Model};
 
 use crate::store::secrets;
 use crate::workflows::admission;
-use crate::workflows::answer_links::AnswerLink;
+use crate::workflows::answer_links::{AnswerLink, expired};
 use crate::workflows::outbox::{self, Message, VisibleAccounts};
 use crate::{BrakeState, Change, Error, MailPurpose, Person, Read, Result, Write};
 
@@ -125,10 +125,6 @@ pub async fn ask(
     }
     write.save_all(asked).await?;
     outbox::enqueue_each(write, MailPurpose::Brake, messages).await
-}
-
-fn expired() -> Error {
-    Error::NotFound("this link no longer works. Sign in, and answer on the project's People tab".into())
 }
 
 /// Returns what an email's link is about, and who was sent it. Looking changes nothing, as mail scanners open links.

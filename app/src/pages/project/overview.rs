@@ -115,7 +115,7 @@ fn funded(
             <p class="hint">
                 {format!(
                     "Alerts about fast spending are paused until the end of {}.",
-                    long_day(calendar.day_of(end.plus_seconds(-1))),
+                    long_day(calendar.last_day_before(end)),
                 )}
             </p>
         }),

@@ -126,7 +126,7 @@ pub(crate) fn pending_tasks(visit: &Visit, open: &[Request]) -> Vec<Html> {
     if let Some(next) = owed(open).min_by_key(|request| request.own_due_at()) {
         let due = next
             .own_due_at()
-            .map(|due| long_day(visit.centre.calendar.day_of(due.plus_seconds(-1))))
+            .map(|due| long_day(visit.centre.calendar.last_day_before(due)))
             .unwrap_or_default();
         items.push(attention(
             ("caution", "To review"),

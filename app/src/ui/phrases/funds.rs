@@ -163,9 +163,8 @@ pub(crate) fn month_so_far(Meter { billed, reserved, limit, money, .. }: &Meter)
 
 pub(crate) fn billing_terms(meter: &Meter, calendar: &Calendar) -> String {
     let prices = Vec::from_iter(meter.prices.iter().map(|price| price.in_words())).join(" and ");
-    let end = meter
-        .gap
-        .map(|gap| format!(" The fund codes end on {}.", long_day(calendar.day_of(gap.plus_seconds(-1)))));
+    let end =
+        meter.gap.map(|gap| format!(" The fund codes end on {}.", long_day(calendar.last_day_before(gap))));
     format!(
         "Whatever no allocation covers is billed to the project's fund codes, at {prices}.{}",
         end.unwrap_or_default()

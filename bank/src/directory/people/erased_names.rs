@@ -61,33 +61,25 @@ fn hash(name: &str, is_account: bool) -> String {
 /// Refuses to create people under usernames whose holders have been anonymised.
 #[boxed]
 pub(crate) async fn refuse_erased(read: &Read, usernames: Vec<&Name>) -> Result<()> {
-    let by_hash: HashMap<String, &Name> =
-        usernames.into_iter().map(|name| (hash(name.as_str(), false), name)).collect();
-    if by_hash.is_empty() {
-        return Ok(());
-    }
-    let query = read.select::<erased_name::Entity>().where_in(erased_name::Column::NameHash, by_hash.keys());
-    match query.value::<String>(erased_name::Column::NameHash).await? {
-        Some(hash) => Err(Error::Conflict(format!(
-            "the person who had the username {} has been anonymised; if it is someone else's now, an admin must add them first",
-            by_hash[&hash]
+    match erased_among(read, &usernames).await?.first() {
+        Some(username) => Err(Error::Conflict(format!(
+            "the person who had the username {username} has been anonymised; if it is someone else's now, an admin must add them first"
         ))),
         None => Ok(()),
     }
 }
 
-/// Returns the keys of those of some usernames that [`refuse_erased`] would refuse.
+/// Returns those of some usernames whose holders have been anonymised.
 #[boxed]
-pub(crate) async fn erased_among(read: &Read, usernames: &[&Name]) -> Result<Vec<String>> {
-    let by_hash: HashMap<String, String> =
-        usernames.iter().map(|name| (hash(name.as_str(), false), name.key())).collect();
+pub(crate) async fn erased_among(read: &Read, usernames: &[&Name]) -> Result<Vec<Name>> {
+    let by_hash: HashMap<String, &Name> =
+        usernames.iter().map(|name| (hash(name.as_str(), false), *name)).collect();
+    if by_hash.is_empty() {
+        return Ok(Vec::new());
+    }
     let query = read.select::<erased_name::Entity>().where_in(erased_name::Column::NameHash, by_hash.keys());
-    Ok(query
-        .values::<String>([erased_name::Column::NameHash])
-        .await?
-        .iter()
-        .map(|hash| by_hash[hash].clone())
-        .collect())
+    let hashes: Vec<String> = query.values([erased_name::Column::NameHash]).await?;
+    Ok(hashes.iter().map(|hash| by_hash[hash].clone()).collect())
 }
 
 /// For each name's hash, when each of its holders was anonymised and what they are called now, the earliest first.

@@ -6,7 +6,6 @@ use bursar_domain::access::{Permission, Target};
 use bursar_domain::admission::caps::{Cap, Limit, Per};
 use bursar_domain::{AccountId, Currency, PersonId, ProjectId};
 use bursar_macros::{boxed, use_case};
-use sea_orm::ColumnTrait;
 
 use super::{Member, member, row_of};
 use crate::directory::accounts::Account;
@@ -174,13 +173,11 @@ pub(crate) async fn caps_of_people(
     Ok(caps)
 }
 
-/// Removes a person's caps, and any answer about the weekly limit, from one project or from all.
+/// Removes a person's caps, and any answer about the weekly limit, from all projects.
 #[boxed]
-pub(crate) async fn drop_caps_of(write: &Write, person: PersonId, project: Option<ProjectId>) -> Result<()> {
-    let answers = write.delete::<brake::Entity>().where_eq(brake::Column::PersonId, person);
-    answers.filter_some(project.map(|id| brake::Column::ProjectId.eq(id))).run().await?;
-    let own = write.delete::<Entity>().where_eq(Column::PersonId, person);
-    own.filter_some(project.map(|id| Column::ProjectId.eq(id))).run().await.map(drop)
+pub(crate) async fn drop_caps_of(write: &Write, person: PersonId) -> Result<()> {
+    write.delete::<brake::Entity>().where_eq(brake::Column::PersonId, person).run().await?;
+    write.delete::<Entity>().where_eq(Column::PersonId, person).run().await.map(drop)
 }
 
 pub(super) fn to_row(write: &Write, person_id: PersonId, project_id: ProjectId, cap: Cap) -> Model {

@@ -9,7 +9,7 @@ use bursar_domain::{AccountId, Instant, PersonId, ProjectId, long_day, quoted};
 use bursar_macros::boxed;
 use sea_orm::{ColumnTrait, ExprTrait};
 
-use super::{caps, last_day};
+use super::caps;
 use crate::directory::{currencies, people};
 use crate::store::db::{from_json, to_json};
 use crate::store::entities::{
@@ -45,7 +45,7 @@ pub(crate) async fn end_due_memberships(write: &Write) -> Result<()> {
         let people = people::by_ids(write, rows.iter().map(|row| row.person_id).collect()).await?;
         for row in depart(write, project, &rows, None).await? {
             let (name, day) =
-                (quoted(&people[&row.person_id].username), last_day(write.calendar(), row.ended_at));
+                (quoted(&people[&row.person_id].username), write.calendar().last_day_before(row.ended_at));
             change.note(format!("{name} left after {}", long_day(day)));
         }
         write.record(change);

@@ -7,7 +7,7 @@ use bursar_domain::{Instant, PersonId, ProjectId, long_day, quoted};
 use bursar_macros::boxed;
 use jiff::civil::Date;
 
-use super::{departures, end_of, last_day, row_of, term};
+use super::{departures, end_of, row_of, term};
 use crate::directory::accounts::{Account, Holder};
 use crate::directory::people;
 use crate::store::entities::{former_member, member, project};
@@ -70,7 +70,7 @@ impl<'a> Membership<'a> {
     }
 
     pub(crate) fn last_day_of(&self, person: PersonId) -> Option<Date> {
-        Some(last_day(self.write.calendar(), self.row_of(person)?.ends_at?))
+        Some(self.write.calendar().last_day_before(self.row_of(person)?.ends_at?))
     }
 
     pub(crate) fn departure_of(&self, person: PersonId) -> Option<Departure> {
@@ -81,7 +81,7 @@ impl<'a> Membership<'a> {
     pub(crate) fn past_term(&self) -> Option<Date> {
         let students = self.former.values().filter(|row| self.is_class && row.cause == Departure::TermEnded);
         let end = self.term_end.or_else(|| students.map(|row| row.ended_at).max())?;
-        (end <= self.write.now).then(|| last_day(self.write.calendar(), end))
+        (end <= self.write.now).then(|| self.write.calendar().last_day_before(end))
     }
 
     /// Whether the person's last day has passed, so that being in a group or having a link does not bring them back. A
@@ -113,7 +113,8 @@ impl<'a> Membership<'a> {
     pub(crate) fn left_with_term(&self) -> impl Iterator<Item = PersonId> {
         let day = self.past_term();
         let is_of_term = move |row: &&former_member::Model| {
-            row.cause == Departure::TermEnded && Some(last_day(self.write.calendar(), row.ended_at)) == day
+            row.cause == Departure::TermEnded
+                && Some(self.write.calendar().last_day_before(row.ended_at)) == day
         };
         self.former.values().filter(is_of_term).map(|row| row.person_id)
     }
@@ -173,8 +174,7 @@ impl<'a> Membership<'a> {
         self.save(member::Model { role, ..row }).await
     }
 
-    /// Changes a member's last day. Someone whose last day has passed comes back as they were, unless the new one has
-    /// passed too.
+    /// Changes a member's last day. Someone whose last day has passed comes back as they were.
     #[boxed]
     pub(crate) async fn set_last_day(
         &mut self,
@@ -188,9 +188,6 @@ impl<'a> Membership<'a> {
             LastDay::Usual | LastDay::Never => None,
         };
         if let Some(former) = self.former.get(&person.id).cloned() {
-            if end.is_some_and(|end| end <= write.now) {
-                return Ok(());
-            }
             people::refuse_removed("members", person)?;
             self.rows.insert(person.id, departures::restore(write, &former).await?);
             self.former.remove(&person.id);

@@ -42,7 +42,3 @@ pub(crate) async fn row_of(read: &Read, account: &Account) -> Result<project::Mo
 pub(crate) fn end_of(calendar: &Calendar, last_day: Date) -> Instant {
     calendar.days(last_day, last_day).end
 }
-
-pub(crate) fn last_day(calendar: &Calendar, end: Instant) -> Date {
-    calendar.day_of(end.plus_seconds(-1))
-}

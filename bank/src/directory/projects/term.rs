@@ -7,7 +7,7 @@ use bursar_macros::{boxed, use_case};
 use jiff::civil::Date;
 use sea_orm::{ColumnTrait, ExprTrait};
 
-use super::{departures, last_day, row_of};
+use super::{departures, row_of};
 use crate::directory::accounts::Account;
 use crate::store::db::{Sql, from_json};
 use crate::store::entities::{member, project};
@@ -23,8 +23,10 @@ pub struct Term {
 #[use_case]
 pub async fn term(read: &Read, account: &Account) -> Result<Option<Term>> {
     let row = row_of(read, account).await?;
-    let term =
-        |end| Term { last_day: last_day(read.calendar(), end), is_from_funds: row.term_ends_at.is_none() };
+    let term = |end| Term {
+        last_day: read.calendar().last_day_before(end),
+        is_from_funds: row.term_ends_at.is_none(),
+    };
     Ok(end_of_term(read, &row).await?.map(term))
 }
 
@@ -94,7 +96,7 @@ async fn date_students(write: &Write, condition: Sql) -> Result<()> {
         let details = match end {
             Some(end) => {
                 departures::expect_at(write, end).await?;
-                format!("the students' last day is {}", long_day(last_day(write.calendar(), end)))
+                format!("the students' last day is {}", long_day(write.calendar().last_day_before(end)))
             }
             None => "the students have no last day".into(),
         };

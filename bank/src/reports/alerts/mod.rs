@@ -160,7 +160,7 @@ fn tabulate(read: &Read, findings: Vec<Finding>) -> Report<AlertRow> {
             currency: standing.map(|standing| standing.currency.clone()),
             about,
             day: day.map(|at| calendar.day_of(at)),
-            planned_through: planned.map(|end| calendar.day_of(end.plus_seconds(-1))),
+            planned_through: planned.map(|end| calendar.last_day_before(end)),
         });
     }
     report

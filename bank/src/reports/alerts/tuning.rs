@@ -35,7 +35,7 @@ pub async fn tuning(read: &Read, account: &Account) -> Result<Report<TuningRow>>
     report.rows.push(TuningRow {
         margin_in_force: in_force.whole_percent(),
         pace_margin: own.map(Share::whole_percent),
-        through: planned.map(|end| read.calendar().day_of(end.plus_seconds(-1))),
+        through: planned.map(|end| read.calendar().last_day_before(end)),
     });
     Ok(report)
 }

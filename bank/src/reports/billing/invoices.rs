@@ -152,7 +152,7 @@ pub struct LockRow {
 pub async fn locks(read: &Read) -> Result<Report<LockRow>> {
     let mut report = Report::new("Locked books", read.calendar());
     for lock in locks::locks(read).await?.iter().rev() {
-        let through = read.calendar().day_of(lock.ends_at.plus_seconds(-1));
+        let through = read.calendar().last_day_before(lock.ends_at);
         report.rows.push(LockRow { through, locked_at: lock.locked_at });
     }
     Ok(report)

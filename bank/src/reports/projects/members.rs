@@ -87,7 +87,7 @@ pub async fn members(read: &Read, account: &Account) -> Result<Report<MemberRow>
             charged: usage.map(|usage| Quantity::su(usage.charged)),
             email: Omittable(manages.then_some(member.email)),
             is_default: Omittable(manages.then_some(member.is_default)),
-            through: end.map(|end| projects::last_day(read.calendar(), end)),
+            through: end.map(|end| read.calendar().last_day_before(end)),
             with_term: end.is_some() && !member.is_end_own,
             from_group: member.is_from_group,
             awaits_confirmation: Omittable(manages.then_some(member.awaits_confirmation)),
@@ -114,7 +114,7 @@ pub async fn own_last_days(read: &Read) -> Result<Vec<(String, Date)>> {
         .then(sql!("ORDER BY m.ends_at, a.name_key"))
         .values(read.db())
         .await?;
-    Ok(all.into_iter().map(|(name, end)| (name, projects::last_day(read.calendar(), end))).collect())
+    Ok(all.into_iter().map(|(name, end)| (name, read.calendar().last_day_before(end))).collect())
 }
 
 /// Someone who was a member of a project.
@@ -146,7 +146,7 @@ pub async fn former_members(read: &Read, account: &Account) -> Result<Report<For
         query.values::<(String, Option<String>, Instant, Departure)>(read.db()).await?
     {
         let left_on = if cause.is_by_date() {
-            projects::last_day(read.calendar(), end)
+            read.calendar().last_day_before(end)
         } else {
             read.calendar().day_of(end)
         };

@@ -293,7 +293,7 @@ pub(super) fn export_project(
 ) {
     let (own, calendar) = (&main.terms.billing, read.calendar());
     let first_day = |at: Instant| (at > Instant::EARLIEST).then(|| calendar.day_of(at));
-    let last_day = |end: Instant| (end < Instant::LATEST).then(|| calendar.day_of(end.plus_seconds(-1)));
+    let last_day = |end: Instant| (end < Instant::LATEST).then(|| calendar.last_day_before(end));
     let code = |each: &domain::FundCode| json!({"code": each.code, "percent": each.percent, "from": first_day(each.period.start), "through": last_day(each.period.end)});
     project["fund_codes"] = own.fund_codes.all().iter().map(code).collect();
     project["monthly_limit"] = json!(own.monthly_limit.map(|limit| limit.exact()));
@@ -316,6 +316,6 @@ pub(super) fn export_former<T>(
     former: &Former<Option<T>>,
     name_of: impl Fn(&T) -> String,
 ) -> serde_json::Value {
-    let earlier = |(value, until): &(Option<T>, Instant)| json!({"name": value.as_ref().map(&name_of), "through": read.calendar().day_of(until.plus_seconds(-1))});
+    let earlier = |(value, until): &(Option<T>, Instant)| json!({"name": value.as_ref().map(&name_of), "through": read.calendar().last_day_before(*until)});
     former.0.iter().map(earlier).collect()
 }

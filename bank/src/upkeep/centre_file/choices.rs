@@ -146,9 +146,7 @@ impl Choices {
             preferences: people::all_preferences(read).await?,
             views,
             plans: plans::all(read, &Scope::WholeCentre).await?,
-            bursts: bursts
-                .map(|(account, end)| (account, read.calendar().day_of(end.plus_seconds(-1))))
-                .collect(),
+            bursts: bursts.map(|(account, end)| (account, read.calendar().last_day_before(end))).collect(),
         })
     }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::Applier;
 use super::syntax::Project;
-use super::values::Text;
+use super::values::{Text, text_of_day};
 use crate::directory::accounts::Account;
 use crate::directory::people;
 use crate::directory::projects::{self, LastDay};
@@ -60,12 +60,7 @@ pub(super) struct Through(pub LastDay);
 
 impl<'de> Deserialize<'de> for Through {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = match toml::Value::deserialize(deserializer)? {
-            toml::Value::String(text) => text,
-            toml::Value::Datetime(date) => date.to_string(),
-            other => other.to_string(),
-        };
-        Ok(Self(match text.as_str() {
+        Ok(Self(match text_of_day(deserializer)?.as_str() {
             NO_DAY => LastDay::Never,
             WITH_TERM => LastDay::Usual,
             day => LastDay::On(parse_day(day).map_err(D::Error::custom)?),
@@ -120,7 +115,7 @@ pub(super) async fn export(read: &Read, accounts: &[Account], file: &mut Value) 
     for (project, role, username, end, is_own) in
         query.values::<(ProjectId, Role, String, Option<Instant>, bool)>(read.db()).await?
     {
-        let through = end.map_or(json!(NO_DAY), |end| json!(projects::last_day(calendar, end)));
+        let through = end.map_or(json!(NO_DAY), |end| json!(calendar.last_day_before(end)));
         let member = if is_own { json!({"username": username, "through": through}) } else { json!(username) };
         lists.entry((project, role == Role::Manager)).or_default().push(member);
     }
@@ -133,7 +128,7 @@ pub(super) async fn export(read: &Read, accounts: &[Account], file: &mut Value) 
         project["managers"] = json!(lists.remove(&(row.id, true)));
         project["members"] = json!(lists.remove(&(row.id, false)));
         project["listed"] = json!(row.is_unlisted.then_some(false));
-        project["term_ends"] = json!(row.term_ends_at.map(|end| projects::last_day(calendar, end)));
+        project["term_ends"] = json!(row.term_ends_at.map(|end| calendar.last_day_before(end)));
         project["follows_group"] = json!(row.followed_group);
     }
     Ok(())

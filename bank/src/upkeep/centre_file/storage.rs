@@ -263,7 +263,7 @@ pub(super) async fn export(read: &Read, names: &HashMap<AccountId, String>, file
 pub(super) fn export_past(owner: &Owner, calendar: &Calendar, project: &mut Value) {
     let closure =
         |own: &Period| json!({"from": calendar.day_of(own.start), "through": calendar.last_day(*own)});
-    let name = |(name, end): &(String, Instant)| json!({"name": name, "through": (*end > Instant::EARLIEST).then(|| calendar.day_of(end.plus_seconds(-1)))});
+    let name = |(name, end): &(String, Instant)| json!({"name": name, "through": (*end > Instant::EARLIEST).then(|| calendar.last_day_before(*end))});
     project["was_closed"] = owner.closures.iter().map(closure).collect();
     project["former_names"] = owner.former_names.0.iter().map(name).collect();
 }

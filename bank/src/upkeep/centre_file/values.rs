@@ -47,14 +47,18 @@ impl<'de> Deserialize<'de> for Zone {
 /// A date, in quotes or not.
 pub(super) struct Day(pub Date);
 
+/// Reads a day's text, whether or not it is in quotes.
+pub(super) fn text_of_day<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(match Value::deserialize(deserializer)? {
+        Value::String(text) => text,
+        Value::Datetime(date) => date.to_string(),
+        other => other.to_string(),
+    })
+}
+
 impl<'de> Deserialize<'de> for Day {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = match Value::deserialize(deserializer)? {
-            Value::String(text) => text,
-            Value::Datetime(date) => date.to_string(),
-            other => other.to_string(),
-        };
-        parse_day(&text).map(Self).map_err(D::Error::custom)
+        parse_day(&text_of_day(deserializer)?).map(Self).map_err(D::Error::custom)
     }
 }
 

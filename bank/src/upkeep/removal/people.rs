@@ -19,7 +19,6 @@ pub async fn set_person_removed(write: &Write, username: &str, is_removed: bool)
     change.switch(&mut row.is_removed, Some(is_removed), "removed", "restored");
     if is_removed && !change.is_empty() {
         let person = row.id;
-
         let in_departments =
             write.delete::<department_role::Entity>().where_eq(department_role::Column::PersonId, person);
         let roles = projects::leave_all(write, person).await? + in_departments.run().await?;
@@ -28,7 +27,7 @@ pub async fn set_person_removed(write: &Write, username: &str, is_removed: bool)
             bursar_domain::counted(i64::try_from(roles).unwrap_or(i64::MAX), "role")
         ));
         departments::release_reviewer(write, person, None).await?;
-        projects::drop_caps_of(write, person, None).await?;
+        projects::drop_caps_of(write, person).await?;
         credentials::revoke_all(write, person).await?;
         (row.default_account_id, row.session_epoch) = (None, row.session_epoch + 1);
     }

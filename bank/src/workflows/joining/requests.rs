@@ -14,7 +14,7 @@ use crate::directory::projects::{self, LastDay, Membership};
 use crate::store::db::Sql;
 use crate::store::entities::join_request::{Column, Entity, Model};
 use crate::store::secrets;
-use crate::workflows::answer_links::AnswerLink;
+use crate::workflows::answer_links::{AnswerLink, expired};
 use crate::workflows::outbox::{self, Message, VisibleAccounts};
 use crate::{Change, Error, JoinState, MailPurpose, Person, Read, Result, Write};
 
@@ -128,15 +128,14 @@ fn checked(field: &'static str, text: &str) -> Result<String> {
     }
 }
 
-/// Asks to join a listed project, and emails its PI and managers. Asking again within a day only changes the reason. Returns
-/// the project's name.
+/// Asks to join a listed project, and emails its PI and managers. Asking again within a day only changes the reason.
 #[use_case]
 pub async fn ask(
     write: &Write,
     name: &str,
     reason: &str,
     compose: impl Fn(&Person, &News<'_>) -> Message + Send + Sync,
-) -> Result<String> {
+) -> Result<()> {
     let (person, reason) = (newcomer(write)?, checked("reason", reason)?);
     let named = accounts::named(write, name).await?.and_then(|account| account.project_id);
     let listed =
@@ -201,7 +200,7 @@ pub async fn ask(
         }
         outbox::enqueue_each(write, MailPurpose::Join, messages).await?;
     }
-    Ok(account.name)
+    Ok(())
 }
 
 async fn find(read: &Read, account: &Account, person: PersonId) -> Result<Option<JoinRequest>> {
@@ -228,9 +227,6 @@ pub async fn withdraw(write: &Write, name: &str) -> Result<()> {
 /// Returns what an email's link is about, and who was sent it. Looking changes nothing, as mail scanners open links.
 #[use_case]
 pub async fn follow_link(read: &Read, token: &str) -> Result<(JoinRequest, PersonId)> {
-    let expired = || {
-        Error::NotFound("this link no longer works. Sign in, and answer on the project's People tab".into())
-    };
     let (claim, since) =
         (AnswerLink::claimed_by(token), read.now.plus_seconds(-LINK_DAYS * Instant::DAY_SECONDS));
     let own = sql!(

@@ -79,7 +79,7 @@ pub async fn follow(
     known.extend(
         people::find_or_create(
             write,
-            &Vec::from_iter(new.into_iter().filter(|name| !erased.contains(&name.key()))),
+            &Vec::from_iter(new.into_iter().filter(|name| erased.iter().all(|own| own.key() != name.key()))),
         )
         .await?
         .0,

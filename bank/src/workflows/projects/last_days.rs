@@ -180,7 +180,7 @@ pub(super) async fn date_term(
     let has_term = projects::end_of_term(write, row).await?.is_some();
     let end = end.filter(|end| !has_term || end.is_none_or(|end| end > write.now));
     change.set(&mut row.term_ends_at, end, |end| match end {
-        Some(end) => format!("the term ends on {}", long_day(projects::last_day(calendar, *end))),
+        Some(end) => format!("the term ends on {}", long_day(calendar.last_day_before(*end))),
         None => "the term ends with the funds".into(),
     });
     Ok(())

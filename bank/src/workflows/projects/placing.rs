@@ -85,7 +85,7 @@ pub(super) async fn date(
     let (calendar, history) = (read.calendar(), &wanted.history);
     let today = calendar.start_of(read.today());
     // A day counts as closed only if the project was closed for the whole of it.
-    let last_open_day = row.closed_at.map(|at| calendar.day_of(at.plus_seconds(-1)));
+    let last_open_day = row.closed_at.map(|at| calendar.last_day_before(at));
     let first_closed_day = last_open_day.map(|day| calendar.days(day, day).end);
     if let Some(start) = first_closed_day.filter(|start| !is_closed && *start < today) {
         let mut closures: Vec<Period> = from_json(&row.closures)?;

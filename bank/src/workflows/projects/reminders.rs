@@ -56,7 +56,7 @@ pub async fn remind(
         let leaver = |row: &Model| {
             Some(Leaver {
                 person: people[&row.person_id].clone(),
-                last_day: projects::last_day(write.calendar(), row.ends_at?),
+                last_day: write.calendar().last_day_before(row.ends_at?),
             })
         };
         let mut leavers = Vec::from_iter(rows.iter().filter_map(leaver));

@@ -158,7 +158,7 @@ impl Request {
             asked.from.max(read.today()).min(asked.through)
         };
         let last_day =
-            self.funds_end.map(|end| read.calendar().day_of(end.plus_seconds(-1))).filter(|day| *day >= from);
+            self.funds_end.map(|end| read.calendar().last_day_before(end)).filter(|day| *day >= from);
         self.award().unwrap_or(Award {
             amount: asked.amount,
             other_amounts: asked.other_amounts.clone(),
