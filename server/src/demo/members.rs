@@ -40,6 +40,7 @@ pub async fn load(bank: &Bank, centre: &str) -> Result<()> {
         title = 'Corona gets new GPU drivers next week'
         text = 'Its nodes restart one at a time, so jobs may wait longer than usual. Nothing that is running is stopped.'
         cluster = 'corona'
+        email = true
         from = {today}
         through = {}
         [[announcements]]
