@@ -31,6 +31,16 @@ impl FiscalYear {
         Some(Self::containing(format!("{year}-01").parse().ok()?, start))
     }
 
+    /// Reads `2026`, `FY2026` or `FY26`.
+    pub fn read(text: &str, start: i8) -> Option<Self> {
+        let year: i16 = text.to_uppercase().trim_start_matches("FY").trim().parse().ok()?;
+        Self::named(if year < 100 { year + 2000 } else { year }, start)
+    }
+
+    pub fn previous(self) -> Self {
+        Self { first: self.first.plus(-12) }
+    }
+
     pub fn number(self) -> i16 {
         self.first.plus(11).first_day().year()
     }

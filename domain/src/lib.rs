@@ -17,6 +17,7 @@ mod gpus;
 mod ids;
 mod instant;
 mod names;
+pub mod outcomes;
 pub mod pace;
 mod policy;
 pub mod priority;
