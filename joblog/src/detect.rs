@@ -8,7 +8,7 @@ use crate::lines::{Line, Lines};
 use crate::sacct::{Delimited, FixedWidth, Layout};
 use crate::step_use::WithSteps;
 use crate::unpack::Text;
-use crate::{EachLine, Format, LogError, Options, grid_engine, jobcomp, lsf, pbs, slurm_json, swf};
+use crate::{EachLine, Format, LogError, Options, grid_engine, jobcomp, lsf, pbs, slurm_json, swf, xdmod};
 
 /// A caller that gets this message adds the name by which its own user gives the columns.
 pub const NO_HEADER: &str = "it has no header that names sacct's columns";
@@ -44,6 +44,9 @@ pub fn format_of(mut text: Text, options: &Options) -> Result<Found, LogError> {
         } else if let Some(fields) = &options.fields {
             lines.put_back(line);
             return Ok(delimited(Layout::new(fields, delimiter.unwrap_or("|"))?, lines, options));
+        } else if xdmod::begins_with(&line.text) {
+            above.into_iter().chain([line]).rev().for_each(|line| lines.put_back(line));
+            return Ok(("Open XDMoD's reconstructed Slurm log", Box::new(xdmod::Reconstructed::new(lines)?)));
         } else if let Some(columns) = FixedWidth::columns(&line, &mut lines)? {
             return Ok((
                 "sacct's fixed-width output",

@@ -16,6 +16,7 @@ mod step_use;
 mod swf;
 mod unpack;
 pub mod workbook;
+mod xdmod;
 
 use std::collections::VecDeque;
 use std::io;
@@ -26,6 +27,7 @@ pub use detect::NO_HEADER;
 use lines::{Line, Lines};
 pub use sacct::values::{Resources as Tres, duration_seconds};
 pub use step_use::StepUse;
+pub use unpack::text_of;
 
 /// How to read a log that does not say so itself.
 #[derive(Debug, Clone)]

@@ -11,3 +11,4 @@ pub(crate) mod values;
 pub(crate) use delimited::Delimited;
 pub(crate) use fixed_width::FixedWidth;
 pub(crate) use layout::Layout;
+pub(crate) use split::read_row;
