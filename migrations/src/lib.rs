@@ -15,6 +15,7 @@ mod m0010_gpu_types;
 mod m0011_forecasts;
 mod m0012_storage;
 mod m0013_members;
+mod m0014_outcomes;
 mod name_keys;
 mod upgrade;
 
@@ -39,6 +40,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0011_forecasts::Migration),
             Box::new(m0012_storage::Migration),
             Box::new(m0013_members::Migration),
+            Box::new(m0014_outcomes::Migration),
         ]
     }
 }

@@ -17,7 +17,8 @@ use crate::store::centres;
 use crate::store::db::{InCentre, from_json, to_json};
 use crate::store::entities::{
     acceptance, audit_entry, brake, centre, cluster, credential, deferral, department, former_member, import,
-    join_request, mail, mailing, person, project, pull_back, request, review, scheduler_report,
+    join_request, mail, mailing, person, project, project_detail, publication, pull_back, request, review,
+    scheduler_report,
 };
 use crate::workflows::{alerts, outbox, requests, reservations};
 use crate::{
@@ -159,6 +160,12 @@ async fn correct_times(write: &Write) -> Result<()> {
     )
     .await?;
     cap_at_now::<acceptance::Entity>(write, &[acceptance::Column::AcceptedAt]).await?;
+    cap_at_now::<publication::Entity>(write, &[publication::Column::LookUpAt]).await?;
+    cap_at_now::<project_detail::Entity>(
+        write,
+        &[project_detail::Column::ReviewedAt, project_detail::Column::RemindedAt],
+    )
+    .await?;
     projects::undo_early_departures(write).await?;
     cap_at_now::<former_member::Entity>(write, &[former_member::Column::EndedAt]).await?;
     redate_moves(write).await?;

@@ -25,6 +25,11 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         (entities::import::Entity.table_name(), Clean(entities::import::Column::Name.as_str())),
         (entities::maintenance::Entity.table_name(), Clean(entities::maintenance::Column::Title.as_str())),
         (entities::ldap_state::Entity.table_name(), Clean(entities::ldap_state::Column::Problems.as_str())),
+        (entities::custom_value::Entity.table_name(), Clean(entities::custom_value::Column::Value.as_str())),
+        (
+            entities::project_detail::Entity.table_name(),
+            Clean(entities::project_detail::Column::Description.as_str()),
+        ),
         (entities::join_request::Entity.table_name(), DeleteOwn),
         (entities::identity::Entity.table_name(), DeleteOwn),
         (entities::mailing::Entity.table_name(), DeleteOwn),
@@ -56,7 +61,12 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         // An invoice is a financial record, and stays as it was issued.
         (entities::invoice::Entity.table_name(), Keep),
         (entities::invoiced_charge::Entity.table_name(), Keep),
+        // Who wrote a paper or won a grant is on public record.
+        (entities::publication::Entity.table_name(), Keep),
+        (entities::research_grant::Entity.table_name(), Keep),
         // These are names that an admin has given to things.
+        (entities::custom_field::Entity.table_name(), Keep),
+        (entities::outcome_setting::Entity.table_name(), Keep),
         (entities::announcement::Entity.table_name(), Keep),
         (entities::terms_of_use::Entity.table_name(), Keep),
         (entities::unix_group::Entity.table_name(), Keep),
@@ -79,6 +89,7 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         (entities::long_change::Entity.table_name(), Keep),
         (entities::long_change_file::Entity.table_name(), Keep),
         (entities::acceptance::Entity.table_name(), NoNames),
+        (entities::adopted_record::Entity.table_name(), NoNames),
         (entities::announcement_reader::Entity.table_name(), NoNames),
         (entities::former_member::Entity.table_name(), NoNames),
         (entities::alert::Entity.table_name(), NoNames),

@@ -120,5 +120,12 @@ pub fn tables() -> Vec<TableSchema> {
         TableSchema::of(entities::announcement_reader::Entity),
         TableSchema::of(entities::unix_group::Entity),
         TableSchema::of(entities::ldap_state::Entity),
+        TableSchema::of(entities::outcome_setting::Entity),
+        TableSchema::of(entities::project_detail::Entity),
+        TableSchema::of(entities::custom_field::Entity),
+        TableSchema::of(entities::custom_value::Entity),
+        TableSchema::of(entities::publication::Entity),
+        TableSchema::of(entities::research_grant::Entity),
+        TableSchema::of(entities::adopted_record::Entity),
     ]
 }
