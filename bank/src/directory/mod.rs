@@ -8,6 +8,7 @@ pub mod currencies;
 pub mod departments;
 pub mod filesystems;
 pub mod ldap;
+pub mod outcomes;
 pub mod people;
 pub mod projects;
 pub mod providers;

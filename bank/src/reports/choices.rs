@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use bursar_domain::{Name, Period};
 use bursar_macros::use_case;
 use jiff::civil::Date;
+use sea_orm::ColumnTrait;
 
 use crate::books::{locks, packs, rates};
 use crate::directory::accounts::{self, Account};
 use crate::directory::clusters::{self, Cluster};
+use crate::directory::outcomes;
 use crate::reports::stats;
-use crate::store::entities::{account, person, queue};
+use crate::store::entities::{account, department, person, queue};
 use crate::{Read, Result};
 
 /// A list that is longer than this is no help, so its field is typed instead.
@@ -62,6 +64,9 @@ pub struct Features {
     pub gpus: bool,
     /// Jobs have come with figures for their use of GPUs or memory.
     pub use_figures: bool,
+    pub outcomes: bool,
+    /// Some department is within another.
+    pub colleges: bool,
 }
 
 #[use_case]
@@ -70,6 +75,12 @@ pub async fn features(read: &Read) -> Result<Features> {
     Ok(Features {
         gpus: all.iter().any(Cluster::has_gpus),
         use_figures: all.iter().any(|each| each.has_use_figures),
+        outcomes: outcomes::are_in_use(read).await?,
+        colleges: read
+            .select::<department::Entity>()
+            .filter(department::Column::ParentId.is_not_null())
+            .exists()
+            .await?,
     })
 }
 

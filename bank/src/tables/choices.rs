@@ -5,6 +5,7 @@ use bursar_domain::admission::Mode;
 use bursar_domain::admission::caps::Per;
 use bursar_domain::books::recurring::Every;
 use bursar_domain::books::{AtEnd, EntryKind};
+use bursar_domain::outcomes::{FieldKind, ReviewState};
 use bursar_domain::pace::Span;
 use bursar_domain::priority::{Basis, Mark};
 use bursar_domain::pull_back::Against;
@@ -42,6 +43,8 @@ macro_rules! choices {
 
 pub(crate) use choices;
 
+choices!(FieldKind { Text => "Text", Number => "Number", Date => "Date", Choice => "Choice" });
+choices!(ReviewState { UpToDate => "Up to date", Due => "Due", Overdue => "Overdue" });
 choices!(AtEnd {
     Return => "Returns to the budget",
     Lapse => "Expires",

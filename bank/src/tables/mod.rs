@@ -22,5 +22,5 @@ pub use row::{AnyRow, Cells, Field, Row, RowType};
 pub(crate) use values::in_units_of;
 pub use values::{
     Allowed, AnyNumber, AnyValue, CellValue, ExactQuantity, Hundredths, Json, Linked, Omittable, OrLabel,
-    Quantity, Seconds, ValueType, Worded,
+    Quantity, Seconds, ValueType, Worded, Year,
 };

@@ -72,6 +72,7 @@ pub enum Value {
     Share(Share),
     Day(Date),
     Month(bursar_domain::Month),
+    Year(i64),
     /// A week's Monday, and those of its days that are within the report's period: the first and the last.
     Week(Date, Date, Date),
     Time(Instant),
@@ -117,6 +118,10 @@ pub enum Link {
     Request(RequestId),
     Attachment(RequestId, AttachmentId),
     Invoice(i64),
+    /// This links to the publisher's page of a paper.
+    Doi(String),
+    /// This links to the outcomes of a project.
+    Outcomes(String),
 }
 
 impl Table {

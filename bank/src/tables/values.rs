@@ -92,6 +92,7 @@ cell_values! {
     i32: Integer = |count| i64::from(*count);
     i64: Integer = |count| *count;
     usize: Integer = |count| *count;
+    Year: Integer = |Year(year)| Value::Year(*year);
     Seconds: Integer = |Seconds(seconds)| Value::Seconds(*seconds);
     Bytes: Integer = |bytes| *bytes;
     Decimal: Number = |number| *number;
@@ -103,6 +104,10 @@ cell_values! {
     Instant: DateTime = |instant| *instant;
     Month: Month = |month| Value::Month(*month);
 }
+
+/// A year, which people see with no comma.
+#[derive(Clone, Copy)]
+pub struct Year(pub i64);
 
 /// A duration, which people see as `2:05:00`.
 pub struct Seconds(pub i64);

@@ -18,6 +18,7 @@ pub mod imports;
 pub mod joining;
 pub mod ldap;
 pub mod outbox;
+pub mod outcomes;
 pub mod people;
 pub mod plans;
 pub mod preview;

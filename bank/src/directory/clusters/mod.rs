@@ -186,6 +186,22 @@ pub struct Declaration {
     pub refuse_when_unreachable: Option<bool>,
 }
 
+impl Declaration {
+    /// Returns a declaration that changes nothing.
+    pub fn of(name: Name) -> Self {
+        Self {
+            name,
+            cores: None,
+            gpus: None,
+            log_calendar: None,
+            mode: None,
+            default_limit_seconds: None,
+            refuse_when_empty: None,
+            refuse_when_unreachable: None,
+        }
+    }
+}
+
 pub struct QueueDeclaration {
     pub name: Name,
     pub max_seconds: Option<Option<i64>>,

@@ -11,7 +11,7 @@ use super::syntax::{Aliases, Ending, Person, Project};
 use super::values::{self, Text};
 use crate::books::funding;
 use crate::directory::{accounts, clusters, currencies, departments, people, providers};
-use crate::upkeep::{merge, removal};
+use crate::upkeep::merge;
 use crate::workflows::{self, alerts, projects, queues, rates, scheduling};
 use crate::{Change, Error, Result};
 
@@ -23,7 +23,7 @@ impl Applier<'_> {
             let is_new = !people::exists(write, username).await?;
             self.at(person, workflows::people::declare(write, wanted.declaration(is_new)).await)?;
             if wanted.removed == Some(false) {
-                self.at(person, removal::set_person_removed(write, username, false).await)?;
+                self.at(person, workflows::people::set_removed(write, username, false).await)?;
             }
             let (others, _) =
                 people::find_or_create(write, &wanted.aliases.iter().map(|name| &name.0).collect::<Vec<_>>())
@@ -65,7 +65,7 @@ impl Applier<'_> {
                 workflows::people::mark_unconfirmed(self.write, username.as_str(), sponsor.as_ref()).await?;
             }
             if wanted.removed == Some(true) {
-                self.at(person, removal::set_person_removed(self.write, username.as_str(), true).await)?;
+                self.at(person, workflows::people::set_removed(self.write, username.as_str(), true).await)?;
             }
             for erased in &wanted.erased_names {
                 let account_id = match &erased.account {
@@ -247,6 +247,7 @@ impl Applier<'_> {
             )?;
             self.at(project, projects::declare(write, self.at(project, wanted.declaration(former))?).await)?;
             self.at(project, self.followed_group(wanted).await)?;
+            self.outcomes(project).await?;
             for (suffix, _) in [
                 ("hi", wanted.paid.is_some() || wanted.high_priority.contains(&Ending::Hi)),
                 ("condo", wanted.condo.is_some() || wanted.high_priority.contains(&Ending::Condo)),

@@ -74,6 +74,7 @@ pub async fn export(read: &Read) -> Result<String> {
     members::export(read, &exporter.accounts, &mut file).await?;
     unix_groups::export(read, &exporter.accounts, &mut file).await?;
     notices::export(read, &mut file).await?;
+    super::outcomes::export(read, &exporter.accounts, &mut file).await?;
     drop_blanks(&mut file);
     Ok(left_out::NOTICE.to_owned() + &toml::to_string(&file).map_err(Error::internal)?)
 }

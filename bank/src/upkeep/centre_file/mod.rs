@@ -10,6 +10,7 @@ mod funds;
 mod left_out;
 mod members;
 mod notices;
+mod outcomes;
 mod pull_backs;
 mod rules;
 mod source;
@@ -111,6 +112,7 @@ impl CentreFile {
         }
         if window.takes_next_task() {
             applier.departments().await?;
+            applier.outcome_settings().await?;
         }
         applier.projects(window.of(&file.projects)).await?;
         applier.personal_accounts(window.of(&file.people)).await?;

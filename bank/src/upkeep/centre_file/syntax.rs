@@ -14,7 +14,7 @@ use toml::{Spanned, Value};
 
 use super::pull_backs::PullBack;
 use super::values::{Day, GpuRates, Gpus, Hours, OneOrMore, Secret, Text, Within, Zone, given};
-use super::{billing, members, notices, storage, unix_groups};
+use super::{billing, members, notices, outcomes, storage, unix_groups};
 use crate::ClaimIs;
 use crate::directory::{clusters, people, providers};
 use crate::workflows::branding::{self, HelpUrl, Logo};
@@ -63,6 +63,9 @@ pub(super) struct File {
     pub announcements: Vec<Spanned<notices::Announcement>>,
     #[serde(default)]
     pub unix_groups: Vec<Spanned<unix_groups::UnixGroup>>,
+    pub outcomes: Option<Spanned<outcomes::Settings>>,
+    #[serde(default)]
+    pub custom_fields: Vec<Spanned<outcomes::CustomField>>,
 }
 
 #[derive(Deserialize)]
@@ -327,6 +330,17 @@ pub(super) struct Project {
     closed_on: Option<Day>,
     was_closed: Option<Vec<storage::Closure>>,
     former_names: Option<Vec<storage::FormerName>>,
+    pub description: Option<String>,
+    /// An empty name clears it.
+    pub field_of_science: Option<String>,
+    pub former_fields_of_science: Option<Vec<outcomes::FormerScience>>,
+    pub reviewed_on: Option<Day>,
+    #[serde(default)]
+    pub custom: BTreeMap<String, Spanned<Value>>,
+    #[serde(default)]
+    pub publications: Vec<outcomes::Publication>,
+    #[serde(default)]
+    pub research_grants: Vec<Spanned<outcomes::ResearchGrant>>,
 }
 
 /// An earlier department, parent, price list or GPU type. With no name, there was none.

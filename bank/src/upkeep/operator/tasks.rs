@@ -32,6 +32,8 @@ pub enum Task {
     LastDays,
     TermsOfUse,
     Announcements,
+    AnnualReviews,
+    Crossref,
     Ldap,
     Mail,
 }
@@ -55,6 +57,8 @@ impl Task {
             Self::LastDays => "Writing reminders about last days",
             Self::TermsOfUse => "Writing emails about the terms of use",
             Self::Announcements => "Sending announcements",
+            Self::AnnualReviews => "Writing reminders about annual reviews",
+            Self::Crossref => "Fetching details of publications from Crossref",
             Self::Ldap => "Syncing with the LDAP directory",
             Self::Mail => "Sending email",
         }

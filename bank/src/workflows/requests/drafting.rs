@@ -17,6 +17,7 @@ use crate::directory::committees::{self, Round};
 use crate::directory::{currencies, filesystems};
 use crate::store::db::to_json;
 use crate::store::entities::{attachment, request};
+use crate::workflows::outcomes::annual_reviews;
 use crate::{Change, Error, Read, Result, Write};
 
 const MAX_OPEN: i64 = 20;
@@ -283,6 +284,9 @@ pub async fn submit(write: &Write, request: &Request, compose: Compose<'_>) -> R
     request.require(request.rights.amend, request.state.is_with_applicant())?;
     own_project(write, request).await?;
     refuse_incomplete(write, request).await?;
+    if request.submitted_at.is_none() {
+        annual_reviews::refuse_overdue(write, request.row.account_id, request.applicant.id).await?;
+    }
     let round = match &request.round {
         Some(round) if !request.suits(round) => {
             let currencies =
