@@ -2,6 +2,7 @@
 
 pub mod alerts;
 pub mod announcements;
+pub mod annual;
 pub mod audit;
 pub mod billing;
 pub mod budgets;
@@ -20,6 +21,7 @@ pub mod ledger;
 pub mod names;
 pub mod ondemand;
 pub mod outbox;
+pub mod outcomes;
 pub mod people;
 pub mod projects;
 pub mod pull_backs;

@@ -22,10 +22,7 @@ pub fn fiscal_year(read: &Read, department: &Department, year: Option<&str>) -> 
     let Some(year) = year else {
         return Ok(department.quarter_of(read.calendar().month_of(read.now)).year());
     };
-    let named = year.to_uppercase().trim_start_matches("FY").trim().parse::<i16>().ok().and_then(|year| {
-        FiscalYear::named(if year < 100 { year + 2000 } else { year }, department.fiscal_year_start)
-    });
-    named.ok_or_else(|| {
+    FiscalYear::read(year, department.fiscal_year_start).ok_or_else(|| {
         Error::in_field("year", format!("{} is not a year like 2026", bursar_domain::quoted(year)))
     })
 }

@@ -21,10 +21,11 @@ pub const ANY_GPU: &str = "(any)";
 pub struct Selection(Vec<(&'static str, String)>);
 
 impl Selection {
-    pub(crate) const KEYS: [&str; 14] = [
+    pub(crate) const KEYS: [&str; 15] = [
         "project",
         "account",
         "department",
+        "field",
         "user",
         "cluster",
         "queue",
@@ -78,7 +79,7 @@ pub(crate) struct Filter {
     pub days: Range<i64>,
     /// The accounts on which the actor sees only their own jobs, and the actor's id.
     classes: (BTreeSet<AccountId>, Option<PersonId>),
-    /// For each account that has moved into or out of the department, the days on which it was there.
+    /// For each account that has moved into or out of the department or field, the days on which it was there.
     stays: HashMap<AccountId, Vec<Range<i64>>>,
     /// The instants at which those accounts moved. An account's monthly sums do not serve for their months.
     pub moves: Vec<Instant>,
@@ -108,6 +109,26 @@ impl Filter {
                 moves.extend(account.former_departments.changes());
                 stays.insert(account.id, times.into_iter().map(|period| day_numbers(read, period)).collect());
             }
+        }
+        if let Some(name) = selection.get("field") {
+            let (key, mut matching) = (Name::key_of(name), Vec::new());
+            for (account, current, former) in super::owners::sciences_of(read, &scope).await? {
+                let own = former
+                    .stretches(&current)
+                    .filter(|(own, _)| own.as_deref().is_some_and(|own| Name::key_of(own) == key));
+                let days = Vec::from_iter(own.map(|(_, period)| day_numbers(read, period)));
+                matching.extend((!days.is_empty()).then_some(account));
+                if !former.is_empty() {
+                    let others: Vec<Range<i64>> =
+                        stays.remove(&account).unwrap_or_else(|| vec![day_numbers(read, Period::ALWAYS)]);
+                    let both = days.iter().flat_map(|own| {
+                        others.iter().map(|other| own.start.max(other.start)..own.end.min(other.end))
+                    });
+                    stays.insert(account, both.collect());
+                    moves.extend(former.changes());
+                }
+            }
+            scope = scope.narrowed_to(matching);
         }
         for key in ["project", "account"] {
             if let Some(name) = selection.get(key) {

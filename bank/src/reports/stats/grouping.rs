@@ -6,13 +6,16 @@ use bursar_domain::{AccountId, Instant, Month, Name, Period, PersonId};
 use jiff::civil::Date;
 use jiff::{Span, ToSpan};
 
+use super::owners::Owners;
 use super::{Filter, UNKNOWN, filter};
 use crate::books::packs::{self, Coordinates, Labels, QOS, QUEUE, SIZES, STATE};
-use crate::directory::{accounts, clusters, departments};
+use crate::directory::clusters;
 use crate::store::entities::{account, person};
 use crate::tables::table::Value;
 use crate::{Error, Read, Result};
 
+/// This follows the name of a department whose sub-departments are groups of their own.
+pub(crate) const OWN_PROJECTS: &str = " (own projects)";
 const MAX_BUCKETS: usize = 1_100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -22,6 +25,10 @@ pub enum By {
     Account,
     Project,
     Department,
+    /// The department at the top of the tree.
+    College,
+    /// The field of science.
+    Field,
     Queue,
     Qos,
     Cluster,
@@ -57,6 +64,8 @@ impl By {
             Self::Account => "Account",
             Self::Project => "Project",
             Self::Department => "Department",
+            Self::College => "College",
+            Self::Field => "Field of science",
             Self::Queue => "Queue",
             Self::Qos => "QOS",
             Self::Cluster => "Cluster",
@@ -73,12 +82,13 @@ impl By {
     }
 
     pub(super) fn is_of_accounts(self) -> bool {
-        matches!(self, Self::Account | Self::Project | Self::Department)
+        matches!(self, Self::Account | Self::Project | Self::Department | Self::College | Self::Field)
     }
 
     /// The filter that picks one of its groups.
-    pub(super) fn filter(self) -> Option<&'static str> {
-        filter::Selection::KEYS.into_iter().find(|key| *key == self.to_string())
+    pub(crate) fn filter(self) -> Option<&'static str> {
+        let own = if self == Self::College { Self::Department } else { self };
+        filter::Selection::KEYS.into_iter().find(|key| *key == own.to_string())
     }
 }
 
@@ -86,75 +96,28 @@ impl By {
 pub(super) struct Groups {
     pub by: By,
     labels: Labels,
-    /// This maps an account to the main or department account under which it is grouped.
-    owners: foldhash::HashMap<AccountId, i64>,
-    /// For each account that has moved, its earlier owners, each with the number of the day on which it left.
-    former_owners: foldhash::HashMap<AccountId, Vec<(i64, i64)>>,
-    pub moves: Vec<Instant>,
-    /// These departments have sub-departments, so a filter on them would match more than their group.
-    parents: Vec<i64>,
+    owners: Owners,
 }
 
 /// A group's label, and the filter value that selects the group.
 pub(super) struct Named(pub String, pub Option<String>);
 
 impl Groups {
-    pub(crate) async fn of(read: &Read, by: By, filter: &Filter) -> Result<Self> {
-        let (centre, mut parents) = (read.centre.id, Vec::new());
+    /// `level` is that of the tree at which departments are grouped, if any.
+    pub(crate) async fn of(read: &Read, by: By, level: Option<usize>, filter: &Filter) -> Result<Self> {
         let owners = match by {
-            By::Project => Some(sql!(
-                "SELECT a.id, o.id FROM accounts a CROSS JOIN accounts o WHERE a.centre_id = ? AND a.is_high_priority
-                 AND o.centre_id = a.centre_id AND o.project_id = a.project_id AND NOT o.is_high_priority",
-                centre
-            ).within(&filter.scope, "o.id + 0")),
-            // A department is named only to those who may see it.
-            By::Department => {
-                let query = "SELECT o.id FROM departments d JOIN accounts o ON o.centre_id = d.centre_id AND o.department_id = d.parent_id
-                    WHERE d.centre_id = ? AND o.project_id IS NULL";
-                parents = sql!(query, centre).values(read.db()).await?;
-                Some(sql!(
-                    "SELECT a.id, o.id FROM accounts a JOIN accounts o ON o.centre_id = a.centre_id AND o.department_id = a.department_id
-                     WHERE a.centre_id = ? AND o.project_id IS NULL",
-                    centre
-                ).within(&read.scope(), "o.id + 0"))
-            }
-            _ => None,
+            By::Project => Owners::projects(read, &filter.scope).await?,
+            By::Department => Owners::departments(read, &filter.scope, level).await?,
+            By::College => Owners::departments(read, &filter.scope, Some(1)).await?,
+            By::Field => Owners::sciences(read, &filter.scope).await?,
+            _ => Owners::default(),
         };
-        let owners = match owners {
-            Some(query) => query.within(&filter.scope, "a.id").values(read.db()).await?,
-            None => Vec::new(),
-        };
-        let (mut former_owners, mut moves) = (foldhash::HashMap::default(), Vec::new());
-        if by == By::Department {
-            let (departments, visible) = (departments::accounts_of_all(read).await?, read.scope());
-            let owner = |id: &Option<_>| {
-                id.and_then(|id| departments.get(&id))
-                    .filter(|own| visible.contains(own.id))
-                    .map_or(0, |own| own.id.0)
-            };
-            for moved in accounts::select(
-                read,
-                sql!("AND p.former_departments <> '[]'").within(&filter.scope, "a.id + 0"),
-            )
-            .await?
-            {
-                let earlier = moved
-                    .former_departments
-                    .0
-                    .iter()
-                    .map(|(id, until)| (owner(id), packs::day_number(read.calendar(), *until)));
-                former_owners.insert(moved.id, earlier.collect());
-                moves.extend(moved.former_departments.changes());
-            }
-        }
-        Ok(Self {
-            by,
-            labels: Labels::default(),
-            owners: owners.into_iter().collect(),
-            former_owners,
-            moves,
-            parents,
-        })
+        Ok(Self { by, labels: Labels::default(), owners })
+    }
+
+    /// The instants at which some account changed its group.
+    pub(crate) fn moves(&self) -> &[Instant] {
+        &self.owners.moves
     }
 
     /// Returns a function that gives the group of coordinates whose label numbers refer to `labels`.
@@ -172,17 +135,15 @@ impl Groups {
         } else {
             Vec::new()
         };
-        let former = &self.former_owners;
+
         let (by, owners, number) =
             (self.by, &self.owners, |index: usize| i64::try_from(index).unwrap_or_default());
         move |place| match by {
             By::User => place.person.0,
-            By::Account | By::Project => owners.get(&place.account).copied().unwrap_or(place.account.0),
-            By::Department => {
-                let then =
-                    former.get(&place.account).and_then(|all| all.iter().find(|(_, left)| place.day < *left));
-                then.map(|(owner, _)| owner).or(owners.get(&place.account)).copied().unwrap_or_default()
+            By::Account | By::Project => {
+                owners.current.get(&place.account).copied().unwrap_or(place.account.0)
             }
+            By::Department | By::College | By::Field => owners.on_day(place.account, place.day),
             By::Queue => number(places[place.labels[QUEUE]]),
             By::Qos => number(places[place.labels[QOS]]),
             By::State => number(places[place.labels[STATE]]),
@@ -200,7 +161,7 @@ impl Groups {
                 Some(filter::accounts_used_by(read, numbers.iter().copied().map(PersonId).collect()).await?)
             }
             By::Account | By::Project => {
-                let owned = self.owners.iter().filter(|(_, owner)| numbers.contains(owner));
+                let owned = self.owners.current.iter().filter(|(_, owner)| numbers.contains(owner));
                 Some(
                     numbers
                         .iter()
@@ -217,7 +178,8 @@ impl Groups {
     pub(crate) async fn names(&self, read: &Read, numbers: &[i64]) -> Result<HashMap<i64, Named>> {
         let mut names: HashMap<i64, String> = match self.by {
             By::User => usernames(read, numbers.iter().copied()).await?,
-            By::Account | By::Project | By::Department => {
+            By::Field => (1..).zip(self.owners.sciences.clone()).collect(),
+            By::Account | By::Project | By::Department | By::College => {
                 let query =
                     read.select::<account::Entity>().where_in(account::Column::Id, numbers.iter().copied());
                 query.values([account::Column::Id, account::Column::Name]).await?.into_iter().collect()
@@ -234,11 +196,15 @@ impl Groups {
                 let (_, name, label) = SIZES[usize::try_from(*number).unwrap_or_default()];
                 Named(label.into(), Some(name.into()))
             }
+            (By::Field, None) => Named("(none)".into(), None),
             (_, None) => Named(
                 if read.require_admin().is_ok() { "(none)" } else { "(none that you see)" }.into(),
                 None,
             ),
-            (_, Some(name)) if self.parents.contains(number) => Named(format!("{name} (own projects)"), None),
+            (_, Some(name)) if self.owners.parents.contains(number) => {
+                Named(format!("{name}{OWN_PROJECTS}"), None)
+            }
+            (_, Some(name)) if self.owners.has_changed_tree => Named(name, None),
             (_, Some(name)) if name.is_empty() => Named(UNKNOWN.into(), Some(UNKNOWN.into())),
             (_, Some(name)) => Named(name.clone(), Some(name)),
         };
@@ -262,6 +228,8 @@ pub enum Interval {
     Week,
     Month,
     Quarter,
+    /// A year is the calendar's.
+    Year,
 }
 
 impl Interval {
@@ -280,6 +248,7 @@ impl Interval {
             Self::Day => day,
             Self::Week => day.saturating_sub(day.weekday().to_monday_zero_offset().days()),
             Self::Month => day.first_of_month(),
+            Self::Year => day.first_of_year(),
             Self::Quarter => Month::of(day).quarter().months()[0].first_day(),
         }
     }
@@ -290,6 +259,7 @@ impl Interval {
             Self::Day => Value::Day(first),
             Self::Week => Value::Week(self.first_day(first), first, last),
             Self::Month => Value::Month(Month::of(first)),
+            Self::Year => Value::Year(first.year().into()),
             Self::Quarter => Value::Text(Month::of(first).quarter().to_string()),
         }
     }

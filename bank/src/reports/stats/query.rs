@@ -15,7 +15,7 @@ use crate::books::packs::{Measure, Tally};
 use crate::directory::currencies;
 use crate::tables::paging::Window;
 use crate::tables::table::{Cell, Kind, Link, Table, Value};
-use crate::tables::{AnyNumber, CellValue, Cells, Field, Linked, Omittable, Report, Row, RowType};
+use crate::tables::{AnyNumber, CellValue, Cells, Field, Linked, Omittable, Report, Row, RowType, Year};
 use crate::{Error, Read, Result, key, keys, reports, row};
 
 const DEFAULT_TOP: usize = 5;
@@ -29,6 +29,8 @@ pub struct Query {
     pub measure: Measure,
     /// The default is by user within a project, and otherwise by project.
     pub by: Option<By>,
+    /// Departments are grouped at this level of the tree, whose top is 1. By default each is a group.
+    pub level: Option<usize>,
     /// The default depends on the length of the period.
     pub interval: Option<Interval>,
     pub shape: Option<Shape>,
@@ -76,12 +78,13 @@ pub const SERIES_ROW: &RowType = &RowType {
     patterns: &[Field::of::<AnyNumber>("^[a-z_]+:", "One of the largest groups, such as user:ada")],
     ..RowType::new(
         "SeriesRow",
-        "The measure in one interval. The row has one of day, week, month and quarter.",
+        "The measure in one interval. The row has one of day, week, month, quarter and year.",
         &[
             Field::of::<Omittable<Date>>("day", "Day"),
             Field::of::<Omittable<Date>>("week", "The Monday of the week"),
             Field::of::<Omittable<Month>>("month", "Month"),
             Field::of::<Omittable<String>>("quarter", "Quarter, such as 2026-Q3"),
+            Field::of::<Omittable<Year>>("year", "Year"),
             Field::of::<Omittable<AnyNumber>>("others", "All other groups together"),
             Field::of::<Omittable<AnyNumber>>("before", "All, the period before"),
         ],
@@ -116,9 +119,9 @@ pub async fn answer(read: &Read, query: &Query) -> Result<Answer> {
     };
     let buckets = Buckets::of(read, period, interval)?;
     let context = QueryContext { read, query, by, interval, currency, buckets };
-    let mut groups = Groups::of(read, by, &filter).await?;
+    let mut groups = Groups::of(read, by, query.level, &filter).await?;
     let mut filter = filter.of_whole_last_month(read, period);
-    filter.moves.extend(&groups.moves);
+    filter.moves.extend(groups.moves());
     let mut found =
         Periods { now: context.gather(&filter, &context.buckets, &mut groups, None).await?, before: None };
     if query.compares {
@@ -302,7 +305,11 @@ impl QueryContext<'_> {
         let mut table = Table::new(
             format!("{} by {noun}{}", measure.title(), self.interval),
             self.read.calendar(),
-            [(heading.as_str(), ["Day", "Week", "Month", "Quarter"][self.interval as usize], Kind::Time)],
+            [(
+                heading.as_str(),
+                ["Day", "Week", "Month", "Quarter", "Year"][self.interval as usize],
+                Kind::Time,
+            )],
         );
         named.iter().for_each(|(_, Named(label, _))| {
             table.add_column(format!("{}:{label}", self.by), label, Kind::Number)

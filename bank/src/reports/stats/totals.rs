@@ -29,8 +29,8 @@ pub(crate) async fn totals(
     currency: &Currency,
 ) -> Result<Vec<GroupTotals>> {
     let (mut groups, buckets, mut gathered) =
-        (Groups::of(read, by, &filter).await?, Buckets::one(read), Vec::new());
-    filter.moves.extend(&groups.moves);
+        (Groups::of(read, by, None, &filter).await?, Buckets::one(read), Vec::new());
+    filter.moves.extend(groups.moves());
     for &measure in measures {
         let currency = if measure == Measure::Charge { currency.clone() } else { Currency::su() };
         gathered

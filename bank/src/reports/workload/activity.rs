@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bursar_domain::{Instant, counted, grouped, long_day};
+use bursar_domain::{ClusterId, Instant, counted, grouped, long_day};
 use jiff::civil::Date;
 use roaring::RoaringBitmap;
 
@@ -140,8 +140,10 @@ pub(super) struct OccupancyRow {
     capacity: Option<Hundredths>,
 }
 
-/// Charts the cores in use. Unlike the other charts, it spreads each job over the days on which it ran.
-pub(super) async fn occupancy(study: &WorkloadAnalysis<'_>) -> Result<Chart> {
+/// Spreads each job over the days on which it ran. Returns each day's sums, and the clusters that had any.
+pub(super) async fn load_by_day(
+    study: &WorkloadAnalysis<'_>,
+) -> Result<(BTreeMap<i64, [i64; 3]>, BTreeSet<ClusterId>)> {
     let calendar = study.read.calendar();
     let mut days: BTreeMap<i64, [i64; 3]> = BTreeMap::new();
     let is_within = |day: i64| study.filter.days.contains(&day);
@@ -160,6 +162,12 @@ pub(super) async fn occupancy(study: &WorkloadAnalysis<'_>) -> Result<Chart> {
         }
     }
     days.retain(|day, _| is_within(*day));
+    Ok((days, clusters))
+}
+
+/// Charts the cores in use. Unlike the other charts, it counts a job on the days on which it ran.
+pub(super) async fn occupancy(study: &WorkloadAnalysis<'_>) -> Result<Chart> {
+    let (calendar, (days, clusters)) = (study.read.calendar(), load_by_day(study).await?);
     let span: Vec<i64> = days
         .keys()
         .next()

@@ -138,6 +138,18 @@ impl<'a> WorkloadAnalysis<'a> {
         Self::of(read, selection).await
     }
 
+    /// Returns the median wait in seconds, and the share of jobs that started within 15 minutes.
+    pub(super) fn waits(&self) -> (Option<i64>, Option<Share>) {
+        let all = self.all(|profile| &profile.waits[0]);
+        (all.median_class().map(wait_of_class), waits::within(&all, waits::SOON))
+    }
+
+    /// Returns the core-seconds that jobs ran on each day of the period.
+    pub(super) async fn busy_days(&self) -> Result<BTreeMap<jiff::civil::Date, i64>> {
+        let (days, _) = activity::load_by_day(self).await?;
+        Ok(days.into_iter().map(|(day, seconds)| (packs::date_of(day), seconds[0])).collect())
+    }
+
     pub fn runs(&self) -> i64 {
         self.all(|profile| &profile.durations).total()
     }

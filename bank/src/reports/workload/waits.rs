@@ -16,7 +16,7 @@ pub(super) const SOON: i64 = 900;
 const EDGES: [i64; 10] = [AT_ONCE, 60, 300, SOON, 3_600, 10_800, 21_600, 43_200, 86_400, 259_200];
 const MAX_QUEUES_DRAWN: usize = 5;
 
-fn within(waits: &Counts, seconds: i64) -> Option<Share> {
+pub(super) fn within(waits: &Counts, seconds: i64) -> Option<Share> {
     Share::of(waits.up_to(packs::wait_class(seconds)), waits.total())
 }
 
