@@ -3,7 +3,6 @@
 mod accounts;
 mod clusters;
 mod currencies;
-mod people;
 
 pub(crate) use accounts::account_rules;
 pub use accounts::remove_account;
@@ -12,4 +11,3 @@ pub(crate) use clusters::cluster_rules;
 pub use clusters::remove_cluster;
 pub(crate) use currencies::currency_rules;
 pub use currencies::remove_currency;
-pub use people::set_person_removed;

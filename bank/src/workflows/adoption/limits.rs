@@ -3,17 +3,16 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bursar_domain::admission::caps::{self, Per};
-use bursar_domain::rates::Rates;
 use bursar_domain::{Amount, Currency, Name, grouped, quoted};
 use jiff::civil::Date;
-use rust_decimal::Decimal;
 
+use super::gpu_price::GpuPrice;
 use super::slurm_dump::{Dump, Entry, Limit};
 use super::tree::Tree;
+use crate::books::allocations;
 use crate::books::funding::{Funder, Grant};
-use crate::books::{allocations, rates};
-use crate::directory::{accounts, clusters, currencies, projects};
-use crate::{Error, Result, Write};
+use crate::directory::{accounts, projects};
+use crate::{Result, Write};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Resource {
@@ -43,7 +42,7 @@ struct Limits<'a> {
     dump: &'a Dump,
     tree: &'a Tree<'a>,
     /// The currency of GPU time and the price of an hour, once a limit has needed them.
-    gpu_price: Option<(Currency, Decimal)>,
+    gpu_price: Option<GpuPrice>,
     left_out: Vec<String>,
 }
 
@@ -252,38 +251,15 @@ impl<'a> Limits<'a> {
         if resource == Resource::Cores {
             return Ok((Currency::su(), hours));
         }
-        let (currency, rate) = match self.gpu_price.clone() {
+        let price = match self.gpu_price.take() {
             Some(known) => known,
-            None => self.find_gpu_price().await?,
-        };
-        self.gpu_price = Some((currency.clone(), rate));
-        let part = i64::try_from(rate.mantissa()).map_err(Error::internal)?;
-        // A centre file can hold no more places than five.
-        Ok((currency, hours.prorated(part, 10_i64.pow(rate.scale()))?.to_places(5)?))
-    }
-
-    /// Finds the price in a rate card that charges for GPUs alone, and not in money. Adding such a card here would
-    /// stop the GPU jobs of accounts that have no limit, so that is left to the admin.
-    async fn find_gpu_price(&mut self) -> Result<(Currency, Decimal)> {
-        let (write, mut all) = (self.write, clusters::all(self.write).await?);
-        let is_dumped =
-            |name: &str| self.dump.cluster.as_ref().is_some_and(|own| own.name.key() == Name::key_of(name));
-        all.sort_by_key(|cluster| !is_dumped(&cluster.name));
-        let money = currencies::money_currencies(write).await?;
-        for cluster in &all {
-            for card in rates::cards_in_force(write, cluster).await? {
-                let Rates { gpu_hour, core_hour, gib_hour, node_hour, .. } = card.rates;
-                // A limit in Slurm counts GPUs of any type, so the general rate converts it.
-                let is_for_gpus = !gpu_hour.is_zero() && (core_hour + gib_hour + node_hour).is_zero();
-                if is_for_gpus && !card.currency.is_su() && !money.contains(&card.currency) {
-                    return Ok((card.currency, gpu_hour.normalize()));
-                }
+            None => {
+                let price =
+                    GpuPrice::find(self.write, self.dump.cluster.as_ref().map(|own| &own.name)).await?;
+                self.left_out.extend(price.caveat("Limits on GPU-minutes"));
+                price
             }
-        }
-        let currency = currencies::find_or_create_currency(write, "GPUh".parse()?).await?;
-        self.left_out.push(format!(
-            "Limits on GPU-minutes become {currency}, which stop no job until you add a rate card that charges 1 {currency} for a GPU-hour."
-        ));
-        Ok((currency, Decimal::ONE))
+        };
+        self.gpu_price.insert(price).of(hours)
     }
 }

@@ -1,16 +1,21 @@
-//! Taking over from Slurm's own limits, or from Gold.
+//! Taking over from Slurm's own limits, Gold, ColdFront or Open XDMoD.
 
 mod balances;
+pub mod coldfront;
 mod gold;
+mod gpu_price;
 mod limits;
 mod slurm_dump;
+mod summary;
 mod tree;
+pub mod xdmod;
 
 use bursar_domain::Name;
 use bursar_macros::use_case;
 use jiff::civil::Date;
 
 pub use gold::Unit;
+pub use summary::{AdoptedCountRow, LeftOutRow, Summary};
 
 use crate::books::funding::Funder;
 use crate::directory::clusters::{self, Cluster, scheduler_accounts};

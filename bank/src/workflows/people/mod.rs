@@ -2,14 +2,16 @@
 
 mod default_account;
 mod identities;
+mod removing;
 
-use bursar_domain::{Email, Name, ProjectId, Title};
+use bursar_domain::{Email, Name, PersonId, ProjectId, Title};
 use bursar_macros::{boxed, use_case};
 use sea_orm::ColumnTrait;
 
 pub(crate) use default_account::may_replace_default;
 pub use default_account::set_default_account;
 pub use identities::{admit, disconnect};
+pub use removing::set_removed;
 
 use crate::directory::accounts::Account;
 use crate::directory::providers::{self, Claims};
@@ -46,6 +48,41 @@ pub async fn add(write: &Write, wanted: Declaration) -> Result<()> {
     }
     let row = people::unconfirmed_row(write, &wanted.username).await?;
     declare_on(write, row, Change::to("person", &wanted.username, true), wanted).await
+}
+
+/// Adds many people at once. The caller must have found that their usernames are distinct, unused and never erased.
+#[boxed]
+pub(crate) async fn add_all(write: &Write, all: Vec<Declaration>) -> Result<()> {
+    write.require_admin()?;
+    let Some(first) = all.first() else { return Ok(()) };
+    let (blank, mut rows) = (people::unconfirmed_row(write, &first.username).await?, Vec::new());
+    for (id, Declaration { username, full_name, email, stays_unconfirmed }) in
+        (blank.id.0..).map(PersonId).zip(all)
+    {
+        let mut row = person::Model {
+            id,
+            username: username.to_string(),
+            name_key: username.key(),
+            needs_review: stays_unconfirmed,
+            ..blank.clone()
+        };
+        let mut change = Change::to("person", &username, true);
+        set_details(&mut row, full_name, email, &mut change);
+        write.record(change);
+        rows.push(row);
+    }
+    write.insert_all(rows).await
+}
+
+fn set_details(
+    row: &mut person::Model,
+    full_name: Option<Option<Title>>,
+    email: Option<Option<Email>>,
+    change: &mut Change,
+) {
+    change.edit(&mut row.full_name, full_name.map(|name| Some(name?.to_string())), "name", String::clone);
+    change.edit(&mut row.email, email.map(|email| Some(email?.to_string())), "email", String::clone);
+    row.full_name_key = row.full_name.as_deref().map(Name::key_of);
 }
 
 async fn declare_on(
@@ -92,9 +129,7 @@ async fn save(
     mut change: Change,
 ) -> Result<Person> {
     let former_email = row.email.clone();
-    change.edit(&mut row.full_name, full_name.map(|name| Some(name?.to_string())), "name", String::clone);
-    change.edit(&mut row.email, email.map(|email| Some(email?.to_string())), "email", String::clone);
-    row.full_name_key = row.full_name.as_deref().map(Name::key_of);
+    set_details(&mut row, full_name, email, &mut change);
     if row.email != former_email && former_email.is_some() {
         outbox::retry_failed(write, row.id).await?;
         credentials::revoke_links(write, row.id).await?;

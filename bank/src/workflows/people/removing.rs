@@ -9,7 +9,7 @@ use crate::{Change, Result, Write};
 /// Removing ends their roles, sessions and tokens, for good. Their usage stays, and so does their name as a PI,
 /// with no power until they are restored.
 #[use_case]
-pub async fn set_person_removed(write: &Write, username: &str, is_removed: bool) -> Result<()> {
+pub async fn set_removed(write: &Write, username: &str, is_removed: bool) -> Result<()> {
     write.require_admin()?;
     if is_removed {
         people::set_admin(write, username, false).await?;
