@@ -2,7 +2,7 @@
 //! its part of the OpenAPI document.
 
 pub(crate) mod access;
-pub(crate) mod adoption;
+pub mod adoption;
 pub mod alerts;
 pub(crate) mod announcements;
 pub mod billing;
@@ -23,6 +23,8 @@ pub(crate) mod last_days;
 pub(crate) mod ldap;
 pub(crate) mod members;
 pub(crate) mod movements;
+pub(crate) mod outcome_settings;
+pub mod outcomes;
 pub(crate) mod people;
 pub mod prices;
 pub(crate) mod projects;
@@ -32,6 +34,7 @@ pub(crate) mod rates;
 pub(crate) mod recurring;
 pub(crate) mod refilling;
 pub mod requests;
+pub(crate) mod research_grants;
 pub(crate) mod reservations;
 pub mod reviewing;
 pub(crate) mod scheduler_accounts;
@@ -100,6 +103,9 @@ pub fn all() -> impl Iterator<Item = &'static Action> {
         filesystems::ALL,
         quotas::ALL,
         snapshots::ALL,
+        outcomes::ALL,
+        research_grants::ALL,
+        outcome_settings::ALL,
     ];
     groups.into_iter().flatten().copied()
 }

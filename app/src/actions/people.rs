@@ -3,7 +3,7 @@
 use bursar_bank::reports::people::PersonRow;
 use bursar_bank::tables::Row;
 use bursar_bank::upkeep::anonymise::RewordingRow;
-use bursar_bank::upkeep::{anonymise, merge, removal};
+use bursar_bank::upkeep::{anonymise, merge};
 use bursar_bank::workflows::people::{self, AddressRow, Declaration};
 use bursar_bank::workflows::{projects, sign_in};
 use bursar_bank::{Result, directory};
@@ -264,7 +264,7 @@ pub(crate) static REMOVE: Action = Action {
 };
 
 async fn remove(context: ActionContext<'_>) -> Result<()> {
-    removal::set_person_removed(context.write, context.username(), true).await
+    bursar_bank::workflows::people::set_removed(context.write, context.username(), true).await
 }
 
 pub(crate) static RESTORE: Action = Action {
@@ -280,7 +280,7 @@ pub(crate) static RESTORE: Action = Action {
 };
 
 async fn restore(context: ActionContext<'_>) -> Result<()> {
-    removal::set_person_removed(context.write, context.username(), false).await
+    bursar_bank::workflows::people::set_removed(context.write, context.username(), false).await
 }
 
 const IS_A_WORD: Field =

@@ -1,6 +1,7 @@
 //! The text of each mail.
 
 mod alerts;
+mod annual_reviews;
 mod billing;
 mod brake;
 mod layout;
@@ -18,6 +19,7 @@ use bursar_bank::workflows::outbox::Message;
 use bursar_bank::{Centre, Person, Read};
 
 pub use alerts::about_alerts;
+pub use annual_reviews::review_is_due;
 pub use billing::about_billing;
 pub use brake::{brake_answered, brake_reached};
 use layout::Draft;

@@ -36,7 +36,7 @@ pub(crate) const JOB_ID: Field = Field::new("job_id", "Job ID", Control::Text);
 pub(crate) static JOBS: Listing = Listing {
     summary: "Jobs",
     path: "/jobs",
-    filters: &with_filters::<15>(&[JOB_ID]),
+    filters: &with_filters::<16>(&[JOB_ID]),
     rows: rows!(JobRow, cx => {
         let run = cx.form.filled("run").map(|number| number.parse().map(RunId).map_err(|_| Error::no_such("attempt", number))).transpose()?;
         reports::jobs::jobs(

@@ -1,6 +1,7 @@
 //! Every table that can be asked for. The API serves each at its path, and pages show them as panels.
 
 pub(crate) mod alerts;
+pub(crate) mod annual_report;
 mod billing;
 mod budgets;
 mod centre;
@@ -8,6 +9,7 @@ mod funds;
 pub(crate) mod gpus;
 mod jobs;
 pub(crate) mod membership;
+pub(crate) mod outcomes;
 pub(crate) mod pull_backs;
 mod requests;
 pub(crate) mod scheduling;
@@ -149,6 +151,8 @@ pub fn all() -> impl Iterator<Item = &'static Listing> {
         pull_backs::ALL,
         storage::ALL,
         membership::ALL,
+        outcomes::ALL,
+        annual_report::ALL,
     ]
     .into_iter()
     .flatten()

@@ -24,7 +24,7 @@ const SIZE_CHOICES: [(&str, &str); SIZES.len() + 1] = {
 };
 
 /// The filters of a [`Selection`], with its days first and its costs last.
-pub(crate) const FILTERS: [Field; 14] = [
+pub(crate) const FILTERS: [Field; 15] = [
     FROM,
     THROUGH,
     Field::new("project", "Project", Control::Text).menu("Any", Options::Projects),
@@ -32,6 +32,7 @@ pub(crate) const FILTERS: [Field; 14] = [
     CLUSTER,
     Field::new("queue", "Queue", Control::Text).menu("Any", Options::Queues),
     Field::new("department", "Department", Control::Text).menu("Any", Options::Departments),
+    Field::new("field", "Field of science", Control::Text).menu("Any", Options::ScienceFilters),
     ACCOUNT,
     Field::new("qos", "QOS", Control::Text).menu("Any", Options::Qoses),
     Field::new("state", "State", Control::Text).menu("Any", Options::JobStates),
@@ -65,11 +66,13 @@ const MEASURES: [(&str, &str); 11] = [
     ("idle_gpu_hours", "GPU-hours never used"),
     ("memory_use", "Memory use"),
 ];
-const GROUPS: [(&str, &str); 11] = [
+const GROUPS: [(&str, &str); 13] = [
     ("project", "Project"),
     ("user", "User"),
     ("account", "Account"),
     ("department", "Department"),
+    ("college", "College"),
+    ("field", "Field of science"),
     ("queue", "Queue"),
     ("qos", "QOS"),
     ("cluster", "Cluster"),
@@ -78,18 +81,27 @@ const GROUPS: [(&str, &str); 11] = [
     ("gpu_type", "GPU type"),
     ("total", "No grouping"),
 ];
-const INTERVALS: [(&str, &str); 5] =
-    [("", "Automatic"), ("day", "Day"), ("week", "Week"), ("month", "Month"), ("quarter", "Quarter")];
+const INTERVALS: [(&str, &str); 6] = [
+    ("", "Automatic"),
+    ("day", "Day"),
+    ("week", "Week"),
+    ("month", "Month"),
+    ("quarter", "Quarter"),
+    ("year", "Year"),
+];
 const SHAPES: [(&str, &str); 3] =
     [("stacked", "Stacked bars"), ("lines", "Lines"), ("shares", "Percentages")];
 
 pub(crate) const MEASURE: Field = Field::new("measure", "Measure", Control::OneOf(&MEASURES));
 pub(crate) const BY: Field = Field::new("by", "Group by", Control::OneOf(&GROUPS));
+pub(crate) const LEVEL: Field =
+    Field::new("level", "Level of the departments, where 1 is the top", Control::Integer(1, 100));
 pub(crate) const INTERVAL: Field = Field::new("interval", "Interval", Control::OneOf(&INTERVALS));
 pub(crate) const SHAPE: Field = Field::new("chart", "Chart", Control::OneOf(&SHAPES));
 pub(crate) const TOP: Field = Field::new("top", "Number of groups in the chart", Control::Integer(1, 10));
 pub(crate) const COMPARE: Field = Field::new("compare", "Compare with the period before", Control::Flag);
-pub(crate) const QUERY: [Field; 21] = with_filters(&[MEASURE, BY, INTERVAL, SHAPE, TOP, COMPARE, CURRENCY]);
+pub(crate) const QUERY: [Field; 23] =
+    with_filters(&[MEASURE, BY, LEVEL, INTERVAL, SHAPE, TOP, COMPARE, CURRENCY]);
 
 pub(crate) fn selection(form: &Form) -> Selection {
     Selection::of(|key| form.filled(key).map(str::to_owned))
@@ -100,6 +112,7 @@ pub(crate) fn query(form: &Form) -> Result<Query> {
         selection: selection(form),
         measure: form.given(&MEASURE)?.unwrap_or_default(),
         by: form.given(&BY)?,
+        level: form.given::<i64>(&LEVEL)?.and_then(|level| level.try_into().ok()),
         interval: form.given(&INTERVAL)?,
         shape: form.given(&SHAPE)?,
         top: form.given::<i64>(&TOP)?.and_then(|top| top.try_into().ok()),
@@ -130,7 +143,7 @@ pub(crate) static SERIES: Listing = Listing {
 pub(crate) static UNUSED: Listing = Listing {
     summary: "How much each group's jobs used of their GPUs and memory, by default for twelve months",
     path: "/waste",
-    filters: &with_filters::<15>(&[BY]),
+    filters: &with_filters::<16>(&[BY]),
     rows: rows!(UnusedRow, cx => reports::stats::waste(cx.read, &selection(cx.form), cx.form.given(&BY)?).await?.report),
 };
 
@@ -153,7 +166,7 @@ async fn figure(read: &Read, form: &Form) -> Result<Table> {
 pub(crate) static WORKLOAD: Listing = Listing {
     summary: "The headline figures of the workload, or the table of one of its figures",
     path: "/workload",
-    filters: &with_filters::<16>(&[FIGURE, WASTE]),
+    filters: &with_filters::<17>(&[FIGURE, WASTE]),
     rows: rows!(dynamic reports::workload::FIGURE_ROW, cx => figure(cx.read, cx.form).await?),
 };
 

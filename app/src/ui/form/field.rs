@@ -9,6 +9,7 @@ use bursar_bank::reports::stats::{By, Interval, Shape};
 use bursar_bank::workflows::adoption::Unit;
 use bursar_bank::workflows::branding::{HelpUrl, Logo};
 use bursar_bank::workflows::budgets::Fill;
+use bursar_bank::workflows::outcomes::award_list::DateOrder;
 use bursar_bank::{Audience, ClaimIs, CredentialKind};
 use bursar_domain::access::Role;
 use bursar_domain::admission::Mode;
@@ -16,6 +17,7 @@ use bursar_domain::admission::caps::Per;
 use bursar_domain::billing::{JournalColumn, Split};
 use bursar_domain::books::recurring::Every;
 use bursar_domain::books::{AtEnd, Size};
+use bursar_domain::outcomes::{Doi, FieldKind};
 use bursar_domain::priority::{Basis, Weekly};
 use bursar_domain::pull_back::Against;
 use bursar_domain::rates::{Combine, GpuPrices};
@@ -85,6 +87,8 @@ pub enum Control {
     Factors,
     /// The value is amounts with their currencies, one on each line. A page has a field for each.
     OtherAmounts,
+    /// The value is lines like `Building = North`. A page has a control for each custom field.
+    CustomValues,
     /// The value is an image in base64. A page takes a file.
     Image,
     /// The value is one of these, each of which is paired with its label.
@@ -151,6 +155,9 @@ pub enum Options {
     PriceLists,
     RecurringRules,
     Filesystems,
+    Sciences,
+    /// The same, or none if the centre does not use outcomes.
+    ScienceFilters,
 }
 
 impl Field {
@@ -205,6 +212,7 @@ impl Field {
             | Control::Secret
             | Control::Lookup(_)
             | Control::Factors
+            | Control::CustomValues
             | Control::Image => Ok(()),
             Control::OtherAmounts => requests::OtherAmounts::read(text).map(drop),
             Control::Name => Name::read(text).map(drop),
@@ -250,9 +258,9 @@ macro_rules! typed {
 }
 
 typed! {
-    Name, Slug, Title, Email, Amount, Currency, Weekly, Colour, HelpUrl, Logo, Size, Split, Month, JournalColumn,
+    Doi, Name, Slug, Title, Email, Amount, Currency, Weekly, Colour, HelpUrl, Logo, Size, Split, Month, JournalColumn,
         GpuType, GpuCounts, GpuPrices, Bytes, requests::OtherAmounts => str::parse;
-    Against, Audience, Basis, Combine, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By,
+    DateOrder, FieldKind, Against, Audience, Basis, Combine, Mode, Per, AtEnd, Role, ClaimIs, CredentialKind, Unit, Fill, ReportBy, Measure, By,
         Interval, Shape, Every, Cadence, System, Billing, Counted, requests::Kind, requests::State => |text| plainly(text, "one of the choices");
     String => |text: &str| Ok(text.to_owned());
     Date => parse_day;

@@ -56,7 +56,12 @@ impl Form {
                     choices.iter().map(|(value, label)| ((*value).into(), (*label).into())).collect(),
                 );
             }
-            Control::Lines | Control::Sheet | Control::Prose | Control::Factors | Control::OtherAmounts => {
+            Control::Lines
+            | Control::Sheet
+            | Control::Prose
+            | Control::Factors
+            | Control::OtherAmounts
+            | Control::CustomValues => {
                 let (name, is_prose) = (field.name, matches!(field.control, Control::Prose));
                 let (notes, is_invalid) = (format!("{name}-notes"), self.error(name).map(|_| "true"));
                 // Leptos does not escape a textarea's children.

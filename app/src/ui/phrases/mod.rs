@@ -15,7 +15,7 @@ pub(crate) use funds::{
     run_out_day, verdict,
 };
 pub(crate) use limits::{at_risk, overbooking, weekly_use};
-pub(crate) use members::{terms_deadline, who_asks};
+pub(crate) use members::{review_due, terms_deadline, who_asks};
 
 /// Gives a message a capital and a full stop.
 pub(crate) fn as_sentence(message: &str) -> String {

@@ -7,8 +7,8 @@ use jiff::civil::Date;
 use crate::portal::visit::Visit;
 use crate::routes::{
     Address, AdminPersonPath, AttachmentPath, CommitteePath, FilesystemPath, ImportPath, InvoicePath,
-    JobPath, JobsPath, MailPath, OfficePage, ProjectJobsPath, ProjectPath, ProviderPath, QueuePath,
-    RequestPath, StatsPath, StoragePath,
+    JobPath, JobsPath, MailPath, OfficePage, OutcomesPath, ProjectJobsPath, ProjectPath, ProviderPath,
+    QueuePath, RequestPath, StatsPath, StoragePath, doi_in_path,
 };
 use crate::ui::html::{Html, html};
 
@@ -59,6 +59,7 @@ fn in_unit(value: &Value, calendar: &Calendar, unit: Unit) -> String {
         Value::Week(_, first, last) => format!("{} to {}", first.strftime("%-d %b"), short(last)),
         Value::Time(instant) => calendar.local(*instant).strftime("%-d %b %Y, %H:%M").to_string(),
         Value::Month(month) => month.first_day().strftime("%b %Y").to_string(),
+        Value::Year(year) => year.to_string(),
         Value::Seconds(seconds) => clock_time(*seconds),
     }
 }
@@ -91,6 +92,8 @@ pub(crate) fn destination(visit: &Visit, link: &Link) -> String {
             AttachmentPath::new(visit.slug(), request.0.to_string(), id.0.to_string()).to_string()
         }
         Link::Invoice(number) => InvoicePath::new(visit.slug(), number.to_string()).to_string(),
+        Link::Outcomes(project) => OutcomesPath::new(visit.slug(), project).to_string(),
+        Link::Doi(doi) => format!("https://doi.org/{}", doi_in_path(doi)),
         Link::Mail(id) => MailPath { centre: visit.slug(), id: id.0 }.to_string(),
     }
 }

@@ -97,7 +97,7 @@ pub(crate) fn facts(table: &Table, hidden: &[&str]) -> Html {
     let unit = units::on_page(table, &visible(table, hidden));
     let facts = shown.map(|(column, cell)| {
         html! {
-            <div>
+            <div class=(column.kind == Kind::Prose).then_some("written")>
                 <dt class="hint">{column.title.clone()}</dt>
                 <dd>{cells::shown(&cell.value, column, &table.calendar, unit)}</dd>
             </div>

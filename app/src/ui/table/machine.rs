@@ -14,7 +14,7 @@ pub(crate) fn plain(value: &Value, calendar: &Calendar) -> String {
         Value::Term(code, _) => code.clone().unwrap_or_default(),
         Value::Flag(flag) => flag.to_string(),
         Value::Decimal(number) => number.to_string(),
-        Value::Count(number) | Value::Seconds(number) => number.to_string(),
+        Value::Count(number) | Value::Seconds(number) | Value::Year(number) => number.to_string(),
         Value::Amount(amount, _) | Value::Exact(amount, _) | Value::Usage(amount, _) => amount.plain(),
         Value::Bytes(bytes) => bytes.0.to_string(),
         Value::Share(share) => share.percent(2),

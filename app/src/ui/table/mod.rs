@@ -17,6 +17,6 @@ pub(crate) use html::{
 pub(crate) use machine::plain;
 pub use machine::{csv, json};
 pub(crate) use prose::html_as_prose;
-pub(crate) use state::{PAGE_ROWS, TableState, attachment, download, is_sorted_or_paged};
+pub(crate) use state::{PAGE_ROWS, TableState, attachment, download, is_sorted_or_paged, workbook};
 pub use state::{centre_file, users_file};
 pub use text::{one_line, printable, quarter_text, text};

@@ -10,6 +10,7 @@ use percent_encoding::utf8_percent_encode;
 use crate::portal::visit::Visit;
 use crate::routes::{Address, ESCAPED};
 
+const XLSX: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
 pub(crate) const PAGE_ROWS: usize = 50;
 
 /// The order, page and download that the address asks of one table.
@@ -103,10 +104,7 @@ pub(crate) fn download(
                 "text/csv; charset=utf-8",
                 format!("\u{feff}{}", super::csv(&super::units::stated_in_columns(table))?).into_bytes(),
             ),
-            (Some("xlsx"), Some(table)) => (
-                "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-                super::xlsx::xlsx(&table).map_err(Error::internal)?,
-            ),
+            (Some("xlsx"), Some(table)) => (XLSX, super::xlsx::xlsx(&table).map_err(Error::internal)?),
             _ => continue,
         };
         let subject = subject.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
@@ -117,6 +115,15 @@ pub(crate) fn download(
         )));
     }
     Err(Error::no_such("download", wanted))
+}
+
+/// Sends several tables as the sheets of one file, whose name must need no quoting.
+pub(crate) fn workbook(name: &str, tables: &[&Table], notes: &[String]) -> Result<Response> {
+    Ok(attachment(
+        &format!("{name}.xlsx"),
+        XLSX,
+        super::xlsx::workbook(tables, notes).map_err(Error::internal)?,
+    ))
 }
 
 pub fn centre_file(slug: &str, text: String) -> Response {
