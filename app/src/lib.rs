@@ -17,5 +17,5 @@ pub mod ui;
 pub use pages::router;
 pub use portal::oidc::probe_provider;
 pub use portal::{Persona, Portal, PublicUrl};
-pub use routes::placeholders;
+pub use routes::{doi_in_path, placeholders};
 pub use ui::error_page::{ErrorPage, status_of};

@@ -54,6 +54,7 @@ fn with_special_fields<const LIMIT: usize>(
         match (field.control, field.name) {
             (Control::Factors, _) => factors::gather(&mut form, field),
             (Control::OtherAmounts, _) => super::other_amounts::gather(&mut form, field),
+            (Control::CustomValues, _) => super::custom_values::gather(&mut form, field),
             (Control::Sheet, name) => match files.pop().map(|(_, content)| Sheet::text_of_file(&content)) {
                 // The file takes the place of the text, which may be that of the file before it.
                 Some(Ok(text)) => form.set(name, text),
@@ -381,7 +382,7 @@ impl ActionPage<'_> {
 }
 
 /// Shows the recorded changes, with a row for each thing and a line for each detail.
-fn table_of(changes: &[Change]) -> Html {
+pub(super) fn table_of(changes: &[Change]) -> Html {
     const MAX_SHOWN: usize = 500;
     let row = |change: &Change| {
         let items = change.items().into_iter().map(|item| html! { <li>{item.to_owned()}</li> });

@@ -14,9 +14,9 @@ use bursar_domain::access::Role;
 use bursar_domain::books::{Allocation, titles};
 use bursar_domain::{Amount, FiscalQuarter, Month, long_day};
 
-use super::{factors, other_amounts};
+use super::{custom_values, factors, other_amounts};
 use crate::actions::funding::SUBSIDY;
-use crate::listings::stats::{BY, MEASURE};
+use crate::listings::stats::{BY, LEVEL, MEASURE};
 use crate::ui::form::{Choices, Control, Field, Form, Offer, Options};
 use crate::ui::html::{Html, html};
 
@@ -62,9 +62,13 @@ impl<'a> Controls<'a> {
         if field.is_for_gpus && form.filled(field.name).is_none() && !self.features().await?.gpus {
             return Ok(Html::default());
         }
+        if field.name == LEVEL.name && form.filled(field.name).is_none() && !self.features().await?.colleges {
+            return Ok(Html::default());
+        }
         let (offer, options) = match (field.offer, field.control) {
             (Some(offer), _) => offer,
             (None, Control::Lookup(options)) => (Offer::Menu(""), options),
+            (None, Control::CustomValues) => return custom_values::controls(self.read, form, field).await,
             (None, Control::Factors) => {
                 let JobLabels { queues, qoses, .. } = self.labels().await?;
                 return Ok(factors::fields(form, field, plain(queues.clone()), plain(qoses.clone())));
@@ -75,7 +79,12 @@ impl<'a> Controls<'a> {
                     _ if *value == form.text(field.name) => true,
                     Ok(Measure::MemoryUse) => features.use_figures,
                     Ok(measure) if measure.is_of_use() => features.use_figures && features.gpus,
-                    _ => *value != "gpu_type" || features.gpus,
+                    _ => match *value {
+                        "gpu_type" => features.gpus,
+                        "college" => features.colleges,
+                        "field" => features.outcomes,
+                        _ => true,
+                    },
                 };
                 let choice = |(value, label): &(&str, &str)| ((*value).to_owned(), (*label).to_owned());
                 return Ok(form.select(field, all.iter().filter(is_offered).map(choice).collect()));
@@ -222,6 +231,10 @@ impl<'a> Controls<'a> {
                 None,
                 plain(directory::filesystems::all(read).await?.into_iter().map(|own| own.name).collect()),
             ),
+            Options::ScienceFilters if !self.features().await?.outcomes => (None, Vec::new()),
+            Options::Sciences | Options::ScienceFilters => {
+                (Some("None chosen"), plain(directory::outcomes::sciences(read).await?))
+            }
             Options::RecurringRules => (None, plain(reports::funding::recurring::keys(read))),
             Options::MonthEnds => {
                 let locked = reports::choices::last_locked_day(read).await?;

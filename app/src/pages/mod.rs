@@ -9,6 +9,7 @@ mod branding;
 mod calculator;
 mod choices;
 mod cluster;
+mod custom_values;
 mod estimate;
 mod factors;
 mod front;
@@ -38,6 +39,7 @@ use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::any;
 use axum_extra::routing::RouterExt;
 use bursar_bank::Error;
+use bursar_bank::workflows::adoption::coldfront;
 
 use crate::actions;
 use crate::portal::{Portal, session_store};
@@ -97,6 +99,13 @@ fn signed_in() -> Router<Portal> {
                 .typed_post(admin::storage::upload)
                 .route_layer(DefaultBodyLimit::max(actions::snapshots::MAX_BYTES + MAX_FORM_BYTES)),
         )
+        .merge(
+            Router::new()
+                .typed_post(admin::moving_over::submit)
+                .route_layer(DefaultBodyLimit::max(coldfront::MAX_BYTES + MAX_FORM_BYTES)),
+        )
+        .typed_get(admin::moving_over::show)
+        .typed_get(admin::annual_report::show)
         .typed_get(admin::storage::show)
         .typed_get(admin::storage::commands)
         .typed_get(admin::imports::list)
@@ -127,6 +136,9 @@ fn signed_in() -> Router<Portal> {
         .typed_get(project::statement::show)
         .typed_get(project::billing::show)
         .typed_get(project::storage::show)
+        .typed_get(project::outcomes::show)
+        .typed_get(project::annual_review::show)
+        .typed_post(project::annual_review::submit)
         .typed_get(project::plan::show)
         .typed_post(project::plan::submit)
         .typed_get(project::alerts::show)

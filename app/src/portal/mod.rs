@@ -1,5 +1,6 @@
 //! What every page and call shares: the bank, the public address, sessions and the person who is asking.
 
+mod held_dumps;
 pub(crate) mod oidc;
 pub(crate) mod session_store;
 mod throttle;
@@ -16,6 +17,7 @@ use bursar_domain::{Invalid, invalid, quoted};
 use bursar_ldap::Directories;
 use tokio::sync::Notify;
 
+use crate::portal::held_dumps::HeldDumps;
 use crate::portal::throttle::Throttle;
 use crate::routes::{CallbackPath, FundingPath, LinkPath, OperatorLinkPath, TermsPath};
 
@@ -31,6 +33,9 @@ pub struct Portal {
     pub(crate) throttle: Arc<Throttle>,
     pub(crate) is_behind_proxy: bool,
     pub directories: Directories,
+    /// The operator lets Bursar fetch the details of DOIs.
+    pub(crate) has_crossref: bool,
+    pub(crate) held_dumps: HeldDumps,
 }
 
 /// Someone in the demo.
@@ -51,6 +56,8 @@ impl Portal {
             throttle: Arc::default(),
             is_behind_proxy: false,
             directories: Directories::default(),
+            has_crossref: false,
+            held_dumps: HeldDumps::default(),
         }
     }
 
@@ -61,6 +68,10 @@ impl Portal {
 
     pub fn with_directories(self, directories: Directories) -> Self {
         Self { directories, ..self }
+    }
+
+    pub fn with_crossref(self, has_crossref: bool) -> Self {
+        Self { has_crossref, ..self }
     }
 
     pub fn bank(&self) -> &Bank {

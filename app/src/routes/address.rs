@@ -78,3 +78,11 @@ impl std::fmt::Display for Address {
         write!(f, "{}{}{query}", self.path, if query.is_empty() { "" } else { "?" })
     }
 }
+
+/// Escapes a DOI for the end of an address. Its slashes stay.
+pub fn doi_in_path(doi: &str) -> String {
+    Vec::from_iter(
+        doi.split('/').map(|step| percent_encoding::utf8_percent_encode(step, ESCAPED).to_string()),
+    )
+    .join("/")
+}

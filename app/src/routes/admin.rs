@@ -20,6 +20,9 @@ paths! {
     ImportPath { centre: String, import: i64 } = "/{centre}/admin/imports/{import}";
     AdminInvoicesPath { centre: String } = "/{centre}/admin/invoices";
     AdminLedgerPath { centre: String } = "/{centre}/admin/ledger";
+    MovingOverPath { centre: String } = "/{centre}/admin/moving-over";
+    AdminOutcomesPath { centre: String } = "/{centre}/admin/outcomes";
+    AnnualReportPath { centre: String } = "/{centre}/admin/annual-report";
     AdminPeoplePath { centre: String } = "/{centre}/admin/people";
     AdminPersonPath { centre: String, username: String } = "/{centre}/admin/people/{username}";
     AdminPlansPath { centre: String } = "/{centre}/admin/plans";

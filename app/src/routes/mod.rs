@@ -11,8 +11,8 @@ mod operator;
 mod projects;
 mod requests;
 
-pub use address::placeholders;
 pub(crate) use address::{Address, ESCAPED, fill};
+pub use address::{doi_in_path, placeholders};
 pub(crate) use admin::*;
 pub(crate) use centre::*;
 pub(crate) use offices::*;

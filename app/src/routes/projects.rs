@@ -15,6 +15,8 @@ paths! {
     AskExemptionPath { centre: String, name: String, pull_back: String } = "/{centre}/projects/{name}/pull-backs/{pull_back}/ask-exemption";
     ProjectJobsPath { centre: String, name: String } = "/{centre}/projects/{name}/jobs";
     MembersPath { centre: String, name: String } = "/{centre}/projects/{name}/members";
+    OutcomesPath { centre: String, name: String } = "/{centre}/projects/{name}/outcomes";
+    AnnualReviewPath { centre: String, name: String } = "/{centre}/projects/{name}/annual-review";
     PlanPath { centre: String, name: String } = "/{centre}/projects/{name}/plan";
     PlannedBurstPath { centre: String, name: String } = "/{centre}/projects/{name}/planned";
     QuarterPath { centre: String, name: String } = "/{centre}/projects/{name}/quarter";

@@ -1,9 +1,12 @@
 //! The admin's pages, and the frame that they share. Most are only panels.
 
+pub(crate) mod annual_report;
 mod billing;
 pub(crate) mod directory;
 pub(crate) mod imports;
 mod members;
+pub(crate) mod moving_over;
+mod outcomes;
 pub(crate) mod overview;
 pub(crate) mod provider;
 mod sections;

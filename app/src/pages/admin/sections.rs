@@ -19,7 +19,7 @@ use bursar_bank::{ReservationState, keys};
 
 use super::billing::{BILLING, INVOICES};
 use super::members::{ANNOUNCEMENTS, TERMS, WITHOUT_PROJECT};
-use super::{Section, directory, imports, overview, storage};
+use super::{Section, annual_report, directory, imports, moving_over, outcomes, overview, storage};
 use crate::actions::{
     access, centres, clusters, committees, departments, funding, hardware, movements, people, projects,
     rates, recurring, refilling, reservations,
@@ -34,7 +34,7 @@ use crate::routes::{
 };
 
 /// These sections consist only of panels, so they share one handler.
-pub(crate) static SECTIONS: [&Section; 23] = [
+pub(crate) static SECTIONS: [&Section; 24] = [
     &PEOPLE,
     &WITHOUT_PROJECT,
     &ANNOUNCEMENTS,
@@ -55,6 +55,7 @@ pub(crate) static SECTIONS: [&Section; 23] = [
     &BILLING,
     &INVOICES,
     &storage::SECTION,
+    &outcomes::SECTION,
     &SIGN_IN,
     &AUDIT,
     &SETTINGS,
@@ -69,7 +70,19 @@ pub(super) static MENU: [(&str, &[&Section]); 5] = [
     ),
     ("Funds and billing", &[&FUNDING, &RATES, &REFUNDS, &BILLING, &INVOICES, &PLANS, &FORECASTS, &LEDGER]),
     ("Clusters and jobs", &[&CLUSTERS, &imports::SECTION, &HOLDS, &RESERVATIONS, &storage::SECTION]),
-    ("The centre", &[&SETTINGS, &ANNOUNCEMENTS, &TERMS, &SIGN_IN, &AUDIT]),
+    (
+        "The centre",
+        &[
+            &SETTINGS,
+            &annual_report::SECTION,
+            &outcomes::SECTION,
+            &ANNOUNCEMENTS,
+            &TERMS,
+            &SIGN_IN,
+            &moving_over::SECTION,
+            &AUDIT,
+        ],
+    ),
 ];
 
 pub(crate) static PEOPLE: Section = Section {

@@ -1,19 +1,23 @@
-//! What waits for the reader's answer: requests to join, members at a weekly limit, and pull-backs.
+//! What waits for the reader's answer: requests to join, annual reviews, members at a weekly limit, and pull-backs.
 
 use std::collections::BTreeMap;
 
+use bursar_bank::workflows::outcomes::annual_reviews;
 use bursar_bank::workflows::pull_backs::{self, PullBack};
 use bursar_bank::workflows::{brake, joining};
 use bursar_bank::{BrakeState, JoinState, PullBackState, Read, Result, reports};
 use bursar_domain::access::{Permission, Role, Target};
+use bursar_domain::outcomes::ReviewState;
 use bursar_domain::{counted, long_day, signed};
 
 use crate::actions::brake::ANSWER;
 use crate::portal::visit::Visit;
-use crate::routes::{Address, AskExemptionPath, FundingPath, JoinPath, MembersPath, OfficePage, fill};
+use crate::routes::{
+    Address, AnnualReviewPath, AskExemptionPath, FundingPath, JoinPath, MembersPath, OfficePage, fill,
+};
 use crate::ui::components::attention;
 use crate::ui::html::Html;
-use crate::ui::phrases::{at_risk, weekly_use};
+use crate::ui::phrases::{at_risk, review_due, weekly_use};
 
 pub(super) async fn tasks(visit: &Visit, read: &Read) -> Result<Vec<Html>> {
     let (mut items, mut asking) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
@@ -49,6 +53,15 @@ pub(super) async fn tasks(visit: &Visit, read: &Read) -> Result<Vec<Html>> {
             text,
             MembersPath::new(visit.slug(), name).to_string(),
             "See the project",
+        ));
+    }
+    for own in annual_reviews::own_to_do(read).await? {
+        let badge = if own.state == ReviewState::Overdue { ("bad", "Overdue") } else { ("caution", "To do") };
+        items.push(attention(
+            badge,
+            review_due(&own),
+            AnnualReviewPath::new(visit.slug(), &own.name).to_string(),
+            "Do the review",
         ));
     }
     for own in brake::braked(read, None).await?.iter().filter(|own| own.state == BrakeState::Waiting) {

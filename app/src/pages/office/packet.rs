@@ -1,10 +1,12 @@
 //! A round's requests in full, to print for a meeting.
 
+use bursar_bank::reports::outcomes::Shown;
 use bursar_bank::reports::requests::{PastUseRow, RequestRow};
 use bursar_bank::workflows::requests;
 use bursar_bank::{key, keys, reports};
 
 use super::{Office, OfficeName};
+use crate::pages::project::outcomes;
 use crate::pages::request::{hidden_from_lists, proposal_details};
 use crate::portal::visit::Visit;
 use crate::ui::components::Empty;
@@ -24,13 +26,25 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
             reports::requests::reviews(&read, request).table(),
             reports::requests::comments(&read, request).await?.table(),
         ];
+        let shown = Shown::beside(&read, request).await?;
+        let mut listed = [
+            reports::outcomes::publications(&read, shown, false).await?.table(),
+            reports::outcomes::research_grants(&read, shown).await?.table(),
+        ];
+        for (rows, panel) in listed.iter_mut().zip([outcomes::PUBLICATIONS, outcomes::GRANTS]) {
+            panel.hidden.iter().for_each(|key| rows.remove_column(key));
+        }
         let mut tables = Vec::new();
-        for (index, mut rows) in
-            [past].into_iter().chain(written).enumerate().filter(|(_, rows)| !rows.rows.is_empty())
+        for (index, mut rows) in [past]
+            .into_iter()
+            .chain(listed)
+            .chain(written)
+            .enumerate()
+            .filter(|(_, rows)| !rows.rows.is_empty())
         {
             reports::names::fill_in(&read, &mut rows).await?;
             rows.caption = format!("{} (request {})", rows.caption, request.id.0);
-            tables.push(if index == 0 {
+            tables.push(if index < 3 {
                 table::html_whole(&visit, &rows)
             } else {
                 table::html_as_prose(&visit, None, &rows, &[], None)

@@ -1,11 +1,13 @@
 //! A project's pages, and the heading and tabs that they share.
 
 pub(crate) mod alerts;
+pub(crate) mod annual_review;
 pub(crate) mod billing;
 pub(crate) mod funding;
 pub(crate) mod jobs;
 pub(crate) mod look_up;
 pub(crate) mod members;
+pub(crate) mod outcomes;
 pub(crate) mod overview;
 pub(crate) mod plan;
 pub(crate) mod quarter;
@@ -27,8 +29,9 @@ use crate::actions::{self, Action};
 use crate::pages::office::Office;
 use crate::portal::visit::Visit;
 use crate::routes::{
-    Address, BillingPath, FundingPath, MembersPath, OfficePage, PlanPath, ProjectAlertsPath, ProjectJobsPath,
-    ProjectPath, ProjectStatsPath, QuarterPath, ReservationsPath, StatementPath, StoragePath, fill,
+    Address, BillingPath, FundingPath, MembersPath, OfficePage, OutcomesPath, PlanPath, ProjectAlertsPath,
+    ProjectJobsPath, ProjectPath, ProjectStatsPath, QuarterPath, ReservationsPath, StatementPath,
+    StoragePath, fill,
 };
 use crate::ui::components::{Notice, tabs};
 use crate::ui::form::Form;
@@ -48,6 +51,7 @@ enum Tab {
     Plan,
     Reservations,
     Storage,
+    Outcomes,
     Alerts,
 }
 
@@ -67,6 +71,8 @@ struct Project<'a> {
     has_billing: bool,
     /// The centre has file systems, and this is an account that can have a directory.
     has_storage: bool,
+    /// The centre uses outcomes, and the reader may see this project's.
+    has_outcomes: bool,
     /// A department or committee has its own tabs around the pages that it shares with projects.
     office: Option<Office<'a>>,
     /// A student in a class sees only their own jobs.
@@ -90,6 +96,8 @@ impl<'a> Project<'a> {
             && may(Permission::ViewBilling)
             && !currencies::money_currencies(read).await?.is_empty();
         let has_storage = account.is_main() && !filesystems::all(read).await?.is_empty();
+        let has_outcomes =
+            account.is_main() && !is_student && bursar_bank::directory::outcomes::are_in_use(read).await?;
         let office = match account.holder.passes_funds_on() {
             true => Some(Office::of(visit, read, account.clone()).await?),
             false => None,
@@ -106,6 +114,7 @@ impl<'a> Project<'a> {
             may_tune,
             has_billing,
             has_storage,
+            has_outcomes,
             is_student,
         })
     }
@@ -147,6 +156,7 @@ impl<'a> Project<'a> {
             Tab::Plan => Address::at(PlanPath { centre, name }),
             Tab::Reservations => Address::at(ReservationsPath { centre, name }),
             Tab::Storage => Address::at(StoragePath { centre, name }),
+            Tab::Outcomes => Address::at(OutcomesPath { centre, name }),
             Tab::Alerts => Address::at(ProjectAlertsPath { centre, name }),
         }
     }
@@ -197,7 +207,7 @@ impl<'a> Project<'a> {
     }
 
     fn render(&self, current: Tab, tools: Option<Html>, body: Html) -> Response {
-        const TABS: [(&str, &[(Tab, &str)]); 6] = [
+        const TABS: [(&str, &[(Tab, &str)]); 7] = [
             ("Overview", &[(Tab::Overview, "Overview")]),
             ("Usage", &[(Tab::Jobs, "Jobs"), (Tab::Quarter, "Quarterly summary"), (Tab::Stats, "Charts")]),
             ("Storage", &[(Tab::Storage, "Storage")]),
@@ -212,6 +222,7 @@ impl<'a> Project<'a> {
                     (Tab::Reservations, "Reservations"),
                 ],
             ),
+            ("Outcomes", &[(Tab::Outcomes, "Outcomes")]),
             ("Alerts", &[(Tab::Alerts, "Alerts")]),
         ];
         let name = self.account.name.clone();
@@ -240,6 +251,9 @@ impl<'a> Project<'a> {
                         .iter()
                         .filter(|(tab, _)| *tab != Tab::Billing || self.has_billing)
                         .filter(|(tab, _)| *tab != Tab::Storage || self.has_storage)
+                        .filter(|(tab, _)| {
+                            *tab != Tab::Outcomes || self.has_outcomes || current == Tab::Outcomes
+                        })
                         .map(link)
                         .collect(),
                 )

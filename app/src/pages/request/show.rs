@@ -2,6 +2,7 @@
 
 use axum::response::IntoResponse;
 use bursar_bank::books::storage::Holding;
+use bursar_bank::reports::outcomes::Shown;
 use bursar_bank::reports::requests::{AttachmentRow, PastUseRow, ReviewRow, ReviewState};
 use bursar_bank::workflows::requests::{self, Request};
 use bursar_bank::{Read, Result, keys, reports};
@@ -11,7 +12,9 @@ use bursar_domain::requests::State;
 use super::review;
 use crate::actions::{requests as actions, reviewing};
 use crate::listings;
+use crate::listings::outcomes::{ABOUT_REQUESTER, REQUESTER_GRANTS, REQUESTER_PUBLICATIONS};
 use crate::pages::panel::{ActionLink, Layout, Panel, Panels, action_link, buttons, rows_where};
+use crate::pages::project::outcomes;
 use crate::portal::visit::Visit;
 use crate::routes::{
     AttachmentPath, CommentPath, ConflictPath, ProjectPath, RequestPath, RequestsPath, WithdrawRequestPath,
@@ -33,6 +36,24 @@ const PAST_USE: Panel = Panel {
 };
 const REVIEWS: Panel = Panel { layout: Layout::Prose, ..Panel::of("reviews", &listings::REVIEWS) };
 const COMMENTS: Panel = Panel { layout: Layout::Prose, ..Panel::of("comments", &listings::COMMENTS) };
+
+static OUTCOMES: [Panel; 3] = [
+    Panel { listing: &ABOUT_REQUESTER, buttons: &[], ..outcomes::ABOUT },
+    Panel {
+        listing: &REQUESTER_PUBLICATIONS,
+        empty: "The project lists no publication.",
+        buttons: &[],
+        row_actions: &[],
+        ..outcomes::PUBLICATIONS
+    },
+    Panel {
+        listing: &REQUESTER_GRANTS,
+        empty: "The project lists no research grant.",
+        buttons: &[],
+        row_actions: &[],
+        ..outcomes::GRANTS
+    },
+];
 
 static WITH_THE_APPLICANT: [Panel; 4] = [
     Panel { row_actions: &[action_link("Remove", &actions::DETACH)], ..ATTACHMENTS },
@@ -74,7 +95,13 @@ pub(crate) async fn page(visit: &Visit, read: &Read, request: &Request, scoring:
         if state.is_with_applicant() { &WITH_THE_APPLICANT } else { &SUBMITTED },
     )
     .await?;
-    if let Some(file) = panels.download(&format!("request-{}", request.id.0))? {
+    let has_outcomes = Shown::beside(read, request).await?.is_some();
+    let outcomes = Panels::load(visit, read, &path, if has_outcomes { &OUTCOMES } else { &[] }).await?;
+    if let Some(file) = table::download(
+        visit,
+        &format!("request-{}", request.id.0),
+        &[panels.tables(), outcomes.tables()].concat(),
+    )? {
         return Ok(file);
     }
     let scores = match request.rights.review && request.committee.is_some() && state.is_being_judged() {
@@ -94,6 +121,7 @@ pub(crate) async fn page(visit: &Visit, read: &Read, request: &Request, scoring:
             <div class="stack">
                 <section class="card">{proposal_details(request)}</section>
                 {storage}
+                {outcomes.view()}
                 {panels.view()}
                 {comment_form(visit, request)?}
             </div>

@@ -7,7 +7,10 @@ use bursar_bank::{Read, Result, key, keys, reports};
 use super::{Content, FixedFilter, address_with, controls, form_of, render};
 use crate::actions::choices::{FORGET_VIEW, ITS_QUERY, MAILED, SAVE_VIEW, VIEW};
 use crate::actions::funding::CURRENCY;
-use crate::listings::stats::{BY, COMPARE, FILTERS, INTERVAL, MEASURE, QUERY, SHAPE, TOP, VIEWS, query};
+use crate::listings::stats::{
+    BY, COMPARE, FILTERS, INTERVAL, LEVEL, MEASURE, QUERY, SHAPE, TOP, VIEWS, query,
+};
+use crate::pages::choices::Controls;
 use crate::pages::panel::{Panel, Panels, action_link};
 use crate::pages::project::currency_choices;
 use crate::portal::visit::Visit;
@@ -57,7 +60,9 @@ pub(crate) async fn content(visit: &Visit, read: &Read, fixed: FixedFilter<'_>) 
         .zip(totals)
         .map(|(answer, totals)| results(visit, &mut form, answer, totals, fixed, has_waste))
         .transpose()?;
+    let level = Controls::new(read).of(&form, &LEVEL).await?;
     let more = html! {
+        {level}
         {form.select(&CURRENCY, currency_choices(read).await?)}
         {[TOP, COMPARE].map(|field| form.input(&field))}
     };

@@ -25,7 +25,7 @@ const SECTIONS: [(&str, &str); 5] = [
     ("efficiency", "Efficiency"),
 ];
 const SECTION: Field = Field::new("section", "Section", Control::OneOf(&SECTIONS));
-const FIELDS: [Field; 16] = with_filters(&[SECTION, WASTE]);
+const FIELDS: [Field; 17] = with_filters(&[SECTION, WASTE]);
 
 pub(crate) async fn show(visit: Visit) -> PageResult {
     let read = visit.read().await?;
