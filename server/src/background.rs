@@ -11,6 +11,7 @@ use bursar_bank::upkeep::operator::{self, Task};
 use bursar_bank::upkeep::{alerting, long_changes, mailings};
 use bursar_bank::workflows::delivery::MailSelection;
 use bursar_bank::workflows::outbox::VisibleAccounts;
+use bursar_bank::workflows::outcomes::annual_reviews;
 use bursar_bank::workflows::{
     alerts, announcements, billing, brake, projects, pull_backs, requests, reservations, terms_of_use,
 };
@@ -119,6 +120,7 @@ impl Background {
         written += runner.run(Task::LastDays, self.remind_of_last_days(caller)).await;
         written += runner.run(Task::TermsOfUse, self.ask_about_terms(caller)).await;
         written += runner.run(Task::Announcements, self.announce(caller)).await;
+        written += runner.run(Task::AnnualReviews, self.remind_of_reviews(caller)).await;
         runner.run(Task::Statistics, packs::bring_up_to_date(&self.bank, &caller.centre)).await;
         runner.run(Task::Storage, self.summarise_storage(caller)).await;
         // Nobody should be told of figures that are half changed.
@@ -180,6 +182,15 @@ impl Background {
         let write = self.write(caller).await?;
         let written = projects::remind(&write, |to, reminder| {
             emails::last_day_is_near(write.centre(), &self.public_url, to, reminder)
+        })
+        .await?;
+        commit(write, written).await
+    }
+
+    async fn remind_of_reviews(&self, caller: &Caller) -> Result<i64> {
+        let write = self.write(caller).await?;
+        let written = annual_reviews::remind(&write, |to, own| {
+            emails::review_is_due(write.centre(), &self.public_url, to, own)
         })
         .await?;
         commit(write, written).await

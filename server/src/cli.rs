@@ -9,7 +9,7 @@ use bursar_bank::reports::workload::FIGURES;
 use bursar_bank::workflows::adoption::Unit;
 use bursar_domain::{Amount, Name, Quarter, Run, Title, parse_clock_time, parse_day};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use jiff::civil::Date;
 use strum::VariantNames;
 
@@ -90,7 +90,7 @@ pub enum BankCommand {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Bring accounts, members and limits from Slurm, and balances from Gold
+    /// Move over from ColdFront, Open XDMoD, Slurm's own limits or Gold
     Adopt(Adopt),
     /// Show usage by account, user, month or GPU type
     Usage {
@@ -324,25 +324,40 @@ pub struct Agent {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("source").required(true).multiple(true))]
+#[command(group = ArgGroup::new("limits").multiple(true).requires("through").conflicts_with("xdmod"))]
+#[command(group = ArgGroup::new("xdmod").multiple(true))]
 pub struct Adopt {
+    /// The file that coldfront dumpdata writes, as JSON or gzip
+    #[arg(long, value_name = "FILE", group = "source", conflicts_with_all = ["limits", "xdmod"])]
+    pub coldfront: Option<PathBuf>,
+    /// Open XDMoD's hierarchy.csv
+    #[arg(long, value_name = "FILE", groups = ["source", "xdmod"])]
+    pub xdmod_hierarchy: Option<PathBuf>,
+    /// Open XDMoD's group-to-hierarchy.csv
+    #[arg(long, value_name = "FILE", groups = ["source", "xdmod"])]
+    pub xdmod_groups: Option<PathBuf>,
+    /// Open XDMoD's names.csv
+    #[arg(long, value_name = "FILE", groups = ["source", "xdmod"])]
+    pub xdmod_names: Option<PathBuf>,
     /// The file that sacctmgr dump writes
-    #[arg(long, value_name = "FILE", required_unless_present = "balances")]
+    #[arg(long, value_name = "FILE", groups = ["source", "limits"])]
     pub dump: Option<PathBuf>,
     /// A file with what gbalance or mam-balance prints. Bursar takes these as the balances right now
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", groups = ["source", "limits"])]
     pub balances: Option<PathBuf>,
     /// The unit of the balances [default: whole numbers are seconds, and two decimal places hours]
     #[arg(long, requires = "balances", value_parser = PossibleValuesParser::new(Unit::VARIANTS).try_map(|unit| unit.parse::<Unit>()))]
     pub unit: Option<Unit>,
-    /// The PI of accounts that have no coordinator
-    #[arg(long, value_name = "USERNAME")]
+    /// The PI of Slurm's accounts that have no coordinator
+    #[arg(long, value_name = "USERNAME", requires = "limits")]
     pub pi: Option<Name>,
     /// The day on which Slurm's usage was last reset [default: today]
-    #[arg(long, value_name = "DAY", value_parser = parse_day)]
+    #[arg(long, value_name = "DAY", value_parser = parse_day, requires = "limits")]
     pub from: Option<Date>,
-    /// The last day of the allocations that are made
-    #[arg(long, value_name = "DAY", value_parser = parse_day)]
-    pub through: Date,
+    /// The last day of the allocations that are made from Slurm's limits or Gold's balances
+    #[arg(long, value_name = "DAY", value_parser = parse_day, requires = "limits")]
+    pub through: Option<Date>,
     /// List the changes without making them
     #[arg(long)]
     pub dry_run: bool,

@@ -9,6 +9,7 @@ mod agent;
 pub mod background;
 pub mod cli;
 mod commands;
+pub mod crossref;
 pub mod demo;
 pub mod http;
 mod ldap_syncer;

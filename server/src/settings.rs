@@ -13,6 +13,7 @@ use serde::Deserialize;
 use tracing_subscriber::EnvFilter;
 
 use crate::commands::in_file;
+use crate::crossref::{self, Crossref};
 use crate::mail::Mailer;
 use crate::terminal;
 
@@ -49,6 +50,12 @@ pub struct Settings {
     /// The address that emails come from [default: bursar@ and the host of the public address]
     #[arg(long, global = true, value_name = "ADDRESS", env = "BURSAR_MAIL_FROM")]
     mail_from: Option<String>,
+    /// Fetch the details of publications from Crossref, and give it this email address as your contact [default: none, so Crossref is not asked]
+    #[arg(long, global = true, value_name = "ADDRESS", env = "BURSAR_CROSSREF_CONTACT")]
+    crossref_contact: Option<String>,
+    /// The address of Crossref's API, or of a mirror [default: https://api.crossref.org]
+    #[arg(long, global = true, value_name = "URL", env = "BURSAR_CROSSREF_URL", hide = true)]
+    crossref_url: Option<String>,
     /// Take a client's address from the X-Forwarded-For header, for the limits on signing in
     #[arg(long, global = true, env = "BURSAR_BEHIND_PROXY")]
     pub behind_proxy: bool,
@@ -93,6 +100,8 @@ impl Settings {
             public_url: either(own.public_url, file.public_url),
             smtp_url: either(own.smtp_url, file.smtp_url),
             mail_from: either(own.mail_from, file.mail_from),
+            crossref_contact: either(own.crossref_contact, file.crossref_contact),
+            crossref_url: either(own.crossref_url, file.crossref_url),
             behind_proxy: own.behind_proxy || file.behind_proxy,
             log_json: own.log_json || file.log_json,
             ldap: file.ldap,
@@ -175,6 +184,16 @@ impl Settings {
     pub fn directories(&self) -> Result<Directories> {
         let Some(path) = &self.settings else { return Ok(Directories::default()) };
         Directories::new(&self.ldap, path.parent().unwrap_or(path)).map_err(|cause| in_file(path, cause))
+    }
+
+    pub fn crossref(&self) -> Result<Option<Crossref>> {
+        let contact = given(&self.crossref_contact)
+            .map(str::parse)
+            .transpose()
+            .map_err(|cause| Error::in_field("crossref_contact", cause))?;
+        contact
+            .map(|contact| Crossref::new(given(&self.crossref_url).unwrap_or(crossref::USUAL_URL), &contact))
+            .transpose()
     }
 
     pub fn mailer(&self, public_url: &PublicUrl) -> Result<Option<Mailer>> {

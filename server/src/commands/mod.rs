@@ -96,15 +96,7 @@ async fn run_on(bank: &Bank, settings: &Settings, command: BankCommand) -> Resul
     let read = async || bank.read(&settings.operator(bank).await?).await;
     let write = async || bank.write(&settings.operator(bank).await?).await;
     match command {
-        BankCommand::Adopt(files) => {
-            let write = if files.dry_run {
-                bank.rehearse(&settings.operator(bank).await?).await?
-            } else {
-                write().await?
-            };
-            ledger::watch(&write).await?;
-            adopt::adopt(write, files).await
-        }
+        BankCommand::Adopt(files) => adopt::adopt(bank, &settings.operator(bank).await?, files).await,
         BankCommand::Serve { address, metrics_listen } => {
             serve::serve(bank, settings, address.listen, metrics_listen).await
         }
@@ -322,7 +314,7 @@ async fn tick(bank: &Bank, settings: &Settings) -> Result<()> {
     let public_url = settings.public_url(None)?;
     let background = Background { bank: bank.clone(), mailer: settings.mailer(&public_url)?, public_url };
     let why_waiting = if background.mailer.is_some() { "" } else { " (no mail server is set)" };
-    let (directories, mut outcome) = (settings.directories()?, Ok(()));
+    let (directories, mut crossref, mut outcome) = (settings.directories()?, settings.crossref()?, Ok(()));
     for centre in settings.centres(bank).await? {
         outcome = outcome.and(background.tick(&centre, MailSelection::AllWaiting).await.and_then(
             |TickSummary { lost_holds, written, sent, waiting }| {
@@ -340,6 +332,9 @@ async fn tick(bank: &Bank, settings: &Settings) -> Result<()> {
         ));
         if let Some(directory) = directories.of(&centre) {
             outcome = outcome.and(ldap::tick(bank, directory).await);
+        }
+        if let Some(crossref) = &mut crossref {
+            while !crossref.is_resting() && crossref.look_up_some(bank, &centre).await {}
         }
     }
     outcome

@@ -32,9 +32,11 @@ pub async fn serve(
     if mailer.is_none() {
         say("No mail server is set, so emails are not sent. They can be read in the portal.");
     }
+    let crossref = settings.crossref()?;
     let portal = Portal::new(bank.clone(), public_url.clone(), mailer.is_some().then(|| wake.clone()))
         .behind_proxy(settings.behind_proxy)
-        .with_directories(settings.directories()?);
+        .with_directories(settings.directories()?)
+        .with_crossref(crossref.is_some());
     if operator::slugs(bank).await?.is_empty() {
         say(
             "There is no centre yet. Create one with this link, which works once and only until there is one:",
@@ -46,9 +48,10 @@ pub async fn serve(
         let work = spawn_on_own_thread(ldap_syncer::run_for_ever(bank.clone(), portal.directories.clone()));
         async { work.await.unwrap_or_else(|cause| tracing::error!("syncs with LDAP have stopped: {cause}")) }
     });
+    let fetcher = crossref.map(|own| tokio::spawn(own.run_for_ever(bank.clone())));
     say(&format!("Bursar is ready at {}", local_url(Some(address))));
     http::connections::serve(listener, metrics.watch(http::router(portal)), told_to_stop()).await;
-    for task in [background, syncer] {
+    for task in [background, syncer].into_iter().chain(fetcher) {
         task.abort();
         task.await.ok();
     }

@@ -6,6 +6,7 @@ mod groups;
 mod imports;
 mod members;
 mod offices;
+mod outcomes;
 mod storage;
 mod today;
 mod workload;
@@ -108,6 +109,7 @@ pub async fn build(throwaway: &Throwaway, public_url: PublicUrl) -> Result<Porta
     imports::load(bank, &centre).await?;
     storage::load(bank, &centre).await?;
     members::load(bank, &centre).await?;
+    outcomes::load(bank, &centre).await?;
     let portal = Portal::demo(throwaway, public_url.clone(), centre.clone(), &PERSONAS);
     offices::work(&portal, &centre).await?;
     members::ask_to_join(&portal, &centre).await?;

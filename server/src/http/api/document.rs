@@ -27,7 +27,7 @@ use super::{Problem, commands, files, jobs, ldap, ondemand, operator, storage, s
         commands::run, files::upload, files::export, files::attach, files::attachment, files::invoice_pdf, storage::load, storage::commands,
         ondemand::balances,
         ondemand::quotas,
-        ldap::look_up,
+        ldap::look_up, super::coldfront::adopt,
         ldap::dry_run, operator::watch, operator::create,
         operator::suspend, operator::reinvite, operator::verify, operator::export_centre
     ),
@@ -203,7 +203,11 @@ fn schema(field: &Field, may_be_null: bool) -> Value {
         Control::Email => json!({"type": ["string"], "format": "email"}),
         Control::Secret => json!({"type": ["string"], "writeOnly": true}),
         Control::Image => json!({"type": "string", "contentEncoding": "base64"}),
-        Control::Lines | Control::Sheet | Control::Factors | Control::OtherAmounts => {
+        Control::Lines
+        | Control::Sheet
+        | Control::Factors
+        | Control::CustomValues
+        | Control::OtherAmounts => {
             json!({"type": ["string", "array"], "items": {"type": "string"}})
         }
         Control::OneOf(choices) => {

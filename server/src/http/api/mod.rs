@@ -1,6 +1,7 @@
 //! The JSON API. It takes bearer tokens and never cookies.
 
 mod actions;
+mod coldfront;
 pub mod commands;
 mod document;
 mod extract;
@@ -50,6 +51,7 @@ pub fn router(portal: Portal) -> Router {
         .route("/v1/jobs/quote", post(jobs::quote))
         .route("/v1/sync", post(sync::sync))
         .route("/v1/commands", post(commands::run))
+        .route("/v1/adoption/coldfront", post(coldfront::adopt))
         .route("/v1/imports", post(files::upload))
         .route("/v1/filesystems/{filesystem}/snapshots", post(storage::load))
         .route("/v1/filesystems/{filesystem}/commands", get(storage::commands))
