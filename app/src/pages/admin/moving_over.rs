@@ -116,7 +116,7 @@ fn tables(Summary { counts, left_out }: &Summary, changes: &[Change]) -> Html {
 fn choices(visit: &Visit, form: &Form) -> Response {
     let body = html! {
         {form.error_summary()}
-        <form class="card" method="post" enctype="multipart/form-data" data-upload>
+        <form class="card" method="post" enctype="multipart/form-data">
             <h2>"From ColdFront"</h2>
             <p>
                 "People, projects, allocations, quotas, publications and grants come over from a dump of ColdFront 1. No password is stored, and no email is sent. Make the dump with this command:"
@@ -146,9 +146,5 @@ fn choices(visit: &Visit, form: &Form) -> Response {
             </a>
         </section>
     };
-    SECTION.frame(
-        visit,
-        Page::new(SECTION.title).with_uploads().below([super::overview::SECTION.crumb(visit)]),
-        body,
-    )
+    SECTION.frame(visit, Page::new(SECTION.title).below([super::overview::SECTION.crumb(visit)]), body)
 }
