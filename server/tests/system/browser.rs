@@ -125,7 +125,14 @@ impl Reply {
 
     /// The text of the page's main part, with one space wherever it has tags.
     pub fn text(&self) -> String {
-        let main = self.body.split("<main").nth(1).unwrap().split("</main>").next().unwrap();
+        let main = self
+            .body
+            .split("<main")
+            .nth(1)
+            .unwrap_or_else(|| panic!("{} has no main part: {}", self.status, self.body))
+            .split("</main>")
+            .next()
+            .unwrap();
         let pieces = main.split('<').filter_map(|element| Some(element.split_once('>')?.1));
         pieces.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
     }

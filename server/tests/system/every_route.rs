@@ -28,14 +28,21 @@ async fn centre(site: &Site, slug: &'static str, mark: &str) -> Site {
             "{{ key = '{key}', account = '{account}', amount = 1000, from = 2025-04-01, through = 2025-07-09 }}"
         )
     };
+    let outcomes = |name: &str| {
+        format!(
+            "description = '{name} {mark}', field_of_science = 'Physics', custom = {{ Room = '{name}', hidden-field = 'hidden' }}, \
+            publications = [{{ title = '{name} {mark}', year = 2024 }}], \
+            research_grants = [{{ title = '{name} {mark}', amount = 1, from = 2024-01-01, through = 2025-12-31 }}]"
+        )
+    };
     let file = format!(
         "people = [{}]
         clusters = [{{ name = 'main', queues = [{{ name = 'batch' }}] }}]
         departments = [{{ name = 'physics', officers = ['officer'], viewers = ['viewer'] }}, {{ name = 'hidden-department', officers = ['hidden'] }}]
         projects = [
-            {{ name = 'class', title = '{mark}', class = true, department = 'physics', pi = 'pi', managers = ['manager'], members = ['student', 'classmate', {{ username = 'reviewer', through = 2025-01-01 }}], caps = [{{ member = 'classmate', amount = 5 }}] }},
-            {{ name = 'lab', title = '{mark}', department = 'physics', pi = 'pi', members = ['member'] }},
-            {{ name = 'hidden', title = '{mark}', listed = false, department = 'hidden-department', pi = 'hidden', fund_codes = [{{ code = 'hidden-code' }}], recurring = [{{ key = 'free', amount = 2 }}] }},
+            {{ name = 'class', title = '{mark}', class = true, department = 'physics', pi = 'pi', managers = ['manager'], members = ['student', 'classmate', {{ username = 'reviewer', through = 2025-01-01 }}], caps = [{{ member = 'classmate', amount = 5 }}], {} }},
+            {{ name = 'lab', title = '{mark}', department = 'physics', pi = 'pi', members = ['member'], {} }},
+            {{ name = 'hidden', title = '{mark}', listed = false, department = 'hidden-department', pi = 'hidden', fund_codes = [{{ code = 'hidden-code' }}], recurring = [{{ key = 'free', amount = 2 }}], {} }},
         ]
         committees = [{{ name = 'panel', chairs = ['chair'], reviewers = ['reviewer'] }}, {{ name = 'other-panel', chairs = ['hidden'] }}]
         rates = [{{ cluster = 'main', currency = 'USD', core_hour = 1 }}]
@@ -43,6 +50,8 @@ async fn centre(site: &Site, slug: &'static str, mark: &str) -> Site {
         recurring = [{{ key = 'free', amount = 1, every = 'year', from = 2025-04-01, projects = ['hidden'] }}]
         allocations = [{}]
         filesystems = [{{ name = 'work', type = 'gpfs', from = 2025-04-01, default_quota = '1 TB', silent_days = 0 }}]
+        outcomes = {{ first_review_due = 2025-05-01 }}
+        custom_fields = [{{ name = 'Room' }}, {{ name = 'hidden-field', private = true }}]
         terms_of_use = [{{ version = 'one', text = '{mark}', from = 2026-01-01 }}]
         announcements = [{{ title = '{mark}', text = '{mark}', from = 2025-04-01, through = 2025-07-09, email = false }}]
         providers = [{{ name = 'campus', label = '{mark}', issuer = 'http://127.0.0.1:1', client_id = 'c', client_secret = 'CLIENT-SECRET' }}]
@@ -52,6 +61,7 @@ async fn centre(site: &Site, slug: &'static str, mark: &str) -> Site {
         time_zone = 'America/New_York'
         admins = ['admin']",
         people.collect::<Vec<_>>().join(", "),
+outcomes("class"), outcomes("lab"), outcomes("hidden"),
         ["class", "lab", "hidden", "physics", "hidden-department", "panel"].map(|name| funds(name, name)).join(", "),
     );
     site.apply_file(file).await.unwrap();
@@ -199,6 +209,8 @@ fn addresses(route: &str, slug: &str, person: &str, tokens: &[String; 2]) -> [St
         }
         "number" => ["1", "98", "99"],
         "key" if route.contains("/pools/") => ["panel", "hidden", "absent"],
+        "publication" | "grant" => ["1", "3", "99"],
+        "field" => ["1", "98", "99"],
         "pull_back" => ["1", "2", "99"],
         "name"
             if route.contains("pull-back") && !route.contains("departments/") && !is_the_projects(route) =>

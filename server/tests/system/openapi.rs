@@ -46,6 +46,7 @@ fn calls_for(path: &str) -> Vec<String> {
                 "/stats/series?by=user&compare=true",
                 "/stats/series?interval=week&measure=efficiency",
                 "/stats/series?interval=quarter",
+                "/stats/series?interval=year",
             ],
         ),
     ];
@@ -64,6 +65,7 @@ fn calls_for(path: &str) -> Vec<String> {
         "/api/v1/statement" => "?account=optics",
         "/api/v1/listed-projects" => "?search=sample",
         "/api/v1/stats" => "?compare=true",
+        _ if path.starts_with("/api/v1/annual-report") => "?year=2026",
         _ => "",
     };
     values.into_iter().fold(vec![format!("{path}{query}")], fill)
@@ -102,6 +104,9 @@ async fn every_listing_answers_with_rows_that_fit_its_schema() {
         ("PUT projects/optics/weekly-limit", json!({"percent": 5})),
         ("PUT projects/optics/weekly-limit/answers", json!({"member": "bo", "answer": "keep"})),
         ("PUT accounts/physics/pull-back-rules", json!({"on": "2026-11-25", "used_under": 100, "loses": 1})),
+        ("PATCH outcome-settings", json!({"first_review_due": "2026-12-31"})),
+        ("POST custom-fields", json!({"label": "Room"})),
+        ("PATCH projects/optics/about", json!({"custom": "Room = 1"})),
     ] {
         admin.must(call, body).await;
     }
@@ -114,6 +119,12 @@ async fn every_listing_answers_with_rows_that_fit_its_schema() {
     .await
     .unwrap();
     pi.must("PUT me/join-requests/climate", json!({"reason": "To help"})).await;
+    for project in ["optics", "climate", "genomes", "folding"] {
+        let paper = json!({"references": "@misc{a, title = {Light}, year = 2026}"});
+        admin.must(&format!("POST projects/{project}/references"), paper).await;
+        let grant = json!({"title": "Light", "funder": "A trust", "amount": 5, "from": "2026-01-01", "through": "2026-12-31"});
+        admin.must(&format!("POST projects/{project}/research-grants"), grant).await;
+    }
     let report = "directory,user,used,files,quota\noptics,bo,1 TB,5,1 TB\nlost,bo,1 TB,5,\n";
     crate::storage::send(&mut admin, "work/snapshots?at=now", report).await.assert_says(200, &[]);
     site.tick().await;

@@ -1,7 +1,7 @@
 //! The query form, job search and the workload study.
 
 use bursar_bank::reports::workload::FIGURES;
-use bursar_bank::upkeep::{anonymise, merge, removal};
+use bursar_bank::upkeep::{anonymise, merge};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
@@ -440,7 +440,7 @@ async fn an_opt_out_survives_a_merge_and_views_lose_an_anonymised_name() {
     admin.must("PUT me/views", json!({"view": "One", "query": "user=cy&by=queue"})).await;
     let write = site.write().await;
     merge::merge(&write, "bo", "ada").await.unwrap();
-    removal::set_person_removed(&write, "cy", true).await.unwrap();
+    bursar_bank::workflows::people::set_removed(&write, "cy", true).await.unwrap();
     let pseudonym = anonymise::anonymise(&write, "cy", false).await.unwrap().pseudonym;
     write.commit().await.unwrap();
     assert_eq!(site.client_of("ada").await.rows("me/preferences", "named").await, ["false"]);
