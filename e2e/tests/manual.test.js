@@ -27,13 +27,16 @@ time_zone = "UTC"
 admins = ["root"]
 `;
 
-// What would build the program again, change this machine or never end is not run. Slurm and Gold are stand-ins.
+// What would build the program again, change this machine or never end is not run. Slurm, Gold and ColdFront are stand-ins.
 const PRELUDE = `set -eo pipefail
 cargo() { :; }; useradd() { :; }; systemctl() { :; }; journalctl() { :; }; docker() { :; }
 bursar() { [ "$1" = serve ] || "$BURSAR_BIN" "$@"; }
 curl() { command curl --silent --show-error --fail-with-body "$@"; }
 sacctmgr() { printf "%s\\n" "Cluster - 'main'" "Parent - 'root'" "Account - 'tides'" "Parent - 'tides'" "User - 'ada'" >"\${3#file=}"; }
 gbalance() { printf "%s\\n" "Id|Name|Amount|Reserved|Balance|CreditLimit|Available" "1|tides|72000000|0|72000000|0|72000000"; }
+coldfront() { echo '[{"model": "auth.user", "pk": 1, "fields": {"username": "ada"}}, {"model": "project.project", "pk": 1, "fields": {"title": "Reefs", "pi": 1, "status": ["Active"], "field_of_science": ["Ecology"]}}]'; }
+echo "1|1|main|batch|normal|kelp|kelp|100|ada|1001|2025-04-01T01:00:00|2025-04-01T01:00:00|2025-04-01T02:00:00|2025-04-01T03:00:00|0-01:00:00|0:0|COMPLETED|1|4|4|4Gn|cpu=4|cpu=4|0-02:00:00|n1|run" >jobs.log
+echo "marine,Marine Science," >hierarchy.csv; echo "kelp,marine" >group-to-hierarchy.csv; echo "ada,Ada,Sample" >names.csv
 mkdir -p etc/systemd/system usr/local/bin srv
 `;
 
