@@ -66,7 +66,7 @@ test("a centre moves over from ColdFront", async (t) => {
 
   await t.test("PIs see their projects, storage and publications", async () => {
     await signIn("cgray");
-    await page.getByRole("link", { name: /cgray-metered/ }).first().waitFor();
+    await page.locator("main a[href$='/projects/cgray-metered']").first().waitFor();
     await inspect(page, "coldfront-home");
     await page.goto("/example/projects/cgray/storage");
     await page.getByText(/10(\.0+)? TB/).first().waitFor();
