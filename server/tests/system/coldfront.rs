@@ -156,6 +156,17 @@ async fn a_dump_comes_over_as_previewed_and_a_second_time_changes_nothing() {
     let preview = adopt(&mut root, &dump, "?dry_run=true").await;
     assert_eq!(centre_file::export(&site.read().await).await.unwrap(), before);
     assert_eq!(adopt(&mut root, &dump, "").await, preview);
+    let counts = Vec::from_iter(
+        preview["counts"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| format!("{} {}", row["count"], row["what"].as_str().unwrap())),
+    );
+    assert_eq!(
+        counts.join(", "),
+        "6 People, 4 Projects, 7 Memberships, 1 Clusters, 1 Queues, 4 Allocations, 1 File systems, 1 Quotas, 1 Unix groups, 1 Publications, 1 Research grants, 1 Custom fields, 1 Values of custom fields"
+    );
     let left_out = preview["left_out"].to_string();
     for text in [
         "Passwords",
@@ -167,7 +178,7 @@ async fn a_dump_comes_over_as_previewed_and_a_second_time_changes_nothing() {
         "fork.billing",
         "bystander as members",
         "it is pending",
-        "lasts through 8 June 2026",
+        "gets up to 90 days from today",
         "also the account of",
     ] {
         assert!(left_out.contains(text), "no {text} in {left_out}");
@@ -263,15 +274,8 @@ async fn a_later_dump_brings_what_coldfront_changed_and_leaves_what_bursar_did()
     assert_eq!(root.rows("projects/ripples/research-grants", "amount").await, ["2000000.0"]);
     assert!(site.balance("ripples").await.contains(&"SU,7000,0,7000,0,7000".into()));
     assert!(root.rows("projects", "name closed").await.contains(&"waves-own true".into()));
-    assert!(
-        !site
-            .browser_of("max")
-            .await
-            .get("/example/projects/ripples/storage")
-            .await
-            .text()
-            .contains("of 2.5 TB")
-    );
+    let export: toml::Table = centre_file::export(&site.read().await).await.unwrap().parse().unwrap();
+    assert_eq!(export["storage"][0]["through"].as_str(), Some("2026-03-11"));
     assert_eq!(adopt(&mut root, &dump, "").await["changes"], json!([]));
 
     adopt(&mut root, &first, "").await;
@@ -289,6 +293,105 @@ async fn a_later_dump_brings_what_coldfront_changed_and_leaves_what_bursar_did()
         .retain(|own| ["auth", "project"].iter().any(|app| own["model"].as_str().unwrap().starts_with(app)));
     let reply = root.send("POST", "/api/v1/adoption/coldfront", "application/json", partial.text()).await;
     reply.assert_says(400, &["has no allocations"]);
+    site.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn a_project_stays_one_when_its_slurm_account_comes_changes_and_goes() {
+    let (site, mut dump) = (Site::new(NOW).await, Dump::sample());
+    let mut root = site.agent_of("root").await;
+    dump.0.retain(|own| {
+        own["model"] != "allocation.allocationattribute" || ![7, 10].contains(&own["pk"].as_i64().unwrap())
+    });
+    dump.0.retain(|own| own["model"] != "allocation.allocationattribute" || own["pk"] != 11);
+    dump.set("allocation.allocation", 1, "status", json!(["New"]));
+    adopt(&mut root, &dump, "").await;
+    root.must("POST projects/waves-b/references", json!({"references": "10.1000/own"})).await;
+    for (status, account, name) in [
+        ("Active", "waves", "waves"),
+        ("Active", "tides", "tides"),
+        ("Revoked", "tides", "tides"),
+        ("Active", "waves", "waves"),
+    ] {
+        dump.set("allocation.allocation", 1, "status", json!([status]));
+        dump.set("allocation.allocationattribute", 1, "value", json!(account));
+        // A paper and a grant that are deleted and entered again have new numbers.
+        for own in dump
+            .0
+            .iter_mut()
+            .filter(|own| own["model"] == "publication.publication" || own["model"] == "grant.grant")
+        {
+            own["pk"] = json!(own["pk"].as_i64().unwrap() + 10);
+        }
+        adopt(&mut root, &dump, "").await;
+        assert_eq!(adopt(&mut root, &dump, "").await["changes"], json!([]));
+        let mut projects = root.rows("projects", "name closed").await;
+        projects.retain(|own| own.starts_with("tides") || own.starts_with("waves"));
+        projects.retain(|own| own != "waves-again true");
+        assert_eq!(projects, [format!("{name} false")]);
+        let mut papers = root.rows(&format!("projects/{name}/publications"), "doi").await;
+        papers.sort();
+        assert_eq!(papers, ["10.1000/own", "10.1000/w"]);
+        assert_eq!(root.rows(&format!("projects/{name}/research-grants"), "title").await, ["Active"]);
+    }
+    site.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn a_centre_that_is_in_use_keeps_its_own_people_and_its_projects_on_a_queue() {
+    let (site, mut dump) = (Site::new(NOW).await, Dump::sample());
+    site.apply("people = [{ username = 'gone' }]\nclusters = [{ name = 'main', queues = [{ name = 'condo', projects = ['optics'] }] }]").await;
+    let mut root = site.agent_of("root").await;
+    let preview = adopt(&mut root, &dump, "").await;
+    assert!(preview["left_out"].to_string().contains("That gone is inactive"));
+    assert_eq!(site.browser_of("gone").await.get("/example").await.status, 200);
+    let export = async || centre_file::export(&site.read().await).await.unwrap();
+    assert!(export().await.contains(r#"["optics", "waves-own"]"#), "{}", export().await);
+    dump.set("allocation.allocation", 2, "status", json!(["Revoked"]));
+    adopt(&mut root, &dump, "").await;
+    assert!(export().await.contains(r#"projects = ["optics"]"#));
+}
+
+#[tokio::test]
+async fn a_dump_gives_no_more_than_coldfront_did_and_changes_only_what_coldfront_changed() {
+    let (site, mut dump) = (Site::new(NOW).await, Dump::sample());
+    let mut root = site.agent_of("root").await;
+    // The partition is on the account that has hours, a user is only on its storage, and more hours begin in July.
+    dump.set("allocation.allocationattribute", 7, "value", json!("waves"));
+    dump.add("allocation.allocationuser", 5, json!({"allocation": 3, "user": 6, "status": ["Active"]}));
+    dump.add("allocation.allocation", 7, json!({"project": 1, "resources": [1], "status": ["Active"], "start_date": "2026-07-01", "end_date": "2026-07-31"}));
+    dump.add(
+        "allocation.allocationattribute",
+        20,
+        json!({"allocation": 7, "allocation_attribute_type": 2, "value": "9"}),
+    );
+    dump.add(
+        "allocation.allocationattribute",
+        21,
+        json!({"allocation": 1, "allocation_attribute_type": 1, "value": "second"}),
+    );
+    let left_out = adopt(&mut root, &dump, "").await["left_out"].to_string();
+    for text in
+        ["count against its hours", "bystander as members", "begins on its first day, 1 July 2026", "second"]
+    {
+        assert!(left_out.contains(text), "no {text} in {left_out}");
+    }
+    assert_eq!(site.balance("waves").await[0], "SU,5000,0,5000,0,5000");
+    assert_eq!(decision(&site, "una", "waves", "condo").await, "run");
+    assert_eq!(decision(&site, "bystander", "waves", "batch").await, "refuse");
+
+    site.apply("allocations = [{ key = 'main-1', account = 'waves', amount = 6000, from = 2025-01-01, through = 2026-12-31, clusters = ['main'] }]").await;
+    root.must("PATCH people/una", json!({"email": "new@example.edu"})).await;
+    dump.set("allocation.allocation", 1, "end_date", json!("2026-04-30"));
+    dump.set("auth.user", 3, "last_name", json!("Other"));
+    adopt(&mut root, &dump, "").await;
+    assert!(root.rows("people", "full_name email").await.contains(&"una Other new@example.edu".into()));
+    assert_eq!(site.balance("waves").await[0], "SU,6000,0,6000,0,6000");
+
+    // It has ended by the cut-over, and ColdFront still has it as active.
+    site.set_clock("2026-05-10T12:00");
+    adopt(&mut root, &dump, "").await;
+    assert_eq!(site.balance("waves").await[0], "SU,6000,0,6000,0,6000");
     site.assert_verifies().await;
 }
 

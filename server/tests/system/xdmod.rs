@@ -46,7 +46,7 @@ async fn its_jobs_hierarchy_groups_and_names_come_over_once() {
             .await
             .contains(&"smith Sample Lab physics-dept".into())
     );
-    assert_eq!(root.rows("jobs?user=jsmith", "job_name").await.len(), 1);
+    assert_eq!(root.rows("jobs?user=jsmith", "name").await, [r"a|b c\\"]);
 }
 
 #[tokio::test]

@@ -7,10 +7,11 @@ use bursar_domain::{Name, PersonId};
 use bursar_macros::{boxed, use_case};
 
 use super::{Cluster, QueueDeclaration, declare_queue, stored_queue};
-use crate::directory::{accounts, people};
+use crate::directory::accounts::{self, Account};
+use crate::directory::people;
 use crate::store::db::{from_json, to_json};
 use crate::store::entities::queue;
-use crate::{Change, Error, Result, Write};
+use crate::{Change, Error, Read, Result, Write};
 
 /// Sets who may use a queue, and declares the queue if it is new. A list that is `None` stays as it is.
 #[use_case]
@@ -61,6 +62,19 @@ pub async fn set_access(
     }
     write.record(change);
     write.save(queue::Model { access: to_json(&access)?, ..row }).await
+}
+
+/// Lists the main accounts of the projects for which a queue is kept.
+#[boxed]
+pub(crate) async fn projects_of_queue(read: &Read, cluster: &Cluster, queue: &Name) -> Result<Vec<Account>> {
+    let Some(row) = stored_queue(read, cluster.id, queue).await? else { return Ok(Vec::new()) };
+    let mut all = Vec::new();
+    for project in from_json::<QueueAccess>(&row.access)?.projects {
+        all.extend(
+            accounts::select(read, sql!("AND a.project_id = ? AND NOT a.is_high_priority", project)).await?,
+        );
+    }
+    Ok(all)
 }
 
 /// Moves one person's bars to another, when two usernames turn out to be one person.

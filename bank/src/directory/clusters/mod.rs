@@ -12,8 +12,8 @@ use bursar_domain::priority::Scheduling;
 use bursar_domain::{Calendar, ClusterId, GpuCounts, Instant, Name, Run};
 use bursar_macros::{boxed, use_case};
 
-pub(crate) use access::merge_bars;
 pub use access::set_access;
+pub(crate) use access::{merge_bars, projects_of_queue};
 pub use capacity::{Resizing, set_capacity};
 
 use crate::store::db::{from_json, to_json};

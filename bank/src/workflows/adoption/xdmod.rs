@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use bursar_domain::outcomes::on_one_line;
-use bursar_domain::{Name, Title, quoted};
+use bursar_domain::{Name, ProjectId, Title, quoted};
 use bursar_macros::use_case;
 
 use super::Summary;
@@ -102,9 +102,10 @@ pub async fn adopt(write: &Write, files: Files<'_>) -> Result<Summary> {
     let mut summary = Summary::new(write.calendar(), &[DEPARTMENTS, PROJECTS, NAMES, TITLES]);
     let group_keys = HashSet::from_iter(groups.iter().map(|line| line.name.key()));
     let known = bring_hierarchy(write, &items, &group_keys, &mut summary).await?;
-    bring_groups(write, &groups, &known, &mut summary).await?;
+    let unix = UnixGroups::load(write).await?;
+    bring_groups(write, &groups, &known, &unix, &mut summary).await?;
     for line in &names {
-        bring_name(write, line, &mut summary).await.map_err(|cause| line.blame(cause))?;
+        bring_name(write, line, &unix, &mut summary).await.map_err(|cause| line.blame(cause))?;
     }
     Ok(summary)
 }
@@ -181,14 +182,21 @@ async fn find_department(
     }
 }
 
-/// A group is the account of its name, or else the project whose Unix group it is.
-async fn account_of(read: &Read, group: &Name) -> Result<Option<Account>> {
-    match accounts::named(read, group.as_str()).await? {
-        Some(account) => Ok(Some(account)),
-        None => match ldap::groups(read).await?.iter().find(|own| ldap::is_kept_as(own, group.as_str())) {
-            Some(own) => accounts::of_open_project(read, own.project_id).await,
-            None => Ok(None),
-        },
+/// The project of each Unix group, by the group's key.
+struct UnixGroups(HashMap<String, ProjectId>);
+
+impl UnixGroups {
+    async fn load(read: &Read) -> Result<Self> {
+        let kept = ldap::groups(read).await?.into_iter().filter(|own| !own.is_released);
+        Ok(Self(kept.map(|own| (Name::key_of(&own.name), own.project_id)).collect()))
+    }
+
+    /// A group is the account of its name, or else the project whose Unix group it is.
+    async fn account_of(&self, read: &Read, group: &Name) -> Result<Option<Account>> {
+        match (accounts::named(read, group.as_str()).await?, self.0.get(&group.key())) {
+            (None, Some(project)) => accounts::of_open_project(read, *project).await,
+            (account, _) => Ok(account),
+        }
     }
 }
 
@@ -196,6 +204,7 @@ async fn bring_groups(
     write: &Write,
     groups: &[Line],
     known: &HashMap<String, Name>,
+    unix: &UnixGroups,
     summary: &mut Summary,
 ) -> Result<()> {
     let users: HashMap<_, _> =
@@ -204,7 +213,7 @@ async fn bring_groups(
     for line in groups {
         let (group, department) = (&line.name, find_department(write, line, &line.rest[0], known).await?);
         let (id, account) =
-            (departments::find(write, line.field, &department).await?, account_of(write, group).await?);
+            (departments::find(write, line.field, &department).await?, unix.account_of(write, group).await?);
         let members = match &account {
             None if Name::is_plain(group.as_str()) && group.key() != UNASSIGNED => {
                 without_jobs.push(group.as_str());
@@ -245,13 +254,13 @@ async fn bring_groups(
 }
 
 /// One name may be both a user's and a group's, as a group is often called after its PI.
-async fn bring_name(write: &Write, line: &Line, summary: &mut Summary) -> Result<()> {
+async fn bring_name(write: &Write, line: &Line, unix: &UnixGroups, summary: &mut Summary) -> Result<()> {
     let Some(text) = Some(line.rest.join(" ").trim().to_owned()).filter(|text| !text.is_empty()) else {
         return Ok(());
     };
     let (name, title): (_, Title) = (&line.name, text.parse()?);
     let (project, person) =
-        (account_of(write, name).await?, people::by_username(write, name.as_str()).await?);
+        (unix.account_of(write, name).await?, people::by_username(write, name.as_str()).await?);
     let mut keeps = |what: &'static str, stored: Option<&String>| {
         match stored.filter(|own| **own != text) {
             Some(own) => summary.leave_out(

@@ -126,7 +126,7 @@ pub(crate) async fn store(
     Ok(outcomes)
 }
 
-fn tidy(paper: Paper) -> Result<Paper> {
+pub(crate) fn tidy(paper: Paper) -> Result<Paper> {
     let text = |field, text: Option<String>| {
         line(&text.unwrap_or_default()).map_err(|cause| Error::in_field(field, cause))
     };

@@ -1,6 +1,6 @@
-//! Bringing over what belongs to the whole centre: people, clusters, queues, file systems and fields.
+//! Bringing over what belongs to the whole centre: clusters, queues, file systems and fields.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bursar_domain::outcomes::FieldKind;
 use bursar_domain::{Name, quoted};
@@ -9,99 +9,14 @@ use bursar_macros::boxed;
 use super::attributes::Field;
 use super::memory::{Made, News};
 use super::resources::Resource;
-use super::{Adopter, CLUSTERS, FIELDS, FILESYSTEMS, PEOPLE, QUEUES};
+use super::{Adopter, CLUSTERS, FIELDS, FILESYSTEMS, QUEUES};
+use crate::directory::accounts::{self, Account};
 use crate::directory::outcomes::{self, FieldDeclaration};
-use crate::directory::{clusters, filesystems, people};
-use crate::workflows::{self, storage};
+use crate::directory::{clusters, filesystems};
+use crate::workflows::storage;
 use crate::{Error, Result};
 
 impl Adopter<'_> {
-    /// Returns the people whom ColdFront has newly made inactive. They are removed last, as they may be PIs.
-    #[boxed]
-    pub(super) async fn people(&mut self) -> Result<Vec<i64>> {
-        let (write, plan, mut inactive) = (self.write, self.plan, Vec::new());
-        let usernames = Vec::from_iter(plan.people.values().map(|own| own.username.to_string()));
-        let known = people::by_usernames(write, &usernames).await?;
-        let unknown = Vec::from_iter(
-            plan.people.values().map(|own| &own.username).filter(|name| !known.contains_key(&name.key())),
-        );
-        let (erased, mut newcomers) =
-            (HashSet::<Name>::from_iter(people::erased_among(write, &unknown).await?), Vec::new());
-        for (number, own) in &plan.people {
-            if erased.contains(&own.username) {
-                self.summary
-                    .leave_out(format!("The user numbered {number}"), "They have been anonymised in Bursar.");
-                continue;
-            }
-            let (key, stored, before) =
-                (own.username.key(), known.get(&own.username.key()), write.change_count());
-            let texts =
-                [own.full_name.as_ref().map(|own| own.as_str()), own.email.as_ref().map(|own| own.as_str())];
-            let news = self.memory.compare(&format!("person {key}"), None, texts)?;
-            let mut wanted = workflows::people::Declaration {
-                username: own.username.clone(),
-                full_name: own.full_name.clone().map(Some),
-                email: own.email.clone().map(Some),
-                stays_unconfirmed: false,
-            };
-            match self.memory.compare(&format!("state of {key}"), None, own.is_active)? {
-                News::Changed(_) if own.is_active => {
-                    workflows::people::set_removed(write, own.username.as_str(), false).await?
-                }
-                news => inactive.extend((news.is_news() && !own.is_active).then_some(*number)),
-            }
-            match stored {
-                None => newcomers.push(wanted),
-                Some(stored) if news.is_news() => {
-                    wanted.full_name.take_if(|_| !news.wins(stored.full_name.is_none()));
-                    let kept = wanted
-                        .email
-                        .take_if(|_| !news.wins(stored.email.is_none() || stored.is_unconfirmed()));
-                    if let Some((theirs, ours)) = kept
-                        .flatten()
-                        .zip(stored.email.as_ref())
-                        .filter(|(theirs, ours)| !theirs.as_str().eq_ignore_ascii_case(ours))
-                    {
-                        self.summary.leave_out(
-                            format!("The email address {theirs} of {}", own.username),
-                            format!("Bursar has {ours} for them, and keeps it."),
-                        );
-                    }
-                    workflows::people::declare(write, wanted).await?;
-                }
-                Some(_) => {}
-            }
-            self.summary.count(PEOPLE, stored.is_none() || write.change_count() > before);
-        }
-        workflows::people::add_all(write, newcomers).await?;
-        let all = people::by_usernames(write, &usernames).await?;
-        self.people = plan
-            .people
-            .iter()
-            .filter_map(|(number, own)| Some((*number, all.get(&own.username.key())?.clone())))
-            .collect();
-        Ok(inactive)
-    }
-
-    #[boxed]
-    pub(super) async fn remove(&mut self, inactive: Vec<i64>) -> Result<()> {
-        let admins = people::admins(self.write).await?;
-        for number in inactive {
-            let (person, name) = (&self.people[&number], &self.plan.people[&number].username);
-            if admins.iter().any(|admin| admin.id == person.id)
-                || Name::key_of(&person.username) != name.key()
-            {
-                self.summary.leave_out(
-                    format!("That {name} is inactive"),
-                    "They are an admin in Bursar, or have another username there, and so are not removed.",
-                );
-            } else {
-                workflows::people::set_removed(self.write, &person.username, true).await?;
-            }
-        }
-        Ok(())
-    }
-
     /// Adds the clusters and file systems. One that has been removed from Bursar since is not added again.
     #[boxed]
     pub(super) async fn resources(&mut self) -> Result<()> {
@@ -153,47 +68,60 @@ impl Adopter<'_> {
     #[boxed]
     pub(super) async fn queues(&mut self) -> Result<()> {
         let (write, mut holders, mut open) = (self.write, HashMap::<i64, Vec<_>>::new(), Vec::new());
-        for project in self.plan.projects.values().filter(|own| self.names.contains_key(own.key.as_str())) {
-            project
-                .queues
-                .iter()
-                .for_each(|number| holders.entry(*number).or_default().push(project.key.as_str()));
+        for project in self.plan.projects.values() {
+            for number in &project.queues {
+                holders.entry(*number).or_default().extend(self.names.get(project.key.as_str()).cloned());
+            }
         }
         for (number, resource) in &self.plan.resources {
             let Resource::Queue { cluster, name } = resource else { continue };
-            let (key, mut projects, before) = (
-                format!("queue {} of {}", name.key(), cluster.key()),
-                holders.remove(number).unwrap_or_default(),
-                write.change_count(),
-            );
-            projects.sort_unstable();
-            projects.dedup();
-            let news = self.memory.compare(&key, None, &projects)?;
-            open.extend(projects.is_empty().then(|| name.as_str()));
-            if news.is_news() {
-                // An empty list would open the queue to everyone.
-                let names = (!projects.is_empty())
-                    .then(|| projects.iter().map(|own| self.names[own].clone()).collect());
-                let outcome = async {
-                    clusters::set_access(
-                        write,
-                        &clusters::find(write, cluster.as_str()).await?,
-                        name,
-                        names,
-                        None,
-                    )
-                    .await
-                }
-                .await;
-                if self.tried((&key, news), || format!("The queue {name}"), outcome)?.is_none() {
-                    continue;
-                }
+            let (key, before) = (format!("queue {} of {}", name.key(), cluster.key()), write.change_count());
+            let (news, holders) =
+                (self.memory.compare(&key, None, ())?, holders.remove(number).unwrap_or_default());
+            open.extend(holders.is_empty().then(|| name.as_str()));
+            let outcome = self.queue((&key, news), [cluster, name], &holders).await;
+            if self.tried((&key, news), || format!("The queue {name}"), outcome)?.is_some() {
+                self.summary.count(QUEUES, write.change_count() > before);
             }
-            self.summary.count(QUEUES, write.change_count() > before);
         }
         if !open.is_empty() {
-            let why = "No project has a current allocation on these, so this keeps them for nobody in particular. Check who may use them, under Admin, Clusters.";
+            let why = "No project has a current allocation on these, so a new one is open to all projects, and another stays with its last. Check who may use them, under Admin, Clusters.";
             self.summary.leave_out(format!("Who may use the queues {}", open.join(", ")), why);
+        }
+        Ok(())
+    }
+
+    /// Adds the projects that ColdFront has newly let into a queue, and removes those that it no longer does. Others stay.
+    async fn queue(
+        &mut self,
+        (key, news): (&str, News),
+        [cluster, name]: [&Name; 2],
+        holders: &[Name],
+    ) -> Result<()> {
+        let (write, cluster) = (self.write, clusters::find(self.write, cluster.as_str()).await?);
+        let mut all = BTreeMap::<_, (Account, [bool; 2])>::new();
+        for account in clusters::projects_of_queue(write, &cluster, name).await? {
+            all.insert(account.id, (account, [true, false]));
+        }
+        for holder in holders {
+            let account = accounts::find(write, holder.as_str()).await?;
+            all.entry(account.id).or_insert((account, [false; 2])).1[1] = true;
+        }
+        let (mut names, mut is_changed) = (Vec::new(), false);
+        for (id, (account, [is_in_bursar, is_in_dump])) in all {
+            let is_kept =
+                match self.memory.compare(&format!("{key} for {}", id.0), None, is_in_dump)?.wins(is_in_dump)
+                {
+                    true => is_in_dump,
+                    false => is_in_bursar,
+                };
+            is_changed |= is_kept != is_in_bursar;
+            names.extend(is_kept.then(|| account.name.parse()).transpose()?);
+        }
+        // An empty list would open the queue to everyone.
+        let names = Some(names).filter(|names| is_changed && !names.is_empty());
+        if news.is_news() || names.is_some() {
+            clusters::set_access(write, &cluster, name, names, None).await?;
         }
         Ok(())
     }

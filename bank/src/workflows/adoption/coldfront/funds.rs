@@ -24,44 +24,63 @@ const DAYS_TO_RENEW: i64 = 90;
 const NO_END: Date = date(2099, 12, 31);
 
 impl Adopter<'_> {
-    /// Returns the days on which something holds. ColdFront goes by the status and not by the days, so the status wins.
-    fn days(&mut self, Days { from, through, is_current }: Days, what: &str) -> (Date, Option<Date>) {
-        let today = self.write.today();
+    /// Returns the days on which something holds. One that is current in ColdFront does not end on its last day there.
+    fn days(&mut self, days: Days, what: &str) -> (Date, Option<Date>) {
+        let (today, Days { from, through, is_current }) = (self.write.today(), days);
         match through {
-            Some(last) if is_current && last < today => {
-                let extended = today.saturating_add(DAYS_TO_RENEW.days());
+            Some(last) if self.month_of_grace(days).is_some() => {
                 let why = format!(
-                    "It is current in ColdFront, although it ended on {}, so it lasts through {} here.",
-                    long_day(last),
-                    long_day(extended)
+                    "It is current in ColdFront, although it ended on {}, so it gets up to {DAYS_TO_RENEW} days from today.",
+                    long_day(last)
                 );
                 self.summary.leave_out(format!("The last day of the {what}"), why);
-                (from.unwrap_or(last).min(last), Some(extended))
+                (from.unwrap_or(last).min(last), Some(today.saturating_add(DAYS_TO_RENEW.days())))
             }
             Some(last) if !is_current => {
                 (from.unwrap_or(last), Some(last.min(today.saturating_sub(1.day()))))
             }
-            _ => (from.unwrap_or(today).min(today), through),
+            _ => {
+                if let Some(first) = from.filter(|first| *first > today) {
+                    self.summary.leave_out(
+                        format!("That the {what} is already active"),
+                        format!("It begins on its first day, {}.", long_day(first)),
+                    );
+                }
+                (from.unwrap_or(today), through)
+            }
         }
+    }
+
+    /// Returns this month if something is current although it has ended, so that each month's first dump extends it again.
+    fn month_of_grace(&self, days: Days) -> Option<Date> {
+        let today = self.write.today();
+        (days.is_current && days.through.is_some_and(|last| last < today)).then(|| today.first_of_month())
     }
 
     #[boxed]
     pub(super) async fn allocations(&mut self, own: &Project, account: &Account) -> Result<()> {
         for allocation in &own.allocations {
             let Allocation { source, days, hours, is_for_gpus, clusters, .. } = allocation;
-            let content = (
-                days.from,
-                days.through,
-                days.is_current,
-                hours,
-                Vec::from_iter(clusters.iter().map(Name::key)),
-            );
-            let ((key, news), before) = (
-                self.compare(own, &format!("allocation {source} {is_for_gpus}"), content)?,
-                self.write.change_count(),
-            );
+            let (thing, before) = (format!("allocation {source} {is_for_gpus}"), self.write.change_count());
+            let terms = (days.from, days.through, days.is_current);
+            let (clusters, grace) =
+                (Vec::from_iter(clusters.iter().map(Name::key)), self.month_of_grace(*days));
+            let (key, news) = self.compare(own, account, &thing, (terms, hours, clusters, grace))?;
+            let parts = [
+                self.compare(own, account, &format!("days of {thing}"), terms)?,
+                self.compare(own, account, &format!("hours of {thing}"), hours)?,
+            ];
+            let days = self.days(*days, &format!("allocation {source} of {}", account.name));
             if news.is_news() {
-                let outcome = self.fund(account, allocation, news).await;
+                let outcome = self
+                    .fund(account, allocation, days, news, parts.each_ref().map(|(_, news)| news.is_news()))
+                    .await;
+                if outcome.is_err() {
+                    parts
+                        .iter()
+                        .filter(|(_, news)| news.is_news())
+                        .for_each(|(key, news)| self.memory.retry(key, *news));
+                }
                 let Some(made) = self.tried(
                     (&key, news),
                     || format!("The allocation {source} of {}", account.name),
@@ -77,7 +96,15 @@ impl Adopter<'_> {
         Ok(())
     }
 
-    async fn fund(&mut self, account: &Account, own: &Allocation, news: News) -> Result<Made> {
+    /// Days or hours that ColdFront has not changed stay as Bursar has them.
+    async fn fund(
+        &mut self,
+        account: &Account,
+        own: &Allocation,
+        (from, through): (Date, Option<Date>),
+        news: News,
+        [has_new_days, has_new_hours]: [bool; 2],
+    ) -> Result<Made> {
         let write = self.write;
         let (currency, size) = match own.hours {
             Some(hours) if own.is_for_gpus => {
@@ -117,8 +144,18 @@ impl Adopter<'_> {
             Some(stored) => stored.key.parse()?,
             None => allocations::unused_key(write, own.key.as_str()).await?,
         };
-        let (from, through) = self.days(own.days, &format!("allocation {} of {}", own.source, account.name));
-        let through = through.unwrap_or(NO_END);
+        let (mut from, mut through, mut size) = (from, through.unwrap_or(NO_END), size);
+        if let Some(stored) = stored {
+            if !has_new_days {
+                let [first, last] =
+                    [stored.period.start, stored.period.last_second()].map(|at| write.calendar().day_of(at));
+                (from, through) =
+                    (first, if self.month_of_grace(own.days).is_some() { last.max(through) } else { last });
+            }
+            if !has_new_hours {
+                size = if stored.is_unlimited { Size::Unlimited } else { Size::Limited(stored.amount) };
+            }
+        }
         // One that expired before it began gives nothing.
         let (size, through) =
             if through < from { (Size::Limited(Default::default()), from) } else { (size, through) };
@@ -139,10 +176,11 @@ impl Adopter<'_> {
             let content = (
                 quota.days.from,
                 quota.days.through,
+                self.month_of_grace(quota.days),
                 quota.bytes,
                 quota.directory.as_ref().map(Name::as_str),
             );
-            let (key, news) = self.compare(own, &format!("quota {}", quota.key), content)?;
+            let (key, news) = self.compare(own, account, &format!("quota {}", quota.key), content)?;
             if !news.is_news() {
                 self.summary.count(QUOTAS, false);
                 continue;
@@ -202,6 +240,12 @@ impl Adopter<'_> {
                 .await
             }
             .await;
+            if let Err(cause) = &outcome
+                && write.change_count() > before
+            {
+                // The earlier quota is already removed, so this one cannot just be left out.
+                return Err(Error::Conflict(format!("the {what} cannot be changed, because {cause}")));
+            }
             if self.tried((&key, news), || format!("The {what}"), outcome)?.is_some() {
                 self.memory.note(&key, Made::Quota(account.id, filesystem.id, quota.source));
                 self.summary.count(QUOTAS, write.change_count() > before);

@@ -12,10 +12,9 @@ use crate::store::secrets;
 use crate::{Result, Write};
 
 /// What Bursar made of something, which is taken back if a later dump lacks it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) enum Made {
     Nothing,
-    Project(AccountId),
     Member(AccountId, PersonId),
     Allocation(AllocationId),
     /// This has the number of the quota's allocation in ColdFront.
@@ -24,6 +23,8 @@ pub(super) enum Made {
     Value(AccountId, i64),
     Publication(AccountId, i64),
     Grant(AccountId, i64),
+    /// A project is closed last, after what it has is taken back.
+    Project(AccountId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,8 +61,17 @@ struct Entry {
     is_to_save: bool,
 }
 
+impl Entry {
+    /// `is_gone` says whether its absence from the dump counts, given the number of its project in ColdFront.
+    fn is_gone(&self, is_gone: impl Fn(i64, Made) -> bool) -> bool {
+        !self.is_in_dump && self.source.is_some_and(|source| is_gone(source, self.made))
+    }
+}
+
 pub(super) struct Memory {
     entries: HashMap<String, Entry>,
+    /// All that this dump and the earlier ones have made.
+    made: HashSet<Made>,
     pub is_first_dump: bool,
 }
 
@@ -85,7 +95,11 @@ impl Memory {
         };
         let entries: HashMap<_, _> =
             write.select::<Entity>().all().await?.into_iter().map(entry).collect::<Result<_>>()?;
-        Ok(Self { is_first_dump: entries.is_empty(), entries })
+        Ok(Self {
+            is_first_dump: entries.is_empty(),
+            made: entries.values().map(|own| own.made).collect(),
+            entries,
+        })
     }
 
     /// Notes what this dump says of something, which belongs to the project of ColdFront numbered `source`.
@@ -109,6 +123,7 @@ impl Memory {
     }
 
     pub(super) fn note(&mut self, key: &str, made: Made) {
+        self.made.insert(made);
         self.entries.entry(hash(key)).and_modify(|own| (own.made, own.is_to_save) = (made, true));
     }
 
@@ -121,7 +136,27 @@ impl Memory {
     }
 
     pub(super) fn has_made(&self, is_meant: impl Fn(Made) -> bool) -> bool {
-        self.entries.values().any(|own| is_meant(own.made))
+        self.made.iter().copied().any(is_meant)
+    }
+
+    /// Whether a dump made this, and not someone in Bursar.
+    pub(super) fn is_from_dump(&self, made: Made) -> bool {
+        self.made.contains(&made)
+    }
+
+    /// Lists the accounts that were made under none of these keys, by the number of their project in ColdFront.
+    pub(super) fn accounts_apart_from<'a>(
+        &self,
+        keys: impl Iterator<Item = &'a String>,
+    ) -> HashMap<i64, BTreeSet<AccountId>> {
+        let (keys, mut all) =
+            (HashSet::<String>::from_iter(keys.map(|key| hash(key))), HashMap::<_, BTreeSet<_>>::new());
+        for (_, own) in self.entries.iter().filter(|(key, _)| !keys.contains(*key)) {
+            if let (Some(source), Made::Project(account)) = (own.source, own.made) {
+                all.entry(source).or_default().insert(account);
+            }
+        }
+        all
     }
 
     /// Lists the accounts that were made of those of ColdFront's projects which `is_missing`.
@@ -132,18 +167,18 @@ impl Memory {
             .collect()
     }
 
-    /// Stores what is new, and forgets what `is_gone` says that ColdFront no longer has, given its project. Returns what was made of that.
-    pub(super) async fn save(
-        mut self,
-        write: &Write,
-        is_gone: impl Fn(i64, Made) -> bool,
-    ) -> Result<Vec<Made>> {
-        let mut gone = Vec::from_iter(self.entries.extract_if(|_, own| {
-            !own.is_in_dump && own.source.is_some_and(|source| is_gone(source, own.made))
-        }));
-        gone.sort_by(|one, other| one.0.cmp(&other.0));
-        write.delete::<Entity>().where_in(Column::KeyHash, gone.iter().map(|(key, _)| key)).run().await?;
-        let kept: HashSet<Made> = self.entries.values().map(|own| own.made).collect();
+    /// Lists what was made of the things that ColdFront no longer has, unless a thing that it has stands for the same.
+    pub(super) fn to_take_back(&self, is_gone: impl Fn(i64, Made) -> bool) -> BTreeSet<Made> {
+        let (gone, kept): (Vec<_>, Vec<_>) = self.entries.values().partition(|own| own.is_gone(&is_gone));
+        let kept = HashSet::<Made>::from_iter(kept.into_iter().map(|own| own.made));
+        gone.into_iter().map(|own| own.made).filter(|made| !kept.contains(made)).collect()
+    }
+
+    /// Stores what is new, and forgets what is gone.
+    pub(super) async fn save(mut self, write: &Write, is_gone: impl Fn(i64, Made) -> bool) -> Result<()> {
+        let gone =
+            Vec::from_iter(self.entries.extract_if(|_, own| own.is_gone(&is_gone)).map(|(key, _)| key));
+        write.delete::<Entity>().where_in(Column::KeyHash, gone).run().await?;
         let row = |(key_hash, own): (String, Entry)| {
             Ok(Model {
                 centre_id: write.centre.id,
@@ -156,7 +191,6 @@ impl Memory {
         let mut rows: Vec<Model> =
             self.entries.into_iter().filter(|(_, own)| own.is_to_save).map(row).collect::<Result<_>>()?;
         rows.sort_unstable_by(|one, other| one.key_hash.cmp(&other.key_hash));
-        write.save_all(rows).await?;
-        Ok(gone.into_iter().map(|(_, own)| own.made).filter(|made| !kept.contains(made)).collect())
+        write.save_all(rows).await
     }
 }

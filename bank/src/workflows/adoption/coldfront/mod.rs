@@ -1,20 +1,23 @@
 //! Moving over from ColdFront 1. A dump is read, planned as Bursar's projects, and compared with the dump before it.
 
+mod accounts;
+mod achievements;
 mod attributes;
 mod centre;
 mod dump;
 mod funds;
 mod memory;
 mod outcomes;
+mod people;
 mod plan;
 mod planning;
 mod projects;
 mod resources;
 mod withdrawing;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use bursar_domain::Name;
+use bursar_domain::{AccountId, Name};
 use bursar_macros::use_case;
 
 pub use dump::{Dump, MAX_BYTES};
@@ -67,6 +70,8 @@ struct Adopter<'a> {
     summary: Summary,
     funder: Funder<'a>,
     gpu_price: Option<GpuPrice>,
+    /// The accounts that an earlier dump made and this one lacks, by the number of their project in ColdFront.
+    former_accounts: HashMap<i64, BTreeSet<AccountId>>,
     /// The people are by their numbers in ColdFront.
     people: HashMap<i64, Person>,
     /// These three are by the keys that the plan has for them.
@@ -94,6 +99,7 @@ pub async fn adopt(write: &mut Write, dump: &Dump) -> Result<Summary> {
     let mut adopter = Adopter {
         write,
         plan: &plan,
+        former_accounts: memory.accounts_apart_from(plan.projects.keys()),
         memory,
         summary,
         funder: Funder::new(write),
@@ -163,10 +169,5 @@ impl Adopter<'_> {
             }
             other => other.map(Some),
         }
-    }
-
-    fn made(&mut self, key: &str, kind: &'static str, made: Made) {
-        self.memory.note(key, made);
-        self.summary.count(kind, true);
     }
 }

@@ -79,6 +79,8 @@ pub(super) struct Allocation {
     /// With no hours it is unlimited.
     pub hours: Option<Amount>,
     pub is_for_gpus: bool,
+    /// ColdFront has it on a partition, and not on the cluster.
+    pub is_for_queue: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -171,4 +173,32 @@ fn people(dump: &Dump, summary: &mut Summary) -> BTreeMap<i64, Person> {
         );
     }
     all
+}
+
+pub(super) fn key_of_account(name: &Name) -> String {
+    format!("account {}", name.key())
+}
+
+impl Project {
+    /// Funds hold on a whole cluster, so an unlimited allocation on a queue would lift the project's limit there.
+    pub(super) fn keep_to_its_hours(&mut self, summary: &mut Summary) {
+        let limited = Vec::from_iter(
+            self.allocations.iter().filter(|own| own.hours.is_some() && !own.is_for_gpus).cloned(),
+        );
+        self.allocations.retain(|own| {
+if !own.is_for_queue || own.hours.is_some() { return true; }
+let has_limit = limited.iter().any(|other| (other.days.is_current || !own.days.is_current) && other.clusters.iter().any(|cluster| own.clusters.contains(cluster)));
+let why = match has_limit {
+true => "The project may use that queue, and its jobs there count against its hours on the cluster. To make them free, give the queue a factor of 0 under Admin, Rates.",
+false => "It is unlimited, and holds in every queue of the cluster that is not kept for other projects.",
+};
+if own.days.is_current { summary.leave_out(format!("That the allocation {} of {} is for one partition", own.source, self.name), why); }
+!has_limit
+});
+    }
+
+    /// Whether its name is that of a Slurm account.
+    pub(super) fn is_in_slurm(&self) -> bool {
+        self.key == key_of_account(&self.name)
+    }
 }

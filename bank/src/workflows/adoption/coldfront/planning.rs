@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use bursar_domain::access::Role;
 use bursar_domain::storage::Bytes;
 use bursar_domain::{Amount, Currency, Invalid, Name, counted, grouped, quoted, signed};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::attributes::{
     ACCOUNT, Attribute, Attributes, CORE_HOURS, DIRECTORY, GPU_HOURS, IS_COURSE, QUOTA, UNIX_GROUP,
 };
 use super::dump::{ALLOCATION, Dump, PROJECT, RESOURCE, Record, SCIENCE, USER};
 use super::outcomes;
-use super::plan::{Allocation, Days, Plan, Project, Quota, title_of};
+use super::plan::{Allocation, Days, Plan, Project, Quota, key_of_account, title_of};
 use super::resources::{Resource, name_from, plain};
 use crate::workflows::adoption::Summary;
 
@@ -28,6 +28,12 @@ struct Source<'a> {
     resources: Vec<(i64, Resource)>,
     attributes: Attributes,
     account: Option<Name>,
+}
+
+impl Source<'_> {
+    fn is_for_jobs(&self) -> bool {
+        self.resources.iter().any(|(_, own)| !matches!(own, Resource::Filesystem { .. }))
+    }
 }
 
 pub(super) struct Planner<'a> {
@@ -104,6 +110,7 @@ impl<'a> Planner<'a> {
             }
             self.add_outcomes(&own[0], &of(&papers), &of(&grants))?;
         }
+        self.plan.projects.values_mut().for_each(|own| own.keep_to_its_hours(self.summary));
         for (name, projects) in std::mem::take(&mut self.slurm_settings) {
             let why = "Bursar does not copy settings of Slurm. Check the limits and QOSs that it gives before Bursar manages these accounts.";
             self.summary
@@ -223,11 +230,11 @@ impl<'a> Planner<'a> {
     }
 
     /// Adds a project for each Slurm account that is not another's yet, or else one for the project itself. Returns their keys,
-    /// in the order of their allocations.
+    /// in the order of their allocations, with the current ones first.
     fn accounts(&mut self, template: &Project, sources: &[Source<'_>]) -> Result<Vec<String>, Invalid> {
         let (mut own, mut seen) = (Vec::new(), HashSet::new());
         let mut sources = Vec::from_iter(sources);
-        sources.sort_by_key(|source| source.record.pk);
+        sources.sort_by_key(|source| (!source.days.is_current, source.record.pk));
         for name in
             sources.iter().filter_map(|source| source.account.as_ref()).filter(|name| seen.insert(name.key()))
         {
@@ -261,11 +268,13 @@ impl<'a> Planner<'a> {
         Ok(own)
     }
 
-    /// Being on a project gave no access in ColdFront, so it makes a member only where there are no funds to spend.
+    /// Being on a project or its storage let nobody run jobs in ColdFront, so it makes a member only where there are no funds to spend.
     fn add_members(&mut self, template: &Project, first: &str, users: &[i64], sources: &[Source<'_>]) {
         let current = || sources.iter().filter(|own| own.days.is_current);
+        let users_of = |own: &Source<'_>| self.users.get(&own.record.pk).cloned().unwrap_or_default();
         let with_access: HashSet<i64> =
-            current().filter_map(|own| self.users.get(&own.record.pk)).flatten().copied().collect();
+            current().filter(|own| own.is_for_jobs()).flat_map(users_of).collect();
+        let users = IndexSet::<i64>::from_iter(users.iter().copied().chain(current().flat_map(users_of)));
         let (project, without) = (
             &mut self.plan.projects[first],
             users.iter().filter(|user| !with_access.contains(user) && !template.roles.contains_key(*user)),
@@ -276,7 +285,7 @@ impl<'a> Planner<'a> {
             without.filter_map(|user| Some(self.plan.people.get(user)?.username.as_str())),
         )[..]
         {
-            self.summary.leave_out(format!("{} as members of {}", names.join(", "), project.name), "They are on none of its current allocations, and a member can run jobs. The PI can add them.");
+            self.summary.leave_out(format!("{} as members of {}", names.join(", "), project.name), "They are on none of its current allocations on a cluster, and a member can run jobs. The PI can add them.");
         }
     }
 
@@ -312,11 +321,22 @@ impl<'a> Planner<'a> {
         let project = &mut self.plan.projects[key];
         project.is_class |=
             source.attributes.value(IS_COURSE).is_some_and(|own| own.eq_ignore_ascii_case("yes"));
-        self.users
-            .get(&source.record.pk)
-            .into_iter()
-            .flatten()
-            .for_each(|user| _ = project.roles.entry(*user).or_insert(Role::Member));
+        for user in self.users.get(&source.record.pk).into_iter().flatten().filter(|_| source.is_for_jobs()) {
+            project.roles.entry(*user).or_insert(Role::Member);
+        }
+        for own in source
+            .attributes
+            .0
+            .iter()
+            .filter(|own| own.name != UNIX_GROUP && placed.contains(&own.name.as_str()))
+        {
+            if source.attributes.value(&own.name) != Some(&own.value) {
+                self.summary.leave_out(
+                    format!("The {} {} of the {}", own.name, quoted(&own.value), source.label),
+                    "Only the first one of an allocation comes over.",
+                );
+            }
+        }
         for own in source.attributes.0.iter().filter(|own| own.name == UNIX_GROUP) {
             project.unix_group = project.unix_group.take().or(plain(&own.value));
             if project.unix_group.as_ref().is_none_or(|first| first.as_str() != own.value) {
@@ -357,6 +377,10 @@ impl<'a> Planner<'a> {
                 clusters: clusters.clone(),
                 hours,
                 is_for_gpus,
+                is_for_queue: source
+                    .resources
+                    .iter()
+                    .all(|(_, own)| !matches!(own, Resource::Cluster { .. })),
             });
         }
         let used = [CORE_HOURS, GPU_HOURS].into_iter().filter_map(|name| {
@@ -445,8 +469,4 @@ impl<'a> Planner<'a> {
         }
         Ok(())
     }
-}
-
-fn key_of_account(name: &Name) -> String {
-    format!("account {}", name.key())
 }

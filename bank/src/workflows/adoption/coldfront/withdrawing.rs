@@ -1,14 +1,16 @@
 //! Taking back what an earlier dump brought and this one lacks.
 
+use std::collections::HashSet;
+
 use bursar_domain::access::Role;
 use bursar_domain::books::Allocation;
 use bursar_domain::{Amount, Name, Period, quoted};
 use bursar_macros::boxed;
 use jiff::ToSpan;
 
+use super::achievements::unless_removed;
 use super::dump::{Dump, PROJECT};
 use super::memory::{Made, Memory};
-use super::projects::unless_removed;
 use super::{ALLOCATIONS, GRANTS, MEMBERS, PROJECTS, PUBLICATIONS, QUOTAS, VALUES, plan};
 use crate::books::allocations;
 use crate::books::funding::Funder;
@@ -19,7 +21,7 @@ use crate::workflows::adoption::Summary;
 use crate::workflows::outcomes::{grants, publications};
 use crate::workflows::projects::{self, Declaration};
 use crate::workflows::storage::{Quota, remove_quota, store_quota};
-use crate::{Change, Departure, Result, Write};
+use crate::{Change, Departure, Error, Result, Write};
 
 /// A dump that lacks a whole project, or one of ColdFront's apps, may only be incomplete, so it takes back nothing of those.
 #[boxed]
@@ -48,14 +50,24 @@ pub(super) async fn withdraw(
             );
         }
     }
-    for made in memory.save(write, is_gone).await? {
+    let mut refused = HashSet::new();
+    for made in memory.to_take_back(is_gone) {
         let before = write.change_count();
-        let kind = take_back(write, funder, made).await?;
-        kind.into_iter()
-            .filter(|_| write.change_count() > before)
-            .for_each(|kind| summary.of(kind).withdrawn += 1);
+        match take_back(write, funder, made).await {
+            Ok(Some(kind)) if write.change_count() > before => summary.of(kind).withdrawn += 1,
+            Err(Error::Invalid { message, .. } | Error::Conflict(message))
+                if write.change_count() == before =>
+            {
+                summary.leave_out(
+                    "Taking back something that ColdFront no longer has",
+                    format!("It stays until a later dump, because {message}."),
+                );
+                refused.insert(made);
+            }
+            other => _ = other?,
+        }
     }
-    Ok(())
+    memory.save(write, |source, made| is_gone(source, made) && !refused.contains(&made)).await
 }
 
 /// Funds and space end today, so that past jobs keep what paid for them. Returns the kind of thing that it was.
