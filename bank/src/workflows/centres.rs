@@ -5,6 +5,7 @@ use bursar_domain::{Calendar, CentreId, Currency, Instant, Name, Policy, Share, 
 use bursar_macros::{boxed, use_case};
 use sea_orm::{EntityTrait, IntoActiveModel};
 
+use super::outbox;
 use crate::books::ledger;
 use crate::directory::filesystems;
 use crate::store::centres;
@@ -80,6 +81,9 @@ pub async fn declare(write: &mut Write, wanted: Declaration) -> Result<()> {
     change.set(&mut row.pace_margin, wanted.pace_margin, |margin| {
         format!("alert threshold {} points", margin.percent(0))
     });
+    if row.holds_mail && wanted.holds_mail == Some(false) {
+        outbox::withdraw_alerts(write).await?;
+    }
     change.switch(&mut row.holds_mail, wanted.holds_mail, "email is paused", "email is sent");
     let mut policy = write.centre.policy;
     change.switch(

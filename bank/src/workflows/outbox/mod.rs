@@ -127,6 +127,14 @@ pub(crate) async fn retry_failed(write: &Write, person: PersonId) -> Result<()> 
         .map(drop)
 }
 
+/// Withdraws the alerts that waited while email was paused, so that those still active are written with today's figures.
+#[boxed]
+pub(crate) async fn withdraw_alerts(write: &Write) -> Result<()> {
+    let query = "SELECT DISTINCT m.id FROM outbox m JOIN alert_notices n ON n.centre_id = m.centre_id AND n.mail_id = m.id
+        WHERE m.centre_id = ? AND m.state = 'waiting'";
+    withdraw(write, &sql!(query, write.centre.id).values(write.db()).await?).await
+}
+
 #[boxed]
 pub(crate) async fn withdraw(write: &Write, mails: &[MailId]) -> Result<()> {
     if mails.is_empty() {
