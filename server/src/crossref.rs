@@ -1,15 +1,15 @@
 //! Fetching the details of publications from Crossref, where the operator allows it. Only DOIs are sent.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use bursar_app::doi_in_path;
 use bursar_bank::upkeep::operator::{self, Task};
 use bursar_bank::workflows::outcomes::look_ups::{self, Reply};
+use bursar_bank::workflows::outcomes::markup::without_html;
 use bursar_bank::{Bank, Caller, Error, Result, Who};
 use bursar_domain::Email;
 use bursar_domain::outcomes::{Doi, Paper, line};
-use regex::Regex;
+
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{StatusCode, Url};
 use serde_json::Value;
@@ -75,6 +75,7 @@ impl Crossref {
             let read = bank.read(&caller).await?;
             look_ups::due(&read, if read.centre().is_suspended { 0 } else { DOIS_AT_ONCE }).await
         };
+        // A database that cannot be read is reported by every other task.
         let due = due.await.unwrap_or_default();
         let fetch = async {
             for doi in &due {
@@ -121,7 +122,7 @@ impl Crossref {
         self.pause(stated_pause(response.headers()).unwrap_or(USUAL_PAUSE));
         match response.status() {
             StatusCode::OK => {}
-            StatusCode::NOT_FOUND => return Ok(Reply::Unknown),
+            StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST => return Ok(Reply::Unknown),
             StatusCode::TOO_MANY_REQUESTS => {
                 let wait = number(response.headers(), RETRY_AFTER.as_str())
                     .map_or(PAUSE_AFTER_FAILURE, |own| Duration::from_secs(own.into()))
@@ -180,10 +181,6 @@ fn paper(work: &Value) -> Paper {
     }
 }
 
-/// Publishers send italics, subscripts and formulas as markup, which is dropped. A sign for "less than" stays.
 fn plain(text: &str) -> Option<String> {
-    static MARKUP: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"(?i)</?(i|b|u|em|strong|sub|sup|scp|tt|ovl|font|span|title|inline-formula|tex-math|(mml|jats):[a-z-]+)(\s[^<>]*)?/?>").ok()
-    });
-    line(&html_escape::decode_html_entities(&MARKUP.as_ref()?.replace_all(text, ""))).ok()?
+    line(&without_html(text)).ok()?
 }

@@ -91,7 +91,8 @@ pub static PASTE: Action = Action {
     ..BY_A_MANAGER
 };
 
-async fn paste(context: ActionContext<'_>) -> Result<Outcome> {
+/// Adds what was pasted, and says what came of it.
+async fn add_pasted(context: &ActionContext<'_>) -> Result<Outcome> {
     let report = publications::add(context.write, &context.account().await?, pasted(context.form)?).await?;
     let count =
         |holds: fn(&AddedPublicationRow) -> bool| signed(report.rows.iter().filter(|row| holds(row)).count());
@@ -110,6 +111,10 @@ async fn paste(context: ActionContext<'_>) -> Result<Outcome> {
     let notice =
         format!("You have added {}.", counted(count(|row| row.outcome == Addition::Added), "publication"));
     Ok(Outcome { table: Some(report.table()), warning, notice: Some(notice), ..Outcome::default() })
+}
+
+async fn paste(context: ActionContext<'_>) -> Result<Outcome> {
+    add_pasted(&context).await
 }
 
 const TITLE: Field = Field::new("title", "Title", Control::Text);
@@ -206,13 +211,8 @@ async fn review(context: ActionContext<'_>) -> Result<Outcome> {
     outcomes::describe(write, &account, description(form)?).await?;
     let mut notice = format!("Thank you. The annual review of {} is complete.", account.name);
     if form.filled(REFERENCES.name).is_some() {
-        let added = publications::add(write, &account, pasted(form)?)
-            .await?
-            .rows
-            .iter()
-            .filter(|row| row.outcome == Addition::Added)
-            .count();
-        notice += &format!(" You have added {}.", counted(signed(added), "publication"));
+        let added = add_pasted(&context).await?;
+        notice = Vec::from_iter([Some(notice), added.notice, added.warning].into_iter().flatten()).join(" ");
     }
     annual_reviews::confirm(write, &account).await?;
     let usernames = Vec::from_iter(form.items(&LEAVERS).map(str::to_owned));

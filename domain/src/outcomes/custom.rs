@@ -25,8 +25,9 @@ impl FieldKind {
             Self::Number => {
                 // A comma passes only between thousands, as it may be a decimal one. Leading zeros stay.
                 let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
-                let is_grouped =
-                    whole.split(',').skip(1).all(|group| group.len() == 3) && !fraction.contains(',');
+                let is_grouped = whole.split(',').skip(1).all(|group| group.len() == 3)
+                    && !fraction.contains(',')
+                    && !whole.trim_start_matches('-').starts_with("0,");
                 Some(text.replace(',', ""))
                     .filter(|digits| is_grouped && Decimal::from_str_exact(digits).is_ok())
                     .ok_or_else(|| invalid!("{} is not a number like 1200 or 0.75", quoted(&text)))?

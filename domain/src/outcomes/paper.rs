@@ -20,7 +20,7 @@ impl Doi {
     }
 }
 
-/// Reads a DOI alone, after `doi:`, or in a link to doi.org.
+/// Reads a DOI alone, after `doi:`, or in a link to doi.org or a publisher.
 impl FromStr for Doi {
     type Err = Invalid;
 
@@ -30,6 +30,19 @@ impl FromStr for Doi {
         let bare = match lower.split_once("doi.org/") {
             Some((_, path)) => {
                 percent_decode_str(path.split(['?', '#']).next().unwrap_or(path)).decode_utf8_lossy()
+            }
+            // Many publishers' own addresses end in the DOI.
+            None if lower.starts_with("http") && lower.contains("/doi/") => {
+                let path = lower
+                    .find("/10.")
+                    .map_or("", |start| &lower[start + 1..])
+                    .split(['?', '#'])
+                    .next()
+                    .unwrap_or_default();
+                percent_decode_str(
+                    ["/full", "/abstract", "/pdf"].into_iter().fold(path, str::trim_end_matches),
+                )
+                .decode_utf8_lossy()
             }
             None => lower.trim_start_matches("doi").trim_start_matches([':', ' ']).into(),
         };
@@ -120,7 +133,12 @@ impl Papers {
     pub fn find(&self, paper: &Paper) -> Option<usize> {
         let is_same = |number: &usize| {
             let known = &self.all[*number];
+            // Many journals have an "Editorial" each year.
+            let is_common = paper.title.as_ref().is_some_and(|title| title.split_whitespace().count() <= 2);
+            let journals =
+                known.journal.as_deref().map(letters_of).zip(paper.journal.as_deref().map(letters_of));
             (known.doi.is_none() || paper.doi.is_none())
+                && !(is_common && journals.is_some_and(|(one, other)| one != other))
                 && known.year.zip(paper.year).is_none_or(|(one, other)| one == other)
         };
         let by_title =

@@ -25,11 +25,15 @@ impl ReviewSchedule {
         deadline.saturating_sub(Self::OPEN_DAYS.days())
     }
 
-    /// Returns the first deadline that a project has not met. One that it missed stays until it is reviewed.
+    /// Returns the first deadline that a project has not met. One that it missed stays until it is reviewed. A project that
+    /// was made after the first reminder waits for the next deadline.
     pub fn deadline(self, created: Option<Date>, reviewed: Option<Date>) -> Date {
         let mut deadlines = (0..1_000_i16).map(|years| self.0.saturating_add(years.years()));
         deadlines
-            .find(|day| Some(*day) >= created && Some(Self::opening(*day)) > reviewed)
+            .find(|day| {
+                Some(day.saturating_add(Self::REMINDERS[0].days())) >= created
+                    && Some(Self::opening(*day)) > reviewed
+            })
             .unwrap_or(Date::MAX)
     }
 

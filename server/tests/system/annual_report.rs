@@ -50,6 +50,8 @@ async fn whole(root: &mut Browser) -> Vec<Vec<String>> {
                 .await,
         );
     }
+    all.push(root.rows("annual-report/growth", "year groups core_hours").await);
+    all.push(root.rows("annual-report/clusters", "cluster occupancy_percent").await);
     all.push(root.rows("annual-report/income", "payer total").await);
     all
 }

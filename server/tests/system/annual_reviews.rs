@@ -58,15 +58,27 @@ async fn a_review_is_reminded_of_and_is_due_again_each_year() {
     ];
     ada.submit(PAGE, &typed).await.assert_says(422, &["Room cannot be left empty", "10.1000/a", "checked"]);
     typed[5].1 = "12";
-    ada.confirm(PAGE, &typed)
-        .await
-        .assert_reads(&["is complete. You have added 1 publication. You have removed 1 member."]);
+    ada.confirm(PAGE, &typed).await.assert_reads(&[
+        "is complete. You have added 1 publication.",
+        "does not look up DOIs",
+        "You have removed 1 member.",
+    ]);
     assert_eq!(
         site.agent_of("root").await.rows("annual-reviews", "project state deadline reviewed_on").await,
         ["optics up_to_date 2026-03-31 2025-04-02"]
     );
     assert_eq!(reminders(&site, "2026-02-28").await.len(), 3);
     assert_eq!(reminders(&site, "2026-03-01").await.len(), 4);
+    // A project that is made shortly before a deadline waits for the next one.
+    site.set_clock("2026-03-02T12:00");
+    site.apply("projects = [{ name = 'young', pi = 'bo' }]").await;
+    assert!(
+        site.agent_of("root")
+            .await
+            .rows("annual-reviews", "project deadline")
+            .await
+            .contains(&"young 2027-03-31".into())
+    );
     site.agent_of("ada").await.must("POST projects/optics/annual-review", json!({})).await;
     assert_eq!(reminders(&site, "2026-04-05").await.len(), 4);
 }

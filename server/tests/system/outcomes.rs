@@ -3,7 +3,7 @@
 use bursar_bank::upkeep::centre_file;
 use serde_json::json;
 
-use crate::site::Site;
+use crate::site::{Site, job};
 
 const NOW: &str = "2026-03-10T12:00";
 const PASTE: &str = "POST projects/optics/references";
@@ -70,6 +70,100 @@ async fn pasted_references_are_read_once_and_stay_text() {
     );
     assert!(
         site.agent_of("bo").await.refusal(PASTE, json!({"references": "10.1000/x"})).await.starts_with("404")
+    );
+}
+
+#[tokio::test]
+async fn references_are_read_as_reference_managers_and_publishers_write_them() {
+    let site = Site::new(NOW).await;
+    let mut ada = site.agent_of("ada").await;
+    let text = r#"https://pubs.example.org/doi/full/10.1000/link?ref=x
+@Comment{jabref-meta: databaseType:bibtex;}
+10.1000/after
+@article{a, title={The $1000 genome},
+  author={Garc{\'\i}a, J.~F.}, journal={\mnras}, year=2025, abstract={Write to
+@someone}}
+@article{b, title={{\ensuremath{\Lambda}}CDM at 10$^{12}$ with <i>NumPy</i>}, journal={Heat &amp; Light}, year=2024, url={https://doi.org/10.1000/1\_48}}
+@article{c, title={Editorial}, journal={One}, year=2023}
+@article{d, title={Editorial}, journal={Two}, year=2022}
+@article{e, title={Editorial}, journal={Three}, year=2022}"#;
+    ada.must(PASTE, json!({"references": text})).await;
+    let mut rows = ada.rows(PAPERS, "title authors journal doi").await;
+    rows.sort();
+    assert_eq!(
+        rows,
+        [
+            "Editorial null One null",
+            "Editorial null Three null",
+            "Editorial null Two null",
+            "The $1000 genome J. F. García Monthly Notices of the Royal Astronomical Society null",
+            "null null null 10.1000/after",
+            "null null null 10.1000/link",
+            "ΛCDM at 10^12 with NumPy null Heat & Light 10.1000/1_48"
+        ]
+    );
+    site.apply(
+        "projects = [{ name = 'optics', publications = [{ doi = '10.1000/1_48', title = 'Corrected' }] }]",
+    )
+    .await;
+    assert!(ada.rows(PAPERS, "title year").await.contains(&"Corrected 2024".into()));
+}
+
+#[tokio::test]
+async fn a_grant_is_known_by_the_ways_in_which_its_number_is_written() {
+    let site = Site::new(NOW).await;
+    site.apply(
+        "people = [{ username = 'cy', name = 'Cé García' }]\nprojects = [{ name = 'idle', pi = 'ada' }]",
+    )
+    .await;
+    site.import(&[job(1, "ada", "optics", "2025-02-01", 1), job(2, "cy", "secret", "2025-02-01", 1)]).await;
+    let (mut root, heading) = (
+        site.agent_of("root").await,
+        "PI,Title,Project Title,Sponsor,Number,Start,End,Amount (direct),Amount (total)",
+    );
+    let list = |lines: &[(&str, &str, &str, &str, i32)]| {
+        let line = |(pi, title, funder, number, amount): &(&str, &str, &str, &str, i32)| {
+            format!(
+                "\n{pi},Professor,{title},{funder},{number},2025-01-{:02},2025-12-31,1,{amount}",
+                title.len()
+            )
+        };
+        format!("{heading}{}", String::from_iter(lines.iter().map(line)))
+    };
+    let first = list(&[
+        ("ada", "Flows", "DOE", "", 900),
+        ("ada", "Grids", "NSF", "2138259", 20),
+        ("ada", "Cells", "NIH", "5R01GM123456-02", 30),
+        ("ada", "Brains", "A trust", "2024-001", 40),
+        ("ada", "Start-up", "Campus", "", 50),
+        ("Ce Garcia and Ada Sample", "Start-up", "Campus", "", 60),
+        ("", "Whose", "NSF", "", 70),
+    ]);
+    site.browser_of("root")
+        .await
+        .preview("/example/admin/outcomes/awards", &[("awards", &first)])
+        .await
+        .assert_reads(&["it names no PI"]);
+    root.must("POST award-lists", json!({"awards": first})).await;
+    site.apply("projects = [{ name = 'idle', closed = true }]").await;
+    let second = list(&[
+        ("ada", "Flows", "DOE", "DE-SC0012345", 10),
+        ("ada", "Grids", "NSF", "OAC-2138259", 21),
+        ("ada", "Cells", "NIH", "5R01GM123456-03", 31),
+        ("ada", "Other thing", "Another", "2024001", 41),
+    ]);
+    root.must("POST award-lists", json!({"awards": second})).await;
+    assert_eq!(
+        root.rows("annual-report/research-funding", "title amount").await,
+        [
+            "Start-up 60.0",
+            "Start-up 50.0",
+            "Other thing 41.0",
+            "Brains 40.0",
+            "Cells 31.0",
+            "Grids 21.0",
+            "Flows 10.0"
+        ]
     );
 }
 
@@ -180,6 +274,23 @@ async fn custom_fields_are_checked_and_private_ones_are_the_admins_alone() {
         ["changed custom field Data: removed, with its value in 1 project"]
     );
     assert_eq!(ada.rows("projects/optics/custom-fields", "label value").await, ["People 1200"]);
+}
+
+#[tokio::test]
+async fn anonymising_leaves_no_name_in_choices_or_on_a_personal_account() {
+    let site = Site::new(NOW).await;
+    site.apply("people = [{ username = 'quill', name = 'Quill Sample' }]
+    custom_fields = [{ name = 'Consultant', choices = ['Quill Sample', 'Nobody'] }]
+    projects = [{ name = 'optics', custom = { Consultant = 'Quill Sample' } },
+        { name = 'own', personal = true, pi = 'quill', publications = [{ title = 'Mine', authors = 'Quill Sample' }] }]").await;
+    let mut root = site.agent_of("root").await;
+    let awards = "PI,Title,Start,End,Amount\nQuill Sample,Mine,2026-01-01,2026-12-31,5";
+    assert_eq!(root.must("POST award-lists", json!({"awards": awards})).await, [""; 0]);
+    root.must("DELETE people/quill", json!({})).await;
+    root.must("POST people/quill/anonymise", json!({})).await;
+    let export = centre_file::export(&site.read().await).await.unwrap();
+    assert!(!export.contains("Quill"), "{export}");
+    Site::empty(NOW).await.apply_file(export).await.unwrap();
 }
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 //! The director's report of a year, to print or to download.
 
 use axum::response::IntoResponse;
-use bursar_bank::reports::annual::{self, ReportYear, Whole};
+use bursar_bank::reports::annual::{self, Whole};
 use bursar_domain::FiscalYear;
 use jiff::civil::date;
 
@@ -29,14 +29,15 @@ pub(crate) async fn show(_: AnnualReportPath, visit: Visit) -> PageResult {
     read.require_admin()?;
     form.check(&[YEAR, FIRST_MONTH], false);
     let chosen = if form.is_valid() { Some(year(&read, &form).await) } else { None };
-    let Some(ReportYear(chosen)) = form.accept(chosen.transpose())?.flatten() else {
+    let Some(report_year) = form.accept(chosen.transpose())?.flatten() else {
         let body = html! {
             {form.error_summary()}
             {picker(&visit, &form, None)}
         };
         return Ok((form.status(), SECTION.render(&visit, body)).into_response());
     };
-    let Whole { headline, notes, chart, tables } = annual::whole(&read, ReportYear(chosen)).await?;
+    let Whole { headline, notes, chart, tables } = annual::whole(&read, report_year).await?;
+    let chosen = report_year.fiscal_year();
     let name = format!("{}-{chosen}", visit.slug());
     if visit.address.get("download") == Some(WHOLE_FILE) {
         return Ok(table::workbook(
@@ -77,10 +78,7 @@ pub(crate) async fn show(_: AnnualReportPath, visit: Visit) -> PageResult {
 }
 
 fn picker(visit: &Visit, form: &Form, chosen: Option<FiscalYear>) -> Html {
-    let month = |number: i8| {
-        let name = date(2000, number, 1).strftime("%B").to_string();
-        (number.to_string(), if number == 1 { format!("{name} (the calendar year)") } else { name })
-    };
+    let month = |number: i8| (number.to_string(), date(2000, number, 1).strftime("%B").to_string());
     let file = chosen.map(|own| {
         let page = Address::at(AnnualReportPath::new(visit.slug())).with(YEAR.name, Some(own.number()));
         page.with(FIRST_MONTH.name, Some(own.days().0.month())).with("download", Some(WHOLE_FILE)).to_string()

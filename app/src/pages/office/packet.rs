@@ -35,19 +35,16 @@ pub(crate) async fn show(named: OfficeName, visit: Visit) -> PageResult {
             panel.hidden.iter().for_each(|key| rows.remove_column(key));
         }
         let mut tables = Vec::new();
-        for (index, mut rows) in [past]
-            .into_iter()
-            .chain(listed)
-            .chain(written)
-            .enumerate()
-            .filter(|(_, rows)| !rows.rows.is_empty())
+        let in_columns = [past].into_iter().chain(listed).map(|rows| (rows, false));
+        for (mut rows, is_prose) in
+            in_columns.chain(written.map(|rows| (rows, true))).filter(|(rows, _)| !rows.rows.is_empty())
         {
             reports::names::fill_in(&read, &mut rows).await?;
             rows.caption = format!("{} (request {})", rows.caption, request.id.0);
-            tables.push(if index < 3 {
-                table::html_whole(&visit, &rows)
-            } else {
+            tables.push(if is_prose {
                 table::html_as_prose(&visit, None, &rows, &[], None)
+            } else {
+                table::html_whole(&visit, &rows)
             });
         }
         sheets.push(html! {

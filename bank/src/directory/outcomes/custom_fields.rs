@@ -199,7 +199,7 @@ async fn fit_values(write: &Write, field: &CustomField) -> Result<()> {
                 .await?
                 .remove(0);
                 return Err(Error::Conflict(format!(
-                    "the project {} has a value that would no longer fit: {cause}. Change that value first",
+                    "the project {} has a value that would no longer fit: {cause}. Change that value first. To rename a choice, add the new one, change the values, and then remove the old one",
                     main.name
                 )));
             }

@@ -148,8 +148,11 @@ pub async fn describe(write: &Write, account: &Account, wanted: Description) -> 
 
 /// Only an admin may name a field that is not among the choices.
 async fn science_named(read: &Read, name: &Title) -> Result<String> {
-    let known =
-        super::sciences(read).await?.into_iter().find(|own| Name::key_of(own) == Name::key_of(name.as_str()));
+    let is_meant = |own: &String| Name::key_of(own) == Name::key_of(name.as_str());
+    let known = match super::settings(read).await?.sciences.into_iter().find(is_meant) {
+        None => super::sciences(read).await?.into_iter().find(is_meant),
+        listed => listed,
+    };
     known.or(read.require_admin().ok().map(|()| name.to_string())).ok_or_else(|| {
         Error::in_field(
             "field_of_science",

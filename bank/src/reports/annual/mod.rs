@@ -24,7 +24,7 @@ use crate::{Error, Read, Result};
 
 /// A year whose report the actor may read.
 #[derive(Clone, Copy)]
-pub struct ReportYear(pub FiscalYear);
+pub struct ReportYear(FiscalYear);
 
 impl ReportYear {
     /// Reads `2026` or `FY2026`, which is by default the last year that has ended. A fiscal year begins in the month
@@ -50,6 +50,10 @@ impl ReportYear {
                 format!("{} is not a year from 1980 to {}", quoted(&text), current.number()),
             )
         })
+    }
+
+    pub fn fiscal_year(self) -> FiscalYear {
+        self.0
     }
 
     fn previous(self) -> Self {

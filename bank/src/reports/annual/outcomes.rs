@@ -5,13 +5,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use bursar_domain::outcomes::{Award, Paper, Papers};
 use bursar_domain::{Currency, ProjectId};
 use bursar_macros::use_case;
-use indexmap::IndexMap;
+
 use jiff::civil::Date;
 
 use super::ReportYear;
 use crate::reports::outcomes::linked_doi;
 use crate::store::entities::publication;
-use crate::tables::{ExactQuantity, Linked, Report, Row};
+use crate::tables::{ExactQuantity, Linked, Report, Row, sheet};
 use crate::workflows::outcomes::grants;
 use crate::workflows::outcomes::publications::paper_of;
 use crate::{Read, Result};
@@ -117,23 +117,30 @@ pub struct AnnualGrantRow {
 pub async fn research_funding(read: &Read, year: ReportYear) -> Result<Report<AnnualGrantRow>> {
     let (names, active) = (pis(read).await?, year.active_projects(read).await?);
     let active_pis: HashSet<&String> = active.iter().filter_map(|id| names[id].1.as_ref()).collect();
-    let mut awards = IndexMap::<String, (Award, BTreeSet<&str>)>::new();
+    let part_of_year =
+        |award: &Award| award.share_of(year.0.days(), sheet::money_places(&award.currency).unwrap_or(2));
+    let (mut awards, mut by_key) =
+        (Vec::<(Award, BTreeSet<&str>)>::new(), HashMap::<String, Vec<usize>>::new());
     for grants::Listed { project, award, .. } in grants::listed(read, None).await? {
         let (name, pi) = &names[&project];
         if (active.contains(&project) || pi.as_ref().is_some_and(|pi| active_pis.contains(pi)))
-            && award.share_of(year.0.days())?.is_some()
+            && part_of_year(&award)?.is_some()
         {
-            let (known, projects) =
-                awards.entry(award.identity()).or_insert((award.clone(), BTreeSet::new()));
+            let mut alike = award.keys().filter_map(|key| by_key.get(&key)).flatten().copied();
+            let number =
+                alike.find(|number| awards[*number].0.is_shared_with(&award)).unwrap_or(awards.len());
+            awards.extend((number == awards.len()).then(|| (award.clone(), BTreeSet::new())));
+            award.keys().for_each(|key| by_key.entry(key).or_default().push(number));
+            let (known, projects) = &mut awards[number];
             projects.insert(name);
-            if award.amount > known.amount {
+            if award.currency == known.currency && award.amount > known.amount {
                 *known = award;
             }
         }
     }
     let mut report = Report::new("Research funding of active PIs", read.calendar());
-    for (award, projects) in awards.into_values() {
-        let [amount, in_year] = [award.amount, award.share_of(year.0.days())?.unwrap_or_default()]
+    for (award, projects) in awards {
+        let [amount, in_year] = [award.amount, part_of_year(&award)?.unwrap_or_default()]
             .map(|own| ExactQuantity::new(own, &award.currency));
         let Award { title, funder, number, from, through, currency, .. } = award;
         report.rows.push(AnnualGrantRow {

@@ -42,12 +42,12 @@ pub(super) fn change(now: i64, before: i64) -> Option<Share> {
     Share::of(now - before, before).filter(|_| before > 0)
 }
 
-async fn totals(read: &Read, year: ReportYear, by: By) -> Result<Vec<GroupTotals>> {
-    stats::totals(read, Filter::of(read, &year.selection()).await?, by, &MEASURES, &Currency::su()).await
+async fn totals(read: &Read, year: ReportYear, by: By, measures: &[Measure]) -> Result<Vec<GroupTotals>> {
+    stats::totals(read, Filter::of(read, &year.selection()).await?, by, measures, &Currency::su()).await
 }
 
 async fn overall(read: &Read, year: ReportYear) -> Result<Sums> {
-    Ok(totals(read, year, By::Total).await?.first().map(Sums::of).unwrap_or_default())
+    Ok(totals(read, year, By::Total, &MEASURES).await?.first().map(Sums::of).unwrap_or_default())
 }
 
 /// The jobs that one college, department or field of science started in the year.
@@ -78,7 +78,7 @@ pub struct AnnualUsageRow {
 pub async fn usage_by(read: &Read, year: ReportYear, by: By) -> Result<Report<AnnualUsageRow>> {
     let mut groups = indexmap::IndexMap::<String, (Option<String>, [Sums; 2])>::new();
     for (which, year) in [year, year.previous()].into_iter().enumerate() {
-        for group in totals(read, year, by).await? {
+        for group in totals(read, year, by, &MEASURES).await? {
             // The mark goes by today's tree, so it would change a past year's report.
             let name = group.name.trim_end_matches(stats::OWN_PROJECTS);
             groups.entry(name.to_owned()).or_insert((group.filter_value.clone(), Default::default())).1
@@ -140,14 +140,7 @@ pub async fn growth(read: &Read, year: ReportYear) -> Result<Report<GrowthRow>> 
     let (mut year, mut now) = (year, overall(read, year).await?);
     loop {
         let before = overall(read, year.previous()).await?;
-        let groups = stats::totals(
-            read,
-            Filter::of(read, &year.selection()).await?,
-            By::Project,
-            &[Measure::Jobs],
-            &Currency::su(),
-        )
-        .await?;
+        let groups = totals(read, year, By::Project, &[Measure::Jobs]).await?;
         let row = GrowthRow {
             year: year.0.to_string(),
             groups: groups.iter().filter(|own| own.name != UNASSIGNED).count(),
@@ -198,14 +191,7 @@ pub struct NewGroupRow {
 pub async fn new_groups(read: &Read, year: ReportYear) -> Result<Report<NewGroupRow>> {
     let (period, mut first_months) = (year.period(read), first_months(read).await?);
     first_months.retain(|_, first| period.contains(*first));
-    let used = stats::totals(
-        read,
-        Filter::of(read, &year.selection()).await?,
-        By::Project,
-        &[Measure::CoreHours],
-        &Currency::su(),
-    )
-    .await?;
+    let used = totals(read, year, By::Project, &[Measure::CoreHours]).await?;
     let used: HashMap<_, _> = used.into_iter().map(|own| (own.name, own.tallies[0].sum)).collect();
     let (departments, pis) = (departments::accounts_of_all(read).await?, super::outcomes::pis(read).await?);
     let mut report = Report::new("New groups", read.calendar());

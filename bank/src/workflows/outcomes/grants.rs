@@ -75,8 +75,8 @@ pub enum Meant<'a> {
 #[use_case]
 pub async fn save(write: &Write, account: &Account, meant: Meant<'_>, award: Award) -> Result<i64> {
     let (project_id, mut award) = (project_to_manage(write, account)?, tidy(award)?);
-    let (all, identity) = (listed(write, Some(project_id)).await?, award.identity());
-    let same = all.iter().find(|own| own.award.identity() == identity);
+    let all = listed(write, Some(project_id)).await?;
+    let same = all.iter().find(|own| own.award.is_same_as(&award));
     let stored = match meant {
         Meant::New => None,
         Meant::Stored(id) => {
@@ -90,6 +90,7 @@ pub async fn save(write: &Write, account: &Account, meant: Meant<'_>, award: Awa
             quoted(&same.award.title)
         )));
     } else if let (Meant::Same, Some(Listed { award: known, .. })) = (meant, stored) {
+        award.number = award.number.or(known.number.clone());
         award.funder = award.funder.or(known.funder.clone());
         award.investigator = award.investigator.or(known.investigator.clone());
         (award.direct_costs, award.credit_percent) =

@@ -4,5 +4,6 @@ pub mod annual_reviews;
 pub mod award_list;
 pub mod grants;
 pub mod look_ups;
+pub mod markup;
 pub mod publications;
 pub mod references;

@@ -11,6 +11,8 @@ use bursar_domain::outcomes::{Doi, Paper, line};
 use bursar_domain::{Invalid, grouped, invalid, quoted};
 use regex::Regex;
 
+use super::markup::{self, pattern};
+
 const MAX_PAPERS: usize = 1_000;
 /// The parser calls itself for each level of braces.
 const MAX_DEPTH: usize = 30;
@@ -20,23 +22,15 @@ const JOURNALS: [&str; 7] =
     ["journal", "journaltitle", "booktitle", "school", "institution", "publisher", "archiveprefix"];
 const OTHER_FIELDS: [&str; 7] = ["title", "author", "editor", "year", "date", "doi", "url"];
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).unwrap_or_else(|cause| unreachable!("{cause}"))
-}
-
-static ENTRY_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*@"));
+static ENTRY_START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*@\w+\s*[{(]"));
 static FIELD_START: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\b(title|author|year|doi)\s*=\s*[{\x22\d]"));
-static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\\(emph|text(it|bf|rm|sc|sf|tt|subscript|superscript)|math(rm|it|bf)|mbox|ensuremath|it|em|bf|rm)\b\s*",
-    )
-});
 static YEAR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(19|20|21)[0-9]{2}"));
 
 /// Reads any mixture of DOIs and BibTeX entries. An error names its line.
 pub fn read(text: &str) -> Result<Vec<Paper>, Invalid> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let text =
+        markup::for_parser(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"));
     // Each entry is parsed by itself, so that a missing brace is blamed on its own entry and not on the last.
     let starts = Vec::from_iter(
         [0].into_iter().chain(ENTRY_START.find_iter(&text).map(|found| found.start())).chain([text.len()]),
@@ -101,7 +95,7 @@ impl<'a> Reader<'a> {
             let dois = Vec::from_iter(listed.split_whitespace().filter_map(|word| {
                 word.trim_start_matches(['(', '[', '<', '"']).trim_end_matches('"').parse::<Doi>().ok()
             }));
-            if dois.is_empty() && (!self.is_bibtex || text.starts_with("10.")) {
+            if dois.is_empty() && (!self.is_bibtex || text.starts_with("10.") || text.starts_with("http")) {
                 return Err(invalid!(
                     "line {number}: {} is neither a DOI like 10.1000/xyz123 nor the start of a BibTeX entry",
                     quoted(text)
@@ -114,7 +108,7 @@ impl<'a> Reader<'a> {
 
     fn entries(&mut self, piece: &'a str) -> Result<(), Invalid> {
         if piece.trim_start().get(..8).is_some_and(|start| start.eq_ignore_ascii_case("@comment")) {
-            return Ok(());
+            return piece.rfind('}').map_or(Ok(()), |end| self.dois(piece, end + 1));
         }
         let raw = RawBibliography::parse(piece).map_err(|cause| self.broken(piece, &cause))?;
         for pair in &raw.abbreviations {
@@ -196,9 +190,8 @@ fn is_too_deep(text: &str) -> bool {
 fn paper(entry: &Entry) -> Result<Paper, Invalid> {
     let verbatim =
         |name: &str| entry.get(name).map(ChunksExt::format_verbatim).filter(|text| !text.trim().is_empty());
-    let plain = |text: Option<String>| {
-        line(&COMMAND.replace_all(&text.unwrap_or_default(), "").replace(['{', '}'], ""))
-    };
+    let plain =
+        |text: Option<String>| line(&markup::without_html(&markup::without_latex(&text.unwrap_or_default())));
     let people = ["author", "editor"]
         .into_iter()
         .find_map(|name| entry.get_as::<Vec<Person>>(name).ok())
@@ -206,7 +199,7 @@ fn paper(entry: &Entry) -> Result<Paper, Invalid> {
     let names = people
         .into_iter()
         .map(|own| format!("{} {} {} {}", own.given_name, own.prefix, own.name, own.suffix));
-    let linked = || verbatim("url").filter(|url| url.contains("doi.org/"))?.parse().ok();
+    let linked = || verbatim("url").filter(|url| url.contains("doi.org/"))?.replace('\\', "").parse().ok();
     let paper = Paper {
         doi: verbatim("doi")
             .map(|text| text.replace(['\\', '{', '}'], "").parse())

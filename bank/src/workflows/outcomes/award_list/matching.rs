@@ -7,7 +7,7 @@ use bursar_domain::outcomes::letters_of;
 use bursar_domain::{AccountId, Name};
 use bursar_macros::boxed;
 
-use crate::directory::accounts::{self, Account};
+use crate::directory::accounts::{self, Account, Holder};
 use crate::{Read, Result};
 
 /// How a line names its PI. Any of these may be empty.
@@ -31,6 +31,7 @@ pub(super) struct Pi {
     pub username: String,
     /// These are their open research projects, or else the last one that they had.
     pub projects: Vec<Account>,
+    pub closed: Vec<Account>,
     email: Option<String>,
     name: Option<PersonName>,
 }
@@ -63,13 +64,13 @@ impl Pis {
             let new = Pi {
                 username: username.clone(),
                 projects: Vec::new(),
+                closed: Vec::new(),
                 email,
                 name: name.as_deref().and_then(PersonName::of),
             };
-            all.entry(username)
-                .or_insert(new)
-                .projects
-                .extend(accounts.remove(&account).filter(|own| !own.is_class));
+            all.entry(username).or_insert(new).projects.extend(
+                accounts.remove(&account).filter(|own| own.holder == Holder::Project && !own.is_class),
+            );
         }
         let mut pis = Self {
             all: all.into_values().filter(|pi| !pi.projects.is_empty()).collect(),
@@ -78,11 +79,12 @@ impl Pis {
         for (index, pi) in pis.all.iter_mut().enumerate() {
             let kept =
                 pi.projects.last().filter(|_| pi.projects.iter().all(|own| own.is_closed)).map(|own| own.id);
-            pi.projects.retain(|own| !own.is_closed || Some(own.id) == kept);
+            pi.closed = pi.projects.extract_if(.., |own| own.is_closed && Some(own.id) != kept).collect();
             let keys = [
                 Some(format!("user {}", Name::key_of(&pi.username))),
                 pi.email.as_ref().map(|own| format!("email {}", Name::key_of(own))),
                 pi.name.as_ref().map(PersonName::key),
+                pi.name.as_ref().map(PersonName::key_by_initial),
             ];
             keys.into_iter().flatten().for_each(|key| pis.by_key.entry(key).or_default().push(index));
         }
@@ -106,7 +108,14 @@ impl Pis {
             ([pi], ..) => Match::One(pi, "username"),
             (_, [pi], _) => Match::One(pi, "email address"),
             (_, [], [pi]) if !is_contradicted(pi) => Match::One(pi, "name"),
-            (_, [], []) => Match::Nobody,
+            (_, [], []) => match name
+                .filter(|own| own.first.len() == 1)
+                .map(|own| with(own.key_by_initial()))
+                .unwrap_or_default()
+            {
+                several if several.is_empty() => Match::Nobody,
+                several => Match::Doubtful(several.iter().map(|pi| pi.username.as_str()).collect()),
+            },
             (_, [], several) | (_, several, _) => {
                 Match::Doubtful(several.iter().map(|pi| pi.username.as_str()).collect())
             }
@@ -132,6 +141,7 @@ impl PersonName {
                     .filter(|word| !word.is_empty() && !TITLES.contains(&word.as_str())),
             )
         };
+        let text = deunicode::deunicode(text);
         let words = Vec::from_iter(text.rsplit(',').flat_map(words_of));
         let [first, middle @ .., last] = &words[..] else { return None };
         Some(Self {
@@ -143,6 +153,10 @@ impl PersonName {
 
     fn key(&self) -> String {
         format!("name {} {}", self.first, self.last)
+    }
+
+    fn key_by_initial(&self) -> String {
+        format!("initial {} {}", self.first.chars().next().unwrap_or_default(), self.last)
     }
 
     fn may_be(&self, other: &Self) -> bool {

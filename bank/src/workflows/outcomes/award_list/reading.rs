@@ -36,15 +36,15 @@ enum Column {
 const HEADINGS: [&str; Column::Currency as usize + 1] = [
     "piusername username pinetid netid login",
     "piemail piemailaddress email emailaddress",
-    "piname pi principalinvestigator principalinvestigatorname leadpi investigator contactpi name",
+    "piname pi principalinvestigator principalinvestigatorname leadpi investigator contactpi contactpiprojectleader name",
     "pifirstname firstname",
     "pilastname lastname surname",
-    "title awardtitle projecttitle granttitle",
+    "awardtitle projecttitle granttitle title",
     "funder sponsor sponsorname agency fundingagency funding",
-    "sponsorawardnumber sponsorawardid awardnumber awardno awardid grantnumber grantno grantid number award",
+    "sponsorawardnumber sponsorawardid awardnumber awardno awardid grantnumber grantno grantid projectnumber number award",
     "start startdate awardstartdate projectstartdate awardstart projectstart begindate from firstday",
     "end enddate awardenddate projectenddate awardend projectend through to lastday",
-    "totalamount totalawarded totalamountawarded totalaward awardamount awardedamount amountawarded amount total",
+    "totalamount totalawarded totalamountawarded totalaward amounttotal totalcost awardedamounttodate awardamount awardedamount amountawarded total amount",
     "currency",
 ];
 
@@ -60,7 +60,9 @@ pub(super) struct List<'a> {
 
 fn columns_of(row: &SheetRow) -> [Option<usize>; HEADINGS.len()] {
     let find = |heading: &str| {
-        row.filled().find(|(_, text)| letters_of(text.split('(').next().unwrap_or(text)) == heading)
+        row.filled().find(|(_, text)| {
+            [text, text.split('(').next().unwrap_or(text)].map(letters_of).contains(&heading.to_owned())
+        })
     };
     HEADINGS.map(|headings| headings.split(' ').find_map(find).map(|(column, _)| column))
 }
@@ -90,6 +92,14 @@ impl<'a> List<'a> {
             ));
         }
         let heading = sheet.rows[header].text(columns[Column::Amount as usize].unwrap_or_default());
+        if let Some((sign, code)) = [('€', "EUR"), ('£', "GBP")]
+            .into_iter()
+            .find(|(sign, code)| heading.contains(*sign) && currency.as_str() != *code)
+        {
+            return Err(invalid!(
+                "the amounts are headed {sign}, and would be read as {currency}; give {code} as the currency"
+            ));
+        }
         let scale = Scale::of_heading(heading, &currency)?.unwrap_or_default();
         let mut list = Self {
             rows: &sheet.rows[header + 1..],
@@ -122,9 +132,11 @@ impl<'a> List<'a> {
         Ok(list)
     }
 
-    /// Lists the rows that name someone, which a row of totals does not.
+    /// Lists the rows that name someone or have a first day, which a row of totals does not.
     pub(super) fn rows(&self) -> impl Iterator<Item = &'a SheetRow> {
-        self.rows.iter().filter(|row| !self.named(row).label().is_empty())
+        self.rows
+            .iter()
+            .filter(|row| !self.named(row).label().is_empty() || !self.text(row, Column::From).is_empty())
     }
 
     fn text(&self, row: &'a SheetRow, column: Column) -> &'a str {
@@ -150,6 +162,14 @@ impl<'a> List<'a> {
         let [mut username, mut email, mut pi, first, last] =
             [Column::Username, Column::Email, Column::Pi, Column::FirstName, Column::LastName]
                 .map(|own| self.text(row, own));
+        // Of several investigators, the first is the lead.
+        pi = [";", " and ", " & ", " / "]
+            .into_iter()
+            .fold(pi, |names, between| names.split(between).next().unwrap_or(names))
+            .trim();
+        if let Some((name, address)) = pi.split_once('<') {
+            (pi, email) = (name.trim(), if email.is_empty() { address.trim_end_matches('>') } else { email });
+        }
         // A column headed PI may have any of the three.
         if pi.contains('@') && email.is_empty() {
             email = std::mem::take(&mut pi);
@@ -168,6 +188,12 @@ impl<'a> List<'a> {
         let notation = self.notations.get(&currency).ok_or_else(|| {
             invalid!("{} is not the code of a currency, like USD or EUR", quoted(&currency))
         })?;
+        if let Some((_, heading)) = [(Column::From, "start"), (Column::Through, "end")]
+            .into_iter()
+            .find(|(own, _)| given(*own).is_none())
+        {
+            return Err(invalid!("the award has no {heading} date"));
+        }
         Ok(Award {
             title: self.title(row).to_owned(),
             funder: given(Column::Funder),
