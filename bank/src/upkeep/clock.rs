@@ -189,6 +189,16 @@ async fn redate_moves(write: &Write) -> Result<()> {
     {
         write.save(department::Model { former_parents: redated(&row.former_parents)?, ..row }).await?;
     }
+    for row in write
+        .select::<project_detail::Entity>()
+        .filter(project_detail::Column::FormerSciences.ne("[]"))
+        .all()
+        .await?
+    {
+        let mut former: Former<Option<String>> = from_json(&row.former_sciences)?;
+        former.end_by(write.calendar().start_of(write.today()));
+        write.save(project_detail::Model { former_sciences: to_json(&former)?, ..row }).await?;
+    }
     Ok(())
 }
 

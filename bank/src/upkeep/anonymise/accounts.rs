@@ -5,7 +5,7 @@ use bursar_domain::{AccountId, Name, PersonId};
 use super::scrub::Scrubber;
 use crate::books::funding;
 use crate::directory::accounts;
-use crate::store::entities::{account_alias, project, scheduler_account};
+use crate::store::entities::{account_alias, project, publication, research_grant, scheduler_account};
 use crate::{Result, Write, workflows};
 
 /// Names a person's own accounts after their pseudonym, with no alias, and returns the names that each had.
@@ -32,6 +32,18 @@ pub(super) async fn anonymise_personal(
             .run()
             .await?;
     }
+    // A paper or a grant on their own account would say who the pseudonym is.
+    let projects = Vec::from_iter(own.iter().filter_map(|account| account.project_id));
+    write
+        .delete::<publication::Entity>()
+        .where_in(publication::Column::ProjectId, projects.clone())
+        .run()
+        .await?;
+    write
+        .delete::<research_grant::Entity>()
+        .where_in(research_grant::Column::ProjectId, projects)
+        .run()
+        .await?;
     let ids = own.iter().map(|account| account.id);
     write.delete::<account_alias::Entity>().where_in(account_alias::Column::AccountId, ids).run().await?;
     let keys = names.iter().map(|(_, name)| Name::key_of(name));

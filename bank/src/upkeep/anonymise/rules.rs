@@ -25,6 +25,10 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         (entities::import::Entity.table_name(), Clean(entities::import::Column::Name.as_str())),
         (entities::maintenance::Entity.table_name(), Clean(entities::maintenance::Column::Title.as_str())),
         (entities::ldap_state::Entity.table_name(), Clean(entities::ldap_state::Column::Problems.as_str())),
+        (
+            entities::custom_field::Entity.table_name(),
+            Clean(entities::custom_field::Column::Choices.as_str()),
+        ),
         (entities::custom_value::Entity.table_name(), Clean(entities::custom_value::Column::Value.as_str())),
         (
             entities::project_detail::Entity.table_name(),
@@ -61,11 +65,10 @@ pub(crate) fn rules() -> Vec<(&'static str, OnAnonymise)> {
         // An invoice is a financial record, and stays as it was issued.
         (entities::invoice::Entity.table_name(), Keep),
         (entities::invoiced_charge::Entity.table_name(), Keep),
-        // Who wrote a paper or won a grant is on public record.
+        // Who wrote a paper or won a grant is on public record. Those of their own accounts are deleted.
         (entities::publication::Entity.table_name(), Keep),
         (entities::research_grant::Entity.table_name(), Keep),
         // These are names that an admin has given to things.
-        (entities::custom_field::Entity.table_name(), Keep),
         (entities::outcome_setting::Entity.table_name(), Keep),
         (entities::announcement::Entity.table_name(), Keep),
         (entities::terms_of_use::Entity.table_name(), Keep),

@@ -134,13 +134,21 @@ impl Applier<'_> {
             journal: journal.clone(),
             year: year.map(|year| year.0.into()),
         };
-        let papers = own.publications.iter().map(paper).collect();
-        self.at(
-            project,
-            publications::store(write, &account, papers)
-                .await
-                .map_err(|cause| cause.about_field("publications")),
-        )?;
+        let papers = Vec::from_iter(own.publications.iter().map(paper));
+        let stored = async {
+            for ((row, _), given) in
+                publications::store(write, &account, papers.clone()).await?.into_iter().zip(papers)
+            {
+                // A paper with no DOI is known only by its title and year, so only one that has a DOI can be corrected.
+                let known = publications::paper_of(&row);
+                let wanted = publications::tidy(given.clone())?.completed_by(known.clone());
+                if given.doi.is_some() && wanted != known {
+                    publications::correct(write, &account, &row.id.to_string(), wanted).await?;
+                }
+            }
+            Ok(())
+        };
+        self.at(project, stored.await.map_err(|cause: Error| cause.about_field("publications")))?;
         let mut seen = Vec::new();
         for grant in &own.research_grants {
             let id = self.at(
