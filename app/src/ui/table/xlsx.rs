@@ -37,7 +37,9 @@ fn fill(sheet: &mut Worksheet, table: &Table) -> Result<(), XlsxError> {
     // A column with one unit has it in its heading. Where they differ, each cell's format shows its own.
     let units_of = |(position, column): (usize, &Column)| -> BTreeSet<String> {
         let numbers = rows.iter().map(|row| &row[position]).filter(|value| !matches!(value, Value::Share(_)));
-        numbers.filter_map(|value| units::of(value, column)).collect()
+        let unit =
+            |value: &Value| units::of(value, column).or(matches!(value, Value::Count(_)).then(String::new));
+        numbers.filter_map(unit).collect()
     };
     let units: Vec<BTreeSet<String>> = columns.iter().enumerate().map(units_of).collect();
     let heading =
