@@ -76,7 +76,7 @@ pub const GROUPS: [Group; 11] = [
     },
     Group {
         account: "phys410",
-        users: &["quinn", "rosa", "sami", "tove", "uma", "viktor", "wen", "yara", "dana"],
+        users: &["quinn", "rosa", "sami", "tove", "uma", "viktor", "zoe", "yara", "dana"],
         job_names: &["ising", "nbody", "heat_equation", "homework"],
         jobs_a_day: 18.0,
         core_counts: &[1, 1, 4, 8],

@@ -32,7 +32,7 @@ static PERSONAS: [Persona; 12] = [
         "ada",
         "PI",
         "Ada leads two projects and a class. One project is likely to run out early, and one of its members \
-            has reached the weekly limit.",
+            has reached the weekly limit. Its annual review is due.",
     ),
     persona(
         "chidi",
@@ -71,7 +71,7 @@ static PERSONAS: [Persona; 12] = [
     persona(
         "olu",
         "Admin",
-        "Olu runs the centre: people, projects, funding, imports, sign-in and the audit trail.",
+        "Olu runs the centre: people, projects, funding, invoices, storage, imports and the director's report.",
     ),
     Persona {
         username: None,

@@ -15,6 +15,14 @@ struct Sample {
 
 const SHARED_PAPER: &str = "A shared solver for wave equations on many cores";
 
+/// These departments have no budgets. They give the director's report its colleges.
+const DEPARTMENTS: [(&str, &str); 4] = [
+    ("climate", "geography"),
+    ("genomes", "biology"),
+    ("folding", "biochemistry"),
+    ("turbulence", "mechanical"),
+];
+
 const SAMPLES: [Sample; 10] = [
     Sample {
         project: "optics",
@@ -101,7 +109,9 @@ pub async fn load(bank: &Bank, centre: &str) -> Result<()> {
     let mut file = format!(
         "centre = {{ slug = '{centre}' }}
         outcomes = {{ first_review_due = {}, review_blocks_requests = true }}
-        custom_fields = [{{ name = 'Data sensitivity', choices = ['Public', 'Internal', 'Restricted'], required = true }}, {{ name = 'Export control checked on', type = 'date', private = true }}]\n",
+        custom_fields = [{{ name = 'Data sensitivity', choices = ['Public', 'Internal', 'Restricted'], required = true }}, {{ name = 'Export control checked on', type = 'date', private = true }}]
+        departments = [{{ name = 'engineering' }}, {{ name = 'mechanical', parent = 'engineering' }}, {{ name = 'life-sciences' }},
+            {{ name = 'biology', parent = 'life-sciences' }}, {{ name = 'biochemistry', parent = 'life-sciences' }}, {{ name = 'geography' }}]\n",
         day(25)
     );
     for (number, Sample { project, science, description, papers, grant }) in (1..).zip(SAMPLES) {
@@ -112,11 +122,14 @@ pub async fn load(bank: &Bank, centre: &str) -> Result<()> {
             "custom = {{ 'Data sensitivity' = 'Internal', 'Export control checked on' = {} }}\n",
             day(-20 * number)
         );
+        if let Some((_, department)) = DEPARTMENTS.iter().find(|(own, _)| *own == project) {
+            file += &format!("department = '{department}'\n");
+        }
         if !["optics", "speech"].contains(&project) {
             file += &format!("reviewed_on = {}\n", day(-number));
         }
         for (index, title) in papers.iter().enumerate() {
-            let year = today.year() - if index == 1 { 2 } else { 1 };
+            let year = today.year() - if index == 1 && *title != SHARED_PAPER { 2 } else { 1 };
             file += &format!(
                 "[[projects.publications]]\ntitle = '{title}'\nauthors = 'A. Sample, B. Sample'\njournal = 'Journal of Sample Results'\nyear = {year}\n"
             );
