@@ -112,7 +112,7 @@ pub async fn load(bank: &Bank, centre: &str) -> Result<()> {
         custom_fields = [{{ name = 'Data sensitivity', choices = ['Public', 'Internal', 'Restricted'], required = true }}, {{ name = 'Export control checked on', type = 'date', private = true }}]
         departments = [{{ name = 'engineering' }}, {{ name = 'mechanical', parent = 'engineering' }}, {{ name = 'life-sciences' }},
             {{ name = 'biology', parent = 'life-sciences' }}, {{ name = 'biochemistry', parent = 'life-sciences' }}, {{ name = 'geography' }}]\n",
-        day(25)
+        day(30)
     );
     for (number, Sample { project, science, description, papers, grant }) in (1..).zip(SAMPLES) {
         file += &format!(
